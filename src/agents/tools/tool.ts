@@ -1,0 +1,27 @@
+import type { z } from 'zod';
+import type { Progress } from '../../jobs/progress.ts';
+import type { Shell } from '../../workspace/shell/types.ts';
+
+export interface ToolContext {
+  /** Opens the workspace if it is not yet open. A job that never touches a file never pays for a folder. */
+  place(): Promise<{ root: string; shell: Shell }>;
+  signal: AbortSignal;
+}
+
+export interface ToolOutput {
+  /** For the model. A tool's failure is data too. */
+  content: string;
+  isError?: boolean;
+  progress?: Progress;
+  /** The agent's reason for ending the job unfinished. */
+  gaveUp?: string;
+}
+
+export interface Tool<Input = unknown> {
+  name: string;
+  description: string;
+  input: z.ZodType<Input>;
+  /** Whether it can change files, so that a snapshot must follow it. */
+  writes: boolean;
+  run(input: Input, context: ToolContext): Promise<ToolOutput>;
+}

@@ -1,0 +1,43 @@
+export const APIS = ['anthropic', 'openai-chat', 'openai-responses'] as const;
+export type Api = (typeof APIS)[number];
+
+/** One item of a history, in the provider's own format. Only its dialect looks inside. */
+export type Message = Record<string, unknown>;
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** A JSON Schema for an object. */
+  parameters: Record<string, unknown>;
+}
+
+/** Thinking signatures cover all three fields, so `system` and `tools` are frozen and `messages` only grows. */
+export interface Conversation {
+  system: string;
+  tools: ToolSpec[];
+  messages: Message[];
+}
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  /** The parsed arguments, or the raw text where the model wrote something that is not JSON. */
+  input: unknown;
+}
+
+export interface ToolResult {
+  /** The id of the call that this answers. */
+  id: string;
+  content: string;
+  isError: boolean;
+}
+
+/**
+ * Why the model stopped.
+ * - `complete`: it finished its turn, with or without tool calls.
+ * - `truncated`: the output cap, or anything else, cut it short.
+ * - `paused`: the provider ended the turn early and expects to be asked again.
+ * - `context_full`: it ran into the context window while writing.
+ * - `refused`: it or a content filter declined.
+ */
+export type StopReason = 'complete' | 'truncated' | 'paused' | 'context_full' | 'refused';

@@ -1,0 +1,18 @@
+/** The tokens of one model call. `input_tokens` excludes cached tokens, whatever the provider's convention. */
+export interface Tokens {
+  input_tokens: number;
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+  output_tokens: number;
+}
+
+export const NO_TOKENS: Readonly<Tokens> = {
+  input_tokens: 0,
+  cache_read_tokens: 0,
+  cache_write_tokens: 0,
+  output_tokens: 0,
+};
+
+/** Everything that the model read. */
+export const promptTokens = (tokens: Tokens): number =>
+  tokens.input_tokens + tokens.cache_read_tokens + tokens.cache_write_tokens;

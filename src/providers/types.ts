@@ -1,0 +1,119 @@
+import type { Api, Conversation, Message, StopReason, ToolCall, ToolResult } from '../jobs/conversation.ts';
+import type { Tokens } from '../jobs/usage.ts';
+
+export interface Endpoint {
+  api: Api;
+  /** With or without a trailing slash or `/v1`. */
+  baseUrl: string;
+  /** Absent for a local server that wants none. */
+  key: string | undefined;
+  /** Send the key as a bearer token even where the dialect has a header of its own. */
+  bearer: boolean;
+}
+
+export interface ModelRequest {
+  model: string;
+  conversation: Conversation;
+  maxOutputTokens: number;
+  /** Ask for prompt caching, under a name that is the same for every call of one conversation. */
+  cacheKey: string | undefined;
+}
+
+export interface Reply {
+  /**
+   * What to append to the history, with thinking and reasoning untouched. Unless `stop` is `complete` it holds no tool
+   * call. It may be empty, where nothing that the model wrote could be sent back.
+   */
+  messages: Message[];
+  stop: StopReason;
+}
+
+/** What the provider says that a call used. */
+export interface Metering {
+  tokens: Tokens;
+  /** Its own figure for the cost, where it gives one. */
+  costUsd?: number;
+}
+
+export type FailureClass =
+  | 'quota'
+  | 'auth'
+  | 'rate'
+  | 'ramp'
+  | 'overloaded'
+  | 'never_fits'
+  | 'context'
+  | 'too_large'
+  | 'model'
+  | 'refused'
+  | 'bad_history'
+  | 'invalid'
+  | 'transient';
+
+export interface Failure {
+  class: FailureClass;
+  /** For people: the status and the provider's words, bounded in length and free of the key. */
+  message: string;
+  status?: number;
+  /** The least wait that the provider asked for. */
+  retryAfterMs?: number;
+  /** When a spent quota returns, in epoch milliseconds, where the provider says. */
+  resetAt?: number;
+  /** The trouble is the number of calls at once, not their rate. */
+  crowded?: boolean;
+  /** The system error of a call that got no response, such as `ECONNREFUSED`. */
+  code?: string;
+}
+
+export const DIMENSIONS = ['requests', 'input_tokens', 'output_tokens', 'tokens'] as const;
+export type Dimension = (typeof DIMENSIONS)[number];
+
+/** One rate limit, as a response's headers describe it. */
+export interface LimitReading {
+  perMinute: number;
+  remaining: number;
+  /** How far `remaining` may be from the truth, where the provider rounds it. */
+  tolerance: number;
+  /** How long until the bucket is full. */
+  fullInMs?: number;
+}
+export type LimitReadings = Partial<Record<Dimension, LimitReading>>;
+
+/** `metering` is absent where the provider reported none. On a failure it is what was reported before the break. */
+export type CallResult = { limits: LimitReadings; metering: Metering | undefined } & (
+  | { ok: true; reply: Reply }
+  | {
+      ok: false;
+      failure: Failure;
+      /** The provider had begun to answer, or may have, so it may bill the call. */
+      started: boolean;
+    }
+);
+
+/** The shape of a history in one wire format. Pure. */
+export interface History {
+  /** A user's turn. */
+  say(text: string): Message[];
+  /** The answers to all of a reply's tool calls, in order, and then `note` as the user's words. */
+  answer(results: ToolResult[], note?: string): Message[];
+  /** The visible text and the tool calls of a `Reply`'s messages. */
+  read(messages: Message[]): { text: string; toolCalls: ToolCall[] };
+  /** Any stretch of a history as plain text, without thinking, for a model to summarise. */
+  render(messages: Message[]): string;
+}
+
+export interface SendOptions {
+  signal: AbortSignal;
+  /** The longest silence before the headers, or between two chunks. */
+  idleTimeoutMs: number;
+  /** Called as the response's headers arrive, which for a long reply is well before its end. */
+  onHeaders?: (status: number, limits: LimitReadings) => void;
+}
+
+export interface ProviderClient {
+  /** The body of a streaming request. It is built apart from sending so that the caller can weigh it first. */
+  encode(request: ModelRequest): Buffer;
+  /** One try, with no retry. It never rejects: an abort is a `transient` failure that keeps its partial metering. */
+  send(body: Buffer, options: SendOptions): Promise<CallResult>;
+  close(): Promise<void>;
+}
