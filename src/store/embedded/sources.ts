@@ -1,0 +1,95 @@
+// The ways to get a server without root. Each uses the mirrors, proxies and signing keys that the machine is set up with.
+import { mkdir, readdir, writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { messageOf } from './errors.ts';
+import { SERVER_NAMES } from './probe.ts';
+import { lastLines, onPath, run } from './programs.ts';
+
+export interface Order {
+  /** Where the server goes. It does not exist yet. */
+  root: string;
+  /** An empty folder that is removed afterwards. */
+  scratch: string;
+  signal: AbortSignal;
+}
+
+export interface Source {
+  name: string;
+  fetch(order: Order): Promise<void>;
+}
+
+/** The system's own packages come first: they are the smaller download, and its owner already trusts them. */
+export function packageSources(env: NodeJS.ProcessEnv): Source[] {
+  const [aptGet] = onPath('apt-get', env);
+  const [dpkg] = onPath('dpkg', env);
+  const [conda] = ['micromamba', 'mamba', 'conda'].flatMap((name) => onPath(name, env));
+  return [...(aptGet && dpkg ? [apt(aptGet, dpkg, env)] : []), ...(conda ? [condaForge(conda, env)] : [])];
+}
+
+/** The machine's hooks write to the system's folders, and its lists of descriptions are megabytes of no use here. */
+const APT_CONFIG = `
+#clear APT::Update::Pre-Invoke;
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+Acquire::Languages "none";
+Debug::NoLocking "true";
+`;
+
+function apt(aptGet: string, dpkg: string, env: NodeJS.ProcessEnv): Source {
+  return {
+    name: 'apt-get',
+    async fetch({ root, scratch, signal }) {
+      const [lists, cache, config] = [join(scratch, 'lists'), join(scratch, 'cache'), join(scratch, 'apt.conf')];
+      await mkdir(join(lists, 'partial'), { recursive: true });
+      await mkdir(join(cache, 'archives', 'partial'), { recursive: true });
+      await writeFile(config, APT_CONFIG);
+      const options = { cwd: scratch, env: { ...env, LC_ALL: 'C' }, signal };
+      const privately = ['-q', '-c', config, '-o', `Dir::State::Lists=${lists}`, '-o', `Dir::Cache=${cache}`];
+      const get: AptGet = (...args) => run(aptGet, [...privately, ...args], options);
+
+      // One broken source fails the update while the others still serve, so its complaint matters only later.
+      const complaint = await get('update').then(({ stderr }) => lastLines(stderr), messageOf);
+      const packages = await neededPackages(get).catch((error: unknown) => {
+        throw new Error([...new Set([complaint, messageOf(error)])].join(' ').trim());
+      });
+      await get('download', ...packages);
+      for (const file of await readdir(scratch)) {
+        if (file.endsWith('.deb')) await run(dpkg, ['-x', join(scratch, file), root], options);
+      }
+    },
+  };
+}
+
+type AptGet = (...args: string[]) => Promise<{ stdout: string; stderr: string }>;
+
+/** Libraries differ from one release to the next, so apt is asked what an install would add to this machine. */
+async function neededPackages(get: AptGet): Promise<string[]> {
+  let firstError: unknown;
+  for (const server of SERVER_NAMES) {
+    try {
+      const { stdout } = await get('install', '--simulate', '--no-install-recommends', server);
+      const missing = stdout.match(/(?<=^Inst )\S+/gm) ?? [];
+      // The program itself is in the tools package. A C library works only with the loader that it was built with.
+      const wanted = new Set([server, server.replace('server', 'tools'), ...missing]);
+      return [...wanted].filter((name) => !/^libc(6|-)/.test(name));
+    } catch (error) {
+      firstError ??= error;
+    }
+  }
+  throw firstError;
+}
+
+function condaForge(conda: string, env: NodeJS.ProcessEnv): Source {
+  return {
+    name: basename(conda),
+    async fetch({ root, scratch, signal }) {
+      const channel = ['--override-channels', '--channel', 'conda-forge'];
+      await run(conda, ['create', '--yes', '--quiet', '--prefix', root, ...channel, 'redis-server>=6.2'], {
+        cwd: scratch,
+        // The user's own package cache may not be writable, and links into this one would not survive it.
+        env: { ...env, CONDA_PKGS_DIRS: scratch, CONDA_ALWAYS_COPY: 'true', CONDA_REGISTER_ENVS: 'false' },
+        signal,
+      });
+    },
+  };
+}
