@@ -1,0 +1,180 @@
+import type { Message, StopReason } from '../jobs/conversation.ts';
+import { NO_TOKENS } from '../jobs/usage.ts';
+import { paragraphs, sendable, textOf } from './content.ts';
+import type { Dialect, Draft } from './dialect.ts';
+import { asAmount, asObject, asObjects, asString, isBlank, isObject, type Json } from './json.ts';
+import { argumentsObject, inputOf, toolName, uniqueId, writtenArguments } from './tool-calls.ts';
+import type { History, Metering, Reply } from './types.ts';
+
+/** Any other reason, known or not, ends a complete turn. */
+const EARLY_STOPS: ReadonlyMap<string, StopReason> = new Map([
+  ['max_tokens', 'truncated'],
+  ['schema_enforcement_failed', 'truncated'],
+  ['pause_turn', 'paused'],
+  ['model_context_window_exceeded', 'context_full'],
+  ['refusal', 'refused'],
+]);
+
+/** The field that each kind of delta extends, in the delta and in its block alike. */
+const DELTA_FIELDS: ReadonlyMap<unknown, string> = new Map([
+  ['text_delta', 'text'],
+  ['thinking_delta', 'thinking'],
+  ['signature_delta', 'signature'],
+  ['input_json_delta', 'partial_json'],
+]);
+
+const BREAKPOINT = { cache_control: { type: 'ephemeral' } } as const;
+
+class AnthropicDraft implements Draft {
+  whole = false;
+  /** By index, because llama.cpp interleaves its blocks and closes them all at the end. */
+  readonly #blocks = new Map<unknown, Json>();
+  #stopReason = '';
+  #metering: Metering | undefined;
+
+  add(event: Json): void {
+    switch (event.type) {
+      case 'message_start':
+        this.#meter(asObject(event.message).usage);
+        break;
+      case 'content_block_start':
+        this.#blocks.set(event.index, asObject(event.content_block));
+        break;
+      case 'content_block_delta':
+        this.#extend(event.index, asObject(event.delta));
+        break;
+      case 'message_delta':
+        this.#stopReason = asString(asObject(event.delta).stop_reason) || this.#stopReason;
+        this.#meter(event.usage);
+        break;
+      case 'message_stop':
+        this.whole = true;
+    }
+  }
+
+  load(body: Json): void {
+    for (const [index, block] of asObjects(body.content).entries()) this.#blocks.set(index, block);
+    this.#stopReason = asString(body.stop_reason);
+    this.#meter(body.usage);
+    this.whole = Array.isArray(body.content);
+  }
+
+  metering(): Metering | undefined {
+    return this.#metering;
+  }
+
+  reply(): Reply {
+    const stop = EARLY_STOPS.get(this.#stopReason) ?? 'complete';
+    const ids = new Set<string>();
+    const content = [...this.#blocks.values()]
+      .filter((block) => isReplayable(block, stop))
+      .map((block) => (block.type === 'tool_use' ? finishToolUse(block, ids) : block));
+    // A message may not end with thinking.
+    while (isThinking(content.at(-1))) content.pop();
+    return { messages: content.length > 0 ? [{ role: 'assistant', content }] : [], stop };
+  }
+
+  #extend(index: unknown, delta: Json): void {
+    const block = this.#blocks.get(index);
+    const field = DELTA_FIELDS.get(delta.type);
+    if (block && field) block[field] = asString(block[field]) + asString(delta[field]);
+  }
+
+  /** Counts are cumulative, and a later event leaves out those that have not changed. */
+  #meter(usage: unknown): void {
+    if (!isObject(usage)) return;
+    const before = this.#metering?.tokens ?? NO_TOKENS;
+    const costUsd = asAmount(usage.cost) ?? this.#metering?.costUsd;
+    const tokens = {
+      input_tokens: asAmount(usage.input_tokens) ?? before.input_tokens,
+      cache_read_tokens: asAmount(usage.cache_read_input_tokens) ?? before.cache_read_tokens,
+      cache_write_tokens: asAmount(usage.cache_creation_input_tokens) ?? before.cache_write_tokens,
+      output_tokens: asAmount(usage.output_tokens) ?? before.output_tokens,
+    };
+    this.#metering = costUsd === undefined ? { tokens } : { tokens, costUsd };
+  }
+}
+
+const isThinking = (block: Json | undefined): boolean =>
+  block?.type === 'thinking' || block?.type === 'redacted_thinking';
+
+function isReplayable(block: Json, stop: StopReason): boolean {
+  if (block.type === 'text') return !isBlank(block.text);
+  // In a complete turn, thinking with no signature comes from a server that does not sign, and may want it back.
+  if (stop === 'complete') return typeof block.type === 'string';
+  return block.type === 'redacted_thinking' || (block.type === 'thinking' && !isBlank(block.signature));
+}
+
+function finishToolUse({ partial_json: streamed, ...block }: Json, ids: Set<string>): Json {
+  const input = argumentsObject(asString(streamed) || writtenArguments(block.input));
+  return { ...block, id: uniqueId(block.id, ids), name: toolName(block.name), input };
+}
+
+const textBlock = (text: string): Json => ({ type: 'text', text: sendable(text) });
+
+const blocksOf = ({ content }: Message): Json[] =>
+  typeof content === 'string' ? [{ type: 'text', text: content }] : asObjects(content);
+
+/** A copy with a breakpoint on the last block, so that the next turn reads all of this one from the cache. */
+function withBreakpoint(messages: Message[]): Message[] {
+  const last = messages.at(-1);
+  const blocks = last ? blocksOf(last) : [];
+  if (blocks.length === 0) return messages;
+  return messages.with(-1, { ...last, content: blocks.with(-1, { ...blocks.at(-1), ...BREAKPOINT }) });
+}
+
+function describe(role: unknown, block: Json): [string, string] {
+  if (block.type === 'tool_use') return [`tool call: ${asString(block.name)}`, writtenArguments(block.input)];
+  if (block.type === 'tool_result') return [block.is_error ? 'tool error' : 'tool result', textOf(block.content)];
+  return [asString(role), asString(block.text)];
+}
+
+const history: History = {
+  say: (text) => [{ role: 'user', content: [textBlock(text)] }],
+
+  answer(results, note) {
+    const content: Json[] = results.map(({ id, content, isError }) => ({
+      type: 'tool_result',
+      tool_use_id: id,
+      content: sendable(content),
+      ...(isError && { is_error: true }),
+    }));
+    if (note) content.push(textBlock(note));
+    return content.length > 0 ? [{ role: 'user', content }] : [];
+  },
+
+  read(messages) {
+    const blocks = messages.flatMap(blocksOf);
+    const toolCalls = blocks
+      .filter((block) => block.type === 'tool_use')
+      .map((block) => ({ id: asString(block.id), name: asString(block.name), input: inputOf(block.input) }));
+    return { text: textOf(blocks), toolCalls };
+  },
+
+  render: (messages) =>
+    paragraphs(messages.flatMap((message) => blocksOf(message).map((block) => describe(message.role, block)))),
+};
+
+export const anthropic: Dialect = {
+  route: '/messages',
+
+  headers: ({ key, bearer }) => ({
+    'anthropic-version': '2023-06-01',
+    ...(key && (bearer ? { authorization: `Bearer ${key}` } : { 'x-api-key': key })),
+  }),
+
+  body: ({ model, conversation: { system, tools, messages }, maxOutputTokens, cacheKey }) => ({
+    model,
+    max_tokens: maxOutputTokens,
+    stream: true,
+    // The tools come before the system prompt in the cached prefix, so this breakpoint shares both between jobs.
+    ...(!isBlank(system) && { system: [{ ...textBlock(system), ...(cacheKey && BREAKPOINT) }] }),
+    ...(tools.length > 0 && {
+      tools: tools.map(({ name, description, parameters }) => ({ name, description, input_schema: parameters })),
+    }),
+    messages: cacheKey ? withBreakpoint(messages) : messages,
+  }),
+
+  draft: () => new AnthropicDraft(),
+  history,
+};

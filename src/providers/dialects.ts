@@ -1,0 +1,16 @@
+import type { Api } from '../jobs/conversation.ts';
+import { anthropic } from './anthropic.ts';
+import type { Dialect } from './dialect.ts';
+import { openaiChat } from './openai-chat.ts';
+import { openaiResponses } from './openai-responses.ts';
+import type { History } from './types.ts';
+
+const DIALECTS: Readonly<Record<Api, Dialect>> = {
+  anthropic,
+  'openai-chat': openaiChat,
+  'openai-responses': openaiResponses,
+};
+
+export const dialectOf = (api: Api): Dialect => DIALECTS[api];
+
+export const historyOf = (api: Api): History => DIALECTS[api].history;

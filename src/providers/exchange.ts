@@ -1,0 +1,141 @@
+import type { Dispatcher } from 'undici';
+import { classify } from './classify.ts';
+import type { Draft } from './dialect.ts';
+import { readEnvelope } from './envelope.ts';
+import { parseJson } from './json.ts';
+import { readLimits, type ResponseHeaders } from './limit-headers.ts';
+import { networkFailure } from './network-failure.ts';
+import { ReplyReader } from './reply-reader.ts';
+import type { CallResult, Failure, LimitReadings, Metering, SendOptions } from './types.ts';
+
+/** A stream spends up to 400 bytes on a token, so this leaves room for the longest replies that models write. */
+export const MAX_REPLY_BYTES = 64 * 2 ** 20;
+const MAX_ERROR_BYTES = 64 * 2 ** 10;
+/** How long a finished stream may stay open in silence. Hanging up at once would lose the usage and the connection. */
+const LINGER_MS = 2000;
+
+/** What all calls to one endpoint share. */
+export interface Peer {
+  /** Where calls go, for messages. */
+  route: string;
+  draft(): Draft;
+  /** Makes another party's words fit to show. */
+  quote: (words: string) => string;
+}
+
+/** One request and its response. As an undici handler it needs no stream objects, which matters on the hot path. */
+export class Exchange implements Dispatcher.DispatchHandlers {
+  readonly #peer: Peer;
+  readonly #options: SendOptions;
+  readonly #resolve: (result: CallResult) => void;
+  readonly #onAbort = (): void => this.#stop('The call was cancelled.');
+
+  /** Known once the request has a connection. Before that the provider has seen nothing. */
+  #hangUp: (() => void) | undefined;
+  #settled = false;
+  #linger: NodeJS.Timeout | undefined;
+  #status = 0;
+  #headers: ResponseHeaders = {};
+  #limits: LimitReadings = {};
+  #bytes = 0;
+  #reader: ReplyReader | undefined;
+  readonly #errorBody: Buffer[] = [];
+
+  constructor(peer: Peer, options: SendOptions, resolve: (result: CallResult) => void) {
+    this.#peer = peer;
+    this.#options = options;
+    this.#resolve = resolve;
+  }
+
+  start(dispatcher: Dispatcher, request: Dispatcher.DispatchOptions): void {
+    if (this.#options.signal.aborted) return this.#onAbort();
+    this.#options.signal.addEventListener('abort', this.#onAbort);
+    try {
+      dispatcher.dispatch(request, this);
+    } catch (error) {
+      this.onError(error as Error);
+    }
+  }
+
+  onConnect(abort: () => void): void {
+    if (this.#settled) abort();
+    else this.#hangUp = abort;
+  }
+
+  onHeaders(status: number, raw: Buffer[]): boolean {
+    if (status < 200) return true;
+    this.#status = status;
+    this.#headers = parseHeaders(raw);
+    this.#limits = readLimits(this.#headers, Date.now());
+    if (status < 300) this.#reader = new ReplyReader(this.#peer.draft());
+    this.#options.onHeaders?.(status, this.#limits);
+    return true;
+  }
+
+  onData(chunk: Buffer): boolean {
+    if (this.#settled) return true;
+    this.#bytes += chunk.length;
+    if (this.#reader) this.#reader.push(chunk);
+    else this.#errorBody.push(chunk);
+
+    if (this.#bytes > (this.#reader ? MAX_REPLY_BYTES : MAX_ERROR_BYTES)) {
+      this.#stop(`The response passed ${MAX_REPLY_BYTES / 2 ** 20} MiB without ending.`);
+    } else if (this.#reader?.decided) {
+      this.#linger = this.#linger?.refresh() ?? setTimeout(() => this.#stop('The stream was left open.'), LINGER_MS);
+    }
+    return true;
+  }
+
+  onComplete(): void {
+    this.#settle(undefined);
+  }
+
+  onError(error: Error): void {
+    if (!this.#settled) this.#settle(networkFailure(error, this.#peer.route, this.#peer.quote));
+  }
+
+  #stop(message: string): void {
+    this.#settle({ class: 'transient', message });
+    this.#hangUp?.();
+  }
+
+  #settle(interruption: Failure | undefined): void {
+    if (this.#settled) return;
+    this.#settled = true;
+    clearTimeout(this.#linger);
+    this.#options.signal.removeEventListener('abort', this.#onAbort);
+    this.#resolve(this.#result(interruption));
+  }
+
+  /** What the provider managed to say counts for more than how the connection ended: a whole reply is paid for. */
+  #result(interruption: Failure | undefined): CallResult {
+    if (this.#reader) {
+      const reading = this.#reader.end();
+      const { metering } = reading;
+      if (reading.kind === 'reply') return { ok: true, reply: reading.reply, limits: this.#limits, metering };
+      if (reading.kind === 'error') return this.#failed(this.#classify(reading.body), true, metering);
+      const failure = interruption ?? { class: 'transient', message: reading.problem };
+      return this.#failed({ ...failure, status: this.#status }, true, metering);
+    }
+    if (this.#status === 0 && interruption) return this.#failed(interruption, this.#hangUp !== undefined);
+    const text = Buffer.concat(this.#errorBody).toString('utf8', 0, MAX_ERROR_BYTES);
+    return this.#failed(this.#classify(parseJson(text) ?? text), false);
+  }
+
+  #classify(body: unknown): Failure {
+    const response = { status: this.#status, headers: this.#headers, envelope: readEnvelope(body) };
+    return classify(response, Date.now(), this.#peer.quote);
+  }
+
+  #failed(failure: Failure, started: boolean, metering?: Metering): CallResult {
+    return { ok: false, failure, started, limits: this.#limits, metering };
+  }
+}
+
+function parseHeaders(raw: Buffer[]): ResponseHeaders {
+  const headers: Record<string, string | undefined> = {};
+  for (let index = 0; index < raw.length; index += 2) {
+    headers[String(raw[index]).toLowerCase()] = raw[index + 1]?.toString('latin1').trim();
+  }
+  return headers;
+}

@@ -1,0 +1,29 @@
+import { asObject, asString } from './json.ts';
+import type { Failure } from './types.ts';
+
+const SILENT = 'The provider was silent for longer than the idle timeout. A slow local model may need a longer one.';
+const UNREACHABLE = 'Check base_url and the network.';
+
+const ADVICE: [code: RegExp, advice: string][] = [
+  [/^UND_ERR_(HEADERS|BODY)_TIMEOUT$/, SILENT],
+  [/^ECONNREFUSED$/, 'Nothing is listening there: start the server, or correct its address.'],
+  [/^(ENOTFOUND|EAI_AGAIN)$/, `The host name did not resolve. ${UNREACHABLE}`],
+  [/^(UND_ERR_CONNECT_TIMEOUT|ETIMEDOUT|E(HOST|NET)UNREACH)$/, `${UNREACHABLE} It may need HTTPS_PROXY.`],
+  [/^ERR_SSL_WRONG_VERSION_NUMBER$/, 'The server does not speak TLS: try http:// in base_url.'],
+  [/CERT|UNABLE_TO_VERIFY/, 'To trust a private certificate authority, set NODE_EXTRA_CA_CERTS.'],
+  [/^(EMFILE|ENFILE)$/, 'Too many files are open: raise `ulimit -n`, or lower max_in_flight.'],
+];
+
+/** A call that broke below HTTP. `route` says where it was going. */
+export function networkFailure(error: Error, route: string, quote: (words: string) => string): Failure {
+  const code = asString(asObject(error).code);
+  // The key is the only header that comes from outside.
+  if (code === 'UND_ERR_INVALID_ARG' && /^invalid \S+ header$/.test(error.message)) {
+    const message = 'The key holds a line break or another character that HTTP cannot carry. Copy it again.';
+    return { class: 'auth', message };
+  }
+  const advice = ADVICE.find(([pattern]) => pattern.test(code))?.[1];
+  // When every address of a host fails, Node's error has a code but no message.
+  const message = `The call to ${route} failed: ${quote(error.message || code)}.${advice ? ` ${advice}` : ''}`;
+  return { class: 'transient', message, ...(code && { code }) };
+}

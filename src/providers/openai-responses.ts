@@ -1,0 +1,158 @@
+import type { Message, StopReason } from '../jobs/conversation.ts';
+import { flagged, paragraphs, sendable, textOf } from './content.ts';
+import type { Dialect, Draft } from './dialect.ts';
+import { asObject, asObjects, asString, isBlank, isObject, type Json } from './json.ts';
+import { bearerHeaders, cacheRouting, meteringOf } from './openai-common.ts';
+import { argumentsText, inputOf, toolName, uniqueId, writtenArguments } from './tool-calls.ts';
+import type { History, Metering, Reply } from './types.ts';
+
+/** An incomplete response with any other reason was truncated. */
+const INCOMPLETE_STOPS: ReadonlyMap<unknown, StopReason> = new Map([
+  ['content_filter', 'refused'],
+  ['steered', 'paused'],
+]);
+
+/** Deltas are ignored: each item is sent again in full when it is done, and only that copy is sure to be whole. */
+class ResponsesDraft implements Draft {
+  whole = false;
+  error: Json | undefined;
+  readonly #done: Json[] = [];
+  #response: Json = {};
+
+  add(event: Json): void {
+    switch (event.type) {
+      case 'response.output_item.done':
+        if (isObject(event.item)) this.#done.push(event.item);
+        break;
+      case 'response.completed':
+        this.load({ status: 'completed', ...asObject(event.response) });
+        break;
+      case 'response.incomplete':
+        this.load({ ...asObject(event.response), status: 'incomplete' });
+        break;
+      case 'response.failed':
+        this.load({ ...asObject(event.response), status: 'failed' });
+    }
+  }
+
+  load(response: Json): void {
+    this.#response = response;
+    this.whole = response.status === 'completed' || response.status === 'incomplete';
+    if (response.status === 'failed') this.error = { error: response.error ?? 'the response failed' };
+  }
+
+  metering(): Metering | undefined {
+    return meteringOf(this.#response.usage, 'input', 'output');
+  }
+
+  reply(): Reply {
+    const items = this.#items();
+    const stop = this.#stop(items);
+    const ids = new Set<string>();
+    const messages = replayable(items, stop).map((item) => (isCall(item) ? finishCall(item, ids) : item));
+    return { messages, stop };
+  }
+
+  /** The final response gives the order, and any item that was cut short. Some servers leave its list empty. */
+  #items(): Json[] {
+    const listed = asObjects(this.#response.output);
+    if (listed.length < this.#done.length) return this.#done;
+    return listed.map((item) => (item.id ? this.#done.find((done) => done.id === item.id) : undefined) ?? item);
+  }
+
+  #stop(items: Json[]): StopReason {
+    if (items.some((item) => asObjects(item.content).some((part) => part.type === 'refusal'))) return 'refused';
+    if (this.#response.status === 'completed') return 'complete';
+    return INCOMPLETE_STOPS.get(asObject(this.#response.incomplete_details).reason) ?? 'truncated';
+  }
+}
+
+const isCall = (item: Json): boolean => item.type === 'function_call';
+const isMessage = (item: Json): boolean => item.type === 'message' || 'role' in item;
+
+/**
+ * The server checks that a reasoning item and the item after it come back together. So reasoning goes when its
+ * successor does, and the successors of reasoning that went lose the ids by which they would be recognised.
+ */
+function replayable(items: Json[], stop: StopReason): Json[] {
+  const kept = new Set<Json | undefined>();
+  for (const [index, item] of [...items.entries()].reverse()) {
+    if (isUsable(item, stop) && (item.type !== 'reasoning' || kept.has(items[index + 1]))) kept.add(item);
+  }
+  let orphaned = false;
+  return items.flatMap((item) => {
+    if (item.type === 'reasoning') orphaned = !kept.has(item);
+    if (!kept.has(item)) return [];
+    const { id: _id, ...anonymous } = item;
+    return [orphaned ? anonymous : item];
+  });
+}
+
+function isUsable(item: Json, stop: StopReason): boolean {
+  if (isMessage(item)) return !isBlank(textOf(item.content));
+  // Nothing is stored on the server, so reasoning that does not carry its content is a reference to nothing.
+  if (item.type === 'reasoning') return !isBlank(item.encrypted_content) || !isBlank(textOf(item.content));
+  return stop === 'complete';
+}
+
+const finishCall = (item: Json, ids: Set<string>): Json => ({
+  ...item,
+  call_id: uniqueId(item.call_id, ids),
+  name: toolName(item.name),
+  arguments: argumentsText(writtenArguments(item.arguments)),
+});
+
+function describe(item: Message): [string, string] {
+  if (isCall(item)) return [`tool call: ${asString(item.name)}`, asString(item.arguments)];
+  if (item.type === 'function_call_output') return ['tool result', textOf(item.output)];
+  return [asString(item.role), isMessage(item) ? textOf(item.content) : ''];
+}
+
+const history: History = {
+  say: (text) => [{ role: 'user', content: sendable(text) }],
+
+  answer: (results, note) => [
+    ...results.map((result) => ({ type: 'function_call_output', call_id: result.id, output: flagged(result) })),
+    ...(note ? history.say(note) : []),
+  ],
+
+  read: (items) => ({
+    text: items
+      .filter(isMessage)
+      .map((item) => textOf(item.content))
+      .join('\n\n'),
+    toolCalls: items
+      .filter(isCall)
+      .map((item) => ({ id: asString(item.call_id), name: asString(item.name), input: inputOf(item.arguments) })),
+  }),
+
+  render: (items) => paragraphs(items.map(describe)),
+};
+
+export const openaiResponses: Dialect = {
+  route: '/responses',
+  headers: bearerHeaders,
+
+  body: ({ model, conversation: { system, tools, messages }, maxOutputTokens, cacheKey }, hostname) => ({
+    model,
+    max_output_tokens: maxOutputTokens,
+    stream: true,
+    store: false,
+    ...cacheRouting(cacheKey, hostname),
+    ...(!isBlank(system) && { instructions: sendable(system) }),
+    ...(tools.length > 0 && {
+      // Strict mode, the default here, makes every optional parameter required.
+      tools: tools.map(({ name, description, parameters }) => ({
+        type: 'function',
+        name,
+        description,
+        parameters,
+        strict: false,
+      })),
+    }),
+    input: messages,
+  }),
+
+  draft: () => new ResponsesDraft(),
+  history,
+};

@@ -1,0 +1,42 @@
+/** Parsers for the ways that providers write numbers and times. Each gives `undefined` for what it cannot read. */
+
+const UNIT_MS: Readonly<Record<string, number>> = { d: 864e5, h: 36e5, m: 6e4, s: 1e3, ms: 1, us: 1e-3, ns: 1e-6 };
+
+/** A plain decimal. Azure's `-1` for "unknown" is not one. */
+export const decimal = (text: string | undefined): number | undefined =>
+  text !== undefined && /^\d{1,18}(\.\d+)?$/.test(text) ? Number(text) : undefined;
+
+/** A Go duration such as `6m0s` or `12ms`, or bare seconds. */
+export function durationMs(text: string | undefined): number | undefined {
+  if (!text) return undefined;
+  const seconds = decimal(text);
+  if (seconds !== undefined) return seconds * 1000;
+  let total = 0;
+  const rest = text.replace(/(\d{1,18}(?:\.\d+)?)(ms|us|ns|[dhms])/gy, (_, amount: string, unit: string) => {
+    total += Number(amount) * (UNIT_MS[unit] ?? 0);
+    return '';
+  });
+  return rest === '' ? total : undefined;
+}
+
+/** A date, or epoch seconds or milliseconds, as epoch milliseconds. */
+export function instantMs(text: string | undefined): number | undefined {
+  if (!text) return undefined;
+  const epoch = decimal(text);
+  // As seconds this is three thousand years away, and as milliseconds it is 1973.
+  if (epoch !== undefined) return epoch < 1e11 ? epoch * 1000 : epoch;
+  // Date.parse finds a date in almost anything, such as "-1".
+  const parsed = /\d{4}/.test(text) ? Date.parse(text) : Number.NaN;
+  return Number.isNaN(parsed) ? undefined : parsed;
+}
+
+/** The next midnight in a zone whose offset is a whole number of hours. */
+export function nextMidnight(timeZone: string, now: number): number {
+  const hourMs = 36e5;
+  const format = new Intl.DateTimeFormat('en', { timeZone, day: 'numeric' });
+  const today = format.format(now);
+  // By the hour, because a day on which the clocks change is not 24 hours long.
+  let midnight = Math.floor(now / hourMs) * hourMs;
+  while (format.format(midnight) === today) midnight += hourMs;
+  return midnight;
+}

@@ -1,0 +1,40 @@
+import { randomBytes } from 'node:crypto';
+import { asString, isBlank, isObject, type Json, parseJson } from './json.ts';
+
+/**
+ * Anthropic and llama.cpp reject a history whose tool arguments are not a JSON object, and would go on rejecting it at
+ * every turn. So such arguments are stored under this key, where the model can also see its mistake.
+ */
+const INVALID = 'INVALID_JSON';
+
+/** What a model wrote as a call's arguments, as an object that can be sent back. */
+export function argumentsObject(written: string): Json {
+  if (isBlank(written)) return {};
+  const parsed = parseJson(written);
+  return isObject(parsed) ? parsed : { [INVALID]: written };
+}
+
+/** The same as text. Valid arguments keep their bytes, which a prompt cache depends on. */
+export function argumentsText(written: string): string {
+  return isObject(parseJson(written)) ? written : JSON.stringify(argumentsObject(written));
+}
+
+/** Arguments as text, from a server that may have parsed them already. */
+export const writtenArguments = (value: unknown): string => (isObject(value) ? JSON.stringify(value) : asString(value));
+
+/** A `ToolCall`'s input, from stored arguments in either form. */
+export function inputOf(stored: unknown): unknown {
+  const input = typeof stored === 'string' ? (parseJson(stored) ?? stored) : stored;
+  return isObject(input) && typeof input[INVALID] === 'string' ? input[INVALID] : input;
+}
+
+/** Results are paired with calls by id, so one that is missing or already `taken` in this reply is replaced. */
+export function uniqueId(given: unknown, taken: Set<string>): string {
+  const id = asString(given);
+  const unique = id === '' || taken.has(id) ? `call_${randomBytes(12).toString('hex')}` : id;
+  taken.add(unique);
+  return unique;
+}
+
+/** An empty name cannot be sent back. With this one the model is told that there is no such tool. */
+export const toolName = (given: unknown): string => asString(given) || 'unnamed';
