@@ -1,0 +1,67 @@
+import { z } from 'zod';
+import { shaped } from '../problem.ts';
+import type { Block, ModelRequest } from '../prompt.ts';
+import { Content, readContent, readResult, readTool } from './content.ts';
+
+const Item = z.looseObject({ type: z.string().default('message') });
+const Body = z.object({
+  model: z.string().min(1),
+  max_output_tokens: z.int().positive().nullish(),
+  stream: z.boolean().nullish(),
+  previous_response_id: z.null('The simulator stores no responses: send the whole history').optional(),
+  tools: z.array(z.looseObject({ type: z.string(), name: z.string().optional() })).default([]),
+  instructions: z.string().nullish(),
+  input: z.union([z.string(), z.array(Item).min(1)]),
+});
+
+const Message = z.object({ role: z.enum(['system', 'developer', 'user', 'assistant']), content: Content });
+const Reasoning = z.object({
+  summary: z.array(z.object({ text: z.string() })),
+  encrypted_content: z.string().nullish(),
+});
+const FunctionCall = z.object({ call_id: z.string(), name: z.string(), arguments: z.string() });
+const FunctionOutput = z.object({ call_id: z.string(), output: Content });
+const NamedTool = z.object({ name: z.string() });
+
+export function readResponses(raw: Record<string, unknown>): ModelRequest {
+  const { model, stream, max_output_tokens, tools, instructions, input } = shaped(Body, raw);
+  const items = typeof input === 'string' ? [{ type: 'message', role: 'user', content: input }] : input;
+  return {
+    model,
+    stream: stream ?? false,
+    maxOutputTokens: max_output_tokens ?? undefined,
+    blocks: [
+      ...tools.map((tool, index) => {
+        const name = tool.type === 'function' ? shaped(NamedTool, tool, `tools.${index}`).name : tool.type;
+        return readTool(name, tool, index);
+      }),
+      ...(instructions ? readContent('system', instructions, 'input_text', 'instructions') : []),
+      ...items.flatMap((item, index) => readItem(item, `input.${index}`)),
+    ],
+  };
+}
+
+function readItem(item: z.infer<typeof Item>, at: string): Block[] {
+  switch (item.type) {
+    case 'message': {
+      const { role, content } = shaped(Message, item, at);
+      const textType = role === 'assistant' ? 'output_text' : 'input_text';
+      return readContent(role === 'developer' ? 'system' : role, content, textType, at);
+    }
+    case 'reasoning': {
+      const { summary, encrypted_content: seal } = shaped(Reasoning, item, at);
+      const text = summary.map((part) => part.text).join('');
+      return [{ role: 'assistant', at, kind: 'thinking', text, seal: seal ?? undefined }];
+    }
+    case 'function_call': {
+      const call = shaped(FunctionCall, item, at);
+      return [{ role: 'assistant', at, kind: 'call', id: call.call_id, text: call.name + call.arguments }];
+    }
+    case 'function_call_output': {
+      const { call_id, output } = shaped(FunctionOutput, item, at);
+      return [readResult(call_id, output, at)];
+    }
+    default:
+      return [{ role: 'user', at, kind: 'other', text: JSON.stringify(item) }];
+  }
+}

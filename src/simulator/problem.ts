@@ -1,0 +1,38 @@
+import type { z } from 'zod';
+import type { Dimension } from './types.ts';
+
+/** Why a call is not served. Each dialect has its own status and words for it. `at` is a path into the request. */
+export type Problem =
+  | { kind: 'wrong_key' }
+  | { kind: 'unknown_model'; model: string }
+  | { kind: 'malformed'; at: string; detail: string }
+  | { kind: 'lone_surrogate' }
+  | { kind: 'empty_content' | 'empty_text'; at: string }
+  | { kind: 'unanswered_call' | 'stray_result'; at: string; id: string }
+  | { kind: 'trailing_assistant' }
+  | { kind: 'thinking_missing' | 'thinking_changed' | 'thinking_rebound'; at: string }
+  | { kind: 'context_overflow'; tokens: number; limit: number }
+  | { kind: 'rate_limited'; dimension: Dimension; perMinute: number; requested: number; waitMs: number }
+  | { kind: 'never_fits'; dimension: Dimension; perMinute: number; requested: number }
+  | { kind: 'crowded'; waitMs: number }
+  | { kind: 'overloaded' | 'server_error' | 'quota' }
+  | { kind: 'script_threw'; detail: string };
+
+/** Thrown by any step that finds a call cannot be served. */
+export class Refusal extends Error {
+  readonly problem: Problem;
+
+  constructor(problem: Problem) {
+    super(problem.kind);
+    this.problem = problem;
+  }
+}
+
+/** `value` as `schema` describes it, or a refusal that names the field. `at` is where `value` lies in the request. */
+export function shaped<T>(schema: z.ZodType<T>, value: unknown, at?: string): T {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  const path = [at, ...(issue?.path ?? [])].filter((step) => step !== undefined).join('.');
+  throw new Refusal({ kind: 'malformed', at: path || 'body', detail: issue?.message ?? 'Invalid input' });
+}

@@ -1,0 +1,32 @@
+import { PromptCache } from './cache.ts';
+import { Ledger } from './ledger.ts';
+import { Limiter } from './limiter.ts';
+import { ThinkingAudit } from './thinking.ts';
+import type { SimulatorOptions } from './types.ts';
+
+/** What all the calls to one simulator share. */
+export interface Provider {
+  options: SimulatorOptions;
+  key: string;
+  now: () => number;
+  countTokens: (text: string) => number;
+  cache: PromptCache;
+  limiter: Limiter;
+  ledger: Ledger;
+  thinking: ThinkingAudit;
+}
+
+export function makeProvider(options: SimulatorOptions): Provider {
+  const { bytesPerToken = 4, promptCache = true, minCacheTokens = 0 } = options;
+  return {
+    options,
+    key: options.key ?? 'sk-simulated-not-a-real-key',
+    // Unlike `Date.now`, this neither jumps nor rounds, and at benchmark rates a millisecond is many tokens.
+    now: options.now ?? (() => performance.timeOrigin + performance.now()),
+    countTokens: options.countTokens ?? ((text) => Math.ceil(Buffer.byteLength(text) / bytesPerToken)),
+    cache: new PromptCache(promptCache ? minCacheTokens : Infinity),
+    limiter: new Limiter(options.limits ?? {}),
+    ledger: new Ledger(),
+    thinking: new ThinkingAudit(),
+  };
+}

@@ -1,0 +1,62 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { countTokens } from './anthropic/count-tokens.ts';
+import { messages } from './anthropic/dialect.ts';
+import { receive } from './body.ts';
+import type { Dialect } from './dialect.ts';
+import { Exchange } from './exchange.ts';
+import { Line } from './line.ts';
+import { chatCompletions, responses } from './openai/dialects.ts';
+import { makeProvider, type Provider } from './provider.ts';
+import type { Simulator, SimulatorOptions } from './types.ts';
+
+export type * from './types.ts';
+
+const DIALECTS: ReadonlyMap<string, Dialect> = new Map([
+  ['POST /v1/messages', messages],
+  ['POST /v1/chat/completions', chatCompletions],
+  ['POST /v1/responses', responses],
+]);
+
+/**
+ * Starts a scripted model provider on loopback, with real limits, a prompt cache and strict history checks. It shares no
+ * code with the adapters in `src/providers`, so that each checks the other.
+ */
+export async function startSimulator(options: SimulatorOptions): Promise<Simulator> {
+  const provider = makeProvider(options);
+  const pending = new Set<Promise<void>>();
+  // Closing idle connections would race with a client's next request, and show up as a fault that nobody scripted.
+  const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
+    const handling = route(provider, request, response)
+      .catch(() => void response.destroy())
+      .finally(() => pending.delete(handling));
+    pending.add(handling);
+  });
+  await once(server.listen({ host: '127.0.0.1', port: options.port ?? 0, backlog: 4096 }), 'listening');
+
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    key: provider.key,
+    calls: provider.ledger.calls,
+    inFlight: () => provider.limiter.inFlight,
+    ledger: () => provider.ledger.totals(provider.limiter),
+    async close() {
+      const closed = new Promise((resolve) => server.close(resolve));
+      server.closeAllConnections();
+      await Promise.all([closed, ...pending]);
+    },
+  };
+}
+
+async function route(provider: Provider, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  const line = new Line(response);
+  const text = await receive(request);
+  if (text === undefined) return;
+
+  const target = `${request.method} ${request.url?.split('?')[0]}`;
+  const dialect = DIALECTS.get(target);
+  if (dialect) await new Exchange(provider, dialect, line).run(text, request.headers);
+  else if (target === 'POST /v1/messages/count_tokens') countTokens(provider, line, text, request.headers);
+  else line.send(404, { type: 'error', error: { type: 'not_found_error', message: `Invalid URL (${target})` } });
+}

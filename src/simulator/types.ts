@@ -1,0 +1,171 @@
+import type { IncomingHttpHeaders } from 'node:http';
+
+export type Api = 'anthropic' | 'openai-chat' | 'openai-responses';
+
+/** What a request says, in the same terms for every dialect. */
+export interface CallSummary {
+  /** In order of arrival, from 1. Calls that are turned away have numbers too. */
+  number: number;
+  api: Api;
+  model: string;
+  /** The name in the first `TASK:<name>` of a user's message. */
+  task: string | undefined;
+  /** How many assistant turns the request holds. */
+  turn: number;
+  system: string;
+  /** The names of the tools on offer. */
+  tools: string[];
+  /** All the user's text and tool results since the last assistant turn. */
+  lastInput: string;
+  /** The tool results among them. OpenAI's formats have no error flag, so there it means "begins with `Error`". */
+  results: { content: string; isError: boolean }[];
+  /** OpenAI's formats let a request leave it out. */
+  maxOutputTokens: number | undefined;
+}
+
+export interface Call extends CallSummary {
+  body: Record<string, unknown>;
+  headers: IncomingHttpHeaders;
+}
+
+export interface Answer {
+  text?: string;
+  thinking?: string;
+  /** A string is sent as the arguments just as it is, which lets a script write broken JSON. */
+  tools?: [name: string, input: unknown][];
+  /** A truncated answer with tools ends in the middle of the last one's arguments. */
+  stop?: 'truncated' | 'refused';
+}
+
+export type Script = (call: Call) => Answer | Promise<Answer>;
+
+/** A response to send as it is. A body that is not a string is sent as JSON. */
+export interface RawResponse {
+  status: number;
+  body?: unknown;
+  headers?: Record<string, string>;
+}
+
+/** A mishap that befalls a call after it was admitted, so its input is billed. */
+export type Breakdown =
+  /** The socket drops half-way through the reply. */
+  | 'cut'
+  /** The headers and the first event, then silence. */
+  | 'hang'
+  /** Not even the headers. */
+  | 'silent'
+  /** A 200 and half the reply, then the dialect's `overloaded`. A call that does not stream gets just the error. */
+  | 'stream_error';
+
+export type Fault = Breakdown | 'overloaded' | 'server_error' | 'quota' | RawResponse;
+
+export const DIMENSIONS = ['requests', 'input_tokens', 'output_tokens', 'tokens'] as const;
+export type Dimension = (typeof DIMENSIONS)[number];
+
+/** Each dimension is a rate a minute, shared by all models and dialects. */
+export interface Limits extends Partial<Record<Dimension, number>> {
+  /** How many seconds' worth a full bucket holds. Default 60. */
+  burstSeconds?: number;
+  maxInFlight?: number;
+  /** Whether OpenAI gives back the unused part of the output cap. Its docs do not say. Default true. */
+  refundReserve?: boolean;
+}
+
+export interface SimulatorOptions {
+  script: Script;
+  /** The one key that is accepted. Default: a made-up one, in `Simulator.key`. */
+  key?: string;
+  /** Default: any free port. */
+  port?: number;
+  limits?: Limits;
+  /** When false, nothing tells a client the limits or how long to wait. Default true. */
+  limitHeaders?: boolean;
+  /** Default true. */
+  promptCache?: boolean;
+  /** The shortest prefix that is cached. Real models ask for 512 to 4,096. Default 0, so small prompts show it too. */
+  minCacheTokens?: number;
+  /** Of UTF-8. Default 4. */
+  bytesPerToken?: number;
+  /** Takes the place of `bytesPerToken`. It is given each block of a prompt or an answer. */
+  countTokens?: (text: string) => number;
+  /** Default: counted from the answer. Never more than the request's cap is billed. */
+  outputTokens?: number | ((call: Call) => number);
+  /** The time to write the answer. A stream's headers and first event go out before it. */
+  latencyMs?: (call: Call) => number;
+  contextTokens?: number;
+  /** Default: any model exists. */
+  models?: string[];
+  /** Asked only about calls that would otherwise be served, so a fault meant to strike once is never lost to a 429. */
+  fault?: (call: Call) => Fault | undefined;
+  /** The time in epoch milliseconds, for the buckets, the cache and the ledger. */
+  now?: () => number;
+}
+
+/** `input_tokens` excludes cached tokens. */
+export interface Tokens {
+  input_tokens: number;
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+  output_tokens: number;
+}
+
+export type Outcome =
+  /** The whole reply was sent. */
+  | 'served'
+  /** A 429 from the limits. */
+  | 'throttled'
+  /** A 400 for the request's shape, history or length. */
+  | 'rejected'
+  /** A wrong key or an unknown model. */
+  | 'denied'
+  /** A scripted fault, whatever its status, or a script that threw. */
+  | 'faulted'
+  /** The client hung up first. */
+  | 'abandoned';
+
+/** A call is recorded as it arrives, and the record is filled in as it goes. */
+export interface CallRecord extends CallSummary {
+  /** 0 until the headers are sent. */
+  status: number;
+  outcome: Outcome | undefined;
+  /** What the client was told was wrong. */
+  error: string | undefined;
+  /** What was billed. */
+  tokens: Tokens;
+  /** In epoch milliseconds. */
+  startedAt: number;
+  endedAt: number | undefined;
+  /** It was served, though this turn of this conversation of this task had already been answered whole. */
+  repeat: boolean;
+}
+
+export interface Totals {
+  served: number;
+  throttled: number;
+  rejected: number;
+  faulted: number;
+  /** Calls that are a `repeat`. */
+  paidTwice: number;
+  /** Tasks that paid again for the first turn of a conversation. */
+  restartedTasks: number;
+  /** Tasks that were given a whole answer with no tool call. */
+  finishedTasks: number;
+  /** All that was billed, broken calls included. */
+  tokens: Tokens;
+  peakInFlight: number;
+  /** From the first call's start to the last one's end. */
+  seconds: number;
+  /** The least time in which the limits, starting full, would cover the calls that were served and no `repeat`. */
+  floorSeconds: number;
+}
+
+export interface Simulator {
+  /** With no `/v1`. */
+  url: string;
+  key: string;
+  calls: readonly CallRecord[];
+  inFlight(): number;
+  ledger(): Totals;
+  /** Drops every connection, and resolves once each call's record is final. */
+  close(): Promise<void>;
+}
