@@ -18,6 +18,9 @@ const SETTINGS = {
   appendonly: 'yes',
   appendfsync: 'everysec',
   'aof-load-truncated': 'yes',
+  // Plain commands load more slowly than the binary format, but that one is refused by older servers and differs between
+  // Redis and Valkey. The server can change under the data, as when one is installed after another was fetched.
+  'aof-use-rdb-preamble': 'no',
   // The append-only file has everything, so snapshots would only cost forks and disk.
   save: '',
   'maxmemory-policy': 'noeviction',
@@ -80,7 +83,7 @@ export async function tell(socket: string, command: string): Promise<string | un
 }
 
 function mendFor(lastWords: string, { binary, dir }: Launch): string {
-  if (/RDB format version/i.test(lastWords)) {
+  if (/Unknown command|RDB format version/i.test(lastWords)) {
     return `A newer server wrote the data in ${dir}. Put that version first on PATH.`;
   }
   if (/check-aof/.test(lastWords)) {

@@ -67,8 +67,9 @@ export async function awaitMutex(
     // The connection ends when the holder does. Polling would fill the backlog of one that never accepts, and macOS
     // reports a full backlog just as it does a dead listener.
     const connection = connect(found.socket).resume();
-    await once(connection, 'close', { signal }).catch(() => sleep(20));
-    connection.destroy();
+    await once(connection, 'close', { signal })
+      .finally(() => connection.destroy())
+      .catch(() => sleep(20));
   }
   return undefined;
 }

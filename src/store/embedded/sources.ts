@@ -43,16 +43,18 @@ function apt(aptGet: string, dpkg: string, env: NodeJS.ProcessEnv): Source {
       await mkdir(join(lists, 'partial'), { recursive: true });
       await mkdir(join(cache, 'archives', 'partial'), { recursive: true });
       await writeFile(config, APT_CONFIG);
-      const options = { cwd: scratch, env: { ...env, LC_ALL: 'C' }, signal };
+      // apt checks signatures, and dpkg unpacks, with the system's own tools, which a trimmed PATH would hide.
+      const options = { cwd: scratch, env: { ...env, PATH: `${env.PATH}:/usr/bin:/bin`, LC_ALL: 'C' }, signal };
       const privately = ['-q', '-c', config, '-o', `Dir::State::Lists=${lists}`, '-o', `Dir::Cache=${cache}`];
       const get: AptGet = (...args) => run(aptGet, [...privately, ...args], options);
 
       // One broken source fails the update while the others still serve, so its complaint matters only later.
       const complaint = await get('update').then(({ stderr }) => lastLines(stderr), messageOf);
-      const packages = await neededPackages(get).catch((error: unknown) => {
-        throw new Error([...new Set([complaint, messageOf(error)])].join(' ').trim());
-      });
-      await get('download', ...packages);
+      try {
+        await get('download', ...(await neededPackages(get)));
+      } catch (error) {
+        throw new Error([...new Set([complaint, messageOf(error)])].join(' ').trim(), { cause: error });
+      }
       for (const file of await readdir(scratch)) {
         if (file.endsWith('.deb')) await run(dpkg, ['-x', join(scratch, file), root], options);
       }
@@ -86,8 +88,13 @@ function condaForge(conda: string, env: NodeJS.ProcessEnv): Source {
       const channel = ['--override-channels', '--channel', 'conda-forge'];
       await run(conda, ['create', '--yes', '--quiet', '--prefix', root, ...channel, 'redis-server>=6.2'], {
         cwd: scratch,
-        // The user's own package cache may not be writable, and links into this one would not survive it.
-        env: { ...env, CONDA_PKGS_DIRS: scratch, CONDA_ALWAYS_COPY: 'true', CONDA_REGISTER_ENVS: 'false' },
+        env: {
+          ...env,
+          // The user's own package cache may not be writable, and links into this one would not survive it.
+          CONDA_PKGS_DIRS: scratch,
+          CONDA_ALWAYS_COPY: 'true',
+          CONDA_REGISTER_ENVS: 'false',
+        },
         signal,
       });
     },
