@@ -1,0 +1,154 @@
+import { lstatSync } from 'node:fs';
+import { chmod, lstat, mkdir, rmdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { GitError } from '../errors.ts';
+import { type Git, joinRecords } from '../git/git.ts';
+import { type Entry, isSubmodule, type Store } from '../git/store.ts';
+import { childrenOf, foldersOf, grant, ignoring, isFolder, locate, remove } from './disk.ts';
+import { emptyFolders, type Found, scan } from './scan.ts';
+
+/** All the saved files of a workspace, byte for byte. */
+export interface Files {
+  tree: string;
+  emptyFolders: string[];
+}
+
+/** Moves files between a folder and a store, through an index that is kept so that unchanged files are not read. */
+export class Checkout {
+  readonly root: string;
+  readonly index: string;
+  readonly #store: Store;
+  readonly #git: Git;
+  /** What the index holds, apart from submodules. */
+  #indexed = new Set<string>();
+  #submodules = new Set<string>();
+  /** When `begin` ended, by the file system's clock. */
+  #beganAt = 0;
+
+  constructor(store: Store, root: string, index: string) {
+    this.root = root;
+    this.index = index;
+    this.#store = store;
+    this.#git = store.git.with({ GIT_WORK_TREE: root, GIT_INDEX_FILE: index }, root);
+  }
+
+  /** Fills a new or scrubbed folder with `commit`, and returns its entries. */
+  async begin(commit: string, signal: AbortSignal): Promise<Map<string, Entry>> {
+    await mkdir(this.root, { recursive: true });
+    const entries = await this.#checkOut(commit, signal);
+    const stamp = join(this.#store.dir, 'began');
+    await writeFile(stamp, '');
+    this.#beganAt = (await lstat(stamp)).ctimeMs;
+    return entries;
+  }
+
+  /** Stores the files as they are now. Those in `tracked` count even if they are ignored. */
+  async read(tracked: Set<string>): Promise<Files> {
+    const found = await this.#updateIndex(tracked);
+    return { tree: await this.#git.text(['write-tree']), emptyFolders: emptyFolders(found, this.#submodules) };
+  }
+
+  /** Makes the folder hold `files` and otherwise only what is ignored. `tracked` is as for `read`. */
+  async write(files: Files, tracked: Set<string>): Promise<void> {
+    const entries = await this.#store.list(files.tree);
+    const wanted = foldersOf([...entries.keys(), ...files.emptyFolders.map((folder) => `${folder}/-`)]);
+    const isRuleFile = (path: string) => /(^|\/)\.gitignore$/.test(path);
+
+    // Which files are strays depends on the ignore rules being restored, so the rules go first.
+    await this.#unlock(await this.#scan(tracked));
+    const rules = [...entries].filter(([path]) => isRuleFile(path)).map(([path, after]) => ({ path, after }));
+    await this.#store.editIndex(this.#git, rules);
+    await this.#git.bytes(['checkout-index', '-f', '-z', '--stdin'], { input: joinRecords(rules.map((r) => r.path)) });
+
+    for (;;) {
+      const found = await this.#scan(tracked);
+      await this.#unlock(found);
+      const strays = [...found.files].filter((path) => !entries.has(path));
+      const repositories = found.repositories.filter((folder) => !wanted.has(folder) && found.folders.includes(folder));
+      for (const path of [...strays, ...repositories.map((folder) => `${folder}/.git`)]) await remove(this.#at(path));
+      // A stray .gitignore may have hidden more strays.
+      if (strays.some(isRuleFile)) continue;
+      for (const folder of found.folders.sort().reverse()) {
+        if (!wanted.has(folder)) await rmdir(this.#at(folder)).catch(ignoring('ENOTEMPTY', 'ENOENT'));
+      }
+      break;
+    }
+    await this.#checkOut(files.tree);
+    for (const folder of files.emptyFolders) await this.#makeFolder(folder);
+  }
+
+  /** Removes all but the files that nothing has touched since `begin`. The next `begin` writes what is missing. */
+  async scrub(): Promise<void> {
+    const folders = foldersOf(this.#indexed);
+    const { mode } = await lstat(this.#store.dir);
+    const scrubFolder = async (folder: string): Promise<void> => {
+      if (lstatSync(this.#at(folder)).mode !== mode) await chmod(this.#at(folder), mode);
+      const work: Promise<void>[] = [];
+      for (const { name, kind } of await childrenOf(this.#at(folder))) {
+        const path = folder ? `${folder}/${name}` : name;
+        if (kind === 'folder' && folders.has(path)) work.push(scrubFolder(path));
+        else if (kind === 'folder' || !this.#isUntouched(path)) work.push(remove(this.#at(path)));
+      }
+      await Promise.all(work);
+      if (folder && work.length > 0) await rmdir(this.#at(folder)).catch(ignoring('ENOTEMPTY'));
+    };
+    await this.#makeFolder('');
+    await scrubFolder('');
+  }
+
+  /** The change time also shows what git overlooks: permissions, extended attributes and new hard links. */
+  #isUntouched(path: string): boolean {
+    // Synchronous, because a promise per file costs several times what the call does.
+    return this.#indexed.has(path) && lstatSync(this.#at(path)).ctimeMs < this.#beganAt;
+  }
+
+  async #checkOut(tree: string, signal?: AbortSignal): Promise<Map<string, Entry>> {
+    const entries = await this.#store.list(tree);
+    await this.#git.bytes(['read-tree', '--reset', '-u', tree], { signal });
+    this.#indexed = new Set();
+    this.#submodules = new Set();
+    for (const [path, entry] of entries) (isSubmodule(entry) ? this.#submodules : this.#indexed).add(path);
+    return entries;
+  }
+
+  async #scan(tracked: Set<string>): Promise<Found> {
+    await this.#makeFolder('');
+    return scan(this.#git, this.root, { tracked, submodules: this.#submodules });
+  }
+
+  async #updateIndex(tracked: Set<string>, isRetry = false): Promise<Found> {
+    const found = await this.#scan(tracked);
+    const gone = [...this.#indexed].filter((path) => !found.files.has(path)).map((path) => ({ path, after: null }));
+    await this.#store.editIndex(this.#git, gone);
+    this.#indexed = found.files;
+    try {
+      // Git reads again every file that is as new as the index. Writing the index each time lets those files age.
+      const args = ['update-index', '--add', '--remove', '--replace', '--force-write-index', '-z', '--stdin'];
+      await this.#git.bytes(args, { input: joinRecords(found.files) });
+      return found;
+    } catch (error) {
+      if (isRetry || !(error instanceof GitError)) throw error;
+      // A file is unreadable, or a background process changed it under git's hands.
+      await this.#unlock(found);
+      for (const path of found.files) await grant(this.#at(path), 0o400);
+      return this.#updateIndex(tracked, true);
+    }
+  }
+
+  async #unlock({ folders }: Found): Promise<void> {
+    for (const folder of ['', ...folders]) await grant(this.#at(folder), 0o700);
+  }
+
+  /** Unlike `mkdir -p`, it replaces a link that is in the way instead of following it out of the workspace. */
+  async #makeFolder(folder: string): Promise<void> {
+    for (const path of [...foldersOf([folder])].reverse().concat(folder)) {
+      if (await isFolder(this.#at(path))) continue;
+      await remove(this.#at(path));
+      await mkdir(this.#at(path));
+    }
+  }
+
+  #at(path: string): Buffer {
+    return locate(this.root, path);
+  }
+}

@@ -1,0 +1,108 @@
+import { constants, type Stats } from 'node:fs';
+import { chmod, lstat, mkdir, open, readdir, rename, rm, utimes } from 'node:fs/promises';
+import { dirname } from 'node:path';
+
+type Path = string | Buffer;
+
+const GONE = ['ENOENT', 'ENOTDIR'];
+
+/** For `catch`: turns these error codes into undefined, and throws anything else again. */
+export function ignoring(...codes: string[]): (error: NodeJS.ErrnoException) => undefined {
+  return (error) => {
+    if (!codes.includes(error.code ?? '')) throw error;
+    return undefined;
+  };
+}
+
+/** Where a path of a repository (bytes, one to a character) is on disk. */
+export function locate(root: Path, path: string): Buffer {
+  return Buffer.concat([Buffer.from(root), Buffer.from(path && `/${path}`, 'latin1')]);
+}
+
+/** A path of a repository as text for people. */
+export function readable(path: string): string {
+  return Buffer.from(path, 'latin1').toString();
+}
+
+/** Every folder that holds one of `paths`, at any depth. */
+export function foldersOf(paths: Iterable<string>): Set<string> {
+  const folders = new Set<string>();
+  for (const path of paths) {
+    for (let folder = dirname(path); folder !== '.' && !folders.has(folder); folder = dirname(folder)) {
+      folders.add(folder);
+    }
+  }
+  return folders;
+}
+
+export function statOf(path: Path): Promise<Stats | undefined> {
+  return lstat(path).catch(ignoring(...GONE));
+}
+
+/** False for a link to a folder. */
+export async function isFolder(path: Path): Promise<boolean> {
+  return (await statOf(path))?.isDirectory() ?? false;
+}
+
+/** The time since the last change, or zero if nothing is there. */
+export async function ageMs(path: string): Promise<number> {
+  const stats = await statOf(path);
+  return stats ? Math.max(0, Date.now() - stats.mtimeMs) : 0;
+}
+
+/** False if nothing is there. */
+export async function touch(path: string): Promise<boolean> {
+  const now = new Date();
+  return (await utimes(path, now, now).then(() => true, ignoring(...GONE))) ?? false;
+}
+
+export async function namesIn(folder: string): Promise<string[]> {
+  return (await readdir(folder).catch(ignoring(...GONE))) ?? [];
+}
+
+export interface Child {
+  /** Bytes, one to a character. */
+  name: string;
+  kind: 'file' | 'link' | 'folder' | 'special';
+}
+
+export async function childrenOf(folder: Path): Promise<Child[]> {
+  const entries = await readdir(folder, { withFileTypes: true, encoding: 'latin1' }).catch(ignoring(...GONE));
+  return (entries ?? []).map((entry) => ({
+    name: entry.name,
+    kind: entry.isFile() ? 'file' : entry.isDirectory() ? 'folder' : entry.isSymbolicLink() ? 'link' : 'special',
+  }));
+}
+
+/** Moves a folder in one step. False if another process took the source, or filled the destination, first. */
+export async function tryRename(from: string, to: string): Promise<boolean> {
+  await mkdir(dirname(to), { recursive: true, mode: 0o700 });
+  return (await rename(from, to).then(() => true, ignoring('ENOENT', 'ENOTEMPTY', 'EEXIST'))) ?? false;
+}
+
+/** Gives the owner back these permission bits. Links are left alone, since `chmod` would follow them. */
+export async function grant(path: Path, bits: number): Promise<void> {
+  const stats = await statOf(path);
+  if (stats && !stats.isSymbolicLink() && (stats.mode & bits) !== bits) await chmod(path, stats.mode | bits);
+}
+
+/** Removes a file or a whole folder, read-only folders included. */
+export async function remove(path: Path): Promise<void> {
+  if (await isFolder(path)) {
+    await grant(path, 0o700);
+    await Promise.all((await childrenOf(path)).map(({ name }) => remove(locate(path, name))));
+  }
+  await rm(path, { recursive: true, force: true, maxRetries: 3 });
+}
+
+/** Reads what an agent may have tampered with. A link, a FIFO or a file over `maxBytes` counts as no file. */
+export async function readRegular(path: Path, maxBytes: number): Promise<Buffer | undefined> {
+  const flags = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+  const file = await open(path, flags).catch(ignoring(...GONE, 'ELOOP', 'ENXIO', 'EOPNOTSUPP', 'EACCES'));
+  try {
+    const stats = await file?.stat();
+    return stats?.isFile() && stats.size <= maxBytes ? await file?.readFile() : undefined;
+  } finally {
+    await file?.close();
+  }
+}

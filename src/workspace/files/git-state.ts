@@ -1,0 +1,105 @@
+import { join } from 'node:path';
+import { type Edit, type Entry, idOf, isSubmodule } from '../git/store.ts';
+import { childrenOf, isFolder, locate, readRegular } from './disk.ts';
+
+const MAX_FILE_BYTES = 4 * 2 ** 20;
+const STASH_LOG = 'logs/refs/stash';
+const PENDING_COMMITS = ['MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REVERT_HEAD'];
+
+/** The files of a `.git` that are saved as they are. */
+export const SAVED_FILES = ['HEAD', STASH_LOG, ...PENDING_COMMITS, 'MERGE_MSG', 'MERGE_MODE'];
+
+/** What the agent has done with git. All text is bytes, one to a character. */
+export interface GitState {
+  /** The content of those `SAVED_FILES` that exist. */
+  files: Record<string, string>;
+  /** Object ids by full ref name, in order of name. */
+  refs: Record<string, string>;
+  /** How its index differs from the start commit. An unmerged entry ends with its stage. */
+  staged: Edit[];
+}
+
+/** The state of a fresh clone that has `branch` checked out at `commit`. */
+export function freshState(branch: string, commit: string): GitState {
+  const ref = `refs/heads/${Buffer.from(branch).toString('latin1')}`;
+  return { files: { HEAD: `ref: ${ref}\n` }, refs: { [ref]: commit }, staged: [] };
+}
+
+/** Puts HEAD at `commit`, as a mixed reset would, and stages `staged`. Other branches, tags and the stash stay. */
+export function movedTo(state: GitState, commit: string, staged: Edit[]): GitState {
+  const { HEAD = '', [STASH_LOG]: stash } = state.files;
+  const branch = /^ref: (.+)/.exec(HEAD)?.[1];
+  return {
+    files: { HEAD: branch ? HEAD : `${commit}\n`, ...(stash && { [STASH_LOG]: stash }) },
+    refs: branch ? sorted(Object.entries({ ...state.refs, [branch]: commit })) : state.refs,
+    staged,
+  };
+}
+
+/** The objects that the state names. */
+export function rootsOf({ files, refs, staged }: GitState): string[] {
+  const blobs = staged.flatMap(({ after }) => (after && !isSubmodule(after) ? [idOf(after).replace(/ \d$/, '')] : []));
+  const commits = ['HEAD', ...PENDING_COMMITS].flatMap((name) => files[name]?.match(/^[0-9a-f]{40,64}/gm) ?? []);
+  const stashes = files[STASH_LOG]?.match(/(?<=^[0-9a-f]{40,64} )[0-9a-f]{40,64}/gm) ?? [];
+  return [...new Set([...Object.values(refs), ...commits, ...stashes, ...blobs])];
+}
+
+/** The paths in the agent's index. */
+export function trackedBy(state: GitState | null, start: Map<string, Entry>): Set<string> {
+  const tracked = new Set(start.keys());
+  for (const { path, after } of state?.staged ?? []) {
+    if (after) tracked.add(path);
+    else tracked.delete(path);
+  }
+  return tracked;
+}
+
+/** The edits that turn `start` into the index that `ls-files --stage` listed. */
+export function stagedIn(listing: string[], start: Map<string, Entry>): Edit[] {
+  const removed = new Set(start.keys());
+  const added: Edit[] = [];
+  for (const record of listing) {
+    const tab = record.indexOf('\t');
+    const path = record.slice(tab + 1);
+    const isMerged = record[tab - 1] === '0';
+    const after = record.slice(0, isMerged ? tab - ' 0'.length : tab);
+    if (isMerged) removed.delete(path);
+    if (after !== start.get(path)) added.push({ path, after });
+  }
+  return [...Array.from(removed, (path) => ({ path, after: null })), ...added];
+}
+
+export async function readFiles(gitDir: string): Promise<GitState['files']> {
+  const hasLogs = (await isFolder(join(gitDir, 'logs'))) && (await isFolder(join(gitDir, 'logs/refs')));
+  const names = SAVED_FILES.filter((name) => hasLogs || name !== STASH_LOG);
+  const files = await Promise.all(names.map(async (name) => [name, await readText(gitDir, name)] as const));
+  return Object.fromEntries(files.filter(([, content]) => content !== ''));
+}
+
+/** Loose and packed refs alike, so that packing them changes nothing that is saved. */
+export async function readRefs(gitDir: string): Promise<GitState['refs']> {
+  const refs = new Map<string, string>();
+  const packed = await readText(gitDir, 'packed-refs');
+  for (const [, id = '', name = ''] of packed.matchAll(/^([0-9a-f]{40,64}) (refs\/.+)$/gm)) refs.set(name, id);
+
+  async function readLoose(folder: string): Promise<void> {
+    for (const { name, kind } of await childrenOf(locate(gitDir, folder))) {
+      const ref = `${folder}/${name}`;
+      if (kind === 'folder') await readLoose(ref);
+      else if (!/\.lock$|[\r\n]/.test(ref)) {
+        const id = /^[0-9a-f]{40,64}/.exec(await readText(gitDir, ref))?.[0];
+        if (id) refs.set(ref, id);
+      }
+    }
+  }
+  if (await isFolder(join(gitDir, 'refs'))) await readLoose('refs');
+  return sorted([...refs]);
+}
+
+async function readText(gitDir: string, path: string): Promise<string> {
+  return (await readRegular(locate(gitDir, path), MAX_FILE_BYTES))?.toString('latin1') ?? '';
+}
+
+function sorted(refs: [string, string][]): GitState['refs'] {
+  return Object.fromEntries(refs.sort(([a], [b]) => (a < b ? -1 : 1)));
+}

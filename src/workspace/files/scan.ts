@@ -1,0 +1,92 @@
+import { dirname } from 'node:path';
+import { failure, type Git, joinRecords, splitRecords } from '../git/git.ts';
+import { type Child, childrenOf, foldersOf, grant, ignoring, locate, remove } from './disk.ts';
+
+/** Untracked entries to list before asking git which are ignored: more saves processes, fewer keeps out of build output. */
+const LOOKAHEAD = 500;
+
+export interface Rules {
+  /** Saved even if ignored. */
+  tracked: Set<string>;
+  /** Never entered. */
+  submodules: Set<string>;
+}
+
+export interface Found {
+  /** Regular files and links. */
+  files: Set<string>;
+  folders: string[];
+  /** Folders below the root that have a `.git`. */
+  repositories: string[];
+}
+
+/**
+ * Lists what a snapshot saves. Git is asked only what is ignored, because its own walk stops at a nested repository,
+ * opens files inside that repository's `.git`, and does not report empty folders.
+ */
+export async function scan(git: Git, root: string, { tracked, submodules }: Rules): Promise<Found> {
+  const found: Found = { files: new Set(), folders: [], repositories: [] };
+  const trackedFolders = foldersOf([...tracked, ...submodules]);
+  let untracked: { path: string; isFolder: boolean }[] = [];
+  let unopened: string[] = [];
+
+  const keep = (path: string, isFolder: boolean) => (isFolder ? found.folders.push(path) : found.files.add(path));
+
+  async function enter(folder: string): Promise<void> {
+    const deeper: string[] = [];
+    for (const { name, kind } of await list(locate(root, folder))) {
+      const path = folder ? `${folder}/${name}` : name;
+      const isFolder = kind === 'folder';
+      if (submodules.has(path)) continue;
+      if (name.toLowerCase() === '.git') {
+        if (folder) found.repositories.push(folder);
+      } else if (kind === 'special') {
+        // Git opens these two by name, and would wait for ever on a FIFO.
+        if (name === '.gitignore' || name === '.gitattributes') await remove(locate(root, path));
+      } else if ((isFolder ? trackedFolders : tracked).has(path)) {
+        keep(path, isFolder);
+        if (isFolder) deeper.push(path);
+      } else {
+        untracked.push({ path, isFolder });
+        if (isFolder) unopened.push(path);
+      }
+    }
+    await Promise.all(deeper.map(enter));
+  }
+
+  await enter('');
+  while (untracked.length > 0 || unopened.length > 0) {
+    for (let folder; untracked.length < LOOKAHEAD && (folder = unopened.shift()) !== undefined; ) await enter(folder);
+    const ignored = await ignoredAmong(
+      git,
+      untracked.map(({ path }) => path),
+    );
+    for (const { path, isFolder } of untracked) if (!ignored.has(path)) keep(path, isFolder);
+    unopened = unopened.filter((folder) => !ignored.has(folder));
+    untracked = [];
+  }
+  return found;
+}
+
+/** The folders that no saved file or deeper folder implies. */
+export function emptyFolders({ files, folders }: Found, submodules: Set<string>): string[] {
+  const implied = foldersOf([...files, ...submodules]);
+  for (const folder of folders) implied.add(dirname(folder));
+  return folders.filter((folder) => !implied.has(folder)).sort();
+}
+
+async function list(folder: Buffer): Promise<Child[]> {
+  const children = await childrenOf(folder).catch(ignoring('EACCES'));
+  if (children) return children;
+  await grant(folder, 0o500);
+  return childrenOf(folder);
+}
+
+async function ignoredAmong(git: Git, paths: string[]): Promise<Set<string>> {
+  if (paths.length === 0) return new Set();
+  const args = ['check-ignore', '--no-index', '-z', '--stdin'];
+  // The prefix keeps a leading colon from being read as pathspec magic.
+  const result = await git.attempt(args, { input: joinRecords(paths.map((path) => `./${path}`)) });
+  if (result.code !== 0 && result.code !== 1) throw failure(args, result);
+  return new Set(splitRecords(result.stdout).map((path) => path.slice('./'.length)));
+}

@@ -1,0 +1,48 @@
+import { createHash } from 'node:crypto';
+import { deflateSync, inflateSync } from 'node:zlib';
+import type { Files } from './files/checkout.ts';
+import type { GitState } from './files/git-state.ts';
+import type { Edit } from './git/store.ts';
+
+const VERSION = 1;
+
+/** The header of a snapshot. */
+export interface Saved extends Files {
+  /** The commit that the work started from. */
+  start: string;
+  /** Null in a scratch folder where the agent has made no repository. */
+  git: GitState | null;
+  /** What `setup` left. */
+  residue: Edit[];
+  /** The files that the last rebase left with conflict markers. */
+  conflicts: string[];
+}
+
+interface Headers {
+  snapshot: Saved;
+  proposal: { parent: string };
+}
+
+/** A line with the kind, the version and the header's length; then the header as deflated JSON; then a thin pack. */
+export function encode<Kind extends keyof Headers>(kind: Kind, header: Headers[Kind], pack: Buffer): Buffer {
+  const json = deflateSync(JSON.stringify(header));
+  return Buffer.concat([Buffer.from(`sluice-${kind} ${VERSION} ${json.length}\n`), json, pack]);
+}
+
+export function decode<Kind extends keyof Headers>(kind: Kind, data: Buffer): { header: Headers[Kind]; pack: Buffer } {
+  const [line, foundKind, version, length] = /^sluice-(\w+) (\d+) (\d+)\n/.exec(data.toString('latin1', 0, 64)) ?? [];
+  if (line === undefined || foundKind !== kind) {
+    throw new Error(`The saved ${kind} is damaged. Start the job again from scratch.`);
+  }
+  if (Number(version) !== VERSION) {
+    throw new Error(`The ${kind} has format ${version}, and this Sluice reads format ${VERSION}. Upgrade this worker.`);
+  }
+  const end = line.length + Number(length);
+  const header = JSON.parse(inflateSync(data.subarray(line.length, end)).toString()) as Headers[Kind];
+  return { header, pack: data.subarray(end) };
+}
+
+/** The header names every object in the pack by its hash, so it alone identifies a snapshot. */
+export function identify(saved: Saved): string {
+  return createHash('sha256').update(JSON.stringify(saved)).digest('hex');
+}

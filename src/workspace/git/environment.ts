@@ -1,0 +1,69 @@
+import { Git, type Variables } from './git.ts';
+
+export type OperatorEnv = Readonly<Record<string, string | undefined>>;
+
+export const IDENTITY = { name: 'Sluice', email: 'sluice@localhost' };
+
+/** What finds the operator's git config. A local repository's hooks see these too, so none may hold a secret. */
+const FOR_ANY_REPOSITORY = /^(HOME|USER|LOGNAME|TMPDIR|XDG_CONFIG_HOME|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))$/;
+
+const FOR_THE_NETWORK = [
+  /^GIT_CONFIG_(COUNT|KEY_\d+|VALUE_\d+)$/,
+  /^(SSH_AUTH_SOCK|GIT_SSH|GIT_SSH_COMMAND|GIT_SSH_VARIANT|KRB5CCNAME)$/,
+  /^((https?|all|no)_proxy|GIT_PROXY_\w+)$/i,
+  /^(GIT_SSL_\w+|SSL_CERT_(FILE|DIR)|CURL_CA_BUNDLE)$/,
+  // Credential helpers, and the keyrings behind them.
+  /^(GIT_ASKPASS|GCM_\w+|GH_(TOKEN|ENTERPRISE_TOKEN|HOST|CONFIG_DIR)|GITHUB_TOKEN|GITLAB_TOKEN)$/,
+  /^(DBUS_SESSION_BUS_ADDRESS|XDG_(RUNTIME_DIR|CACHE_HOME))$/,
+];
+
+/** These outrank the operator's config. Git does not pass them on to the repository at the other end. */
+const TRANSFER_SETTINGS = [
+  'core.hooksPath=/dev/null',
+  'core.fsmonitor=false',
+  'protocol.version=2',
+  'gc.auto=0',
+  'maintenance.auto=false',
+  'fetch.writeCommitGraph=false',
+];
+
+/** Git for Sluice's own folders. It reads no config but theirs, so it acts alike on every machine. */
+export function privateGit(env: OperatorEnv): Git {
+  return new Git({
+    ...basics(env),
+    GIT_CONFIG_NOSYSTEM: '1',
+    GIT_CONFIG_GLOBAL: '/dev/null',
+    GIT_ATTR_NOSYSTEM: '1',
+    GIT_AUTHOR_NAME: IDENTITY.name,
+    GIT_AUTHOR_EMAIL: IDENTITY.email,
+    GIT_COMMITTER_NAME: IDENTITY.name,
+    GIT_COMMITTER_EMAIL: IDENTITY.email,
+  });
+}
+
+/** Git for reaching a user's repository, as the operator would but with nobody there to answer a prompt. */
+export function operatorGit(env: OperatorEnv, reach: 'local' | 'network'): Git {
+  const allowed = reach === 'local' ? [FOR_ANY_REPOSITORY] : [FOR_ANY_REPOSITORY, ...FOR_THE_NETWORK];
+  const passed: Variables = {};
+  for (const [name, value] of Object.entries(env)) {
+    if (value !== undefined && allowed.some((pattern) => pattern.test(name))) passed[name] = value;
+  }
+  const variables = {
+    ...passed,
+    ...basics(env),
+    GIT_ALLOW_PROTOCOL: 'file:git:ssh:http:https',
+    GIT_TERMINAL_PROMPT: '0',
+    GCM_INTERACTIVE: 'never',
+    SSH_ASKPASS_REQUIRE: 'never',
+  };
+  return new Git(
+    variables,
+    '/',
+    TRANSFER_SETTINGS.flatMap((setting) => ['-c', setting]),
+  );
+}
+
+/** Some of git's messages are read by code, so they must be in English. */
+function basics(env: OperatorEnv): Variables {
+  return { PATH: env.PATH ?? '/usr/local/bin:/usr/bin:/bin', LC_ALL: 'C' };
+}

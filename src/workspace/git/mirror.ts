@@ -1,0 +1,129 @@
+import { randomUUID } from 'node:crypto';
+import { rename, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { GitError } from '../errors.ts';
+import { ageMs, namesIn, tryRename, touch } from '../files/disk.ts';
+import type { SharedWork } from '../shared-work.ts';
+import type { Git } from './git.ts';
+import { createGitDir, type ObjectFormat } from './git-dir.ts';
+import type { Remote } from './remote.ts';
+import type { Lender } from './store.ts';
+
+/** Marks tell a server what need not be sent. More of them slow every fetch; too few, and history is sent again. */
+const KEPT_MARKS = 32;
+/** Git holds `shallow.lock` only while it writes a few lines, so an older one belongs to a process that was killed. */
+const STALE_LOCK_MS = 5000;
+const FETCH_TRIES = 8;
+/** Past these counts, finding an object costs more than repacking does. */
+const MAX_PACKS = 20;
+const MAX_LOOSE_OBJECTS_PER_FOLDER = 8;
+const ABANDONED_MS = 24 * 3_600_000;
+
+/**
+ * This machine's copy of a repository's objects, which workspaces borrow.
+ *
+ * Processes share it without a lock, because it only grows: objects are never pruned, and commits are fetched by id.
+ * Its only refs are marks, each named after a commit and written once that commit is known to be whole.
+ */
+export class Mirror implements Lender {
+  readonly objects: string;
+  readonly shallow: string;
+  readonly remote: Remote;
+  readonly #dir: string;
+  readonly #marks: string;
+  readonly #fetches: SharedWork;
+
+  constructor(dir: string, remote: Remote, fetches: SharedWork) {
+    this.objects = join(dir, 'objects');
+    this.shallow = join(dir, 'shallow');
+    this.remote = remote;
+    this.#dir = dir;
+    this.#marks = join(dir, 'refs/heads');
+    this.#fetches = fetches;
+  }
+
+  /** Records a use. The first use builds the mirror at `spare` and moves it in, so none is ever seen half made. */
+  async use(format: ObjectFormat, spare: string): Promise<void> {
+    if (await touch(this.#dir)) return;
+    await createGitDir(spare, { format, config: '[core]\nbare = true\nfsync = objects\n[gc]\nauto = 0\n' });
+    if (!(await tryRename(spare, this.#dir))) await rm(spare, { recursive: true });
+  }
+
+  /** The branch's tip at this moment, fetched. Undefined if there is no such branch. */
+  async tip(branch: string, signal?: AbortSignal): Promise<string | undefined> {
+    const tip = await this.remote.tip(branch, signal);
+    if (tip) await this.fetch(tip, signal);
+    return tip;
+  }
+
+  async fetch(commit: string, signal?: AbortSignal): Promise<void> {
+    if (await touch(join(this.#marks, commit))) return;
+    await this.#fetches.join(join(this.#dir, commit), (shared) => this.#fetchAndMark(commit, shared), signal);
+  }
+
+  async fetchBranchesAndTags(signal: AbortSignal): Promise<void> {
+    const { ids } = await this.remote.list(signal);
+    const tips = [...ids].filter(([ref]) => /^(HEAD$|refs\/(heads|tags)\/)/.test(ref)).map(([, id]) => id);
+    if (tips.length > 0) await this.#download(tips, signal);
+  }
+
+  async #fetchAndMark(commit: string, signal: AbortSignal): Promise<void> {
+    try {
+      await this.#download([commit], signal);
+    } catch (error) {
+      // Some servers send only the commits that their refs name. This one may be in the history of those.
+      if (!(error instanceof GitError && /unadvertised object|not our ref/.test(error.message))) throw error;
+      await this.fetchBranchesAndTags(signal);
+      await this.#download([commit], signal).catch(() => {
+        signal.throwIfAborted();
+        throw new GitError(
+          `${this.remote.repo} does not have the commit ${commit}. Put it back, or start the job again from scratch.`,
+        );
+      });
+    }
+    const draft = join(this.objects, `tmp_mark_${randomUUID()}`);
+    await writeFile(draft, `${commit}\n`, { flush: true });
+    await rename(draft, join(this.#marks, commit));
+    await this.#forgetOldMarks();
+  }
+
+  async #download(ids: string[], signal: AbortSignal): Promise<void> {
+    const lock = `${this.shallow}.lock`;
+    for (let tries = 1; ; tries++) {
+      const { code, complaint } = await this.remote.fetch(this.#dir, ids, signal);
+      if (code === 0) return;
+      if (tries === FETCH_TRIES || !/shallow\.lock|shallow file has changed/.test(complaint)) {
+        throw new GitError(`Could not fetch from ${this.remote.repo}: ${complaint}`);
+      }
+      if ((await ageMs(lock)) > STALE_LOCK_MS) await rm(lock, { force: true });
+      else await sleep(50 * 2 ** tries, undefined, { signal });
+    }
+  }
+
+  async #forgetOldMarks(): Promise<void> {
+    const paths = (await namesIn(this.#marks)).map((name) => join(this.#marks, name));
+    if (paths.length <= 2 * KEPT_MARKS) return;
+    const marks = await Promise.all(paths.map(async (path) => ({ path, age: await ageMs(path) })));
+    const old = marks.sort((a, b) => a.age - b.age).slice(KEPT_MARKS);
+    await Promise.all(old.map(({ path }) => rm(path, { force: true })));
+  }
+}
+
+/** Removes the files of killed fetches, and joins small packs. Every object stays, whether or not a ref reaches it. */
+export async function tidyMirror(git: Git, dir: string): Promise<void> {
+  const objects = join(dir, 'objects');
+  const packs = join(objects, 'pack');
+  for (const folder of [objects, packs]) {
+    for (const name of await namesIn(folder)) {
+      const path = join(folder, name);
+      if (/^(tmp_|\.tmp-)|\.keep$/.test(name) && (await ageMs(path)) > ABANDONED_MS) await rm(path, { force: true });
+    }
+  }
+  const packCount = (await namesIn(packs)).filter((name) => name.endsWith('.pack')).length;
+  // Ids spread evenly over 256 folders, so any one of them is a fair sample.
+  const looseSample = (await namesIn(join(objects, '00'))).length;
+  if (packCount > MAX_PACKS || looseSample > MAX_LOOSE_OBJECTS_PER_FOLDER) {
+    await git.with({ GIT_DIR: dir }).bytes(['repack', '-d', '-n', '-q', '--geometric=2', '--no-write-bitmap-index']);
+  }
+}

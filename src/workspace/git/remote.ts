@@ -1,0 +1,91 @@
+import { isAbsolute } from 'node:path';
+import { type OperatorEnv, operatorGit } from './environment.ts';
+import { type Git, joinRecords, type Result } from './git.ts';
+
+const LISTING_TIMEOUT_MS = 20_000;
+const PUSH_TIMEOUT_MS = 5 * 60_000;
+
+/** Overrides a local repository's own config, which may tell a push to update the checkout or to ignore it. */
+const CAREFUL_RECEIVER = 'git -c receive.denyCurrentBranch=refuse -c receive.autoGc=false receive-pack';
+
+export interface Listing {
+  /** Object ids by full ref name. An annotated tag gives what it points to. */
+  ids: Map<string, string>;
+  /** Where each symbolic ref points. */
+  aliases: Map<string, string>;
+}
+
+/** A user's repository, at a path or a URL. Only `push` writes to it. */
+export class Remote {
+  readonly repo: string;
+  readonly isLocal: boolean;
+  readonly #git: Git;
+
+  constructor(repo: string, env: OperatorEnv) {
+    this.repo = repo;
+    this.isLocal = isAbsolute(repo);
+    this.#git = operatorGit(env, this.isLocal ? 'local' : 'network');
+  }
+
+  /** Runs a command that only reads, inside a local repository. */
+  ask(args: string[]): Promise<Result> {
+    return this.#git.attempt(['-C', this.repo, ...args], { timeoutMs: LISTING_TIMEOUT_MS });
+  }
+
+  list(signal?: AbortSignal): Promise<Listing> {
+    return this.#list([], [], signal);
+  }
+
+  async tip(branch: string, signal?: AbortSignal): Promise<string | undefined> {
+    const ref = `refs/heads/${branch}`;
+    return (await this.#list(['--heads'], [ref], signal)).ids.get(ref);
+  }
+
+  /** Why moving `branch` could disturb a checkout or another branch, if it could. */
+  async objectionTo(branch: string, listing?: Listing): Promise<string | undefined> {
+    const ref = `refs/heads/${branch}`;
+    const mend = 'Choose another branch, and merge it when the work is done.';
+    const { aliases } = listing ?? (await this.#list([], ['HEAD', ref]));
+    if (aliases.has(ref)) return `The branch "${branch}" is another name for ${aliases.get(ref)}. ${mend}`;
+    if (!this.isLocal) {
+      // The protocol does not tell a bare repository from one with files, so HEAD is taken to be checked out.
+      if (aliases.get('HEAD') !== ref) return undefined;
+      return `The branch "${branch}" is the HEAD of ${this.repo}, and may be checked out there. ${mend}`;
+    }
+    const worktrees = await this.#git.with({}, this.repo).text(['worktree', 'list', '--porcelain', '-z']);
+    const holder = worktrees
+      .split('\0\0')
+      .map((worktree) => worktree.split('\0'))
+      .find((lines) => lines.includes(`branch ${ref}`));
+    return holder && `The branch "${branch}" is checked out in ${holder[0]?.slice('worktree '.length)}. ${mend}`;
+  }
+
+  /** Copies objects into `gitDir`. It updates no ref, and so takes no ref lock. */
+  fetch(gitDir: string, ids: string[], signal: AbortSignal): Promise<Result> {
+    const options = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--update-shallow'];
+    return this.#git
+      .with({ GIT_DIR: gitDir })
+      .attempt(['fetch', ...options, '--stdin', '--', this.repo], { input: joinRecords(ids, '\n'), signal });
+  }
+
+  /** Moves `branch` to `commit`, only if it is still at `from` (or still absent, without one). */
+  push(gitDir: string, branch: string, from: string | undefined, commit: string): Promise<Result> {
+    const ref = `refs/heads/${branch}`;
+    const options = ['--porcelain', '--no-follow-tags', '--no-signed', '--recurse-submodules=no'];
+    options.push(`--force-with-lease=${ref}:${from ?? ''}`);
+    if (this.isLocal) options.push(`--receive-pack=${CAREFUL_RECEIVER}`);
+    return this.#git
+      .with({ GIT_DIR: gitDir })
+      .attempt(['push', ...options, '--', this.repo, `${commit}:${ref}`], { timeoutMs: PUSH_TIMEOUT_MS });
+  }
+
+  async #list(options: string[], patterns: string[], signal?: AbortSignal): Promise<Listing> {
+    const args = ['ls-remote', '--symref', ...options, '--', this.repo, ...patterns];
+    const listing: Listing = { ids: new Map(), aliases: new Map() };
+    const output = await this.#git.text(args, { signal, timeoutMs: LISTING_TIMEOUT_MS });
+    for (const [, alias, value = '', name = ''] of output.matchAll(/^(ref: )?([^\t\n]+)\t([^\n]+)/gm)) {
+      (alias ? listing.aliases : listing.ids).set(name.replace(/\^\{\}$/, ''), value);
+    }
+    return listing;
+  }
+}

@@ -1,0 +1,155 @@
+import { randomUUID } from 'node:crypto';
+import { rm, symlink } from 'node:fs/promises';
+import { join } from 'node:path';
+import { failure, type Git, joinRecords } from './git.ts';
+import { createGitDir, type ObjectFormat } from './git-dir.ts';
+
+/** A tree entry as git prints it: a mode, a space and an object id. */
+export type Entry = string;
+
+export interface Edit {
+  /** Bytes, one to a character, as is every path inside a repository. */
+  path: string;
+  /** Null where there is no file. */
+  after: Entry | null;
+}
+
+export interface Change extends Edit {
+  before: Entry | null;
+}
+
+/** The objects that a store reads but does not own. */
+export interface Lender {
+  readonly objects: string;
+  /** The file that lists where a shallow history is cut off. It need not exist. */
+  readonly shallow: string;
+}
+
+export const idOf = (entry: Entry): string => entry.slice('100644 '.length);
+export const isRegular = (entry: Entry | null): entry is Entry => entry?.startsWith('100') ?? false;
+export const isSubmodule = (entry: Entry): boolean => entry.startsWith('160000');
+
+const FIXED_DATES = { GIT_AUTHOR_DATE: '@0 +0000', GIT_COMMITTER_DATE: '@0 +0000' };
+
+const CONFIG = `[core]
+bare = true
+protectNTFS = false
+fsync = none
+[merge]
+directoryRenames = false
+[pack]
+threads = 1
+`;
+
+/** A git dir that only Sluice writes to. It does not outlive its process, so nothing in it is synced to disk. */
+export class Store {
+  readonly dir: string;
+  readonly git: Git;
+  readonly format: ObjectFormat;
+  readonly lender: Lender | undefined;
+
+  private constructor(git: Git, dir: string, format: ObjectFormat, lender: Lender | undefined) {
+    this.dir = dir;
+    this.git = git.with({ GIT_DIR: dir }, dir);
+    this.format = format;
+    this.lender = lender;
+  }
+
+  static async create(git: Git, dir: string, format: ObjectFormat, lender?: Lender): Promise<Store> {
+    await createGitDir(dir, { format, borrows: lender ? [lender.objects] : [], config: CONFIG });
+    if (lender) await symlink(lender.shallow, join(dir, 'shallow'));
+    return new Store(git, dir, format, lender);
+  }
+
+  /** Lends `use` a path at which nothing exists, and removes whatever it puts there. */
+  async withTemp<T>(use: (path: string) => Promise<T>): Promise<T> {
+    const path = join(this.dir, `temp-${randomUUID()}`);
+    try {
+      return await use(path);
+    } finally {
+      await rm(path, { recursive: true, force: true });
+    }
+  }
+
+  async list(tree: string): Promise<Map<string, Entry>> {
+    const entries = new Map<string, Entry>();
+    for (const record of await this.git.records(['ls-tree', '-r', '-z', tree])) {
+      const tab = record.indexOf('\t');
+      entries.set(record.slice(tab + 1), record.slice(0, tab).replace(/ \w+ /, ' '));
+    }
+    return entries;
+  }
+
+  async changes(from: string, to: string): Promise<Change[]> {
+    const output = await this.git.bytes(['diff-tree', '-r', '-z', '--no-renames', from, to]);
+    const records = output.toString('latin1').matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g);
+    const entry = (mode?: string, id?: string) => (mode === '000000' ? null : `${mode} ${id}`);
+    return Array.from(records, ([, oldMode, newMode, oldId, newId, path = '']) => ({
+      path,
+      before: entry(oldMode, oldId),
+      after: entry(newMode, newId),
+    }));
+  }
+
+  /** The tree that `edits` make of `tree`. */
+  edit(tree: string, edits: Edit[]): Promise<string> {
+    return this.withTemp(async (index) => {
+      const git = this.git.with({ GIT_INDEX_FILE: index });
+      await git.bytes(['read-tree', tree]);
+      await this.editIndex(git, edits);
+      return git.text(['write-tree']);
+    });
+  }
+
+  /** Applies `edits` to the index that `git` uses. An entry may end with a space and a merge stage. */
+  async editIndex(git: Git, edits: Edit[]): Promise<void> {
+    if (edits.length === 0) return;
+    const absent = `0 ${'0'.repeat(this.format === 'sha1' ? 40 : 64)}`;
+    const input = joinRecords(edits.map(({ path, after }) => `${after ?? absent}\t${path}`));
+    await git.bytes(['update-index', '-z', '--index-info'], { input });
+  }
+
+  /** The content of each edit that leaves a regular file, by path. */
+  async contents(edits: Edit[]): Promise<Map<string, Buffer>> {
+    const files = edits.flatMap(({ path, after }) => (isRegular(after) ? [{ path, id: idOf(after) }] : []));
+    const contents = new Map<string, Buffer>();
+    if (files.length === 0) return contents;
+    const input = files.map(({ id }) => `${id}\n`).join('');
+    const output = await this.git.bytes(['cat-file', '--batch=%(objectsize)'], { input });
+    let offset = 0;
+    for (const { path } of files) {
+      const start = output.indexOf('\n', offset) + 1;
+      const end = start + Number(output.toString('latin1', offset, start));
+      contents.set(path, output.subarray(start, end));
+      offset = end + 1;
+    }
+    return contents;
+  }
+
+  async writeFile(content: string): Promise<Entry> {
+    return `100644 ${await this.git.text(['hash-object', '-w', '--stdin'], { input: content })}`;
+  }
+
+  /** A commit that only gives `tree` a place in the graph. It is the same on every machine, and never lands. */
+  wrap(tree: string, parent?: string): Promise<string> {
+    return this.git.with(FIXED_DATES).text(['commit-tree', tree, ...(parent ? ['-p', parent] : [])]);
+  }
+
+  /** All that `roots` reach and `known` do not, as deltas against the latter. Undefined if it exceeds `maxBytes`. */
+  async pack(roots: string[], known: string[], maxBytes?: number): Promise<Buffer | undefined> {
+    const args = ['pack-objects', '--revs', '--thin', '--delta-base-offset', '--stdout', '--quiet'];
+    const result = await this.git.attempt(args, { input: revisions(roots, known), maxBytes });
+    if (result.overflowed) return undefined;
+    if (result.code !== 0) throw failure(args, result);
+    return result.stdout;
+  }
+
+  async unpack(pack: Buffer): Promise<void> {
+    await this.git.bytes(['index-pack', '--stdin', '--fix-thin'], { input: pack });
+  }
+}
+
+/** Input for git's object walks. Naming the known trees keeps out a blob that was only moved. */
+export function revisions(roots: string[], known: string[]): string {
+  return joinRecords([...roots, ...known.flatMap((commit) => [`^${commit}`, `^${commit}^{tree}`])], '\n');
+}

@@ -1,0 +1,44 @@
+import { basename, dirname, join } from 'node:path';
+import type { Entry } from '../git/store.ts';
+
+/** The names on conflict markers. They tell Sluice's markers from any that a file is meant to hold. */
+export const BRANCH_SIDE = 'result-branch';
+export const JOB_SIDE = 'this-job';
+
+const MARKER = new RegExp(`^(<{7,} ${BRANCH_SIDE}|>{7,} ${JOB_SIDE})`, 'm');
+const NOTE_SUFFIX = '.sluice-conflict';
+/** Leaves room for the suffix within the 255 bytes that a file name may have. */
+const MAX_STEM_BYTES = 230;
+
+/** A path that could not be merged, and what each side has there. */
+export interface Conflict {
+  path: string;
+  branch?: Entry;
+  job?: Entry;
+}
+
+export function hasMarkers(content: Buffer | undefined): boolean {
+  return content !== undefined && MARKER.test(content.toString('latin1'));
+}
+
+export function isNote(path: string): boolean {
+  return path.endsWith(NOTE_SUFFIX);
+}
+
+/** A file that carries the markers for a conflict whose own file cannot: a deletion, a binary, a link, a rename. */
+export function noteFor({ path, branch, job }: Conflict): { path: string; content: string } {
+  const absent = 'has deleted this file, moved it, or has something else in its place.';
+  const lines = [
+    `${path} could not be merged.`,
+    `<<<<<<< ${BRANCH_SIDE}`,
+    branch ? `The branch's version is printed by: git cat-file -p ${branch.split(' ')[1]}` : `The branch ${absent}`,
+    '=======',
+    job ? "This job's version is the file as it is now." : `This job ${absent}`,
+    `>>>>>>> ${JOB_SIDE}`,
+    'Keep, change, move or delete the file so that it serves both sides. Then delete this note.',
+  ];
+  return {
+    path: join(dirname(path), basename(path).slice(0, MAX_STEM_BYTES) + NOTE_SUFFIX),
+    content: `${lines.join('\n')}\n`,
+  };
+}

@@ -1,0 +1,104 @@
+import { normaliseRepo } from './address.ts';
+import { BadTarget, GitError } from './errors.ts';
+import type { OperatorEnv } from './git/environment.ts';
+import type { Git } from './git/git.ts';
+import { formatOf } from './git/git-dir.ts';
+import { type Listing, Remote } from './git/remote.ts';
+import type { Sites } from './sites.ts';
+import type { Target } from './types.ts';
+
+/** How long a submission may wait for history to be fetched, when no ref of a URL names its base. */
+const SEARCH_TIMEOUT_MS = 40_000;
+/** A file name may have 255 bytes, and git adds ".lock". */
+const MAX_PART_BYTES = 250;
+
+export interface Resolver {
+  env: OperatorEnv;
+  git: Git;
+  sites: Sites;
+}
+
+export async function resolveTarget(
+  { env, git, sites }: Resolver,
+  { base = 'HEAD', branch, ...request }: { repo: string; base?: string; branch: string },
+): Promise<Target> {
+  const repo = await normaliseRepo(request.repo, env);
+  await checkBranchName(git, branch);
+
+  const remote = new Remote(repo, env);
+  const listing = await remote.list().catch((error: unknown) => {
+    if (!(error instanceof GitError)) throw error;
+    throw new BadTarget('repo', `Cannot read ${repo}. Check the address, and Sluice's credentials. ${error.message}`);
+  });
+  if (listing.ids.size === 0) throw new BadTarget('repo', `${repo} has no commits. Make a first commit in it.`);
+
+  const objection = collision(listing, branch) ?? (await remote.objectionTo(branch, listing));
+  if (objection) throw new BadTarget('branch', objection);
+
+  let commit: string | undefined;
+  if (/^[^-^\p{Cc}]\P{Cc}*$/u.test(base)) {
+    commit = remote.isLocal ? await findLocally(remote, base) : await findAtUrl(sites, repo, listing, base);
+  }
+  if (!commit) {
+    throw new BadTarget('base', `"${base}" names no commit in ${repo}. Give a branch, a tag or a commit id.`);
+  }
+  return { repo, base_commit: commit, branch };
+}
+
+async function checkBranchName(git: Git, branch: string): Promise<void> {
+  const isValid =
+    !/^(-|refs\/|HEAD$|@$)|\p{Cc}/u.test(branch) &&
+    branch.isWellFormed() &&
+    branch.split('/').every((part) => Buffer.byteLength(part) <= MAX_PART_BYTES) &&
+    (await git.attempt(['check-ref-format', `refs/heads/${branch}`])).code !== 1;
+  if (!isValid) {
+    throw new BadTarget('branch', `"${branch}" is not a valid branch name. Give one such as sluice/fix-login.`);
+  }
+}
+
+/** Git keeps a branch as a file, so `a` and `a/b` cannot both exist. */
+function collision({ ids }: Listing, branch: string): string | undefined {
+  const ref = `refs/heads/${branch}`;
+  const other = [...ids.keys()].find((name) => name.startsWith(`${ref}/`) || ref.startsWith(`${name}/`));
+  const name = other?.slice('refs/heads/'.length);
+  return name && `Git cannot have a branch "${branch}" beside the branch "${name}". Choose another name.`;
+}
+
+const commitNamed = (revision: string) => [
+  'rev-parse',
+  '--verify',
+  '--quiet',
+  '--end-of-options',
+  `${revision}^{commit}`,
+];
+
+async function findLocally(remote: Remote, base: string): Promise<string | undefined> {
+  const { code, stdout } = await remote.ask(commitNamed(base));
+  return code === 0 ? stdout.toString().trim() : undefined;
+}
+
+async function findAtUrl(sites: Sites, repo: string, { ids }: Listing, base: string): Promise<string | undefined> {
+  const [, name = '', steps = ''] = /^([^~^]*)(.*)$/s.exec(base) ?? [];
+  // Git's own order of search, and then what a clone would call the branch.
+  const refs = ['', 'refs/', 'refs/tags/', 'refs/heads/', 'refs/remotes/'].map((prefix) => prefix + name);
+  refs.push(name.replace(/^origin\/(?=HEAD$)/, '').replace(/^origin\//, 'refs/heads/'));
+  const named = refs.map((ref) => ids.get(ref)).find(Boolean);
+  if (named && !steps) return named;
+  if (!named && !/^[0-9a-f]{4,64}$/i.test(name)) return undefined;
+
+  const [anyId = ''] = ids.values();
+  const id = named ?? name.toLowerCase();
+  const signal = AbortSignal.timeout(SEARCH_TIMEOUT_MS);
+  try {
+    return await sites.visit(repo, formatOf(anyId), async ({ store, mirror }) => {
+      await (id.length === anyId.length ? mirror.fetch(id, signal) : mirror.fetchBranchesAndTags(signal));
+      return store.git.text(commitNamed(id + steps));
+    });
+  } catch (error) {
+    if (signal.aborted) {
+      throw new BadTarget('base', `Fetching ${repo} to find "${base}" took too long. Give a branch or a tag.`);
+    }
+    if (error instanceof GitError) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,38 @@
+interface Run {
+  done: Promise<void>;
+  controller: AbortController;
+  waiters: number;
+}
+
+/** Lets callers who want the same thing at once wait for one run, which is stopped when the last of them gives up. */
+export class SharedWork {
+  readonly #runs = new Map<string, Run>();
+
+  async join(key: string, work: (signal: AbortSignal) => Promise<void>, signal?: AbortSignal): Promise<void> {
+    signal?.throwIfAborted();
+    let run = this.#runs.get(key);
+    if (!run) {
+      const controller = new AbortController();
+      run = { done: work(controller.signal), controller, waiters: 0 };
+      this.#runs.set(key, run);
+    }
+    run.waiters++;
+    try {
+      await unlessAborted(run.done, signal);
+    } finally {
+      if (--run.waiters === 0) {
+        this.#runs.delete(key);
+        run.controller.abort();
+        await Promise.allSettled([run.done]);
+      }
+    }
+  }
+}
+
+function unlessAborted(done: Promise<void>, signal: AbortSignal | undefined): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal?.reason);
+    signal?.addEventListener('abort', abort);
+    void done.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
+  });
+}

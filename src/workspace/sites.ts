@@ -1,0 +1,76 @@
+import { createHash } from 'node:crypto';
+import { join } from 'node:path';
+import { ageMs, namesIn } from './files/disk.ts';
+import type { OperatorEnv } from './git/environment.ts';
+import type { Git } from './git/git.ts';
+import type { ObjectFormat } from './git/git-dir.ts';
+import { Mirror, tidyMirror } from './git/mirror.ts';
+import { Remote } from './git/remote.ts';
+import { Store } from './git/store.ts';
+import { SharedWork } from './shared-work.ts';
+import { type Slot, Slots } from './slots.ts';
+
+/** A private folder with a store in it. While it is held, the mirror that the store borrows from is not swept. */
+export interface Site {
+  slot: Slot;
+  store: Store;
+}
+
+export interface MirroredSite extends Site {
+  mirror: Mirror;
+}
+
+/** Owns the folder on disk: `mirrors/`, and the `live/` and `pool/` of the slots. */
+export class Sites {
+  readonly #mirrors: string;
+  readonly #env: OperatorEnv;
+  readonly #git: Git;
+  readonly #slots: Slots;
+  readonly #fetches = new SharedWork();
+
+  constructor(dir: string, env: OperatorEnv, git: Git) {
+    this.#mirrors = join(dir, 'mirrors');
+    this.#env = env;
+    this.#git = git;
+    this.#slots = new Slots(dir);
+  }
+
+  async scratch(): Promise<Site> {
+    const slot = await this.#slots.create('scratch');
+    return { slot, store: await Store.create(this.#git, join(slot.path, 'control'), 'sha1') };
+  }
+
+  /** With `reuse`, the slot may hold the scrubbed files of an earlier workspace. */
+  async mirrored(repo: string, format: ObjectFormat, reuse: boolean): Promise<MirroredSite> {
+    const key = createHash('sha256').update(`${format} ${repo}`).digest('hex').slice(0, 20);
+    const slot = await (reuse ? this.#slots.claim(key) : this.#slots.create(key));
+    try {
+      const mirror = new Mirror(join(this.#mirrors, key), new Remote(repo, this.#env), this.#fetches);
+      await mirror.use(format, join(slot.path, 'mirror'));
+      return { slot, mirror, store: await Store.create(this.#git, join(slot.path, 'control'), format, mirror) };
+    } catch (error) {
+      await slot.discard();
+      throw error;
+    }
+  }
+
+  /** Lends `use` a site for work that needs no files. */
+  async visit<T>(repo: string, format: ObjectFormat, use: (site: MirroredSite) => Promise<T>): Promise<T> {
+    const site = await this.mirrored(repo, format, false);
+    try {
+      return await use(site);
+    } finally {
+      await site.slot.discard();
+    }
+  }
+
+  async sweep(unusedMs: number): Promise<void> {
+    await this.#slots.sweep(unusedMs);
+    for (const key of await namesIn(this.#mirrors)) {
+      const mirror = join(this.#mirrors, key);
+      // A user takes a slot and then touches the mirror. Looking in the same order leaves the least room to miss one.
+      if (!(await this.#slots.inUse(key)) && (await ageMs(mirror)) >= unusedMs) await this.#slots.dispose(mirror);
+      else await tidyMirror(this.#git, mirror);
+    }
+  }
+}
