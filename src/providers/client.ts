@@ -1,6 +1,5 @@
-import { type Dispatcher, Pool, ProxyAgent } from 'undici';
-import { SetupError } from '../config/setup-error.ts';
 import { dialectOf } from './dialects.ts';
+import { dispatcherFor } from './dispatcher.ts';
 import { Exchange, type Peer } from './exchange.ts';
 import { proxyFor } from './proxy.ts';
 import type { Endpoint, ProviderClient } from './types.ts';
@@ -42,20 +41,6 @@ export function createClient(endpoint: Endpoint, env: NodeJS.ProcessEnv): Provid
       }),
     close: () => dispatcher.destroy(),
   };
-}
-
-/** Neither limits its connections: how many calls run at once is the gate's decision. */
-function dispatcherFor(url: URL, proxy: string | undefined): Dispatcher {
-  if (proxy === undefined) return new Pool(url.origin);
-  if (!/^https?:/i.test(proxy) || !URL.canParse(proxy)) {
-    // The value is not shown, since it may hold a password.
-    const variable = url.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY';
-    throw new SetupError(
-      `${variable} is not an http:// or https:// URL. Correct it, or add ${url.hostname} to NO_PROXY.`,
-    );
-  }
-  // Many proxies allow a tunnel only to port 443, so plain HTTP is forwarded instead.
-  return new ProxyAgent({ uri: proxy, proxyTunnel: false });
 }
 
 /** One bounded line. The key goes first, so that the cut cannot leave half of it behind. */

@@ -22,6 +22,9 @@ export function networkFailure(error: Error, route: string, quote: (words: strin
     const message = 'The key holds a line break or another character that HTTP cannot carry. Copy it again.';
     return { class: 'auth', message };
   }
+  if (error.message.startsWith('Proxy response (407)')) {
+    return { class: 'auth', message: `The call to ${route} got HTTP 407. Check the user and password in HTTPS_PROXY.` };
+  }
   const advice = ADVICE.find(([pattern]) => pattern.test(code))?.[1];
   // When every address of a host fails, Node's error has a code but no message.
   const message = `The call to ${route} failed: ${quote(error.message || code)}.${advice ? ` ${advice}` : ''}`;

@@ -231,6 +231,22 @@ describe('proxies', () => {
     expect(message).not.toContain('secret');
   });
 
+  test.each([
+    ['drops', '', 'transient'],
+    ['forbids', 'HTTP/1.1 403 Forbidden\r\n\r\n', 'transient'],
+    ['wants a password for', 'HTTP/1.1 407 Proxy Authentication Required\r\n\r\n', 'auth'],
+  ])('asks once when the proxy %s a tunnel', async (_, answer, expected) => {
+    const proxy = await serve(() => {});
+    const asked: unknown[] = [];
+    proxy.server.on('connect', (request, socket) => {
+      asked.push(request.url);
+      socket.on('error', () => socket.destroy()).end(answer);
+    });
+    const result = await connect('anthropic', 'https://provider.invalid', {}, { HTTPS_PROXY: proxy.url }).call();
+    expect(result).toMatchObject({ started: false, failure: { class: expected } });
+    expect(asked).toEqual(['provider.invalid:443']);
+  });
+
   test('refuses a kind of proxy that it cannot use', () => {
     const env = { HTTPS_PROXY: 'socks5://127.0.0.1:1080' };
     expect(() => connect('anthropic', 'https://provider.invalid', {}, env)).toThrow(SetupError);

@@ -53,7 +53,7 @@ export async function serve(respond: (response: ServerResponse, request: Incomin
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const close = () => server.close().closeAllConnections();
   onTestFinished(close);
-  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, requests, close };
+  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, requests, close, server };
 }
 
 export const sse = (...events: object[]): string =>
