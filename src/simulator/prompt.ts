@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { CallSummary } from './types.ts';
 
 /** One block of what the model reads. Every dialect's request flattens to a list of these. */
@@ -47,8 +47,8 @@ export interface Prompt extends ModelRequest {
   tokens: number;
 }
 
-export const digestOf = (...texts: string[]): string =>
-  createHash('sha1').update(texts.join('\0')).digest('hex').slice(0, 24);
+/** Nothing here is a secret, so the hash is chosen for speed. */
+export const digestOf = (...texts: string[]): string => hash('sha1', texts.join('\0'));
 
 /**
  * Weighs and digests a request in one pass. A digest covers what the model reads and not how it was spelt, so neither
