@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { decode, type Saved } from './format.ts';
 import { freshState, type GitState } from './files/git-state.ts';
+import { decode, type Saved } from './format.ts';
 import { formatOf } from './git/git-dir.ts';
 import type { Site, Sites } from './sites.ts';
 import type { Snapshot, Target } from './types.ts';

@@ -79,7 +79,7 @@ export class GitWorkspace implements Workspace {
 
       const { store } = this.#origin;
       // As a child of the start, the files are packed as deltas against their old versions.
-      const roots = [await store.wrap(saved.tree, saved.start), ...(saved.git ? rootsOf(saved.git) : [])];
+      const roots = [{ id: await store.wrap(saved.tree, saved.start) }, ...(saved.git ? rootsOf(saved.git) : [])];
       const pack = await store.pack(roots, [saved.start], this.#maxBytes);
       const data = pack && encode('snapshot', saved, pack);
       if (!data || data.length > this.#maxBytes) throw new SnapshotTooLarge(this.#maxBytes, await this.#largest(saved));

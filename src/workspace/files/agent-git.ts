@@ -83,7 +83,7 @@ export class AgentGit {
       await writeFile(join(this.#dir, name), content, 'latin1');
     }
 
-    const roots = rootsOf(state).filter((id) => id !== start);
+    const roots = rootsOf(state).filter(({ id }) => id !== start);
     if (roots.length > 0) {
       const args = ['pack-objects', '--revs', '--quiet', join(this.#dir, 'objects/pack/pack')];
       await this.#store.git.bytes(args, { input: revisions(roots, lender ? [start] : []) });
@@ -151,14 +151,13 @@ export class AgentGit {
 
   /** Objects travel as a pack, so each is hashed again on arrival and a corrupt one cannot pose as a sound one. */
   async #importObjects(state: GitState, start: string): Promise<void> {
-    const known = new Set([start, ...(this.#state ? rootsOf(this.#state) : [])]);
-    const roots = rootsOf(state).filter((id) => !known.has(id));
+    const known = new Set([start, ...(this.#state ? rootsOf(this.#state).map(({ id }) => id) : [])]);
+    const roots = rootsOf(state).filter(({ id }) => !known.has(id));
     if (roots.length === 0) return;
     const { git, format, lender } = this.#store;
     await this.#store.withTemp(async (dir) => {
       const quarantine = await Store.create(git, dir, format, lender);
       await linkObjects(join(this.#dir, 'objects'), join(dir, 'objects'));
-      // The pack is deltas against the start commit, whose objects the store has.
       const pack = await quarantine.pack(roots, lender ? [start] : [], this.#maxBytes);
       if (!pack) throw new SnapshotTooLarge(this.#maxBytes);
       await this.#store.unpack(pack);

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { type Edit, type Entry, idOf, isSubmodule } from '../git/store.ts';
+import { type Edit, type Entry, idOf, isSubmodule, type Root } from '../git/store.ts';
 import { childrenOf, isFolder, locate, readRegular } from './disk.ts';
 
 const MAX_FILE_BYTES = 4 * 2 ** 20;
@@ -37,11 +37,11 @@ export function movedTo(state: GitState, commit: string, staged: Edit[]): GitSta
 }
 
 /** The objects that the state names. */
-export function rootsOf({ files, refs, staged }: GitState): string[] {
-  const blobs = staged.flatMap(({ after }) => (after && !isSubmodule(after) ? [idOf(after).replace(/ \d$/, '')] : []));
+export function rootsOf({ files, refs, staged }: GitState): Root[] {
+  const blobs = staged.flatMap(({ path, after }) => (after && !isSubmodule(after) ? [{ id: idOf(after), path }] : []));
   const commits = ['HEAD', ...PENDING_COMMITS].flatMap((name) => files[name]?.match(/^[0-9a-f]{40,64}/gm) ?? []);
   const stashes = files[STASH_LOG]?.match(/(?<=^[0-9a-f]{40,64} )[0-9a-f]{40,64}/gm) ?? [];
-  return [...new Set([...Object.values(refs), ...commits, ...stashes, ...blobs])];
+  return [...[...Object.values(refs), ...commits, ...stashes].map((id) => ({ id })), ...blobs];
 }
 
 /** The paths in the agent's index. */

@@ -18,6 +18,12 @@ export interface Change extends Edit {
   before: Entry | null;
 }
 
+/** An object to start a walk from. A blob comes with its path. */
+export interface Root {
+  id: string;
+  path?: string;
+}
+
 /** The objects that a store reads but does not own. */
 export interface Lender {
   readonly objects: string;
@@ -25,7 +31,7 @@ export interface Lender {
   readonly shallow: string;
 }
 
-export const idOf = (entry: Entry): string => entry.slice('100644 '.length);
+export const idOf = (entry: Entry): string => entry.split(' ')[1] ?? '';
 export const isRegular = (entry: Entry | null): entry is Entry => entry?.startsWith('100') ?? false;
 export const isSubmodule = (entry: Entry): boolean => entry.startsWith('160000');
 
@@ -136,9 +142,12 @@ export class Store {
   }
 
   /** All that `roots` reach and `known` do not, as deltas against the latter. Undefined if it exceeds `maxBytes`. */
-  async pack(roots: string[], known: string[], maxBytes?: number): Promise<Buffer | undefined> {
-    const args = ['pack-objects', '--revs', '--thin', '--delta-base-offset', '--stdout', '--quiet'];
-    const result = await this.git.attempt(args, { input: revisions(roots, known), maxBytes });
+  async pack(roots: Root[], known: string[], maxBytes?: number): Promise<Buffer | undefined> {
+    const args = ['pack-objects', '--delta-base-offset', '--stdout', '--quiet'];
+    const hasBlobs = roots.some(({ path }) => path !== undefined);
+    if (!hasBlobs) args.push('--revs', '--thin');
+    const input = hasBlobs ? await this.#listWithPaths(roots, known) : revisions(roots, known);
+    const result = await this.git.attempt(args, { input, maxBytes });
     if (result.overflowed) return undefined;
     if (result.code !== 0) throw failure(args, result);
     return result.stdout;
@@ -147,9 +156,20 @@ export class Store {
   async unpack(pack: Buffer): Promise<void> {
     await this.git.bytes(['index-pack', '--stdin', '--fix-thin'], { input: pack });
   }
+
+  /** Git finds the old version of a blob by its path, which its own walk cannot know for a blob that is a root. */
+  async #listWithPaths(roots: Root[], known: string[]): Promise<string> {
+    const paths = new Map(roots.map(({ id, path = '' }) => [id, path.split('\n', 1)[0]]));
+    const walk = await this.git.bytes(['rev-list', '--objects', '--stdin'], { input: revisions(roots, known) });
+    const objects = walk
+      .toString('latin1')
+      .replace(/^(\w+) (?=\n)/gm, (_, id: string) => `${id} ${paths.get(id) ?? ''}`);
+    return known.map((commit) => `-${commit}\n`).join('') + objects;
+  }
 }
 
 /** Input for git's object walks. Naming the known trees keeps out a blob that was only moved. */
-export function revisions(roots: string[], known: string[]): string {
-  return joinRecords([...roots, ...known.flatMap((commit) => [`^${commit}`, `^${commit}^{tree}`])], '\n');
+export function revisions(roots: Root[], known: string[]): string {
+  const excluded = known.flatMap((commit) => [`^${commit}`, `^${commit}^{tree}`]);
+  return joinRecords([...roots.map(({ id }) => id), ...excluded], '\n');
 }

@@ -1,5 +1,5 @@
 import { basename, dirname, join } from 'node:path';
-import type { Entry } from '../git/store.ts';
+import { type Entry, idOf } from '../git/store.ts';
 
 /** The names on conflict markers. They tell Sluice's markers from any that a file is meant to hold. */
 export const BRANCH_SIDE = 'result-branch';
@@ -31,7 +31,7 @@ export function noteFor({ path, branch, job }: Conflict): { path: string; conten
   const lines = [
     `${path} could not be merged.`,
     `<<<<<<< ${BRANCH_SIDE}`,
-    branch ? `The branch's version is printed by: git cat-file -p ${branch.split(' ')[1]}` : `The branch ${absent}`,
+    branch ? `The branch's version is printed by: git cat-file -p ${idOf(branch)}` : `The branch ${absent}`,
     '=======',
     job ? "This job's version is the file as it is now." : `This job ${absent}`,
     `>>>>>>> ${JOB_SIDE}`,

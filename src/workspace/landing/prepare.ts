@@ -30,7 +30,7 @@ export async function prepare(
   if (files.length === 0) return { kind: 'empty' };
 
   const commit = await store.git.text(['commit-tree', tree, '-p', tip], { input: Buffer.from(commitMessage(note)) });
-  const pack = await store.pack([commit], [tip]);
+  const pack = await store.pack([{ id: commit }], [tip]);
   if (!pack) throw new GitError('The commit is too large to push. Split the job into smaller ones.');
   return { kind: 'ready', proposal: { commit, files, data: encode('proposal', { parent: tip }, pack) } };
 }
