@@ -1,0 +1,65 @@
+import { existsSync } from 'node:fs';
+import picomatch from 'picomatch';
+import { z } from 'zod';
+import { listFiles } from './list-files.ts';
+import { withMatcher } from './matcher.ts';
+import { type Place, type Resolved, resolveInside } from './paths.ts';
+import { firstPage } from './text.ts';
+import type { Tool } from './tool.ts';
+
+const MAX_FILES = 500;
+/** The pattern is compiled on the worker's one thread. */
+const MAX_PATTERN_LENGTH = 1000;
+
+const input = z.object({ pattern: z.string().min(1) });
+
+export const glob: Tool<z.infer<typeof input>> = {
+  name: 'glob',
+  description: 'List the files that match a glob, such as src/**/*.ts. Skips git-ignored files.',
+  input,
+  writes: false,
+  async run({ pattern }, context) {
+    if (pattern.length > MAX_PATTERN_LENGTH) throw new Error(`The pattern is over ${MAX_PATTERN_LENGTH} characters.`);
+    const place = await context.place();
+    const files = await findFiles(place, pattern, context.signal);
+    if (files.length === 0)
+      return { content: `No files match.${pattern.includes('**') ? '' : ' Only ** enters folders.'}` };
+
+    const page = firstPage(files, MAX_FILES);
+    if (page.length < files.length) page.push(`[${files.length - page.length} more files. Narrow the pattern.]`);
+    return { content: page.join('\n') };
+  },
+};
+
+async function findFiles(place: Place, pattern: string, signal: AbortSignal): Promise<string[]> {
+  const { start, rest } = await splitPattern(place, pattern);
+  if (!existsSync(start.real)) return [];
+  const files = await listFiles(place.root, start, signal);
+  if (rest === '') return files;
+
+  const prefix = start.relative && `${start.relative}/`;
+  const below = files.filter((file) => file.startsWith(prefix)).map((file) => file.slice(prefix.length));
+  const regex = picomatch.makeRe(rest, { dot: true });
+  const matches = await withMatcher(regex, { signal }, (search) => search([below.join('\0')], '\0', Infinity));
+  return matches.map(({ text }) => prefix + text);
+}
+
+/** Takes leading names as a path for as long as they are plain or exist as written, as `app/[id]` and `(shop)` may. */
+async function splitPattern(place: Place, pattern: string): Promise<{ start: Resolved; rest: string }> {
+  const names = pattern.split('/');
+  const pathOf = (count: number) => names.slice(0, count).join('/') || (count > 0 ? '/' : '');
+  let taken = 0;
+  for (const name of names) {
+    const isPlain = !/[*?[\]{}()!\\]/.test(name);
+    if (!isPlain && !(await exists(place, pathOf(taken + 1)))) break;
+    taken++;
+  }
+  return { start: await resolveInside(place, pathOf(taken)), rest: names.slice(taken).join('/') };
+}
+
+function exists(place: Place, path: string): Promise<boolean> {
+  return resolveInside(place, path).then(
+    ({ real }) => existsSync(real),
+    () => false,
+  );
+}

@@ -1,0 +1,65 @@
+import { constants } from 'node:fs';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { listFiles } from './list-files.ts';
+import { type Match, type Search, withMatcher } from './matcher.ts';
+import { readStart, resolveInside, withFile } from './paths.ts';
+import { compileRegex } from './regex.ts';
+import { firstPage, isBinary, shorten } from './text.ts';
+import type { Tool } from './tool.ts';
+
+const MAX_MATCHES = 200;
+const MAX_LINE_LENGTH = 300;
+/** These two bound the memory of one search. */
+const MAX_FILE_BYTES = 4 * 1024 * 1024;
+const FILES_AT_ONCE = 16;
+
+const input = z.object({ pattern: z.string().min(1), path: z.string().optional() });
+
+export const grep: Tool<z.infer<typeof input>> = {
+  name: 'grep',
+  description: 'Find lines by regex in a file or folder (default: all). (?i) ignores case. Skips git-ignored files.',
+  input,
+  writes: false,
+  async run({ pattern, path = '.' }, context) {
+    const regex = compileRegex(pattern);
+    const place = await context.place();
+    const files = await listFiles(place.root, await resolveInside(place, path), context.signal);
+    const { lines, tooLarge } = await withMatcher(regex, context, (search) => searchFiles(place.root, files, search));
+
+    const page = firstPage(lines, MAX_MATCHES);
+    if (page.length < lines.length) page.push('[There are more matches. Narrow the pattern or the path.]');
+    if (lines.length === 0) page.push('No matches.');
+    if (tooLarge.length > 0) page.push(`[Not searched, as over 4 MiB: ${shorten(tooLarge.sort().join(', '), 500)}]`);
+    return { content: page.join('\n') };
+  },
+};
+
+async function searchFiles(root: string, files: string[], search: Search) {
+  const lines: string[] = [];
+  const tooLarge: string[] = [];
+  const textOf = async (relative: string) => {
+    const path = { real: join(root, relative), relative };
+    // Links, pipes and unreadable files have no lines to search.
+    const bytes = await withFile(path, constants.O_RDONLY, (file) => readStart(file, MAX_FILE_BYTES + 1)).catch(
+      () => {},
+    );
+    if (!bytes || isBinary(bytes)) return '';
+    if (bytes.length <= MAX_FILE_BYTES) return new TextDecoder().decode(bytes);
+    tooLarge.push(relative);
+    return '';
+  };
+
+  for (let next = 0; next < files.length && lines.length <= MAX_MATCHES; next += FILES_AT_ONCE) {
+    const batch = files.slice(next, next + FILES_AT_ONCE);
+    const matches = await search(await Promise.all(batch.map(textOf)), /\r?\n/, MAX_MATCHES + 1 - lines.length);
+    lines.push(...matches.map((match) => `${batch[match.source]}:${match.index + 1}:${excerpt(match)}`));
+  }
+  return { lines, tooLarge };
+}
+
+/** Of a long line, such as minified code, the part around the match. */
+function excerpt({ text, column }: Match): string {
+  const from = text.length > MAX_LINE_LENGTH ? column - MAX_LINE_LENGTH / 3 : 0;
+  return shorten(from > 0 ? `…${text.slice(from)}` : text, MAX_LINE_LENGTH);
+}

@@ -1,0 +1,30 @@
+const POSIX_CLASSES: Record<string, string> = {
+  alpha: 'A-Za-z',
+  digit: '0-9',
+  alnum: 'A-Za-z0-9',
+  upper: 'A-Z',
+  lower: 'a-z',
+  xdigit: '0-9A-Fa-f',
+  space: '\\s',
+  blank: ' \\t',
+  word: '\\w',
+  punct: '!-/:-@\\[-`{-~',
+};
+
+/** Compiles what models write, which is JavaScript's dialect with some habits from ripgrep, Python and POSIX. */
+export function compileRegex(pattern: string): RegExp {
+  const [prefix = '', modifiers = ''] = /^\(\?([ims]+)\)/.exec(pattern) ?? [];
+  const flags = modifiers.includes('i') ? 'i' : '';
+  const source = pattern
+    .slice(prefix.length)
+    .replaceAll('(?P<', '(?<')
+    .replace(/\[:(\w+):\]/g, (whole, name: string) => POSIX_CLASSES[name] ?? whole);
+  try {
+    // Unicode mode is what makes \p{L} work, but it refuses a lone brace or a needless escape.
+    return new RegExp(source, /\\[pP]\{|\\u\{/.test(source) ? `${flags}u` : flags);
+  } catch (cause) {
+    throw new Error(`${(cause as Error).message}. To match ( [ * + or ? as text, put a backslash before it.`, {
+      cause,
+    });
+  }
+}

@@ -1,0 +1,90 @@
+import { z } from 'zod';
+import type { ToolCall, ToolSpec } from '../../jobs/conversation.ts';
+import { CappedOutput } from '../../workspace/shell/output.ts';
+import { bash } from './bash.ts';
+import { editFile } from './edit-file.ts';
+import { giveUp } from './give-up.ts';
+import { glob } from './glob.ts';
+import { grep } from './grep.ts';
+import { readFile } from './read-file.ts';
+import { reportProgress } from './report-progress.ts';
+import { PAGE_BYTES, shorten } from './text.ts';
+import type { Tool, ToolContext, ToolOutput } from './tool.ts';
+import { writeFile } from './write-file.ts';
+
+export const BUILTIN_TOOLS: Tool[] = [readFile, writeFile, editFile, glob, grep, bash, reportProgress, giveUp];
+
+/** A full page and the notes on it. */
+const MAX_RESULT_BYTES = PAGE_BYTES + 2000;
+
+const FILE_ERRORS: Record<string, string> = {
+  ENOENT: 'No such file or folder',
+  ENOTDIR: 'A part of this path is a file, not a folder',
+  EACCES: 'Permission denied',
+  ENAMETOOLONG: 'This name is too long',
+};
+
+export function specOf({ name, description, input }: Tool): ToolSpec {
+  const { $schema: _, ...parameters } = z.toJSONSchema(input, {
+    io: 'input',
+    override({ jsonSchema }) {
+      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+      if (jsonSchema.minLength === 1) delete jsonSchema.minLength;
+    },
+  });
+  return { name, description, parameters };
+}
+
+/**
+ * Answers one call. Whatever the model or the tool got wrong is a result for the model to read. It rejects only when the
+ * attempt itself cannot go on: the signal was aborted, or the workspace would not open.
+ */
+export async function runTool(offered: Tool[], call: ToolCall, context: ToolContext): Promise<ToolOutput> {
+  context.signal.throwIfAborted();
+  let opened: ReturnType<ToolContext['place']> | undefined;
+  const place = () => (opened ??= (async () => context.place())());
+
+  const output = await dispatch(offered, call, { ...context, place }).catch(async (error: unknown) => ({
+    content: describeError(error, (await opened)?.root),
+    isError: true,
+  }));
+  context.signal.throwIfAborted();
+  return { ...output, content: presentable(output.content) };
+}
+
+async function dispatch(offered: Tool[], call: ToolCall, context: ToolContext): Promise<ToolOutput> {
+  const tool = offered.find(({ name }) => name === call.name);
+  if (!tool) {
+    const names = offered.map(({ name }) => name).join(', ') || 'none';
+    throw new Error(`The tool "${shorten(call.name, 100)}" is not available. Your tools: ${names}.`);
+  }
+  return tool.run(parseInput(tool, call.input), context);
+}
+
+function parseInput(tool: Tool, input: unknown): unknown {
+  if (typeof input !== 'object' || input === null || Array.isArray(input)) {
+    throw new Error(`The arguments for ${tool.name} are not a JSON object. Call it again with valid JSON.`);
+  }
+  // Models that were trained on strict schemas send null for what they mean to leave out.
+  const parsed = tool.input.safeParse(Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null)));
+  if (parsed.success) return parsed.data;
+  const faults = parsed.error.issues.slice(0, 10).map(({ path, message }) => `${path.join('.')}: ${message}`);
+  throw new Error(`Bad arguments for ${tool.name}.\n${faults.join('\n')}`);
+}
+
+/** The workspace's real path differs between attempts, and in the sandbox it names nothing. */
+function describeError(error: unknown, root: string | undefined): string {
+  if (!(error instanceof Error)) return String(error);
+  const { code = '', path } = error as NodeJS.ErrnoException;
+  const message = path && code in FILE_ERRORS ? `${FILE_ERRORS[code]}: ${path}` : error.message;
+  return root ? message.replaceAll(`${root}/`, '').replaceAll(root, '.') : message;
+}
+
+/** Providers refuse a result that is blank or has half a surrogate pair, and would refuse it on every later turn too. */
+function presentable(content: string): string {
+  const capped = new CappedOutput(MAX_RESULT_BYTES);
+  capped.add(Buffer.from(content.replaceAll('\0', '␀')));
+  const text = capped.text();
+  return text.trim() === '' ? `${text}[${text === '' ? 'No output' : 'Only whitespace'}.]` : text;
+}

@@ -1,0 +1,35 @@
+import { findProgram, type Host } from './host.ts';
+import { INSIDE, mountArguments, type View } from './mounts.ts';
+
+/** The program and arguments that run what follows them in the sandbox. */
+export async function bubblewrap(program: string, view: View, network: boolean): Promise<string[]> {
+  return [
+    program,
+    '--unshare-all',
+    ...(network ? ['--share-net'] : []),
+    // With capabilities, root could unmount what hides things.
+    '--cap-drop',
+    'ALL',
+    '--new-session',
+    '--die-with-parent',
+    // The kernel ends a PID namespace with its first process, and reports that exit only once the rest are gone.
+    '--as-pid-1',
+    ...(await mountArguments(view)),
+    '--chdir',
+    INSIDE.root,
+    '--',
+  ];
+}
+
+export function findBubblewrap(host: Host): { program: string } | { why: string } {
+  if (process.platform !== 'linux') return { why: 'bubblewrap runs only on Linux. Run the workers on Linux.' };
+  const program = findProgram(host, 'bwrap');
+  return program ? { program } : { why: 'bubblewrap is not installed. Install it, as with `apt install bubblewrap`.' };
+}
+
+export function explainFailure(output: string): string {
+  return (
+    `bubblewrap does not work here (${output.trim() || 'it gave no reason'}). It needs user namespaces: ` +
+    'allow them in the seccomp and AppArmor profiles of the container, or in the settings of the host.'
+  );
+}

@@ -1,0 +1,155 @@
+import { readdir, readlink, realpath, stat } from 'node:fs/promises';
+import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import type { Cache } from './caches.ts';
+import { pathsInEnvironment } from './environment.ts';
+import { type Host, isBelow } from './host.ts';
+import type { PrivateFolder } from './private-folder.ts';
+import { privatePlaces } from './private-places.ts';
+
+/** Not `/workspace`: many containers keep their own files there, and some of those may have to be visible. */
+export const INSIDE = { root: '/sluice/workspace', home: '/sluice/home', temp: '/tmp' };
+
+/** The top-level folders of which the sandbox has its own. */
+const REPLACED = ['/proc', '/dev', '/tmp', '/sluice'];
+const FRESH_KERNEL_FOLDERS = ['--proc', '/proc', '--dev', '/dev'];
+
+/** What one shell's commands may see, by the host's paths. */
+export interface View {
+  host: Host;
+  workspace: { root: string; borrows: string[] };
+  folder: PrivateFolder;
+  caches: Cache[];
+  hidden: string[];
+}
+
+type Bind = { kind: 'read' | 'write'; at: string; from: string };
+type Mount = Bind | { kind: 'empty'; at: string } | { kind: 'link'; at: string; to: string };
+type Found = { path: string; real: string; isFolder: boolean };
+
+/**
+ * Bubblewrap's arguments for the file system: the host read-only, less what is hidden, plus what is needed from inside
+ * the hidden parts. They are worked out for each command, since a hidden file may appear at any time.
+ */
+export async function mountArguments(view: View): Promise<string[]> {
+  const hidden = await findAll([...view.hidden, ...privatePlaces(view.host.home)]);
+  const covered = [...REPLACED, ...hidden.map(({ real }) => real)];
+  const system = await systemMounts();
+  const granted = await grantedMounts(view, covered);
+  const masks = [...system, ...granted].flatMap((mount) =>
+    'from' in mount ? masksOver(mount, hidden, system.includes(mount), view.folder.blank) : [],
+  );
+  // The sort is stable and puts parents first, so the deepest mount wins and a grant beats a mask at the same place.
+  const mounts = [...system, ...masks, ...anchors(granted), ...granted].sort((a, b) => depth(a.at) - depth(b.at));
+  const needed = mounts.filter(
+    (mount) => !masks.includes(mount) || !masks.some(({ at }) => isMoot(mount, at, granted)),
+  );
+  const empties = new Set(needed.filter(({ kind }) => kind === 'empty').map(({ at }) => at));
+  for (const { at } of granted) empties.delete(at);
+  return [
+    ...FRESH_KERNEL_FOLDERS,
+    ...needed.flatMap(toArguments),
+    ...[...empties, '/'].flatMap((at) => ['--remount-ro', at]),
+  ];
+}
+
+/** One by one, because a read-only `/` would leave nowhere to mount the workspace. */
+async function systemMounts(): Promise<Mount[]> {
+  const entries = (await readdir('/', { withFileTypes: true })).filter(({ name }) => !REPLACED.includes(`/${name}`));
+  return Promise.all(
+    entries.map(async (entry): Promise<Mount> => {
+      const at = `/${entry.name}`;
+      return entry.isSymbolicLink() ? { kind: 'link', at, to: await readlink(at) } : { kind: 'read', at, from: at };
+    }),
+  );
+}
+
+async function grantedMounts({ host, workspace, folder, caches }: View, covered: string[]): Promise<Bind[]> {
+  const isCovered = (path: string) => covered.some((place) => isBelow(path, place));
+  // A link that is itself out of sight cannot be followed, so its target is mounted in its place too.
+  const placesOf = ({ path, real }: Cache) => (path !== real && isCovered(path) ? [real, path] : [real]);
+  const bind = (kind: Bind['kind'], found: Cache) => placesOf(found).map((at) => ({ kind, at, from: found.real }));
+
+  const toolchains = host.path.map((entry) => toolchainOf(resolve(entry), covered));
+  const support = await findAll([...toolchains, ...pathsInEnvironment(host), await resolverFile()]);
+  const writable = caches.flatMap((cache) => bind('write', cache));
+  const readable = [
+    ...support.flatMap((found) => bind('read', found)).filter(({ at }) => isCovered(at) && !covered.includes(at)),
+    ...(await findAll(workspace.borrows)).flatMap((found) => bind('read', found)),
+  ];
+  return [
+    { kind: 'write', at: INSIDE.temp, from: folder.temp },
+    { kind: 'write', at: INSIDE.home, from: folder.home },
+    { kind: 'write', at: INSIDE.root, from: workspace.root },
+    ...writable,
+    ...readable.filter(({ at }) => ![...writable, ...readable].some((outer) => shows(outer, at, covered))),
+  ];
+}
+
+/** Whether `at` is in sight through `outer` already. Mounting it again could trip on a link that `outer` holds. */
+function shows(outer: Bind, at: string, covered: string[]): boolean {
+  return isBelow(at, outer.at) && !covered.some((place) => isBelow(place, outer.at) && isBelow(at, place));
+}
+
+/** Programs in `bin` need the `lib` beside it, unless that would lay open a hidden place or a user's sockets. */
+function toolchainOf(entry: string, covered: string[]): string {
+  const parent = dirname(entry);
+  const isPrivate = covered.includes(parent) || dirname(parent) === '/run/user';
+  return ['bin', 'sbin', '.bin', 'shims'].includes(basename(entry)) && !isPrivate ? parent : entry;
+}
+
+/** Often a link into `/run`. */
+async function resolverFile(): Promise<string> {
+  return resolve('/etc', await readlink('/etc/resolv.conf').catch(() => 'resolv.conf'));
+}
+
+function masksOver(bind: Bind, hidden: Found[], maskWhole: boolean, blank: string): Mount[] {
+  return hidden
+    .filter(({ real }) => isBelow(real, bind.from) || (maskWhole && real === bind.from))
+    .map(({ real, isFolder }) => {
+      const at = join(bind.at, relative(bind.from, real));
+      return isFolder ? { kind: 'empty', at } : { kind: 'read', at, from: blank };
+    });
+}
+
+/** A mask inside another hides nothing more and would show a name, unless a grant between them opened the way again. */
+function isMoot(mask: Mount, outer: string, granted: Bind[]): boolean {
+  const reopens = ({ at }: Bind) => (at === outer || isBelow(at, outer)) && isBelow(mask.at, at);
+  return isBelow(mask.at, outer) && !granted.some(reopens);
+}
+
+/**
+ * The private temp folder lasts from one command to the next, so a command could swap the parent of a mount point in it
+ * for a link, which bubblewrap would follow. A folder that is a mount point itself cannot be swapped.
+ */
+function anchors(granted: Bind[]): Mount[] {
+  const inTemp = granted.filter(({ at }) => isBelow(at, INSIDE.temp));
+  const tops = new Set(inTemp.map(({ at }) => at.split('/', 3).join('/')));
+  return [...tops].filter((top) => !inTemp.some(({ at }) => at === top)).map((at) => ({ kind: 'empty', at }));
+}
+
+function toArguments(mount: Mount): string[] {
+  switch (mount.kind) {
+    case 'read':
+      return ['--ro-bind-try', mount.from, mount.at];
+    case 'write':
+      return ['--bind', mount.from, mount.at];
+    case 'empty':
+      return ['--tmpfs', mount.at];
+    case 'link':
+      return ['--symlink', mount.to, mount.at];
+  }
+}
+
+/** Those of `paths` that exist, once each. */
+async function findAll(paths: string[]): Promise<Found[]> {
+  const find = async (path: string): Promise<Found[]> => {
+    const real = await realpath(path);
+    return [{ path, real, isFolder: (await stat(real)).isDirectory() }];
+  };
+  const unique = new Set(paths.filter((path) => isAbsolute(path)).map((path) => resolve(path)));
+  return (await Promise.all([...unique].map((path) => find(path).catch(() => [])))).flat();
+}
+
+function depth(path: string): number {
+  return path.split('/').length;
+}

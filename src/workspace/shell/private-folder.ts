@@ -1,0 +1,75 @@
+import { randomBytes } from 'node:crypto';
+import { closeSync } from 'node:fs';
+import { mkdir, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { hasReader, openFifo } from './fifo.ts';
+import type { Host } from './host.ts';
+import { startReaper } from './reaper.ts';
+
+/** A named pipe that the owner holds open. Unlike a process id, it is never reused and holds across containers. */
+const OWNER = 'owner';
+const NAME = /^[0-9a-f]{12}(\.new)?$/;
+/** A folder is named `.new` until its owner holds it. One that keeps the name for this long has no owner. */
+const UNFINISHED_MS = 10 * 60_000;
+/** Without an identity, the agent's own `git commit` fails. */
+const GIT_CONFIG = '[user]\n\tname = Sluice agent\n\temail = agent@sluice.invalid\n';
+
+/** What one shell keeps on disk. */
+export interface PrivateFolder {
+  /** Also the start of the marker on the shell's processes. */
+  id: string;
+  path: string;
+  home: string;
+  temp: string;
+  /** An empty file, to mount over those that commands must not read. */
+  blank: string;
+  remove(): Promise<void>;
+}
+
+export async function createPrivateFolder(host: Host, dir: string): Promise<PrivateFolder> {
+  // Short, because programs make sockets in their temp folder, and a socket's path is limited to about 100 bytes.
+  const id = randomBytes(6).toString('hex');
+  const path = join(dir, id);
+  const draft = `${path}.new`;
+  for (const name of ['home', 'tmp']) await mkdir(join(draft, name), { recursive: true, mode: 0o700 });
+  await writeFile(join(draft, 'home', '.gitconfig'), GIT_CONFIG);
+  await writeFile(join(draft, 'blank'), '');
+  const held = await openFifo(host, join(draft, OWNER));
+  await rename(draft, path);
+  return {
+    id,
+    path,
+    home: join(path, 'home'),
+    temp: join(path, 'tmp'),
+    blank: join(path, 'blank'),
+    async remove() {
+      closeSync(held);
+      await removeTree(host, path);
+    },
+  };
+}
+
+export async function sweepPrivateFolders(host: Host, dir: string): Promise<void> {
+  for (const name of await readdir(dir)) {
+    const path = join(dir, name);
+    if (!NAME.test(name) || !(await isAbandoned(path))) continue;
+    await (await startReaper(host, name)).reap();
+    await removeTree(host, path);
+  }
+}
+
+async function isAbandoned(path: string): Promise<boolean> {
+  if (!path.endsWith('.new')) return !hasReader(join(path, OWNER));
+  const stats = await stat(path).catch(() => undefined);
+  return stats !== undefined && Date.now() - stats.mtimeMs > UNFINISHED_MS;
+}
+
+async function removeTree(host: Host, path: string): Promise<void> {
+  const remove = () => rm(path, { recursive: true, force: true, maxRetries: 2 });
+  await remove().catch(async () => {
+    // Go's module cache, for one, is made of read-only folders.
+    await execa('chmod', ['-R', 'u+rwx', path], { env: host.helperEnv, extendEnv: false, reject: false });
+    await remove();
+  });
+}
