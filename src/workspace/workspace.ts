@@ -25,6 +25,9 @@ export class GitWorkspace implements Workspace {
   #residue: Edit[] = [];
   #conflicts: string[] = [];
 
+  /** The latest snapshot. The store has its objects, so it need not be unpacked. */
+  #latest: { id: string; saved: Saved } | undefined;
+
   #queue: Promise<unknown> = Promise.resolve();
   #closing: Promise<void> | undefined;
   /** After a failure the index may not match the files, so the folder must not serve another job. */
@@ -75,6 +78,7 @@ export class GitWorkspace implements Workspace {
     return this.#inTurn(async () => {
       const saved = await this.#capture();
       const id = identify(saved);
+      this.#latest = { id, saved };
       if (id === previous?.id) return previous;
 
       const { store } = this.#origin;
@@ -89,7 +93,7 @@ export class GitWorkspace implements Workspace {
 
   restore(snapshot?: Snapshot): Promise<void> {
     return this.#inTurn(async () => {
-      if (snapshot) return this.#become(await this.#origin.load(snapshot));
+      if (snapshot) return this.#become(await this.#load(snapshot));
       const start = this.#start.commit;
       const git = this.#origin.gitStateAt(start);
       return this.#become({ start, tree: `${start}^{tree}`, emptyFolders: [], git, residue: [], conflicts: [] });
@@ -99,7 +103,7 @@ export class GitWorkspace implements Workspace {
   prepare(snapshot: Snapshot, note: CommitNote): Promise<Prepared> {
     return this.#inTurn(async () => {
       const { store, base } = this.#origin;
-      const saved = await this.#origin.load(snapshot);
+      const saved = await this.#load(snapshot);
       return prepare(store, saved, { base, tip: await this.#origin.tip() }, note);
     });
   }
@@ -137,6 +141,10 @@ export class GitWorkspace implements Workspace {
       this.#hasFailed = true;
     });
     return result;
+  }
+
+  async #load(snapshot: Snapshot): Promise<Saved> {
+    return snapshot.id === this.#latest?.id ? this.#latest.saved : this.#origin.load(snapshot);
   }
 
   async #capture(): Promise<Saved> {

@@ -111,6 +111,8 @@ test('an aborted open ends its fetch and leaves no folder', async () => {
 
   controller.abort(new Error('cancelled'));
   await expect(opening).rejects.toThrow('cancelled');
+  const stateOfSender = () => sh(home, 'ps -o stat= -p $(cat pid) || true').trim();
+  await until('the sender to end', () => /^(Z|$)/.test(stateOfSender()));
   expect(count(dir, 'live')).toBe(0);
 });
 

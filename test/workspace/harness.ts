@@ -45,7 +45,7 @@ export function sh(cwd: string, script: string) {
   return execFileSync('sh', ['-ec', script], { cwd, env: { PATH: process.env.PATH }, encoding: 'utf8', stdio: 'pipe' });
 }
 
-export function write(root: string, files: Record<string, string | Buffer>) {
+export function write(root: string, files: Record<string, string | Uint8Array>) {
   for (const [name, content] of Object.entries(files)) {
     mkdirSync(dirname(join(root, name)), { recursive: true });
     writeFileSync(join(root, name), content);

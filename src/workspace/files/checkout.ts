@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { GitError } from '../errors.ts';
 import { type Git, joinRecords } from '../git/git.ts';
 import { type Entry, isSubmodule, type Store } from '../git/store.ts';
-import { childrenOf, foldersOf, grant, ignoring, isFolder, locate, remove } from './disk.ts';
+import { childrenOf, foldersOf, grant, ignoring, isFolder, locate, type Path, remove } from './disk.ts';
 import { emptyFolders, type Found, scan } from './scan.ts';
 
 /** All the saved files of a workspace, byte for byte. */
@@ -12,6 +12,8 @@ export interface Files {
   tree: string;
   emptyFolders: string[];
 }
+
+const isIgnoreFile = (path: string) => /(^|\/)\.gitignore$/.test(path);
 
 /** Moves files between a folder and a store, through an index that is kept so that unchanged files are not read. */
 export class Checkout {
@@ -52,27 +54,10 @@ export class Checkout {
   async write(files: Files, tracked: Set<string>): Promise<void> {
     const entries = await this.#store.list(files.tree);
     const wanted = foldersOf([...entries.keys(), ...files.emptyFolders.map((folder) => `${folder}/-`)]);
-    const isRuleFile = (path: string) => /(^|\/)\.gitignore$/.test(path);
 
     // Which files are strays depends on the ignore rules being restored, so the rules go first.
-    await this.#unlock(await this.#scan(tracked));
-    const rules = [...entries].filter(([path]) => isRuleFile(path)).map(([path, after]) => ({ path, after }));
-    await this.#store.editIndex(this.#git, rules);
-    await this.#git.bytes(['checkout-index', '-f', '-z', '--stdin'], { input: joinRecords(rules.map((r) => r.path)) });
-
-    for (;;) {
-      const found = await this.#scan(tracked);
-      await this.#unlock(found);
-      const strays = [...found.files].filter((path) => !entries.has(path));
-      const repositories = found.repositories.filter((folder) => !wanted.has(folder) && found.folders.includes(folder));
-      for (const path of [...strays, ...repositories.map((folder) => `${folder}/.git`)]) await remove(this.#at(path));
-      // A stray .gitignore may have hidden more strays.
-      if (strays.some(isRuleFile)) continue;
-      for (const folder of found.folders.sort().reverse()) {
-        if (!wanted.has(folder)) await rmdir(this.#at(folder)).catch(ignoring('ENOTEMPTY', 'ENOENT'));
-      }
-      break;
-    }
+    await this.#writeIgnoreRules(entries, tracked);
+    await this.#removeStrays(entries, wanted, tracked);
     await this.#checkOut(files.tree);
     for (const folder of files.emptyFolders) await this.#makeFolder(folder);
   }
@@ -96,6 +81,34 @@ export class Checkout {
     await scrubFolder('');
   }
 
+  async #writeIgnoreRules(entries: Map<string, Entry>, tracked: Set<string>): Promise<void> {
+    const rules = [...entries].filter(([path]) => isIgnoreFile(path)).map(([path, after]) => ({ path, after }));
+    if (rules.length === 0) return;
+    await this.#unlock(await this.#scan(tracked));
+    await this.#store.editIndex(this.#git, rules);
+    const input = joinRecords(rules.map(({ path }) => path));
+    await this.#git.bytes(['checkout-index', '--force', '-z', '--stdin'], { input });
+  }
+
+  async #removeStrays(files: Map<string, Entry>, folders: Set<string>, tracked: Set<string>): Promise<void> {
+    const found = await this.#scan(tracked);
+    await this.#unlock(found);
+    const strayFiles = [...found.files].filter((path) => !files.has(path));
+    for (const path of strayFiles) await remove(this.#at(path));
+    // A stray .gitignore may have hidden more.
+    if (strayFiles.some(isIgnoreFile)) return this.#removeStrays(files, folders, tracked);
+
+    const deepestFirst = found.folders
+      .filter((folder) => !folders.has(folder))
+      .sort()
+      .reverse();
+    for (const folder of deepestFirst) {
+      await remove(this.#at(`${folder}/.git`));
+      // What is left in it is ignored, and stays.
+      await rmdir(this.#at(folder)).catch(ignoring('ENOTEMPTY', 'ENOENT'));
+    }
+  }
+
   /** The change time also shows what git overlooks: permissions, extended attributes and new hard links. */
   #isUntouched(path: string): boolean {
     // Synchronous, because a promise per file costs several times what the call does.
@@ -103,8 +116,12 @@ export class Checkout {
   }
 
   async #checkOut(tree: string, signal?: AbortSignal): Promise<Map<string, Entry>> {
-    const entries = await this.#store.list(tree);
-    await this.#git.bytes(['read-tree', '--reset', '-u', tree], { signal });
+    const writing = this.#git.bytes(['read-tree', '--reset', '-u', tree], { signal });
+    const listing = this.#store.list(tree);
+    // If one fails, the other must still end before the caller removes the folder.
+    await Promise.allSettled([writing, listing]);
+    await writing;
+    const entries = await listing;
     this.#indexed = new Set();
     this.#submodules = new Set();
     for (const [path, entry] of entries) (isSubmodule(entry) ? this.#submodules : this.#indexed).add(path);
@@ -148,7 +165,7 @@ export class Checkout {
     }
   }
 
-  #at(path: string): Buffer {
+  #at(path: string): Path {
     return locate(this.root, path);
   }
 }

@@ -2,7 +2,7 @@ import { constants, type Stats } from 'node:fs';
 import { chmod, lstat, mkdir, open, readdir, rename, rm, utimes } from 'node:fs/promises';
 import { dirname } from 'node:path';
 
-type Path = string | Buffer;
+export type Path = string | Buffer;
 
 const GONE = ['ENOENT', 'ENOTDIR'];
 
@@ -15,8 +15,11 @@ export function ignoring(...codes: string[]): (error: NodeJS.ErrnoException) => 
 }
 
 /** Where a path of a repository (bytes, one to a character) is on disk. */
-export function locate(root: Path, path: string): Buffer {
-  return Buffer.concat([Buffer.from(root), Buffer.from(path && `/${path}`, 'latin1')]);
+export function locate(root: Path, path: string): Path {
+  const rest = path && `/${path}`;
+  // Nearly all names are ASCII, and a walk over many files is much quicker without a buffer for each.
+  if (typeof root === 'string' && !/[\x80-\xff]/.test(path)) return root + rest;
+  return Buffer.concat([Buffer.from(root), Buffer.from(rest, 'latin1')]);
 }
 
 /** A path of a repository as text for people. */
@@ -28,7 +31,9 @@ export function readable(path: string): string {
 export function foldersOf(paths: Iterable<string>): Set<string> {
   const folders = new Set<string>();
   for (const path of paths) {
-    for (let folder = dirname(path); folder !== '.' && !folders.has(folder); folder = dirname(folder)) {
+    for (let end = path.lastIndexOf('/'); end > 0; end = path.lastIndexOf('/', end - 1)) {
+      const folder = path.slice(0, end);
+      if (folders.has(folder)) break;
       folders.add(folder);
     }
   }

@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import { failure, type Git, joinRecords, splitRecords } from '../git/git.ts';
-import { type Child, childrenOf, foldersOf, grant, ignoring, locate, remove } from './disk.ts';
+import { type Child, childrenOf, foldersOf, grant, ignoring, locate, type Path, remove } from './disk.ts';
 
 /** Untracked entries to list before asking git which are ignored: more saves processes, fewer keeps out of build output. */
 const LOOKAHEAD = 500;
@@ -16,8 +16,6 @@ export interface Found {
   /** Regular files and links. */
   files: Set<string>;
   folders: string[];
-  /** Folders below the root that have a `.git`. */
-  repositories: string[];
 }
 
 /**
@@ -25,7 +23,7 @@ export interface Found {
  * opens files inside that repository's `.git`, and does not report empty folders.
  */
 export async function scan(git: Git, root: string, { tracked, submodules }: Rules): Promise<Found> {
-  const found: Found = { files: new Set(), folders: [], repositories: [] };
+  const found: Found = { files: new Set(), folders: [] };
   const trackedFolders = foldersOf([...tracked, ...submodules]);
   let untracked: { path: string; isFolder: boolean }[] = [];
   let unopened: string[] = [];
@@ -37,10 +35,8 @@ export async function scan(git: Git, root: string, { tracked, submodules }: Rule
     for (const { name, kind } of await list(locate(root, folder))) {
       const path = folder ? `${folder}/${name}` : name;
       const isFolder = kind === 'folder';
-      if (submodules.has(path)) continue;
-      if (name.toLowerCase() === '.git') {
-        if (folder) found.repositories.push(folder);
-      } else if (kind === 'special') {
+      if (submodules.has(path) || /^\.git$/i.test(name)) continue;
+      if (kind === 'special') {
         // Git opens these two by name, and would wait for ever on a FIFO.
         if (name === '.gitignore' || name === '.gitattributes') await remove(locate(root, path));
       } else if ((isFolder ? trackedFolders : tracked).has(path)) {
@@ -75,7 +71,7 @@ export function emptyFolders({ files, folders }: Found, submodules: Set<string>)
   return folders.filter((folder) => !implied.has(folder)).sort();
 }
 
-async function list(folder: Buffer): Promise<Child[]> {
+async function list(folder: Path): Promise<Child[]> {
   const children = await childrenOf(folder).catch(ignoring('EACCES'));
   if (children) return children;
   await grant(folder, 0o500);

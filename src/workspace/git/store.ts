@@ -79,9 +79,9 @@ export class Store {
 
   async list(tree: string): Promise<Map<string, Entry>> {
     const entries = new Map<string, Entry>();
-    for (const record of await this.git.records(['ls-tree', '-r', '-z', tree])) {
-      const tab = record.indexOf('\t');
-      entries.set(record.slice(tab + 1), record.slice(0, tab).replace(/ \w+ /, ' '));
+    const output = await this.git.bytes(['ls-tree', '-r', '-z', tree]);
+    for (const [, mode, id, path = ''] of output.toString('latin1').matchAll(/(\d+) \w+ (\w+)\t([^\0]+)\0/g)) {
+      entries.set(path, `${mode} ${id}`);
     }
     return entries;
   }
