@@ -1,0 +1,31 @@
+import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { BUILTIN_TOOLS, runTool } from '../../../src/agents/tools/toolbox.ts';
+import { tempDir } from '../../support/temp.ts';
+import { put } from '../../workspace/shell/support.ts';
+
+export function caller(place) {
+  return (name, input, signal = new AbortController().signal) =>
+    runTool(BUILTIN_TOOLS, { id: 'call', name, input }, { place: async () => place, signal });
+}
+
+/** A workspace as a sandboxed agent knows it, beside a folder that it must not reach. */
+export function workspace(files = {}) {
+  const base = tempDir();
+  const [root, outside] = [join(base, 'root'), join(base, 'root-outside')];
+  mkdirSync(root);
+  put(join(outside, 'secret'), 'classified\n');
+  for (const [name, content] of Object.entries(files)) put(join(root, name), content);
+  const call = caller({ root, shell: { root: '/sluice/workspace' } });
+  return {
+    root,
+    outside,
+    call,
+    say: async (name, input) => (await call(name, input)).content,
+    read: (name, encoding = 'utf8') => readFileSync(join(root, name), encoding),
+    link: (name, target) => symlinkSync(target, join(root, name)),
+  };
+}
+
+export const failure = (pattern) => ({ isError: true, content: expect.stringMatching(pattern) });

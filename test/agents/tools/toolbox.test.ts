@@ -1,0 +1,100 @@
+import { describe, expect, test } from 'vitest';
+import { z } from 'zod';
+import { BUILTIN_TOOLS, runTool, specOf } from '../../../src/agents/tools/toolbox.ts';
+import { machine, MODES } from '../../workspace/shell/support.ts';
+import { caller, failure, workspace } from './support.ts';
+
+const noWorkspace = new Error('The workspace would not open.');
+const placeless = (name, input, offered = BUILTIN_TOOLS) =>
+  runTool(
+    offered,
+    { id: 'call', name, input },
+    { place: () => Promise.reject(noWorkspace), signal: new AbortController().signal },
+  );
+
+test("the specs are the contract's, and compact", () => {
+  const specs = BUILTIN_TOOLS.map(specOf);
+  const signature = ({ name, parameters: { properties, required } }) =>
+    `${name} ${Object.keys(properties)
+      .map((key) => (required.includes(key) ? key : `${key}?`))
+      .join(' ')}`;
+  expect(specs.map(signature)).toEqual([
+    'read_file path start_line? end_line?',
+    'write_file path content',
+    'edit_file path old_text new_text',
+    'glob pattern',
+    'grep pattern path?',
+    'bash command timeout_seconds?',
+    'report_progress completed_steps next_action blocker?',
+    'give_up reason',
+  ]);
+  expect(JSON.stringify(specs)).not.toMatch(/\$schema|\d{10}/);
+  expect(JSON.stringify(specs).length).toBeLessThan(2500);
+  expect(BUILTIN_TOOLS.filter(({ writes }) => writes).map(({ name }) => name)).toEqual([
+    'write_file',
+    'edit_file',
+    'bash',
+  ]);
+});
+
+test("a model's mistakes are results, and open no workspace", async () => {
+  expect(await placeless('bash', {}, BUILTIN_TOOLS.slice(0, 2))).toEqual(failure(/"bash".*read_file, write_file\./));
+  for (const input of ['{"path": "a', null, []]) {
+    expect(await placeless('read_file', input)).toEqual(failure(/not a JSON object/));
+  }
+  expect(await placeless('read_file', { start_line: 'x' })).toEqual(failure(/path: .*string.*\nstart_line: .*number/));
+});
+
+test('null and unknown fields are tolerated', async () => {
+  expect(await workspace({ f: 'text' }).say('read_file', { path: 'f', end_line: null, why: 'curious' })).toBe('text');
+});
+
+test('a workspace that will not open, and an abort, reject unchanged', async () => {
+  await expect(placeless('read_file', { path: 'f' })).rejects.toBe(noWorkspace);
+  const reason = new Error('cancelled');
+  await expect(workspace().call('glob', { pattern: '*' }, AbortSignal.abort(reason))).rejects.toBe(reason);
+});
+
+test('every result is capped, well-formed and not blank', async () => {
+  const echo = { name: 'echo', input: z.object({ content: z.string() }), run: async (output) => output };
+  const say = async (content) => (await placeless('echo', { content }, [echo])).content;
+  expect(await say('')).toBe('[No output.]');
+  expect(await say('\n')).toBe('\n[Only whitespace.]');
+  expect(await say('a\ud83d\0')).toBe('a\ufffd␀');
+  const long = await say('😀'.repeat(100_000));
+  expect(long).toMatch(/^😀+\n\[\.\.\. \d+ bytes cut \.\.\.\]\n😀+$/u);
+  expect(Buffer.byteLength(long)).toBeLessThan(33_000);
+});
+
+test('report_progress keeps a bounded report, and give_up its reason', async () => {
+  const steps = Array.from({ length: 100 }, (_, n) => `${n} ${'x'.repeat(1000)}`);
+  const { content, progress } = await placeless('report_progress', {
+    completed_steps: steps,
+    next_action: 'Test',
+    blocker: null,
+  });
+  expect([content, progress.next_action, progress.blocker]).toEqual(['Noted.', 'Test', undefined]);
+  expect(progress.completed_steps.at(-1)).toMatch(/^99 x+…$/);
+  expect(JSON.stringify(progress).length).toBeLessThan(5000);
+  expect(await placeless('give_up', { reason: 'No database' })).toEqual({ content: 'Stopped.', gaveUp: 'No database' });
+});
+
+describe.each(MODES)('bash, with the sandbox %s', (mode) => {
+  test('reports the exit code or the timeout, and shares its paths with the file tools', async () => {
+    const { root, open } = machine();
+    const { shell } = await open({ mode });
+    const call = caller({ root, shell });
+    expect(await call('bash', { command: 'echo text >f; ln -s "$PWD/f" link', timeout_seconds: 1e12 })).toEqual({
+      content: '[Exit code 0]',
+      isError: false,
+    });
+    expect((await call('read_file', { path: `${shell.root}/link` })).content).toBe('text\n');
+    expect(await call('bash', { command: 'printf no; exit 2' })).toEqual({
+      content: 'no\n[Exit code 2]',
+      isError: true,
+    });
+    expect(await call('bash', { command: 'sleep 300', timeout_seconds: 0.1 })).toEqual(
+      failure(/Timed out after 0.1 s/),
+    );
+  });
+});
