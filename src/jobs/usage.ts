@@ -16,3 +16,7 @@ export const NO_TOKENS: Readonly<Tokens> = {
 /** Everything that the model read. */
 export const promptTokens = (tokens: Tokens): number =>
   tokens.input_tokens + tokens.cache_read_tokens + tokens.cache_write_tokens;
+
+/** Sums of money are whole billionths of a dollar, so that they add up exactly. */
+export const toNanoUsd = (usd: number): number => Math.round(usd * 1e9);
+export const fromNanoUsd = (nano: number): number => nano / 1e9;

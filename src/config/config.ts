@@ -1,0 +1,76 @@
+import { parse, TomlError } from 'smol-toml';
+import { check } from '../jobs/faults.ts';
+import { BUILT_IN_SETTINGS, overlay, type Settings } from '../jobs/settings.ts';
+import { withBuiltInAgents } from './agents.ts';
+import { type Environment, wholeNumber } from './environment.ts';
+import { type Provider, resolveProviders } from './providers.ts';
+import { type AgentProfile, type ConfigFile, fileSchema } from './schema.ts';
+import { SetupError } from './setup-error.ts';
+import { readTextFile } from './text-file.ts';
+
+export interface Config extends Omit<ConfigFile, 'providers' | 'agents' | 'defaults'> {
+  max_concurrent: number;
+  providers: Map<string, Provider>;
+  agents: Map<string, AgentProfile>;
+  defaults: Omit<Settings, 'provider' | 'model'> & Partial<Settings>;
+}
+
+const CAP_VARIABLE = 'CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS';
+
+export function loadConfig({ configPath, variables }: Environment): Config {
+  const text = readTextFile(configPath);
+  if (text === undefined && variables.SLUICE_CONFIG) {
+    throw new SetupError(`SLUICE_CONFIG names ${configPath}, which does not exist. Create it, or unset the variable.`);
+  }
+  const file = parseFile(text ?? '', configPath);
+  const providers = resolveProviders(file.providers, variables);
+  const [onlyProvider] = providers.size === 1 ? providers.keys() : [];
+  const fallbacks = { ...BUILT_IN_SETTINGS, provider: onlyProvider, model: variables.SLUICE_MODEL?.trim() };
+
+  const config = {
+    ...file,
+    max_concurrent: file.max_concurrent ?? wholeNumber(CAP_VARIABLE, variables[CAP_VARIABLE] ?? '4', 1),
+    providers,
+    agents: withBuiltInAgents(file.agents),
+    defaults: overlay<Config['defaults'], ConfigFile['defaults']>(fallbacks, file.defaults),
+  };
+  const faults = contradictions(config);
+  if (faults.length > 0) throw faultsIn(configPath, faults);
+  return config;
+}
+
+function parseFile(text: string, path: string): ConfigFile {
+  let table: unknown;
+  try {
+    table = parse(text);
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    // The parser's message quotes the lines nearby, where someone may have pasted a key.
+    throw new SetupError(`${path}, line ${error.line}, column ${error.column}: ${error.message.split('\n')[0]}`);
+  }
+  const { value, faults } = check(fileSchema, table);
+  if (!faults) return value;
+  throw faultsIn(
+    path,
+    faults.map((fault) => `${fault.path.join('.')}: ${fault.detail}`),
+  );
+}
+
+function contradictions({ providers, agents, defaults, sandbox }: Config): string[] {
+  const users = [['defaults', defaults] as const, ...[...agents].map(([name, it]) => [`agents.${name}`, it] as const)];
+  const known = [...providers.keys()].join(', ') || 'none';
+  const secrets = new Set(['SLUICE_TOKEN', ...[...providers.values()].map((provider) => provider.api_key_env)]);
+  return [
+    ...users
+      .filter(([, { provider }]) => provider !== undefined && !providers.has(provider))
+      .map(([at, { provider }]) => `${at}.provider: There is no provider "${provider}". Configured: ${known}`),
+    ...sandbox.pass_env
+      .filter((name) => secrets.has(name))
+      .map((name) => `sandbox.pass_env: Remove ${name}. It holds a secret of Sluice's, which no agent may see`),
+  ];
+}
+
+const faultsIn = (path: string, faults: string[]): SetupError =>
+  new SetupError([`${path} needs mending:`, ...faults].join('\n  '));
+
+export const retentionMs = (config: Config): number => config.retention_days * 24 * 3600_000;

@@ -1,0 +1,96 @@
+import { z } from 'zod';
+import { APIS } from '../jobs/conversation.ts';
+import { dailyBudgetsSchema, ratesSchema } from '../jobs/rates.ts';
+import { seconds, settingsSchema } from '../jobs/settings.ts';
+
+const variableName = z
+  .string()
+  .regex(/^[A-Za-z_]\w*$/, 'Give the name of an environment variable, such as ANTHROPIC_API_KEY, and not its value');
+
+const price = z.number().nonnegative();
+
+const modelSchema = z
+  .strictObject({
+    input_usd_per_million: price,
+    output_usd_per_million: price,
+    cache_read_usd_per_million: price,
+    cache_write_usd_per_million: price,
+    context_tokens: z.int().positive(),
+    ...ratesSchema.shape,
+  })
+  .partial();
+export type ModelConfig = z.infer<typeof modelSchema>;
+
+const baseUrl = z
+  .url({ protocol: /^https?$/, error: 'Give an http:// or https:// URL', abort: true })
+  .refine((url) => !new URL(url).username && !new URL(url).password, 'Put the key in `api_key_env`, not in the URL');
+
+export const providerSchema = z.strictObject({
+  api: z.enum(APIS),
+  base_url: baseUrl.optional(),
+  api_key_env: variableName.optional(),
+  /** Too low, and a model that thinks in silence is cut off and paid twice. Too high, and a dead link holds a slot. */
+  idle_timeout_seconds: seconds.default(300),
+  ...ratesSchema.shape,
+  prompt_caching: z.boolean().default(true),
+  probe_seconds: seconds.default(60),
+  models: z.record(z.string(), modelSchema).default({}),
+});
+export type ProviderConfig = z.infer<typeof providerSchema>;
+
+export const TOOL_NAMES = [
+  'read_file',
+  'write_file',
+  'edit_file',
+  'glob',
+  'grep',
+  'bash',
+  'report_progress',
+  'give_up',
+] as const;
+
+const agentSchema = settingsSchema
+  .extend({
+    description: z.string(),
+    system_prompt: z.string(),
+    runner: z.enum(['builtin']),
+    tools: z.array(z.enum(TOOL_NAMES)),
+    disallowed_tools: z.array(z.enum(TOOL_NAMES)),
+  })
+  .partial();
+export type AgentProfile = z.infer<typeof agentSchema>;
+
+const sandboxSchema = z.strictObject({
+  mode: z.enum(['auto', 'required', 'off']).default('auto'),
+  network: z.boolean().default(true),
+  cache_paths: z.array(z.string().min(1)).default([]),
+  pass_env: z.array(variableName).default([]),
+});
+
+/** Provider names appear in Redis keys and metric labels. */
+const providerName = z.string().regex(/^[\p{L}\p{N}_.-]{1,64}$/u, 'Name it with letters, digits, "_", "." and "-"');
+
+const timezone = z.string().refine((timeZone) => {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
+  } catch {
+    return false;
+  }
+}, 'Give an IANA time zone, such as "UTC" or "Asia/Shanghai"');
+
+/** The shape of sluice.toml. */
+export const fileSchema = z.strictObject({
+  max_concurrent: z.int().positive().optional(),
+  ...dailyBudgetsSchema.shape,
+  timezone: timezone.default('UTC'),
+  retention_days: z.number().positive().max(36_500).default(14),
+  /** Too low, and a restart throws away replies that are being paid for. Keep it under the service manager's limit. */
+  shutdown_grace_seconds: seconds.default(20),
+  /** A snapshot is one Redis value, and Redis takes none above 512 MiB. */
+  max_snapshot_megabytes: z.number().positive().max(500).default(64),
+  sandbox: sandboxSchema.prefault({}),
+  providers: z.record(providerName, providerSchema).default({}),
+  defaults: settingsSchema.partial().default({}),
+  agents: z.record(z.string(), agentSchema).default({}),
+});
+export type ConfigFile = z.infer<typeof fileSchema>;

@@ -1,0 +1,20 @@
+import type { Config } from './config.ts';
+import type { Environment } from './environment.ts';
+import { readTextFile } from './text-file.ts';
+import { tokenPath } from './token.ts';
+
+export type Redact = (text: string) => string;
+
+/** Local servers take placeholder keys such as "ollama". Blanking such a word everywhere would only garble text. */
+const MIN_LENGTH = 12;
+
+/** Blanks this process's secrets, as they are and as they look inside JSON. */
+export function createRedactor({ variables, redisUrl, dataDir }: Environment, config: Config): Redact {
+  const redisPassword = redisUrl && URL.canParse(redisUrl) ? new URL(redisUrl).password : undefined;
+  const keys = [...config.providers.values()].map((provider) => provider.key);
+  const secrets = [...keys, variables.SLUICE_TOKEN ?? readTextFile(tokenPath(dataDir))?.trim(), redisPassword]
+    .filter((secret) => secret !== undefined)
+    .filter((secret) => secret.length >= MIN_LENGTH);
+  const spellings = [...new Set(secrets.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]))];
+  return (text) => spellings.reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text);
+}

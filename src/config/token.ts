@@ -1,0 +1,32 @@
+import { randomBytes } from 'node:crypto';
+import { linkSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Environment } from './environment.ts';
+import { SetupError } from './setup-error.ts';
+import { readTextFile } from './text-file.ts';
+
+export const tokenPath = (dataDir: string): string => join(dataDir, 'token');
+
+/** `SLUICE_TOKEN`, else the token in the data directory, which is made on first use. */
+export function apiToken({ variables, dataDir }: Environment): string {
+  const path = tokenPath(dataDir);
+  const token = (variables.SLUICE_TOKEN ?? readTextFile(path) ?? generate(dataDir, path)).trim();
+  if (/^[\x21-\x7e]+$/.test(token)) return token;
+  const mend = variables.SLUICE_TOKEN ? 'Change SLUICE_TOKEN' : `Delete ${path} to get a new one`;
+  throw new SetupError(`The API token must be printable ASCII without spaces, as it travels in a header. ${mend}.`);
+}
+
+/** A link is made whole or not at all, so processes that race here agree on one token. */
+function generate(dataDir: string, path: string): string {
+  mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+  const draft = `${path}.${process.pid}`;
+  writeFileSync(draft, `${randomBytes(32).toString('base64url')}\n`, { mode: 0o600, flush: true });
+  try {
+    linkSync(draft, path);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+  } finally {
+    rmSync(draft);
+  }
+  return readTextFile(path) ?? '';
+}

@@ -1,0 +1,10 @@
+import { randomUUID } from 'node:crypto';
+
+/** An id such as `job_mjl2x0k47f3a9c1e52d0`. It starts with the time, so branches named after ids list in order. */
+export function newId(kind: 'job' | 'batch' | 'worker'): string {
+  return `${kind}_${Date.now().toString(36)}${randomUUID().slice(-12)}`;
+}
+
+/** Ids become parts of Redis keys, so nothing else may pass for one. */
+export const isId = (kind: 'job' | 'batch', text: string): boolean =>
+  text.startsWith(`${kind}_`) && /^[a-z]+_[a-z0-9]{1,40}$/.test(text);

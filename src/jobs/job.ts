@@ -1,0 +1,78 @@
+import { z } from 'zod';
+import { progressSchema } from './progress.ts';
+import { BATCH_STATES, JOB_STATES, REASONS, WAITS } from './states.ts';
+import { batchSpecSchema, jobSpecSchema } from './submission.ts';
+
+const time = z.iso.datetime();
+
+export const usageSchema = z.object({
+  input_tokens: z.int().describe('Excludes cached tokens'),
+  cache_read_tokens: z.int(),
+  cache_write_tokens: z.int(),
+  output_tokens: z.int(),
+  cost_usd: z.number().nullable().describe('Null where a price is unknown'),
+});
+export type Usage = z.infer<typeof usageSchema>;
+
+export const unconfirmedSchema = z
+  .object({ calls: z.int(), tokens: z.int(), cost_usd: z.number().nullable() })
+  .describe('Calls whose full usage was never reported, and the most that they can add to `usage`. Budgets count it');
+export type Unconfirmed = z.infer<typeof unconfirmedSchema>;
+
+const errorSchema = z.object({ reason: z.enum(REASONS), message: z.string(), at: time });
+export type JobError = z.infer<typeof errorSchema>;
+
+const resultSchema = z.object({
+  text: z.string(),
+  commit: z.string().nullable().describe('Null without a repository, or if the job changed nothing'),
+  files: z.array(z.string()),
+});
+export type JobResult = z.infer<typeof resultSchema>;
+
+export const jobSchema = jobSpecSchema.extend({
+  id: z.string(),
+  key: z.string().nullable(),
+  batch_id: z.string().nullable(),
+  parent_id: z.string().nullable(),
+  branch: z.string().nullable(),
+  state: z.enum(JOB_STATES),
+  waiting_on: z.enum(WAITS).nullable(),
+  waiting_detail: z.string().nullable().describe('The cause of the wait in words, where there is more to say'),
+  wake_at: time.nullable(),
+  blocked_by: z.array(z.string()),
+  created_at: time,
+  started_at: time.nullable(),
+  ended_at: time.nullable(),
+  failed_attempts: z.int(),
+  turns: z.int().describe('The model’s saved replies'),
+  progress: progressSchema.nullable(),
+  usage: usageSchema,
+  unconfirmed: unconfirmedSchema,
+  result: resultSchema.nullable(),
+  last_error: errorSchema.nullable(),
+  errors: z.array(errorSchema),
+});
+export type Job = z.infer<typeof jobSchema>;
+
+export const batchSchema = batchSpecSchema.extend({
+  id: z.string(),
+  name: z.string().nullable(),
+  branch: z.string().nullable(),
+  state: z.enum(BATCH_STATES),
+  counts: z.record(z.enum(JOB_STATES), z.int()),
+  usage: usageSchema,
+  unconfirmed: unconfirmedSchema,
+  last_error: errorSchema.nullable().describe('While it is incomplete, the error of the job that died last'),
+  created_at: time,
+  ended_at: time.nullable(),
+});
+export type Batch = z.infer<typeof batchSchema>;
+
+export const eventSchema = z.object({
+  type: z.string(),
+  at: time,
+  job_id: z.string().nullable(),
+  batch_id: z.string().nullable(),
+  data: z.record(z.string(), z.unknown()),
+});
+export type SluiceEvent = z.infer<typeof eventSchema>;

@@ -1,0 +1,27 @@
+const KiB = 1024;
+const MiB = 1024 * KiB;
+
+/** The largest input of each kind. docs/api.md lists them. */
+export const LIMITS = {
+  bodyBytes: 128 * MiB,
+  jobsPerBatch: 200_000,
+  /** About a million tokens. */
+  promptLength: 4_000_000,
+  /** Linux takes no single argument or variable above 128 KiB, and a character may need three bytes. */
+  commandLength: 32 * KiB,
+  nameLength: 1024,
+  pathLength: 4096,
+  envVariables: 256,
+  metadataBytes: 64 * KiB,
+  metadataDepth: 32,
+  /** Either way from zero. Twice the range must fit in BullMQ's 21 bits. */
+  priority: 100_000,
+  /** Node's timers overflow after 24 days. */
+  seconds: 14 * 24 * 3600,
+  fallbacks: 16,
+  /** Money is counted in whole billionths of a dollar, and a double holds whole numbers exactly up to 9e15. */
+  usd: 9_000_000,
+  tokens: 1e13,
+  outputTokens: 10_000_000,
+  errorLength: 4000,
+} as const;

@@ -1,0 +1,26 @@
+import { z } from 'zod';
+import { seconds, tokenCount, usd } from './settings.ts';
+
+const perMinute = z.number().positive().max(1e13);
+
+/** The limits of a provider, or of one of its models. */
+export const ratesSchema = z
+  .strictObject({
+    requests_per_minute: perMinute,
+    input_tokens_per_minute: perMinute,
+    output_tokens_per_minute: perMinute,
+    tokens_per_minute: perMinute,
+    max_in_flight: z.int().positive(),
+    burst_seconds: seconds.describe('How many seconds’ worth a full bucket holds. Default: 60'),
+  })
+  .partial();
+export type Rates = z.infer<typeof ratesSchema>;
+
+export const dailyBudgetsSchema = z.strictObject({ daily_budget_usd: usd, daily_budget_tokens: tokenCount }).partial();
+
+/** Every limit that holds across the fleet, and can be changed while it runs. */
+export interface FleetLimits extends z.infer<typeof dailyBudgetsSchema> {
+  max_concurrent: number;
+  paused: boolean;
+  providers: Record<string, Rates & { models?: Record<string, Rates> }>;
+}

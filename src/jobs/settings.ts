@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { LIMITS } from './limits.ts';
+
+export const name = z
+  .string()
+  .min(1)
+  .max(LIMITS.nameLength)
+  .refine((text) => text.isWellFormed() && !/\p{Cc}/u.test(text), 'Remove the control or broken characters');
+export const seconds = z.number().positive().max(LIMITS.seconds);
+export const usd = z.number().nonnegative().max(LIMITS.usd);
+export const tokenCount = z.int().nonnegative().max(LIMITS.tokens);
+
+/** The keys of `[defaults]`, which an agent, a batch and a job can each override. */
+export const settingsSchema = z.strictObject({
+  provider: name.describe('The name of a configured provider'),
+  model: name.describe('The provider’s name for the model, or `inherit`'),
+  max_turns: z.int().positive().describe('How many replies the model may give'),
+  max_output_tokens: z.int().positive().max(LIMITS.outputTokens).describe('The cap on each reply'),
+  timeout_seconds: seconds.describe('The agent’s working time in one attempt. Waiting does not count'),
+  setup_timeout_seconds: seconds,
+  verify_timeout_seconds: seconds,
+  max_attempts: z.int().positive().max(1000),
+  backoff_seconds: seconds.or(z.literal(0)).describe('The delay after the first failed attempt. It doubles'),
+});
+export type Settings = z.infer<typeof settingsSchema>;
+
+export const BUILT_IN_SETTINGS = {
+  max_turns: 50,
+  max_output_tokens: 8192,
+  timeout_seconds: 900,
+  setup_timeout_seconds: 900,
+  verify_timeout_seconds: 900,
+  max_attempts: 3,
+  backoff_seconds: 5,
+} as const satisfies Partial<Settings>;
+
+/** Lays `over` on `under`. A model of `inherit` lets the one beneath show through. */
+export function overlay<Under extends Partial<Settings>, Over extends Partial<Settings>>(
+  under: Under,
+  over: Over,
+): Under & Over {
+  return { ...under, ...over, ...(over.model === 'inherit' && { model: under.model }) };
+}

@@ -1,0 +1,37 @@
+export const JOB_STATES = ['queued', 'running', 'succeeded', 'dead', 'cancelled', 'skipped'] as const;
+export type JobState = (typeof JOB_STATES)[number];
+
+export const BATCH_STATES = ['running', 'succeeded', 'incomplete', 'cancelled'] as const;
+
+/** What a queued job can be waiting on. */
+export const WAITS = ['slot', 'schedule', 'backoff', 'rate_limit', 'quota', 'provider', 'budget', 'paused'] as const;
+export type Wait = (typeof WAITS)[number];
+
+/** Failures that another attempt might get past. */
+const PASSING = [
+  'provider_error',
+  'timeout',
+  'runner_failed',
+  'setup_failed',
+  'verify_failed',
+  'merge_conflict',
+  'landing_failed',
+] as const;
+
+/** Failures that the same try would meet again. */
+const LASTING = [
+  'crash_loop',
+  'budget_exceeded',
+  'max_turns',
+  'loop_detected',
+  'blocked',
+  'refused',
+  'invalid_request',
+  'context_overflow',
+  'checkpoint_too_large',
+] as const;
+
+export const REASONS = [...PASSING, ...LASTING] as const;
+export type Reason = (typeof REASONS)[number];
+
+export const isWorthRetrying = (reason: Reason): boolean => PASSING.some((passing) => passing === reason);

@@ -1,0 +1,110 @@
+import { z } from 'zod';
+import { LIMITS } from './limits.ts';
+import { name, settingsSchema, tokenCount, usd } from './settings.ts';
+
+const withoutNul = (text: z.ZodString): z.ZodString =>
+  text.refine((value) => !value.includes('\0'), 'Remove the NUL character: no command can be given one');
+
+const command = withoutNul(z.string().min(1).max(LIMITS.commandLength));
+const gitName = withoutNul(z.string().min(1).max(LIMITS.pathLength));
+
+const time = z.iso.datetime({
+  offset: true,
+  error: 'Give an RFC 3339 time with its offset, such as 2027-01-31T03:00:00+08:00',
+});
+
+const env = z.record(z.string(), withoutNul(z.string().max(LIMITS.commandLength))).superRefine((variables, context) => {
+  const names = Object.keys(variables);
+  if (names.length > LIMITS.envVariables) return context.addIssue(`Give at most ${LIMITS.envVariables} variables`);
+  for (const bad of names.filter((variable) => !/^[A-Za-z_]\w*$/.test(variable))) {
+    const message = 'Name a variable with letters, digits and underscores, and no digit first';
+    context.addIssue({ code: 'custom', path: [bad], message });
+  }
+});
+
+const isDeeperThan = (depth: number, value: unknown): boolean =>
+  typeof value === 'object' &&
+  value !== null &&
+  (depth === 0 || Object.values(value).some((inner) => isDeeperThan(depth - 1, inner)));
+
+const metadata = z
+  .record(z.string(), z.unknown())
+  .refine((value) => !isDeeperThan(LIMITS.metadataDepth, value), {
+    error: `Nest metadata at most ${LIMITS.metadataDepth} levels deep`,
+    abort: true,
+  })
+  .refine(
+    (value) => Buffer.byteLength(JSON.stringify(value)) <= LIMITS.metadataBytes,
+    `Keep metadata within ${LIMITS.metadataBytes} bytes of JSON`,
+  );
+
+const place = {
+  repo: gitName.describe('An absolute path or a git URL. Without it the job gets an empty scratch folder'),
+  base: gitName.describe('Where the work starts. Default: the repository’s HEAD'),
+  branch: gitName.describe('Where the work lands. Default: `sluice/<batch or job id>`'),
+};
+
+const budgets = {
+  budget_usd: usd.describe('Never exceeded. It needs the model’s prices'),
+  budget_tokens: tokenCount.describe('Never exceeded. Cache reads do not count'),
+};
+
+const prompt = z
+  .string({ error: 'Give `prompt` as text that says what the agent should do' })
+  .max(LIMITS.promptLength)
+  .regex(/\S/, 'The prompt is empty. Say what the agent should do');
+
+/** What a batch's `defaults` can hold: every field of a job but its own name. */
+export const jobDefaultsSchema = settingsSchema
+  .extend({
+    prompt,
+    agent: name.describe('An agent profile. Default: `general-purpose`'),
+    ...place,
+    env: env.describe('Variables for the job’s commands'),
+    setup: command.describe('A shell command that readies each new workspace'),
+    verify: command.describe('A shell command that must pass before the work lands'),
+    ...budgets,
+    fallback: z
+      .array(z.strictObject({ provider: name, model: name }))
+      .max(LIMITS.fallbacks)
+      .describe('Where to go on while the provider is parked or overloaded. Each must have the same `api`'),
+    priority: z.int().min(-LIMITS.priority).max(LIMITS.priority).describe('Higher runs first. Default: 0'),
+    run_at: time.describe('The job does not start before this time'),
+    metadata: metadata.describe('Your own data, returned unchanged'),
+  })
+  .partial();
+
+export const jobInputSchema = jobDefaultsSchema.extend({
+  prompt,
+  key: name.optional().describe('Your name for the job, unique in its batch'),
+});
+export type JobInput = z.infer<typeof jobInputSchema>;
+
+export const batchInputSchema = z
+  .strictObject({ name, ...place, ...budgets, run_at: time, defaults: jobDefaultsSchema })
+  .partial()
+  .extend({
+    jobs: z
+      .array(jobInputSchema.partial(), { error: 'Give `jobs` as a list of jobs' })
+      .min(1, 'Give at least one job')
+      .max(LIMITS.jobsPerBatch, `Split the batch: it can hold at most ${LIMITS.jobsPerBatch} jobs`),
+  });
+export type BatchInput = z.infer<typeof batchInputSchema>;
+
+/** A job's fields once every default has been applied. They never change by themselves afterwards. */
+export const jobSpecSchema = jobInputSchema.extend({
+  ...settingsSchema.shape,
+  agent: name,
+  priority: z.int(),
+  base_commit: z.string().optional().describe('The commit that `base` named at submission'),
+});
+export type JobSpec = z.infer<typeof jobSpecSchema>;
+
+export const batchSpecSchema = batchInputSchema.omit({ jobs: true });
+export type BatchSpec = z.infer<typeof batchSpecSchema>;
+
+export const batchPatchSchema = z
+  .strictObject({ budget_usd: usd.nullable(), budget_tokens: tokenCount.nullable() })
+  .partial()
+  .describe('Null removes a budget');
+export type BatchPatch = z.infer<typeof batchPatchSchema>;
