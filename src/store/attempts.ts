@@ -1,0 +1,83 @@
+import { randomUUID } from 'node:crypto';
+import type { Outcome } from '../jobs/outcome.ts';
+import type { JobSpec } from '../jobs/submission.ts';
+import { type Standing, type Transition, transition } from '../jobs/transition.ts';
+import type { StoreContext } from './context.ts';
+import type { Jobs } from './jobs.ts';
+import { Journal } from './journal.ts';
+import { readRecord } from './pages.ts';
+import { type JobRecord, numberIn, specOf } from './records.ts';
+import type { Claim, Ticket } from './tickets.ts';
+
+/** A job in the hands of a worker. */
+export interface Attempt extends Claim {
+  batchId: string | undefined;
+  spec: JobSpec;
+  standing: Standing;
+  journal: Journal;
+}
+
+export interface Attempts {
+  /** Undefined if the ticket is void. */
+  claim(claim: Claim, worker: { id: string; leaseMs: number }): Promise<Attempt | undefined>;
+  /** Returns what became of the job, or undefined if the attempt no longer had a say. */
+  finish(attempt: Attempt, outcome: Outcome, workedMs: number): Promise<Transition | undefined>;
+  /** Ends the attempt of a worker that is gone, if it is still the job's present one. */
+  rescue(claim: Claim): Promise<Transition | undefined>;
+}
+
+const standingOf = (record: JobRecord, spec: JobSpec): Standing => ({
+  failed_attempts: numberIn(record, 'failed_attempts'),
+  crashes: numberIn(record, 'crashes'),
+  committed: record.committed !== undefined,
+  max_attempts: spec.max_attempts,
+  backoff_seconds: spec.backoff_seconds,
+});
+
+export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
+  const { run, tickets } = context;
+
+  async function apply({ id, fence }: Claim, next: Transition, workedMs?: number): Promise<Transition | undefined> {
+    const { state, wait, spends, result } = next;
+    const error = next.error && { ...next.error, message: next.error.message.toWellFormed() };
+    const { applied, ticket } = await run<{ applied: boolean; ticket?: Ticket }>('jobs/finish', {
+      id,
+      fence,
+      state,
+      spends,
+      error,
+      wait: wait && { on: wait.on, for_ms: wait.forMs, detail: wait.detail?.toWellFormed(), rooms: wait.rooms },
+      worked_ms: workedMs,
+      result: result && JSON.stringify(result),
+      event: state === 'queued' && error ? 'job.retrying' : undefined,
+      data: JSON.stringify({ waiting_on: wait?.on, ...error, commit: result?.commit }),
+    });
+    await tickets.issue([ticket]);
+    return applied ? next : undefined;
+  }
+
+  async function rescue(claim: Claim): Promise<Transition | undefined> {
+    const record = await readRecord<JobRecord>(run, claim.id);
+    if (!record) return undefined;
+    return apply(claim, transition(standingOf(record, specOf(record)), { kind: 'crashed' }, Math.random()));
+  }
+
+  return {
+    async claim(claim, worker) {
+      const args = { ...claim, worker: worker.id, lease: worker.leaseMs, claim: randomUUID() };
+      const { record, stalled } = await run<{ record?: JobRecord; stalled?: true }>('jobs/claim', args);
+      if (stalled) await rescue(claim);
+      if (!record) return undefined;
+      const spec = specOf(record);
+      const journal = new Journal(context, jobs, claim, record);
+      return { ...claim, batchId: record.batch_id, spec, standing: standingOf(record, spec), journal };
+    },
+
+    async finish(attempt, outcome, workedMs) {
+      if (outcome.kind === 'revoked') return undefined;
+      return apply(attempt, transition(attempt.standing, outcome, Math.random()), workedMs);
+    },
+
+    rescue,
+  };
+}

@@ -1,0 +1,14 @@
+import type { Redis } from 'ioredis';
+import type { Logger } from 'pino';
+import type { RunScript } from './scripts.ts';
+import type { Tickets } from './tickets.ts';
+
+/** What each part of the store is built from. */
+export interface StoreContext {
+  redis: Redis;
+  run: RunScript;
+  tickets: Tickets;
+  /** Opens a further, patient connection, which closes with the store. */
+  connect: () => Redis;
+  log: Logger;
+}

@@ -1,0 +1,55 @@
+import type { Job } from '../jobs/job.ts';
+import type { JobState } from '../jobs/states.ts';
+import type { Entry } from '../jobs/transcript.ts';
+import type { StoreContext } from './context.ts';
+import { key } from './keys.ts';
+import { type Page, type PageRequest, readPage, readRecord } from './pages.ts';
+import { type JobRecord, toJob } from './records.ts';
+import type { Ticket } from './tickets.ts';
+
+export type CancelVerdict = 'missing' | 'too_late' | 'cancelled';
+
+export interface StoredSnapshot {
+  id: string;
+  data: Buffer;
+}
+
+export interface Jobs {
+  get(id: string): Promise<Job | undefined>;
+  /** `owner` is a batch's or a parent's id. */
+  list(filter: { owner?: string; state?: JobState }, page: PageRequest): Promise<Page<Job>>;
+  cancel(id: string): Promise<CancelVerdict>;
+  transcript(id: string, page: PageRequest): Promise<Page<Entry>>;
+  snapshot(id: string): Promise<StoredSnapshot | undefined>;
+}
+
+export function createJobs({ redis, run, tickets }: StoreContext): Jobs {
+  return {
+    async get(id) {
+      const record = await readRecord<JobRecord>(run, id);
+      return record && toJob(record);
+    },
+
+    async list({ owner = 'all', state }, page) {
+      const { items, next } = await readPage<JobRecord>(run, key('index', owner, state ?? 'all'), page);
+      return { items: items.map(toJob), next };
+    },
+
+    async cancel(id) {
+      const { verdict, voided } = await run<{ verdict: CancelVerdict; voided?: Ticket }>('jobs/cancel-job', { id });
+      await tickets.withdraw([voided]);
+      return verdict;
+    },
+
+    async transcript(id, { limit, after = 0 }) {
+      const lines = await redis.lrange(key('job', id, 'transcript'), after, after + limit);
+      const items = lines.slice(0, limit).map((line) => JSON.parse(line) as Entry);
+      return { items, next: lines.length > limit ? after + limit : undefined };
+    },
+
+    async snapshot(id) {
+      const [snapshotId, data] = await redis.hmgetBuffer(key('job', id, 'snapshot'), 'id', 'data');
+      return snapshotId && data ? { id: snapshotId.toString(), data } : undefined;
+    },
+  };
+}

@@ -1,0 +1,89 @@
+import { AttemptOver } from '../jobs/outcome.ts';
+import type { Progress } from '../jobs/progress.ts';
+import type { Entry } from '../jobs/transcript.ts';
+import type { StoreContext } from './context.ts';
+import type { Jobs, StoredSnapshot } from './jobs.ts';
+import { type JobRecord, numberIn } from './records.ts';
+import type { Claim } from './tickets.ts';
+
+/** What one checkpoint adds or replaces. It is saved whole or not at all. */
+export interface Checkpoint {
+  entries?: Entry[];
+  snapshot?: StoredSnapshot;
+  progress?: Progress;
+  /** Words that the agent must hear before it goes on. Null says that it now has. */
+  note?: string | null;
+  workedMs?: number;
+}
+
+/** One attempt's view of what its job has saved, and its only way to save more. */
+export class Journal {
+  /** The model's saved replies, over the job's whole life. */
+  turns: number;
+  /** The turns that went before the last retry of a dead job, which do not count against `max_turns`. */
+  readonly spentTurns: number;
+  /** Working time already used, by earlier stretches of an attempt that waited or moved. */
+  readonly workedMs: number;
+  note: string | undefined;
+
+  readonly #context: StoreContext;
+  readonly #jobs: Jobs;
+  readonly #claim: Claim;
+  readonly #conversationAt: number;
+  #length: number;
+  #revision: number;
+
+  constructor(context: StoreContext, jobs: Jobs, claim: Claim, record: JobRecord) {
+    this.#context = context;
+    this.#jobs = jobs;
+    this.#claim = claim;
+    this.#conversationAt = numberIn(record, 'conversation_at');
+    this.#length = numberIn(record, 'entries');
+    this.#revision = numberIn(record, 'revision');
+    this.turns = numberIn(record, 'turns');
+    this.spentTurns = numberIn(record, 'spent_turns');
+    this.workedMs = numberIn(record, 'worked_ms');
+    this.note = record.note;
+  }
+
+  /** The entries of the conversation that was open when the attempt began, from its `start`. */
+  async conversation(): Promise<Entry[]> {
+    const limit = this.#length - this.#conversationAt;
+    return limit === 0
+      ? []
+      : (await this.#jobs.transcript(this.#claim.id, { after: this.#conversationAt, limit })).items;
+  }
+
+  async snapshot(): Promise<StoredSnapshot | undefined> {
+    return this.#revision === 0 ? undefined : this.#jobs.snapshot(this.#claim.id);
+  }
+
+  /** Throws `AttemptOver` if the attempt has lost the job. Calls must not overlap. */
+  async save({ entries = [], snapshot, progress, note, workedMs }: Checkpoint): Promise<void> {
+    const replies = entries.filter((entry) => entry.type === 'reply').length;
+    const start = entries.findLastIndex((entry) => entry.type === 'start');
+    const progressJson = progress && JSON.stringify(progress);
+    const fields = {
+      entries: this.#length + entries.length,
+      turns: replies > 0 ? this.turns + replies : undefined,
+      conversation_at: start >= 0 ? this.#length + start : undefined,
+      progress: progressJson,
+      note: note === null ? false : note?.toWellFormed(),
+      worked_ms: workedMs,
+    };
+    const events = [];
+    if (replies > 0) events.push({ type: 'job.turn', data: JSON.stringify({ turns: fields.turns }) });
+    if (progress)
+      events.push({ type: 'job.progress', data: JSON.stringify({ next_action: progress.next_action.slice(0, 200) }) });
+
+    const at = new Date().toISOString();
+    const args = { ...this.#claim, revision: ++this.#revision, fields, events, snapshot_id: snapshot?.id };
+    const lines = entries.map((entry) => JSON.stringify({ at, ...entry }));
+    const owned = await this.#context.run<boolean>('jobs/checkpoint', args, snapshot?.data ?? '', ...lines);
+    if (!owned) throw new AttemptOver({ kind: 'revoked' });
+
+    this.#length = fields.entries;
+    this.turns += replies;
+    if (note !== undefined) this.note = note ?? undefined;
+  }
+}

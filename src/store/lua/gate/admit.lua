@@ -1,0 +1,103 @@
+--[[
+  Admits one worker's waiting calls to one model, in order, until one must wait. A call takes from every bucket, cap
+  and budget, or from none. Its reservation is kept under its worker until settle.lua or bury-worker.lua closes it.
+
+  args     worker, provider, model, day,
+           left     jobs that have stopped waiting since the last time
+           waiters  { call, job, fence, rank, since, need (by dimension), weight (for the pace), reserves_cap,
+                      cap, least_cap, most_input, price = { input, output } }
+  returns  a verdict for each of the first waiters:
+           go { cap } | wait { as_of, ms, step, first, contested, backlog, cause, refusals } | revoked | paused
+           | parked { on, detail, as_of, ms } | held | over_budget { budget, needs, as_of } | unpriced { budget }
+]]
+--- @include afford
+--- @include closed
+--- @include line
+--- @include owner
+
+local IDLE_MS = 60000
+
+local provider, model = load_pools(args.provider, args.model)
+local pools, calls = { provider, model }, key('worker', args.worker, 'calls')
+for _, pool in ipairs(pools) do
+  pool.buckets = buckets_of(pool)
+  for _, job in ipairs(args.left) do
+    pool.state.line[job] = nil
+  end
+end
+
+-- Start gently wherever the size of the provider's buckets is unknown.
+local knows_burst = next(model.state.learnt) or model.limits.burst_seconds and #provider.buckets + #model.buckets > 0
+if not knows_burst and not model.state.pace and now - (model.state.used_at or 0) > IDLE_MS then
+  start_ramp(model.state)
+  model.state.pace.opening = true
+end
+
+local function need_of(waiter, cap)
+  local need = waiter.need
+  local output = waiter.reserves_cap and not model.state.cap_is_free and cap or math.min(need.output_tokens, cap)
+  return {
+    requests = 1,
+    input_tokens = need.input_tokens,
+    output_tokens = math.min(need.output_tokens, cap),
+    tokens = need.input_tokens + output,
+  }
+end
+
+local function reserve(id, call)
+  for _, pool in ipairs(pools) do
+    pool.state.in_flight = pool.state.in_flight + 1
+    for _, bucket in ipairs(pool.buckets) do
+      take(bucket, call.need[bucket.dimension])
+    end
+  end
+  local state = model.state
+  keep_pace(state, call.weight)
+  for dimension, amount in pairs(call.need) do
+    state.taken[dimension] = (state.taken[dimension] or 0) + amount
+  end
+  state.serial = state.serial + 1
+  call.serial, call.taken, call.at = state.serial, state.taken, now
+
+  if provider.state.parked then provider.state.parked.probe = { worker = args.worker, call = id } end
+  book(call, { held_nano_usd = call.hold.nano_usd, held_tokens = call.hold.tokens })
+  redis.call('HSET', calls, id, cjson.encode(call))
+end
+
+local function judge(waiter)
+  local admitted = decode(redis.call('HGET', calls, waiter.call))
+  if admitted then return { kind = 'go', cap = admitted.cap } end
+  local job = owned(waiter.job, waiter.fence, 'batch_id', 'waiting_on')
+  if not job then return { kind = 'revoked' } end
+  local closed = closed_verdict(provider)
+  if closed then return closed end
+
+  local call = { job = waiter.job, batch = job.batch_id, day = args.day, provider = args.provider, model = args.model }
+  local cap, refusal = affordable_cap(waiter, call)
+  if not cap then return refusal end
+  call.cap, call.hold, call.need, call.weight = cap, worst_case(waiter, cap), need_of(waiter, cap), waiter.weight
+
+  local wait = queue_up(pools, { job = waiter.job, rank = waiter.rank, since = waiter.since, need = call.need })
+  if wait then
+    local pace = model.state.pace
+    if pace and pace.since > now then wait.cause, wait.refusals = pace.cause, model.state.refusals end
+    wait.contested, wait.backlog = demand_for_slots(model.name)
+    return wait
+  end
+
+  reserve(waiter.call, call)
+  if job.waiting_on then
+    redis.call('ZREM', key('waiting', job.waiting_on), waiter.job)
+    write(key('job', waiter.job), { waiting_on = false })
+  end
+  return { kind = 'go', cap = cap }
+end
+
+local verdicts = {}
+for i, waiter in ipairs(args.waiters) do
+  verdicts[i] = judge(waiter)
+  if verdicts[i].kind == 'wait' then break end
+  provider.state.line[waiter.job], model.state.line[waiter.job] = nil, nil
+end
+save_pools(provider, model)
+return verdicts

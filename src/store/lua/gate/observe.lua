@@ -1,0 +1,52 @@
+--[[
+  Learns a model's limits from the headers of an open call, and corrects its buckets by them.
+
+  args     worker, call, refused, readings = { [dimension] = { perMinute, remaining, tolerance, fullInMs } }
+  returns  false if the call is closed, or a later one has been read
+]]
+--- @include buckets
+--- @include pools
+
+local call = decode(redis.call('HGET', key('worker', args.worker, 'calls'), args.call))
+if not call then return false end
+local _, model = load_pools(call.provider, call.model)
+local state = model.state
+if call.serial < (state.read_serial or 0) then return false end
+state.read_serial = call.serial
+buckets_of(model)
+
+local function learn(dimension, reading)
+  local rate = reading.perMinute / 60000
+  local missing = reading.fullInMs and reading.fullInMs * rate
+  -- A limit is stated per minute, but may be enforced over much less. Each reading shows the least that it holds.
+  local capacity = math.min(reading.perMinute, reading.remaining + (missing or call.need[dimension]))
+  if dimension == 'tokens' and missing and not args.refused and missing < 0.9 * call.cap then state.cap_is_free = true end
+
+  -- The reading is as of this call's arrival. Since then the bucket has refilled, and later calls have drawn on it.
+  local refilled = reading.remaining + rate * (now - call.at)
+  local drawn = state.taken[dimension] - call.taken[dimension]
+
+  local bucket = state.learnt[dimension]
+  if not bucket or bucket.per_minute ~= reading.perMinute then
+    bucket = { per_minute = reading.perMinute, capacity = capacity, tolerance = reading.tolerance, at = now }
+    bucket.level, bucket.covers = math.min(capacity, refilled) - drawn, call.serial
+    state.learnt[dimension] = bucket
+    return
+  end
+
+  bucket.capacity = args.refused and capacity or math.max(bucket.capacity, capacity)
+  local level = math.min(bucket.capacity, refilled - drawn)
+  -- A reading overstates the level if the bucket has since overflowed, if it is in debt, or if output is yet to come.
+  local is_exact = refilled <= bucket.capacity and reading.remaining > reading.tolerance and dimension ~= 'output_tokens'
+  if level < bucket.level - reading.tolerance or is_exact and level > bucket.level + reading.tolerance then
+    bucket.level = level
+    if dimension ~= 'output_tokens' then bucket.covers = call.serial end
+  end
+end
+
+for dimension, reading in pairs(args.readings) do
+  learn(dimension, reading)
+end
+if state.pace and state.pace.opening then state.pace = nil end
+save_pools(model)
+return true

@@ -1,0 +1,25 @@
+--[[
+  Saves transcript entries and files as one. `revision` counts a job's checkpoints, so one that is sent again after
+  a lost answer is not applied twice.
+
+  args      id, fence, revision, fields (of the job; false removes one), snapshot_id, events = { { type, data } }
+  ARGV[2]   the snapshot, if snapshot_id is given
+  ARGV[3..] the entries
+  returns   false if the attempt no longer owns the job
+]]
+--- @include events
+--- @include owner
+
+local job = owned(args.id, args.fence, 'revision', 'batch_id')
+if not job then return false end
+if tonumber(job.revision) == args.revision then return true end
+
+-- The largest write comes first: a Redis that is out of memory refuses a script only at its first write.
+if args.snapshot_id then redis.call('HSET', key('job', args.id, 'snapshot'), 'id', args.snapshot_id, 'data', ARGV[2]) end
+if #ARGV > 2 then redis.call('RPUSH', key('job', args.id, 'transcript'), unpack(ARGV, 3)) end
+args.fields.revision, args.fields.crashes = args.revision, 0
+write(key('job', args.id), args.fields)
+for _, event in ipairs(args.events) do
+  emit(event.type, args.id, job.batch_id, event.data)
+end
+return true

@@ -1,0 +1,19 @@
+--[[
+  Checks one page of the queued or the running jobs against BullMQ.
+
+  args     state, after (a position), limit, ticket_prefix
+  returns  { lost: { id, fence }, or whole tickets for queued jobs; last: the position to go on from, unless at the end }
+]]
+--- @include move
+
+local index = key('index', 'all', args.state)
+local page = redis.call('ZRANGE', index, '(' .. args.after, '+inf', 'BYSCORE', 'LIMIT', 0, args.limit, 'WITHSCORES')
+local lost = {}
+for i = 1, #page, 2 do
+  local id = page[i]
+  local job = read(key('job', id), 'fence', 'rooms')
+  if not job.rooms and redis.call('EXISTS', args.ticket_prefix .. id .. '-' .. job.fence) == 0 then
+    lost[#lost + 1] = ticket_for(id) or { id = id, fence = tonumber(job.fence) }
+  end
+end
+return { lost = lost, last = #page == 2 * args.limit and tonumber(page[#page]) or nil }

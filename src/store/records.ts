@@ -1,0 +1,107 @@
+import type { Batch, Job, JobError, Unconfirmed, Usage } from '../jobs/job.ts';
+import { laneOf } from '../jobs/routes.ts';
+import type { JobState, Wait } from '../jobs/states.ts';
+import type { BatchSpec, JobSpec } from '../jobs/submission.ts';
+import { fromNanoUsd, toNanoUsd } from '../jobs/usage.ts';
+
+/** A job's hash. Redis keeps everything as text, and a counter that is still zero is absent. */
+export type JobRecord = { id: string; spec: string; state: JobState; waiting_on?: Wait } & Partial<
+  Record<string, string>
+>;
+
+export type BatchRecord = Partial<Record<string, string>> & Pick<Batch, 'id' | 'state' | 'counts'> & { spec: string };
+
+type Hash = Partial<Record<string, string>>;
+
+export const numberIn = (record: Hash, field: string): number => Number(record[field] ?? 0);
+export const jsonIn = <Value>(record: Hash, field: string): Value | undefined =>
+  record[field] === undefined ? undefined : (JSON.parse(record[field]) as Value);
+export const specOf = (record: JobRecord): JobSpec => JSON.parse(record.spec) as JobSpec;
+
+/** The fields that the gate reads as an account's budgets. False removes one. */
+export function budgetFields(budgets: { budget_usd?: number | null; budget_tokens?: number | null }): object {
+  const { budget_usd: usd, budget_tokens: tokens } = budgets;
+  return {
+    ...(usd !== undefined && { budget_nano_usd: usd !== null && String(toNanoUsd(usd)) }),
+    ...(tokens !== undefined && { budget_tokens: tokens !== null && String(tokens) }),
+  };
+}
+
+/** A job's spec, and beside it the few parts that scripts need, so that none has to parse a prompt. */
+export const specFields = (spec: JobSpec): object => ({
+  spec: JSON.stringify(spec),
+  priority: spec.priority,
+  lane: laneOf(spec),
+  ...budgetFields(spec),
+});
+
+const toTime = (ms: string | number): string => new Date(Number(ms)).toISOString();
+const timeIn = (record: Hash, field: string): string | null => (record[field] ? toTime(record[field]) : null);
+
+type StoredError = Omit<JobError, 'at'> & { at: number };
+const toError = ({ reason, message, at }: StoredError): JobError => ({ reason, message, at: toTime(at) });
+
+export function spendingIn(record: Hash): { usage: Usage; unconfirmed: Unconfirmed } {
+  const cost = (field: string): number | null => (record.unpriced_calls ? null : fromNanoUsd(numberIn(record, field)));
+  return {
+    usage: {
+      input_tokens: numberIn(record, 'input_tokens'),
+      cache_read_tokens: numberIn(record, 'cache_read_tokens'),
+      cache_write_tokens: numberIn(record, 'cache_write_tokens'),
+      output_tokens: numberIn(record, 'output_tokens'),
+      cost_usd: cost('nano_usd'),
+    },
+    unconfirmed: {
+      calls: numberIn(record, 'unconfirmed_calls'),
+      tokens: numberIn(record, 'unconfirmed_tokens'),
+      cost_usd: cost('unconfirmed_nano_usd'),
+    },
+  };
+}
+
+export function toJob(record: JobRecord): Job {
+  const spec = specOf(record);
+  const errors = (jsonIn<StoredError[]>(record, 'errors') ?? []).map(toError);
+  return {
+    id: record.id,
+    state: record.state,
+    ...spec,
+    key: spec.key ?? null,
+    batch_id: record.batch_id ?? null,
+    parent_id: record.parent_id ?? null,
+    branch: spec.branch ?? null,
+    waiting_on: record.waiting_on ?? null,
+    waiting_detail: record.waiting_detail ?? null,
+    wake_at: timeIn(record, 'wake_at'),
+    blocked_by: [],
+    created_at: toTime(numberIn(record, 'created_at')),
+    started_at: timeIn(record, 'started_at'),
+    ended_at: timeIn(record, 'ended_at'),
+    failed_attempts: numberIn(record, 'failed_attempts'),
+    turns: numberIn(record, 'turns'),
+    progress: jsonIn(record, 'progress') ?? null,
+    ...spendingIn(record),
+    result: jsonIn(record, 'result') ?? null,
+    last_error: errors.at(-1) ?? null,
+    errors,
+  };
+}
+
+export function toBatch(record: BatchRecord): Batch {
+  const spec = JSON.parse(record.spec) as BatchSpec;
+  const error = record.state === 'incomplete' ? jsonIn<StoredError>(record, 'error') : undefined;
+  return {
+    id: record.id,
+    state: record.state,
+    ...spec,
+    name: spec.name ?? null,
+    branch: spec.branch ?? null,
+    budget_usd: record.budget_nano_usd === undefined ? undefined : fromNanoUsd(numberIn(record, 'budget_nano_usd')),
+    budget_tokens: record.budget_tokens === undefined ? undefined : numberIn(record, 'budget_tokens'),
+    counts: record.counts,
+    ...spendingIn(record),
+    last_error: error ? toError(error) : null,
+    created_at: toTime(numberIn(record, 'created_at')),
+    ended_at: timeIn(record, 'ended_at'),
+  };
+}

@@ -1,0 +1,37 @@
+import { JOB_STATES, WAITS } from '../jobs/states.ts';
+import type { StoreContext } from './context.ts';
+import type { LuaList } from './scripts.ts';
+import type { Ticket } from './tickets.ts';
+
+export interface Census {
+  jobs: Record<string, number>;
+  waiting: Record<string, number>;
+  /** By a counter's name and its labels' values, joined by tabs. */
+  counters: Record<string, string>;
+  workers: number;
+  limits?: string;
+}
+
+/** The small steps from which the background chores are made. */
+export interface Upkeep {
+  /** One page of the jobs in `state` that BullMQ has no entry for. */
+  lostTickets(state: 'queued' | 'running', after: number): Promise<{ lost: Ticket[]; next: number | undefined }>;
+  wakeRooms(intervalMs: number): Promise<void>;
+  /** Returns whether there may be more to delete. */
+  expire(retentionMs: number): Promise<boolean>;
+  census(): Promise<Census>;
+}
+
+export function createUpkeep({ run, tickets }: StoreContext): Upkeep {
+  return {
+    async lostTickets(state, after) {
+      const args = { state, after, limit: 1000, ticket_prefix: tickets.keyPrefix };
+      const { lost, last } = await run<{ lost: LuaList<Ticket>; last?: number }>('jobs/find-lost-tickets', args);
+      return { lost: Object.values(lost), next: last };
+    },
+
+    wakeRooms: async (interval) => tickets.issue(await run('jobs/wake-rooms', { interval, max_tranche: 256 })),
+    expire: (retentionMs) => run('jobs/expire', { retention: Math.ceil(retentionMs), limit: 250 }),
+    census: () => run('jobs/census', { states: JOB_STATES, waits: WAITS }),
+  };
+}
