@@ -1,0 +1,45 @@
+import type { Conversation } from '../jobs/conversation.ts';
+import type { Route } from '../jobs/routes.ts';
+import type { Reason } from '../jobs/states.ts';
+import type { Tokens } from '../jobs/usage.ts';
+import type { Reply } from '../providers/types.ts';
+import type { Claim } from '../store/tickets.ts';
+
+/** An attempt, as the gate sees it. */
+export interface Caller extends Claim {
+  priority: number;
+  /** Its own provider and model, and then its fallbacks. */
+  routes: [Route, ...Route[]];
+  hasStarted(): boolean;
+  /** Giving back its slot would then cost it a checkout and another `setup`. */
+  holdsWorkspace(): boolean;
+  /** Aborted when it should start nothing new. */
+  stopping: AbortSignal;
+  /** Aborted when even a call that is being paid for must be dropped. */
+  dropped: AbortSignal;
+  /** Runs the part of a call that counts against its timeout. */
+  timed<Result>(work: () => Promise<Result>): Promise<Result>;
+}
+
+/** The last call of the same conversation. */
+export interface PreviousCall {
+  route: Route;
+  tokens: Tokens;
+  /** How many of the conversation's messages it sent. */
+  messages: number;
+  at: number;
+}
+
+export interface Question {
+  conversation: Conversation;
+  maxOutputTokens: number;
+  previous?: PreviousCall;
+}
+
+export type Answer =
+  | { kind: 'reply'; reply: Reply; route: Route; tokens: Tokens }
+  /** The provider will not take this conversation, though it might take a fresh one. */
+  | { kind: 'unfit'; reason: Reason; message: string };
+
+/** Lower goes first: by priority, and then a started job before a new one. lua/lib/move.lua ranks tickets the same way. */
+export const rankOf = (caller: Caller): number => -2 * caller.priority + (caller.hasStarted() ? 0 : 1);

@@ -1,0 +1,90 @@
+import type { Logger } from 'pino';
+import type { Config } from '../config/config.ts';
+import type { Api } from '../jobs/conversation.ts';
+import { AttemptOver, fail, HAND_BACK } from '../jobs/outcome.ts';
+import { laneOf, type Route } from '../jobs/routes.ts';
+import type { Calls } from '../store/calls.ts';
+import { Asking } from './ask.ts';
+import type { Answer, Caller, Question } from './caller.ts';
+import { openChannel } from './channel.ts';
+import { createCalendar } from './day.ts';
+import { Lane } from './lane.ts';
+import { type Parked, waitingForAny } from './turn-away.ts';
+
+/** The one door to providers. Whenever the attempt must end instead, whether to wait or to fail, it throws `AttemptOver`. */
+export interface Gate {
+  ask(caller: Caller, question: Question): Promise<Answer>;
+  /** Ends the attempt now if its next call would only be sent away, before it builds a workspace for nothing. */
+  expect(caller: Caller): Promise<void>;
+  /** The wire format of the caller's providers, and the context window of the smallest of its models, where known. */
+  describe(caller: Caller): { api: Api; contextTokens: number | undefined };
+  close(): Promise<void>;
+}
+
+export interface GateOptions {
+  config: Pick<Config, 'providers' | 'timezone'>;
+  calls: Calls;
+  worker: string;
+  /** For the proxy variables. */
+  env: NodeJS.ProcessEnv;
+  log: Logger;
+}
+
+export async function openGate({ config, calls, worker, env, log }: GateOptions): Promise<Gate> {
+  const calendar = createCalendar(config.timezone);
+  const today = (): string => calendar.dayAt(Date.now());
+  const channels = new Map([...config.providers].map(([name, provider]) => [name, openChannel(provider, env)]));
+  const lanes = new Map<string, Lane>();
+
+  // A restart with a new key is how a rejected one gets mended.
+  await Promise.all([...channels].map(([name, { credential }]) => calls.hastenProbe(name, credential)));
+
+  function laneFor({ provider, model }: Route): Lane {
+    const route = { provider, model };
+    const known = lanes.get(laneOf(route));
+    if (known) return known;
+    const channel = channels.get(provider);
+    if (!channel)
+      return fail('runner_failed', `This worker has no provider "${provider}". Add it to the worker's sluice.toml.`);
+    const lane = new Lane(route, channel, { calls, worker, today, log });
+    lanes.set(laneOf(route), lane);
+    return lane;
+  }
+
+  return {
+    ask(caller, question) {
+      // A conversation stays where it last was, with its cache and its thinking.
+      const last = question.previous && laneOf(question.previous.route);
+      const ordered = caller.routes.toSorted((a, b) => Number(laneOf(b) === last) - Number(laneOf(a) === last));
+      return new Asking({ calls, calendar, log }, caller, ordered.map(laneFor), question).answer();
+    },
+
+    async expect(caller) {
+      const parked: Parked[] = [];
+      for (const route of caller.routes) {
+        const { verdict, contested } = await calls.peek(route);
+        if (verdict?.kind === 'paused') throw new AttemptOver(HAND_BACK);
+        if (verdict) {
+          parked.push({ ...verdict, provider: route.provider });
+          continue;
+        }
+        const wait = caller.routes.length === 1 && laneFor(route).line.tooLongFor(caller, contested);
+        if (wait) throw new AttemptOver({ kind: 'wait', wait });
+        return;
+      }
+      throw new AttemptOver({ kind: 'wait', wait: waitingForAny(parked) });
+    },
+
+    describe({ routes }) {
+      const smallest = Math.min(...routes.map((route) => laneFor(route).facts.contextTokens ?? Infinity));
+      return {
+        api: laneFor(routes[0]).channel.provider.api,
+        contextTokens: smallest === Infinity ? undefined : smallest,
+      };
+    },
+
+    async close() {
+      await Promise.all([...channels.values()].map(({ client }) => client.close()));
+    },
+  };
+}

@@ -1,0 +1,215 @@
+import { randomUUID } from 'node:crypto';
+import type { Logger } from 'pino';
+import { laneOf, type Route } from '../jobs/routes.ts';
+import { NO_TOKENS, promptTokens, type Tokens, toNanoUsd } from '../jobs/usage.ts';
+import type { CallResult, Failure, LimitReadings } from '../providers/types.ts';
+import type { Bill, Calls, Lesson } from '../store/calls.ts';
+import type { Caller, Question } from './caller.ts';
+import { type Channel, describeFailure } from './channel.ts';
+import { Estimator, type Weight, weigh } from './estimator.ts';
+import { type Applicant, type Decision, Line } from './line.ts';
+import { costOf, dearestPrice, type ModelFacts, modelFacts } from './prices.ts';
+import { REACTIONS } from './reactions.ts';
+
+export interface LaneContext {
+  calls: Calls;
+  worker: string;
+  today: () => string;
+  log: Logger;
+}
+
+export type Passage = Exclude<Decision, { kind: 'go' }> | { kind: 'sent'; result: CallResult };
+
+/** A budget may lower a call's output cap, but a reply shorter than this could not hold a useful edit. */
+export const LEAST_USEFUL_OUTPUT = 1024;
+const CACHE_LIFE_MS = 5 * 60_000;
+/** For what a provider puts around new messages. */
+const FRAMING_TOKENS = 256;
+/** Every response has limit headers, and reading them all would cost a script for each. */
+const READ_HEADERS_EVERY_MS = 50;
+/** A provider's stated reset is believed up to this, in case it is wrong or the quota is raised sooner. */
+const LONGEST_PARK_MS = 31 * 24 * 3600_000;
+/** After this many answers in a row that the model does not exist, other jobs are failed without asking. */
+const MISSING_AFTER = 3;
+
+/** One worker's traffic to one model: each try is admitted, sent, metered and settled here. */
+export class Lane {
+  readonly route: Route;
+  readonly channel: Channel;
+  readonly facts: ModelFacts;
+  readonly line: Line;
+  readonly #context: LaneContext;
+  readonly #estimator = new Estimator();
+  #headersReadAt = -Infinity;
+  #missing: { times: number; until: number; result: CallResult } | undefined;
+
+  constructor(route: Route, channel: Channel, context: LaneContext) {
+    this.route = route;
+    this.channel = channel;
+    this.facts = modelFacts(channel.provider, route.model);
+    this.line = new Line(context.calls, route, context.worker, context.today);
+    this.#context = context;
+  }
+
+  /** A token count from another model is of no use: it may have another tokenizer, and has another cache. */
+  #weigh({ conversation, previous }: Question): Weight {
+    const known = previous && laneOf(previous.route) === laneOf(this.route) ? promptTokens(previous.tokens) : 0;
+    if (!previous || known === 0) return weigh(JSON.stringify(conversation), 0, false);
+    return weigh(
+      JSON.stringify(conversation.messages.slice(previous.messages)),
+      known,
+      Date.now() - previous.at < CACHE_LIFE_MS,
+    );
+  }
+
+  async try(caller: Caller, question: Question, hasFallback: boolean): Promise<Passage> {
+    const missing = this.#missing;
+    if (missing && missing.times >= MISSING_AFTER && Date.now() < missing.until)
+      return { kind: 'sent', result: missing.result };
+
+    const { provider, client } = this.channel;
+    const call = randomUUID();
+    const weight = this.#weigh(question);
+    const decision = await this.line.join({
+      caller,
+      hasFallback,
+      apply: () => this.#application(call, question, weight),
+    });
+    if (decision.kind !== 'go') return decision;
+
+    let result = NOT_SENT;
+    try {
+      const body = client.encode({
+        model: this.route.model,
+        conversation: question.conversation,
+        maxOutputTokens: decision.cap,
+        cacheKey: provider.prompt_caching ? caller.id : undefined,
+      });
+      result = await caller.timed(() =>
+        client.send(body, {
+          signal: caller.dropped,
+          idleTimeoutMs: provider.idle_timeout_seconds * 1000,
+          onHeaders: (status, readings) => this.#readHeaders(call, status, readings),
+        }),
+      );
+      return { kind: 'sent', result };
+    } finally {
+      this.#settle(call, weight, result, caller);
+    }
+  }
+
+  #application(
+    call: string,
+    { maxOutputTokens: cap, previous }: Question,
+    weight: Weight,
+  ): ReturnType<Applicant['apply']> {
+    const estimator = this.#estimator;
+    // No tokenizer makes more than a token of a byte. Reasoning that comes back sealed counts at its full length.
+    const unseen = previous?.tokens.output_tokens ?? 0;
+    const mostInput = weight.knownTokens + weight.characters + weight.wideBytes + unseen + FRAMING_TOKENS;
+    return {
+      call,
+      need: {
+        input_tokens: this.#cacheIsFree ? estimator.uncachedTokens(weight) : estimator.promptTokens(weight),
+        output_tokens: estimator.outputTokens(cap),
+      },
+      weight: estimator.relativeSize(weight),
+      reserves_cap: !this.#cacheIsFree,
+      cap,
+      least_cap: Math.min(cap, LEAST_USEFUL_OUTPUT),
+      most_input: mostInput,
+      price: dearestPrice(this.facts, mostInput),
+    };
+  }
+
+  /** Anthropic's limits count neither cache reads nor the output cap. OpenAI's count both. */
+  get #cacheIsFree(): boolean {
+    return this.channel.provider.api === 'anthropic';
+  }
+
+  #readHeaders(call: string, status: number, readings: LimitReadings): void {
+    const now = performance.now();
+    const refused = status === 429;
+    if (Object.keys(readings).length === 0 || (!refused && now - this.#headersReadAt < READ_HEADERS_EVERY_MS)) return;
+    this.#headersReadAt = now;
+    this.#inBackground(this.#context.calls.observe({ worker: this.#context.worker, call, refused, readings }));
+  }
+
+  /** Nobody waits for this, so it leaves in the same packet as the checkpoint that saves the reply, and just before. */
+  #settle(call: string, weight: Weight, result: CallResult, caller: Caller): void {
+    if (result.ok && result.metering) this.#estimator.learn(weight, result.metering.tokens);
+    this.#noteMissing(result);
+    const wasDropped = !result.ok && caller.dropped.aborted;
+    const lesson = result.ok ? { served: true as const } : wasDropped ? {} : this.#lessonOf(result.failure);
+    const bill = {
+      ...this.#billOf(result),
+      outcome: result.ok ? 'ok' : wasDropped ? 'cancelled' : result.failure.class,
+    };
+    this.#inBackground(this.#context.calls.settle({ worker: this.#context.worker, call, bill, ...lesson }));
+    this.line.nudge();
+  }
+
+  #billOf(result: CallResult): Omit<Bill, 'outcome'> {
+    if (!result.ok && !result.started) return { counted: this.#counted(NO_TOKENS) };
+    const { tokens = NO_TOKENS, costUsd } = result.metering ?? {};
+    const cost = costUsd === undefined ? costOf(this.facts, tokens) : toNanoUsd(costUsd);
+    const isWhole = result.ok && result.metering !== undefined;
+    return {
+      tokens,
+      nano_usd: cost,
+      unpriced: cost === undefined,
+      open_ended: !isWhole,
+      counted: isWhole ? this.#counted(tokens) : undefined,
+    };
+  }
+
+  #counted(tokens: Tokens): Bill['counted'] {
+    const input = promptTokens(tokens) - (this.#cacheIsFree ? tokens.cache_read_tokens : 0);
+    return {
+      requests: 1,
+      input_tokens: input,
+      output_tokens: tokens.output_tokens,
+      tokens: input + tokens.output_tokens,
+    };
+  }
+
+  #lessonOf(failure: Failure): Lesson {
+    const { provider, credential } = this.channel;
+    const reaction = REACTIONS[failure.class];
+    const probeMs = Math.ceil(provider.probe_seconds * 1000);
+    const wait = (ms: number | undefined): number | undefined =>
+      ms && ms > 0 ? Math.ceil(Math.min(ms, LONGEST_PARK_MS)) : undefined;
+    switch (reaction.do) {
+      case 'slow_down':
+        return {
+          throttle: { class: reaction.cause, retry_after: wait(failure.retryAfterMs), crowded: failure.crowded },
+        };
+      case 'park': {
+        const probeIn = wait(failure.resetAt && failure.resetAt - Date.now()) ?? wait(failure.retryAfterMs) ?? probeMs;
+        return { park: { on: reaction.on, detail: describeFailure(provider, failure), probe_in: probeIn, credential } };
+      }
+      case 'retry':
+        return { no_answer: { probe_in: probeMs } };
+      default:
+        return {};
+    }
+  }
+
+  #noteMissing(result: CallResult): void {
+    const until = Date.now() + this.channel.provider.probe_seconds * 1000;
+    const isMissing = !result.ok && result.failure.class === 'model';
+    this.#missing = isMissing ? { times: (this.#missing?.times ?? 0) + 1, until, result } : undefined;
+  }
+
+  #inBackground(write: Promise<void>): void {
+    write.catch((err: unknown) => this.#context.log.error({ err, ...this.route }, 'The gate could not record a call'));
+  }
+}
+
+const NOT_SENT: CallResult = {
+  ok: false,
+  started: false,
+  limits: {},
+  metering: undefined,
+  failure: { class: 'invalid', message: 'The request could not be built' },
+};
