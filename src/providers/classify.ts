@@ -1,5 +1,5 @@
 import type { Envelope } from './envelope.ts';
-import { readRetryAfterMs, readUnifiedReset, readWindowReset, type ResponseHeaders } from './limit-headers.ts';
+import { type ResponseHeaders, readRetryAfterMs, readUnifiedReset, readWindowReset } from './limit-headers.ts';
 import { durationMs, instantMs, nextMidnight } from './times.ts';
 import type { Failure, FailureClass } from './types.ts';
 

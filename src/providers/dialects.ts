@@ -1,4 +1,4 @@
-import type { Api } from '../jobs/conversation.ts';
+import type { Api, Message } from '../jobs/conversation.ts';
 import { anthropic } from './anthropic.ts';
 import type { Dialect } from './dialect.ts';
 import { openaiChat } from './openai-chat.ts';
@@ -14,3 +14,6 @@ const DIALECTS: Readonly<Record<Api, Dialect>> = {
 export const dialectOf = (api: Api): Dialect => DIALECTS[api];
 
 export const historyOf = (api: Api): History => DIALECTS[api].history;
+
+/** Stands in for a reply of which nothing can be sent back: many chat templates insist that the two sides alternate. */
+export const STAND_IN_REPLY: Message = { role: 'assistant', content: '(no usable reply)' };

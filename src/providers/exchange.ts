@@ -3,7 +3,7 @@ import { classify } from './classify.ts';
 import type { Draft } from './dialect.ts';
 import { readEnvelope } from './envelope.ts';
 import { parseJson } from './json.ts';
-import { readLimits, type ResponseHeaders } from './limit-headers.ts';
+import { type ResponseHeaders, readLimits } from './limit-headers.ts';
 import { networkFailure } from './network-failure.ts';
 import { ReplyReader } from './reply-reader.ts';
 import type { CallResult, Failure, LimitReadings, Metering, SendOptions } from './types.ts';

@@ -3,7 +3,7 @@ import { rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GitError } from '../errors.ts';
-import { ageMs, namesIn, tryRename, touch } from '../files/disk.ts';
+import { ageMs, namesIn, touch, tryRename } from '../files/disk.ts';
 import type { SharedWork } from '../shared-work.ts';
 import type { Git } from './git.ts';
 import { createGitDir, type ObjectFormat } from './git-dir.ts';

@@ -1,0 +1,61 @@
+import { fail } from '../../jobs/outcome.ts';
+import type { ReplyEntry } from '../../jobs/transcript.ts';
+import type { Session } from '../runner.ts';
+import { isNearlyFull, outputRoom, summarise } from './compaction.ts';
+import { openingOf } from './prompts.ts';
+import { respond } from './respond.ts';
+import { Thread } from './thread.ts';
+
+/**
+ * The built-in agent. The last saved entry alone decides the next step, so resuming is the same code as going on:
+ * a reply is answered, and anything else is put to the model.
+ */
+export async function runBuiltIn(session: Session): Promise<string> {
+  const { journal, caller, spec, desk, gate } = session;
+  const saved = await journal.conversation();
+  if (saved.at(-1)?.type !== 'reply' && (spec.repo || spec.setup)) {
+    await gate.expect(caller);
+    // A job that cannot be set up should fail before it has cost anything.
+    await desk.open();
+  }
+  const thread =
+    saved.length > 0 ? Thread.resume(session, saved) : await Thread.begin(session, await openingOf(session));
+
+  for (;;) {
+    const { reply } = thread;
+    const text = reply && finalText(thread, reply);
+    if (text && !journal.note) return text;
+
+    caller.stopping.throwIfAborted();
+    if (reply && !text) await respond(session, thread, reply);
+    else if (journal.note)
+      await thread.append({ type: 'input', messages: thread.history.say(journal.note) }, { note: null });
+    else await askModel(session, thread);
+  }
+}
+
+function finalText(thread: Thread, reply: ReplyEntry): string | undefined {
+  const { text, toolCalls } = thread.read(reply);
+  return reply.stop === 'complete' && toolCalls.length === 0 && text.trim() ? text : undefined;
+}
+
+async function askModel(session: Session, thread: Thread): Promise<void> {
+  const { journal, spec, gate, caller } = session;
+  if (journal.turns - journal.spentTurns >= spec.max_turns) {
+    fail('max_turns', `The agent had not finished after ${spec.max_turns} turns. A retry gives it as many again.`);
+  }
+  const { api, contextTokens } = gate.describe(caller);
+  // A history is in one provider's format, so a job that was moved to another kind can only start afresh.
+  if (thread.api !== api || isNearlyFull(thread, spec.max_output_tokens, contextTokens))
+    return summarise(session, thread);
+
+  const maxOutputTokens = outputRoom(thread, spec.max_output_tokens, contextTokens);
+  const answer = await gate.ask(caller, {
+    conversation: thread.conversation,
+    maxOutputTokens,
+    previous: thread.previous,
+  });
+  if (answer.kind === 'reply') return thread.append(Thread.entryOf(answer));
+  if (!thread.previous) fail(answer.reason, answer.message);
+  return summarise(session, thread);
+}

@@ -1,0 +1,59 @@
+import type { AgentProfile } from '../../config/schema.ts';
+import type { ToolSpec } from '../../jobs/conversation.ts';
+import type { JobSpec } from '../../jobs/submission.ts';
+import type { StartEntry } from '../../jobs/transcript.ts';
+import { historyOf } from '../../providers/dialects.ts';
+import type { Session } from '../runner.ts';
+import { readInside } from '../tools/paths.ts';
+import { BUILTIN_TOOLS, specOf } from '../tools/toolbox.ts';
+
+/** It says nothing of one job or one day, so that a batch's jobs share it in the provider's cache. */
+const GROUND_RULES = `You are one of many agents, each working unattended on a task of its own. Nobody can answer \
+questions, so decide for yourself. Do the task and no more.
+
+Your workspace is the current folder. Use relative paths. You may be moved to a copy of it between turns, without \
+its ignored files, and no process outlives its command.
+
+When the task is done, reply with a short account of the result and no tool call.`;
+
+const IN_A_REPOSITORY = 'The workspace is a git checkout. All your changes are committed for you when you finish.';
+
+const GUIDES = ['AGENTS.md', 'CLAUDE.md'];
+const MAX_GUIDE_BYTES = 64 * 1024;
+
+const SPECS: readonly ToolSpec[] = BUILTIN_TOOLS.map(specOf);
+
+const isOffered = ({ tools, disallowed_tools: denied = [] }: AgentProfile, name: string): boolean =>
+  (tools?.some((tool) => tool === name) ?? true) && !denied.some((tool) => tool === name);
+
+export async function openingOf(session: Session): Promise<StartEntry> {
+  const { spec, profile, gate, caller } = session;
+  const { api } = gate.describe(caller);
+  const system = [
+    GROUND_RULES,
+    spec.repo && IN_A_REPOSITORY,
+    profile.system_prompt,
+    spec.repo && (await guideOf(session)),
+  ];
+  return {
+    type: 'start',
+    api,
+    system: paragraphs(system),
+    tools: SPECS.filter(({ name }) => isOffered(profile, name)),
+    messages: historyOf(api).say(taskOf(spec)),
+  };
+}
+
+export const taskOf = ({ prompt, verify }: JobSpec): string =>
+  paragraphs([prompt, verify && `Your work is accepted only if this command then passes:\n${verify}`]);
+
+async function guideOf({ desk, redact }: Session): Promise<string | undefined> {
+  const { root } = (await desk.open()).workspace;
+  for (const name of GUIDES) {
+    const guide = await readInside(root, name, MAX_GUIDE_BYTES);
+    if (guide?.trim()) return `The repository's ${name} says:\n\n${redact(guide)}`;
+  }
+  return undefined;
+}
+
+const paragraphs = (parts: (string | undefined)[]): string => parts.filter(Boolean).join('\n\n').toWellFormed();

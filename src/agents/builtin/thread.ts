@@ -1,0 +1,77 @@
+import type { Answer, PreviousCall } from '../../gate/caller.ts';
+import type { Api, Conversation } from '../../jobs/conversation.ts';
+import type { Entry, ReplyEntry, StartEntry } from '../../jobs/transcript.ts';
+import { promptTokens } from '../../jobs/usage.ts';
+import { historyOf } from '../../providers/dialects.ts';
+import type { History } from '../../providers/types.ts';
+import type { Checkpoint } from '../../store/journal.ts';
+import type { Session } from '../runner.ts';
+import { LoopGuard } from './loop-guard.ts';
+
+/** The open conversation. It is a fold over saved entries, and moves on only once the next one is saved. */
+export class Thread {
+  api!: Api;
+  conversation!: Conversation;
+  /** The model's last reply, while nothing has followed it. */
+  reply: ReplyEntry | undefined;
+  previous: PreviousCall | undefined;
+  /** What the first call read: the part that no summary can shorten. */
+  openingTokens = 0;
+  /** The model ran into its context window while it wrote. */
+  overflowed = false;
+  readonly guard = new LoopGuard();
+  readonly #session: Session;
+
+  private constructor(session: Session) {
+    this.#session = session;
+  }
+
+  static resume(session: Session, entries: (Entry & { at?: string })[]): Thread {
+    const thread = new Thread(session);
+    for (const entry of entries) {
+      thread.#take(entry, Date.parse(entry.at ?? ''));
+      if (entry.type === 'input' && entry.steps) thread.guard.observe(entry.steps, entry.files_changed ?? false);
+    }
+    return thread;
+  }
+
+  static async begin(session: Session, start: StartEntry): Promise<Thread> {
+    const thread = new Thread(session);
+    await thread.append(start);
+    return thread;
+  }
+
+  static entryOf({ reply, route, tokens }: Extract<Answer, { kind: 'reply' }>): ReplyEntry {
+    return { type: 'reply', ...reply, ...route, usage: tokens };
+  }
+
+  get history(): History {
+    return historyOf(this.api);
+  }
+
+  read(reply: ReplyEntry): ReturnType<History['read']> {
+    return this.history.read(reply.messages);
+  }
+
+  async append(entry: Entry | Entry[], rest: Omit<Checkpoint, 'entries'> = {}): Promise<void> {
+    const entries = [entry].flat();
+    await this.#session.save({ ...rest, entries });
+    for (const saved of entries) this.#take(saved, Date.now());
+  }
+
+  #take(entry: Entry, at: number): void {
+    this.reply = entry.type === 'reply' ? entry : undefined;
+    if (entry.type === 'start') {
+      this.api = entry.api;
+      this.conversation = { system: entry.system, tools: entry.tools, messages: [] };
+      [this.previous, this.openingTokens, this.overflowed] = [undefined, 0, false];
+    }
+    if (entry.type === 'reply') {
+      const { provider, model, usage: tokens } = entry;
+      this.previous = { route: { provider, model }, tokens, messages: this.conversation.messages.length, at };
+      this.openingTokens ||= promptTokens(tokens);
+      this.overflowed = entry.stop === 'context_full';
+    }
+    this.conversation.messages.push(...entry.messages);
+  }
+}

@@ -1,0 +1,27 @@
+import type { AgentProfile } from '../config/schema.ts';
+import type { Redact } from '../config/secrets.ts';
+import type { Caller } from '../gate/caller.ts';
+import type { Gate } from '../gate/gate.ts';
+import type { JobSpec } from '../jobs/submission.ts';
+import type { Checkpoint, Journal } from '../store/journal.ts';
+import type { Desk } from './desk.ts';
+
+/** All that an agent has for one attempt. */
+export interface Session {
+  spec: JobSpec;
+  profile: AgentProfile;
+  journal: Omit<Journal, 'save'>;
+  save: (checkpoint: Checkpoint) => Promise<void>;
+  desk: Desk;
+  gate: Gate;
+  caller: Caller;
+  /** Aborted when its commands must end. */
+  signal: AbortSignal;
+  redact: Redact;
+}
+
+/**
+ * Takes an agent on from the job's last checkpoint, passes it `journal.note`, and returns its final text. Every other
+ * ending is an `AttemptOver`. Verifying and landing are the worker's, and the same for every runner.
+ */
+export type Runner = (session: Session) => Promise<string>;

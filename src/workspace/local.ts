@@ -1,0 +1,32 @@
+import { join } from 'node:path';
+import type { Setup } from '../config/setup.ts';
+import { createShells } from './shell/shells.ts';
+import type { Shells } from './shell/types.ts';
+import type { Workspaces } from './types.ts';
+import { createWorkspaces } from './workspaces.ts';
+
+// This machine's workspaces and shells, as the set-up describes them.
+
+export const UNPROTECTED =
+  "Commands run without a sandbox: an agent can read and change whatever this user can, Sluice's keys and data included.";
+
+export const workspacesOf = ({ environment, config }: Setup): Workspaces =>
+  createWorkspaces({
+    dir: join(environment.dataDir, 'git'),
+    env: environment.variables,
+    maxSnapshotBytes: Math.floor(config.max_snapshot_megabytes * 1024 * 1024),
+  });
+
+export function shellsOf({ environment, config }: Setup): Promise<Shells> {
+  const { dataDir, configPath, dotenvPath, redisUrl, variables } = environment;
+  const redisSocket = redisUrl?.match(/^(?:unix:\/\/)?(\/.*)/)?.[1];
+  return createShells({
+    dir: join(dataDir, 'shells'),
+    mode: config.sandbox.mode,
+    network: config.sandbox.network,
+    cachePaths: config.sandbox.cache_paths,
+    passEnv: config.sandbox.pass_env,
+    hidden: [dataDir, configPath, dotenvPath, ...(redisSocket ? [redisSocket] : [])],
+    env: variables,
+  });
+}

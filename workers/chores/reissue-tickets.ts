@@ -1,0 +1,32 @@
+import type { Store } from '../../src/store/store.ts';
+import type { Chore } from './chore.ts';
+
+/** So that one round costs Redis the same however many jobs are queued. */
+const CLEAN_PAGES_A_ROUND = 2;
+
+/**
+ * Makes BullMQ agree with the jobs' records, which are the truth. They part if a process dies between writing a record
+ * and issuing its ticket, or if someone empties the queue.
+ */
+export function reissueTickets({ upkeep, tickets, attempts }: Store): Chore {
+  const positions = { queued: 0, running: 0 };
+
+  async function sweep(state: 'queued' | 'running'): Promise<void> {
+    for (let cleanPages = 0; cleanPages < CLEAN_PAGES_A_ROUND; ) {
+      const { lost, next } = await upkeep.lostTickets(state, positions[state]);
+      await (state === 'queued' ? tickets.issue(lost) : Promise.all(lost.map((claim) => attempts.rescue(claim))));
+      positions[state] = next ?? 0;
+      if (next === undefined) return;
+      if (lost.length === 0) cleanPages += 1;
+    }
+  }
+
+  return {
+    name: 'reissue-tickets',
+    everyMs: 2000,
+    async run() {
+      await sweep('running');
+      await sweep('queued');
+    },
+  };
+}

@@ -1,0 +1,52 @@
+import { AttemptOver, failed, type Outcome } from '../src/jobs/outcome.ts';
+
+/** How far to go in stopping an attempt. Each level includes those before it. */
+const LEVELS = ['new_steps', 'commands', 'model_calls'] as const;
+export type Level = (typeof LEVELS)[number];
+
+/** Stops one attempt from outside, and keeps the clock that stops it when its time is up. */
+export class Halt {
+  readonly #controllers = {
+    new_steps: new AbortController(),
+    commands: new AbortController(),
+    model_calls: new AbortController(),
+  };
+  #workedMs = 0;
+  #limitSeconds = Infinity;
+
+  signal(level: Level): AbortSignal {
+    return this.#controllers[level].signal;
+  }
+
+  stop(outcome: Outcome, through: Level = 'model_calls'): void {
+    const reason = new AttemptOver(outcome);
+    for (const level of LEVELS.slice(0, LEVELS.indexOf(through) + 1)) this.#controllers[level].abort(reason);
+  }
+
+  get workedMs(): number {
+    return Math.round(this.#workedMs);
+  }
+
+  setClock(workedMs: number, limitSeconds: number): void {
+    this.#workedMs = workedMs;
+    this.#limitSeconds = limitSeconds;
+  }
+
+  /** The clock runs only in here, so no kind of waiting can use up the timeout. */
+  async timed<Result>(work: () => Promise<Result>): Promise<Result> {
+    const startedAt = performance.now();
+    const timer = setTimeout(
+      () =>
+        this.stop(
+          failed('timeout', `The agent had not finished after ${this.#limitSeconds} s of work (timeout_seconds).`),
+        ),
+      Math.max(0, this.#limitSeconds * 1000 - this.#workedMs),
+    );
+    try {
+      return await work();
+    } finally {
+      clearTimeout(timer);
+      this.#workedMs += performance.now() - startedAt;
+    }
+  }
+}

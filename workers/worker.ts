@@ -1,0 +1,74 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { HAND_BACK } from '../src/jobs/outcome.ts';
+import type { Store } from '../src/store/store.ts';
+import type { Claim } from '../src/store/tickets.ts';
+import { type AttemptContext, runAttempt } from './attempt.ts';
+import { Halt, type Level } from './halt.ts';
+import { holdLease, LEASE_MS, type Running } from './lease.ts';
+
+export interface Worker {
+  /** Hands every job back, and returns within `graceMs` even if Redis is gone. */
+  stop(graceMs: number): Promise<void>;
+}
+
+/** A command that is cut short runs again for free, so it gets little time. A reply that is cut short is paid twice. */
+const COMMAND_GRACE_MS = 3000;
+/** Kept back from the grace, to hand back the jobs whose calls had to be dropped. */
+const HAND_BACK_MS = 2000;
+
+export async function startWorker(id: string, store: Store, context: AttemptContext): Promise<Worker> {
+  const { log } = context;
+  const running = new Set<Running>();
+  const leaseOver = new AbortController();
+  let isStopping = false;
+
+  async function take(claim: Claim): Promise<void> {
+    const entry = { claim, halt: new Halt(), claimedAt: performance.now(), owns: false };
+    running.add(entry);
+    try {
+      const attempt = await store.attempts.claim(claim, { id, leaseMs: LEASE_MS });
+      if (!attempt) return;
+      entry.owns = true;
+      entry.halt.setClock(attempt.journal.workedMs, attempt.spec.timeout_seconds);
+      const ids = { job_id: claim.id, batch_id: attempt.batchId };
+      log.debug(ids, 'Job started');
+
+      const outcome = isStopping ? HAND_BACK : await runAttempt(context, attempt, entry.halt);
+      const next = await store.attempts.finish(attempt, outcome, entry.halt.workedMs);
+      if (!next) log.info(ids, 'Job was cancelled or taken over');
+      else if (next.error)
+        log.warn({ ...ids, ...next.error }, next.state === 'dead' ? 'Job is dead' : 'Attempt failed');
+      else if (next.result) log.info({ ...ids, commit: next.result.commit }, 'Job succeeded');
+      else log.debug({ ...ids, waiting_on: next.wait?.on }, 'Job waits');
+    } catch (err) {
+      log.error({ err, job_id: claim.id }, 'Could not record an attempt. The sweep will rescue its job');
+    } finally {
+      running.delete(entry);
+    }
+  }
+
+  await holdLease({ workers: store.workers, worker: id, log }, running, leaseOver.signal);
+  const consumer = store.tickets.consume(id, take);
+
+  return {
+    async stop(graceMs) {
+      isStopping = true;
+      const finished = consumer.stop().then(() => true);
+      const callGraceMs = Math.max(graceMs / 2, graceMs - HAND_BACK_MS);
+      const commandGraceMs = Math.min(COMMAND_GRACE_MS, callGraceMs);
+      const stages: [Level, number][] = [
+        ['new_steps', commandGraceMs],
+        ['commands', callGraceMs - commandGraceMs],
+        ['model_calls', graceMs - callGraceMs],
+      ];
+      for (const [level, ms] of stages) {
+        for (const { halt } of running) halt.stop(HAND_BACK, level);
+        if (await Promise.race([finished, sleep(ms, false, { ref: false })])) break;
+        // With no job in hand, only a Redis that is gone can be holding BullMQ up.
+        if (running.size === 0) break;
+      }
+      leaseOver.abort();
+      if (running.size === 0) await Promise.race([store.workers.bury(id).catch(() => {}), sleep(500)]);
+    },
+  };
+}
