@@ -1,5 +1,5 @@
 import { Refusal } from './problem.ts';
-import { digestOf, ofKind, textOf, type Turn } from './prompt.ts';
+import { digestOf, ofKind, type Turn, textOf } from './prompt.ts';
 import type { Reply } from './reply.ts';
 
 /** What a dialect's signature vouches for: there is none, or the thinking, or that and all that came before it. */

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { machine, MODES, put } from './support.ts';
+import { MODES, machine, put } from './support.ts';
 
 describe.each(MODES)('with the sandbox %s', (mode) => {
   test('runs bash in the workspace, with no input and with both outputs in order', async () => {

@@ -4,7 +4,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { until } from '../../support/until.ts';
-import { machine, MODES, put, sleeper } from './support.ts';
+import { MODES, machine, put, sleeper } from './support.ts';
 
 /** Starts `command` in four ways that a plain kill would miss. All of them hold the output pipe. */
 function scatter(command) {

@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { SetupError } from '../../../src/config/setup-error.ts';
 import { createShells } from '../../../src/workspace/shell/shells.ts';
-import { machine, put, sandboxWorks, sleeper } from './support.ts';
 import { until } from '../../support/until.ts';
+import { machine, put, sandboxWorks, sleeper } from './support.ts';
 
 /** A folder that the sandbox shows unless it is told not to, which those in the temp folder are not. */
 function visibleDir() {

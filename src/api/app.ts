@@ -1,0 +1,67 @@
+import { type FastifyBaseLogger, fastify } from 'fastify';
+import type { ZodTypeProvider } from 'fastify-type-provider-zod';
+import { z } from 'zod';
+import { check } from '../jobs/faults.ts';
+import { LIMITS } from '../jobs/limits.ts';
+import { requireToken } from './auth.ts';
+import { parseBody } from './body.ts';
+import type { ApiContext, App } from './context.ts';
+import { registerOpenApi } from './openapi.ts';
+import { badRequest, Problem, sendProblem } from './problem.ts';
+import { batchRoutes } from './routes/batches.ts';
+import { deadLetterRoutes } from './routes/dead-letters.ts';
+import { eventRoutes } from './routes/events.ts';
+import { healthRoutes } from './routes/health.ts';
+import { jobRoutes } from './routes/jobs.ts';
+import { limitRoutes } from './routes/limits.ts';
+import { submitRoutes } from './routes/submit.ts';
+
+const V1_ROUTES = [submitRoutes, jobRoutes, batchRoutes, eventRoutes, deadLetterRoutes, limitRoutes];
+
+function noSuchRoute({ method, url }: { method: string; url: string }): never {
+  throw new Problem(404, `There is no route ${method} ${url.split('?')[0]}. /docs lists them all.`);
+}
+
+/** The API, ready to listen. */
+export async function buildApp(context: ApiContext, token: string, log: FastifyBaseLogger): Promise<App> {
+  const app = fastify({
+    loggerInstance: log,
+    // A client that polls would drown everything else. Routes log what changes.
+    disableRequestLogging: true,
+    bodyLimit: LIMITS.bodyBytes,
+    return503OnClosing: false,
+    frameworkErrors: sendProblem,
+  }).withTypeProvider<ZodTypeProvider>();
+
+  app.setValidatorCompiler<z.ZodType>(({ schema }) => (input) => {
+    const { value, faults } = check(schema, input ?? {});
+    return faults ? { error: badRequest(faults) } : { value };
+  });
+  // Response schemas type the handlers and the documentation. Checking every answer against them would only cost time.
+  app.setSerializerCompiler(() => (answer) => JSON.stringify(answer));
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', { parseAs: 'buffer' }, parseBody);
+  app.setErrorHandler(sendProblem);
+  app.setNotFoundHandler(noSuchRoute);
+  app.addHook('onRequest', async (request, reply) => {
+    reply.header('x-content-type-options', 'nosniff');
+    // Otherwise anyone could have a body parsed, by sending it to a route that does not exist.
+    if (request.is404 && !request.url.startsWith('/v1/')) noSuchRoute(request);
+  });
+
+  await registerOpenApi(app);
+  healthRoutes(app, context);
+  await app.register(
+    async (v1: App) => {
+      v1.addHook('onRequest', requireToken(token));
+      // An option that is misspelt, and so ignored, could spend money.
+      v1.addHook('onRoute', (route) => {
+        route.schema = { querystring: z.strictObject({}), ...route.schema };
+      });
+      v1.setNotFoundHandler(noSuchRoute);
+      for (const routes of V1_ROUTES) routes(v1, context);
+    },
+    { prefix: '/v1' },
+  );
+  return app;
+}

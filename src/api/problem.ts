@@ -1,0 +1,70 @@
+import { STATUS_CODES } from 'node:http';
+import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
+import { z } from 'zod';
+import type { Fault } from '../jobs/faults.ts';
+import { LIMITS } from '../jobs/limits.ts';
+import { isOutage } from '../store/connection.ts';
+import { TooLate } from '../store/intake.ts';
+
+export const problemSchema = z.object({
+  type: z.string(),
+  title: z.string(),
+  status: z.int(),
+  detail: z.string(),
+  errors: z.array(z.object({ pointer: z.string(), detail: z.string() })).optional(),
+});
+export type ProblemBody = z.infer<typeof problemSchema>;
+
+/** An error for the client, as RFC 9457 has it. */
+export class Problem extends Error {
+  readonly status: number;
+  readonly errors: ProblemBody['errors'];
+
+  constructor(status: number, detail: string, errors?: ProblemBody['errors']) {
+    super(detail);
+    this.status = status;
+    this.errors = errors;
+  }
+}
+
+const pointerTo = (path: PropertyKey[]): string =>
+  path.map((part) => `/${String(part).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
+
+export function badRequest(faults: Fault[]): Problem {
+  const errors = faults.map(({ path, detail }) => ({ pointer: pointerTo(path), detail }));
+  const first = errors.slice(0, 1).map(({ pointer, detail }) => (pointer ? `${pointer}: ${detail}` : detail));
+  const rest = errors.length > 1 ? [`(and ${errors.length - 1} more in \`errors\`)`] : [];
+  return new Problem(400, [...first, ...rest].join(' '), errors);
+}
+
+export function notFound(kind: string, id: string): never {
+  throw new Problem(404, `There is no ${kind} "${id}". Check the id. Finished work is deleted after retention_days.`);
+}
+
+function toProblem(error: FastifyError): Problem | undefined {
+  if (error instanceof Problem) return error;
+  if (error instanceof TooLate || isOutage(error)) {
+    const cause = error.message.includes('OOM')
+      ? 'Redis is out of memory. Raise its maxmemory'
+      : 'Redis is not answering';
+    return new Problem(
+      503,
+      `${cause}. Try again shortly; with an Idempotency-Key, a submission is always safe to repeat.`,
+    );
+  }
+  if (error.code === 'FST_ERR_CTP_BODY_TOO_LARGE') {
+    return new Problem(413, `The body is larger than ${LIMITS.bodyBytes / 2 ** 20} MiB. Split the batch.`);
+  }
+  if (error.statusCode === 400) return badRequest([{ path: [], detail: error.message }]);
+  return error.statusCode && error.statusCode < 500 ? new Problem(error.statusCode, error.message) : undefined;
+}
+
+export function sendProblem(error: FastifyError | Problem, request: FastifyRequest, reply: FastifyReply): void {
+  const known = toProblem(error as FastifyError);
+  if (!known) request.log.error({ err: error }, 'A request failed');
+  const { status, message, errors } = known ?? new Problem(500, 'Sluice failed. Its log has the cause.');
+  if (status === 401) reply.header('www-authenticate', 'Bearer');
+  if (status === 503) reply.header('retry-after', 1);
+  const body = { type: 'about:blank', title: STATUS_CODES[status] ?? 'Error', status, detail: message, errors };
+  void reply.code(status).type('application/problem+json').send(JSON.stringify(body));
+}

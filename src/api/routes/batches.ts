@@ -1,0 +1,55 @@
+import { batchSchema } from '../../jobs/job.ts';
+import { batchPatchSchema } from '../../jobs/submission.ts';
+import type { ApiContext, App } from '../context.ts';
+import { findBatch, idParams as params } from '../lookup.ts';
+import { pageBody, pageOf, pageQuery, pageRequest } from '../paging.ts';
+import { badRequest, Problem } from '../problem.ts';
+import { Vetting } from '../vetting.ts';
+
+const tags = ['batches'];
+const response = { 200: batchSchema };
+
+export function batchRoutes(app: App, { config, store }: ApiContext): void {
+  app.get(
+    '/batches',
+    {
+      schema: {
+        summary: 'List batches, oldest first',
+        tags,
+        querystring: pageQuery,
+        response: { 200: pageOf(batchSchema) },
+      },
+    },
+    async ({ query }) => pageBody(await store.batches.list(pageRequest(query))),
+  );
+
+  app.get('/batches/:id', { schema: { summary: 'Read a batch', tags, params, response } }, (request) =>
+    findBatch(store, request.params.id),
+  );
+
+  app.patch(
+    '/batches/:id',
+    { schema: { summary: 'Change its budgets', tags, params, body: batchPatchSchema, response } },
+    async (request) => {
+      const { id } = await findBatch(store, request.params.id);
+      if (typeof request.body.budget_usd === 'number') {
+        const unpriced = new Vetting(config).unpriced(await store.batches.routes(id));
+        if (unpriced.length > 0) throw badRequest(unpriced.map((detail) => ({ path: ['budget_usd'], detail })));
+      }
+      await store.batches.amend(id, request.body);
+      return findBatch(store, id);
+    },
+  );
+
+  app.post(
+    '/batches/:id/cancel',
+    { schema: { summary: 'Cancel every job that has not landed', tags, params, response } },
+    async (request) => {
+      const { id } = await findBatch(store, request.params.id);
+      if ((await store.batches.cancel(id)) === 'too_late')
+        throw new Problem(409, `${id} has succeeded, so there is nothing to cancel.`);
+      request.log.info({ batch_id: id }, 'Batch cancelled');
+      return findBatch(store, id);
+    },
+  );
+}

@@ -1,0 +1,81 @@
+import { once } from 'node:events';
+import type { ServerResponse } from 'node:http';
+import { z } from 'zod';
+import { eventSchema, type SluiceEvent } from '../../jobs/job.ts';
+import type { StoredEvent } from '../../store/events.ts';
+import type { ApiContext, App } from '../context.ts';
+import { findBatch, findJob, idOf } from '../lookup.ts';
+import { Problem } from '../problem.ts';
+
+const MAX_SUBSCRIBERS = 1000;
+const KEEP_ALIVE_MS = 15_000;
+
+const schema = {
+  summary: 'Follow events, as server-sent events',
+  description: 'With a filter it starts from the job’s or batch’s first event, and otherwise from now.',
+  tags: ['events'],
+  produces: ['text/event-stream'],
+  querystring: z.strictObject({ batch_id: idOf('batch'), job_id: idOf('job') }).partial(),
+  headers: z.looseObject({
+    'last-event-id': z
+      .string()
+      .regex(/^(\d{1,15}(-\d{1,15})?)?$/, 'Pass the `id` of the last event that you received')
+      .optional(),
+  }),
+  response: { 200: eventSchema },
+};
+
+const frameOf = ({ id, event }: StoredEvent): string =>
+  `id: ${id}\nevent: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
+
+export function eventRoutes(app: App, { store }: ApiContext): void {
+  const subscribers = new Set<ServerResponse>();
+  app.addHook('preClose', async () => subscribers.forEach((response) => response.end()));
+
+  app.get('/events', { schema, exposeHeadRoute: false }, async (request, reply) => {
+    if (subscribers.size >= MAX_SUBSCRIBERS)
+      throw new Problem(503, `There are already ${MAX_SUBSCRIBERS} subscribers. Close one.`);
+    const { job_id, batch_id } = request.query;
+    const wanted = (event: SluiceEvent): boolean =>
+      (!job_id || event.job_id === job_id) && (!batch_id || event.batch_id === batch_id);
+    const subject = job_id ? await findJob(store, job_id) : batch_id && (await findBatch(store, batch_id));
+    const lastSeen = request.headers['last-event-id'];
+    const after =
+      lastSeen ||
+      (subject ? `${Date.parse(subject.created_at) - 1}-${Number.MAX_SAFE_INTEGER}` : await store.events.latest());
+    const hasGap = lastSeen && (await store.events.hasGapAfter(lastSeen));
+
+    const response = reply.hijack().raw;
+    if (response.destroyed) return;
+    const gone = new AbortController();
+    const keepAlive = setInterval(() => response.write(': still here\n\n'), KEEP_ALIVE_MS);
+    subscribers.add(response.once('close', () => gone.abort()).on('error', () => gone.abort()));
+    response.writeHead(200, {
+      'content-type': 'text/event-stream',
+      'cache-control': 'no-store',
+      'x-accel-buffering': 'no',
+    });
+    response.write(': connected\n\n');
+    if (hasGap) {
+      const event = { type: 'events.missed', at: new Date().toISOString(), job_id: null, batch_id: null, data: {} };
+      response.write(frameOf({ id: after, event }));
+    }
+
+    try {
+      for await (const events of store.events.follow(after, gone.signal)) {
+        const frames = events
+          .filter(({ event }) => wanted(event))
+          .map(frameOf)
+          .join('');
+        // A slow reader only falls behind in Redis. Nothing piles up here.
+        if (frames && !response.write(frames)) await once(response, 'drain', { signal: gone.signal });
+      }
+    } catch (err) {
+      request.log.debug({ err }, 'An event stream ended. Its client can resume from the last id');
+    } finally {
+      clearInterval(keepAlive);
+      subscribers.delete(response);
+      response.end();
+    }
+  });
+}

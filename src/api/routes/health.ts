@@ -1,0 +1,30 @@
+import { z } from 'zod';
+import { METRICS_CONTENT_TYPE, renderMetrics } from '../../metrics/metrics.ts';
+import type { ApiContext, App } from '../context.ts';
+
+const open = { tags: ['health'], security: [] };
+const response = { 200: z.object({ status: z.literal('ok') }) };
+const OK = { status: 'ok' } as const;
+
+/** The routes that need no token. */
+export function healthRoutes(app: App, { store }: ApiContext): void {
+  app.get('/healthz', { schema: { ...open, summary: 'Whether the process is up', response } }, async () => OK);
+
+  app.get(
+    '/readyz',
+    { schema: { ...open, summary: 'Whether it can take jobs. 503 while Redis is away', response } },
+    async () => {
+      await store.ping();
+      return OK;
+    },
+  );
+
+  app.get(
+    '/metrics',
+    { schema: { ...open, summary: 'Prometheus metrics for the whole fleet', produces: ['text/plain'] } },
+    async (_request, reply) => {
+      const text = await renderMetrics(await store.upkeep.census());
+      return reply.type(METRICS_CONTENT_TYPE).send(text);
+    },
+  );
+}

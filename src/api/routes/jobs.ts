@@ -1,0 +1,97 @@
+import { z } from 'zod';
+import { jobSchema } from '../../jobs/job.ts';
+import { JOB_STATES } from '../../jobs/states.ts';
+import { GitError } from '../../workspace/errors.ts';
+import { targetOf } from '../../workspace/target.ts';
+import type { ApiContext, App } from '../context.ts';
+import { findJob, idOf, idParams as params } from '../lookup.ts';
+import { pageBody, pageOf, pageQuery, pageRequest } from '../paging.ts';
+import { Problem } from '../problem.ts';
+
+const tags = ['jobs'];
+
+const listQuery = pageQuery.extend({
+  batch_id: idOf('batch').optional(),
+  parent_id: idOf('job').optional(),
+  state: z.enum(JOB_STATES).optional(),
+});
+
+const entrySchema = z.object({
+  type: z.enum(['start', 'reply', 'input']),
+  messages: z.array(z.record(z.string(), z.unknown())).describe('In the provider’s own format'),
+});
+
+export function jobRoutes(app: App, { store, workspaces }: ApiContext): void {
+  app.get(
+    '/jobs',
+    {
+      schema: {
+        summary: 'List jobs, oldest first',
+        tags,
+        querystring: listQuery,
+        response: { 200: pageOf(jobSchema) },
+      },
+    },
+    async ({ query }) =>
+      pageBody(
+        await store.jobs.list({ owner: query.parent_id ?? query.batch_id, state: query.state }, pageRequest(query)),
+      ),
+  );
+
+  app.get('/jobs/:id', { schema: { summary: 'Read a job', tags, params, response: { 200: jobSchema } } }, (request) =>
+    findJob(store, request.params.id),
+  );
+
+  app.post(
+    '/jobs/:id/cancel',
+    { schema: { summary: 'Cancel a job', tags, params, response: { 200: jobSchema } } },
+    async (request) => {
+      const { id } = await findJob(store, request.params.id);
+      if ((await store.jobs.cancel(id)) === 'too_late') {
+        throw new Problem(409, `${id} has finished or is landing, so it can no longer be cancelled.`);
+      }
+      request.log.info({ job_id: id }, 'Job cancelled');
+      return findJob(store, id);
+    },
+  );
+
+  app.get(
+    '/jobs/:id/transcript',
+    {
+      schema: {
+        summary: 'Read all that was said',
+        tags,
+        params,
+        querystring: pageQuery,
+        response: { 200: pageOf(entrySchema) },
+      },
+    },
+    async (request) => {
+      const { id } = await findJob(store, request.params.id);
+      return pageBody(await store.jobs.transcript(id, pageRequest(request.query, 1000)));
+    },
+  );
+
+  app.get(
+    '/jobs/:id/diff',
+    {
+      schema: {
+        summary: 'Read its changes as of its last checkpoint, as a patch for `git apply`',
+        tags,
+        params,
+        produces: ['text/x-diff'],
+      },
+    },
+    async (request, reply) => {
+      const job = await findJob(store, request.params.id);
+      const snapshot = await store.jobs.snapshot(job.id);
+      const patch = snapshot && (await workspaces.diff(targetOf(job), snapshot).catch(explainGitError));
+      return reply.type('text/x-diff; charset=utf-8').send(patch ?? '');
+    },
+  );
+}
+
+function explainGitError(error: unknown): never {
+  if (!(error instanceof GitError)) throw error;
+  throw new Problem(502, `The diff needs the job's repository, which could not be read. ${error.message}`);
+}

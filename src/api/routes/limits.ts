@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import { fleetLimitsOf } from '../../config/fleet.ts';
+import type { Fault } from '../../jobs/faults.ts';
+import { dailyBudgetsSchema, ratesSchema } from '../../jobs/rates.ts';
+import { name } from '../../jobs/settings.ts';
+import type { ApiContext, App } from '../context.ts';
+import { limitsViewSchema, readLimits } from '../limits-view.ts';
+import { badRequest } from '../problem.ts';
+import { Vetting } from '../vetting.ts';
+
+type Nullish<Shape extends z.ZodRawShape> = { [Name in keyof Shape]: z.ZodOptional<z.ZodNullable<Shape[Name]>> };
+
+/** An object in which any field may be left out, or be null. */
+function patchOf<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Nullish<Shape>, z.core.$strict> {
+  const fields = Object.entries(shape).map(([field, type]) => [field, z.nullish(type)]);
+  return z.strictObject(Object.fromEntries(fields) as Nullish<Shape>);
+}
+
+const providerPatch = patchOf({ ...ratesSchema.shape, models: z.record(name, patchOf(ratesSchema.shape).nullable()) });
+const patchSchema = patchOf({
+  max_concurrent: z.int().positive(),
+  paused: z.boolean(),
+  ...dailyBudgetsSchema.shape,
+  providers: z.record(z.string(), providerPatch.nullable()),
+});
+
+const tags = ['limits'];
+const response = { 200: limitsViewSchema };
+const description = 'Changes hold at once and across restarts. Null returns a limit to the value in the config file.';
+
+export function limitRoutes(app: App, { config, store }: ApiContext): void {
+  function faultsOf({ providers, daily_budget_usd }: z.infer<typeof patchSchema>): Fault[] {
+    const { provider, model } = config.defaults;
+    const known = [...config.providers.keys()].join(', ') || 'none';
+    const unknown = Object.entries(providers ?? {}).filter(
+      ([given, patch]) => patch !== null && !config.providers.has(given),
+    );
+    const unpriced =
+      typeof daily_budget_usd === 'number' && provider && model
+        ? new Vetting(config).unpriced([{ provider, model }])
+        : [];
+    return [
+      ...unknown.map(([given]) => ({
+        path: ['providers', given],
+        detail: `There is no provider "${given}". Known providers: ${known}`,
+      })),
+      ...unpriced.map((detail) => ({ path: ['daily_budget_usd'], detail })),
+    ];
+  }
+
+  app.get('/limits', { schema: { summary: 'Read the limits, and how much of each is left', tags, response } }, () =>
+    readLimits(store, config),
+  );
+
+  app.patch(
+    '/limits',
+    { schema: { summary: 'Change limits, pause or resume', description, tags, body: patchSchema, response } },
+    async (request) => {
+      const faults = faultsOf(request.body);
+      if (faults.length > 0) throw badRequest(faults);
+      await store.limits.override(request.body, fleetLimitsOf(config));
+      // Someone who has just topped up a quota says "resume", and should not have to wait for the next probe.
+      if (request.body.paused === false)
+        await Promise.all([...config.providers.keys()].map((provider) => store.calls.hastenProbe(provider)));
+      request.log.info({ change: request.body }, 'Limits changed');
+      return readLimits(store, config);
+    },
+  );
+}

@@ -1,0 +1,76 @@
+#!/usr/bin/env node
+import { Command, Option } from 'commander';
+import { type Environment, readEnvironment, wholeNumber } from '../config/environment.ts';
+import { SetupError } from '../config/setup-error.ts';
+import { apiToken } from '../config/token.ts';
+import { version } from '../config/version.ts';
+import { type Client, createClient } from './client.ts';
+import { type LimitsOptions, limits, setPaused } from './limits.ts';
+import { stopRequested } from './signals.ts';
+
+const MAX_WORKERS = 256;
+
+const environment = (): Environment => readEnvironment(process.env, process.cwd());
+const client = (): Client => createClient(environment());
+const json = (): Option => new Option('--json', 'print the answer as JSON');
+
+const program = new Command('sluice')
+  .description("Runs large batches of AI subagents under a provider's limits, and never throws paid work away")
+  .version(version())
+  .showHelpAfterError('Run with --help for usage.');
+
+// The daemon's commands load their code only when they run, so that the others start at once.
+program
+  .command('serve')
+  .description('run the API, supervised workers, and an embedded Redis unless REDIS_URL is set')
+  .option('--workers <count>', 'worker processes, which may be 0', '1')
+  .action(async ({ workers }: { workers: string }) => {
+    const stopped = stopRequested();
+    const { serve } = await import('./serve.ts');
+    await serve(environment(), stopped, wholeNumber('--workers', workers, 0, MAX_WORKERS));
+    process.exit();
+  });
+
+program
+  .command('worker')
+  .description('run one worker, on REDIS_URL or else the embedded Redis of its data directory')
+  .addOption(new Option('--id <id>').hideHelp())
+  .action(async ({ id }: { id?: string }) => {
+    const stopped = stopRequested();
+    const { worker } = await import('./worker.ts');
+    await worker(environment(), stopped, id);
+    process.exit();
+  });
+
+program
+  .command('token')
+  .description("print the API's token")
+  .action(() => console.log(apiToken(environment())));
+
+program
+  .command('limits')
+  .description('show the limits and how much of each is left, or change some')
+  .argument('[settings...]', 'NAME=NUMBER, such as max_concurrent=20, or NAME=default for the value in the config file')
+  .option('--provider <name>', "change this provider's limits, such as requests_per_minute=500")
+  .option('--model <name>', "change the limits of one of that provider's models")
+  .addOption(json())
+  .action((settings: string[], options: LimitsOptions) => limits(client(), settings, options));
+
+program
+  .command('pause')
+  .description('start no new model call until resumed')
+  .addOption(json())
+  .action((options: LimitsOptions) => setPaused(client(), true, options));
+
+program
+  .command('resume')
+  .description('end a pause, and try parked providers again at once')
+  .addOption(json())
+  .action((options: LimitsOptions) => setPaused(client(), false, options));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  console.error(error instanceof SetupError ? `sluice: ${error.message}` : error);
+  process.exit(1);
+}

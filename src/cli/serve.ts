@@ -1,0 +1,78 @@
+import type { AddressInfo } from 'node:net';
+import { startChores } from '../../workers/chores/chore.ts';
+import { fleetChores } from '../../workers/chores/fleet.ts';
+import { buildApp } from '../api/app.ts';
+import type { App } from '../api/context.ts';
+import { type Environment, urlOf } from '../config/environment.ts';
+import { fleetLimitsOf } from '../config/fleet.ts';
+import { loadSetup } from '../config/setup.ts';
+import { SetupError } from '../config/setup-error.ts';
+import { apiToken } from '../config/token.ts';
+import { redisOf } from '../store/address.ts';
+import { lockDataDir } from '../store/embedded/lock.ts';
+import { startEmbeddedRedis } from '../store/embedded/server.ts';
+import { openStore } from '../store/store.ts';
+import { workspacesOf } from '../workspace/local.ts';
+import { banner } from './banner.ts';
+import { supervise } from './supervisor.ts';
+
+/** Requests that are under way when the API closes get this long. */
+const REQUEST_GRACE_MS = 2000;
+
+/** `sluice serve`. Each part is stopped in the reverse order of starting, so workers still have Redis as they leave. */
+export async function serve(environment: Environment, stopped: Promise<void>, workers: number): Promise<void> {
+  const token = apiToken(environment);
+  const setup = loadSetup(environment);
+  const { config, log } = setup;
+  const undo: (() => unknown)[] = [];
+  try {
+    const lock = await lockDataDir(environment.dataDir);
+    undo.push(() => lock.release());
+    if (!environment.redisUrl) {
+      const redis = await startEmbeddedRedis({ dataDir: environment.dataDir, env: environment.variables, log });
+      undo.push(() => redis.stop());
+    }
+
+    const store = await openStore({ ...redisOf(environment), patient: false, log });
+    undo.push(() => store.close());
+    // Otherwise each worker says so.
+    if (workers === 0) for (const worry of store.worries) log.warn(worry);
+
+    const app = await buildApp({ config, store, workspaces: workspacesOf(setup) }, token, log);
+    undo.push(() => close(app));
+    await store.limits.publish(fleetLimitsOf(config));
+    const url = await listen(app, environment);
+
+    const chores = new AbortController();
+    startChores(fleetChores(store, config), log, chores.signal);
+    const supervisor = supervise({ count: workers, bury: (worker) => store.workers.bury(worker), log });
+    undo.push(() => {
+      chores.abort();
+      return supervisor.stop(config.shutdown_grace_seconds * 1000);
+    });
+
+    await Promise.race([supervisor.ready.then(() => console.log(banner(setup, url, workers))), stopped]);
+    await stopped;
+    log.info({ grace_seconds: config.shutdown_grace_seconds }, 'Stopping');
+  } finally {
+    for (const step of undo.reverse()) await step();
+  }
+}
+
+async function listen(app: App, { host, port }: Environment): Promise<string> {
+  try {
+    await app.listen({ host, port, listenTextResolver: (address) => `Listening on ${address}` });
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    if (code === 'EADDRINUSE')
+      throw new SetupError(`Port ${port} is in use. Stop what has it, or set SLUICE_PORT to another.`);
+    throw new SetupError(`Cannot listen on ${host}, port ${port} (${message}). Check SLUICE_HOST and SLUICE_PORT.`);
+  }
+  return urlOf(host, (app.server.address() as AddressInfo).port);
+}
+
+async function close(app: App): Promise<void> {
+  const overdue = setTimeout(() => app.server.closeAllConnections(), REQUEST_GRACE_MS);
+  await app.close();
+  clearTimeout(overdue);
+}
