@@ -1,0 +1,7 @@
+import { pino } from 'pino';
+import { findRedis } from '../../src/store/embedded/binary.ts';
+
+/** Finds or fetches Redis once for all the tests. */
+export default async function ({ provide }) {
+  provide('redis', await findRedis({ env: process.env, log: pino() }));
+}
