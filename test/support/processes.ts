@@ -20,7 +20,7 @@ export function startProcess(command, args, { cwd, env = {} }) {
   onTestFailed(() => console.error(`${args.join(' ')}:\n${streams.stderr.slice(-3000)}`));
   onTestFinished(async () => {
     try {
-      process.kill(-child.pid, 'SIGKILL');
+      process.kill(-Number(child.pid), 'SIGKILL');
     } catch {
       // The whole group has already gone.
     }
