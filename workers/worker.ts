@@ -34,7 +34,7 @@ export async function startWorker(id: string, store: Store, context: AttemptCont
       log.debug(ids, 'Job started');
 
       const outcome = isStopping ? HAND_BACK : await runAttempt(context, attempt, entry.halt);
-      const next = await store.attempts.finish(attempt, outcome, entry.halt.workedMs);
+      const next = await store.attempts.finish(attempt, outcome);
       if (!next) log.info(ids, 'Job was cancelled or taken over');
       else if (next.error)
         log.warn({ ...ids, ...next.error }, next.state === 'dead' ? 'Job is dead' : 'Attempt failed');

@@ -21,7 +21,7 @@ export interface Attempts {
   /** Undefined if the ticket is void. */
   claim(claim: Claim, worker: { id: string; leaseMs: number }): Promise<Attempt | undefined>;
   /** Returns what became of the job, or undefined if the attempt no longer had a say. */
-  finish(attempt: Attempt, outcome: Outcome, workedMs: number): Promise<Transition | undefined>;
+  finish(attempt: Attempt, outcome: Outcome): Promise<Transition | undefined>;
   /** Ends the attempt of a worker that is gone, if it is still the job's present one. */
   rescue(claim: Claim): Promise<Transition | undefined>;
 }
@@ -37,7 +37,7 @@ const standingOf = (record: JobRecord, spec: JobSpec): Standing => ({
 export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
   const { run, tickets } = context;
 
-  async function apply({ id, fence }: Claim, next: Transition, workedMs?: number): Promise<Transition | undefined> {
+  async function apply({ id, fence }: Claim, next: Transition): Promise<Transition | undefined> {
     const { state, wait, spends, result } = next;
     const error = next.error && { ...next.error, message: next.error.message.toWellFormed() };
     const { applied, ticket } = await run<{ applied: boolean; ticket?: Ticket }>('jobs/finish', {
@@ -47,7 +47,6 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
       spends,
       error,
       wait: wait && { on: wait.on, for_ms: wait.forMs, detail: wait.detail?.toWellFormed(), rooms: wait.rooms },
-      worked_ms: workedMs,
       result: result && JSON.stringify(result),
       event: state === 'queued' && error ? 'job.retrying' : undefined,
       data: JSON.stringify({ waiting_on: wait?.on, ...error, commit: result?.commit }),
@@ -56,11 +55,13 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
     return applied ? next : undefined;
   }
 
-  async function rescue(claim: Claim): Promise<Transition | undefined> {
+  /** Judges by the record as it is now, because a landing may have been proposed or dropped since the claim. */
+  async function judge(claim: Claim, outcome: Exclude<Outcome, { kind: 'revoked' }>): Promise<Transition | undefined> {
     const record = await readRecord<JobRecord>(run, claim.id);
-    if (!record) return undefined;
-    return apply(claim, transition(standingOf(record, specOf(record)), { kind: 'crashed' }, Math.random()));
+    return record && apply(claim, transition(standingOf(record, specOf(record)), outcome, Math.random()));
   }
+
+  const rescue = (claim: Claim): Promise<Transition | undefined> => judge(claim, { kind: 'crashed' });
 
   return {
     async claim(claim, worker) {
@@ -73,9 +74,10 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
       return { ...claim, batchId: record.batch_id, spec, standing: standingOf(record, spec), journal };
     },
 
-    async finish(attempt, outcome, workedMs) {
+    async finish(attempt, outcome) {
       if (outcome.kind === 'revoked') return undefined;
-      return apply(attempt, transition(attempt.standing, outcome, Math.random()), workedMs);
+      if (outcome.kind === 'failed') return judge(attempt, outcome);
+      return apply(attempt, transition(attempt.standing, outcome, Math.random()));
     },
 
     rescue,

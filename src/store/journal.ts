@@ -1,10 +1,13 @@
+import type { JobError } from '../jobs/job.ts';
 import { AttemptOver } from '../jobs/outcome.ts';
 import type { Progress } from '../jobs/progress.ts';
 import type { Entry } from '../jobs/transcript.ts';
 import type { StoreContext } from './context.ts';
 import type { Jobs, StoredSnapshot } from './jobs.ts';
-import { type JobRecord, numberIn } from './records.ts';
+import { type JobRecord, jsonIn, numberIn } from './records.ts';
 import type { Claim } from './tickets.ts';
+
+export type Verdict = Omit<JobError, 'at'>;
 
 /** What one checkpoint adds or replaces. It is saved whole or not at all. */
 export interface Checkpoint {
@@ -13,6 +16,8 @@ export interface Checkpoint {
   progress?: Progress;
   /** Words that the agent must hear before it goes on. Null says that it now has. */
   note?: string | null;
+  /** Why the agent must stop here. It is saved with its cause, so that a crash cannot let a refused run go on. */
+  verdict?: Verdict;
   workedMs?: number;
 }
 
@@ -22,9 +27,10 @@ export class Journal {
   turns: number;
   /** The turns that went before the last retry of a dead job, which do not count against `max_turns`. */
   readonly spentTurns: number;
-  /** Working time already used, by earlier stretches of an attempt that waited or moved. */
+  /** Working time up to the last checkpoint, of an attempt that waited or moved. Work that was cut short is free. */
   readonly workedMs: number;
   note: string | undefined;
+  verdict: Verdict | undefined;
 
   readonly #context: StoreContext;
   readonly #jobs: Jobs;
@@ -44,6 +50,7 @@ export class Journal {
     this.spentTurns = numberIn(record, 'spent_turns');
     this.workedMs = numberIn(record, 'worked_ms');
     this.note = record.note;
+    this.verdict = jsonIn(record, 'verdict');
   }
 
   /** The entries of the conversation that was open when the attempt began, from its `start`. */
@@ -59,7 +66,7 @@ export class Journal {
   }
 
   /** Throws `AttemptOver` if the attempt has lost the job. Calls must not overlap. */
-  async save({ entries = [], snapshot, progress, note, workedMs }: Checkpoint): Promise<void> {
+  async save({ entries = [], snapshot, progress, note, verdict, workedMs }: Checkpoint): Promise<void> {
     const replies = entries.filter((entry) => entry.type === 'reply').length;
     const start = entries.findLastIndex((entry) => entry.type === 'start');
     const progressJson = progress && JSON.stringify(progress);
@@ -69,6 +76,7 @@ export class Journal {
       conversation_at: start >= 0 ? this.#length + start : undefined,
       progress: progressJson,
       note: note === null ? false : note?.toWellFormed(),
+      verdict: verdict && JSON.stringify(verdict),
       worked_ms: workedMs,
     };
     const events = [];
@@ -84,6 +92,7 @@ export class Journal {
 
     this.#length = fields.entries;
     this.turns += replies;
+    this.verdict ??= verdict;
     if (note !== undefined) this.note = note ?? undefined;
   }
 }

@@ -87,6 +87,9 @@ export function createTickets(connect: () => Redis, log: Logger): Tickets {
     },
 
     async setCap({ max_concurrent, paused }) {
+      // Each resume adds to a stream that BullMQ trims only as jobs finish, so an idle fleet must not repeat it.
+      const [cap, isPaused] = await Promise.all([queue.getGlobalConcurrency(), queue.isPaused()]);
+      if (cap === max_concurrent && isPaused === paused) return;
       await queue.setGlobalConcurrency(max_concurrent);
       // Resuming also wakes the idle workers, so that a raised cap is used at once.
       await (paused ? queue.pause() : queue.resume());

@@ -11,9 +11,15 @@ export interface Workers {
   /** Tells of a cancelled job sooner than the next heartbeat would. */
   onRevoked(worker: string, listener: (jobId: string) => void): Promise<void>;
   expired(): Promise<string[]>;
-  /** Requeues a worker's jobs, frees their slots and closes its calls. Safe to run in several processes. */
-  bury(worker: string): Promise<void>;
+  /**
+   * Requeues a worker's jobs, frees their slots and closes its calls. Safe to run in several processes. A worker that
+   * is only thought dead needs `unlessAlive`: if it woke, it would be robbed of each job as fast as it claimed it.
+   */
+  bury(worker: string, options?: { unlessAlive: boolean }): Promise<void>;
 }
+
+/** Several times the longest pause between a worker's tries to reconnect. */
+const RECONNECT_GRACE_MS = 2000;
 
 export function createWorkers({ redis, run, tickets, connect, log }: StoreContext, attempts: Attempts): Workers {
   async function rescueFrom(worker: string, id: string): Promise<void> {
@@ -32,12 +38,18 @@ export function createWorkers({ redis, run, tickets, connect, log }: StoreContex
       await subscriber.subscribe(key('worker', worker, 'revoked'));
     },
 
-    expired: async () => Object.values(await run<LuaList<string>>('jobs/find-dead-workers', {})),
+    expired: async () =>
+      Object.values(await run<LuaList<string>>('jobs/find-dead-workers', { grace: RECONNECT_GRACE_MS })),
 
-    async bury(worker) {
-      const jobsLeft = async (): Promise<string[]> =>
-        Object.values(await run<LuaList<string>>('gate/bury-worker', { worker }));
-      for (let jobs = await jobsLeft(); jobs.length > 0; jobs = await jobsLeft()) {
+    async bury(worker, options) {
+      for (;;) {
+        const left = await run<LuaList<string> | false>('gate/bury-worker', {
+          worker,
+          unless_alive: options?.unlessAlive,
+        });
+        if (!left) return;
+        const jobs = Object.values(left);
+        if (jobs.length === 0) break;
         await Promise.all(jobs.map((id) => rescueFrom(worker, id)));
       }
       // Last, so that the rescued jobs are in the queue, ahead of new ones, when their slots come free.

@@ -6,6 +6,6 @@ export const buryDeadWorkers = ({ workers }: Store): Chore => ({
   name: 'bury-dead-workers',
   everyMs: 500,
   async run() {
-    for (const worker of await workers.expired()) await workers.bury(worker);
+    for (const worker of await workers.expired()) await workers.bury(worker, { unlessAlive: true });
   },
 });

@@ -8,12 +8,14 @@ const CLEAN_PAGES_A_ROUND = 2;
  * Makes BullMQ agree with the jobs' records, which are the truth. They part if a process dies between writing a record
  * and issuing its ticket, or if someone empties the queue.
  */
-export function reissueTickets({ upkeep, tickets, attempts }: Store): Chore {
+export function reissueTickets({ upkeep, tickets, attempts, limits }: Store): Chore {
   const positions = { queued: 0, running: 0 };
 
   async function sweep(state: 'queued' | 'running'): Promise<void> {
     for (let cleanPages = 0; cleanPages < CLEAN_PAGES_A_ROUND; ) {
       const { lost, next } = await upkeep.lostTickets(state, positions[state]);
+      // An emptied queue has lost its cap too, and would start every job at once.
+      if (lost.length > 0) await limits.enforce();
       await (state === 'queued' ? tickets.issue(lost) : Promise.all(lost.map((claim) => attempts.rescue(claim))));
       positions[state] = next ?? 0;
       if (next === undefined) return;

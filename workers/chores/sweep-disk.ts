@@ -7,7 +7,7 @@ interface Sweepable {
 /** Removes what dead workers left on this machine, and mirrors that are no longer used. In order: processes, then files. */
 export const sweepDisk = (places: Sweepable[], retentionMs: number): Chore => ({
   name: 'sweep-disk',
-  everyMs: 60_000,
+  everyMs: Math.max(1000, Math.min(60_000, retentionMs / 2)),
   async run() {
     for (const place of places) await place.sweep(retentionMs);
   },

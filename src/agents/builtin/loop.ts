@@ -13,7 +13,7 @@ import { Thread } from './thread.ts';
 export async function runBuiltIn(session: Session): Promise<string> {
   const { journal, caller, spec, desk, gate } = session;
   const saved = await journal.conversation();
-  if (saved.at(-1)?.type !== 'reply' && (spec.repo || spec.setup)) {
+  if (!journal.verdict && saved.at(-1)?.type !== 'reply' && (spec.repo || spec.setup)) {
     await gate.expect(caller);
     // A job that cannot be set up should fail before it has cost anything.
     await desk.open();
@@ -22,6 +22,7 @@ export async function runBuiltIn(session: Session): Promise<string> {
     saved.length > 0 ? Thread.resume(session, saved) : await Thread.begin(session, await openingOf(session));
 
   for (;;) {
+    if (journal.verdict) fail(journal.verdict.reason, journal.verdict.message);
     const { reply } = thread;
     const text = reply && finalText(thread, reply);
     if (text && !journal.note) return text;

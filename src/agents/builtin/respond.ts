@@ -1,7 +1,7 @@
 import type { StopReason, ToolCall, ToolResult } from '../../jobs/conversation.ts';
-import { fail } from '../../jobs/outcome.ts';
 import type { ReplyEntry } from '../../jobs/transcript.ts';
 import { STAND_IN_REPLY } from '../../providers/dialects.ts';
+import type { Verdict } from '../../store/journal.ts';
 import type { Session } from '../runner.ts';
 import type { ToolOutput } from '../tools/tool.ts';
 import { BUILTIN_TOOLS, runTool } from '../tools/toolbox.ts';
@@ -30,7 +30,10 @@ export function respond(session: Session, thread: Thread, reply: ReplyEntry): Pr
     : nudge(thread, reply, text);
 }
 
-async function runTools({ desk, caller, signal, redact }: Session, thread: Thread, calls: ToolCall[]): Promise<void> {
+async function runTools(session: Session, thread: Thread, calls: ToolCall[]): Promise<void> {
+  const { spec, desk, caller, signal, redact } = session;
+  // Left to the first tool, the checkout and `setup` would be on the agent's clock.
+  if (spec.repo || spec.setup) await desk.open();
   const offered = BUILTIN_TOOLS.filter((tool) => thread.conversation.tools.some(({ name }) => name === tool.name));
   const place = async () => {
     const { workspace, shell } = await desk.open();
@@ -54,18 +57,17 @@ async function runTools({ desk, caller, signal, redact }: Session, thread: Threa
   const progress = outputs.findLast((output) => output.progress)?.progress;
   await thread.append(
     { type: 'input', messages, steps, files_changed: snapshot !== undefined },
-    { snapshot, progress },
+    { snapshot, progress, verdict: verdictOnTools(calls, outputs, repeats) },
   );
+}
 
+function verdictOnTools(calls: ToolCall[], outputs: ToolOutput[], repeats: number): Verdict | undefined {
   const gaveUp = outputs.find((output) => output.gaveUp !== undefined)?.gaveUp;
-  if (gaveUp !== undefined) fail('blocked', gaveUp);
-  if (repeats >= STOP_AT) {
-    const names = [...new Set(calls.map((call) => call.name))].join(', ');
-    fail(
-      'loop_detected',
-      `The agent repeated ${names} ${repeats} times with the same result and no change to the files.`,
-    );
-  }
+  if (gaveUp !== undefined) return { reason: 'blocked', message: gaveUp };
+  if (repeats < STOP_AT) return undefined;
+  const names = [...new Set(calls.map((call) => call.name))].join(', ');
+  const message = `The agent repeated ${names} ${repeats} times with the same result and no change to the files.`;
+  return { reason: 'loop_detected', message };
 }
 
 /** The history is left valid even where the job then dies, so that a retry can go on from it. */
@@ -73,12 +75,12 @@ async function nudge(thread: Thread, { stop, messages: said }: ReplyEntry, text:
   const steps = [stepOf(stop, '')];
   const repeats = thread.guard.observe(steps, false);
   const messages = [...(said.length === 0 ? [STAND_IN_REPLY] : []), ...thread.history.say(NUDGES[stop])];
-  await thread.append({ type: 'input', messages, steps });
+  await thread.append({ type: 'input', messages, steps }, { verdict: verdictOnReply(stop, text, repeats) });
+}
 
-  if (stop === 'refused') fail('refused', `The model declined the task. ${text}`.trimEnd());
-  if (repeats >= STOP_AT) {
-    const mend =
-      stop === 'truncated' ? 'were cut off. Raise max_output_tokens, or split the task' : 'had nothing usable';
-    fail('loop_detected', `${repeats} of the model's replies ${mend}.`);
-  }
+function verdictOnReply(stop: StopReason, text: string, repeats: number): Verdict | undefined {
+  if (stop === 'refused') return { reason: 'refused', message: `The model declined the task. ${text}`.trimEnd() };
+  if (repeats < STOP_AT) return undefined;
+  const mend = stop === 'truncated' ? 'were cut off. Raise max_output_tokens, or split the task' : 'had nothing usable';
+  return { reason: 'loop_detected', message: `${repeats} of the model's replies ${mend}.` };
 }

@@ -5,14 +5,17 @@
   args      id, fence, revision, fields (of the job; false removes one), snapshot_id, events = { { type, data } }
   ARGV[2]   the snapshot, if snapshot_id is given
   ARGV[3..] the entries
-  returns   false if the attempt no longer owns the job
+  returns   false if the attempt no longer owns the job, or cannot go on with it
 ]]
 --- @include events
 --- @include owner
 
 local job = owned(args.id, args.fence, 'revision', 'batch_id')
 if not job then return false end
-if tonumber(job.revision) == args.revision then return true end
+local revision = tonumber(job.revision or 0)
+if revision == args.revision then return true end
+-- Redis lost its last writes, to a power cut or a failover. Going on would leave a hole in the transcript.
+if revision ~= args.revision - 1 then return false end
 
 -- The largest write comes first: a Redis that is out of memory refuses a script only at its first write.
 if args.snapshot_id then redis.call('HSET', key('job', args.id, 'snapshot'), 'id', args.snapshot_id, 'data', ARGV[2]) end

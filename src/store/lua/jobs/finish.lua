@@ -1,7 +1,7 @@
 --[[
   Ends an attempt with the transition that its outcome led to.
 
-  args     id, fence, state, wait = { on, for_ms, detail, rooms }, spends, worked_ms, error = { reason, message },
+  args     id, fence, state, wait = { on, for_ms, detail, rooms }, spends, error = { reason, message },
            result (JSON text), event, data (JSON text)
   returns  { applied; ticket: if the job is now queued }
 ]]
@@ -12,7 +12,7 @@ local job = owned(args.id, args.fence, 'errors', 'batch_id')
 if not job then return { applied = false, ticket = ticket_for(args.id) } end
 
 local job_key = key('job', args.id)
-local fields = { result = args.result, worked_ms = args.worked_ms }
+local fields = { result = args.result }
 if args.spends == 'crash' then redis.call('HINCRBY', job_key, 'crashes', 1) end
 if args.spends == 'attempt' then
   redis.call('HINCRBY', job_key, 'failed_attempts', 1)
@@ -20,7 +20,7 @@ if args.spends == 'attempt' then
 end
 
 if args.error then
-  args.error.at = now
+  args.error.at, fields.verdict = now, false
   local errors = decode(job.errors, {})
   errors[#errors + 1] = args.error
   fields.errors = cjson.encode(errors)
