@@ -1,0 +1,31 @@
+import { expect, test } from 'vitest';
+import { LoopGuard, stepOf } from '../../../src/agents/builtin/loop-guard.ts';
+
+/** Each letter is a turn with one call. A capital also changes a file, and `~` is a note to oneself that never repeats. */
+function countsOf(turns) {
+  const guard = new LoopGuard();
+  return turns
+    .split('')
+    .map((turn, index) => {
+      const step = turn === '~' ? stepOf(index, '', { idle: true }) : stepOf(turn, '');
+      return guard.observe([step], /[A-Z]/.test(turn));
+    })
+    .join('');
+}
+
+test.each([
+  ['the same call', 'aaaaa', '12345'],
+  ['two calls in turn', 'ababababab', '1112233445'],
+  ['a call between notes', 'a~a~a', '11213'],
+  ['always something new', 'abacadae', '11111111'],
+  ['a test between edits', 'EtEtEt', '111111'],
+  ['a retry after the stop', 'aaaaaaa', '1234512'],
+])('counts %s', (_, turns, counts) => {
+  expect(countsOf(turns)).toBe(counts);
+});
+
+test('a step is its call and its result, whatever the order of the arguments', () => {
+  const step = stepOf(['grep', { pattern: 'a', path: 'src' }], 'none');
+  expect(stepOf(['grep', { path: 'src', pattern: 'a' }], 'none')).toBe(step);
+  expect(stepOf(['grep', { pattern: 'a', path: 'src' }], 'one')).not.toBe(step);
+});
