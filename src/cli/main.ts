@@ -9,17 +9,20 @@ import { type LimitsOptions, limits, setPaused } from './limits.ts';
 import { stopRequested } from './signals.ts';
 
 const MAX_WORKERS = 256;
+const MAX_TIMEOUT_SECONDS = 3600;
 
 const environment = (): Environment => readEnvironment(process.env, process.cwd());
 const client = (): Client => createClient(environment());
 const json = (): Option => new Option('--json', 'print the answer as JSON');
+/** Waits for the output to drain, but not for a connection that is still being tried. */
+const exit = (code: number): void => void process.stdout.write('', () => process.exit(code));
 
 const program = new Command('sluice')
   .description("Runs large batches of AI subagents under a provider's limits, and never throws paid work away")
   .version(version())
   .showHelpAfterError('Run with --help for usage.');
 
-// The daemon's commands load their code only when they run, so that the others start at once.
+// The heavy commands load their code only when they run, so that the others start at once.
 program
   .command('serve')
   .description('run the API, supervised workers, and an embedded Redis unless REDIS_URL is set')
@@ -67,6 +70,28 @@ program
   .description('end a pause, and try parked providers again at once')
   .addOption(json())
   .action((options: LimitsOptions) => setPaused(client(), false, options));
+
+program
+  .command('doctor')
+  .description('check the configuration, Redis, git, the sandbox, and each provider with one tiny call')
+  .option('--timeout <seconds>', 'how long to wait for each model call', '20')
+  .addOption(json())
+  .action(async (options: { timeout: string; json?: boolean }) => {
+    const timeoutSeconds = wholeNumber('--timeout', options.timeout, 1, MAX_TIMEOUT_SECONDS);
+    const { doctor } = await import('./doctor/doctor.ts');
+    exit((await doctor(environment, { json: options.json ?? false, timeoutSeconds })) ? 0 : 1);
+  });
+
+program
+  .command('demo')
+  .description('run a batch through throttling, a quota outage and a killed worker, on a simulated provider')
+  .action(async () => {
+    const stopped = stopRequested();
+    // A reader that has gone, such as `head`, is a request to stop.
+    process.stdout.on('error', () => process.emit('SIGTERM'));
+    const { demo } = await import('./demo/demo.ts');
+    exit(await demo(process.env, process.stdout, stopped));
+  });
 
 try {
   await program.parseAsync();

@@ -1,0 +1,67 @@
+import type { Config } from '../../config/config.ts';
+import type { Provider } from '../../config/providers.ts';
+import type { Setup } from '../../config/setup.ts';
+import { openChannel } from '../../gate/channel.ts';
+import { APIS, type Api } from '../../jobs/conversation.ts';
+import { historyOf } from '../../providers/dialects.ts';
+import type { Failure } from '../../providers/types.ts';
+import { addressOf, explain, wrongDialect } from './diagnosis.ts';
+import { type Finding, fail, ok } from './finding.ts';
+import { checkKey } from './key.ts';
+
+/** OpenAI's Responses API refuses a lower cap. */
+const OUTPUT_TOKENS = 16;
+
+/** Costs one tiny call if all is well, and up to one more for each other dialect if not. */
+export async function checkProvider(setup: Setup, provider: Provider, timeoutSeconds: number): Promise<Finding[]> {
+  const { variables } = setup.environment;
+  const findings = checkKey(provider, variables);
+  const model = modelFor(setup.config, provider);
+  if (!model) {
+    findings.push(fail('No model is set, so no call was made.', 'Set SLUICE_MODEL, or `model` under [defaults].'));
+  }
+  if (!model || findings.some(({ status }) => status === 'fail')) return findings;
+
+  const call = (api: Api): Promise<Failure | undefined> =>
+    tinyCall({ ...provider, api }, model, variables, timeoutSeconds);
+  const failure = await call(provider.api);
+  if (!failure) return [...findings, ok(`${model} answered at ${addressOf(provider)}, over ${provider.api}.`)];
+
+  const others = mayBeTheDialect(failure) ? APIS.filter((api) => api !== provider.api) : [];
+  const outcomes = await Promise.all(others.map(call));
+  const working = others.find((_, index) => !outcomes[index]);
+  const finding = working ? wrongDialect(provider, working, failure) : explain({ provider, model, failure, variables });
+  return [...findings, { ...finding, detail: setup.redact(finding.detail) }];
+}
+
+/** The model that this provider is most likely to be asked for. */
+function modelFor({ defaults, agents }: Config, { name, models }: Provider): string | undefined {
+  const users = [defaults, ...agents.values()].filter((user) => (user.provider ?? defaults.provider) === name);
+  const candidates = [...users.map((user) => user.model), ...Object.keys(models), defaults.model];
+  return candidates.find((model) => model && model !== 'inherit');
+}
+
+/** A server of another dialect has no such route, looks for the key in another header, or answers in another shape. */
+const mayBeTheDialect = ({ class: kind, status }: Failure): boolean =>
+  status !== undefined &&
+  status !== 407 &&
+  (['model', 'auth', 'invalid'].includes(kind) || status === 200 || status === 501);
+
+/** It goes round the gate, so that it needs no Redis and reaches a provider that is parked. */
+async function tinyCall(
+  provider: Provider,
+  model: string,
+  variables: NodeJS.ProcessEnv,
+  seconds: number,
+): Promise<Failure | undefined> {
+  const { client } = openChannel(provider, variables);
+  const conversation = { system: 'Answer in one word.', tools: [], messages: historyOf(provider.api).say('Say OK.') };
+  const body = client.encode({ model, conversation, maxOutputTokens: OUTPUT_TOKENS, cacheKey: undefined });
+  const signal = AbortSignal.timeout(seconds * 1000);
+  // The deadline covers silence too, so the idle timeout is set beyond it.
+  const result = await client.send(body, { signal, idleTimeoutMs: 2 * seconds * 1000 });
+  const timedOut = signal.aborted;
+  await client.close();
+  if (result.ok) return undefined;
+  return timedOut ? { class: 'transient', message: `No reply came within ${seconds} s.` } : result.failure;
+}

@@ -1,0 +1,61 @@
+import { execFileSync } from 'node:child_process';
+import { readdirSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { BIN } from '../support/daemon.ts';
+import { startProcess } from '../support/processes.ts';
+import { tempDir } from '../support/temp.ts';
+import { until } from '../support/until.ts';
+
+/** Each of the user's settings would stop a daemon that read it. */
+function startDemo() {
+  const [home, temp] = [tempDir(), tempDir()];
+  writeFileSync(join(home, 'sluice.toml'), 'not toml');
+  writeFileSync(join(home, '.env'), 'SLUICE_LOG_LEVEL=none');
+  const env = {
+    HOME: home,
+    TMPDIR: temp,
+    XDG_CACHE_HOME: process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'),
+    SLUICE_CONFIG: join(home, 'sluice.toml'),
+    SLUICE_DATA_DIR: join(home, 'data'),
+    SLUICE_PORT: 'none',
+    REDIS_URL: 'none',
+  };
+  return { home, temp, demo: startProcess(process.execPath, [BIN, 'demo'], { cwd: home, env }) };
+}
+
+const expectNoDaemon = (stdout) => expect(fetch(/is up at (\S+)/.exec(stdout)[1])).rejects.toThrow('fetch failed');
+
+test('the demo lands every job through all three mishaps, and leaves only the repository', async () => {
+  const { home, temp, demo } = startDemo();
+  const { code, stdout, stderr } = await demo.result();
+
+  expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+  expect(stdout).toMatch(/simulated.*Throttled.*Quota outage.*SIGKILL.*30\/30 done.*Bill: +\$\d/s);
+  expect(stdout).toMatch(/Attempts spent: +0\n/);
+  expect(stdout).not.toContain('\x1b');
+  // A starved worker can be killed between a reply's arrival and its saving, which costs that one turn.
+  const figure = (pattern) => Number(pattern.exec(stdout)[1]);
+  expect(figure(/Turns paid twice: +(\d+)/)).toBeLessThanOrEqual(figure(/with (\d+) of the jobs/));
+
+  const repo = /Repository: +(.+)/.exec(stdout)[1];
+  const branch = /Branch: +([^,]+)/.exec(stdout)[1];
+  const git = (...args) => execFileSync('git', args, { cwd: repo, env: { PATH: process.env.PATH }, encoding: 'utf8' });
+  expect(git('rev-list', '--count', `main..${branch}`)).toBe('30\n');
+  expect(git('show', `${branch}:bin/days-to-hours.sh`)).toContain('echo $((seconds / 3600))');
+  expect(readdirSync(temp)).toEqual([basename(repo)]);
+  expect(readdirSync(home).sort()).toEqual(['.env', 'sluice.toml']);
+  await expectNoDaemon(stdout);
+}, 240_000);
+
+test('Ctrl-C leaves nothing behind', async () => {
+  const { temp, demo } = startDemo();
+  await until('jobs to run', () => demo.stdout().includes('running'));
+  process.kill(-Number(demo.pid), 'SIGINT');
+
+  const { code, stdout } = await demo.result();
+  expect(code).toBe(130);
+  expect(readdirSync(temp)).toEqual([]);
+  await expectNoDaemon(stdout);
+});
