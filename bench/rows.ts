@@ -1,0 +1,49 @@
+import type { Api, Dimension } from '../src/simulator/types.ts';
+import { CHINESE, EVEN, UNEVEN, type Workload } from './workload.ts';
+
+/** How Sluice comes to know the limit: from its config file, from response headers, or only from 429s. */
+export const KNOWLEDGE = ['configured', 'learnt', 'no-headers'] as const;
+export type Knowledge = (typeof KNOWLEDGE)[number];
+
+export interface Row {
+  name: string;
+  about: string;
+  queue: 'sluice' | 'bullmq' | 'bullmq-tuned';
+  /** Where a row leaves it open, the command line decides. */
+  knowledge?: Knowledge;
+  workload: Workload;
+  limited: Dimension;
+  api: Api;
+  workers: number;
+  promptCache: boolean;
+}
+
+const row = (name: string, about: string, differences: Partial<Row>): Row => ({
+  name,
+  about,
+  queue: 'sluice',
+  workload: EVEN,
+  limited: 'input_tokens',
+  api: 'anthropic',
+  workers: 2,
+  promptCache: false,
+  ...differences,
+});
+
+export const MAIN_ROWS = [
+  row('bullmq', 'BullMQ and the official SDK, ordinary retries', { queue: 'bullmq', knowledge: 'learnt' }),
+  row('bullmq-tuned', 'BullMQ with a jobs/s limiter that fits', { queue: 'bullmq-tuned', knowledge: 'learnt' }),
+  row('configured', 'Sluice, limits configured', { knowledge: 'configured' }),
+  row('learnt', 'Sluice, limits learnt from headers', { knowledge: 'learnt' }),
+  row('no-headers', 'Sluice, on a provider that sends no limit headers', { knowledge: 'no-headers' }),
+  row('cached', 'Sluice, the same limit with prompt caching on', { promptCache: true }),
+];
+
+export const VARIANTS = [
+  row('uneven', 'Sluice, jobs whose text differs fiftyfold', { workload: UNEVEN }),
+  row('chinese', 'Sluice, Chinese text', { workload: CHINESE }),
+  row('requests', 'Sluice, a limit on requests', { limited: 'requests' }),
+  row('output', 'Sluice, a limit on output tokens', { limited: 'output_tokens' }),
+  row('four-workers', 'Sluice, four workers', { workers: 4 }),
+  row('openai', 'Sluice, Chat Completions and a limit on all tokens', { api: 'openai-chat', limited: 'tokens' }),
+];

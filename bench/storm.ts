@@ -1,0 +1,87 @@
+import { promptTokens } from '../src/jobs/usage.ts';
+import { startSimulator } from '../src/simulator/simulator.ts';
+import type { CallRecord, Dimension, SimulatorOptions, Totals } from '../src/simulator/types.ts';
+import { bullmq } from './bullmq.ts';
+import type { Contender } from './contender.ts';
+import type { Knowledge, Row } from './rows.ts';
+import { sluice } from './sluice.ts';
+import { promptsOf, scriptOf } from './workload.ts';
+
+const BURST_SECONDS = 2;
+const LATENCY_MS = 200;
+/** A contender gives up after this many floors, and this long besides, which matters in a small storm. */
+const PATIENCE = { floors: 3, seconds: 20 };
+
+export interface Storm {
+  jobs: number;
+  /** The floor: the least time in which the limit lets the work through. */
+  seconds: number;
+  /** For the rows that leave it open. */
+  knowledge: Knowledge;
+  /** For the tuned row. */
+  jobsPerSecond: number | undefined;
+  signal: AbortSignal;
+}
+
+export type Figures = Totals & { attemptsSpent: number };
+
+const CHARGES: Record<Dimension, (call: CallRecord) => number> = {
+  requests: () => 1,
+  input_tokens: ({ tokens }) => promptTokens(tokens),
+  output_tokens: ({ tokens }) => tokens.output_tokens,
+  tokens: ({ tokens }) => promptTokens(tokens) + tokens.output_tokens,
+};
+
+/** The limit a minute that gives the storm its floor, from one job of each size with no limit and no cache. */
+export async function calibrate(row: Row, storm: Storm): Promise<number> {
+  const kinds = row.workload.sizes.length;
+  const { calls, figures } = await race(row, { ...storm, jobs: kinds }, contenderOf(row, storm, {}), {});
+  if (figures.finishedTasks < kinds) throw new Error(`Row "${row.name}" could not finish a job even with no limit.`);
+
+  const jobsLike = (kind: number): number => Math.ceil((storm.jobs - kind) / kinds);
+  const total = calls.reduce((sum, call) => sum + CHARGES[row.limited](call) * jobsLike(Number(call.task)), 0);
+  // The bucket starts full, so its burst comes free.
+  return Math.round((total * 60) / (storm.seconds + BURST_SECONDS));
+}
+
+export async function runStorm(row: Row, storm: Storm, perMinute: number): Promise<Figures> {
+  const knowledge = row.knowledge ?? storm.knowledge;
+  const configured = { [`${row.limited}_per_minute`]: perMinute, burst_seconds: BURST_SECONDS };
+  const { figures } = await race(row, storm, contenderOf(row, storm, knowledge === 'configured' ? configured : {}), {
+    limits: { [row.limited]: perMinute, burstSeconds: BURST_SECONDS },
+    limitHeaders: knowledge !== 'no-headers',
+    promptCache: row.promptCache,
+    latencyMs: () => LATENCY_MS,
+  });
+  return figures;
+}
+
+function contenderOf({ queue, workers, api }: Row, storm: Storm, limits: object): Contender {
+  if (queue === 'sluice') return sluice(workers, { api, ...limits });
+  if (queue === 'bullmq') return bullmq(workers);
+  // Foreknowledge: the fastest whole rate that does not outrun the floor.
+  const fitting = storm.jobs / storm.seconds;
+  return bullmq(workers, storm.jobsPerSecond ?? (Math.floor(fitting) || fitting));
+}
+
+async function race(
+  { workload }: Row,
+  { jobs, seconds, signal }: Storm,
+  contender: Contender,
+  conditions: Partial<SimulatorOptions>,
+): Promise<{ calls: readonly CallRecord[]; figures: Figures }> {
+  const { countTokens } = workload;
+  const simulator = await startSimulator({
+    script: scriptOf(workload),
+    countTokens,
+    promptCache: false,
+    ...conditions,
+  });
+  try {
+    const patienceMs = (seconds * PATIENCE.floors + PATIENCE.seconds) * 1000;
+    const { attemptsSpent } = await contender({ simulator, prompts: promptsOf(workload, jobs), patienceMs, signal });
+    return { calls: simulator.calls, figures: { ...simulator.ledger(), attemptsSpent } };
+  } finally {
+    await simulator.close();
+  }
+}
