@@ -11,7 +11,7 @@ import type { Calendar } from './day.ts';
 import { type Lane, LEAST_USEFUL_OUTPUT, type Passage } from './lane.ts';
 import { STAYS_OVERLOADED_AFTER } from './line.ts';
 import { REACTIONS } from './reactions.ts';
-import { type Parked, turnAway, waitingForAny } from './turn-away.ts';
+import { orUntilResumed, type Parked, turnAway, waitingForAny } from './turn-away.ts';
 
 /** Four more tries, from half a second apart and doubling: about 8 s in all. */
 const RETRIES = 4;
@@ -70,7 +70,9 @@ export class Asking {
         this.#flee(lane);
         return this.#send();
       }
-      if (passage.kind !== 'parked') throw new AttemptOver(turnAway(passage, lane.route, this.#context.calendar));
+      if (passage.kind === 'step_aside') throw stepAside(orUntilResumed(passage.waiting, parked));
+      if (passage.kind !== 'parked')
+        throw new AttemptOver(turnAway(passage, this.#caller, lane.route, this.#context.calendar));
       parked.push({ ...passage, provider: lane.route.provider });
     }
     throw stepAside(waitingForAny(parked));

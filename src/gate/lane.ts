@@ -94,7 +94,10 @@ export class Lane {
       );
       return { kind: 'sent', result };
     } finally {
-      this.#settle(call, weight, result, caller);
+      const settled = this.#settle(call, weight, result, caller);
+      // A reply does not wait, so its bill leaves in the same packet as its checkpoint. A failure does, or the next try
+      // could overtake the news of it.
+      if (!result.ok) await settled;
     }
   }
 
@@ -132,11 +135,10 @@ export class Lane {
     const refused = status === 429;
     if (Object.keys(readings).length === 0 || (!refused && now - this.#headersReadAt < READ_HEADERS_EVERY_MS)) return;
     this.#headersReadAt = now;
-    this.#inBackground(this.#context.calls.observe({ worker: this.#context.worker, call, refused, readings }));
+    void this.#record(this.#context.calls.observe({ worker: this.#context.worker, call, refused, readings }));
   }
 
-  /** Nobody waits for this, so it leaves in the same packet as the checkpoint that saves the reply, and just before. */
-  #settle(call: string, weight: Weight, result: CallResult, caller: Caller): void {
+  #settle(call: string, weight: Weight, result: CallResult, caller: Caller): Promise<void> {
     if (result.ok && result.metering) this.#estimator.learn(weight, result.metering.tokens);
     this.#noteMissing(result);
     const wasDropped = !result.ok && caller.dropped.aborted;
@@ -145,15 +147,17 @@ export class Lane {
       ...this.#billOf(result),
       outcome: result.ok ? 'ok' : wasDropped ? 'cancelled' : result.failure.class,
     };
-    this.#inBackground(this.#context.calls.settle({ worker: this.#context.worker, call, bill, ...lesson }));
+    const settled = this.#record(this.#context.calls.settle({ worker: this.#context.worker, call, bill, ...lesson }));
     this.line.nudge();
+    return settled;
   }
 
   #billOf(result: CallResult): Omit<Bill, 'outcome'> {
     if (!result.ok && !result.started) return { counted: this.#counted(NO_TOKENS) };
     const { tokens = NO_TOKENS, costUsd } = result.metering ?? {};
     const cost = costUsd === undefined ? costOf(this.facts, tokens) : toNanoUsd(costUsd);
-    const isWhole = result.ok && result.metering !== undefined;
+    // Some gateways fill in zeros for usage that they do not know, and no call is free of input.
+    const isWhole = result.ok && promptTokens(tokens) > 0;
     return {
       tokens,
       nano_usd: cost,
@@ -189,7 +193,7 @@ export class Lane {
         return { park: { on: reaction.on, detail: describeFailure(provider, failure), probe_in: probeIn, credential } };
       }
       case 'retry':
-        return { no_answer: { probe_in: probeMs } };
+        return { no_answer: { probe_in: probeMs, reached: failure.status !== undefined } };
       default:
         return {};
     }
@@ -201,8 +205,10 @@ export class Lane {
     this.#missing = isMissing ? { times: (this.#missing?.times ?? 0) + 1, until, result } : undefined;
   }
 
-  #inBackground(write: Promise<void>): void {
-    write.catch((err: unknown) => this.#context.log.error({ err, ...this.route }, 'The gate could not record a call'));
+  #record(write: Promise<void>): Promise<void> {
+    return write.catch((err: unknown) =>
+      this.#context.log.error({ err, ...this.route }, 'The gate could not record a call'),
+    );
   }
 }
 

@@ -45,6 +45,9 @@ function patienceOf(caller: Caller, contested: boolean): number {
   return caller.holdsWorkspace() ? PATIENCE_MS.contestedWithWorkspace : PATIENCE_MS.contested;
 }
 
+const staysOverloaded = ({ cause, refusals = 0, ms }: MustWait): boolean =>
+  cause === 'overloaded' && (refusals >= STAYS_OVERLOADED_AFTER || ms > PATIENCE_MS.alone);
+
 /** One worker's calls to one model, in the order that they will go. Only its front talks to Redis. */
 export class Line {
   readonly #calls: Calls;
@@ -58,8 +61,8 @@ export class Line {
   #wake: (() => void) | undefined;
   /** Why the front is waiting, if it is. */
   #holdUp: MustWait | undefined;
-  /** Calls of this rank and beyond have lately waited too long, whatever the arithmetic said. */
-  #jam = { rank: Infinity, until: 0 };
+  /** Calls of this rank and position, and beyond, have lately waited too long, whatever the arithmetic said. */
+  #jam = { rank: Infinity, position: 0, until: 0 };
 
   constructor(calls: Calls, route: Route, worker: string, today: () => string) {
     this.#calls = calls;
@@ -163,9 +166,10 @@ export class Line {
     for (const [i, waiter] of this.#waiters.entries()) {
       const { caller, rank, since } = waiter;
       const patience = patienceOf(caller, holdUp.contested);
-      if (holdUp.contested && i > 0 && now - since > patience) this.#jam = { rank, until: now + patience };
+      if (holdUp.contested && now - since > patience)
+        this.#jam = { rank, position: Math.min(staying.length, 1), until: now + patience };
 
-      if (waiter.hasFallback && holdUp.cause === 'overloaded' && (holdUp.refusals ?? 0) >= STAYS_OVERLOADED_AFTER) {
+      if (waiter.hasFallback && staysOverloaded(holdUp)) {
         this.#left.push(caller.id);
         waiter.resolve({ kind: 'overloaded' });
       } else if (this.#isHopeless(caller, rank, staying.length, holdUp)) {
@@ -186,7 +190,8 @@ export class Line {
   }
 
   #isHopeless(caller: Caller, rank: number, position: number, holdUp: MustWait): boolean {
-    const isJammed = holdUp.contested && position > 0 && rank >= this.#jam.rank && Date.now() < this.#jam.until;
+    const jam = this.#jam;
+    const isJammed = holdUp.contested && position >= jam.position && rank >= jam.rank && Date.now() < jam.until;
     return isJammed || holdUp.ms + position * holdUp.step > patienceOf(caller, holdUp.contested);
   }
 

@@ -2,7 +2,7 @@ import type { Message, StopReason } from '../jobs/conversation.ts';
 import { NO_TOKENS } from '../jobs/usage.ts';
 import { paragraphs, sendable, textOf } from './content.ts';
 import type { Dialect, Draft } from './dialect.ts';
-import { asAmount, asObject, asObjects, asString, isBlank, isObject, type Json } from './json.ts';
+import { asAmount, asCount, asObject, asObjects, asString, isBlank, isObject, type Json } from './json.ts';
 import { argumentsObject, inputOf, toolName, uniqueId, writtenArguments } from './tool-calls.ts';
 import type { History, Metering, Reply } from './types.ts';
 
@@ -86,10 +86,10 @@ class AnthropicDraft implements Draft {
     const before = this.#metering?.tokens ?? NO_TOKENS;
     const costUsd = asAmount(usage.cost) ?? this.#metering?.costUsd;
     const tokens = {
-      input_tokens: asAmount(usage.input_tokens) ?? before.input_tokens,
-      cache_read_tokens: asAmount(usage.cache_read_input_tokens) ?? before.cache_read_tokens,
-      cache_write_tokens: asAmount(usage.cache_creation_input_tokens) ?? before.cache_write_tokens,
-      output_tokens: asAmount(usage.output_tokens) ?? before.output_tokens,
+      input_tokens: asCount(usage.input_tokens) ?? before.input_tokens,
+      cache_read_tokens: asCount(usage.cache_read_input_tokens) ?? before.cache_read_tokens,
+      cache_write_tokens: asCount(usage.cache_creation_input_tokens) ?? before.cache_write_tokens,
+      output_tokens: asCount(usage.output_tokens) ?? before.output_tokens,
     };
     this.#metering = costUsd === undefined ? { tokens } : { tokens, costUsd };
   }

@@ -17,6 +17,15 @@ export const asString = (value: unknown): string => (typeof value === 'string' ?
 export const asAmount = (value: unknown): number | undefined =>
   typeof value === 'number' && value >= 0 && Number.isFinite(value) ? value : undefined;
 
+/** No call uses this many tokens, and sums of such counts stay exact. */
+const MAX_COUNT = 1e9;
+
+/** A count of tokens. Redis adds only whole numbers, and some gateways report estimates with a fraction. */
+export function asCount(value: unknown): number | undefined {
+  const amount = asAmount(value);
+  return amount === undefined || amount > MAX_COUNT ? undefined : Math.ceil(amount);
+}
+
 /** `undefined` where the text is not JSON. */
 export function parseJson(text: string): unknown {
   try {

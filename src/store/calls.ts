@@ -52,7 +52,7 @@ export type Verdict =
   | { kind: 'revoked' }
   | { kind: 'held' }
   | { kind: 'unpriced'; budget: Budget }
-  | { kind: 'over_budget'; budget: Budget; needs: number; as_of: number };
+  | { kind: 'over_budget'; budget: Budget; needs: number; as_of: number; day: string };
 
 export interface Bill {
   outcome: string;
@@ -67,7 +67,7 @@ export interface Lesson {
   served?: true;
   throttle?: { class: 'rate' | 'ramp' | 'overloaded'; retry_after?: number; crowded?: boolean };
   park?: { on: Wait; detail: string; probe_in: number; credential: string };
-  no_answer?: { probe_in: number };
+  no_answer?: { probe_in: number; reached: boolean };
 }
 
 export interface PoolState {

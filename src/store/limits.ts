@@ -31,7 +31,7 @@ function merge(under: object, patch: LimitsPatch): LimitsPatch {
   for (const [name, value] of Object.entries(patch)) {
     const before = merged.get(name);
     const after = isTable(value) ? merge(isTable(before) ? before : {}, value) : value;
-    if (after === null || (isTable(after) && !before && Object.keys(after).length === 0)) merged.delete(name);
+    if (after === null || (isTable(after) && Object.keys(after).length === 0)) merged.delete(name);
     else if (after !== undefined) merged.set(name, after);
   }
   return Object.fromEntries(merged);

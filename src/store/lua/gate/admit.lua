@@ -8,7 +8,7 @@
                       cap, least_cap, most_input, price = { input, output } }
   returns  a verdict for each of the first waiters:
            go { cap } | wait { as_of, ms, step, first, contested, backlog, cause, refusals } | revoked | paused
-           | parked { on, detail, as_of, ms } | held | over_budget { budget, needs, as_of } | unpriced { budget }
+           | parked { on, detail, as_of, ms } | held | over_budget { budget, needs, as_of, day } | unpriced { budget }
 ]]
 --- @include afford
 --- @include closed

@@ -14,7 +14,7 @@ local function describe(pool, provider, model)
     buckets[i] = {
       dimension = bucket.dimension,
       source = bucket.state.per_minute and 'learnt' or 'configured',
-      per_minute = math.floor(bucket.rate * 60000 + 0.5),
+      per_minute = bucket.per_minute,
       capacity = bucket.capacity,
       level = math.min(bucket.state.level, bucket.capacity),
     }

@@ -6,12 +6,15 @@
            served    the provider took the call
            throttle  { class, retry_after, crowded }
            park      { on, detail, probe_in, credential }
-           no_answer { probe_in }: if this was a probe, it proved nothing
+           no_answer { probe_in, reached }: if this was a probe, it proved nothing
   returns  false if the call was closed already
 ]]
 --- @include close-call
 --- @include pace
 --- @include rooms
+
+-- The same job probes each time. If the provider fails it for reasons of its own, it must not keep all others parked.
+local MAX_FAILED_PROBES = 3
 
 local calls = key('worker', args.worker, 'calls')
 local call = decode(redis.call('HGET', calls, args.call))
@@ -32,21 +35,31 @@ elseif args.served then
   if state.pace and state.pace.opening and (next(state.configured) or next(provider.state.configured)) then state.pace = nil end
 end
 
-if args.park and (is_probe or not parked) then
-  local park = args.park
+local function park(cause)
   provider.state.parked = {
-    on = park.on, detail = park.detail, credential = park.credential,
-    since = parked and parked.since or now, probe_at = now + park.probe_in,
+    on = cause.on, detail = cause.detail, credential = cause.credential,
+    since = parked and parked.since or now, probe_at = now + cause.probe_in,
   }
-  redis.call('ZADD', key('rooms'), 'XX', now + park.probe_in, provider.name)
-  if not parked then emit('provider.parked', nil, nil, cjson.encode({ provider = provider.name, waiting_on = park.on })) end
-elseif is_probe and args.no_answer then
-  parked.probe_at = now + args.no_answer.probe_in
-elseif is_probe and (args.served or args.throttle) then
-  provider.state.parked = nil
-  if args.served then start_ramp(state) end
+  redis.call('ZADD', key('rooms'), 'XX', now + cause.probe_in, provider.name)
+  if not parked then emit('provider.parked', nil, nil, cjson.encode({ provider = provider.name, waiting_on = cause.on })) end
+end
+
+local function resume()
+  provider.state.parked, provider.state.resumed_at = nil, now
+  start_ramp(state)
   open_rooms({ provider.name })
   emit('provider.resumed', nil, nil, cjson.encode({ provider = provider.name }))
+end
+
+if args.park then
+  -- A call from before the last park brings old news.
+  if is_probe or not parked and call.at >= (provider.state.resumed_at or 0) then park(args.park) end
+elseif is_probe and args.served then
+  resume()
+elseif is_probe and args.no_answer then
+  parked.probe_at = now + args.no_answer.probe_in
+  if args.no_answer.reached then parked.failed_probes = (parked.failed_probes or 0) + 1 end
+  if parked.failed_probes == MAX_FAILED_PROBES then resume() end
 end
 
 close_call(call, { provider, model }, args.bill)

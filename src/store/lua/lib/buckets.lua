@@ -14,7 +14,7 @@ local function refilled(state, dimension, per_minute, capacity)
   local elapsed = math.max(0, now - (state.at or 0))
   state.level, state.at = math.min(capacity + rate * SLACK_MS, (state.level or capacity) + rate * elapsed), now
   local reserve = math.min(rate * RESERVE_MS + (state.tolerance or 0), capacity * RESERVE_SHARE)
-  return { state = state, dimension = dimension, rate = rate, capacity = capacity, reserve = reserve }
+  return { state = state, dimension = dimension, per_minute = per_minute, rate = rate, capacity = capacity, reserve = reserve }
 end
 
 -- A pool's buckets as of now. A configured limit and a learnt one are separate buckets, so the lower rules.

@@ -1,7 +1,8 @@
 --[[
   Each worker orders its own calls, and enters the first that must wait in the line of each pool that holds it up.
   A call may pass those ahead of it only if there is room for them as well, so the order holds across workers and
-  small calls cannot starve a large one. A place lapses soon after its call was due, so a dead worker blocks no one.
+  small calls cannot starve a large one. A place lapses when its job ends, or soon after its call was due, so a dead
+  worker blocks no one.
 ]]
 --- @include buckets
 --- @include pace
@@ -16,10 +17,16 @@ local function goes_before(a, b)
   return a.job < b.job
 end
 
+local function has_lapsed(place)
+  if place.lapses_at < now then return true end
+  local state = redis.call('HGET', key('job', place.job), 'state')
+  return state ~= 'running' and state ~= 'queued'
+end
+
 local function places_ahead(pool, place)
   local ahead = {}
   for job, other in pairs(pool.state.line) do
-    if other.lapses_at < now then
+    if has_lapsed(other) then
       pool.state.line[job] = nil
     elseif job ~= place.job and goes_before(other, place) then
       ahead[#ahead + 1] = other

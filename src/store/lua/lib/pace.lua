@@ -65,18 +65,26 @@ local function next_pace(state, class)
   return math.max(1, (pace and pace.base or RAMP_BASE) / 2), false
 end
 
+-- Stops all calls until then. It never shortens a pause, since each one is the least that the provider asked for.
+local function pause_until(state, resume_at, cause)
+  if not state.pace or state.pace.opening then start_ramp(state) end
+  local pace = state.pace
+  if resume_at > pace.since then pace.since, pace.cause = resume_at, cause end
+  pace.next_at = math.max(pace.next_at, resume_at)
+end
+
 -- Calls that were already on their way when the pace was last cut say nothing new, beyond how long to wait.
 local function slow_down(state, call, refusal)
+  local pause = refusal.retry_after
   if call.serial > (state.cut_at_serial or 0) then
+    local before = state.pace or { since = now }
     local base, steady = next_pace(state, refusal.class)
     state.cut_at_serial, state.refusals = state.serial, (state.refusals or 0) + 1
+    local since = math.max(now, before.since)
+    state.pace = { base = math.max(SLOWEST, base), steady = steady, since = since, next_at = since, served = 0, cause = before.cause }
     local first = refusal.class == 'overloaded' and 200 or 100
-    local resume_at = now + (refusal.retry_after or math.min(MAX_PAUSE_MS, math.ceil(first * 1.5 ^ (state.refusals - 1))))
-    state.pace = { base = math.max(SLOWEST, base), steady = steady, since = resume_at, next_at = resume_at, served = 0 }
-    state.pace.cause = refusal.class
+    pause = pause or math.min(MAX_PAUSE_MS, math.ceil(first * 1.5 ^ (state.refusals - 1)))
     if refusal.crowded then state.window = math.max(1, math.floor(state.in_flight * 0.75)) end
-  elseif state.pace and refusal.retry_after then
-    state.pace.next_at = math.max(state.pace.next_at, now + refusal.retry_after)
-    state.pace.since = math.max(state.pace.since, now + refusal.retry_after)
   end
+  if pause then pause_until(state, now + pause, refusal.class) end
 end

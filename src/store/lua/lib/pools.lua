@@ -8,7 +8,7 @@
   taken       by dimension, all that was ever reserved; `serial` counts the calls
   line        by job, the call at the head of each worker's queue
   pace, run   see pace.lua
-  parked      a provider's only: { on, detail, since, probe_at, probe, credential }
+  parked      a provider's only: { on, detail, since, probe_at, probe, failed_probes, credential }; `resumed_at` ended the last
 ]]
 local limits = decode(redis.call('HGET', key('limits'), 'in_force'), { providers = {} })
 
