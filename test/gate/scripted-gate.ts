@@ -1,0 +1,66 @@
+import { createCalls } from '../../src/store/calls.ts';
+import { createScripts, readLua } from '../../src/store/scripts.ts';
+import { startRedis } from '../support/redis.ts';
+
+export const START = Date.UTC(2027, 0, 31, 12);
+export const DAY = '2027-01-31';
+export const NOTHING = { requests: 1, input_tokens: 0, output_tokens: 0, tokens: 0 };
+
+const CLOCK = "local now = tonumber(redis.call('GET', 'clock'))";
+
+/** The gate's Lua scripts on a real Redis, with a clock that moves only when it is told to. */
+export async function startScriptedGate(limits = {}) {
+  const { client } = await startRedis();
+  const run = createScripts(client, (name) => (name === 'lib/clock' ? CLOCK : readLua(name)));
+  const calls = createCalls({ redis: client, run });
+  let serial = 0;
+
+  const gate = {
+    client,
+    calls,
+    now: START,
+    /** `provider` holds the limits of the provider "p", and `fleet` the rest. */
+    async reset({ provider = {}, ...fleet }) {
+      gate.now = START;
+      const inForce = JSON.stringify({ ...fleet, providers: { p: provider } });
+      await client.multi().flushall().set('clock', START).hset('sluice:limits', 'in_force', inForce).exec();
+    },
+    async advance(ms) {
+      gate.now += ms;
+      await client.set('clock', gate.now);
+    },
+    /** Puts one call of a running job forward. The verdict can be given to `settle` and `observe`. */
+    async admit(job, { worker = 'w', model = 'm', input = 0, output = 0, record = {}, ...more } = {}) {
+      const call = more.call ?? `call-${++serial}`;
+      await client.hsetnx(`sluice:job:${job}`, 'state', 'running');
+      await client.hset(`sluice:job:${job}`, { fence: 1, ...record });
+      const waiter = {
+        call,
+        job,
+        fence: 1,
+        rank: 1,
+        since: gate.now,
+        need: { input_tokens: input, output_tokens: output },
+        weight: 1,
+        reserves_cap: false,
+        cap: 1000,
+        least_cap: 100,
+        most_input: input,
+        ...more,
+      };
+      const [verdict] = await calls.admit({ provider: 'p', model, worker, day: DAY, left: [], waiters: [waiter] });
+      return { ...verdict, worker, call };
+    },
+    settle: ({ worker, call }, { bill, ...lesson } = {}) =>
+      calls.settle({ worker, call, bill: { outcome: 'ok', ...bill }, ...lesson }),
+    observe: ({ worker, call }, readings) => calls.observe({ worker, call, refused: false, readings }),
+    bury: (worker) => run('gate/bury-worker', { worker }),
+    pool: async (model) => (await calls.pools()).find((pool) => pool.model === model),
+    async levels(model) {
+      const buckets = Object.values((await gate.pool(model)).buckets);
+      return Object.fromEntries(buckets.map(({ dimension, level }) => [dimension, level]));
+    },
+  };
+  await gate.reset(limits);
+  return gate;
+}
