@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { deflateSync, inflateSync } from 'node:zlib';
 import type { Files } from './files/checkout.ts';
 import type { GitState } from './files/git-state.ts';
-import type { Edit } from './git/store.ts';
+import type { Edit } from './git/trees.ts';
 
 const VERSION = 1;
 
@@ -14,7 +14,7 @@ export interface Saved extends Files {
   git: GitState | null;
   /** What `setup` left. */
   residue: Edit[];
-  /** The files that the last rebase left with conflict markers. */
+  /** The files that a merge left in conflict or moved the work to, and its notes. No scope keeps the job from them. */
   conflicts: string[];
 }
 

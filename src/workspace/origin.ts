@@ -1,5 +1,7 @@
 import { createHash } from 'node:crypto';
 import { freshState, type GitState } from './files/git-state.ts';
+import { includedFiles } from './files/included.ts';
+import type { Maker } from './files/private-files.ts';
 import { decode, type Saved } from './format.ts';
 import { formatOf } from './git/git-dir.ts';
 import type { Site, Sites } from './sites.ts';
@@ -15,6 +17,8 @@ export interface Origin extends Site {
   tip(signal?: AbortSignal): Promise<string>;
   /** Brings the objects of a snapshot, and of the commit that it started from, into the store. */
   load(snapshot: Snapshot, signal?: AbortSignal): Promise<Saved>;
+  /** The files to copy from the user's checkout. */
+  included(signal: AbortSignal): Promise<Map<string, Maker>>;
   /** The agent's git state before it has done anything. */
   gitStateAt(commit: string): GitState | null;
 }
@@ -36,6 +40,7 @@ export async function branchOrigin(sites: Sites, target: Target, reuse: boolean)
       await store.unpack(pack);
       return header;
     },
+    included: (signal) => includedFiles(mirror.remote, signal),
     gitStateAt: (commit) => freshState(target.branch, commit),
   };
 }
@@ -56,6 +61,7 @@ export async function scratchOrigin(sites: Sites): Promise<Origin> {
       await store.unpack(pack);
       return header;
     },
+    included: () => Promise.resolve(new Map()),
     gitStateAt: () => null,
   };
 }

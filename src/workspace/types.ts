@@ -26,11 +26,19 @@ export interface Proposal {
 
 export type Prepared =
   | { kind: 'ready'; proposal: Proposal }
-  /** The branch already has this job's commit. */
+  /** The branch already has the commit of this job's round. */
   | { kind: 'landed'; commit: string; files: string[] }
   /** The job changed nothing, or nothing that the branch lacks. */
   | { kind: 'empty' }
   /** Its changes collide with the branch's tip, or these files still hold the markers of an earlier collision. */
+  | { kind: 'conflict'; files: string[] };
+
+export type PreparedRevert =
+  /** `snapshot` has the job's work as uncommitted changes on the revert. It can be read once that has been pushed. */
+  | { kind: 'ready'; proposal: Proposal; snapshot: Snapshot }
+  /** Nothing is left to undo. */
+  | { kind: 'empty' }
+  /** Later work in these files builds on what would be taken off. */
   | { kind: 'conflict'; files: string[] };
 
 export type Pushed =
@@ -47,6 +55,15 @@ export interface CommitNote {
   jobId: string;
   subject: string;
   body: string;
+  /** Tells a job's landings apart: it lands again after a revert, or to mend its work. The first is 0. */
+  round?: number;
+}
+
+/** The files of a commit. */
+export interface Tree {
+  paths: string[];
+  /** Leaves out links, and paths that the commit does not have. */
+  read(paths: string[]): Promise<Map<string, Buffer>>;
 }
 
 /** One attempt's files. */
@@ -57,14 +74,25 @@ export interface Workspace {
   readonly borrows: string[];
   /** Says that the files now differ from the start only by what `setup` left, which must not land as the job's work. */
   markSetUp(): Promise<void>;
+  /** Adds a file that is never saved and never lands. Throws if a saved file or a link is in its way. */
+  addPrivate(path: string, content: Buffer): Promise<void>;
   /** Throws `SnapshotTooLarge`. Returns `previous` itself, cheaply, if nothing has changed since. */
   snapshot(previous?: Snapshot): Promise<Snapshot>;
+  /**
+   * Like `snapshot`, but first puts each path that `allows` refuses back as it was at the start, or as `setup` left it.
+   * Files in conflict and their notes are always allowed.
+   */
+  confine(allows: (path: string) => boolean, previous?: Snapshot): Promise<{ snapshot: Snapshot; undone: string[] }>;
   /** Makes all that is saved as it was in `snapshot` (as at the start, without one). Ignored files stay. */
   restore(snapshot?: Snapshot): Promise<void>;
   /** Merges the work in `snapshot` onto the branch's present tip, as one commit, without touching any files. */
   prepare(snapshot: Snapshot, note: CommitNote): Promise<Prepared>;
   /** Moves the work onto the branch's present tip, and returns the files that are left in conflict. */
   rebase(): Promise<string[]>;
+  /** Merges in the work of a child that was opened from `base`, and returns the files that this leaves in conflict. */
+  absorb(base: Snapshot | undefined, child: Snapshot): Promise<string[]>;
+  /** The paths that the job itself has changed, since the start or since an earlier snapshot. */
+  filesChanged(snapshot: Snapshot, since?: Snapshot): Promise<string[]>;
   /** Gives the folder up. Safe to call twice. */
   close(): Promise<void>;
 }
@@ -73,12 +101,28 @@ export interface Workspace {
 export interface Workspaces {
   /** Checks a submission. Throws `BadTarget`, which names the field at fault. Never writes to the repository. */
   resolve(request: { repo: string; base?: string; branch: string }): Promise<Target>;
+  /** The files at `base_commit`, without submodules. */
+  readTree(target: Target): Promise<Tree>;
   /** Without a target, an empty scratch folder. With a snapshot, the files as they were then. */
   open(target: Target | undefined, snapshot: Snapshot | undefined, signal: AbortSignal): Promise<Workspace>;
+  /**
+   * The commit `at` (by default the branch's tip; returned as `tip`) with `commits` taken off, newest first. A file in
+   * which that conflicts gets its version from before the commit.
+   */
+  openWithout(
+    target: Target,
+    commits: string[],
+    at: string | undefined,
+    signal: AbortSignal,
+  ): Promise<{ workspace: Workspace; tip: string }>;
   /** Pushes fast-forward only. Safe to repeat, from any machine, at any later time. */
   push(target: Target, proposal: Proposal): Promise<Pushed>;
-  /** Creates the branch at `base_commit` unless it exists, so that a job that changed nothing still has one. */
-  ensureBranch(target: Target): Promise<void>;
+  /** One commit on the branch's tip that takes a job's `commits` off, apart from those that are off already. */
+  prepareRevert(target: Target, commits: string[], note: CommitNote): Promise<PreparedRevert>;
+  /** The files that would conflict if all these commits, given in any order, were taken off the branch. */
+  revertConflicts(target: Target, commits: string[]): Promise<string[]>;
+  /** Their patches, one after another. */
+  diffOfCommits(target: Target, commits: string[]): Promise<Buffer>;
   /** The job's work in `snapshot`, as a patch that `git apply` takes. */
   diff(target: Target | undefined, snapshot: Snapshot): Promise<Buffer>;
   /** Removes what dead processes left behind, and mirrors that nothing has used for `unusedMs`. */

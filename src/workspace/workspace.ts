@@ -1,14 +1,20 @@
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SnapshotTooLarge } from './errors.ts';
 import { AgentGit, type Start } from './files/agent-git.ts';
-import { Checkout } from './files/checkout.ts';
-import { locate, readable, remove, statOf } from './files/disk.ts';
-import { type GitState, rootsOf, trackedBy } from './files/git-state.ts';
-import { encode, identify, type Saved } from './format.ts';
-import type { Edit } from './git/store.ts';
+import { Checkout, type Files } from './files/checkout.ts';
+import { confine } from './files/confine.ts';
+import { asBytes, locate, readable, remove, statOf } from './files/disk.ts';
+import { type GitState, trackedBy, unstaged } from './files/git-state.ts';
+import type { Maker } from './files/private-files.ts';
+import { identify, type Saved } from './format.ts';
+import { type Edit, editOf } from './git/trees.ts';
+import { absorb } from './landing/absorb.ts';
 import { prepare } from './landing/prepare.ts';
 import { rebase } from './landing/rebase.ts';
+import { pathsChanged } from './landing/work.ts';
 import type { Origin } from './origin.ts';
+import { packSnapshot } from './snapshot.ts';
 import type { CommitNote, Prepared, Snapshot, Workspace } from './types.ts';
 
 const LARGEST_FILES_NAMED = 3;
@@ -38,7 +44,7 @@ export class GitWorkspace implements Workspace {
     this.borrows = origin.store.lender ? [origin.store.lender.objects] : [];
     this.#origin = origin;
     this.#checkout = checkout;
-    this.#agentGit = new AgentGit(origin.store, checkout.root, maxBytes);
+    this.#agentGit = new AgentGit(origin.store, checkout.root, checkout.privateFiles, maxBytes);
     this.#maxBytes = maxBytes;
     this.#start = start;
   }
@@ -59,6 +65,7 @@ export class GitWorkspace implements Workspace {
       const workspace = new GitWorkspace(origin, checkout, { commit, entries }, maxBytes);
       if (saved) await workspace.#become(saved);
       else await workspace.#agentGit.write(origin.gitStateAt(commit), commit, checkout.index, true);
+      await workspace.#addPrivate(await origin.included(signal));
       signal.throwIfAborted();
       return workspace;
     } catch (error) {
@@ -70,24 +77,42 @@ export class GitWorkspace implements Workspace {
   markSetUp(): Promise<void> {
     return this.#inTurn(async () => {
       const { start, tree } = await this.#capture();
-      this.#residue = (await this.#origin.store.changes(start, tree)).map(({ path, after }) => ({ path, after }));
+      this.#residue = (await this.#origin.store.changes(start, tree)).map(editOf);
+    });
+  }
+
+  addPrivate(path: string, content: Buffer): Promise<void> {
+    return this.#inTurn(async () => {
+      if (path.split('/').some((part) => /^(\.{0,2}|\.git)$/i.test(part))) {
+        throw new Error(`"${path}" is not a plain path inside the workspace.`);
+      }
+      const make: Maker = (destination) => writeFile(destination, content, { flag: 'wx' });
+      if ((await this.#addPrivate(new Map([[asBytes(path), make]]))).length > 0) {
+        throw new Error(
+          `Sluice needs the path ${path}, but a file or link of the repository is in its way. Move that.`,
+        );
+      }
     });
   }
 
   snapshot(previous?: Snapshot): Promise<Snapshot> {
-    return this.#inTurn(async () => {
-      const saved = await this.#capture();
-      const id = identify(saved);
-      this.#latest = { id, saved };
-      if (id === previous?.id) return previous;
+    return this.#inTurn(async () => this.#pack(await this.#capture(), previous));
+  }
 
-      const { store } = this.#origin;
-      // As a child of the start, the files are packed as deltas against their old versions.
-      const roots = [{ id: await store.wrap(saved.tree, saved.start) }, ...(saved.git ? rootsOf(saved.git) : [])];
-      const pack = await store.pack(roots, [saved.start], this.#maxBytes);
-      const data = pack && encode('snapshot', saved, pack);
-      if (!data || data.length > this.#maxBytes) throw new SnapshotTooLarge(this.#maxBytes, await this.#largest(saved));
-      return { id, data };
+  confine(inScope: (path: string) => boolean, previous?: Snapshot): Promise<{ snapshot: Snapshot; undone: string[] }> {
+    return this.#inTurn(async () => {
+      const conflicts = new Set(this.#conflicts);
+      const allows = (path: string) => conflicts.has(path) || inScope(readable(path));
+      let git = await this.#agentGit.read(this.#start, (path) => !allows(path));
+      const bounds = { start: this.#start.commit, residue: this.#residue, tracked: this.#tracked(git), allows };
+      const { files, residue, undone } = await confine(this.#origin.store, this.#checkout, bounds);
+      this.#residue = residue;
+      if (git && undone.size > 0) {
+        git = unstaged(git, (path) => undone.has(path));
+        await this.#agentGit.align(git, this.#start, this.#checkout.index);
+      }
+      const snapshot = await this.#pack(this.#describe(files, git), previous);
+      return { snapshot, undone: [...undone].sort().map(readable) };
     });
   }
 
@@ -115,6 +140,22 @@ export class GitWorkspace implements Workspace {
       const { saved, files } = await rebase(this.#origin.store, before, tip, this.#tracked(before.git));
       if (saved !== before) await this.#become(saved);
       return files.map(readable);
+    });
+  }
+
+  absorb(base: Snapshot | undefined, child: Snapshot): Promise<string[]> {
+    return this.#inTurn(async () => {
+      const [from, to] = [base && (await this.#load(base)), await this.#load(child)];
+      const { saved, files } = await absorb(this.#origin.store, await this.#capture(), from, to);
+      await this.#become(saved);
+      return files.map(readable);
+    });
+  }
+
+  filesChanged(snapshot: Snapshot, since?: Snapshot): Promise<string[]> {
+    return this.#inTurn(async () => {
+      const [saved, earlier] = [await this.#load(snapshot), since && (await this.#load(since))];
+      return (await pathsChanged(this.#origin.store, saved, earlier)).map(readable);
     });
   }
 
@@ -149,8 +190,28 @@ export class GitWorkspace implements Workspace {
 
   async #capture(): Promise<Saved> {
     const git = await this.#agentGit.read(this.#start);
-    const files = await this.#checkout.read(this.#tracked(git));
+    return this.#describe(await this.#checkout.read(this.#tracked(git)), git);
+  }
+
+  #describe(files: Files, git: GitState | null): Saved {
     return { start: this.#start.commit, ...files, git, residue: this.#residue, conflicts: this.#conflicts };
+  }
+
+  async #pack(saved: Saved, previous: Snapshot | undefined): Promise<Snapshot> {
+    const id = identify(saved);
+    this.#latest = { id, saved };
+    if (id === previous?.id) return previous;
+    const snapshot = await packSnapshot(this.#origin.store, saved, this.#maxBytes);
+    if (!snapshot) throw new SnapshotTooLarge(this.#maxBytes, await this.#largest(saved));
+    return snapshot;
+  }
+
+  /** Returns the paths at which a saved file or a link is in the way. */
+  async #addPrivate(files: Map<string, Maker>): Promise<string[]> {
+    if (files.size === 0) return [];
+    const refused = await this.#checkout.addPrivate(files);
+    await this.#agentGit.hidePrivateFiles();
+    return refused;
   }
 
   async #become(saved: Saved): Promise<void> {

@@ -1,9 +1,12 @@
 import { resolve } from 'node:path';
 import { type OperatorEnv, privateGit } from './git/environment.ts';
 import { formatOf } from './git/git-dir.ts';
-import { ensureBranch, push } from './landing/push.ts';
+import { Remote } from './git/remote.ts';
+import { push } from './landing/push.ts';
+import { diffOfCommits, prepareRevert, revertConflicts, snapshotWithout } from './landing/revert.ts';
 import { workIn } from './landing/work.ts';
 import { branchOrigin, scratchOrigin } from './origin.ts';
+import { type Access, readTree } from './read-tree.ts';
 import { resolveTarget } from './resolve.ts';
 import { type MirroredSite, Sites } from './sites.ts';
 import type { Target, Workspaces } from './types.ts';
@@ -25,17 +28,38 @@ export function createWorkspaces({ dir, env, maxSnapshotBytes }: WorkspacesOptio
   const visit = <T>(target: Target, use: (site: MirroredSite) => Promise<T>) =>
     sites.visit(target.repo, formatOf(target.base_commit), use);
 
+  const open: Workspaces['open'] = async (target, snapshot, signal) => {
+    signal.throwIfAborted();
+    return GitWorkspace.open(await originOf(target, { reuse: true }), snapshot, maxSnapshotBytes, signal);
+  };
+
   return {
     resolve: (request) => resolveTarget({ env, git, sites }, request),
 
-    async open(target, snapshot, signal) {
-      signal.throwIfAborted();
-      return GitWorkspace.open(await originOf(target, { reuse: true }), snapshot, maxSnapshotBytes, signal);
+    readTree(target) {
+      const { inside } = new Remote(target.repo, env);
+      const throughMirror: Access = (use) =>
+        visit(target, async ({ store, mirror }) => {
+          await mirror.fetch(target.base_commit);
+          return use(store.git);
+        });
+      return readTree(inside ? (use) => use(inside) : throughMirror, target.base_commit);
+    },
+
+    open,
+
+    async openWithout(target, commits, at, signal) {
+      const { snapshot, tip } = await visit(target, (site) => snapshotWithout(site, target, { commits, at }, signal));
+      return { workspace: await open(target, snapshot, signal), tip };
     },
 
     push: (target, proposal) => visit(target, ({ store, mirror }) => push(store, mirror, target, proposal)),
 
-    ensureBranch: (target) => visit(target, ({ store, mirror }) => ensureBranch(store, mirror, target)),
+    prepareRevert: (target, commits, note) => visit(target, (site) => prepareRevert(site, target, commits, note)),
+
+    revertConflicts: (target, commits) => visit(target, (site) => revertConflicts(site, target, commits)),
+
+    diffOfCommits: (target, commits) => visit(target, (site) => diffOfCommits(site, target, commits)),
 
     async diff(target, snapshot) {
       const origin = await originOf(target, { reuse: false });

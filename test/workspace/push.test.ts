@@ -119,12 +119,3 @@ test.each(['updateInstead', 'ignore'])('refuses a checked-out branch under denyC
   });
   expect(repo.commitsOn(BRANCH)).toBe(0);
 });
-
-test('ensureBranch creates the branch once, and never moves it', async () => {
-  const { repo, here, target, proposal } = await proposed();
-  await Promise.all([here.ensureBranch(target), machine().ensureBranch(target), here.ensureBranch(target)]);
-  expect(repo.commitsOn(BRANCH)).toBe(0);
-  await here.push(target, proposal);
-  await here.ensureBranch(target);
-  expect(repo.commitsOn(BRANCH)).toBe(1);
-});

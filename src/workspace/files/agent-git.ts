@@ -1,12 +1,16 @@
-import { copyFile, link, mkdir, rename, writeFile } from 'node:fs/promises';
+import { copyFile, mkdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { SnapshotTooLarge } from '../errors.ts';
 import { IDENTITY } from '../git/environment.ts';
+import { joinRecords } from '../git/git.ts';
 import { createGitDir, ONLY_LINE_ENDINGS } from '../git/git-dir.ts';
-import { type Edit, type Entry, revisions, Store } from '../git/store.ts';
+import { revisions, type Store } from '../git/store.ts';
+import type { Edit, Entry } from '../git/trees.ts';
+import { importObjects } from './agent-objects.ts';
 import { childrenOf, grant, ignoring, isFolder, locate, readRegular, remove, statOf } from './disk.ts';
-import { type GitState, readFiles, readRefs, rootsOf, SAVED_FILES, stagedIn } from './git-state.ts';
+import { type GitState, readFiles, readRefs, rootsOf, SAVED_FILES, stagedIn, unstaged } from './git-state.ts';
+import type { PrivateFiles } from './private-files.ts';
 
 const MAX_INDEX_BYTES = 2 ** 30;
 
@@ -25,6 +29,8 @@ auto = 0
 auto = false
 `;
 
+type PathTest = (path: string) => boolean;
+
 export interface Start {
   commit: string;
   entries: Map<string, Entry>;
@@ -37,22 +43,29 @@ export interface Start {
 export class AgentGit {
   readonly #dir: string;
   readonly #store: Store;
+  readonly #privateFiles: PrivateFiles;
   readonly #maxBytes: number;
   /** The last state that was whole. The store has all of its objects. */
   #state: GitState | null = null;
+  /** The state on disk when it was last read or written, with all that is left out of `#state`. */
+  #seen: GitState | null = null;
   /** Identifies the index file that the state was read from. */
   #indexVersion: string | undefined;
 
-  constructor(store: Store, root: string, maxBytes: number) {
+  constructor(store: Store, root: string, privateFiles: PrivateFiles, maxBytes: number) {
     this.#dir = join(root, '.git');
     this.#store = store;
+    this.#privateFiles = privateFiles;
     this.#maxBytes = maxBytes;
   }
 
-  /** A broken `.git` gives the last state that was whole, since it must not cost the job its files. */
-  async read(start: Start): Promise<GitState | null> {
+  /**
+   * A broken `.git` gives the last state that was whole, since it must not cost the job its files. If the state is
+   * too large to save, what holds a path that `isExpendable` is left out of it.
+   */
+  async read(start: Start, isExpendable?: PathTest): Promise<GitState | null> {
     try {
-      if (await this.#isUsable()) await this.#refresh(start);
+      if (await this.#isUsable()) await this.#refresh(start, isExpendable);
       else if (!this.#store.lender) this.#state = null;
     } catch (error) {
       if (error instanceof SnapshotTooLarge) throw error;
@@ -67,6 +80,7 @@ export class AgentGit {
   async write(state: GitState | null, start: string, index: string, isAtStart = false): Promise<void> {
     await this.#clear(state !== null);
     this.#state = state;
+    this.#seen = state;
     this.#indexVersion = undefined;
     if (!state) return;
 
@@ -74,6 +88,8 @@ export class AgentGit {
     const borrows = lender ? [lender.objects] : [];
     await createGitDir(this.#dir, { format, borrows, attributes: ONLY_LINE_ENDINGS, config: CONFIG });
     if (lender) await copyFile(lender.shallow, join(this.#dir, 'shallow')).catch(ignoring('ENOENT'));
+
+    await this.hidePrivateFiles();
 
     // One file for all refs, so that no name that the agent chose is ever used as a path.
     const refs = Object.entries(state.refs).map(([name, id]) => `${id} ${name}\n`);
@@ -99,6 +115,23 @@ export class AgentGit {
     this.#indexVersion = await this.#versionOfIndex();
   }
 
+  /** Like `write`, but leaves `.git` alone if it was last seen in this state, since a rebuild loses what is not saved. */
+  async align(state: GitState, start: Start, index: string): Promise<void> {
+    if (!isDeepStrictEqual(state, this.#seen)) await this.write(state, start.commit, index);
+  }
+
+  /** Keeps them out of `git status` and `git add -A`. */
+  async hidePrivateFiles(): Promise<void> {
+    const { paths } = this.#privateFiles;
+    const info = join(this.#dir, 'info');
+    if (paths.length === 0 || !(await isFolder(this.#dir)) || !(await isFolder(info))) return;
+    const exclude = join(info, 'exclude');
+    const present = (await readRegular(exclude, MAX_INDEX_BYTES))?.toString('latin1').split('\n') ?? [];
+    const patterns = paths.map((path) => `/${path.replace(/[\\*?[ ]/g, '\\$&').replace(/[\r\n]/g, '?')}`);
+    await remove(exclude);
+    await writeFile(exclude, joinRecords(new Set([...present, ...patterns]), '\n'), { encoding: 'latin1', flag: 'wx' });
+  }
+
   async #clear(keepDownloads: boolean): Promise<void> {
     if (!keepDownloads || !(await isFolder(this.#dir))) return remove(this.#dir);
     await grant(this.#dir, 0o700);
@@ -113,7 +146,7 @@ export class AgentGit {
     return !this.#store.lender || (await statOf(join(this.#dir, 'objects/info/alternates'))) !== undefined;
   }
 
-  async #refresh(start: Start): Promise<void> {
+  async #refresh(start: Start, isExpendable?: PathTest): Promise<void> {
     const [files, refs, indexVersion] = await Promise.all([
       readFiles(this.#dir),
       readRefs(this.#dir),
@@ -121,10 +154,32 @@ export class AgentGit {
     ]);
     if (!/^(ref: refs\/.+|[0-9a-f]{40,64})\n?$/.test(files.HEAD ?? '')) return;
     const staged = indexVersion === this.#indexVersion ? undefined : await this.#readStaged(start);
-    const state = { files, refs, staged: staged ?? this.#state?.staged ?? [] };
-    if (!isDeepStrictEqual(state, this.#state)) await this.#importObjects(state, start.commit);
-    this.#state = state;
+    const state = { files, refs, staged: staged ?? this.#seen?.staged ?? [] };
+    const isFirstSight = !this.#state;
+    const isPrivate = (path: string) => this.#privateFiles.has(path);
+    try {
+      await this.#admit(state, start, isPrivate);
+    } catch (error) {
+      if (!(error instanceof SnapshotTooLarge && isExpendable)) throw error;
+      await this.#admit(state, start, (path) => isPrivate(path) || isExpendable(path));
+    }
+    this.#seen = state;
     this.#indexVersion = indexVersion;
+    if (isFirstSight) await this.hidePrivateFiles();
+  }
+
+  /** Takes as much of `found` as holds no barred path. Commits cannot be had in part, so the earlier ones stand in. */
+  async #admit(found: GitState, start: Start, isBarred: PathTest): Promise<void> {
+    const last = this.#state;
+    const whole = unstaged(found, isBarred);
+    const known = new Set([start.commit, ...(last ? rootsOf(last).map(({ id }) => id) : [])]);
+    for (const state of last ? [whole, { ...last, staged: whole.staged }] : [whole]) {
+      const roots = rootsOf(state).filter(({ id }) => !known.has(id));
+      const limits = { start: start.commit, maxBytes: this.#maxBytes, isBarred };
+      if (!(await importObjects(this.#store, join(this.#dir, 'objects'), roots, limits))) continue;
+      this.#state = state;
+      return;
+    }
   }
 
   async #versionOfIndex(): Promise<string | undefined> {
@@ -147,33 +202,5 @@ export class AgentGit {
       const listing = await git.records(['ls-files', '--stage', '-z']).catch(() => undefined);
       return listing && stagedIn(listing, start.entries);
     });
-  }
-
-  /** Objects travel as a pack, so each is hashed again on arrival and a corrupt one cannot pose as a sound one. */
-  async #importObjects(state: GitState, start: string): Promise<void> {
-    const known = new Set([start, ...(this.#state ? rootsOf(this.#state).map(({ id }) => id) : [])]);
-    const roots = rootsOf(state).filter(({ id }) => !known.has(id));
-    if (roots.length === 0) return;
-    const { git, format, lender } = this.#store;
-    await this.#store.withTemp(async (dir) => {
-      const quarantine = await Store.create(git, dir, format, lender);
-      await linkObjects(join(this.#dir, 'objects'), join(dir, 'objects'));
-      const pack = await quarantine.pack(roots, lender ? [start] : [], this.#maxBytes);
-      if (!pack) throw new SnapshotTooLarge(this.#maxBytes);
-      await this.#store.unpack(pack);
-    });
-    await git.bytes(['rev-list', '--objects', '--quiet', '--stdin'], { input: revisions(roots, [start]) });
-  }
-}
-
-async function linkObjects(from: string, to: string): Promise<void> {
-  for (const folder of await childrenOf(from)) {
-    if (folder.kind !== 'folder' || !/^([0-9a-f]{2}|pack)$/.test(folder.name)) continue;
-    await mkdir(join(to, folder.name), { recursive: true });
-    for (const { name, kind } of await childrenOf(join(from, folder.name))) {
-      if (kind !== 'file' || !/^([0-9a-f]+|pack-[0-9a-f]+\.(pack|idx))$/.test(name)) continue;
-      const [source, copy] = [join(from, folder.name, name), join(to, folder.name, name)];
-      await link(source, copy).catch(() => copyFile(source, copy));
-    }
   }
 }

@@ -3,9 +3,11 @@ import { chmod, lstat, mkdir, rmdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { GitError } from '../errors.ts';
 import { type Git, joinRecords } from '../git/git.ts';
-import { type Entry, isSubmodule, type Store } from '../git/store.ts';
+import type { Store } from '../git/store.ts';
+import { type Edit, type Entry, isSubmodule } from '../git/trees.ts';
 import { childrenOf, foldersOf, grant, ignoring, isFolder, locate, type Path, remove } from './disk.ts';
-import { emptyFolders, type Found, scan } from './scan.ts';
+import { type Maker, PrivateFiles } from './private-files.ts';
+import { emptyFolders, type Found, isIgnoreFile, scan } from './scan.ts';
 
 /** All the saved files of a workspace, byte for byte. */
 export interface Files {
@@ -13,12 +15,13 @@ export interface Files {
   emptyFolders: string[];
 }
 
-const isIgnoreFile = (path: string) => /(^|\/)\.gitignore$/.test(path);
-
 /** Moves files between a folder and a store, through an index that is kept so that unchanged files are not read. */
 export class Checkout {
   readonly root: string;
   readonly index: string;
+  readonly privateFiles: PrivateFiles;
+  /** What the last `read` passed over as ignored. */
+  ignored = new Set<string>();
   readonly #store: Store;
   readonly #git: Git;
   /** What the index holds, apart from submodules. */
@@ -30,6 +33,7 @@ export class Checkout {
   constructor(store: Store, root: string, index: string) {
     this.root = root;
     this.index = index;
+    this.privateFiles = new PrivateFiles(root);
     this.#store = store;
     this.#git = store.git.with({ GIT_WORK_TREE: root, GIT_INDEX_FILE: index }, root);
   }
@@ -47,7 +51,20 @@ export class Checkout {
   /** Stores the files as they are now. Those in `tracked` count even if they are ignored. */
   async read(tracked: Set<string>): Promise<Files> {
     const found = await this.#updateIndex(tracked);
-    return { tree: await this.#git.text(['write-tree']), emptyFolders: emptyFolders(found, this.#submodules) };
+    this.ignored = found.ignored;
+    const unseen = [...this.#submodules, ...this.privateFiles.paths];
+    return { tree: await this.#git.text(['write-tree']), emptyFolders: emptyFolders(found, unseen) };
+  }
+
+  /** Adds the private files whose places no saved file has taken, and returns the paths of the rest. */
+  async addPrivate(files: Map<string, Maker>): Promise<string[]> {
+    const folders = foldersOf([...this.#indexed, ...this.#submodules]);
+    const refused: string[] = [];
+    for (const [path, make] of files) {
+      const isTaken = this.#indexed.has(path) || this.#submodules.has(path) || folders.has(path);
+      if (isTaken || !(await this.privateFiles.put(path, make))) refused.push(path);
+    }
+    return refused;
   }
 
   /** Makes the folder hold `files` and otherwise only what is ignored. `tracked` is as for `read`. */
@@ -55,11 +72,27 @@ export class Checkout {
     const entries = await this.#store.list(files.tree);
     const wanted = foldersOf([...entries.keys(), ...files.emptyFolders.map((folder) => `${folder}/-`)]);
 
+    this.privateFiles.yieldTo((path) => entries.has(path) || wanted.has(path));
+
     // Which files are strays depends on the ignore rules being restored, so the rules go first.
     await this.#writeIgnoreRules(entries, tracked);
     await this.#removeStrays(entries, wanted, tracked);
     await this.#checkOut(files.tree);
     for (const folder of files.emptyFolders) await this.#makeFolder(folder);
+    await this.privateFiles.replaceMissing();
+  }
+
+  /** Changes only these paths, and whatever is in their way. Those that it removes must have been seen by a `read`. */
+  async apply(edits: Edit[]): Promise<void> {
+    const deepestFirst = (paths: string[]) => [...foldersOf(paths)].sort().reverse();
+    for (const folder of ['', ...deepestFirst(edits.map(({ path }) => path)).reverse()]) {
+      if (await this.#isRealFolder(folder)) await grant(this.#at(folder), 0o700);
+    }
+    const removed = edits.filter(({ after }) => !after).map(({ path }) => path);
+    for (const path of removed) await remove(this.#at(path));
+    for (const folder of deepestFirst(removed)) await rmdir(this.#at(folder)).catch(ignoring('ENOTEMPTY', 'ENOENT'));
+    await this.#writeOut(edits.filter(({ after }) => after));
+    await this.privateFiles.replaceMissing();
   }
 
   /** Removes all but the files that nothing has touched since `begin`. The next `begin` writes what is missing. */
@@ -85,8 +118,14 @@ export class Checkout {
     const rules = [...entries].filter(([path]) => isIgnoreFile(path)).map(([path, after]) => ({ path, after }));
     if (rules.length === 0) return;
     await this.#unlock(await this.#scan(tracked));
-    await this.#store.editIndex(this.#git, rules);
-    const input = joinRecords(rules.map(({ path }) => path));
+    await this.#writeOut(rules);
+  }
+
+  async #writeOut(files: Edit[]): Promise<void> {
+    if (files.length === 0) return;
+    await this.#store.editIndex(this.#git, files);
+    for (const { path } of files) this.#indexed.add(path);
+    const input = joinRecords(files.map(({ path }) => path));
     await this.#git.bytes(['checkout-index', '--force', '-z', '--stdin'], { input });
   }
 
@@ -130,7 +169,11 @@ export class Checkout {
 
   async #scan(tracked: Set<string>): Promise<Found> {
     await this.#makeFolder('');
-    return scan(this.#git, this.root, { tracked, submodules: this.#submodules });
+    return scan(this.#git, this.root, {
+      tracked,
+      submodules: this.#submodules,
+      isPrivate: (path) => this.privateFiles.has(path),
+    });
   }
 
   async #updateIndex(tracked: Set<string>, isRetry = false): Promise<Found> {
@@ -163,6 +206,12 @@ export class Checkout {
       await remove(this.#at(path));
       await mkdir(this.#at(path));
     }
+  }
+
+  /** False if it is reached through a link. */
+  async #isRealFolder(folder: string): Promise<boolean> {
+    for (const path of [...foldersOf([folder]), folder]) if (!(await isFolder(this.#at(path)))) return false;
+    return true;
   }
 
   #at(path: string): Path {

@@ -27,6 +27,11 @@ export function readable(path: string): string {
   return Buffer.from(path, 'latin1').toString();
 }
 
+/** The reverse of `readable`. */
+export function asBytes(text: string): string {
+  return Buffer.from(text).toString('latin1');
+}
+
 /** Every folder that holds one of `paths`, at any depth. */
 export function foldersOf(paths: Iterable<string>): Set<string> {
   const folders = new Set<string>();

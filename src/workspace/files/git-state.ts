@@ -1,6 +1,7 @@
 import { join } from 'node:path';
-import { type Edit, type Entry, idOf, isSubmodule, type Root } from '../git/store.ts';
-import { childrenOf, isFolder, locate, readRegular } from './disk.ts';
+import type { Root } from '../git/store.ts';
+import { type Edit, type Entry, idOf, isSubmodule } from '../git/trees.ts';
+import { asBytes, childrenOf, isFolder, locate, readRegular } from './disk.ts';
 
 const MAX_FILE_BYTES = 4 * 2 ** 20;
 const STASH_LOG = 'logs/refs/stash';
@@ -21,7 +22,7 @@ export interface GitState {
 
 /** The state of a fresh clone that has `branch` checked out at `commit`. */
 export function freshState(branch: string, commit: string): GitState {
-  const ref = `refs/heads/${Buffer.from(branch).toString('latin1')}`;
+  const ref = `refs/heads/${asBytes(branch)}`;
   return { files: { HEAD: `ref: ${ref}\n` }, refs: { [ref]: commit }, staged: [] };
 }
 
@@ -34,6 +35,11 @@ export function movedTo(state: GitState, commit: string, staged: Edit[]): GitSta
     refs: branch ? sorted(Object.entries({ ...state.refs, [branch]: commit })) : state.refs,
     staged,
   };
+}
+
+/** The state with these paths in its index as the start commit has them. */
+export function unstaged(state: GitState, isDropped: (path: string) => boolean): GitState {
+  return { ...state, staged: state.staged.filter(({ path }) => !isDropped(path)) };
 }
 
 /** The objects that the state names. */

@@ -10,20 +10,27 @@ export interface Rules {
   tracked: Set<string>;
   /** Never entered. */
   submodules: Set<string>;
+  /** Never saved. */
+  isPrivate(path: string): boolean;
 }
 
 export interface Found {
   /** Regular files and links. */
   files: Set<string>;
   folders: string[];
+  /** The ignored files and folders that the walk came upon. It need not have seen all that is inside the latter. */
+  ignored: Set<string>;
 }
+
+export const isIgnoreFile = (path: string): boolean => /(^|\/)\.gitignore$/.test(path);
 
 /**
  * Lists what a snapshot saves. Git is asked only what is ignored, because its own walk stops at a nested repository,
  * opens files inside that repository's `.git`, and does not report empty folders.
  */
-export async function scan(git: Git, root: string, { tracked, submodules }: Rules): Promise<Found> {
-  const found: Found = { files: new Set(), folders: [] };
+export async function scan(git: Git, root: string, rules: Rules): Promise<Found> {
+  const { tracked, submodules } = rules;
+  const found: Found = { files: new Set(), folders: [], ignored: new Set() };
   const trackedFolders = foldersOf([...tracked, ...submodules]);
   let untracked: { path: string; isFolder: boolean }[] = [];
   let unopened: string[] = [];
@@ -35,7 +42,7 @@ export async function scan(git: Git, root: string, { tracked, submodules }: Rule
     for (const { name, kind } of await list(locate(root, folder))) {
       const path = folder ? `${folder}/${name}` : name;
       const isFolder = kind === 'folder';
-      if (submodules.has(path) || /^\.git$/i.test(name)) continue;
+      if (submodules.has(path) || rules.isPrivate(path) || /^\.git$/i.test(name)) continue;
       if (kind === 'special') {
         // Git opens these two by name, and would wait for ever on a FIFO.
         if (name === '.gitignore' || name === '.gitattributes') await remove(locate(root, path));
@@ -58,15 +65,16 @@ export async function scan(git: Git, root: string, { tracked, submodules }: Rule
       untracked.map(({ path }) => path),
     );
     for (const { path, isFolder } of untracked) if (!ignored.has(path)) keep(path, isFolder);
+    for (const path of ignored) found.ignored.add(path);
     unopened = unopened.filter((folder) => !ignored.has(folder));
     untracked = [];
   }
   return found;
 }
 
-/** The folders that no saved file or deeper folder implies. */
-export function emptyFolders({ files, folders }: Found, submodules: Set<string>): string[] {
-  const implied = foldersOf([...files, ...submodules]);
+/** The folders that no saved file, no deeper folder and none of the paths in `unseen` implies. */
+export function emptyFolders({ files, folders }: Found, unseen: string[]): string[] {
+  const implied = foldersOf([...files, ...unseen]);
   for (const folder of folders) implied.add(dirname(folder));
   return folders.filter((folder) => !implied.has(folder)).sort();
 }
@@ -78,7 +86,7 @@ async function list(folder: Path): Promise<Child[]> {
   return childrenOf(folder);
 }
 
-async function ignoredAmong(git: Git, paths: string[]): Promise<Set<string>> {
+export async function ignoredAmong(git: Git, paths: string[]): Promise<Set<string>> {
   if (paths.length === 0) return new Set();
   const args = ['check-ignore', '--no-index', '-z', '--stdin'];
   // The prefix keeps a leading colon from being read as pathspec magic.

@@ -19,12 +19,15 @@ export interface Listing {
 export class Remote {
   readonly repo: string;
   readonly isLocal: boolean;
+  /** For commands that only read, inside a local repository. */
+  readonly inside: Git | undefined;
   readonly #git: Git;
 
   constructor(repo: string, env: OperatorEnv) {
     this.repo = repo;
     this.isLocal = isAbsolute(repo);
     this.#git = operatorGit(env, this.isLocal ? 'local' : 'network');
+    this.inside = this.isLocal ? this.#git.with({ GIT_NO_REPLACE_OBJECTS: '1' }, repo) : undefined;
   }
 
   /** Runs a command that only reads, inside a local repository. */
@@ -47,12 +50,12 @@ export class Remote {
     const mend = 'Choose another branch, and merge it when the work is done.';
     const { aliases } = listing ?? (await this.#list([], ['HEAD', ref]));
     if (aliases.has(ref)) return `The branch "${branch}" is another name for ${aliases.get(ref)}. ${mend}`;
-    if (!this.isLocal) {
+    if (!this.inside) {
       // The protocol does not tell a bare repository from one with files, so HEAD is taken to be checked out.
       if (aliases.get('HEAD') !== ref) return undefined;
       return `The branch "${branch}" is the HEAD of ${this.repo}, and may be checked out there. ${mend}`;
     }
-    const worktrees = await this.#git.with({}, this.repo).text(['worktree', 'list', '--porcelain', '-z']);
+    const worktrees = await this.inside.text(['worktree', 'list', '--porcelain', '-z']);
     const holder = worktrees
       .split('\0\0')
       .map((worktree) => worktree.split('\0'))

@@ -3,20 +3,7 @@ import { rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { failure, type Git, joinRecords } from './git.ts';
 import { createGitDir, type ObjectFormat } from './git-dir.ts';
-
-/** A tree entry as git prints it: a mode, a space and an object id. */
-export type Entry = string;
-
-export interface Edit {
-  /** Bytes, one to a character, as is every path inside a repository. */
-  path: string;
-  /** Null where there is no file. */
-  after: Entry | null;
-}
-
-export interface Change extends Edit {
-  before: Entry | null;
-}
+import { type Change, type Edit, type Entry, listTree, parseChanges, readContents } from './trees.ts';
 
 /** An object to start a walk from. A blob comes with its path. */
 export interface Root {
@@ -31,10 +18,7 @@ export interface Lender {
   readonly shallow: string;
 }
 
-export const idOf = (entry: Entry): string => entry.split(' ')[1] ?? '';
-export const isRegular = (entry: Entry | null): entry is Entry => entry?.startsWith('100') ?? false;
-export const isSubmodule = (entry: Entry): boolean => entry.startsWith('160000');
-
+const DIFF = ['diff-tree', '-r', '-z', '--no-renames'];
 const FIXED_DATES = { GIT_AUTHOR_DATE: '@0 +0000', GIT_COMMITTER_DATE: '@0 +0000' };
 
 const CONFIG = `[core]
@@ -77,24 +61,23 @@ export class Store {
     }
   }
 
-  async list(tree: string): Promise<Map<string, Entry>> {
-    const entries = new Map<string, Entry>();
-    const output = await this.git.bytes(['ls-tree', '-r', '-z', tree]);
-    for (const [, mode, id, path = ''] of output.toString('latin1').matchAll(/(\d+) \w+ (\w+)\t([^\0]+)\0/g)) {
-      entries.set(path, `${mode} ${id}`);
-    }
-    return entries;
+  list(tree: string): Promise<Map<string, Entry>> {
+    return listTree(this.git, tree);
   }
 
   async changes(from: string, to: string): Promise<Change[]> {
-    const output = await this.git.bytes(['diff-tree', '-r', '-z', '--no-renames', from, to]);
-    const records = output.toString('latin1').matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g);
-    const entry = (mode?: string, id?: string) => (mode === '000000' ? null : `${mode} ${id}`);
-    return Array.from(records, ([, oldMode, newMode, oldId, newId, path = '']) => ({
-      path,
-      before: entry(oldMode, oldId),
-      after: entry(newMode, newId),
-    }));
+    return parseChanges(await this.git.bytes([...DIFF, from, to])).flat();
+  }
+
+  /** What each of `commits` changed, in their order. */
+  async changesOf(commits: string[]): Promise<Change[][]> {
+    return parseChanges(await this.git.bytes([...DIFF, '--stdin', '--always'], { input: joinRecords(commits, '\n') }));
+  }
+
+  async missing(ids: string[]): Promise<Set<string>> {
+    if (ids.length === 0) return new Set();
+    const report = await this.git.text(['cat-file', '--batch-check'], { input: joinRecords(ids, '\n') });
+    return new Set(report.match(/^\w+(?= missing$)/gm));
   }
 
   /** The tree that `edits` make of `tree`. */
@@ -116,24 +99,16 @@ export class Store {
   }
 
   /** The content of each edit that leaves a regular file, by path. */
-  async contents(edits: Edit[]): Promise<Map<string, Buffer>> {
-    const files = edits.flatMap(({ path, after }) => (isRegular(after) ? [{ path, id: idOf(after) }] : []));
-    const contents = new Map<string, Buffer>();
-    if (files.length === 0) return contents;
-    const input = files.map(({ id }) => `${id}\n`).join('');
-    const output = await this.git.bytes(['cat-file', '--batch=%(objectsize)'], { input });
-    let offset = 0;
-    for (const { path } of files) {
-      const start = output.indexOf('\n', offset) + 1;
-      const end = start + Number(output.toString('latin1', offset, start));
-      contents.set(path, output.subarray(start, end));
-      offset = end + 1;
-    }
-    return contents;
+  contents(edits: Edit[]): Promise<Map<string, Buffer>> {
+    return readContents(this.git, edits);
   }
 
   async writeFile(content: string): Promise<Entry> {
     return `100644 ${await this.git.text(['hash-object', '-w', '--stdin'], { input: content })}`;
+  }
+
+  commit(tree: string, parent: string, message: string): Promise<string> {
+    return this.git.text(['commit-tree', tree, '-p', parent], { input: Buffer.from(message) });
   }
 
   /** A commit that only gives `tree` a place in the graph. It is the same on every machine, and never lands. */

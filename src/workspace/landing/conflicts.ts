@@ -1,5 +1,5 @@
 import { basename, dirname, join } from 'node:path';
-import { type Entry, idOf } from '../git/store.ts';
+import { type Entry, idOf } from '../git/trees.ts';
 
 /** The names on conflict markers. They tell Sluice's markers from any that a file is meant to hold. */
 export const BRANCH_SIDE = 'result-branch';
@@ -25,20 +25,28 @@ export function isNote(path: string): boolean {
   return path.endsWith(NOTE_SUFFIX);
 }
 
+/** Where the other side's version is put when no commit holds it. It counts as a note, so it never lands. */
+export function copyPathFor(path: string): string {
+  return beside(path, `.other${NOTE_SUFFIX}`);
+}
+
 /** A file that carries the markers for a conflict whose own file cannot: a deletion, a binary, a link, a rename. */
-export function noteFor({ path, branch, job }: Conflict): { path: string; content: string } {
+export function noteFor({ path, branch, job }: Conflict, copy?: string): { path: string; content: string } {
   const absent = 'has deleted this file, moved it, or has something else in its place.';
+  const other = copy ? 'The subagent' : 'The branch';
+  const whereIs = (entry: Entry) => (copy ? `in ${copy}` : `printed by: git cat-file -p ${idOf(entry)}`);
   const lines = [
     `${path} could not be merged.`,
     `<<<<<<< ${BRANCH_SIDE}`,
-    branch ? `The branch's version is printed by: git cat-file -p ${idOf(branch)}` : `The branch ${absent}`,
+    branch ? `${other}'s version is ${whereIs(branch)}` : `${other} ${absent}`,
     '=======',
     job ? "This job's version is the file as it is now." : `This job ${absent}`,
     `>>>>>>> ${JOB_SIDE}`,
     'Keep, change, move or delete the file so that it serves both sides. Then delete this note.',
   ];
-  return {
-    path: join(dirname(path), basename(path).slice(0, MAX_STEM_BYTES) + NOTE_SUFFIX),
-    content: `${lines.join('\n')}\n`,
-  };
+  return { path: beside(path, NOTE_SUFFIX), content: `${lines.join('\n')}\n` };
+}
+
+function beside(path: string, suffix: string): string {
+  return join(dirname(path), basename(path).slice(0, MAX_STEM_BYTES) + suffix);
 }

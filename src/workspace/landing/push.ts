@@ -45,19 +45,6 @@ export async function push(store: Store, mirror: Mirror, target: Target, proposa
   }
 }
 
-export async function ensureBranch(store: Store, mirror: Mirror, { branch, base_commit }: Target): Promise<void> {
-  const pauses = [...PAUSES_MS];
-  let last: Result | undefined;
-  while (!(await mirror.remote.tip(branch))) {
-    const objection =
-      last && !(await shouldRetry(last, pauses)) ? explain(last).message : await mirror.remote.objectionTo(branch);
-    if (objection) throw new GitError(`Could not create the branch "${branch}". ${objection}`);
-    await mirror.fetch(base_commit);
-    last = await mirror.remote.push(store.dir, branch, undefined, base_commit);
-    if (last.code === 0) return;
-  }
-}
-
 async function shouldRetry(failed: Result, pauses: number[]): Promise<boolean> {
   const pause = pauses.shift();
   if (pause === undefined || !CONTENDED.test(report(failed))) return false;

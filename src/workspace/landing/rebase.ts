@@ -1,8 +1,10 @@
 import { foldersOf } from '../files/disk.ts';
 import { movedTo } from '../files/git-state.ts';
 import type { Saved } from '../format.ts';
-import type { Edit, Store } from '../git/store.ts';
-import { hasMarkers, isNote, noteFor } from './conflicts.ts';
+import type { Store } from '../git/store.ts';
+import { editOf } from '../git/trees.ts';
+import { isNote } from './conflicts.ts';
+import { markConflicts } from './mark.ts';
 import { merge } from './merge.ts';
 import { workIn } from './work.ts';
 
@@ -19,32 +21,25 @@ export async function rebase(store: Store, saved: Saved, tip: string, tracked: S
 
   const merged = await merge(store, saved.start, work.tree, tip);
   const entries = await store.list(merged.tree);
-  const contents = await store.contents(
-    merged.conflicts.map(({ path }) => ({ path, after: entries.get(path) ?? null })),
-  );
 
   // What `setup` left is put back, except where the branch now has something else.
   const folders = foldersOf(entries.keys());
   const isFree = (path: string) => !folders.has(path) && ![...foldersOf([path])].some((folder) => entries.has(folder));
   const kept = work.withheld.filter(({ path, before }) => (entries.get(path) ?? null) === before && isFree(path));
 
-  const edits: Edit[] = [...kept];
-  const files = new Set([...work.unresolved, ...kept.map(({ path }) => path).filter(isNote)]);
-  for (const conflict of merged.conflicts) {
-    files.add(conflict.path);
-    if (hasMarkers(contents.get(conflict.path))) continue;
-    // The branch's version is safe in its history, while the job's would exist nowhere else.
-    if (conflict.job) edits.push({ path: conflict.path, after: conflict.job });
-    const note = noteFor(conflict);
-    edits.push({ path: note.path, after: await store.writeFile(note.content) });
-    files.add(note.path);
-  }
-  const tree = await store.edit(merged.tree, edits);
+  const marked = await markConflicts(store, merged, entries, 'in-history');
+  const files = new Set([...work.unresolved, ...kept.map(({ path }) => path).filter(isNote), ...marked.files]);
+  const tree = await store.edit(merged.tree, [...kept, ...marked.edits]);
 
   // New files that the agent had added stay added, or those that are ignored would no longer be saved.
-  const staged = (await store.changes(tip, tree))
-    .filter(({ path, before }) => before === null && tracked.has(path))
-    .map(({ path, after }) => ({ path, after }));
+  const changes = await store.changes(tip, tree);
+  const staged = changes.filter(({ path, before }) => before === null && tracked.has(path)).map(editOf);
+
+  // Work follows a file that the branch renamed, perhaps to where the job's scope would have it undone.
+  const earlier = new Set((await store.changes(saved.start, saved.tree)).map(({ path }) => path));
+  const carried = changes
+    .map(({ path }) => path)
+    .filter((path) => !earlier.has(path) || saved.conflicts.includes(path));
 
   return {
     files: [...files],
@@ -53,8 +48,8 @@ export async function rebase(store: Store, saved: Saved, tip: string, tracked: S
       tree,
       emptyFolders: saved.emptyFolders.filter((folder) => !entries.has(folder) && isFree(folder)),
       git: saved.git && movedTo(saved.git, tip, staged),
-      residue: kept.filter(({ path }) => !isNote(path)).map(({ path, after }) => ({ path, after })),
-      conflicts: [...files],
+      residue: kept.filter(({ path }) => !isNote(path)).map(editOf),
+      conflicts: [...new Set([...files, ...carried])],
     },
   };
 }

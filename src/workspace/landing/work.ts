@@ -4,7 +4,8 @@ import { locate } from '../files/disk.ts';
 import type { Saved } from '../format.ts';
 import { joinRecords } from '../git/git.ts';
 import { createGitDir, ONLY_LINE_ENDINGS } from '../git/git-dir.ts';
-import type { Change, Store } from '../git/store.ts';
+import type { Store } from '../git/store.ts';
+import type { Change, Edit } from '../git/trees.ts';
 import { hasMarkers, isNote } from './conflicts.ts';
 
 /** The part of a snapshot that is the job's own doing. */
@@ -17,11 +18,33 @@ export interface Work {
   unresolved: string[];
 }
 
-export async function workIn(store: Store, saved: Saved): Promise<Work> {
+export function isResidueOf(saved: Saved): (edit: Edit) => boolean {
   const residue = new Map(saved.residue.map(({ path, after }) => [path, after]));
-  const isWithheld = ({ path, after }: Change) =>
-    residue.get(path) === after || (isNote(path) && saved.conflicts.includes(path));
+  return ({ path, after }) => residue.get(path) === after;
+}
 
+function isWithheldBy(saved: Saved): (edit: Edit) => boolean {
+  const isResidue = isResidueOf(saved);
+  return (edit) => isResidue(edit) || (isNote(edit.path) && saved.conflicts.includes(edit.path));
+}
+
+/** The paths that the job has changed since `earlier`, or since its start. */
+export async function pathsChanged(store: Store, saved: Saved, earlier?: Saved): Promise<string[]> {
+  const between = async (from: string, to: string) => (await store.changes(from, to)).map(({ path }) => path);
+  if (!earlier) return between(saved.start, (await workIn(store, saved)).tree);
+
+  // After a rebase the two also differ by what the branch gained, which is the work of neither.
+  const touched = new Set([
+    ...(await between(earlier.start, earlier.tree)),
+    ...(await between(saved.start, saved.tree)),
+  ]);
+  const isWithheld = isWithheldBy(saved);
+  const changes = await store.changes(earlier.tree, saved.tree);
+  return changes.filter((change) => touched.has(change.path) && !isWithheld(change)).map(({ path }) => path);
+}
+
+export async function workIn(store: Store, saved: Saved): Promise<Work> {
+  const isWithheld = isWithheldBy(saved);
   const changes = await store.changes(saved.start, saved.tree);
   const own = changes.filter((change) => !isWithheld(change));
   const withheld = changes.filter(isWithheld);

@@ -1,0 +1,53 @@
+import { copyFile, link, mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { SnapshotTooLarge } from '../errors.ts';
+import { type Root, revisions, Store } from '../git/store.ts';
+import { childrenOf } from './disk.ts';
+
+export interface Limits {
+  /** The store has this commit already. */
+  start: string;
+  maxBytes: number;
+  isBarred: (path: string) => boolean;
+}
+
+/**
+ * Brings all that `roots` reach from the agent's object folder into the store, unless it includes a barred file.
+ * Objects travel as a pack, so each is hashed again on arrival and a corrupt one cannot pose as a sound one.
+ */
+export async function importObjects(store: Store, from: string, roots: Root[], limits: Limits): Promise<boolean> {
+  if (roots.length === 0) return true;
+  const { start, maxBytes, isBarred } = limits;
+  const { git, format, lender } = store;
+  const known = lender ? [start] : [];
+  return store.withTemp(async (dir) => {
+    const quarantine = await Store.create(git, dir, format, lender);
+    await linkObjects(from, join(dir, 'objects'));
+    const commits = roots.filter(({ path }) => path === undefined);
+    if ((await pathsWrittenBy(quarantine, commits, known)).some(isBarred)) return false;
+
+    const pack = await quarantine.pack(roots, known, maxBytes);
+    if (!pack) throw new SnapshotTooLarge(maxBytes);
+    await store.unpack(pack);
+    await git.bytes(['rev-list', '--objects', '--quiet', '--stdin'], { input: revisions(roots, [start]) });
+    return true;
+  });
+}
+
+async function pathsWrittenBy(store: Store, commits: Root[], known: string[]): Promise<string[]> {
+  if (commits.length === 0) return [];
+  const args = ['log', '--stdin', '--format=', '--name-only', '-z', '-m', '--root', '--no-renames', '--diff-filter=d'];
+  return (await store.git.records(args, { input: revisions(commits, known) })).filter(Boolean);
+}
+
+async function linkObjects(from: string, to: string): Promise<void> {
+  for (const folder of await childrenOf(from)) {
+    if (folder.kind !== 'folder' || !/^([0-9a-f]{2}|pack)$/.test(folder.name)) continue;
+    await mkdir(join(to, folder.name), { recursive: true });
+    for (const { name, kind } of await childrenOf(join(from, folder.name))) {
+      if (kind !== 'file' || !/^([0-9a-f]+|pack-[0-9a-f]+\.(pack|idx))$/.test(name)) continue;
+      const [source, copy] = [join(from, folder.name, name), join(to, folder.name, name)];
+      await link(source, copy).catch(() => copyFile(source, copy));
+    }
+  }
+}

@@ -1,0 +1,21 @@
+import { readable } from './files/disk.ts';
+import type { Git } from './git/git.ts';
+import { isSubmodule, listTree, readContents } from './git/trees.ts';
+import type { Tree } from './types.ts';
+
+/** Lends `use` a git that has the commit. */
+export type Access = <T>(use: (git: Git) => Promise<T>) => Promise<T>;
+
+export async function readTree(access: Access, commit: string): Promise<Tree> {
+  const entries = [...(await access((git) => listTree(git, commit)))];
+  const files = new Map(
+    entries.filter(([, entry]) => !isSubmodule(entry)).map(([path, entry]) => [readable(path), entry]),
+  );
+  return {
+    paths: [...files.keys()],
+    read(paths) {
+      const wanted = paths.map((path) => ({ path, after: files.get(path) ?? null }));
+      return access((git) => readContents(git, wanted));
+    },
+  };
+}
