@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Outcome } from '../jobs/outcome.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import { type Standing, type Transition, transition } from '../jobs/transition.ts';
@@ -25,6 +26,9 @@ export interface Attempts {
   /** Ends the attempt of a worker that is gone, if it is still the job's present one. */
   rescue(claim: Claim): Promise<Transition | undefined>;
 }
+
+/** BullMQ's locks also run out while Redis is away. Their owner gets this long to reconnect and save what it holds. */
+const STALL_GRACE_MS = 1000;
 
 const standingOf = (record: JobRecord, spec: JobSpec): Standing => ({
   failed_attempts: numberIn(record, 'failed_attempts'),
@@ -67,7 +71,7 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
     async claim(claim, worker) {
       const args = { ...claim, worker: worker.id, lease: worker.leaseMs, claim: randomUUID() };
       const { record, stalled } = await run<{ record?: JobRecord; stalled?: true }>('jobs/claim', args);
-      if (stalled) await rescue(claim);
+      if (stalled) await sleep(STALL_GRACE_MS).then(() => rescue(claim));
       if (!record) return undefined;
       const spec = specOf(record);
       const journal = new Journal(context, jobs, claim, record);
