@@ -16,11 +16,11 @@ export function parseRedisUrl(text: string): RedisAddress {
   try {
     const url = new URL(text);
     const [username, password] = [url.username, url.password].map((part) => decodeURIComponent(part) || undefined);
-    if (url.protocol === 'unix:') return socketAddress(decodeURIComponent(url.pathname));
+    if (url.protocol === 'unix:' && !url.host && !url.search) return socketAddress(decodeURIComponent(url.pathname));
 
     const db = Number(url.pathname.slice(1));
     const host = url.hostname.replace(/^\[|\]$/g, '');
-    if (/^rediss?:$/.test(url.protocol) && host && Number.isInteger(db) && !url.search && !url.hash) {
+    if (/^rediss?:$/.test(url.protocol) && host && Number.isInteger(db) && db >= 0 && !url.search && !url.hash) {
       const tls = url.protocol === 'rediss:' ? { servername: isIP(host) ? undefined : host } : undefined;
       const options = { host, port: Number(url.port || 6379), username, password, db, tls };
       return { label: `${url.protocol}//${url.host}${url.pathname}`, options };
@@ -57,6 +57,8 @@ export function createConnection({ options }: RedisAddress, { patient }: { patie
           enableOfflineQueue: false,
           autoResendUnfulfilledCommands: false,
           commandTimeout: IMPATIENT_TIMEOUT_MS,
+          // A link that died without a word would otherwise be kept, and answer 503, until TCP gave up on it.
+          socketTimeout: 4 * IMPATIENT_TIMEOUT_MS,
         }),
   });
   // Every retry of every connection fails in the same way. The store reports an outage once.
@@ -76,6 +78,10 @@ export async function whenReady(redis: Redis, { label }: RedisAddress, mend: str
       if (/NOAUTH|WRONGPASS|AUTH/.test(message)) {
         throw new SetupError(`Redis at ${label} refused the login (${message}). Check the password in REDIS_URL.`);
       }
+      // ioredis would carry on in database 0, among another program's keys.
+      if (/DB index|SELECT/i.test(message)) {
+        throw new SetupError(`Redis at ${label} has no such database (${message}). Correct the number in REDIS_URL.`);
+      }
       if (/CERT|SELF_SIGNED|SIGNATURE/.test(code)) {
         throw new SetupError(
           `The certificate of Redis at ${label} is not trusted (${message}). Name its authority in NODE_EXTRA_CA_CERTS.`,
@@ -92,9 +98,10 @@ export function isOutage(error: unknown): boolean {
   if (!(error instanceof Error)) return false;
   return (
     error.name === 'MaxRetriesPerRequestError' ||
-    /^(Stream isn't writeable|Command timed out|Connection is closed|LOADING|BUSY|READONLY|MISCONF|OOM)/.test(
+    /^(Stream isn't writeable|Command timed out|Connection is closed|LOADING|BUSY|READONLY|MISCONF|OOM|MASTERDOWN|NOREPLICAS)/.test(
       error.message,
     ) ||
-    error.message.includes('OOM command not allowed')
+    // Redis 6 wraps the errors that arise inside a script.
+    /-(OOM|MISCONF|READONLY) |OOM command not allowed/.test(error.message)
   );
 }

@@ -1,5 +1,6 @@
 import type { Redis } from 'ioredis';
 import { SetupError } from '../config/setup-error.ts';
+import { messageOf } from '../jobs/text.ts';
 import type { RedisAddress } from './connection.ts';
 import { key } from './keys.ts';
 
@@ -8,12 +9,13 @@ export const FORMAT_VERSION = 1;
 
 /** Refuses a server that could lose accepted work or that holds another format. Returns lesser worries. */
 export async function checkFitness(redis: Redis, { label, options }: RedisAddress): Promise<string[]> {
-  // INFO works on hosted servers, where CONFIG is usually switched off.
-  const text = await redis.info();
-  const info = (field: string): string | undefined => new RegExp(`^${field}:(\\S*)`, 'm').exec(text)?.[1];
   const refuse = (why: string): never => {
     throw new SetupError(`Redis at ${label} ${why}`);
   };
+  const unusable = (error: unknown): never => refuse(`cannot be used: ${messageOf(error)}`);
+  // INFO works on hosted servers, where CONFIG is usually switched off.
+  const text = await redis.info().catch(unusable);
+  const info = (field: string): string | undefined => new RegExp(`^${field}:(\\S*)`, 'm').exec(text)?.[1];
 
   const [major = 0, minor = 0] = (info('redis_version') ?? '').split('.').map(Number);
   if (major * 100 + minor < 602) refuse(`is version ${info('redis_version')}. Upgrade it to 6.2 or later.`);
@@ -26,9 +28,9 @@ export async function checkFitness(redis: Redis, { label, options }: RedisAddres
     );
   }
 
-  await redis.setnx(key('format'), FORMAT_VERSION);
-  const format = Number(await redis.get(key('format')));
-  if (format !== FORMAT_VERSION) {
+  const format = await redis.get(key('format')).catch(unusable);
+  if (format === null) await redis.setnx(key('format'), FORMAT_VERSION).catch(unusable);
+  else if (Number(format) !== FORMAT_VERSION) {
     refuse(`holds data in format ${format}, and this Sluice reads format ${FORMAT_VERSION}. Upgrade Sluice.`);
   }
 

@@ -100,7 +100,7 @@ export function createIntake({ redis, run, tickets, log }: StoreContext, jobs: J
       chunk.push(text);
       bytes += text.length;
       if (chunk.length < CHUNK_JOBS && bytes < CHUNK_BYTES && position < drafts.length - 1) continue;
-      await Promise.all([redis.rpush(key('intake', id), ...chunk), redis.pexpire(key('intake', id), STAGING_TTL_MS)]);
+      await run('jobs/stage', { id, ttl: STAGING_TTL_MS }, ...chunk);
       [chunk, bytes] = [[], 0];
     }
   }

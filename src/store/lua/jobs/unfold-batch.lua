@@ -9,14 +9,17 @@
 --- @include create
 
 local issued, voided = {}, {}
+local is_cancelled = redis.call('HEXISTS', key('batch', args.id), 'cancelled') == 1
 
 for _, draft in ipairs(redis.call('LPOP', key('intake', args.id), args.limit) or {}) do
-  issued[#issued + 1] = create_job(draft)
+  local ticket = create_job(draft)
+  -- With a ticket it could start, and spend, before its turn to be cancelled.
+  if not is_cancelled then issued[#issued + 1] = ticket end
 end
 if #issued > 0 then return { issued = issued, voided = voided, more = true } end
 
 local cancelled, landing = 0, 0
-if redis.call('HEXISTS', key('batch', args.id), 'cancelled') == 1 then
+if is_cancelled then
   -- Queued jobs go first, or they would take the slots of the running ones.
   for _, state in ipairs({ 'queued', 'running', 'dead' }) do
     for _, id in ipairs(redis.call('ZRANGE', key('index', args.id, state), 0, args.limit - 1)) do
