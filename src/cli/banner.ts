@@ -26,7 +26,10 @@ export function banner(setup: Setup, url: string, workers: number): string {
           `No provider is configured, so no job can run yet. ${HOW_TO_ADD_A_PROVIDER}`,
           'To see Sluice work without a key, run `npm run demo` (or `sluice demo`).',
         ]
-      : ['Submit one:', `  ${curl} -H 'Content-Type: application/json' -d ${quote(JSON.stringify(job))}`];
+      : [
+          defaults.model ? 'Submit one:' : 'Submit one, with a model’s name for MODEL (SLUICE_MODEL sets a default):',
+          `  ${curl} -H 'Content-Type: application/json' -d ${quote(JSON.stringify(job))}`,
+        ];
 
   return [
     '',

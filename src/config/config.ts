@@ -59,7 +59,11 @@ function parseFile(text: string, path: string): ConfigFile {
 function contradictions({ providers, agents, defaults, sandbox }: Config): string[] {
   const users = [['defaults', defaults] as const, ...[...agents].map(([name, it]) => [`agents.${name}`, it] as const)];
   const known = [...providers.keys()].join(', ') || 'none';
-  const secrets = new Set(['SLUICE_TOKEN', ...[...providers.values()].map((provider) => provider.api_key_env)]);
+  const secrets = new Set([
+    'SLUICE_TOKEN',
+    'REDIS_URL',
+    ...[...providers.values()].map((provider) => provider.api_key_env),
+  ]);
   return [
     ...users
       .filter(([, { provider }]) => provider !== undefined && !providers.has(provider))

@@ -28,17 +28,27 @@ export function resolveProviders(
   const tables = Object.keys(configured).length > 0 ? Object.entries(configured) : fromVariables(variables);
   return new Map(
     tables.map(([name, table]) => {
-      // The maker's key is assumed only for the maker's own host, so that it is never sent to a stranger.
-      const provider = table.base_url ? { ...table, base_url: table.base_url } : withHome(table);
-      const key = provider.api_key_env && variables[provider.api_key_env]?.trim();
-      return [name, { ...provider, name, key: key || undefined, bearer: table.api_key_env === 'ANTHROPIC_AUTH_TOKEN' }];
+      const provider = withHome(table);
+      const key = provider.api_key_env && keyIn(variables, provider.api_key_env);
+      return [name, { ...provider, name, key, bearer: table.api_key_env === 'ANTHROPIC_AUTH_TOKEN' }];
     }),
   );
 }
 
 function withHome(table: ProviderConfig): ProviderConfig & { base_url: string } {
   const home = HOMES[table.api];
-  return { ...table, base_url: home.base_url, api_key_env: table.api_key_env ?? home.api_key_env };
+  const base_url = table.base_url ?? home.base_url;
+  // The maker's key is assumed only for the maker's own host, so that it is never sent to a stranger.
+  const assumed = new URL(base_url).origin === home.base_url ? home.api_key_env : undefined;
+  return { ...table, base_url, api_key_env: table.api_key_env ?? assumed };
+}
+
+function keyIn(variables: NodeJS.ProcessEnv, name: string): string | undefined {
+  const key = variables[name]?.trim() || undefined;
+  if (key === undefined || /^[\x20-\x7e]+$/.test(key)) return key;
+  throw new SetupError(
+    `${name} holds a line break, a curly quote or another character that no key has. Copy it again.`,
+  );
 }
 
 function fromVariables(variables: NodeJS.ProcessEnv): [string, ProviderConfig][] {

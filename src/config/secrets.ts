@@ -1,3 +1,4 @@
+import { unescape } from 'node:querystring';
 import type { Config } from './config.ts';
 import type { Environment } from './environment.ts';
 import { readTextFile } from './text-file.ts';
@@ -10,9 +11,10 @@ const MIN_LENGTH = 12;
 
 /** Blanks this process's secrets, as they are and as they look inside JSON. */
 export function createRedactor({ variables, redisUrl, dataDir }: Environment, config: Config): Redact {
-  const redisPassword = redisUrl && URL.canParse(redisUrl) ? new URL(redisUrl).password : undefined;
+  const redisPassword = redisUrl && URL.canParse(redisUrl) ? new URL(redisUrl).password : '';
   const keys = [...config.providers.values()].map((provider) => provider.key);
-  const secrets = [...keys, variables.SLUICE_TOKEN ?? readTextFile(tokenPath(dataDir))?.trim(), redisPassword]
+  const token = (variables.SLUICE_TOKEN ?? readTextFile(tokenPath(dataDir)))?.trim();
+  const secrets = [...keys, token, redisPassword, unescape(redisPassword)]
     .filter((secret) => secret !== undefined)
     .filter((secret) => secret.length >= MIN_LENGTH);
   const spellings = [...new Set(secrets.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]))];

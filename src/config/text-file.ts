@@ -16,7 +16,7 @@ export function readTextFile(path: string): string | undefined {
     return decodeText(readFileSync(path));
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
-    if (code === 'ENOENT') return undefined;
+    if (code === 'ENOENT' || code === 'ENOTDIR') return undefined;
     if (code === 'ERR_ENCODING_INVALID_ENCODED_DATA') {
       throw new SetupError(`${path} is neither UTF-8 nor UTF-16. Save it as UTF-8.`);
     }

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { linkSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { linkSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { makeDataDir } from './data-dir.ts';
 import type { Environment } from './environment.ts';
 import { SetupError } from './setup-error.ts';
 import { readTextFile } from './text-file.ts';
@@ -18,7 +19,7 @@ export function apiToken({ variables, dataDir }: Environment): string {
 
 /** A link is made whole or not at all, so processes that race here agree on one token. */
 function generate(dataDir: string, path: string): string {
-  mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+  makeDataDir(dataDir);
   const draft = `${path}.${process.pid}`;
   writeFileSync(draft, `${randomBytes(32).toString('base64url')}\n`, { mode: 0o600, flush: true });
   try {
