@@ -1,4 +1,4 @@
-import { type FastifyBaseLogger, fastify } from 'fastify';
+import { type FastifyBaseLogger, fastify, LogController } from 'fastify';
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
 import { z } from 'zod';
 import { check } from '../jobs/faults.ts';
@@ -7,7 +7,7 @@ import { requireToken } from './auth.ts';
 import { parseBody } from './body.ts';
 import type { ApiContext, App } from './context.ts';
 import { registerOpenApi } from './openapi.ts';
-import { badRequest, Problem, sendProblem } from './problem.ts';
+import { badRequest, Problem, refuseMalformed, sendProblem } from './problem.ts';
 import { batchRoutes } from './routes/batches.ts';
 import { deadLetterRoutes } from './routes/dead-letters.ts';
 import { eventRoutes } from './routes/events.ts';
@@ -27,10 +27,11 @@ export async function buildApp(context: ApiContext, token: string, log: FastifyB
   const app = fastify({
     loggerInstance: log,
     // A client that polls would drown everything else. Routes log what changes.
-    disableRequestLogging: true,
+    logController: new LogController({ disableRequestLogging: true }),
     bodyLimit: LIMITS.bodyBytes,
     return503OnClosing: false,
     frameworkErrors: sendProblem,
+    clientErrorHandler: refuseMalformed,
   }).withTypeProvider<ZodTypeProvider>();
 
   app.setValidatorCompiler<z.ZodType>(({ schema }) => (input) => {

@@ -1,8 +1,9 @@
 import swagger from '@fastify/swagger';
 import swaggerUi from '@fastify/swagger-ui';
-import { jsonSchemaTransform } from 'fastify-type-provider-zod';
+import { createJsonSchemaTransform, createJsonSchemaTransformObject } from 'fastify-type-provider-zod';
 import { z } from 'zod';
 import { version } from '../config/version.ts';
+import { batchSchema, eventSchema, jobSchema } from '../jobs/job.ts';
 import type { App } from './context.ts';
 import { problemSchema } from './problem.ts';
 
@@ -11,8 +12,15 @@ const PROBLEM = {
   content: { 'application/problem+json': { schema: problemSchema } },
 };
 
+/** The objects that many routes answer with. Names give a generated client one type for each. */
+const NAMED = { Job: jobSchema, Batch: batchSchema, Event: eventSchema, Problem: problemSchema };
+
 /** Describes every route that is added after it, at /openapi.json and as a page at /docs. */
 export async function registerOpenApi(app: App): Promise<void> {
+  const schemaRegistry = z.registry<{ id?: string }>();
+  for (const [id, schema] of Object.entries(NAMED)) schemaRegistry.add(schema, { id });
+  const transform = createJsonSchemaTransform({ schemaRegistry });
+
   await app.register(swagger, {
     openapi: {
       openapi: '3.1.0',
@@ -24,8 +32,9 @@ export async function registerOpenApi(app: App): Promise<void> {
       components: { securitySchemes: { token: { type: 'http', scheme: 'bearer' } } },
       security: [{ token: [] }],
     },
+    transformObject: createJsonSchemaTransformObject({ schemaRegistry }),
     transform: ({ schema, ...route }) =>
-      jsonSchemaTransform({
+      transform({
         ...route,
         schema: { ...schema, response: { ...(schema?.response ?? { 200: z.string() }), default: PROBLEM } },
       }),

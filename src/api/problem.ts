@@ -1,5 +1,6 @@
 import { STATUS_CODES } from 'node:http';
-import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
+import type { Socket } from 'node:net';
+import type { ConnectionError, FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import type { Fault } from '../jobs/faults.ts';
 import { LIMITS } from '../jobs/limits.ts';
@@ -26,6 +27,11 @@ export class Problem extends Error {
     this.errors = errors;
   }
 }
+
+const MEDIA_TYPE = 'application/problem+json';
+
+const bodyOf = ({ status, message, errors }: Problem): string =>
+  JSON.stringify({ type: 'about:blank', title: STATUS_CODES[status] ?? 'Error', status, detail: message, errors });
 
 const pointerTo = (path: PropertyKey[]): string =>
   path.map((part) => `/${String(part).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
@@ -62,9 +68,20 @@ function toProblem(error: FastifyError): Problem | undefined {
 export function sendProblem(error: FastifyError | Problem, request: FastifyRequest, reply: FastifyReply): void {
   const known = toProblem(error as FastifyError);
   if (!known) request.log.error({ err: error }, 'A request failed');
-  const { status, message, errors } = known ?? new Problem(500, 'Sluice failed. Its log has the cause.');
+  const problem = known ?? new Problem(500, 'Sluice failed. Its log has the cause.');
+  const { status } = problem;
   if (status === 401) reply.header('www-authenticate', 'Bearer');
   if (status === 503) reply.header('retry-after', 1);
-  const body = { type: 'about:blank', title: STATUS_CODES[status] ?? 'Error', status, detail: message, errors };
-  void reply.code(status).type('application/problem+json').send(JSON.stringify(body));
+  void reply.code(status).type(MEDIA_TYPE).send(bodyOf(problem));
+}
+
+/** Answers what Node could not read as HTTP, and so never became a request. */
+export function refuseMalformed({ code }: ConnectionError, socket: Socket): void {
+  const problem =
+    code === 'HPE_HEADER_OVERFLOW'
+      ? new Problem(431, 'The headers and the URL are too long. Shorten them.')
+      : new Problem(code === 'ERR_HTTP_REQUEST_TIMEOUT' ? 408 : 400, `The request is not whole, valid HTTP (${code}).`);
+  const head = `HTTP/1.1 ${problem.status} ${STATUS_CODES[problem.status]}\r\ncontent-type: ${MEDIA_TYPE}`;
+  if (socket.writable) socket.write(`${head}\r\nconnection: close\r\n\r\n${bodyOf(problem)}`);
+  socket.destroySoon();
 }

@@ -20,7 +20,11 @@ export const settingsSchema = z.strictObject({
   setup_timeout_seconds: seconds,
   verify_timeout_seconds: seconds,
   max_attempts: z.int().positive().max(1000),
-  backoff_seconds: seconds.or(z.literal(0)).describe('The delay after the first failed attempt. It doubles'),
+  backoff_seconds: z
+    .number()
+    .nonnegative()
+    .max(LIMITS.seconds)
+    .describe('The delay after the first failed attempt. It doubles'),
 });
 export type Settings = z.infer<typeof settingsSchema>;
 

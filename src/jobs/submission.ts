@@ -8,10 +8,20 @@ const withoutNul = (text: z.ZodString): z.ZodString =>
 const command = withoutNul(z.string().min(1).max(LIMITS.commandLength));
 const gitName = withoutNul(z.string().min(1).max(LIMITS.pathLength));
 
-const time = z.iso.datetime({
-  offset: true,
-  error: 'Give an RFC 3339 time with its offset, such as 2027-01-31T03:00:00+08:00',
-});
+const time = z
+  .string()
+  // RFC 3339 also allows small letters, and a space for the T, which is how Python and `date` print a time.
+  .overwrite((text) => text.toUpperCase().replace(' ', 'T'))
+  .check(
+    z.iso.datetime({ offset: true, error: 'Give an RFC 3339 time with its offset, such as 2027-01-31T03:00:00+08:00' }),
+  );
+
+/** Counts before it looks at any item, because a complaint about each of millions would use up the memory. */
+const listOfAtMost = <List extends z.ZodArray>(max: number, message: string, list: List): z.ZodType<z.output<List>> =>
+  z.preprocess((value, context) => {
+    if (Array.isArray(value) && value.length > max) context.addIssue({ code: 'custom', message, continue: false });
+    return value;
+  }, list.max(max));
 
 const env = z.record(z.string(), withoutNul(z.string().max(LIMITS.commandLength))).superRefine((variables, context) => {
   const names = Object.keys(variables);
@@ -52,7 +62,9 @@ const budgets = {
 const prompt = z
   .string({ error: 'Give `prompt` as text that says what the agent should do' })
   .max(LIMITS.promptLength)
-  .regex(/\S/, 'The prompt is empty. Say what the agent should do');
+  .regex(/\S/, 'The prompt is empty. Say what the agent should do')
+  // Cutting text to a length can leave half an emoji, and providers refuse a request that holds one.
+  .overwrite((text) => text.toWellFormed());
 
 /** What a batch's `defaults` can hold: every field of a job but its own name. */
 export const jobDefaultsSchema = settingsSchema
@@ -64,10 +76,11 @@ export const jobDefaultsSchema = settingsSchema
     setup: command.describe('A shell command that readies each new workspace'),
     verify: command.describe('A shell command that must pass before the work lands'),
     ...budgets,
-    fallback: z
-      .array(z.strictObject({ provider: name, model: name }))
-      .max(LIMITS.fallbacks)
-      .describe('Where to go on while the provider is parked or overloaded. Each must have the same `api`'),
+    fallback: listOfAtMost(
+      LIMITS.fallbacks,
+      `Give at most ${LIMITS.fallbacks} fallbacks`,
+      z.array(z.strictObject({ provider: name, model: name })),
+    ).describe('Where to go on while the provider is parked or overloaded. Each must have the same `api`'),
     priority: z.int().min(-LIMITS.priority).max(LIMITS.priority).describe('Higher runs first. Default: 0'),
     run_at: time.describe('The job does not start before this time'),
     metadata: metadata.describe('Your own data, returned unchanged'),
@@ -84,10 +97,11 @@ export const batchInputSchema = z
   .strictObject({ name, ...place, ...budgets, run_at: time, defaults: jobDefaultsSchema })
   .partial()
   .extend({
-    jobs: z
-      .array(jobInputSchema.partial(), { error: 'Give `jobs` as a list of jobs' })
-      .min(1, 'Give at least one job')
-      .max(LIMITS.jobsPerBatch, `Split the batch: it can hold at most ${LIMITS.jobsPerBatch} jobs`),
+    jobs: listOfAtMost(
+      LIMITS.jobsPerBatch,
+      `Split the batch: it can hold at most ${LIMITS.jobsPerBatch} jobs`,
+      z.array(jobInputSchema.partial(), { error: 'Give `jobs` as a list of jobs' }).min(1, 'Give at least one job'),
+    ),
   });
 export type BatchInput = z.infer<typeof batchInputSchema>;
 

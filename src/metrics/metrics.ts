@@ -14,6 +14,8 @@ interface CounterSpec {
   divisor?: number;
 }
 
+const NANO = 1e9;
+
 /** By the name under which the scripts in store/lua count them. */
 const COUNTERS: Record<string, CounterSpec> = {
   jobs_finished: {
@@ -40,10 +42,10 @@ const COUNTERS: Record<string, CounterSpec> = {
     labelNames: ['provider', 'model', 'type'],
   },
   nano_usd: {
-    name: 'sluice_cost_usd_total',
+    name: 'sluice_model_cost_usd_total',
     help: 'The cost of those tokens, where it is known',
     labelNames: ['provider', 'model'],
-    divisor: 1e9,
+    divisor: NANO,
   },
 };
 
@@ -74,5 +76,8 @@ export function renderMetrics(census: Census): Promise<string> {
     for (const label of known) counter.labels(label).inc(0);
     for (const { path, value } of counts) if (path[0] === source) counter.labels(...path.slice(1)).inc(value / divisor);
   }
+  // Without labels it exists from the start, so an alert on spending sees the first dollar.
+  const nanoUsd = counts.reduce((sum, { path, value }) => sum + (path[0] === 'nano_usd' ? value : 0), 0);
+  new Counter({ name: 'sluice_cost_usd_total', help: 'The known cost of all calls', registers }).inc(nanoUsd / NANO);
   return registry.metrics();
 }

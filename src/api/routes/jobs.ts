@@ -16,10 +16,12 @@ const listQuery = pageQuery.extend({
   state: z.enum(JOB_STATES).optional(),
 });
 
-const entrySchema = z.object({
-  type: z.enum(['start', 'reply', 'input']),
-  messages: z.array(z.record(z.string(), z.unknown())).describe('In the provider’s own format'),
-});
+const entrySchema = z
+  .object({
+    type: z.enum(['start', 'reply', 'input']),
+    messages: z.array(z.record(z.string(), z.unknown())).describe('In the provider’s own format'),
+  })
+  .meta({ additionalProperties: true });
 
 export function jobRoutes(app: App, { store, workspaces }: ApiContext): void {
   app.get(
