@@ -1,0 +1,124 @@
+import { expect, test } from 'vitest';
+import { LIMITS } from '../../src/jobs/limits.ts';
+import { TOKEN } from '../support/daemon.ts';
+import { startApi } from './support.ts';
+
+const has = (text) => expect.stringContaining(text);
+
+test('every documented route under /v1 needs the token, and no other does', async () => {
+  const api = await startApi();
+  const { paths } = await api.get('/openapi.json');
+  const routes = Object.entries(paths).flatMap(([path, methods]) => Object.keys(methods).map((verb) => [verb, path]));
+  routes.push(['get', '/v1/nothing'], ['get', '/docs'], ['get', '/openapi.json']);
+
+  for (const [verb, path] of routes) {
+    const { status } = await api.request(verb.toUpperCase(), path, undefined, { authorization: '' });
+    expect([path, status]).toEqual([path, path.startsWith('/v1/') ? 401 : 200]);
+  }
+  for (const authorization of [`Bearer ${TOKEN}x`, `Basic ${TOKEN}`, TOKEN, 'Bearer']) {
+    const { status, headers } = await api.request('POST', '/v1/jobs', '{broken', { authorization });
+    expect([status, headers.get('www-authenticate')]).toEqual([401, 'Bearer']);
+  }
+  expect((await api.request('GET', '/v1/jobs', undefined, { authorization: `bearer ${TOKEN}` })).status).toBe(200);
+});
+
+test('every kind of error is a problem document', async () => {
+  const api = await startApi();
+  const cases = [
+    [400, 'POST', '/v1/jobs', '{"prompt":'],
+    [400, 'POST', '/v1/jobs', '[]'],
+    [400, 'POST', '/v1/jobs'],
+    [400, 'GET', '/v1/jobs/%zz'],
+    [404, 'GET', '/v1/jobs/job_missing'],
+    [404, 'GET', '/v1/jobs/job_missing/transcript'],
+    [404, 'GET', '/v1/jobs/job_missing/diff'],
+    [404, 'POST', '/v1/batches/batch_missing/cancel'],
+    [404, 'GET', '/v1/events?job_id=job_missing'],
+    [404, 'GET', '/elsewhere'],
+    [415, 'POST', '/v1/jobs', 'prompt=a', { 'content-type': 'application/x-www-form-urlencoded' }],
+    [431, 'GET', '/v1/jobs', undefined, { 'x-long': 'a'.repeat(20_000) }],
+  ];
+  for (const [status, ...request] of cases) {
+    const { headers, body, ...answer } = await api.request(...request);
+    expect(headers.get('content-type')).toMatch(/^application\/problem\+json/);
+    expect([answer.status, body]).toMatchObject([status, { status, type: 'about:blank', detail: expect.any(String) }]);
+  }
+});
+
+test('a bad request points at each fault, guesses at unknown names, and leaves nothing behind', async () => {
+  const api = await startApi();
+  const job = { prompt: ' ', max_turn: 3, priority: 1.5, run_at: '2030-01-01T00:00:00', env: { 'a/b~': 'c' } };
+  expect(await api.faults('/v1/jobs', job)).toEqual({
+    '/prompt': has('empty'),
+    '/max_turn': has('Did you mean "max_turns"?'),
+    '/priority': has('int'),
+    '/run_at': has('offset'),
+    '/env/a~1b~0': has('letters'),
+  });
+  expect(await api.faults('/v1/batches', { defaults: { key: 'a' }, jobs: [{}, { promt: 'b' }] })).toEqual({
+    '/defaults/key': has('Unknown field'),
+    '/jobs/1/promt': has('"prompt"'),
+  });
+  expect(await api.faults('/v1/jobs?dryrun=true', { prompt: 'a' })).toEqual({ '/dryrun': has('Unknown field') });
+  expect(Object.keys(await api.faults('/v1/jobs?limit=1001&cursor=x&state=done&batch_id=a:b'))).toHaveLength(4);
+  expect((await api.get('/v1/jobs')).items).toEqual([]);
+});
+
+test('input past a limit is refused, however deep or long it is', async () => {
+  const api = await startApi();
+  const nested = (depth) => `{"prompt":"a","metadata":${'{"a":'.repeat(depth)}1${'}'.repeat(depth)}}`;
+  expect(await api.post('/v1/jobs', nested(LIMITS.metadataDepth))).toMatchObject({ state: 'queued' });
+  for (const depth of [LIMITS.metadataDepth + 1, 100_000]) {
+    expect(await api.faults('/v1/jobs', nested(depth))).toEqual({ '/metadata': has('levels deep') });
+  }
+
+  const tooMuch = {
+    prompt: 'a'.repeat(LIMITS.promptLength + 1),
+    verify: 'a'.repeat(LIMITS.commandLength + 1),
+    setup: 'a\0b',
+    key: 'a\nb',
+    metadata: { a: 'a'.repeat(LIMITS.metadataBytes) },
+    timeout_seconds: LIMITS.seconds + 1,
+    backoff_seconds: -1,
+    fallback: Array(LIMITS.fallbacks + 1).fill(0),
+  };
+  const pointers = Object.keys(tooMuch).map((field) => `/${field}`);
+  expect(Object.keys(await api.faults('/v1/jobs', tooMuch)).sort()).toEqual(pointers.sort());
+
+  const batchOf = (count) => ({ jobs: Array(count).fill(0) });
+  expect(await api.faults('/v1/batches', batchOf(0))).toEqual({ '/jobs': has('at least one') });
+  expect(Object.keys(await api.faults('/v1/batches', batchOf(500)))).toHaveLength(100);
+  expect(await api.faults('/v1/batches', batchOf(LIMITS.jobsPerBatch + 1))).toEqual({ '/jobs': has('Split') });
+});
+
+test('a body is read as editors and other programs write it', async () => {
+  const api = await startApi();
+  const json = '\ufeff{\r\n"prompt": "修复 café"\r\n}';
+  for (const bytes of [Buffer.from(json), Buffer.from(json, 'utf16le'), Buffer.from(json, 'utf16le').swap16()]) {
+    expect((await api.post('/v1/jobs', bytes)).prompt).toBe('修复 café');
+  }
+  expect(await api.faults('/v1/jobs', Buffer.from('{"prompt":"café"}', 'latin1'))).toEqual({ '': has('UTF-8') });
+  expect((await api.post('/v1/jobs', { prompt: 'Cut 😀'.slice(0, -1) })).prompt).toBe('Cut \ufffd');
+  for (const run_at of ['2999-01-01T08:00:00+08:00', '2999-01-01t00:00:00z', '2999-01-01 00:00:00.000000+00:00']) {
+    expect((await api.post('/v1/jobs', { prompt: 'a', run_at })).wake_at).toBe('2999-01-01T00:00:00.000Z');
+  }
+});
+
+test('the OpenAPI document describes the bodies, and what the routes really answer', async () => {
+  const api = await startApi();
+  const { paths, components } = await api.get('/openapi.json');
+  const bodyOf = (path) => paths[path].post.requestBody.content['application/json'].schema;
+  expect(bodyOf('/v1/jobs')).toMatchObject({ required: ['prompt'], properties: { run_at: { format: 'date-time' } } });
+  expect(bodyOf('/v1/batches')).toMatchObject({ required: ['jobs'], properties: { jobs: { type: 'array' } } });
+
+  const answers = {
+    Job: await api.post('/v1/jobs', { prompt: 'a' }),
+    Batch: await api.post('/v1/batches', { jobs: [{ prompt: 'a' }] }),
+    Problem: (await api.request('POST', '/v1/jobs', {})).body,
+  };
+  for (const [name, answer] of Object.entries(answers)) {
+    const { required, properties } = components.schemas[name];
+    expect(Object.keys(answer)).toEqual(expect.arrayContaining(required));
+    expect(Object.keys(properties)).toEqual(expect.arrayContaining(Object.keys(answer)));
+  }
+});

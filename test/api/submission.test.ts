@@ -1,0 +1,115 @@
+import { expect, test } from 'vitest';
+import { makeRepo } from '../support/repo.ts';
+import { tempDir } from '../support/temp.ts';
+import { PROVIDER, prompts, startApi } from './support.ts';
+
+const has = (text) => expect.stringContaining(text);
+
+test('a job overrides its batch, which overrides its agent, which overrides the defaults', async () => {
+  const api = await startApi({
+    config: {
+      defaults: { model: 'base', max_turns: 1, max_attempts: 1, timeout_seconds: 1, backoff_seconds: 1 },
+      agents: {
+        own: { model: 'agents', max_turns: 2, max_attempts: 2, timeout_seconds: 2 },
+        heir: { model: 'inherit' },
+      },
+    },
+  });
+  const batch = await api.post('/v1/batches', {
+    defaults: { prompt: 'Shared', agent: 'own', max_turns: 3, max_attempts: 3, env: { A: 'batch', B: 'batch' } },
+    jobs: [{ max_turns: 4, env: { B: 'job' } }, { model: 'inherit' }, { agent: 'heir' }, { model: 'jobs' }],
+  });
+
+  const { items } = await api.get(`/v1/jobs?batch_id=${batch.id}`);
+  expect(items[0]).toMatchObject({
+    prompt: 'Shared',
+    max_turns: 4,
+    max_attempts: 3,
+    timeout_seconds: 2,
+    backoff_seconds: 1,
+    max_output_tokens: 8192,
+    provider: 'main',
+    env: { A: 'batch', B: 'job' },
+  });
+  expect(items.map((job) => job.model)).toEqual(['agents', 'agents', 'base', 'jobs']);
+});
+
+test('what the configuration cannot run is refused, once, where it was written', async () => {
+  const api = await startApi({
+    config: {
+      providers: { main: PROVIDER, other: { ...PROVIDER, api: 'openai-chat' } },
+      defaults: { provider: 'main', model: 'unpriced' },
+    },
+  });
+  const faults = (fields) => api.faults('/v1/jobs', { prompt: 'a', ...fields });
+  expect(await faults({ agent: 'constructor' })).toEqual({ '/agent': has('general-purpose, explore, bash') });
+  expect(await faults({ provider: 'nope' })).toEqual({ '/provider': has('main, other') });
+  expect(await faults({ budget_usd: 1 })).toEqual({ '/budget_usd': has('unpriced') });
+  expect(await faults({ fallback: [{ provider: 'other', model: 'm' }] })).toEqual({
+    '/fallback/0/provider': has('same api'),
+  });
+
+  const jobs = [{ prompt: 'a', key: 'twin' }, { prompt: 'b', key: 'twin' }, {}];
+  expect(await api.faults('/v1/batches', { defaults: { agent: 'nope' }, jobs })).toEqual({
+    '/defaults/agent': has('no agent "nope"'),
+    '/jobs/1/key': has('/jobs/0'),
+    '/jobs/2/prompt': has('prompt'),
+  });
+  expect((await api.get('/v1/jobs')).items).toEqual([]);
+  expect((await api.get('/v1/batches')).items).toEqual([]);
+});
+
+test('a bad repo, base or branch says which, and a good base is pinned', async () => {
+  const api = await startApi();
+  const repo = makeRepo();
+  const cases = [
+    ['/repo', { repo: tempDir() }],
+    ['/repo', { repo: `${repo.path}/missing` }],
+    ['/base', { repo: repo.path, base: 'missing' }],
+    ['/branch', { repo: repo.path, branch: 'two..dots' }],
+    ['/branch', { repo: repo.path, branch: 'main' }],
+    ['/branch', { branch: 'no-repo' }],
+  ];
+  for (const [pointer, place] of cases) {
+    expect(Object.keys(await api.faults('/v1/jobs', { prompt: 'a', ...place }))).toEqual([pointer]);
+    expect(Object.keys(await api.faults('/v1/batches', { jobs: prompts(2), ...place }))).toEqual([pointer]);
+  }
+
+  const batch = await api.post('/v1/batches', { repo: repo.path, jobs: prompts(1) });
+  const branch = `sluice/${batch.id}`;
+  expect(batch.branch).toBe(branch);
+  expect((await api.get('/v1/jobs')).items).toMatchObject([
+    { branch, base_commit: repo.git('rev-parse', 'HEAD').trim() },
+  ]);
+});
+
+test('an idempotency key gives one object, however the repeats race', async () => {
+  const api = await startApi();
+  const send = (path, key, body) => api.request('POST', path, body, { 'idempotency-key': key });
+  for (const [path, body] of [
+    ['/v1/jobs', { prompt: 'a' }],
+    ['/v1/batches', { jobs: prompts(3) }],
+  ]) {
+    const answers = await Promise.all(Array.from({ length: 10 }, () => send(path, path, body)));
+    const seen = answers.map(({ status, headers }) => `${status} ${headers.get('location')}`);
+    expect(new Set(seen)).toEqual(new Set([`201 ${path}/${answers[0].body.id}`]));
+  }
+  const rivals = await Promise.all(prompts(3).map((job) => send('/v1/jobs', 'contested', job)));
+
+  expect(rivals.map(({ status }) => status).sort((a, b) => a - b)).toEqual([201, 422, 422]);
+  expect((await send('/v1/batches', '/v1/jobs', { jobs: prompts(1) })).status).toBe(422);
+  expect((await api.get('/v1/jobs')).items).toHaveLength(5);
+  expect(await api.redis.client.keys('sluice:intake:*')).toEqual([]);
+});
+
+test('a repeat may order its fields differently, and succeeds though the repository has changed', async () => {
+  const api = await startApi();
+  const repo = makeRepo();
+  const send = (body) => api.request('POST', '/v1/jobs', body, { 'idempotency-key': 'k' });
+  const first = await send({ prompt: 'a', repo: repo.path, branch: 'work', metadata: { a: 1, b: 2 } });
+  repo.git('checkout', '-b', 'work');
+
+  const again = await send({ metadata: { b: 2, a: 1 }, branch: 'work', repo: repo.path, prompt: 'a' });
+
+  expect([again.status, again.body]).toEqual([201, first.body]);
+});

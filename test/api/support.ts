@@ -1,0 +1,112 @@
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { join } from 'node:path';
+import { createParser } from 'eventsource-parser';
+import { stringify } from 'smol-toml';
+import { onTestFinished } from 'vitest';
+import { buildApp } from '../../src/api/app.ts';
+import { readEnvironment } from '../../src/config/environment.ts';
+import { fleetLimitsOf } from '../../src/config/fleet.ts';
+import { loadSetup } from '../../src/config/setup.ts';
+import { workspacesOf } from '../../src/workspace/local.ts';
+import { TOKEN } from '../support/daemon.ts';
+import { silent, startStore } from '../support/redis.ts';
+import { tempDir } from '../support/temp.ts';
+import { until } from '../support/until.ts';
+
+export const PROVIDER = { api: 'anthropic', base_url: 'http://127.0.0.1/never-called' };
+
+/** The API in this process, with no worker and no chores. Only a store that is not patient answers 503. */
+export async function startApi({ config = {}, redis, patient = true } = {}) {
+  const home = tempDir();
+  const file = { providers: { main: PROVIDER }, defaults: { model: 'test-model' }, ...config };
+  writeFileSync(join(home, 'sluice.toml'), stringify(file));
+  const setup = loadSetup(readEnvironment({ HOME: home, PATH: process.env.PATH }, home));
+  const { store, redis: server } = await startStore({ redis, patient });
+  await store.limits.publish(fleetLimitsOf(setup.config));
+  const app = await buildApp({ config: setup.config, store, workspaces: workspacesOf(setup) }, TOKEN, silent);
+  const url = await app.listen({ host: '127.0.0.1', port: 0 });
+  onTestFinished(() => {
+    app.server.closeAllConnections();
+    return app.close();
+  });
+
+  async function request(method, path, body, headers = {}) {
+    const response = await fetch(url + path, {
+      method,
+      headers: { authorization: `Bearer ${TOKEN}`, 'content-type': 'application/json', ...headers },
+      body: typeof body === 'object' && !Buffer.isBuffer(body) ? JSON.stringify(body) : body,
+    });
+    const isJson = response.headers.get('content-type')?.includes('json');
+    return { status: response.status, headers: response.headers, body: await response[isJson ? 'json' : 'text']() };
+  }
+
+  async function ok(method, path, body) {
+    const { status, body: answer } = await request(method, path, body);
+    if (status >= 300) throw new Error(`${method} ${path} gave ${status}: ${JSON.stringify(answer)}`);
+    return answer;
+  }
+
+  return {
+    url,
+    store,
+    redis: server,
+    request,
+    get: (path) => ok('GET', path),
+    post: (path, body) => ok('POST', path, body),
+    /** The details of a 400, by pointer. */
+    async faults(path, body) {
+      const { status, body: answer } = await request(body === undefined ? 'GET' : 'POST', path, body);
+      if (status !== 400) throw new Error(`Expected 400 and got ${status}: ${JSON.stringify(answer).slice(0, 500)}`);
+      return Object.fromEntries(answer.errors.map(({ pointer, detail }) => [pointer, detail]));
+    },
+  };
+}
+
+export const prompts = (count) => Array.from({ length: count }, (_, i) => ({ prompt: `Job ${i}` }));
+
+/** Subscribes to events, and returns a function that waits for the first `count` of them. */
+export async function subscribe({ url }, query = '', headers = {}) {
+  const response = await fetch(`${url}/v1/events${query}`, {
+    headers: { authorization: `Bearer ${TOKEN}`, ...headers },
+  });
+  const events = [];
+  const parser = createParser({ onEvent: ({ id, event, data }) => events.push({ id, event, ...JSON.parse(data) }) });
+  const sink = new WritableStream({ write: (text) => parser.feed(text) });
+  // The stream breaks when the test ends and takes the server with it.
+  response.body
+    .pipeThrough(new TextDecoderStream())
+    .pipeTo(sink)
+    .catch(() => {});
+  return (count) => until(`${count} events`, () => events.length >= count && events.slice(0, count));
+}
+
+/** A link to `redis` that can fail at a chosen command. */
+export async function startLink(redis) {
+  let trap;
+  const server = createServer((client) => {
+    const upstream = connect(redis.socket);
+    const cut = () => [client, upstream].forEach((end) => end.destroy());
+    for (const end of [client, upstream]) end.on('error', cut).on('close', cut);
+    let held = false;
+    upstream.on('data', (bytes) => held || client.write(bytes));
+    client.on('data', (bytes) => {
+      if (held) return;
+      if (!trap?.pattern.test(bytes.toString())) return void upstream.write(bytes);
+      held = true;
+      trap.spring({ deliver: () => upstream.write(bytes), cut });
+      trap = undefined;
+    });
+  });
+  const socket = join(tempDir(), 'link.sock');
+  await once(server.listen(socket), 'listening');
+  onTestFinished(() => void server.close());
+
+  return {
+    socket,
+    url: `unix://${socket}`,
+    /** Holds back the next command that matches, after which nothing more passes either way on its connection. */
+    hold: (pattern) => new Promise((spring) => (trap = { pattern, spring })),
+  };
+}
