@@ -1,6 +1,6 @@
 import swagger from '@fastify/swagger';
 import swaggerUi from '@fastify/swagger-ui';
-import { createJsonSchemaTransform, createJsonSchemaTransformObject } from 'fastify-type-provider-zod';
+import { jsonSchemaTransform, jsonSchemaTransformObject } from 'fastify-type-provider-zod';
 import { z } from 'zod';
 import { version } from '../config/version.ts';
 import { batchSchema, eventSchema, jobSchema } from '../jobs/job.ts';
@@ -17,9 +17,7 @@ const NAMED = { Job: jobSchema, Batch: batchSchema, Event: eventSchema, Problem:
 
 /** Describes every route that is added after it, at /openapi.json and as a page at /docs. */
 export async function registerOpenApi(app: App): Promise<void> {
-  const schemaRegistry = z.registry<{ id?: string }>();
-  for (const [id, schema] of Object.entries(NAMED)) schemaRegistry.add(schema, { id });
-  const transform = createJsonSchemaTransform({ schemaRegistry });
+  for (const [id, schema] of Object.entries(NAMED)) z.globalRegistry.add(schema, { id });
 
   await app.register(swagger, {
     openapi: {
@@ -32,9 +30,9 @@ export async function registerOpenApi(app: App): Promise<void> {
       components: { securitySchemes: { token: { type: 'http', scheme: 'bearer' } } },
       security: [{ token: [] }],
     },
-    transformObject: createJsonSchemaTransformObject({ schemaRegistry }),
+    transformObject: jsonSchemaTransformObject,
     transform: ({ schema, ...route }) =>
-      transform({
+      jsonSchemaTransform({
         ...route,
         schema: { ...schema, response: { ...(schema?.response ?? { 200: z.string() }), default: PROBLEM } },
       }),

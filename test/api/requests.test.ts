@@ -108,7 +108,10 @@ test('the OpenAPI document describes the bodies, and what the routes really answ
   const api = await startApi();
   const { paths, components } = await api.get('/openapi.json');
   const bodyOf = (path) => paths[path].post.requestBody.content['application/json'].schema;
-  expect(bodyOf('/v1/jobs')).toMatchObject({ required: ['prompt'], properties: { run_at: { format: 'date-time' } } });
+  expect(bodyOf('/v1/jobs')).toMatchObject({
+    required: ['prompt'],
+    properties: { run_at: { format: 'date-time', description: has('start') } },
+  });
   expect(bodyOf('/v1/batches')).toMatchObject({ required: ['jobs'], properties: { jobs: { type: 'array' } } });
 
   const answers = {

@@ -86,10 +86,7 @@ test('a bad repo, base or branch says which, and a good base is pinned', async (
 test('an idempotency key gives one object, however the repeats race', async () => {
   const api = await startApi();
   const send = (path, key, body) => api.request('POST', path, body, { 'idempotency-key': key });
-  for (const [path, body] of [
-    ['/v1/jobs', { prompt: 'a' }],
-    ['/v1/batches', { jobs: prompts(3) }],
-  ]) {
+  for (const [path, body] of Object.entries({ '/v1/jobs': { prompt: 'a' }, '/v1/batches': { jobs: prompts(3) } })) {
     const answers = await Promise.all(Array.from({ length: 10 }, () => send(path, path, body)));
     const seen = answers.map(({ status, headers }) => `${status} ${headers.get('location')}`);
     expect(new Set(seen)).toEqual(new Set([`201 ${path}/${answers[0].body.id}`]));

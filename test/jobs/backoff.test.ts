@@ -7,25 +7,27 @@ const CAP_MS = 15 * 60_000;
 const firstMs = fc.oneof(fc.nat(60_000), fc.nat(LIMITS.seconds * 1000));
 const failures = fc.oneof(fc.integer({ min: 1, max: 12 }), fc.integer({ min: 1, max: 100_000 }));
 const chance = fc.double({ min: 0, max: 1, maxExcluded: true, noNaN: true });
-const holds = (property) => fc.assert(property, { seed: 1, numRuns: 1000 });
+const SEEDED = { seed: 1, numRuns: 1000 };
 
 test('the delay starts as asked, and doubles up to the cap', () => {
-  holds(
+  fc.assert(
     fc.property(firstMs, failures, (first, count) => {
       expect(backoffMs(first, 1, 0)).toBe(first);
       expect(backoffMs(first, count + 1, 0)).toBe(Math.min(2 * backoffMs(first, count, 0), Math.max(first, CAP_MS)));
     }),
+    SEEDED,
   );
 });
 
 test('jitter gives whole milliseconds, and only adds, up to a quarter', () => {
-  holds(
+  fc.assert(
     fc.property(firstMs, failures, chance, (first, count, luck) => {
       const [plain, jittered] = [backoffMs(first, count, 0), backoffMs(first, count, luck)];
       expect(Number.isSafeInteger(jittered)).toBe(true);
       expect(jittered).toBeGreaterThanOrEqual(plain);
       expect(jittered).toBeLessThanOrEqual(Math.ceil(plain * 1.25));
     }),
+    SEEDED,
   );
   expect(backoffMs(1000, 1, 0.5)).toBe(1125);
 });
