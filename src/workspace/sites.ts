@@ -45,7 +45,7 @@ export class Sites {
     const key = createHash('sha256').update(`${format} ${repo}`).digest('hex').slice(0, 20);
     const slot = await (reuse ? this.#slots.claim(key) : this.#slots.create(key));
     try {
-      const mirror = new Mirror(join(this.#mirrors, key), new Remote(repo, this.#env), this.#fetches);
+      const mirror = new Mirror(this.#git, join(this.#mirrors, key), new Remote(repo, this.#env), this.#fetches);
       await mirror.use(format, join(slot.path, 'mirror'));
       return { slot, mirror, store: await Store.create(this.#git, join(slot.path, 'control'), format, mirror) };
     } catch (error) {

@@ -72,7 +72,13 @@ test('opens a clean checkout of any commit without some others, and gives their 
   const { here, target, commits, without } = await history({ a: '0\n' }, scripts);
   const [first, empty, third, last] = commits;
   const patches = (await here.diffOfCommits(target, [third, first])).toString();
-  expect(patches.match(/^(diff .*|[+-]\d|\w{40})$/gm)).toEqual(['diff --git a/b b/b', '+2', 'diff --git a/a b/a', '-0', '+1']);
+  expect(patches.match(/^(diff .*|[+-]\d|\w{40})$/gm)).toEqual([
+    'diff --git a/b b/b',
+    '+2',
+    'diff --git a/a b/a',
+    '-0',
+    '+1',
+  ]);
 
   const partial = await without([first, empty, last], third);
   expect(partial.tip).toBe(third);

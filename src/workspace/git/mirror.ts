@@ -18,6 +18,9 @@ const FETCH_TRIES = 8;
 /** Past these counts, finding an object costs more than repacking does. */
 const MAX_PACKS = 20;
 const MAX_LOOSE_OBJECTS_PER_FOLDER = 8;
+/** As in git's own fetch: a pack for every small commit would slow each lookup. */
+const MIN_OBJECTS_PER_PACK = 100;
+const OBJECT_COUNT_OFFSET = 8;
 const ABANDONED_MS = 24 * 3_600_000;
 
 /**
@@ -31,14 +34,16 @@ export class Mirror implements Lender {
   readonly shallow: string;
   readonly remote: Remote;
   readonly #dir: string;
+  readonly #git: Git;
   readonly #marks: string;
   readonly #fetches: SharedWork;
 
-  constructor(dir: string, remote: Remote, fetches: SharedWork) {
+  constructor(git: Git, dir: string, remote: Remote, fetches: SharedWork) {
     this.objects = join(dir, 'objects');
     this.shallow = join(dir, 'shallow');
     this.remote = remote;
     this.#dir = dir;
+    this.#git = git.with({ GIT_DIR: dir });
     this.#marks = join(dir, 'refs/heads');
     this.#fetches = fetches;
   }
@@ -68,6 +73,23 @@ export class Mirror implements Lender {
     if (tips.length > 0) await this.#download(tips, signal);
   }
 
+  /** Takes in a commit from a thin pack against `parent`, which spares a fetch of it once it has been pushed. */
+  async add(parent: string, pack: Buffer): Promise<void> {
+    await this.fetch(parent);
+    const isSmall = pack.readUInt32BE(OBJECT_COUNT_OFFSET) < MIN_OBJECTS_PER_PACK;
+    await this.#git.bytes(isSmall ? ['unpack-objects', '-q'] : ['index-pack', '--stdin', '--fix-thin'], {
+      input: pack,
+    });
+  }
+
+  /** Records that the repository has `commit`, and that all which it reaches is here. */
+  async mark(commit: string): Promise<void> {
+    const draft = join(this.objects, `tmp_mark_${randomUUID()}`);
+    await writeFile(draft, `${commit}\n`, { flush: true });
+    await rename(draft, join(this.#marks, commit));
+    await this.#forgetOldMarks();
+  }
+
   async #fetchAndMark(commit: string, signal: AbortSignal): Promise<void> {
     try {
       await this.#download([commit], signal);
@@ -82,10 +104,7 @@ export class Mirror implements Lender {
         );
       });
     }
-    const draft = join(this.objects, `tmp_mark_${randomUUID()}`);
-    await writeFile(draft, `${commit}\n`, { flush: true });
-    await rename(draft, join(this.#marks, commit));
-    await this.#forgetOldMarks();
+    await this.mark(commit);
   }
 
   async #download(ids: string[], signal: AbortSignal): Promise<void> {

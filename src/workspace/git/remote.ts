@@ -44,11 +44,17 @@ export class Remote {
     return (await this.#list(['--heads'], [ref], signal)).ids.get(ref);
   }
 
+  /** The tip of `branch`, with as much of a listing as `objectionTo` needs. */
+  async inspect(branch: string): Promise<{ tip: string | undefined; listing: Listing }> {
+    const ref = `refs/heads/${branch}`;
+    const listing = await this.#list([], ['HEAD', ref]);
+    return { tip: listing.ids.get(ref), listing };
+  }
+
   /** Why moving `branch` could disturb a checkout or another branch, if it could. */
-  async objectionTo(branch: string, listing?: Listing): Promise<string | undefined> {
+  async objectionTo(branch: string, { aliases }: Listing): Promise<string | undefined> {
     const ref = `refs/heads/${branch}`;
     const mend = 'Choose another branch, and merge it when the work is done.';
-    const { aliases } = listing ?? (await this.#list([], ['HEAD', ref]));
     if (aliases.has(ref)) return `The branch "${branch}" is another name for ${aliases.get(ref)}. ${mend}`;
     if (!this.inside) {
       // The protocol does not tell a bare repository from one with files, so HEAD is taken to be checked out.

@@ -3,6 +3,7 @@ import { rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { failure, type Git, joinRecords } from './git.ts';
 import { createGitDir, type ObjectFormat } from './git-dir.ts';
+import { Recent } from './recent.ts';
 import { type Change, type Edit, type Entry, listTree, parseChanges, readContents } from './trees.ts';
 
 /** An object to start a walk from. A blob comes with its path. */
@@ -37,6 +38,8 @@ export class Store {
   readonly git: Git;
   readonly format: ObjectFormat;
   readonly lender: Lender | undefined;
+  readonly #changes = new Recent<readonly Change[]>();
+  readonly #wraps = new Recent<string>();
 
   private constructor(git: Git, dir: string, format: ObjectFormat, lender: Lender | undefined) {
     this.dir = dir;
@@ -65,8 +68,11 @@ export class Store {
     return listTree(this.git, tree);
   }
 
-  async changes(from: string, to: string): Promise<Change[]> {
-    return parseChanges(await this.git.bytes([...DIFF, from, to])).flat();
+  /** Both ends are given by id, never by a name that could move. */
+  changes(from: string, to: string): Promise<readonly Change[]> {
+    return this.#changes.get(`${from} ${to}`, async () =>
+      parseChanges(await this.git.bytes([...DIFF, from, to])).flat(),
+    );
   }
 
   /** What each of `commits` changed, in their order. */
@@ -113,7 +119,8 @@ export class Store {
 
   /** A commit that only gives `tree` a place in the graph. It is the same on every machine, and never lands. */
   wrap(tree: string, parent?: string): Promise<string> {
-    return this.git.with(FIXED_DATES).text(['commit-tree', tree, ...(parent ? ['-p', parent] : [])]);
+    const args = ['commit-tree', tree, ...(parent ? ['-p', parent] : [])];
+    return this.#wraps.get(args.join(' '), () => this.git.with(FIXED_DATES).text(args));
   }
 
   /** All that `roots` reach and `known` do not, as deltas against the latter. Undefined if it exceeds `maxBytes`. */

@@ -22,22 +22,23 @@ export async function push(store: Store, mirror: Mirror, target: Target, proposa
   let last: Result | undefined;
   try {
     for (;;) {
-      const tip = await mirror.tip(target.branch);
+      const { tip, listing } = await mirror.remote.inspect(target.branch);
       if ((tip ?? target.base_commit) !== header.parent) {
+        if (tip) await mirror.fetch(tip);
         return { kind: tip && (await contains(store, tip, proposal.commit)) ? 'landed' : 'outrun' };
       }
       if (last && !(await shouldRetry(last, pauses))) return explain(last);
 
-      const objection = await mirror.remote.objectionTo(target.branch);
+      const objection = await mirror.remote.objectionTo(target.branch, listing);
       if (objection) return { kind: 'refused', message: objection };
-      if (!last) {
-        await mirror.fetch(header.parent);
-        await store.unpack(pack);
-      }
+      if (!last) await mirror.add(header.parent, pack);
       // The branch is at the commit's parent and must still be, so this is a fast-forward. A plain push would also
       // succeed on a branch that the user had just reset, and bring back what they took off it.
       last = await mirror.remote.push(store.dir, target.branch, tip, proposal.commit);
-      if (last.code === 0) return { kind: 'landed' };
+      if (last.code !== 0) continue;
+      // Without the mark the commit is merely fetched again, and that must not cast doubt on a landing.
+      await mirror.mark(proposal.commit).catch(() => {});
+      return { kind: 'landed' };
     }
   } catch (error) {
     if (error instanceof GitError) return { kind: 'unknown', message: error.message };

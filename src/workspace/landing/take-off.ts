@@ -97,7 +97,7 @@ class Draft {
     return this.#tree;
   }
 
-  #record(edits: Edit[]): void {
+  #record(edits: readonly Edit[]): void {
     for (const { path, after } of edits) {
       if (after) this.#entries.set(path, after);
       else this.#entries.delete(path);
