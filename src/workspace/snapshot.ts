@@ -1,8 +1,11 @@
 import { GitError } from './errors.ts';
+import { locate, readable, statOf } from './files/disk.ts';
 import { rootsOf } from './files/git-state.ts';
 import { encode, identify, type Saved } from './format.ts';
 import type { Store } from './git/store.ts';
 import type { Snapshot } from './types.ts';
+
+const LARGEST_FILES_NAMED = 3;
 
 /** Undefined if it would take more than `maxBytes`. */
 export async function packSnapshot(store: Store, saved: Saved, maxBytes?: number): Promise<Snapshot | undefined> {
@@ -19,4 +22,14 @@ export async function composeSnapshot(store: Store, state: Pick<Saved, 'start' |
   const snapshot = await packSnapshot(store, { start, tree, emptyFolders: [], git, residue: [], conflicts: [] });
   if (!snapshot) throw new GitError('The commits change too much to be taken off at once.');
   return snapshot;
+}
+
+/** The changed files in `root` that do most to make a snapshot too large, with their sizes. */
+export async function largestFiles(store: Store, { start, tree }: Saved, root: string): Promise<string[]> {
+  const sizes: { path: string; size: number }[] = [];
+  for (const { path, after } of await store.changes(start, tree)) {
+    if (after) sizes.push({ path, size: (await statOf(locate(root, path)))?.size ?? 0 });
+  }
+  const largest = sizes.sort((a, b) => b.size - a.size).slice(0, LARGEST_FILES_NAMED);
+  return largest.map(({ path, size }) => `${readable(path)} (${size} bytes)`);
 }

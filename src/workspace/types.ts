@@ -80,7 +80,7 @@ export interface Workspace {
   snapshot(previous?: Snapshot): Promise<Snapshot>;
   /**
    * Like `snapshot`, but first puts each path that `allows` refuses back as it was at the start, or as `setup` left it.
-   * Files in conflict and their notes are always allowed.
+   * Files in conflict and their notes are always allowed. A child must `markSetUp` to keep its parent's changes.
    */
   confine(allows: (path: string) => boolean, previous?: Snapshot): Promise<{ snapshot: Snapshot; undone: string[] }>;
   /** Makes all that is saved as it was in `snapshot` (as at the start, without one). Ignored files stay. */

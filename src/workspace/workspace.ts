@@ -4,7 +4,7 @@ import { SnapshotTooLarge } from './errors.ts';
 import { AgentGit, type Start } from './files/agent-git.ts';
 import { Checkout, type Files } from './files/checkout.ts';
 import { confine } from './files/confine.ts';
-import { asBytes, locate, readable, remove, statOf } from './files/disk.ts';
+import { asBytes, readable, remove } from './files/disk.ts';
 import { type GitState, trackedBy, unstaged } from './files/git-state.ts';
 import type { Maker } from './files/private-files.ts';
 import { identify, type Saved } from './format.ts';
@@ -14,10 +14,8 @@ import { prepare } from './landing/prepare.ts';
 import { rebase } from './landing/rebase.ts';
 import { pathsChanged } from './landing/work.ts';
 import type { Origin } from './origin.ts';
-import { packSnapshot } from './snapshot.ts';
+import { largestFiles, packSnapshot } from './snapshot.ts';
 import type { CommitNote, Prepared, Snapshot, Workspace } from './types.ts';
-
-const LARGEST_FILES_NAMED = 3;
 
 export class GitWorkspace implements Workspace {
   readonly root: string;
@@ -201,8 +199,9 @@ export class GitWorkspace implements Workspace {
     const id = identify(saved);
     this.#latest = { id, saved };
     if (id === previous?.id) return previous;
-    const snapshot = await packSnapshot(this.#origin.store, saved, this.#maxBytes);
-    if (!snapshot) throw new SnapshotTooLarge(this.#maxBytes, await this.#largest(saved));
+    const { store } = this.#origin;
+    const snapshot = await packSnapshot(store, saved, this.#maxBytes);
+    if (!snapshot) throw new SnapshotTooLarge(this.#maxBytes, await largestFiles(store, saved, this.root));
     return snapshot;
   }
 
@@ -229,14 +228,5 @@ export class GitWorkspace implements Workspace {
     const tracked = trackedBy(git, this.#start.entries);
     for (const path of this.#conflicts) tracked.add(path);
     return tracked;
-  }
-
-  async #largest({ start, tree }: Saved): Promise<string[]> {
-    const sizes: { path: string; size: number }[] = [];
-    for (const { path, after } of await this.#origin.store.changes(start, tree)) {
-      if (after) sizes.push({ path, size: (await statOf(locate(this.root, path)))?.size ?? 0 });
-    }
-    const largest = sizes.sort((a, b) => b.size - a.size).slice(0, LARGEST_FILES_NAMED);
-    return largest.map(({ path, size }) => `${readable(path)} (${size} bytes)`);
   }
 }

@@ -39,6 +39,14 @@ test('stray ignore rules neither hide work nor expose ignored files', async () =
   expect(Object.keys(contentsOf(root))).toEqual(expect.arrayContaining(Object.keys(ignored)));
 });
 
+test('an ignored file that was added by force is unstaged, and stays', async () => {
+  const { workspace } = await project({ '.gitignore': 'deps/\n' });
+  write(workspace.root, { 'deps/x': 'installed' });
+  sh(workspace.root, 'git add -f .');
+  expect((await workspace.confine(inSrc)).undone).toEqual(['deps/x']);
+  expect(sh(workspace.root, 'git status -s; cat deps/x')).toBe('installed');
+});
+
 test('a huge stray file is undone whether it is loose, staged or committed', async () => {
   const { workspace } = await project({ 'src/a': 'a' }, { maxSnapshotBytes: 20_000 });
   for (const command of ['true', 'git add -A', 'git add -A; git commit -qm all']) {

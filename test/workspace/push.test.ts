@@ -119,3 +119,10 @@ test.each(['updateInstead', 'ignore'])('refuses a checked-out branch under denyC
   });
   expect(repo.commitsOn(BRANCH)).toBe(0);
 });
+
+test('the next job starts from a commit of many files that was pushed from this machine', async () => {
+  const job = await project();
+  await landRival(job, 'for n in $(seq 150); do echo $n > file$n; done');
+  const next = await job.here.open(job.target);
+  expect(sh(next.root, 'git fsck --no-dangling; cat file150')).toBe('150\n');
+});

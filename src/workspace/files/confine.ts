@@ -43,6 +43,15 @@ export async function confine(store: Store, checkout: Checkout, bounds: Bounds):
       return { files: { ...files, tree: await store.edit(files.tree, repairs) }, residue, undone };
     }
 
+    // An ignored file that was added by force may be one that `setup` made, so untracking is tried before removal.
+    const fromSetup = new Set(residue.map(({ path }) => path));
+    const added = repairs.filter(({ path, after }) => !after && tracked.has(path) && !fromSetup.has(path));
+    for (const { path } of added) {
+      tracked.delete(path);
+      undone.add(path);
+    }
+    if (added.length > 0) continue;
+
     // Under stray rules, work may be hidden and ignored files may look like strays. So the rules go first, alone.
     const rules = [...hiders, ...repairs.filter(({ path }) => isIgnoreFile(path))];
     const edits = rules.length > 0 ? outermost(rules) : repairs;
