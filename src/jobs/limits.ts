@@ -19,6 +19,10 @@ export const LIMITS = {
   /** Node's timers overflow after 24 days. */
   seconds: 14 * 24 * 3600,
   fallbacks: 16,
+  scopeEntries: 5000,
+  locks: 64,
+  templates: 1000,
+  stage: 1_000_000,
   /** Money is counted in whole billionths of a dollar, and a double holds whole numbers exactly up to 9e15. */
   usd: 9_000_000,
   tokens: 1e13,

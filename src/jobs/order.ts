@@ -1,0 +1,87 @@
+import TinyQueue from 'tinyqueue';
+import { type Fault, MAX_FAULTS } from './faults.ts';
+
+export interface Orderable {
+  key?: string;
+  depends_on?: string[];
+  stage?: number;
+}
+
+export interface Ordering {
+  /** The jobs' positions, in the order in which they take overlapping scopes. */
+  order: number[];
+  /** Their paths start with a job's position. */
+  faults: Fault[];
+}
+
+const NAMED_IN_A_CYCLE = 20;
+
+/**
+ * Fixes one order for a batch: by stage, then dependencies, then position. Every wait between jobs follows it, so
+ * none can form a ring. `earlier` gives the stage of each key that is already in the batch.
+ */
+export function orderJobs(jobs: Orderable[], earlier: ReadonlyMap<string, number> = new Map()): Ordering {
+  const faults: Fault[] = [];
+  const stageOf = (position: number): number => jobs[position]?.stage ?? 0;
+
+  const positions = new Map<string, number>();
+  for (const [position, { key }] of jobs.entries()) {
+    if (key === undefined) continue;
+    if (positions.has(key) || earlier.has(key))
+      faults.push({
+        path: [position, 'key'],
+        detail: `Another job of the batch has the key "${key}". Give each its own`,
+      });
+    else positions.set(key, position);
+  }
+
+  const needs = jobs.map(({ depends_on = [], stage = 0 }, position) =>
+    [...new Set(depends_on)].flatMap((key) => {
+      const other = positions.get(key);
+      const detail = dependencyFault(key, stage, other === undefined ? earlier.get(key) : stageOf(other));
+      if (detail) faults.push({ path: [position, 'depends_on', depends_on.indexOf(key)], detail });
+      return other === undefined || detail ? [] : [other];
+    }),
+  );
+
+  const dependents = jobs.map((): number[] => []);
+  for (const [position, others] of needs.entries()) for (const other of others) dependents[other]?.push(position);
+  const unmet = needs.map((others) => others.length);
+  const free = [...jobs.keys()].filter((position) => unmet[position] === 0);
+  const ready = new TinyQueue(free, (a, b) => stageOf(a) - stageOf(b) || a - b);
+  const order: number[] = [];
+  for (let next = ready.pop(); next !== undefined; next = ready.pop()) {
+    order.push(next);
+    for (const dependent of dependents[next] ?? []) {
+      unmet[dependent] = (unmet[dependent] ?? 0) - 1;
+      if (unmet[dependent] === 0) ready.push(dependent);
+    }
+  }
+
+  if (order.length < jobs.length) faults.push(cycleFault(jobs, needs, unmet));
+  return { order, faults: faults.slice(0, MAX_FAULTS) };
+}
+
+function dependencyFault(key: string, stage: number, itsStage: number | undefined): string | undefined {
+  if (itsStage === undefined) return `No job of the batch has the key "${key}". Name a job by its \`key\``;
+  return itsStage > stage
+    ? `"${key}" is in stage ${itsStage}, which starts only after this job's stage ${stage}. Move one of them`
+    : undefined;
+}
+
+/** Every job that was left out needs another that was, so following those must come round. */
+function cycleFault(jobs: Orderable[], needs: number[][], unmet: number[]): Fault {
+  const walk = new Set<number>();
+  let at = unmet.findIndex(Boolean);
+  while (!walk.has(at)) {
+    walk.add(at);
+    at = needs[at]?.find((other) => unmet[other]) ?? at;
+  }
+  const steps = [...walk];
+  const keys = steps.slice(steps.indexOf(at)).map((position) => `"${jobs[position]?.key}"`);
+  const shown = keys.length > NAMED_IN_A_CYCLE ? [...keys.slice(0, NAMED_IN_A_CYCLE), '…'] : keys;
+  return {
+    path: [at, 'depends_on'],
+    detail: `The dependencies form a cycle: ${[...shown, keys[0]].join(' → ')}. Remove one of them`,
+  };
+}
