@@ -1,46 +1,47 @@
 import type { Logger } from 'pino';
+import { Briefing } from '../src/agents/briefing.ts';
 import { runBuiltIn } from '../src/agents/builtin/loop.ts';
+import { runCheck } from '../src/agents/check.ts';
+import { Children } from '../src/agents/children.ts';
 import { Desk } from '../src/agents/desk.ts';
 import type { Runner, Session } from '../src/agents/runner.ts';
 import type { Config } from '../src/config/config.ts';
-import type { Redact } from '../src/config/secrets.ts';
 import type { Gate } from '../src/gate/gate.ts';
 import type { JobResult } from '../src/jobs/job.ts';
 import { AttemptOver, fail, failed, type Outcome } from '../src/jobs/outcome.ts';
 import { routesOf } from '../src/jobs/routes.ts';
-import { messageOf } from '../src/jobs/text.ts';
+import { clip, messageOf } from '../src/jobs/text.ts';
 import type { Attempt } from '../src/store/attempts.ts';
+import type { Family } from '../src/store/family.ts';
+import { PushInDoubt, PushRefused } from '../src/workspace/branches.ts';
 import { SnapshotTooLarge } from '../src/workspace/errors.ts';
-import type { Shells } from '../src/workspace/shell/types.ts';
-import type { Workspaces } from '../src/workspace/types.ts';
+import { targetOf } from '../src/workspace/target.ts';
+import { FinalVerify, type FinalVerifyContext } from './final-verify.ts';
 import type { Halt } from './halt.ts';
-import type { Lander } from './lander.ts';
+import { finishEarlierLanding, land } from './landing.ts';
 
-export interface AttemptContext {
-  agents: Config['agents'];
+export interface AttemptContext extends FinalVerifyContext {
+  config: Config;
   gate: Gate;
-  workspaces: Workspaces;
-  shells: Shells;
-  lander: Lander;
-  redact: Redact;
+  family: Family;
   log: Logger;
 }
+
+const ASK_AGAIN_MS = 10_000;
 
 const RUNNERS = { builtin: runBuiltIn } satisfies Record<string, Runner>;
 
 /** Runs the agent, verifies its work and lands it. However that ends, it returns an outcome and leaves nothing behind. */
 export async function runAttempt(context: AttemptContext, attempt: Attempt, halt: Halt): Promise<Outcome> {
-  const { spec, journal } = attempt;
+  const { spec, journal, batchId } = attempt;
   const log = context.log.child({ job_id: attempt.id });
-  const desk = new Desk({
-    spec,
-    journal,
-    workspaces: context.workspaces,
-    shells: context.shells,
-    signal: halt.signal('commands'),
-  });
+  const briefing = new Briefing(spec, batchId, context.family);
+  const desk = new Desk({ ...context, spec, journal, briefing, signal: halt.signal('commands') });
   try {
-    return { kind: 'done', result: await work(context, attempt, sessionOf(context, attempt, desk, halt)) };
+    const doing = attempt.isCheck
+      ? check(context, attempt, halt)
+      : work(context, attempt, sessionOf(context, attempt, { briefing, desk }, halt));
+    return { kind: 'done', result: await doing };
   } catch (error) {
     const outcome = outcomeOf(error, halt, log);
     return outcome.kind === 'failed' ? { ...outcome, message: context.redact(outcome.message) } : outcome;
@@ -49,19 +50,26 @@ export async function runAttempt(context: AttemptContext, attempt: Attempt, halt
   }
 }
 
-async function work({ lander }: AttemptContext, attempt: Attempt, session: Session): Promise<JobResult> {
-  const landed = attempt.standing.committed && (await lander.finishEarlier(attempt));
+async function check(context: AttemptContext, attempt: Attempt, halt: Halt): Promise<JobResult> {
+  const target = targetOf(attempt.spec);
+  if (target && attempt.batchId)
+    await new FinalVerify(context, attempt, target, halt.signal('commands')).run(attempt.batchId);
+  return { text: '', commit: null, files: [] };
+}
+
+async function work(context: AttemptContext, attempt: Attempt, session: Session): Promise<JobResult> {
+  const landed = attempt.standing.committed && (await finishEarlierLanding(context, attempt));
   if (landed) return landed;
 
   session.caller.stopping.throwIfAborted();
   const text = await RUNNERS[session.profile.runner ?? 'builtin'](session);
   await verify(session);
-  return lander.land(attempt, session, text);
+  return land(context, attempt, session, text);
 }
 
-async function verify({ spec, desk, save, redact }: Session): Promise<void> {
+async function verify({ spec, desk, save, redact, signal }: Session): Promise<void> {
   if (!spec.verify) return;
-  const failure = await desk.check('verify', (await desk.open()).shell);
+  const failure = await runCheck(spec, 'verify', (await desk.open()).shell, signal);
   if (!failure) return;
   await save({
     note: `Your work was not accepted. ${redact(failure)}\n\nMend it, and then give your final answer again.`,
@@ -69,27 +77,34 @@ async function verify({ spec, desk, save, redact }: Session): Promise<void> {
   fail('verify_failed', failure);
 }
 
-function sessionOf({ agents, gate, redact }: AttemptContext, attempt: Attempt, desk: Desk, halt: Halt): Session {
+function sessionOf(
+  { config, gate, family, jobs, redact }: AttemptContext,
+  attempt: Attempt,
+  { briefing, desk }: Pick<Session, 'briefing' | 'desk'>,
+  halt: Halt,
+): Session {
   const { id, fence, spec, journal } = attempt;
   return {
     spec,
     profile:
-      agents.get(spec.agent) ??
+      config.agents.get(spec.agent) ??
       fail('runner_failed', `This worker has no agent "${spec.agent}". Add it to its sluice.toml.`),
     journal,
     save: (checkpoint) => journal.save({ ...checkpoint, workedMs: halt.workedMs }),
+    briefing,
     desk,
+    children: new Children({ parent: attempt, config, family, jobs, desk }),
     gate,
     caller: {
       id,
       fence,
       priority: spec.priority,
       routes: routesOf(spec),
-      hasStarted: () => journal.turns > 0,
+      hasStarted: () => journal.turns > 0 || attempt.depth > 0,
       holdsWorkspace: () => desk.isOpen,
       stopping: halt.signal('new_steps'),
       dropped: halt.signal('model_calls'),
-      timed: (step) => halt.timed(step),
+      timed: (step, isFree) => halt.timed(step, isFree),
     },
     signal: halt.signal('commands'),
     redact,
@@ -101,6 +116,10 @@ function outcomeOf(err: unknown, halt: Halt, log: Logger): Outcome {
   const cause: unknown = err instanceof AttemptOver ? err : (halt.signal('new_steps').reason ?? err);
   if (cause instanceof AttemptOver) return cause.outcome;
   if (cause instanceof SnapshotTooLarge) return failed('checkpoint_too_large', cause.message);
+  if (cause instanceof PushRefused) return failed('landing_failed', cause.message);
+  // The commit may be on the branch, so the job can neither fail nor try another.
+  if (cause instanceof PushInDoubt)
+    return { kind: 'wait', wait: { on: 'backoff', detail: clip(cause.message, 1000), forMs: ASK_AGAIN_MS } };
   log.error({ err }, 'An attempt broke down');
   return failed('runner_failed', messageOf(err));
 }

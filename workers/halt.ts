@@ -32,21 +32,16 @@ export class Halt {
     this.#limitSeconds = limitSeconds;
   }
 
-  /** The clock runs only in here, so no kind of waiting can use up the timeout. */
-  async timed<Result>(work: () => Promise<Result>): Promise<Result> {
+  /** The clock runs only in here, so no kind of waiting can use up the timeout. Work that `isFree` is not counted. */
+  async timed<Result>(work: () => Promise<Result>, isFree?: (result: Result) => boolean): Promise<Result> {
     const startedAt = performance.now();
+    const message = `The agent had not finished after ${this.#limitSeconds} s of work (timeout_seconds).`;
     const timer = setTimeout(
-      () =>
-        this.stop(
-          failed('timeout', `The agent had not finished after ${this.#limitSeconds} s of work (timeout_seconds).`),
-        ),
+      () => this.stop(failed('timeout', message)),
       Math.max(0, this.#limitSeconds * 1000 - this.#workedMs),
     );
-    try {
-      return await work();
-    } finally {
-      clearTimeout(timer);
-      this.#workedMs += performance.now() - startedAt;
-    }
+    const result = await work().finally(() => clearTimeout(timer));
+    if (!isFree?.(result)) this.#workedMs += performance.now() - startedAt;
+    return result;
   }
 }

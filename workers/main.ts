@@ -4,16 +4,17 @@ import type { Setup } from '../src/config/setup.ts';
 import { openGate } from '../src/gate/gate.ts';
 import { redisOf } from '../src/store/address.ts';
 import { openStore } from '../src/store/store.ts';
+import { Branches } from '../src/workspace/branches.ts';
 import { shellsOf, UNPROTECTED, workspacesOf } from '../src/workspace/local.ts';
 import { startChores } from './chores/chore.ts';
+import { finishLandings } from './chores/finish-landings.ts';
 import { fleetChores } from './chores/fleet.ts';
 import { sweepDisk } from './chores/sweep-disk.ts';
 import { wakeRooms } from './chores/wake-rooms.ts';
-import { Lander } from './lander.ts';
-import { startWorker } from './worker.ts';
+import { startWorker, type Worker } from './worker.ts';
 
 /** Builds a worker from the set-up, starts it, and returns how to stop it. */
-export async function openWorker(setup: Setup, id: string): Promise<{ stop(): Promise<void> }> {
+export async function openWorker(setup: Setup, id: string): Promise<Worker> {
   const { environment, config, redact } = setup;
   const log = setup.log.child({ worker: id });
   const shells = await shellsOf(setup);
@@ -25,23 +26,41 @@ export async function openWorker(setup: Setup, id: string): Promise<{ stop(): Pr
   if (!shells.sandbox.active) log.warn(`${UNPROTECTED} ${shells.sandbox.why}`);
   for (const worry of store.worries) log.warn(worry);
   for (const { name, api_key_env, key } of config.providers.values()) {
-    if (api_key_env && !key) log.warn(`${api_key_env} is not set, so provider "${name}" will be called without a key.`);
+    if (api_key_env && !key)
+      log.warn(`Provider "${name}" will be called without a key: the variable that its api_key_env names is not set.`);
   }
 
-  const lander = new Lander(store.landings, workspaces);
-  const worker = await startWorker(id, store, { agents: config.agents, gate, workspaces, shells, lander, redact, log });
+  const { jobs, family, landings } = store;
+  const branches = new Branches(landings, workspaces);
+  const worker = await startWorker(id, store, {
+    config,
+    gate,
+    jobs,
+    family,
+    landings,
+    branches,
+    workspaces,
+    shells,
+    redact,
+    log,
+  });
   const stopped = new AbortController();
   startChores(
-    [...fleetChores(store, config), wakeRooms(store), sweepDisk([shells, workspaces], retentionMs(config))],
+    [
+      ...fleetChores(store, config),
+      wakeRooms(store),
+      finishLandings(landings, branches),
+      sweepDisk([shells, workspaces], retentionMs(config)),
+    ],
     log,
     stopped.signal,
   );
   log.info('Worker ready');
 
   return {
-    async stop() {
+    async stop(graceMs) {
       stopped.abort();
-      await worker.stop(config.shutdown_grace_seconds * 1000);
+      await worker.stop(graceMs);
       await Promise.all([gate.close(), store.close()]);
     },
   };

@@ -1,14 +1,18 @@
 import { fail } from '../jobs/outcome.ts';
+import { writableIn } from '../jobs/scope/scope.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import { messageOf } from '../jobs/text.ts';
 import type { Journal } from '../store/journal.ts';
 import type { Shell, Shells } from '../workspace/shell/types.ts';
 import { targetOf } from '../workspace/target.ts';
 import type { Snapshot, Workspace, Workspaces } from '../workspace/types.ts';
+import { type Briefing, RESULTS_PATH } from './briefing.ts';
+import { runCheck } from './check.ts';
 
 export interface DeskOptions {
   spec: JobSpec;
   journal: Journal;
+  briefing: Briefing;
   workspaces: Workspaces;
   shells: Shells;
   signal: AbortSignal;
@@ -46,25 +50,23 @@ export class Desk {
     return this.#saved;
   }
 
-  /** A snapshot for the next checkpoint, unless the last one still holds. */
-  async changes(): Promise<Snapshot | undefined> {
-    if (!this.#opening) return undefined;
-    const snapshot = await (await this.#opening).workspace.snapshot(this.#saved);
-    if (snapshot === this.#saved) return undefined;
-    this.#saved = snapshot;
-    return snapshot;
+  /** The same, unless it is only what a child was given. */
+  async ownWork(): Promise<Snapshot | undefined> {
+    const saved = await this.saved();
+    return saved?.id === this.#options.journal.inherited ? undefined : saved;
   }
 
-  /** Runs the job's `setup` or `verify`, and returns an account of its failure, if it fails. */
-  async check(step: 'setup' | 'verify', shell: Shell): Promise<string | undefined> {
-    const { spec, signal } = this.#options;
-    const seconds = spec[`${step}_timeout_seconds`];
-    const { exitCode, timedOut, output } = await shell.run(spec[step] ?? '', { timeoutMs: seconds * 1000, signal });
-    if (exitCode === 0 && !timedOut) return undefined;
-    const how = timedOut
-      ? `timed out after ${seconds} s (${step}_timeout_seconds)`
-      : `exited with ${exitCode ?? 'a signal'}`;
-    return `The ${step} command \`${spec[step]}\` ${how}.\n${output}`.trimEnd();
+  /** Undoes what lies outside the job's scope. Gives a snapshot for the next checkpoint, unless the last still holds. */
+  async changes(): Promise<{ snapshot: Snapshot | undefined; undone: string[] }> {
+    if (!this.#opening) return { snapshot: undefined, undone: [] };
+    const { workspace } = await this.#opening;
+    const { scope } = this.#options.spec;
+    const before = this.#saved;
+    const { snapshot, undone } = scope
+      ? await workspace.confine(writableIn(scope), before)
+      : { snapshot: await workspace.snapshot(before), undone: [] };
+    this.#saved = snapshot;
+    return { snapshot: snapshot === before ? undefined : snapshot, undone };
   }
 
   async close(): Promise<void> {
@@ -73,7 +75,7 @@ export class Desk {
   }
 
   async #open(): Promise<Opened> {
-    const { spec, workspaces, shells, signal } = this.#options;
+    const { spec, journal, briefing, workspaces, shells, signal } = this.#options;
     const saved = await this.saved();
     const workspace = await workspaces.open(targetOf(spec), saved, signal).catch((error: unknown) => {
       signal.throwIfAborted();
@@ -82,17 +84,22 @@ export class Desk {
     this.#made.workspace = workspace;
     const shell = await shells.open(workspace, spec.env ?? {});
     this.#made.shell = shell;
+    const results = await briefing.resultsFile();
+    if (results) await workspace.addPrivate(RESULTS_PATH, results);
     if (spec.setup) await this.#setUp({ workspace, shell }, saved);
+    // To a child, its parent's changes are like what `setup` left: there to be kept, and not its own work.
+    if (saved && saved.id === journal.inherited) await workspace.markSetUp();
     return { workspace, shell };
   }
 
   /** `setup` sees the agent's changes, so that it installs what they need, but what it does to them is undone. */
   async #setUp({ workspace, shell }: Opened, saved: Snapshot | undefined): Promise<void> {
-    let failure = await this.check('setup', shell);
+    const { spec, signal } = this.#options;
+    let failure = await runCheck(spec, 'setup', shell, signal);
     if (failure && saved) {
       // Half-done work may be what breaks it, and only the agent can mend that.
       await workspace.restore();
-      failure = await this.check('setup', shell);
+      failure = await runCheck(spec, 'setup', shell, signal);
     }
     if (failure) fail('setup_failed', failure);
     await (saved ? workspace.restore(saved) : workspace.markSetUp());

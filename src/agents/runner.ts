@@ -4,6 +4,8 @@ import type { Caller } from '../gate/caller.ts';
 import type { Gate } from '../gate/gate.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import type { Checkpoint, Journal } from '../store/journal.ts';
+import type { Briefing } from './briefing.ts';
+import type { Children } from './children.ts';
 import type { Desk } from './desk.ts';
 
 /** All that an agent has for one attempt. */
@@ -12,7 +14,9 @@ export interface Session {
   profile: AgentProfile;
   journal: Omit<Journal, 'save'>;
   save: (checkpoint: Checkpoint) => Promise<void>;
+  briefing: Briefing;
   desk: Desk;
+  children: Children;
   gate: Gate;
   caller: Caller;
   /** Aborted when its commands must end. */

@@ -8,6 +8,7 @@ import type {
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
 import type { Config } from '../config/config.ts';
 import type { Store } from '../store/store.ts';
+import type { Branches } from '../workspace/branches.ts';
 import type { Workspaces } from '../workspace/types.ts';
 
 export type App = FastifyInstance<
@@ -22,4 +23,5 @@ export interface ApiContext {
   config: Config;
   store: Store;
   workspaces: Workspaces;
+  branches: Branches;
 }

@@ -1,31 +1,24 @@
-import { setImmediate as breathe } from 'node:timers/promises';
 import { DEFAULT_AGENT } from '../config/agents.ts';
 import type { Config } from '../config/config.ts';
-import { type Fault, MAX_FAULTS } from '../jobs/faults.ts';
+import type { Fault } from '../jobs/faults.ts';
 import { newId } from '../jobs/ids.ts';
-import { overlay, settingsSchema } from '../jobs/settings.ts';
-import type { BatchInput, BatchSpec, JobInput, JobSpec } from '../jobs/submission.ts';
-import type { Draft } from '../store/intake.ts';
+import { overlay, settingsIn } from '../jobs/settings.ts';
+import type { JobFields, JobInput, JobSpec } from '../jobs/submission.ts';
+import type { Draft } from '../store/drafts.ts';
 import { BadTarget } from '../workspace/errors.ts';
-import type { Target, Workspaces } from '../workspace/types.ts';
+import type { Target, Tree, Workspaces } from '../workspace/types.ts';
 import { badRequest } from './problem.ts';
 import { Vetting } from './vetting.ts';
 
-type Fields = Partial<JobInput>;
-
-/** Lets other requests be answered while a huge batch is planned. */
-const JOBS_A_BREATH = 2000;
-
-const agentSettings = settingsSchema.partial().strip();
-
-/** Turns one submission into jobs with every default applied, or throws a 400 with all that is wrong with it. */
+/** Applies the defaults to the jobs of one submission, and finds what is wrong with them. It asks git each thing once. */
 export class Planner {
   readonly #config: Config;
   readonly #workspaces: Workspaces;
   readonly #vetting: Vetting;
   readonly #hasDailyUsdBudget: boolean;
   readonly #targets = new Map<string, Promise<Target>>();
-  readonly #agentLayers = new Map<string, Fields>();
+  readonly #trees = new Map<Target, Promise<Tree>>();
+  readonly #agentLayers = new Map<string, JobFields>();
 
   constructor(config: Config, workspaces: Workspaces, hasDailyUsdBudget: boolean) {
     this.#config = config;
@@ -34,101 +27,65 @@ export class Planner {
     this.#hasDailyUsdBudget = hasDailyUsdBudget;
   }
 
+  /** A job on its own. Throws a 400. */
   async job(input: JobInput): Promise<Draft> {
     const id = newId('job');
-    const { spec, faults } = await this.#resolve(input, id, false);
+    const { spec, faults } = await this.resolve(input, id, false);
     if (faults.length > 0) throw badRequest(faults);
     return { id, spec };
   }
 
-  async batch({ jobs, ...batch }: BatchInput): Promise<{ id: string; spec: BatchSpec; drafts: Draft[] }> {
-    const id = newId('batch');
-    const { repo, base, branch, run_at, defaults = {} } = batch;
-    const shared = { ...withoutGaps({ repo, base, branch, run_at }), ...defaults };
-    const drafts: Draft[] = [];
-    const keys = new Map<string, number>();
-    // By place and text, so that a mistake which every job inherits is reported once, where it was made.
-    const faults = new Map<string, Fault>();
-
-    for (const [position, job] of jobs.entries()) {
-      const env = shared.env && job.env && { env: { ...shared.env, ...job.env } };
-      const resolved = await this.#resolve({ ...overlay(shared, job), ...env }, id, batch.budget_usd !== undefined);
-      drafts.push({ id: newId('job'), spec: resolved.spec });
-
-      const twin = job.key === undefined ? undefined : keys.get(job.key);
-      if (twin !== undefined)
-        resolved.faults.push({
-          path: ['key'],
-          detail: `/jobs/${twin} has the key "${job.key}" too. Give each job its own`,
-        });
-      else if (job.key !== undefined) keys.set(job.key, position);
-
-      for (const { path, detail } of resolved.faults) {
-        const field = String(path[0]);
-        const source =
-          field in job
-            ? ['jobs', position]
-            : field in defaults
-              ? ['defaults']
-              : field in batch
-                ? []
-                : ['jobs', position];
-        const isOwn = field in job || field === 'prompt';
-        const name = `${isOwn ? position : ''} ${field} ${detail}`;
-        if (!faults.has(name)) faults.set(name, { path: [...source, ...path], detail });
-      }
-      if (faults.size >= MAX_FAULTS) break;
-      if (position % JOBS_A_BREATH === JOBS_A_BREATH - 1) await breathe();
-    }
-    if (faults.size > 0) throw badRequest([...faults.values()]);
-
-    const ownBranch = shared.branch ?? `sluice/${id}`;
-    const isUsed = drafts.some(({ spec }) => spec.branch === ownBranch);
-    return { id, spec: { ...batch, branch: isUsed ? ownBranch : undefined }, drafts };
-  }
-
-  async #resolve(input: Fields, ownerId: string, underUsdBudget: boolean): Promise<{ spec: JobSpec; faults: Fault[] }> {
+  /** `ownerId` names the default branch. The spec is whole only if there are no faults. */
+  async resolve(
+    input: JobFields,
+    ownerId: string,
+    underUsdBudget: boolean,
+  ): Promise<{ spec: JobSpec; faults: Fault[] }> {
     const agent = input.agent ?? DEFAULT_AGENT;
     const fields = { priority: 0, ...overlay(this.#layerOf(agent), withoutGaps(input)), agent };
     const faults = this.#vetting.faultsOf(fields, underUsdBudget || this.#hasDailyUsdBudget);
+    const { target, fault } = await this.target(fields, ownerId);
+    return { spec: { ...fields, ...target } as JobSpec, faults: fault ? [...faults, fault] : faults };
+  }
 
-    const { repo, base, branch } = fields;
+  /** Neither, for a job that works in a scratch folder. */
+  async target({ repo, base, branch }: JobFields, ownerId: string): Promise<{ target?: Target; fault?: Fault }> {
     if (repo === undefined) {
-      for (const field of ['base', 'branch'] as const) {
-        if (fields[field] !== undefined)
-          faults.push({
-            path: [field],
-            detail: `\`${field}\` means nothing without a \`repo\`. Give one, or leave it out`,
-          });
-      }
-      return { spec: fields as JobSpec, faults };
+      const field = base !== undefined ? 'base' : branch !== undefined ? 'branch' : undefined;
+      return {
+        fault: field && {
+          path: [field],
+          detail: `\`${field}\` means nothing without a \`repo\`. Give one, or leave it out`,
+        },
+      };
     }
+    const request = { repo, base, branch: branch ?? `sluice/${ownerId}` };
     try {
       return {
-        spec: { ...fields, ...(await this.#target({ repo, base, branch: branch ?? `sluice/${ownerId}` })) } as JobSpec,
-        faults,
+        target: await remembered(this.#targets, JSON.stringify(request), () => this.#workspaces.resolve(request)),
       };
     } catch (error) {
       if (!(error instanceof BadTarget)) throw error;
-      return { spec: fields as JobSpec, faults: [...faults, { path: [error.field], detail: error.message }] };
+      return { fault: { path: [error.field], detail: error.message } };
     }
   }
 
-  /** The configured defaults, under the agent's own. */
-  #layerOf(agent: string): Fields {
-    const { defaults, agents } = this.#config;
-    const layer = this.#agentLayers.get(agent) ?? overlay(defaults, agentSettings.parse(agents.get(agent) ?? {}));
-    this.#agentLayers.set(agent, layer);
-    return layer;
+  treeOf(target: Target): Promise<Tree> {
+    return remembered(this.#trees, target, () => this.#workspaces.readTree(target));
   }
 
-  #target(request: { repo: string; base?: string; branch: string }): Promise<Target> {
-    const name = JSON.stringify(request);
-    const target = this.#targets.get(name) ?? this.#workspaces.resolve(request);
-    this.#targets.set(name, target);
-    return target;
+  /** The configured defaults, under the agent's own. */
+  #layerOf(agent: string): JobFields {
+    const { defaults, agents } = this.#config;
+    return remembered(this.#agentLayers, agent, () => overlay(defaults, settingsIn(agents.get(agent) ?? {})));
   }
 }
 
-const withoutGaps = (fields: Fields): Fields =>
+function remembered<Key, Value>(memory: Map<Key, Value>, key: Key, make: () => Value): Value {
+  const value = memory.get(key) ?? make();
+  memory.set(key, value);
+  return value;
+}
+
+export const withoutGaps = (fields: JobFields): JobFields =>
   Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));

@@ -3,6 +3,7 @@ import { HOW_TO_ADD_A_PROVIDER } from '../config/providers.ts';
 import { modelFacts, unpricedMessage } from '../gate/prices.ts';
 import type { Fault } from '../jobs/faults.ts';
 import { laneOf, type Route, routesOf } from '../jobs/routes.ts';
+import { faultIn } from '../jobs/scope/scope.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 
 const listOf = (names: Iterable<string>): string => [...names].join(', ');
@@ -21,6 +22,8 @@ export class Vetting {
     const faults = [this.#agentFault(spec), this.#routeFault(spec)].filter((fault) => fault !== undefined);
     if (spec.prompt === undefined)
       faults.push({ path: ['prompt'], detail: 'Give a `prompt` that says what the agent should do' });
+    const badScope = spec.scope && faultIn(spec.scope);
+    if (badScope) faults.push({ path: ['scope'], detail: badScope });
     if (faults.length > 0) return faults;
 
     const whole = spec as JobSpec;

@@ -1,8 +1,10 @@
 import type { AddressInfo } from 'node:net';
 import { startChores } from '../../workers/chores/chore.ts';
 import { fleetChores } from '../../workers/chores/fleet.ts';
+import { sweepDisk } from '../../workers/chores/sweep-disk.ts';
 import { buildApp } from '../api/app.ts';
 import type { App } from '../api/context.ts';
+import { retentionMs } from '../config/config.ts';
 import { type Environment, urlOf } from '../config/environment.ts';
 import { fleetLimitsOf } from '../config/fleet.ts';
 import { loadSetup } from '../config/setup.ts';
@@ -12,6 +14,7 @@ import { redisOf } from '../store/address.ts';
 import { lockDataDir } from '../store/embedded/lock.ts';
 import { startEmbeddedRedis } from '../store/embedded/server.ts';
 import { openStore } from '../store/store.ts';
+import { Branches } from '../workspace/branches.ts';
 import { workspacesOf } from '../workspace/local.ts';
 import { banner } from './banner.ts';
 import { supervise } from './supervisor.ts';
@@ -38,13 +41,18 @@ export async function serve(environment: Environment, stopped: Promise<void>, wo
     // Otherwise each worker says so.
     if (workers === 0) for (const worry of store.worries) log.warn(worry);
 
-    const app = await buildApp({ config, store, workspaces: workspacesOf(setup) }, token, log);
+    const workspaces = workspacesOf(setup);
+    const app = await buildApp(
+      { config, store, workspaces, branches: new Branches(store.landings, workspaces) },
+      token,
+      log,
+    );
     undo.push(() => close(app));
     await store.limits.publish(fleetLimitsOf(config));
     const url = await listen(app, environment);
 
     const chores = new AbortController();
-    startChores(fleetChores(store, config), log, chores.signal);
+    startChores([...fleetChores(store, config), sweepDisk([workspaces], retentionMs(config))], log, chores.signal);
     const supervisor = supervise({ count: workers, bury: (worker) => store.workers.bury(worker), log });
     undo.push(() => {
       chores.abort();

@@ -47,6 +47,7 @@ export const TOOL_NAMES = [
   'bash',
   'report_progress',
   'give_up',
+  'task',
 ] as const;
 
 const agentSchema = settingsSchema
@@ -81,6 +82,8 @@ const timezone = z.string().refine((timeZone) => {
 /** The shape of sluice.toml. */
 export const fileSchema = z.strictObject({
   max_concurrent: z.int().positive().optional(),
+  max_spawn_depth: z.int().nonnegative().max(32).default(0),
+  max_descendants: z.int().nonnegative().max(10_000).default(20),
   ...dailyBudgetsSchema.shape,
   timezone: timezone.default('UTC'),
   retention_days: z.number().positive().max(36_500).default(14),

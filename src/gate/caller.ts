@@ -18,7 +18,7 @@ export interface Caller extends Claim {
   /** Aborted when even a call that is being paid for must be dropped. */
   dropped: AbortSignal;
   /** Runs the part of a call that counts against its timeout. */
-  timed<Result>(work: () => Promise<Result>): Promise<Result>;
+  timed<Result>(work: () => Promise<Result>, isFree?: (result: Result) => boolean): Promise<Result>;
 }
 
 /** The last call of the same conversation. */

@@ -85,12 +85,14 @@ export class Lane {
         maxOutputTokens: decision.cap,
         cacheKey: provider.prompt_caching ? caller.id : undefined,
       });
-      result = await caller.timed(() =>
-        client.send(body, {
-          signal: caller.dropped,
-          idleTimeoutMs: provider.idle_timeout_seconds * 1000,
-          onHeaders: (status, readings) => this.#readHeaders(call, status, readings),
-        }),
+      result = await caller.timed(
+        () =>
+          client.send(body, {
+            signal: caller.dropped,
+            idleTimeoutMs: provider.idle_timeout_seconds * 1000,
+            onHeaders: (status, readings) => this.#readHeaders(call, status, readings),
+          }),
+        isToldToWait,
       );
       return { kind: 'sent', result };
     } finally {
@@ -211,6 +213,9 @@ export class Lane {
     );
   }
 }
+
+const isToldToWait = (result: CallResult): boolean =>
+  !result.ok && ['slow_down', 'park'].includes(REACTIONS[result.failure.class].do);
 
 const NOT_SENT: CallResult = {
   ok: false,

@@ -27,6 +27,17 @@ const listKnownFields: z.core.$ZodErrorMap = (issue) =>
 
 function faultsOf(issue: z.core.$ZodIssue): Fault[] {
   if (issue.code === 'invalid_key') return issue.issues.map(({ message }) => ({ path: issue.path, detail: message }));
+  if (issue.code === 'invalid_union') {
+    // If only one alternative is even of the right type, such as a list, then that is the one that was meant.
+    const [meant, ...others] = issue.errors.filter(
+      (found) => !found.some(({ code, path }) => code === 'invalid_type' && path.length === 0),
+    );
+    if (meant && others.length === 0)
+      return meant
+        .slice(0, MAX_FAULTS)
+        .flatMap(faultsOf)
+        .map(({ path, detail }) => ({ path: [...issue.path, ...path], detail }));
+  }
   if (issue.code !== 'unrecognized_keys') return [{ path: issue.path, detail: issue.message }];
   return issue.keys.slice(0, MAX_FAULTS).map((whole) => {
     const key = whole.slice(0, 100);

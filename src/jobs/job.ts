@@ -39,7 +39,7 @@ export const jobSchema = jobSpecSchema.extend({
   waiting_on: z.enum(WAITS).nullable(),
   waiting_detail: z.string().nullable().describe('The cause of the wait in words, where there is more to say'),
   wake_at: time.nullable(),
-  blocked_by: z.array(z.string()),
+  blocked_by: z.array(z.string()).describe('The ids of up to 100 jobs that it waits for'),
   created_at: time,
   started_at: time.nullable(),
   ended_at: time.nullable(),
@@ -48,6 +48,9 @@ export const jobSchema = jobSpecSchema.extend({
   progress: progressSchema.nullable(),
   usage: usageSchema,
   unconfirmed: unconfirmedSchema,
+  usage_with_children: usageSchema
+    .optional()
+    .describe('Of a submitted job that has used `task`. Its budget counts this'),
   result: resultSchema.nullable(),
   last_error: errorSchema.nullable(),
   errors: z.array(errorSchema),
@@ -59,10 +62,18 @@ export const batchSchema = batchSpecSchema.extend({
   name: z.string().nullable(),
   branch: z.string().nullable(),
   state: z.enum(BATCH_STATES),
-  counts: z.record(z.enum(JOB_STATES), z.int()),
+  paused: z.boolean(),
+  pause_reason: z.string().nullable(),
+  verifying: z.boolean().describe('Whether `final_verify` is running, or waiting for a slot'),
+  counts: z.record(z.enum(JOB_STATES), z.int()).describe('Of its own jobs, without their children'),
+  waiting: z.partialRecord(z.enum(WAITS), z.int()).describe('What its queued jobs wait on'),
   usage: usageSchema,
   unconfirmed: unconfirmedSchema,
-  last_error: errorSchema.nullable().describe('While it is incomplete, the error of the job that died last'),
+  last_error: errorSchema
+    .nullable()
+    .describe(
+      'While it is incomplete or has paused itself: the failure of `final_verify`, or else of the job that died last',
+    ),
   created_at: time,
   ended_at: time.nullable(),
 });

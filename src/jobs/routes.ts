@@ -15,6 +15,6 @@ export const routesOf = ({ provider, model, fallback = [] }: JobSpec): [Route, .
   ...fallback,
 ];
 
-export const routesIn = (specs: JobSpec[]): Route[] => [
-  ...new Map(specs.flatMap(routesOf).map((route) => [laneOf(route), route])).values(),
+export const routesIn = (specs: JobSpec[], known: Route[] = []): Route[] => [
+  ...new Map([...known, ...specs.flatMap(routesOf)].map((route) => [laneOf(route), route])).values(),
 ];

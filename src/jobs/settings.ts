@@ -28,6 +28,12 @@ export const settingsSchema = z.strictObject({
 });
 export type Settings = z.infer<typeof settingsSchema>;
 
+const someSettings = settingsSchema.partial().strip();
+
+/** The settings among other fields, such as an agent's or a job's. */
+export const settingsIn = <Fields extends Partial<Settings>>(fields: Fields): Pick<Fields, keyof Settings> =>
+  someSettings.parse(fields) as Pick<Fields, keyof Settings>;
+
 export const BUILT_IN_SETTINGS = {
   max_turns: 50,
   max_output_tokens: 8192,

@@ -4,7 +4,20 @@ export type JobState = (typeof JOB_STATES)[number];
 export const BATCH_STATES = ['running', 'succeeded', 'incomplete', 'cancelled'] as const;
 
 /** What a queued job can be waiting on. */
-export const WAITS = ['slot', 'schedule', 'backoff', 'rate_limit', 'quota', 'provider', 'budget', 'paused'] as const;
+export const WAITS = [
+  'slot',
+  'dependency',
+  'stage',
+  'scope',
+  'schedule',
+  'backoff',
+  'rate_limit',
+  'quota',
+  'provider',
+  'budget',
+  'children',
+  'paused',
+] as const;
 export type Wait = (typeof WAITS)[number];
 
 /** Failures that another attempt might get past. */
@@ -28,7 +41,9 @@ const LASTING = [
   'refused',
   'invalid_request',
   'context_overflow',
+  'scope_violation',
   'checkpoint_too_large',
+  'reverted',
 ] as const;
 
 export const REASONS = [...PASSING, ...LASTING] as const;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { LIMITS } from './limits.ts';
+import { scopeSchema } from './scope/scope.ts';
 import { name, settingsSchema, tokenCount, usd } from './settings.ts';
 
 const withoutNul = (text: z.ZodString): z.ZodString =>
@@ -66,12 +67,16 @@ const prompt = z
   // Cutting text to a length can leave half an emoji, and providers refuse a request that holds one.
   .overwrite((text) => text.toWellFormed());
 
-/** What a batch's `defaults` can hold: every field of a job but its own name. */
-export const jobDefaultsSchema = settingsSchema
+/** The fields of any job, but for its own name. */
+export const commonFieldsSchema = settingsSchema
   .extend({
     prompt,
     agent: name.describe('An agent profile. Default: `general-purpose`'),
     ...place,
+    scope: scopeSchema,
+    locks: listOfAtMost(LIMITS.locks, `Give at most ${LIMITS.locks} locks`, z.array(name)).describe(
+      'Names of things that it needs alone, such as a test database',
+    ),
     env: env.describe('Variables for the job’s commands'),
     setup: command.describe('A shell command that readies each new workspace'),
     verify: command.describe('A shell command that must pass before the work lands'),
@@ -87,38 +92,96 @@ export const jobDefaultsSchema = settingsSchema
   })
   .partial();
 
-export const jobInputSchema = jobDefaultsSchema.extend({
-  prompt,
-  key: name.optional().describe('Your name for the job, unique in its batch'),
-});
+const key = name.optional().describe('Your name for the job, unique in its batch');
+const stage = z
+  .int()
+  .min(-LIMITS.stage)
+  .max(LIMITS.stage)
+  .optional()
+  .describe('It starts when all lower stages have succeeded or been skipped. Default: 0');
+
+export const jobInputSchema = commonFieldsSchema.extend({ prompt, key });
 export type JobInput = z.infer<typeof jobInputSchema>;
 
-export const batchInputSchema = z
-  .strictObject({ name, ...place, ...budgets, run_at: time, defaults: jobDefaultsSchema })
-  .partial()
-  .extend({
-    jobs: listOfAtMost(
-      LIMITS.jobsPerBatch,
-      `Split the batch: it can hold at most ${LIMITS.jobsPerBatch} jobs`,
-      z.array(jobInputSchema.partial(), { error: 'Give `jobs` as a list of jobs' }).min(1, 'Give at least one job'),
-    ),
-  });
+const memberSchema = commonFieldsSchema.extend({
+  key,
+  stage,
+  depends_on: listOfAtMost(LIMITS.jobsPerBatch, 'Use `stage` to wait for so many', z.array(name))
+    .optional()
+    .describe('The keys of jobs that must succeed first'),
+});
+/** A job as it is written in a batch, where any field may come from the defaults. */
+export type JobFields = z.infer<typeof memberSchema>;
+
+const glob = z.string().min(1).max(LIMITS.pathLength);
+const globs = z.union([glob, z.array(glob).min(1).max(100)], { error: 'Give a glob, or a list of them' }).optional();
+
+const templateSchema = memberSchema
+  .extend({ files: globs, directories: globs, packages: z.literal(true).optional() })
+  .refine(
+    ({ files, directories, packages }) => [files, directories, packages].filter(Boolean).length === 1,
+    'Give exactly one of `files`, `directories` and `packages: true`',
+  );
+export type Template = z.infer<typeof templateSchema>;
+
+const work = {
+  jobs: listOfAtMost(
+    LIMITS.jobsPerBatch,
+    `Split the batch: it can hold at most ${LIMITS.jobsPerBatch} jobs`,
+    z.array(memberSchema, { error: 'Give `jobs` as a list of jobs' }),
+  ).optional(),
+  for_each: z
+    .union([
+      templateSchema,
+      listOfAtMost(LIMITS.templates, `Give at most ${LIMITS.templates} templates`, z.array(templateSchema)),
+    ])
+    .optional()
+    .describe('A job for each file, folder or package at `base`, with `{{path}}`, `{{dir}}` and `{{stem}}` filled in'),
+};
+
+const hasWork = ({ jobs = [], for_each = [] }: { jobs?: unknown[]; for_each?: unknown }): boolean =>
+  jobs.length + [for_each].flat().length > 0;
+const NO_WORK = { path: ['jobs'], error: 'Give at least one job, in `jobs` or with `for_each`' };
+
+export const moreWorkSchema = z.strictObject(work).refine(hasWork, NO_WORK);
+export type Work = z.infer<typeof moreWorkSchema>;
+
+const maxConcurrent = z.int().positive().describe('How many of its jobs may run at once, within the global cap');
+
+export const batchSpecSchema = z
+  .strictObject({
+    name,
+    ...place,
+    ...budgets,
+    run_at: time,
+    defaults: commonFieldsSchema.extend({ stage }),
+    final_verify: command.describe('A shell command that must pass on the merged branch'),
+    max_concurrent: maxConcurrent,
+    canary: z.int().positive().describe('Pause after this many jobs'),
+  })
+  .partial();
+export type BatchSpec = z.infer<typeof batchSpecSchema>;
+
+export const batchInputSchema = batchSpecSchema.extend(work).refine(hasWork, NO_WORK);
 export type BatchInput = z.infer<typeof batchInputSchema>;
 
 /** A job's fields once every default has been applied. They never change by themselves afterwards. */
-export const jobSpecSchema = jobInputSchema.extend({
+export const jobSpecSchema = memberSchema.extend({
   ...settingsSchema.shape,
+  prompt,
   agent: name,
   priority: z.int(),
   base_commit: z.string().optional().describe('The commit that `base` named at submission'),
 });
 export type JobSpec = z.infer<typeof jobSpecSchema>;
 
-export const batchSpecSchema = batchInputSchema.omit({ jobs: true });
-export type BatchSpec = z.infer<typeof batchSpecSchema>;
-
 export const batchPatchSchema = z
-  .strictObject({ budget_usd: usd.nullable(), budget_tokens: tokenCount.nullable() })
+  .strictObject({
+    paused: z.boolean(),
+    max_concurrent: maxConcurrent.nullable(),
+    budget_usd: usd.nullable(),
+    budget_tokens: tokenCount.nullable(),
+  })
   .partial()
-  .describe('Null removes a budget');
+  .describe('Null removes a limit');
 export type BatchPatch = z.infer<typeof batchPatchSchema>;

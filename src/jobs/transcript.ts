@@ -23,6 +23,8 @@ export interface InputEntry {
   /** For loop detection: a digest of each call with its result. */
   steps?: string[];
   files_changed?: boolean;
+  /** After a tool that can write: whether a change outside the job's scope was undone. */
+  strayed?: boolean;
 }
 
 /** A transcript is a list of these, and is only ever appended to. `messages` are in the provider's own format. */

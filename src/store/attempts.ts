@@ -1,19 +1,29 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { JobResult } from '../jobs/job.ts';
 import type { Outcome } from '../jobs/outcome.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import { type Standing, type Transition, transition } from '../jobs/transition.ts';
+import type { Concluded } from './changes.ts';
 import type { StoreContext } from './context.ts';
 import type { Jobs } from './jobs.ts';
 import { Journal } from './journal.ts';
 import { readRecord } from './pages.ts';
-import { type JobRecord, numberIn, specOf } from './records.ts';
-import type { Claim, Ticket } from './tickets.ts';
+import { type JobRecord, jsonIn, numberIn, specOf } from './records.ts';
+import type { Claim } from './tickets.ts';
 
 /** A job in the hands of a worker. */
 export interface Attempt extends Claim {
   batchId: string | undefined;
   spec: JobSpec;
+  /** It runs its batch's `final_verify`, and no agent. */
+  isCheck: boolean;
+  /** How many parents it has. */
+  depth: number;
+  /** How often it has been sent back after landing. */
+  round: number;
+  /** What it has on the branch already, if it is mending that. */
+  earlier: { commits: string[]; files: string[] } | undefined;
   standing: Standing;
   journal: Journal;
 }
@@ -39,12 +49,16 @@ const standingOf = (record: JobRecord, spec: JobSpec): Standing => ({
 });
 
 export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
-  const { run, tickets } = context;
+  const { run, change, followUp } = context;
 
-  async function apply({ id, fence }: Claim, next: Transition): Promise<Transition | undefined> {
+  async function apply(
+    { id, fence }: Claim,
+    next: Transition,
+    commits: string[] = [],
+  ): Promise<Transition | undefined> {
     const { state, wait, spends, result } = next;
     const error = next.error && { ...next.error, message: next.error.message.toWellFormed() };
-    const { applied, ticket } = await run<{ applied: boolean; ticket?: Ticket }>('jobs/finish', {
+    const { applied } = await change<{ applied: boolean }>('jobs/finish', {
       id,
       fence,
       state,
@@ -52,10 +66,10 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
       error,
       wait: wait && { on: wait.on, for_ms: wait.forMs, detail: wait.detail?.toWellFormed(), rooms: wait.rooms },
       result: result && JSON.stringify(result),
+      commits: commits.length > 0 ? JSON.stringify(commits) : undefined,
       event: state === 'queued' && error ? 'job.retrying' : undefined,
       data: JSON.stringify({ waiting_on: wait?.on, ...error, commit: result?.commit }),
     });
-    await tickets.issue([ticket]);
     return applied ? next : undefined;
   }
 
@@ -70,18 +84,43 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
   return {
     async claim(claim, worker) {
       const args = { ...claim, worker: worker.id, lease: worker.leaseMs, claim: randomUUID() };
-      const { record, stalled } = await run<{ record?: JobRecord; stalled?: true }>('jobs/claim', args);
+      const { record, stalled, ...rest } = await run<Concluded & { record?: JobRecord; stalled?: true }>(
+        'jobs/claim',
+        args,
+      );
+      // That issues the next ticket of its batch, which is no reason to keep this job waiting.
+      void followUp(rest);
       if (stalled) await sleep(STALL_GRACE_MS).then(() => rescue(claim));
       if (!record) return undefined;
       const spec = specOf(record);
       const journal = new Journal(context, jobs, claim, record);
-      return { ...claim, batchId: record.batch_id, spec, standing: standingOf(record, spec), journal };
+      const commits = jsonIn<string[]>(record, 'commits');
+      return {
+        ...claim,
+        batchId: record.batch_id,
+        spec,
+        isCheck: record.system !== undefined,
+        depth: numberIn(record, 'depth'),
+        round: numberIn(record, 'round'),
+        earlier: commits && { commits, files: jsonIn<JobResult>(record, 'result')?.files ?? [] },
+        standing: standingOf(record, spec),
+        journal,
+      };
     },
 
     async finish(attempt, outcome) {
       if (outcome.kind === 'revoked') return undefined;
       if (outcome.kind === 'failed') return judge(attempt, outcome);
-      return apply(attempt, transition(attempt.standing, outcome, Math.random()));
+      if (outcome.kind !== 'done') return apply(attempt, transition(attempt.standing, outcome, Math.random()));
+
+      const { text, commit, files } = outcome.result;
+      const commits = [...(attempt.earlier?.commits ?? []), ...(commit ? [commit] : [])];
+      const result = {
+        text,
+        commit: commits.at(-1) ?? null,
+        files: [...new Set([...(attempt.earlier?.files ?? []), ...files])],
+      };
+      return apply(attempt, transition(attempt.standing, { kind: 'done', result }, Math.random()), commits);
     },
 
     rescue,

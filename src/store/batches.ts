@@ -2,20 +2,30 @@ import type { Batch } from '../jobs/job.ts';
 import type { Route } from '../jobs/routes.ts';
 import type { BatchPatch } from '../jobs/submission.ts';
 import type { StoreContext } from './context.ts';
-import type { CancelVerdict } from './jobs.ts';
+import type { Ruling } from './jobs.ts';
 import { key } from './keys.ts';
 import { type Page, type PageRequest, readPage, readRecord } from './pages.ts';
 import { type BatchRecord, budgetFields, toBatch } from './records.ts';
-import type { LuaList } from './scripts.ts';
-import type { Ticket } from './tickets.ts';
+
+/** What must be known of a batch to add to it. */
+export interface Roster {
+  size: number;
+  cancelled: boolean;
+  /** The stage of each key. */
+  stages: Map<string, number>;
+  routes: Route[];
+}
 
 export interface Batches {
   get(id: string): Promise<Batch | undefined>;
   list(page: PageRequest): Promise<Page<Batch>>;
   /** The models that its jobs were submitted with. */
   routes(id: string): Promise<Route[]>;
+  roster(id: string): Promise<Roster>;
   amend(id: string, patch: BatchPatch): Promise<void>;
-  cancel(id: string): Promise<CancelVerdict>;
+  /** Runs its `final_verify` again, if that last failed. */
+  recheck(id: string): Promise<void>;
+  cancel(id: string): Promise<Ruling>;
   /** Carries a batch's acceptance or cancellation through to each of its jobs. Safe to run in several processes. */
   unfold(id: string): Promise<void>;
   /** The batches for which that is not done yet. */
@@ -25,15 +35,13 @@ export interface Batches {
 /** Jobs to a script. Redis serves no one else while one runs, and this many take about 15 ms. */
 const STEP = 250;
 
-export function createBatches({ redis, run, tickets }: StoreContext): Batches {
+export function createBatches({ redis, run, change }: StoreContext): Batches {
   async function unfold(id: string): Promise<void> {
-    type Step = { issued: LuaList<Ticket>; voided: LuaList<Ticket>; more: boolean };
-    for (let more = true; more; ) {
-      const step = await run<Step>('jobs/unfold-batch', { id, limit: STEP });
-      await Promise.all([tickets.issue(step.issued), tickets.withdraw(step.voided)]);
-      more = step.more;
-    }
+    while ((await change<{ again: boolean }>('jobs/unfold-batch', { id, limit: STEP })).again);
   }
+
+  const routes = async (id: string): Promise<Route[]> =>
+    JSON.parse((await redis.hget(key('batch', id), 'routes')) ?? '[]') as Route[];
 
   return {
     async get(id) {
@@ -46,15 +54,32 @@ export function createBatches({ redis, run, tickets }: StoreContext): Batches {
       return { items: items.map(toBatch), next };
     },
 
-    routes: async (id) => JSON.parse((await redis.hget(key('batch', id), 'routes')) ?? '[]') as Route[],
+    routes,
 
-    async amend(id, patch) {
-      await run('jobs/amend-batch', { id, fields: budgetFields(patch) });
+    async roster(id) {
+      const [size, cancelled] = await redis.hmget(key('batch', id), 'size', 'cancelled');
+      await unfold(id);
+      const stages = new Map<string, number>();
+      for await (const page of redis.hscanStream(key('batch', id, 'keys'), { count: 1000 }) as AsyncIterable<
+        string[]
+      >) {
+        const names = page.filter((_, i) => i % 2 === 0);
+        const levels = await Promise.all(names.map((_, i) => redis.hget(key('job', page[2 * i + 1] ?? ''), 'stage')));
+        for (const [i, name] of names.entries()) stages.set(name, Number(levels[i]));
+      }
+      return { size: Number(size), cancelled: cancelled !== null, stages, routes: await routes(id) };
     },
 
+    amend(id, { paused, max_concurrent, ...budgets }) {
+      const fields = { ...budgetFields(budgets), max_concurrent: max_concurrent === null ? false : max_concurrent };
+      return change('jobs/amend-batch', { id, fields, paused });
+    },
+
+    recheck: (id) => change('jobs/amend-batch', { id, fields: {}, recheck: true }),
+
     async cancel(id) {
-      const verdict = await run<CancelVerdict>('jobs/cancel-batch', { id });
-      if (verdict === 'cancelled') await unfold(id);
+      const verdict = await run<Ruling>('jobs/cancel-batch', { id });
+      if (verdict === 'done') await unfold(id);
       return verdict;
     },
 

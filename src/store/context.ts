@@ -1,5 +1,6 @@
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
+import type { FollowUp } from './changes.ts';
 import type { RunScript } from './scripts.ts';
 import type { Tickets } from './tickets.ts';
 
@@ -7,6 +8,9 @@ import type { Tickets } from './tickets.ts';
 export interface StoreContext {
   redis: Redis;
   run: RunScript;
+  /** For a script that moves jobs: `run`, and then `followUp`. */
+  change: RunScript;
+  followUp: FollowUp;
   tickets: Tickets;
   /** Opens a further, patient connection, which closes with the store. */
   connect: () => Redis;

@@ -1,10 +1,10 @@
 import type { Job } from '../jobs/job.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import type { StoreContext } from './context.ts';
+import { specFields } from './drafts.ts';
 import { key } from './keys.ts';
 import { readPage, readRecord } from './pages.ts';
-import { type JobRecord, numberIn, specFields, specOf, toJob } from './records.ts';
-import type { Ticket } from './tickets.ts';
+import { type JobRecord, numberIn, specOf, toJob } from './records.ts';
 
 /** A dead job as it was read. Reviving it does nothing if it has changed since. */
 export interface DeadLetter {
@@ -33,7 +33,7 @@ const toLetter = (record: JobRecord): DeadLetter => ({
   note: record.note,
 });
 
-export function createDeadLetters({ run, tickets }: StoreContext): DeadLetters {
+export function createDeadLetters({ run, change }: StoreContext): DeadLetters {
   return {
     async *find({ ids, batchId }) {
       for (const id of ids ?? []) {
@@ -51,9 +51,7 @@ export function createDeadLetters({ run, tickets }: StoreContext): DeadLetters {
       // What it was about to be told concerns its files, so that goes when they do.
       const words = [from !== 'scratch' && note, message].filter(Boolean).join('\n\n');
       const fields = { ...specFields(spec), note: words.toWellFormed() || false };
-      const { ticket } = await run<{ ticket?: Ticket }>('jobs/revive', { id: job.id, fence, from, fields });
-      await tickets.issue([ticket]);
-      return ticket !== undefined;
+      return (await change<{ revived?: true }>('jobs/revive', { id: job.id, fence, from, fields })).revived ?? false;
     },
   };
 }

@@ -1,16 +1,17 @@
-import { createHash } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Batch, Job } from '../jobs/job.ts';
-import { routesIn } from '../jobs/routes.ts';
+import { type Route, routesIn } from '../jobs/routes.ts';
 import { JOB_STATES } from '../jobs/states.ts';
 import type { BatchSpec, JobSpec } from '../jobs/submission.ts';
-import type { Batches } from './batches.ts';
+import type { Batches, Roster } from './batches.ts';
+import type { Concluded } from './changes.ts';
 import { IMPATIENT_TIMEOUT_MS, isOutage } from './connection.ts';
 import type { StoreContext } from './context.ts';
+import { type Draft, firstFields, type OrderedDrafts } from './drafts.ts';
 import type { Jobs } from './jobs.ts';
 import { key } from './keys.ts';
-import { type BatchRecord, budgetFields, type JobRecord, specFields, toBatch, toJob } from './records.ts';
-import type { Ticket } from './tickets.ts';
+import { type BatchRecord, budgetFields, type JobRecord, toBatch, toJob } from './records.ts';
 
 export interface Idempotency {
   key: string;
@@ -25,22 +26,26 @@ export interface Earlier {
   fingerprint: string;
 }
 
-export interface Draft {
-  id: string;
-  spec: JobSpec;
-}
-
 export type Accepted<Item> = { item: Item; earlier?: undefined } | { earlier: Earlier };
 
 /** Takes submissions in: each is kept whole, or leaves nothing that could run. */
 export interface Intake {
   earlier(idempotencyKey: string): Promise<Earlier | undefined>;
   job(draft: Draft, idempotency?: Idempotency): Promise<Accepted<Job>>;
-  batch(id: string, spec: BatchSpec, jobs: Draft[], idempotency?: Idempotency): Promise<Accepted<Batch>>;
+  /** `check` is the job that runs its `final_verify`. */
+  batch(
+    batch: { id: string; spec: BatchSpec; check?: JobSpec },
+    jobs: OrderedDrafts,
+    idempotency?: Idempotency,
+  ): Promise<Accepted<Batch>>;
+  /** Throws `BatchChanged` if the roster that the jobs were planned against is out of date. */
+  add(batchId: string, roster: Roster, jobs: OrderedDrafts, idempotency?: Idempotency): Promise<Accepted<Batch>>;
 }
 
 /** Redis took a submission in too late for its sender to hear of it, and so refused it. */
 export class TooLate extends Error {}
+
+export class BatchChanged extends Error {}
 
 const CHUNK_JOBS = 1000;
 const CHUNK_BYTES = 4 * 1024 * 1024;
@@ -50,16 +55,15 @@ const DEADLINE_MS = IMPATIENT_TIMEOUT_MS - 500;
 
 const digest = (text: string): string => createHash('sha256').update(text).digest('base64url');
 
-const draftOf = ({ id, spec }: Draft, batchId?: string): string =>
-  JSON.stringify({ id, batch_id: batchId, run_at: spec.run_at && Date.parse(spec.run_at), ...specFields(spec) });
-
-export function createIntake({ redis, run, tickets, log }: StoreContext, jobs: Jobs, batches: Batches): Intake {
-  type Answer<Record> = { late?: true; earlier?: Earlier; record: Record; ticket?: Ticket };
+export function createIntake({ redis, run, followUp, log }: StoreContext, jobs: Jobs, batches: Batches): Intake {
+  type Answer<Record> = Concluded & { late?: true; changed?: true; earlier?: Earlier; record: Record };
+  type Staged = { list: string; size: number };
+  type Submission = { id: string; staged?: Staged; size_before?: number };
 
   /** The deadline is on Redis's clock, so a write that sat in the socket of a frozen server is refused when it thaws. */
   async function accept<Record>(
-    args: { id: string; size?: number },
-    fields: string,
+    args: Submission,
+    fields: string[],
     idempotency: Idempotency | undefined,
   ): Promise<Answer<Record>> {
     const [seconds, micros] = await redis.time();
@@ -68,21 +72,22 @@ export function createIntake({ redis, run, tickets, log }: StoreContext, jobs: J
     const answer = await run<Answer<Record>>(
       'jobs/accept',
       { ...args, deadline, idempotency: once, states: JOB_STATES },
-      fields,
+      ...fields,
     ).catch((error: unknown) => {
       // With a key, the sender's retry finds whatever landed. Without one, it must not run.
-      if (!idempotency) void retract(args);
+      if (!idempotency && args.size_before === undefined) void retract(args);
       throw error;
     });
     if (answer.late) throw new TooLate();
+    await followUp(answer);
     return answer;
   }
 
   /** Cancels a submission that may have landed though its answer was lost. It has no ticket until the next sweep. */
-  async function retract({ id, size }: { id: string; size?: number }): Promise<void> {
+  async function retract({ id, staged }: Submission): Promise<void> {
     while (redis.status !== 'end') {
       try {
-        await (size ? batches.cancel(id) : jobs.cancel(id));
+        await (staged ? batches.cancel(id) : jobs.cancel(id));
         return;
       } catch (err) {
         if (!isOutage(err)) return log.warn({ err, id }, 'Could not retract a submission');
@@ -91,19 +96,59 @@ export function createIntake({ redis, run, tickets, log }: StoreContext, jobs: J
     }
   }
 
-  /** Writes a batch's jobs where nothing looks for them, a little at a time so that Redis keeps serving others. */
-  async function stage(id: string, drafts: Draft[]): Promise<void> {
+  /**
+   * Writes a batch's jobs where nothing looks for them, a little at a time so that Redis keeps serving others. Each
+   * gets two numbers: `seq` lists it where it was written, and `order` is its place in line for a scope.
+   */
+  async function stage(batchId: string, { drafts, order }: OrderedDrafts): Promise<Staged> {
+    const list = randomUUID();
+    const first = (await redis.incrby(key('seq'), drafts.length)) - drafts.length + 1;
     let chunk: string[] = [];
     let bytes = 0;
-    for (const [position, draft] of drafts.entries()) {
-      const text = draftOf(draft, id);
+    for (const [place, position] of order.entries()) {
+      const draft = drafts[position] as Draft;
+      const { key: name, stage: level = 0, depends_on } = draft.spec;
+      const text = firstFields(draft, {
+        batch_id: batchId,
+        seq: first + position,
+        order: first + place,
+        key: name,
+        stage: level,
+        depends_on,
+      });
       chunk.push(text);
       bytes += text.length;
-      if (chunk.length < CHUNK_JOBS && bytes < CHUNK_BYTES && position < drafts.length - 1) continue;
-      await run('jobs/stage', { id, ttl: STAGING_TTL_MS }, ...chunk);
+      if (chunk.length < CHUNK_JOBS && bytes < CHUNK_BYTES && place < order.length - 1) continue;
+      await run('jobs/stage', { id: list, ttl: STAGING_TTL_MS }, ...chunk);
       [chunk, bytes] = [[], 0];
     }
+    return { list, size: drafts.length };
   }
+
+  async function acceptJobs(
+    submission: Submission,
+    planned: OrderedDrafts,
+    fields: string[],
+    idempotency: Idempotency | undefined,
+  ): Promise<Accepted<Batch>> {
+    const { id } = submission;
+    const staged = await stage(id, planned);
+    const { earlier, changed, record } = await accept<BatchRecord>({ ...submission, staged }, fields, idempotency);
+    if (earlier || changed) await redis.unlink(key('intake', staged.list));
+    if (earlier) return { earlier };
+    if (changed) throw new BatchChanged();
+    // It is accepted now, whatever happens. If this is cut short, a chore finishes it.
+    await batches.unfold(id).catch((err: unknown) => log.warn({ err, batch_id: id }, 'The batch will unfold later'));
+    return { item: toBatch(record) };
+  }
+
+  const routesField = ({ drafts }: OrderedDrafts, known: Route[] = []): string =>
+    JSON.stringify(
+      routesIn(
+        drafts.map(({ spec }) => spec),
+        known,
+      ),
+    );
 
   return {
     async earlier(idempotencyKey) {
@@ -112,24 +157,32 @@ export function createIntake({ redis, run, tickets, log }: StoreContext, jobs: J
     },
 
     async job(draft, idempotency) {
-      const { earlier, record, ticket } = await accept<JobRecord>({ id: draft.id }, draftOf(draft), idempotency);
-      if (earlier) return { earlier };
-      await tickets.issue([ticket]);
-      return { item: toJob(record) };
+      const { earlier, record } = await accept<JobRecord>({ id: draft.id }, [firstFields(draft)], idempotency);
+      return earlier ? { earlier } : { item: toJob(record) };
     },
 
-    async batch(id, spec, drafts, idempotency) {
-      await stage(id, drafts);
-      const routes = JSON.stringify(routesIn(drafts.map((draft) => draft.spec)));
-      const fields = JSON.stringify({ spec: JSON.stringify(spec), routes, ...budgetFields(spec) });
-      const { earlier, record } = await accept<BatchRecord>({ id, size: drafts.length }, fields, idempotency);
-      if (earlier) {
-        await redis.unlink(key('intake', id));
-        return { earlier };
-      }
-      // It is accepted now, whatever happens. If this is cut short, a chore finishes it.
-      await batches.unfold(id).catch((err: unknown) => log.warn({ err, batch_id: id }, 'The batch will unfold later'));
-      return { item: toBatch(record) };
+    batch({ id, spec, check }, planned, idempotency) {
+      const { max_concurrent, canary: starts_left } = spec;
+      const fields = [
+        JSON.stringify({
+          spec: JSON.stringify(spec),
+          routes: routesField(planned),
+          max_concurrent,
+          starts_left,
+          ...budgetFields(spec),
+        }),
+      ];
+      if (check)
+        fields.push(firstFields({ id: id.replace('batch', 'check'), spec: check }, { batch_id: id, system: 1 }));
+      return acceptJobs({ id }, planned, fields, idempotency);
     },
+
+    add: (id, { size, routes }, planned, idempotency) =>
+      acceptJobs(
+        { id, size_before: size },
+        planned,
+        [JSON.stringify({ routes: routesField(planned, routes) })],
+        idempotency,
+      ),
   };
 }

@@ -1,13 +1,14 @@
 import type { Job } from '../jobs/job.ts';
 import type { JobState } from '../jobs/states.ts';
 import type { Entry } from '../jobs/transcript.ts';
+import { fromNanoUsd } from '../jobs/usage.ts';
 import type { StoreContext } from './context.ts';
 import { key } from './keys.ts';
 import { type Page, type PageRequest, readPage, readRecord } from './pages.ts';
 import { type JobRecord, toJob } from './records.ts';
-import type { Ticket } from './tickets.ts';
 
-export type CancelVerdict = 'missing' | 'too_late' | 'cancelled';
+/** What came of asking to cancel or skip. */
+export type Ruling = 'missing' | 'too_late' | 'done';
 
 export interface StoredSnapshot {
   id: string;
@@ -18,12 +19,17 @@ export interface Jobs {
   get(id: string): Promise<Job | undefined>;
   /** `owner` is a batch's or a parent's id. */
   list(filter: { owner?: string; state?: JobState }, page: PageRequest): Promise<Page<Job>>;
-  cancel(id: string): Promise<CancelVerdict>;
+  cancel(id: string): Promise<Ruling>;
+  skip(id: string): Promise<Ruling>;
+  /** Its commits that are on its branch, oldest first. */
+  commits(id: string): Promise<string[]>;
+  /** What the last jobs that succeeded on a model cost, in dollars. */
+  recentCosts(lane: string): Promise<number[]>;
   transcript(id: string, page: PageRequest): Promise<Page<Entry>>;
   snapshot(id: string): Promise<StoredSnapshot | undefined>;
 }
 
-export function createJobs({ redis, run, tickets }: StoreContext): Jobs {
+export function createJobs({ redis, run, change }: StoreContext): Jobs {
   return {
     async get(id) {
       const record = await readRecord<JobRecord>(run, id);
@@ -35,11 +41,11 @@ export function createJobs({ redis, run, tickets }: StoreContext): Jobs {
       return { items: items.map(toJob), next };
     },
 
-    async cancel(id) {
-      const { verdict, voided } = await run<{ verdict: CancelVerdict; voided?: Ticket }>('jobs/cancel-job', { id });
-      await tickets.withdraw([voided]);
-      return verdict;
-    },
+    cancel: async (id) => (await change<{ verdict: Ruling }>('jobs/cancel-job', { id })).verdict,
+    skip: async (id) => (await change<{ verdict: Ruling }>('jobs/skip', { id })).verdict,
+    commits: async (id) => JSON.parse((await redis.hget(key('job', id), 'commits')) ?? '[]') as string[],
+    recentCosts: async (lane) =>
+      (await redis.lrange(key('costs', lane), 0, -1)).map((nano) => fromNanoUsd(Number(nano))),
 
     async transcript(id, { limit, after = 0 }) {
       const lines = await redis.lrange(key('job', id, 'transcript'), after, after + limit);

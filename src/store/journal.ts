@@ -18,6 +18,8 @@ export interface Checkpoint {
   note?: string | null;
   /** Why the agent must stop here. It is saved with its cause, so that a crash cannot let a refused run go on. */
   verdict?: Verdict;
+  /** A turn that is half done while children run, as its runner likes. Null says that it is whole. */
+  delegation?: object | null;
   workedMs?: number;
 }
 
@@ -31,6 +33,9 @@ export class Journal {
   readonly workedMs: number;
   note: string | undefined;
   verdict: Verdict | undefined;
+  delegation: object | undefined;
+  /** The id of the snapshot that a child was given by its parent. */
+  readonly inherited: string | undefined;
 
   readonly #context: StoreContext;
   readonly #jobs: Jobs;
@@ -51,6 +56,8 @@ export class Journal {
     this.workedMs = numberIn(record, 'worked_ms');
     this.note = record.note;
     this.verdict = jsonIn(record, 'verdict');
+    this.delegation = jsonIn(record, 'delegation');
+    this.inherited = record.inherited;
   }
 
   /** The entries of the conversation that was open when the attempt began, from its `start`. */
@@ -62,11 +69,11 @@ export class Journal {
   }
 
   async snapshot(): Promise<StoredSnapshot | undefined> {
-    return this.#revision === 0 ? undefined : this.#jobs.snapshot(this.#claim.id);
+    return this.#revision === 0 && !this.inherited ? undefined : this.#jobs.snapshot(this.#claim.id);
   }
 
   /** Throws `AttemptOver` if the attempt has lost the job. Calls must not overlap. */
-  async save({ entries = [], snapshot, progress, note, verdict, workedMs }: Checkpoint): Promise<void> {
+  async save({ entries = [], snapshot, progress, note, verdict, delegation, workedMs }: Checkpoint): Promise<void> {
     const replies = entries.filter((entry) => entry.type === 'reply').length;
     const start = entries.findLastIndex((entry) => entry.type === 'start');
     const progressJson = progress && JSON.stringify(progress);
@@ -77,6 +84,7 @@ export class Journal {
       progress: progressJson,
       note: note === null ? false : note?.toWellFormed(),
       verdict: verdict && JSON.stringify(verdict),
+      delegation: delegation === null ? false : delegation && JSON.stringify(delegation),
       worked_ms: workedMs,
     };
     const events = [];
@@ -93,6 +101,7 @@ export class Journal {
     this.#length = fields.entries;
     this.turns += replies;
     this.verdict ??= verdict;
+    if (delegation !== undefined) this.delegation = delegation ?? undefined;
     if (note !== undefined) this.note = note ?? undefined;
   }
 }

@@ -56,6 +56,7 @@ export function createLimits({ redis, run, tickets }: StoreContext): Limits {
         overrides: JSON.stringify(overrides),
         in_force: JSON.stringify(inForce),
         paused: inForce.paused,
+        max_concurrent: inForce.max_concurrent,
       });
     }
     await enforce();

@@ -1,5 +1,4 @@
 import type { Batch, Job, JobError, Unconfirmed, Usage } from '../jobs/job.ts';
-import { laneOf } from '../jobs/routes.ts';
 import type { JobState, Wait } from '../jobs/states.ts';
 import type { BatchSpec, JobSpec } from '../jobs/submission.ts';
 import { fromNanoUsd, toNanoUsd } from '../jobs/usage.ts';
@@ -16,6 +15,11 @@ type Hash = Partial<Record<string, string>>;
 export const numberIn = (record: Hash, field: string): number => Number(record[field] ?? 0);
 export const jsonIn = <Value>(record: Hash, field: string): Value | undefined =>
   record[field] === undefined ? undefined : (JSON.parse(record[field]) as Value);
+/** A list or a hash that a script has put beside a record's own fields. */
+const tableIn = (record: Hash, field: string): Record<string, string> | undefined =>
+  record[field] as Record<string, string> | undefined;
+const optionalNumberIn = (record: Hash, field: string): number | undefined =>
+  record[field] === undefined ? undefined : Number(record[field]);
 export const specOf = (record: JobRecord): JobSpec => JSON.parse(record.spec) as JobSpec;
 
 /** The fields that the gate reads as an account's budgets. False removes one. */
@@ -26,14 +30,6 @@ export function budgetFields(budgets: { budget_usd?: number | null; budget_token
     ...(tokens !== undefined && { budget_tokens: tokens !== null && String(tokens) }),
   };
 }
-
-/** A job's spec, and beside it the few parts that scripts need, so that none has to parse a prompt. */
-export const specFields = (spec: JobSpec): object => ({
-  spec: JSON.stringify(spec),
-  priority: spec.priority,
-  lane: laneOf(spec),
-  ...budgetFields(spec),
-});
 
 const toTime = (ms: string | number): string => new Date(Number(ms)).toISOString();
 const timeIn = (record: Hash, field: string): string | null => (record[field] ? toTime(record[field]) : null);
@@ -61,6 +57,7 @@ export function spendingIn(record: Hash): { usage: Usage; unconfirmed: Unconfirm
 
 export function toJob(record: JobRecord): Job {
   const spec = specOf(record);
+  const family = tableIn(record, 'family');
   const errors = (jsonIn<StoredError[]>(record, 'errors') ?? []).map(toError);
   return {
     id: record.id,
@@ -73,7 +70,7 @@ export function toJob(record: JobRecord): Job {
     waiting_on: record.waiting_on ?? null,
     waiting_detail: record.waiting_detail ?? null,
     wake_at: timeIn(record, 'wake_at'),
-    blocked_by: [],
+    blocked_by: Object.values(tableIn(record, 'blocked_by') ?? {}),
     created_at: toTime(numberIn(record, 'created_at')),
     started_at: timeIn(record, 'started_at'),
     ended_at: timeIn(record, 'ended_at'),
@@ -81,15 +78,26 @@ export function toJob(record: JobRecord): Job {
     turns: numberIn(record, 'turns'),
     progress: jsonIn(record, 'progress') ?? null,
     ...spendingIn(record),
-    result: jsonIn(record, 'result') ?? null,
+    usage_with_children: family && spendingIn(family).usage,
+    result: record.state === 'succeeded' ? (jsonIn(record, 'result') ?? null) : null,
     last_error: errors.at(-1) ?? null,
     errors,
   };
 }
 
+function pauseReasonOf({ paused, first_deaths, first_reason }: BatchRecord, { canary }: BatchSpec): string | undefined {
+  if (paused === 'canary')
+    return `Its canary (${canary} of its jobs) has ended. Look at the results, and then resume it.`;
+  if (paused === 'deaths')
+    return `Its first ${first_deaths} jobs all died of ${first_reason}. Mend the cause and retry them, or resume it anyway.`;
+  return paused && 'It was paused on request.';
+}
+
 export function toBatch(record: BatchRecord): Batch {
   const spec = JSON.parse(record.spec) as BatchSpec;
-  const error = record.state === 'incomplete' ? jsonIn<StoredError>(record, 'error') : undefined;
+  const isInTrouble = record.state === 'incomplete' || record.paused === 'deaths';
+  const error = isInTrouble && (jsonIn<StoredError>(record, 'check_error') ?? jsonIn<StoredError>(record, 'error'));
+  const waiting = Object.entries(tableIn(record, 'waiting') ?? {}).map(([wait, count]) => [wait, Number(count)]);
   return {
     id: record.id,
     state: record.state,
@@ -97,8 +105,13 @@ export function toBatch(record: BatchRecord): Batch {
     name: spec.name ?? null,
     branch: spec.branch ?? null,
     budget_usd: record.budget_nano_usd === undefined ? undefined : fromNanoUsd(numberIn(record, 'budget_nano_usd')),
-    budget_tokens: record.budget_tokens === undefined ? undefined : numberIn(record, 'budget_tokens'),
+    budget_tokens: optionalNumberIn(record, 'budget_tokens'),
+    max_concurrent: optionalNumberIn(record, 'max_concurrent'),
+    paused: record.paused !== undefined,
+    pause_reason: pauseReasonOf(record, spec) ?? null,
+    verifying: record.check_state === 'queued' || record.check_state === 'running',
     counts: record.counts,
+    waiting: Object.fromEntries(waiting),
     ...spendingIn(record),
     last_error: error ? toError(error) : null,
     created_at: toTime(numberIn(record, 'created_at')),

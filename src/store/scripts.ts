@@ -43,10 +43,15 @@ export function createScripts(redis: Redis, read = readLua): RunScript {
   };
 
   return async <Result>(name: string, args: object, ...blobs: (string | Buffer)[]): Promise<Result> => {
+    const isFirstUse = !scripts.has(name);
     const { source, sha } = scripts.get(name) ?? load(name);
     const json = JSON.stringify(args);
     coalesceWrites(redis);
-    const answer = await redis.evalsha(sha, 0, json, ...blobs).catch((error: unknown) => {
+    // Asking by digest first would let later commands overtake it, if Redis does not have it yet.
+    const answer = await (isFirstUse
+      ? redis.eval(source, 0, json, ...blobs)
+      : redis.evalsha(sha, 0, json, ...blobs)
+    ).catch((error: unknown) => {
       if (error instanceof Error && error.message.startsWith('NOSCRIPT')) return redis.eval(source, 0, json, ...blobs);
       throw error;
     });

@@ -3,9 +3,11 @@ import type { Logger } from 'pino';
 import { type Attempts, createAttempts } from './attempts.ts';
 import { type Batches, createBatches } from './batches.ts';
 import { type Calls, createCalls } from './calls.ts';
+import { createFollowUp, following } from './changes.ts';
 import { createConnection, type RedisAddress, whenReady } from './connection.ts';
 import { createDeadLetters, type DeadLetters } from './dead-letters.ts';
 import { createEvents, type Events } from './events.ts';
+import { createFamily, type Family } from './family.ts';
 import { checkFitness } from './fitness.ts';
 import { createIntake, type Intake } from './intake.ts';
 import { createJobs, type Jobs } from './jobs.ts';
@@ -23,6 +25,7 @@ export interface Store {
   batches: Batches;
   deadLetters: DeadLetters;
   attempts: Attempts;
+  family: Family;
   landings: Landings;
   calls: Calls;
   limits: Limits;
@@ -66,7 +69,8 @@ export async function openStore({ address, patient, mend, log }: StoreOptions): 
 
   const tickets = createTickets(connect, log);
   const run = patient ? patiently(createScripts(redis), redis) : createScripts(redis);
-  const context = { redis, run, tickets, connect, log };
+  const followUp = createFollowUp(run, tickets, log);
+  const context = { redis, run, change: following(run, followUp), followUp, tickets, connect, log };
   const jobs = createJobs(context);
   const batches = createBatches(context);
   const attempts = createAttempts(context, jobs);
@@ -76,6 +80,7 @@ export async function openStore({ address, patient, mend, log }: StoreOptions): 
     batches,
     deadLetters: createDeadLetters(context),
     attempts,
+    family: createFamily(context),
     landings: createLandings(context),
     calls: createCalls(context),
     limits: createLimits(context),

@@ -22,9 +22,9 @@ export interface Tickets {
   /** The start of every ticket's key in Redis. */
   readonly keyPrefix: string;
   /** Never fails or waits long: the sweep reissues a ticket that did not get through. */
-  issue(tickets: LuaList<Ticket | undefined>): Promise<void>;
+  issue(tickets: LuaList<Ticket>): Promise<void>;
   /** Removes tickets that are still waiting. One that is missed is void anyway, and is dropped when its turn comes. */
-  withdraw(claims: LuaList<Claim | undefined>): Promise<void>;
+  withdraw(claims: LuaList<Claim>): Promise<void>;
   /** Frees the slots that a dead worker holds, without waiting for BullMQ to notice the stalls. */
   freeSlots(worker: string): Promise<void>;
   setCap(cap: { max_concurrent: number; paused: boolean }): Promise<void>;
@@ -37,8 +37,6 @@ const QUEUE = 'jobs';
 const PREFIX = 'sluice:bull';
 
 const idOf = ({ id, fence }: Claim): string => `${id}-${fence}`;
-const present = <Item>(list: LuaList<Item | undefined>): Item[] =>
-  Object.values(list).filter((item) => item !== undefined);
 
 /** `connect` must give patient connections, which BullMQ needs. */
 export function createTickets(connect: () => Redis, log: Logger): Tickets {
@@ -63,7 +61,7 @@ export function createTickets(connect: () => Redis, log: Logger): Tickets {
     keyPrefix: queue.toKey(''),
 
     async issue(tickets) {
-      const entries = present(tickets).map(({ id, fence, rank, delay }) => ({
+      const entries = Object.values(tickets).map(({ id, fence, rank, delay }) => ({
         name: 'attempt',
         data: { id, fence },
         // BullMQ runs lower numbers first, from 1.
@@ -72,7 +70,10 @@ export function createTickets(connect: () => Redis, log: Logger): Tickets {
       if (entries.length > 0) await briefly(queue.addBulk(entries));
     },
 
-    withdraw: (claims) => briefly(Promise.all(present(claims).map((claim) => queue.remove(idOf(claim))))),
+    async withdraw(claims) {
+      const removals = Object.values(claims).map((claim) => queue.remove(idOf(claim)));
+      if (removals.length > 0) await briefly(Promise.all(removals));
+    },
 
     async freeSlots(worker) {
       const held = (await queue.getActive()).filter((entry) => entry.processedBy === worker);

@@ -17,12 +17,13 @@ export interface Upkeep {
   /** One page of the jobs in `state` that BullMQ has no entry for. */
   lostTickets(state: 'queued' | 'running', after: number): Promise<{ lost: Ticket[]; next: number | undefined }>;
   wakeRooms(intervalMs: number): Promise<void>;
+  goOn(): Promise<void>;
   /** Returns whether there may be more to delete. */
   expire(retentionMs: number): Promise<boolean>;
   census(): Promise<Census>;
 }
 
-export function createUpkeep({ run, tickets }: StoreContext): Upkeep {
+export function createUpkeep({ run, change, followUp, tickets }: StoreContext): Upkeep {
   return {
     async lostTickets(state, after) {
       const args = { state, after, limit: 1000, ticket_prefix: tickets.keyPrefix };
@@ -30,7 +31,8 @@ export function createUpkeep({ run, tickets }: StoreContext): Upkeep {
       return { lost: Object.values(lost), next: last };
     },
 
-    wakeRooms: async (interval) => tickets.issue(await run('jobs/wake-rooms', { interval, max_tranche: 256 })),
+    wakeRooms: (interval) => change('jobs/wake-rooms', { interval, max_tranche: 256 }),
+    goOn: () => followUp({ more: true }),
     expire: (retentionMs) => run('jobs/expire', { retention: Math.ceil(retentionMs), limit: 250 }),
     census: () => run('jobs/census', { states: JOB_STATES, waits: WAITS }),
   };

@@ -4,6 +4,7 @@ import type { Store } from '../../src/store/store.ts';
 import { buryDeadWorkers } from './bury-dead-workers.ts';
 import type { Chore } from './chore.ts';
 import { expireFinished } from './expire-finished.ts';
+import { goOn } from './go-on.ts';
 import { reissueTickets } from './reissue-tickets.ts';
 import { restoreLimits } from './restore-limits.ts';
 import { unfoldBatches } from './unfold-batches.ts';
@@ -14,5 +15,6 @@ export const fleetChores = (store: Store, config: Config): Chore[] => [
   restoreLimits(store, fleetLimitsOf(config)),
   reissueTickets(store),
   unfoldBatches(store),
+  goOn(store),
   expireFinished(store, retentionMs(config)),
 ];

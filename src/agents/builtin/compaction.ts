@@ -3,7 +3,6 @@ import { clip } from '../../jobs/text.ts';
 import { promptTokens } from '../../jobs/usage.ts';
 import { historyOf } from '../../providers/dialects.ts';
 import type { Session } from '../runner.ts';
-import { taskOf } from './prompts.ts';
 import { Thread } from './thread.ts';
 
 /** Higher summarises less often, but leaves less room for an unexpectedly long tool result. */
@@ -43,7 +42,7 @@ export function outputRoom(thread: Thread, maxOutputTokens: number, window: numb
  * Moves the agent to a fresh conversation. The model reads the old one as plain text, which can be cut to fit and
  * has no signatures to break, so this also works once the provider has refused the old one.
  */
-export async function summarise({ gate, caller, spec }: Session, thread: Thread): Promise<void> {
+export async function summarise({ gate, caller, spec, briefing }: Session, thread: Thread): Promise<void> {
   const { api, contextTokens = Infinity } = gate.describe(caller);
   const history = historyOf(api);
   const record = thread.history.render(thread.conversation.messages);
@@ -62,7 +61,7 @@ export async function summarise({ gate, caller, spec }: Session, thread: Thread)
     }
 
     const summary = history.read(answer.reply.messages).text.trim() || clip(record, Math.min(length, maxOutputTokens));
-    const opening = `${taskOf(spec)}\n\nYou have already begun, and the files are as you left them. Your notes so far:\n\n${summary}`;
+    const opening = `${await briefing.task()}\n\nYou have already begun, and the files are as you left them. Your notes so far:\n\n${summary}`;
     const { system, tools } = thread.conversation;
     return thread.append([
       Thread.entryOf(answer),

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { isObject } from '../../providers/json.ts';
+import { inKeyOrder } from '../../jobs/text.ts';
 
 export const WARN_AT = 3;
 export const STOP_AT = 5;
@@ -7,14 +7,10 @@ export const STOP_AT = 5;
 /** Marks a step that never counts as news, such as a note to oneself. */
 const IDLE = '~';
 
-/** Models do not always write a call's arguments in the same order. */
-const inOrder = (_name: string, value: unknown): unknown =>
-  isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
-
 /** A digest of something that the agent did, with what came of it. */
 export function stepOf(what: unknown, result: string, { idle = false } = {}): string {
   const digest = createHash('sha1')
-    .update(JSON.stringify(what, inOrder))
+    .update(JSON.stringify(what, inKeyOrder))
     .update(result)
     .digest('base64url')
     .slice(0, 12);

@@ -1,6 +1,5 @@
 import type { AgentProfile } from '../../config/schema.ts';
 import type { ToolSpec } from '../../jobs/conversation.ts';
-import type { JobSpec } from '../../jobs/submission.ts';
 import type { StartEntry } from '../../jobs/transcript.ts';
 import { historyOf } from '../../providers/dialects.ts';
 import type { Session } from '../runner.ts';
@@ -27,7 +26,7 @@ const isOffered = ({ tools, disallowed_tools: denied = [] }: AgentProfile, name:
   (tools?.some((tool) => tool === name) ?? true) && !denied.some((tool) => tool === name);
 
 export async function openingOf(session: Session): Promise<StartEntry> {
-  const { spec, profile, gate, caller } = session;
+  const { spec, profile, briefing, gate, caller } = session;
   const { api } = gate.describe(caller);
   const system = [
     GROUND_RULES,
@@ -39,13 +38,19 @@ export async function openingOf(session: Session): Promise<StartEntry> {
     type: 'start',
     api,
     system: paragraphs(system),
-    tools: SPECS.filter(({ name }) => isOffered(profile, name)),
-    messages: historyOf(api).say(taskOf(spec)),
+    tools: toolsOf(session),
+    messages: historyOf(api).say(await briefing.task()),
   };
 }
 
-export const taskOf = ({ prompt, verify }: JobSpec): string =>
-  paragraphs([prompt, verify && `Your work is accepted only if this command then passes:\n${verify}`]);
+function toolsOf({ profile, children }: Session): ToolSpec[] {
+  const agents = [...(children.agents ?? [])].map(([name, { description }]) =>
+    description ? `${name} (${description})` : name,
+  );
+  return SPECS.filter(({ name }) => isOffered(profile, name) && (name !== 'task' || agents.length > 0)).map((tool) =>
+    tool.name === 'task' ? { ...tool, description: `${tool.description} Agents: ${agents.join(', ')}.` } : tool,
+  );
+}
 
 async function guideOf({ desk, redact }: Session): Promise<string | undefined> {
   const { root } = (await desk.open()).workspace;

@@ -19,6 +19,8 @@ export class Thread {
   openingTokens = 0;
   /** The model ran into its context window while it wrote. */
   overflowed = false;
+  /** How many turns in a row, of those that could write, changed something outside the job's scope. */
+  strayTurns = 0;
   readonly guard = new LoopGuard();
   readonly #session: Session;
 
@@ -72,6 +74,8 @@ export class Thread {
       this.openingTokens ||= promptTokens(tokens);
       this.overflowed = entry.stop === 'context_full';
     }
+    if (entry.type === 'input' && entry.strayed !== undefined)
+      this.strayTurns = entry.strayed ? this.strayTurns + 1 : 0;
     this.conversation.messages.push(...entry.messages);
   }
 }

@@ -8,11 +8,12 @@ import { glob } from './glob.ts';
 import { grep } from './grep.ts';
 import { readFile } from './read-file.ts';
 import { reportProgress } from './report-progress.ts';
+import { task } from './task.ts';
 import { PAGE_BYTES, shorten } from './text.ts';
 import type { Tool, ToolContext, ToolOutput } from './tool.ts';
 import { writeFile } from './write-file.ts';
 
-export const BUILTIN_TOOLS: Tool[] = [readFile, writeFile, editFile, glob, grep, bash, reportProgress, giveUp];
+export const BUILTIN_TOOLS: Tool[] = [readFile, writeFile, editFile, glob, grep, bash, reportProgress, giveUp, task];
 
 /** A full page and the notes on it. */
 const MAX_RESULT_BYTES = PAGE_BYTES + 2000;

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { LIMITS } from '../../jobs/limits.ts';
 import { overlay } from '../../jobs/settings.ts';
 import { REASONS } from '../../jobs/states.ts';
-import { type JobSpec, jobDefaultsSchema } from '../../jobs/submission.ts';
+import { commonFieldsSchema, type JobSpec } from '../../jobs/submission.ts';
 import type { DeadLetter } from '../../store/dead-letters.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findBatch, findJob, idOf } from '../lookup.ts';
@@ -24,7 +24,7 @@ const retrySchema = z
       .regex(/\S/, 'Write something, or leave it out')
       .max(LIMITS.promptLength)
       .describe('For the agent'),
-    overrides: jobDefaultsSchema.omit({ repo: true, base: true, branch: true, run_at: true }),
+    overrides: commonFieldsSchema.omit({ repo: true, base: true, branch: true, run_at: true }),
   })
   .partial()
   .refine(
@@ -76,6 +76,7 @@ export function deadLetterRoutes(app: App, { config, store }: ApiContext): void 
     for (const [letter, spec] of chosen) {
       if (await store.deadLetters.revive(letter, { from, spec, message })) retried += 1;
     }
+    if (batch_id && !job_ids && !reasons) await store.batches.recheck(batch_id);
     request.log.info({ retried, batch_id }, 'Dead jobs retried');
     return { retried };
   });

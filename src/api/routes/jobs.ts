@@ -10,11 +10,16 @@ import { Problem } from '../problem.ts';
 
 const tags = ['jobs'];
 
-const listQuery = pageQuery.extend({
-  batch_id: idOf('batch').optional(),
-  parent_id: idOf('job').optional(),
-  state: z.enum(JOB_STATES).optional(),
-});
+const listQuery = pageQuery
+  .extend({
+    batch_id: idOf('batch').optional(),
+    parent_id: idOf('job').optional(),
+    state: z.enum(JOB_STATES).optional(),
+  })
+  .refine(
+    (query) => !query.batch_id || !query.parent_id,
+    'Give `batch_id` or `parent_id`: a child is listed under its parent only',
+  );
 
 const entrySchema = z
   .object({
@@ -44,19 +49,6 @@ export function jobRoutes(app: App, { store, workspaces }: ApiContext): void {
     findJob(store, request.params.id),
   );
 
-  app.post(
-    '/jobs/:id/cancel',
-    { schema: { summary: 'Cancel a job', tags, params, response: { 200: jobSchema } } },
-    async (request) => {
-      const { id } = await findJob(store, request.params.id);
-      if ((await store.jobs.cancel(id)) === 'too_late') {
-        throw new Problem(409, `${id} has finished or is landing, so it can no longer be cancelled.`);
-      }
-      request.log.info({ job_id: id }, 'Job cancelled');
-      return findJob(store, id);
-    },
-  );
-
   app.get(
     '/jobs/:id/transcript',
     {
@@ -78,7 +70,7 @@ export function jobRoutes(app: App, { store, workspaces }: ApiContext): void {
     '/jobs/:id/diff',
     {
       schema: {
-        summary: 'Read its changes as of its last checkpoint, as a patch for `git apply`',
+        summary: 'Read its changes, as they landed or as of its last checkpoint, as a patch for `git apply`',
         tags,
         params,
         produces: ['text/x-diff'],
@@ -86,8 +78,17 @@ export function jobRoutes(app: App, { store, workspaces }: ApiContext): void {
     },
     async (request, reply) => {
       const job = await findJob(store, request.params.id);
-      const snapshot = await store.jobs.snapshot(job.id);
-      const patch = snapshot && (await workspaces.diff(targetOf(job), snapshot).catch(explainGitError));
+      const [target, snapshot, commits] = [
+        targetOf(job),
+        await store.jobs.snapshot(job.id),
+        await store.jobs.commits(job.id),
+      ];
+      // The snapshot of a job that went on to mend its work holds only the mend.
+      const diffing =
+        target && commits.length > 0
+          ? workspaces.diffOfCommits(target, commits)
+          : snapshot && workspaces.diff(target, snapshot);
+      const patch = await diffing?.catch(explainGitError);
       return reply.type('text/x-diff; charset=utf-8').send(patch ?? '');
     },
   );

@@ -1,102 +1,115 @@
-import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import { retentionMs } from '../../config/config.ts';
+import { newId } from '../../jobs/ids.ts';
 import { batchSchema, jobSchema } from '../../jobs/job.ts';
-import { batchInputSchema, jobInputSchema } from '../../jobs/submission.ts';
-import type { Accepted, Earlier, Idempotency } from '../../store/intake.ts';
+import { planSchema } from '../../jobs/plan.ts';
+import { batchInputSchema, jobInputSchema, moreWorkSchema } from '../../jobs/submission.ts';
+import { BatchChanged } from '../../store/intake.ts';
+import { BatchPlanner } from '../batch-planner.ts';
 import type { ApiContext, App } from '../context.ts';
+import { dryRun } from '../dry-run.ts';
+import { idempotencyHeaders as headers, onlyOnce } from '../idempotency.ts';
+import { findBatch, idParams as params } from '../lookup.ts';
 import { Planner } from '../planner.ts';
 import { Problem } from '../problem.ts';
 
-const headers = z.looseObject({
-  'idempotency-key': z
-    .string()
-    .min(1)
-    .max(1024)
-    .optional()
-    .describe('Repeating a request with its key gives the same object'),
+const querystring = z.strictObject({
+  dry_run: z.enum(['true', 'false']).optional().describe('Check the submission and give its plan, but run nothing'),
 });
 
-/** Two bodies that differ only in spacing or in the order of their fields are the same request. */
-function fingerprintOf(body: unknown): string {
-  const sorted = (_name: string, value: unknown): unknown =>
-    typeof value === 'object' && value !== null && !Array.isArray(value)
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value;
-  return createHash('sha256').update(JSON.stringify(body, sorted)).digest('base64url');
-}
+const jobRoute = {
+  summary: 'Submit a job',
+  tags: ['jobs'],
+  headers,
+  querystring,
+  body: jobInputSchema,
+  response: { 200: planSchema, 201: jobSchema },
+};
+const batchRoute = {
+  summary: 'Submit a batch, whole or not at all',
+  tags: ['batches'],
+  headers,
+  querystring,
+  body: batchInputSchema,
+  response: { 200: planSchema, 201: batchSchema },
+};
+const addRoute = {
+  summary: 'Add jobs to a batch',
+  tags: ['batches'],
+  headers,
+  params,
+  body: moreWorkSchema,
+  response: { 201: batchSchema },
+};
 
-export function submitRoutes(app: App, { config, store, workspaces }: ApiContext): void {
-  /** The key is looked up first, because a repeat must succeed even if the repository has changed since. */
-  async function submit<Item>(
-    key: string | undefined,
-    body: unknown,
-    find: (id: string) => Promise<Item | undefined>,
-    accept: (planner: Planner, idempotency?: Idempotency) => Promise<Accepted<Item>>,
-  ): Promise<Item> {
-    const idempotency =
-      key === undefined ? undefined : { key, fingerprint: fingerprintOf(body), ttlMs: retentionMs(config) };
-    async function replay({ id, fingerprint }: Earlier): Promise<Item> {
-      const item = fingerprint === idempotency?.fingerprint ? await find(id) : undefined;
-      if (item) return item;
-      throw new Problem(
-        422,
-        `This Idempotency-Key was used for ${id}, with another body. Use a new key for a new request.`,
-      );
-    }
+export function submitRoutes(app: App, context: ApiContext): void {
+  const { config, store, workspaces } = context;
+  const newPlanner = async (): Promise<Planner> =>
+    new Planner(config, workspaces, (await store.limits.read())?.inForce.daily_budget_usd !== undefined);
 
-    const [earlier, limits] = await Promise.all([
-      key === undefined ? undefined : store.intake.earlier(key),
-      store.limits.read(),
-    ]);
-    if (earlier) return replay(earlier);
-    const accepted = await accept(
-      new Planner(config, workspaces, limits?.inForce.daily_budget_usd !== undefined),
-      idempotency,
+  app.post('/jobs', { schema: jobRoute }, async (request, reply) => {
+    const plan = async () => (await newPlanner()).job(request.body);
+    if (request.query.dry_run === 'true') return dryRun(store, { drafts: [await plan()], order: [0] });
+
+    const job = await onlyOnce(
+      context,
+      request,
+      (id) => store.jobs.get(id),
+      async (idempotency) => store.intake.job(await plan(), idempotency),
     );
-    return accepted.earlier ? replay(accepted.earlier) : accepted.item;
-  }
+    request.log.info({ job_id: job.id }, 'Job accepted');
+    return reply.code(201).header('location', `/v1/jobs/${job.id}`).send(job);
+  });
 
-  app.post(
-    '/jobs',
-    {
-      schema: { summary: 'Submit a job', tags: ['jobs'], headers, body: jobInputSchema, response: { 201: jobSchema } },
-    },
-    async (request, reply) => {
-      const job = await submit(
-        request.headers['idempotency-key'],
-        request.body,
-        (id) => store.jobs.get(id),
-        async (planner, idempotency) => store.intake.job(await planner.job(request.body), idempotency),
-      );
-      request.log.info({ job_id: job.id }, 'Job accepted');
-      return reply.code(201).header('location', `/v1/jobs/${job.id}`).send(job);
-    },
-  );
+  app.post('/batches', { schema: batchRoute }, async (request, reply) => {
+    const { jobs, for_each, ...spec } = request.body;
+    const id = newId('batch');
+    const planner = new BatchPlanner(await newPlanner(), id, spec);
+    if (request.query.dry_run === 'true') return dryRun(store, await planner.plan({ jobs, for_each }));
 
-  app.post(
-    '/batches',
-    {
-      schema: {
-        summary: 'Submit a batch, whole or not at all',
-        tags: ['batches'],
-        headers,
-        body: batchInputSchema,
-        response: { 201: batchSchema },
+    const batch = await onlyOnce(
+      context,
+      request,
+      (earlierId) => store.batches.get(earlierId),
+      async (idempotency) => {
+        const planned = await planner.plan({ jobs, for_each });
+        const check = await planner.checkFor(planned);
+        return store.intake.batch(
+          { id, spec: { ...spec, branch: planner.branchOf(planned) }, check },
+          planned,
+          idempotency,
+        );
       },
-    },
-    async (request, reply) => {
-      const batch = await submit(
-        request.headers['idempotency-key'],
-        request.body,
-        (id) => store.batches.get(id),
-        async (planner, idempotency) => {
-          const { id, spec, drafts } = await planner.batch(request.body);
-          return store.intake.batch(id, spec, drafts, idempotency);
-        },
-      );
-      request.log.info({ batch_id: batch.id, jobs: request.body.jobs.length }, 'Batch accepted');
-      return reply.code(201).header('location', `/v1/batches/${batch.id}`).send(batch);
-    },
-  );
+    );
+    request.log.info({ batch_id: batch.id }, 'Batch accepted');
+    return reply.code(201).header('location', `/v1/batches/${batch.id}`).send(batch);
+  });
+
+  app.post('/batches/:id/jobs', { schema: addRoute }, async (request, reply) => {
+    const batch = await onlyOnce(
+      context,
+      request,
+      (id) => store.batches.get(id),
+      async (idempotency) => {
+        // Another request may add the same keys while this one is planned, and it must then be planned again.
+        for (;;) {
+          const { id, branch, name, ...spec } = await findBatch(store, request.params.id);
+          const roster = await store.batches.roster(id);
+          if (roster.cancelled)
+            throw new Problem(409, `${id} is cancelled. Submit a new batch, with the same \`branch\` if you like.`);
+          const planned = await new BatchPlanner(await newPlanner(), id, {
+            ...spec,
+            name: name ?? undefined,
+            branch: branch ?? undefined,
+          }).plan(request.body, roster.stages);
+          try {
+            return await store.intake.add(id, roster, planned, idempotency);
+          } catch (error) {
+            if (!(error instanceof BatchChanged)) throw error;
+          }
+        }
+      },
+    );
+    request.log.info({ batch_id: batch.id }, 'Jobs added to a batch');
+    return reply.code(201).send(batch);
+  });
 }

@@ -73,7 +73,7 @@ async function perform(env: NodeJS.ProcessEnv, view: ProgressView, signal: Abort
     const input = batchFor(repo);
     view.say(
       `> Sluice is up at ${daemon.url} with ${WORKERS} workers.\n` +
-        `  ${input.jobs.length} agents, ${MAX_CONCURRENT} at a time, each rewrite a shell script and must pass its test.`,
+        `  ${input.jobs?.length} agents, ${MAX_CONCURRENT} at a time, each rewrite a shell script and must pass its test.`,
     );
     const startedAt = performance.now();
     const { id } = await daemon.client<Batch>('POST', '/v1/batches', input);

@@ -67,12 +67,13 @@ end
 local function judge(waiter)
   local admitted = decode(redis.call('HGET', calls, waiter.call))
   if admitted then return { kind = 'go', cap = admitted.cap } end
-  local job = owned(waiter.job, waiter.fence, 'batch_id', 'waiting_on')
+  local job = owned(waiter.job, waiter.fence, 'batch_id', 'root_id', 'waiting_on')
   if not job then return { kind = 'revoked' } end
+  if job.batch_id and redis.call('HEXISTS', key('batch', job.batch_id), 'paused') == 1 then return { kind = 'paused' } end
   local closed = closed_verdict(provider)
   if closed then return closed end
 
-  local call = { job = waiter.job, batch = job.batch_id, day = args.day, provider = args.provider, model = args.model }
+  local call = { job = waiter.job, root = job.root_id, batch = job.batch_id, day = args.day, provider = args.provider, model = args.model }
   local cap, refusal = affordable_cap(waiter, call)
   if not cap then return refusal end
   call.cap, call.hold, call.need, call.weight = cap, worst_case(waiter, cap), need_of(waiter, cap), waiter.weight

@@ -1,7 +1,7 @@
 --[[
   Replaces the limits, unless they have changed since they were read. Waiting jobs get to try the new ones.
 
-  args     revision (as read), file, overrides, in_force (each JSON text), paused
+  args     revision (as read), file, overrides, in_force (each JSON text), paused, max_concurrent
   returns  whether it did
 ]]
 --- @include events
@@ -15,6 +15,7 @@ write(key('limits'), {
   overrides = args.overrides,
   in_force = args.in_force,
   paused = args.paused and 1,
+  max_concurrent = args.max_concurrent,
 })
 if before.in_force and before.in_force ~= args.in_force then
   open_rooms(redis.call('ZRANGE', key('rooms'), 0, -1))

@@ -1,9 +1,8 @@
 --[[
   args     id
-  returns  { verdict: 'missing', 'too_late' or 'cancelled'; voided: its ticket }
+  returns  { verdict: 'missing', 'too_late' or 'done' }, concluded
 ]]
---- @include cancel
+--- @include conclude
 
-if redis.call('EXISTS', key('job', args.id)) == 0 then return { verdict = 'missing' } end
-local ticket = cancel_job(args.id)
-return { verdict = ticket == false and 'too_late' or 'cancelled', voided = ticket or nil }
+local job = load_job(args.id)
+return conclude({ verdict = not job and 'missing' or cancel_job(job) and 'done' or 'too_late' })

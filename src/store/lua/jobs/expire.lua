@@ -2,18 +2,33 @@
   Deletes some of the work that finished more than `retention` ago. A batch goes as one with its jobs, and nothing
   with a dead job in it is ever listed as finished.
 
-  args     retention, limit, states
+  args     retention, limit
   returns  whether there may be more
 ]]
+--- @include batch
+
+-- Jobs that are still to be looked at must be there when their turn comes.
+if redis.call('EXISTS', key('agenda')) == 1 then return false end
 local cutoff = now - args.retention
 
+local function delete(kind, id, parts)
+  local keys = { key(kind, id) }
+  for part in parts:gmatch('%S+') do
+    keys[#keys + 1] = key(kind, id, part)
+  end
+  redis.call('UNLINK', unpack(keys))
+end
+
 local function delete_job(id)
-  local job = read(key('job', id), 'state', 'batch_id')
-  for _, owner in ipairs({ 'all', job.batch_id }) do
+  for _, child in ipairs(redis.call('ZRANGE', key('index', id, 'all'), 0, -1)) do
+    delete_job(child)
+  end
+  local job = load_job(id)
+  for _, owner in ipairs(job and job.state and owners_of(job) or {}) do
     redis.call('ZREM', key('index', owner, 'all'), id)
     redis.call('ZREM', key('index', owner, job.state), id)
   end
-  redis.call('UNLINK', key('job', id), key('job', id, 'transcript'), key('job', id, 'snapshot'))
+  delete('job', id, 'transcript snapshot needs stalls dependents children family')
 end
 
 local budget = args.limit
@@ -27,7 +42,8 @@ for _, id in ipairs(redis.call('ZRANGE', key('finished'), '-inf', cutoff, 'BYSCO
     end
     if budget == 0 then return true end
     redis.call('ZREM', key('batches'), id)
-    redis.call('DEL', key('batch', id))
+    delete_job(check_id(id))
+    delete('batch', id, 'keys stages landed canaries')
   else
     delete_job(id)
   end

@@ -3,33 +3,44 @@
   it is cancelled, cancelling them. Any process may take the next step.
 
   args     id, limit
-  returns  { issued, voided: tickets; more: whether to call again at once }
+  returns  { again: whether to call again at once }, concluded
 ]]
---- @include cancel
+--- @include conclude
 --- @include create
 
-local issued, voided = {}, {}
-local is_cancelled = redis.call('HEXISTS', key('batch', args.id), 'cancelled') == 1
-
-for _, draft in ipairs(redis.call('LPOP', key('intake', args.id), args.limit) or {}) do
-  local ticket = create_job(draft)
-  -- With a ticket it could start, and spend, before its turn to be cancelled.
-  if not is_cancelled then issued[#issued + 1] = ticket end
+local drafts = redis.call('LPOP', key('intake', args.id), args.limit) or {}
+for _, draft in ipairs(drafts) do
+  create_job(cjson.decode(draft))
 end
-if #issued > 0 then return { issued = issued, voided = voided, more = true } end
+if #drafts > 0 then return conclude({ again = true }) end
 
-local cancelled, landing = 0, 0
-if is_cancelled then
+-- A job that is only mending work which has landed goes back to having succeeded.
+local function stop(job)
+  if job.commits and not job.committed and job.state ~= 'dead' then
+    move(job, 'succeeded', {})
+    tell_worker(job)
+    return true
+  end
+  return cancel_job(job)
+end
+
+local stopped, landing = 0, 0
+if redis.call('HEXISTS', key('batch', args.id), 'cancelled') == 1 then
+  local check = load_job(check_id(args.id))
+  if check and check.state and not ENDS[check.state] then cancel_job(check) end
   -- Queued jobs go first, or they would take the slots of the running ones.
   for _, state in ipairs({ 'queued', 'running', 'dead' }) do
     for _, id in ipairs(redis.call('ZRANGE', key('index', args.id, state), 0, args.limit - 1)) do
-      local ticket = cancel_job(id)
-      if ticket == false then landing = landing + 1 else cancelled = cancelled + 1 end
-      voided[#voided + 1] = ticket or nil
+      if stop(load_job(id)) then
+        stopped = stopped + 1
+      elseif state ~= 'dead' then
+        landing = landing + 1
+      end
     end
-    if cancelled > 0 then break end
+    if stopped > 0 then break end
   end
+  touched_batches[args.id] = true
 end
 -- A landing can still be outrun, and its job must then be cancelled after all.
-if cancelled + landing == 0 then redis.call('SREM', key('batches', 'unfolding'), args.id) end
-return { issued = issued, voided = voided, more = cancelled > 0 }
+if stopped + landing == 0 then redis.call('SREM', key('batches', 'unfolding'), args.id) end
+return conclude({ again = stopped > 0 })

@@ -2,17 +2,14 @@
   Lets the next tranche out of each room whose time has come. See lib/rooms.lua.
 
   args     interval (between tranches), max_tranche
-  returns  the tickets to issue
+  returns  {}, concluded
 ]]
---- @include move
+--- @include conclude
 
-local tickets = {}
 for _, room in ipairs(redis.call('ZRANGE', key('rooms'), '-inf', now, 'BYSCORE', 'LIMIT', 0, 8)) do
   local tranche = tonumber(redis.call('HGET', key('rooms', 'tranche'), room) or 1)
   for _, member in ipairs(redis.call('ZRANGE', key('room', room), 0, tranche - 1)) do
-    local id = member:match(':(.*)')
-    move(id, 'queued', { wait = { on = 'slot' } })
-    tickets[#tickets + 1] = ticket_for(id)
+    enqueue(load_job(id_in(member)), {})
   end
   if redis.call('EXISTS', key('room', room)) == 1 then
     redis.call('ZADD', key('rooms'), now + args.interval, room)
@@ -22,4 +19,4 @@ for _, room in ipairs(redis.call('ZRANGE', key('rooms'), '-inf', now, 'BYSCORE',
     redis.call('HDEL', key('rooms', 'tranche'), room)
   end
 end
-return tickets
+return conclude({})

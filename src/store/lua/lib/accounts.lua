@@ -9,14 +9,19 @@ local DAILY = {
 }
 
 local function accounts_of(call)
-  local accounts = { { name = 'job', key = key('job', call.job) }, { name = 'day', key = key('day', call.day) } }
+  local accounts = { { name = 'job', key = key('job', call.job) }, { name = 'day', key = key('day', call.day), budgets = DAILY } }
   if call.batch then table.insert(accounts, 2, { name = 'batch', key = key('batch', call.batch) }) end
+  if call.root then
+    -- A job and all its descendants spend that job's budget together.
+    accounts[1].budgets = {}
+    table.insert(accounts, 2, { name = 'job', key = key('job', call.root, 'family'), budgets_key = key('job', call.root) })
+  end
   return accounts
 end
 
 -- An account's budgets: { unit, limit, spent, held }. What a lost call may have cost counts as spent.
 local function budgets_of(account)
-  local own = account.name == 'day' and DAILY or read(account.key, 'budget_nano_usd', 'budget_tokens')
+  local own = account.budgets or read(account.budgets_key or account.key, 'budget_nano_usd', 'budget_tokens')
   if not own.budget_nano_usd and not own.budget_tokens then return {} end
 
   local sums = read(account.key, 'nano_usd', 'input_tokens', 'cache_write_tokens', 'output_tokens',

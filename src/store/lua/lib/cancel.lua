@@ -1,12 +1,10 @@
 --- @include move
 
--- Returns the ticket that it made void, if any, or false if the job is past cancelling.
-local function cancel_job(id)
-  local job = read(key('job', id), 'state', 'worker', 'committed')
-  if job.state == 'cancelled' then return nil end
-  if job.committed or job.state == 'succeeded' or job.state == 'skipped' then return false end
-  local ticket = ticket_for(id)
-  move(id, 'cancelled', {})
-  if job.worker then redis.call('PUBLISH', key('worker', job.worker, 'revoked'), id) end
-  return ticket
+-- Returns false if the job is past cancelling. Its children and dependents follow when it is looked at again.
+local function cancel_job(job)
+  if job.state == 'cancelled' then return true end
+  if job.committed or job.commits or job.state == 'succeeded' or job.state == 'skipped' then return false end
+  move(job, 'cancelled', {})
+  tell_worker(job)
+  return true
 end

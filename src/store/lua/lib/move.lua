@@ -1,23 +1,21 @@
---- @include batch
+--- @include counts
 --- @include events
+--- @include job
 --- @include rooms
 
-local ENDS = { succeeded = true, dead = true, cancelled = true, skipped = true }
+-- What this script has done that must be followed up. lib/conclude.lua does so.
+local agenda, ticketed, voided, touched_batches = {}, {}, {}, {}
 
--- Lower goes first: by priority, and then a started job before a new one. The gate ranks calls the same way.
-local function rank_of(job)
-  return -2 * job.priority + (job.turns and 0 or 1)
+local function look_again(id)
+  agenda[#agenda + 1] = id
 end
 
--- What BullMQ needs to dispatch a queued job, or nil if something other than time and a slot is in its way.
-local function ticket_for(id)
-  local job = read(key('job', id), 'state', 'fence', 'priority', 'turns', 'wake_at', 'rooms')
-  if job.state ~= 'queued' or job.rooms then return nil end
-  return { id = id, fence = tonumber(job.fence), rank = rank_of(job), delay = math.max(0, (job.wake_at or 0) - now) }
+local function owners_of(job)
+  return job.system and { 'system' } or { 'all', job.parent_id or job.batch_id }
 end
 
 local function reindex(job, state)
-  for _, owner in ipairs({ 'all', job.batch_id }) do
+  for _, owner in ipairs(owners_of(job)) do
     if job.state then
       redis.call('ZREM', key('index', owner, job.state), job.id)
     else
@@ -27,29 +25,59 @@ local function reindex(job, state)
   end
 end
 
--- Counts each model's jobs that wait only for a slot, so that the gate knows when another model could use one.
-local function count_ready(lane, change)
-  if redis.call('HINCRBY', key('lanes'), lane, change) == 0 then redis.call('HDEL', key('lanes'), lane) end
+local function leave(job, is_claimed)
+  if job.waiting_on then redis.call('ZREM', key('waiting', job.waiting_on), job.id) end
+  if job.state == 'running' then
+    redis.call('SREM', key('worker', job.worker, 'jobs'), job.id)
+    if job.batch_id then tally(key('batch', job.batch_id), 'running', -1) end
+  elseif job.state == 'queued' then
+    if job.is_member then tally(key('batch', job.batch_id, 'waiting'), job.waiting_on, -1) end
+    if job.held then redis.call('ZREM', job.held, seat(job)) end
+    leave_rooms(job, decode(job.rooms, {}))
+    local ticket = ticket_for(job)
+    if ticket and job.waiting_on == 'slot' then
+      tally(key('lanes'), job.lane, -1)
+      if job.batch_id then redis.call('ZREM', key('batch', job.batch_id, 'ticketed'), job.id) end
+    end
+    if not is_claimed then voided[#voided + 1] = ticket end
+  end
+end
+
+-- Each model's jobs that wait only for a slot are counted, so that the gate knows when another model could use one.
+local function give_ticket(job, for_a_slot)
+  ticketed[#ticketed + 1] = job.id
+  if not for_a_slot then return end
+  tally(key('lanes'), job.lane, 1)
+  if job.batch_id then redis.call('ZADD', key('batch', job.batch_id, 'ticketed'), job.rank, job.id) end
+end
+
+local function enter(job, state, wait)
+  if state == 'running' and job.batch_id then tally(key('batch', job.batch_id), 'running', 1) end
+  if state ~= 'queued' then return end
+  -- Scored by when the wait turns into a wait for a slot.
+  redis.call('ZADD', key('waiting', wait.on), wait.wake_at or '+inf', job.id)
+  if job.is_member then tally(key('batch', job.batch_id, 'waiting'), wait.on, 1) end
+  if wait.held then
+    redis.call('ZADD', wait.held, wait.score or job.rank, seat(job))
+  elseif not wait.rooms then
+    give_ticket(job, wait.on == 'slot')
+  end
 end
 
 --[[
-  The only way that a job changes state. It keeps every index, its batch and the event stream in step, and ends the
-  present attempt's ownership by moving the fence on.
+  The only way that a job changes state. It keeps every index and the event stream in step, and ends the present
+  attempt's ownership by moving the fence on. `job` is as load_job has just given it.
 
-  change.wait   { on, detail, and wake_at or rooms }, for a queued job
+  change.wait   for a queued job: { on, detail } and at most one of
+                wake_at  it gets a ticket for that time
+                rooms    it waits in them; see rooms.lua
+                held     it waits in this sorted set, by `score` or its rank, until something looks at it again
   change.event  the event's type, if not 'job.<state>'
   change.data   the event's data as JSON text
 ]]
-local function move(id, state, change)
-  local job = read(key('job', id), 'state', 'seq', 'batch_id', 'priority', 'turns', 'lane', 'waiting_on', 'rooms', 'worker')
-  job.id, job.rank = id, rank_of(job)
-  local wait = change.wait or {}
-
-  if job.waiting_on then redis.call('ZREM', key('waiting', job.waiting_on), id) end
-  if job.worker then redis.call('SREM', key('worker', job.worker, 'jobs'), id) end
-  if job.waiting_on == 'slot' then count_ready(job.lane, -1) end
-  leave_rooms(job, decode(job.rooms, {}))
-
+local function move(job, state, change)
+  local id, wait = job.id, change.wait or {}
+  leave(job, state == 'running')
   reindex(job, state)
   write(key('job', id), {
     state = state,
@@ -57,17 +85,30 @@ local function move(id, state, change)
     waiting_on = wait.on or false,
     waiting_detail = wait.detail or false,
     wake_at = wait.wake_at or false,
+    held = wait.held or false,
     rooms = wait.rooms and cjson.encode(enter_rooms(job, wait.rooms)) or false,
     ended_at = ENDS[state] and now or false,
   })
   if state ~= 'running' then redis.call('HINCRBY', key('job', id), 'fence', 1) end
+  enter(job, state, wait)
 
-  -- Scored by when the wait turns into a wait for a slot.
-  if wait.on then redis.call('ZADD', key('waiting', wait.on), wait.wake_at or '+inf', id) end
-  if wait.on == 'slot' then count_ready(job.lane, 1) end
+  if ENDS[state] or ENDS[job.state] then look_again(id) end
+  if job.batch_id then touched_batches[job.batch_id] = true end
+  if job.system then return end
 
   if ENDS[state] then count(1, 'jobs_finished', state) end
-  if ENDS[state] and state ~= 'dead' and not job.batch_id then redis.call('ZADD', key('finished'), now, id) end
+  if ENDS[state] and job.is_member then redis.call('HINCRBY', key('batch', job.batch_id), 'changes', 1) end
+  if not job.batch_id and not job.parent_id then
+    if ENDS[state] and state ~= 'dead' then
+      redis.call('ZADD', key('finished'), now, id)
+    elseif ENDS[job.state] then
+      redis.call('ZREM', key('finished'), id)
+    end
+  end
   emit(change.event or 'job.' .. state, id, job.batch_id, change.data or wait.on and cjson.encode({ waiting_on = wait.on }))
-  if job.batch_id and (ENDS[state] or ENDS[job.state]) then settle_batch(job.batch_id) end
+end
+
+-- For a move that the job's worker did not ask for, so that it stops without waiting for its next heartbeat.
+local function tell_worker(job)
+  if job.state == 'running' then redis.call('PUBLISH', key('worker', job.worker, 'revoked'), job.id) end
 end

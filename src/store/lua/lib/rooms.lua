@@ -1,9 +1,7 @@
 -- A room holds the jobs that wait for one thing, such as a parked provider. They have no ticket, so any number can
 -- wait at no cost. When a room's time comes it lets one job out, then two, then four, until one of them comes back.
 
-local function seat(job)
-  return string.format('%016d:%s', job.seq, job.id)
-end
+--- @include job
 
 -- `rooms` are { name, as_of, ms }: what the gate said, and when. A room may have opened since, and must not shut again.
 local function enter_rooms(job, rooms)

@@ -1,0 +1,129 @@
+import type { ToolCall } from '../../jobs/conversation.ts';
+import { clip } from '../../jobs/text.ts';
+import type { Checkpoint, Verdict } from '../../store/journal.ts';
+import { scopeInWords } from '../briefing.ts';
+import type { Session } from '../runner.ts';
+import type { ToolOutput } from '../tools/tool.ts';
+import { BUILTIN_TOOLS, runTool } from '../tools/toolbox.ts';
+import { STOP_AT, stepOf, WARN_AT } from './loop-guard.ts';
+import type { Thread } from './thread.ts';
+
+/** A job dies when this many writing turns in a row go outside its scope. */
+const MAX_STRAY_TURNS = 5;
+
+/** What a reply's calls have come to so far. It is saved as it stands while children run. */
+interface Turn {
+  outputs: ToolOutput[];
+  filesChanged: boolean;
+  /** The paths outside the scope that were put back. Absent if no call could write. */
+  undone?: string[];
+}
+
+/** What the turn has yet to save. */
+type Unsaved = Pick<Checkpoint, 'snapshot' | 'progress'>;
+
+const warning = (repeats: number): string =>
+  `Warning: you have repeated the same call ${repeats} times with the same result, and no file has changed. ` +
+  `This looks like a loop. Do something different, or the job is stopped at ${STOP_AT}.`;
+
+/** Runs a reply's tool calls, and saves their results with the files as one checkpoint. */
+export async function runTools(session: Session, thread: Thread, calls: ToolCall[]): Promise<void> {
+  const { spec, journal, desk, redact } = session;
+  // Left to the first tool, the checkout and `setup` would be on the agent's clock.
+  if (spec.repo || spec.setup) await desk.open();
+  const resumed = journal.delegation as Turn | undefined;
+  const [turn, unsaved] = resumed ? [resumed, {}] : await runCalls(session, thread, calls);
+  const rest = turn.outputs.some((output) => output.task) ? await delegate(session, turn, unsaved) : unsaved;
+
+  const { outputs, filesChanged, undone } = turn;
+  const results = calls.map(({ id }, i) => ({
+    id,
+    content: redact(outputs[i]?.content ?? ''),
+    isError: outputs[i]?.isError ?? false,
+  }));
+  const steps = calls.map(({ name, input }, i) =>
+    stepOf([name, input], outputs[i]?.content ?? '', { idle: outputs[i]?.progress !== undefined }),
+  );
+  const repeats = thread.guard.observe(steps, filesChanged);
+  const strays = undone?.length ? clip(undone.join(', '), 2000) : undefined;
+  const notes = [
+    strays &&
+      spec.scope &&
+      `Your changes to these paths were outside your scope, and have been undone: ${strays}. ${scopeInWords(spec.scope)}`,
+    repeats >= WARN_AT && warning(repeats),
+  ];
+  const messages = thread.history.answer(results, notes.filter(Boolean).join('\n\n') || undefined);
+
+  const keepsStraying = strays && (thread.strayTurns + 1) % MAX_STRAY_TURNS === 0;
+  await thread.append(
+    {
+      type: 'input',
+      messages,
+      steps,
+      files_changed: filesChanged,
+      strayed: spec.scope && undone && strays !== undefined,
+    },
+    {
+      ...rest,
+      delegation: journal.delegation && null,
+      verdict: verdictOn(calls, outputs, repeats, keepsStraying ? strays : undefined),
+    },
+  );
+}
+
+async function runCalls(
+  { desk, caller, signal }: Session,
+  thread: Thread,
+  calls: ToolCall[],
+): Promise<[Turn, Unsaved]> {
+  const offered = BUILTIN_TOOLS.filter((tool) => thread.conversation.tools.some(({ name }) => name === tool.name));
+  const place = async () => {
+    const { workspace, shell } = await desk.open();
+    return { root: workspace.root, shell };
+  };
+  const outputs: ToolOutput[] = [];
+  for (const call of calls) outputs.push(await caller.timed(() => runTool(offered, call, { place, signal })));
+
+  const mayHaveWritten = calls.some((call) => offered.some((tool) => tool.writes && tool.name === call.name));
+  const { snapshot, undone } = mayHaveWritten ? await desk.changes() : {};
+  const progress = outputs.findLast((output) => output.progress)?.progress;
+  return [
+    { outputs, filesChanged: snapshot !== undefined, undone },
+    { snapshot, progress },
+  ];
+}
+
+/** Runs the turn's `task` calls, in as many waves as their scopes need. Each wave ends the attempt while it waits. */
+async function delegate({ children, desk, save, redact }: Session, turn: Turn, unsaved: Unsaved): Promise<Unsaved> {
+  for (let rest = unsaved; ; rest = {}) {
+    if (turn.outputs.some((output) => output.childId)) {
+      await children.gather(turn.outputs);
+      rest = { snapshot: (await desk.changes()).snapshot };
+      turn.filesChanged ||= rest.snapshot !== undefined;
+    }
+    if (!children.chooseNext(turn.outputs)) return rest;
+
+    // Children start from the saved files, so there must be some even if the agent has changed nothing.
+    const snapshot = rest.snapshot ?? ((await desk.saved()) ? undefined : (await desk.changes()).snapshot);
+    for (const output of turn.outputs) output.content = redact(output.content);
+    await save({ ...rest, snapshot, delegation: turn });
+  }
+}
+
+function verdictOn(
+  calls: ToolCall[],
+  outputs: ToolOutput[],
+  repeats: number,
+  strays: string | undefined,
+): Verdict | undefined {
+  const gaveUp = outputs.find((output) => output.gaveUp !== undefined)?.gaveUp;
+  if (gaveUp !== undefined) return { reason: 'blocked', message: gaveUp };
+  if (strays) {
+    const message = `The agent wrote outside its scope in ${MAX_STRAY_TURNS} turns running, last to ${strays}. Retry it with a wider \`scope\`, or have git ignore what a build writes.`;
+    return { reason: 'scope_violation', message };
+  }
+  if (repeats < STOP_AT) return undefined;
+  const names = [...new Set(calls.map((call) => call.name))].join(', ');
+  const message = `The agent repeated ${names} ${repeats} times with the same result and no change to the files.`;
+  return { reason: 'loop_detected', message };
+}

@@ -1,0 +1,19 @@
+import type { JobSpec } from '../jobs/submission.ts';
+import type { Shell } from '../workspace/shell/types.ts';
+
+/** Runs a job's `setup` or `verify`, if it has one, and returns an account of its failure, if it fails. */
+export async function runCheck(
+  spec: JobSpec,
+  step: 'setup' | 'verify',
+  shell: Shell,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const [command, seconds] = [spec[step], spec[`${step}_timeout_seconds`]];
+  if (!command) return undefined;
+  const { exitCode, timedOut, output } = await shell.run(command, { timeoutMs: seconds * 1000, signal });
+  if (exitCode === 0 && !timedOut) return undefined;
+  const how = timedOut
+    ? `timed out after ${seconds} s (${step}_timeout_seconds)`
+    : `exited with ${exitCode ?? 'a signal'}`;
+  return `The ${step} command \`${command}\` ${how}.\n${output}`.trimEnd();
+}

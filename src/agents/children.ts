@@ -1,0 +1,130 @@
+import { DEFAULT_AGENT } from '../config/agents.ts';
+import type { Config } from '../config/config.ts';
+import { newId } from '../jobs/ids.ts';
+import { LIMITS } from '../jobs/limits.ts';
+import { AttemptOver } from '../jobs/outcome.ts';
+import { beyond, faultIn, type Scope, scopesCollide } from '../jobs/scope/scope.ts';
+import { overlay, settingsIn } from '../jobs/settings.ts';
+import type { JobSpec } from '../jobs/submission.ts';
+import { clip } from '../jobs/text.ts';
+import type { Draft } from '../store/drafts.ts';
+import type { Family, Report } from '../store/family.ts';
+import type { Jobs } from '../store/jobs.ts';
+import type { Claim } from '../store/tickets.ts';
+import type { Desk } from './desk.ts';
+import type { Task, ToolOutput } from './tools/tool.ts';
+
+export interface ChildrenOptions {
+  parent: Claim & { spec: JobSpec; depth: number };
+  config: Pick<Config, 'agents' | 'max_spawn_depth' | 'max_descendants'>;
+  family: Family;
+  jobs: Jobs;
+  desk: Desk;
+}
+
+const MAX_ANSWER_LENGTH = 100_000;
+const refusal = (content: string): ToolOutput => ({ content, isError: true });
+
+/** One job's subagents. Each is a job of its own, which starts from the parent's files and merges back into them. */
+export class Children {
+  readonly #options: ChildrenOptions;
+
+  constructor(options: ChildrenOptions) {
+    this.#options = options;
+  }
+
+  /** The agents that it may start, by name, or none if it is as deep as jobs may go. */
+  get agents(): Config['agents'] | undefined {
+    const { parent, config } = this.#options;
+    return parent.depth < config.max_spawn_depth ? config.agents : undefined;
+  }
+
+  /**
+   * Answers the calls that cannot be met, and gives a child's id to the next of the rest that can run together.
+   * Those whose scopes overlap take turns, so that each sees what the one before it did. Returns whether any got one.
+   */
+  chooseNext(outputs: ToolOutput[]): boolean {
+    const scopes: Scope[] = [];
+    for (const [i, output] of outputs.entries()) {
+      const { task } = output;
+      if (!task) continue;
+      const fault = this.#faultIn(task);
+      if (fault) outputs[i] = refusal(fault);
+      else if (!scopes.some((other) => task.scope && scopesCollide(task.scope, other))) output.childId = newId('job');
+      if (!fault && task.scope) scopes.push(task.scope);
+    }
+    return outputs.some((output) => output.childId);
+  }
+
+  /**
+   * Starts the chosen children, and ends the attempt to wait for them. Once they have all ended, it merges their
+   * files and puts each one's answer in place of its call. The choice must have been saved, with the files.
+   */
+  async gather(outputs: ToolOutput[]): Promise<void> {
+    const { parent, config, family } = this.#options;
+    const drafts = outputs.flatMap(({ task, childId }) => (task && childId ? [this.#draftOf(childId, task)] : []));
+    const reports = await family.spawn(parent, drafts, config.max_descendants);
+    if ([...reports.values()].some(({ state }) => state === 'queued' || state === 'running')) {
+      throw new AttemptOver({ kind: 'wait', wait: { on: 'children' } });
+    }
+    for (const [i, { childId }] of outputs.entries()) {
+      if (childId) outputs[i] = await this.#answerFrom(reports.get(childId));
+    }
+  }
+
+  async #answerFrom(report: Report | undefined): Promise<ToolOutput> {
+    const { config, jobs, desk } = this.#options;
+    if (!report)
+      return refusal(
+        `No more subagents: a job may have ${config.max_descendants} in all (max_descendants). Do this yourself.`,
+      );
+    const { id, state, result, error } = report;
+    if (!result) {
+      const why = state === 'dead' && error ? `failed (${error.reason}): ${error.message}` : `was ${state}.`;
+      return refusal(`The subagent ${why}\nNone of its changes were kept.`);
+    }
+
+    const text = clip(result.text, MAX_ANSWER_LENGTH);
+    const [base, theirs] = [await desk.saved(), await jobs.snapshot(id)];
+    if (!theirs || theirs.id === base?.id) return { content: text };
+    const conflicts = await (await desk.open()).workspace.absorb(base, theirs);
+    if (conflicts.length === 0) return { content: text };
+    const files = clip(conflicts.join('\n'), 4000);
+    return {
+      content: `${text}\n\nIts changes conflict with another subagent's. Resolve these, so that both survive, and remove the markers:\n${files}`,
+    };
+  }
+
+  #faultIn({ prompt, agent = DEFAULT_AGENT, scope }: Task): string | undefined {
+    const { parent, config } = this.#options;
+    if (!config.agents.has(agent))
+      return `There is no agent "${clip(agent, 100)}". Known agents: ${[...config.agents.keys()].join(', ')}.`;
+    if (prompt.length > LIMITS.promptLength) return `The prompt is longer than ${LIMITS.promptLength} characters.`;
+    const fault = scope && faultIn(scope);
+    if (fault) return `Bad scope. ${fault}.`;
+    const outside = scope && parent.spec.scope ? beyond(scope, parent.spec.scope) : [];
+    return outside.length > 0
+      ? `A subagent's scope must lie within yours, and this does not: ${clip(outside.join(', '), 1000)}.`
+      : undefined;
+  }
+
+  #draftOf(id: string, { prompt, agent = DEFAULT_AGENT, scope }: Task): Draft {
+    const { parent, config } = this.#options;
+    const { repo, base, base_commit, branch, env, setup, fallback, priority, metadata } = parent.spec;
+    const settings = overlay(settingsIn(parent.spec), settingsIn(config.agents.get(agent) ?? {}));
+    const inherited = { repo, base, base_commit, branch, env, setup, priority, metadata };
+    // A fallback must speak the provider's dialect, and only the parent's was checked for that.
+    const spare = settings.provider === parent.spec.provider ? fallback : undefined;
+    return {
+      id,
+      spec: {
+        ...settings,
+        ...inherited,
+        fallback: spare,
+        agent,
+        prompt: prompt.toWellFormed(),
+        scope: scope ?? parent.spec.scope,
+      },
+    };
+  }
+}

@@ -1,0 +1,159 @@
+import { setImmediate as breathe } from 'node:timers/promises';
+import { type Fault, MAX_FAULTS } from '../jobs/faults.ts';
+import { newId } from '../jobs/ids.ts';
+import { LIMITS } from '../jobs/limits.ts';
+import { orderJobs } from '../jobs/order.ts';
+import { BadPattern } from '../jobs/scope/pattern.ts';
+import { overlay } from '../jobs/settings.ts';
+import type { BatchSpec, JobFields, JobSpec, Template, Work } from '../jobs/submission.ts';
+import type { Draft, OrderedDrafts } from '../store/drafts.ts';
+import { GitError } from '../workspace/errors.ts';
+import type { Target } from '../workspace/types.ts';
+import { expand } from './for-each/expand.ts';
+import { BadTemplate, hasPlaceholder } from './for-each/template.ts';
+import { type Planner, withoutGaps } from './planner.ts';
+import { badRequest } from './problem.ts';
+
+/** A job with its batch's defaults applied, and the place in the request that it came from. */
+interface Source {
+  fields: JobFields;
+  written: JobFields;
+  path: ['jobs' | 'for_each', ...number[]];
+}
+
+/** Lets other requests be answered while a huge batch is planned. */
+const JOBS_A_BREATH = 2000;
+
+/** Turns `jobs` and `for_each` into one batch's jobs and their order, or throws a 400 with all that is wrong. */
+export class BatchPlanner {
+  readonly #planner: Planner;
+  readonly #id: string;
+  readonly #batch: BatchSpec;
+  readonly #shared: JobFields;
+  /** By place and text, so that a mistake which many jobs inherit is reported once, where it was made. */
+  readonly #faults = new Map<string, Fault>();
+
+  constructor(planner: Planner, id: string, batch: BatchSpec) {
+    const { repo, base, branch, run_at, defaults } = batch;
+    this.#planner = planner;
+    this.#id = id;
+    this.#batch = batch;
+    this.#shared = { ...withoutGaps({ repo, base, branch, run_at }), ...defaults };
+  }
+
+  /** `earlier` has the stage of each key that is already in the batch. */
+  async plan({ jobs = [], for_each }: Work, earlier?: Map<string, number>): Promise<OrderedDrafts> {
+    const sources = jobs.map((job, i): Source => ({ fields: this.#inherit(job), written: job, path: ['jobs', i] }));
+    for (const [i, template] of [for_each ?? []].flat().entries()) {
+      for (const source of await this.#expand(template, Array.isArray(for_each) ? ['for_each', i] : ['for_each']))
+        sources.push(source);
+    }
+    this.#refuseIfFaulty();
+    if (sources.length > LIMITS.jobsPerBatch) {
+      throw badRequest([
+        { path: ['for_each'], detail: `That makes ${sources.length} jobs. A batch can hold ${LIMITS.jobsPerBatch}` },
+      ]);
+    }
+
+    const drafts: Draft[] = [];
+    for (const source of sources) {
+      const { spec, faults } = await this.#planner.resolve(
+        source.fields,
+        this.#id,
+        this.#batch.budget_usd !== undefined,
+      );
+      for (const fault of faults) this.#note(source, fault);
+      if (this.#faults.size >= MAX_FAULTS) this.#refuseIfFaulty();
+      if (drafts.push({ id: newId('job'), spec }) % JOBS_A_BREATH === 0) await breathe();
+    }
+    const { order, faults } = orderJobs(
+      drafts.map(({ spec }) => spec),
+      earlier,
+    );
+    for (const { path, detail } of faults)
+      this.#note(sources[Number(path[0])] as Source, { path: path.slice(1), detail });
+    this.#refuseIfFaulty();
+
+    if (this.#batch.final_verify) await this.#requireOneBranch(sources, drafts);
+    this.#refuseIfFaulty();
+    return { drafts, order };
+  }
+
+  /** The batch's own branch, if any of these jobs lands on it. */
+  branchOf({ drafts }: OrderedDrafts): string | undefined {
+    const branch = this.#shared.branch ?? `sluice/${this.#id}`;
+    return drafts.some(({ spec }) => spec.branch === branch) ? branch : undefined;
+  }
+
+  /** The hidden job that runs `final_verify`. It has the batch's `setup`, `env` and timeouts, and calls no model. */
+  async checkFor({ drafts }: OrderedDrafts): Promise<JobSpec | undefined> {
+    const { final_verify: verify } = this.#batch;
+    if (!verify) return undefined;
+    const { repo, base, branch, setup, env = {}, setup_timeout_seconds, verify_timeout_seconds } = this.#shared;
+    const forAnyJob = Object.entries(env).filter(([, value]) => !hasPlaceholder(value));
+    const fields = {
+      repo,
+      base,
+      branch,
+      setup_timeout_seconds,
+      verify_timeout_seconds,
+      verify,
+      prompt: 'final_verify',
+      setup: setup && !hasPlaceholder(setup) ? setup : undefined,
+      env: Object.fromEntries(forAnyJob),
+      priority: drafts.reduce((highest, { spec }) => Math.max(highest, spec.priority), -Infinity),
+    };
+    const { provider, model } = (drafts[0] as Draft).spec;
+    return (await this.#planner.resolve({ ...fields, provider, model }, this.#id, false)).spec;
+  }
+
+  #inherit<Own extends JobFields>(own: Own): Own {
+    const env = this.#shared.env && own.env && { env: { ...this.#shared.env, ...own.env } };
+    return { ...overlay(this.#shared, own), ...env };
+  }
+
+  async #expand(written: Template, path: Source['path']): Promise<Source[]> {
+    const template = this.#inherit(written);
+    const source = { fields: template, written, path };
+    const target = await this.#targetOf(source, 'for_each');
+    if (!target) return [];
+    try {
+      return (await expand(template, await this.#planner.treeOf(target))).map((fields) => ({ fields, written, path }));
+    } catch (error) {
+      const selector = written.packages ? 'packages' : written.files ? 'files' : 'directories';
+      if (!(error instanceof BadTemplate || error instanceof BadPattern || error instanceof GitError)) throw error;
+      this.#note(source, { path: [error instanceof GitError ? 'repo' : selector], detail: error.message });
+      return [];
+    }
+  }
+
+  async #targetOf(source: Source, neededBy: string): Promise<Target | undefined> {
+    const { target, fault } = await this.#planner.target(source.fields, this.#id);
+    if (fault) this.#note(source, fault);
+    else if (!target)
+      this.#faults.set(neededBy, { path: ['repo'], detail: `\`${neededBy}\` needs the batch's \`repo\`. Give one` });
+    return target;
+  }
+
+  async #requireOneBranch(sources: Source[], drafts: Draft[]): Promise<void> {
+    const target = await this.#targetOf({ fields: this.#shared, written: {}, path: ['jobs'] }, 'final_verify');
+    const stray =
+      target && sources[drafts.findIndex(({ spec }) => spec.repo !== target.repo || spec.branch !== target.branch)];
+    if (!stray) return;
+    const detail = '`final_verify` checks one branch, so every job must use the `repo` and `branch` of its batch';
+    this.#note(stray, { path: [stray.written.repo ? 'repo' : 'branch'], detail });
+  }
+
+  #note({ written, path: place }: Source, { path, detail }: Fault): void {
+    const field = String(path[0]);
+    const inheritedFrom = field in (this.#batch.defaults ?? {}) ? ['defaults'] : field in this.#batch ? [] : undefined;
+    const isOwn = field in written || (!inheritedFrom && ['prompt', 'key', 'depends_on'].includes(field));
+    const fault = { path: [...(isOwn ? place : (inheritedFrom ?? place)), ...path], detail };
+    const name = `${isOwn ? place.join('/') : ''} ${field} ${detail}`;
+    if (!this.#faults.has(name) && this.#faults.size < MAX_FAULTS) this.#faults.set(name, fault);
+  }
+
+  #refuseIfFaulty(): void {
+    if (this.#faults.size > 0) throw badRequest([...this.#faults.values()]);
+  }
+}

@@ -1,0 +1,53 @@
+import { createHash } from 'node:crypto';
+import { z } from 'zod';
+import { retentionMs } from '../config/config.ts';
+import { inKeyOrder } from '../jobs/text.ts';
+import type { Accepted, Earlier, Idempotency } from '../store/intake.ts';
+import type { ApiContext } from './context.ts';
+import { Problem } from './problem.ts';
+
+export const idempotencyHeaders = z.looseObject({
+  'idempotency-key': z
+    .string()
+    .min(1)
+    .max(1024)
+    .optional()
+    .describe('Repeating a request with its key gives the same object'),
+});
+
+interface Request {
+  headers: z.infer<typeof idempotencyHeaders>;
+  params: unknown;
+  body: unknown;
+}
+
+/** Two bodies that differ only in spacing or in the order of their fields are the same request. */
+const fingerprintOf = ({ params, body }: Request): string =>
+  createHash('sha256')
+    .update(JSON.stringify([params, body], inKeyOrder))
+    .digest('base64url');
+
+/** Accepts a submission, or finds the one that used its key before. That comes first: the repository may have changed. */
+export async function onlyOnce<Item>(
+  { config, store }: ApiContext,
+  request: Request,
+  find: (id: string) => Promise<Item | undefined>,
+  accept: (idempotency?: Idempotency) => Promise<Accepted<Item>>,
+): Promise<Item> {
+  const key = request.headers['idempotency-key'];
+  const idempotency =
+    key === undefined ? undefined : { key, fingerprint: fingerprintOf(request), ttlMs: retentionMs(config) };
+  async function replay({ id, fingerprint }: Earlier): Promise<Item> {
+    const item = fingerprint === idempotency?.fingerprint ? await find(id) : undefined;
+    if (item) return item;
+    throw new Problem(
+      422,
+      `This Idempotency-Key was used for ${id}, with another body. Use a new key for a new request.`,
+    );
+  }
+
+  const earlier = key === undefined ? undefined : await store.intake.earlier(key);
+  if (earlier) return replay(earlier);
+  const accepted = await accept(idempotency);
+  return accepted.earlier ? replay(accepted.earlier) : accepted.item;
+}

@@ -1,0 +1,90 @@
+import { z } from 'zod';
+import { jobSchema } from '../../jobs/job.ts';
+import { clip } from '../../jobs/text.ts';
+import { PushInDoubt, PushRefused } from '../../workspace/branches.ts';
+import { GitError } from '../../workspace/errors.ts';
+import { nameOf, type Reverted, revert } from '../../workspace/reverter.ts';
+import type { ApiContext, App } from '../context.ts';
+import { findJob, idParams as params } from '../lookup.ts';
+import { Problem } from '../problem.ts';
+
+const common = { tags: ['jobs'], params, response: { 200: jobSchema } };
+const cascade = 'Take its landed dependents off too';
+
+const revertRoute = {
+  ...common,
+  summary: 'Take a landed job off its branch with a new commit, and dead-letter it',
+  querystring: z.strictObject({ cascade: z.enum(['true', 'false']).optional().describe(cascade) }),
+  body: z.strictObject({ cascade: z.boolean().optional().describe(cascade) }),
+};
+
+const BY_HAND = {
+  reason: 'reverted',
+  message: 'It was taken off the branch on request. Retry it with a `message`, or skip it.',
+  note: 'Your work was taken off the branch on request. Your workspace still has it. Mend it, and give your final answer again.',
+} as const;
+
+function refusalOf(id: string, reverted: Exclude<Reverted, { kind: 'done' }>): string {
+  switch (reverted.kind) {
+    case 'has_dependents':
+      return `These jobs depend on ${id} and have landed: ${clip(reverted.dependents.map(nameOf).join(', '), 20_000)}. Send {"cascade": true} to revert them too.`;
+    case 'conflict':
+      return `Later commits build on the changes to ${clip(reverted.files.join(', '), 2000)}. Revert the jobs that made those first.`;
+    case 'busy':
+      return `A job that depends on ${id} is landing. Try again in a moment.`;
+  }
+}
+
+function explainGitFailure(error: unknown): never {
+  if (error instanceof PushRefused) throw new Problem(409, error.message);
+  if (error instanceof PushInDoubt) throw new Problem(502, `${error.message} Sluice keeps trying.`);
+  throw error instanceof GitError ? new Problem(502, `The repository could not be read. ${error.message}`) : error;
+}
+
+/** The ways to give up on one job. */
+export function undoRoutes(app: App, { store, workspaces, branches }: ApiContext): void {
+  app.post(
+    '/jobs/:id/cancel',
+    { schema: { ...common, summary: 'Cancel a job, its children and its dependents' } },
+    async (request) => {
+      const { id } = await findJob(store, request.params.id);
+      if ((await store.jobs.cancel(id)) === 'too_late') {
+        throw new Problem(
+          409,
+          `${id} has finished or is landing, so it can no longer be cancelled. A landed job can be reverted.`,
+        );
+      }
+      request.log.info({ job_id: id }, 'Job cancelled');
+      return findJob(store, id);
+    },
+  );
+
+  app.post(
+    '/jobs/:id/skip',
+    { schema: { ...common, summary: 'Skip a dead or queued job, so that its dependents go on' } },
+    async (request) => {
+      const { id } = await findJob(store, request.params.id);
+      const verdict = await store.jobs.skip(id);
+      const job = await findJob(store, id);
+      if (verdict === 'too_late') {
+        throw new Problem(
+          409,
+          `Only a dead job, or a queued one that has not landed, can be skipped. ${id} is ${job.state}.`,
+        );
+      }
+      request.log.info({ job_id: id }, 'Job skipped');
+      return job;
+    },
+  );
+
+  app.post('/jobs/:id/revert', { schema: revertRoute }, async (request) => {
+    const { id, state } = await findJob(store, request.params.id);
+    if ((await store.jobs.commits(id)).length === 0)
+      throw new Problem(409, `${id} is ${state} and has no commit on a branch, so there is nothing to revert.`);
+    const wanted = { jobId: id, charge: BY_HAND, cascade: request.body.cascade ?? request.query.cascade === 'true' };
+    const reverted = await revert({ ...store, workspaces, branches }, wanted).catch(explainGitFailure);
+    if (reverted.kind !== 'done') throw new Problem(409, refusalOf(id, reverted));
+    request.log.info({ job_id: id }, 'Job reverted');
+    return findJob(store, id);
+  });
+}

@@ -1,0 +1,81 @@
+import type { JobError, JobResult } from '../jobs/job.ts';
+import { AttemptOver } from '../jobs/outcome.ts';
+import type { JobState } from '../jobs/states.ts';
+import type { StoreContext } from './context.ts';
+import { type Draft, firstFields } from './drafts.ts';
+import { jsonIn } from './records.ts';
+import type { LuaList } from './scripts.ts';
+import type { Claim } from './tickets.ts';
+
+/** What another job came to. */
+export interface Report {
+  id: string;
+  key?: string;
+  stage?: number;
+  state: JobState;
+  result?: JobResult;
+  error?: Omit<JobError, 'at'>;
+}
+
+/** What a job can learn of its children, and of the jobs before it in its batch. */
+export interface Family {
+  /** Starts those that do not exist yet, from the parent's last checkpoint. Any past `maxDescendants` are left out. */
+  spawn(parent: Claim, children: Draft[], maxDescendants: number): Promise<Map<string, Report>>;
+  byKey(batchId: string, keys: string[]): Promise<Report[]>;
+  belowStage(batchId: string, stage: number): Promise<Report[]>;
+}
+
+type Row = Partial<Record<string, string>> & { state: JobState };
+
+const toReport = (id: string, row: Row): Report => ({
+  id,
+  key: row.key,
+  stage: Number(row.stage ?? 0),
+  state: row.state,
+  result: row.state === 'succeeded' ? jsonIn(row, 'result') : undefined,
+  error: jsonIn<JobError[]>(row, 'errors')?.at(-1),
+});
+
+const PAGE = 500;
+
+export function createFamily({ run, change }: StoreContext): Family {
+  async function read(args: object): Promise<{ reports: Report[]; last?: number }> {
+    const { results, last } = await run<{ results: LuaList<Row & { id: string }>; last?: number }>(
+      'jobs/read-results',
+      args,
+    );
+    return { reports: Object.values(results).map((row) => toReport(row.id, row)), last };
+  }
+
+  return {
+    async spawn({ id, fence }, drafts, maxDescendants) {
+      // A child works inside its parent's scope, and under its locks and budget, so it claims none of its own.
+      const fields = drafts.map((draft) => firstFields(draft, { domain: false, claims: false }));
+      type Answer = { owned: boolean; children: Record<string, Row> };
+      const { owned, children } = await change<Answer>(
+        'jobs/spawn',
+        { id, fence, max_descendants: maxDescendants },
+        ...fields,
+      );
+      if (!owned) throw new AttemptOver({ kind: 'revoked' });
+      return new Map(Object.entries(children).map(([childId, row]) => [childId, toReport(childId, row)]));
+    },
+
+    async byKey(batchId, keys) {
+      const all: Report[] = [];
+      for (let i = 0; i < keys.length; i += PAGE)
+        all.push(...(await read({ batch_id: batchId, keys: keys.slice(i, i + PAGE) })).reports);
+      return all;
+    },
+
+    async belowStage(batchId, stage) {
+      const all: Report[] = [];
+      for (let after: number | undefined = 0; after !== undefined; ) {
+        const { reports, last } = await read({ batch_id: batchId, below_stage: stage, after, limit: PAGE });
+        all.push(...reports);
+        after = last;
+      }
+      return all;
+    },
+  };
+}

@@ -1,0 +1,102 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Jobs } from '../store/jobs.ts';
+import type { Charge, LandedJob, Landings } from '../store/landings.ts';
+import type { Claim } from '../store/tickets.ts';
+import type { Branches } from './branches.ts';
+import { targetOf } from './target.ts';
+import type { Target, Workspaces } from './types.ts';
+
+export type Reverted =
+  | { kind: 'done' }
+  | { kind: 'has_dependents'; dependents: LandedJob[] }
+  /** Later work of other jobs builds on these files, and nothing is dropped to settle a conflict. */
+  | { kind: 'conflict'; files: string[] }
+  /** The job or a dependent is landing, or keeps changing. */
+  | { kind: 'busy' };
+
+export interface RevertRequest {
+  jobId: string;
+  charge: Charge;
+  /** Take its landed dependents off too. */
+  cascade: boolean;
+  /** The attempt that asks, unless a user does. */
+  owner?: Claim;
+}
+
+export interface ReverterContext {
+  landings: Landings;
+  workspaces: Workspaces;
+  branches: Branches;
+  jobs: Jobs;
+}
+
+const MAX_IDLE_TRIES = 20;
+
+export const nameOf = ({ id, key }: { id: string; key?: string | null }): string => (key ? `"${key}" (${id})` : id);
+
+/**
+ * Takes a job off its branch with a new commit, after doing the same for its dependents. Each commit and its job's
+ * death are one step, so if the process dies part-way, no job is left on the branch without one that it needs.
+ */
+export async function revert(context: ReverterContext, request: RevertRequest): Promise<Reverted> {
+  const { landings, workspaces } = context;
+  let left = Infinity;
+  for (let idleTries = 0; idleTries < MAX_IDLE_TRIES; ) {
+    const lineage = await landings.ofLineage(request.jobId);
+    const [job, ...dependents] = lineage;
+    const target = job?.id === request.jobId && (await branchOf(context, job.id));
+    if (!job || !target) return { kind: 'done' };
+    if (dependents.length > 0 && !request.cascade) return { kind: 'has_dependents', dependents };
+
+    if (left === Infinity && dependents.length > 0) {
+      const files = await workspaces.revertConflicts(
+        target,
+        lineage.flatMap(({ commits }) => commits),
+      );
+      if (files.length > 0) return { kind: 'conflict', files };
+    }
+    if (lineage.length >= left) await sleep(100 * ++idleTries);
+    left = lineage.length;
+
+    const last = dependents.at(-1);
+    const files = await (last
+      ? revertOne(context, last, chargeForDependent(job), request.owner)
+      : revertOne(context, job, request.charge, request.owner));
+    if (files) return { kind: 'conflict', files };
+  }
+  return { kind: 'busy' };
+}
+
+/** Returns the files in conflict, if that stops it. Otherwise the job's record tells whether it went through. */
+async function revertOne(
+  context: ReverterContext,
+  job: LandedJob,
+  charge: Charge,
+  owner?: Claim,
+): Promise<string[] | undefined> {
+  const { landings, workspaces, branches } = context;
+  const target = await branchOf(context, job.id);
+  if (!target) return undefined;
+  return branches.inLine(target, async () => {
+    await branches.clear(target);
+    const note = { jobId: job.id, subject: `Revert ${job.key ?? job.id}`, body: charge.message };
+    const prepared = await workspaces.prepareRevert(target, job.commits, note);
+    if (prepared.kind === 'conflict') return prepared.files;
+    if (prepared.kind === 'empty') await landings.blame(job, 'undone', charge, owner);
+    else
+      await landings.proposeRevert(job, target, { ...prepared.proposal, snapshot: prepared.snapshot, charge }, owner);
+    await branches.clear(target, { caresAbout: job.id });
+    return undefined;
+  });
+}
+
+/** The jobs of one batch need not share a branch. */
+async function branchOf({ jobs }: ReverterContext, jobId: string): Promise<Target | undefined> {
+  return targetOf((await jobs.get(jobId)) ?? {});
+}
+
+const chargeForDependent = (cause: LandedJob): Charge => ({
+  reason: 'reverted',
+  message: `It was taken off the branch with ${nameOf(cause)}, which it depends on.`,
+  note: 'Your work was taken off the branch along with a job that it depends on. Check that it still holds, and give your final answer again.',
+});

@@ -1,0 +1,119 @@
+import { runCheck } from '../src/agents/check.ts';
+import type { Redact } from '../src/config/secrets.ts';
+import { LIMITS } from '../src/jobs/limits.ts';
+import { clip } from '../src/jobs/text.ts';
+import type { Attempt } from '../src/store/attempts.ts';
+import type { Charge, LandedJob } from '../src/store/landings.ts';
+import { nameOf, type ReverterContext, revert } from '../src/workspace/reverter.ts';
+import type { Shells } from '../src/workspace/shell/types.ts';
+import type { Target } from '../src/workspace/types.ts';
+
+export interface FinalVerifyContext extends ReverterContext {
+  shells: Shells;
+  redact: Redact;
+}
+
+/**
+ * Runs a batch's `final_verify` on the merged branch. If it fails, it finds the job at fault, and has that job mend it
+ * or takes the job off. The store queues this again whenever the batch's jobs have changed and none is left to run.
+ */
+export class FinalVerify {
+  readonly #context: FinalVerifyContext;
+  readonly #attempt: Attempt;
+  readonly #target: Target;
+  readonly #signal: AbortSignal;
+  /** The branch's tip in this round. Every trial is made from it, whatever is pushed meanwhile. */
+  #tip: string | undefined;
+
+  constructor(context: FinalVerifyContext, attempt: Attempt, target: Target, signal: AbortSignal) {
+    this.#context = context;
+    this.#attempt = attempt;
+    this.#target = target;
+    this.#signal = signal;
+  }
+
+  async run(batchId: string): Promise<void> {
+    const { landings, branches } = this.#context;
+    const conclude = async (changes: number, message?: string): Promise<void> =>
+      landings.recordCheck(
+        this.#attempt,
+        changes,
+        message ? { reason: 'verify_failed', message: brief(message) } : undefined,
+      );
+
+    for (;;) {
+      await branches.inLine(this.#target, () => branches.clear(this.#target));
+      const { jobs, changes } = await landings.ofBatch(batchId);
+      this.#tip = undefined;
+      const failure = await this.#trial([]);
+      if (!failure) return conclude(changes);
+
+      const before = jobs.length > 0 ? await this.#trial(jobs) : failure;
+      if (before)
+        return conclude(
+          changes,
+          `final_verify already failed on the base, before any job landed, so no job is blamed. ${failure}`,
+        );
+
+      const [culprit, itsFailure] = await this.#bisect(jobs, failure);
+      const charge = chargeFor(itsFailure);
+      if (await this.#mayMend(culprit)) return landings.blame(culprit, 'mend', charge, this.#attempt);
+
+      const reverted = await revert(this.#context, { jobId: culprit.id, charge, cascade: true, owner: this.#attempt });
+      if (reverted.kind === 'conflict') {
+        const message = `${nameOf(culprit)} breaks final_verify and is still on the branch, as later work builds on its changes to ${reverted.files.join(', ')}. ${itsFailure}`;
+        await landings.blame(culprit, 'stuck', { ...charge, message: brief(message) }, this.#attempt);
+        return conclude(changes + 1, message);
+      }
+    }
+  }
+
+  /** The first job with which the command fails, given that it passes with none of them and fails with all. */
+  async #bisect(jobs: LandedJob[], failureWithAll: string): Promise<[LandedJob, string]> {
+    let [passes, fails, failure] = [0, jobs.length, failureWithAll];
+    while (fails - passes > 1) {
+      const kept = Math.floor((passes + fails) / 2);
+      const found = await this.#trial(jobs.slice(kept));
+      if (found) [fails, failure] = [kept, found];
+      else passes = kept;
+    }
+    return [jobs[fails - 1] as LandedJob, failure];
+  }
+
+  /**
+   * Runs the command on the branch as it would be without some jobs. Checking out old commits would not do: each one
+   * after a fault still has that fault, even once the job has mended it or been reverted.
+   */
+  async #trial(without: LandedJob[]): Promise<string | undefined> {
+    const { workspaces, shells, redact } = this.#context;
+    const { spec } = this.#attempt;
+    const commits = without.flatMap((job) => job.commits);
+    const { workspace, tip } = await workspaces.openWithout(this.#target, commits, this.#tip, this.#signal);
+    this.#tip = tip;
+    try {
+      const shell = await shells.open(workspace, spec.env ?? {});
+      const check = (step: 'setup' | 'verify') => runCheck(spec, step, shell, this.#signal);
+      const failure = await check('setup')
+        .then((found) => found ?? check('verify'))
+        .finally(() => shell.close());
+      return failure && redact(failure);
+    } finally {
+      await workspace.close();
+    }
+  }
+
+  async #mayMend({ id, state, failedAttempts }: LandedJob): Promise<boolean> {
+    const job = await this.#context.jobs.get(id);
+    return state === 'succeeded' && job !== undefined && failedAttempts + 1 < job.max_attempts;
+  }
+}
+
+const brief = (message: string): string => clip(message, LIMITS.errorLength);
+
+const chargeFor = (failure: string): Charge => ({
+  reason: 'verify_failed',
+  message: brief(`The batch's final_verify fails with this job's work, and passes without it. ${failure}`),
+  note:
+    `Your work was merged with that of other jobs, and it breaks the check on the merged result. ${failure}\n\n` +
+    'Your workspace now holds the merged result. Mend it, and then give your final answer again.',
+});

@@ -1,0 +1,85 @@
+import type { Session } from '../src/agents/runner.ts';
+import type { JobResult } from '../src/jobs/job.ts';
+import { fail } from '../src/jobs/outcome.ts';
+import { clip } from '../src/jobs/text.ts';
+import type { Attempt } from '../src/store/attempts.ts';
+import type { Landings } from '../src/store/landings.ts';
+import type { Branches } from '../src/workspace/branches.ts';
+import { GitError } from '../src/workspace/errors.ts';
+import { targetOf } from '../src/workspace/target.ts';
+import type { CommitNote, Snapshot } from '../src/workspace/types.ts';
+
+interface LandingContext {
+  landings: Landings;
+  branches: Branches;
+}
+
+/** Sees through a landing that an earlier attempt had committed to. Undefined if it came to nothing. */
+export async function finishEarlierLanding(
+  { branches }: LandingContext,
+  { id, spec }: Attempt,
+): Promise<JobResult | undefined> {
+  const target = targetOf(spec);
+  return target && branches.inLine(target, () => branches.clear(target, { lander: id }));
+}
+
+/**
+ * Puts the job's work on its branch exactly once, whichever worker dies when. It is the work of the last checkpoint,
+ * so nothing that `verify` left behind goes with it.
+ */
+export async function land(
+  { landings, branches }: LandingContext,
+  attempt: Attempt,
+  session: Session,
+  text: string,
+): Promise<JobResult> {
+  const snapshot = await session.desk.ownWork();
+  if (!snapshot) return { text, commit: null, files: [] };
+  const { workspace } = await session.desk.open();
+  const target = targetOf(attempt.spec);
+  // A scratch folder has no branch, and a child's work is taken up by its parent.
+  if (!target || attempt.depth > 0) return { text, commit: null, files: await workspace.filesChanged(snapshot) };
+
+  const note = commitNoteOf(attempt, text);
+  const landing = branches.inLine(target, async (): Promise<JobResult | string[]> => {
+    for (;;) {
+      const landed = await branches.clear(target, { lander: attempt.id });
+      if (landed) return landed;
+      session.signal.throwIfAborted();
+
+      const prepared = await workspace.prepare(snapshot, note);
+      if (prepared.kind === 'empty') return { text, commit: null, files: [] };
+      if (prepared.kind === 'landed') return { text, commit: prepared.commit, files: prepared.files };
+      if (prepared.kind === 'conflict') return prepared.files;
+      const { commit, files, data } = prepared.proposal;
+      await landings.propose(attempt, target, { commit, files, text }, data);
+    }
+  });
+  try {
+    const resultOrConflicts = await landing;
+    return Array.isArray(resultOrConflicts)
+      ? await handBackConflict(session, snapshot, resultOrConflicts)
+      : resultOrConflicts;
+  } catch (error) {
+    if (error instanceof GitError) fail('landing_failed', error.message);
+    throw error;
+  }
+}
+
+async function handBackConflict({ desk, save }: Session, snapshot: Snapshot, found: string[]): Promise<never> {
+  const { workspace } = await desk.open();
+  await workspace.restore(snapshot);
+  const files = clip([...new Set([...found, ...(await workspace.rebase())])].join('\n'), 4000);
+  const note =
+    `Other work came first, and your workspace now includes it. These files conflict:\n${files}\n\n` +
+    'Resolve each so that the changes of both sides survive, remove the conflict markers and any .sluice-conflict ' +
+    'notes, and give your final answer again.';
+  await save({ snapshot: (await desk.changes()).snapshot, note });
+  return fail('merge_conflict', `Its changes conflict with other work in:\n${files}`);
+}
+
+function commitNoteOf({ id, spec, round, earlier }: Attempt, text: string): CommitNote {
+  const line = `${earlier ? 'Mend: ' : ''}${(/\S.*/.exec(spec.prompt)?.[0] ?? '').trim()}`;
+  const subject = line.length > 72 ? `${line.slice(0, 71).toWellFormed()}…` : line;
+  return { jobId: id, round, subject, body: clip(text, 8000) };
+}
