@@ -3,11 +3,51 @@ import type { ProblemBody } from '../api/problem.ts';
 import { type Environment, urlOf } from '../config/environment.ts';
 import { SetupError } from '../config/setup-error.ts';
 import { apiToken, tokenPath } from '../config/token.ts';
+import type { Fault } from '../jobs/faults.ts';
+
+export interface CallOptions {
+  headers?: Record<string, string>;
+  timeoutMs?: number;
+  signal?: AbortSignal;
+  /** Gives the answer as a `Buffer`, in place of reading it as JSON. */
+  raw?: boolean;
+}
 
 /** Calls the API. Anything but success is a `SetupError` in the API's own words. */
-export type Client = <Answer>(method: string, path: string, body?: unknown) => Promise<Answer>;
+export type Client = <Answer>(method: string, path: string, body?: unknown, options?: CallOptions) => Promise<Answer>;
+
+export interface Page<Item> {
+  items: Item[];
+  next_cursor: string | null;
+}
+
+/** The daemon, or its Redis, is away. The same call may work later. */
+export class Unavailable extends SetupError {
+  /** False only if the request surely reached nobody. */
+  readonly mayHaveArrived: boolean;
+
+  constructor(message: string, mayHaveArrived: boolean) {
+    super(message);
+    this.mayHaveArrived = mayHaveArrived;
+  }
+}
+
+/** The API found fault with the request's body. */
+export class BadRequest extends SetupError {
+  readonly faults: Fault[];
+
+  constructor(errors: NonNullable<ProblemBody['errors']>) {
+    super(errors.map(({ pointer, detail }) => (pointer ? `${pointer}: ${detail}` : detail)).join('\n'));
+    this.faults = errors.map(({ pointer, detail }) => ({
+      path: pointer.split('/').slice(1).map((part) => part.replaceAll('~1', '/').replaceAll('~0', '~')),
+      detail,
+    }));
+  }
+}
 
 const TIMEOUT_MS = 60_000;
+/** How `fetch` says that a connection was made, and then lost. */
+const BROKEN = ['UND_ERR_SOCKET', 'UND_ERR_HEADERS_TIMEOUT', 'ECONNRESET', 'EPIPE'];
 
 export function createClient(environment: Environment): Client {
   const { variables, dataDir, host, port } = environment;
@@ -15,26 +55,55 @@ export function createClient(environment: Environment): Client {
   // Only `serve` and `token` make a token. One made here could match no running daemon.
   const token = variables.SLUICE_TOKEN || existsSync(tokenPath(dataDir)) ? apiToken(environment) : undefined;
 
-  return async <Answer>(method: string, path: string, body?: unknown): Promise<Answer> => {
-    const response = await fetch(url + path, {
-      method,
-      headers: { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) },
-      body: body === undefined ? undefined : JSON.stringify(body),
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-    }).catch(() => {
-      throw new SetupError(`No daemon answers at ${url}. Start one with \`sluice serve\`, or set SLUICE_URL.`);
-    });
-    const answer: unknown = await response.json().catch(() => undefined);
-    if (response.ok && answer !== undefined) return answer as Answer;
-    if (response.status === 401) {
-      throw new SetupError(
+  function unanswered({ name, cause }: Error): never {
+    const mayHaveArrived = name !== 'TypeError' || BROKEN.includes((cause as NodeJS.ErrnoException)?.code ?? '');
+    throw new Unavailable(`No daemon answers at ${url}. Start one with \`sluice serve\`, or set SLUICE_URL.`, mayHaveArrived);
+  }
+
+  function refusal(status: number, { detail, errors }: Partial<ProblemBody>): SetupError {
+    if (status === 401) {
+      return new SetupError(
         `The daemon at ${url} wants another token. Set SLUICE_TOKEN to its token, or SLUICE_DATA_DIR to its data directory.`,
       );
     }
-    const { detail, errors = [] } = (answer ?? {}) as Partial<ProblemBody>;
-    const faults = errors.map((error) => `${error.pointer}: ${error.detail}`).join('\n');
-    throw new SetupError(
-      faults || detail || `${url} gave ${response.status}, and does not look like Sluice. Check SLUICE_URL.`,
-    );
+    if (status === 400 && Array.isArray(errors) && errors.length > 0) return new BadRequest(errors);
+    const message = detail ?? `${url} gave ${status}, and does not look like Sluice. Check SLUICE_URL.`;
+    // A proxy in front of a daemon that is away answers 502 or 504 in words of its own.
+    return status === 503 || (!detail && status > 500) ? new Unavailable(message, true) : new SetupError(message);
+  }
+
+  return async <Answer>(method: string, path: string, body?: unknown, options: CallOptions = {}): Promise<Answer> => {
+    const { headers, timeoutMs = TIMEOUT_MS, signal, raw } = options;
+    const timeout = AbortSignal.timeout(timeoutMs);
+    const response = await fetch(url + path, {
+      method,
+      headers: { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }), ...headers },
+      body: body === undefined ? undefined : JSON.stringify(body),
+      signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
+    }).catch(unanswered);
+    const bytes = Buffer.from(await response.arrayBuffer().catch(unanswered));
+    const answer = response.ok && raw ? bytes : jsonIn(bytes);
+    if (response.ok && answer !== undefined) return answer as Answer;
+    throw refusal(response.status, answer ?? {});
   };
+}
+
+function jsonIn(bytes: Buffer): unknown {
+  try {
+    return JSON.parse(bytes.toString());
+  } catch {
+    return undefined;
+  }
+}
+
+/** The items of a list, from as many pages as it takes to get `most` of them. */
+export async function listAll<Item>(client: Client, path: string, filter: Record<string, string> = {}, most = Infinity): Promise<Item[]> {
+  const query = new URLSearchParams({ ...filter, limit: `${Math.min(most, 1000)}` });
+  const all: Item[] = [];
+  for (;;) {
+    const { items, next_cursor } = await client<Page<Item>>('GET', `${path}?${query}`);
+    all.push(...items);
+    if (next_cursor === null || all.length >= most) return all;
+    query.set('cursor', next_cursor);
+  }
 }

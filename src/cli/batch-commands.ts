@@ -1,0 +1,110 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Client } from './client.ts';
+import type { FollowOptions } from './follow.ts';
+import type { JsonOption } from './output.ts';
+import type { RetryOptions } from './retry.ts';
+import type { RevertOptions } from './revert.ts';
+import type { RunOptions } from './run/run.ts';
+import type { StatusOptions } from './status.ts';
+
+const FOLLOW = 'show the batch’s progress until it ends, as `run` does';
+
+const numeric = (pattern: RegExp, what: string) => (text: string): number => {
+  if (pattern.test(text)) return Number(text.replaceAll('_', ''));
+  throw new InvalidArgumentError(`Give ${what}.`);
+};
+const count = numeric(/^[1-9][\d_]*$/, 'a whole number above zero');
+const integer = numeric(/^-?\d+$/, 'a whole number');
+const amount = numeric(/^(\d+\.?\d*|\.\d+)$/, 'a number, such as 20 or 2.5');
+const gather = (item: string, earlier: string[] | false | undefined): string[] => [...(earlier || []), item];
+
+/** Adds the commands that start, watch and steer batches. Each loads its code only when it runs. */
+export function addBatchCommands(program: Command, client: () => Client): void {
+  const command = (usage: string, description: string): Command =>
+    program.command(usage).description(description).option('--json', 'print the answer as JSON');
+
+  command('run', 'submit a batch and show its progress; exit 0 only if it succeeds')
+    .usage('[options] FILE | --each GLOB --prompt TEXT')
+    .argument('[file...]', 'YAML, JSON, JSONL, CSV, or a prompt on each line; - for standard input')
+    .option('--each <glob>', 'a job for each committed file that matches, from this folder; end it with / for folders')
+    .option('--prompt <text>', 'what to do, with {{path}}, {{dir}} and {{stem}} under --each')
+    .option('--dry-run', 'show the plan, and submit nothing')
+    .option('--all', 'list every job of the plan')
+    .option('--canary <count>', 'pause after this many jobs', count)
+    .option('-d, --detach', 'submit, and do not wait')
+    .addOption(new Option('--format <format>', 'how to read the file').choices(['yaml', 'json', 'jsonl', 'csv', 'text']))
+    .option('--encoding <name>', 'of a file that is not Unicode, such as windows-1252 or gbk')
+    .optionsGroup('The batch:')
+    .option('--name <name>', 'a name to know it by')
+    .option('--repo <path or URL>', 'the repository; . is the current checkout')
+    .option('--base <ref>', 'where the work starts (default: HEAD)')
+    .option('--branch <name>', 'where the work lands (default: sluice/<batch id>)')
+    .option('--final-verify <command>', 'must pass on the merged branch')
+    .option('--budget-usd <dollars>', 'the most that the whole batch may spend', amount)
+    .option('--budget-tokens <count>', 'the same, in tokens', count)
+    .option('--max-concurrent <count>', 'how many of its jobs may run at once', count)
+    .optionsGroup('Each job, unless it says otherwise:')
+    .option('--scope <path>', 'what it may write, from the top of the repository; repeatable (default under --each: {{path}})', gather)
+    .option('--no-scope', 'let it write anywhere')
+    .option('--setup <command>', 'readies its workspace')
+    .option('--verify <command>', 'must pass before its work lands')
+    .option('--agent <name>', 'an agent profile, such as explore')
+    .option('--provider <name>', 'a configured provider')
+    .option('--model <name>', 'the provider’s name for a model')
+    .option('--max-turns <count>', 'how many replies the model may give', count)
+    .option('--priority <number>', 'higher runs first', integer)
+    .action(async (files: string[], options: RunOptions) => {
+      const { run } = await import('./run/run.ts');
+      process.exitCode = await run(client(), files, options);
+    });
+
+  command('status [id]', 'show all batches, or one batch or job')
+    .option('-f, --follow', FOLLOW)
+    .option('--all', 'leave nothing out of long lists')
+    .action(async (id: string | undefined, options: StatusOptions) => {
+      const { status } = await import('./status.ts');
+      process.exitCode = await status(client(), id, options);
+    });
+
+  command('logs <id>', 'print the conversation of a job, or of each job in a batch')
+    .option('-f, --follow', 'keep printing until it ends')
+    .action(async (id: string, options: FollowOptions) => (await import('./logs.ts')).logs(client(), id, options));
+
+  command('diff <job>', 'print a job’s changes as a patch, whether or not they landed').action(
+    async (id: string, options: JsonOption) => (await import('./diff.ts')).diff(client(), id, options),
+  );
+
+  command('retry <id...>', 'give dead jobs, or all those of a batch, fresh attempts')
+    .option('-m, --message <text>', 'tell the agent something')
+    .addOption(new Option('--from <point>', 'keep the conversation and the files (the default), only the files, or neither').choices(['checkpoint', 'files', 'scratch']))
+    .option('--model <name>', 'go on with another model')
+    .option('--timeout-seconds <seconds>', 'a new limit on each attempt', amount)
+    .option('--budget-usd <dollars>', 'a new budget for the job or batch that is named', amount)
+    .option('--budget-tokens <count>', 'the same, in tokens', count)
+    .option('-f, --follow', FOLLOW)
+    .action(async (ids: string[], options: RetryOptions) => {
+      const { retry } = await import('./retry.ts');
+      process.exitCode = await retry(client(), ids, options);
+    });
+
+  command('skip <job>', 'give up on a dead or queued job, and let its dependents go on').action(
+    async (id: string, options: JsonOption) => (await import('./skip.ts')).skip(client(), id, options),
+  );
+
+  command('revert <job>', 'take a landed job off its branch, with a new commit')
+    .option('--cascade', 'revert the landed jobs that depend on it too')
+    .action(async (id: string, options: RevertOptions) => (await import('./revert.ts')).revert(client(), id, options));
+
+  command('cancel <id>', 'cancel a job with its dependents, or all of a batch that has not landed').action(
+    async (id: string, options: JsonOption) => (await import('./cancel.ts')).cancel(client(), id, options),
+  );
+
+  const setPaused = (paused: boolean) => async (id: string | undefined, options: FollowOptions) => {
+    const { pauseOrResume } = await import('./pause.ts');
+    process.exitCode = await pauseOrResume(client(), id, paused, options);
+  };
+  command('pause [batch]', 'hold one batch, or every model call, until resumed').action(setPaused(true));
+  command('resume [batch]', 'end a batch’s pause; or end the daemon’s, and try parked providers again at once')
+    .option('-f, --follow', FOLLOW)
+    .action(setPaused(false));
+}

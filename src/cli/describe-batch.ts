@@ -1,0 +1,53 @@
+import type { Batch, Job } from '../jobs/job.ts';
+import { JOB_STATES } from '../jobs/states.ts';
+import { clip } from '../jobs/text.ts';
+import { mendFor, nameOf, spendOf } from './describe-job.ts';
+import { indent, oneLine } from './output.ts';
+
+export const sizeOf = ({ counts }: Batch): number => Object.values(counts).reduce((sum, count) => sum + count, 0);
+
+export function stateOf({ state, paused, verifying }: Batch): string {
+  if (state !== 'running') return state;
+  return paused ? 'paused' : verifying ? 'verifying' : state;
+}
+
+export function countsOf({ counts, waiting }: Batch): string {
+  const waits = Object.entries(waiting).filter(([, count]) => count).map(([wait, count]) => `${count} on ${wait.replaceAll('_', ' ')}`);
+  return JOB_STATES.filter((state) => counts[state] > 0)
+    .map((state) => state === 'queued' && waits.length > 0 ? `${counts.queued} waiting (${waits.join(', ')})` : `${counts[state]} ${state}`)
+    .join(', ');
+}
+
+/** Where a batch stands, where its work is, and what the user can do next. */
+export function describeBatch(batch: Batch, dead: Job[]): string[] {
+  const { id, name, branch, last_error } = batch;
+  const repo = batch.defaults?.repo ?? batch.repo;
+  // While a job is dead, `last_error` may only repeat that job's.
+  const hasOwnError = last_error && batch.state === 'incomplete' && !dead.some((job) => job.last_error?.message === last_error.message);
+  return [
+    `${name === null ? id : `${oneLine(name, 200)} (${id})`}: ${stateOf(batch)}`,
+    `  Jobs    ${countsOf(batch)}`,
+    `  Spent   ${spendOf(batch.usage)}`,
+    ...(branch ? [`  Branch  ${branch}${repo ? ` in ${repo}` : ''}`] : []),
+    ...(hasOwnError ? ['', `${last_error.reason}:`, indent(clip(last_error.message, 2000))] : []),
+    ...(dead.length > 0 ? ['', ...describeDead(batch, dead)] : []),
+    ...(stateOf(batch) === 'paused'
+      ? ['', `Paused: ${batch.pause_reason ?? 'on request'}`, `Go on with \`sluice resume ${id} --follow\`, or end it with \`sluice cancel ${id}\`.`]
+      : []),
+  ];
+}
+
+function describeDead({ id, counts }: Batch, dead: Job[]): string[] {
+  return [
+    'Dead jobs, whose work is kept:',
+    ...dead.flatMap((job) => [
+      `  ${nameOf(job)}`,
+      `    ${job.last_error?.reason}: ${oneLine(clip(job.last_error?.message ?? '', 300), 400)}`,
+      `    Next: ${mendFor(job)}`,
+    ]),
+    ...(counts.dead > dead.length ? [`  and ${counts.dead - dead.length} more: sluice status ${id} --all`] : []),
+    '',
+    'Look at one with `sluice logs JOB` and `sluice diff JOB`, or go on without it with `sluice skip JOB`.',
+    `Retry them all with \`sluice retry ${id} --follow\`.`,
+  ];
+}

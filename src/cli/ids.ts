@@ -1,0 +1,16 @@
+import { SetupError } from '../config/setup-error.ts';
+import { isId } from '../jobs/ids.ts';
+
+export const isBatchId = (id: string): boolean => isId('batch', id);
+
+/** Where the API keeps the job or batch with this id. */
+export function pathOf(id: string): string {
+  if (isBatchId(id)) return `/v1/batches/${id}`;
+  if (isId('job', id)) return `/v1/jobs/${id}`;
+  throw new SetupError(`"${id}" is not an id. Ids start with job_ or batch_, and \`sluice status\` lists them.`);
+}
+
+export function jobPathOf(id: string): string {
+  if (!isBatchId(id)) return pathOf(id);
+  throw new SetupError(`This takes a job, and ${id} is a batch. \`sluice status ${id}\` lists its jobs.`);
+}

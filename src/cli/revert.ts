@@ -1,0 +1,21 @@
+import type { Job } from '../jobs/job.ts';
+import type { Client } from './client.ts';
+import { nameOf } from './describe-job.ts';
+import { jobPathOf } from './ids.ts';
+import { answer, type JsonOption } from './output.ts';
+
+export interface RevertOptions extends JsonOption {
+  cascade?: boolean;
+}
+
+/** `sluice revert JOB [--cascade]`. */
+export async function revert(client: Client, id: string, options: RevertOptions): Promise<void> {
+  const { cascade } = options;
+  const job = await client<Job>('POST', `${jobPathOf(id)}/revert`, { cascade });
+  answer(
+    options,
+    job,
+    `Reverted ${nameOf(job)}${cascade ? ', and its landed dependents,' : ''} on ${job.branch}.`,
+    `Have it done again with \`sluice retry ${id} --message "WHAT WAS WRONG"\`, or go without it with \`sluice skip ${id}\`.`,
+  );
+}

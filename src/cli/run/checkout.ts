@@ -1,0 +1,32 @@
+import { spawnSync } from 'node:child_process';
+import { homedir } from 'node:os';
+import { isAbsolute, relative, resolve } from 'node:path';
+import { counted } from '../output.ts';
+
+/** What git prints, or undefined if it fails. It takes no optional lock, so it never writes the user's index. */
+function git(cwd: string, ...args: string[]): string | undefined {
+  const { status, stdout } = spawnSync('git', ['--no-optional-locks', ...args], { cwd, encoding: 'utf8', maxBuffer: Infinity });
+  return status === 0 ? stdout : undefined;
+}
+
+export const checkoutAround = (folder: string): string | undefined => git(folder, 'rev-parse', '--show-toplevel')?.replace(/\n$/, '') || undefined;
+
+export const isWithin = (folder: string, path: string): boolean => !/^\.\.(\/|$)/.test(relative(folder, path));
+
+/** A `repo` as the daemon needs it, which has a current folder of its own. `.` is the checkout, from anywhere in it. */
+export function absoluteRepo(repo: string, cwd: string): string {
+  const isUrl = /^[^/]*:/.test(repo);
+  if (isUrl || isAbsolute(repo)) return repo;
+  const path = resolve(cwd, repo.replace(/^~(?=$|\/)/, homedir));
+  const top = isWithin(path, cwd) ? checkoutAround(cwd) : undefined;
+  return top && isWithin(top, path) ? top : path;
+}
+
+/** Jobs start from a commit, so they see nothing that is only in the working tree. */
+export function uncommittedWarning(repo: string, batchFile: string | undefined): string | undefined {
+  const status = isAbsolute(repo) ? git(repo, 'status', '--porcelain', '--no-renames', '-z') : undefined;
+  const paths = (status ?? '').split('\0').map((entry) => entry.slice(3)).filter((path) => path && resolve(repo, path) !== batchFile);
+  if (paths.length === 0) return undefined;
+  const which = paths.slice(0, 3).join(', ') + (paths.length > 3 ? ` and ${counted(paths.length - 3, 'other')}` : '');
+  return `${repo} has uncommitted changes (${which}). Jobs start from a commit, and will not see them.`;
+}

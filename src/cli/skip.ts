@@ -1,0 +1,11 @@
+import type { Job } from '../jobs/job.ts';
+import type { Client } from './client.ts';
+import { nameOf } from './describe-job.ts';
+import { jobPathOf } from './ids.ts';
+import { answer, type JsonOption } from './output.ts';
+
+/** `sluice skip JOB`. */
+export async function skip(client: Client, id: string, options: JsonOption): Promise<void> {
+  const job = await client<Job>('POST', `${jobPathOf(id)}/skip`);
+  answer(options, job, `Skipped ${nameOf(job)}. Jobs that depend on it go on without it.`);
+}
