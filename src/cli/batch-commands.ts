@@ -18,10 +18,20 @@ const integer = numeric(/^-?\d+$/, 'a whole number');
 const amount = numeric(/^(\d+\.?\d*|\.\d+)$/, 'a number, such as 20 or 2.5');
 const gather = (item: string, earlier: string[] | false | undefined): string[] => [...(earlier || []), item];
 
+/** A reader that has gone, such as `head`, is no fault to report. The code is a shell's for SIGPIPE. */
+function leaveQuietly(error: NodeJS.ErrnoException): void {
+  if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error;
+  process.exit(141);
+}
+
 /** Adds the commands that start, watch and steer batches. Each loads its code only when it runs. */
 export function addBatchCommands(program: Command, client: () => Client): void {
   const command = (usage: string, description: string): Command =>
-    program.command(usage).description(description).option('--json', 'print the answer as JSON');
+    program
+      .command(usage)
+      .description(description)
+      .option('--json', 'print the answer as JSON')
+      .hook('preAction', () => void process.stdout.on('error', leaveQuietly));
 
   command('run', 'submit a batch and show its progress; exit 0 only if it succeeds')
     .usage('[options] FILE | --each GLOB --prompt TEXT')

@@ -4,8 +4,11 @@ import { type Environment, readEnvironment, wholeNumber } from '../config/enviro
 import { SetupError } from '../config/setup-error.ts';
 import { apiToken } from '../config/token.ts';
 import { version } from '../config/version.ts';
+import { addBatchCommands } from './batch-commands.ts';
+import type { InitOptions } from './init.ts';
+import { printable } from './output.ts';
 import { type Client, createClient } from './client.ts';
-import { type LimitsOptions, limits, setPaused } from './limits.ts';
+import { type LimitsOptions, limits } from './limits.ts';
 import { stopRequested } from './signals.ts';
 
 const MAX_WORKERS = 256;
@@ -45,6 +48,8 @@ program
     process.exit();
   });
 
+addBatchCommands(program, client);
+
 program
   .command('token')
   .description("print the API's token")
@@ -60,16 +65,11 @@ program
   .action((settings: string[], options: LimitsOptions) => limits(client(), settings, options));
 
 program
-  .command('pause')
-  .description('start no new model call until resumed')
+  .command('init')
+  .description('write a sluice.toml to start from')
+  .option('--force', 'replace one that exists')
   .addOption(json())
-  .action((options: LimitsOptions) => setPaused(client(), true, options));
-
-program
-  .command('resume')
-  .description('end a pause, and try parked providers again at once')
-  .addOption(json())
-  .action((options: LimitsOptions) => setPaused(client(), false, options));
+  .action(async (options: InitOptions) => (await import('./init.ts')).init(environment(), options));
 
 program
   .command('doctor')
@@ -96,6 +96,6 @@ program
 try {
   await program.parseAsync();
 } catch (error) {
-  console.error(error instanceof SetupError ? `sluice: ${error.message}` : error);
+  console.error(error instanceof SetupError ? `sluice: ${printable(error.message)}` : error);
   process.exit(1);
 }
