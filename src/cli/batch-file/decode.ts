@@ -17,7 +17,14 @@ export function decode(bytes: Buffer, encoding?: string): string {
   }
   // Joining files leaves their byte-order marks inside, and on Windows a Ctrl-Z at the end.
   const end = text.trimEnd().endsWith('\x1a') ? text.lastIndexOf('\x1a') : undefined;
-  return text.slice(0, end).replace(/^\uFEFF+/gm, '');
+  return unfenced(text.slice(0, end).replace(/^\uFEFF+/gm, ''));
+}
+
+/** Text that was copied from a chat comes in a Markdown fence. The fence's lines stay, empty, to keep the numbering. */
+function unfenced(text: string): string {
+  const opening = /^(\s*)```\w* *(?=\n)/;
+  const body = text.trimEnd();
+  return opening.test(body) && body.endsWith('\n```') ? body.slice(0, -3).replace(opening, '$1') : text;
 }
 
 function fromUnicode(bytes: Buffer): string {

@@ -20,6 +20,9 @@ export function readTable(text: string): Tree[] {
   const rows = rowsUnder(header, text).filter((row) => row.cells.some(Boolean) && !isHeader(row));
   const hasRowNumbers = !columns[0] && rows.every(({ cells }) => /^\d*$/.test(cells[0] ?? ''));
 
+  const last = rows.at(-1);
+  if (last && isTotal(last)) throw new Misread(last.line, 'This looks like a row of totals, and not a job. Remove it');
+
   const items = rows.map(({ line, cells }) => {
     const stray = cells.findIndex((cell, at) => cell && !columns[at] && !(at === 0 && hasRowNumbers));
     if (stray >= 0) {
@@ -33,6 +36,11 @@ export function readTable(text: string): Tree[] {
     return jobOf({ line, cells }, columns, header.delimiter);
   });
   return [{ kind: 'list', line: header.line, items }];
+}
+
+function isTotal({ cells }: Row): boolean {
+  const [label = '', ...sums] = cells.filter(Boolean);
+  return /^((grand |sub)?totals?|sum|合计|总计):?$/i.test(label) && sums.every((sum) => !/\p{L}/u.test(sum));
 }
 
 function rowsUnder({ line: headerLine, delimiter }: Header, text: string): Row[] {

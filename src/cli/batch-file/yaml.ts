@@ -10,6 +10,7 @@ const TEMPLATE = `YAML reads "{{" at the start of a value as a mapping. ${QUOTE_
 const MENDS: Partial<Record<YAMLError['code'], string>> = {
   TAB_AS_INDENT: 'Indent with spaces',
   BLOCK_AS_IMPLICIT_KEY: 'Check the indentation, and put text that holds ": " in quotes',
+  MULTILINE_IMPLICIT_KEY: 'Write each field as `name: value`, with a plain space after the colon',
   BAD_SCALAR_START: QUOTE_IT,
   BAD_DQ_ESCAPE: 'Put text that has backslashes in single quotes',
   UNEXPECTED_TOKEN: 'Check the indentation, and put text that starts with punctuation in quotes',
