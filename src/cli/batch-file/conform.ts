@@ -36,10 +36,9 @@ export function conform(tree: Tree, shape: Shape, field = ''): Conformed {
   }
   if (tree.kind === 'fields' && (fields || !list)) return conformFields(tree, fields ?? ANYTHING);
   // One item may stand for a list of one.
-  if (list || tree.kind === 'fields') return conform({ kind: 'list', line, items: [tree] }, shape, field);
-  if (fields?.properties?.prompt && typeof tree.value === 'string' && field === 'jobs') {
-    return { line, value: { prompt: tree.text } };
-  }
+  if ((list && !formOf(shape, 'string')) || tree.kind === 'fields') return conform({ kind: 'list', line, items: [tree] }, shape, field);
+  // A job may be just its prompt.
+  if (field === 'jobs' && typeof tree.value === 'string') return { line, value: { prompt: tree.text } };
   return { line, value: scalarOf(tree, shape, field) };
 }
 
@@ -70,9 +69,8 @@ function scalarOf(scalar: Scalar, shape: Shape, field: string): unknown {
   if (string) return string.format === 'date-time' ? asRfc3339(text) : text;
 
   const number = formOf(shape, 'integer', 'number');
-  // `1.000` for a count is a thousand to some, although YAML reads it as one.
   if (number) return readNumber(scalar, field, number.type === 'integer');
-  if (formOf(shape, 'boolean')) return /^(true|yes|on)$/i.test(text) || (/^(false|no|off)$/i.test(text) ? false : value);
+  if (formOf(shape, 'boolean') && /^(true|yes|on)$/i.test(text)) return true;
 
   const wouldChange = typeof value === 'number' && (/^0\d/.test(text) || !(Math.abs(value) <= Number.MAX_SAFE_INTEGER));
   return wouldChange ? text : value;

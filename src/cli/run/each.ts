@@ -1,8 +1,7 @@
 import { isAbsolute, posix, relative } from 'node:path';
 import { SetupError } from '../../config/setup-error.ts';
+import { escapeGlob } from '../../jobs/scope/pattern.ts';
 import { isWithin } from './checkout.ts';
-
-const escapeGlob = (name: string): string => name.replace(/[\\*?[\]{}()!+@|]/g, String.raw`\$&`);
 
 /** The `for_each` template for `--each GLOB --prompt TEXT`. A glob that ends in a slash matches folders. */
 export function templateFor(glob: string, prompt: string, repo: string, cwd: string): { prompt: string } & ({ files: string } | { directories: string }) {

@@ -1,0 +1,111 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { steps, use } from '../../src/simulator/script.ts';
+import { simulate, startSluice } from '../support/daemon.ts';
+import { freePort } from '../support/processes.ts';
+import { makeRepo } from '../support/repo.ts';
+import { tempDir } from '../support/temp.ts';
+import { batchIdIn, printed, saved, terminal } from './support.ts';
+
+const writesItsFile = steps((task) => [use('write_file', { path: `app/[id]/${task}.js`, content: 'new\n' })]);
+
+test('--each works from a folder of the checkout, through a dry run, a canary and the rest', async () => {
+  const simulator = await simulate({ script: writesItsFile });
+  const sluice = await startSluice(simulator);
+  const repo = makeRepo({ 'app/[id]/a.js': 'old\n', 'app/[id]/b.js': 'old\n', 'app/i/c.js': 'old\n' });
+  writeFileSync(join(repo.path, 'draft.txt'), 'not committed');
+  const { run, json } = terminal(sluice, join(repo.path, 'app/[id]'));
+  const each = ['run', '--each', '*.js', '--prompt', 'TASK:{{stem}}'];
+
+  const dry = await run(...each, '--dry-run', '--scope', 'app');
+  expect(dry.stderr).toMatch(/uncommitted changes \(draft.txt\)/);
+  expect(dry.stdout).toMatch(/2 jobs, of which 1 can run at once/);
+  expect(dry.stdout).toContain('app/[id]/a.js → app/[id]/b.js');
+  expect(dry.stdout).toMatch(/Forced into line by:\n {2}app .*\nSuggested concurrency: 1\nCost: unknown/);
+  expect(simulator.calls).toEqual([]);
+
+  const canary = await run(...each, '--canary', '1', '--branch', 'work');
+  const id = batchIdIn(canary.stdout);
+  expect(canary.code).toBe(3);
+  expect(canary.stdout).toMatch(/Paused: .*canary/i);
+  expect(canary.stdout).toContain(`sluice resume ${id}`);
+  expect(repo.commitsOn('work')).toBe(1);
+
+  const rest = await run('resume', id, '--follow');
+  expect(rest.code).toBe(0);
+  expect(rest.stdout).toMatch(/^2\/2 done, \$0\.\d+$/m);
+  expect(rest.stdout).toContain(`work in ${repo.path}`);
+  expect(rest.stdout).not.toContain('\x1b');
+  expect(repo.changed('work')).toEqual(['app/[id]/a.js', 'app/[id]/b.js']);
+  expect(await json(...each, '--dry-run')).toMatchObject({ max_parallel: 2, cost: { past_jobs: 2 } });
+});
+
+test('flags and the current folder fill in a file, and faults that the API finds lead back to their line', async () => {
+  const sluice = await startSluice(await simulate({ script: steps() }), { workers: 0 });
+  const repo = makeRepo({ 'src/a.js': '' });
+  const { run, json } = terminal(sluice, join(repo.path, 'src'));
+  const plan = async (content, ...flags) => (await json('run', saved('a.yaml', content), '--dry-run', ...flags)).jobs;
+  const faulty = saved('a.csv', 'Jobs\nkey;prompt;depends on\n\na;One;\nb;Two;zzz\n');
+
+  const [relative, scoped, loose, flagged, unknownKey, twins, badFlag, noMatch] = await Promise.all([
+    plan('repo: .\njobs: [One]'),
+    plan('- {prompt: One, scope: src}'),
+    plan('- One'),
+    plan('defaults: {max_turns: 2}\njobs: [One, {prompt: Two, max_turns: 4}]', '--max-turns', '3', '--repo', '..'),
+    run('run', faulty),
+    run('run', saved('a.yaml', '- {key: a, prompt: One}\n- {key: a, prompt: Two}')),
+    run('run', saved('a.txt', 'One'), '--agent', 'nobody'),
+    run('run', '--each', '*.py', '--prompt', 'Go'),
+  ]);
+
+  expect([relative[0].repo, scoped[0].repo, loose[0].repo]).toEqual([repo.path, repo.path, undefined]);
+  expect(flagged).toMatchObject([{ max_turns: 3, repo: repo.path }, { max_turns: 4 }]);
+  expect(unknownKey).toMatchObject({ code: 1, stderr: expect.stringMatching(/a.csv, line 5: depends_on: .*zzz/) });
+  expect(twins.stderr).toMatch(/line 2: key: .*line 1/);
+  expect(badFlag.stderr).toMatch(/--agent: .*nobody/);
+  expect(noMatch.stderr).toMatch(/--each: .*src\/\*.py.* matches no file/);
+  expect((await sluice.ok('GET', '/v1/batches')).items).toEqual([]);
+});
+
+test('Ctrl-C detaches, and a run rides out a restart of the daemon', async () => {
+  const sluice = await startSluice(await simulate({ script: steps() }), { env: { SLUICE_PORT: `${await freePort()}` } });
+  const { start, run, json } = terminal(sluice);
+  const file = saved('a.txt', 'TASK:a\n');
+  await run('pause');
+
+  const [left, kept] = [start('run', file), start('run', file)];
+  await Promise.all([left, kept].map((child) => printed(child, /The daemon is paused/)));
+  left.signal('SIGINT');
+  expect(await left.result()).toMatchObject({ code: 130, stdout: expect.stringMatching(/Detached. batch_\w+ keeps running/) });
+  expect(await json('run', file, '--detach')).toMatchObject({ state: 'running' });
+
+  await sluice.server.stop();
+  await printed(kept, /not answering/);
+  await sluice.start();
+  await run('resume');
+
+  expect(await kept.result()).toMatchObject({ code: 0, stdout: expect.stringContaining('The daemon is back') });
+  expect(await json('status', batchIdIn(left.stdout()), '--follow')).toMatchObject({ state: 'succeeded' });
+});
+
+test('with no daemon, it says how to start one, and init writes a config that starts one', async () => {
+  const simulator = await simulate({ script: steps() });
+  const env = { ANTHROPIC_API_KEY: simulator.key, ANTHROPIC_BASE_URL: simulator.url, SLUICE_MODEL: 'test-model' };
+  const sluice = await startSluice(simulator, { env, start: false });
+  sluice.url = `http://127.0.0.1:${await freePort()}`;
+  const { run } = terminal(sluice, tempDir());
+  const [file, config] = [saved('a.txt', 'TASK:a'), join(sluice.home, 'sluice.toml')];
+
+  const [down, homeless, exists] = await Promise.all([run('run', file), run('run', '--each', '*', '--prompt', 'Go'), run('init')]);
+  expect(down).toMatchObject({ code: 1, stderr: expect.stringContaining('Start one with `sluice serve`') });
+  expect(homeless).toMatchObject({ code: 1, stderr: expect.stringContaining('not in a git checkout') });
+  expect(exists).toMatchObject({ code: 1, stderr: expect.stringContaining('already exists') });
+  expect(existsSync(sluice.dataDir)).toBe(false);
+
+  expect((await run('init', '--force')).code).toBe(0);
+  expect(readFileSync(config, 'utf8')).toContain('[providers.anthropic]');
+  expect(readFileSync(config, 'utf8')).not.toContain(simulator.key);
+  await sluice.start();
+  expect((await run('run', file)).code).toBe(0);
+});
