@@ -9,10 +9,12 @@ import type { StatusOptions } from './status.ts';
 
 const FOLLOW = 'show the batch’s progress until it ends, as `run` does';
 
-const numeric = (pattern: RegExp, what: string) => (text: string): number => {
-  if (pattern.test(text)) return Number(text.replaceAll('_', ''));
-  throw new InvalidArgumentError(`Give ${what}.`);
-};
+const numeric =
+  (pattern: RegExp, what: string) =>
+  (text: string): number => {
+    if (pattern.test(text)) return Number(text.replaceAll('_', ''));
+    throw new InvalidArgumentError(`Give ${what}.`);
+  };
 const count = numeric(/^[1-9][\d_]*$/, 'a whole number above zero');
 const integer = numeric(/^-?\d+$/, 'a whole number');
 const amount = numeric(/^(\d+\.?\d*|\.\d+)$/, 'a number, such as 20 or 2.5');
@@ -42,7 +44,9 @@ export function addBatchCommands(program: Command, client: () => Client): void {
     .option('--all', 'list every job of the plan')
     .option('--canary <count>', 'pause after this many jobs', count)
     .option('-d, --detach', 'submit, and do not wait')
-    .addOption(new Option('--format <format>', 'how to read the file').choices(['yaml', 'json', 'jsonl', 'csv', 'text']))
+    .addOption(
+      new Option('--format <format>', 'how to read the file').choices(['yaml', 'json', 'jsonl', 'csv', 'text']),
+    )
     .option('--encoding <name>', 'of a file that is not Unicode, such as windows-1252 or gbk')
     .optionsGroup('The batch:')
     .option('--name <name>', 'a name to know it by')
@@ -54,7 +58,11 @@ export function addBatchCommands(program: Command, client: () => Client): void {
     .option('--budget-tokens <count>', 'the same, in tokens', count)
     .option('--max-concurrent <count>', 'how many of its jobs may run at once', count)
     .optionsGroup('Each job, unless it says otherwise:')
-    .option('--scope <path>', 'what it may write, from the top of the repository; repeatable (default under --each: {{path}})', gather)
+    .option(
+      '--scope <path>',
+      'what it may write, from the top of the repository; repeatable (default under --each: {{path}})',
+      gather,
+    )
     .option('--no-scope', 'let it write anywhere')
     .option('--setup <command>', 'readies its workspace')
     .option('--verify <command>', 'must pass before its work lands')
@@ -86,7 +94,12 @@ export function addBatchCommands(program: Command, client: () => Client): void {
 
   command('retry <id...>', 'give dead jobs, or all those of a batch, fresh attempts')
     .option('-m, --message <text>', 'tell the agent something')
-    .addOption(new Option('--from <point>', 'keep the conversation and the files (the default), only the files, or neither').choices(['checkpoint', 'files', 'scratch']))
+    .addOption(
+      new Option(
+        '--from <point>',
+        'keep the conversation and the files (the default), only the files, or neither',
+      ).choices(['checkpoint', 'files', 'scratch']),
+    )
     .option('--model <name>', 'go on with another model')
     .option('--timeout-seconds <seconds>', 'a new limit on each attempt', amount)
     .option('--budget-usd <dollars>', 'a new budget for the job or batch that is named', amount)

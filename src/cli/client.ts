@@ -39,7 +39,10 @@ export class BadRequest extends SetupError {
   constructor(errors: NonNullable<ProblemBody['errors']>) {
     super(errors.map(({ pointer, detail }) => (pointer ? `${pointer}: ${detail}` : detail)).join('\n'));
     this.faults = errors.map(({ pointer, detail }) => ({
-      path: pointer.split('/').slice(1).map((part) => part.replaceAll('~1', '/').replaceAll('~0', '~')),
+      path: pointer
+        .split('/')
+        .slice(1)
+        .map((part) => part.replaceAll('~1', '/').replaceAll('~0', '~')),
       detail,
     }));
   }
@@ -57,7 +60,10 @@ export function createClient(environment: Environment): Client {
 
   function unanswered({ name, cause }: Error): never {
     const mayHaveArrived = name !== 'TypeError' || BROKEN.includes((cause as NodeJS.ErrnoException)?.code ?? '');
-    throw new Unavailable(`No daemon answers at ${url}. Start one with \`sluice serve\`, or set SLUICE_URL.`, mayHaveArrived);
+    throw new Unavailable(
+      `No daemon answers at ${url}. Start one with \`sluice serve\`, or set SLUICE_URL.`,
+      mayHaveArrived,
+    );
   }
 
   function refusal(status: number, { detail, errors }: Partial<ProblemBody>): SetupError {
@@ -97,7 +103,12 @@ function jsonIn(bytes: Buffer): unknown {
 }
 
 /** The items of a list, from as many pages as it takes to get `most` of them. */
-export async function listAll<Item>(client: Client, path: string, filter: Record<string, string> = {}, most = Infinity): Promise<Item[]> {
+export async function listAll<Item>(
+  client: Client,
+  path: string,
+  filter: Record<string, string> = {},
+  most = Infinity,
+): Promise<Item[]> {
   const query = new URLSearchParams({ ...filter, limit: `${Math.min(most, 1000)}` });
   const all: Item[] = [];
   for (;;) {

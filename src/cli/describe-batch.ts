@@ -12,9 +12,15 @@ export function stateOf({ state, paused, verifying }: Batch): string {
 }
 
 export function countsOf({ counts, waiting }: Batch): string {
-  const waits = Object.entries(waiting).filter(([, count]) => count).map(([wait, count]) => `${count} on ${wait.replaceAll('_', ' ')}`);
+  const waits = Object.entries(waiting)
+    .filter(([, count]) => count)
+    .map(([wait, count]) => `${count} on ${wait.replaceAll('_', ' ')}`);
   return JOB_STATES.filter((state) => counts[state] > 0)
-    .map((state) => state === 'queued' && waits.length > 0 ? `${counts.queued} waiting (${waits.join(', ')})` : `${counts[state]} ${state}`)
+    .map((state) =>
+      state === 'queued' && waits.length > 0
+        ? `${counts.queued} waiting (${waits.join(', ')})`
+        : `${counts[state]} ${state}`,
+    )
     .join(', ');
 }
 
@@ -23,7 +29,8 @@ export function describeBatch(batch: Batch, dead: Job[]): string[] {
   const { id, name, branch, last_error } = batch;
   const repo = batch.defaults?.repo ?? batch.repo;
   // While a job is dead, `last_error` may only repeat that job's.
-  const hasOwnError = last_error && batch.state === 'incomplete' && !dead.some((job) => job.last_error?.message === last_error.message);
+  const hasOwnError =
+    last_error && batch.state === 'incomplete' && !dead.some((job) => job.last_error?.message === last_error.message);
   return [
     `${name === null ? id : `${oneLine(name, 200)} (${id})`}: ${stateOf(batch)}`,
     `  Jobs    ${countsOf(batch)}`,
@@ -32,7 +39,11 @@ export function describeBatch(batch: Batch, dead: Job[]): string[] {
     ...(hasOwnError ? ['', `${last_error.reason}:`, indent(clip(last_error.message, 2000))] : []),
     ...(dead.length > 0 ? ['', ...describeDead(batch, dead)] : []),
     ...(stateOf(batch) === 'paused'
-      ? ['', `Paused: ${batch.pause_reason ?? 'on request'}`, `Go on with \`sluice resume ${id} --follow\`, or end it with \`sluice cancel ${id}\`.`]
+      ? [
+          '',
+          `Paused: ${batch.pause_reason ?? 'on request'}`,
+          `Go on with \`sluice resume ${id} --follow\`, or end it with \`sluice cancel ${id}\`.`,
+        ]
       : []),
   ];
 }

@@ -30,14 +30,21 @@ export function interruption(): AbortSignal {
 export const deadJobsOf = async (client: Client, { id, counts }: Batch, most = MAX_DEAD_SHOWN): Promise<Job[]> =>
   counts.dead === 0 ? [] : listAll<Job>(client, '/v1/jobs', { batch_id: id, state: 'dead' }, most);
 
-export const howToFollow = (id: string): string => `Follow it with \`sluice status ${id} --follow\`, or stop it with \`sluice cancel ${id}\`.`;
+export const howToFollow = (id: string): string =>
+  `Follow it with \`sluice status ${id} --follow\`, or stop it with \`sluice cancel ${id}\`.`;
 
 /** Shows a batch's progress until it ends or pauses, and then how it went. Gives the exit code. */
-export async function follow(client: Client, first: Batch, options: JsonOption, signal = interruption()): Promise<number> {
+export async function follow(
+  client: Client,
+  first: Batch,
+  options: JsonOption,
+  signal = interruption(),
+): Promise<number> {
   const view = createProgressView(options.json ? process.stderr : process.stdout);
   const say = (message: string): void => view.say(printable(message));
   const call = patient(client, say, signal, true);
-  const hasStopped = ({ state, paused, counts }: Batch): boolean => state !== 'running' || (paused && counts.running === 0);
+  const hasStopped = ({ state, paused, counts }: Batch): boolean =>
+    state !== 'running' || (paused && counts.running === 0);
   let batch = first;
   let dead: Job[] = [];
   let lastPhase: string | undefined;

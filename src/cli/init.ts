@@ -30,7 +30,11 @@ export function init({ configPath, variables }: Environment, options: InitOption
     writeFileSync(configPath, configText(cap, connection, model), { flag: options.force ? 'w' : 'wx' });
   } catch (error) {
     const exists = (error as NodeJS.ErrnoException).code === 'EEXIST';
-    throw new SetupError(exists ? `${configPath} already exists. Edit it, or replace it with --force.` : `Cannot write ${configPath}: ${messageOf(error)}`);
+    throw new SetupError(
+      exists
+        ? `${configPath} already exists. Edit it, or replace it with --force.`
+        : `Cannot write ${configPath}: ${messageOf(error)}`,
+    );
   }
 
   const steps = [
@@ -48,7 +52,11 @@ const EXAMPLE_PROVIDER = `# [providers.main]
 # base_url = "https://api.anthropic.com"
 # api_key_env = "ANTHROPIC_API_KEY"`;
 
-const configText = (cap: number, connection: string, model: string | undefined): string => `# Sluice's settings. Restart the daemon after a change.
+const configText = (
+  cap: number,
+  connection: string,
+  model: string | undefined,
+): string => `# Sluice's settings. Restart the daemon after a change.
 
 ${`max_concurrent = ${cap}`.padEnd(32)}# running jobs, across all workers
 # max_spawn_depth = 1           # lets a job start subagents of its own

@@ -64,7 +64,10 @@ export async function logs(direct: Client, id: string, { follow, json }: FollowO
 async function* unread(client: Client, { id }: Job, place: Place): AsyncGenerator<Entry> {
   for (;;) {
     const after = place.cursor ? `&cursor=${place.cursor}` : '';
-    const { items, next_cursor } = await client<Page<Entry>>('GET', `/v1/jobs/${id}/transcript?limit=${PAGE_SIZE}${after}`);
+    const { items, next_cursor } = await client<Page<Entry>>(
+      'GET',
+      `/v1/jobs/${id}/transcript?limit=${PAGE_SIZE}${after}`,
+    );
     for (const entry of items.slice(place.shown)) {
       if (entry.type === 'start') place.api = entry.api;
       yield entry;

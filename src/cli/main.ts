@@ -5,10 +5,10 @@ import { SetupError } from '../config/setup-error.ts';
 import { apiToken } from '../config/token.ts';
 import { version } from '../config/version.ts';
 import { addBatchCommands } from './batch-commands.ts';
-import type { InitOptions } from './init.ts';
-import { printable } from './output.ts';
 import { type Client, createClient } from './client.ts';
+import type { InitOptions } from './init.ts';
 import { type LimitsOptions, limits } from './limits.ts';
+import { printable } from './output.ts';
 import { stopRequested } from './signals.ts';
 
 const MAX_WORKERS = 256;

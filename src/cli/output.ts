@@ -17,7 +17,10 @@ export const note = (message: string): void => console.error(printable(message))
 
 /** `JSON.stringify` leaves some control characters as they are. */
 export const toJson = (value: unknown, indent = 2): string =>
-  JSON.stringify(value, null, indent).replace(CONTROLS, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  JSON.stringify(value, null, indent).replace(
+    CONTROLS,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
 
 /** Prints a command's answer: `value` with `--json`, and otherwise the lines. */
 export function answer({ json }: JsonOption, value: unknown, ...lines: string[]): void {
@@ -31,13 +34,15 @@ export function oneLine(text: string, width: number): string {
 
 export const indent = (text: string, by = '  '): string => text.replace(/^(?=.)/gm, by);
 
-export const counted = (count: number, noun: string): string => `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+export const counted = (count: number, noun: string): string =>
+  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 
 export const dollars = (usd: number | null): string =>
   usd === null ? 'cost unknown' : `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
 
 /** One word to a shell, for commands that the user is meant to copy. */
-export const shellWord = (text: string): string => (/^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`);
+export const shellWord = (text: string): string =>
+  /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
 
 /** Chinese, Japanese and Korean characters fill two cells. */
 const WIDE = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\u3000-\u303f\uff01-\uff60]/gu;
@@ -46,11 +51,14 @@ const widthOf = (text: string): number => text.replace(WIDE, '  ').length;
 /** Rows in columns under the first, leaving out the columns that have only a heading. A terminal gets what fits. */
 export function table(rows: string[][]): string[] {
   const widths = (rows[0] ?? []).map((_, at) =>
-    rows.some((row, index) => index > 0 && row[at]) ? rows.reduce((most, row) => Math.max(most, widthOf(row[at] ?? '')), 0) : 0,
+    rows.some((row, index) => index > 0 && row[at])
+      ? rows.reduce((most, row) => Math.max(most, widthOf(row[at] ?? '')), 0)
+      : 0,
   );
   const last = widths.findLastIndex(Boolean);
   const before = widths.slice(0, last).reduce((sum, width) => sum + (width && width + 2), 0);
   const room = Math.max(20, (process.stdout.columns || Infinity) - before - 1);
-  const padded = (cell: string, at: number): string => (widths[at] ? cell + ' '.repeat(widths[at] + 2 - widthOf(cell)) : '');
+  const padded = (cell: string, at: number): string =>
+    widths[at] ? cell + ' '.repeat(widths[at] + 2 - widthOf(cell)) : '';
   return rows.map((row) => (row.slice(0, last).map(padded).join('') + oneLine(row[last] ?? '', room)).trimEnd());
 }

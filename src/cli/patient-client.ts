@@ -9,7 +9,12 @@ const RETRY_MS = 500;
  * A client that rides out a restart of the daemon, for calls that are safe to repeat. It does not wait for a daemon
  * that it has never reached. Once `signal` is aborted it stops trying again.
  */
-export function patient(client: Client, say: (message: string) => void, signal?: AbortSignal, wasReached = false): Client {
+export function patient(
+  client: Client,
+  say: (message: string) => void,
+  signal?: AbortSignal,
+  wasReached = false,
+): Client {
   let hasReached = wasReached;
   return async <Answer>(method: string, path: string, body?: unknown, options?: CallOptions): Promise<Answer> => {
     let lostAt: number | undefined;
@@ -23,7 +28,8 @@ export function patient(client: Client, say: (message: string) => void, signal?:
         if (!(error instanceof Unavailable)) throw error;
         hasReached ||= error.mayHaveArrived;
         if (!hasReached) throw error;
-        if (signal?.aborted || performance.now() - (lostAt ?? Infinity) > PATIENCE_MS) throw new Unavailable(error.message, true);
+        if (signal?.aborted || performance.now() - (lostAt ?? Infinity) > PATIENCE_MS)
+          throw new Unavailable(error.message, true);
         if (lostAt === undefined) say('The daemon is not answering. No work is lost. Waiting for it to come back.');
         lostAt ??= performance.now();
         await sleep(RETRY_MS);

@@ -46,7 +46,12 @@ async function showBatch(client: Client, batch: Batch, options: StatusOptions): 
   ]);
   const jobs = lists.flat().slice(0, most);
   const more = sizeOf(batch) - jobs.length;
-  const lines = [...describeBatch(batch, dead), '', ...jobTable(jobs), ...(more > 0 ? [`and ${more} more: add --all`] : [])];
+  const lines = [
+    ...describeBatch(batch, dead),
+    '',
+    ...jobTable(jobs),
+    ...(more > 0 ? [`and ${more} more: add --all`] : []),
+  ];
   answer(options, { ...batch, dead_jobs: dead, ...(options.all && { jobs }) }, lines.join('\n'));
 }
 
@@ -57,9 +62,13 @@ async function showAll(client: Client, options: StatusOptions): Promise<void> {
     ...STATES.map((state) => listAll<Job>(client, '/v1/jobs', { state }, options.all ? Infinity : JOBS_SEARCHED)),
   ]);
   const { running, max_concurrent, paused } = limits;
-  const jobs = lists.flatMap((list) => list.toReversed()).filter((job) => job.batch_id === null && job.parent_id === null);
+  const jobs = lists
+    .flatMap((list) => list.toReversed())
+    .filter((job) => job.batch_id === null && job.parent_id === null);
   const shownJobs = options.all ? jobs : jobs.slice(0, JOBS_SHOWN);
-  const shownBatches = batches.toReversed().filter(({ state }, age) => options.all || age < BATCHES_SHOWN || state === 'running');
+  const shownBatches = batches
+    .toReversed()
+    .filter(({ state }, age) => options.all || age < BATCHES_SHOWN || state === 'running');
   const more = batches.length - shownBatches.length + jobs.length - shownJobs.length;
 
   const lines = [
@@ -75,5 +84,11 @@ async function showAll(client: Client, options: StatusOptions): Promise<void> {
 const batchTable = (batches: Batch[]): string[] =>
   table([
     ['BATCH', 'NAME', 'STATE', 'SPENT', 'JOBS'],
-    ...batches.map((batch) => [batch.id, oneLine(batch.name ?? '', 40), stateOf(batch), dollars(batch.usage.cost_usd), countsOf(batch)]),
+    ...batches.map((batch) => [
+      batch.id,
+      oneLine(batch.name ?? '', 40),
+      stateOf(batch),
+      dollars(batch.usage.cost_usd),
+      countsOf(batch),
+    ]),
   ]);

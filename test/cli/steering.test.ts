@@ -27,7 +27,9 @@ test('dead jobs can be looked at, retried and skipped, and a landed one reverted
   const id = batchIdIn(ended.stdout);
   const [good, stuck, lost] = await sluice.jobsOf({ id });
   expect(ended.code).toBe(1);
-  expect(ended.stdout).toContain(`stuck (${stuck.id})\n    blocked: No schema\n    Next: sluice retry ${stuck.id} --message`);
+  expect(ended.stdout).toContain(
+    `stuck (${stuck.id})\n    blocked: No schema\n    Next: sluice retry ${stuck.id} --message`,
+  );
 
   const [all, batch, job, asJson, logs, batchLogs, diff, landedDiff] = await Promise.all([
     run('status'),
@@ -41,13 +43,14 @@ test('dead jobs can be looked at, retried and skipped, and a landed one reverted
   ]);
   expect(all.stdout).toMatch(new RegExp(`${id} +incomplete .* 1 succeeded, 2 dead`));
   expect(batch.stdout).toMatch(/good +succeeded +finished good/);
-  expect(job.stdout).toContain('Last error (blocked):\n  No schema');
+  expect(job.stdout).toMatch(/Last error \(blocked\):\n +No +schema/);
   expect(JSON.parse(asJson.stdout)).toEqual(stuck);
   expect(logs.stdout).toMatch(/TASK:stuck.*write_file.*give_up/s);
   expect(batchLogs.stdout).toMatch(/==> good .*finished good.*==> lost /s);
   expect(diff.stdout).toContain('+stuck\r\n');
   expect(landedDiff.diff).toContain('+good');
-  for (const { stdout, stderr } of [ended, batch, job, asJson, logs]) expect(stdout + stderr).not.toMatch(/[^\P{Cc}\n]/u);
+  for (const { stdout, stderr } of [ended, batch, job, asJson, logs])
+    expect(stdout + stderr).not.toMatch(/[^\P{Cc}\n]/u);
 
   expect(await json('skip', lost.id)).toMatchObject({ state: 'skipped' });
   expect((await run('retry', id, '--message', 'Use v2', '--follow')).code).toBe(0);
@@ -88,7 +91,12 @@ test('pause and cancel end a run that is waiting, and wrong ids are explained', 
   expect(await json('cancel', first.id)).toMatchObject({ state: 'cancelled' });
   expect((await run('cancel', id)).stdout).toContain('2 cancelled');
 
-  const results = await Promise.all([run('status', id, '-f'), run('status', '../limits'), run('skip', id), run('logs', 'job_0')]);
+  const results = await Promise.all([
+    run('status', id, '-f'),
+    run('status', '../limits'),
+    run('skip', id),
+    run('logs', 'job_0'),
+  ]);
   expect(results.map(({ code }) => code)).toEqual([1, 1, 1, 1]);
   expect(results.map(({ stderr }) => stderr).join('')).toMatch(/is not an id.*is a batch.*There is no job/s);
 });

@@ -41,7 +41,10 @@ test('the migration converts each file in a commit of its own', async () => {
 
 test('the review reads, then mends with the findings, then sums up the merged tree', async () => {
   const manifests = { 'packages/app': { name: 'app', dependencies: { core: '*' } }, 'packages/core': { name: 'core' } };
-  const links = Object.entries(manifests).map(([resolved, { name }]) => [`node_modules/${name}`, { resolved, link: true }]);
+  const links = Object.entries(manifests).map(([resolved, { name }]) => [
+    `node_modules/${name}`,
+    { resolved, link: true },
+  ]);
   const repo = makeRepo({
     ...project({ workspaces: ['packages/*'] }, { ...manifests, ...Object.fromEntries(links) }),
     ...Object.fromEntries(Object.entries(manifests).map(([path, it]) => [`${path}/package.json`, JSON.stringify(it)])),

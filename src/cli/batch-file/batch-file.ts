@@ -36,9 +36,11 @@ export function readBatchFile(name: string, bytes: Buffer, { format, encoding }:
   }
 
   function explain({ path, detail }: Fault): string {
-    const field = path.slice(path[0] === 'jobs' ? 2 : 0).filter((part) => !/^\d+$/.test(String(part))).join('.');
-    const inWords = detail.replace(/(?<=^|\s)\/jobs\/(\d+)\b/g, (_, job: string) => `the job on line ${lineOf(root, ['jobs', job])}`);
-    return at(lineOf(root, path), field && !detail.startsWith('Unknown field') ? `${field}: ${inWords}` : inWords);
+    const field = path
+      .slice(path[0] === 'jobs' ? 2 : 0)
+      .filter((part) => !/^\d+$/.test(String(part)))
+      .join('.');
+    return at(lineOf(root, path), field && !detail.startsWith('Unknown field') ? `${field}: ${detail}` : detail);
   }
 
   const { faults } = check(batchInputSchema, root.value);
@@ -56,10 +58,12 @@ export function faultList(faults: string[]): SetupError {
 function batchOf(values: Tree[]): Tree {
   const [first, second] = values;
   if (first && !second && isBatch(first)) return first;
-  if (second && values.some(isBatch)) throw new Misread(second.line, 'A file holds one batch, and it is followed by more here. Split the file');
+  if (second && values.some(isBatch))
+    throw new Misread(second.line, 'A file holds one batch, and it is followed by more here. Split the file');
 
   const loose = values.find((value) => value.kind === 'scalar');
-  if (loose) throw new Misread(loose.line, 'This is neither a batch nor a job. For a prompt on each line, pass --format text');
+  if (loose)
+    throw new Misread(loose.line, 'This is neither a batch nor a job. For a prompt on each line, pass --format text');
   const items = values.flatMap((value) => (value.kind === 'list' ? value.items : [value]));
   if (!first || items.length === 0) throw new Misread(undefined, 'There are no jobs in it. Add at least one prompt');
   const { line } = first;

@@ -36,7 +36,8 @@ export function conform(tree: Tree, shape: Shape, field = ''): Conformed {
   }
   if (tree.kind === 'fields' && (fields || !list)) return conformFields(tree, fields ?? ANYTHING);
   // One item may stand for a list of one.
-  if ((list && !formOf(shape, 'string')) || tree.kind === 'fields') return conform({ kind: 'list', line, items: [tree] }, shape, field);
+  if ((list && !formOf(shape, 'string')) || tree.kind === 'fields')
+    return conform({ kind: 'list', line, items: [tree] }, shape, field);
   // A job may be just its prompt.
   if (field === 'jobs' && typeof tree.value === 'string') return { line, value: { prompt: tree.text } };
   return { line, value: scalarOf(tree, shape, field) };
@@ -55,7 +56,8 @@ function conformFields({ line, entries }: Fields, shape: Shape): Conformed {
     const name = known ?? entry.name;
     const twin = seen.get(name);
     if (twin !== undefined && entry.isMerged) continue;
-    if (twin !== undefined) throw new Misread(entry.line, `"${name}" was already given on line ${twin}. Keep one of the two`);
+    if (twin !== undefined)
+      throw new Misread(entry.line, `"${name}" was already given on line ${twin}. Keep one of the two`);
     seen.set(name, entry.line);
     if (known && isNull(entry.value)) continue;
     parts.set(name, { ...conform(entry.value, (known && properties?.[known]) || otherwise, name), line: entry.line });

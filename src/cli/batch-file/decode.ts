@@ -13,7 +13,10 @@ export function decode(bytes: Buffer, encoding?: string): string {
   const text = encoding === undefined ? fromUnicode(bytes) : fromCodePage(bytes, encoding);
   const nul = text.indexOf('\0');
   if (nul >= 0) {
-    throw new Misread(text.slice(0, nul).split('\n').length, 'This holds a NUL, so it is not UTF-8 text. Save it as UTF-8');
+    throw new Misread(
+      text.slice(0, nul).split('\n').length,
+      'This holds a NUL, so it is not UTF-8 text. Save it as UTF-8',
+    );
   }
   // Joining files leaves their byte-order marks inside, and on Windows a Ctrl-Z at the end.
   const end = text.trimEnd().endsWith('\x1a') ? text.lastIndexOf('\x1a') : undefined;

@@ -31,7 +31,10 @@ export function formatOf(name: string, text: string): Format {
   const named = EXTENSIONS[extension];
   if (named) return named;
   if (['.toml', '.xml', '.html', '.rtf'].includes(extension) || text.startsWith('{\\rtf')) {
-    throw new Misread(undefined, 'Sluice does not read this format. Save the batch as YAML, JSON, JSONL, CSV or plain text');
+    throw new Misread(
+      undefined,
+      'Sluice does not read this format. Save the batch as YAML, JSON, JSONL, CSV or plain text',
+    );
   }
   if (/^\s*(\[\s*[{"]|\{\s*")/.test(text)) return 'json';
   if (/^((jobs|for_each):\s*([[{#].*)?$|\s*- +(prompt|key): )/im.test(text)) return 'yaml';

@@ -1,6 +1,6 @@
 import { parse } from 'csv-parse/sync';
 import { check } from '../../jobs/faults.ts';
-import { jobInputSchema } from '../../jobs/submission.ts';
+import { batchInputSchema } from '../../jobs/submission.ts';
 import { fieldNamed, formOf, JOB } from './shape.ts';
 import { Misread } from './tree.ts';
 
@@ -41,7 +41,7 @@ export function findHeader(text: string): Header | undefined {
 function cellsOf(line: string, delimiter: string): string[] {
   try {
     // Some tools write the header as a comment.
-    const [cells = []] = parse(line.replace(/^#\s*/, ''), { delimiter, ltrim: true, relax_quotes: true });
+    const [cells = []] = parse(line.replace(/^#\s*/, ''), { delimiter, trim: true, relax_quotes: true });
     return cells.map((cell) => cell.trim());
   } catch {
     return [];
@@ -63,7 +63,10 @@ export function columnsOf({ line, names }: Header): (Column | undefined)[] {
   for (const [position, column] of columns.entries()) {
     const twin = columns.findIndex((other) => other && column && overlap(other, column));
     if (twin >= 0 && twin < position) {
-      throw new Misread(line, `Columns ${twin + 1} and ${position + 1} both give "${column?.field}". Keep one of the two`);
+      throw new Misread(
+        line,
+        `Columns ${twin + 1} and ${position + 1} both give "${column?.field}". Keep one of the two`,
+      );
     }
   }
   return columns;
@@ -72,6 +75,6 @@ export function columnsOf({ line, names }: Header): (Column | undefined)[] {
 const overlap = (a: Column, b: Column): boolean => a.field === b.field && (!a.part || !b.part || a.part === b.part);
 
 function unknown(line: number, name: string): never {
-  const detail = check(jobInputSchema, { prompt: '.', [name]: '' }).faults?.[0]?.detail ?? `Unknown field "${name}"`;
+  const detail = check(batchInputSchema, { jobs: [{ [name]: '' }] }).faults?.[0]?.detail ?? `Unknown field "${name}"`;
   throw new Misread(line, `${detail.replace(/[^?]$/, '$&.')} To keep a column of your own, name it "metadata.${name}"`);
 }

@@ -21,10 +21,16 @@ export function readNumber({ text, line, delimiter }: Scalar, field: string, isW
   const isClear = delimiter !== ';' && (mark === ',' ? isWhole : !isWhole);
   if (mark && !isClear) {
     const readings = `${bare.replace(mark, '')} or ${Number(bare.replace(mark, '.'))}`;
-    throw new Misread(line, `${field}: ${excerpt(text)} could mean ${readings}. Write it without a thousands separator, and not with three decimals`);
+    throw new Misread(
+      line,
+      `${field}: ${excerpt(text)} could mean ${readings}. Write it without a thousands separator, and not with three decimals`,
+    );
   }
   if (PLAIN.test(bare)) return Number(bare);
   if (COMMA_GROUPS.test(bare)) return Number(bare.replaceAll(',', ''));
   if (POINT_GROUPS.test(bare) || DECIMAL_COMMA.test(bare)) return Number(bare.replaceAll('.', '').replace(',', '.'));
-  throw new Misread(line, `${field}: ${excerpt(text)} is not a number. Write one such as ${isWhole ? 30 : 2.5}, or leave it empty`);
+  throw new Misread(
+    line,
+    `${field}: ${excerpt(text)} is not a number. Write one such as ${isWhole ? 30 : 2.5}, or leave it empty`,
+  );
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { batchInputSchema, jobInputSchema } from '../../jobs/submission.ts';
+import { batchInputSchema } from '../../jobs/submission.ts';
 
 /** The part of JSON Schema that says what kind of value a field takes. */
 export interface Shape {
@@ -12,11 +12,9 @@ export interface Shape {
   additionalProperties?: Shape | boolean;
 }
 
-const shapeOf = (schema: z.ZodType): Shape => z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }) as Shape;
-
-export const BATCH = shapeOf(batchInputSchema);
-export const JOB = shapeOf(jobInputSchema);
 export const ANYTHING: Shape = {};
+export const BATCH = z.toJSONSchema(batchInputSchema, { io: 'input', unrepresentable: 'any' }) as Shape;
+export const JOB = BATCH.properties?.jobs?.items ?? ANYTHING;
 
 /** The form of `shape` that has one of these types, if it has such a form. */
 export function formOf(shape: Shape, ...types: string[]): Shape | undefined {

@@ -12,7 +12,10 @@ export function readTable(text: string): Tree[] {
   const header = findHeader(text);
   if (!header) {
     const line = text.split('\n').findIndex((content) => content.trim()) + 1;
-    throw new Misread(line, 'There is no "prompt" column. Add a header of job fields, such as key,prompt, or pass --format text');
+    throw new Misread(
+      line,
+      'There is no "prompt" column. Add a header of job fields, such as key,prompt, or pass --format text',
+    );
   }
   const columns = columnsOf(header);
   const isHeader = ({ cells }: Row): boolean => header.names.every((name, at) => name === (cells[at] ?? ''));
@@ -27,7 +30,10 @@ export function readTable(text: string): Tree[] {
     const stray = cells.findIndex((cell, at) => cell && !columns[at] && !(at === 0 && hasRowNumbers));
     if (stray >= 0) {
       const mend = `If the text before it holds ${JSON.stringify(header.delimiter)}, put that text in double quotes`;
-      throw new Misread(line, `${excerpt(cells[stray] ?? '')} is in column ${stray + 1}, which has no name in the header. ${mend}`);
+      throw new Misread(
+        line,
+        `${excerpt(cells[stray] ?? '')} is in column ${stray + 1}, which has no name in the header. ${mend}`,
+      );
     }
     if (cells.length === 1 && header.fields.length > 1) {
       const mend = `Remove it if it is a note, or end it with ${JSON.stringify(header.delimiter)} if it is a job`;
@@ -45,7 +51,7 @@ function isTotal({ cells }: Row): boolean {
 
 function rowsUnder({ line: headerLine, delimiter }: Header, text: string): Row[] {
   const lines = text.split('\n');
-  const options = { delimiter, record_delimiter: '\n', ltrim: true, relax_column_count: true };
+  const options = { delimiter, record_delimiter: '\n', trim: true, relax_column_count: true };
   const rows: Row[] = [];
   let line = headerLine + 1;
   try {
@@ -55,7 +61,7 @@ function rowsUnder({ line: headerLine, delimiter }: Header, text: string): Row[]
       on_record(cells) {
         const height = cells.join('').split('\n').length;
         // A quote in the middle of a cell is only text. But one that was left open would swallow the rows below.
-        if (height > 1) parse(lines.slice(line - 1, line - 1 + height).join('\n'), { ...options, rtrim: true });
+        if (height > 1) parse(lines.slice(line - 1, line - 1 + height).join('\n'), options);
         rows.push({ line, cells: cells.map((cell) => cell.trim()) });
         line += height;
         return null;
@@ -63,7 +69,10 @@ function rowsUnder({ line: headerLine, delimiter }: Header, text: string): Row[]
     });
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
-    throw new Misread(line, 'A quote in this row is not closed. Close it, and write a quote inside quotes as ""');
+    throw new Misread(
+      line,
+      'The quotes in this row do not pair up. Quote the whole cell, and write each quote in it as ""',
+    );
   }
   return rows;
 }

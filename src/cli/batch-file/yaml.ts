@@ -49,7 +49,11 @@ export function readYaml(text: string, warn: Warn, firstLine = 1): Tree[] {
     const line = lineAt(node.range[0]);
     if (isAlias(node)) {
       const anchor = anchors.get(node.source);
-      if (!anchor) throw new Misread(line, `YAML reads *${node.source} as an alias, but no such anchor ends above it. ${QUOTE_IT}`);
+      if (!anchor)
+        throw new Misread(
+          line,
+          `YAML reads *${node.source} as an alias, but no such anchor ends above it. ${QUOTE_IT}`,
+        );
       grow(line, anchor.bytes, depth + anchor.height);
       return anchor.tree;
     }
@@ -74,7 +78,10 @@ export function readYaml(text: string, warn: Warn, firstLine = 1): Tree[] {
       return { kind: 'fields', line, entries: [...entries.filter(({ name }) => name !== '<<'), ...merged] };
     }
     if (node.type === 'PLAIN' && /^[^\s#]/.test(node.comment ?? '')) {
-      warn(line, `YAML reads ${excerpt(`#${node.comment}`)} as a comment. If it is part of the text, put the text in quotes`);
+      warn(
+        line,
+        `YAML reads ${excerpt(`#${node.comment}`)} as a comment. If it is part of the text, put the text in quotes`,
+      );
     }
     const isJson = node.value === null || ['number', 'boolean'].includes(typeof node.value);
     return { kind: 'scalar', line, text: node.source, value: isJson ? (node.value as Scalar['value']) : node.source };
@@ -84,7 +91,11 @@ export function readYaml(text: string, warn: Warn, firstLine = 1): Tree[] {
     const name = read(key, depth);
     const { line } = name;
     if (name.kind !== 'scalar') throw new Misread(line, TEMPLATE);
-    return { name: name.text, line, value: value ? read(value, depth) : { kind: 'scalar', line, text: '', value: null } };
+    return {
+      name: name.text,
+      line,
+      value: value ? read(value, depth) : { kind: 'scalar', line, text: '', value: null },
+    };
   }
 
   return documents.flatMap(({ errors: [error], contents }) => {
@@ -94,7 +105,8 @@ export function readYaml(text: string, warn: Warn, firstLine = 1): Tree[] {
 }
 
 function mergedFrom(source: Tree): Entry[] {
-  if (source.kind === 'scalar') throw new Misread(source.line, 'Follow "<<" with an alias of fields, as in <<: *shared');
+  if (source.kind === 'scalar')
+    throw new Misread(source.line, 'Follow "<<" with an alias of fields, as in <<: *shared');
   if (source.kind === 'list') return source.items.flatMap(mergedFrom);
   return source.entries.map((entry) => ({ ...entry, isMerged: true }));
 }

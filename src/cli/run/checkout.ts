@@ -5,11 +5,16 @@ import { counted } from '../output.ts';
 
 /** What git prints, or undefined if it fails. It takes no optional lock, so it never writes the user's index. */
 function git(cwd: string, ...args: string[]): string | undefined {
-  const { status, stdout } = spawnSync('git', ['--no-optional-locks', ...args], { cwd, encoding: 'utf8', maxBuffer: Infinity });
+  const { status, stdout } = spawnSync('git', ['--no-optional-locks', ...args], {
+    cwd,
+    encoding: 'utf8',
+    maxBuffer: Infinity,
+  });
   return status === 0 ? stdout : undefined;
 }
 
-export const checkoutAround = (folder: string): string | undefined => git(folder, 'rev-parse', '--show-toplevel')?.replace(/\n$/, '') || undefined;
+export const checkoutAround = (folder: string): string | undefined =>
+  git(folder, 'rev-parse', '--show-toplevel')?.replace(/\n$/, '') || undefined;
 
 export const isWithin = (folder: string, path: string): boolean => !/^\.\.(\/|$)/.test(relative(folder, path));
 
@@ -25,7 +30,10 @@ export function absoluteRepo(repo: string, cwd: string): string {
 /** Jobs start from a commit, so they see nothing that is only in the working tree. */
 export function uncommittedWarning(repo: string, batchFile: string | undefined): string | undefined {
   const status = isAbsolute(repo) ? git(repo, 'status', '--porcelain', '--no-renames', '-z') : undefined;
-  const paths = (status ?? '').split('\0').map((entry) => entry.slice(3)).filter((path) => path && resolve(repo, path) !== batchFile);
+  const paths = (status ?? '')
+    .split('\0')
+    .map((entry) => entry.slice(3))
+    .filter((path) => path && resolve(repo, path) !== batchFile);
   if (paths.length === 0) return undefined;
   const which = paths.slice(0, 3).join(', ') + (paths.length > 3 ? ` and ${counted(paths.length - 3, 'other')}` : '');
   return `${repo} has uncommitted changes (${which}). Jobs start from a commit, and will not see them.`;

@@ -27,7 +27,9 @@ export function describePlan(plan: Plan, showAll = false): string[] {
     `${counted(jobs.length, 'job')}, of which ${max_parallel.toLocaleString('en')} can run at once.`,
     `Longest chain: ${counted(longest_chain.length, 'job')}${longest_chain.length > 1 ? `, ${chainOf(longest_chain)}` : ''}`,
     ...(bottlenecks.length > 0 ? ['Forced into line by:'] : []),
-    ...bottlenecks.slice(0, BOTTLENECKS_SHOWN).map(({ path, jobs: count }) => `  ${oneLine(path, 200)} (holds up ${counted(count, 'job')})`),
+    ...bottlenecks
+      .slice(0, BOTTLENECKS_SHOWN)
+      .map(({ path, jobs: count }) => `  ${oneLine(path, 200)} (holds up ${counted(count, 'job')})`),
     `Suggested concurrency: ${suggested_concurrency}`,
     cost
       ? `Cost: ${dollars(cost.low_usd)} to ${dollars(cost.high_usd)}, going by ${counted(cost.past_jobs, 'past job')}`

@@ -23,7 +23,9 @@ const timeoutMs = 300_000;
 /** `sluice run`. Gives the exit code. */
 export async function run(client: Client, [file, ...others]: string[], options: RunOptions): Promise<number> {
   if (file !== undefined && options.each !== undefined) {
-    throw new SetupError("Give a batch file or --each, not both. If the shell expanded your glob, put it in quotes: --each 'src/*.js'");
+    throw new SetupError(
+      "Give a batch file or --each, not both. If the shell expanded your glob, put it in quotes: --each 'src/*.js'",
+    );
   }
   if (others.length > 0) throw new SetupError(`Give one batch file, not ${others.length + 1}.`);
 
@@ -42,7 +44,9 @@ export async function run(client: Client, [file, ...others]: string[], options: 
   // Ctrl-C does not cut the submission short, so that the user learns the id of a batch that was accepted.
   const signal = interruption();
   const headers = { 'idempotency-key': randomUUID() };
-  const batch = await patient(client, note, signal)<Batch>('POST', '/v1/batches', body, { headers, timeoutMs }).catch(inPlace).catch(inDoubt);
+  const batch = await patient(client, note, signal)<Batch>('POST', '/v1/batches', body, { headers, timeoutMs })
+    .catch(inPlace)
+    .catch(inDoubt);
 
   const submitted = `Submitted ${batch.id}: ${counted(sizeOf(batch), 'job')}${batch.branch ? `, to land on ${batch.branch}` : ''}.`;
   if (options.detach) {
@@ -55,5 +59,7 @@ export async function run(client: Client, [file, ...others]: string[], options: 
 
 function inDoubt(error: unknown): never {
   if (!(error instanceof Unavailable && error.mayHaveArrived)) throw error;
-  throw new SetupError(`${error.message}\nThe batch may have been accepted. Look at \`sluice status\` before you run it again.`);
+  throw new SetupError(
+    `${error.message}\nThe batch may have been accepted. Look at \`sluice status\` before you run it again.`,
+  );
 }

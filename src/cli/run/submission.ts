@@ -32,17 +32,30 @@ export interface SubmissionOptions extends FileOptions {
 }
 
 /** The batch that the file and the flags describe together. A flag beats the file's batch and defaults, but not a job. */
-export async function submissionOf(file: string | undefined, options: SubmissionOptions, cwd: string): Promise<BatchFile> {
+export async function submissionOf(
+  file: string | undefined,
+  options: SubmissionOptions,
+  cwd: string,
+): Promise<BatchFile> {
   const { name, repo, base, branch, canary, prompt, agent, provider, model, setup, verify, priority } = options;
   const forBatch = given({
-    name, repo, base, branch, canary,
+    name,
+    repo,
+    base,
+    branch,
+    canary,
     final_verify: options.finalVerify,
     budget_usd: options.budgetUsd,
     budget_tokens: options.budgetTokens,
     max_concurrent: options.maxConcurrent,
   });
   const forJobs = given({
-    agent, provider, model, setup, verify, priority,
+    agent,
+    provider,
+    model,
+    setup,
+    verify,
+    priority,
     max_turns: options.maxTurns,
     scope: options.scope || undefined,
     prompt: file === undefined ? undefined : prompt,
@@ -58,7 +71,8 @@ export async function submissionOf(file: string | undefined, options: Submission
 
   const repos = settleRepos(batch, cwd);
   warnings.push(...repos.flatMap((path) => uncommittedWarning(path, file && resolve(cwd, file)) ?? []));
-  if (repos.length === 0) warnings.push('No `repo` is given, so each job gets an empty folder. To work on this checkout, add --repo .');
+  if (repos.length === 0)
+    warnings.push('No `repo` is given, so each job gets an empty folder. To work on this checkout, add --repo .');
 
   function explain(fault: Fault): string {
     const [first = '', second = ''] = fault.path.map(String);
@@ -81,10 +95,16 @@ async function fromFile(file: string, options: SubmissionOptions): Promise<Batch
 }
 
 function fromEach({ each, prompt, repo, scope }: SubmissionOptions, cwd: string): BatchFile {
-  if (!each) throw new SetupError("Give a batch file, or --each GLOB --prompt TEXT, as in: sluice run --each 'src/*.js' --prompt 'Document {{path}}'");
+  if (!each)
+    throw new SetupError(
+      "Give a batch file, or --each GLOB --prompt TEXT, as in: sluice run --each 'src/*.js' --prompt 'Document {{path}}'",
+    );
   if (!prompt?.trim()) throw new SetupError('--each needs --prompt, to say what to do with each {{path}}.');
   const place = repo === undefined ? currentCheckout(cwd, '--each') : absoluteRepo(repo, cwd);
-  const for_each = { ...templateFor(each, prompt, place, cwd), ...(scope !== false && { scope: scope ?? ['{{path}}'] }) };
+  const for_each = {
+    ...templateFor(each, prompt, place, cwd),
+    ...(scope !== false && { scope: scope ?? ['{{path}}'] }),
+  };
   const explain = ({ path, detail }: Fault): string => {
     const field = path.map(String).findLast((part) => !/^\d+$/.test(part)) ?? 'for_each';
     return `--${['for_each', 'files', 'directories'].includes(field) ? 'each' : field.replaceAll('_', '-')}: ${detail}`;
@@ -108,7 +128,9 @@ function settleRepos(batch: BatchInput, cwd: string): string[] {
   // Jobs that each name a repository need none for what they inherit.
   const homeless = holders.slice(batch.defaults ? 2 : 1).filter(({ repo }) => repo === undefined);
   const needy = homeless.length > 0 ? [batch, batch.defaults ?? {}, ...homeless] : [];
-  const need = ['for_each', 'final_verify', 'scope', 'base', 'branch'].find((field) => needy.some((holder) => field in holder));
+  const need = ['for_each', 'final_verify', 'scope', 'base', 'branch'].find((field) =>
+    needy.some((holder) => field in holder),
+  );
   if (need) {
     batch.repo = currentCheckout(cwd, `\`${need}\``);
     repos.add(batch.repo);
@@ -119,5 +141,7 @@ function settleRepos(batch: BatchInput, cwd: string): string[] {
 function currentCheckout(cwd: string, need: string): string {
   const top = checkoutAround(cwd);
   if (top) return top;
-  throw new SetupError(`${need} needs a repository, and ${cwd} is not in a git checkout. Run this in one, or pass --repo.`);
+  throw new SetupError(
+    `${need} needs a repository, and ${cwd} is not in a git checkout. Run this in one, or pass --repo.`,
+  );
 }
