@@ -112,7 +112,7 @@ export async function listAll<Item>(
   const query = new URLSearchParams({ ...filter, limit: `${Math.min(most, 1000)}` });
   const all: Item[] = [];
   for (;;) {
-    const { items, next_cursor } = await client<Page<Item>>('GET', `${path}?${query}`);
+    const { items, next_cursor } = await client<Page<Item>>('GET', `${path}?${query.toString()}`);
     all.push(...items);
     if (next_cursor === null || all.length >= most) return all;
     query.set('cursor', next_cursor);

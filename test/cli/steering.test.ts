@@ -65,7 +65,10 @@ test('logs -f prints each turn once, as it happens, and ends with the job', asyn
   let release;
   const held = new Promise((resolve) => (release = resolve));
   const turns = Array.from({ length: 12 }, (_, turn) => use('write_file', { path: `file-${turn}.txt`, content: '' }));
-  const script = async (call) => (call.turn === 11 && (await held), steps(...turns)(call));
+  const script = async (call) => {
+    if (call.turn === 11) await held;
+    return steps(...turns)(call);
+  };
   const sluice = await startSluice(await simulate({ script }), { provider: { api: 'openai-chat' } });
   const job = await sluice.job({ prompt: 'TASK:a' });
 
