@@ -34,8 +34,10 @@ export const jobTable = (jobs: Job[]): string[] =>
 export function mendFor({ id, batch_id, last_error, max_turns, timeout_seconds }: Job): string {
   const retry = `sluice retry ${id}`;
   switch (last_error?.reason) {
-    case 'budget_exceeded':
-      return `${retry} --budget-usd USD (or --budget-tokens N)${batch_id ? `; for the batch's budget, give ${batch_id} instead` : ''}`;
+    case 'budget_exceeded': {
+      const owner = batch_id && !last_error.message.includes("job's budget") ? batch_id : id;
+      return `sluice retry ${owner} --budget-usd USD (or --budget-tokens N)`;
+    }
     case 'max_turns':
       return `${retry} (it goes on, with ${counted(max_turns, 'more turn')})`;
     case 'timeout':
@@ -44,12 +46,12 @@ export function mendFor({ id, batch_id, last_error, max_turns, timeout_seconds }
     case 'loop_detected':
     case 'verify_failed':
     case 'scope_violation':
+    case 'reverted':
       return `${retry} --message "WHAT TO DO DIFFERENTLY"`;
     case 'context_overflow':
     case 'refused':
       return `${retry} --from files (a new conversation on the same files; --model tries another)`;
     case 'checkpoint_too_large':
-    case 'reverted':
       return `${retry} --from scratch`;
     case 'setup_failed':
     case 'invalid_request':

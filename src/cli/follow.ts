@@ -1,4 +1,6 @@
+import { isAbsolute } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { LimitsView } from '../api/limits-view.ts';
 import { SetupError } from '../config/setup-error.ts';
 import type { Batch, Job } from '../jobs/job.ts';
 import { type Client, listAll, Unavailable } from './client.ts';
@@ -7,6 +9,7 @@ import { waitOf } from './describe-job.ts';
 import { answer, type JsonOption, note, oneLine, printable, shellWord } from './output.ts';
 import { patient } from './patient-client.ts';
 import { createProgressView } from './progress.ts';
+import { isWithin } from './run/checkout.ts';
 import { stopRequested } from './signals.ts';
 
 export interface FollowOptions extends JsonOption {
@@ -17,6 +20,7 @@ export const EXIT = { succeeded: 0, failed: 1, paused: 3, detached: 130 } as con
 
 const POLL_MS = 300;
 const MAX_DEAD_SHOWN = 100;
+const JOBS_SEARCHED = 100;
 /** Waits that can last for hours, so that a count alone would leave the user guessing. */
 const LONG_WAITS = ['quota', 'provider', 'budget', 'schedule', 'paused'] as const;
 
@@ -46,7 +50,8 @@ export async function follow(
   const hasStopped = ({ state, paused, counts }: Batch): boolean =>
     state !== 'running' || (paused && counts.running === 0);
   let batch = first;
-  let dead: Job[] = [];
+  let dead: Job[];
+  let nextSteps: string[];
   let lastPhase: string | undefined;
 
   try {
@@ -58,6 +63,7 @@ export async function follow(
       batch = await call<Batch>('GET', `/v1/batches/${batch.id}`, undefined, { signal });
     }
     dead = await deadJobsOf(call, batch);
+    nextSteps = await nextStepsFor(call, batch);
   } catch (error) {
     if (signal.aborted) {
       answer(options, batch, '', `Detached. ${batch.id} keeps running.`, howToFollow(batch.id));
@@ -70,7 +76,7 @@ export async function follow(
     view.close();
   }
 
-  answer(options, { ...batch, dead_jobs: dead }, '', ...describeBatch(batch, dead), ...nextStepsFor(batch));
+  answer(options, { ...batch, dead_jobs: dead }, '', ...describeBatch(batch, dead), ...nextSteps);
   if (batch.state === 'running') return EXIT.paused;
   return batch.state === 'succeeded' ? EXIT.succeeded : EXIT.failed;
 }
@@ -84,14 +90,28 @@ function phaseOf({ verifying, counts, waiting }: Batch): Phase | undefined {
 
 async function explain(client: Client, { id, final_verify = '' }: Batch, phase: Phase): Promise<string> {
   if (phase === 'verifying') return `Verifying the merged branch: ${oneLine(final_verify, 200)}`;
-  if (phase === 'paused') return 'The daemon is paused. Go on with `sluice resume`.';
-  const queued = await listAll<Job>(client, '/v1/jobs', { batch_id: id, state: 'queued' }, 100);
+  if (phase === 'paused') {
+    // Jobs take a moment to notice that a pause has ended.
+    const { paused } = await client<LimitsView>('GET', '/v1/limits');
+    return paused ? 'The daemon is paused. Go on with `sluice resume`.' : 'Resuming.';
+  }
+  const queued = await listAll<Job>(client, '/v1/jobs', { batch_id: id, state: 'queued' }, JOBS_SEARCHED);
   const example = queued.find((job) => job.waiting_on === phase);
   return `Jobs are ${example ? oneLine(waitOf(example), 400) : `waiting on ${phase}`}`;
 }
 
-function nextStepsFor({ id, state, branch, counts }: Batch): string[] {
-  if (state !== 'succeeded' || counts.succeeded === 0) return [];
-  const review = branch ? [`Review what landed with \`git diff ${shellWord(`HEAD...${branch}`)}\`.`] : [];
-  return ['', ...review, `Read the jobs' answers with \`sluice status ${id}\`.`];
+async function nextStepsFor(client: Client, batch: Batch): Promise<string[]> {
+  const { id, state, branch } = batch;
+  if (state !== 'succeeded' || batch.counts.succeeded === 0) return [];
+  const answers = `Read the jobs' answers with \`sluice status ${id}\`.`;
+  if (!branch) return ['', answers];
+
+  const jobs = await listAll<Job>(client, '/v1/jobs', { batch_id: id, state: 'succeeded' }, JOBS_SEARCHED);
+  if (jobs.length === batch.counts.succeeded && !jobs.some(({ result }) => result?.commit)) {
+    return ['', 'No job changed a file, so nothing landed.', answers];
+  }
+  const { repo = '', base = 'HEAD' } = { ...batch, ...batch.defaults };
+  if (!isAbsolute(repo)) return ['', answers];
+  const git = isWithin(repo, process.cwd()) ? 'git' : `git -C ${shellWord(repo)}`;
+  return ['', `Review what landed with \`${git} diff ${shellWord(`${base}...${branch}`)}\`.`, answers];
 }

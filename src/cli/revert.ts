@@ -1,3 +1,4 @@
+import { SetupError } from '../config/setup-error.ts';
 import type { Job } from '../jobs/job.ts';
 import type { Client } from './client.ts';
 import { nameOf } from './describe-job.ts';
@@ -11,11 +12,16 @@ export interface RevertOptions extends JsonOption {
 /** `sluice revert JOB [--cascade]`. */
 export async function revert(client: Client, id: string, options: RevertOptions): Promise<void> {
   const { cascade } = options;
-  const job = await client<Job>('POST', `${jobPathOf(id)}/revert`, { cascade });
+  const job = await client<Job>('POST', `${jobPathOf(id)}/revert`, { cascade }).catch(inFlagTerms);
   answer(
     options,
     job,
     `Reverted ${nameOf(job)}${cascade ? ', and its landed dependents,' : ''} on ${job.branch}.`,
     `Have it done again with \`sluice retry ${id} --message "WHAT WAS WRONG"\`, or go without it with \`sluice skip ${id}\`.`,
   );
+}
+
+function inFlagTerms(error: unknown): never {
+  if (!(error instanceof SetupError)) throw error;
+  throw new SetupError(error.message.replace('Send {"cascade": true}', 'Add --cascade'));
 }

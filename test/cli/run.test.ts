@@ -36,6 +36,7 @@ test('--each works from a folder of the checkout, through a dry run, a canary an
   expect(rest.code).toBe(0);
   expect(rest.stdout).toMatch(/^2\/2 done, \$0\.\d+$/m);
   expect(rest.stdout).toContain(`work in ${repo.path}`);
+  expect(rest.stdout).toContain('`git diff HEAD...work`');
   expect(rest.stdout).not.toContain('\x1b');
   expect(repo.changed('work')).toEqual(['app/[id]/a.js', 'app/[id]/b.js']);
   expect(await json(...each, '--dry-run')).toMatchObject({ max_parallel: 2, cost: { past_jobs: 2 } });

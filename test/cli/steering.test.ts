@@ -61,6 +61,25 @@ test('dead jobs can be looked at, retried and skipped, and a landed one reverted
   expect(repo.changed('work')).toEqual(['stuck.txt']);
 });
 
+test('the commands that are suggested for a spent budget and for landed dependents work', async () => {
+  const script = steps((task) => [use('write_file', { path: task, content: '' })]);
+  const sluice = await startSluice(await simulate({ script }));
+  const repo = makeRepo();
+  const { run } = terminal(sluice, repo.path);
+  const file = saved('a.csv', 'key,prompt,depends_on,budget_tokens\na,TASK:a,,\nb,TASK:b,a,1');
+  const suggested = ({ stdout }) => /Next: sluice retry (\w+) --budget-usd/.exec(stdout)[1];
+
+  const id = suggested(await run('run', file, '--branch', 'work', '--budget-tokens', '1'));
+  const [a, b] = await sluice.jobsOf({ id });
+  expect(suggested(await run('retry', id, '--budget-tokens', '1000000', '-f'))).toBe(b.id);
+  await run('retry', b.id, '--budget-tokens', '1000000');
+  await sluice.succeeded({ id });
+
+  expect(await run('revert', a.id)).toMatchObject({ code: 1, stderr: expect.stringContaining('Add --cascade') });
+  await run('revert', a.id, '--cascade');
+  expect(repo.changed('work')).toEqual([]);
+});
+
 test('logs -f prints each turn once, as it happens, and ends with the job', async () => {
   let release;
   const held = new Promise((resolve) => (release = resolve));
