@@ -1,5 +1,6 @@
 import { retentionMs } from '../src/config/config.ts';
 import { fleetLimitsOf } from '../src/config/fleet.ts';
+import { refuseBrokenKeys } from '../src/config/providers.ts';
 import type { Setup } from '../src/config/setup.ts';
 import { openGate } from '../src/gate/gate.ts';
 import { redisOf } from '../src/store/address.ts';
@@ -17,6 +18,7 @@ import { startWorker, type Worker } from './worker.ts';
 export async function openWorker(setup: Setup, id: string): Promise<Worker> {
   const { environment, config, redact } = setup;
   const log = setup.log.child({ worker: id });
+  refuseBrokenKeys(config.providers);
   const shells = await shellsOf(setup);
   const workspaces = workspacesOf(setup);
   const store = await openStore({ ...redisOf(environment), patient: true, log });

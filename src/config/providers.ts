@@ -29,7 +29,7 @@ export function resolveProviders(
   return new Map(
     tables.map(([name, table]) => {
       const provider = withHome(table);
-      const key = provider.api_key_env && keyIn(variables, provider.api_key_env);
+      const key = variables[provider.api_key_env ?? '']?.trim() || undefined;
       return [name, { ...provider, name, key, bearer: table.api_key_env === 'ANTHROPIC_AUTH_TOKEN' }];
     }),
   );
@@ -43,12 +43,14 @@ function withHome(table: ProviderConfig): ProviderConfig & { base_url: string } 
   return { ...table, base_url, api_key_env: table.api_key_env ?? assumed };
 }
 
-function keyIn(variables: NodeJS.ProcessEnv, name: string): string | undefined {
-  const key = variables[name]?.trim() || undefined;
-  if (key === undefined || /^[\x20-\x7e]+$/.test(key)) return key;
-  throw new SetupError(
-    `${name} holds a line break, a curly quote or another character that no key has. Copy it again.`,
-  );
+/** It is apart from loading, so that `sluice doctor` can still check everything else. */
+export function refuseBrokenKeys(providers: Map<string, Provider>): void {
+  for (const { api_key_env, key } of providers.values()) {
+    if (key === undefined || /^[\x20-\x7e]+$/.test(key)) continue;
+    throw new SetupError(
+      `${api_key_env} holds a line break, a curly quote or another character that no key has. Copy it again.`,
+    );
+  }
 }
 
 function fromVariables(variables: NodeJS.ProcessEnv): [string, ProviderConfig][] {

@@ -112,7 +112,7 @@ test('the OpenAPI document describes the bodies, and what the routes really answ
     required: ['prompt'],
     properties: { run_at: { format: 'date-time', description: has('start') } },
   });
-  expect(bodyOf('/v1/batches')).toMatchObject({ required: ['jobs'], properties: { jobs: { type: 'array' } } });
+  expect(bodyOf('/v1/batches')).toMatchObject({ properties: { jobs: { type: 'array' }, for_each: {} } });
 
   const answers = {
     Job: await api.post('/v1/jobs', { prompt: 'a' }),

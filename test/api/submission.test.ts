@@ -52,7 +52,7 @@ test('what the configuration cannot run is refused, once, where it was written',
   const jobs = [{ prompt: 'a', key: 'twin' }, { prompt: 'b', key: 'twin' }, {}];
   expect(await api.faults('/v1/batches', { defaults: { agent: 'nope' }, jobs })).toEqual({
     '/defaults/agent': has('no agent "nope"'),
-    '/jobs/1/key': has('/jobs/0'),
+    '/jobs/1/key': has('the key "twin"'),
     '/jobs/2/prompt': has('prompt'),
   });
   expect((await api.get('/v1/jobs')).items).toEqual([]);

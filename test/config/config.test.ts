@@ -2,6 +2,7 @@ import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readEnvironment } from '../../src/config/environment.ts';
+import { refuseBrokenKeys } from '../../src/config/providers.ts';
 import { loadSetup } from '../../src/config/setup.ts';
 import { apiToken, tokenPath } from '../../src/config/token.ts';
 import { tempDir } from '../support/temp.ts';
@@ -93,7 +94,6 @@ test.each([
   ['SLUICE_CONFIG', 'missing.toml'],
   ['SLUICE_LOG_LEVEL', 'loud'],
   ['SLUICE_DATA_DIR', 'file/data'],
-  ['ANTHROPIC_API_KEY', '“sk-made-up”'],
   ['CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS', '0'],
 ])('%s=%s is refused by name', (name, value) => {
   expect(() => load({ [name]: value }, { file: '' })).toThrow(refusal(name));
@@ -131,4 +131,9 @@ test('secrets are blanked in each of their spellings', () => {
   });
   const text = String.raw`made-up"key-1234 made-up\"key-1234 made-up-token-1234 made%40up-password made@up-password`;
   expect(redact(text)).toBe(Array(5).fill('[redacted]').join(' '));
+});
+
+test('a key that no header could carry is refused by the name of its variable', () => {
+  const { providers } = load({ ANTHROPIC_API_KEY: '“sk-made-up”' }).config;
+  expect(() => refuseBrokenKeys(providers)).toThrow(refusal('ANTHROPIC_API_KEY'));
 });

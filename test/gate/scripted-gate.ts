@@ -40,6 +40,7 @@ export async function startScriptedGate(limits = {}) {
         fence: 1,
         rank: 1,
         since: gate.now,
+        waited: 0,
         need: { input_tokens: input, output_tokens: output },
         weight: 1,
         reserves_cap: false,

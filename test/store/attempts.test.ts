@@ -82,7 +82,8 @@ test('a claim, a checkpoint and an outcome that are sent twice count once', asyn
     spends: 'attempt',
     error,
   });
-  expect(repeated).toEqual({ applied: false, ticket: ended.ticket });
+  expect(ended).toMatchObject({ applied: true, issued: [{ id: ticket.id, fence: 2 }] });
+  expect(repeated).toMatchObject({ applied: false, issued: ended.issued });
   expect(await store.jobs.get(ticket.id)).toMatchObject({ failed_attempts: 1, errors: [error] });
 });
 

@@ -27,7 +27,8 @@ test('jobs whose tickets are lost still run, under the cap', async () => {
   const batch = await sluice.batch({ jobs: jobsFor(10) });
 
   await client.del(await client.keys('sluice:bull:*'));
-  await until('the tickets to be back', async () => (await client.keys('sluice:bull:jobs:job_*')).length === 10);
+  // A batch holds tickets for one wave of jobs.
+  await until('the tickets to be back', async () => (await client.keys('sluice:bull:jobs:job_*')).length === 2);
   expect(provider.calls).toEqual([]);
   await sluice.ok('PATCH', '/v1/limits', { paused: false });
 
