@@ -14,10 +14,20 @@ import { eventRoutes } from './routes/events.ts';
 import { healthRoutes } from './routes/health.ts';
 import { jobRoutes } from './routes/jobs.ts';
 import { limitRoutes } from './routes/limits.ts';
+import { scheduleRoutes } from './routes/schedules.ts';
 import { submitRoutes } from './routes/submit.ts';
 import { undoRoutes } from './routes/undo.ts';
 
-const V1_ROUTES = [submitRoutes, jobRoutes, undoRoutes, batchRoutes, eventRoutes, deadLetterRoutes, limitRoutes];
+const V1_ROUTES = [
+  submitRoutes,
+  jobRoutes,
+  undoRoutes,
+  batchRoutes,
+  eventRoutes,
+  deadLetterRoutes,
+  scheduleRoutes,
+  limitRoutes,
+];
 
 function noSuchRoute({ method, url }: { method: string; url: string }): never {
   throw new Problem(404, `There is no route ${method} ${url.split('?')[0]}. /docs lists them all.`);

@@ -6,9 +6,6 @@ import { notFound } from './problem.ts';
 
 export const idParams = z.object({ id: z.string() });
 
-export const idOf = (kind: 'job' | 'batch'): z.ZodString =>
-  z.string().refine((text) => isId(kind, text), `Give the id of a ${kind}, which starts with "${kind}_"`);
-
 export const findJob = async ({ jobs }: Store, id: string): Promise<Job> =>
   (isId('job', id) ? await jobs.get(id) : undefined) ?? notFound('job', id);
 

@@ -6,6 +6,7 @@ import type { Fault } from '../jobs/faults.ts';
 import { LIMITS } from '../jobs/limits.ts';
 import { isOutage } from '../store/connection.ts';
 import { TooLate } from '../store/intake.ts';
+import { OutOfRoom } from '../store/memory.ts';
 
 export const problemSchema = z.object({
   type: z.string(),
@@ -49,6 +50,7 @@ export function notFound(kind: string, id: string): never {
 
 function toProblem(error: FastifyError): Problem | undefined {
   if (error instanceof Problem) return error;
+  if (error instanceof OutOfRoom) return new Problem(503, error.message);
   if (error instanceof TooLate || isOutage(error)) {
     const cause = error.message.includes('OOM')
       ? 'Redis is out of memory. Raise its maxmemory'

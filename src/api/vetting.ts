@@ -35,6 +35,16 @@ export class Vetting {
     }));
   }
 
+  /** What can be told about changes to jobs before it is known which jobs they are. */
+  overrideFaults({ agent, provider, scope }: Partial<JobSpec>): Fault[] {
+    const badScope = scope && faultIn(scope);
+    return [
+      agent === undefined ? undefined : this.#agentFault({ agent }),
+      provider === undefined ? undefined : this.#routeFault({ provider, model: '' }),
+      badScope ? { path: ['scope'], detail: badScope } : undefined,
+    ].filter((fault) => fault !== undefined);
+  }
+
   /** A message for each route that a budget in dollars could not cover. */
   unpriced(routes: Route[]): string[] {
     return routes

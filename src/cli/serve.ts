@@ -1,9 +1,11 @@
 import type { AddressInfo } from 'node:net';
 import { startChores } from '../../workers/chores/chore.ts';
 import { fleetChores } from '../../workers/chores/fleet.ts';
+import { runSchedules } from '../../workers/chores/run-schedules.ts';
 import { sweepDisk } from '../../workers/chores/sweep-disk.ts';
 import { buildApp } from '../api/app.ts';
 import type { App } from '../api/context.ts';
+import { Scheduler } from '../api/scheduler.ts';
 import { retentionMs } from '../config/config.ts';
 import { type Environment, urlOf } from '../config/environment.ts';
 import { fleetLimitsOf } from '../config/fleet.ts';
@@ -42,17 +44,22 @@ export async function serve(environment: Environment, stopped: Promise<void>, wo
     if (workers === 0) for (const worry of store.worries) log.warn(worry);
 
     const workspaces = workspacesOf(setup);
-    const app = await buildApp(
-      { config, store, workspaces, branches: new Branches(store.landings, workspaces) },
-      token,
-      log,
-    );
+    const context = { config, store, workspaces, branches: new Branches(store.landings, workspaces) };
+    const app = await buildApp(context, token, log);
     undo.push(() => close(app));
     await store.limits.publish(fleetLimitsOf(config));
     const url = await listen(app, environment);
 
     const chores = new AbortController();
-    startChores([...fleetChores(store, config), sweepDisk([workspaces], retentionMs(config))], log, chores.signal);
+    startChores(
+      [
+        ...fleetChores(store, config),
+        runSchedules(new Scheduler(context, log)),
+        sweepDisk([workspaces], retentionMs(config)),
+      ],
+      log,
+      chores.signal,
+    );
     const supervisor = supervise({ count: workers, bury: (worker) => store.workers.bury(worker), log });
     undo.push(() => {
       chores.abort();

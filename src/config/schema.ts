@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { APIS } from '../jobs/conversation.ts';
 import { dailyBudgetsSchema, ratesSchema } from '../jobs/rates.ts';
-import { seconds, settingsSchema } from '../jobs/settings.ts';
+import { seconds, settingsSchema, timezone } from '../jobs/settings.ts';
 
 const variableName = z
   .string()
@@ -70,14 +70,6 @@ const sandboxSchema = z.strictObject({
 
 /** Provider names appear in Redis keys and metric labels. */
 const providerName = z.string().regex(/^[\p{L}\p{N}_.-]{1,64}$/u, 'Name it with letters, digits, "_", "." and "-"');
-
-const timezone = z.string().refine((timeZone) => {
-  try {
-    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
-  } catch {
-    return false;
-  }
-}, 'Give an IANA time zone, such as "UTC" or "Asia/Shanghai"');
 
 /** The shape of sluice.toml. */
 export const fileSchema = z.strictObject({

@@ -15,7 +15,7 @@ export interface Applicant {
   caller: Caller;
   hasFallback: boolean;
   /** Asked each time that the call is put forward, because estimates improve while it waits. */
-  apply: () => Omit<Application, 'job' | 'fence' | 'rank' | 'since'>;
+  apply: () => Omit<Application, 'job' | 'fence' | 'rank' | 'since' | 'waited'>;
 }
 
 interface Waiter extends Applicant {
@@ -136,6 +136,7 @@ export class Line {
           fence: caller.fence,
           rank,
           since,
+          waited: Math.max(0, Date.now() - since),
         })),
       });
       for (const [i, waiter] of front.entries()) {

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
 
 /** An id such as `job_mjl2x0k47f3a9c1e52d0`. It starts with the time, so branches named after ids list in order. */
 export function newId(kind: 'job' | 'batch' | 'worker'): string {
@@ -8,3 +9,6 @@ export function newId(kind: 'job' | 'batch' | 'worker'): string {
 /** Ids become parts of Redis keys, so nothing else may pass for one. */
 export const isId = (kind: 'job' | 'batch', text: string): boolean =>
   text.startsWith(`${kind}_`) && /^[a-z]+_[a-z0-9]{1,40}$/.test(text);
+
+export const idOf = (kind: 'job' | 'batch'): z.ZodString =>
+  z.string().refine((text) => isId(kind, text), `Give the id of a ${kind}, which starts with "${kind}_"`);

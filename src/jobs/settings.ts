@@ -10,6 +10,14 @@ export const seconds = z.number().positive().max(LIMITS.seconds);
 export const usd = z.number().nonnegative().max(LIMITS.usd);
 export const tokenCount = z.int().nonnegative().max(LIMITS.tokens);
 
+export const timezone = z.string().refine((timeZone) => {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
+  } catch {
+    return false;
+  }
+}, 'Give an IANA time zone, such as "UTC" or "Asia/Shanghai"');
+
 /** The keys of `[defaults]`, which an agent, a batch and a job can each override. */
 export const settingsSchema = z.strictObject({
   provider: name.describe('The name of a configured provider'),

@@ -15,6 +15,7 @@ export interface Application {
   fence: number;
   rank: number;
   since: number;
+  waited: number;
   need: { input_tokens: number; output_tokens: number };
   weight: number;
   reserves_cap: boolean;

@@ -11,6 +11,7 @@ import type { StoreContext } from './context.ts';
 import { type Draft, firstFields, type OrderedDrafts } from './drafts.ts';
 import type { Jobs } from './jobs.ts';
 import { key } from './keys.ts';
+import { requireRoom } from './memory.ts';
 import { type BatchRecord, budgetFields, type JobRecord, toBatch, toJob } from './records.ts';
 
 export interface Idempotency {
@@ -32,9 +33,9 @@ export type Accepted<Item> = { item: Item; earlier?: undefined } | { earlier: Ea
 export interface Intake {
   earlier(idempotencyKey: string): Promise<Earlier | undefined>;
   job(draft: Draft, idempotency?: Idempotency): Promise<Accepted<Job>>;
-  /** `check` is the job that runs its `final_verify`. */
+  /** `check` is the job that runs its `final_verify`. With `schedule`, its jobs keep to that schedule's windows. */
   batch(
-    batch: { id: string; spec: BatchSpec; check?: JobSpec },
+    batch: { id: string; spec: BatchSpec; check?: JobSpec; schedule?: string },
     jobs: OrderedDrafts,
     idempotency?: Idempotency,
   ): Promise<Accepted<Batch>>;
@@ -58,7 +59,7 @@ const digest = (text: string): string => createHash('sha256').update(text).diges
 export function createIntake({ redis, run, followUp, log }: StoreContext, jobs: Jobs, batches: Batches): Intake {
   type Answer<Record> = Concluded & { late?: true; changed?: true; earlier?: Earlier; record: Record };
   type Staged = { list: string; size: number };
-  type Submission = { id: string; staged?: Staged; size_before?: number };
+  type Submission = { id: string; staged?: Staged; size_before?: number; schedule?: string };
 
   /** The deadline is on Redis's clock, so a write that sat in the socket of a frozen server is refused when it thaws. */
   async function accept<Record>(
@@ -100,7 +101,8 @@ export function createIntake({ redis, run, followUp, log }: StoreContext, jobs: 
    * Writes a batch's jobs where nothing looks for them, a little at a time so that Redis keeps serving others. Each
    * gets two numbers: `seq` lists it where it was written, and `order` is its place in line for a scope.
    */
-  async function stage(batchId: string, { drafts, order }: OrderedDrafts): Promise<Staged> {
+  async function stage(batchId: string, { drafts, order }: OrderedDrafts, schedule?: string): Promise<Staged> {
+    await requireRoom(redis, drafts);
     const list = randomUUID();
     const first = (await redis.incrby(key('seq'), drafts.length)) - drafts.length + 1;
     let chunk: string[] = [];
@@ -115,6 +117,7 @@ export function createIntake({ redis, run, followUp, log }: StoreContext, jobs: 
         key: name,
         stage: level,
         depends_on,
+        schedule,
       });
       chunk.push(text);
       bytes += text.length;
@@ -132,7 +135,7 @@ export function createIntake({ redis, run, followUp, log }: StoreContext, jobs: 
     idempotency: Idempotency | undefined,
   ): Promise<Accepted<Batch>> {
     const { id } = submission;
-    const staged = await stage(id, planned);
+    const staged = await stage(id, planned, submission.schedule);
     const { earlier, changed, record } = await accept<BatchRecord>({ ...submission, staged }, fields, idempotency);
     if (earlier || changed) await redis.unlink(key('intake', staged.list));
     if (earlier) return { earlier };
@@ -157,11 +160,12 @@ export function createIntake({ redis, run, followUp, log }: StoreContext, jobs: 
     },
 
     async job(draft, idempotency) {
+      await requireRoom(redis, [draft]);
       const { earlier, record } = await accept<JobRecord>({ id: draft.id }, [firstFields(draft)], idempotency);
       return earlier ? { earlier } : { item: toJob(record) };
     },
 
-    batch({ id, spec, check }, planned, idempotency) {
+    batch({ id, spec, check, schedule }, planned, idempotency) {
       const { max_concurrent, canary: starts_left } = spec;
       const fields = [
         JSON.stringify({
@@ -174,7 +178,7 @@ export function createIntake({ redis, run, followUp, log }: StoreContext, jobs: 
       ];
       if (check)
         fields.push(firstFields({ id: id.replace('batch', 'check'), spec: check }, { batch_id: id, system: 1 }));
-      return acceptJobs({ id }, planned, fields, idempotency);
+      return acceptJobs({ id, schedule }, planned, fields, idempotency);
     },
 
     add: (id, { size, routes }, planned, idempotency) =>

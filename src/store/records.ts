@@ -32,7 +32,7 @@ export function budgetFields(budgets: { budget_usd?: number | null; budget_token
 }
 
 const toTime = (ms: string | number): string => new Date(Number(ms)).toISOString();
-const timeIn = (record: Hash, field: string): string | null => (record[field] ? toTime(record[field]) : null);
+export const timeIn = (record: Hash, field: string): string | null => (record[field] ? toTime(record[field]) : null);
 
 type StoredError = Omit<JobError, 'at'> & { at: number };
 const toError = ({ reason, message, at }: StoredError): JobError => ({ reason, message, at: toTime(at) });

@@ -13,6 +13,7 @@ import { createIntake, type Intake } from './intake.ts';
 import { createJobs, type Jobs } from './jobs.ts';
 import { createLandings, type Landings } from './landings.ts';
 import { createLimits, type Limits } from './limits.ts';
+import { createSchedules, type Schedules } from './schedules.ts';
 import { createScripts, patiently } from './scripts.ts';
 import { createTickets, type Tickets } from './tickets.ts';
 import { createUpkeep, type Upkeep } from './upkeep.ts';
@@ -24,6 +25,7 @@ export interface Store {
   jobs: Jobs;
   batches: Batches;
   deadLetters: DeadLetters;
+  schedules: Schedules;
   attempts: Attempts;
   family: Family;
   landings: Landings;
@@ -79,6 +81,7 @@ export async function openStore({ address, patient, mend, log }: StoreOptions): 
     jobs,
     batches,
     deadLetters: createDeadLetters(context),
+    schedules: createSchedules(context),
     attempts,
     family: createFamily(context),
     landings: createLandings(context),

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Job, Queue, Worker } from 'bullmq';
+import { type Job, type JobsOptions, Queue, Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
 import { LIMITS } from '../jobs/limits.ts';
+import type { JobState, Reason } from '../jobs/states.ts';
 import { IMPATIENT_TIMEOUT_MS, isOutage } from './connection.ts';
 import type { LuaList } from './scripts.ts';
 
@@ -12,19 +13,18 @@ export interface Claim {
   fence: number;
 }
 
-/** A job's entry in BullMQ, which decides when it gets a slot. The job's record is the truth; this can be reissued. */
-export interface Ticket extends Claim {
-  rank: number;
-  delay: number;
-}
+/** A job's entry in BullMQ, which decides when it gets a slot, or lists it as dead. The job's record is the truth; this can be reissued. */
+export type Ticket = Claim & ({ rank: number; delay: number; reason?: undefined } | { reason: Reason });
 
 export interface Tickets {
-  /** The start of every ticket's key in Redis. */
-  readonly keyPrefix: string;
+  /** The start of the key of every ticket for a job in this state. */
+  keyPrefix(state: JobState): string;
   /** Never fails or waits long: the sweep reissues a ticket that did not get through. */
   issue(tickets: LuaList<Ticket>): Promise<void>;
   /** Removes tickets that are still waiting. One that is missed is void anyway, and is dropped when its turn comes. */
-  withdraw(claims: LuaList<Claim>): Promise<void>;
+  withdraw(claims: LuaList<Ticket>): Promise<void>;
+  /** Removes the entries of one page whose jobs are no longer dead, and returns where the next page starts. */
+  pruneDeadLetters(from: number, count: number, isCurrent: (claim: Claim) => Promise<boolean>): Promise<number>;
   /** Frees the slots that a dead worker holds, without waiting for BullMQ to notice the stalls. */
   freeSlots(worker: string): Promise<void>;
   setCap(cap: { max_concurrent: number; paused: boolean }): Promise<void>;
@@ -34,9 +34,22 @@ export interface Tickets {
 }
 
 const QUEUE = 'jobs';
+/** No worker takes from it. An entry leaves when its job is retried, skipped or dropped. */
+const DEAD_LETTER_QUEUE = 'dead-letters';
 const PREFIX = 'sluice:bull';
 
 const idOf = ({ id, fence }: Claim): string => `${id}-${fence}`;
+
+function entryOf(ticket: Ticket): { name: string; data: Claim; opts: JobsOptions } {
+  const [data, jobId] = [{ id: ticket.id, fence: ticket.fence }, idOf(ticket)];
+  if (ticket.reason) return { name: ticket.reason, data, opts: { jobId } };
+  // BullMQ runs lower numbers first, from 1.
+  return {
+    name: 'attempt',
+    data,
+    opts: { jobId, priority: ticket.rank + 2 * LIMITS.priority + 1, delay: ticket.delay },
+  };
+}
 
 /** `connect` must give patient connections, which BullMQ needs. */
 export function createTickets(connect: () => Redis, log: Logger): Tickets {
@@ -44,12 +57,15 @@ export function createTickets(connect: () => Redis, log: Logger): Tickets {
     if (!isOutage(err) && !('syscall' in err)) log.debug({ err }, 'BullMQ reported an error');
   };
   const connection = connect();
-  const queue = new Queue<Claim>(QUEUE, {
-    connection,
-    prefix: PREFIX,
-    defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
-    streams: { events: { maxLen: 1000 } },
-  }).on('error', report);
+  const open = (name: string): Queue<Claim> =>
+    new Queue<Claim>(name, {
+      connection,
+      prefix: PREFIX,
+      defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
+      streams: { events: { maxLen: 1000 } },
+    }).on('error', report);
+  const [queue, deadLetters] = [open(QUEUE), open(DEAD_LETTER_QUEUE)];
+  const queueOf = (ticket: Ticket): Queue<Claim> => (ticket.reason ? deadLetters : queue);
 
   async function briefly(work: Promise<unknown>): Promise<void> {
     const done = new AbortController();
@@ -58,21 +74,28 @@ export function createTickets(connect: () => Redis, log: Logger): Tickets {
   }
 
   return {
-    keyPrefix: queue.toKey(''),
+    keyPrefix: (state) => (state === 'dead' ? deadLetters : queue).toKey(''),
 
     async issue(tickets) {
-      const entries = Object.values(tickets).map(({ id, fence, rank, delay }) => ({
-        name: 'attempt',
-        data: { id, fence },
-        // BullMQ runs lower numbers first, from 1.
-        opts: { jobId: idOf({ id, fence }), priority: rank + 2 * LIMITS.priority + 1, delay },
-      }));
-      if (entries.length > 0) await briefly(queue.addBulk(entries));
+      const adding = [queue, deadLetters].flatMap((to) => {
+        const entries = Object.values(tickets)
+          .filter((ticket) => queueOf(ticket) === to)
+          .map(entryOf);
+        return entries.length > 0 ? [to.addBulk(entries)] : [];
+      });
+      if (adding.length > 0) await briefly(Promise.all(adding));
     },
 
-    async withdraw(claims) {
-      const removals = Object.values(claims).map((claim) => queue.remove(idOf(claim)));
+    async withdraw(tickets) {
+      const removals = Object.values(tickets).map((ticket) => queueOf(ticket).remove(idOf(ticket)));
       if (removals.length > 0) await briefly(Promise.all(removals));
+    },
+
+    async pruneDeadLetters(from, count, isCurrent) {
+      const entries = await deadLetters.getWaiting(from, from + count - 1);
+      const stale = await Promise.all(entries.map(async (entry) => ((await isCurrent(entry.data)) ? [] : [entry])));
+      await Promise.all(stale.flat().map((entry) => entry.remove()));
+      return entries.length < count ? 0 : from + count - stale.flat().length;
     },
 
     async freeSlots(worker) {
@@ -116,6 +139,6 @@ export function createTickets(connect: () => Redis, log: Logger): Tickets {
       return { stop: () => worker.close() };
     },
 
-    close: () => briefly(queue.close()),
+    close: () => briefly(Promise.all([queue.close(), deadLetters.close()])),
   };
 }

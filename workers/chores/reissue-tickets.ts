@@ -9,14 +9,14 @@ const CLEAN_PAGES_A_ROUND = 2;
  * and issuing its ticket, or if someone empties the queue.
  */
 export function reissueTickets({ upkeep, tickets, attempts, limits }: Store): Chore {
-  const positions = { queued: 0, running: 0 };
+  const positions = { queued: 0, running: 0, dead: 0, stale: 0 };
 
-  async function sweep(state: 'queued' | 'running'): Promise<void> {
+  async function sweep(state: 'queued' | 'running' | 'dead'): Promise<void> {
     for (let cleanPages = 0; cleanPages < CLEAN_PAGES_A_ROUND; ) {
       const { lost, next } = await upkeep.lostTickets(state, positions[state]);
       // An emptied queue has lost its cap too, and would start every job at once.
       if (lost.length > 0) await limits.enforce();
-      await (state === 'queued' ? tickets.issue(lost) : Promise.all(lost.map((claim) => attempts.rescue(claim))));
+      await (state === 'running' ? Promise.all(lost.map((claim) => attempts.rescue(claim))) : tickets.issue(lost));
       positions[state] = next ?? 0;
       if (next === undefined) return;
       if (lost.length === 0) cleanPages += 1;
@@ -29,6 +29,8 @@ export function reissueTickets({ upkeep, tickets, attempts, limits }: Store): Ch
     async run() {
       await sweep('running');
       await sweep('queued');
+      await sweep('dead');
+      positions.stale = await upkeep.pruneDeadLetters(positions.stale);
     },
   };
 }

@@ -1,83 +1,93 @@
 import { z } from 'zod';
-import { LIMITS } from '../../jobs/limits.ts';
-import { overlay } from '../../jobs/settings.ts';
+import { idOf } from '../../jobs/ids.ts';
+import { jobSchema } from '../../jobs/job.ts';
+import { MENDS } from '../../jobs/mends.ts';
+import { retrySchema } from '../../jobs/retry.ts';
 import { REASONS } from '../../jobs/states.ts';
-import { commonFieldsSchema, type JobSpec } from '../../jobs/submission.ts';
-import type { DeadLetter } from '../../store/dead-letters.ts';
+import type { DeadLetter, Revival } from '../../store/dead-letters.ts';
 import type { ApiContext, App } from '../context.ts';
-import { findBatch, findJob, idOf } from '../lookup.ts';
-import { badRequest } from '../problem.ts';
-import { Vetting } from '../vetting.ts';
+import { findBatch, findJob, idParams as params } from '../lookup.ts';
+import { pageBody, pageOf, pageQuery, pageRequest } from '../paging.ts';
+import { badRequest, Problem } from '../problem.ts';
+import { Retrying } from '../retrying.ts';
 
-const retrySchema = z
-  .strictObject({
-    job_ids: z.array(idOf('job')).max(10_000),
-    batch_id: idOf('batch'),
-    reasons: z.array(z.enum(REASONS)),
-    all: z.boolean(),
-    limit: z.int().positive(),
-    from: z
-      .enum(['checkpoint', 'files', 'scratch'])
-      .describe('Keep the conversation and the files (the default), only the files, or neither'),
-    message: z
-      .string()
-      .regex(/\S/, 'Write something, or leave it out')
-      .max(LIMITS.promptLength)
-      .describe('For the agent'),
-    overrides: commonFieldsSchema.omit({ repo: true, base: true, branch: true, run_at: true }),
-  })
-  .partial()
-  .refine(
-    (body) => body.all || body.job_ids || body.batch_id || body.reasons,
-    'Choose jobs with `job_ids`, `batch_id`, `reasons` or `all: true`',
-  )
-  .superRefine(({ from = 'checkpoint', overrides = {} }, context) => {
-    for (const field of ['prompt', 'agent'].filter((name) => name in overrides && from === 'checkpoint')) {
-      const message = `A conversation keeps the ${field} that it began with. Set \`from\` to "files" or "scratch", or send a \`message\``;
-      context.addIssue({ code: 'custom', path: ['overrides', field], message });
-    }
-  });
+const tags = ['dead letters'];
 
-const schema = {
+const groupSchema = z.object({ reason: z.enum(REASONS), count: z.int(), mend: z.string() });
+const listSchema = pageOf(jobSchema).extend({
+  groups: z.array(groupSchema).describe('All that match, by reason, most first'),
+});
+export type DeadLetterList = z.infer<typeof listSchema>;
+
+const listRoute = {
+  summary: 'List dead jobs, in order of death',
+  tags,
+  querystring: pageQuery.extend({ batch_id: idOf('batch').optional(), reason: z.enum(REASONS).optional() }),
+  response: { 200: listSchema },
+};
+const retryRoute = {
   summary: 'Give dead jobs fresh attempts and turns',
   description: 'A job is chosen if it is dead and matches every selector that is given.',
-  tags: ['dead letters'],
+  tags,
   body: retrySchema,
   response: { 200: z.object({ retried: z.int() }) },
 };
+const dropRoute = {
+  summary: 'Drop a dead job, which cancels it and its dependents',
+  tags,
+  params,
+  response: { 200: jobSchema },
+};
 
-export function deadLetterRoutes(app: App, { config, store }: ApiContext): void {
-  app.post('/dead-letters/retry', { schema }, async (request) => {
-    const { job_ids, batch_id, reasons, limit = Infinity, from = 'checkpoint', message, overrides = {} } = request.body;
-    const ids = job_ids && [...new Set(job_ids)];
-    for (const id of ids ?? []) await findJob(store, id);
+export function deadLetterRoutes(app: App, context: ApiContext): void {
+  const { store } = context;
+
+  app.get('/dead-letters', { schema: listRoute }, async ({ query }) => {
+    const { batch_id: batchId, reason: only } = query;
+    const [{ items, next }, counts] = await Promise.all([
+      store.deadLetters.list({ batchId, reason: only }, pageRequest(query)),
+      store.deadLetters.countByReason(batchId),
+    ]);
+    const groups = (only ? [only] : REASONS).map((reason) => ({
+      reason,
+      count: counts[reason] ?? 0,
+      mend: MENDS[reason].mend,
+    }));
+    return {
+      ...pageBody({ items: items.map(({ job }) => job), next }),
+      groups: groups.filter(({ count }) => count > 0).sort((a, b) => b.count - a.count),
+    };
+  });
+
+  app.post('/dead-letters/retry', { schema: retryRoute }, async (request) => {
+    const { job_ids, batch_id, reasons, limit = Infinity } = request.body;
+    for (const id of job_ids ?? []) await findJob(store, id);
     if (batch_id) await findBatch(store, batch_id);
 
     // Every job is checked before any is retried, so that a bad override changes nothing.
-    const vetting = new Vetting(config);
-    const hasDailyUsdBudget = (await store.limits.read())?.inForce.daily_budget_usd !== undefined;
-    const batchHasUsdBudget = new Map<string | null, boolean>([[null, false]]);
-    const chosen: [DeadLetter, JobSpec][] = [];
-    for await (const letter of store.deadLetters.find({ ids, batchId: batch_id })) {
-      if (reasons && !reasons.some((reason) => reason === letter.job.last_error?.reason)) continue;
-      const spec = overlay(letter.spec, overrides) as JobSpec;
-      if (Object.keys(overrides).length > 0) {
-        const owner = letter.job.batch_id;
-        if (owner && !batchHasUsdBudget.has(owner))
-          batchHasUsdBudget.set(owner, (await findBatch(store, owner)).budget_usd !== undefined);
-        const faults = vetting.faultsOf(spec, hasDailyUsdBudget || batchHasUsdBudget.get(owner) === true);
-        if (faults.length > 0)
-          throw badRequest(faults.map(({ path, detail }) => ({ path: ['overrides', ...path], detail })));
-      }
-      if (chosen.push([letter, spec]) >= limit) break;
+    const retrying = new Retrying(context, request.body);
+    const chosen: [DeadLetter, Revival][] = [];
+    for await (const { letter, isChosen } of retrying.letters()) {
+      if (!isChosen) continue;
+      const { revival, faults } = await retrying.revivalOf(letter);
+      if (faults.length > 0) throw badRequest(faults);
+      if (chosen.push([letter, revival]) >= limit) break;
     }
 
     let retried = 0;
-    for (const [letter, spec] of chosen) {
-      if (await store.deadLetters.revive(letter, { from, spec, message })) retried += 1;
-    }
+    for (const [letter, revival] of chosen) if ((await store.deadLetters.revive(letter, revival)).revived) retried += 1;
     if (batch_id && !job_ids && !reasons) await store.batches.recheck(batch_id);
     request.log.info({ retried, batch_id }, 'Dead jobs retried');
     return { retried };
+  });
+
+  app.delete('/dead-letters/:id', { schema: dropRoute }, async (request) => {
+    const { id, state } = await findJob(store, request.params.id);
+    const ruling = await store.deadLetters.drop(id);
+    if (ruling === 'missing') throw new Problem(404, `${id} is ${state}, and is not in the dead-letter queue.`);
+    if (ruling === 'too_late')
+      throw new Problem(409, `${id} still has work on its branch. Revert it first, or skip it.`);
+    request.log.info({ job_id: id }, 'Dead job dropped');
+    return findJob(store, id);
   });
 }

@@ -1,10 +1,11 @@
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { z } from 'zod';
+import { idOf } from '../../jobs/ids.ts';
 import { eventSchema, type SluiceEvent } from '../../jobs/job.ts';
 import type { StoredEvent } from '../../store/events.ts';
 import type { ApiContext, App } from '../context.ts';
-import { findBatch, findJob, idOf } from '../lookup.ts';
+import { findBatch, findJob } from '../lookup.ts';
 import { Problem } from '../problem.ts';
 
 const MAX_SUBSCRIBERS = 1000;

@@ -1,10 +1,11 @@
 import { z } from 'zod';
+import { idOf } from '../../jobs/ids.ts';
 import { jobSchema } from '../../jobs/job.ts';
 import { JOB_STATES } from '../../jobs/states.ts';
 import { GitError } from '../../workspace/errors.ts';
 import { targetOf } from '../../workspace/target.ts';
 import type { ApiContext, App } from '../context.ts';
-import { findJob, idOf, idParams as params } from '../lookup.ts';
+import { findJob, idParams as params } from '../lookup.ts';
 import { pageBody, pageOf, pageQuery, pageRequest } from '../paging.ts';
 import { Problem } from '../problem.ts';
 

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { newId } from '../../jobs/ids.ts';
 import { batchSchema, jobSchema } from '../../jobs/job.ts';
 import { planSchema } from '../../jobs/plan.ts';
 import { batchInputSchema, jobInputSchema, moreWorkSchema } from '../../jobs/submission.ts';
@@ -9,7 +8,7 @@ import type { ApiContext, App } from '../context.ts';
 import { dryRun } from '../dry-run.ts';
 import { idempotencyHeaders as headers, onlyOnce } from '../idempotency.ts';
 import { findBatch, idParams as params } from '../lookup.ts';
-import { Planner } from '../planner.ts';
+import { newPlanner, planBatch } from '../plan-batch.ts';
 import { Problem } from '../problem.ts';
 
 const querystring = z.strictObject({
@@ -42,12 +41,10 @@ const addRoute = {
 };
 
 export function submitRoutes(app: App, context: ApiContext): void {
-  const { config, store, workspaces } = context;
-  const newPlanner = async (): Promise<Planner> =>
-    new Planner(config, workspaces, (await store.limits.read())?.inForce.daily_budget_usd !== undefined);
+  const { store } = context;
 
   app.post('/jobs', { schema: jobRoute }, async (request, reply) => {
-    const plan = async () => (await newPlanner()).job(request.body);
+    const plan = async () => (await newPlanner(context)).job(request.body);
     if (request.query.dry_run === 'true') return dryRun(store, { drafts: [await plan()], order: [0] });
 
     const job = await onlyOnce(
@@ -61,23 +58,15 @@ export function submitRoutes(app: App, context: ApiContext): void {
   });
 
   app.post('/batches', { schema: batchRoute }, async (request, reply) => {
-    const { jobs, for_each, ...spec } = request.body;
-    const id = newId('batch');
-    const planner = new BatchPlanner(await newPlanner(), id, spec);
-    if (request.query.dry_run === 'true') return dryRun(store, await planner.plan({ jobs, for_each }));
+    if (request.query.dry_run === 'true') return dryRun(store, (await planBatch(context, request.body)).jobs);
 
     const batch = await onlyOnce(
       context,
       request,
       (earlierId) => store.batches.get(earlierId),
       async (idempotency) => {
-        const planned = await planner.plan({ jobs, for_each });
-        const check = await planner.checkFor(planned);
-        return store.intake.batch(
-          { id, spec: { ...spec, branch: planner.branchOf(planned) }, check },
-          planned,
-          idempotency,
-        );
+        const planned = await planBatch(context, request.body);
+        return store.intake.batch(planned, planned.jobs, idempotency);
       },
     );
     request.log.info({ batch_id: batch.id }, 'Batch accepted');
@@ -96,7 +85,7 @@ export function submitRoutes(app: App, context: ApiContext): void {
           const roster = await store.batches.roster(id);
           if (roster.cancelled)
             throw new Problem(409, `${id} is cancelled. Submit a new batch, with the same \`branch\` if you like.`);
-          const planned = await new BatchPlanner(await newPlanner(), id, {
+          const planned = await new BatchPlanner(await newPlanner(context), id, {
             ...spec,
             name: name ?? undefined,
             branch: branch ?? undefined,

@@ -4,7 +4,7 @@
 
   args     worker, provider, model, day,
            left     jobs that have stopped waiting since the last time
-           waiters  { call, job, fence, rank, since, need (by dimension), weight (for the pace), reserves_cap,
+           waiters  { call, job, fence, rank, since, waited (ms so far), need (by dimension), weight (for the pace), reserves_cap,
                       cap, least_cap, most_input, price = { input, output } }
   returns  a verdict for each of the first waiters:
            go { cap } | wait { as_of, ms, step, first, contested, backlog, cause, refusals } | revoked | paused
@@ -12,8 +12,10 @@
 ]]
 --- @include afford
 --- @include closed
+--- @include events
 --- @include line
 --- @include owner
+--- @include windows
 
 local IDLE_MS = 60000
 
@@ -67,9 +69,10 @@ end
 local function judge(waiter)
   local admitted = decode(redis.call('HGET', calls, waiter.call))
   if admitted then return { kind = 'go', cap = admitted.cap } end
-  local job = owned(waiter.job, waiter.fence, 'batch_id', 'root_id', 'waiting_on')
+  local job = owned(waiter.job, waiter.fence, 'batch_id', 'root_id', 'schedule', 'waiting_on')
   if not job then return { kind = 'revoked' } end
-  if job.batch_id and redis.call('HEXISTS', key('batch', job.batch_id), 'paused') == 1 then return { kind = 'paused' } end
+  local is_paused = job.batch_id and redis.call('HEXISTS', key('batch', job.batch_id), 'paused') == 1
+  if is_paused or wait_for_window(job) then return { kind = 'paused' } end
   local closed = closed_verdict(provider)
   if closed then return closed end
 
@@ -86,6 +89,8 @@ local function judge(waiter)
     return wait
   end
 
+  call.waited = waiter.waited
+  observe(waiter.waited, 'gate_wait', args.provider)
   reserve(waiter.call, call)
   if job.waiting_on then
     redis.call('ZREM', key('waiting', job.waiting_on), waiter.job)

@@ -16,7 +16,7 @@ if job.state == 'running' then
 end
 
 local batch = job.batch_id and not job.system and load_batch(job.batch_id)
-local wait = batch and not job.committed and not may_start(batch, job) and turn_of(job) or take_locks(job)
+local wait = not job.committed and wait_for_window(job) or batch and not job.committed and not may_start(batch, job) and turn_of(job) or take_locks(job)
 if wait then
   move(job, 'queued', { wait = wait })
   return conclude({})

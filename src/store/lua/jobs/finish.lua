@@ -2,7 +2,7 @@
   Ends an attempt with the transition that its outcome led to.
 
   args     id, fence, state, wait = { on, for_ms, detail, rooms }, spends, error = { reason, message },
-           result and commits (JSON text), event, data (JSON text)
+           result and commits (JSON text), times (ms by phase), event, data (JSON text)
   returns  { applied }, concluded
 ]]
 --- @include conclude
@@ -19,6 +19,9 @@ end
 
 local job_key = key('job', args.id)
 write(job_key, { result = args.result, commits = args.commits })
+for doing, ms in pairs(args.times or {}) do
+  redis.call('HINCRBY', job_key, 'ms_' .. doing, ms)
+end
 if args.spends == 'crash' then redis.call('HINCRBY', job_key, 'crashes', 1) end
 if args.spends == 'attempt' then
   redis.call('HINCRBY', job_key, 'failed_attempts', 1)
@@ -27,6 +30,7 @@ end
 if args.error then
   add_error(args.id, args.error)
   write(job_key, { verdict = false })
+  if args.error.reason == 'merge_conflict' then count(1, 'conflicts') end
   if args.state == 'queued' and not job.system then count(1, 'job_retries', args.error.reason) end
 end
 
@@ -54,6 +58,7 @@ local function note_death(batch_key)
   if deaths >= DEATHS_TO_PAUSE and not batch.paused and count_able(job.batch_id) > 0 then pause_batch(job.batch_id, 'deaths') end
 end
 
+if args.commits and args.commits ~= job.commits then count(1, 'landings') end
 if args.state == 'succeeded' and not job.parent_id and not job.system then remember_cost() end
 if job.is_member and args.state == 'dead' then note_death(key('batch', job.batch_id)) end
 if job.is_member and args.state == 'succeeded' then

@@ -2,7 +2,8 @@
   Gives a dead job fresh attempts and turns. The fence makes two retries at once run it once.
 
   args     id, fence, from ('checkpoint', 'files' or 'scratch'), fields (of the job; false removes one)
-  returns  { revived: not if the job has changed since it was read }, concluded
+           window = { schedule, ran_at, max_concurrent, limit }, if a schedule asks
+  returns  { revived: not if the job has changed since it was read; full: if the window has no room }, concluded
 ]]
 --- @include conclude
 
@@ -13,7 +14,21 @@ local batch = job.batch_id and load_batch(job.batch_id) or {}
 -- A child's parent has been told that it died, and has gone on.
 if batch.cancelled or job.parent_id then return conclude({}) end
 
+local window = args.window
+if window then
+  local schedule = read(key('schedule', window.schedule), 'ran_at', 'closes_at', 'retried')
+  local is_open = tonumber(schedule.ran_at) == window.ran_at and tonumber(schedule.closes_at or now + 1) > now
+  local active = key('schedule', window.schedule, 'active')
+  if not is_open or redis.call('SCARD', active) >= (window.max_concurrent or math.huge) or schedule.retried + 0 >= (window.limit or math.huge) then
+    return conclude({ full = true })
+  end
+  if redis.call('SADD', key('schedule', window.schedule, 'tried'), args.id) == 0 then return conclude({}) end
+  redis.call('SADD', active, args.id)
+  redis.call('HINCRBY', key('schedule', window.schedule), 'retried', 1)
+end
+
 local fields = args.fields
+fields.schedule = window and window.schedule
 fields.failed_attempts, fields.crashes, fields.worked_ms, fields.spent_turns = 0, 0, 0, job.turns or 0
 if args.from ~= 'checkpoint' then
   fields.conversation_at = redis.call('LLEN', key('job', args.id, 'transcript'))

@@ -13,6 +13,16 @@ local function model_label(model)
   return model
 end
 
+-- For a batch's report. A job can use several models, so its own sums cannot tell this.
+local function book_by_model(call, amounts)
+  if redis.call('EXISTS', key('batch', call.batch)) == 0 then return end
+  for _, field in ipairs({ 'input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'output_tokens', 'nano_usd', 'unpriced_calls' }) do
+    if (amounts[field] or 0) ~= 0 then
+      redis.call('HINCRBY', key('batch', call.batch, 'models'), field .. ' ' .. call.provider .. '/' .. call.model, amounts[field])
+    end
+  end
+end
+
 --[[
   Gives back all that a call held, and books what it used.
 
@@ -45,7 +55,16 @@ local function close_call(call, pools, bill)
     amounts.unconfirmed_tokens = math.max(0, call.hold.tokens - reported)
     amounts.unconfirmed_nano_usd = math.max(0, call.hold.nano_usd - (bill.nano_usd or 0))
   end
+  amounts.ms_model, amounts.ms_gate = now - call.at, call.waited
   book(call, amounts)
+  if call.batch then book_by_model(call, amounts) end
+  observe(now - call.at, 'call_latency', call.provider)
+  -- Its reply is not there to be saved, so the same turn must be paid for again.
+  if bill.open_ended and bill.outcome ~= 'ok' then
+    local lost = (tokens.input_tokens or 0) + (tokens.cache_write_tokens or 0)
+    book(call, { lost_calls = 1 })
+    count((lost > 0 and lost or call.need.input_tokens) + (tokens.output_tokens or 0), 'tokens_lost', call.provider, model)
+  end
   count(bill.nano_usd or 0, 'nano_usd', call.provider, model)
   count(1, 'model_calls', call.provider, model, bill.outcome)
 end

@@ -1,5 +1,6 @@
 --- @include move
 --- @include scopes
+--- @include windows
 
 local function lowest_open_stage(batch_id)
   return tonumber(redis.call('ZRANGE', key('batch', batch_id, 'stages'), 0, 0, 'WITHSCORES')[2] or math.huge)
@@ -37,6 +38,8 @@ end
 
 -- The wait of a job that no other is holding up. A batch hands out its own jobs' tickets: see batch.lua.
 local function turn_of(job)
+  local for_a_window = wait_for_window(job)
+  if for_a_window then return for_a_window end
   if job.run_at and tonumber(job.run_at) > now then return { on = 'schedule', wake_at = job.run_at } end
   if not job.batch_id or job.system then return { on = 'slot' } end
   return { on = 'slot', held = key('batch', job.batch_id, (job.started_at or job.parent_id) and 'begun' or 'fresh') }

@@ -11,3 +11,19 @@ end
 local function count(amount, ...)
   if amount ~= 0 then redis.call('HINCRBY', key('counters'), table.concat({ ... }, '\t'), amount) end
 end
+
+-- Adds a time to a histogram, whose name and labels follow. Buckets go up in steps of 1, 2.5, 5 from 10 ms to 7 hours.
+local BOUNDS_MS = { 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10000, 25000, 50000, 100000, 250000, 500000, 1000000,
+  2500000, 5000000, 10000000, 25000000 }
+
+local function observe(ms, ...)
+  local series, bucket = table.concat({ ... }, '\t'), 'more'
+  for _, bound in ipairs(BOUNDS_MS) do
+    if ms <= bound then
+      bucket = bound
+      break
+    end
+  end
+  redis.call('HINCRBY', key('histograms'), series .. '\t' .. bucket, 1)
+  redis.call('HINCRBY', key('histograms'), series .. '\tsum', ms)
+end

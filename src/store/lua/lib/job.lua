@@ -4,7 +4,7 @@ local ENDS = { succeeded = true, dead = true, cancelled = true, skipped = true }
 local function load_job(id)
   local job = read(key('job', id), 'state', 'fence', 'seq', 'order', 'batch_id', 'parent_id', 'system', 'priority',
     'turns', 'started_at', 'lane', 'worker', 'waiting_on', 'wake_at', 'run_at', 'rooms', 'held', 'stage', 'past_stage',
-    'domain', 'claimed', 'locks', 'told', 'doomed', 'committed', 'commits')
+    'domain', 'claimed', 'locks', 'told', 'doomed', 'committed', 'commits', 'letter', 'schedule', 'moved_at')
   if not job.state and not job.seq then return nil end
   job.id = id
   job.is_member = job.batch_id and not job.parent_id and not job.system
@@ -22,8 +22,9 @@ local function id_in(seat)
   return seat:match(':(.*)')
 end
 
--- What BullMQ needs to dispatch a queued job, or nil if more than time and a slot is in its way.
+-- A job's entry in BullMQ: in the dead-letter queue, or to dispatch it if only time and a slot are in its way.
 local function ticket_for(job)
+  if job and job.letter then return { id = job.id, fence = tonumber(job.fence), reason = job.letter } end
   if not job or job.state ~= 'queued' or job.rooms or job.held then return nil end
   return { id = job.id, fence = tonumber(job.fence), rank = job.rank, delay = math.max(0, (job.wake_at or 0) - now) }
 end

@@ -1,6 +1,7 @@
 --- @include counts
 --- @include events
 --- @include job
+--- @include letters
 --- @include rooms
 
 -- What this script has done that must be followed up. lib/conclude.lua does so.
@@ -25,7 +26,20 @@ local function reindex(job, state)
   end
 end
 
+-- Adds the time since its last move to what it was doing. Whatever follows a timed wait is a wait for a slot.
+local function clock_out(job, is_claimed)
+  local since, doing = tonumber(job.moved_at), job.state == 'running' and 'running' or job.waiting_on
+  if not since or not doing then return end
+  if job.wake_at and tonumber(job.wake_at) < now then
+    redis.call('HINCRBY', key('job', job.id), 'ms_' .. doing, math.max(0, job.wake_at - since))
+    since, doing = math.max(since, tonumber(job.wake_at)), 'slot'
+  end
+  redis.call('HINCRBY', key('job', job.id), 'ms_' .. doing, now - since)
+  if is_claimed and not job.system then observe(doing == 'slot' and now - since or 0, 'queue_wait') end
+end
+
 local function leave(job, is_claimed)
+  clock_out(job, is_claimed)
   if job.waiting_on then redis.call('ZREM', key('waiting', job.waiting_on), job.id) end
   if job.state == 'running' then
     redis.call('SREM', key('worker', job.worker, 'jobs'), job.id)
@@ -40,6 +54,9 @@ local function leave(job, is_claimed)
       if job.batch_id then redis.call('ZREM', key('batch', job.batch_id, 'ticketed'), job.id) end
     end
     if not is_claimed then voided[#voided + 1] = ticket end
+  elseif job.letter then
+    voided[#voided + 1] = ticket_for(job)
+    remove_letter(job)
   end
 end
 
@@ -53,6 +70,10 @@ end
 
 local function enter(job, state, wait)
   if state == 'running' and job.batch_id then tally(key('batch', job.batch_id), 'running', 1) end
+  if state == 'dead' and not job.parent_id and not job.system then
+    file_letter(job)
+    ticketed[#ticketed + 1] = job.id
+  end
   if state ~= 'queued' then return end
   -- Scored by when the wait turns into a wait for a slot.
   redis.call('ZADD', key('waiting', wait.on), wait.wake_at or '+inf', job.id)
@@ -61,6 +82,16 @@ local function enter(job, state, wait)
     redis.call('ZADD', wait.held, wait.score or job.rank, seat(job))
   elseif not wait.rooms then
     give_ticket(job, wait.on == 'slot')
+  end
+end
+
+local function count_ending(job, state)
+  count(1, 'jobs_finished', state)
+  if job.state == 'running' then observe(now - job.started_at, 'job_duration', state) end
+  if not job.schedule then return end
+  write(key('job', job.id), { schedule = false })
+  if redis.call('SREM', key('schedule', job.schedule, 'active'), job.id) == 1 then
+    redis.call('HINCRBY', key('schedule', job.schedule), state, 1)
   end
 end
 
@@ -81,6 +112,7 @@ local function move(job, state, change)
   reindex(job, state)
   write(key('job', id), {
     state = state,
+    moved_at = now,
     worker = false,
     waiting_on = wait.on or false,
     waiting_detail = wait.detail or false,
@@ -96,7 +128,7 @@ local function move(job, state, change)
   if job.batch_id then touched_batches[job.batch_id] = true end
   if job.system then return end
 
-  if ENDS[state] then count(1, 'jobs_finished', state) end
+  if ENDS[state] then count_ending(job, state) end
   if ENDS[state] and job.is_member then redis.call('HINCRBY', key('batch', job.batch_id), 'changes', 1) end
   if not job.batch_id and not job.parent_id then
     if ENDS[state] and state ~= 'dead' then

@@ -37,6 +37,7 @@ local function job_record(id)
     job.waiting_on, job.waiting_detail, job.wake_at = 'slot', nil, nil
   end
   if job.waiting_on == 'slot' and is_paused(job) then job.waiting_on = 'paused' end
+  if job.waiting_on == 'schedule' and job.held then job.wake_at = redis.call('HGET', key('schedule', job.schedule), 'next_at') or nil end
   job.blocked_by = blockers_of(job)
   if job.root_id == id then job.family = read_all(key('job', id, 'family')) end
   return job

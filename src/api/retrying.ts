@@ -1,0 +1,53 @@
+import type { Fault } from '../jobs/faults.ts';
+import type { Retry } from '../jobs/retry.ts';
+import { overlay, settingsIn } from '../jobs/settings.ts';
+import type { JobSpec } from '../jobs/submission.ts';
+import type { DeadLetter, Revival } from '../store/dead-letters.ts';
+import type { ApiContext } from './context.ts';
+import { Vetting } from './vetting.ts';
+
+/** What one retry, by hand or by schedule, makes of each dead job. */
+export class Retrying {
+  readonly #context: ApiContext;
+  readonly #retry: Retry;
+  readonly #vetting: Vetting;
+  /** By batch, or null for none. */
+  readonly #hasUsdBudget = new Map<string | null, boolean>();
+
+  constructor(context: ApiContext, retry: Retry) {
+    this.#context = context;
+    this.#retry = retry;
+    this.#vetting = new Vetting(context.config);
+  }
+
+  /** The dead jobs that its selectors choose. `after` is a letter's position. */
+  async *letters(after?: number): AsyncGenerator<{ letter: DeadLetter; isChosen: boolean }> {
+    const { job_ids, batch_id, reasons } = this.#retry;
+    const ids = job_ids && [...new Set(job_ids)];
+    for await (const letter of this.#context.store.deadLetters.find({ ids, batchId: batch_id, after })) {
+      yield { letter, isChosen: reasons?.some((reason) => reason === letter.job.last_error?.reason) ?? true };
+    }
+  }
+
+  async revivalOf({ job, spec: old }: DeadLetter): Promise<{ revival: Revival; faults: Fault[] }> {
+    const { from = 'checkpoint', message, overrides = {} } = this.#retry;
+    const profile = overrides.agent === undefined ? undefined : this.#context.config.agents.get(overrides.agent);
+    const spec = overlay(overlay(old, settingsIn(profile ?? {})), overrides) as JobSpec;
+    const faults =
+      Object.keys(overrides).length > 0 ? this.#vetting.faultsOf(spec, await this.#isUnderUsdBudget(job.batch_id)) : [];
+    return {
+      revival: { from, spec, message },
+      faults: faults.map(({ path, detail }) => ({ path: ['overrides', ...path], detail })),
+    };
+  }
+
+  async #isUnderUsdBudget(batchId: string | null): Promise<boolean> {
+    const { limits, batches } = this.#context.store;
+    const isUnder =
+      this.#hasUsdBudget.get(batchId) ??
+      ((await limits.read())?.inForce.daily_budget_usd !== undefined ||
+        (batchId !== null && (await batches.get(batchId))?.budget_usd !== undefined));
+    this.#hasUsdBudget.set(batchId, isUnder);
+    return isUnder;
+  }
+}

@@ -1,0 +1,102 @@
+import { z } from 'zod';
+import { nextTick } from '../../jobs/cron.ts';
+import type { Fault } from '../../jobs/faults.ts';
+import {
+  MAX_SCHEDULES,
+  type Schedule,
+  type ScheduleSpec,
+  scheduleInputSchema,
+  scheduleName,
+  scheduleSchema,
+} from '../../jobs/schedule.ts';
+import type { ApiContext, App } from '../context.ts';
+import { findBatch } from '../lookup.ts';
+import { pageBody, pageOf, pageQuery, pageRequest } from '../paging.ts';
+import { badRequest, Problem } from '../problem.ts';
+import { planScheduledBatch } from '../scheduler.ts';
+import { Vetting } from '../vetting.ts';
+
+const tags = ['schedules'];
+const params = z.object({ name: scheduleName });
+const response = { 200: scheduleSchema };
+/** Every API process reads every schedule four times a second. */
+const MAX_BYTES = 1024 * 1024;
+
+export function scheduleRoutes(app: App, context: ApiContext): void {
+  const { config, store } = context;
+
+  async function find(name: string): Promise<Schedule> {
+    const schedule = await store.schedules.get(name);
+    if (schedule) return schedule.view;
+    throw new Problem(404, `There is no schedule "${name}". GET /v1/schedules lists them.`);
+  }
+
+  /** A mistake should show now, and not at three in the morning. */
+  async function vet(spec: ScheduleSpec): Promise<void> {
+    const { batch_id, overrides } = spec.retry ?? {};
+    if (batch_id) await findBatch(store, batch_id);
+    const faults: Fault[] = overrides ? new Vetting(config).overrideFaults(overrides) : [];
+    if (faults.length > 0)
+      throw badRequest(faults.map(({ path, detail }) => ({ path: ['retry', 'overrides', ...path], detail })));
+    await planScheduledBatch(context, spec).catch((error: unknown) => {
+      if (!(error instanceof Problem)) throw error;
+      const errors = error.errors?.map(({ pointer, detail }) => ({ pointer: `/submit${pointer}`, detail }));
+      throw new Problem(error.status, `/submit${error.message}`, errors);
+    });
+  }
+
+  app.get(
+    '/schedules',
+    {
+      schema: {
+        summary: 'List schedules, by name',
+        tags,
+        querystring: pageQuery,
+        response: { 200: pageOf(scheduleSchema) },
+      },
+    },
+    async ({ query }) => {
+      const { after = 0, limit } = pageRequest(query);
+      const all = await store.schedules.list();
+      return pageBody({
+        items: all.slice(after, after + limit).map(({ view }) => view),
+        next: all.length > after + limit ? after + limit : undefined,
+      });
+    },
+  );
+
+  app.get(
+    '/schedules/:name',
+    { schema: { summary: 'Read a schedule, its next run and its last', tags, params, response } },
+    (request) => find(request.params.name),
+  );
+
+  app.put(
+    '/schedules/:name',
+    { schema: { summary: 'Create or replace a schedule', tags, params, body: scheduleInputSchema, response } },
+    async (request) => {
+      const { name } = request.params;
+      const spec = { ...request.body, timezone: request.body.timezone ?? config.timezone };
+      if (Buffer.byteLength(JSON.stringify(spec)) > MAX_BYTES)
+        throw new Problem(413, 'A schedule can be at most 1 MiB. Use `for_each` for a large batch.');
+      const others = (await store.schedules.list()).filter((schedule) => schedule.name !== name);
+      if (others.length >= MAX_SCHEDULES)
+        throw new Problem(409, `There are already ${MAX_SCHEDULES} schedules. Delete one.`);
+      await vet(spec);
+      await store.schedules.put(name, spec, (now) => nextTick(spec, now));
+      request.log.info({ schedule: name }, 'Schedule set');
+      return find(name);
+    },
+  );
+
+  app.delete(
+    '/schedules/:name',
+    { schema: { summary: 'Delete a schedule. Jobs that wait for it go on', tags, params, response } },
+    async (request) => {
+      const schedule = await find(request.params.name);
+      await store.schedules.delete(schedule.name);
+      request.log.info({ schedule: schedule.name }, 'Schedule deleted');
+      return schedule;
+    },
+  );
+}

@@ -1,0 +1,63 @@
+import { z } from 'zod';
+import { cronFault } from './cron.ts';
+import { retrySchema } from './retry.ts';
+import { timezone } from './settings.ts';
+import { batchInputSchema } from './submission.ts';
+
+export const MAX_SCHEDULES = 1000;
+
+export const scheduleName = z
+  .string()
+  .regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.-]{0,63}$/u, 'Name it with up to 64 letters, digits, "_", "." and "-"');
+
+const fields = z.strictObject({
+  cron: z
+    .string({ error: 'Give `cron`, such as "0 3 * * *" for 03:00 each day' })
+    .max(256, { abort: true })
+    .superRefine((cron, context) => {
+      const fault = cronFault(cron);
+      if (fault) context.addIssue(fault);
+    }),
+  timezone: timezone.optional().describe('Default: the configured `timezone`'),
+  window_minutes: z
+    .number()
+    .positive()
+    .max(366 * 24 * 60)
+    .optional()
+    .describe(
+      'How long its jobs may run each time. Without it, a run takes the jobs that are dead just then, and sees them through',
+    ),
+  max_concurrent: z.int().positive().optional().describe('How many of its jobs may be under way at once'),
+  retry: retrySchema.optional(),
+  submit: batchInputSchema.optional(),
+});
+
+export const scheduleInputSchema = fields.refine(
+  ({ retry, submit }) => !retry !== !submit,
+  'Give one of `retry` and `submit`',
+);
+export type ScheduleSpec = z.infer<typeof fields> & { timezone: string };
+
+const time = z.iso.datetime();
+
+export const scheduleSchema = fields.extend({
+  name: z.string(),
+  timezone: z.string(),
+  next_run_at: time,
+  open: z.boolean().describe('Whether a window is open now'),
+  waiting: z.int().describe('Jobs that wait for its next window'),
+  last_run: z
+    .object({
+      at: time,
+      closes_at: time.nullable(),
+      batch_id: z.string().nullable().describe('The batch that it submitted'),
+      retried: z.int(),
+      resumed: z.int().describe('Jobs that went on from the window before'),
+      succeeded: z.int(),
+      dead: z.int(),
+      error: z.string().nullable(),
+    })
+    .nullable(),
+  missed_at: time.nullable().describe('The last run whose whole window passed with no daemon up'),
+});
+export type Schedule = z.infer<typeof scheduleSchema>;

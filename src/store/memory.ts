@@ -1,0 +1,28 @@
+import type { Redis } from 'ioredis';
+import type { Draft } from './drafts.ts';
+
+/** Redis is too full to take more work. */
+export class OutOfRoom extends Error {}
+
+/** The rest is kept for the checkpoints of jobs that were accepted. */
+const FULL_SHARE = 0.8;
+/** Roughly, a record with its indexes and events. */
+const BYTES_A_JOB = 2500;
+
+const mebibytes = (bytes: number): string => `${Math.ceil(bytes / 2 ** 20)} MiB`;
+
+/** Throws `OutOfRoom` if these jobs would take Redis near its `maxmemory`. */
+export async function requireRoom(redis: Redis, drafts: Draft[]): Promise<void> {
+  const info = await redis.info('memory');
+  const [used = 0, most = 0] = ['used_memory', 'maxmemory'].map((field) =>
+    Number(new RegExp(`^${field}:(\\d+)`, 'm').exec(info)?.[1] ?? 0),
+  );
+  if (most === 0) return;
+  // A prompt is kept once in the job's record, and once more in its transcript.
+  const needed = drafts.reduce((sum, { spec }) => sum + BYTES_A_JOB + 2 * Buffer.byteLength(JSON.stringify(spec)), 0);
+  if (used + needed <= most * FULL_SHARE) return;
+  throw new OutOfRoom(
+    `Redis is near its memory limit: it uses ${mebibytes(used)} of ${mebibytes(most)}, this needs about ${mebibytes(needed)}, and ` +
+      'a fifth is kept so that running jobs can save their work. Raise its maxmemory, lower retention_days, or drop dead jobs.',
+  );
+}
