@@ -1,6 +1,7 @@
 import { availableParallelism, cpus, loadavg } from 'node:os';
-import { Argument, Command, InvalidArgumentError, Option } from 'commander';
+import { Argument, Command, Option } from 'commander';
 import { stopRequested } from '../src/cli/signals.ts';
+import { count, positive } from './arguments.ts';
 import { AT_ONCE } from './contender.ts';
 import { KNOWLEDGE, type Knowledge, MAIN_ROWS, type Row, VARIANTS } from './rows.ts';
 import { calibrate, runStorm, type Storm } from './storm.ts';
@@ -15,16 +16,6 @@ interface Options {
 }
 
 const ROWS = [...MAIN_ROWS, ...VARIANTS];
-
-function positive(text: string): number {
-  if (Number(text) > 0 && Number.isFinite(Number(text))) return Number(text);
-  throw new InvalidArgumentError('Give a number above 0.');
-}
-
-function count(text: string): number {
-  if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('Give a whole number above 0.');
-}
 
 async function measure(row: Row, storm: Storm, times: number): Promise<Result> {
   const label = row.knowledge ? row.name : `${row.name} (${storm.knowledge})`;
