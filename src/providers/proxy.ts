@@ -1,8 +1,6 @@
 import { BlockList, isIP } from 'node:net';
 import { isWithin } from './url.ts';
 
-const LOOPBACK = ['localhost', '127.0.0.0/8', '0.0.0.0', '::1'];
-
 /** The proxy that the environment names for a URL. As in curl, a lower-case variable wins over an upper-case one. */
 export function proxyFor(url: string, env: NodeJS.ProcessEnv): string | undefined {
   const variable = (name: string): string => env[name]?.trim() || env[name.toUpperCase()]?.trim() || '';
@@ -12,12 +10,9 @@ export function proxyFor(url: string, env: NodeJS.ProcessEnv): string | undefine
   if (!proxy) return undefined;
 
   const host = hostname.replace(/^\[|\]$|\.$/g, '');
-  const exempt = [
-    ...LOOPBACK,
-    ...variable('no_proxy')
-      .toLowerCase()
-      .split(/[\s,]+/),
-  ];
+  const exempt = variable('no_proxy')
+    .toLowerCase()
+    .split(/[\s,]+/);
   if (exempt.some((entry) => covers(entry, host, port || (secure ? '443' : '80')))) return undefined;
   return proxy.includes('://') ? proxy : `http://${proxy}`;
 }

@@ -14,10 +14,10 @@ test.each([
   expect(proxyFor(url, env)).toBe(expected);
 });
 
-test.each(['localhost:8080', 'llm.localhost', '127.0.0.1', '127.8.9.1', '[::1]:8080', '[::ffff:127.0.0.1]'])(
-  'the loopback host %s goes direct',
-  (host) => expect(proxyFor(`http://${host}`, { HTTP_PROXY: PROXY })).toBeUndefined(),
-);
+test('loopback is exempt only if NO_PROXY says so, as in curl', () => {
+  expect(proxyFor('http://127.0.0.1:8080', { HTTP_PROXY: PROXY })).toBe(PROXY);
+  expect(proxyFor('http://127.0.0.1:8080', { HTTP_PROXY: PROXY, NO_PROXY: 'localhost,127.0.0.0/8' })).toBeUndefined();
+});
 
 test.each([
   ['api.test', '*', true],
