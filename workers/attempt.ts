@@ -18,7 +18,7 @@ import { SnapshotTooLarge } from '../src/workspace/errors.ts';
 import { targetOf } from '../src/workspace/target.ts';
 import { FinalVerify, type FinalVerifyContext } from './final-verify.ts';
 import type { Halt } from './halt.ts';
-import { finishEarlierLanding, land } from './landing.ts';
+import { catchUp, finishEarlierLanding, land } from './landing.ts';
 
 export interface AttemptContext extends FinalVerifyContext {
   config: Config;
@@ -35,7 +35,7 @@ const RUNNERS = { builtin: runBuiltIn } satisfies Record<string, Runner>;
 export async function runAttempt(context: AttemptContext, attempt: Attempt, halt: Halt): Promise<Outcome> {
   const { spec, journal, batchId } = attempt;
   const log = context.log.child({ job_id: attempt.id });
-  const briefing = new Briefing(spec, batchId, context.family);
+  const briefing = new Briefing(spec, attempt.depth === 0 ? batchId : undefined, context.family);
   const desk = new Desk({ ...context, spec, journal, briefing, signal: halt.signal('commands') });
   try {
     const doing = attempt.isCheck
@@ -62,6 +62,7 @@ async function work(context: AttemptContext, attempt: Attempt, session: Session)
   if (landed) return landed;
 
   session.caller.stopping.throwIfAborted();
+  await catchUp(attempt, session);
   const text = await RUNNERS[session.profile.runner ?? 'builtin'](session);
   await verify(session);
   return land(context, attempt, session, text);

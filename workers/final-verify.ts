@@ -42,6 +42,7 @@ export class FinalVerify {
       );
 
     for (;;) {
+      this.#signal.throwIfAborted();
       await branches.inLine(this.#target, () => branches.clear(this.#target));
       const { jobs, changes } = await landings.ofBatch(batchId);
       this.#tip = undefined;
@@ -55,7 +56,7 @@ export class FinalVerify {
           `final_verify already failed on the base, before any job landed, so no job is blamed. ${failure}`,
         );
 
-      const [culprit, itsFailure] = await this.#bisect(jobs, failure);
+      const [culprit, itsFailure] = await this.#findCulprit(jobs, failure);
       const charge = chargeFor(itsFailure);
       if (await this.#mayMend(culprit)) return landings.blame(culprit, 'mend', charge, this.#attempt);
 
@@ -68,7 +69,19 @@ export class FinalVerify {
     }
   }
 
-  /** The first job with which the command fails, given that it passes with none of them and fails with all. */
+  /**
+   * The job at fault, given that the command passes with none of them and fails with all. A job may leave the branch
+   * broken for its dependents to put right, so it is cleared if the command passes once they have landed.
+   */
+  async #findCulprit(jobs: LandedJob[], failureWithAll: string): Promise<[LandedJob, string]> {
+    const [suspect, failure] = await this.#bisect(jobs, failureWithAll);
+    const lineage = new Set((await this.#context.landings.ofLineage(suspect.id)).map(({ id }) => id));
+    const later = jobs.slice(jobs.findLastIndex(({ id }) => id === suspect.id || lineage.has(id)) + 1);
+    const isCleared = lineage.size > 1 && later.length > 0 && !(await this.#trial(later));
+    return isCleared ? this.#findCulprit(later, failureWithAll) : [suspect, failure];
+  }
+
+  /** A job with which the command goes from passing to failing. */
   async #bisect(jobs: LandedJob[], failureWithAll: string): Promise<[LandedJob, string]> {
     let [passes, fails, failure] = [0, jobs.length, failureWithAll];
     while (fails - passes > 1) {

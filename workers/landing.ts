@@ -1,3 +1,4 @@
+import { straysInWords } from '../src/agents/briefing.ts';
 import type { Session } from '../src/agents/runner.ts';
 import type { JobResult } from '../src/jobs/job.ts';
 import { fail } from '../src/jobs/outcome.ts';
@@ -21,6 +22,26 @@ export async function finishEarlierLanding(
 ): Promise<JobResult | undefined> {
   const target = targetOf(spec);
   return target && branches.inLine(target, () => branches.clear(target, { lander: id }));
+}
+
+/**
+ * Fits a retried job's files to what has changed while it was dead. Work that was reverted moves onto the branch's
+ * tip, where what it depends on may have been redone, and whatever a narrower scope no longer allows is undone.
+ */
+export async function catchUp({ round }: Attempt, { spec, journal, desk, save }: Session): Promise<void> {
+  const isJustRetried = journal.spentTurns > 0 && journal.turns === journal.spentTurns && !journal.delegation;
+  if (!isJustRetried || (round === 0 && !spec.scope) || !(await desk.saved())) return;
+
+  const { workspace } = await desk.open();
+  const conflicts = round > 0 ? await workspace.rebase() : [];
+  const { snapshot, undone } = await desk.changes();
+  if (!snapshot) return;
+  const notes = [
+    journal.note,
+    conflicts.length > 0 && conflictsInWords(conflicts),
+    undone.length > 0 && spec.scope && straysInWords(undone, spec.scope),
+  ];
+  await save({ snapshot, note: notes.filter(Boolean).join('\n\n') || undefined });
 }
 
 /**
@@ -69,14 +90,17 @@ export async function land(
 async function handBackConflict({ desk, save }: Session, snapshot: Snapshot, found: string[]): Promise<never> {
   const { workspace } = await desk.open();
   await workspace.restore(snapshot);
-  const files = clip([...new Set([...found, ...(await workspace.rebase())])].join('\n'), 4000);
-  const note =
-    `Other work came first, and your workspace now includes it. These files conflict:\n${files}\n\n` +
-    'Resolve each so that the changes of both sides survive, remove the conflict markers and any .sluice-conflict ' +
-    'notes, and give your final answer again.';
-  await save({ snapshot: (await desk.changes()).snapshot, note });
-  return fail('merge_conflict', `Its changes conflict with other work in:\n${files}`);
+  const files = [...new Set([...found, ...(await workspace.rebase())])];
+  await save({ snapshot: (await desk.changes()).snapshot, note: conflictsInWords(files) });
+  return fail('merge_conflict', `Its changes conflict with other work in:\n${listOf(files)}`);
 }
+
+const listOf = (files: string[]): string => clip(files.join('\n'), 4000);
+
+const conflictsInWords = (files: string[]): string =>
+  `Other work came first, and your workspace now includes it. These files conflict:\n${listOf(files)}\n\n` +
+  'Resolve each so that the changes of both sides survive, remove the conflict markers and any .sluice-conflict ' +
+  'notes, and give your final answer again.';
 
 function commitNoteOf({ id, spec, round, earlier }: Attempt, text: string): CommitNote {
   const line = `${earlier ? 'Mend: ' : ''}${(/\S.*/.exec(spec.prompt)?.[0] ?? '').trim()}`;

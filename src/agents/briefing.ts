@@ -19,11 +19,12 @@ export class Briefing {
   readonly #load: () => Promise<{ dependencies: Report[]; earlier: Report[] }>;
   #reports: Promise<{ dependencies: Report[]; earlier: Report[] }> | undefined;
 
+  /** A subagent is given no `batchId`: it knows only what its parent tells it. */
   constructor(spec: JobSpec, batchId: string | undefined, family: Family) {
     this.#spec = spec;
     this.#load = async () => {
       const dependencies = batchId && spec.depends_on ? await family.byKey(batchId, [...new Set(spec.depends_on)]) : [];
-      const earlier = batchId && spec.stage ? await family.belowStage(batchId, spec.stage) : [];
+      const earlier = batchId ? await family.belowStage(batchId, spec.stage ?? 0) : [];
       const named = new Set(dependencies.map(({ id }) => id));
       return { dependencies, earlier: earlier.filter(({ id }) => !named.has(id)) };
     };
@@ -55,7 +56,10 @@ export class Briefing {
   }
 }
 
-export function scopeInWords(scope: Scope): string {
+export const straysInWords = (undone: string[], scope: Scope): string =>
+  `Your changes to these paths were outside your scope, and have been undone: ${clip(undone.join(', '), 2000)}. ${scopeInWords(scope)}`;
+
+function scopeInWords(scope: Scope): string {
   const { write } = listsOf(scope);
   if (write.length === 0) return 'Your scope is read-only. Any change to a file is undone.';
   return `Your scope is: ${clip(write.join(', '), SCOPE_INLINE)}. Any change outside it is undone.`;

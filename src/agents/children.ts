@@ -45,10 +45,11 @@ export class Children {
    */
   chooseNext(outputs: ToolOutput[]): boolean {
     const scopes: Scope[] = [];
+    const givesUp = outputs.some((output) => output.gaveUp !== undefined);
     for (const [i, output] of outputs.entries()) {
       const { task } = output;
       if (!task) continue;
-      const fault = this.#faultIn(task);
+      const fault = givesUp ? 'No subagent was started, as you gave up.' : this.#faultIn(task);
       if (fault) outputs[i] = refusal(fault);
       else if (!scopes.some((other) => task.scope && scopesCollide(task.scope, other))) output.childId = newId('job');
       if (!fault && task.scope) scopes.push(task.scope);

@@ -13,6 +13,7 @@ export interface Report {
   key?: string;
   stage?: number;
   state: JobState;
+  /** A job keeps it while it mends work that has landed. */
   result?: JobResult;
   error?: Omit<JobError, 'at'>;
 }
@@ -32,7 +33,7 @@ const toReport = (id: string, row: Row): Report => ({
   key: row.key,
   stage: Number(row.stage ?? 0),
   state: row.state,
-  result: row.state === 'succeeded' ? jsonIn(row, 'result') : undefined,
+  result: jsonIn(row, 'result'),
   error: jsonIn<JobError[]>(row, 'errors')?.at(-1),
 });
 
@@ -71,7 +72,13 @@ export function createFamily({ run, change }: StoreContext): Family {
     async belowStage(batchId, stage) {
       const all: Report[] = [];
       for (let after: number | undefined = 0; after !== undefined; ) {
-        const { reports, last } = await read({ batch_id: batchId, below_stage: stage, after, limit: PAGE });
+        const { reports, last } = await read({
+          batch_id: batchId,
+          below_stage: stage,
+          after,
+          limit: PAGE,
+          found: all.length,
+        });
         all.push(...reports);
         after = last;
       }

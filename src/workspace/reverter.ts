@@ -11,7 +11,7 @@ export type Reverted =
   | { kind: 'has_dependents'; dependents: LandedJob[] }
   /** Later work of other jobs builds on these files, and nothing is dropped to settle a conflict. */
   | { kind: 'conflict'; files: string[] }
-  /** The job or a dependent is landing, or keeps changing. */
+  /** The job or a dependent is landing, or the branch keeps moving. */
   | { kind: 'busy' };
 
 export interface RevertRequest {

@@ -1,7 +1,7 @@
 import type { ToolCall } from '../../jobs/conversation.ts';
 import { clip } from '../../jobs/text.ts';
 import type { Checkpoint, Verdict } from '../../store/journal.ts';
-import { scopeInWords } from '../briefing.ts';
+import { straysInWords } from '../briefing.ts';
 import type { Session } from '../runner.ts';
 import type { ToolOutput } from '../tools/tool.ts';
 import { BUILTIN_TOOLS, runTool } from '../tools/toolbox.ts';
@@ -47,9 +47,7 @@ export async function runTools(session: Session, thread: Thread, calls: ToolCall
   const repeats = thread.guard.observe(steps, filesChanged);
   const strays = undone?.length ? clip(undone.join(', '), 2000) : undefined;
   const notes = [
-    strays &&
-      spec.scope &&
-      `Your changes to these paths were outside your scope, and have been undone: ${strays}. ${scopeInWords(spec.scope)}`,
+    undone?.length && spec.scope && straysInWords(undone, spec.scope),
     repeats >= WARN_AT && warning(repeats),
   ];
   const messages = thread.history.answer(results, notes.filter(Boolean).join('\n\n') || undefined);
@@ -98,8 +96,10 @@ async function delegate({ children, desk, save, redact }: Session, turn: Turn, u
   for (let rest = unsaved; ; rest = {}) {
     if (turn.outputs.some((output) => output.childId)) {
       await children.gather(turn.outputs);
-      rest = { snapshot: (await desk.changes()).snapshot };
-      turn.filesChanged ||= rest.snapshot !== undefined;
+      const { snapshot, undone } = await desk.changes();
+      rest = { snapshot };
+      turn.filesChanged ||= snapshot !== undefined;
+      if (undone.length > 0) turn.undone = [...(turn.undone ?? []), ...undone];
     }
     if (!children.chooseNext(turn.outputs)) return rest;
 

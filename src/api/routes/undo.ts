@@ -31,7 +31,7 @@ function refusalOf(id: string, reverted: Exclude<Reverted, { kind: 'done' }>): s
     case 'conflict':
       return `Later commits build on the changes to ${clip(reverted.files.join(', '), 2000)}. Revert the jobs that made those first.`;
     case 'busy':
-      return `A job that depends on ${id} is landing. Try again in a moment.`;
+      return `${id}, or other work on its branch, is still landing. Try again in a moment.`;
   }
 }
 

@@ -13,7 +13,10 @@
 
 if args.owner and not owned(args.owner.id, args.owner.fence) then return conclude({ verdict = 'revoked' }) end
 local job = load_job(args.id)
-if not job or tonumber(job.fence) ~= args.fence then return conclude({ verdict = 'changed' }) end
+if not is_as_read(job, args.fence) then return conclude({ verdict = 'changed' }) end
+
+-- All that its files hold is on the branch and stays there, so its next attempt starts from the tip.
+if job.state == 'succeeded' and args.sequel ~= 'undone' then redis.call('DEL', key('job', args.id, 'snapshot')) end
 
 if args.sequel ~= 'mend' then
   take_back(args.id, args.verdict, args.sequel == 'undone')
@@ -26,7 +29,6 @@ open_next_round(args.id)
 add_error(args.id, error)
 redis.call('HINCRBY', key('job', args.id), 'failed_attempts', 1)
 write(key('job', args.id), { note = args.verdict.note, spent_turns = job.turns, worked_ms = 0 })
-redis.call('DEL', key('job', args.id, 'snapshot'))
 count(1, 'job_retries', error.reason)
 enqueue(load_job(args.id), { event = 'job.retrying', data = data })
 return conclude({ verdict = 'done' })

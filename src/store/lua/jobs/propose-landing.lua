@@ -15,9 +15,7 @@
 if args.owner and not owned(args.owner.id, args.owner.fence) then return 'revoked' end
 local pending = redis.call('HGET', key('landing', args.branch), 'commit')
 if pending then return pending == args.commit and 'recorded' or 'busy' end
-if args.verdict and (tonumber(redis.call('HGET', key('job', args.id), 'fence')) ~= args.fence or has_landed_dependent(args.id)) then
-  return 'changed'
-end
+if args.verdict and (not is_as_read(load_job(args.id), args.fence) or has_landed_dependent(args.id)) then return 'changed' end
 
 write(key('landing', args.branch), {
   data = ARGV[2],
