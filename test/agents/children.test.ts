@@ -1,0 +1,147 @@
+import { writeFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { use } from '../../src/simulator/script.ts';
+import { startSluice } from '../support/daemon.ts';
+import { makeRepo } from '../support/repo.ts';
+import { bash, deadOf, endings, latch, play, runAll, submit, write } from '../support/scenes.ts';
+import { DONE, member, runBatch } from '../workers/batch-support.ts';
+import { crash, NO_SANDBOX, turnstile } from '../workers/support.ts';
+
+const task = (name, more = {}) => ['task', { prompt: `TASK:${name}`, ...more }];
+const calls = (...tools) => ({ tools });
+const childrenOf = async (sluice, { id }) => (await sluice.ok('GET', `/v1/jobs?parent_id=${id}`)).items;
+const answersTo = (provider, name, turn = 1) => provider.callsOf(name).find((call) => call.turn === turn).results;
+const error = (text) => ({ isError: true, content: expect.stringContaining(text) });
+const answer = (text) => ({ isError: false, content: expect.stringContaining(text) });
+
+test("under a cap of one, children start from their parent's files, keep to their scopes and merge back", async () => {
+  const provider = await play({
+    lead: [
+      write('src/plan', 'plan\n'),
+      calls(
+        task('first', { scope: ['src/log'] }),
+        task('second', { scope: ['src'] }),
+        task('wider', { scope: ['docs'] }),
+        task('unknown', { agent: 'nobody' }),
+      ),
+    ],
+    first: [bash('cp src/plan src/log; echo stray >> src/plan')],
+    second: [calls(task('grandchild'))],
+    grandchild: [bash('echo more >> src/log; touch outside'), calls(task('tooDeep'))],
+    rivals: [calls(task('left'), task('right')), DONE, bash('grep -v "^[<=>]" same > both; mv both same')],
+    left: [write('same', 'left\n')],
+    right: [write('same', 'right\n')],
+    scratch: [calls(task('maker')), bash('cat made')],
+    maker: [write('made', 'by a child')],
+  });
+  const sluice = await startSluice(provider, { config: { max_concurrent: 1, max_spawn_depth: 2 } });
+  const repo = makeRepo();
+
+  const [{ batch, jobs, files }, { scratch }] = await Promise.all([
+    runBatch(sluice, repo, { max_concurrent: 1, jobs: [member('lead', { scope: ['src'] }), member('rivals')] }),
+    runAll(sluice, { scratch: {} }),
+  ]);
+
+  expect(batch).toMatchObject({ state: 'succeeded', counts: { succeeded: 2 } });
+  expect(files).toMatchObject({ 'src/plan': 'plan\n', 'src/log': 'plan\nmore\n' });
+  expect(files.same.split('\n').sort()).toEqual(['', 'left', 'right']);
+  expect([Object.keys(files).length, repo.commitsOn(batch.branch)]).toEqual([3, 2]);
+  expect(answersTo(provider, 'lead', 2)).toEqual([
+    answer('finished first'),
+    answer('finished second'),
+    error('within yours'),
+    error('no agent "nobody"'),
+  ]);
+  expect(answersTo(provider, 'grandchild', 2)).toEqual([error('not available')]);
+  expect(answersTo(provider, 'rivals')[1]).toEqual(answer('conflict'));
+  expect(jobs.rivals.errors).toMatchObject([{ reason: 'merge_conflict' }]);
+  expect([scratch.result.files, answersTo(provider, 'scratch', 2)]).toEqual([['made'], [answer('by a child')]]);
+  expect(jobs.lead.failed_attempts).toBe(0);
+  expect(provider.ledger()).toMatchObject({ paidTwice: 0, peakInFlight: 1 });
+});
+
+test('a family shares one budget and one limit, a lost child is an error, and a cancel goes all the way down', async () => {
+  const never = latch();
+  const provider = await play(
+    {
+      many: [calls(task('a'), task('b'), task('c')), calls(task('d'))],
+      bereaved: [calls(task('quitter'), task('dropped'))],
+      quitter: [write('half', 'done'), use('give_up', { reason: 'No way through.' })],
+      dropped: [never.holding(DONE)],
+      resigned: [calls(task('unwanted'), ['give_up', { reason: 'Never mind.' }])],
+      cancelled: [calls(task('middle'))],
+      middle: [calls(task('bottom'))],
+      bottom: [never.holding(DONE)],
+      thrifty: [calls(task('spender'))],
+      spender: ({ turn }) => use('glob', { pattern: `${turn}` }),
+    },
+    { outputTokens: 1000 },
+  );
+  const sluice = await startSluice(provider, { config: { max_concurrent: 8, max_spawn_depth: 2, max_descendants: 2 } });
+  const jobs = await submit(sluice, {
+    many: {},
+    bereaved: {},
+    resigned: {},
+    cancelled: {},
+    thrifty: { budget_tokens: 12_000, max_output_tokens: 1000 },
+  });
+  await Promise.all([provider.asked('dropped', 0), provider.asked('bottom', 0)]);
+
+  const [middle] = await childrenOf(sluice, jobs.cancelled);
+  const waiting = await sluice.when(jobs.cancelled, (job) => job.waiting_on === 'children');
+  expect(waiting).toMatchObject({ state: 'queued', blocked_by: [middle.id] });
+  for (const { id } of [jobs.cancelled, (await childrenOf(sluice, jobs.bereaved))[1]])
+    await sluice.ok('POST', `/v1/jobs/${id}/cancel`);
+
+  const { many, bereaved, resigned, thrifty } = await endings(sluice, jobs);
+  const family = [await sluice.get(middle), ...(await childrenOf(sluice, middle))];
+  expect(family.map(({ state }) => state)).toEqual(['cancelled', 'cancelled']);
+
+  expect(answersTo(provider, 'bereaved')).toEqual([error('No way through.'), error('was cancelled')]);
+  expect(bereaved.result.files).toEqual([]);
+  expect([resigned, await childrenOf(sluice, resigned)]).toMatchObject([deadOf('blocked'), []]);
+
+  expect(answersTo(provider, 'many')).toEqual([answer('finished a'), answer('finished b'), error('max_descendants')]);
+  expect(answersTo(provider, 'many', 2)).toEqual([error('max_descendants')]);
+  expect([many.usage.output_tokens, many.usage_with_children.output_tokens]).toEqual([3000, 5000]);
+
+  const { input_tokens, cache_write_tokens, output_tokens } = thrifty.usage_with_children;
+  expect(input_tokens + cache_write_tokens + output_tokens).toBeLessThanOrEqual(12_000);
+  expect(await childrenOf(sluice, thrifty)).toMatchObject([deadOf('budget_exceeded')]);
+});
+
+test('a worker that dies while one parent waits and another is about to merge costs neither a child nor a turn', async () => {
+  const [working, merging, lastWord] = [turnstile(), turnstile(), latch()];
+  const provider = await play({
+    waits: [calls(task('slow'))],
+    slow: [bash(`${working.command}; echo slow >> log`)],
+    merges: [write('mine', 'mine'), calls(task('quick'))],
+    quick: [bash('echo quick >> log'), lastWord.holding(DONE)],
+  });
+  const sluice = await startSluice(provider, { workers: 0, config: { ...NO_SANDBOX, max_spawn_depth: 1 } });
+  const first = await sluice.worker();
+  const repo = makeRepo();
+  const hold = `${repo.path}/.git/hold`;
+  const jobs = await submit(sluice, {
+    waits: { repo: repo.path },
+    merges: { repo: repo.path, setup: `test ! -e ${hold} || { ${merging.command}; }` },
+  });
+  await Promise.all([working.reached(), provider.asked('quick', 1)]);
+  await sluice.when(jobs.merges, (job) => job.waiting_on === 'children');
+  writeFileSync(hold, '');
+  lastWord.open();
+  await merging.reached();
+
+  await crash(sluice, first);
+  working.open();
+  merging.open();
+  await sluice.worker();
+
+  const { waits, merges } = await endings(sluice, jobs);
+  expect([repo.read(waits.branch, 'log'), repo.read(merges.branch, 'log')]).toEqual(['slow\n', 'quick\n']);
+  for (const parent of [waits, merges]) {
+    expect(parent.errors).toEqual([]);
+    expect(await childrenOf(sluice, parent)).toHaveLength(1);
+  }
+  expect(provider.ledger().paidTwice).toBe(0);
+});
