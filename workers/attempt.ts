@@ -29,7 +29,9 @@ export interface AttemptContext extends FinalVerifyContext {
 
 const ASK_AGAIN_MS = 10_000;
 
-const RUNNERS = { builtin: runBuiltIn } satisfies Record<string, Runner>;
+const RUNNERS: Partial<Record<string, Runner>> = {
+  builtin: runBuiltIn,
+};
 
 /** Runs the agent, verifies its work and lands it. However that ends, it returns an outcome and leaves nothing behind. */
 export async function runAttempt(context: AttemptContext, attempt: Attempt, halt: Halt): Promise<Outcome> {
@@ -63,7 +65,9 @@ async function work(context: AttemptContext, attempt: Attempt, session: Session)
 
   session.caller.stopping.throwIfAborted();
   await catchUp(attempt, session);
-  const text = await RUNNERS[session.profile.runner ?? 'builtin'](session);
+  const { runner = 'builtin' } = session.profile;
+  const run = RUNNERS[runner] ?? fail('runner_failed', `This worker has no "${runner}" runner. Upgrade Sluice.`);
+  const text = await run(session);
   await verify(session);
   return land(context, attempt, session, text);
 }

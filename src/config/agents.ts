@@ -1,3 +1,5 @@
+import { statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import type { AgentProfile } from './schema.ts';
 
 export const DEFAULT_AGENT = 'general-purpose';
@@ -14,6 +16,7 @@ const BUILT_IN: Record<string, AgentProfile> = {
     system_prompt: 'You work by running shell commands.',
     tools: ['bash', 'report_progress', 'give_up'],
   },
+  'claude-code': { description: 'Claude Code, as installed on the worker', runner: 'claude-code' },
 };
 
 /** A table named after a built-in agent changes only the keys that it sets, so `explore` stays read-only. */
@@ -21,4 +24,35 @@ export function withBuiltInAgents(configured: Record<string, AgentProfile>): Map
   const agents = new Map(Object.entries(BUILT_IN));
   for (const [name, profile] of Object.entries(configured)) agents.set(name, { ...agents.get(name), ...profile });
   return agents;
+}
+
+/**
+ * A program runs in its workspace, so paths are made absolute here. An argument is taken for one only if it starts like
+ * a path and names a file, since others may be meant for the workspace.
+ */
+export function withAbsoluteCommand(profile: AgentProfile, folder: string, home: string): AgentProfile {
+  if (!profile.command) return profile;
+  const command = profile.command.map((item, i) => {
+    const path = item.startsWith('~/') ? join(home, item.slice(2)) : resolve(folder, item);
+    const isPath = i === 0 ? item.includes('/') : /^(~|\.\.?)\//.test(item) && isFile(path);
+    return isPath ? path : item;
+  });
+  return { ...profile, command };
+}
+
+/** What is wrong with a profile's keys taken together, each as "key: mend". */
+export function faultsOfAgent({ runner = 'builtin', command, auth }: AgentProfile): string[] {
+  return [
+    runner === 'command' && !command && 'command: Give the program to run, such as ["./agent.sh"]',
+    runner === 'builtin' && command && 'command: The built-in runner starts no program. Set runner = "command"',
+    runner !== 'claude-code' && auth && 'auth: Only Claude Code has a choice. Remove it, or set runner = "claude-code"',
+  ].filter((fault) => typeof fault === 'string');
+}
+
+function isFile(path: string): boolean {
+  try {
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
 }

@@ -1,7 +1,9 @@
+import { homedir } from 'node:os';
+import { dirname } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
 import { check } from '../jobs/faults.ts';
 import { BUILT_IN_SETTINGS, overlay, type Settings } from '../jobs/settings.ts';
-import { withBuiltInAgents } from './agents.ts';
+import { faultsOfAgent, withAbsoluteCommand, withBuiltInAgents } from './agents.ts';
 import { type Environment, wholeNumber } from './environment.ts';
 import { type Provider, resolveProviders } from './providers.ts';
 import { type AgentProfile, type ConfigFile, fileSchema } from './schema.ts';
@@ -26,12 +28,16 @@ export function loadConfig({ configPath, variables }: Environment): Config {
   const providers = resolveProviders(file.providers, variables);
   const [onlyProvider] = providers.size === 1 ? providers.keys() : [];
   const fallbacks = { ...BUILT_IN_SETTINGS, provider: onlyProvider, model: variables.SLUICE_MODEL?.trim() };
+  const home = variables.HOME ?? homedir();
+  const agents = Object.entries(file.agents).map(
+    ([name, profile]) => [name, withAbsoluteCommand(profile, dirname(configPath), home)] as const,
+  );
 
   const config = {
     ...file,
     max_concurrent: file.max_concurrent ?? wholeNumber(CAP_VARIABLE, variables[CAP_VARIABLE] ?? '4', 1),
     providers,
-    agents: withBuiltInAgents(file.agents),
+    agents: withBuiltInAgents(Object.fromEntries(agents)),
     defaults: overlay<Config['defaults'], ConfigFile['defaults']>(fallbacks, file.defaults),
   };
   const faults = contradictions(config);
@@ -68,6 +74,7 @@ function contradictions({ providers, agents, defaults, sandbox }: Config): strin
     ...users
       .filter(([, { provider }]) => provider !== undefined && !providers.has(provider))
       .map(([at, { provider }]) => `${at}.provider: There is no provider "${provider}". Configured: ${known}`),
+    ...[...agents].flatMap(([name, agent]) => faultsOfAgent(agent).map((fault) => `agents.${name}.${fault}`)),
     ...sandbox.pass_env
       .filter((name) => secrets.has(name))
       .map((name) => `sandbox.pass_env: Remove ${name}. It holds a secret of Sluice's, which no agent may see`),

@@ -54,7 +54,11 @@ const agentSchema = settingsSchema
   .extend({
     description: z.string(),
     system_prompt: z.string(),
-    runner: z.enum(['builtin']),
+    runner: z.enum(['builtin', 'claude-code', 'command']),
+    command: z
+      .array(z.string(), 'Give the program and its arguments as a list, such as ["codex", "exec"]')
+      .refine(([program]) => program, 'Name a program'),
+    auth: z.enum(['gateway', 'own-login']),
     tools: z.array(z.enum(TOOL_NAMES)),
     disallowed_tools: z.array(z.enum(TOOL_NAMES)),
   })

@@ -29,7 +29,7 @@ export function isBelow(path: string, folder: string): boolean {
   return path !== folder && path.startsWith(folder === '/' ? folder : `${folder}/`);
 }
 
-function isProgram(path: string): boolean {
+export function isProgram(path: string): boolean {
   try {
     accessSync(path, constants.X_OK);
     return statSync(path).isFile();

@@ -1,10 +1,11 @@
-import { readdir, readlink, realpath, stat } from 'node:fs/promises';
+import { lstat, readdir, readlink, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import type { Cache } from './caches.ts';
 import { pathsInEnvironment } from './environment.ts';
 import { type Host, isBelow } from './host.ts';
 import type { PrivateFolder } from './private-folder.ts';
 import { privatePlaces } from './private-places.ts';
+import { isWithin, linksTo, moduleFolders } from './program.ts';
 
 /** Not `/workspace`: many containers keep their own files there, and some of those may have to be visible. */
 export const INSIDE = { root: '/sluice/workspace', home: '/sluice/home', temp: '/tmp' };
@@ -13,6 +14,13 @@ export const INSIDE = { root: '/sluice/workspace', home: '/sluice/home', temp: '
 const REPLACED = ['/proc', '/dev', '/tmp', '/sluice'];
 const FRESH_KERNEL_FOLDERS = ['--proc', '/proc', '--dev', '/dev'];
 
+/** What one command must reach, even in a place that is otherwise out of sight. */
+export interface Needs {
+  /** Programs and scripts, which are readable with what is installed around them. */
+  files: string[];
+  writable: string[];
+}
+
 /** What one shell's commands may see, by the host's paths. */
 export interface View {
   host: Host;
@@ -20,6 +28,7 @@ export interface View {
   folder: PrivateFolder;
   caches: Cache[];
   hidden: string[];
+  needs: Needs;
 }
 
 type Bind = { kind: 'read' | 'write'; at: string; from: string };
@@ -34,12 +43,16 @@ export async function mountArguments(view: View): Promise<string[]> {
   const hidden = await findAll([...view.hidden, ...privatePlaces(view.host.home)]);
   const covered = [...REPLACED, ...hidden.map(({ real }) => real)];
   const system = await systemMounts();
-  const granted = await grantedMounts(view, covered);
+  const installed = await installationOf(view, covered);
+  const granted = await grantedMounts(view, installed, covered);
+  const links = await linkMounts(view, installed, granted, covered);
   const masks = [...system, ...granted].flatMap((mount) =>
     'from' in mount ? masksOver(mount, hidden, system.includes(mount), view.folder.blank) : [],
   );
   // The sort is stable and puts parents first, so the deepest mount wins and a grant beats a mask at the same place.
-  const mounts = [...system, ...masks, ...anchors(granted), ...granted].sort((a, b) => depth(a.at) - depth(b.at));
+  const mounts = [...system, ...masks, ...anchors([...granted, ...links]), ...granted, ...links].sort(
+    (a, b) => depth(a.at) - depth(b.at),
+  );
   const needed = mounts.filter(
     (mount) => !masks.includes(mount) || !masks.some(({ at }) => isMoot(mount, at, granted)),
   );
@@ -63,7 +76,8 @@ async function systemMounts(): Promise<Mount[]> {
   );
 }
 
-async function grantedMounts({ host, workspace, folder, caches }: View, covered: string[]): Promise<Bind[]> {
+async function grantedMounts(view: View, installed: Found[], covered: string[]): Promise<Bind[]> {
+  const { host, workspace, folder, caches, needs, hidden } = view;
   const isCovered = (path: string) => covered.some((place) => isBelow(path, place));
   // A link that is itself out of sight cannot be followed, so its target is mounted in its place too.
   const placesOf = ({ path, real }: Cache) => (path !== real && isCovered(path) ? [real, path] : [real]);
@@ -71,9 +85,11 @@ async function grantedMounts({ host, workspace, folder, caches }: View, covered:
 
   const toolchains = host.path.map((entry) => toolchainOf(resolve(entry), covered));
   const support = await findAll([...toolchains, ...pathsInEnvironment(host), await resolverFile()]);
-  const writable = caches.flatMap((cache) => bind('write', cache));
+  const writable = [...caches, ...(await findOutside(needs.writable, hidden))].flatMap((it) => bind('write', it));
   const readable = [
-    ...support.flatMap((found) => bind('read', found)).filter(({ at }) => isCovered(at) && !covered.includes(at)),
+    ...[...support, ...installed.map(({ real }) => ({ path: real, real }))]
+      .flatMap((found) => bind('read', found))
+      .filter(({ at }) => isCovered(at) && !covered.includes(at) && !writable.some((it) => it.at === at)),
     ...(await findAll(workspace.borrows)).flatMap((found) => bind('read', found)),
   ];
   return [
@@ -83,6 +99,33 @@ async function grantedMounts({ host, workspace, folder, caches }: View, covered:
     ...writable,
     ...readable.filter(({ at }) => ![...writable, ...readable].some((outer) => shows(outer, at, covered))),
   ];
+}
+
+/** The needed files, the folder that each is installed in, and the packages that it may load. */
+async function installationOf({ needs, hidden }: View, covered: string[]): Promise<Found[]> {
+  const files = await findOutside(needs.files, hidden);
+  const around = files.flatMap(({ path, real }) => [
+    toolchainOf(dirname(real), covered),
+    ...moduleFolders(dirname(real)),
+    // Python finds a virtual environment from the link that started it.
+    ...(basename(dirname(path)) === 'bin' ? [toolchainOf(dirname(path), covered)] : []),
+  ]);
+  return [...files, ...(await findOutside(around, hidden))];
+}
+
+/** Links stay links, because a program finds its own parts from where it really is. */
+async function linkMounts({ folder }: View, installed: Found[], granted: Bind[], covered: string[]): Promise<Mount[]> {
+  const links = (await Promise.all(installed.map(({ path }) => linksTo(path)))).flat();
+  const grants = granted.filter(({ at }) => at !== INSIDE.temp);
+  const mounts: Mount[] = [];
+  for (const [at, to] of new Map(links.map(({ at, to }) => [at, to]))) {
+    const isOutOfSight = covered.some((place) => isBelow(at, place)) && !grants.some((it) => shows(it, at, covered));
+    const isTaken = grants.some((it) => it.at === at || isBelow(it.at, at));
+    // One made right in the private temp folder is still there from the last command.
+    const isLeft = dirname(at) === INSIDE.temp && (await lstat(join(folder.temp, basename(at))).catch(() => false));
+    if (isOutOfSight && !isTaken && !isLeft) mounts.push({ kind: 'link', at, to });
+  }
+  return mounts;
 }
 
 /** Whether `at` is in sight through `outer` already. Mounting it again could trip on a link that `outer` holds. */
@@ -121,7 +164,7 @@ function isMoot(mask: Mount, outer: string, granted: Bind[]): boolean {
  * The private temp folder lasts from one command to the next, so a command could swap the parent of a mount point in it
  * for a link, which bubblewrap would follow. A folder that is a mount point itself cannot be swapped.
  */
-function anchors(granted: Bind[]): Mount[] {
+function anchors(granted: Mount[]): Mount[] {
   const inTemp = granted.filter(({ at }) => isBelow(at, INSIDE.temp));
   const tops = new Set(inTemp.map(({ at }) => at.split('/', 3).join('/')));
   return [...tops].filter((top) => !inTemp.some(({ at }) => at === top)).map((at) => ({ kind: 'empty', at }));
@@ -148,6 +191,12 @@ async function findAll(paths: string[]): Promise<Found[]> {
   };
   const unique = new Set(paths.filter((path) => isAbsolute(path)).map((path) => resolve(path)));
   return (await Promise.all([...unique].map((path) => find(path).catch(() => [])))).flat();
+}
+
+async function findOutside(paths: string[], hidden: string[]): Promise<Found[]> {
+  const found = await findAll(paths);
+  const isHidden = await Promise.all(found.map(({ real }) => isWithin(real, hidden)));
+  return found.filter((_, i) => !isHidden[i]);
 }
 
 function depth(path: string): number {

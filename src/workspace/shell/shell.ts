@@ -1,12 +1,13 @@
 import { join } from 'node:path';
 import { bubblewrap } from './bubblewrap.ts';
 import { type Cache, linkCaches } from './caches.ts';
-import { runCommand } from './command.ts';
+import { type Command, runCommand } from './command.ts';
 import { cleanEnvironment } from './environment.ts';
 import type { Host } from './host.ts';
-import { INSIDE } from './mounts.ts';
+import { INSIDE, type Needs } from './mounts.ts';
 import { createPrivateFolder } from './private-folder.ts';
-import type { CommandResult, Shell } from './types.ts';
+import { filesOf, locateProgram } from './program.ts';
+import type { CommandResult, ExecOptions, ExecResult, Shell } from './types.ts';
 
 /** What all the shells of one worker share. */
 export interface ShellSettings {
@@ -20,6 +21,8 @@ export interface ShellSettings {
   passEnv: string[];
   hidden: string[];
 }
+
+type Order = Omit<Command, 'wrapper' | 'cwd' | 'marker' | 'scratchPath'>;
 
 export async function openShell(
   { host, dir, interpreter, bwrap, network, caches, passEnv, hidden }: ShellSettings,
@@ -35,23 +38,33 @@ export async function openShell(
   const env = { ...cleanEnvironment(host, passEnv, seen), ...jobEnv };
 
   const closing = new AbortController();
-  const running = new Set<Promise<CommandResult>>();
+  const running = new Set<Promise<unknown>>();
   let commands = 0;
   let closed: Promise<void> | undefined;
 
-  async function run(text: string, timeoutMs: number, signal: AbortSignal): Promise<CommandResult> {
+  async function launch(order: Order, needs: Needs): Promise<CommandResult> {
     const number = ++commands;
     return runCommand(host, {
-      text,
-      interpreter,
-      env,
-      wrapper: bwrap ? await bubblewrap(bwrap, { host, workspace, folder, caches, hidden }, network) : [],
+      ...order,
+      env: { ...env, ...order.env },
+      wrapper: bwrap ? await bubblewrap(bwrap, { host, workspace, folder, caches, hidden, needs }, network) : [],
       cwd: workspace.root,
       marker: `${folder.id}.${number}.`,
-      pipePath: join(folder.path, `output-${number}`),
-      timeoutMs,
-      signal,
+      scratchPath: join(folder.path, `command-${number}`),
+      signal: AbortSignal.any([order.signal, closing.signal]),
     });
+  }
+
+  async function exec([name = '', ...args]: string[], { expose = [], ...options }: ExecOptions): Promise<ExecResult> {
+    const argv = [await locateProgram(host, name, bwrap ? hidden : []), ...args];
+    const needs = { files: await filesOf(argv), writable: expose };
+    const { exitCode, output } = await launch({ ...options, argv, timeoutMs: Number.POSITIVE_INFINITY }, needs);
+    return { exitCode, stderr: output };
+  }
+
+  function track<T>(result: Promise<T>): Promise<T> {
+    running.add(result);
+    return result.finally(() => running.delete(result));
   }
 
   async function close(): Promise<void> {
@@ -62,11 +75,10 @@ export async function openShell(
 
   return {
     root: seen.root,
-    run(text, { timeoutMs, signal }) {
-      const result = run(text, timeoutMs, AbortSignal.any([signal, closing.signal]));
-      running.add(result);
-      return result.finally(() => running.delete(result));
-    },
+    home: { inside: seen.home, outside: folder.home },
+    run: (text, { timeoutMs, signal }) =>
+      track(launch({ argv: [interpreter, '-c', '--', text], env: {}, timeoutMs, signal }, { files: [], writable: [] })),
+    exec: (argv, options) => track(exec(argv, options)),
     close: () => (closed ??= close()),
   };
 }
