@@ -20,19 +20,17 @@ export class Retrying {
     this.#vetting = new Vetting(context.config);
   }
 
-  /** The dead jobs that its selectors choose. `after` is a letter's position. */
-  async *letters(after?: number): AsyncGenerator<{ letter: DeadLetter; isChosen: boolean }> {
-    const { job_ids, batch_id, reasons } = this.#retry;
-    const ids = job_ids && [...new Set(job_ids)];
-    for await (const letter of this.#context.store.deadLetters.find({ ids, batchId: batch_id, after })) {
-      yield { letter, isChosen: reasons?.some((reason) => reason === letter.job.last_error?.reason) ?? true };
-    }
+  /** The dead jobs that its `job_ids` and `batch_id` allow, in order of death. `after` is a letter's position. */
+  letters(after?: number): AsyncGenerator<DeadLetter> {
+    const { job_ids: ids, batch_id: batchId } = this.#retry;
+    return this.#context.store.deadLetters.find({ ids, batchId, after });
   }
 
   async revivalOf({ job, spec: old }: DeadLetter): Promise<{ revival: Revival; faults: Fault[] }> {
     const { from = 'checkpoint', message, overrides = {} } = this.#retry;
     const profile = overrides.agent === undefined ? undefined : this.#context.config.agents.get(overrides.agent);
-    const spec = overlay(overlay(old, settingsIn(profile ?? {})), overrides) as JobSpec;
+    const env = overrides.env && { env: { ...old.env, ...overrides.env } };
+    const spec = overlay(overlay(old, settingsIn(profile ?? {})), { ...overrides, ...env }) as JobSpec;
     const faults =
       Object.keys(overrides).length > 0 ? this.#vetting.faultsOf(spec, await this.#isUnderUsdBudget(job.batch_id)) : [];
     return {

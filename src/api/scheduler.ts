@@ -1,29 +1,31 @@
 import type { Logger } from 'pino';
 import { retentionMs } from '../config/config.ts';
 import { lastTick, nextTick } from '../jobs/cron.ts';
-import { MENDS } from '../jobs/mends.ts';
-import type { Retry } from '../jobs/retry.ts';
-import type { ScheduleSpec } from '../jobs/schedule.ts';
-import type { DeadLetter } from '../store/dead-letters.ts';
-import { OutOfRoom } from '../store/memory.ts';
-import type { Firing, StoredSchedule } from '../store/schedules.ts';
+import { isChosenUnattended, type Retry } from '../jobs/retry.ts';
+import { type ScheduleSpec, windowMsOf } from '../jobs/schedule.ts';
+import type { BatchInput } from '../jobs/submission.ts';
+import { messageOf } from '../jobs/text.ts';
+import { isOutage } from '../store/connection.ts';
+import { TooLate } from '../store/intake.ts';
+import type { Firing, RunNote, StoredSchedule } from '../store/schedules.ts';
 import type { ApiContext } from './context.ts';
 import { type PlannedBatch, planBatch } from './plan-batch.ts';
-import { Problem } from './problem.ts';
 import { Retrying } from './retrying.ts';
 
-/** Throws a 400. Undefined if the schedule retries instead. */
-export async function planScheduledBatch(
-  context: ApiContext,
-  { submit, max_concurrent }: ScheduleSpec,
-): Promise<PlannedBatch | undefined> {
-  const caps = [max_concurrent, submit?.max_concurrent].filter((cap) => cap !== undefined);
-  return submit && planBatch(context, { ...submit, max_concurrent: caps.length > 0 ? Math.min(...caps) : undefined });
+/** Throws a 400. */
+export function planScheduledBatch(context: ApiContext, spec: ScheduleSpec, batch: BatchInput): Promise<PlannedBatch> {
+  const caps = [spec.max_concurrent, batch.max_concurrent].filter((cap) => cap !== undefined);
+  return planBatch(context, { ...batch, max_concurrent: caps.length > 0 ? Math.min(...caps) : undefined });
 }
 
-/** Nobody is there to give such a job what it lacks, so it is retried only if it or its reason is named. */
-const needsAPerson = ({ job_ids, reasons }: Retry, { job }: DeadLetter): boolean =>
-  !job_ids && !reasons && job.last_error !== null && MENDS[job.last_error.reason].needsAPerson;
+/** Of the times that are due, only the last counts, and only if its window is still open. */
+function firingOf({ spec, now, dueAt }: StoredSchedule): Firing {
+  const at = lastTick(spec, dueAt, now);
+  const next_at = nextTick(spec, at);
+  const windowMs = windowMsOf(spec);
+  if (windowMs === undefined) return { next_at, run: { at } };
+  return at + windowMs > now ? { next_at, run: { at, closes_at: at + windowMs } } : { next_at, missed_at: at };
+}
 
 /**
  * Does what the schedules call for. All that it goes by is in Redis, and each step is a compare-and-set, so any number
@@ -32,8 +34,8 @@ const needsAPerson = ({ job_ids, reasons }: Retry, { job }: DeadLetter): boolean
 export class Scheduler {
   readonly #context: ApiContext;
   readonly #log: Logger;
-  /** By schedule, how far down the dead letters its open window has got. It only saves reading them again. */
-  #progress = new Map<string, { window: string; after: number }>();
+  /** By schedule, how far down the dead letters its run has got. It only saves reading them again. */
+  #progress = new Map<string, { run: string; after: number }>();
 
   constructor(context: ApiContext, log: Logger) {
     this.#context = context;
@@ -42,80 +44,66 @@ export class Scheduler {
 
   async tick(): Promise<void> {
     const schedules = await this.#context.store.schedules.list();
-    this.#progress = new Map(
-      [...this.#progress].filter(([name]) => schedules.some((schedule) => schedule.name === name)),
-    );
+    const names = new Set(schedules.map(({ name }) => name));
+    this.#progress = new Map([...this.#progress].filter(([name]) => names.has(name)));
     const results = await Promise.allSettled(schedules.map((schedule) => this.#serve(schedule)));
     for (const result of results) if (result.status === 'rejected') throw result.reason;
   }
 
   async #serve(listed: StoredSchedule): Promise<void> {
-    const { schedules } = this.#context.store;
-    let schedule: StoredSchedule | undefined = listed;
-    if (schedule.nextAt <= schedule.now) {
-      const firing = await this.#firingOf(schedule);
-      if ((await schedules.fire(schedule, firing)) && firing.run)
-        this.#log.info({ schedule: schedule.name, ...firing.run }, 'A schedule ran');
-      schedule = await schedules.get(schedule.name);
-    }
-    if (schedule?.spec.retry && schedule.openSince !== undefined)
-      await this.#retry(schedule, schedule.spec.retry, schedule.openSince);
+    // A batch that the last run still owes comes first, or the next run would take its place.
+    const schedule = listed.nextAt <= listed.now && listed.owes !== 'submit' ? await this.#fire(listed) : listed;
+    if (!schedule) return;
+    const { retry, submit } = schedule.spec;
+    if (retry && schedule.owes === 'retry' && schedule.hasRoom) await this.#retry(schedule, retry);
+    if (submit && schedule.owes === 'submit')
+      await this.#context.store.schedules.note(schedule, await this.#submit(schedule, submit));
   }
 
-  /** Of the times that are due, only the last counts. */
-  async #firingOf(schedule: StoredSchedule): Promise<Firing> {
-    const { spec, now, nextAt, closesAt } = schedule;
-    const at = lastTick(spec, nextAt, now);
-    const next_at = nextTick(spec, at);
-    const closes_at = spec.window_minutes === undefined ? undefined : at + Math.ceil(spec.window_minutes * 60_000);
-    if (closes_at !== undefined && closes_at <= now) return { next_at, missed_at: at };
-    // The window is still open, and each job has its one try in it.
-    if (spec.retry && closesAt !== undefined && at < closesAt && now < closesAt) return { next_at };
-    return { next_at, run: { at, closes_at, ...(spec.submit && (await this.#submit(schedule, at))) } };
+  async #fire(schedule: StoredSchedule): Promise<StoredSchedule | undefined> {
+    const { schedules } = this.#context.store;
+    const firing = firingOf(schedule);
+    if (await schedules.fire(schedule, firing)) {
+      if ('run' in firing) this.#log.info({ schedule: schedule.name }, 'A schedule ran');
+      else this.#log.warn({ schedule: schedule.name }, 'A schedule missed its whole window');
+    }
+    return schedules.get(schedule.name);
   }
 
   /** The key makes it one batch, however many processes get here and whichever of them dies. */
-  async #submit({ name, spec, createdAt }: StoredSchedule, at: number): Promise<{ batch_id?: string; error?: string }> {
+  async #submit({ name, spec, createdAt, ranAt }: StoredSchedule, batch: BatchInput): Promise<RunNote> {
     const { config, store } = this.#context;
-    const idempotency = { key: `\0schedule ${name} ${createdAt} ${at}`, fingerprint: '', ttlMs: retentionMs(config) };
+    const key = `\0schedule ${name} ${createdAt} ${ranAt}`;
     try {
-      const earlier = await store.intake.earlier(idempotency.key);
-      const planned = earlier ? undefined : await planScheduledBatch(this.#context, spec);
-      if (!planned) return { batch_id: earlier?.id };
+      const earlier = await store.intake.earlier(key);
+      if (earlier) return { batch_id: earlier.id };
+      const planned = await planScheduledBatch(this.#context, spec, batch);
+      const idempotency = { key, fingerprint: '', ttlMs: retentionMs(config) };
       const accepted = await store.intake.batch({ ...planned, schedule: name }, planned.jobs, idempotency);
       return { batch_id: accepted.earlier ? accepted.earlier.id : accepted.item.id };
-    } catch (error) {
-      if (error instanceof Problem || error instanceof OutOfRoom) return { error: error.message.toWellFormed() };
-      throw error;
+    } catch (err) {
+      if (err instanceof TooLate || isOutage(err)) throw err;
+      this.#log.warn({ err, schedule: name }, 'A schedule could not submit its batch');
+      return { error: messageOf(err).toWellFormed() };
     }
   }
 
-  async #retry({ name, spec, active, firedAt, view }: StoredSchedule, retry: Retry, ran_at: number): Promise<void> {
+  async #retry(schedule: StoredSchedule, retry: Retry): Promise<void> {
     const { deadLetters, schedules } = this.#context.store;
-    if (active >= (spec.max_concurrent ?? Infinity) || (view.last_run?.retried ?? 0) >= (retry.limit ?? Infinity))
-      return;
-    const window = JSON.stringify([ran_at, retry]);
+    const { name, version, spec, ranAt } = schedule;
+    const run = `${version} ${ranAt}`;
     const known = this.#progress.get(name);
-    const progress = known?.window === window ? known : { window, after: 0 };
+    const progress = known?.run === run ? known : { run, after: 0 };
     this.#progress.set(name, progress);
 
+    const window = { schedule: name, version, ran_at: ranAt, max_concurrent: spec.max_concurrent, limit: retry.limit };
     const retrying = new Retrying(this.#context, retry);
-    for await (const { letter, isChosen } of retrying.letters(progress.after)) {
-      const isInTime = spec.window_minutes !== undefined || Date.parse(letter.job.ended_at ?? '') <= firedAt;
-      if (isChosen && isInTime && !needsAPerson(retry, letter)) {
+    for await (const letter of retrying.letters(progress.after)) {
+      if (letter.position <= schedule.lastLetter && isChosenUnattended(retry, letter.reason)) {
         const { revival, faults } = await retrying.revivalOf(letter);
-        if (faults[0]) await schedules.noteError(name, `${letter.job.id} was left out. ${faults[0].detail}`);
-        else if (
-          (
-            await deadLetters.revive(letter, revival, {
-              schedule: name,
-              ran_at,
-              max_concurrent: spec.max_concurrent,
-              limit: retry.limit,
-            })
-          ).full
-        )
-          return;
+        const [fault] = faults;
+        if (fault) await schedules.note(schedule, { error: `${letter.job.id} was left out. ${fault.detail}` });
+        else if ((await deadLetters.revive(letter, revival, window)).full) return;
       }
       progress.after = letter.position;
     }

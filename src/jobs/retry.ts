@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { idOf } from './ids.ts';
 import { LIMITS } from './limits.ts';
-import { REASONS } from './states.ts';
+import { MENDS } from './mends.ts';
+import { REASONS, type Reason } from './states.ts';
 import { commonFieldsSchema } from './submission.ts';
 
 /** Which dead jobs to retry, and how. A job is chosen if it matches every selector that is given. */
@@ -34,3 +35,15 @@ export const retrySchema = z
     }
   });
 export type Retry = z.infer<typeof retrySchema>;
+
+export const isChosen = ({ reasons }: Retry, reason: Reason): boolean => reasons?.includes(reason) ?? true;
+
+/**
+ * For a schedule. Nobody is there to give a job what it lacks, so one that needs a person is retried only if it or its
+ * reason is named. That makes `reasons` beside `all` an addition.
+ */
+export function isChosenUnattended({ all, job_ids, reasons }: Retry, reason: Reason): boolean {
+  if (reasons?.includes(reason)) return true;
+  if (reasons && !all) return false;
+  return job_ids !== undefined || !MENDS[reason].needsAPerson;
+}

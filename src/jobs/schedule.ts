@@ -38,6 +38,9 @@ export const scheduleInputSchema = fields.refine(
 );
 export type ScheduleSpec = z.infer<typeof fields> & { timezone: string };
 
+export const windowMsOf = ({ window_minutes }: ScheduleSpec): number | undefined =>
+  window_minutes && Math.ceil(window_minutes * 60_000);
+
 const time = z.iso.datetime();
 
 export const scheduleSchema = fields.extend({
@@ -53,7 +56,7 @@ export const scheduleSchema = fields.extend({
       batch_id: z.string().nullable().describe('The batch that it submitted'),
       retried: z.int(),
       resumed: z.int().describe('Jobs that went on from the window before'),
-      succeeded: z.int(),
+      succeeded: z.int().describe('Its jobs that have succeeded since then'),
       dead: z.int(),
       error: z.string().nullable(),
     })

@@ -11,18 +11,19 @@ const BYTES_A_JOB = 2500;
 
 const mebibytes = (bytes: number): string => `${Math.ceil(bytes / 2 ** 20)} MiB`;
 
-/** Throws `OutOfRoom` if these jobs would take Redis near its `maxmemory`. */
+/** Throws `OutOfRoom` if these jobs would take Redis near its `maxmemory`, or with none, near its machine's memory. */
 export async function requireRoom(redis: Redis, drafts: Draft[]): Promise<void> {
   const info = await redis.info('memory');
-  const [used = 0, most = 0] = ['used_memory', 'maxmemory'].map((field) =>
-    Number(new RegExp(`^${field}:(\\d+)`, 'm').exec(info)?.[1] ?? 0),
-  );
+  const bytes = (field: string): number => Number(new RegExp(`^${field}:(\\d+)`, 'm').exec(info)?.[1] ?? 0);
+  // Redis leaves the buffers for its log and its replicas out of what it holds against the limit.
+  const used = bytes('used_memory') - bytes('mem_not_counted_for_evict');
+  const most = bytes('maxmemory') || bytes('total_system_memory');
   if (most === 0) return;
   // A prompt is kept once in the job's record, and once more in its transcript.
   const needed = drafts.reduce((sum, { spec }) => sum + BYTES_A_JOB + 2 * Buffer.byteLength(JSON.stringify(spec)), 0);
   if (used + needed <= most * FULL_SHARE) return;
   throw new OutOfRoom(
     `Redis is near its memory limit: it uses ${mebibytes(used)} of ${mebibytes(most)}, this needs about ${mebibytes(needed)}, and ` +
-      'a fifth is kept so that running jobs can save their work. Raise its maxmemory, lower retention_days, or drop dead jobs.',
+      'a fifth is kept so that running jobs can save their work. Give it more (maxmemory), or lower retention_days so that finished work is deleted sooner.',
   );
 }

@@ -40,6 +40,11 @@ const PREFIX = 'sluice:bull';
 
 const idOf = ({ id, fence }: Claim): string => `${id}-${fence}`;
 
+function claimIn(entryId: string): Claim {
+  const dash = entryId.lastIndexOf('-');
+  return { id: entryId.slice(0, dash), fence: Number(entryId.slice(dash + 1)) };
+}
+
 function entryOf(ticket: Ticket): { name: string; data: Claim; opts: JobsOptions } {
   const [data, jobId] = [{ id: ticket.id, fence: ticket.fence }, idOf(ticket)];
   if (ticket.reason) return { name: ticket.reason, data, opts: { jobId } };
@@ -92,10 +97,11 @@ export function createTickets(connect: () => Redis, log: Logger): Tickets {
     },
 
     async pruneDeadLetters(from, count, isCurrent) {
-      const entries = await deadLetters.getWaiting(from, from + count - 1);
-      const stale = await Promise.all(entries.map(async (entry) => ((await isCurrent(entry.data)) ? [] : [entry])));
-      await Promise.all(stale.flat().map((entry) => entry.remove()));
-      return entries.length < count ? 0 : from + count - stale.flat().length;
+      // Only ids are read, because another process may remove an entry at any moment.
+      const ids = await deadLetters.getRanges(['waiting'], from, from + count - 1, true);
+      const stale = (await Promise.all(ids.map(async (id) => ((await isCurrent(claimIn(id))) ? [] : [id])))).flat();
+      await Promise.all(stale.map((id) => deadLetters.remove(id)));
+      return ids.length < count ? 0 : from + count - stale.length;
     },
 
     async freeSlots(worker) {

@@ -25,7 +25,8 @@ export async function startApi({ config = {}, redis, patient = true } = {}) {
   const setup = loadSetup(readEnvironment({ HOME: home, PATH: process.env.PATH }, home));
   const { store, redis: server } = await startStore({ redis, patient });
   await store.limits.publish(fleetLimitsOf(setup.config));
-  const app = await buildApp({ config: setup.config, store, workspaces: workspacesOf(setup) }, TOKEN, silent);
+  const context = { config: setup.config, store, workspaces: workspacesOf(setup) };
+  const app = await buildApp(context, TOKEN, silent);
   const url = await app.listen({ host: '127.0.0.1', port: 0 });
   onTestFinished(() => {
     app.server.closeAllConnections();
@@ -50,6 +51,7 @@ export async function startApi({ config = {}, redis, patient = true } = {}) {
 
   return {
     url,
+    context,
     store,
     redis: server,
     request,

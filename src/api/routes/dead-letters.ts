@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { idOf } from '../../jobs/ids.ts';
 import { jobSchema } from '../../jobs/job.ts';
 import { MENDS } from '../../jobs/mends.ts';
-import { retrySchema } from '../../jobs/retry.ts';
+import { isChosen, retrySchema } from '../../jobs/retry.ts';
 import { REASONS } from '../../jobs/states.ts';
 import type { DeadLetter, Revival } from '../../store/dead-letters.ts';
 import type { ApiContext, App } from '../context.ts';
@@ -67,8 +67,8 @@ export function deadLetterRoutes(app: App, context: ApiContext): void {
     // Every job is checked before any is retried, so that a bad override changes nothing.
     const retrying = new Retrying(context, request.body);
     const chosen: [DeadLetter, Revival][] = [];
-    for await (const { letter, isChosen } of retrying.letters()) {
-      if (!isChosen) continue;
+    for await (const letter of retrying.letters()) {
+      if (!isChosen(request.body, letter.reason)) continue;
       const { revival, faults } = await retrying.revivalOf(letter);
       if (faults.length > 0) throw badRequest(faults);
       if (chosen.push([letter, revival]) >= limit) break;

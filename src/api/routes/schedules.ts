@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { nextTick } from '../../jobs/cron.ts';
-import type { Fault } from '../../jobs/faults.ts';
 import {
   MAX_SCHEDULES,
   type Schedule,
@@ -10,7 +9,7 @@ import {
   scheduleSchema,
 } from '../../jobs/schedule.ts';
 import type { ApiContext, App } from '../context.ts';
-import { findBatch } from '../lookup.ts';
+import { findBatch, findJob } from '../lookup.ts';
 import { pageBody, pageOf, pageQuery, pageRequest } from '../paging.ts';
 import { badRequest, Problem } from '../problem.ts';
 import { planScheduledBatch } from '../scheduler.ts';
@@ -33,15 +32,17 @@ export function scheduleRoutes(app: App, context: ApiContext): void {
 
   /** A mistake should show now, and not at three in the morning. */
   async function vet(spec: ScheduleSpec): Promise<void> {
-    const { batch_id, overrides } = spec.retry ?? {};
+    const { job_ids = [], batch_id, overrides = {} } = spec.retry ?? {};
+    for (const id of job_ids) await findJob(store, id);
     if (batch_id) await findBatch(store, batch_id);
-    const faults: Fault[] = overrides ? new Vetting(config).overrideFaults(overrides) : [];
+    const faults = new Vetting(config).overrideFaults(overrides);
     if (faults.length > 0)
       throw badRequest(faults.map(({ path, detail }) => ({ path: ['retry', 'overrides', ...path], detail })));
-    await planScheduledBatch(context, spec).catch((error: unknown) => {
-      if (!(error instanceof Problem)) throw error;
-      const errors = error.errors?.map(({ pointer, detail }) => ({ pointer: `/submit${pointer}`, detail }));
-      throw new Problem(error.status, `/submit${error.message}`, errors);
+    if (!spec.submit) return;
+    await planScheduledBatch(context, spec, spec.submit).catch((error: unknown) => {
+      if (!(error instanceof Problem) || !error.errors) throw error;
+      const errors = error.errors.map(({ pointer, detail }) => ({ pointer: `/submit${pointer}`, detail }));
+      throw new Problem(error.status, `/submit${error.errors[0]?.pointer ? '' : ': '}${error.message}`, errors);
     });
   }
 

@@ -1,6 +1,6 @@
 --[[
-  Deletes some of the work that finished more than `retention` ago. A batch goes as one with its jobs, and nothing
-  with a dead job in it is ever listed as finished.
+  Deletes some of the work that finished more than `retention` ago. A batch goes as one with its jobs. Nothing
+  with a dead letter in it is listed as finished, unless it was cancelled.
 
   args     retention, limit
   returns  whether there may be more
@@ -24,6 +24,7 @@ local function delete_job(id)
     delete_job(child)
   end
   local job = load_job(id)
+  if job and job.letter then remove_letter(job) end
   for _, owner in ipairs(job and job.state and owners_of(job) or {}) do
     redis.call('ZREM', key('index', owner, 'all'), id)
     redis.call('ZREM', key('index', owner, job.state), id)

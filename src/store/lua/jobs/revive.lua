@@ -2,8 +2,9 @@
   Gives a dead job fresh attempts and turns. The fence makes two retries at once run it once.
 
   args     id, fence, from ('checkpoint', 'files' or 'scratch'), fields (of the job; false removes one)
-           window = { schedule, ran_at, max_concurrent, limit }, if a schedule asks
-  returns  { revived: not if the job has changed since it was read; full: if the window has no room }, concluded
+           window = { schedule, version, ran_at, max_concurrent, limit }, if a schedule asks
+  returns  { revived: not if the job has changed since it was read, or the window passes it over;
+             full: if the window has no room }, concluded
 ]]
 --- @include conclude
 
@@ -14,16 +15,22 @@ local batch = job.batch_id and load_batch(job.batch_id) or {}
 -- A child's parent has been told that it died, and has gone on.
 if batch.cancelled or job.parent_id then return conclude({}) end
 
+local function has_room(window)
+  local schedule = read(key('schedule', window.schedule), 'version', 'ran_at', 'closes_at', 'retried')
+  return tonumber(schedule.version) == window.version
+    and tonumber(schedule.ran_at) == window.ran_at
+    and tonumber(schedule.closes_at or now + 1) > now
+    and tonumber(schedule.retried) < (window.limit or math.huge)
+    and redis.call('SCARD', key('schedule', window.schedule, 'active')) < (window.max_concurrent or math.huge)
+end
+
 local window = args.window
 if window then
-  local schedule = read(key('schedule', window.schedule), 'ran_at', 'closes_at', 'retried')
-  local is_open = tonumber(schedule.ran_at) == window.ran_at and tonumber(schedule.closes_at or now + 1) > now
-  local active = key('schedule', window.schedule, 'active')
-  if not is_open or redis.call('SCARD', active) >= (window.max_concurrent or math.huge) or schedule.retried + 0 >= (window.limit or math.huge) then
-    return conclude({ full = true })
-  end
+  if not has_room(window) then return conclude({ full = true }) end
+  -- It could not start, and would keep one that can from its place under the cap.
+  if window.max_concurrent and (is_stalled(job) or batch.paused and batch.paused ~= 'deaths') then return conclude({}) end
   if redis.call('SADD', key('schedule', window.schedule, 'tried'), args.id) == 0 then return conclude({}) end
-  redis.call('SADD', active, args.id)
+  redis.call('SADD', key('schedule', window.schedule, 'active'), args.id)
   redis.call('HINCRBY', key('schedule', window.schedule), 'retried', 1)
 end
 

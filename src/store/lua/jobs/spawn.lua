@@ -10,7 +10,7 @@
 --- @include create
 --- @include owner
 
-local parent = owned(args.id, args.fence, 'root_id', 'batch_id', 'depth')
+local parent = owned(args.id, args.fence, 'root_id', 'batch_id', 'depth', 'schedule')
 if not parent then return conclude({ owned = false }) end
 
 -- A whole family spends from its first job's budget, so that job's sums open a shared account.
@@ -32,6 +32,7 @@ for i = 2, #ARGV do
     redis.call('COPY', key('job', args.id, 'snapshot'), key('job', id, 'snapshot'))
     redis.call('SADD', key('job', args.id, 'children'), id)
     fields.parent_id, fields.root_id, fields.batch_id, fields.depth = args.id, root, parent.batch_id, (parent.depth or 0) + 1
+    fields.schedule = parent.schedule
     fields.inherited = redis.call('HGET', key('job', id, 'snapshot'), 'id') or nil
     create_job(fields)
   end

@@ -90,9 +90,9 @@ local function count_ending(job, state)
   if job.state == 'running' then observe(now - job.started_at, 'job_duration', state) end
   if not job.schedule then return end
   write(key('job', job.id), { schedule = false })
-  if redis.call('SREM', key('schedule', job.schedule, 'active'), job.id) == 1 then
-    redis.call('HINCRBY', key('schedule', job.schedule), state, 1)
-  end
+  redis.call('SREM', key('schedule', job.schedule, 'active'), job.id)
+  local is_counted = not job.parent_id and redis.call('SISMEMBER', key('schedules'), job.schedule) == 1
+  if is_counted then redis.call('HINCRBY', key('schedule', job.schedule), state, 1) end
 end
 
 --[[
