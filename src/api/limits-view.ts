@@ -66,7 +66,7 @@ export async function readLimits(store: Store, config: Config): Promise<LimitsVi
     store.limits.read(),
     store.calls.pools(),
     store.calls.spentOn(date),
-    store.upkeep.census(),
+    store.upkeep.census(date),
   ]);
   const limits = state?.inForce ?? fleetLimitsOf(config);
 
@@ -103,7 +103,7 @@ export async function readLimits(store: Store, config: Config): Promise<LimitsVi
 
   return {
     max_concurrent: limits.max_concurrent,
-    running: census.jobs.running ?? 0,
+    running: census.jobs.running,
     paused: limits.paused,
     daily_budget_usd: limits.daily_budget_usd ?? null,
     daily_budget_tokens: limits.daily_budget_tokens ?? null,

@@ -1,15 +1,24 @@
-import { JOB_STATES, WAITS } from '../jobs/states.ts';
+import { JOB_STATES, type JobState, REASONS, type Reason, WAITS, type Wait } from '../jobs/states.ts';
+import type { Budget, PoolState } from './calls.ts';
 import type { StoreContext } from './context.ts';
 import { key } from './keys.ts';
 import type { LuaList } from './scripts.ts';
 import type { Ticket } from './tickets.ts';
 
+type ByUnit = Record<Budget['unit'], number>;
+
+/** The header of lua/jobs/census.lua explains each field. */
 export interface Census {
-  jobs: Record<string, number>;
-  waiting: Record<string, number>;
-  /** By a counter's name and its labels' values, joined by tabs. */
-  counters: Record<string, string>;
+  jobs: Record<JobState, number>;
+  waiting: Record<Wait, number>;
   workers: number;
+  letters: { size: number; by_reason: Record<Reason, number>; oldest_ms: number };
+  pools: LuaList<Pick<PoolState, 'provider' | 'model' | 'in_flight' | 'buckets'> & { parked: boolean }>;
+  spent_today: ByUnit;
+  batch_shares: ByUnit;
+  counters: Record<string, string>;
+  histograms: Record<string, string>;
+  bounds_ms: number[];
   limits?: string;
 }
 
@@ -26,7 +35,9 @@ export interface Upkeep {
   pruneDeadLetters(from: number): Promise<number>;
   /** Returns whether there may be more to delete. */
   expire(retentionMs: number): Promise<boolean>;
-  census(): Promise<Census>;
+  census(day: string): Promise<Census>;
+  /** Gives these models labels of their own in the metrics, however many other names are used first. */
+  reserveModelLabels(models: string[]): Promise<void>;
 }
 
 export function createUpkeep({ redis, run, change, followUp, tickets }: StoreContext): Upkeep {
@@ -46,6 +57,9 @@ export function createUpkeep({ redis, run, change, followUp, tickets }: StoreCon
       ),
     goOn: () => followUp({ more: true }),
     expire: (retentionMs) => run('jobs/expire', { retention: Math.ceil(retentionMs), limit: 250 }),
-    census: () => run('jobs/census', { states: JOB_STATES, waits: WAITS }),
+    census: (day) => run('jobs/census', { day, states: JOB_STATES, waits: WAITS, reasons: REASONS }),
+    async reserveModelLabels(models) {
+      if (models.length > 0) await redis.sadd(key('counters', 'models'), models);
+    },
   };
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { METRICS_CONTENT_TYPE, renderMetrics } from '../../metrics/metrics.ts';
+import { createMetrics, METRICS_CONTENT_TYPE } from '../../metrics/metrics.ts';
 import type { ApiContext, App } from '../context.ts';
 
 const open = { tags: ['health'], security: [] };
@@ -7,7 +7,12 @@ const response = { 200: z.object({ status: z.literal('ok') }) };
 const OK = { status: 'ok' } as const;
 
 /** The routes that need no token. */
-export function healthRoutes(app: App, { store }: ApiContext): void {
+export function healthRoutes(app: App, { store, config }: ApiContext): void {
+  const metrics = createMetrics(store, config);
+  app.addHook('onReady', () =>
+    metrics.reserveLabels().catch((err: unknown) => app.log.warn({ err }, 'Could not reserve labels for the metrics')),
+  );
+
   app.get('/healthz', { schema: { ...open, summary: 'Whether the process is up', response } }, async () => OK);
 
   app.get(
@@ -23,7 +28,7 @@ export function healthRoutes(app: App, { store }: ApiContext): void {
     '/metrics',
     { schema: { ...open, summary: 'Prometheus metrics for the whole fleet', produces: ['text/plain'] } },
     async (_request, reply) => {
-      const text = await renderMetrics(await store.upkeep.census());
+      const text = await metrics.scrape();
       return reply.type(METRICS_CONTENT_TYPE).send(text);
     },
   );

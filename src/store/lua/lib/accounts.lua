@@ -1,4 +1,5 @@
 -- A call is paid from three accounts: its job's, its batch's and its day's. Money is in billionths of a dollar.
+--- @include budgets
 --- @include pools
 
 local DAY_KEPT_MS = 3 * 24 * 3600 * 1000
@@ -17,26 +18,6 @@ local function accounts_of(call)
     table.insert(accounts, 2, { name = 'job', key = key('job', call.root, 'family'), budgets_key = key('job', call.root) })
   end
   return accounts
-end
-
--- An account's budgets: { unit, limit, spent, held }. What a lost call may have cost counts as spent.
-local function budgets_of(account)
-  local own = account.budgets or read(account.budgets_key or account.key, 'budget_nano_usd', 'budget_tokens')
-  if not own.budget_nano_usd and not own.budget_tokens then return {} end
-
-  local sums = read(account.key, 'nano_usd', 'input_tokens', 'cache_write_tokens', 'output_tokens',
-    'unconfirmed_nano_usd', 'unconfirmed_tokens', 'held_nano_usd', 'held_tokens')
-  setmetatable(sums, { __index = function() return 0 end })
-  local spent = {
-    nano_usd = sums.nano_usd + sums.unconfirmed_nano_usd,
-    tokens = sums.input_tokens + sums.cache_write_tokens + sums.output_tokens + sums.unconfirmed_tokens,
-  }
-  local budgets = {}
-  for _, unit in ipairs({ 'nano_usd', 'tokens' }) do
-    local limit = tonumber(own['budget_' .. unit])
-    budgets[#budgets + 1] = limit and { account = account.name, unit = unit, limit = limit, spent = spent[unit], held = sums['held_' .. unit] + 0 }
-  end
-  return budgets
 end
 
 local function book(call, amounts)

@@ -1,6 +1,7 @@
 --- @include accounts
 --- @include buckets
 --- @include events
+--- @include gauges
 
 -- Users choose model names, and each one is several series in Prometheus.
 local MAX_MODEL_LABELS = 100
@@ -58,11 +59,12 @@ local function close_call(call, pools, bill)
   amounts.ms_model, amounts.ms_gate = now - call.at, call.waited
   book(call, amounts)
   if call.batch then book_by_model(call, amounts) end
+  if call.batch then gauge_batch(call.batch) end
   observe(now - call.at, 'call_latency', call.provider)
   -- Its reply is not there to be saved, so the same turn must be paid for again.
   if bill.open_ended and bill.outcome ~= 'ok' then
     local lost = (tokens.input_tokens or 0) + (tokens.cache_write_tokens or 0)
-    book(call, { lost_calls = 1 })
+    book(call, { lost_calls = 1, cut_tokens = lost + (tokens.output_tokens or 0) })
     count((lost > 0 and lost or call.need.input_tokens) + (tokens.output_tokens or 0), 'tokens_lost', call.provider, model)
   end
   count(bill.nano_usd or 0, 'nano_usd', call.provider, model)

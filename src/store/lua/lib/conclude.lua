@@ -4,6 +4,7 @@
 ]]
 --- @include advance
 --- @include batch
+--- @include gauges
 
 local STEPS = 250
 
@@ -32,6 +33,7 @@ local function conclude(result)
         redis.call('SADD', key('batches', 'unsettled'), id)
         if count_able(id) > 0 then set_state(batch, 'running') end
       end
+      gauge_batch(id)
     end
   end
 

@@ -1,0 +1,84 @@
+import type { FleetLimits } from '../jobs/rates.ts';
+import { isWorthRetrying, REASONS } from '../jobs/states.ts';
+import { fromNanoUsd } from '../jobs/usage.ts';
+import type { Census } from '../store/upkeep.ts';
+import type { MetricName, Sample } from './catalog.ts';
+import { CALL_OUTCOMES, type KnownRoute } from './known.ts';
+import { readCounter, readHistogram } from './tallies.ts';
+
+const TOKEN_TYPES = ['input', 'output', 'cache_read', 'cache_write'];
+const RUN_ENDINGS = ['succeeded', 'dead', 'cancelled'];
+
+const only = (value: number | undefined): Sample[] => (value === undefined ? [] : [{ labels: [], value }]);
+const byLabel = (values: Record<string, number>): Sample[] =>
+  Object.entries(values)
+    .sort(([a], [b]) => a.localeCompare(b))
+    .map(([label, value]) => ({ labels: [label], value }));
+const each = (values: string[]): string[][] => values.map((value) => [value]);
+const share = (spent: number, budget: number | undefined): number => (budget ? spent / budget : 0);
+
+/** The value of every metric in the catalog. All of them live in Redis, so none dies with a process. */
+export function sampleFleet(census: Census, limits: FleetLimits, routes: KnownRoute[]): Record<MetricName, Sample[]> {
+  const { letters, spent_today: today, batch_shares: batches } = census;
+  const pools = Object.values(census.pools);
+  const providers = pools.filter(({ model }) => model === undefined);
+  const providerLabels = each(providers.map(({ provider }) => provider));
+
+  const total = (source: string) => only(Number(census.counters[source] ?? 0));
+  const routesWith = (values: string[]) => routes.flatMap((route) => values.map((value) => [...route, value]));
+  const byProvider = (field: 'parked' | 'in_flight') =>
+    providers.map((pool) => ({ labels: [pool.provider], value: Number(pool[field]) }));
+  const byBucket = (field: 'level' | 'capacity' | 'per_minute') =>
+    pools.flatMap(({ provider, model = '', buckets }) =>
+      Object.values(buckets).map((bucket) => ({
+        labels: [provider, model, bucket.dimension, bucket.source],
+        value: bucket[field],
+      })),
+    );
+  const nanoUsd = readCounter(census, 'nano_usd', routes);
+
+  return {
+    sluice_jobs: byLabel(census.jobs),
+    sluice_jobs_waiting: byLabel(census.waiting),
+    sluice_concurrency_limit: only(limits.max_concurrent),
+    sluice_paused: only(Number(limits.paused)),
+    sluice_workers: only(census.workers),
+    sluice_jobs_finished_total: readCounter(census, 'jobs_finished', each([...RUN_ENDINGS, 'skipped'])),
+    sluice_job_retries_total: readCounter(census, 'job_retries', each(REASONS.filter(isWorthRetrying))),
+    sluice_job_resumes_total: total('job_resumes'),
+    sluice_landings_total: total('landings'),
+    sluice_conflicts_total: total('conflicts'),
+    sluice_queue_wait_seconds: readHistogram(census, 'queue_wait', [[]]),
+    sluice_job_duration_seconds: readHistogram(census, 'job_duration', each(RUN_ENDINGS)),
+
+    sluice_dead_letters: only(letters.size),
+    sluice_dead_letters_by_reason: byLabel(letters.by_reason),
+    sluice_dead_letter_oldest_age_seconds: only(letters.oldest_ms / 1000),
+
+    sluice_provider_parked: byProvider('parked'),
+    sluice_model_calls_in_flight: byProvider('in_flight'),
+    sluice_bucket_level: byBucket('level'),
+    sluice_bucket_capacity: byBucket('capacity'),
+    sluice_bucket_limit_per_minute: byBucket('per_minute'),
+    sluice_model_calls_total: readCounter(census, 'model_calls', routesWith(CALL_OUTCOMES)),
+    sluice_gate_wait_seconds: readHistogram(census, 'gate_wait', providerLabels),
+    sluice_call_latency_seconds: readHistogram(census, 'call_latency', providerLabels),
+
+    sluice_tokens_total: readCounter(census, 'tokens', routesWith(TOKEN_TYPES)),
+    sluice_tokens_lost_total: readCounter(census, 'tokens_lost', routes),
+    sluice_tokens_saved_total: total('tokens_saved'),
+    sluice_model_cost_usd_total: nanoUsd.map(({ labels, value }) => ({ labels, value: fromNanoUsd(value) })),
+    sluice_cost_usd_total: only(fromNanoUsd(nanoUsd.reduce((sum, { value }) => sum + value, 0))),
+
+    sluice_daily_budget_usd: only(limits.daily_budget_usd),
+    sluice_daily_budget_tokens: only(limits.daily_budget_tokens),
+    sluice_daily_spent_usd: only(fromNanoUsd(today.nano_usd)),
+    sluice_daily_spent_tokens: only(today.tokens),
+    sluice_budget_spent_ratio: [
+      { labels: ['daily', 'usd'], value: share(fromNanoUsd(today.nano_usd), limits.daily_budget_usd) },
+      { labels: ['daily', 'tokens'], value: share(today.tokens, limits.daily_budget_tokens) },
+      { labels: ['batch', 'usd'], value: batches.nano_usd },
+      { labels: ['batch', 'tokens'], value: batches.tokens },
+    ],
+  };
+}

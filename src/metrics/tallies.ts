@@ -1,0 +1,47 @@
+import type { Census } from '../store/upkeep.ts';
+import type { Sample } from './catalog.ts';
+
+const LABEL_COUNTS = { jobs_finished: 1, job_retries: 1, nano_usd: 2, tokens_lost: 2, tokens: 3, model_calls: 3 };
+
+/** The fields of a hash that begin with `source`, without it. */
+function fieldsOf(hash: Record<string, string>, source: string): string[] {
+  const prefix = `${source}\t`;
+  return Object.keys(hash).flatMap((field) => (field.startsWith(prefix) ? field.slice(prefix.length) : []));
+}
+
+/** Tabs part the labels. Only the second, a model's name, can hold any of its own. */
+function splitLabels(joined: string, count: number): string[] {
+  const parts = joined.split('\t');
+  const modelEnd = 2 + parts.length - count;
+  return parts.length === count ? parts : parts.toSpliced(1, modelEnd - 1, parts.slice(1, modelEnd).join('\t'));
+}
+
+/** A counter that the scripts keep as `source`. Its `known` series start at zero, so that their first increase shows. */
+export function readCounter({ counters }: Census, source: keyof typeof LABEL_COUNTS, known: string[][]): Sample[] {
+  const series = new Set([...known.map((labels) => labels.join('\t')), ...fieldsOf(counters, source)]);
+  return [...series].sort().map((joined) => ({
+    labels: splitLabels(joined, LABEL_COUNTS[source]),
+    value: Number(counters[`${source}\t${joined}`] ?? 0),
+  }));
+}
+
+/** Redis counts each time in one bucket, in milliseconds. Prometheus wants running totals, in seconds. */
+export function readHistogram({ histograms, bounds_ms }: Census, source: string, known: string[][]): Sample[] {
+  const seen = fieldsOf(histograms, source).map((field) => field.split('\t').slice(0, -1));
+  const series = new Map([...known, ...seen].map((labels) => [[source, ...labels].join('\t'), labels]));
+
+  return [...series].flatMap(([prefix, labels]): Sample[] => {
+    const read = (part: string | number): number => Number(histograms[`${prefix}\t${part}`] ?? 0);
+    let count = 0;
+    const bucket = (part: string | number, bound: string): Sample => {
+      count += read(part);
+      return { suffix: '_bucket', labels: [...labels, bound], value: count };
+    };
+    return [
+      ...bounds_ms.map((ms) => bucket(ms, String(ms / 1000))),
+      bucket('more', '+Inf'),
+      { suffix: '_sum', labels, value: read('sum') / 1000 },
+      { suffix: '_count', labels, value: count },
+    ];
+  });
+}

@@ -1,0 +1,24 @@
+-- What an account has spent and what it holds, by unit. What a lost call may have cost counts as spent.
+local function spending_of(account_key)
+  local sums = read(account_key, 'nano_usd', 'input_tokens', 'cache_write_tokens', 'output_tokens',
+    'unconfirmed_nano_usd', 'unconfirmed_tokens', 'held_nano_usd', 'held_tokens')
+  setmetatable(sums, { __index = function() return 0 end })
+  local spent = {
+    nano_usd = sums.nano_usd + sums.unconfirmed_nano_usd,
+    tokens = sums.input_tokens + sums.cache_write_tokens + sums.output_tokens + sums.unconfirmed_tokens,
+  }
+  return spent, { nano_usd = sums.held_nano_usd + 0, tokens = sums.held_tokens + 0 }
+end
+
+-- An account's budgets: { unit, limit, spent, held }.
+local function budgets_of(account)
+  local own = account.budgets or read(account.budgets_key or account.key, 'budget_nano_usd', 'budget_tokens')
+  if not own.budget_nano_usd and not own.budget_tokens then return {} end
+
+  local budgets, spent, held = {}, spending_of(account.key)
+  for _, unit in ipairs({ 'nano_usd', 'tokens' }) do
+    local limit = tonumber(own['budget_' .. unit])
+    budgets[#budgets + 1] = limit and { account = account.name, unit = unit, limit = limit, spent = spent[unit], held = held[unit] }
+  end
+  return budgets
+end
