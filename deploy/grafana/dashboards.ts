@@ -1,0 +1,5 @@
+import { overview } from './overview.ts';
+import { providers } from './providers.ts';
+
+/** By file name. */
+export const DASHBOARDS = { 'overview.json': overview, 'providers.json': providers };

@@ -1,0 +1,11 @@
+apiVersion: 1
+
+providers:
+  - name: Sluice
+    folder: Sluice
+    folderUid: sluice
+    type: file
+    # They are generated, so a change made in Grafana would be overwritten.
+    allowUiUpdates: false
+    options:
+      path: /var/lib/grafana/dashboards

@@ -1,0 +1,170 @@
+# promtool test rules deploy/prometheus/alerts.test.yml
+rule_files:
+  - alerts.yml
+
+evaluation_interval: 1m
+
+tests:
+  - name: dead letters that pile up are counted once, and an old pile is let be
+    interval: 1m
+    input_series:
+      - { series: 'sluice_dead_letters{instance="a"}', values: 40x9 44x90 }
+      - { series: 'sluice_dead_letters{instance="b"}', values: 40x9 44x90 }
+    alert_rule_test:
+      - { eval_time: 9m, alertname: SluiceDeadLettersGrowing, exp_alerts: [] }
+      - { eval_time: 14m, alertname: SluiceDeadLettersGrowing, exp_alerts: [] }
+      - eval_time: 16m
+        alertname: SluiceDeadLettersGrowing
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: The dead-letter queue has grown by 4 jobs within an hour
+              description: &SluiceDeadLettersGrowing >-
+                Run `sluice dlq` for the reasons and the likely mend of each. If a batch keeps dying the same way, pause
+                it. Mend the cause and retry: the jobs go on from their checkpoints.
+      - { eval_time: 75m, alertname: SluiceDeadLettersGrowing, exp_alerts: [] }
+
+  - name: two deaths seen by two API processes are not four
+    interval: 1m
+    input_series:
+      - { series: 'sluice_dead_letters{instance="a"}', values: 0x4 2x30 }
+      - { series: 'sluice_dead_letters{instance="b"}', values: 0x4 2x30 }
+    alert_rule_test:
+      - { eval_time: 20m, alertname: SluiceDeadLettersGrowing, exp_alerts: [] }
+
+  - name: a dead-letter queue that is being retried is not growing
+    interval: 1m
+    input_series:
+      - { series: "sluice_dead_letters", values: 30-1x30 }
+    alert_rule_test:
+      - { eval_time: 20m, alertname: SluiceDeadLettersGrowing, exp_alerts: [] }
+
+  - name: a provider that stays parked, and not one that is soon back
+    interval: 1m
+    input_series:
+      - { series: 'sluice_provider_parked{provider="main",instance="a"}', values: 1x10 0x10 }
+      - { series: 'sluice_provider_parked{provider="main",instance="b"}', values: 1x10 0x10 }
+      - { series: 'sluice_provider_parked{provider="spare",instance="a"}', values: 0x3 1x2 0x14 }
+    alert_rule_test:
+      - { eval_time: 4m, alertname: SluiceProviderParked, exp_alerts: [] }
+      - eval_time: 6m
+        alertname: SluiceProviderParked
+        exp_alerts:
+          - exp_labels: { severity: warning, provider: main }
+            exp_annotations:
+              summary: Provider main is parked
+              description: &SluiceProviderParked >-
+                Run `sluice limits` for the cause and the next probe. A spent quota needs time or credit, and a rejected
+                key needs a new key and a restart. Its jobs keep their work and go on by themselves.
+      - { eval_time: 12m, alertname: SluiceProviderParked, exp_alerts: [] }
+
+  - name: workers that stay away, and not a restart
+    interval: 1m
+    input_series:
+      - { series: "sluice_workers", values: 2 0 2 2 0x5 1x5 }
+    alert_rule_test:
+      - { eval_time: 1m, alertname: SluiceNoWorkers, exp_alerts: [] }
+      - eval_time: 7m
+        alertname: SluiceNoWorkers
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: No worker is alive
+              description: &SluiceNoWorkers >-
+                Read the workers' logs, and check that they reach the same Redis as the API. Start one with `sluice
+                worker`. Interrupted jobs go on from their checkpoints.
+      - { eval_time: 11m, alertname: SluiceNoWorkers, exp_alerts: [] }
+
+  - name: ready jobs with no progress but failed calls
+    interval: 1m
+    input_series:
+      - { series: 'sluice_jobs_waiting{waiting_on="slot"}', values: 7x60 }
+      - { series: 'sluice_jobs_finished_total{state="succeeded"}', values: 0+1x10 10x50 }
+      - { series: 'sluice_model_calls_total{outcome="ok"}', values: 0+5x10 50x50 }
+      - { series: 'sluice_model_calls_total{outcome="rate"}', values: 0+1x60 }
+    alert_rule_test:
+      - { eval_time: 30m, alertname: SluiceQueueStuck, exp_alerts: [] }
+      - eval_time: 45m
+        alertname: SluiceQueueStuck
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: Jobs are ready, but none ends and no model call is served
+              description: &SluiceQueueStuck >-
+                Run `sluice status` to see what holds the slots, and `sluice logs` on those jobs. Cancel one that hangs
+                in a command. If they wait on a rate limit, look at `sluice limits`. If nothing runs, restart the
+                workers.
+
+  - name: long jobs that still call their model are not stuck
+    interval: 1m
+    input_series:
+      - { series: 'sluice_jobs_waiting{waiting_on="slot"}', values: 7x60 }
+      - { series: 'sluice_jobs_finished_total{state="succeeded"}', values: 0x60 }
+      - { series: 'sluice_model_calls_total{outcome="ok"}', values: 0+1x60 }
+    alert_rule_test:
+      - { eval_time: 45m, alertname: SluiceQueueStuck, exp_alerts: [] }
+
+  - name: jobs that end without a model are not stuck
+    interval: 1m
+    input_series:
+      - { series: 'sluice_jobs_waiting{waiting_on="slot"}', values: 7x60 }
+      - { series: 'sluice_jobs_finished_total{state="succeeded"}', values: 0+1x60 }
+      - { series: 'sluice_model_calls_total{outcome="ok"}', values: 0x60 }
+    alert_rule_test:
+      - { eval_time: 45m, alertname: SluiceQueueStuck, exp_alerts: [] }
+
+  - name: jobs that wait on purpose are not stuck
+    interval: 1m
+    input_series:
+      - { series: 'sluice_jobs_waiting{waiting_on="slot"}', values: 0x60 }
+      - { series: 'sluice_jobs_waiting{waiting_on="paused"}', values: 7x60 }
+      - { series: 'sluice_jobs_waiting{waiting_on="schedule"}', values: 7x60 }
+      - { series: 'sluice_jobs_waiting{waiting_on="quota"}', values: 7x60 }
+      - { series: 'sluice_jobs_finished_total{state="succeeded"}', values: 0x60 }
+      - { series: 'sluice_model_calls_total{outcome="ok"}', values: 0x60 }
+    alert_rule_test:
+      - { eval_time: 45m, alertname: SluiceQueueStuck, exp_alerts: [] }
+
+  - name: each budget is judged alone, and once
+    interval: 1m
+    input_series:
+      - { series: 'sluice_budget_spent_ratio{budget="daily",unit="usd",instance="a"}', values: 0.5x4 0.85x4 0x5 }
+      - { series: 'sluice_budget_spent_ratio{budget="daily",unit="usd",instance="b"}', values: 0.5x4 0.85x4 0x5 }
+      - { series: 'sluice_budget_spent_ratio{budget="batch",unit="tokens",instance="a"}', values: 0.79x11 0.9x5 }
+    alert_rule_test:
+      - { eval_time: 4m, alertname: SluiceBudgetNearlySpent, exp_alerts: [] }
+      - eval_time: 7m
+        alertname: SluiceBudgetNearlySpent
+        exp_alerts:
+          - exp_labels: { severity: warning, budget: daily, unit: usd }
+            exp_annotations:
+              summary: A daily budget (usd) is 85% spent
+              description: &SluiceBudgetNearlySpent >-
+                At the daily budget, jobs wait for the next day; raise it with `sluice limits`. At a batch's budget, its
+                jobs die of budget_exceeded; find it with `sluice status`, and raise it with PATCH /v1/batches/{id}.
+      - { eval_time: 11m, alertname: SluiceBudgetNearlySpent, exp_alerts: [] }
+      - eval_time: 14m
+        alertname: SluiceBudgetNearlySpent
+        exp_alerts:
+          - exp_labels: { severity: warning, budget: batch, unit: tokens }
+            exp_annotations:
+              summary: A batch budget (tokens) is 90% spent
+              description: *SluiceBudgetNearlySpent
+
+  - name: one API process is enough, and none is an outage
+    interval: 1m
+    input_series:
+      - { series: 'sluice_workers{instance="a"}', values: 1x2 stale }
+      - { series: 'sluice_workers{instance="b"}', values: 1x9 stale }
+    alert_rule_test:
+      - { eval_time: 8m, alertname: SluiceDown, exp_alerts: [] }
+      - eval_time: 13m
+        alertname: SluiceDown
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: No Sluice API answers Prometheus
+              description: &SluiceDown >-
+                Ask the API for /readyz. A 503 means that Redis is away, and no answer that the API is down. Start
+                whichever is missing. Accepted jobs are kept.
+      - { eval_time: 13m, alertname: SluiceNoWorkers, exp_alerts: [] }

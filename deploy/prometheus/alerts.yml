@@ -1,0 +1,74 @@
+# Every API process reports the same sluice_* series, so each rule takes their `max` and never their `sum`.
+groups:
+  - name: sluice
+    rules:
+      - alert: SluiceDeadLettersGrowing
+        expr: max(sluice_dead_letters - min_over_time(sluice_dead_letters[1h])) >= 3
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The dead-letter queue has grown by {{ $value }} jobs within an hour
+          description: >-
+            Run `sluice dlq` for the reasons and the likely mend of each. If a batch keeps dying the same way, pause it.
+            Mend the cause and retry: the jobs go on from their checkpoints.
+
+      - alert: SluiceProviderParked
+        expr: max by (provider) (sluice_provider_parked) == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Provider {{ $labels.provider }} is parked
+          description: >-
+            Run `sluice limits` for the cause and the next probe. A spent quota needs time or credit, and a rejected key
+            needs a new key and a restart. Its jobs keep their work and go on by themselves.
+
+      - alert: SluiceNoWorkers
+        expr: max(sluice_workers) == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: No worker is alive
+          description: >-
+            Read the workers' logs, and check that they reach the same Redis as the API. Start one with `sluice worker`.
+            Interrupted jobs go on from their checkpoints.
+
+      # Only jobs that are ready count. A pause, a schedule, a quota or a dead dependency is a wait with a known cause.
+      - alert: SluiceQueueStuck
+        expr: |
+          max(sluice_jobs_waiting{waiting_on=~"slot|rate_limit"}) > 0
+          unless max(increase(sluice_jobs_finished_total[15m])) > 0
+          unless max(increase(sluice_model_calls_total{outcome="ok"}[15m])) > 0
+        for: 15m
+        labels:
+          severity: critical
+        annotations:
+          summary: Jobs are ready, but none ends and no model call is served
+          description: >-
+            Run `sluice status` to see what holds the slots, and `sluice logs` on those jobs. Cancel one that hangs in a
+            command. If they wait on a rate limit, look at `sluice limits`. If nothing runs, restart the workers.
+
+      - alert: SluiceBudgetNearlySpent
+        expr: max by (budget, unit) (sluice_budget_spent_ratio) >= 0.8
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: A {{ $labels.budget }} budget ({{ $labels.unit }}) is {{ $value | humanizePercentage }} spent
+          description: >-
+            At the daily budget, jobs wait for the next day; raise it with `sluice limits`. At a batch's budget, its jobs
+            die of budget_exceeded; find it with `sluice status`, and raise it with PATCH /v1/batches/{id}.
+
+      # Without this one, an outage would silence all the others.
+      - alert: SluiceDown
+        expr: absent(sluice_workers)
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: No Sluice API answers Prometheus
+          description: >-
+            Ask the API for /readyz. A 503 means that Redis is away, and no answer that the API is down. Start whichever
+            is missing. Accepted jobs are kept.
