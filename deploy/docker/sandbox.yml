@@ -1,0 +1,10 @@
+# Lets bubblewrap run in the workers, at the price of a thinner wall between them and the host. See docs/docker.md.
+services:
+  worker:
+    security_opt:
+      # Docker's default filter refuses new namespaces.
+      - seccomp=unconfined
+      # Its default profile refuses mounts.
+      - apparmor=unconfined
+      # The kernel refuses a new /proc while parts of the old one are masked.
+      - systempaths=unconfined
