@@ -24,8 +24,8 @@ x-sluice: &sluice
   depends_on:
     redis: { condition: service_healthy }
 
+# The image's launcher makes REDIS_URL from the password, because Compose cannot percent-encode.
 x-environment: &environment
-  # The image's launcher makes REDIS_URL from this, because Compose cannot percent-encode.
   REDIS_PASSWORD: &redis-password ${REDIS_PASSWORD:?Set it in .env, to the output of openssl rand -hex 32}
   SLUICE_CONFIG: /etc/sluice.toml
   SLUICE_MODEL: ${SLUICE_MODEL:-}
