@@ -1,3 +1,4 @@
+import { networkFault } from '../config/agents.ts';
 import type { Config } from '../config/config.ts';
 import { HOW_TO_ADD_A_PROVIDER } from '../config/providers.ts';
 import { modelFacts, unpricedMessage } from '../gate/prices.ts';
@@ -53,10 +54,12 @@ export class Vetting {
   }
 
   #agentFault({ agent = '' }: Partial<JobSpec>): Fault | undefined {
-    const { agents } = this.#config;
-    return agents.has(agent)
-      ? undefined
-      : { path: ['agent'], detail: `There is no agent "${agent}". Known agents: ${listOf(agents.keys())}` };
+    const { agents, sandbox } = this.#config;
+    const profile = agents.get(agent);
+    const detail = profile
+      ? networkFault(profile, sandbox.network)
+      : `There is no agent "${agent}". Known agents: ${listOf(agents.keys())}`;
+    return detail ? { path: ['agent'], detail } : undefined;
   }
 
   #routeFault({ provider, model }: Partial<Route>): Fault | undefined {

@@ -29,6 +29,7 @@ export async function serve(environment: Environment, stopped: Promise<void>, wo
   const token = apiToken(environment);
   const setup = loadSetup(environment);
   const { config, log } = setup;
+  for (const warning of config.warnings) log.warn(warning);
   const undo: (() => unknown)[] = [];
   try {
     const lock = await lockDataDir(environment.dataDir);

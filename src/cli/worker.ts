@@ -9,6 +9,8 @@ const ORPHAN_GRACE_SECONDS = 8;
 /** `sluice worker`. Under `serve` it is given its id, and says when it is ready. */
 export async function worker(environment: Environment, stopped: Promise<void>, id = newId('worker')): Promise<void> {
   const setup = loadSetup(environment);
+  // Under `serve`, that has said them.
+  if (!process.send) for (const warning of setup.config.warnings) setup.log.warn(warning);
   const running = await openWorker(setup, id);
   process.send?.('ready', () => {});
   await stopped;

@@ -19,10 +19,10 @@ const BUILT_IN: Record<string, AgentProfile> = {
   'claude-code': { description: 'Claude Code, as installed on the worker', runner: 'claude-code' },
 };
 
-/** A table named after a built-in agent changes only the keys that it sets, so `explore` stays read-only. */
-export function withBuiltInAgents(configured: Record<string, AgentProfile>): Map<string, AgentProfile> {
+/** A profile changes only the keys that it sets in an earlier one of its name, so `explore` stays read-only. */
+export function withBuiltInAgents(configured: (readonly [string, AgentProfile])[]): Map<string, AgentProfile> {
   const agents = new Map(Object.entries(BUILT_IN));
-  for (const [name, profile] of Object.entries(configured)) agents.set(name, { ...agents.get(name), ...profile });
+  for (const [name, profile] of configured) agents.set(name, { ...agents.get(name), ...profile });
   return agents;
 }
 
@@ -49,7 +49,13 @@ export function faultsOfAgent({ runner = 'builtin', command, auth }: AgentProfil
   ].filter((fault) => typeof fault === 'string');
 }
 
-function isFile(path: string): boolean {
+/** Not among `faultsOfAgent`, since `claude-code` is always there and must not stop those who never use it. */
+export function networkFault({ runner = 'builtin' }: AgentProfile, network: boolean): string | undefined {
+  if (network || runner === 'builtin') return undefined;
+  return `With sandbox.network = false, the "${runner}" runner's program cannot reach a model. Set it to true, or use an agent with the built-in runner`;
+}
+
+export function isFile(path: string): boolean {
   try {
     return statSync(path).isFile();
   } catch {

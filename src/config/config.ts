@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
 import { check } from '../jobs/faults.ts';
 import { BUILT_IN_SETTINGS, overlay, type Settings } from '../jobs/settings.ts';
+import { loadAgentFiles } from './agent-files/agent-files.ts';
 import { faultsOfAgent, withAbsoluteCommand, withBuiltInAgents } from './agents.ts';
 import { type Environment, wholeNumber } from './environment.ts';
 import { type Provider, resolveProviders } from './providers.ts';
@@ -15,6 +16,8 @@ export interface Config extends Omit<ConfigFile, 'providers' | 'agents' | 'defau
   providers: Map<string, Provider>;
   agents: Map<string, AgentProfile>;
   defaults: Omit<Settings, 'provider' | 'model'> & Partial<Settings>;
+  /** What was passed over in reading it, for start-up to say. */
+  warnings: string[];
 }
 
 const CAP_VARIABLE = 'CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS';
@@ -29,7 +32,9 @@ export function loadConfig({ configPath, variables }: Environment): Config {
   const [onlyProvider] = providers.size === 1 ? providers.keys() : [];
   const fallbacks = { ...BUILT_IN_SETTINGS, provider: onlyProvider, model: variables.SLUICE_MODEL?.trim() };
   const home = variables.HOME ?? homedir();
-  const agents = Object.entries(file.agents).map(
+  const models = new Set([...providers.values()].flatMap((provider) => Object.keys(provider.models)));
+  const { profiles, warnings } = loadAgentFiles([home, dirname(configPath)], models);
+  const tables = Object.entries(file.agents).map(
     ([name, profile]) => [name, withAbsoluteCommand(profile, dirname(configPath), home)] as const,
   );
 
@@ -37,7 +42,8 @@ export function loadConfig({ configPath, variables }: Environment): Config {
     ...file,
     max_concurrent: file.max_concurrent ?? wholeNumber(CAP_VARIABLE, variables[CAP_VARIABLE] ?? '4', 1),
     providers,
-    agents: withBuiltInAgents(Object.fromEntries(agents)),
+    agents: withBuiltInAgents([...profiles, ...tables]),
+    warnings,
     defaults: overlay<Config['defaults'], ConfigFile['defaults']>(fallbacks, file.defaults),
   };
   const faults = contradictions(config);

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Environment } from '../../config/environment.ts';
 import { HOW_TO_ADD_A_PROVIDER } from '../../config/providers.ts';
 import { loadSetup, type Setup } from '../../config/setup.ts';
-import { type Finding, fail, failureOf, ok } from './finding.ts';
+import { type Finding, fail, failureOf, ok, warn } from './finding.ts';
 import { checkGit, checkSandbox } from './machine.ts';
 import { checkProvider } from './provider.ts';
 import { checkRedis } from './redis.ts';
@@ -53,6 +53,7 @@ function checkConfig({ environment: { configPath, dataDir }, config }: Setup): F
   const source = existsSync(configPath) ? `Read ${configPath}.` : `There is no ${configPath}, so the defaults apply.`;
   return [
     ok(`${source} Data is kept in ${dataDir}.`),
+    ...config.warnings.map((warning) => warn(warning)),
     ...(config.providers.size === 0 ? [fail('No provider is configured.', HOW_TO_ADD_A_PROVIDER)] : []),
   ];
 }
