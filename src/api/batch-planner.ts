@@ -6,11 +6,12 @@ import { orderJobs } from '../jobs/order.ts';
 import { BadPattern } from '../jobs/scope/pattern.ts';
 import { overlay } from '../jobs/settings.ts';
 import type { BatchSpec, JobFields, JobSpec, Template, Work } from '../jobs/submission.ts';
+import type { Roster } from '../store/batches.ts';
 import type { Draft, OrderedDrafts } from '../store/drafts.ts';
 import { GitError } from '../workspace/errors.ts';
 import type { Target } from '../workspace/types.ts';
 import { expand } from './for-each/expand.ts';
-import { BadTemplate, hasPlaceholder } from './for-each/template.ts';
+import { BadTemplate, hasPlaceholder } from './for-each/subject.ts';
 import { type Planner, withoutGaps } from './planner.ts';
 import { badRequest } from './problem.ts';
 
@@ -41,19 +42,10 @@ export class BatchPlanner {
     this.#shared = { ...withoutGaps({ repo, base, branch, run_at }), ...defaults };
   }
 
-  /** `earlier` has the stage of each key that is already in the batch. */
-  async plan({ jobs = [], for_each }: Work, earlier?: Map<string, number>): Promise<OrderedDrafts> {
-    const sources = jobs.map((job, i): Source => ({ fields: this.#inherit(job), written: job, path: ['jobs', i] }));
-    for (const [i, template] of [for_each ?? []].flat().entries()) {
-      for (const source of await this.#expand(template, Array.isArray(for_each) ? ['for_each', i] : ['for_each']))
-        sources.push(source);
-    }
+  /** `stagesOf` gives the stage of each of some keys that is already in the batch. */
+  async plan(work: Work, stagesOf?: Roster['stagesOf']): Promise<OrderedDrafts> {
+    const sources = await this.#sourcesOf(work);
     this.#refuseIfFaulty();
-    if (sources.length > LIMITS.jobsPerBatch) {
-      throw badRequest([
-        { path: ['for_each'], detail: `That makes ${sources.length} jobs. A batch can hold ${LIMITS.jobsPerBatch}` },
-      ]);
-    }
 
     const drafts: Draft[] = [];
     for (const source of sources) {
@@ -66,6 +58,7 @@ export class BatchPlanner {
       if (this.#faults.size >= MAX_FAULTS) this.#refuseIfFaulty();
       if (drafts.push({ id: newId('job'), spec }) % JOBS_A_BREATH === 0) await breathe();
     }
+    const earlier = await stagesOf?.(drafts.flatMap(({ spec }) => (spec.depends_on ?? []).concat(spec.key ?? [])));
     const { order, faults } = orderJobs(
       drafts.map(({ spec }) => spec),
       earlier,
@@ -107,18 +100,42 @@ export class BatchPlanner {
     return (await this.#planner.resolve({ ...fields, provider, model }, this.#id, false)).spec;
   }
 
+  async #sourcesOf({ jobs = [], for_each }: Work): Promise<Source[]> {
+    const sources = jobs.map((job, i): Source => ({ fields: this.#inherit(job), written: job, path: ['jobs', i] }));
+    const keys = new Set(jobs.flatMap(({ key }) => key ?? []));
+    for (const [i, template] of [for_each ?? []].flat().entries()) {
+      for (const source of await this.#expand(
+        template,
+        Array.isArray(for_each) ? ['for_each', i] : ['for_each'],
+        keys,
+      )) {
+        sources.push(source);
+        if (source.fields.key) keys.add(source.fields.key);
+      }
+      if (sources.length > LIMITS.jobsPerBatch) {
+        const detail = `That makes over ${LIMITS.jobsPerBatch} jobs, the most that a batch can hold. Narrow the globs`;
+        throw badRequest([{ path: ['for_each'], detail }]);
+      }
+    }
+    return sources;
+  }
+
   #inherit<Own extends JobFields>(own: Own): Own {
     const env = this.#shared.env && own.env && { env: { ...this.#shared.env, ...own.env } };
     return { ...overlay(this.#shared, own), ...env };
   }
 
-  async #expand(written: Template, path: Source['path']): Promise<Source[]> {
+  async #expand(written: Template, path: Source['path'], keys: ReadonlySet<string>): Promise<Source[]> {
     const template = this.#inherit(written);
     const source = { fields: template, written, path };
     const target = await this.#targetOf(source, 'for_each');
     if (!target) return [];
     try {
-      return (await expand(template, await this.#planner.treeOf(target))).map((fields) => ({ fields, written, path }));
+      return (await expand(template, await this.#planner.treeOf(target), keys)).map((fields) => ({
+        fields,
+        written,
+        path,
+      }));
     } catch (error) {
       const selector = written.packages ? 'packages' : written.files ? 'files' : 'directories';
       if (!(error instanceof BadTemplate || error instanceof BadPattern || error instanceof GitError)) throw error;

@@ -39,7 +39,8 @@ export function orderJobs(jobs: Orderable[], earlier: ReadonlyMap<string, number
     [...new Set(depends_on)].flatMap((key) => {
       const other = positions.get(key);
       const detail = dependencyFault(key, stage, other === undefined ? earlier.get(key) : stageOf(other));
-      if (detail) faults.push({ path: [position, 'depends_on', depends_on.indexOf(key)], detail });
+      if (detail && faults.length < MAX_FAULTS)
+        faults.push({ path: [position, 'depends_on', depends_on.indexOf(key)], detail });
       return other === undefined || detail ? [] : [other];
     }),
   );

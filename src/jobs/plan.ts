@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { prefixOf } from './scope/pattern.ts';
 import { ReachIndex } from './scope/reach-index.ts';
 import { reachOf } from './scope/scope.ts';
 import { type JobSpec, jobSpecSchema } from './submission.ts';
@@ -56,7 +57,7 @@ export function planShape(jobs: JobSpec[], order: number[]): Omit<Plan, 'dry_run
     for (const own of reach) {
       // The wider of the two is what forces the rest into line.
       for (const { reach: other, holder } of index.collisions(own))
-        follow(holder, other.pattern.length < own.pattern.length ? other.entry : own.entry);
+        follow(holder, prefixOf(other.pattern).length < prefixOf(own.pattern).length ? other.entry : own.entry);
     }
 
     const step: Step = { name: job.key ?? `#${position}`, round: (after?.round ?? -1) + 1, after };

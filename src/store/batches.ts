@@ -11,8 +11,8 @@ import { type BatchRecord, budgetFields, toBatch } from './records.ts';
 export interface Roster {
   size: number;
   cancelled: boolean;
-  /** The stage of each key. */
-  stages: Map<string, number>;
+  /** The stage of each of these keys that the batch has. */
+  stagesOf: (keys: string[]) => Promise<Map<string, number>>;
   routes: Route[];
 }
 
@@ -43,6 +43,18 @@ export function createBatches({ redis, run, change }: StoreContext): Batches {
   const routes = async (id: string): Promise<Route[]> =>
     JSON.parse((await redis.hget(key('batch', id), 'routes')) ?? '[]') as Route[];
 
+  async function stagesOf(id: string, keys: string[]): Promise<Map<string, number>> {
+    const stages = new Map<string, number>();
+    const look = async (name: string): Promise<void> => {
+      const jobId = await redis.hget(key('batch', id, 'keys'), name);
+      const stage = jobId && (await redis.hget(key('job', jobId), 'stage'));
+      if (stage) stages.set(name, Number(stage));
+    };
+    const names = [...new Set(keys)];
+    for (let from = 0; from < names.length; from += STEP) await Promise.all(names.slice(from, from + STEP).map(look));
+    return stages;
+  }
+
   return {
     async get(id) {
       const record = await readRecord<BatchRecord>(run, id);
@@ -59,15 +71,12 @@ export function createBatches({ redis, run, change }: StoreContext): Batches {
     async roster(id) {
       const [size, cancelled] = await redis.hmget(key('batch', id), 'size', 'cancelled');
       await unfold(id);
-      const stages = new Map<string, number>();
-      for await (const page of redis.hscanStream(key('batch', id, 'keys'), { count: 1000 }) as AsyncIterable<
-        string[]
-      >) {
-        const names = page.filter((_, i) => i % 2 === 0);
-        const levels = await Promise.all(names.map((_, i) => redis.hget(key('job', page[2 * i + 1] ?? ''), 'stage')));
-        for (const [i, name] of names.entries()) stages.set(name, Number(levels[i]));
-      }
-      return { size: Number(size), cancelled: cancelled !== null, stages, routes: await routes(id) };
+      return {
+        size: Number(size),
+        cancelled: cancelled !== null,
+        stagesOf: (keys) => stagesOf(id, keys),
+        routes: await routes(id),
+      };
     },
 
     amend(id, { paused, max_concurrent, ...budgets }) {

@@ -5,7 +5,7 @@ import { decodeText } from '../../config/text-file.ts';
 import { messageOf } from '../../jobs/text.ts';
 import type { Tree } from '../../workspace/types.ts';
 import { select } from './select.ts';
-import { BadTemplate } from './template.ts';
+import { BadTemplate } from './subject.ts';
 
 /** Packages that can only change together, and the groups that they import. */
 export interface PackageGroup {

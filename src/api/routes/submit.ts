@@ -89,7 +89,7 @@ export function submitRoutes(app: App, context: ApiContext): void {
             ...spec,
             name: name ?? undefined,
             branch: branch ?? undefined,
-          }).plan(request.body, roster.stages);
+          }).plan(request.body, roster.stagesOf);
           try {
             return await store.intake.add(id, roster, planned, idempotency);
           } catch (error) {

@@ -17,7 +17,8 @@ const MAX_SEGMENTS = 128;
 /** Each further star multiplies the worst time that a match can take. */
 const MAX_STARS = 4;
 
-const SPECIAL = /[\\*?[\]{},!]/g;
+/** With what would make the start of a name read as a home folder, a drive or nothing. */
+const SPECIAL = /[\\*?[\]{},!]|^[~\s]|(?<=^[A-Za-z]):/g;
 const TOKEN = /\\.|\*+|\?|\[[!^]?(?:\\.|[^\]\\])+\]|./gsu;
 const INNERMOST_BRACES = /^((?:\\.|[^\\])*?)\{((?:\\.|[^\\{},])*,(?:\\.|[^\\{}])*)\}(.*)$/s;
 
@@ -44,17 +45,18 @@ export function parseGlob(glob: string): Pattern[] {
 }
 
 function expandBraces(glob: string): string[] {
-  const [done, pending] = [new Set<string>(), [glob]];
+  const [done, pending] = [[] as string[], [glob]];
   for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
     const [, before, choices, after] = (next.includes('{') && INNERMOST_BRACES.exec(next)) || [];
-    if (choices === undefined) done.add(next);
+    if (choices === undefined) done.push(next);
     else
       for (const [, choice] of `${choices},`.matchAll(/((?:\\.|[^\\,])*),/gs))
         pending.push(`${before}${choice}${after}`);
-    if (done.size + pending.length > MAX_ALTERNATIVES)
+    // Repeats count too, or a row of `{a,a}` would take for ever.
+    if (done.length + pending.length > MAX_ALTERNATIVES)
       throw new BadPattern(`Braces may give at most ${MAX_ALTERNATIVES} alternatives`);
   }
-  return [...done];
+  return [...new Set(done)];
 }
 
 const isWild = (token: string): boolean => token === '?' || token[0] === '*' || (token[0] === '[' && token.length > 1);

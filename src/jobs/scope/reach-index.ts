@@ -10,8 +10,8 @@ interface Held<Holder> {
 }
 
 /** Scopes filed by the folders that they lie in, so that finding what one collides with does not mean trying them all. */
-export class ReachIndex<Holder> {
-  /** By mode, by `at` or `below`, and by folder. Newest last. */
+export class ReachIndex<Holder extends { round: number }> {
+  /** By mode, by `at` or `below`, and by folder. Each keeps only those of the latest rounds, the latest last. */
   readonly #shelves = new Map<string, Held<Holder>[]>();
 
   add(reach: Reach, holder: Holder): void {
@@ -19,21 +19,21 @@ export class ReachIndex<Holder> {
     for (const [i, folder] of folders.entries()) {
       const name = `${reach.mode} ${i === folders.length - 1 ? 'at' : 'below'} ${folder}`;
       const shelf = this.#shelves.get(name) ?? [];
-      shelf.push({ reach, holder });
+      shelf.splice(shelf.findLastIndex((held) => held.holder.round <= holder.round) + 1, 0, { reach, holder });
+      if (shelf.length > MAX_LOOKS + 1) shelf.shift();
       this.#shelves.set(name, shelf);
     }
   }
 
-  /** Of each shelf that could hold any, the latest few that collide with `reach`. */
+  /** Of each shelf that could hold any, the latest that collides with `reach`. */
   *collisions(reach: Reach): Generator<Held<Holder>> {
     const folders = foldersOf(reach);
     const places = [...folders.map((folder) => `at ${folder}`), `below ${folders.at(-1)}`];
     for (const mode of reach.mode === 'write' ? ['write', 'read'] : ['write']) {
       for (const place of places) {
         const shelf = this.#shelves.get(`${mode} ${place}`) ?? [];
-        const older = shelf.at(-MAX_LOOKS - 1);
-        if (older) yield older;
-        yield* shelf.slice(-MAX_LOOKS).filter((held) => collide(reach, held.reach));
+        const latest = shelf.findLast((held, i) => shelf.length - i > MAX_LOOKS || collide(reach, held.reach));
+        if (latest) yield latest;
       }
     }
   }

@@ -11,9 +11,12 @@ write(key('batch', args.id), args.fields)
 if args.paused and batch.paused ~= 'user' then pause_batch(args.id, 'user') end
 if args.paused == false then
   -- Whoever resumes a batch that paused itself has seen how it began.
-  write(key('batch', args.id), { paused = false, starts_left = false, proven = batch.paused == 'deaths' and 1 or nil })
-  redis.call('DEL', key('batch', args.id, 'canaries'))
-  if batch.paused then emit('batch.resumed', nil, args.id) end
+  if batch.paused == 'deaths' then write(key('batch', args.id), { proven = 1 }) end
+  if is_canary_over(batch) then
+    write(key('batch', args.id), { starts_left = false })
+    redis.call('DEL', key('batch', args.id, 'canaries'))
+  end
+  resume_batch(batch)
 end
 if args.recheck and batch.check_error then write(key('batch', args.id), { checked = false }) end
 

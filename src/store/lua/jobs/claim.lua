@@ -16,7 +16,9 @@ if job.state == 'running' then
 end
 
 local batch = job.batch_id and not job.system and load_batch(job.batch_id)
-local wait = not job.committed and wait_for_window(job) or batch and not job.committed and not may_start(batch, job) and turn_of(job) or take_locks(job)
+-- All the tickets of a batch with `run_at` fall due together. Unless they rejoin its line, no other batch gets a turn.
+local is_sent_back = batch and (job.waiting_on == 'schedule' or not may_start(batch, job))
+local wait = not job.committed and wait_for_window(job) or is_sent_back and turn_of(job) or take_locks(job)
 if wait then
   move(job, 'queued', { wait = wait })
   return conclude({})
@@ -28,7 +30,7 @@ redis.call('SADD', key('worker', args.worker, 'jobs'), args.id)
 redis.call('ZADD', key('workers'), now + args.lease, args.worker)
 if batch and batch.starts_left and job.is_member and not job.started_at then
   redis.call('HINCRBY', key('batch', batch.id), 'starts_left', -1)
-  redis.call('SADD', key('batch', batch.id, 'canaries'), job.id)
+  redis.call('ZADD', key('batch', batch.id, 'canaries'), job.order, job.id)
 end
 
 local record = job_record(args.id)

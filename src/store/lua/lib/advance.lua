@@ -52,6 +52,16 @@ local function keep_stages(job)
   end
 end
 
+-- Until a batch's canary is let go, it is the jobs that have started and not ended.
+local function note_canary(job)
+  local canaries = key('batch', job.batch_id, 'canaries')
+  if ENDS[job.state] then
+    redis.call('ZREM', canaries, job.id)
+  elseif job.started_at and redis.call('HEXISTS', key('batch', job.batch_id), 'starts_left') == 1 then
+    redis.call('ZADD', canaries, job.order, job.id)
+  end
+end
+
 local function let_go(job)
   file_claims(job, nil)
   release_locks(job)
@@ -65,7 +75,7 @@ end
 
 local function reconsider(job)
   local wait = obstacle_of(job)
-  if wait and wait.on == 'dependency' then release_locks(job) end
+  if wait and wait.on ~= 'children' then release_locks(job) end
   if job.state == 'running' then
     -- A job that it needs was reverted, so it must not land.
     if not wait or wait.on ~= 'dependency' then return end
@@ -94,7 +104,7 @@ local function advance(id)
   if job.is_member then
     tell_dependents(job)
     keep_stages(job)
-    if ENDS[job.state] then redis.call('SREM', key('batch', job.batch_id, 'canaries'), id) end
+    note_canary(job)
     touched_batches[job.batch_id] = true
   end
 end

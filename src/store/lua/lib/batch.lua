@@ -1,4 +1,4 @@
---- @include move
+--- @include enqueue
 
 local function load_batch(id)
   local batch = read(key('batch', id), 'state', 'cancelled', 'paused', 'starts_left', 'max_concurrent', 'running',
@@ -12,16 +12,35 @@ local function pause_batch(id, why)
   emit('batch.paused', nil, id, cjson.encode({ by = why }))
 end
 
--- Whether a batch lets this job start now, given a slot.
-local function may_start(batch, job)
-  if batch.paused or batch.cancelled then return false end
-  if batch.max_concurrent and tonumber(batch.running or 0) >= tonumber(batch.max_concurrent) then return false end
-  return job.started_at or job.parent_id or tonumber(batch.starts_left or 1) > 0
+local function resume_batch(batch)
+  if not batch.paused then return end
+  batch.paused = nil
+  write(key('batch', batch.id), { paused = false })
+  emit('batch.resumed', nil, batch.id)
 end
 
-local function first_in(batch, line)
-  local found = redis.call('ZRANGE', key('batch', batch.id, line), 0, 0, 'WITHSCORES')
-  return found[1] and { seat = found[1], rank = tonumber(found[2]) }
+-- The lines that its jobs may start from now. A job that is landing cannot be stopped, so it must be let finish.
+local function open_lines(batch)
+  if batch.paused or batch.cancelled then return { 'landing' } end
+  return { 'landing', 'begun', tonumber(batch.starts_left or 1) > 0 and 'fresh' or nil }
+end
+
+-- Whether a batch lets this job start now, given a slot.
+local function may_start(batch, job)
+  if batch.max_concurrent and tonumber(batch.running or 0) >= tonumber(batch.max_concurrent) then return false end
+  for _, line in ipairs(open_lines(batch)) do
+    if line == line_of(job) then return true end
+  end
+  return false
+end
+
+local function next_in_line(batch)
+  local best
+  for _, line in ipairs(open_lines(batch)) do
+    local first = redis.call('ZRANGE', key('batch', batch.id, line), 0, 0, 'WITHSCORES')
+    if first[1] and (not best or tonumber(first[2]) < best.rank) then best = { seat = first[1], rank = tonumber(first[2]) } end
+  end
+  return best
 end
 
 --[[
@@ -29,12 +48,10 @@ end
   of one priority take turns, a small one is never stuck behind a huge one, and pausing or capping one is cheap.
 ]]
 local function hand_out_tickets(batch)
-  if batch.paused or batch.cancelled then return end
   local slots = tonumber(redis.call('HGET', key('limits'), 'max_concurrent') or 1)
   local room = math.min(slots, (batch.max_concurrent or math.huge) - (batch.running or 0))
   while true do
-    local begun, fresh = first_in(batch, 'begun'), tonumber(batch.starts_left or 1) > 0 and first_in(batch, 'fresh')
-    local next = fresh and (not begun or fresh.rank < begun.rank) and fresh or begun
+    local next = next_in_line(batch)
     if not next or redis.call('ZCOUNT', key('batch', batch.id, 'ticketed'), '-inf', next.rank) >= room then return end
     local job = load_job(id_in(next.seat))
     redis.call('ZREM', job.held, next.seat)
@@ -86,7 +103,10 @@ end
 local function set_state(batch, state)
   if state == batch.state then return end
   write(key('batch', batch.id), { state = state, ended_at = state ~= 'running' and now })
-  if state ~= 'running' then write(key('batch', batch.id), { paused = false }) end
+  -- A pause that was asked for still holds for the jobs that are retried.
+  if state ~= 'running' and not (state == 'incomplete' and batch.paused == 'user') then
+    write(key('batch', batch.id), { paused = false })
+  end
   if state == 'succeeded' or state == 'cancelled' then
     redis.call('ZADD', key('finished'), now, batch.id)
   else
@@ -95,11 +115,29 @@ local function set_state(batch, state)
   emit('batch.' .. state, nil, batch.id)
 end
 
+-- Whether every job of the canary has started, and has ended or waits for other jobs, which may be ones that cannot start.
+local function is_canary_over(batch)
+  if batch.starts_left ~= '0' then return false end
+  local canaries = key('batch', batch.id, 'canaries')
+  for rank = 0, redis.call('ZCARD', canaries) - 1 do
+    local job = load_job(redis.call('ZRANGE', canaries, rank, rank)[1])
+    if not (job.held and (job.waiting_on == 'dependency' or job.waiting_on == 'scope')) then return false end
+  end
+  return true
+end
+
+-- A job of the canary that is retried runs again, and the rest still wait.
+local function keep_canary(batch)
+  if not is_canary_over(batch) then
+    if batch.paused == 'canary' then resume_batch(batch) end
+  elseif not batch.paused and not batch.cancelled and count_able(batch.id) > 0 then
+    batch.paused = 'canary'
+    pause_batch(batch.id, 'canary')
+  end
+end
+
 -- Brings a batch's state into line with its jobs', once nothing more is to follow from their last changes.
 local function settle_batch(batch)
+  keep_canary(batch)
   set_state(batch, state_of(batch))
-  if batch.starts_left == '0' and not batch.paused and not batch.cancelled then
-    local is_canary_over = redis.call('EXISTS', key('batch', batch.id, 'canaries')) == 0
-    if is_canary_over and count_able(batch.id) > 0 then pause_batch(batch.id, 'canary') end
-  end
 end

@@ -26,7 +26,6 @@ local function conclude(result)
   for id in pairs(touched_batches) do
     local batch = load_batch(id)
     if batch then
-      hand_out_tickets(batch)
       if not result.more then
         settle_batch(batch)
       else
@@ -34,6 +33,7 @@ local function conclude(result)
         if count_able(id) > 0 then set_state(batch, 'running') end
       end
       gauge_batch(id)
+      hand_out_tickets(batch)
     end
   end
 

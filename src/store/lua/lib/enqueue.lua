@@ -36,13 +36,17 @@ local function obstacle_of(job)
   if redis.call('EXISTS', key('job', job.id, 'children')) == 1 then return { on = 'children', held = limbo } end
 end
 
+local function line_of(job)
+  return job.committed and 'landing' or (job.started_at or job.parent_id) and 'begun' or 'fresh'
+end
+
 -- The wait of a job that no other is holding up. A batch hands out its own jobs' tickets: see batch.lua.
 local function turn_of(job)
   local for_a_window = wait_for_window(job)
   if for_a_window then return for_a_window end
   if job.run_at and tonumber(job.run_at) > now then return { on = 'schedule', wake_at = job.run_at } end
   if not job.batch_id or job.system then return { on = 'slot' } end
-  return { on = 'slot', held = key('batch', job.batch_id, (job.started_at or job.parent_id) and 'begun' or 'fresh') }
+  return { on = 'slot', held = key('batch', job.batch_id, line_of(job)) }
 end
 
 -- Queues a job behind whatever is in its way. `change` is as for `move`, and its wait applies if nothing else does.

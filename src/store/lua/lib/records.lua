@@ -2,18 +2,25 @@
 
 local BLOCKERS_NAMED = 100
 
+local function some_of(set)
+  local ids = redis.call('SRANDMEMBER', set, BLOCKERS_NAMED)
+  table.sort(ids)
+  return ids
+end
+
 local function blockers_of(job)
   if job.state ~= 'queued' then return nil end
-  if job.waiting_on == 'dependency' then return redis.call('SRANDMEMBER', key('job', job.id, 'needs'), BLOCKERS_NAMED) end
-  if job.waiting_on == 'children' then return redis.call('SRANDMEMBER', key('job', job.id, 'children'), BLOCKERS_NAMED) end
+  if job.waiting_on == 'dependency' then return some_of(key('job', job.id, 'needs')) end
+  if job.waiting_on == 'children' then return some_of(key('job', job.id, 'children')) end
   if job.waiting_on == 'stage' then
     return redis.call('ZRANGE', key('batch', job.batch_id, 'stages'), '-inf', '(' .. job.stage, 'BYSCORE', 'LIMIT', 0, BLOCKERS_NAMED)
   end
   if job.waiting_on ~= 'scope' then return nil end
   if job.held then return { job.held:match(':(job_%w+):waiters$') } end
-  local holders = {}
+  local holders, seen = {}, {}
   for _, lock in ipairs(decode(job.locks, {})) do
-    holders[#holders + 1] = redis.call('HGET', key('locks'), lock) or nil
+    local holder = redis.call('HGET', key('locks'), lock)
+    if holder and not seen[holder] then holders[#holders + 1], seen[holder] = holder, true end
   end
   return holders
 end
@@ -52,6 +59,10 @@ local function batch_record(id)
   end
   if batch.paused or redis.call('HEXISTS', key('limits'), 'paused') == 1 then
     batch.waiting.paused, batch.waiting.slot = batch.waiting.slot, nil
+  elseif batch.starts_left == '0' then
+    local unstarted = redis.call('ZCARD', key('batch', id, 'fresh'))
+    local others = (batch.waiting.slot or 0) - unstarted
+    batch.waiting.paused, batch.waiting.slot = unstarted > 0 and unstarted or nil, others > 0 and others or nil
   end
   batch.check_state = redis.call('HGET', key('job', (id:gsub('^batch', 'check'))), 'state') or nil
   return batch

@@ -1,0 +1,155 @@
+import { expect, test } from 'vitest';
+import { BRANCH, openFleet } from './fleet.ts';
+
+const numbered = (count, more = () => ({})) => Array.from({ length: count }, (_, i) => ({ key: `j${i}`, ...more(i) }));
+
+async function open(jobs, spec) {
+  const fleet = await openFleet();
+  const id = await fleet.batch(jobs, spec);
+  const run = async (key, reason) => {
+    const job = await fleet.job(key);
+    expect(await fleet.start(job)).toBe(true);
+    await (reason ? fleet.fail(job, reason) : fleet.succeed(job));
+  };
+  return {
+    ...fleet,
+    id,
+    run,
+    read: () => fleet.store.batches.get(id),
+    pause: (paused) => fleet.store.batches.amend(id, { paused }),
+    states: async () => Object.fromEntries((await fleet.jobs()).map((job) => [job.key, job.waiting_on ?? job.state])),
+  };
+}
+
+test('every waiting job names what it waits on and for whom', async () => {
+  const world = await open([
+    { key: 'first', scope: ['src'], locks: ['db', 'port'] },
+    { key: 'scope', scope: { read: ['src/a.ts'] } },
+    { key: 'lock', locks: ['db', 'port'] },
+    { key: 'dependency', depends_on: ['first'] },
+    { key: 'stage', stage: 1 },
+  ]);
+  for (const job of await world.ticketed()) await world.start(job);
+
+  const jobs = await world.jobs();
+  const blocked = (waiting_on) => ({ waiting_on, blocked_by: [jobs[0].id] });
+  expect(jobs.slice(1, 4)).toMatchObject([blocked('scope'), blocked('scope'), blocked('dependency')]);
+  expect(jobs[4].blocked_by.toSorted()).toEqual(
+    jobs
+      .slice(0, 4)
+      .map(({ id }) => id)
+      .toSorted(),
+  );
+  expect((await world.read()).waiting).toEqual({ scope: 2, dependency: 1, stage: 1 });
+});
+
+test('a dead job and its dependents hold no scope, and a skip lets the dependents go on', async () => {
+  const world = await open([
+    { key: 'a', scope: ['a'] },
+    { key: 'b', scope: ['b'], depends_on: ['a'] },
+    { key: 'c', scope: ['c'], depends_on: ['b'] },
+    { key: 'other', scope: ['.'] },
+  ]);
+  await world.run('a', 'blocked');
+  await world.drain();
+  expect(await world.states()).toEqual({ a: 'dead', b: 'dependency', c: 'dependency', other: 'succeeded' });
+  expect((await world.read()).state).toBe('incomplete');
+
+  await world.store.jobs.skip((await world.job('a')).id);
+  await world.drain();
+  expect(await world.read()).toMatchObject({ state: 'succeeded', counts: { succeeded: 3, skipped: 1 } });
+});
+
+test('a cancellation reaches the end of a chain too long for one script, and the later stages', async () => {
+  const chain = numbered(600, (i) => ({ depends_on: i > 0 ? [`j${i - 1}`] : [] }));
+  const world = await open([...chain, { key: 'later', stage: 1 }, { key: 'unrelated' }]);
+
+  await world.store.jobs.cancel((await world.job('j0')).id);
+
+  expect((await world.read()).counts).toMatchObject({ cancelled: 601, queued: 1 });
+  expect((await world.job('unrelated')).waiting_on).toBe('slot');
+});
+
+test('a huge batch holds only enough tickets to fill the slots, even if all its jobs fall due together', async () => {
+  const run_at = new Date(Date.now() + 3_600_000).toISOString();
+  const world = await open(numbered(20, () => ({ run_at })));
+  const jobs = await world.jobs();
+  for (const job of jobs) await world.client.hset(`sluice:job:${job.id}`, 'run_at', 1, 'wake_at', 1);
+
+  for (const job of jobs) await world.start(job);
+
+  expect((await world.read()).counts.running).toBe(0);
+  expect((await world.ticketed()).map(({ key }) => key)).toEqual(['j0', 'j1', 'j2', 'j3']);
+});
+
+test.each([
+  ['cancelled', ({ store, id }) => store.batches.cancel(id), 'cancelled'],
+  ['paused', ({ pause }) => pause(true), 'succeeded'],
+])('a job whose worker died mid-landing finishes though its batch is %s', async (_, stop, state) => {
+  const world = await open([{ key: 'a' }]);
+  const job = await world.job('a');
+  await world.start(job);
+  await world.store.landings.propose(
+    world.attempts.get(job.id),
+    BRANCH,
+    { commit: 'c', files: [], text: '' },
+    Buffer.from('p'),
+  );
+  await stop(world);
+  await world.crash(job);
+
+  await world.drain();
+
+  expect(await world.read()).toMatchObject({ state, counts: { succeeded: 1 } });
+});
+
+test('a canary outlasts a pause, reruns its own dead job, and holds the rest until it is resumed', async () => {
+  const world = await open(numbered(6), { canary: 2 });
+  await world.pause(true);
+  await world.pause(false);
+  await world.run('j0', 'blocked');
+  await world.drain();
+  const held = { paused: true, pause_reason: expect.stringContaining('canary'), waiting: { paused: 4 } };
+  expect(await world.read()).toMatchObject({ ...held, counts: { dead: 1, succeeded: 1 } });
+
+  await world.retry(await world.job('j0'));
+  await world.drain();
+  expect(await world.read()).toMatchObject({ ...held, counts: { succeeded: 2 } });
+
+  await world.pause(false);
+  await world.drain();
+  expect(await world.read()).toMatchObject({ state: 'succeeded', paused: false });
+});
+
+test('a batch pauses itself when its first jobs die alike, and a retry lifts the pause', async () => {
+  const world = await open(numbered(8), { max_concurrent: 1 });
+  for (const { key } of numbered(5)) await world.run(key, 'refused');
+  expect(await world.read()).toMatchObject({ paused: true, pause_reason: expect.stringContaining('refused') });
+
+  await world.retry(await world.job('j0'));
+  await world.drain();
+  expect(await world.read()).toMatchObject({ paused: false, counts: { succeeded: 4, dead: 4 } });
+});
+
+test.each([
+  ['of a spent budget', Array(6).fill('budget_exceeded')],
+  ['in different ways', ['blocked', ...Array(5).fill('refused')]],
+  ['after one has succeeded', [undefined, ...Array(5).fill('refused')]],
+])('a batch goes on when its jobs die %s', async (_, reasons) => {
+  const world = await open(numbered(8), { max_concurrent: 1 });
+  for (const [i, reason] of reasons.entries()) await world.run(`j${i}`, reason);
+  expect((await world.read()).paused).toBe(false);
+});
+
+test('a pause that was asked for holds for a job that dies and is retried', async () => {
+  const world = await open([{ key: 'a' }]);
+  const job = await world.job('a');
+  await world.start(job);
+  await world.pause(true);
+  await world.fail(job, 'blocked');
+  await world.retry(job);
+
+  await world.drain();
+
+  expect(await world.states()).toEqual({ a: 'paused' });
+});

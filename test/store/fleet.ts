@@ -1,0 +1,99 @@
+import { newId } from '../../src/jobs/ids.ts';
+import { orderJobs } from '../../src/jobs/order.ts';
+import { failed } from '../../src/jobs/outcome.ts';
+import { BUILT_IN_SETTINGS } from '../../src/jobs/settings.ts';
+import { startStore } from '../support/redis.ts';
+import { until } from '../support/until.ts';
+
+export const BRANCH = { repo: '/repo', branch: 'result' };
+const SPEC = { ...BUILT_IN_SETTINGS, ...BRANCH, prompt: 'Work', agent: 'a', provider: 'main', model: 'm', priority: 0 };
+const FLEET_WIDE = /^sluice:(bull:.*|seq|events|counters|limits|workers)$/;
+const SLOTS = 4;
+/** Longer than a lock takes to change hands, and shorter than the wait that only mops up. */
+const SOON_MS = 5000;
+
+/** A store with no worker, where the test starts and ends each attempt. */
+export async function openFleet() {
+  const { store, redis } = await startStore();
+  const { client } = redis;
+  const attempts = new Map();
+  const draftOf = (fields) => ({ id: newId('job'), spec: { ...SPEC, ...fields } });
+  const planOf = (jobs, earlier) => ({ drafts: jobs.map(draftOf), order: orderJobs(jobs, earlier).order });
+  const fieldsOf = (id, ...names) => client.hmget(`sluice:job:${id}`, ...names);
+
+  /** Brings forward the rooms that would open soon. */
+  async function passTime() {
+    for (const room of await client.zrangebyscore('sluice:rooms', '-inf', Date.now() + SOON_MS))
+      await client.zadd('sluice:rooms', 0, room);
+    await store.upkeep.wakeRooms(0);
+  }
+
+  const fleet = {
+    store,
+    client,
+    attempts,
+    batches: [],
+
+    async reset() {
+      fleet.batches = [];
+      await client.flushall();
+      await client.hset('sluice:limits', 'max_concurrent', SLOTS);
+    },
+    async batch(jobs, spec = {}) {
+      const { item } = await store.intake.batch({ id: newId('batch'), spec }, planOf(jobs));
+      fleet.batches.push(item.id);
+      return item.id;
+    },
+    async add(id, jobs) {
+      const roster = await store.batches.roster(id);
+      const earlier = await roster.stagesOf(jobs.flatMap(({ depends_on = [] }) => depends_on));
+      if (!roster.cancelled) await store.intake.add(id, roster, planOf(jobs, earlier));
+    },
+    lone: (fields) => store.intake.job(draftOf(fields)),
+
+    jobs: async () => (await store.jobs.list({}, { limit: 1000 })).items,
+    job: async (key) => (await fleet.jobs()).find((job) => job.key === key),
+    /** The jobs that BullMQ could hand to a worker. */
+    async ticketed() {
+      const { items } = await store.jobs.list({ state: 'queued' }, { limit: 1000 });
+      const places = await Promise.all(items.map(({ id }) => fieldsOf(id, 'held', 'rooms')));
+      return items.filter((_, i) => places[i].every((place) => place === null));
+    },
+
+    /** Uses the job's ticket, and returns whether it now runs. */
+    async start({ id }) {
+      const fence = Number((await fieldsOf(id, 'fence'))[0]);
+      await until(`the ticket of ${id}`, () => client.exists(`${store.tickets.keyPrefix}${id}-${fence}`));
+      attempts.set(id, await store.attempts.claim({ id, fence }, { id: 'w1', leaseMs: 600_000 }));
+      return attempts.get(id) !== undefined;
+    },
+    succeed: ({ id }) =>
+      store.attempts.finish(attempts.get(id), { kind: 'done', result: { text: 'Done.', commit: null, files: [] } }),
+    fail: ({ id }, reason) => store.attempts.finish(attempts.get(id), failed(reason, 'It went wrong')),
+    crash: ({ id }) => store.attempts.rescue({ id, fence: attempts.get(id).fence }),
+    async retry({ id }) {
+      for await (const letter of store.deadLetters.find({ ids: [id] }))
+        await store.deadLetters.revive(letter, { from: 'checkpoint', spec: letter.spec });
+    },
+
+    /** Lets every job that can run succeed, and calls `look` whenever as many as possible have started. */
+    async drain(look = () => {}, { resume = false } = {}) {
+      for (;;) {
+        for (const id of resume ? fleet.batches : [])
+          if ((await store.batches.get(id)).paused) await store.batches.amend(id, { paused: false });
+        await passTime();
+        const ticketed = await fleet.ticketed();
+        for (const job of ticketed) await fleet.start(job);
+        await look();
+        const [running] = (await store.jobs.list({ state: 'running' }, { limit: 1 })).items;
+        if (running) await fleet.succeed(running);
+        else if (ticketed.length === 0 && (await client.zcount('sluice:rooms', '-inf', Date.now() + SOON_MS)) === 0)
+          return;
+      }
+    },
+
+    leftovers: async () => (await client.keys('*')).filter((key) => !FLEET_WIDE.test(key)),
+  };
+  await fleet.reset();
+  return fleet;
+}
