@@ -33,9 +33,9 @@ test('a fault is reported once, where it was written', async () => {
 });
 
 test('added jobs may depend on earlier ones, but not on a later stage, nor reuse a key', async () => {
-  const { path, post, faults, list } = await open([job('a'), job('late', { stage: 1 })]);
+  const { path, post, list, ...api } = await open([job('a'), job('late', { stage: 1 })]);
 
-  expect(await faults(`${path}/jobs`, { jobs: [job('a'), job('b', { depends_on: ['late'] })] })).toEqual({
+  expect(await api.faults(`${path}/jobs`, { jobs: [job('a'), job('b', { depends_on: ['late'] })] })).toEqual({
     '/jobs/0/key': expect.stringContaining('"a"'),
     '/jobs/1/depends_on/0': expect.stringContaining('stage 1'),
   });

@@ -77,7 +77,7 @@ export async function openFleet() {
     },
 
     /** Lets every job that can run succeed, and calls `look` whenever as many as possible have started. */
-    async drain(look = () => {}, { resume = false } = {}) {
+    async drain(look = async () => {}, { resume = false } = {}) {
       for (;;) {
         for (const id of resume ? fleet.batches : [])
           if ((await store.batches.get(id)).paused) await store.batches.amend(id, { paused: false });
