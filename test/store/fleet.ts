@@ -7,7 +7,7 @@ import { until } from '../support/until.ts';
 
 export const BRANCH = { repo: '/repo', branch: 'result' };
 const SPEC = { ...BUILT_IN_SETTINGS, ...BRANCH, prompt: 'Work', agent: 'a', provider: 'main', model: 'm', priority: 0 };
-const FLEET_WIDE = /^sluice:(bull:.*|seq|events|counters|histograms|limits|workers)$/;
+const FLEET_WIDE = /^sluice:(bull:.*|seq|events|counters|histograms|gauges:.*|limits|workers)$/;
 const SLOTS = 4;
 /** Longer than a lock takes to change hands, and shorter than the wait that only mops up. */
 const SOON_MS = 5000;
@@ -63,7 +63,7 @@ export async function openFleet() {
     /** Uses the job's ticket, and returns whether it now runs. */
     async start({ id }) {
       const fence = Number((await fieldsOf(id, 'fence'))[0]);
-      await until(`the ticket of ${id}`, () => client.exists(`${store.tickets.keyPrefix}${id}-${fence}`));
+      await until(`the ticket of ${id}`, () => client.exists(`${store.tickets.keyPrefix('queued')}${id}-${fence}`));
       attempts.set(id, await store.attempts.claim({ id, fence }, { id: 'w1', leaseMs: 600_000 }));
       return attempts.get(id) !== undefined;
     },

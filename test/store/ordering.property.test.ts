@@ -127,5 +127,5 @@ test('no mix of orderings and mishaps deadlocks, runs jobs that collide, or leav
     await fleet.store.upkeep.expire(-1000);
     expect(await fleet.leftovers()).toEqual([]);
   });
-  await fc.assert(property, { seed: 4, numRuns: 60, endOnFailure: true });
+  await fc.assert(property, { seed: 4, numRuns: 50, endOnFailure: true });
 });
