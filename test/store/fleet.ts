@@ -7,7 +7,7 @@ import { until } from '../support/until.ts';
 
 export const BRANCH = { repo: '/repo', branch: 'result' };
 const SPEC = { ...BUILT_IN_SETTINGS, ...BRANCH, prompt: 'Work', agent: 'a', provider: 'main', model: 'm', priority: 0 };
-const FLEET_WIDE = /^sluice:(bull:.*|seq|events|counters|histograms|gauges:.*|limits|workers)$/;
+const FLEET_WIDE = /^sluice:(bull:.*|seq|events|counters|histograms|gauges:paused|limits|workers)$/;
 const SLOTS = 4;
 /** Longer than a lock takes to change hands, and shorter than the wait that only mops up. */
 const SOON_MS = 5000;

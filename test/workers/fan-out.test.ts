@@ -37,6 +37,6 @@ test('a small batch is not stuck behind a large one, whose jobs take a lock in t
   const small = await sluice.batch({ jobs: [{ prompt: 'TASK:small' }] });
   gate.open();
 
-  await Promise.all([large, small].map(sluice.succeeded));
+  await Promise.all([large, small].map((batch) => sluice.succeeded(batch)));
   expect(simulator.calls.findIndex(({ task }) => task === 'small')).toBeLessThan(4);
 });
