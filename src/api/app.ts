@@ -14,6 +14,7 @@ import { eventRoutes } from './routes/events.ts';
 import { healthRoutes } from './routes/health.ts';
 import { jobRoutes } from './routes/jobs.ts';
 import { limitRoutes } from './routes/limits.ts';
+import { reportRoutes } from './routes/report.ts';
 import { scheduleRoutes } from './routes/schedules.ts';
 import { submitRoutes } from './routes/submit.ts';
 import { undoRoutes } from './routes/undo.ts';
@@ -23,6 +24,7 @@ const V1_ROUTES = [
   jobRoutes,
   undoRoutes,
   batchRoutes,
+  reportRoutes,
   eventRoutes,
   deadLetterRoutes,
   scheduleRoutes,

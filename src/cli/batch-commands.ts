@@ -1,39 +1,16 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import type { Client } from './client.ts';
 import type { FollowOptions } from './follow.ts';
+import { amount, commandsOf, count, FOLLOW, gather, integer } from './options.ts';
 import type { JsonOption } from './output.ts';
-import type { RetryOptions } from './retry.ts';
+import type { ReportOptions } from './report.ts';
 import type { RevertOptions } from './revert.ts';
 import type { RunOptions } from './run/run.ts';
 import type { StatusOptions } from './status.ts';
 
-const FOLLOW = 'show the batch’s progress until it ends, as `run` does';
-
-const numeric =
-  (pattern: RegExp, what: string) =>
-  (text: string): number => {
-    if (pattern.test(text)) return Number(text.replaceAll('_', ''));
-    throw new InvalidArgumentError(`Give ${what}.`);
-  };
-const count = numeric(/^[1-9][\d_]*$/, 'a whole number above zero');
-const integer = numeric(/^-?\d+$/, 'a whole number');
-const amount = numeric(/^(\d+\.?\d*|\.\d+)$/, 'a number, such as 20 or 2.5');
-const gather = (item: string, earlier: string[] | false | undefined): string[] => [...(earlier || []), item];
-
-/** A reader that has gone, such as `head`, is no fault to report. The code is a shell's for SIGPIPE. */
-function leaveQuietly(error: NodeJS.ErrnoException): void {
-  if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error;
-  process.exit(141);
-}
-
 /** Adds the commands that start, watch and steer batches. Each loads its code only when it runs. */
 export function addBatchCommands(program: Command, client: () => Client): void {
-  const command = (usage: string, description: string): Command =>
-    program
-      .command(usage)
-      .description(description)
-      .option('--json', 'print the answer as JSON')
-      .hook('preAction', () => void process.stdout.on('error', leaveQuietly));
+  const command = commandsOf(program);
 
   command('run', 'submit a batch and show its progress; exit 0 only if it succeeds')
     .usage('[options] FILE | --each GLOB --prompt TEXT')
@@ -92,23 +69,14 @@ export function addBatchCommands(program: Command, client: () => Client): void {
     async (id: string, options: JsonOption) => (await import('./diff.ts')).diff(client(), id, options),
   );
 
-  command('retry <id...>', 'give dead jobs, or all those of a batch, fresh attempts')
-    .option('-m, --message <text>', 'tell the agent something')
+  command('report <batch>', 'show where a batch’s time and money went, or export its results')
+    .option('--all', 'list every job')
     .addOption(
-      new Option(
-        '--from <point>',
-        'keep the conversation and the files (the default), only the files, or neither',
-      ).choices(['checkpoint', 'files', 'scratch']),
+      new Option('--format <format>', 'print each job’s result in place of the report')
+        .choices(['jsonl', 'csv'])
+        .conflicts('json'),
     )
-    .option('--model <name>', 'go on with another model')
-    .option('--timeout-seconds <seconds>', 'a new limit on each attempt', amount)
-    .option('--budget-usd <dollars>', 'a new budget for the job or batch that is named', amount)
-    .option('--budget-tokens <count>', 'the same, in tokens', count)
-    .option('-f, --follow', FOLLOW)
-    .action(async (ids: string[], options: RetryOptions) => {
-      const { retry } = await import('./retry.ts');
-      process.exitCode = await retry(client(), ids, options);
-    });
+    .action(async (id: string, options: ReportOptions) => (await import('./report.ts')).report(client(), id, options));
 
   command('skip <job>', 'give up on a dead or queued job, and let its dependents go on').action(
     async (id: string, options: JsonOption) => (await import('./skip.ts')).skip(client(), id, options),

@@ -14,3 +14,8 @@ export function jobPathOf(id: string): string {
   if (!isBatchId(id)) return pathOf(id);
   throw new SetupError(`This takes a job, and ${id} is a batch. \`sluice status ${id}\` lists its jobs.`);
 }
+
+export function batchPathOf(id: string): string {
+  if (!isId('job', id)) return pathOf(id);
+  throw new SetupError(`This takes a batch, and ${id} is a job. \`sluice status ${id}\` names its batch.`);
+}

@@ -6,9 +6,11 @@ import { apiToken } from '../config/token.ts';
 import { version } from '../config/version.ts';
 import { addBatchCommands } from './batch-commands.ts';
 import { type Client, createClient } from './client.ts';
+import { addDeadLetterCommands } from './dead-letter-commands.ts';
 import type { InitOptions } from './init.ts';
 import { type LimitsOptions, limits } from './limits.ts';
 import { printable } from './output.ts';
+import { addScheduleCommands } from './schedule/commands.ts';
 import { stopRequested } from './signals.ts';
 
 const MAX_WORKERS = 256;
@@ -49,6 +51,8 @@ program
   });
 
 addBatchCommands(program, client);
+addDeadLetterCommands(program, client);
+addScheduleCommands(program, client);
 
 program
   .command('token')

@@ -40,6 +40,27 @@ export const counted = (count: number, noun: string): string =>
 export const dollars = (usd: number | null): string =>
   usd === null ? 'cost unknown' : `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
 
+const UNITS = [
+  ['d', 86_400],
+  ['h', 3600],
+  ['m', 60],
+  ['s', 1],
+] as const;
+
+/** A length of time in its two largest units, such as `1h 30m`. */
+export function timeSpan(seconds: number): string {
+  if (seconds < 10) return `${Number(seconds.toFixed(seconds < 1 ? 2 : 1))}s`;
+  const whole = Math.round(seconds);
+  const largest = UNITS.findIndex(([, size]) => whole >= size);
+  return UNITS.map(([unit, size], at) => ({
+    unit,
+    count: Math.floor((whole % (UNITS[at - 1]?.[1] ?? Infinity)) / size),
+  }))
+    .slice(largest, largest + 2)
+    .flatMap(({ unit, count }) => (count > 0 ? `${count}${unit}` : []))
+    .join(' ');
+}
+
 /** One word to a shell, for commands that the user is meant to copy. */
 export const shellWord = (text: string): string =>
   /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
@@ -49,7 +70,7 @@ const WIDE = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\u3000-\u303
 const widthOf = (text: string): number => text.replace(WIDE, '  ').length;
 
 /** Rows in columns under the first, leaving out the columns that have only a heading. A terminal gets what fits. */
-export function table(rows: string[][]): string[] {
+export function table(rows: string[][], margin = 0): string[] {
   const widths = (rows[0] ?? []).map((_, at) =>
     rows.some((row, index) => index > 0 && row[at])
       ? rows.reduce((most, row) => Math.max(most, widthOf(row[at] ?? '')), 0)
@@ -57,7 +78,7 @@ export function table(rows: string[][]): string[] {
   );
   const last = widths.findLastIndex(Boolean);
   const before = widths.slice(0, last).reduce((sum, width) => sum + (width && width + 2), 0);
-  const room = Math.max(20, (process.stdout.columns || Infinity) - before - 1);
+  const room = Math.max(20, (process.stdout.columns || Infinity) - margin - before - 1);
   const padded = (cell: string, at: number): string =>
     widths[at] ? cell + ' '.repeat(widths[at] + 2 - widthOf(cell)) : '';
   return rows.map((row) => (row.slice(0, last).map(padded).join('') + oneLine(row[last] ?? '', room)).trimEnd());

@@ -13,6 +13,7 @@ import { createIntake, type Intake } from './intake.ts';
 import { createJobs, type Jobs } from './jobs.ts';
 import { createLandings, type Landings } from './landings.ts';
 import { createLimits, type Limits } from './limits.ts';
+import { createReports, type Reports } from './report.ts';
 import { createSchedules, type Schedules } from './schedules.ts';
 import { createScripts, patiently } from './scripts.ts';
 import { createTickets, type Tickets } from './tickets.ts';
@@ -26,6 +27,7 @@ export interface Store {
   batches: Batches;
   deadLetters: DeadLetters;
   schedules: Schedules;
+  reports: Reports;
   attempts: Attempts;
   family: Family;
   landings: Landings;
@@ -82,6 +84,7 @@ export async function openStore({ address, patient, mend, log }: StoreOptions): 
     batches,
     deadLetters: createDeadLetters(context),
     schedules: createSchedules(context),
+    reports: createReports(context),
     attempts,
     family: createFamily(context),
     landings: createLandings(context),

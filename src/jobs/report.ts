@@ -1,0 +1,67 @@
+import { z } from 'zod';
+import { batchSchema, unconfirmedSchema, usageSchema } from './job.ts';
+import { JOB_STATES, REASONS } from './states.ts';
+
+/** What a worker times during an attempt. The gate times the rest. */
+export type Phase = 'setup' | 'tools' | 'verify' | 'landing';
+
+export const WAITING = [
+  'slots',
+  'quota',
+  'rate_limits',
+  'provider',
+  'budget',
+  'scopes',
+  'dependencies',
+  'subagents',
+  'backoff',
+  'schedule',
+  'paused',
+] as const;
+export const WORKING = ['model', 'tools', 'setup', 'verify', 'landing', 'final_verify', 'other'] as const;
+export type Activity = (typeof WAITING | typeof WORKING)[number];
+
+const rate = z.number().nullable();
+const cacheHitRate = rate.describe('Cache reads, as a share of all tokens that the model read');
+
+export const reportSchema = z.object({
+  batch_id: z.string(),
+  ...batchSchema.pick({ name: true, state: true, counts: true }).shape,
+  subagents: z.int().describe('Jobs that `task` started. Every figure but `counts` includes them'),
+  elapsed_seconds: z.number().describe('From submission to its end, or to now'),
+  time_seconds: z.record(z.enum([...WAITING, ...WORKING]), z.number()).describe('Summed over its jobs'),
+  usage: usageSchema,
+  unconfirmed: unconfirmedSchema,
+  cache_hit_rate: cacheHitRate,
+  by_model: z.array(
+    z.object({ provider: z.string(), model: z.string(), usage: usageSchema, cache_hit_rate: cacheHitRate }),
+  ),
+  by_agent: z.array(z.object({ agent: z.string(), jobs: z.int(), usage: usageSchema, cache_hit_rate: cacheHitRate })),
+  by_job: z
+    .array(
+      z.object({
+        id: z.string(),
+        key: z.string().nullable(),
+        state: z.enum(JOB_STATES),
+        subagents: z.int(),
+        turns: z.int(),
+        running_seconds: z.number(),
+        usage: usageSchema,
+      }),
+    )
+    .describe('Each with its subagents, the costliest first'),
+  other_jobs: z.object({ jobs: z.int(), usage: usageSchema }).describe('Those that `top` left out of `by_job`'),
+  turns: z.int(),
+  turns_paid_twice: z.int().describe('Calls that were cut off or lost after the provider may have billed them'),
+  retries: z.partialRecord(z.enum([...REASONS, 'worker_died']), z.int()).describe('By the cause of the failure before'),
+  landings: z.int(),
+  conflicts: z.int(),
+  conflict_rate: rate.describe('Conflicts, as a share of landings and conflicts'),
+  concurrency: z.object({
+    max_concurrent: z.int().describe('The lower of the batch’s cap and the daemon’s, as they are now'),
+    mean_running: z.number().describe('While any of its jobs was under way'),
+    more_would_help: z.boolean().nullable().describe('Null if the figures cannot tell'),
+    verdict: z.string(),
+  }),
+});
+export type Report = z.infer<typeof reportSchema>;
