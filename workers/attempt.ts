@@ -5,6 +5,7 @@ import { runCheck } from '../src/agents/check.ts';
 import { Children } from '../src/agents/children.ts';
 import { Desk } from '../src/agents/desk.ts';
 import type { Runner, Session } from '../src/agents/runner.ts';
+import type { Stopwatch } from '../src/agents/stopwatch.ts';
 import type { Config } from '../src/config/config.ts';
 import type { Gate } from '../src/gate/gate.ts';
 import type { JobResult } from '../src/jobs/job.ts';
@@ -34,15 +35,20 @@ const RUNNERS: Partial<Record<string, Runner>> = {
 };
 
 /** Runs the agent, verifies its work and lands it. However that ends, it returns an outcome and leaves nothing behind. */
-export async function runAttempt(context: AttemptContext, attempt: Attempt, halt: Halt): Promise<Outcome> {
+export async function runAttempt(
+  context: AttemptContext,
+  attempt: Attempt,
+  halt: Halt,
+  stopwatch: Stopwatch,
+): Promise<Outcome> {
   const { spec, journal, batchId } = attempt;
   const log = context.log.child({ job_id: attempt.id });
   const briefing = new Briefing(spec, attempt.depth === 0 ? batchId : undefined, context.family);
-  const desk = new Desk({ ...context, spec, journal, briefing, signal: halt.signal('commands') });
+  const desk = new Desk({ ...context, spec, journal, briefing, stopwatch, signal: halt.signal('commands') });
   try {
     const doing = attempt.isCheck
       ? check(context, attempt, halt)
-      : work(context, attempt, sessionOf(context, attempt, { briefing, desk }, halt));
+      : work(context, attempt, sessionOf(context, attempt, { briefing, desk, stopwatch }, halt));
     return { kind: 'done', result: await doing };
   } catch (error) {
     const outcome = outcomeOf(error, halt, log);
@@ -60,7 +66,9 @@ async function check(context: AttemptContext, attempt: Attempt, halt: Halt): Pro
 }
 
 async function work(context: AttemptContext, attempt: Attempt, session: Session): Promise<JobResult> {
-  const landed = attempt.standing.committed && (await finishEarlierLanding(context, attempt));
+  const { stopwatch } = session;
+  const landed =
+    attempt.standing.committed && (await stopwatch.time('landing', () => finishEarlierLanding(context, attempt)));
   if (landed) return landed;
 
   session.caller.stopping.throwIfAborted();
@@ -68,8 +76,8 @@ async function work(context: AttemptContext, attempt: Attempt, session: Session)
   const { runner = 'builtin' } = session.profile;
   const run = RUNNERS[runner] ?? fail('runner_failed', `This worker has no "${runner}" runner. Upgrade Sluice.`);
   const text = await run(session);
-  await verify(session);
-  return land(context, attempt, session, text);
+  await stopwatch.time('verify', () => verify(session));
+  return stopwatch.time('landing', () => land(context, attempt, session, text));
 }
 
 async function verify({ spec, desk, save, redact, signal }: Session): Promise<void> {
@@ -85,7 +93,7 @@ async function verify({ spec, desk, save, redact, signal }: Session): Promise<vo
 function sessionOf(
   { config, gate, family, jobs, redact }: AttemptContext,
   attempt: Attempt,
-  { briefing, desk }: Pick<Session, 'briefing' | 'desk'>,
+  { briefing, desk, stopwatch }: Pick<Session, 'briefing' | 'desk' | 'stopwatch'>,
   halt: Halt,
 ): Session {
   const { id, fence, spec, journal } = attempt;
@@ -98,6 +106,7 @@ function sessionOf(
     save: (checkpoint) => journal.save({ ...checkpoint, workedMs: halt.workedMs }),
     briefing,
     desk,
+    stopwatch,
     children: new Children({ parent: attempt, config, family, jobs, desk }),
     gate,
     caller: {

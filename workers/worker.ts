@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Stopwatch } from '../src/agents/stopwatch.ts';
 import { HAND_BACK } from '../src/jobs/outcome.ts';
 import type { Store } from '../src/store/store.ts';
 import type { Claim } from '../src/store/tickets.ts';
@@ -33,8 +34,9 @@ export async function startWorker(id: string, store: Store, context: AttemptCont
       const ids = { job_id: claim.id, batch_id: attempt.batchId };
       log.debug(ids, 'Job started');
 
-      const outcome = isStopping ? HAND_BACK : await runAttempt(context, attempt, entry.halt);
-      const next = await store.attempts.finish(attempt, outcome);
+      const stopwatch = new Stopwatch();
+      const outcome = isStopping ? HAND_BACK : await runAttempt(context, attempt, entry.halt, stopwatch);
+      const next = await store.attempts.finish(attempt, outcome, stopwatch.times);
       if (!next) log.info(ids, 'Job was cancelled or taken over');
       else if (next.error)
         log.warn({ ...ids, ...next.error }, next.state === 'dead' ? 'Job is dead' : 'Attempt failed');

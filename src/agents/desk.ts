@@ -8,6 +8,7 @@ import { targetOf } from '../workspace/target.ts';
 import type { Snapshot, Workspace, Workspaces } from '../workspace/types.ts';
 import { type Briefing, RESULTS_PATH } from './briefing.ts';
 import { runCheck } from './check.ts';
+import type { Stopwatch } from './stopwatch.ts';
 
 export interface DeskOptions {
   spec: JobSpec;
@@ -15,6 +16,7 @@ export interface DeskOptions {
   briefing: Briefing;
   workspaces: Workspaces;
   shells: Shells;
+  stopwatch: Stopwatch;
   signal: AbortSignal;
 }
 
@@ -40,7 +42,7 @@ export class Desk {
 
   /** The files as of the last checkpoint, with `setup` run on them. */
   open(): Promise<Opened> {
-    this.#opening ??= this.#open();
+    this.#opening ??= this.#options.stopwatch.time('setup', () => this.#open());
     return this.#opening;
   }
 

@@ -7,6 +7,7 @@ import type { Checkpoint, Journal } from '../store/journal.ts';
 import type { Briefing } from './briefing.ts';
 import type { Children } from './children.ts';
 import type { Desk } from './desk.ts';
+import type { Stopwatch } from './stopwatch.ts';
 
 /** All that an agent has for one attempt. */
 export interface Session {
@@ -16,6 +17,7 @@ export interface Session {
   save: (checkpoint: Checkpoint) => Promise<void>;
   briefing: Briefing;
   desk: Desk;
+  stopwatch: Stopwatch;
   children: Children;
   gate: Gate;
   caller: Caller;

@@ -1,4 +1,4 @@
-import type { Phase } from '../jobs/report.ts';
+import type { Phase, PhaseTimes } from '../jobs/report.ts';
 
 /** Times the phases of one attempt. A phase that starts inside another stops that one's clock, so none counts twice. */
 export class Stopwatch {
@@ -11,8 +11,7 @@ export class Stopwatch {
     this.#now = now;
   }
 
-  /** Whole milliseconds, by phase. */
-  get times(): Partial<Record<Phase, number>> {
+  get times(): PhaseTimes {
     return Object.fromEntries([...this.#ms].map(([phase, ms]) => [phase, Math.round(ms)]));
   }
 

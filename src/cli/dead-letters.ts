@@ -27,7 +27,8 @@ export async function list(client: Client, options: ListOptions): Promise<void> 
   const filter: Record<string, string> = batch ? { batch_id: batch } : {};
   const most = options.limit ?? (options.all || options.json ? Infinity : SHOWN_FOR_A_REASON);
 
-  const first = await client<DeadLetterList>('GET', `${PATH}?${new URLSearchParams({ ...filter, limit: '1' })}`);
+  const query = new URLSearchParams({ ...filter, limit: '1' }).toString();
+  const first = await client<DeadLetterList>('GET', `${PATH}?${query}`);
   const groups = first.groups.filter(({ reason }) => reasons?.includes(reason) ?? true);
   const lists = await Promise.all(
     groups.map(async ({ reason }) => (await listAll<Job>(client, PATH, { ...filter, reason }, most)).slice(0, most)),

@@ -1,11 +1,12 @@
 import { homedir } from 'node:os';
 import { dirname } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
-import { check } from '../jobs/faults.ts';
+import { check, type Fault } from '../jobs/faults.ts';
 import { BUILT_IN_SETTINGS, overlay, type Settings } from '../jobs/settings.ts';
 import { loadAgentFiles } from './agent-files/agent-files.ts';
 import { faultsOfAgent, withAbsoluteCommand, withBuiltInAgents } from './agents.ts';
 import { type Environment, wholeNumber } from './environment.ts';
+import { faultsIn } from './file-faults.ts';
 import { type Provider, resolveProviders } from './providers.ts';
 import { type AgentProfile, type ConfigFile, fileSchema } from './schema.ts';
 import { SetupError } from './setup-error.ts';
@@ -47,7 +48,7 @@ export function loadConfig({ configPath, variables }: Environment): Config {
     defaults: overlay<Config['defaults'], ConfigFile['defaults']>(fallbacks, file.defaults),
   };
   const faults = contradictions(config);
-  if (faults.length > 0) throw faultsIn(configPath, faults);
+  if (faults.length > 0) throw faultsIn(configPath, text ?? '', faults);
   return config;
 }
 
@@ -62,14 +63,14 @@ function parseFile(text: string, path: string): ConfigFile {
   }
   const { value, faults } = check(fileSchema, table);
   if (!faults) return value;
-  throw faultsIn(
-    path,
-    faults.map((fault) => `${fault.path.join('.')}: ${fault.detail}`),
-  );
+  throw faultsIn(path, text, faults);
 }
 
-function contradictions({ providers, agents, defaults, sandbox }: Config): string[] {
-  const users = [['defaults', defaults] as const, ...[...agents].map(([name, it]) => [`agents.${name}`, it] as const)];
+function contradictions({ providers, agents, defaults, sandbox }: Config): Fault[] {
+  const users = [
+    [['defaults'], defaults] as const,
+    ...[...agents].map(([name, it]) => [['agents', name], it] as const),
+  ];
   const known = [...providers.keys()].join(', ') || 'none';
   const secrets = new Set([
     'SLUICE_TOKEN',
@@ -79,15 +80,23 @@ function contradictions({ providers, agents, defaults, sandbox }: Config): strin
   return [
     ...users
       .filter(([, { provider }]) => provider !== undefined && !providers.has(provider))
-      .map(([at, { provider }]) => `${at}.provider: There is no provider "${provider}". Configured: ${known}`),
-    ...[...agents].flatMap(([name, agent]) => faultsOfAgent(agent).map((fault) => `agents.${name}.${fault}`)),
+      .map(([at, { provider }]) => ({
+        path: [...at, 'provider'],
+        detail: `There is no provider "${provider}". Configured: ${known}`,
+      })),
+    ...[...agents].flatMap(([name, agent]) =>
+      faultsOfAgent(agent).map((fault) => {
+        const [field = '', ...words] = fault.split(': ');
+        return { path: ['agents', name, field], detail: words.join(': ') };
+      }),
+    ),
     ...sandbox.pass_env
       .filter((name) => secrets.has(name))
-      .map((name) => `sandbox.pass_env: Remove ${name}. It holds a secret of Sluice's, which no agent may see`),
+      .map((name) => ({
+        path: ['sandbox', 'pass_env'],
+        detail: `Remove ${name}. It holds a secret of Sluice's, which no agent may see`,
+      })),
   ];
 }
-
-const faultsIn = (path: string, faults: string[]): SetupError =>
-  new SetupError([`${path} needs mending:`, ...faults].join('\n  '));
 
 export const retentionMs = (config: Config): number => config.retention_days * 24 * 3600_000;

@@ -4,6 +4,8 @@ import { JOB_STATES, REASONS } from './states.ts';
 
 /** What a worker times during an attempt. The gate times the rest. */
 export type Phase = 'setup' | 'tools' | 'verify' | 'landing';
+/** Whole milliseconds. */
+export type PhaseTimes = Partial<Record<Phase, number>>;
 
 export const WAITING = [
   'slots',

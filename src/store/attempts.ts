@@ -2,12 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { JobResult } from '../jobs/job.ts';
 import type { Outcome } from '../jobs/outcome.ts';
+import type { PhaseTimes } from '../jobs/report.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import { type Standing, type Transition, transition } from '../jobs/transition.ts';
 import type { Concluded } from './changes.ts';
 import type { StoreContext } from './context.ts';
 import type { Jobs } from './jobs.ts';
 import { Journal } from './journal.ts';
+import { key } from './keys.ts';
 import { readRecord } from './pages.ts';
 import { type JobRecord, jsonIn, numberIn, specOf } from './records.ts';
 import type { Claim } from './tickets.ts';
@@ -32,7 +34,7 @@ export interface Attempts {
   /** Undefined if the ticket is void. */
   claim(claim: Claim, worker: { id: string; leaseMs: number }): Promise<Attempt | undefined>;
   /** Returns what became of the job, or undefined if the attempt no longer had a say. */
-  finish(attempt: Attempt, outcome: Outcome): Promise<Transition | undefined>;
+  finish(attempt: Attempt, outcome: Outcome, times?: PhaseTimes): Promise<Transition | undefined>;
   /** Ends the attempt of a worker that is gone, if it is still the job's present one. */
   rescue(claim: Claim): Promise<Transition | undefined>;
 }
@@ -49,11 +51,12 @@ const standingOf = (record: JobRecord, spec: JobSpec): Standing => ({
 });
 
 export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
-  const { run, change, followUp } = context;
+  const { redis, run, change, followUp } = context;
 
   async function apply(
     { id, fence }: Claim,
     next: Transition,
+    times?: PhaseTimes,
     commits: string[] = [],
   ): Promise<Transition | undefined> {
     const { state, wait, spends, result } = next;
@@ -64,6 +67,7 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
       state,
       spends,
       error,
+      times,
       wait: wait && { on: wait.on, for_ms: wait.forMs, detail: wait.detail?.toWellFormed(), rooms: wait.rooms },
       result: result && JSON.stringify(result),
       commits: commits.length > 0 ? JSON.stringify(commits) : undefined,
@@ -74,12 +78,21 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
   }
 
   /** Judges by the record as it is now, because a landing may have been proposed or dropped since the claim. */
-  async function judge(claim: Claim, outcome: Exclude<Outcome, { kind: 'revoked' }>): Promise<Transition | undefined> {
+  async function judge(
+    claim: Claim,
+    outcome: Exclude<Outcome, { kind: 'revoked' }>,
+    times?: PhaseTimes,
+  ): Promise<Transition | undefined> {
     const record = await readRecord<JobRecord>(run, claim.id);
-    return record && apply(claim, transition(standingOf(record, specOf(record)), outcome, Math.random()));
+    return record && apply(claim, transition(standingOf(record, specOf(record)), outcome, Math.random()), times);
   }
 
-  const rescue = (claim: Claim): Promise<Transition | undefined> => judge(claim, { kind: 'crashed' });
+  async function rescue(claim: Claim): Promise<Transition | undefined> {
+    const next = await judge(claim, { kind: 'crashed' });
+    // For the batch's report. `crashes` cannot serve, because each checkpoint clears it.
+    if (next?.state === 'queued') await redis.hincrby(key('job', claim.id), 'rescues', 1);
+    return next;
+  }
 
   return {
     async claim(claim, worker) {
@@ -108,10 +121,10 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
       };
     },
 
-    async finish(attempt, outcome) {
+    async finish(attempt, outcome, times) {
       if (outcome.kind === 'revoked') return undefined;
-      if (outcome.kind === 'failed') return judge(attempt, outcome);
-      if (outcome.kind !== 'done') return apply(attempt, transition(attempt.standing, outcome, Math.random()));
+      if (outcome.kind === 'failed') return judge(attempt, outcome, times);
+      if (outcome.kind !== 'done') return apply(attempt, transition(attempt.standing, outcome, Math.random()), times);
 
       const { text, commit, files } = outcome.result;
       const commits = [...(attempt.earlier?.commits ?? []), ...(commit ? [commit] : [])];
@@ -120,7 +133,7 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
         commit: commits.at(-1) ?? null,
         files: [...new Set([...(attempt.earlier?.files ?? []), ...files])],
       };
-      return apply(attempt, transition(attempt.standing, { kind: 'done', result }, Math.random()), commits);
+      return apply(attempt, transition(attempt.standing, { kind: 'done', result }, Math.random()), times, commits);
     },
 
     rescue,

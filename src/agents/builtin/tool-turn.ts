@@ -28,11 +28,13 @@ const warning = (repeats: number): string =>
 
 /** Runs a reply's tool calls, and saves their results with the files as one checkpoint. */
 export async function runTools(session: Session, thread: Thread, calls: ToolCall[]): Promise<void> {
-  const { spec, journal, desk, redact } = session;
+  const { spec, journal, desk, stopwatch, redact } = session;
   // Left to the first tool, the checkout and `setup` would be on the agent's clock.
   if (spec.repo || spec.setup) await desk.open();
   const resumed = journal.delegation as Turn | undefined;
-  const [turn, unsaved] = resumed ? [resumed, {}] : await runCalls(session, thread, calls);
+  const [turn, unsaved] = resumed
+    ? [resumed, {}]
+    : await stopwatch.time('tools', () => runCalls(session, thread, calls));
   const rest = turn.outputs.some((output) => output.task) ? await delegate(session, turn, unsaved) : unsaved;
 
   const { outputs, filesChanged, undone } = turn;
