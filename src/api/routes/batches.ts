@@ -1,8 +1,5 @@
-import { Readable } from 'node:stream';
-import { batchSchema, type Job } from '../../jobs/job.ts';
+import { batchSchema } from '../../jobs/job.ts';
 import { batchPatchSchema } from '../../jobs/submission.ts';
-import type { Page } from '../../store/pages.ts';
-import type { Store } from '../../store/store.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findBatch, idParams as params } from '../lookup.ts';
 import { pageBody, pageOf, pageQuery, pageRequest } from '../paging.ts';
@@ -11,23 +8,6 @@ import { Vetting } from '../vetting.ts';
 
 const tags = ['batches'];
 const response = { 200: batchSchema };
-
-async function* resultLines(store: Store, batchId: string): AsyncGenerator<string> {
-  for (let after: number | undefined = 0; after !== undefined; ) {
-    const { items, next }: Page<Job> = await store.jobs.list({ owner: batchId }, { limit: 500, after });
-    const rows = items.map(({ id, key, state, result, last_error, usage, metadata }) => ({
-      id,
-      key,
-      state,
-      result,
-      last_error,
-      usage,
-      metadata,
-    }));
-    yield rows.map((row) => `${JSON.stringify(row)}\n`).join('');
-    after = next;
-  }
-}
 
 export function batchRoutes(app: App, { config, store }: ApiContext): void {
   app.get(
@@ -66,22 +46,6 @@ export function batchRoutes(app: App, { config, store }: ApiContext): void {
       }
       await store.batches.amend(id, request.body);
       return findBatch(store, id);
-    },
-  );
-
-  app.get(
-    '/batches/:id/results',
-    {
-      schema: {
-        summary: 'Read what each job came to, a line of JSON each',
-        tags,
-        params,
-        produces: ['application/jsonl'],
-      },
-    },
-    async (request, reply) => {
-      const { id } = await findBatch(store, request.params.id);
-      return reply.type('application/jsonl; charset=utf-8').send(Readable.from(resultLines(store, id)));
     },
   );
 

@@ -1,9 +1,11 @@
+import { Readable } from 'node:stream';
 import { z } from 'zod';
 import { LIMITS } from '../../jobs/limits.ts';
 import { reportSchema } from '../../jobs/report.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findBatch, idParams as params } from '../lookup.ts';
 import { reportOn } from '../report/report.ts';
+import { formatFor, RESULT_TYPES, resultsOf } from '../report/results.ts';
 
 const tags = ['batches'];
 
@@ -16,6 +18,15 @@ const reportRoute = {
   }),
   response: { 200: reportSchema },
 };
+const resultsRoute = {
+  summary: 'Read what each job came to, as lines of JSON or as CSV',
+  tags,
+  params,
+  querystring: z.strictObject({
+    format: z.enum(['jsonl', 'csv']).optional().describe('Default: what `Accept` prefers, or else `jsonl`'),
+  }),
+  produces: Object.values(RESULT_TYPES),
+};
 
 export function reportRoutes(app: App, context: ApiContext): void {
   const { store } = context;
@@ -23,4 +34,13 @@ export function reportRoutes(app: App, context: ApiContext): void {
   app.get('/batches/:id/report', { schema: reportRoute }, async ({ params: { id }, query }) =>
     reportOn(context, await findBatch(store, id), query.top),
   );
+
+  app.get('/batches/:id/results', { schema: resultsRoute }, async (request, reply) => {
+    const { id } = await findBatch(store, request.params.id);
+    const format = request.query.format ?? formatFor(request.headers.accept);
+    return reply
+      .type(`${RESULT_TYPES[format]}; charset=utf-8`)
+      .header('vary', 'accept')
+      .send(Readable.from(resultsOf(store.jobs, id, format), { objectMode: false }));
+  });
 }
