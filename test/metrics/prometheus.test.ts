@@ -12,15 +12,7 @@ const QUERIES = Object.values(DASHBOARDS)
     targets.map(({ expr }) => ({ title, query: expr.replaceAll(/\$__(rate_interval|range)/g, '1h') })),
   );
 /** Nothing runs once the provider is parked, and its buckets fill up again. */
-const IDLE_BY_NOW = [
-  'Tokens saved by resuming',
-  'Tokens lost and saved a minute',
-  'Running',
-  'Running against the cap',
-  'Calls in flight',
-  'Buckets drained',
-  'Parked or paused',
-];
+const IDLE_BY_NOW = ['Running', 'Running against the cap', 'Calls in flight', 'Buckets drained', 'Parked or paused'];
 const queryOf = (title) => QUERIES.find((panel) => panel.title === title).query;
 
 /** A provider and a batch with a 429, a cut stream, a merge conflict, three dead letters and a spent quota. */

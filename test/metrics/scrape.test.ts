@@ -61,6 +61,7 @@ test('tokens that are lost or saved agree with what the provider billed, and out
   const { tokens } = provider.ledger();
   const metrics = await scrape(sluice);
   expect(metrics).toMatchObject({
+    sluice_tokens_saved_total: sum(served.slice(0, -1).map((call) => paid(call.tokens))),
     [`sluice_tokens_lost_total{${ROUTE}}`]: paid(usage) - sum(served.map((call) => paid(call.tokens))),
     [`sluice_tokens_total{${ROUTE},type="cache_write"}`]: tokens.cache_write_tokens,
     [`sluice_model_calls_total{${ROUTE},outcome="ok"}`]: provider.ledger().served,

@@ -7,6 +7,7 @@
 ]]
 --- @include conclude
 --- @include records
+--- @include resumes
 
 local job = load_job(args.id)
 if not job or tonumber(job.fence) ~= args.fence then return conclude({}) end
@@ -34,5 +35,5 @@ if batch and batch.starts_left and job.is_member and not job.started_at then
 end
 
 local record = job_record(args.id)
-if record.revision then count(1, 'job_resumes') end
+if record.revision then count_resume(record) end
 return conclude({ record = record })
