@@ -8,6 +8,7 @@ import type { Runner, Session } from '../src/agents/runner.ts';
 import type { Stopwatch } from '../src/agents/stopwatch.ts';
 import type { Config } from '../src/config/config.ts';
 import type { Gate } from '../src/gate/gate.ts';
+import type { Gateway } from '../src/gate/gateway/gateway.ts';
 import type { JobResult } from '../src/jobs/job.ts';
 import { AttemptOver, fail, failed, type Outcome } from '../src/jobs/outcome.ts';
 import { routesOf } from '../src/jobs/routes.ts';
@@ -24,6 +25,7 @@ import { catchUp, finishEarlierLanding, land } from './landing.ts';
 export interface AttemptContext extends FinalVerifyContext {
   config: Config;
   gate: Gate;
+  gateway: Gateway;
   family: Family;
   log: Logger;
 }
@@ -91,7 +93,7 @@ async function verify({ spec, desk, save, redact, signal }: Session): Promise<vo
 }
 
 function sessionOf(
-  { config, gate, family, jobs, redact }: AttemptContext,
+  { config, gate, gateway, family, jobs, redact }: AttemptContext,
   attempt: Attempt,
   { briefing, desk, stopwatch }: Pick<Session, 'briefing' | 'desk' | 'stopwatch'>,
   halt: Halt,
@@ -109,6 +111,7 @@ function sessionOf(
     stopwatch,
     children: new Children({ parent: attempt, config, family, jobs, desk }),
     gate,
+    gateway,
     caller: {
       id,
       fence,

@@ -3,6 +3,7 @@ import { fleetLimitsOf } from '../src/config/fleet.ts';
 import { refuseBrokenKeys } from '../src/config/providers.ts';
 import type { Setup } from '../src/config/setup.ts';
 import { openGate } from '../src/gate/gate.ts';
+import { Gateway } from '../src/gate/gateway/gateway.ts';
 import { redisOf } from '../src/store/address.ts';
 import { openStore } from '../src/store/store.ts';
 import { Branches } from '../src/workspace/branches.ts';
@@ -33,10 +34,12 @@ export async function openWorker(setup: Setup, id: string): Promise<Worker> {
   }
 
   const { jobs, family, landings } = store;
+  const gateway = new Gateway(gate, redact);
   const branches = new Branches(landings, workspaces);
   const worker = await startWorker(id, store, {
     config,
     gate,
+    gateway,
     jobs,
     family,
     landings,
@@ -63,6 +66,7 @@ export async function openWorker(setup: Setup, id: string): Promise<Worker> {
     async stop(graceMs) {
       stopped.abort();
       await worker.stop(graceMs);
+      gateway.close();
       await Promise.all([gate.close(), store.close()]);
     },
   };

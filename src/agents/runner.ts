@@ -2,6 +2,7 @@ import type { AgentProfile } from '../config/schema.ts';
 import type { Redact } from '../config/secrets.ts';
 import type { Caller } from '../gate/caller.ts';
 import type { Gate } from '../gate/gate.ts';
+import type { Gateway } from '../gate/gateway/gateway.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import type { Checkpoint, Journal } from '../store/journal.ts';
 import type { Briefing } from './briefing.ts';
@@ -20,6 +21,7 @@ export interface Session {
   stopwatch: Stopwatch;
   children: Children;
   gate: Gate;
+  gateway: Gateway;
   caller: Caller;
   /** Aborted when its commands must end. */
   signal: AbortSignal;

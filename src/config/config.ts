@@ -7,6 +7,7 @@ import { loadAgentFiles } from './agent-files/agent-files.ts';
 import { faultsOfAgent, withAbsoluteCommand, withBuiltInAgents } from './agents.ts';
 import { type Environment, wholeNumber } from './environment.ts';
 import { faultsIn } from './file-faults.ts';
+import { addOwnLogin } from './own-login.ts';
 import { type Provider, resolveProviders } from './providers.ts';
 import { type AgentProfile, type ConfigFile, fileSchema } from './schema.ts';
 import { SetupError } from './setup-error.ts';
@@ -47,6 +48,7 @@ export function loadConfig({ configPath, variables }: Environment): Config {
     warnings,
     defaults: overlay<Config['defaults'], ConfigFile['defaults']>(fallbacks, file.defaults),
   };
+  addOwnLogin(providers, config.agents, config.defaults);
   const faults = contradictions(config);
   if (faults.length > 0) throw faultsIn(configPath, text ?? '', faults);
   return config;

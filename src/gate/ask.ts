@@ -5,9 +5,10 @@ import { AttemptOver, fail, type Waiting } from '../jobs/outcome.ts';
 import { NO_TOKENS } from '../jobs/usage.ts';
 import type { CallResult, Failure } from '../providers/types.ts';
 import type { Calls } from '../store/calls.ts';
-import type { Answer, Caller, Question } from './caller.ts';
+import type { Answer, Caller } from './caller.ts';
 import { describeFailure } from './channel.ts';
 import type { Calendar } from './day.ts';
+import type { Errand } from './errand.ts';
 import { type Lane, LEAST_USEFUL_OUTPUT, type Passage } from './lane.ts';
 import { STAYS_OVERLOADED_AFTER } from './line.ts';
 import { REACTIONS } from './reactions.ts';
@@ -36,17 +37,17 @@ export class Asking {
   readonly #caller: Caller;
   /** Where it may go, best first. */
   #lanes: Lane[];
-  #question: Question;
+  #errand: Errand;
   #retries = 0;
   #refusals = 0;
   /** The lanes that it has left because they were overloaded. It does not leave one twice. */
   readonly #fled = new Set<Lane>();
 
-  constructor(context: AskContext, caller: Caller, lanes: Lane[], question: Question) {
+  constructor(context: AskContext, caller: Caller, lanes: Lane[], errand: Errand) {
     this.#context = context;
     this.#caller = caller;
     this.#lanes = lanes;
-    this.#question = question;
+    this.#errand = errand;
   }
 
   async answer(): Promise<Answer> {
@@ -82,7 +83,7 @@ export class Asking {
   async #pass(lane: Lane): Promise<Exclude<Passage, { kind: 'held' }>> {
     const caller = this.#caller;
     for (let heldSince: number | undefined, isShown = false; ; ) {
-      const passage = await lane.try(caller, this.#question, this.#canFlee(lane));
+      const passage = await lane.try(caller, this.#errand, this.#canFlee(lane));
       if (passage.kind !== 'held') return passage;
 
       heldSince ??= Date.now();
@@ -103,6 +104,13 @@ export class Asking {
     const message = describeFailure(lane.channel.provider, failure);
     const level = reaction.do === 'slow_down' ? 'debug' : 'warn';
     this.#context.log[level]({ job_id: this.#caller.id, ...lane.route, class: failure.class }, message);
+
+    // What is wrong with another program's request is for that program to mend, as is a reply that it has half read.
+    const { relay } = this.#errand;
+    if (relay && (relay.hasBegun() || !['park', 'slow_down', 'retry'].includes(reaction.do))) {
+      const reason = 'reason' in reaction ? reaction.reason : relay.hasBegun() ? 'provider_error' : 'invalid_request';
+      return { kind: 'unfit', reason, message };
+    }
 
     switch (reaction.do) {
       case 'park':
@@ -127,9 +135,9 @@ export class Asking {
       }
 
       case 'shrink': {
-        const cap = this.#question.maxOutputTokens;
+        const cap = this.#errand.maxOutputTokens;
         if (cap <= LEAST_USEFUL_OUTPUT) return { kind: 'unfit', reason: 'invalid_request', message };
-        this.#question = { ...this.#question, maxOutputTokens: Math.max(LEAST_USEFUL_OUTPUT, Math.floor(cap / 2)) };
+        this.#errand = { ...this.#errand, maxOutputTokens: Math.max(LEAST_USEFUL_OUTPUT, Math.floor(cap / 2)) };
         return undefined;
       }
 

@@ -1,19 +1,32 @@
 import type { Logger } from 'pino';
 import type { Config } from '../config/config.ts';
+import { OWN_LOGIN } from '../config/own-login.ts';
 import type { Api } from '../jobs/conversation.ts';
 import { AttemptOver, fail, HAND_BACK } from '../jobs/outcome.ts';
 import { laneOf, type Route } from '../jobs/routes.ts';
+import type { Passing } from '../providers/types.ts';
 import type { Calls } from '../store/calls.ts';
 import { Asking } from './ask.ts';
 import type { Answer, Caller, Question } from './caller.ts';
 import { openChannel } from './channel.ts';
 import { createCalendar } from './day.ts';
+import { type Errand, errandOf } from './errand.ts';
 import { Lane } from './lane.ts';
+import { OwnLogin } from './own-login.ts';
 import { type Parked, waitingForAny } from './turn-away.ts';
 
 /** The one door to providers. Whenever the attempt must end instead, whether to wait or to fail, it throws `AttemptOver`. */
 export interface Gate {
   ask(caller: Caller, question: Question): Promise<Answer>;
+  /** The same for a call that another program wrote. */
+  relay(caller: Caller, errand: Errand): Promise<Answer>;
+  countTokens(
+    caller: Caller,
+    body: Buffer,
+    passing: Pick<Passing, 'headers' | 'search'>,
+  ): Promise<{ status: number; text: string }>;
+  /** Admits the start of a program that calls its provider under the user's own login. */
+  enterOwnLogin(caller: Caller): Promise<OwnLogin>;
   /** Ends the attempt now if its next call would only be sent away, before it builds a workspace for nothing. */
   expect(caller: Caller): Promise<void>;
   /** The wire format of the caller's providers, and the context window of the smallest of its models, where known. */
@@ -51,12 +64,28 @@ export async function openGate({ config, calls, worker, env, log }: GateOptions)
     return lane;
   }
 
+  function relay(caller: Caller, errand: Errand): Promise<Answer> {
+    // A conversation stays where it last was, with its cache and its thinking.
+    const last = errand.previous && laneOf(errand.previous.route);
+    const ordered = caller.routes.toSorted((a, b) => Number(laneOf(b) === last) - Number(laneOf(a) === last));
+    return new Asking({ calls, calendar, log }, caller, ordered.map(laneFor), errand).answer();
+  }
+
   return {
-    ask(caller, question) {
-      // A conversation stays where it last was, with its cache and its thinking.
-      const last = question.previous && laneOf(question.previous.route);
-      const ordered = caller.routes.toSorted((a, b) => Number(laneOf(b) === last) - Number(laneOf(a) === last));
-      return new Asking({ calls, calendar, log }, caller, ordered.map(laneFor), question).answer();
+    ask: (caller, question) => relay(caller, errandOf(question)),
+    relay,
+
+    countTokens: (caller, body, passing) =>
+      laneFor(caller.routes[0]).channel.client.countTokens(body, passing, caller.dropped),
+
+    async enterOwnLogin(caller) {
+      const login = new OwnLogin(
+        { calls, worker, today, log, calendar },
+        caller,
+        laneFor({ provider: OWN_LOGIN, model: caller.routes[0].model }),
+      );
+      await login.enter();
+      return login;
     },
 
     async expect(caller) {

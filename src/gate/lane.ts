@@ -4,8 +4,9 @@ import { laneOf, type Route } from '../jobs/routes.ts';
 import { NO_TOKENS, promptTokens, type Tokens, toNanoUsd } from '../jobs/usage.ts';
 import type { CallResult, Failure, LimitReadings } from '../providers/types.ts';
 import type { Bill, Calls, Lesson } from '../store/calls.ts';
-import type { Caller, Question } from './caller.ts';
+import type { Caller } from './caller.ts';
 import { type Channel, describeFailure } from './channel.ts';
+import type { Errand } from './errand.ts';
 import { Estimator, type Weight, weigh } from './estimator.ts';
 import { type Applicant, type Decision, Line } from './line.ts';
 import { costOf, dearestPrice, type ModelFacts, modelFacts } from './prices.ts';
@@ -28,7 +29,7 @@ const FRAMING_TOKENS = 256;
 /** Every response has limit headers, and reading them all would cost a script for each. */
 const READ_HEADERS_EVERY_MS = 50;
 /** A provider's stated reset is believed up to this, in case it is wrong or the quota is raised sooner. */
-const LONGEST_PARK_MS = 31 * 24 * 3600_000;
+export const LONGEST_PARK_MS = 31 * 24 * 3600_000;
 /** After this many answers in a row that the model does not exist, other jobs are failed without asking. */
 const MISSING_AFTER = 3;
 
@@ -52,43 +53,42 @@ export class Lane {
   }
 
   /** A token count from another model is of no use: it may have another tokenizer, and has another cache. */
-  #weigh({ conversation, previous }: Question): Weight {
+  #weigh(errand: Errand): Weight {
+    const { previous } = errand;
     const known = previous && laneOf(previous.route) === laneOf(this.route) ? promptTokens(previous.tokens) : 0;
-    if (!previous || known === 0) return weigh(JSON.stringify(conversation), 0, false);
-    return weigh(
-      JSON.stringify(conversation.messages.slice(previous.messages)),
-      known,
-      Date.now() - previous.at < CACHE_LIFE_MS,
-    );
+    if (!previous || known === 0) return weigh(errand.text(false), 0, false);
+    return weigh(errand.text(true), known, Date.now() - previous.at < CACHE_LIFE_MS);
   }
 
-  async try(caller: Caller, question: Question, hasFallback: boolean): Promise<Passage> {
+  async try(caller: Caller, errand: Errand, hasFallback: boolean): Promise<Passage> {
     const missing = this.#missing;
     if (missing && missing.times >= MISSING_AFTER && Date.now() < missing.until)
       return { kind: 'sent', result: missing.result };
 
     const { provider, client } = this.channel;
     const call = randomUUID();
-    const weight = this.#weigh(question);
+    const weight = this.#weigh(errand);
     const decision = await this.line.join({
       caller,
       hasFallback,
-      apply: () => this.#application(call, question, weight),
+      apply: () => this.#application(call, errand, weight),
     });
     if (decision.kind !== 'go') return decision;
 
     let result = NOT_SENT;
     try {
-      const body = client.encode({
+      const cacheKey = provider.prompt_caching ? caller.id : undefined;
+      const body = errand.encode(client, {
         model: this.route.model,
-        conversation: question.conversation,
-        maxOutputTokens: decision.cap,
-        cacheKey: provider.prompt_caching ? caller.id : undefined,
+        cap: decision.cap,
+        budgeted: decision.budgeted,
+        cacheKey,
       });
       result = await caller.timed(
         () =>
           client.send(body, {
             signal: caller.dropped,
+            passing: errand.relay,
             idleTimeoutMs: provider.idle_timeout_seconds * 1000,
             onHeaders: (status, readings) => this.#readHeaders(call, status, readings),
           }),
@@ -105,7 +105,7 @@ export class Lane {
 
   #application(
     call: string,
-    { maxOutputTokens: cap, previous }: Question,
+    { maxOutputTokens: cap, previous }: Errand,
     weight: Weight,
   ): ReturnType<Applicant['apply']> {
     const estimator = this.#estimator;

@@ -14,6 +14,8 @@ export interface ReplyEntry {
   provider: string;
   model: string;
   usage: Tokens;
+  /** Set if it belongs to a subagent that an agent CLI started by itself. */
+  subagent?: string;
 }
 
 /** Tool results, or words from Sluice or the user. */
@@ -25,6 +27,7 @@ export interface InputEntry {
   files_changed?: boolean;
   /** After a tool that can write: whether a change outside the job's scope was undone. */
   strayed?: boolean;
+  subagent?: string;
 }
 
 /** A transcript is a list of these, and is only ever appended to. `messages` are in the provider's own format. */

@@ -16,7 +16,8 @@ export function createClient(endpoint: Endpoint, env: NodeJS.ProcessEnv): Provid
   const proxy = proxyFor(url.href, env);
   const dispatcher = dispatcherFor(url, proxy);
   const { origin, hostname } = url;
-  const path = url.pathname + url.search;
+  const searchWith = (passing: { search: string } | undefined): string =>
+    url.search && passing?.search ? `${url.search}&${passing.search.slice(1)}` : url.search || (passing?.search ?? '');
   const headers = { 'content-type': 'application/json', 'user-agent': 'sluice', ...dialect.headers(endpoint) };
   const peer: Peer = {
     route: proxy ? `${url.host} through the proxy ${new URL(proxy).host}` : url.host,
@@ -31,14 +32,26 @@ export function createClient(endpoint: Endpoint, env: NodeJS.ProcessEnv): Provid
         const timeout = Math.ceil(options.idleTimeoutMs);
         new Exchange(peer, options, resolve).start(dispatcher, {
           origin,
-          path,
+          path: url.pathname + searchWith(options.passing),
           method: 'POST',
-          headers,
+          headers: options.passing ? { ...headers, ...options.passing.headers } : headers,
           body,
           headersTimeout: timeout,
           bodyTimeout: timeout,
         });
       }),
+    async countTokens(body, passing, signal) {
+      const path = `${url.pathname}/count_tokens${searchWith(passing)}`;
+      const response = await dispatcher.request({
+        origin,
+        path,
+        method: 'POST',
+        headers: { ...headers, ...passing.headers },
+        body,
+        signal,
+      });
+      return { status: response.statusCode, text: await response.body.text() };
+    },
     close: () => dispatcher.destroy(),
   };
 }

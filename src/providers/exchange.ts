@@ -68,6 +68,7 @@ export class Exchange implements Dispatcher.DispatchHandlers {
     this.#headers = parseHeaders(raw);
     this.#limits = readLimits(this.#headers, Date.now());
     if (status < 300) this.#reader = new ReplyReader(this.#peer.draft());
+    if (this.#reader) this.#options.passing?.onOpen(this.#headers);
     this.#options.onHeaders?.(status, this.#limits);
     return true;
   }
@@ -77,6 +78,7 @@ export class Exchange implements Dispatcher.DispatchHandlers {
     this.#bytes += chunk.length;
     if (this.#reader) this.#reader.push(chunk);
     else this.#errorBody.push(chunk);
+    if (this.#reader) this.#options.passing?.onData(chunk, this.#reader.decided);
 
     if (this.#bytes > (this.#reader ? MAX_REPLY_BYTES : MAX_ERROR_BYTES)) {
       this.#stop(`The response passed ${MAX_REPLY_BYTES / 2 ** 20} MiB without ending.`);
@@ -119,6 +121,7 @@ export class Exchange implements Dispatcher.DispatchHandlers {
     }
     if (this.#status === 0 && interruption) return this.#failed(interruption, this.#hangUp !== undefined);
     const text = Buffer.concat(this.#errorBody).toString('utf8', 0, MAX_ERROR_BYTES);
+    this.#options.passing?.onRefusal(this.#status, this.#headers, text);
     return this.#failed(this.#classify(parseJson(text) ?? text), false);
   }
 

@@ -102,7 +102,18 @@ export interface History {
   render(messages: Message[]): string;
 }
 
+/** For a call that another program wrote: what it adds to the request, and where the response is copied to. */
+export interface Passing {
+  headers: Record<string, string>;
+  search: string;
+  onOpen(headers: Readonly<Record<string, string | undefined>>): void;
+  /** `isDecided`: the reply is whole, or the stream has reported an error. */
+  onData(chunk: Buffer, isDecided: boolean): void;
+  onRefusal(status: number, headers: Readonly<Record<string, string | undefined>>, text: string): void;
+}
+
 export interface SendOptions {
+  passing?: Passing;
   signal: AbortSignal;
   /** The longest silence before the headers, or between two chunks. */
   idleTimeoutMs: number;
@@ -115,5 +126,11 @@ export interface ProviderClient {
   encode(request: ModelRequest): Buffer;
   /** One try, with no retry. It never rejects: an abort is a `transient` failure that keeps its partial metering. */
   send(body: Buffer, options: SendOptions): Promise<CallResult>;
+  /** Passes on a request to Anthropic's free route for counting tokens. */
+  countTokens(
+    body: Buffer,
+    passing: Pick<Passing, 'headers' | 'search'>,
+    signal: AbortSignal,
+  ): Promise<{ status: number; text: string }>;
   close(): Promise<void>;
 }

@@ -49,14 +49,15 @@ export interface MustWait {
 export type Verdict =
   | Closed
   | MustWait
-  | { kind: 'go'; cap: number }
+  | { kind: 'go'; cap: number; budgeted: boolean }
   | { kind: 'revoked' }
   | { kind: 'held' }
   | { kind: 'unpriced'; budget: Budget }
   | { kind: 'over_budget'; budget: Budget; needs: number; as_of: number; day: string };
 
 export interface Bill {
-  outcome: string;
+  /** Absent for a reservation that stood for no call. */
+  outcome?: string;
   counted?: Record<'requests' | 'input_tokens' | 'output_tokens' | 'tokens', number>;
   tokens?: Tokens;
   nano_usd?: number;
@@ -93,6 +94,9 @@ export interface Calls {
   noteWait(claim: Claim, on: Wait): Promise<void>;
   observe(args: { worker: string; call: string; refused: boolean; readings: object }): Promise<void>;
   settle(args: Lesson & { worker: string; call: string; bill: Bill }): Promise<void>;
+  report(
+    args: Claim & Route & Pick<Lesson, 'park'> & { day: string; bill?: Bill },
+  ): Promise<Exclude<Verdict, MustWait>>;
   hastenProbe(provider: string, credential?: string): Promise<void>;
   pools(): Promise<PoolState[]>;
   spentOn(day: string): Promise<ReturnType<typeof spendingIn>>;
@@ -107,6 +111,7 @@ export function createCalls({ redis, run }: Pick<StoreContext, 'redis' | 'run'>)
     noteWait: ({ id, fence }, on) => run('gate/note-wait', { id, fence, on }),
     observe: (args) => run('gate/observe', args),
     settle: (args) => run('gate/settle', args),
+    report: (args) => run('gate/report', args),
     hastenProbe: (provider, credential) => run('gate/hasten-probe', { provider, credential }),
     pools: async () =>
       Object.values(await run<LuaList<PoolState>>('gate/read-pools', { forget_after: FORGET_MODEL_AFTER_MS })),

@@ -4,6 +4,7 @@ import type { Progress } from '../jobs/progress.ts';
 import type { Entry } from '../jobs/transcript.ts';
 import type { StoreContext } from './context.ts';
 import type { Jobs, StoredSnapshot } from './jobs.ts';
+import { key } from './keys.ts';
 import { type JobRecord, jsonIn, numberIn } from './records.ts';
 import type { Claim } from './tickets.ts';
 
@@ -20,6 +21,8 @@ export interface Checkpoint {
   verdict?: Verdict;
   /** A turn that is half done while children run, as its runner likes. Null says that it is whole. */
   delegation?: object | null;
+  /** Records that a runner keeps for itself, such as another program's session. */
+  state?: { append: string[] } | { replace: string[] };
   workedMs?: number;
 }
 
@@ -43,6 +46,7 @@ export class Journal {
   readonly #conversationAt: number;
   #length: number;
   #revision: number;
+  #saving = Promise.resolve();
 
   constructor(context: StoreContext, jobs: Jobs, claim: Claim, record: JobRecord) {
     this.#context = context;
@@ -72,8 +76,31 @@ export class Journal {
     return this.#revision === 0 && !this.inherited ? undefined : this.#jobs.snapshot(this.#claim.id);
   }
 
-  /** Throws `AttemptOver` if the attempt has lost the job. Calls must not overlap. */
-  async save({ entries = [], snapshot, progress, note, verdict, delegation, workedMs }: Checkpoint): Promise<void> {
+  async state(): Promise<string[]> {
+    return this.#revision === 0 ? [] : this.#context.redis.lrange(key('job', this.#claim.id, 'state'), 0, -1);
+  }
+
+  /** No conversation is open. */
+  get isEmpty(): boolean {
+    return this.#length === this.#conversationAt;
+  }
+
+  /** Throws `AttemptOver` if the attempt has lost the job. Checkpoints are saved in the order of the calls. */
+  save(checkpoint: Checkpoint): Promise<void> {
+    this.#saving = this.#saving.then(() => this.#save(checkpoint));
+    return this.#saving;
+  }
+
+  async #save({
+    entries = [],
+    snapshot,
+    progress,
+    note,
+    verdict,
+    delegation,
+    state,
+    workedMs,
+  }: Checkpoint): Promise<void> {
     const replies = entries.filter((entry) => entry.type === 'reply').length;
     const start = entries.findLastIndex((entry) => entry.type === 'start');
     const progressJson = progress && JSON.stringify(progress);
@@ -92,10 +119,19 @@ export class Journal {
     if (progress)
       events.push({ type: 'job.progress', data: JSON.stringify({ next_action: progress.next_action.slice(0, 200) }) });
 
+    const own = !state ? [] : 'replace' in state ? state.replace : state.append;
     const at = new Date().toISOString();
-    const args = { ...this.#claim, revision: ++this.#revision, fields, events, snapshot_id: snapshot?.id };
+    const args = {
+      ...this.#claim,
+      revision: ++this.#revision,
+      fields,
+      events,
+      snapshot_id: snapshot?.id,
+      state_lines: own.length,
+      resets_state: state && 'replace' in state,
+    };
     const lines = entries.map((entry) => JSON.stringify({ at, ...entry }));
-    const owned = await this.#context.run<boolean>('jobs/checkpoint', args, snapshot?.data ?? '', ...lines);
+    const owned = await this.#context.run<boolean>('jobs/checkpoint', args, snapshot?.data ?? '', ...lines, ...own);
     if (!owned) throw new AttemptOver({ kind: 'revoked' });
 
     this.#length = fields.entries;

@@ -67,6 +67,7 @@ export async function startGate(simulators, { provider = {}, fleet = {}, key = s
     return {
       id,
       attempt,
+      caller,
       history,
       conversation,
       ask: (more) =>
@@ -80,6 +81,7 @@ export async function startGate(simulators, { provider = {}, fleet = {}, key = s
   }
 
   return {
+    gate,
     store,
     submit,
     job,

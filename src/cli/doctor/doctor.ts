@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Environment } from '../../config/environment.ts';
+import { OWN_LOGIN } from '../../config/own-login.ts';
 import { HOW_TO_ADD_A_PROVIDER } from '../../config/providers.ts';
 import { loadSetup, type Setup } from '../../config/setup.ts';
 import { type Finding, fail, failureOf, ok, warn } from './finding.ts';
@@ -31,9 +32,9 @@ function plan(readEnvironment: () => Environment, { timeoutSeconds }: DoctorOpti
     const environment = readEnvironment();
     machine.push(['redis', () => checkRedis(environment)], ['git', () => checkGit(environment)]);
     const setup = loadSetup(environment);
-    const providers = [...setup.config.providers.values()].map(
-      (provider): Check => [`provider ${provider.name}`, () => checkProvider(setup, provider, timeoutSeconds)],
-    );
+    const providers = [...setup.config.providers.values()]
+      .filter(({ name }) => name !== OWN_LOGIN)
+      .map((provider): Check => [`provider ${provider.name}`, () => checkProvider(setup, provider, timeoutSeconds)]);
     return [['config', () => checkConfig(setup)], ...machine, ['sandbox', () => checkSandbox(setup)], ...providers];
   } catch (error) {
     const mend = 'Mend this first: the sandbox and the providers were not checked.';

@@ -7,7 +7,7 @@
            waiters  { call, job, fence, rank, since, waited (ms so far), need (by dimension), weight (for the pace), reserves_cap,
                       cap, least_cap, most_input, price = { input, output } }
   returns  a verdict for each of the first waiters:
-           go { cap } | wait { as_of, ms, step, first, contested, backlog, cause, refusals } | revoked | paused
+           go { cap, budgeted } | wait { as_of, ms, step, first, contested, backlog, cause, refusals } | revoked | paused
            | parked { on, detail, as_of, ms } | held | over_budget { budget, needs, as_of, day } | unpriced { budget }
 ]]
 --- @include afford
@@ -68,7 +68,7 @@ end
 
 local function judge(waiter)
   local admitted = decode(redis.call('HGET', calls, waiter.call))
-  if admitted then return { kind = 'go', cap = admitted.cap } end
+  if admitted then return { kind = 'go', cap = admitted.cap, budgeted = admitted.budgeted } end
   local job = owned(waiter.job, waiter.fence, 'batch_id', 'root_id', 'schedule', 'waiting_on')
   if not job then return { kind = 'revoked' } end
   local is_paused = job.batch_id and redis.call('HEXISTS', key('batch', job.batch_id), 'paused') == 1
@@ -96,7 +96,7 @@ local function judge(waiter)
     redis.call('ZREM', key('waiting', job.waiting_on), waiter.job)
     write(key('job', waiter.job), { waiting_on = false })
   end
-  return { kind = 'go', cap = cap }
+  return { kind = 'go', cap = cap, budgeted = call.budgeted }
 end
 
 local verdicts = {}

@@ -11,6 +11,7 @@
 ]]
 --- @include close-call
 --- @include pace
+--- @include park
 --- @include rooms
 
 -- The same job probes each time. If the provider fails it for reasons of its own, it must not keep all others parked.
@@ -35,15 +36,6 @@ elseif args.served then
   if state.pace and state.pace.opening and (next(state.configured) or next(provider.state.configured)) then state.pace = nil end
 end
 
-local function park(cause)
-  provider.state.parked = {
-    on = cause.on, detail = cause.detail, credential = cause.credential,
-    since = parked and parked.since or now, probe_at = now + cause.probe_in,
-  }
-  redis.call('ZADD', key('rooms'), 'XX', now + cause.probe_in, provider.name)
-  if not parked then emit('provider.parked', nil, nil, cjson.encode({ provider = provider.name, waiting_on = cause.on })) end
-end
-
 local function resume()
   provider.state.parked, provider.state.resumed_at = nil, now
   start_ramp(state)
@@ -53,7 +45,7 @@ end
 
 if args.park then
   -- A call from before the last park brings old news.
-  if is_probe or not parked and call.at >= (provider.state.resumed_at or 0) then park(args.park) end
+  if is_probe or not parked and call.at >= (provider.state.resumed_at or 0) then park(provider, args.park) end
 elseif is_probe and args.served then
   resume()
 elseif is_probe and args.no_answer then

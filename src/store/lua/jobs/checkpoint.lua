@@ -4,7 +4,7 @@
 
   args      id, fence, revision, fields (of the job; false removes one), snapshot_id, events = { { type, data } }
   ARGV[2]   the snapshot, if snapshot_id is given
-  ARGV[3..] the entries
+  ARGV[3..] the entries, and after them `state_lines` records of the runner's own, which replace its others if `resets_state`
   returns   false if the attempt no longer owns the job, or cannot go on with it
 ]]
 --- @include events
@@ -19,7 +19,12 @@ if revision ~= args.revision - 1 then return false end
 
 -- The largest write comes first: a Redis that is out of memory refuses a script only at its first write.
 if args.snapshot_id then redis.call('HSET', key('job', args.id, 'snapshot'), 'id', args.snapshot_id, 'data', ARGV[2]) end
-if #ARGV > 2 then redis.call('RPUSH', key('job', args.id, 'transcript'), unpack(ARGV, 3)) end
+local last_entry = #ARGV - (args.state_lines or 0)
+if last_entry > 2 then redis.call('RPUSH', key('job', args.id, 'transcript'), unpack(ARGV, 3, last_entry)) end
+if args.resets_state then redis.call('DEL', key('job', args.id, 'state')) end
+for i = last_entry + 1, #ARGV do
+  redis.call('RPUSH', key('job', args.id, 'state'), ARGV[i])
+end
 args.fields.revision, args.fields.crashes = args.revision, 0
 write(key('job', args.id), args.fields)
 for _, event in ipairs(args.events) do

@@ -29,7 +29,7 @@ local function delete_job(id)
     redis.call('ZREM', key('index', owner, 'all'), id)
     redis.call('ZREM', key('index', owner, job.state), id)
   end
-  delete('job', id, 'transcript snapshot needs stalls dependents children family')
+  delete('job', id, 'transcript state snapshot needs stalls dependents children family')
 end
 
 local budget = args.limit

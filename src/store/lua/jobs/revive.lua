@@ -39,6 +39,7 @@ fields.schedule = window and window.schedule
 fields.failed_attempts, fields.crashes, fields.worked_ms, fields.spent_turns = 0, 0, 0, job.turns or 0
 if args.from ~= 'checkpoint' then
   fields.conversation_at = redis.call('LLEN', key('job', args.id, 'transcript'))
+  redis.call('DEL', key('job', args.id, 'state'))
   fields.progress, fields.delegation = false, false
 end
 if args.from == 'scratch' then redis.call('DEL', key('job', args.id, 'snapshot')) end

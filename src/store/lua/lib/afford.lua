@@ -48,5 +48,6 @@ local function affordable_cap(waiter, call)
   for _, budget in ipairs(budgets) do
     if is_held(budget, account_of[budget], waiter, hold[budget.unit]) then return nil, { kind = 'held' } end
   end
+  call.budgeted = #budgets > 0
   return cap
 end

@@ -24,10 +24,39 @@ local function book_by_model(call, amounts)
   end
 end
 
+-- Books what was reported of a call, along with any other `amounts`.
+local function book_bill(call, bill, amounts)
+  local model = model_label(call.model)
+  for field, amount in pairs(bill.tokens or {}) do
+    amounts[field] = amount
+    count(amount, 'tokens', call.provider, model, (field:gsub('_tokens$', '')))
+  end
+  amounts.nano_usd, amounts.unpriced_calls = bill.nano_usd, bill.unpriced and 1 or nil
+  book(call, amounts)
+  if call.batch then
+    book_by_model(call, amounts)
+    gauge_batch(call.batch)
+  end
+  count(bill.nano_usd or 0, 'nano_usd', call.provider, model)
+  count(1, 'model_calls', call.provider, model, bill.outcome)
+end
+
+local function note_unconfirmed(call, bill, amounts)
+  local tokens = bill.tokens or {}
+  local input, output = (tokens.input_tokens or 0) + (tokens.cache_write_tokens or 0), tokens.output_tokens or 0
+  amounts.unconfirmed_calls = 1
+  amounts.unconfirmed_tokens = math.max(0, call.hold.tokens - input - output)
+  amounts.unconfirmed_nano_usd = math.max(0, call.hold.nano_usd - (bill.nano_usd or 0))
+  if bill.outcome == 'ok' then return end
+  -- Its reply is not there to be saved, so the same turn must be paid for again.
+  amounts.lost_calls, amounts.cut_tokens = 1, input + output
+  count((input > 0 and input or call.need.input_tokens) + output, 'tokens_lost', call.provider, model_label(call.model))
+end
+
 --[[
   Gives back all that a call held, and books what it used.
 
-  bill.outcome    for the metrics
+  bill.outcome    for the metrics; absent if the reservation stood for no call
   bill.counted    by dimension, what it took from the limits; absent to leave the estimate standing
   bill.tokens     what the provider reported, with its cost as `nano_usd` or else `unpriced`
   bill.open_ended it may have cost more than was reported, up to all that it held
@@ -43,30 +72,10 @@ local function close_call(call, pools, bill)
     end
   end
 
-  local amounts = { held_nano_usd = -call.hold.nano_usd, held_tokens = -call.hold.tokens }
-  local model, tokens = model_label(call.model), bill.tokens or {}
-  for field, amount in pairs(tokens) do
-    amounts[field] = amount
-    count(amount, 'tokens', call.provider, model, (field:gsub('_tokens$', '')))
-  end
-  amounts.nano_usd, amounts.unpriced_calls = bill.nano_usd, bill.unpriced and 1 or nil
-  if bill.open_ended then
-    local reported = (tokens.input_tokens or 0) + (tokens.cache_write_tokens or 0) + (tokens.output_tokens or 0)
-    amounts.unconfirmed_calls = 1
-    amounts.unconfirmed_tokens = math.max(0, call.hold.tokens - reported)
-    amounts.unconfirmed_nano_usd = math.max(0, call.hold.nano_usd - (bill.nano_usd or 0))
-  end
-  amounts.ms_model, amounts.ms_gate = now - call.at, call.waited
-  book(call, amounts)
-  if call.batch then book_by_model(call, amounts) end
-  if call.batch then gauge_batch(call.batch) end
+  local amounts = { held_nano_usd = -call.hold.nano_usd, held_tokens = -call.hold.tokens, ms_gate = call.waited }
+  if not bill.outcome then return book(call, amounts) end
+  amounts.ms_model = now - call.at
   observe(now - call.at, 'call_latency', call.provider)
-  -- Its reply is not there to be saved, so the same turn must be paid for again.
-  if bill.open_ended and bill.outcome ~= 'ok' then
-    local lost = (tokens.input_tokens or 0) + (tokens.cache_write_tokens or 0)
-    book(call, { lost_calls = 1, cut_tokens = lost + (tokens.output_tokens or 0) })
-    count((lost > 0 and lost or call.need.input_tokens) + (tokens.output_tokens or 0), 'tokens_lost', call.provider, model)
-  end
-  count(bill.nano_usd or 0, 'nano_usd', call.provider, model)
-  count(1, 'model_calls', call.provider, model, bill.outcome)
+  if bill.open_ended then note_unconfirmed(call, bill, amounts) end
+  book_bill(call, bill, amounts)
 end

@@ -1,0 +1,91 @@
+import type { Call } from '../gate/gateway/pass.ts';
+import type { StopReason } from '../jobs/conversation.ts';
+import { fail } from '../jobs/outcome.ts';
+import type { Reason } from '../jobs/states.ts';
+import type { Json } from '../providers/json.ts';
+import type { Checkpoint } from '../store/journal.ts';
+import { ProgramClock } from './program-clock.ts';
+import type { Session } from './runner.ts';
+import { WireTranscript } from './wire-transcript.ts';
+
+export interface RelayHooks {
+  /**
+   * What to save before a call goes upstream. The thread that asks is blocked meanwhile, and its tools are done. It
+   * may throw `AttemptOver`. Calls to it never overlap.
+   */
+  beforeCall(request: { body: Json; isMainThread: boolean }): Promise<Checkpoint>;
+}
+
+export interface Relay {
+  /** With no `/v1`. */
+  url: string;
+  token: string;
+  /** Aborted, with the `AttemptOver`, when the program must end. */
+  signal: AbortSignal;
+  /** How the last call of the main thread ended, for judging the program's own account of itself. */
+  last(): { stop?: StopReason; refusal?: { reason: Reason; message: string } };
+}
+
+/**
+ * Runs another program as the agent, with the gateway as its provider. Around each of its calls this does what the
+ * built-in loop does: save, check the limits, call, save. On shutdown the program runs on to its next call, or to
+ * the end of the grace, because a reply that it has not yet acted on would be paid for again.
+ */
+export async function withGateway<Result>(
+  session: Session,
+  hooks: RelayHooks,
+  run: (relay: Relay) => Promise<Result>,
+): Promise<Result> {
+  const { spec, journal, caller, gateway, save, redact } = session;
+  const clock = new ProgramClock(caller);
+  const transcript = new WireTranscript(journal.isEmpty, redact);
+  let last: ReturnType<Relay['last']> = {};
+  let open = 0;
+  let saving: Promise<unknown> = Promise.resolve();
+
+  async function checkpoint(call: Call): Promise<void> {
+    const own = await hooks.beforeCall({ body: call.request.body, isMainThread: !call.subagent });
+    await save({ ...own, entries: [...transcript.before(call), ...(own.entries ?? [])] });
+    if (journal.verdict) fail(journal.verdict.reason, journal.verdict.message);
+    caller.stopping.throwIfAborted();
+    if (journal.turns - journal.spentTurns + open >= spec.max_turns) {
+      fail('max_turns', `The agent had not finished after ${spec.max_turns} turns. A retry gives it as many again.`);
+    }
+    open += 1;
+    clock.wait(1);
+  }
+
+  const access = await gateway.open(
+    { ...caller, timed: (send) => clock.sending(send) },
+    {
+      defaultCap: spec.max_output_tokens,
+      before(call) {
+        const saved = saving.then(() => checkpoint(call));
+        saving = saved.catch(() => {});
+        return saved;
+      },
+      async after(call, answer) {
+        clock.wait(-1);
+        if (answer && !call.subagent)
+          last = answer.kind === 'reply' ? { stop: answer.reply.stop } : { refusal: answer };
+        await (answer?.kind === 'reply'
+          ? save({ entries: [transcript.after(call, answer)] })
+          : Promise.resolve()
+        ).finally(() => {
+          open -= 1;
+        });
+      },
+    },
+  );
+
+  const signal = AbortSignal.any([caller.dropped, access.over]);
+  try {
+    const result = await run({ url: access.url, token: access.token, signal, last: () => last });
+    // The program may have been quick to exit on being refused, and even have called that success.
+    access.over.throwIfAborted();
+    return result;
+  } finally {
+    await access.close();
+    clock.stop();
+  }
+}

@@ -1,0 +1,41 @@
+import type { Redact } from '../config/secrets.ts';
+import type { Answer } from '../gate/caller.ts';
+import type { Call } from '../gate/gateway/pass.ts';
+import type { Message } from '../jobs/conversation.ts';
+import type { Entry } from '../jobs/transcript.ts';
+import { textOf } from '../providers/content.ts';
+import { asObject, asObjects, asString } from '../providers/json.ts';
+
+const isFromModel = ({ role, type }: Message): boolean =>
+  role === 'assistant' || /^reasoning$|_call$/.test(asString(type));
+
+/** Turns another program's calls into the entries that the built-in agent would write. They are for reading only. */
+export class WireTranscript {
+  readonly #redact: Redact;
+  #isEmpty: boolean;
+  #lastInput = '';
+
+  constructor(isEmpty: boolean, redact: Redact) {
+    this.#isEmpty = isEmpty;
+    this.#redact = redact;
+  }
+
+  /** A request repeats the whole conversation. Only what follows the model's last turn is new. */
+  before({ request, subagent }: Call): Entry[] {
+    const { api, body, messages: all } = request;
+    const input = this.#redact(JSON.stringify(all.slice(all.findLastIndex(isFromModel) + 1)));
+    if (input === this.#lastInput) return [];
+    this.#lastInput = input;
+    const messages = JSON.parse(input) as Message[];
+    if (!this.#isEmpty) return [{ type: 'input', messages, subagent }];
+
+    this.#isEmpty = false;
+    const names = asObjects(body.tools).map((tool) => asString(tool.name ?? asObject(tool.function).name ?? tool.type));
+    const tools = names.map((name) => ({ name, description: '', parameters: {} }));
+    return [{ type: 'start', api, system: this.#redact(textOf(body.system ?? body.instructions)), tools, messages }];
+  }
+
+  after({ subagent }: Call, { reply, route, tokens }: Extract<Answer, { kind: 'reply' }>): Entry {
+    return { type: 'reply', ...reply, ...route, usage: tokens, subagent };
+  }
+}

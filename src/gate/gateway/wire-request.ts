@@ -1,0 +1,73 @@
+import type { Api, Message } from '../../jobs/conversation.ts';
+import { asCount, asObject, asObjects, asString, type Json } from '../../providers/json.ts';
+import type { Terms } from '../errand.ts';
+
+const CAP_FIELDS: Record<Api, [string, ...string[]]> = {
+  anthropic: ['max_tokens'],
+  'openai-chat': ['max_tokens', 'max_completion_tokens'],
+  'openai-responses': ['max_output_tokens'],
+};
+const LEAST_THINKING_TOKENS = 1024;
+
+const withoutBreakpoints = (name: string, value: unknown): unknown => (name === 'cache_control' ? undefined : value);
+
+/** A request that another program wrote. It goes upstream byte for byte, unless the gate's terms need a change. */
+export class WireRequest {
+  readonly api: Api;
+  readonly body: Json;
+  readonly #raw: Buffer;
+
+  constructor(api: Api, raw: Buffer, body: Json) {
+    this.api = api;
+    this.#raw = raw;
+    this.body = body;
+  }
+
+  get model(): string {
+    return asString(this.body.model);
+  }
+
+  get cap(): number | undefined {
+    return asCount(this.body[this.#capField ?? '']);
+  }
+
+  get messages(): Message[] {
+    const { messages, input } = this.body;
+    return typeof input === 'string' ? [{ role: 'user', content: input }] : asObjects(messages ?? input);
+  }
+
+  /** A Chat stream has no usage unless it is asked for, so the gateway asks, and keeps the answer to itself. */
+  get lacksUsage(): boolean {
+    return (
+      this.api === 'openai-chat' &&
+      this.body.stream === true &&
+      asObject(this.body.stream_options).include_usage !== true
+    );
+  }
+
+  /** Its pieces as text, so that those which an earlier request had too can be told from new ones. */
+  parts(): string[] {
+    const { messages: _messages, input: _input, ...rest } = this.body;
+    return [...Object.entries(rest), ...this.messages.entries()].map((part) =>
+      JSON.stringify(part, withoutBreakpoints),
+    );
+  }
+
+  encode({ model, cap, budgeted }: Terms): Buffer {
+    const mustCap = this.cap === undefined ? budgeted : cap < this.cap;
+    if (model === this.model && !mustCap && !this.lacksUsage) return this.#raw;
+
+    const body: Json = { ...this.body, model };
+    if (this.lacksUsage) body.stream_options = { ...asObject(body.stream_options), include_usage: true };
+    if (mustCap) body[this.#capField ?? CAP_FIELDS[this.api][0]] = cap;
+    const thinking = asObject(body.thinking);
+    if (mustCap && (asCount(thinking.budget_tokens) ?? 0) >= cap) {
+      body.thinking = cap > LEAST_THINKING_TOKENS ? { ...thinking, budget_tokens: cap - 1 } : undefined;
+    }
+    return Buffer.from(JSON.stringify(body));
+  }
+
+  get #capField(): string | undefined {
+    return CAP_FIELDS[this.api].findLast((field) => (asCount(this.body[field]) ?? 0) > 0);
+  }
+}

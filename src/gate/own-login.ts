@@ -1,0 +1,128 @@
+import { randomUUID } from 'node:crypto';
+import { AttemptOver } from '../jobs/outcome.ts';
+import type { Wait } from '../jobs/states.ts';
+import type { Tokens } from '../jobs/usage.ts';
+import type { Bill, Lesson } from '../store/calls.ts';
+import type { Caller } from './caller.ts';
+import type { Calendar } from './day.ts';
+import { type Lane, type LaneContext, LEAST_USEFUL_OUTPUT, LONGEST_PARK_MS } from './lane.ts';
+import type { Decision } from './line.ts';
+import { costOf, dearestPrice } from './prices.ts';
+import { turnAway, waitingForAny } from './turn-away.ts';
+
+/** The reset is stated to the second, and by another clock. */
+const AFTER_RESET_MS = 1000;
+const HELD_MS = 5000;
+
+/**
+ * A program that talks to its provider under the user's own login. The gate sees none of its calls, so it admits the
+ * program's start as if that were one, which spaces starts out and makes one of them the probe, and is told the rest.
+ */
+export class OwnLogin {
+  readonly #context: LaneContext & { calendar: Calendar };
+  readonly #caller: Caller;
+  readonly #lane: Lane;
+  /** The reservation of its start, until the first reply or refusal settles it. */
+  #start: string | undefined;
+
+  constructor(context: LaneContext & { calendar: Calendar }, caller: Caller, lane: Lane) {
+    this.#context = context;
+    this.#caller = caller;
+    this.#lane = lane;
+  }
+
+  async enter(): Promise<void> {
+    const call = randomUUID();
+    const decision = await this.#lane.line.join({
+      caller: this.#caller,
+      hasFallback: false,
+      apply: () => ({
+        call,
+        need: { input_tokens: 0, output_tokens: 0 },
+        weight: 1,
+        reserves_cap: false,
+        cap: LEAST_USEFUL_OUTPUT,
+        least_cap: LEAST_USEFUL_OUTPUT,
+        most_input: 0,
+        price: dearestPrice(this.#lane.facts, 0),
+      }),
+    });
+    this.#heed(decision);
+    this.#start = call;
+  }
+
+  /** Books a reply that the program has reported. A budget can only stop it afterwards. */
+  async meter(model: string, tokens: Tokens): Promise<void> {
+    const cost = costOf(this.#lane.facts, tokens);
+    await this.#settleStart({ served: true });
+    await this.#report({
+      model: model || undefined,
+      bill: { outcome: 'ok', tokens, nano_usd: cost, unpriced: cost === undefined },
+    });
+  }
+
+  limited({ resetAt, detail }: { resetAt?: number; detail: string }): Promise<never> {
+    const untilReset =
+      resetAt && resetAt > Date.now() ? Math.min(resetAt - Date.now() + AFTER_RESET_MS, LONGEST_PARK_MS) : undefined;
+    return this.#park('quota', detail, untilReset);
+  }
+
+  rejected(detail: string): Promise<never> {
+    return this.#park('provider', `${detail} (Log in with \`claude\`, then \`sluice resume\`.)`, undefined);
+  }
+
+  close(): Promise<void> {
+    return this.#settleStart({});
+  }
+
+  async #park(on: Wait, detail: string, forMs: number | undefined): Promise<never> {
+    const { provider, credential } = this.#lane.channel;
+    const park = {
+      on,
+      detail: detail.toWellFormed(),
+      probe_in: Math.ceil(forMs ?? provider.probe_seconds * 1000),
+      credential,
+    };
+    await this.#settleStart({ park });
+    await this.#report({ park });
+    throw new AttemptOver({ kind: 'wait', wait: { on, detail, forMs: park.probe_in } });
+  }
+
+  async #settleStart(lesson: Lesson): Promise<void> {
+    const call = this.#start;
+    this.#start = undefined;
+    if (call) await this.#context.calls.settle({ worker: this.#context.worker, call, bill: {}, ...lesson });
+  }
+
+  async #report({ model, ...news }: { model?: string; bill?: Bill; park?: Lesson['park'] }): Promise<void> {
+    const { calls, today } = this.#context;
+    const { provider, model: asked } = this.#lane.route;
+    this.#heed(
+      await calls.report({
+        id: this.#caller.id,
+        fence: this.#caller.fence,
+        provider,
+        model: model ?? asked,
+        day: today(),
+        ...news,
+      }),
+    );
+  }
+
+  #heed(decision: Decision): void {
+    const { route } = this.#lane;
+    switch (decision.kind) {
+      case 'go':
+        return;
+      case 'parked':
+        throw new AttemptOver({ kind: 'wait', wait: waitingForAny([{ ...decision, provider: route.provider }]) });
+      case 'step_aside':
+        throw new AttemptOver({ kind: 'wait', wait: decision.waiting });
+      case 'held':
+      case 'overloaded':
+        throw new AttemptOver({ kind: 'wait', wait: { on: 'budget', forMs: HELD_MS } });
+      default:
+        throw new AttemptOver(turnAway(decision, this.#caller, route, this.#context.calendar));
+    }
+  }
+}

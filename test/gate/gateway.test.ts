@@ -1,0 +1,189 @@
+import Anthropic from '@anthropic-ai/sdk';
+import OpenAI from 'openai';
+import { expect, onTestFinished, test } from 'vitest';
+import { Gateway } from '../../src/gate/gateway/gateway.ts';
+import { simulate } from '../support/daemon.ts';
+import { latch } from '../support/scenes.ts';
+import { until } from '../support/until.ts';
+import { answering, startGate } from './open-gate.ts';
+
+const ASK = { model: 'test-model', max_tokens: 4000, messages: [{ role: 'user', content: 'TASK:a' }] };
+
+/** A gateway with one attempt's pass, in front of a simulator that strikes with each of `faults` once. */
+async function open({ api = 'anthropic', faults = [], job: fields, script = answering, others = {} } = {}) {
+  const seen = [];
+  const simulator = await simulate({ script: (call) => (seen.push(call), script(call)), fault: () => faults.shift() });
+  const world = await startGate({ main: simulator, ...others }, { provider: { api } });
+  const job = await world.job('a', fields);
+  const gateway = new Gateway(world.gate, (text) => text.replaceAll(simulator.key, '[redacted]'));
+  onTestFinished(() => gateway.close());
+  const access = await gateway.open(job.caller, { defaultCap: 2000, before: async () => {}, after: async () => {} });
+  const post = (path, body, headers = {}) =>
+    fetch(`${access.url}${path}`, {
+      method: 'POST',
+      headers: { 'x-api-key': access.token, ...headers },
+      body: JSON.stringify(body),
+    });
+  return {
+    simulator,
+    seen,
+    job,
+    access,
+    post,
+    anthropic: new Anthropic({ baseURL: access.url, apiKey: access.token, authToken: null, maxRetries: 0 }),
+    openai: new OpenAI({ baseURL: `${access.url}/v1`, apiKey: access.token, maxRetries: 0 }),
+  };
+}
+
+const CLIENTS = {
+  anthropic: async ({ anthropic }) => [
+    (await anthropic.messages.create(ASK)).content[0].text,
+    await anthropic.messages.stream(ASK).finalText(),
+  ],
+  'openai-chat': async ({ openai }) => {
+    let streamed = '';
+    // This would throw on a chunk of usage, which it has not asked for.
+    for await (const chunk of await openai.chat.completions.create({ ...ASK, stream: true }))
+      streamed += chunk.choices[0].delta.content ?? '';
+    return [(await openai.chat.completions.create(ASK)).choices[0].message.content, streamed];
+  },
+  'openai-responses': async ({ openai }) => {
+    const ask = { model: 'test-model', input: 'TASK:a' };
+    const streamed = await openai.responses.stream(ask).finalResponse();
+    return [(await openai.responses.create(ask)).output_text, streamed.output[0].content[0].text];
+  },
+};
+
+test.each(Object.keys(CLIENTS))(
+  'the official SDK gets its answers over %s, unaware of refusals, and is billed exactly',
+  async (api) => {
+    const throttle = { status: 429, body: { error: { type: 'rate_limit_error', message: 'Slow down' } } };
+    const world = await open({ api, faults: [throttle, 'overloaded'] });
+
+    expect(await CLIENTS[api](world)).toEqual(['done', 'done']);
+
+    expect(world.simulator.ledger()).toMatchObject({ served: 2, faulted: 2 });
+    expect(await world.job.read()).toMatchObject({ usage: world.simulator.ledger().tokens, unconfirmed: { calls: 0 } });
+  },
+);
+
+test('the body and beta headers go upstream unchanged, with the real key in place of the token', async () => {
+  const { post, seen, simulator } = await open();
+  const body = { ...ASK, metadata: { user_id: 'someone' } };
+
+  expect((await post('/v1/messages?beta=true', body, { 'anthropic-beta': 'one,two', cookie: 'no' })).status).toBe(200);
+
+  expect(seen[0].body).toEqual(body);
+  expect(seen[0].headers).toMatchObject({ 'anthropic-beta': 'one,two', 'x-api-key': simulator.key });
+  expect(seen[0].headers.cookie).toBeUndefined();
+  expect(await (await post('/v1/messages/count_tokens', ASK)).json()).toEqual({ input_tokens: expect.any(Number) });
+});
+
+test('events arrive while the model is still writing', async () => {
+  const writing = latch();
+  const { post } = await open({ script: writing.holding({ text: 'done' }) });
+
+  const reader = (await post('/v1/messages', { ...ASK, stream: true })).body.getReader();
+
+  expect(Buffer.from((await reader.read()).value).toString()).toContain('message_start');
+  writing.open();
+  await reader.cancel();
+});
+
+test('a 400 goes back in the provider’s own words, less the key', async () => {
+  const faults = [];
+  const { post, simulator, access } = await open({ faults });
+  faults.push({ status: 400, body: `{"error": {"message": "prompt is too long for ${simulator.key}"}}` });
+
+  const response = await post('/v1/messages', ASK);
+
+  expect([response.status, await response.text()]).toEqual([
+    400,
+    '{"error": {"message": "prompt is too long for [redacted]"}}',
+  ]);
+  expect(access.over.aborted).toBe(false);
+});
+
+test('a stream that breaks ends in an error event, and too many fail the attempt', async () => {
+  const { anthropic, access } = await open({
+    faults: Array(5).fill('cut'),
+    script: () => ({ text: 'word '.repeat(200) }),
+  });
+
+  for (let i = 0; i < 5; i++) {
+    expect(access.over.aborted).toBe(false);
+    await expect(anthropic.messages.stream(ASK).finalText()).rejects.toBeInstanceOf(Anthropic.APIError);
+  }
+
+  expect(access.over.reason.outcome).toMatchObject({ kind: 'failed', reason: 'provider_error' });
+});
+
+test('a spent quota ends the attempt as a wait, and tells the program not to ask again', async () => {
+  const { post, access } = await open({ faults: ['quota'] });
+
+  const response = await post('/v1/messages', ASK);
+
+  expect([response.status, response.headers.get('x-should-retry')]).toEqual([429, 'false']);
+  expect(access.over.reason.outcome).toMatchObject({ kind: 'wait', wait: { on: 'quota' } });
+});
+
+test('a job with a fallback is moved to its model without the program knowing', async () => {
+  const spare = await simulate({ script: answering });
+  const fallback = [{ provider: 'spare', model: 'other-model' }];
+  const { anthropic } = await open({ faults: ['quota'], others: { spare }, job: { fallback } });
+
+  await anthropic.messages.create(ASK);
+
+  expect(spare.calls).toMatchObject([{ model: 'other-model', outcome: 'served' }]);
+});
+
+test.each([
+  ['anthropic', '/v1/messages', { ...ASK, max_tokens: 100_000 }],
+  ['openai-responses', '/v1/responses', { model: 'test-model', input: 'TASK:a' }],
+])('a budget lowers or sets the cap over %s, and then ends the attempt', async (api, path, body) => {
+  const { post, simulator, access } = await open({
+    api,
+    job: { budget_tokens: 5000 },
+    script: () => ({ text: 'word '.repeat(9000) }),
+  });
+
+  while ((await post(path, body)).status === 200);
+
+  const { input_tokens, cache_write_tokens, output_tokens } = simulator.ledger().tokens;
+  expect(output_tokens).toBeGreaterThanOrEqual(2000);
+  expect(input_tokens + cache_write_tokens + output_tokens).toBeLessThanOrEqual(5000);
+  expect(access.over.reason.outcome).toMatchObject({ reason: 'budget_exceeded' });
+});
+
+test('a program that hangs up leaves no call open', async () => {
+  const { access, job, simulator } = await open({ faults: ['silent'] });
+  const hangUp = new AbortController();
+  const request = {
+    method: 'POST',
+    headers: { 'x-api-key': access.token },
+    body: JSON.stringify(ASK),
+    signal: hangUp.signal,
+  };
+  const asking = fetch(`${access.url}/v1/messages`, request).catch(() => 'gone');
+  await until('the call to arrive', () => simulator.calls.length === 1);
+
+  hangUp.abort();
+
+  expect(await asking).toBe('gone');
+  await until('the call to be settled', async () => (await job.read()).unconfirmed.calls === 1);
+  expect(access.over.aborted).toBe(false);
+});
+
+test('nothing goes upstream for a wrong token, another dialect, a bad body, or an attempt that is over', async () => {
+  const { post, access, simulator } = await open();
+  const statusOf = async (...request) => (await post(...request)).status;
+
+  expect(await statusOf('/v1/messages', ASK, { 'x-api-key': simulator.key })).toBe(401);
+  expect(await statusOf('/v1/models', ASK)).toBe(404);
+  expect(await (await post('/v1/chat/completions', ASK)).text()).toContain('api = \\"anthropic\\"');
+  expect(await statusOf('/v1/messages', { messages: [] })).toBe(400);
+  await access.close();
+  expect(await statusOf('/v1/messages', ASK)).toBe(401);
+
+  expect(simulator.calls).toEqual([]);
+});
