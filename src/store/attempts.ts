@@ -9,7 +9,6 @@ import type { Concluded } from './changes.ts';
 import type { StoreContext } from './context.ts';
 import type { Jobs } from './jobs.ts';
 import { Journal } from './journal.ts';
-import { key } from './keys.ts';
 import { readRecord } from './pages.ts';
 import { type JobRecord, jsonIn, numberIn, specOf } from './records.ts';
 import type { Claim } from './tickets.ts';
@@ -51,7 +50,7 @@ const standingOf = (record: JobRecord, spec: JobSpec): Standing => ({
 });
 
 export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
-  const { redis, run, change, followUp } = context;
+  const { run, change, followUp } = context;
 
   async function apply(
     { id, fence }: Claim,
@@ -87,12 +86,7 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
     return record && apply(claim, transition(standingOf(record, specOf(record)), outcome, Math.random()), times);
   }
 
-  async function rescue(claim: Claim): Promise<Transition | undefined> {
-    const next = await judge(claim, { kind: 'crashed' });
-    // For the batch's report. `crashes` cannot serve, because each checkpoint clears it.
-    if (next?.state === 'queued') await redis.hincrby(key('job', claim.id), 'rescues', 1);
-    return next;
-  }
+  const rescue = (claim: Claim): Promise<Transition | undefined> => judge(claim, { kind: 'crashed' });
 
   return {
     async claim(claim, worker) {

@@ -40,13 +40,10 @@ const toReport = (id: string, row: Row): Report => ({
 const PAGE = 500;
 
 export function createFamily({ run, change }: StoreContext): Family {
-  async function read(args: object): Promise<{ reports: Report[]; last?: number }> {
-    const { results, last } = await run<{ results: LuaList<Row & { id: string }>; last?: number }>(
-      'jobs/read-results',
-      args,
+  const read = async (args: object): Promise<Report[]> =>
+    Object.values(await run<LuaList<Row & { id: string }>>('jobs/read-results', args)).map((row) =>
+      toReport(row.id, row),
     );
-    return { reports: Object.values(results).map((row) => toReport(row.id, row)), last };
-  }
 
   return {
     async spawn({ id, fence }, drafts, maxDescendants) {
@@ -64,25 +61,18 @@ export function createFamily({ run, change }: StoreContext): Family {
 
     async byKey(batchId, keys) {
       const all: Report[] = [];
-      for (let i = 0; i < keys.length; i += PAGE)
-        all.push(...(await read({ batch_id: batchId, keys: keys.slice(i, i + PAGE) })).reports);
+      while (all.length < keys.length)
+        all.push(...(await read({ batch_id: batchId, keys: keys.slice(all.length, all.length + PAGE) })));
       return all;
     },
 
     async belowStage(batchId, stage) {
       const all: Report[] = [];
-      for (let after: number | undefined = 0; after !== undefined; ) {
-        const { reports, last } = await read({
-          batch_id: batchId,
-          below_stage: stage,
-          after,
-          limit: PAGE,
-          found: all.length,
-        });
-        all.push(...reports);
-        after = last;
+      for (;;) {
+        const page = await read({ batch_id: batchId, below_stage: stage, offset: all.length, limit: PAGE });
+        all.push(...page);
+        if (page.length < PAGE) return all;
       }
-      return all;
     },
   };
 }

@@ -27,6 +27,8 @@ export interface Jobs {
   recentCosts(lane: string): Promise<number[]>;
   transcript(id: string, page: PageRequest): Promise<Page<Entry>>;
   snapshot(id: string): Promise<StoredSnapshot | undefined>;
+  /** The same, unless it is only what a child was given by its parent. */
+  ownSnapshot(id: string): Promise<StoredSnapshot | undefined>;
 }
 
 export function createJobs({ redis, run, change }: StoreContext): Jobs {
@@ -51,6 +53,11 @@ export function createJobs({ redis, run, change }: StoreContext): Jobs {
       const lines = await redis.lrange(key('job', id, 'transcript'), after, after + limit);
       const items = lines.slice(0, limit).map((line) => JSON.parse(line) as Entry);
       return { items, next: lines.length > limit ? after + limit : undefined };
+    },
+
+    async ownSnapshot(id) {
+      const [saved, inherited] = await Promise.all([this.snapshot(id), redis.hget(key('job', id), 'inherited')]);
+      return saved?.id === inherited ? undefined : saved;
     },
 
     async snapshot(id) {

@@ -81,7 +81,7 @@ export function jobRoutes(app: App, { store, workspaces }: ApiContext): void {
       const job = await findJob(store, request.params.id);
       const [target, snapshot, commits] = [
         targetOf(job),
-        await store.jobs.snapshot(job.id),
+        await store.jobs.ownSnapshot(job.id),
         await store.jobs.commits(job.id),
       ];
       // The snapshot of a job that went on to mend its work holds only the mend.

@@ -44,7 +44,7 @@ for _, id in ipairs(redis.call('ZRANGE', key('finished'), '-inf', cutoff, 'BYSCO
     if budget == 0 then return true end
     redis.call('ZREM', key('batches'), id)
     delete_job(check_id(id))
-    delete('batch', id, 'keys stages landed canaries models')
+    delete('batch', id, 'keys roll stages landed canaries models')
   else
     delete_job(id)
   end

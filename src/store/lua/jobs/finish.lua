@@ -23,6 +23,8 @@ for doing, ms in pairs(args.times or {}) do
   redis.call('HINCRBY', job_key, 'ms_' .. doing, ms)
 end
 if args.spends == 'crash' then redis.call('HINCRBY', job_key, 'crashes', 1) end
+-- For the batch's report. `crashes` cannot serve, because each checkpoint clears it.
+if args.spends == 'crash' and args.state == 'queued' then redis.call('HINCRBY', job_key, 'rescues', 1) end
 if args.spends == 'attempt' then
   redis.call('HINCRBY', job_key, 'failed_attempts', 1)
   write(job_key, { worked_ms = 0 })

@@ -1,35 +1,26 @@
 --[[
-  What some jobs of a batch came to: those with the given keys, or else a page of those below a stage.
+  What some jobs of a batch came to: those with the given keys, or else a page of those below a stage, lowest first.
 
-  args     batch_id, and keys or { below_stage, after, limit, found: how many the earlier pages held }
-  returns  { results: { id, key, stage, state, result }; last: the position to go on from, unless at the end }
+  args     batch_id, and keys or { below_stage, offset, limit }
+  returns  { id, key, stage, state, result }, for each
 ]]
-local function report(id)
-  local job = read(key('job', id), 'key', 'stage', 'state', 'result')
-  job.id = id
-  return job
+--- @include job
+
+local ids = {}
+for i, name in ipairs(args.keys or {}) do
+  ids[i] = redis.call('HGET', key('batch', args.batch_id, 'keys'), name)
+end
+if args.below_stage then
+  local roll = key('batch', args.batch_id, 'roll')
+  local last = math.min(args.offset + args.limit, redis.call('ZCOUNT', roll, '-inf', '(' .. args.below_stage)) - 1
+  for i, member in ipairs(last >= args.offset and redis.call('ZRANGE', roll, args.offset, last) or {}) do
+    ids[i] = id_in(member)
+  end
 end
 
 local results = {}
-if args.keys then
-  for i, name in ipairs(args.keys) do
-    results[i] = report(redis.call('HGET', key('batch', args.batch_id, 'keys'), name))
-  end
-  return { results = results }
+for i, id in ipairs(ids) do
+  results[i] = read(key('job', id), 'key', 'stage', 'state', 'result')
+  results[i].id = id
 end
-
--- Most jobs are in their batch's lowest stage. The first to find nothing below it spares the others the search.
-local batch_key = key('batch', args.batch_id)
-local batch = read(batch_key, 'size', 'floor')
-local floor = batch.size .. ':' .. args.below_stage
-if batch.floor == floor then return { results = results } end
-
-local index = key('index', args.batch_id, 'all')
-local ids = redis.call('ZRANGE', index, '(' .. args.after, '+inf', 'BYSCORE', 'LIMIT', 0, args.limit)
-for _, id in ipairs(ids) do
-  if tonumber(redis.call('HGET', key('job', id), 'stage')) < args.below_stage then results[#results + 1] = report(id) end
-end
-if #ids == args.limit then return { results = results, last = tonumber(redis.call('ZSCORE', index, ids[#ids])) } end
-local has_seen_all = redis.call('ZCARD', index) == tonumber(batch.size)
-if has_seen_all and args.found + #results == 0 then write(batch_key, { floor = floor }) end
-return { results = results }
+return results

@@ -65,10 +65,9 @@ end
 local function let_go(job)
   file_claims(job, nil)
   release_locks(job)
-  if job.state == 'cancelled' or job.state == 'skipped' then
-    for _, child in ipairs(redis.call('SMEMBERS', key('job', job.id, 'children'))) do
-      doom(child)
-    end
+  -- A dead job may be retried, and will then want its children's answers.
+  for _, child in ipairs(job.state ~= 'dead' and redis.call('SMEMBERS', key('job', job.id, 'children')) or {}) do
+    doom(child)
   end
   if job.parent_id and redis.call('SREM', key('job', job.parent_id, 'children'), job.id) == 1 then look_again(job.parent_id) end
 end

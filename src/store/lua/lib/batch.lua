@@ -84,7 +84,7 @@ local function keep_check(batch)
 
   batch.check_error = nil
   write(key('batch', batch.id), { check_error = false })
-  if count_in(batch.id, 'succeeded') == 0 then return false end
+  if count_in(batch.id, 'succeeded') + redis.call('ZCARD', key('batch', batch.id, 'landed')) == 0 then return false end
   write(key('job', check.id), { failed_attempts = false, crashes = false, errors = false, owes_verdict = 1 })
   move(check, 'queued', { wait = { on = 'slot' } })
   emit('batch.verifying', nil, batch.id)

@@ -4,6 +4,7 @@ local function join_batch(job, name, dependencies)
   local keys = key('batch', job.batch_id, 'keys')
   if name then redis.call('HSET', keys, name, job.id) end
   redis.call('ZADD', key('batch', job.batch_id, 'stages'), job.stage, job.id)
+  redis.call('ZADD', key('batch', job.batch_id, 'roll'), job.stage, seat(job))
   for _, dependency in ipairs(dependencies or {}) do
     local id = redis.call('HGET', keys, dependency)
     redis.call('ZADD', key('job', id, 'dependents'), job.order, job.id)
