@@ -2,7 +2,7 @@
 // the scope check, the checkpoints and the landing.
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { availableParallelism, cpus, loadavg, tmpdir } from 'node:os';
+import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
@@ -12,6 +12,7 @@ import type { Batch } from '../src/jobs/job.ts';
 import { steps, use } from '../src/simulator/script.ts';
 import { startSimulator } from '../src/simulator/simulator.ts';
 import { count } from './arguments.ts';
+import { describeMachine } from './machine.ts';
 
 const BIN = new URL('../dist/src/cli/main.js', import.meta.url);
 const MODULES = 40;
@@ -51,7 +52,7 @@ async function bench(options: Options): Promise<void> {
   const interruption = new AbortController();
   void stopRequested().then(() => interruption.abort());
   const { signal } = interruption;
-  const load = loadavg()[0]?.toFixed(1);
+  const machine = describeMachine();
   const repo = mkdtempSync(join(tmpdir(), 'sluice-bench-'));
   process.once('exit', () => rmSync(repo, { recursive: true, force: true }));
   fillRepo(repo, options);
@@ -84,9 +85,7 @@ async function bench(options: Options): Promise<void> {
     console.log(
       `${options.jobs} one-file jobs on ${options.files} files, ${options.atOnce} at once, with a simulated model that answers at once.`,
     );
-    console.log(
-      `Node ${process.versions.node}, ${availableParallelism()} x ${cpus()[0]?.model}, load ${load} at the start.\n`,
-    );
+    console.log(`${machine}\n`);
     console.log(
       `The batch is ${batch.state}: ${commits} commits, ${changed} files changed, ${simulator.ledger().paidTwice} calls paid twice.`,
     );

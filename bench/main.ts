@@ -1,8 +1,8 @@
-import { availableParallelism, cpus, loadavg } from 'node:os';
 import { Argument, Command, Option } from 'commander';
 import { stopRequested } from '../src/cli/signals.ts';
 import { count, positive } from './arguments.ts';
 import { AT_ONCE } from './contender.ts';
+import { describeMachine } from './machine.ts';
 import { KNOWLEDGE, type Knowledge, MAIN_ROWS, type Row, VARIANTS } from './rows.ts';
 import { calibrate, runStorm, type Storm } from './storm.ts';
 import { describeRun, type Result, table } from './table.ts';
@@ -36,7 +36,7 @@ async function bench(names: string[], { runs, jobs, seconds, limits, jobsPerSeco
   const storm = { jobs, seconds, knowledge: limits, jobsPerSecond, signal: interruption.signal };
   const rows =
     names.length === 0 ? MAIN_ROWS : ROWS.filter(({ name }) => names.includes(name) || names.includes('all'));
-  const load = loadavg()[0]?.toFixed(1);
+  const machine = describeMachine();
 
   const results: Result[] = [];
   try {
@@ -50,9 +50,7 @@ async function bench(names: string[], { runs, jobs, seconds, limits, jobsPerSeco
   console.log(
     `\n${jobs} six-call agents, ${AT_ONCE} at once, on a simulated provider whose limit has a floor of ${seconds} s.`,
   );
-  console.log(
-    `Node ${process.versions.node}, ${availableParallelism()} x ${cpus()[0]?.model}, load ${load} at the start.`,
-  );
+  console.log(machine);
   if (runs > 1) console.log(`The median of ${runs} runs, with the worst in brackets.`);
   console.log(`\n${table(results, jobs)}\n`);
   console.log("Attempts are the queue's own count. All else is from the simulator's ledger.");

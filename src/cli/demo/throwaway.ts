@@ -34,6 +34,8 @@ export interface ThrowawayOptions {
   maxConcurrent: number;
   /** More keys for the provider's table in sluice.toml. */
   provider?: object;
+  /** More tables for sluice.toml. */
+  config?: object;
   /** The daemon is given only what finds programs and temporary space. */
   env: NodeJS.ProcessEnv;
   /** Is given every line that the daemon and its workers log, down to `debug`. */
@@ -110,7 +112,7 @@ function environmentOf({ env, simulator, onLog }: ThrowawayOptions, home: string
   };
 }
 
-function configOf({ simulator, maxConcurrent, provider }: ThrowawayOptions): object {
+function configOf({ simulator, maxConcurrent, provider, config }: ThrowawayOptions): object {
   const table = {
     api: 'anthropic',
     base_url: simulator.url,
@@ -123,6 +125,7 @@ function configOf({ simulator, maxConcurrent, provider }: ThrowawayOptions): obj
     shutdown_grace_seconds: 1,
     providers: { simulator: { ...table, ...provider } },
     defaults: { model: MODEL },
+    ...config,
   };
 }
 
