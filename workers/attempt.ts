@@ -3,6 +3,7 @@ import { Briefing } from '../src/agents/briefing.ts';
 import { runBuiltIn } from '../src/agents/builtin/loop.ts';
 import { runCheck } from '../src/agents/check.ts';
 import { Children } from '../src/agents/children.ts';
+import { runClaudeCode } from '../src/agents/claude-code/runner.ts';
 import { Desk } from '../src/agents/desk.ts';
 import type { Runner, Session } from '../src/agents/runner.ts';
 import type { Stopwatch } from '../src/agents/stopwatch.ts';
@@ -34,6 +35,7 @@ const ASK_AGAIN_MS = 10_000;
 
 const RUNNERS: Partial<Record<string, Runner>> = {
   builtin: runBuiltIn,
+  'claude-code': runClaudeCode,
 };
 
 /** Runs the agent, verifies its work and lands it. However that ends, it returns an outcome and leaves nothing behind. */

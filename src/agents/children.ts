@@ -33,6 +33,12 @@ export class Children {
     this.#options = options;
   }
 
+  /** How many generations of subagents it may have below it. */
+  get levelsLeft(): number {
+    const { parent, config } = this.#options;
+    return config.max_spawn_depth - parent.depth;
+  }
+
   /** The agents that it may start, by name, or none if it is as deep as jobs may go. */
   get agents(): Config['agents'] | undefined {
     const { parent, config } = this.#options;

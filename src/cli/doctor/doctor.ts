@@ -3,6 +3,7 @@ import type { Environment } from '../../config/environment.ts';
 import { OWN_LOGIN } from '../../config/own-login.ts';
 import { HOW_TO_ADD_A_PROVIDER } from '../../config/providers.ts';
 import { loadSetup, type Setup } from '../../config/setup.ts';
+import { checkClaude } from './claude.ts';
 import { type Finding, fail, failureOf, ok, warn } from './finding.ts';
 import { checkGit, checkSandbox } from './machine.ts';
 import { checkProvider } from './provider.ts';
@@ -35,7 +36,13 @@ function plan(readEnvironment: () => Environment, { timeoutSeconds }: DoctorOpti
     const providers = [...setup.config.providers.values()]
       .filter(({ name }) => name !== OWN_LOGIN)
       .map((provider): Check => [`provider ${provider.name}`, () => checkProvider(setup, provider, timeoutSeconds)]);
-    return [['config', () => checkConfig(setup)], ...machine, ['sandbox', () => checkSandbox(setup)], ...providers];
+    return [
+      ['config', () => checkConfig(setup)],
+      ...machine,
+      ['sandbox', () => checkSandbox(setup)],
+      ['claude', () => checkClaude(setup)],
+      ...providers,
+    ];
   } catch (error) {
     const mend = 'Mend this first: the sandbox and the providers were not checked.';
     return [['config', () => [{ ...failureOf(error), mend }]], ...machine];

@@ -1,0 +1,149 @@
+import { mkdtemp, writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import type { Redact } from '../../config/secrets.ts';
+import { fail } from '../../jobs/outcome.ts';
+import type { Json } from '../../providers/json.ts';
+import { ProgramMissing } from '../../workspace/shell/program.ts';
+import type { ExecResult, Shell } from '../../workspace/shell/types.ts';
+import type { Session } from '../runner.ts';
+import { eventReader } from './events.ts';
+import { instructionsOf } from './instructions.ts';
+import { commandOf } from './program.ts';
+import type { Recorder } from './recorder.ts';
+import { type ConfigFolder, SessionFile } from './session-file.ts';
+import { toolsOf } from './tools.ts';
+import { openTurnHook, type Turn } from './turn-hook.ts';
+
+const GO_ON = 'Continue from where you left off.';
+
+/** What differs between the ways in which Claude Code can reach a model. */
+export interface RunOptions {
+  args: string[];
+  env: Record<string, string>;
+  expose?: string[];
+  signal: AbortSignal;
+  /** Is given the opening words of each start. */
+  onStart?: (words: string) => void;
+  onEvent?: (event: Json) => void;
+  /** Claude Code waits for this after each turn's tools, and the agent is told what it returns. */
+  onTurn?: (turn: Turn) => Promise<string | undefined>;
+}
+
+export interface Ending extends ExecResult {
+  /** Its last `result` event. */
+  result: Json | undefined;
+}
+
+/** Claude Code in a job's workspace, with the job's saved session in place. */
+export class Cli {
+  readonly file: SessionFile;
+  readonly #session: Session;
+  readonly #recorder: Recorder;
+  readonly #shell: Shell;
+  /** The name of its own folder in the shell's home. */
+  readonly #folder: string;
+
+  private constructor(session: Session, recorder: Recorder, shell: Shell, folder: string, file: SessionFile) {
+    this.file = file;
+    this.#session = session;
+    this.#recorder = recorder;
+    this.#shell = shell;
+    this.#folder = folder;
+  }
+
+  /** Without a `config` folder it gets an empty one. The caller removes `file` when it is done. */
+  static async prepare(session: Session, recorder: Recorder, redact: Redact, config?: ConfigFolder): Promise<Cli> {
+    const { shell } = await session.desk.open();
+    // A new name, since the agent may have left a link under any that it knows.
+    const folder = basename(await mkdtemp(join(shell.home.outside, '.claude-')));
+    await writeFile(join(shell.home.outside, folder, 'instructions.md'), await instructionsOf(session));
+    const ids = { job: session.caller.id, session: recorder.sessionId };
+    const file = new SessionFile(config ?? { root: shell.home.outside, path: folder }, ids, redact);
+    await file.restore(recorder.lines);
+    return new Cli(session, recorder, shell, folder, file);
+  }
+
+  /** The empty configuration folder, as Claude Code sees it. */
+  get privateConfig(): string {
+    return join(this.#shell.home.inside, this.#folder);
+  }
+
+  async run(options: RunOptions): Promise<Ending> {
+    const hook = options.onTurn && (await openTurnHook(options.onTurn));
+    try {
+      const settings = JSON.stringify({ disableAllHooks: false, hooks: hook?.settings });
+      await writeFile(join(this.#shell.home.outside, this.#folder, 'sluice.json'), settings);
+      return await this.#converse({
+        ...options,
+        signal: AbortSignal.any([options.signal, ...(hook ? [hook.failed] : [])]),
+      });
+    } finally {
+      await hook?.close();
+    }
+  }
+
+  async #converse(options: RunOptions): Promise<Ending> {
+    const { lines, answer } = this.#recorder;
+    const note = this.#recorder.takeNote();
+    const isNew = lines.length === 0;
+    const words = isNew ? [await this.#session.briefing.task(), note].filter(Boolean).join('\n\n') : (note ?? GO_ON);
+    options.onStart?.(words);
+    if (isNew || answer) return this.#exec(options, promptOf(words));
+
+    // Given a prompt in the middle of a turn, Claude Code first makes up a reply that closes the turn. This way the
+    // model sees its tool results last, as if nothing had happened. A version that lacks the way ends without a word.
+    const resuming = { CLAUDE_CODE_RESUME_INTERRUPTED_TURN: '1', CLAUDE_CODE_RESUME_PROMPT: words };
+    const ending = await this.#exec({ ...options, env: { ...options.env, ...resuming } }, '');
+    return ending.result || ending.exitCode !== 0 ? ending : this.#exec(options, promptOf(words));
+  }
+
+  async #exec({ args, env, expose, signal, onEvent }: RunOptions, stdin: string): Promise<Ending> {
+    let result: Json | undefined;
+    const onStdout = eventReader((event) => {
+      if (event.type === 'result') result = event;
+      onEvent?.(event);
+    });
+    const argv = [...commandOf(this.#session.profile), ...this.#args(), ...args];
+    const ending = await this.#shell
+      .exec(argv, { stdin, env: { ...this.#env(), ...env }, expose, signal, onStdout })
+      .catch((error: unknown) => {
+        if (error instanceof ProgramMissing)
+          fail('runner_failed', `Claude Code could not be started. ${error.message}`);
+        throw error;
+      });
+    return { ...ending, result };
+  }
+
+  #args(): string[] {
+    const { lines, sessionId } = this.#recorder;
+    const tools = toolsOf(this.#session).join(',');
+    return [
+      ['--print', '--verbose', '--input-format', 'stream-json', '--output-format', 'stream-json'],
+      [lines.length > 0 ? '--resume' : '--session-id', sessionId],
+      ['--model', this.#session.spec.model],
+      ['--permission-mode', 'dontAsk', '--tools', tools, '--allowedTools', tools],
+      ['--strict-mcp-config', '--disable-slash-commands'],
+      ['--settings', join(this.privateConfig, 'sluice.json')],
+      ['--append-system-prompt-file', join(this.privateConfig, 'instructions.md')],
+    ].flat();
+  }
+
+  #env(): Record<string, string> {
+    const { spec, children } = this.#session;
+    return {
+      CLAUDE_CODE_PROJECT_DIR_NAME: this.file.project,
+      CLAUDE_CODE_MAX_OUTPUT_TOKENS: `${spec.max_output_tokens}`,
+      CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH: `${Math.max(1, children.levelsLeft)}`,
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+      // Either would change files behind a checkpoint's back.
+      CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
+      CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
+    };
+  }
+}
+
+/** Words that begin with a slash would be taken for one of Claude Code's commands. */
+function promptOf(words: string): string {
+  const content = words.trimStart().startsWith('/') ? `Your task:\n\n${words}` : words;
+  return `${JSON.stringify({ type: 'user', message: { role: 'user', content } })}\n`;
+}

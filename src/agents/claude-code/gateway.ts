@@ -1,0 +1,94 @@
+import { fail } from '../../jobs/outcome.ts';
+import { asObjects, asString, type Json } from '../../providers/json.ts';
+import { type Relay, type RelayHooks, withGateway } from '../relay.ts';
+import type { Session } from '../runner.ts';
+import { Cli } from './cli.ts';
+import { finish } from './finish.ts';
+import type { Recorder } from './recorder.ts';
+import type { ToolUse } from './tools.ts';
+import type { Turn } from './turn-hook.ts';
+
+/** The gateway holds a request until the gate admits it, and Claude Code must not give up first. */
+const PATIENCE_MS = '1800000';
+
+const MODEL_VARIABLES = [
+  'ANTHROPIC_DEFAULT_HAIKU_MODEL',
+  'ANTHROPIC_DEFAULT_SONNET_MODEL',
+  'ANTHROPIC_DEFAULT_OPUS_MODEL',
+  'CLAUDE_CODE_SUBAGENT_MODEL',
+];
+
+/** In a job's `env` or in `pass_env`, these would take calls elsewhere, or add a credential to them. */
+const DETOURS = [
+  'ANTHROPIC_API_KEY',
+  'CLAUDE_CODE_OAUTH_TOKEN',
+  'CLAUDE_CODE_USE_BEDROCK',
+  'CLAUDE_CODE_USE_VERTEX',
+  'CLAUDE_CODE_USE_FOUNDRY',
+];
+
+/** Runs Claude Code once, with the gateway as its provider. */
+export async function runThroughGateway(session: Session, recorder: Recorder): Promise<void> {
+  const { spec, gate, caller, save, redact } = session;
+  const { api } = gate.describe(caller);
+  if (api !== 'anthropic') {
+    fail(
+      'invalid_request',
+      `Claude Code needs a provider with api = "anthropic", and "${spec.provider}" has "${api}". Name another.`,
+    );
+  }
+  await gate.expect(caller);
+  const cli = await Cli.prepare(session, recorder, redact);
+
+  const hooks: RelayHooks = {
+    beforeCall: async ({ body, isMainThread }) =>
+      isMainThread ? recorder.afterTools(cli.file, lastCallsIn(body)) : {},
+  };
+  // By the time its request reaches the gateway, it is too late to tell the agent what was undone.
+  async function holdToScope({ calls, isMainThread }: Turn): Promise<string | undefined> {
+    if (!isMainThread) return undefined;
+    await save(await recorder.afterTools(cli.file, calls));
+    return recorder.takeNote();
+  }
+
+  const { ending, last } = await withGateway(session, hooks, async (relay) => ({
+    ending: await cli.run({
+      // A repository's own settings could name another provider, and run hooks.
+      args: ['--setting-sources', ''],
+      env: { ...environmentOf(session, relay), CLAUDE_CONFIG_DIR: cli.privateConfig },
+      signal: relay.signal,
+      onTurn: spec.scope && holdToScope,
+    }),
+    last: relay.last(),
+  }));
+  if (last.refusal && ending.result?.is_error) fail(last.refusal.reason, last.refusal.message);
+  await finish(session, recorder, cli, ending, redact);
+}
+
+/** The tool calls of the last reply in a request's history. */
+function lastCallsIn(body: Json): ToolUse[] {
+  const reply = asObjects(body.messages).findLast(({ role }) => role === 'assistant');
+  return asObjects(reply?.content)
+    .filter(({ type }) => type === 'tool_use')
+    .map(({ id, name }) => ({ id: asString(id), name: asString(name) }));
+}
+
+function environmentOf({ spec, gate, caller }: Session, { url, token }: Relay): Record<string, string> {
+  const { contextTokens } = gate.describe(caller);
+  const direct = [spec.env?.no_proxy ?? spec.env?.NO_PROXY, 'localhost,127.0.0.1'].filter(Boolean).join(',');
+  return {
+    ...Object.fromEntries(DETOURS.map((name) => [name, ''])),
+    // The job's model is the only one whose limits and prices are known.
+    ...Object.fromEntries(MODEL_VARIABLES.map((name) => [name, spec.model])),
+    ...(contextTokens && { CLAUDE_CODE_MAX_CONTEXT_TOKENS: `${contextTokens}` }),
+    ANTHROPIC_BASE_URL: url,
+    ANTHROPIC_AUTH_TOKEN: token,
+    // No settings file can then change the two above, and the agent's commands do not see the token.
+    CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST: '1',
+    NO_PROXY: direct,
+    no_proxy: direct,
+    API_TIMEOUT_MS: PATIENCE_MS,
+    CLAUDE_STREAM_IDLE_TIMEOUT_MS: PATIENCE_MS,
+    API_FORCE_IDLE_TIMEOUT: '0',
+  };
+}

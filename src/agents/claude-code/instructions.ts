@@ -1,0 +1,24 @@
+import type { Session } from '../runner.ts';
+import { readInside } from '../tools/paths.ts';
+
+const GROUND_RULES = `You are one of many agents, each working unattended on a task of its own. Nobody can answer \
+questions, so decide for yourself. Do the task and no more. You may be moved to a copy of your workspace between \
+turns, without its ignored files or your running processes. When the task is done, end with a short account of the \
+result.`;
+
+const IN_A_REPOSITORY = 'All your changes are committed for you when you finish.';
+
+/** Claude Code would read these itself, but only along with the repository's settings, which it must not. */
+const GUIDES = ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'];
+const MAX_GUIDE_BYTES = 64 * 1024;
+
+/** What is added to Claude Code's own system prompt. */
+export async function instructionsOf({ spec, profile, desk, redact }: Session): Promise<string> {
+  const { root } = (await desk.open()).workspace;
+  const texts = await Promise.all(GUIDES.map((name) => readInside(root, name, MAX_GUIDE_BYTES)));
+  // One is often a link to another.
+  const guides = texts.map(
+    (text, i) => text?.trim() && texts.indexOf(text) === i && `The repository's ${GUIDES[i]} says:\n\n${redact(text)}`,
+  );
+  return [GROUND_RULES, spec.repo && IN_A_REPOSITORY, profile.system_prompt, ...guides].filter(Boolean).join('\n\n');
+}

@@ -1,0 +1,49 @@
+import { AttemptOver } from '../../jobs/outcome.ts';
+import type { Session } from '../runner.ts';
+import { Cli } from './cli.ts';
+import { finish } from './finish.ts';
+import { locateLogin } from './login.ts';
+import type { Recorder } from './recorder.ts';
+import { Watch } from './watch.ts';
+
+/** Its own ten would keep a slot for minutes on a provider that is down. */
+const RETRIES = '4';
+const OVERLOADED = 529;
+const OVERLOAD_WAIT_MS = 15_000;
+
+/** Runs Claude Code once under the user's own login. No call passes Sluice, which knows only what the program reports. */
+export async function runOnOwnLogin(session: Session, recorder: Recorder): Promise<void> {
+  const { gate, caller, desk, spec } = session;
+  const account = await gate.enterOwnLogin(caller);
+  let cli: Cli | undefined;
+  try {
+    const login = await locateLogin({ ...process.env, ...spec.env }, (await desk.open()).shell);
+    const redact = (text: string) => session.redact(login.redact(text));
+    cli = await Cli.prepare(session, recorder, redact, login.config);
+    const watch = new Watch({ session, account, recorder, file: cli.file, redact });
+    const ending = await cli
+      .run({
+        // The user's settings may be part of their login. A repository's could send that login elsewhere.
+        args: ['--setting-sources', 'user', '--include-partial-messages', '--forward-subagent-text'],
+        env: {
+          ...(!login.config && { CLAUDE_CONFIG_DIR: cli.privateConfig }),
+          ...login.env,
+          CLAUDE_CODE_MAX_RETRIES: RETRIES,
+        },
+        expose: login.expose,
+        signal: AbortSignal.any([caller.dropped, watch.over]),
+        onStart: (words) => watch.start(words),
+        onEvent: (event) => watch.see(event),
+        onTurn: (turn) => watch.afterTools(turn),
+      })
+      .finally(() => watch.close());
+    watch.over.throwIfAborted();
+    if (ending.result?.api_error_status === OVERLOADED) {
+      const wait = { on: 'provider', detail: 'The provider is overloaded.', forMs: OVERLOAD_WAIT_MS } as const;
+      throw new AttemptOver({ kind: 'wait', wait });
+    }
+    await finish(session, recorder, cli, ending, redact);
+  } finally {
+    await Promise.all([account.close(), cli?.file.remove()]);
+  }
+}

@@ -1,0 +1,92 @@
+import { randomUUID } from 'node:crypto';
+import { clip } from '../../jobs/text.ts';
+import type { Checkpoint } from '../../store/journal.ts';
+import { straysInWords } from '../briefing.ts';
+import type { Session } from '../runner.ts';
+import { answers, type SessionFile } from './session-file.ts';
+import { canWrite, type ToolUse } from './tools.ts';
+
+/** A job dies when this many writing turns in a row go outside its scope. */
+const MAX_STRAY_TURNS = 5;
+/** Tells Sluice's own records from the session's lines, which are JSON. */
+const MARK = 'sluice ';
+
+/** Where a session stood at one checkpoint. The last one saved holds. */
+interface Mark {
+  sessionId: string;
+  strayTurns: number;
+  /** Its final text, if it had finished. */
+  answer?: string;
+}
+
+/** Makes checkpoints of Claude Code's session together with the files. It must be called only while neither changes. */
+export class Recorder {
+  readonly #session: Session;
+  #lines: string[];
+  #mark: Mark;
+  #noteIsTold = false;
+
+  constructor(session: Session, records: string[]) {
+    const mark = records.findLast((record) => record.startsWith(MARK));
+    this.#session = session;
+    this.#lines = records.filter((record) => !record.startsWith(MARK));
+    this.#mark = mark ? (JSON.parse(mark.slice(MARK.length)) as Mark) : { sessionId: randomUUID(), strayTurns: 0 };
+  }
+
+  get sessionId(): string {
+    return this.#mark.sessionId;
+  }
+
+  get answer(): string | undefined {
+    return this.#mark.answer;
+  }
+
+  /** The session as it was saved. It ends with a turn's tool results, or else with `answer`. */
+  get lines(): readonly string[] {
+    return this.#lines;
+  }
+
+  /** The words that the agent must hear. They stay in the journal until the next checkpoint shows that it has. */
+  takeNote(): string | undefined {
+    this.#noteIsTold = true;
+    return this.#session.journal.note;
+  }
+
+  /** The checkpoint of a turn whose tools have run. It is empty if that turn is saved already. */
+  async afterTools(file: SessionFile, calls: ToolUse[]): Promise<Checkpoint> {
+    if (answers(this.#lines, calls)) return {};
+    return this.#checkpoint(await file.linesThrough(calls), calls.some(canWrite));
+  }
+
+  /** The checkpoint of a finished run, which spares it being asked again if `verify` or the landing is cut short. */
+  async atEnd(file: SessionFile, answer: string): Promise<Checkpoint> {
+    return this.#checkpoint(await file.lines(), true, answer);
+  }
+
+  async #checkpoint(lines: string[], mayHaveWritten: boolean, answer?: string): Promise<Checkpoint> {
+    const { desk, journal, spec } = this.#session;
+    const { snapshot, undone = [] } = mayHaveWritten ? await desk.changes() : {};
+    const strays = clip(undone.join(', '), 2000);
+    const strayTurns = strays ? this.#mark.strayTurns + 1 : mayHaveWritten ? 0 : this.#mark.strayTurns;
+    const notes = [!this.#noteIsTold && journal.note, strays && spec.scope && straysInWords(undone, spec.scope)];
+
+    const saved = this.#lines;
+    this.#lines = lines;
+    this.#mark = { sessionId: this.sessionId, strayTurns, answer };
+    this.#noteIsTold = false;
+    const mark = MARK + JSON.stringify(this.#mark);
+    // Claude Code mostly appends, but takes lines back when it asks again for a reply that broke off.
+    const hasGrown = saved.every((line, i) => line === lines[i]);
+    return {
+      state: hasGrown ? { append: [...lines.slice(saved.length), mark] } : { replace: [...lines, mark] },
+      snapshot,
+      note: notes.filter(Boolean).join('\n\n') || null,
+      verdict: strays && strayTurns % MAX_STRAY_TURNS === 0 ? keptStraying(strays) : undefined,
+    };
+  }
+}
+
+const keptStraying = (strays: string): Checkpoint['verdict'] => ({
+  reason: 'scope_violation',
+  message: `The agent wrote outside its scope in ${MAX_STRAY_TURNS} turns running, last to ${strays}. Retry it with a wider \`scope\`, or have git ignore what a build writes.`,
+});

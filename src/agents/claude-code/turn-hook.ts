@@ -1,0 +1,68 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type IncomingMessage } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { text } from 'node:stream/consumers';
+import { asObject, asObjects, asString, parseJson } from '../../providers/json.ts';
+import type { ToolUse } from './tools.ts';
+
+const EVENT = 'PostToolBatch';
+/** Claude Code goes on by itself after this long, and would then change the files under a checkpoint. */
+const TIMEOUT_SECONDS = 3600;
+
+export interface Turn {
+  calls: ToolUse[];
+  /** False for a turn of one of Claude Code's own subagents, beside which others may be at work. */
+  isMainThread: boolean;
+  /** Aborted once the program has gone. */
+  ended: AbortSignal;
+}
+
+export interface TurnHook {
+  /** For `hooks` in Claude Code's settings. */
+  settings: object;
+  /** Aborted with whatever `onTurn` throws. Claude Code is left waiting then, so that it starts no further call. */
+  failed: AbortSignal;
+  close(): Promise<void>;
+}
+
+/** Holds Claude Code still after each turn's tools until `onTurn` has settled, and tells the agent what that returns. */
+export async function openTurnHook(onTurn: (turn: Turn) => Promise<string | undefined>): Promise<TurnHook> {
+  const path = `/${randomUUID()}`;
+  const failure = new AbortController();
+  const closing = new AbortController();
+  let last: Promise<unknown> = Promise.resolve();
+
+  async function answer(request: IncomingMessage): Promise<string> {
+    const input = asObject(parseJson(await text(request)));
+    const calls = asObjects(input.tool_calls).map((it) => ({
+      id: asString(it.tool_use_id),
+      name: asString(it.tool_name),
+    }));
+    const turn = last.then(() => onTurn({ calls, isMainThread: input.agent_id === undefined, ended: closing.signal }));
+    last = turn;
+    const words = await turn;
+    return JSON.stringify(words ? { hookSpecificOutput: { hookEventName: EVENT, additionalContext: words } } : {});
+  }
+
+  const server = createServer((request, response) => {
+    if (request.url !== path) return void response.writeHead(404).end();
+    answer(request).then(
+      (body) => response.writeHead(200, { 'content-type': 'application/json', connection: 'close' }).end(body),
+      (error: unknown) => failure.abort(error),
+    );
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}${path}`;
+
+  return {
+    settings: { [EVENT]: [{ hooks: [{ type: 'http', url, timeout: TIMEOUT_SECONDS }] }] },
+    failed: failure.signal,
+    async close() {
+      closing.abort();
+      server.close();
+      server.closeAllConnections();
+      await Promise.allSettled([last]);
+    },
+  };
+}

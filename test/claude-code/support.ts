@@ -1,0 +1,31 @@
+import { networkInterfaces } from 'node:os';
+import { use } from '../../src/simulator/script.ts';
+import { startSluice } from '../support/daemon.ts';
+
+export const CLAUDE = process.env.CLAUDE_BIN;
+
+const isIsolated = Object.values(networkInterfaces())
+  .flat()
+  .every((address) => address?.internal);
+if (!CLAUDE || !isIsolated) throw new Error('Run these tests with `npm run test:claude`, which cuts off the network.');
+
+export const run = (command) => use('Bash', { command });
+export const create = (file_path, content) => use('Write', { file_path, content });
+export const step = (number) => run(`echo ${number} >> steps.txt`);
+export const delegate = (task) =>
+  use('Agent', { description: task, prompt: `TASK:${task}`, subagent_type: 'general-purpose' });
+
+export const claude = (more = {}) => ({ runner: 'claude-code', command: [CLAUDE], ...more });
+
+/** A daemon whose default agent is the real Claude Code, with `profile`. */
+export const startWithClaude = (simulator, { profile, config = {}, ...options } = {}) =>
+  startSluice(simulator, {
+    ...options,
+    config: { ...config, agents: { 'general-purpose': claude(profile), ...config.agents } },
+  });
+
+/** A scene that also keeps all that the model was sent. */
+export const overhearing = (heard, answer) => (call) => (heard.push(JSON.stringify(call.body.messages)), answer);
+
+export const transcriptOf = async (sluice, { id }) =>
+  (await sluice.ok('GET', `/v1/jobs/${id}/transcript?limit=1000`)).items;
