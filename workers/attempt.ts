@@ -4,6 +4,7 @@ import { runBuiltIn } from '../src/agents/builtin/loop.ts';
 import { runCheck } from '../src/agents/check.ts';
 import { Children } from '../src/agents/children.ts';
 import { runClaudeCode } from '../src/agents/claude-code/runner.ts';
+import { runCommand } from '../src/agents/command/run.ts';
 import { Desk } from '../src/agents/desk.ts';
 import type { Runner, Session } from '../src/agents/runner.ts';
 import type { Stopwatch } from '../src/agents/stopwatch.ts';
@@ -33,10 +34,11 @@ export interface AttemptContext extends FinalVerifyContext {
 
 const ASK_AGAIN_MS = 10_000;
 
-const RUNNERS: Partial<Record<string, Runner>> = {
+const RUNNERS = {
   builtin: runBuiltIn,
   'claude-code': runClaudeCode,
-};
+  command: runCommand,
+} satisfies Record<string, Runner>;
 
 /** Runs the agent, verifies its work and lands it. However that ends, it returns an outcome and leaves nothing behind. */
 export async function runAttempt(
@@ -77,9 +79,7 @@ async function work(context: AttemptContext, attempt: Attempt, session: Session)
 
   session.caller.stopping.throwIfAborted();
   await catchUp(attempt, session);
-  const { runner = 'builtin' } = session.profile;
-  const run = RUNNERS[runner] ?? fail('runner_failed', `This worker has no "${runner}" runner. Upgrade Sluice.`);
-  const text = await run(session);
+  const text = await RUNNERS[session.profile.runner ?? 'builtin'](session);
   await stopwatch.time('verify', () => verify(session));
   return stopwatch.time('landing', () => land(context, attempt, session, text));
 }

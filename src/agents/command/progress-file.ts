@@ -1,0 +1,38 @@
+import { rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { type Progress, progressSchema } from '../../jobs/progress.ts';
+import type { Shell } from '../../workspace/shell/types.ts';
+import { readInside } from '../tools/paths.ts';
+
+/** In the private home folder, so that it is no part of the workspace or the commit. */
+const NAME = 'progress.json';
+const MAX_BYTES = 1024 * 1024;
+
+export const progressPath = ({ home }: Shell): string => join(home.inside, NAME);
+
+export async function writeProgress({ home }: Shell, text: string | undefined): Promise<void> {
+  const path = join(home.outside, NAME);
+  // `setup` has had this folder, and may have left a link here.
+  await rm(path, { force: true, recursive: true });
+  if (text !== undefined) await writeFile(path, text, { flag: 'wx' });
+}
+
+/** The file's text, or `before` if it is too long or looks half written. */
+export async function readProgress({ home }: Shell, before: string | undefined): Promise<string | undefined> {
+  const text = await readInside(home.outside, NAME, 2 * MAX_BYTES);
+  if (text === undefined) return undefined;
+  const isTorn = text === '' || (jsonIn(text) === undefined && jsonIn(before) !== undefined);
+  return isTorn || Buffer.byteLength(text) > MAX_BYTES ? before : text;
+}
+
+/** Undefined if the program keeps it in a shape of its own. */
+export const progressIn = (text: string | undefined): Progress | undefined =>
+  progressSchema.safeParse(jsonIn(text)).data;
+
+function jsonIn(text = ''): unknown {
+  try {
+    return JSON.parse(text.trim());
+  } catch {
+    return undefined;
+  }
+}
