@@ -61,7 +61,7 @@ test('a usage limit parks every job on the login until its reset, and each sessi
   expect(paidTwice).toBe(0);
   for (const kind of Object.keys(tokens)) expect(total(jobs, ({ usage }) => usage[kind])).toBe(tokens[kind]);
   expect(gatewayProvider.calls).toHaveLength(1);
-  expect(readdirSync(join(HOME, '.claude/projects'))).toEqual([]);
+  expect(readdirSync(join(HOME, '.claude/projects/-sluice-workspace'))).toEqual([]);
 });
 
 test('with a key for a login, it waits out a limit by itself and keeps to its bounds', async () => {
@@ -124,5 +124,5 @@ test('with no login a job waits, and after kill -9 it goes on from its last turn
   const { branch, failed_attempts } = await sluice.succeeded(job);
   expect([repo.read(branch, 'steps.txt'), failed_attempts]).toEqual(['0\n1\n', 0]);
   expect(simulator.calls.map(({ turn }) => turn)).toEqual([0, 1, 1, 2]);
-  expect(readdirSync(join(CLAUDE_CONFIG_DIR, 'projects'))).toEqual([]);
+  expect(readdirSync(join(CLAUDE_CONFIG_DIR, 'projects/sluice'))).toEqual([]);
 });

@@ -22,6 +22,8 @@ test('after kill -9, a worker with another data directory goes on from the last 
   expect(ended).toMatchObject({ failed_attempts: 0, turns: 4, result: { text: 'finished a' } });
   expect(repo.read(branch, 'steps.txt')).toBe('0\n1\n2\n');
   expect(simulator.calls.map(({ turn }) => turn)).toEqual([0, 1, 2, 2, 3]);
+  const [cutOff, resumed] = simulator.calls.slice(2);
+  expect(resumed.tokens.cache_read_tokens).toBeGreaterThanOrEqual(cutOff.tokens.cache_read_tokens);
   expect(JSON.stringify(await transcriptOf(sluice, job))).toContain('echo 1 >> steps.txt');
 });
 

@@ -10,7 +10,7 @@ import { eventReader } from './events.ts';
 import { instructionsOf } from './instructions.ts';
 import { commandOf } from './program.ts';
 import type { Recorder } from './recorder.ts';
-import { type ConfigFolder, SessionFile } from './session-file.ts';
+import { PROJECT, SessionFile, type SessionFolder } from './session-file.ts';
 import { toolsOf } from './tools.ts';
 import { openTurnHook, type Turn } from './turn-hook.ts';
 
@@ -51,14 +51,14 @@ export class Cli {
     this.#folder = folder;
   }
 
-  /** Without a `config` folder it gets an empty one. The caller removes `file` when it is done. */
-  static async prepare(session: Session, recorder: Recorder, redact: Redact, config?: ConfigFolder): Promise<Cli> {
+  /** The session goes in `privateConfig`, or else in `sessions`, from where the caller must remove it. */
+  static async prepare(session: Session, recorder: Recorder, redact: Redact, sessions?: SessionFolder): Promise<Cli> {
     const { shell } = await session.desk.open();
     // A new name, since the agent may have left a link under any that it knows.
     const folder = basename(await mkdtemp(join(shell.home.outside, '.claude-')));
     await writeFile(join(shell.home.outside, folder, 'instructions.md'), await instructionsOf(session));
-    const ids = { job: session.caller.id, session: recorder.sessionId };
-    const file = new SessionFile(config ?? { root: shell.home.outside, path: folder }, ids, redact);
+    const own = { root: shell.home.outside, path: join(folder, 'projects', PROJECT) };
+    const file = new SessionFile(sessions ?? own, session.caller.id, redact);
     await file.restore(recorder.lines);
     return new Cli(session, recorder, shell, folder, file);
   }
@@ -115,11 +115,10 @@ export class Cli {
   }
 
   #args(): string[] {
-    const { lines, sessionId } = this.#recorder;
     const tools = toolsOf(this.#session).join(',');
     return [
       ['--print', '--verbose', '--input-format', 'stream-json', '--output-format', 'stream-json'],
-      [lines.length > 0 ? '--resume' : '--session-id', sessionId],
+      [this.#recorder.lines.length > 0 ? '--resume' : '--session-id', this.file.id],
       ['--model', this.#session.spec.model],
       ['--permission-mode', 'dontAsk', '--tools', tools, '--allowedTools', tools],
       ['--strict-mcp-config', '--disable-slash-commands'],
@@ -131,7 +130,7 @@ export class Cli {
   #env(): Record<string, string> {
     const { spec, children } = this.#session;
     return {
-      CLAUDE_CODE_PROJECT_DIR_NAME: this.file.project,
+      CLAUDE_CODE_PROJECT_DIR_NAME: PROJECT,
       CLAUDE_CODE_MAX_OUTPUT_TOKENS: `${spec.max_output_tokens}`,
       CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH: `${Math.max(1, children.levelsLeft)}`,
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',

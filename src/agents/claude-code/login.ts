@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
-import { symlink } from 'node:fs/promises';
+import { realpath, symlink } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Redact } from '../../config/secrets.ts';
 import type { Shell } from '../../workspace/shell/types.ts';
-import type { ConfigFolder } from './session-file.ts';
+import { PROJECT, type SessionFolder } from './session-file.ts';
 
 const SECRETS = ['CLAUDE_CODE_OAUTH_TOKEN', 'ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'];
 const ROUTING = ['ANTHROPIC_BASE_URL', 'HTTPS_PROXY', 'https_proxy', 'HTTP_PROXY', 'http_proxy', 'USER'];
@@ -14,8 +14,8 @@ const MIN_SECRET_LENGTH = 12;
 export interface Login {
   env: Record<string, string>;
   expose: string[];
-  /** Absent if the user has none, as when the login is only a variable. */
-  config: ConfigFolder | undefined;
+  /** In the user's configuration folder. They may have none, if their login is only a variable. */
+  sessions: SessionFolder | undefined;
   /** Blanks the login's variables, which the agent's commands can print. */
   redact: Redact;
 }
@@ -31,16 +31,21 @@ export async function locateLogin(variables: NodeJS.ProcessEnv, shell: Shell): P
   const home = variables.HOME || homedir();
   const chosen = variables.CLAUDE_CONFIG_DIR && resolve(variables.CLAUDE_CONFIG_DIR);
   const root = chosen || join(home, '.claude');
-  if (!existsSync(root)) return { env, redact, expose: [], config: undefined };
-  const config = { root, path: '' };
-  if (chosen) return { env: { ...env, CLAUDE_CONFIG_DIR: chosen }, redact, expose: [root], config };
+  if (!existsSync(root)) return { env, redact, expose: [], sessions: undefined };
+  if (chosen) {
+    const sessions = { root, path: join('projects', PROJECT) };
+    return { env: { ...env, CLAUDE_CONFIG_DIR: chosen }, redact, expose: [root], sessions };
+  }
 
   // Setting CLAUDE_CONFIG_DIR instead would make it look for another keychain entry, and another .claude.json.
   const names = ['.claude', '.claude.json'].filter((name) => existsSync(join(home, name)));
   await Promise.all(
     names.map((name) => symlink(join(home, name), join(shell.home.outside, name)).catch(unlessItExists)),
   );
-  return { env, redact, expose: names.map((name) => join(home, name)), config };
+  // Without that variable, it names a project after the folder that it works in.
+  const project = (await realpath(shell.root).catch(() => shell.root)).replaceAll(/[^a-zA-Z0-9]/g, '-');
+  const sessions = { root, path: join('projects', project) };
+  return { env, redact, expose: names.map((name) => join(home, name)), sessions };
 }
 
 function unlessItExists(error: NodeJS.ErrnoException): void {

@@ -19,14 +19,14 @@ export async function runOnOwnLogin(session: Session, recorder: Recorder): Promi
   try {
     const login = await locateLogin({ ...process.env, ...spec.env }, (await desk.open()).shell);
     const redact = (text: string) => session.redact(login.redact(text));
-    cli = await Cli.prepare(session, recorder, redact, login.config);
+    cli = await Cli.prepare(session, recorder, redact, login.sessions);
     const watch = new Watch({ session, account, recorder, file: cli.file, redact });
     const ending = await cli
       .run({
         // The user's settings may be part of their login. A repository's could send that login elsewhere.
         args: ['--setting-sources', 'user', '--include-partial-messages', '--forward-subagent-text'],
         env: {
-          ...(!login.config && { CLAUDE_CONFIG_DIR: cli.privateConfig }),
+          ...(!login.sessions && { CLAUDE_CONFIG_DIR: cli.privateConfig }),
           ...login.env,
           CLAUDE_CODE_MAX_RETRIES: RETRIES,
         },

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { clip } from '../../jobs/text.ts';
 import type { Checkpoint } from '../../store/journal.ts';
 import { straysInWords } from '../briefing.ts';
@@ -13,7 +12,6 @@ const MARK = 'sluice ';
 
 /** Where a session stood at one checkpoint. The last one saved holds. */
 interface Mark {
-  sessionId: string;
   strayTurns: number;
   /** Its final text, if it had finished. */
   answer?: string;
@@ -30,11 +28,7 @@ export class Recorder {
     const mark = records.findLast((record) => record.startsWith(MARK));
     this.#session = session;
     this.#lines = records.filter((record) => !record.startsWith(MARK));
-    this.#mark = mark ? (JSON.parse(mark.slice(MARK.length)) as Mark) : { sessionId: randomUUID(), strayTurns: 0 };
-  }
-
-  get sessionId(): string {
-    return this.#mark.sessionId;
+    this.#mark = mark ? (JSON.parse(mark.slice(MARK.length)) as Mark) : { strayTurns: 0 };
   }
 
   get answer(): string | undefined {
@@ -72,7 +66,7 @@ export class Recorder {
 
     const saved = this.#lines;
     this.#lines = lines;
-    this.#mark = { sessionId: this.sessionId, strayTurns, answer };
+    this.#mark = { strayTurns, answer };
     this.#noteIsTold = false;
     const mark = MARK + JSON.stringify(this.#mark);
     // Claude Code mostly appends, but takes lines back when it asks again for a reply that broke off.

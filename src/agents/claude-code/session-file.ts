@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -12,8 +12,11 @@ const MAX_BYTES = 256 * 1024 * 1024;
 const CATCH_UP_MS = 30_000;
 const POLL_MS = 20;
 
-/** Claude Code's configuration folder, as a path inside a folder that the agent cannot swap for a link. */
-export interface ConfigFolder {
+/** For CLAUDE_CODE_PROJECT_DIR_NAME, which counts only beside CLAUDE_CONFIG_DIR. */
+export const PROJECT = 'sluice';
+
+/** Where Claude Code keeps a project's sessions, as a path inside a folder that the agent cannot swap for a link. */
+export interface SessionFolder {
   root: string;
   path: string;
 }
@@ -24,34 +27,33 @@ export const answers = (lines: readonly string[], calls: ToolUse[]): boolean =>
 
 /** The file in which one run of Claude Code keeps its session. No two runs share one, even of the same job. */
 export class SessionFile {
-  /** For CLAUDE_CODE_PROJECT_DIR_NAME. */
-  readonly project: string;
-  readonly #root: string;
-  readonly #projects: string;
+  /** Claude Code takes a session's id from the name of its file. */
+  readonly id: string;
+  readonly #folder: SessionFolder;
+  /** How the ids of all this job's runs begin. */
   readonly #prefix: string;
-  readonly #path: string;
   readonly #redact: Redact;
 
-  constructor({ root, path }: ConfigFolder, ids: { job: string; session: string }, redact: Redact) {
-    this.#prefix = `sluice-${ids.job}-`;
-    this.project = this.#prefix + randomUUID().slice(0, 8);
-    this.#root = root;
-    this.#projects = join(root, path, 'projects');
-    this.#path = join(path, 'projects', this.project, `${ids.session}.jsonl`);
+  constructor(folder: SessionFolder, jobId: string, redact: Redact) {
+    const digest = createHash('sha256').update(jobId).digest('hex');
+    this.#prefix = `${digest.slice(0, 8)}-${digest.slice(8, 12)}`;
+    this.id = this.#prefix + randomUUID().slice(this.#prefix.length);
+    this.#folder = folder;
     this.#redact = redact;
   }
 
   /** Also clears away what a dead worker left of the same job. */
   async restore(lines: readonly string[]): Promise<void> {
-    await mkdir(join(this.#projects, this.project), { recursive: true, mode: 0o700 });
-    const others = (await readdir(this.#projects)).filter((it) => it.startsWith(this.#prefix) && it !== this.project);
-    await Promise.all(others.map((project) => this.remove(project)));
-    if (lines.length > 0) await writeFile(join(this.#root, this.#path), `${lines.join('\n')}\n`, { flag: 'wx' });
+    const folder = join(this.#folder.root, this.#folder.path);
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    await this.#removeAll(this.#prefix);
+    if (lines.length > 0)
+      await writeFile(join(folder, `${this.id}.jsonl`), `${lines.join('\n')}\n`, { flag: 'wx', mode: 0o600 });
   }
 
   /** Its whole lines, with secrets blanked. */
   async lines(): Promise<string[]> {
-    const text = (await readInside(this.#root, this.#path, MAX_BYTES)) ?? '';
+    const text = (await readInside(this.#folder.root, join(this.#folder.path, `${this.id}.jsonl`), MAX_BYTES)) ?? '';
     return this.#redact(text).split('\n').slice(0, -1).filter(Boolean);
   }
 
@@ -68,7 +70,13 @@ export class SessionFile {
     );
   }
 
-  remove(project = this.project): Promise<void> {
-    return rm(join(this.#projects, project), { recursive: true, force: true, maxRetries: 3 });
+  remove(): Promise<void> {
+    return this.#removeAll(this.id);
+  }
+
+  async #removeAll(prefix: string): Promise<void> {
+    const folder = join(this.#folder.root, this.#folder.path);
+    const names = (await readdir(folder).catch(() => [])).filter((name) => name.startsWith(prefix));
+    await Promise.all(names.map((name) => rm(join(folder, name), { recursive: true, force: true, maxRetries: 3 })));
   }
 }
