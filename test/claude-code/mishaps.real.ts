@@ -1,0 +1,43 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { makeRepo } from '../support/repo.ts';
+import { deadOf, play, runAll } from '../support/scenes.ts';
+import { tempDir } from '../support/temp.ts';
+import { delegate, run, startWithClaude, step } from './support.ts';
+
+const badRequest = {
+  status: 400,
+  body: { type: 'error', error: { type: 'invalid_request_error', message: 'No such parameter.' } },
+};
+
+test.for(['gateway', 'own-login'])(
+  'with auth = %s and no sandbox, it gets past broken streams and bad calls',
+  async (auth) => {
+    const simulator = await play(
+      { broken: [step(0), step(1), step(2)], clumsy: [delegate('helper'), run('seq 200000; echo 完 > ü.txt')] },
+      { faults: { broken: { 1: ['cut'], 2: ['stream_error'] }, unfit: { 0: Array(20).fill(badRequest) } } },
+    );
+    const HOME = tempDir();
+    mkdirSync(join(HOME, '.claude'));
+    const sluice = await startWithClaude(simulator, {
+      profile: { auth },
+      config: { sandbox: { mode: 'off' } },
+      env: { HOME, ANTHROPIC_BASE_URL: simulator.url, ANTHROPIC_API_KEY: simulator.key },
+    });
+    const repo = makeRepo();
+    const { broken, clumsy, unfit } = await runAll(sluice, {
+      broken: { repo: repo.path },
+      clumsy: { repo: repo.path },
+      unfit: {},
+    });
+
+    expect(broken).toMatchObject({ state: 'succeeded', result: { text: 'finished broken' } });
+    expect(repo.read(broken.branch, 'steps.txt')).toBe('0\n1\n2\n');
+    expect(clumsy).toMatchObject({ state: 'succeeded', failed_attempts: 0, result: { files: ['ü.txt'] } });
+    expect(simulator.callsOf('helper')).toEqual([]);
+    expect(unfit).toMatchObject(deadOf('invalid_request'));
+    const { stdout } = await sluice.command(['logs', clumsy.id]).result();
+    expect(stdout).toMatch(/TASK:clumsy.*seq 200000.*finished clumsy/s);
+  },
+);
