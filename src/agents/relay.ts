@@ -9,6 +9,8 @@ import type { Session } from './runner.ts';
 import { WireTranscript } from './wire-transcript.ts';
 
 export interface RelayHooks {
+  /** Whether a checkpoint holds the program's conversation. */
+  canResume: boolean;
   /**
    * What to save before a call goes upstream. The thread that asks is blocked meanwhile, and its tools are done. It
    * may throw `AttemptOver`. Calls to it never overlap.
@@ -59,6 +61,7 @@ export async function withGateway<Result>(
     { ...caller, timed: (send) => clock.sending(send) },
     {
       defaultCap: spec.max_output_tokens,
+      canResume: hooks.canResume,
       before(call) {
         const saved = saving.then(() => checkpoint(call));
         saving = saved.catch(() => {});

@@ -1,5 +1,6 @@
 import { networkFault } from '../config/agents.ts';
 import type { Config } from '../config/config.ts';
+import { ownLoginFault } from '../config/own-login.ts';
 import { HOW_TO_ADD_A_PROVIDER } from '../config/providers.ts';
 import { modelFacts, unpricedMessage } from '../gate/prices.ts';
 import type { Fault } from '../jobs/faults.ts';
@@ -53,13 +54,14 @@ export class Vetting {
       .map(({ provider, model }) => unpricedMessage(provider, model));
   }
 
-  #agentFault({ agent = '' }: Partial<JobSpec>): Fault | undefined {
+  #agentFault(spec: Partial<JobSpec>): Fault | undefined {
+    const { agent = '' } = spec;
     const { agents, sandbox } = this.#config;
     const profile = agents.get(agent);
     const detail = profile
       ? networkFault(profile, sandbox.network)
       : `There is no agent "${agent}". Known agents: ${listOf(agents.keys())}`;
-    return detail ? { path: ['agent'], detail } : undefined;
+    return detail ? { path: ['agent'], detail } : profile && ownLoginFault(spec, profile);
   }
 
   #routeFault({ provider, model }: Partial<Route>): Fault | undefined {

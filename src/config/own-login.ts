@@ -1,3 +1,5 @@
+import type { Fault } from '../jobs/faults.ts';
+import type { JobSpec } from '../jobs/submission.ts';
 import type { Provider } from './providers.ts';
 import { type AgentProfile, providerSchema } from './schema.ts';
 
@@ -6,6 +8,20 @@ export const OWN_LOGIN = 'own-login';
 
 /** Its "requests" are starts of the program. One a second spares the machine, and lets the first warm the cache. */
 const STARTS = { requests_per_minute: 60, burst_seconds: 1 };
+
+/** One job that fails to log in parks all the others, so none may reach that provider without the login. */
+export function ownLoginFault(spec: Partial<JobSpec>, profile: AgentProfile): Fault | undefined {
+  if (profile.auth !== 'own-login') {
+    const path = spec.provider === OWN_LOGIN ? 'provider' : 'fallback';
+    const isNamed = [spec, ...(spec.fallback ?? [])].some(({ provider }) => provider === OWN_LOGIN);
+    const detail = `"${OWN_LOGIN}" is only for agents with auth = "own-login". Name another provider`;
+    return isNamed ? { path: [path], detail } : undefined;
+  }
+  const name = ['HOME', 'CLAUDE_CONFIG_DIR'].find((variable) => spec.env?.[variable] !== undefined);
+  return name
+    ? { path: ['env', name], detail: "It would hide your login. Set it in the worker's environment" }
+    : undefined;
+}
 
 /** Adds that provider if any agent needs it, and makes it theirs. A table of its name in the file sets its limits. */
 export function addOwnLogin(

@@ -13,6 +13,8 @@ export interface Caller extends Claim {
   hasStarted(): boolean;
   /** Giving back its slot would then cost it a checkout and another `setup`. */
   holdsWorkspace(): boolean;
+  /** Giving back its slot would cost it calls that are paid for, so it waits for the limits much longer. */
+  hasUnsavedCalls?: boolean;
   /** Aborted when it should start nothing new. */
   stopping: AbortSignal;
   /** Aborted when even a call that is being paid for must be dropped. */

@@ -31,7 +31,7 @@ interface Waiter extends Applicant {
  * How long a call waits in its slot. Too short, and jobs rebuild their workspaces for nothing. Too long, and a slow
  * provider holds the slots that a fast one could use.
  */
-const PATIENCE_MS = { alone: 10_000, contestedWithWorkspace: 5000, contested: 1000 };
+const PATIENCE_MS = { withUnsavedCalls: 300_000, alone: 10_000, contestedWithWorkspace: 5000, contested: 1000 };
 /** Other workers' refunds, new limits and cancellations do not wake the line, so it looks this often. */
 const LONGEST_NAP_MS = 250;
 const SHOW_WAIT_AFTER_MS = 1000;
@@ -41,6 +41,7 @@ export const STAYS_OVERLOADED_AFTER = 3;
 const byOrder = (a: Waiter, b: Waiter): number => a.rank - b.rank || a.since - b.since;
 
 function patienceOf(caller: Caller, contested: boolean): number {
+  if (caller.hasUnsavedCalls) return PATIENCE_MS.withUnsavedCalls;
   if (!contested) return PATIENCE_MS.alone;
   return caller.holdsWorkspace() ? PATIENCE_MS.contestedWithWorkspace : PATIENCE_MS.contested;
 }
@@ -167,7 +168,7 @@ export class Line {
     for (const [i, waiter] of this.#waiters.entries()) {
       const { caller, rank, since } = waiter;
       const patience = patienceOf(caller, holdUp.contested);
-      if (holdUp.contested && now - since > patience)
+      if (holdUp.contested && !caller.hasUnsavedCalls && now - since > patience)
         this.#jam = { rank, position: Math.min(staying.length, 1), until: now + patience };
 
       if (waiter.hasFallback && staysOverloaded(holdUp)) {
@@ -193,7 +194,9 @@ export class Line {
   #isHopeless(caller: Caller, rank: number, position: number, holdUp: MustWait): boolean {
     const jam = this.#jam;
     const isJammed = holdUp.contested && position >= jam.position && rank >= jam.rank && Date.now() < jam.until;
-    return isJammed || holdUp.ms + position * holdUp.step > patienceOf(caller, holdUp.contested);
+    return (
+      (isJammed && !caller.hasUnsavedCalls) || holdUp.ms + position * holdUp.step > patienceOf(caller, holdUp.contested)
+    );
   }
 
   /**

@@ -26,6 +26,7 @@ export function createClient(endpoint: Endpoint, env: NodeJS.ProcessEnv): Provid
   };
 
   return {
+    hostname,
     encode: (request) => Buffer.from(JSON.stringify(dialect.body(request, hostname))),
     send: (body, options) =>
       new Promise((resolve) => {

@@ -143,7 +143,7 @@ function addDetail(details: Json[], fragment: Json): void {
 }
 
 /** OpenAI's reasoning models reject `max_tokens`, behind a gateway too. Many other servers ignore its successor. */
-function outputCapField(model: string, hostname: string): string {
+export function outputCapField(model: string, hostname: string): string {
   const hosts = ['api.openai.com', 'openai.azure.com', 'cognitiveservices.azure.com'];
   const isOpenAi = hosts.some((host) => isWithin(hostname, host)) || /^(o\d|gpt-[5-9])/.test(model);
   return isOpenAi ? 'max_completion_tokens' : 'max_tokens';

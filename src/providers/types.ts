@@ -123,6 +123,7 @@ export interface SendOptions {
 
 export interface ProviderClient {
   /** The body of a streaming request. It is built apart from sending so that the caller can weigh it first. */
+  hostname: string;
   encode(request: ModelRequest): Buffer;
   /** One try, with no retry. It never rejects: an abort is a `transient` failure that keeps its partial metering. */
   send(body: Buffer, options: SendOptions): Promise<CallResult>;

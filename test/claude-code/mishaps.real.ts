@@ -23,7 +23,13 @@ test.for(['gateway', 'own-login'])(
     const sluice = await startWithClaude(simulator, {
       profile: { auth },
       config: { sandbox: { mode: 'off' } },
-      env: { HOME, ANTHROPIC_BASE_URL: simulator.url, ANTHROPIC_API_KEY: simulator.key },
+      env: {
+        HOME,
+        ANTHROPIC_BASE_URL: simulator.url,
+        ANTHROPIC_API_KEY: simulator.key,
+        // A provider's key is withheld from an own login, under any name.
+        ...(auth === 'own-login' && { TEST_KEY: 'sk-another-made-up-key' }),
+      },
     });
     const repo = makeRepo();
     const { broken, clumsy, unfit } = await runAll(sluice, {

@@ -103,6 +103,25 @@ test('with a key for a login, it waits out a limit by itself and keeps to its bo
   expect(spent).toMatchObject(deadOf('budget_exceeded'));
 });
 
+test('a provider’s key is not handed to it, and no job can move the login or borrow its provider', async () => {
+  const simulator = await play({ a: [run('echo "key=[$ANTHROPIC_API_KEY]"')] });
+  const key = 'sk-made-up-key-of-a-provider';
+  const env = {
+    HOME: homeWithLogin(simulator.key),
+    ANTHROPIC_BASE_URL: simulator.url,
+    ANTHROPIC_API_KEY: key,
+    TEST_KEY: key,
+  };
+  const sluice = await startWithClaude(simulator, { profile, env });
+
+  await sluice.succeeded(await sluice.job({ prompt: 'TASK:a' }));
+  expect(simulator.calls.at(-1).lastInput).toContain('key=[]');
+  await expect(sluice.job({ prompt: 'TASK:a', env: { CLAUDE_CONFIG_DIR: '/etc' } })).rejects.toThrow('hide your login');
+  await expect(sluice.job({ prompt: 'TASK:a', agent: 'explore', provider: 'own-login' })).rejects.toThrow(
+    'only for agents',
+  );
+});
+
 test('with no login a job waits, and after kill -9 it goes on from its last turn', async () => {
   const held = latch();
   const simulator = await play({ a: [step(0), held.holding(step(1))] });

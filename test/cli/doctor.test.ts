@@ -76,6 +76,7 @@ test('each fault of a provider is explained with its mend, and no secret is prin
     PADDED: ` ${key}\n`,
     WRAPPED: `${key.slice(0, 12)}\n${key.slice(12)}`,
     HTTP_PROXY: `http://user:${secrets.proxy}@127.0.0.1:${proxy.address().port}`,
+    NO_PROXY: '127.0.0.1',
   });
 
   expect(ok).toBe(false);

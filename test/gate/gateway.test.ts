@@ -10,14 +10,26 @@ import { answering, startGate } from './open-gate.ts';
 const ASK = { model: 'test-model', max_tokens: 4000, messages: [{ role: 'user', content: 'TASK:a' }] };
 
 /** A gateway with one attempt's pass, in front of a simulator that strikes with each of `faults` once. */
-async function open({ api = 'anthropic', faults = [], job: fields, script = answering, others = {} } = {}) {
+async function open({
+  api = 'anthropic',
+  faults = [],
+  job: fields,
+  script = answering,
+  others = {},
+  canResume = true,
+} = {}) {
   const seen = [];
   const simulator = await simulate({ script: (call) => (seen.push(call), script(call)), fault: () => faults.shift() });
   const world = await startGate({ main: simulator, ...others }, { provider: { api } });
   const job = await world.job('a', fields);
   const gateway = new Gateway(world.gate, (text) => text.replaceAll(simulator.key, '[redacted]'));
   onTestFinished(() => gateway.close());
-  const access = await gateway.open(job.caller, { defaultCap: 2000, before: async () => {}, after: async () => {} });
+  const access = await gateway.open(job.caller, {
+    defaultCap: 2000,
+    canResume,
+    before: async () => {},
+    after: async () => {},
+  });
   const post = (path, body, headers = {}) =>
     fetch(`${access.url}${path}`, {
       method: 'POST',
@@ -125,6 +137,26 @@ test('a spent quota ends the attempt as a wait, and tells the program not to ask
 
   expect([response.status, response.headers.get('x-should-retry')]).toEqual([429, 'false']);
   expect(access.over.reason.outcome).toMatchObject({ kind: 'wait', wait: { on: 'quota' } });
+});
+
+test.each([
+  [true, 429],
+  [false, 200],
+])('a long wait ends a program only if that loses no paid call: resumable %s', async (canResume, status) => {
+  const throttle = { status: 429, headers: { 'retry-after': '12' }, body: { error: { type: 'rate_limit_error' } } };
+  const { post } = await open({ faults: [undefined, throttle], canResume });
+  await (await post('/v1/messages', ASK)).text();
+
+  expect((await post('/v1/messages', ASK)).status).toBe(status);
+});
+
+test('a budget shares the cap among the choices, in the field that the model takes', async () => {
+  const { post, seen } = await open({ api: 'openai-chat', job: { budget_tokens: 50_000 } });
+
+  await (await post('/v1/chat/completions', { model: 'gpt-5', n: 4, messages: ASK.messages })).text();
+
+  expect(seen[0].body.max_completion_tokens).toBe(500);
+  expect(seen[0].body).not.toHaveProperty('max_tokens');
 });
 
 test('a job with a fallback is moved to its model without the program knowing', async () => {

@@ -110,7 +110,7 @@ describe('budgets', () => {
     const timezone = Math.abs(new Date().getUTCHours() - 12) < 6 ? 'UTC' : 'Etc/GMT-12';
     const gate = await startGate({ main }, { fleet: { daily_budget_usd: 0, timezone } });
     const job = await gate.job('a');
-    await gate.store.attempts.finish(job.attempt, await job.ask(), 0);
+    await gate.store.attempts.finish(job.attempt, await job.ask());
 
     const wake_at = new Date(createCalendar(timezone).nextDayAt(Date.now())).toISOString();
     expect(await job.read()).toMatchObject({ state: 'queued', waiting_on: 'budget', wake_at, failed_attempts: 0 });

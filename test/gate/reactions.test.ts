@@ -67,7 +67,7 @@ test('a long retry-after makes the job give back its slot, and say until when', 
   const gate = await startGate({ main });
   const job = await gate.job('a');
 
-  await gate.store.attempts.finish(job.attempt, await job.ask(), 0);
+  await gate.store.attempts.finish(job.attempt, await job.ask());
 
   const { wake_at, ...record } = await job.read();
   expect(record).toMatchObject({ state: 'queued', waiting_on: 'rate_limit', failed_attempts: 0 });
@@ -82,7 +82,7 @@ describe('parking', () => {
     const gate = await startGate({ main: await failing(() => refusal(400, 'invalid_request_error', words)) });
     const job = await gate.job('a');
 
-    await gate.store.attempts.finish(job.attempt, await job.ask(), 0);
+    await gate.store.attempts.finish(job.attempt, await job.ask());
 
     const { waiting_on, waiting_detail, wake_at } = await job.read();
     expect([waiting_on, waiting_detail]).toEqual(['quota', expect.stringContaining(words)]);
@@ -131,7 +131,7 @@ describe('fallback', () => {
     const simulators = { main: await failing(() => 'quota'), spare: await failing(() => fault) };
     const gate = await startGate(simulators, { provider: { probe_seconds: 3600 } });
     const job = await gate.job('a', FALLBACK);
-    await gate.store.attempts.finish(job.attempt, await job.ask(), 0);
+    await gate.store.attempts.finish(job.attempt, await job.ask());
     expect((await job.read()).waiting_on).not.toBe('slot');
 
     await gate.store.calls.hastenProbe('main', 'a new key');

@@ -13,8 +13,12 @@ export async function finish(
   ending: Ending,
   redact: Redact,
 ): Promise<void> {
-  const checkpoint = await recorder.atEnd(cli.file, redact(await answerOf(session, ending)));
-  const denied = redact(clip((await deniedWrites(session, ending)).join(', '), 2000));
+  const blanked = JSON.parse(
+    redact(JSON.stringify({ result: ending.result, stderr: ending.stderr })),
+  ) as Partial<Ending>;
+  const told = { ...ending, ...blanked };
+  const checkpoint = await recorder.atEnd(cli.file, await answerOf(session, told));
+  const denied = clip((await deniedWrites(session, told)).join(', '), 2000);
   if (!denied) return session.save(checkpoint);
 
   const message = `Claude Code's own permissions denied this, and it was left undone: ${denied}. Use the built-in runner for such paths.`;

@@ -41,6 +41,7 @@ export async function runThroughGateway(session: Session, recorder: Recorder): P
   const cli = await Cli.prepare(session, recorder, redact);
 
   const hooks: RelayHooks = {
+    canResume: true,
     beforeCall: async ({ body, isMainThread }) =>
       isMainThread ? recorder.afterTools(cli.file, lastCallsIn(body)) : {},
   };

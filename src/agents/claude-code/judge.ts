@@ -7,6 +7,7 @@ import { asObject, asObjects, asString, type Json } from '../../providers/json.t
 import type { Session } from '../runner.ts';
 import type { Ending } from './cli.ts';
 import { commandOf, HOW_TO_INSTALL, identify, isOlderThanTested, TESTED_VERSION } from './program.ts';
+import { canWrite } from './tools.ts';
 
 const WHOLE_STOPS = ['end_turn', 'stop_sequence'];
 const UNFIT_STATUSES = [400, 404, 413, 422];
@@ -32,7 +33,9 @@ export async function answerOf(session: Session, ending: Ending): Promise<string
 
 /** An agent that was denied a write, and found no other way, may still say that it is done. */
 export async function deniedWrites({ desk, spec }: Session, { result }: Ending): Promise<string[]> {
-  const denials = asObjects(result?.permission_denials).map((denial) => asObject(denial.tool_input));
+  const denials = asObjects(result?.permission_denials)
+    .filter((denial) => canWrite({ id: asString(denial.tool_use_id), name: asString(denial.tool_name) }))
+    .map((denial) => asObject(denial.tool_input));
   if (denials.length === 0) return [];
   const { workspace, shell } = await desk.open();
   const saved = await desk.saved();

@@ -28,8 +28,9 @@ export async function locateLogin(variables: NodeJS.ProcessEnv, shell: Shell): P
   const secrets = SECRETS.map((name) => variables[name] ?? '').filter(({ length }) => length >= MIN_SECRET_LENGTH);
   const redact: Redact = (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text);
 
-  const home = variables.HOME || homedir();
-  const chosen = variables.CLAUDE_CONFIG_DIR && resolve(variables.CLAUDE_CONFIG_DIR);
+  // These folders are opened to the sandbox, so only the worker's own variables can name them.
+  const home = homedir();
+  const chosen = process.env.CLAUDE_CONFIG_DIR && resolve(process.env.CLAUDE_CONFIG_DIR);
   const root = chosen || join(home, '.claude');
   if (!existsSync(root)) return { env, redact, expose: [], sessions: undefined };
   if (chosen) {

@@ -17,7 +17,9 @@ export async function runOnOwnLogin(session: Session, recorder: Recorder): Promi
   const account = await gate.enterOwnLogin(caller);
   let cli: Cli | undefined;
   try {
-    const login = await locateLogin({ ...process.env, ...spec.env }, (await desk.open()).shell);
+    // A provider's key stays in the worker. Claude Code would also pay with it rather than with the subscription.
+    const own = Object.entries(process.env).filter(([, value = '']) => session.redact(value) === value);
+    const login = await locateLogin({ ...Object.fromEntries(own), ...spec.env }, (await desk.open()).shell);
     const redact = (text: string) => session.redact(login.redact(text));
     cli = await Cli.prepare(session, recorder, redact, login.sessions);
     const watch = new Watch({ session, account, recorder, file: cli.file, redact });

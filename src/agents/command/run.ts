@@ -28,7 +28,9 @@ export async function runCommand(session: Session): Promise<string> {
   try {
     // The keeper saves by itself, so that an older snapshot can never be written over a newer one.
     const beforeCall = () => keeper.saveLive().then(() => ({}));
-    result = await withGateway(session, { beforeCall }, (relay) => execute(session, shell, relay, { stdin, env }));
+    result = await withGateway(session, { beforeCall, canResume: false }, (relay) =>
+      execute(session, shell, relay, { stdin, env }),
+    );
     return result;
   } finally {
     await keeper.end(result);

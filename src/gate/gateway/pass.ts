@@ -18,6 +18,8 @@ export interface Call {
 export interface PassHooks {
   /** For a request that sets no cap. */
   defaultCap: number;
+  /** Whether the program's main conversation outlasts it. Those of its subagents never do. */
+  canResume: boolean;
   before(call: Call): Promise<void>;
   /** Always follows a `before` that returned. With a reply, the program gets the end of it only afterwards. */
   after(call: Call, answer: Answer | undefined): Promise<void>;
@@ -98,6 +100,7 @@ export class Pass {
       ...this.caller,
       // Fallbacks stand in for the job's own model, and not for another that the program chose.
       routes: request.model === own.model ? this.caller.routes : [{ provider: own.provider, model: request.model }],
+      hasUnsavedCalls: call.subagent !== undefined || (!this.#hooks.canResume && this.#threads.size > 0),
       stopping: AbortSignal.any([this.caller.stopping, this.over, gone]),
       dropped: AbortSignal.any([this.caller.dropped, this.over, gone]),
     };
@@ -139,7 +142,7 @@ export class Pass {
       maxOutputTokens: request.cap ?? this.#hooks.defaultCap,
       previous: goesOn ? thread.previous : undefined,
       text: (onlyNew) => (onlyNew ? fresh : parts).join(''),
-      encode: (_client, terms) => request.encode(terms),
+      encode: (client, terms) => request.encode(terms, client.hostname),
       relay,
     };
   }

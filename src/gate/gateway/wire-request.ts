@@ -1,5 +1,6 @@
 import type { Api, Message } from '../../jobs/conversation.ts';
 import { asCount, asObject, asObjects, asString, type Json } from '../../providers/json.ts';
+import { outputCapField } from '../../providers/openai-chat.ts';
 import type { Terms } from '../errand.ts';
 
 const CAP_FIELDS: Record<Api, [string, ...string[]]> = {
@@ -27,8 +28,10 @@ export class WireRequest {
     return asString(this.body.model);
   }
 
+  /** For all of its choices together. */
   get cap(): number | undefined {
-    return asCount(this.body[this.#capField ?? '']);
+    const each = asCount(this.body[this.#capField ?? '']);
+    return each === undefined ? undefined : each * this.#choices;
   }
 
   get messages(): Message[] {
@@ -53,18 +56,23 @@ export class WireRequest {
     );
   }
 
-  encode({ model, cap, budgeted }: Terms): Buffer {
+  encode({ model, cap, budgeted }: Terms, hostname: string): Buffer {
     const mustCap = this.cap === undefined ? budgeted : cap < this.cap;
     if (model === this.model && !mustCap && !this.lacksUsage) return this.#raw;
 
     const body: Json = { ...this.body, model };
     if (this.lacksUsage) body.stream_options = { ...asObject(body.stream_options), include_usage: true };
-    if (mustCap) body[this.#capField ?? CAP_FIELDS[this.api][0]] = cap;
+    const usualField = this.api === 'openai-chat' ? outputCapField(model, hostname) : CAP_FIELDS[this.api][0];
+    if (mustCap) body[this.#capField ?? usualField] = Math.max(1, Math.floor(cap / this.#choices));
     const thinking = asObject(body.thinking);
     if (mustCap && (asCount(thinking.budget_tokens) ?? 0) >= cap) {
       body.thinking = cap > LEAST_THINKING_TOKENS ? { ...thinking, budget_tokens: cap - 1 } : undefined;
     }
     return Buffer.from(JSON.stringify(body));
+  }
+
+  get #choices(): number {
+    return asCount(this.body.n) || 1;
   }
 
   get #capField(): string | undefined {
