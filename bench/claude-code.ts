@@ -1,0 +1,147 @@
+// Real Claude Code tasks under a tight limit and one quota outage: with `xargs -P`, and with Sluice.
+// Run it with `npm run bench:claude`, which gives it the program and a network that is only loopback.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { networkInterfaces, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { MODEL, startThrowaway } from '../src/cli/demo/throwaway.ts';
+import type { Batch } from '../src/jobs/job.ts';
+import { asObjects } from '../src/providers/json.ts';
+import { use } from '../src/simulator/script.ts';
+import { type Simulator, startSimulator } from '../src/simulator/simulator.ts';
+import type { Fault } from '../src/simulator/types.ts';
+import { describeMachine } from './machine.ts';
+import { pollUntil } from './poll.ts';
+
+const BIN = new URL('../dist/src/cli/main.js', import.meta.url);
+const [TASKS, STEPS, AT_ONCE] = [30, 4, 10];
+const LIMITS = { requests: 240, burstSeconds: 2 };
+const OUTAGE = { afterCalls: 75, ms: 15_000 };
+/** Claude Code gives up on the first at once, and retries the second for about three minutes. */
+const REFUSALS: Record<string, Fault> = {
+  'No credit (400)': {
+    status: 400,
+    body: { type: 'error', error: { type: 'invalid_request_error', message: 'Your credit balance is too low.' } },
+  },
+  'Spend limit (429)': 'quota',
+};
+const PATIENCE_MS = 300_000;
+
+const { CLAUDE_BIN: claude, PATH } = process.env;
+if (!claude || Object.keys(networkInterfaces()).some((name) => name !== 'lo'))
+  throw new Error('Use `npm run bench:claude`.');
+const tasks = Array.from({ length: TASKS }, (_, task) => `t${task}`);
+
+interface Provider {
+  simulator: Simulator;
+  /** The tasks that have yet to be given their final answer. */
+  unfinished(): string[];
+  untilQuotaIsBack(): Promise<void>;
+  row(...names: string[]): string;
+}
+
+/** A task's step is the number of its commands that have run, so a step that is asked for again is paid twice. */
+async function startProvider(refusal: Fault): Promise<Provider> {
+  const answered = new Set<string>();
+  let paidTwice = 0;
+  let outageEndsAt: number | undefined;
+  const simulator = await startSimulator({
+    limits: LIMITS,
+    latencyMs: () => 200,
+    fault() {
+      if (answered.size >= OUTAGE.afterCalls) outageEndsAt ??= Date.now() + OUTAGE.ms;
+      return Date.now() < (outageEndsAt ?? 0) ? refusal : undefined;
+    },
+    script({ task, body }) {
+      const blocks = asObjects(body.messages).flatMap(({ content }) => asObjects(content));
+      const step = blocks.filter((block) => block.type === 'tool_result' && !block.is_error).length;
+      if (answered.size === answered.add(`${task} ${step}`).size) paidTwice += 1;
+      return step < STEPS ? use('Bash', { command: `echo ${step} >> steps.txt` }) : { text: 'Done.' };
+    },
+  });
+  const unfinished = (): string[] => tasks.filter((task) => !answered.has(`${task} ${STEPS}`));
+  return {
+    simulator,
+    unfinished,
+    untilQuotaIsBack: () => sleep(Math.max(0, (outageEndsAt ?? 0) - Date.now())),
+    row(...names) {
+      const { throttled, faulted, seconds } = simulator.ledger();
+      return `| ${[...names, `${TASKS - unfinished().length} of ${TASKS}`, throttled, faulted, paidTwice, seconds.toFixed(1)].join(' | ')} |`;
+    },
+  };
+}
+
+async function xargs({ simulator }: Provider, names: string[]): Promise<void> {
+  const home = mkdtempSync(join(tmpdir(), 'sluice-bench-'));
+  for (const name of names) mkdirSync(join(home, name));
+  const task =
+    'cd "$1" && echo "TASK:$1" | "$0" -p --model "$MODEL" --permission-mode dontAsk --allowedTools Bash; true';
+  const env = {
+    PATH,
+    HOME: home,
+    MODEL,
+    ANTHROPIC_BASE_URL: simulator.url,
+    ANTHROPIC_API_KEY: simulator.key,
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+  };
+  const child = spawn('xargs', ['-P', `${AT_ONCE}`, '-n', '1', 'sh', '-c', task, `${claude}`], {
+    cwd: home,
+    env,
+    stdio: ['pipe', 'ignore', 'ignore'],
+    timeout: PATIENCE_MS,
+  });
+  child.stdin.end(names.join('\n'));
+  await once(child, 'exit');
+  rmSync(home, { recursive: true, force: true });
+}
+
+async function sluice({ simulator }: Provider): Promise<void> {
+  const { signal } = new AbortController();
+  const config = { agents: { cli: { runner: 'claude-code', command: [claude] } } };
+  const daemon = await startThrowaway({
+    bin: BIN,
+    simulator,
+    workers: 1,
+    maxConcurrent: AT_ONCE,
+    provider: { probe_seconds: 5 },
+    config,
+    env: process.env,
+    signal,
+  });
+  try {
+    const { id } = await daemon.client<Batch>('POST', '/v1/batches', {
+      jobs: tasks.map((task) => ({ prompt: `TASK:${task}`, agent: 'cli' })),
+    });
+    const hasEnded = async (): Promise<boolean> =>
+      (await daemon.client<Batch>('GET', `/v1/batches/${id}`)).state !== 'running';
+    await pollUntil(hasEnded, { patienceMs: PATIENCE_MS, signal });
+  } finally {
+    await daemon.stop();
+  }
+}
+
+console.log(
+  `${TASKS} Claude Code tasks of ${STEPS + 1} calls, ${AT_ONCE} at once. The provider is simulated: ${LIMITS.requests} requests a minute, and no quota for ${OUTAGE.ms / 1000} s.`,
+);
+console.log(
+  `${describeMachine()}\n\n| Outage | Run by | Finished | 429s | Calls into the outage | Paid twice | Seconds |\n|---|---|--:|--:|--:|--:|--:|`,
+);
+
+for (const [outage, refusal] of Object.entries(REFUSALS)) {
+  const plain = await startProvider(refusal);
+  await xargs(plain, tasks);
+  console.log(plain.row(outage, '`xargs -P`'));
+  if (plain.unfinished().length > 0) {
+    await plain.untilQuotaIsBack();
+    await xargs(plain, plain.unfinished());
+    console.log(plain.row(outage, 'The same, then its failures again'));
+  }
+  await plain.simulator.close();
+
+  const gated = await startProvider(refusal);
+  await sluice(gated);
+  console.log(gated.row(outage, 'Sluice'));
+  await gated.simulator.close();
+}
