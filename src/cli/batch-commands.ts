@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { Client } from './client.ts';
+import type { Client } from '../client/client.ts';
 import type { FollowOptions } from './follow.ts';
 import { amount, commandsOf, count, FOLLOW, gather, integer } from './options.ts';
 import type { JsonOption } from './output.ts';

@@ -1,8 +1,7 @@
+import type { Client } from '../client/client.ts';
+import { pathOf } from '../client/ids.ts';
+import { countsOf, nameOf } from '../client/summaries.ts';
 import type { Batch, Job } from '../jobs/job.ts';
-import type { Client } from './client.ts';
-import { countsOf } from './describe-batch.ts';
-import { nameOf } from './describe-job.ts';
-import { pathOf } from './ids.ts';
 import { answer, type JsonOption } from './output.ts';
 
 /** `sluice cancel ID`. */

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Client } from './client.ts';
+import type { Client } from '../client/client.ts';
 import type { ListOptions } from './dead-letters.ts';
 import { amount, commandsOf, count, FOLLOW, reasons } from './options.ts';
 import type { JsonOption } from './output.ts';

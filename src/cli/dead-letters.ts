@@ -1,11 +1,12 @@
 import type { DeadLetterList } from '../api/routes/dead-letters.ts';
+import { type Client, listAll } from '../client/client.ts';
+import { batchPathOf, jobPathOf } from '../client/ids.ts';
+import { nameOf } from '../client/summaries.ts';
+import { counted, indent, oneLine } from '../client/words.ts';
 import { SetupError } from '../config/setup-error.ts';
 import type { Job } from '../jobs/job.ts';
 import type { Reason } from '../jobs/states.ts';
-import { type Client, listAll } from './client.ts';
-import { nameOf } from './describe-job.ts';
-import { batchPathOf, jobPathOf } from './ids.ts';
-import { answer, counted, indent, type JsonOption, oneLine, print, table } from './output.ts';
+import { answer, type JsonOption, print, table } from './output.ts';
 
 export interface ListOptions extends JsonOption {
   batch?: string;

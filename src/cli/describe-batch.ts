@@ -1,28 +1,8 @@
+import { countsOf, nameOf, spendOf, stateOf } from '../client/summaries.ts';
+import { indent, oneLine } from '../client/words.ts';
 import type { Batch, Job } from '../jobs/job.ts';
-import { JOB_STATES } from '../jobs/states.ts';
 import { clip } from '../jobs/text.ts';
-import { mendFor, nameOf, spendOf } from './describe-job.ts';
-import { indent, oneLine } from './output.ts';
-
-export const sizeOf = ({ counts }: Batch): number => Object.values(counts).reduce((sum, count) => sum + count, 0);
-
-export function stateOf({ state, paused, verifying }: Batch): string {
-  if (state !== 'running') return state;
-  return paused ? 'paused' : verifying ? 'verifying' : state;
-}
-
-export function countsOf({ counts, waiting }: Batch): string {
-  const waits = Object.entries(waiting)
-    .filter(([, count]) => count)
-    .map(([wait, count]) => `${count} on ${wait.replaceAll('_', ' ')}`);
-  return JOB_STATES.filter((state) => counts[state] > 0)
-    .map((state) =>
-      state === 'queued' && waits.length > 0
-        ? `${counts.queued} waiting (${waits.join(', ')})`
-        : `${counts[state]} ${state}`,
-    )
-    .join(', ');
-}
+import { mendFor } from './describe-job.ts';
 
 /** Where a batch stands, where its work is, and what the user can do next. */
 export function describeBatch(batch: Batch, dead: Job[]): string[] {

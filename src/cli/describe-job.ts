@@ -1,21 +1,7 @@
-import type { Job, Usage } from '../jobs/job.ts';
-import { counted, dollars, indent, oneLine, table } from './output.ts';
-
-export const nameOf = ({ id, key }: Job): string => (key === null ? id : `${oneLine(key, 200)} (${id})`);
-
-export function spendOf({ input_tokens, cache_write_tokens, output_tokens, cost_usd }: Usage): string {
-  return `${dollars(cost_usd)}, ${counted(input_tokens + cache_write_tokens + output_tokens, 'token')}`;
-}
-
-export function waitOf({ waiting_on, waiting_detail, wake_at, blocked_by }: Job): string {
-  const others = blocked_by.length > 3 ? ` and ${blocked_by.length - 3} more` : '';
-  return [
-    waiting_on === 'paused' ? 'paused' : `waiting on ${waiting_on?.replaceAll('_', ' ')}`,
-    blocked_by.length > 0 ? ` (${blocked_by.slice(0, 3).join(', ')}${others})` : '',
-    wake_at ? ` until ${wake_at}` : '',
-    waiting_detail ? `: ${waiting_detail}` : '',
-  ].join('');
-}
+import { nameOf, spendOf, waitOf } from '../client/summaries.ts';
+import { counted, indent, oneLine } from '../client/words.ts';
+import type { Job } from '../jobs/job.ts';
+import { table } from './output.ts';
 
 function gistOf(job: Job): string {
   if (job.waiting_on) return waitOf(job);

@@ -1,7 +1,8 @@
+import type { Client } from '../client/client.ts';
+import { jobPathOf } from '../client/ids.ts';
+import { printable } from '../client/words.ts';
 import type { Job } from '../jobs/job.ts';
-import type { Client } from './client.ts';
-import { jobPathOf } from './ids.ts';
-import { type JsonOption, note, print, printable, toJson } from './output.ts';
+import { type JsonOption, note, print, toJson } from './output.ts';
 
 /** `sluice diff JOB`: its changes as of its last checkpoint, whether or not they landed. */
 export async function diff(client: Client, id: string, { json }: JsonOption): Promise<void> {

@@ -1,15 +1,16 @@
 import { isAbsolute } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LimitsView } from '../api/limits-view.ts';
+import { isWithin } from '../client/checkout.ts';
+import { type Client, listAll, Unavailable } from '../client/client.ts';
+import { patient } from '../client/patient.ts';
+import { waitOf } from '../client/summaries.ts';
+import { oneLine, printable, shellWord } from '../client/words.ts';
 import { SetupError } from '../config/setup-error.ts';
 import type { Batch, Job } from '../jobs/job.ts';
-import { type Client, listAll, Unavailable } from './client.ts';
 import { describeBatch } from './describe-batch.ts';
-import { waitOf } from './describe-job.ts';
-import { answer, type JsonOption, note, oneLine, printable, shellWord } from './output.ts';
-import { patient } from './patient-client.ts';
+import { answer, type JsonOption, note } from './output.ts';
 import { createProgressView } from './progress.ts';
-import { isWithin } from './run/checkout.ts';
 import { stopRequested } from './signals.ts';
 
 export interface FollowOptions extends JsonOption {

@@ -1,6 +1,6 @@
 import type { LimitsView } from '../api/limits-view.ts';
+import type { Client } from '../client/client.ts';
 import { SetupError } from '../config/setup-error.ts';
-import type { Client } from './client.ts';
 
 export interface LimitsOptions {
   json?: boolean;

@@ -1,14 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type Client, listAll, type Page } from '../client/client.ts';
+import { isBatchId, pathOf } from '../client/ids.ts';
+import { patient } from '../client/patient.ts';
+import { nameOf, waitOf } from '../client/summaries.ts';
+import { oneLine } from '../client/words.ts';
 import type { Api } from '../jobs/conversation.ts';
 import type { Batch, Job } from '../jobs/job.ts';
 import type { Entry } from '../jobs/transcript.ts';
 import { historyOf } from '../providers/dialects.ts';
-import { type Client, listAll, type Page } from './client.ts';
-import { nameOf, waitOf } from './describe-job.ts';
 import type { FollowOptions } from './follow.ts';
-import { isBatchId, pathOf } from './ids.ts';
-import { note, oneLine, print, toJson } from './output.ts';
-import { patient } from './patient-client.ts';
+import { note, print, toJson } from './output.ts';
 
 const POLL_MS = 500;
 /** The last page has no cursor after it, so it is read again at each poll. */

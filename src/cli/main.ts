@@ -1,15 +1,15 @@
 #!/usr/bin/env node
 import { Command, Option } from 'commander';
+import { type Client, createClient } from '../client/client.ts';
+import { printable } from '../client/words.ts';
 import { type Environment, readEnvironment, wholeNumber } from '../config/environment.ts';
 import { SetupError } from '../config/setup-error.ts';
 import { apiToken } from '../config/token.ts';
 import { version } from '../config/version.ts';
 import { addBatchCommands } from './batch-commands.ts';
-import { type Client, createClient } from './client.ts';
 import { addDeadLetterCommands } from './dead-letter-commands.ts';
 import type { InitOptions } from './init.ts';
 import { type LimitsOptions, limits } from './limits.ts';
-import { printable } from './output.ts';
 import { addScheduleCommands } from './schedule/commands.ts';
 import { stopRequested } from './signals.ts';
 

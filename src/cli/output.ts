@@ -1,14 +1,8 @@
+import { CONTROLS, oneLine, printable } from '../client/words.ts';
+
 export interface JsonOption {
   json?: boolean;
 }
-
-// oxlint-disable-next-line no-control-regex -- Finding control sequences is the point.
-const SEQUENCES = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)/g;
-/** What is left to move the cursor or reorder a line: control characters but tab and newline, and bidi overrides. */
-const CONTROLS = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
-
-/** Text that cannot drive a terminal. Agents, and the files that they read, may write anything. */
-export const printable = (text: string): string => text.replace(SEQUENCES, '').replace(CONTROLS, '');
 
 export const print = (...lines: string[]): void => console.log(printable(lines.join('\n')));
 
@@ -26,19 +20,6 @@ export const toJson = (value: unknown, indent = 2): string =>
 export function answer({ json }: JsonOption, value: unknown, ...lines: string[]): void {
   print(json ? toJson(value) : lines.join('\n'));
 }
-
-export function oneLine(text: string, width: number): string {
-  const line = printable(text).replace(/\s+/g, ' ').trim();
-  return line.length > width ? `${line.slice(0, width - 1).toWellFormed()}…` : line;
-}
-
-export const indent = (text: string, by = '  '): string => text.replace(/^(?=.)/gm, by);
-
-export const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
-
-export const dollars = (usd: number | null): string =>
-  usd === null ? 'cost unknown' : `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
 
 const UNITS = [
   ['d', 86_400],
@@ -60,10 +41,6 @@ export function timeSpan(seconds: number): string {
     .flatMap(({ unit, count }) => (count > 0 ? `${count}${unit}` : []))
     .join(' ');
 }
-
-/** One word to a shell, for commands that the user is meant to copy. */
-export const shellWord = (text: string): string =>
-  /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
 
 /** Chinese, Japanese and Korean characters fill two cells. */
 const WIDE = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\u3000-\u303f\uff01-\uff60]/gu;

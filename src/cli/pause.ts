@@ -1,8 +1,8 @@
+import type { Client } from '../client/client.ts';
+import { isBatchId, pathOf } from '../client/ids.ts';
 import { SetupError } from '../config/setup-error.ts';
 import type { Batch } from '../jobs/job.ts';
-import type { Client } from './client.ts';
 import { type FollowOptions, follow, howToFollow } from './follow.ts';
-import { isBatchId, pathOf } from './ids.ts';
 import { setPaused } from './limits.ts';
 import { answer } from './output.ts';
 

@@ -1,9 +1,10 @@
+import type { Client } from '../client/client.ts';
+import { batchPathOf } from '../client/ids.ts';
+import { printable } from '../client/words.ts';
 import { LIMITS } from '../jobs/limits.ts';
 import type { Report } from '../jobs/report.ts';
-import type { Client } from './client.ts';
 import { describeReport } from './describe-report.ts';
-import { batchPathOf } from './ids.ts';
-import { answer, type JsonOption, printable } from './output.ts';
+import { answer, type JsonOption } from './output.ts';
 
 export interface ReportOptions extends JsonOption {
   all?: boolean;

@@ -1,10 +1,11 @@
+import { BadRequest, type Client } from '../client/client.ts';
+import { batchPathOf, isBatchId, pathOf } from '../client/ids.ts';
+import { counted } from '../client/words.ts';
 import { SetupError } from '../config/setup-error.ts';
 import type { Batch } from '../jobs/job.ts';
 import type { Reason } from '../jobs/states.ts';
-import { BadRequest, type Client } from './client.ts';
 import { type FollowOptions, follow } from './follow.ts';
-import { batchPathOf, isBatchId, pathOf } from './ids.ts';
-import { answer, counted, note } from './output.ts';
+import { answer, note } from './output.ts';
 import { explainRevival, type RevivalOptions, revivalOf } from './revival.ts';
 
 export interface RetryOptions extends FollowOptions, RevivalOptions {

@@ -1,8 +1,8 @@
+import type { Client } from '../client/client.ts';
+import { jobPathOf } from '../client/ids.ts';
+import { nameOf } from '../client/summaries.ts';
 import { SetupError } from '../config/setup-error.ts';
 import type { Job } from '../jobs/job.ts';
-import type { Client } from './client.ts';
-import { nameOf } from './describe-job.ts';
-import { jobPathOf } from './ids.ts';
 import { answer, type JsonOption } from './output.ts';
 
 export interface RevertOptions extends JsonOption {

@@ -1,13 +1,15 @@
 import type { LimitsView } from '../api/limits-view.ts';
+import { type Client, listAll } from '../client/client.ts';
+import { isBatchId, pathOf } from '../client/ids.ts';
+import { countsOf, sizeOf, stateOf } from '../client/summaries.ts';
+import { dollars, oneLine } from '../client/words.ts';
 import { SetupError } from '../config/setup-error.ts';
 import type { Batch, Job } from '../jobs/job.ts';
 import type { JobState } from '../jobs/states.ts';
-import { type Client, listAll } from './client.ts';
-import { countsOf, describeBatch, sizeOf, stateOf } from './describe-batch.ts';
+import { describeBatch } from './describe-batch.ts';
 import { describeJob, jobTable } from './describe-job.ts';
 import { deadJobsOf, type FollowOptions, follow } from './follow.ts';
-import { isBatchId, pathOf } from './ids.ts';
-import { answer, dollars, oneLine, table } from './output.ts';
+import { answer, table } from './output.ts';
 
 export interface StatusOptions extends FollowOptions {
   all?: boolean;

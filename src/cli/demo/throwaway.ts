@@ -5,6 +5,7 @@ import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { stringify } from 'smol-toml';
+import { type Client, createClient } from '../../client/client.ts';
 import { readEnvironment } from '../../config/environment.ts';
 import { createLog } from '../../config/log.ts';
 import { SetupError } from '../../config/setup-error.ts';
@@ -12,7 +13,6 @@ import type { Job } from '../../jobs/job.ts';
 import { asObject, type Json, parseJson } from '../../providers/json.ts';
 import type { Simulator } from '../../simulator/types.ts';
 import { findRedis } from '../../store/embedded/binary.ts';
-import { type Client, createClient } from '../client.ts';
 
 export const MODEL = 'simulated-model';
 

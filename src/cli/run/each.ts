@@ -1,7 +1,7 @@
 import { isAbsolute, posix, relative } from 'node:path';
+import { isWithin } from '../../client/checkout.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import { escapeGlob } from '../../jobs/scope/pattern.ts';
-import { isWithin } from './checkout.ts';
 
 /** The `for_each` template for `--each GLOB --prompt TEXT`. A glob that ends in a slash matches folders. */
 export function templateFor(

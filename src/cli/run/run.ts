@@ -1,13 +1,14 @@
 import { randomUUID } from 'node:crypto';
+import { BadRequest, type Client, Unavailable } from '../../client/client.ts';
+import { patient } from '../../client/patient.ts';
+import { sizeOf } from '../../client/summaries.ts';
+import { counted } from '../../client/words.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Batch } from '../../jobs/job.ts';
 import type { Plan } from '../../jobs/plan.ts';
 import { faultList } from '../batch-file/batch-file.ts';
-import { BadRequest, type Client, Unavailable } from '../client.ts';
-import { sizeOf } from '../describe-batch.ts';
 import { follow, howToFollow, interruption } from '../follow.ts';
-import { answer, counted, type JsonOption, note, print } from '../output.ts';
-import { patient } from '../patient-client.ts';
+import { answer, type JsonOption, note, print } from '../output.ts';
 import { describePlan } from './describe-plan.ts';
 import { type SubmissionOptions, submissionOf } from './submission.ts';
 

@@ -1,11 +1,11 @@
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import { absoluteRepo, uncommittedWarning } from '../../client/checkout.ts';
+import { currentCheckout, settleRepos } from '../../client/repos.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Fault } from '../../jobs/faults.ts';
-import type { BatchInput } from '../../jobs/submission.ts';
 import { type BatchFile, type FileOptions, readBatchFile } from '../batch-file/batch-file.ts';
-import { absoluteRepo, checkoutAround, uncommittedWarning } from './checkout.ts';
 import { templateFor } from './each.ts';
 
 export interface SubmissionOptions extends FileOptions {
@@ -110,38 +110,4 @@ function fromEach({ each, prompt, repo, scope }: SubmissionOptions, cwd: string)
     return `--${['for_each', 'files', 'directories'].includes(field) ? 'each' : field.replaceAll('_', '-')}: ${detail}`;
   };
   return { batch: { repo: place, for_each }, warnings: [], explain };
-}
-
-/** Makes every `repo` absolute, and supplies the current checkout where one is needed. Gives them all. */
-function settleRepos(batch: BatchInput, cwd: string): string[] {
-  const holders: { repo?: string }[] = [batch, batch.defaults ?? [], batch.jobs ?? [], batch.for_each ?? []].flat();
-  const settled = new Map<string, string>();
-  for (const holder of holders) {
-    if (holder.repo === undefined) continue;
-    const path = settled.get(holder.repo) ?? absoluteRepo(holder.repo, cwd);
-    settled.set(holder.repo, path);
-    holder.repo = path;
-  }
-  const repos = new Set(settled.values());
-  if (batch.repo ?? batch.defaults?.repo) return [...repos];
-
-  // Jobs that each name a repository need none for what they inherit.
-  const homeless = holders.slice(batch.defaults ? 2 : 1).filter(({ repo }) => repo === undefined);
-  const needy = homeless.length > 0 ? [batch, batch.defaults ?? {}, ...homeless] : [];
-  const need = ['for_each', 'final_verify', 'scope', 'base', 'branch'].find((field) =>
-    needy.some((holder) => field in holder),
-  );
-  if (need) {
-    batch.repo = currentCheckout(cwd, `\`${need}\``);
-    repos.add(batch.repo);
-  }
-  return [...repos];
-}
-
-function currentCheckout(cwd: string, need: string): string {
-  const top = checkoutAround(cwd);
-  if (top) return top;
-  throw new SetupError(
-    `${need} needs a repository, and ${cwd} is not in a git checkout. Run this in one, or pass --repo.`,
-  );
 }

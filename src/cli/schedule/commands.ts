@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { Client } from '../client.ts';
+import type { Client } from '../../client/client.ts';
 import { commandsOf, count, words } from '../options.ts';
 import type { JsonOption } from '../output.ts';
 import { withRevivalOptions } from '../revival.ts';

@@ -1,9 +1,10 @@
+import { BadRequest, type Client, listAll } from '../../client/client.ts';
+import { counted } from '../../client/words.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import { check } from '../../jobs/faults.ts';
 import { type Schedule, scheduleName } from '../../jobs/schedule.ts';
 import { faultList } from '../batch-file/batch-file.ts';
-import { BadRequest, type Client, listAll } from '../client.ts';
-import { answer, counted, type JsonOption, note } from '../output.ts';
+import { answer, type JsonOption, note } from '../output.ts';
 import { describeSchedule, scheduleTable } from './describe.ts';
 import { type AddOptions, specOf } from './spec.ts';
 

@@ -1,10 +1,10 @@
+import { isBatchId } from '../../client/ids.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Fault } from '../../jobs/faults.ts';
 import { isId } from '../../jobs/ids.ts';
 import { MENDS } from '../../jobs/mends.ts';
 import type { Retry } from '../../jobs/retry.ts';
 import { REASONS } from '../../jobs/states.ts';
-import { isBatchId } from '../ids.ts';
 import { reasonNamed } from '../options.ts';
 import type { JsonOption } from '../output.ts';
 import { explainRevival, type RevivalOptions, revivalOf } from '../revival.ts';

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { homedir } from 'node:os';
 import { isAbsolute, relative, resolve } from 'node:path';
-import { counted } from '../output.ts';
+import { counted } from './words.ts';
 
 /** What git prints, or undefined if it fails. It takes no optional lock, so it never writes the user's index. */
 function git(cwd: string, ...args: string[]): string | undefined {

@@ -1,0 +1,54 @@
+import type { Plan } from '../jobs/plan.ts';
+import { listsOf } from '../jobs/scope/scope.ts';
+import { counted, dollars, oneLine } from './words.ts';
+
+const CHAIN_SHOWN = 8;
+const BOTTLENECKS_SHOWN = 5;
+
+/** The first jobs of a plan, in a few words each, under a row of headings. */
+export function rowsOf({ jobs }: Plan, most: number): string[][] {
+  const hasStages = jobs.some(({ stage }) => stage);
+  const rows = jobs
+    .slice(0, most)
+    .map((job, position) => [
+      oneLine(job.key ?? `#${position}`, 200),
+      hasStages ? `${job.stage ?? 0}` : '',
+      few(job.depends_on ?? []),
+      scopeOf(job),
+      oneLine(job.prompt, 120),
+    ]);
+  return [['JOB', 'STAGE', 'AFTER', 'SCOPE', 'PROMPT'], ...rows];
+}
+
+/** How the batch would go. `canary` is how the user would ask for a trial. */
+export function outlookOf(plan: Plan, canary: string): string[] {
+  const { jobs, longest_chain, max_parallel, bottlenecks, suggested_concurrency, cost } = plan;
+  return [
+    `${counted(jobs.length, 'job')}, of which ${max_parallel.toLocaleString('en')} can run at once.`,
+    `Longest chain: ${counted(longest_chain.length, 'job')}${longest_chain.length > 1 ? `, ${chainOf(longest_chain)}` : ''}`,
+    ...(bottlenecks.length > 0 ? ['Forced into line by:'] : []),
+    ...bottlenecks
+      .slice(0, BOTTLENECKS_SHOWN)
+      .map(({ path, jobs: count }) => `  ${oneLine(path, 200)} (holds up ${counted(count, 'job')})`),
+    `Suggested concurrency: ${suggested_concurrency}`,
+    cost
+      ? `Cost: ${dollars(cost.low_usd)} to ${dollars(cost.high_usd)}, going by ${counted(cost.past_jobs, 'past job')}`
+      : `Cost: unknown, as there are no past jobs to go by. Try a few first, with ${canary}.`,
+    '',
+    'This was a dry run. Nothing was submitted.',
+  ];
+}
+
+const few = (names: string[]): string =>
+  oneLine(names.slice(0, 2).join(', '), 60) + (names.length > 2 ? ` +${names.length - 2}` : '');
+
+function scopeOf({ scope }: Plan['jobs'][number]): string {
+  if (!scope) return '';
+  const { write } = listsOf(scope);
+  return write.length > 0 ? few(write) : 'read-only';
+}
+
+function chainOf(keys: string[]): string {
+  const ends = keys.length > CHAIN_SHOWN ? [...keys.slice(0, CHAIN_SHOWN - 2), '…', ...keys.slice(-1)] : keys;
+  return ends.map((key) => oneLine(key, 200)).join(' → ');
+}

@@ -1,0 +1,39 @@
+import type { Batch, Job, Usage } from '../jobs/job.ts';
+import { JOB_STATES } from '../jobs/states.ts';
+import { counted, dollars, oneLine } from './words.ts';
+
+export const nameOf = ({ id, key }: Job): string => (key === null ? id : `${oneLine(key, 200)} (${id})`);
+
+export function spendOf({ input_tokens, cache_write_tokens, output_tokens, cost_usd }: Usage): string {
+  return `${dollars(cost_usd)}, ${counted(input_tokens + cache_write_tokens + output_tokens, 'token')}`;
+}
+
+export function waitOf({ waiting_on, waiting_detail, wake_at, blocked_by }: Job): string {
+  const others = blocked_by.length > 3 ? ` and ${blocked_by.length - 3} more` : '';
+  return [
+    waiting_on === 'paused' ? 'paused' : `waiting on ${waiting_on?.replaceAll('_', ' ')}`,
+    blocked_by.length > 0 ? ` (${blocked_by.slice(0, 3).join(', ')}${others})` : '',
+    wake_at ? ` until ${wake_at}` : '',
+    waiting_detail ? `: ${waiting_detail}` : '',
+  ].join('');
+}
+
+export const sizeOf = ({ counts }: Batch): number => Object.values(counts).reduce((sum, count) => sum + count, 0);
+
+export function stateOf({ state, paused, verifying }: Batch): string {
+  if (state !== 'running') return state;
+  return paused ? 'paused' : verifying ? 'verifying' : state;
+}
+
+export function countsOf({ counts, waiting }: Batch): string {
+  const waits = Object.entries(waiting)
+    .filter(([, count]) => count)
+    .map(([wait, count]) => `${count} on ${wait.replaceAll('_', ' ')}`);
+  return JOB_STATES.filter((state) => counts[state] > 0)
+    .map((state) =>
+      state === 'queued' && waits.length > 0
+        ? `${counts.queued} waiting (${waits.join(', ')})`
+        : `${counts[state]} ${state}`,
+    )
+    .join(', ');
+}
