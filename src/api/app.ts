@@ -7,33 +7,38 @@ import { requireToken } from './auth.ts';
 import { parseBody } from './body.ts';
 import type { ApiContext, App } from './context.ts';
 import { registerOpenApi } from './openapi.ts';
-import { badRequest, Problem, refuseMalformed, sendProblem } from './problem.ts';
+import { badRequest, noSuchRoute, refuseMalformed, sendProblem } from './problem.ts';
 import { batchRoutes } from './routes/batches.ts';
+import { conversationRoutes } from './routes/conversation.ts';
+import { dashboardRoutes } from './routes/dashboard.ts';
 import { deadLetterRoutes } from './routes/dead-letters.ts';
 import { eventRoutes } from './routes/events.ts';
 import { healthRoutes } from './routes/health.ts';
 import { jobRoutes } from './routes/jobs.ts';
 import { limitRoutes } from './routes/limits.ts';
+import { overviewRoutes } from './routes/overview.ts';
 import { reportRoutes } from './routes/report.ts';
 import { scheduleRoutes } from './routes/schedules.ts';
+import { signInCodeRoute, signInRoute } from './routes/sign-in.ts';
 import { submitRoutes } from './routes/submit.ts';
+import { timelineRoutes } from './routes/timeline.ts';
 import { undoRoutes } from './routes/undo.ts';
+import { createSignIn } from './sign-in.ts';
 
 const V1_ROUTES = [
   submitRoutes,
   jobRoutes,
+  conversationRoutes,
   undoRoutes,
   batchRoutes,
   reportRoutes,
+  timelineRoutes,
   eventRoutes,
   deadLetterRoutes,
   scheduleRoutes,
   limitRoutes,
+  overviewRoutes,
 ];
-
-function noSuchRoute({ method, url }: { method: string; url: string }): never {
-  throw new Problem(404, `There is no route ${method} ${url.split('?')[0]}. /docs lists them all.`);
-}
 
 /** The API, ready to listen. */
 export async function buildApp(context: ApiContext, token: string, log: FastifyBaseLogger): Promise<App> {
@@ -65,15 +70,19 @@ export async function buildApp(context: ApiContext, token: string, log: FastifyB
 
   await registerOpenApi(app);
   healthRoutes(app, context);
+  const signIn = createSignIn(token, context.store.signInCodes);
+  signInRoute(app, signIn);
+  await app.register(dashboardRoutes);
   await app.register(
     async (v1: App) => {
-      v1.addHook('onRequest', requireToken(token));
+      v1.addHook('onRequest', requireToken(token, signIn));
       // An option that is misspelt, and so ignored, could spend money.
       v1.addHook('onRoute', (route) => {
         route.schema = { querystring: z.strictObject({}), ...route.schema };
       });
       v1.setNotFoundHandler(noSuchRoute);
       for (const routes of V1_ROUTES) routes(v1, context);
+      signInCodeRoute(v1, signIn);
     },
     { prefix: '/v1' },
   );

@@ -15,14 +15,22 @@ export const pageQuery = z.strictObject({
     .optional(),
 });
 
+export const orderedPageQuery = pageQuery.extend({
+  order: z.enum(['oldest', 'newest']).optional().describe('Which come first. Default: `oldest`'),
+});
+
 export const pageOf = <Item extends z.ZodType>(
   item: Item,
 ): z.ZodObject<{ items: z.ZodArray<Item>; next_cursor: z.ZodNullable<z.ZodString> }> =>
   z.object({ items: z.array(item), next_cursor: z.string().nullable() });
 
-export const pageRequest = ({ limit, cursor }: z.infer<typeof pageQuery>, defaultLimit = 100): PageRequest => ({
+export const pageRequest = (
+  { limit, cursor, order }: z.infer<typeof orderedPageQuery>,
+  defaultLimit = 100,
+): PageRequest => ({
   limit: limit ?? defaultLimit,
   after: cursor === undefined ? undefined : decode(cursor),
+  newestFirst: order === 'newest',
 });
 
 export const pageBody = <Item>({ items, next }: Page<Item>): { items: Item[]; next_cursor: string | null } => ({

@@ -48,7 +48,11 @@ export function notFound(kind: string, id: string): never {
   throw new Problem(404, `There is no ${kind} "${id}". Check the id. Finished work is deleted after retention_days.`);
 }
 
-function toProblem(error: FastifyError): Problem | undefined {
+export function noSuchRoute({ method, url }: { method: string; url: string }): never {
+  throw new Problem(404, `There is no route ${method} ${url.split('?')[0]}. /docs lists them all.`);
+}
+
+function toProblem(error: FastifyError, { routeOptions }: FastifyRequest): Problem | undefined {
   if (error instanceof Problem) return error;
   if (error instanceof OutOfRoom) return new Problem(503, error.message);
   if (error instanceof TooLate || isOutage(error)) {
@@ -61,6 +65,8 @@ function toProblem(error: FastifyError): Problem | undefined {
     );
   }
   if (error.code === 'FST_ERR_CTP_BODY_TOO_LARGE') {
+    if (routeOptions.bodyLimit < LIMITS.bodyBytes)
+      return new Problem(413, `The body is larger than the ${routeOptions.bodyLimit} bytes that this route takes.`);
     return new Problem(413, `The body is larger than ${LIMITS.bodyBytes / 2 ** 20} MiB. Split the batch.`);
   }
   if (error.statusCode === 400) return badRequest([{ path: [], detail: error.message }]);
@@ -68,7 +74,7 @@ function toProblem(error: FastifyError): Problem | undefined {
 }
 
 export function sendProblem(error: FastifyError | Problem, request: FastifyRequest, reply: FastifyReply): void {
-  const known = toProblem(error as FastifyError);
+  const known = toProblem(error as FastifyError, request);
   if (!known) request.log.error({ err: error }, 'A request failed');
   const problem = known ?? new Problem(500, 'Sluice failed. Its log has the cause.');
   const { status } = problem;

@@ -83,6 +83,7 @@ export const fileSchema = z.strictObject({
   ...dailyBudgetsSchema.shape,
   timezone: timezone.default('UTC'),
   retention_days: z.number().positive().max(36_500).default(14),
+  dashboard_notice: z.string().min(1).max(300).optional(),
   /** Too low, and a restart throws away replies that are being paid for. Keep it under the service manager's limit. */
   shutdown_grace_seconds: seconds.default(20),
   /** A snapshot is one Redis value, and Redis takes none above 512 MiB. */

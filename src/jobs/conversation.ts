@@ -32,6 +32,15 @@ export interface ToolResult {
   isError: boolean;
 }
 
+export const PASSAGE_KINDS = ['text', 'tool_call', 'tool_result', 'tool_error'] as const;
+
+/** A part of a message, for reading. `name` is who says a text, or which tool is called. */
+export interface Passage {
+  kind: (typeof PASSAGE_KINDS)[number];
+  name?: string;
+  text: string;
+}
+
 /**
  * Why the model stopped.
  * - `complete`: it finished its turn, with or without tool calls.

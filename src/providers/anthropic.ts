@@ -1,4 +1,4 @@
-import type { Message, StopReason } from '../jobs/conversation.ts';
+import type { Message, Passage, StopReason } from '../jobs/conversation.ts';
 import { NO_TOKENS } from '../jobs/usage.ts';
 import { paragraphs, sendable, textOf } from './content.ts';
 import type { Dialect, Draft } from './dialect.ts';
@@ -123,10 +123,12 @@ function withBreakpoint(messages: Message[]): Message[] {
   return messages.with(-1, { ...last, content: blocks.with(-1, { ...blocks.at(-1), ...BREAKPOINT }) });
 }
 
-function describe(role: unknown, block: Json): [string, string] {
-  if (block.type === 'tool_use') return [`tool call: ${asString(block.name)}`, writtenArguments(block.input)];
-  if (block.type === 'tool_result') return [block.is_error ? 'tool error' : 'tool result', textOf(block.content)];
-  return [asString(role), asString(block.text)];
+function describe(role: unknown, block: Json): Passage {
+  if (block.type === 'tool_use')
+    return { kind: 'tool_call', name: asString(block.name), text: writtenArguments(block.input) };
+  if (block.type === 'tool_result')
+    return { kind: block.is_error ? 'tool_error' : 'tool_result', text: textOf(block.content) };
+  return { kind: 'text', name: asString(role), text: asString(block.text) };
 }
 
 const history: History = {
@@ -151,8 +153,10 @@ const history: History = {
     return { text: textOf(blocks), toolCalls };
   },
 
-  render: (messages) =>
-    paragraphs(messages.flatMap((message) => blocksOf(message).map((block) => describe(message.role, block)))),
+  passages: (messages) =>
+    messages.flatMap((message) => blocksOf(message).map((block) => describe(message.role, block))),
+
+  render: (messages) => paragraphs(history.passages(messages)),
 };
 
 export const anthropic: Dialect = {

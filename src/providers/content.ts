@@ -1,4 +1,4 @@
-import type { ToolResult } from '../jobs/conversation.ts';
+import type { Passage, ToolResult } from '../jobs/conversation.ts';
 import { asObjects, asString } from './json.ts';
 
 /** The text of a message's content, which every dialect allows to be a string or a list of parts. */
@@ -17,9 +17,12 @@ export function flagged({ content, isError }: ToolResult): string {
   return isError && !/^error\b/i.test(content) ? `Error: ${sendable(content)}` : sendable(content);
 }
 
-/** A history as labelled paragraphs. Entries with no text are left out. */
-export const paragraphs = (entries: [label: string, text: string][]): string =>
-  entries
-    .filter(([, text]) => text !== '')
-    .map(([label, text]) => `[${label}]\n${text}`)
+const labelOf = ({ kind, name = '' }: Passage): string =>
+  ({ text: name, tool_call: `tool call: ${name}`, tool_result: 'tool result', tool_error: 'tool error' })[kind];
+
+/** A history as labelled paragraphs. Passages with no text are left out. */
+export const paragraphs = (passages: Passage[]): string =>
+  passages
+    .filter(({ text }) => text !== '')
+    .map((passage) => `[${labelOf(passage)}]\n${passage.text}`)
     .join('\n\n');

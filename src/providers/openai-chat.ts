@@ -1,4 +1,4 @@
-import type { Message, StopReason } from '../jobs/conversation.ts';
+import type { Message, Passage, StopReason } from '../jobs/conversation.ts';
 import { flagged, paragraphs, sendable, textOf } from './content.ts';
 import type { Dialect, Draft } from './dialect.ts';
 import { asObject, asObjects, asString, isBlank, isObject, type Json, parseJson } from './json.ts';
@@ -169,13 +169,15 @@ const history: History = {
     toolCalls: messages.flatMap(callsOf).map(({ id, name, written }) => ({ id, name, input: inputOf(written) })),
   }),
 
-  render: (messages) =>
-    paragraphs(
-      messages.flatMap((message): [string, string][] => [
-        [message.role === 'tool' ? 'tool result' : asString(message.role), textOf(message.content)],
-        ...callsOf(message).map(({ name, written }): [string, string] => [`tool call: ${name}`, written]),
-      ]),
-    ),
+  passages: (messages) =>
+    messages.flatMap((message): Passage[] => [
+      message.role === 'tool'
+        ? { kind: 'tool_result', text: textOf(message.content) }
+        : { kind: 'text', name: asString(message.role), text: textOf(message.content) },
+      ...callsOf(message).map(({ name, written }): Passage => ({ kind: 'tool_call', name, text: written })),
+    ]),
+
+  render: (messages) => paragraphs(history.passages(messages)),
 };
 
 export const openaiChat: Dialect = {

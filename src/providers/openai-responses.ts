@@ -1,4 +1,4 @@
-import type { Message, StopReason } from '../jobs/conversation.ts';
+import type { Message, Passage, StopReason } from '../jobs/conversation.ts';
 import { flagged, paragraphs, sendable, textOf } from './content.ts';
 import type { Dialect, Draft } from './dialect.ts';
 import { asObject, asObjects, asString, isBlank, isObject, type Json } from './json.ts';
@@ -102,10 +102,10 @@ const finishCall = (item: Json, ids: Set<string>): Json => ({
   arguments: argumentsText(writtenArguments(item.arguments)),
 });
 
-function describe(item: Message): [string, string] {
-  if (isCall(item)) return [`tool call: ${asString(item.name)}`, asString(item.arguments)];
-  if (item.type === 'function_call_output') return ['tool result', textOf(item.output)];
-  return [asString(item.role), isMessage(item) ? textOf(item.content) : ''];
+function describe(item: Message): Passage {
+  if (isCall(item)) return { kind: 'tool_call', name: asString(item.name), text: asString(item.arguments) };
+  if (item.type === 'function_call_output') return { kind: 'tool_result', text: textOf(item.output) };
+  return { kind: 'text', name: asString(item.role), text: isMessage(item) ? textOf(item.content) : '' };
 }
 
 const history: History = {
@@ -126,7 +126,9 @@ const history: History = {
       .map((item) => ({ id: asString(item.call_id), name: asString(item.name), input: inputOf(item.arguments) })),
   }),
 
-  render: (items) => paragraphs(items.map(describe)),
+  passages: (items) => items.map(describe),
+
+  render: (items) => paragraphs(history.passages(items)),
 };
 
 export const openaiResponses: Dialect = {

@@ -1,4 +1,4 @@
-import type { Api, Conversation, Message, StopReason, ToolCall, ToolResult } from '../jobs/conversation.ts';
+import type { Api, Conversation, Message, Passage, StopReason, ToolCall, ToolResult } from '../jobs/conversation.ts';
 import type { Tokens } from '../jobs/usage.ts';
 
 export interface Endpoint {
@@ -98,7 +98,9 @@ export interface History {
   answer(results: ToolResult[], note?: string): Message[];
   /** The visible text and the tool calls of a `Reply`'s messages. */
   read(messages: Message[]): { text: string; toolCalls: ToolCall[] };
-  /** Any stretch of a history as plain text, without thinking, for a model to summarise. */
+  /** Any stretch of a history, part by part and without thinking. */
+  passages(messages: Message[]): Passage[];
+  /** The same as plain text, for a model to summarise. */
   render(messages: Message[]): string;
 }
 

@@ -9,6 +9,7 @@ import { createDeadLetters, type DeadLetters } from './dead-letters.ts';
 import { createEvents, type Events } from './events.ts';
 import { createFamily, type Family } from './family.ts';
 import { checkFitness } from './fitness.ts';
+import { createHistory, type History } from './history.ts';
 import { createIntake, type Intake } from './intake.ts';
 import { createJobs, type Jobs } from './jobs.ts';
 import { createLandings, type Landings } from './landings.ts';
@@ -16,7 +17,9 @@ import { createLimits, type Limits } from './limits.ts';
 import { createReports, type Reports } from './report.ts';
 import { createSchedules, type Schedules } from './schedules.ts';
 import { createScripts, patiently } from './scripts.ts';
+import { createSignInCodes, type SignInCodes } from './sign-in-codes.ts';
 import { createTickets, type Tickets } from './tickets.ts';
+import { createTimelines, type Timelines } from './timelines.ts';
 import { createUpkeep, type Upkeep } from './upkeep.ts';
 import { createWorkers, type Workers } from './workers.ts';
 
@@ -28,6 +31,9 @@ export interface Store {
   deadLetters: DeadLetters;
   schedules: Schedules;
   reports: Reports;
+  timelines: Timelines;
+  history: History;
+  signInCodes: SignInCodes;
   attempts: Attempts;
   family: Family;
   landings: Landings;
@@ -85,6 +91,9 @@ export async function openStore({ address, patient, mend, log }: StoreOptions): 
     deadLetters: createDeadLetters(context),
     schedules: createSchedules(context),
     reports: createReports(context),
+    timelines: createTimelines(context),
+    history: createHistory(context),
+    signInCodes: createSignInCodes(context),
     attempts,
     family: createFamily(context),
     landings: createLandings(context),

@@ -13,7 +13,8 @@ test('every documented route under /v1 needs the token, and no other does', asyn
 
   for (const [verb, path] of routes) {
     const { status } = await api.request(verb.toUpperCase(), path, undefined, { authorization: '' });
-    expect([path, status]).toEqual([path, path.startsWith('/v1/') ? 401 : 200]);
+    const open = path === '/sign-in' ? 400 : 200;
+    expect([path, status]).toEqual([path, path.startsWith('/v1/') ? 401 : open]);
   }
   for (const authorization of [`Bearer ${TOKEN}x`, `Basic ${TOKEN}`, TOKEN, 'Bearer']) {
     const { status, headers } = await api.request('POST', '/v1/jobs', '{broken', { authorization });

@@ -7,6 +7,7 @@ import { expireFinished } from './expire-finished.ts';
 import { goOn } from './go-on.ts';
 import { reissueTickets } from './reissue-tickets.ts';
 import { restoreLimits } from './restore-limits.ts';
+import { sampleHistory } from './sample-history.ts';
 import { unfoldBatches } from './unfold-batches.ts';
 
 /** The chores that keep Redis truthful. The API runs them too, so that they go on when no worker is left. */
@@ -16,5 +17,6 @@ export const fleetChores = (store: Store, config: Config): Chore[] => [
   reissueTickets(store),
   unfoldBatches(store),
   goOn(store),
+  sampleHistory(store),
   expireFinished(store, retentionMs(config)),
 ];

@@ -2,7 +2,7 @@ import { batchSchema } from '../../jobs/job.ts';
 import { batchPatchSchema } from '../../jobs/submission.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findBatch, idParams as params } from '../lookup.ts';
-import { pageBody, pageOf, pageQuery, pageRequest } from '../paging.ts';
+import { orderedPageQuery, pageBody, pageOf, pageRequest } from '../paging.ts';
 import { badRequest, Problem } from '../problem.ts';
 import { Vetting } from '../vetting.ts';
 
@@ -14,9 +14,9 @@ export function batchRoutes(app: App, { config, store }: ApiContext): void {
     '/batches',
     {
       schema: {
-        summary: 'List batches, oldest first',
+        summary: 'List batches, in order of submission',
         tags,
-        querystring: pageQuery,
+        querystring: orderedPageQuery,
         response: { 200: pageOf(batchSchema) },
       },
     },

@@ -6,12 +6,12 @@ import { GitError } from '../../workspace/errors.ts';
 import { targetOf } from '../../workspace/target.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findJob, idParams as params } from '../lookup.ts';
-import { pageBody, pageOf, pageQuery, pageRequest } from '../paging.ts';
+import { orderedPageQuery, pageBody, pageOf, pageQuery, pageRequest } from '../paging.ts';
 import { Problem } from '../problem.ts';
 
 const tags = ['jobs'];
 
-const listQuery = pageQuery
+const listQuery = orderedPageQuery
   .extend({
     batch_id: idOf('batch').optional(),
     parent_id: idOf('job').optional(),
@@ -34,7 +34,7 @@ export function jobRoutes(app: App, { store, workspaces }: ApiContext): void {
     '/jobs',
     {
       schema: {
-        summary: 'List jobs, oldest first',
+        summary: 'List jobs, in order of submission',
         tags,
         querystring: listQuery,
         response: { 200: pageOf(jobSchema) },

@@ -15,6 +15,7 @@
 --- @include events
 --- @include line
 --- @include owner
+--- @include trail
 --- @include windows
 
 local IDLE_MS = 60000
@@ -94,7 +95,8 @@ local function judge(waiter)
   reserve(waiter.call, call)
   if job.waiting_on then
     redis.call('ZREM', key('waiting', job.waiting_on), waiter.job)
-    write(key('job', waiter.job), { waiting_on = false })
+    local trail = redis.call('HGET', key('job', waiter.job), 'trail')
+    write(key('job', waiter.job), { waiting_on = false, trail = trail_with(trail, 'running') })
   end
   return { kind = 'go', cap = cap, budgeted = call.budgeted }
 end

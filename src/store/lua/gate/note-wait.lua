@@ -5,10 +5,11 @@
   returns  whether the attempt owns the job
 ]]
 --- @include owner
+--- @include trail
 
-local job = owned(args.id, args.fence, 'waiting_on')
+local job = owned(args.id, args.fence, 'waiting_on', 'trail')
 if not job then return false end
 if job.waiting_on then redis.call('ZREM', key('waiting', job.waiting_on), args.id) end
-write(key('job', args.id), { waiting_on = args.on })
+write(key('job', args.id), { waiting_on = args.on, trail = trail_with(job.trail, args.on) })
 redis.call('ZADD', key('waiting', args.on), '+inf', args.id)
 return true

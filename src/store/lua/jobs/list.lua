@@ -1,12 +1,16 @@
 --[[
   One page of an index, in order of submission. A page of very long prompts ends early.
 
-  args     index (its key), after (a position), limit, max_bytes, states
+  args     index (its key), after (a position, or 0), newest_first, limit, max_bytes, states
   returns  { records, each with its `position`; last: the position to go on from, unless this is the end }
 ]]
 --- @include records
 
-local page = redis.call('ZRANGE', args.index, '(' .. args.after, '+inf', 'BYSCORE', 'LIMIT', 0, args.limit + 1, 'WITHSCORES')
+local range = { '(' .. args.after, '+inf', 'BYSCORE', 'LIMIT', 0, args.limit + 1, 'WITHSCORES' }
+if args.newest_first then
+  range[1], range[2], range[#range + 1] = args.after == 0 and '+inf' or range[1], '-inf', 'REV'
+end
+local page = redis.call('ZRANGE', args.index, unpack(range))
 local records, bytes = {}, 0
 for i = 1, #page, 2 do
   if #records == args.limit or bytes > args.max_bytes then return { records = records, last = tonumber(page[i - 1]) } end

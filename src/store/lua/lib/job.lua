@@ -4,7 +4,7 @@ local ENDS = { succeeded = true, dead = true, cancelled = true, skipped = true }
 local function load_job(id)
   local job = read(key('job', id), 'state', 'fence', 'seq', 'order', 'batch_id', 'parent_id', 'system', 'priority',
     'turns', 'started_at', 'lane', 'worker', 'waiting_on', 'wake_at', 'run_at', 'rooms', 'held', 'stage', 'past_stage',
-    'domain', 'claimed', 'locks', 'told', 'doomed', 'committed', 'commits', 'letter', 'schedule', 'moved_at')
+    'domain', 'claimed', 'locks', 'told', 'doomed', 'committed', 'commits', 'letter', 'schedule', 'moved_at', 'trail')
   if not job.state and not job.seq then return nil end
   job.id = id
   job.is_member = job.batch_id and not job.parent_id and not job.system

@@ -3,6 +3,7 @@
 --- @include job
 --- @include letters
 --- @include rooms
+--- @include trail
 
 -- What this script has done that must be followed up. lib/conclude.lua does so.
 local agenda, ticketed, voided, touched_batches = {}, {}, {}, {}
@@ -113,6 +114,7 @@ local function move(job, state, change)
   write(key('job', id), {
     state = state,
     moved_at = now,
+    trail = trail_with(job.is_member and (job.trail or ''), wait.on or state, wait.wake_at),
     worker = false,
     waiting_on = wait.on or false,
     waiting_detail = wait.detail or false,

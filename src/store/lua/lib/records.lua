@@ -35,7 +35,7 @@ end
 local function job_record(id)
   local job = read_all(key('job', id))
   if not job.state then return nil end
-  job.id, job.claims = id, nil
+  job.id, job.claims, job.trail = id, nil, nil
 
   for _, room in ipairs(job.waiting_on ~= 'scope' and decode(job.rooms) or {}) do
     job.wake_at = math.min(job.wake_at or math.huge, math.max(now, redis.call('ZSCORE', key('rooms'), room) or now))

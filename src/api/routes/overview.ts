@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import { createCalendar } from '../../gate/day.ts';
+import { historySchema, RANGE_NAMES } from '../../jobs/history.ts';
+import { JOB_STATES, WAITS } from '../../jobs/states.ts';
+import type { ApiContext, App } from '../context.ts';
+
+const tags = ['fleet'];
+
+const overviewSchema = z.object({
+  at: z.iso.datetime().describe('The daemon’s time, to count down by'),
+  notice: z.string().nullable().describe('The configured `dashboard_notice`'),
+  workers: z.int(),
+  counts: z.record(z.enum(JOB_STATES), z.int()).describe('Of all jobs that are kept, with subagents'),
+  waiting: z.record(z.enum(WAITS), z.int()).describe('Queued jobs, and running ones that the gate holds'),
+  dead_letters: z.int(),
+});
+export type Overview = z.infer<typeof overviewSchema>;
+
+const overviewRoute = { summary: 'Count the jobs, by state and by wait', tags, response: { 200: overviewSchema } };
+const historyRoute = {
+  summary: 'Read tokens, spend and throttles over time',
+  tags,
+  querystring: z.strictObject({ range: z.enum(RANGE_NAMES).default('1h') }),
+  response: { 200: historySchema },
+};
+
+export function overviewRoutes(app: App, { config, store }: ApiContext): void {
+  const calendar = createCalendar(config.timezone);
+
+  app.get('/overview', { schema: overviewRoute }, async () => {
+    const { workers, jobs, waiting, letters } = await store.upkeep.census(calendar.dayAt(Date.now()));
+    const notice = config.dashboard_notice ?? null;
+    return { at: new Date().toISOString(), notice, workers, counts: jobs, waiting, dead_letters: letters.size };
+  });
+
+  app.get('/history', { schema: historyRoute }, ({ query }) => store.history.read(query.range));
+}
