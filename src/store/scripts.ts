@@ -13,6 +13,10 @@ export type LuaList<Item> = Record<number, Item>;
 export const readLua = (name: string): string => readFileSync(new URL(`lua/${name}.lua`, import.meta.url), 'utf8');
 
 const INCLUDE = /^--- @include (\S+)$/gm;
+const SCRIPT = /^--- @script (\S+)$/gm;
+
+export const bundledScripts = (): Set<string | undefined> =>
+  new Set([...readLua('bundle').matchAll(SCRIPT)].map(([, name]) => name));
 
 /** A script with the libraries that it includes, each once and before its first user. It answers in JSON. */
 function assemble(name: string, read: typeof readLua): string {
@@ -27,10 +31,10 @@ function assemble(name: string, read: typeof readLua): string {
     for (const [, library = ''] of source.matchAll(INCLUDE)) include(library);
   };
 
-  const body = read(name);
+  const body = read(name).replace(SCRIPT, (_, inner: string) => `scripts['${inner}'] = function(args, ARGV)\n${read(inner)}\nend`);
   include('base');
   includeAll(body);
-  return `${[...libraries.values()].join('\n')}\nreturn cjson.encode((function()\n${body}\nend)())`;
+  return `${[...libraries.values()].join('\n')}\nreturn answer((function()\n${body}\nend)())`;
 }
 
 export function createScripts(redis: Redis, read = readLua): RunScript {
@@ -73,9 +77,9 @@ export function patiently(run: RunScript, redis: Redis): RunScript {
   };
 }
 
-/** Sends all the commands of one turn of the event loop in one system call. */
+/** Sends all the commands that one event leads to in one system call. */
 function coalesceWrites({ stream }: Redis): void {
   if (!stream?.writable || stream.writableCorked) return;
   stream.cork();
-  setImmediate(() => stream.uncork());
+  process.nextTick(() => stream.uncork());
 }

@@ -2,6 +2,7 @@ import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
 import { type Attempts, createAttempts } from './attempts.ts';
 import { type Batches, createBatches } from './batches.ts';
+import { bundling } from './bundle.ts';
 import { type Calls, createCalls } from './calls.ts';
 import { createFollowUp, following } from './changes.ts';
 import { createConnection, type RedisAddress, whenReady } from './connection.ts';
@@ -78,7 +79,7 @@ export async function openStore({ address, patient, mend, log }: StoreOptions): 
   reportOutages(redis, address.label, log);
 
   const tickets = createTickets(connect, log);
-  const run = patient ? patiently(createScripts(redis), redis) : createScripts(redis);
+  const run = bundling(patient ? patiently(createScripts(redis), redis) : createScripts(redis));
   const followUp = createFollowUp(run, tickets, log);
   const context = { redis, run, change: following(run, followUp), followUp, tickets, connect, log };
   const jobs = createJobs(context);

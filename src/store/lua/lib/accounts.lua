@@ -20,13 +20,23 @@ local function accounts_of(call)
   return accounts
 end
 
+local known_accounts = {}
+
+-- A job or a batch may have expired since its call began, and must not come back as a stub.
+local function is_open(account_key)
+  if known_accounts[account_key] == nil then known_accounts[account_key] = redis.call('EXISTS', account_key) == 1 end
+  return known_accounts[account_key]
+end
+
 local function book(call, amounts)
   for _, account in ipairs(accounts_of(call)) do
-    if account.name == 'day' or redis.call('EXISTS', account.key) == 1 then
+    if account.name == 'day' or is_open(account.key) then
+      local fields = sums_of(account.key)
       for field, amount in pairs(amounts) do
-        if amount ~= 0 then redis.call('HINCRBY', account.key, field, amount) end
+        fields[field] = (fields[field] or 0) + amount
       end
     end
   end
-  redis.call('PEXPIRE', key('day', call.day), DAY_KEPT_MS)
+  local day = key('day', call.day)
+  defer(day, function() redis.call('PEXPIRE', day, DAY_KEPT_MS) end)
 end

@@ -3,15 +3,18 @@
 
 local args = cjson.decode(ARGV[1])
 
-local function key(...)
-  return 'sluice:' .. table.concat({ ... }, ':')
+local function key(kind, id, part, ...)
+  if not id then return 'sluice:' .. kind end
+  if not part then return 'sluice:' .. kind .. ':' .. id end
+  if not ... then return 'sluice:' .. kind .. ':' .. id .. ':' .. part end
+  return table.concat({ 'sluice', kind, id, part, ... }, ':')
 end
 
 -- The named fields of a hash. A missing one is nil.
 local function read(hash, ...)
-  local names, fields = { ... }, {}
-  for i, value in ipairs(redis.call('HMGET', hash, ...)) do
-    fields[names[i]] = value or nil
+  local names, values, fields = { ... }, redis.call('HMGET', hash, ...), {}
+  for i = 1, #names do
+    if values[i] then fields[names[i]] = values[i] end
   end
   return fields
 end
@@ -40,4 +43,20 @@ end
 
 local function decode(json, default)
   return json and cjson.decode(json) or default
+end
+
+local deferred, is_deferred = {}, {}
+
+-- Puts a step off until the script ends. However often one name is given, its step runs once.
+local function defer(name, step)
+  if is_deferred[name] then return end
+  deferred[#deferred + 1], is_deferred[name] = step, true
+end
+
+-- Every script's result passes through here.
+local function answer(result)
+  for _, step in ipairs(deferred) do
+    step()
+  end
+  return cjson.encode(result)
 end

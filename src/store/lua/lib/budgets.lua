@@ -1,13 +1,16 @@
+--- @include sums
+
 -- What an account has spent and what it holds, by unit. What a lost call may have cost counts as spent.
 local function spending_of(account_key)
-  local sums = read(account_key, 'nano_usd', 'input_tokens', 'cache_write_tokens', 'output_tokens',
+  post_sums(account_key)
+  local own = read(account_key, 'nano_usd', 'input_tokens', 'cache_write_tokens', 'output_tokens',
     'unconfirmed_nano_usd', 'unconfirmed_tokens', 'held_nano_usd', 'held_tokens')
-  setmetatable(sums, { __index = function() return 0 end })
+  setmetatable(own, { __index = function() return 0 end })
   local spent = {
-    nano_usd = sums.nano_usd + sums.unconfirmed_nano_usd,
-    tokens = sums.input_tokens + sums.cache_write_tokens + sums.output_tokens + sums.unconfirmed_tokens,
+    nano_usd = own.nano_usd + own.unconfirmed_nano_usd,
+    tokens = own.input_tokens + own.cache_write_tokens + own.output_tokens + own.unconfirmed_tokens,
   }
-  return spent, { nano_usd = sums.held_nano_usd + 0, tokens = sums.held_tokens + 0 }
+  return spent, { nano_usd = own.held_nano_usd + 0, tokens = own.held_tokens + 0 }
 end
 
 -- An account's budgets: { unit, limit, spent, held }.

@@ -6,21 +6,25 @@
 -- Users choose model names, and each one is several series in Prometheus.
 local MAX_MODEL_LABELS = 100
 
+local labelled = {}
+
 local function model_label(model)
+  if labelled[model] then return model end
   local labels = key('counters', 'models')
-  if redis.call('SISMEMBER', labels, model) == 1 then return model end
-  if redis.call('SCARD', labels) >= MAX_MODEL_LABELS then return 'other' end
-  redis.call('SADD', labels, model)
+  if redis.call('SISMEMBER', labels, model) == 0 then
+    if redis.call('SCARD', labels) >= MAX_MODEL_LABELS then return 'other' end
+    redis.call('SADD', labels, model)
+  end
+  labelled[model] = true
   return model
 end
 
 -- For a batch's report. A job can use several models, so its own sums cannot tell this.
 local function book_by_model(call, amounts)
-  if redis.call('EXISTS', key('batch', call.batch)) == 0 then return end
+  if not is_open(key('batch', call.batch)) then return end
+  local models, route = key('batch', call.batch, 'models'), ' ' .. call.provider .. '/' .. call.model
   for _, field in ipairs({ 'input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'output_tokens', 'nano_usd', 'unpriced_calls' }) do
-    if (amounts[field] or 0) ~= 0 then
-      redis.call('HINCRBY', key('batch', call.batch, 'models'), field .. ' ' .. call.provider .. '/' .. call.model, amounts[field])
-    end
+    if (amounts[field] or 0) ~= 0 then add(models, field .. route, amounts[field]) end
   end
 end
 
@@ -29,13 +33,13 @@ local function book_bill(call, bill, amounts)
   local model = model_label(call.model)
   for field, amount in pairs(bill.tokens or {}) do
     amounts[field] = amount
-    count(amount, 'tokens', call.provider, model, (field:gsub('_tokens$', '')))
+    count(amount, 'tokens', call.provider, model, field:sub(1, -1 - #'_tokens'))
   end
   amounts.nano_usd, amounts.unpriced_calls = bill.nano_usd, bill.unpriced and 1 or nil
   book(call, amounts)
   if call.batch then
     book_by_model(call, amounts)
-    gauge_batch(call.batch)
+    defer(call.batch, function() gauge_batch(call.batch) end)
   end
   count(bill.nano_usd or 0, 'nano_usd', call.provider, model)
   count(1, 'model_calls', call.provider, model, bill.outcome)

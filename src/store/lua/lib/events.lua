@@ -1,3 +1,5 @@
+--- @include sums
+
 -- About 30 MB. A subscriber that falls further behind is told so.
 local MAX_EVENTS = 200000
 
@@ -9,7 +11,7 @@ end
 
 -- Adds to a fleet-wide counter. The rest of the arguments are its name and then its labels' values.
 local function count(amount, ...)
-  if amount ~= 0 then redis.call('HINCRBY', key('counters'), table.concat({ ... }, '\t'), amount) end
+  if amount ~= 0 then add(key('counters'), table.concat({ ... }, '\t'), amount) end
 end
 
 -- Adds a time to a histogram, whose name and labels follow. Buckets go up in steps of 1, 2.5, 5 from 10 ms to 7 hours.
@@ -24,6 +26,6 @@ local function observe(ms, ...)
       break
     end
   end
-  redis.call('HINCRBY', key('histograms'), series .. '\t' .. bucket, 1)
-  redis.call('HINCRBY', key('histograms'), series .. '\tsum', ms)
+  add(key('histograms'), series .. '\t' .. bucket, 1)
+  add(key('histograms'), series .. '\tsum', ms)
 end

@@ -12,10 +12,12 @@
 ]]
 local limits = decode(redis.call('HGET', key('limits'), 'in_force'), { providers = {} })
 
+local pool_states = {}
+
 local function load_pool(name, configured)
-  local pool = decode(redis.call('HGET', key('pools'), name))
+  pool_states[name] = pool_states[name] or decode(redis.call('HGET', key('pools'), name))
     or { in_flight = 0, serial = 0, configured = {}, learnt = {}, taken = {}, line = {} }
-  return { name = name, limits = configured or {}, state = pool }
+  return { name = name, limits = configured or {}, state = pool_states[name] }
 end
 
 -- The provider's pool and the model's.
@@ -29,6 +31,6 @@ end
 local function save_pools(...)
   for _, pool in ipairs({ ... }) do
     pool.state.used_at = now
-    redis.call('HSET', key('pools'), pool.name, cjson.encode(pool.state))
+    defer(pool.state, function() redis.call('HSET', key('pools'), pool.name, cjson.encode(pool.state)) end)
   end
 end
