@@ -2,7 +2,7 @@ import type { Message, Passage, StopReason } from '../jobs/conversation.ts';
 import { NO_TOKENS } from '../jobs/usage.ts';
 import { paragraphs, sendable, textOf } from './content.ts';
 import type { Dialect, Draft } from './dialect.ts';
-import { asAmount, asCount, asObject, asObjects, asString, isBlank, isObject, type Json } from './json.ts';
+import { asCost, asCount, asObject, asObjects, asString, isBlank, isObject, type Json } from './json.ts';
 import { argumentsObject, inputOf, toolName, uniqueId, writtenArguments } from './tool-calls.ts';
 import type { History, Metering, Reply } from './types.ts';
 
@@ -84,7 +84,7 @@ class AnthropicDraft implements Draft {
   #meter(usage: unknown): void {
     if (!isObject(usage)) return;
     const before = this.#metering?.tokens ?? NO_TOKENS;
-    const costUsd = asAmount(usage.cost) ?? this.#metering?.costUsd;
+    const costUsd = asCost(usage.cost) ?? this.#metering?.costUsd;
     const tokens = {
       input_tokens: asCount(usage.input_tokens) ?? before.input_tokens,
       cache_read_tokens: asCount(usage.cache_read_input_tokens) ?? before.cache_read_tokens,

@@ -14,11 +14,19 @@ export const asObjects = (value: unknown): Json[] => (Array.isArray(value) ? val
 export const asString = (value: unknown): string => (typeof value === 'string' ? value : '');
 
 /** A finite number that is not negative. */
-export const asAmount = (value: unknown): number | undefined =>
+const asAmount = (value: unknown): number | undefined =>
   typeof value === 'number' && value >= 0 && Number.isFinite(value) ? value : undefined;
 
 /** No call uses this many tokens, and sums of such counts stay exact. */
 const MAX_COUNT = 1e9;
+
+/** Nor does any cost this many dollars. */
+const MAX_COST = 1e4;
+
+export function asCost(value: unknown): number | undefined {
+  const amount = asAmount(value);
+  return amount === undefined || amount > MAX_COST ? undefined : amount;
+}
 
 /** A count of tokens. Redis adds only whole numbers, and some gateways report estimates with a fraction. */
 export function asCount(value: unknown): number | undefined {

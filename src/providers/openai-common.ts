@@ -1,4 +1,4 @@
-import { asAmount, asCount, asObject, isObject, type Json } from './json.ts';
+import { asCost, asCount, asObject, isObject, type Json } from './json.ts';
 import type { Endpoint, Metering } from './types.ts';
 import { isWithin } from './url.ts';
 
@@ -30,7 +30,7 @@ export function meteringOf(usage: unknown, input: string, output: string): Meter
     output_tokens: Math.max(asCount(usage[`${output}_tokens`]) ?? 0, (asCount(usage.total_tokens) ?? 0) - prompt),
   };
   // With the user's own upstream key, OpenRouter's figure is only its fee.
-  const upstream = usage.is_byok === true ? asAmount(asObject(usage.cost_details).upstream_inference_cost) : 0;
-  const cost = asAmount(usage.cost);
+  const upstream = usage.is_byok === true ? asCost(asObject(usage.cost_details).upstream_inference_cost) : 0;
+  const cost = asCost(usage.cost);
   return cost === undefined || upstream === undefined ? { tokens } : { tokens, costUsd: cost + upstream };
 }
