@@ -1,21 +1,18 @@
-// Real Claude Code tasks under a tight limit and one quota outage: with `xargs -P`, and with Sluice.
-// Run it with `npm run bench:claude`, which gives it the program and a network that is only loopback.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { networkInterfaces, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { MODEL, startThrowaway } from '../src/cli/demo/throwaway.ts';
-import type { Batch } from '../src/jobs/job.ts';
+import { Command } from 'commander';
+import { MODEL } from '../src/cli/demo/throwaway.ts';
 import { asObjects } from '../src/providers/json.ts';
 import { use } from '../src/simulator/script.ts';
 import { type Simulator, startSimulator } from '../src/simulator/simulator.ts';
 import type { Fault } from '../src/simulator/types.ts';
-import { describeMachine } from './machine.ts';
-import { pollUntil } from './poll.ts';
+import { table } from './figures.ts';
+import { withRig } from './rig.ts';
 
-const BIN = new URL('../dist/src/cli/main.js', import.meta.url);
 const [TASKS, STEPS, AT_ONCE] = [30, 4, 10];
 const LIMITS = { requests: 240, burstSeconds: 2 };
 const OUTAGE = { afterCalls: 75, ms: 15_000 };
@@ -30,8 +27,6 @@ const REFUSALS: Record<string, Fault> = {
 const PATIENCE_MS = 300_000;
 
 const { CLAUDE_BIN: claude, PATH } = process.env;
-if (!claude || Object.keys(networkInterfaces()).some((name) => name !== 'lo'))
-  throw new Error('Use `npm run bench:claude`.');
 const tasks = Array.from({ length: TASKS }, (_, task) => `t${task}`);
 
 interface Provider {
@@ -39,7 +34,7 @@ interface Provider {
   /** The tasks that have yet to be given their final answer. */
   unfinished(): string[];
   untilQuotaIsBack(): Promise<void>;
-  row(...names: string[]): string;
+  row(...names: string[]): string[];
 }
 
 /** A task's step is the number of its commands that have run, so a step that is asked for again is paid twice. */
@@ -68,12 +63,13 @@ async function startProvider(refusal: Fault): Promise<Provider> {
     untilQuotaIsBack: () => sleep(Math.max(0, (outageEndsAt ?? 0) - Date.now())),
     row(...names) {
       const { throttled, faulted, seconds } = simulator.ledger();
-      return `| ${[...names, `${TASKS - unfinished().length} of ${TASKS}`, throttled, faulted, paidTwice, seconds.toFixed(1)].join(' | ')} |`;
+      const finished = `${TASKS - unfinished().length} of ${TASKS}`;
+      return [...names, finished, ...[throttled, faulted, paidTwice].map(String), seconds.toFixed(1)];
     },
   };
 }
 
-async function xargs({ simulator }: Provider, names: string[]): Promise<void> {
+async function xargs({ simulator }: Provider, names: string[], signal: AbortSignal): Promise<void> {
   const home = mkdtempSync(join(tmpdir(), 'sluice-bench-'));
   for (const name of names) mkdirSync(join(home, name));
   const task =
@@ -91,57 +87,45 @@ async function xargs({ simulator }: Provider, names: string[]): Promise<void> {
     env,
     stdio: ['pipe', 'ignore', 'ignore'],
     timeout: PATIENCE_MS,
-  });
-  child.stdin.end(names.join('\n'));
-  await once(child, 'exit');
-  rmSync(home, { recursive: true, force: true });
-}
-
-async function sluice({ simulator }: Provider): Promise<void> {
-  const { signal } = new AbortController();
-  const config = { agents: { cli: { runner: 'claude-code', command: [claude] } } };
-  const daemon = await startThrowaway({
-    bin: BIN,
-    simulator,
-    workers: 1,
-    maxConcurrent: AT_ONCE,
-    provider: { probe_seconds: 5 },
-    config,
-    env: process.env,
     signal,
   });
+  child.stdin.end(names.join('\n'));
+  await once(child, 'exit').finally(() => rmSync(home, { recursive: true, force: true }));
+}
+
+async function sluice({ simulator }: Provider, signal: AbortSignal): Promise<void> {
+  const config = { agents: { cli: { runner: 'claude-code', command: [claude] } } };
+  await withRig(simulator, { maxConcurrent: AT_ONCE, provider: { probe_seconds: 5 }, config, signal }, (rig) =>
+    rig.run({ jobs: tasks.map((task) => ({ prompt: `TASK:${task}`, agent: 'cli' })) }, PATIENCE_MS),
+  );
+}
+
+async function compare(outage: string, refusal: Fault, signal: AbortSignal): Promise<string[][]> {
+  const [plain, gated] = [await startProvider(refusal), await startProvider(refusal)];
   try {
-    const { id } = await daemon.client<Batch>('POST', '/v1/batches', {
-      jobs: tasks.map((task) => ({ prompt: `TASK:${task}`, agent: 'cli' })),
-    });
-    const hasEnded = async (): Promise<boolean> =>
-      (await daemon.client<Batch>('GET', `/v1/batches/${id}`)).state !== 'running';
-    await pollUntil(hasEnded, { patienceMs: PATIENCE_MS, signal });
+    await xargs(plain, tasks, signal);
+    const rows = [plain.row(outage, '`xargs -P`')];
+    if (plain.unfinished().length > 0) {
+      await plain.untilQuotaIsBack();
+      await xargs(plain, plain.unfinished(), signal);
+      rows.push(plain.row(outage, 'The same, then its failures again'));
+    }
+    await sluice(gated, signal);
+    return [...rows, gated.row(outage, 'Sluice')];
   } finally {
-    await daemon.stop();
+    await Promise.all([plain.simulator.close(), gated.simulator.close()]);
   }
 }
 
-console.log(
-  `${TASKS} Claude Code tasks of ${STEPS + 1} calls, ${AT_ONCE} at once. The provider is simulated: ${LIMITS.requests} requests a minute, and no quota for ${OUTAGE.ms / 1000} s.`,
-);
-console.log(
-  `${describeMachine()}\n\n| Outage | Run by | Finished | 429s | Calls into the outage | Paid twice | Seconds |\n|---|---|--:|--:|--:|--:|--:|`,
-);
-
-for (const [outage, refusal] of Object.entries(REFUSALS)) {
-  const plain = await startProvider(refusal);
-  await xargs(plain, tasks);
-  console.log(plain.row(outage, '`xargs -P`'));
-  if (plain.unfinished().length > 0) {
-    await plain.untilQuotaIsBack();
-    await xargs(plain, plain.unfinished());
-    console.log(plain.row(outage, 'The same, then its failures again'));
-  }
-  await plain.simulator.close();
-
-  const gated = await startProvider(refusal);
-  await sluice(gated);
-  console.log(gated.row(outage, 'Sluice'));
-  await gated.simulator.close();
-}
+export const claudeCode = (signal: AbortSignal): Command =>
+  new Command('claude-code')
+    .description('Real Claude Code under a tight limit and a quota outage: with `xargs -P`, and with Sluice.')
+    .action(async (_options, command: Command) => {
+      if (!claude || Object.keys(networkInterfaces()).some((name) => name !== 'lo'))
+        command.error('Use `npm run bench:claude`, which gives it the program and a network that is only loopback.');
+      const rows: string[][] = [];
+      for (const [outage, refusal] of Object.entries(REFUSALS)) rows.push(...(await compare(outage, refusal, signal)));
+      console.log(`${TASKS} tasks of ${STEPS + 1} calls, ${AT_ONCE} at once, at ${LIMITS.requests} requests a minute.`);
+      console.log(`The outage lasts ${OUTAGE.ms / 1000} s.\n`);
+      console.log(table(['Outage', 'Run by', 'Finished', '429s', 'Calls into it', 'Paid twice', 'Seconds'], rows));
+    });

@@ -5,10 +5,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Queue, type RateLimiterOptions } from 'bullmq';
 import { pino } from 'pino';
-import { startEmbeddedRedis } from '../src/store/embedded/server.ts';
+import { startEmbeddedRedis } from '../../src/store/embedded/server.ts';
+import { pollUntil } from '../poll.ts';
 import type { WorkerSettings } from './bullmq-worker.ts';
 import { AT_ONCE, type Contender } from './contender.ts';
-import { pollUntil } from './poll.ts';
 
 const WORKER = new URL('bullmq-worker.ts', import.meta.url);
 /** As in BullMQ's guide to retrying. The SDK's own two retries of each call come on top. */

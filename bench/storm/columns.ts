@@ -1,3 +1,4 @@
+import { median, table, whole } from '../figures.ts';
 import type { Figures } from './storm.ts';
 
 export interface Result {
@@ -11,8 +12,6 @@ interface Column {
   measure: (run: Figures, jobs: number) => number;
   show: (value: number, jobs: number) => string;
 }
-
-const whole = (value: number): string => value.toLocaleString('en');
 
 /** A run that left jobs undone has no time to compare. */
 function ifFinished(heading: string, time: (run: Figures) => number, digits: number): Column {
@@ -41,24 +40,18 @@ const COLUMNS: Column[] = [
   ifFinished('Over the floor', (run) => (run.floorSeconds > 0 ? run.seconds / run.floorSeconds : Number.NaN), 3),
 ];
 
-/** The median, with the worst in brackets. Of two middle runs it takes the worse, so each figure was really seen. */
+/** The median, with the worst in brackets. */
 function cell({ measure, show }: Column, runs: Figures[], jobs: number): string {
-  const values = runs.map((run) => measure(run, jobs)).sort((a, b) => a - b);
-  const [median = 0, worst = 0] = [values[Math.floor(values.length / 2)], values.at(-1)];
-  return runs.length === 1 ? show(median, jobs) : `${show(median, jobs)} (${show(worst, jobs)})`;
+  const values = runs.map((run) => measure(run, jobs));
+  const usual = show(median(values), jobs);
+  return runs.length === 1 ? usual : `${usual} (${show(Math.max(...values), jobs)})`;
 }
 
 export const describeRun = (run: Figures, jobs: number): string =>
   COLUMNS.map((column) => `${column.heading}: ${cell(column, [run], jobs)}`).join(', ');
 
-/** Markdown that also lines up in a terminal. */
-export function table(results: Result[], jobs: number): string {
-  const headings = ['Row', ...COLUMNS.map(({ heading }) => heading)];
-  const body = results.map(({ label, runs }) => [label, ...COLUMNS.map((column) => cell(column, runs, jobs))]);
-  const widths = headings.map((heading, at) =>
-    Math.max(heading.length, ...body.map((cells) => cells[at]?.length ?? 0)),
+export const describeResults = (results: Result[], jobs: number): string =>
+  table(
+    ['Row', ...COLUMNS.map(({ heading }) => heading)],
+    results.map(({ label, runs }) => [label, ...COLUMNS.map((column) => cell(column, runs, jobs))]),
   );
-  const rule = widths.map((width, at) => (at === 0 ? '' : ':').padStart(width, '-'));
-  const pad = (text: string, at: number): string => text[at === 0 ? 'padEnd' : 'padStart'](widths[at] ?? 0);
-  return [headings, rule, ...body].map((cells) => `| ${cells.map(pad).join(' | ')} |`).join('\n');
-}

@@ -1,11 +1,9 @@
 import { Argument, Command, Option } from 'commander';
-import { stopRequested } from '../src/cli/signals.ts';
-import { count, positive } from './arguments.ts';
+import { count, positive } from '../arguments.ts';
+import { describeResults, describeRun, type Result } from './columns.ts';
 import { AT_ONCE } from './contender.ts';
-import { describeMachine } from './machine.ts';
 import { KNOWLEDGE, type Knowledge, MAIN_ROWS, type Row, VARIANTS } from './rows.ts';
 import { calibrate, runStorm, type Storm } from './storm.ts';
-import { describeRun, type Result, table } from './table.ts';
 
 interface Options {
   runs: number;
@@ -30,44 +28,32 @@ async function measure(row: Row, storm: Storm, times: number): Promise<Result> {
   return { label, runs };
 }
 
-async function bench(names: string[], { runs, jobs, seconds, limits, jobsPerSecond }: Options): Promise<void> {
-  const interruption = new AbortController();
-  void stopRequested().then(() => interruption.abort());
-  const storm = { jobs, seconds, knowledge: limits, jobsPerSecond, signal: interruption.signal };
+async function bench(names: string[], options: Options, signal: AbortSignal): Promise<void> {
+  const { runs, jobs, seconds, limits, jobsPerSecond } = options;
   const rows =
     names.length === 0 ? MAIN_ROWS : ROWS.filter(({ name }) => names.includes(name) || names.includes('all'));
-  const machine = describeMachine();
-
   const results: Result[] = [];
-  try {
-    for (const row of rows) results.push(await measure(row, storm, runs));
-  } catch (error) {
-    if (!interruption.signal.aborted) console.error(error);
-    process.exitCode = interruption.signal.aborted ? 130 : 1;
-  }
-  if (results.length === 0) return;
+  for (const row of rows)
+    results.push(await measure(row, { jobs, seconds, knowledge: limits, jobsPerSecond, signal }, runs));
 
-  console.log(
-    `\n${jobs} six-call agents, ${AT_ONCE} at once, on a simulated provider whose limit has a floor of ${seconds} s.`,
-  );
-  console.log(machine);
+  console.log(`\n${jobs} six-call agents, ${AT_ONCE} at once, under a limit whose floor is ${seconds} s.`);
   if (runs > 1) console.log(`The median of ${runs} runs, with the worst in brackets.`);
-  console.log(`\n${table(results, jobs)}\n`);
+  console.log(`\n${describeResults(results, jobs)}\n`);
   console.log("Attempts are the queue's own count. All else is from the simulator's ledger.");
   if (rows.some(({ promptCache }) => promptCache))
     console.log('Caching lowers the floor, so compare that row by its seconds.');
 }
 
-await new Command('npm run bench --')
-  .description('Runs a storm of agents against a simulated rate limit. With no rows named, it runs the first six.')
-  .addArgument(new Argument('[rows...]').choices([...ROWS.map(({ name }) => name), 'all']))
-  .option('--runs <count>', 'runs of each row', count, 1)
-  .option('--jobs <count>', 'agents in the storm', count, 449)
-  .option('--seconds <floor>', 'the least time in which the limit lets them through', positive, 40)
-  .addOption(
-    new Option('--limits <how>', 'how Sluice knows the limit, from `cached` on').choices(KNOWLEDGE).default('learnt'),
-  )
-  .option('--jobs-per-second <rate>', 'for `bullmq-tuned` (default: jobs / seconds, rounded down)', positive)
-  .addHelpText('after', ['\nRows:', ...ROWS.map(({ name, about }) => `  ${name.padEnd(14)}${about}`)].join('\n'))
-  .action(bench)
-  .parseAsync();
+export const storm = (signal: AbortSignal): Command =>
+  new Command('storm')
+    .description('A storm of agents against a rate limit. With no rows named, it runs the first six.')
+    .addArgument(new Argument('[rows...]').choices([...ROWS.map(({ name }) => name), 'all']))
+    .option('--runs <count>', 'runs of each row', count, 1)
+    .option('--jobs <count>', 'agents in the storm', count, 449)
+    .option('--seconds <floor>', 'the least time in which the limit lets them through', positive, 40)
+    .addOption(
+      new Option('--limits <how>', 'how Sluice knows the limit, from `cached` on').choices(KNOWLEDGE).default('learnt'),
+    )
+    .option('--jobs-per-second <rate>', 'for `bullmq-tuned` (default: jobs / seconds, rounded down)', positive)
+    .addHelpText('after', ['\nRows:', ...ROWS.map(({ name, about }) => `  ${name.padEnd(14)}${about}`)].join('\n'))
+    .action((names: string[], options: Options) => bench(names, options, signal));

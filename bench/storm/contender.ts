@@ -1,4 +1,4 @@
-import type { Simulator } from '../src/simulator/types.ts';
+import type { Simulator } from '../../src/simulator/types.ts';
 
 export const AT_ONCE = 90;
 

@@ -1,5 +1,5 @@
-import type { Api, Dimension } from '../src/simulator/types.ts';
-import { CHINESE, EVEN, UNEVEN, type Workload } from './workload.ts';
+import type { Api, Dimension } from '../../src/simulator/types.ts';
+import { CHINESE, EVEN, UNEVEN, type Workload } from '../workload.ts';
 
 /** How Sluice comes to know the limit: from its config file, from response headers, or only from 429s. */
 export const KNOWLEDGE = ['configured', 'learnt', 'no-headers'] as const;

@@ -1,11 +1,11 @@
-import { promptTokens } from '../src/jobs/usage.ts';
-import { startSimulator } from '../src/simulator/simulator.ts';
-import type { CallRecord, Dimension, SimulatorOptions, Totals } from '../src/simulator/types.ts';
+import { promptTokens } from '../../src/jobs/usage.ts';
+import { startSimulator } from '../../src/simulator/simulator.ts';
+import type { CallRecord, Dimension, SimulatorOptions, Totals } from '../../src/simulator/types.ts';
+import { promptsOf, scriptOf } from '../workload.ts';
 import { bullmq } from './bullmq.ts';
 import type { Contender } from './contender.ts';
 import type { Knowledge, Row } from './rows.ts';
 import { sluice } from './sluice.ts';
-import { promptsOf, scriptOf } from './workload.ts';
 
 const BURST_SECONDS = 2;
 const LATENCY_MS = 200;

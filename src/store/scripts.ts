@@ -31,7 +31,10 @@ function assemble(name: string, read: typeof readLua): string {
     for (const [, library = ''] of source.matchAll(INCLUDE)) include(library);
   };
 
-  const body = read(name).replace(SCRIPT, (_, inner: string) => `scripts['${inner}'] = function(args, ARGV)\n${read(inner)}\nend`);
+  const body = read(name).replace(
+    SCRIPT,
+    (_, inner: string) => `scripts['${inner}'] = function(args, ARGV)\n${read(inner)}\nend`,
+  );
   include('base');
   includeAll(body);
   return `${[...libraries.values()].join('\n')}\nreturn answer((function()\n${body}\nend)())`;

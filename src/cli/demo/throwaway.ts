@@ -46,6 +46,8 @@ export interface ThrowawayOptions {
 
 export interface Throwaway {
   url: string;
+  pid: number;
+  dataDir: string;
   client: Client;
   jobsOf(batchId: string): Promise<Job[]>;
   /** Ends its processes and removes its files. */
@@ -89,7 +91,14 @@ export async function startThrowaway(options: ThrowawayOptions): Promise<Throwaw
   try {
     const url = await listening(daemon, closed, options);
     const client = createClient(readEnvironment({ ...env, SLUICE_URL: url }, home));
-    return { url, client, jobsOf: (batchId) => listJobs(client, batchId), stop };
+    return {
+      url,
+      pid: Number(daemon.pid),
+      dataDir: join(home, 'data'),
+      client,
+      jobsOf: (batchId) => listJobs(client, batchId),
+      stop,
+    };
   } catch (error) {
     await stop();
     throw error;

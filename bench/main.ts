@@ -1,0 +1,34 @@
+import { Command } from 'commander';
+import { stopRequested } from '../src/cli/signals.ts';
+import { claudeCode } from './claude-code.ts';
+import { gateway } from './gateway.ts';
+import { landing } from './landing.ts';
+import { describeMachine } from './machine.ts';
+import { agents } from './scale/agents.ts';
+import { batch } from './scale/batch.ts';
+import { overhead } from './scale/overhead.ts';
+import { soak } from './scale/soak.ts';
+import { transcript } from './scale/transcript.ts';
+import { storm } from './storm/command.ts';
+
+const interruption = new AbortController();
+void stopRequested().then(() => interruption.abort());
+const { signal } = interruption;
+
+const benchmarks = [storm, overhead, agents, batch, transcript, soak, landing, gateway].map((make) => make(signal));
+const program = new Command('npm run bench --').description(
+  'Measures the built daemon against a simulated provider. With nothing named, it runs all but `claude-code`.',
+);
+for (const command of [...benchmarks, claudeCode(signal)]) {
+  command.hook('preAction', () => console.log(`\n${command.name()}: ${command.description()}\n`));
+  program.addCommand(command);
+}
+
+console.log(`The provider is simulated. ${describeMachine()}`);
+try {
+  if (process.argv.length > 2) await program.parseAsync();
+  else for (const command of benchmarks) await command.parseAsync([], { from: 'user' });
+} catch (error) {
+  if (!signal.aborted) console.error(error);
+  process.exitCode = signal.aborted ? 130 : 1;
+}

@@ -1,0 +1,80 @@
+import { execFileSync } from 'node:child_process';
+import { Redis } from 'ioredis';
+import { startThrowaway, type Throwaway, type ThrowawayOptions } from '../src/cli/demo/throwaway.ts';
+import type { Batch } from '../src/jobs/job.ts';
+import { startSimulator } from '../src/simulator/simulator.ts';
+import type { Simulator, SimulatorOptions } from '../src/simulator/types.ts';
+import { embeddedSocket } from '../src/store/embedded/server.ts';
+import { pollUntil } from './poll.ts';
+
+const BIN = new URL('../dist/src/cli/main.js', import.meta.url);
+const PATIENCE_MS = 30 * 60_000;
+
+/** So high that the gate keeps its buckets, and never makes a call wait. */
+export const AMPLE_LIMITS = { requests_per_minute: 1e7, input_tokens_per_minute: 1e11, burst_seconds: 60 };
+
+export type RigOptions = Pick<ThrowawayOptions, 'maxConcurrent' | 'provider' | 'config' | 'signal'> & {
+  workers?: number;
+};
+
+/** The built daemon on a simulator, with ways to look at it from outside. */
+export interface Rig extends Throwaway {
+  simulator: Pick<Simulator, 'url' | 'key'>;
+  redis: Redis;
+  /** A figure from Redis's INFO. */
+  info(field: string): Promise<number>;
+  /** The resident memory of the largest worker. */
+  workerBytes(): number;
+  until(holds: () => Promise<boolean> | boolean, patienceMs?: number): Promise<void>;
+  /** Submits a batch, and gives it once it has ended or patience has run out. */
+  run(batch: object, patienceMs?: number): Promise<Batch>;
+}
+
+export async function withSimulator<Result>(
+  options: SimulatorOptions,
+  work: (simulator: Simulator) => Promise<Result>,
+): Promise<Result> {
+  const simulator = await startSimulator(options);
+  return work(simulator).finally(() => simulator.close());
+}
+
+export async function withRig<Result>(
+  simulator: Rig['simulator'],
+  options: RigOptions,
+  work: (rig: Rig) => Promise<Result>,
+): Promise<Result> {
+  const daemon = await startThrowaway({ bin: BIN, simulator, workers: 1, env: process.env, ...options });
+  const redis = new Redis({ path: embeddedSocket(daemon.dataDir) });
+  const until: Rig['until'] = (holds, patienceMs = PATIENCE_MS) =>
+    pollUntil(async () => holds(), { patienceMs, signal: options.signal });
+  const rig: Rig = {
+    ...daemon,
+    simulator,
+    redis,
+    until,
+    info: async (field) => Number(new RegExp(`^${field}:(.+)$`, 'm').exec(await redis.info())?.[1]),
+    workerBytes: () => largestWorkerOf(daemon.pid),
+    async run(body, patienceMs) {
+      let batch = await daemon.client<Batch>('POST', '/v1/batches', body);
+      const read = async (): Promise<Batch> => (batch = await daemon.client('GET', `/v1/batches/${batch.id}`));
+      await until(async () => (await read()).state !== 'running', patienceMs);
+      return batch;
+    },
+  };
+  return work(rig).finally(() => {
+    redis.disconnect();
+    return daemon.stop();
+  });
+}
+
+/** A figure from a run that went wrong would mislead. */
+export function requireSuccess(batch: Batch): Batch {
+  if (batch.state === 'succeeded') return batch;
+  throw new Error(`The batch is ${batch.state}: ${JSON.stringify([batch.counts, batch.last_error])}`);
+}
+
+function largestWorkerOf(parent: number): number {
+  const table = execFileSync('ps', ['-A', '-o', 'ppid=,rss=,args='], { encoding: 'utf8' });
+  const workers = table.matchAll(new RegExp(`^ *${parent} +(\\d+) .* worker `, 'gm'));
+  return Math.max(...[...workers].map(([, kibibytes]) => Number(kibibytes) * 1024));
+}
