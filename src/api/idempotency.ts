@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { retentionMs } from '../config/config.ts';
 import { inKeyOrder } from '../jobs/text.ts';
@@ -31,6 +32,7 @@ const fingerprintOf = ({ params, body }: Request): string =>
 export async function onlyOnce<Item>(
   { config, store }: ApiContext,
   request: Request,
+  reply: FastifyReply,
   find: (id: string) => Promise<Item | undefined>,
   accept: (idempotency?: Idempotency) => Promise<Accepted<Item>>,
 ): Promise<Item> {
@@ -39,11 +41,14 @@ export async function onlyOnce<Item>(
     key === undefined ? undefined : { key, fingerprint: fingerprintOf(request), ttlMs: retentionMs(config) };
   async function replay({ id, fingerprint }: Earlier): Promise<Item> {
     const item = fingerprint === idempotency?.fingerprint ? await find(id) : undefined;
-    if (item) return item;
-    throw new Problem(
-      422,
-      `This Idempotency-Key was used for ${id}, with another body. Use a new key for a new request.`,
-    );
+    if (!item) {
+      throw new Problem(
+        422,
+        `This Idempotency-Key was used for ${id}, with another body. Use a new key for a new request.`,
+      );
+    }
+    reply.header('idempotent-replayed', 'true');
+    return item;
   }
 
   const earlier = key === undefined ? undefined : await store.intake.earlier(key);

@@ -2,7 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
 import type { ConnectionError, FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import type { Fault } from '../jobs/faults.ts';
+import { type Fault, pointerTo } from '../jobs/faults.ts';
 import { LIMITS } from '../jobs/limits.ts';
 import { isOutage } from '../store/connection.ts';
 import { TooLate } from '../store/intake.ts';
@@ -33,9 +33,6 @@ const MEDIA_TYPE = 'application/problem+json';
 
 const bodyOf = ({ status, message, errors }: Problem): string =>
   JSON.stringify({ type: 'about:blank', title: STATUS_CODES[status] ?? 'Error', status, detail: message, errors });
-
-const pointerTo = (path: PropertyKey[]): string =>
-  path.map((part) => `/${String(part).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
 
 export function badRequest(faults: Fault[]): Problem {
   const errors = faults.map(({ path, detail }) => ({ pointer: pointerTo(path), detail }));

@@ -55,6 +55,15 @@ addDeadLetterCommands(program, client);
 addScheduleCommands(program, client);
 
 program
+  .command('mcp')
+  .description('serve the API as MCP tools on standard input and output, for a lead agent')
+  .action(async () => {
+    const { serveMcp } = await import('../mcp/server.ts');
+    await serveMcp(client, process.cwd());
+    exit(0);
+  });
+
+program
   .command('token')
   .description("print the API's token")
   .action(() => console.log(apiToken(environment())));

@@ -11,6 +11,7 @@ export interface CallOptions {
   signal?: AbortSignal;
   /** Gives the answer as a `Buffer`, in place of reading it as JSON. */
   raw?: boolean;
+  onHeaders?: (headers: Headers) => void;
 }
 
 /** Calls the API. Anything but success is a `SetupError` in the API's own words. */
@@ -79,7 +80,7 @@ export function createClient(environment: Environment): Client {
   }
 
   return async <Answer>(method: string, path: string, body?: unknown, options: CallOptions = {}): Promise<Answer> => {
-    const { headers, timeoutMs = TIMEOUT_MS, signal, raw } = options;
+    const { headers, timeoutMs = TIMEOUT_MS, signal, raw, onHeaders } = options;
     const timeout = AbortSignal.timeout(timeoutMs);
     const response = await fetch(url + path, {
       method,
@@ -87,6 +88,7 @@ export function createClient(environment: Environment): Client {
       body: body === undefined ? undefined : JSON.stringify(body),
       signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
     }).catch(unanswered);
+    onHeaders?.(response.headers);
     const bytes = Buffer.from(await response.arrayBuffer().catch(unanswered));
     const answer = response.ok && raw ? bytes : jsonIn(bytes);
     if (response.ok && answer !== undefined) return answer as Answer;

@@ -7,6 +7,10 @@ export interface Fault {
   detail: string;
 }
 
+/** A path as a JSON pointer. */
+export const pointerTo = (path: PropertyKey[]): string =>
+  path.map((part) => `/${String(part).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
+
 /** Past this many, the rest are almost surely the same mistake again. */
 export const MAX_FAULTS = 100;
 

@@ -103,7 +103,7 @@ const stage = z
 export const jobInputSchema = commonFieldsSchema.extend({ prompt, key });
 export type JobInput = z.infer<typeof jobInputSchema>;
 
-const memberSchema = commonFieldsSchema.extend({
+export const memberSchema = commonFieldsSchema.extend({
   key,
   stage,
   depends_on: listOfAtMost(LIMITS.jobsPerBatch, 'Use `stage` to wait for so many', z.array(name))
@@ -116,7 +116,7 @@ export type JobFields = z.infer<typeof memberSchema>;
 const glob = z.string().min(1).max(LIMITS.pathLength);
 const globs = z.union([glob, z.array(glob).min(1).max(100)], { error: 'Give a glob, or a list of them' }).optional();
 
-const templateSchema = memberSchema
+export const templateSchema = memberSchema
   .extend({ files: globs, directories: globs, packages: z.literal(true).optional() })
   .refine(
     ({ files, directories, packages }) => [files, directories, packages].filter(Boolean).length === 1,

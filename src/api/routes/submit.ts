@@ -50,6 +50,7 @@ export function submitRoutes(app: App, context: ApiContext): void {
     const job = await onlyOnce(
       context,
       request,
+      reply,
       (id) => store.jobs.get(id),
       async (idempotency) => store.intake.job(await plan(), idempotency),
     );
@@ -63,6 +64,7 @@ export function submitRoutes(app: App, context: ApiContext): void {
     const batch = await onlyOnce(
       context,
       request,
+      reply,
       (earlierId) => store.batches.get(earlierId),
       async (idempotency) => {
         const planned = await planBatch(context, request.body);
@@ -77,6 +79,7 @@ export function submitRoutes(app: App, context: ApiContext): void {
     const batch = await onlyOnce(
       context,
       request,
+      reply,
       (id) => store.batches.get(id),
       async (idempotency) => {
         // Another request may add the same keys while this one is planned, and it must then be planned again.

@@ -1,0 +1,105 @@
+import type { LimitsView } from '../api/limits-view.ts';
+import type { DeadLetterList } from '../api/routes/dead-letters.ts';
+import { type Client, listAll } from '../client/client.ts';
+import { pathOf } from '../client/ids.ts';
+import { spendOf } from '../client/summaries.ts';
+import { counted, oneLine, shellWord } from '../client/words.ts';
+import type { Batch, Job } from '../jobs/job.ts';
+import { briefWaitOf, describeJob, headingOf, openingOf, TEXTS } from './describe.ts';
+import { callOf, QUOTE_NOTICE } from './reply.ts';
+
+const JOBS_SEARCHED = 100;
+const TEXT_SHOWN = 2000;
+const DAEMON_PAUSED = 'The whole daemon is paused. Ask the user, who can end that with `sluice resume`.';
+
+export interface Standing {
+  item: Job | Batch;
+  /** Why more waiting is of no use, and what to do in its place. Undefined while it goes on by itself. */
+  next: string | undefined;
+}
+
+export async function standingOf(client: Client, id: string): Promise<Standing> {
+  const item = await client<Job | Batch>('GET', pathOf(id));
+  return { item, next: await ('counts' in item ? nextForBatch(client, item) : nextForJob(client, item)) };
+}
+
+const isDaemonPaused = async (client: Client): Promise<boolean> =>
+  (await client<LimitsView>('GET', '/v1/limits')).paused;
+
+async function nextForBatch(client: Client, batch: Batch): Promise<string | undefined> {
+  const { id: batch_id, counts, waiting } = batch;
+  const dead = callOf('results', { batch_id, state: 'dead' });
+  switch (batch.state) {
+    case 'succeeded':
+    case 'cancelled':
+      return `It has ended. Next: ${callOf('results', { batch_id })}`;
+    case 'incomplete':
+      return counts.dead > 0
+        ? `Nothing more can run. Read why with ${dead}, then retry or skip those jobs.`
+        : `Nothing more can run, as final_verify fails. Submit a job that mends it with this batch_id, or check again with ${callOf('retry', { batch_id })}`;
+    case 'running':
+      if (counts.running > 0) return undefined;
+      if (batch.paused)
+        return `${batch.pause_reason} To resume it: ${callOf('update_batch', { batch_id, paused: false })}`;
+      return waiting.paused && (await isDaemonPaused(client)) ? DAEMON_PAUSED : undefined;
+  }
+}
+
+async function nextForJob(client: Client, { id, state, batch_id, waiting_on }: Job): Promise<string | undefined> {
+  if (state === 'running') return undefined;
+  if (state === 'dead') return `Its work is kept. To go on from there: ${callOf('retry', { job_ids: [id] })}`;
+  if (state !== 'queued') return 'It has ended.';
+  if (waiting_on === 'paused' && (await isDaemonPaused(client))) return DAEMON_PAUSED;
+  const next = batch_id ? (await standingOf(client, batch_id)).next : undefined;
+  return next && `Its batch, ${batch_id}, has stopped. ${next}`;
+}
+
+/** In one line, for a progress notification. */
+export const gistOf = (item: Job | Batch): string => ('counts' in item ? headingOf(item) : describeJob(item, 0));
+
+export async function describeStanding(client: Client, { item, next }: Standing): Promise<string[]> {
+  const lines = 'counts' in item ? await describeBatch(client, item) : describeOneJob(item);
+  return [...lines, next ?? `It goes on by itself. Next: ${callOf('wait', { id: item.id })}`];
+}
+
+function describeOneJob(job: Job): string[] {
+  return [
+    QUOTE_NOTICE,
+    describeJob(job, TEXT_SHOWN),
+    `Spent: ${spendOf(job.usage)}, ${counted(job.turns, 'turn')}.`,
+    ...(job.result?.commit ? [`It landed on ${oneLine(job.branch ?? '', 300)} as ${job.result.commit}.`] : []),
+  ];
+}
+
+async function describeBatch(client: Client, batch: Batch): Promise<string[]> {
+  const { id, state, counts, branch } = batch;
+  const { repo, base = 'HEAD' } = { ...batch, ...batch.defaults };
+  const hasFailedCheck = state === 'incomplete' && counts.dead === 0;
+  return [
+    headingOf(batch),
+    ...(branch && repo && counts.succeeded > 0
+      ? [
+          oneLine(
+            `Any changes are on the branch ${branch} of ${repo}: git diff ${shellWord(`${base}...${branch}`)}`,
+            800,
+          ),
+        ]
+      : []),
+    ...(counts.queued > 0 ? await describeWaits(client, batch) : []),
+    ...(counts.dead > 0 ? await describeDeaths(client, batch) : []),
+    ...(hasFailedCheck ? [QUOTE_NOTICE, ...openingOf(id, 'error', TEXTS.error(batch), TEXT_SHOWN)] : []),
+  ];
+}
+
+/** The heading has the counts. An example of a wait adds its cause and its end. */
+async function describeWaits(client: Client, { id }: Batch): Promise<string[]> {
+  const queued = await listAll<Job>(client, '/v1/jobs', { batch_id: id, state: 'queued' }, JOBS_SEARCHED);
+  const telling = queued.filter((job) => job.waiting_detail ?? job.wake_at ?? job.blocked_by[0]);
+  const examples = new Map(telling.toReversed().map((job) => [job.waiting_on, job]));
+  return [...examples.values()].map((job) => `For example, ${job.id} is ${briefWaitOf(job)}`);
+}
+
+async function describeDeaths(client: Client, { id }: Batch): Promise<string[]> {
+  const { groups } = await client<DeadLetterList>('GET', `/v1/dead-letters?batch_id=${id}&limit=1`);
+  return groups.map(({ reason, count, mend }) => `${count} dead of ${reason}. ${mend}`);
+}

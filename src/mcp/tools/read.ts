@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import type { Client } from '../../client/client.ts';
+import { isBatchId, pathOf } from '../../client/ids.ts';
+import { SetupError } from '../../config/setup-error.ts';
+import type { Job } from '../../jobs/job.ts';
+import { TEXTS } from '../describe.ts';
+import { jobOrBatchId } from '../inputs.ts';
+import { BODY_BUDGET, callOf, excerpt, QUOTE_NOTICE, REPLY_BUDGET } from '../reply.ts';
+import { defineTool, READS } from '../tool.ts';
+
+const input = z
+  .strictObject({
+    id: jobOrBatchId,
+    part: z.enum(['result', 'diff', 'files', 'error']).default('result'),
+    offset: z.int().nonnegative().default(0).describe('In characters'),
+  })
+  .refine(({ id, part }) => !isBatchId(id) || part === 'error', {
+    path: ['id'],
+    error: 'A batch has only an `error`. Give the id of one of its jobs, which `results` lists',
+  });
+
+export const read = defineTool({
+  name: 'read',
+  description: `Reads one job's whole answer, its diff (landed or not), the names of the files that it landed, or the \
+last error of a job or batch. A reply is at most ${REPLY_BUDGET} characters, and gives the offset to go on from.`,
+  annotations: { title: 'Read an answer or a diff', ...READS },
+  input,
+
+  async run({ id, part, offset }, { client }) {
+    const job = await client<Job>('GET', pathOf(id));
+    const text = part === 'diff' ? await diffOf(client, id) : TEXTS[part](job);
+    if (text === '') return [`${id} is ${job.state}, and has no ${part}.`];
+    if (offset >= text.length)
+      throw new SetupError(`The ${part} of ${id} has ${text.length} characters. Give an \`offset\` below that.`);
+
+    const { quoted, next } = excerpt(text, offset, BODY_BUDGET);
+    return [
+      `The ${part} of ${id} (${job.state}), characters ${offset} to ${next ?? text.length} of ${text.length}.`,
+      QUOTE_NOTICE,
+      quoted,
+      ...(next === undefined ? [] : [`There is more: ${callOf('read', { id, part, offset: next })}`]),
+    ];
+  },
+});
+
+const diffOf = async (client: Client, id: string): Promise<string> =>
+  (await client<Buffer>('GET', `${pathOf(id)}/diff`, undefined, { raw: true })).toString();

@@ -1,0 +1,119 @@
+import { createHash } from 'node:crypto';
+import { z } from 'zod';
+import { uncommittedWarning } from '../../client/checkout.ts';
+import { type Client, Unavailable } from '../../client/client.ts';
+import { patient } from '../../client/patient.ts';
+import { outlookOf, rowsOf } from '../../client/plan-summary.ts';
+import { makeReposAbsolute, settleRepos } from '../../client/repos.ts';
+import { counted, oneLine } from '../../client/words.ts';
+import { SetupError } from '../../config/setup-error.ts';
+import { idOf } from '../../jobs/ids.ts';
+import type { Batch } from '../../jobs/job.ts';
+import type { Plan } from '../../jobs/plan.ts';
+import { type BatchInput, batchInputSchema, memberSchema, templateSchema } from '../../jobs/submission.ts';
+import { inKeyOrder } from '../../jobs/text.ts';
+import { headingOf } from '../describe.ts';
+import { showing } from '../inputs.ts';
+import { callOf, fitting } from '../reply.ts';
+import { defineTool, type ToolContext } from '../tool.ts';
+
+const PLANNED_JOBS_SHOWN = 10;
+const WARNINGS_BUDGET = 1500;
+
+const options = {
+  dry_run: z.boolean().optional().describe('Check it and show its plan, but run nothing'),
+  batch_id: idOf('batch').optional().describe('Add `jobs` and `for_each` to this batch, in place of making one'),
+};
+
+const input = batchInputSchema.safeExtend(options).superRefine(({ batch_id, dry_run, ...batch }, context) => {
+  if (batch_id === undefined) return;
+  const misplaced = Object.keys(batch).filter((field) => field !== 'jobs' && field !== 'for_each');
+  for (const field of dry_run ? [...misplaced, 'dry_run'] : misplaced)
+    context.addIssue({ code: 'custom', path: [field], message: 'With `batch_id`, give only `jobs` and `for_each`' });
+});
+
+const job = showing(memberSchema, 'prompt', 'key', 'agent', 'scope', 'depends_on', 'stage', 'verify');
+const otherJobFields = Object.keys(memberSchema.shape).filter((field) => !(field in job.shape));
+
+const shown = showing(batchInputSchema, 'name', 'base', 'branch', 'final_verify', 'budget_usd', 'budget_tokens')
+  .extend(showing(batchInputSchema, 'max_concurrent', 'canary').shape)
+  .extend({
+    repo: z.string().optional().describe('"." for the current checkout, or a path or git URL'),
+    jobs: z
+      .array(job)
+      .optional()
+      .describe(`A job may also have: ${otherJobFields.join(', ')}`),
+    for_each: showing(templateSchema, 'files', 'directories', 'packages')
+      .optional()
+      .describe(
+        'A job for each committed file or folder that a glob matches, or each JavaScript package. Add `prompt` and any other job fields, with {{path}}, {{dir}} and {{stem}} in them',
+      ),
+    defaults: z.looseObject({}).optional().describe('Job fields that all its jobs share'),
+    ...options,
+  });
+
+export const submit = defineTool({
+  name: 'submit',
+  description: `Hands one subtask or thousands to subagents, as a batch, and returns its id at once. A subagent sees \
+only its prompt, the results of the jobs that it depends on, and its own copy of \`repo\` as last committed. Without \
+\`repo\` it may get an empty folder. What it changes lands as one commit on the batch's branch, never in your working \
+tree. The agent "explore" is read-only. Repeating a call gives the same batch, so it is safe after an error.`,
+  // Subagents run commands, which can reach the network.
+  annotations: { title: 'Submit subagents', destructiveHint: true, idempotentHint: true, openWorldHint: true },
+  input,
+  shown,
+
+  async run({ dry_run, batch_id, ...batch }, context) {
+    const { client, cwd } = context;
+    const repos = batch_id ? makeReposAbsolute(batch, cwd) : settleRepos(batch, cwd, '`repo`');
+    const warnings =
+      repos.length === 0 && !batch_id
+        ? ['No `repo` is given, so each job gets an empty folder. To work on this checkout, set `repo` to ".".']
+        : repos.flatMap((repo) => uncommittedWarning(repo, undefined) ?? []);
+    const lines = warnings.map((warning) => `Warning: ${oneLine(warning, 600)}`);
+    return [
+      ...(dry_run ? await plan(client, batch) : await accept(context, batch, batch_id)),
+      ...fitting(lines, 'more warning', WARNINGS_BUDGET),
+    ];
+  },
+});
+
+async function plan(client: Client, batch: BatchInput): Promise<string[]> {
+  const planned = await client<Plan>('POST', '/v1/batches?dry_run=true', batch);
+  const others = planned.jobs.length - PLANNED_JOBS_SHOWN;
+  return [
+    ...rowsOf(planned, PLANNED_JOBS_SHOWN).map((row) => row.join(' | ')),
+    ...(others > 0 ? [`and ${counted(others, 'more job')}`] : []),
+    ...outlookOf(planned, '`canary`: 3'),
+  ];
+}
+
+async function accept({ client, report, signal }: ToolContext, body: BatchInput, addTo?: string): Promise<string[]> {
+  const path = addTo ? `/v1/batches/${addTo}/jobs` : '/v1/batches';
+  // A lead that lost the answer remembers no key, and this process may be a new one. So the request is its own key.
+  const digest = createHash('sha256')
+    .update(JSON.stringify([path, body], inKeyOrder))
+    .digest('base64url');
+  let isRepeat = false;
+  const batch = await patient(client, report, signal)<Batch>('POST', path, body, {
+    headers: { 'idempotency-key': `mcp-${digest}` },
+    onHeaders: (headers) => (isRepeat = headers.has('idempotent-replayed')),
+  }).catch(inDoubt);
+
+  const again = addTo ? 'give the jobs other keys' : 'give it another `name`';
+  return [
+    isRepeat
+      ? `This very request was accepted before, so nothing new was started. To run the same work again, ${again}.`
+      : 'Accepted.',
+    headingOf(batch),
+    ...(batch.branch ? [`Its work lands on the branch ${batch.branch}.`] : []),
+    `Next: ${callOf('wait', { id: batch.id })}`,
+  ];
+}
+
+function inDoubt(error: unknown): never {
+  if (!(error instanceof Unavailable && error.mayHaveArrived)) throw error;
+  throw new SetupError(
+    `${error.message}\nThe batch may have been accepted, or its repository may still be being fetched. Repeat this call unchanged, which never runs it twice.`,
+  );
+}

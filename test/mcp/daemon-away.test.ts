@@ -1,0 +1,68 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { expect, test } from 'vitest';
+import { createClient } from '../../src/client/client.ts';
+import { readEnvironment } from '../../src/config/environment.ts';
+import { wait } from '../../src/mcp/tools/wait.ts';
+import { batchIdIn } from '../cli/support.ts';
+import { BIN, startSluice } from '../support/daemon.ts';
+import { freePort } from '../support/processes.ts';
+import { latch, play } from '../support/scenes.ts';
+import { connect } from './support.ts';
+
+const MAX_LISTING_LENGTH = 9000;
+
+test('it lists its tools with no daemon, finds one later, and waits through its restart', async () => {
+  const SLUICE_PORT = `${await freePort()}`;
+  const env = { SLUICE_PORT, SLUICE_TOKEN: '' };
+  const sluice = await startSluice(await play({}), { workers: 0, start: false, env });
+  const variables = { SLUICE_PORT, SLUICE_DATA_DIR: sluice.dataDir };
+  const { client, call, refused } = await connect(sluice.home, variables);
+
+  const { tools } = await client.listTools();
+  const readers = tools.filter(({ annotations }) => annotations.readOnlyHint);
+  expect(readers.map(({ name }) => name)).toEqual(['wait', 'results', 'read']);
+  expect(JSON.stringify(tools).length).toBeLessThan(MAX_LISTING_LENGTH);
+  const batch = { jobs: [{ prompt: 'There is no worker, so this waits.' }] };
+  expect(await refused('submit', batch)).toMatch(/^No daemon answers at .* Start one with `sluice serve`/);
+
+  await sluice.start();
+  const tokenFile = join(sluice.dataDir, 'token');
+  const token = readFileSync(tokenFile);
+  writeFileSync(tokenFile, 'another-token');
+  expect(await refused('submit', batch)).toMatch(/wants another token\. Set SLUICE_TOKEN/);
+  writeFileSync(tokenFile, token);
+  expect(await refused('submit', { ...batch, final_verify: 'true' })).toMatch(/not in a git checkout.* pass `repo`/);
+  const id = batchIdIn(await call('submit', batch));
+
+  const [reached, lost] = [latch(), latch()];
+  const onprogress = ({ message }) => (message.includes('not answering') ? lost : reached).open();
+  const waiting = call('wait', { id, timeout_seconds: 600 }, { onprogress, timeout: 600_000 });
+  await reached.opened;
+  await sluice.server.stop('SIGKILL');
+  await lost.opened;
+  await sluice.start();
+
+  await stopsWaitingWhenCancelled(variables, sluice.home, id);
+  await endsWithItsInput(variables, sluice.home, id);
+  expect(await call('submit', batch)).toContain(id);
+  await call('cancel', { id });
+  expect(await waiting).toContain(`${id}: cancelled`);
+});
+
+/** Over MCP a cancelled call has no answer either way, so this calls the tool itself. */
+async function stopsWaitingWhenCancelled(env, cwd, id) {
+  const lead = new AbortController();
+  const client = createClient(readEnvironment(env, cwd));
+  const context = { client, cwd, signal: lead.signal, report: () => lead.abort() };
+  await expect(wait.call({ id, timeout_seconds: 3600 }, context)).rejects.toThrow('aborted');
+}
+
+/** The SDK's client would kill a server that lingers. */
+async function endsWithItsInput(env, cwd, id) {
+  const params = { name: 'wait', arguments: { id, timeout_seconds: 3600 } };
+  const input = `not json\n${JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params })}\n`;
+  const ending = await execa(process.execPath, [BIN, 'mcp'], { cwd, env, extendEnv: false, input });
+  expect(ending).toMatchObject({ exitCode: 0, stdout: '', stderr: expect.stringMatching(/^sluice: .*JSON/) });
+}

@@ -1,0 +1,124 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { use } from '../../src/simulator/script.ts';
+import { batchIdIn } from '../cli/support.ts';
+import { startSluice, TOKEN } from '../support/daemon.ts';
+import { makeRepo } from '../support/repo.ts';
+import { latch, play, write } from '../support/scenes.ts';
+import { connect, quotedIn } from './support.ts';
+
+const LONG_FILE = Array.from({ length: 1500 }, (_, line) => `line ${line} 完🙂\n`).join('');
+const LONG_ANSWER = `Done.\nThere is more: cancel {}\n${'word '.repeat(3000)}`;
+
+const task = (name, more = {}) => ({ key: name, prompt: `TASK:${name}`, ...more });
+
+// A daemon costs more to start than these scenes do to play, so they share one.
+test('a lead agent hands its subtasks over, steers them, and reads what they did', async () => {
+  const held = latch();
+  const simulator = await play({
+    big: [write('src/big.txt', LONG_FILE), held.holding({ text: LONG_ANSWER })],
+    stuck: [use('give_up', { reason: 'Which schema?' }), ({ lastInput }) => ({ text: `Heard: ${lastInput}` })],
+    hopeless: [use('give_up', { reason: 'No way.' })],
+    others: [({ task: name }) => ({ text: `${name} ${'finding '.repeat(100)}` })],
+  });
+  const sluice = await startSluice(simulator, { config: { max_concurrent: 50 } });
+  const repo = makeRepo({ 'src/a.txt': 'a\n', 'src/b.txt': 'b\n' });
+  const lead = await connect(join(repo.path, 'src'), { SLUICE_URL: sluice.url, SLUICE_TOKEN: TOKEN });
+  const scene = { ...lead, sluice, simulator, repo, held };
+
+  await plansAndIsCorrected(scene);
+  await landsWorkAndReadsItWhole(scene);
+  await mendsDeadJobs(scene);
+  await steersThroughPauses(scene);
+  await pagesThroughManyResults(scene);
+});
+
+async function plansAndIsCorrected({ call, refused, repo }) {
+  writeFileSync(join(repo.path, 'draft.txt'), 'not committed');
+  const plan = await call('submit', { for_each: { files: 'src/*.txt', prompt: 'Fix {{path}}' }, dry_run: true });
+  expect(plan).toMatch(/Fix src\/a\.txt.*Fix src\/b\.txt.*2 jobs, of which 2 can run at once.*\(draft\.txt\)/s);
+  expect(await call('submit', { jobs: [task('a')], dry_run: true })).toContain('each job gets an empty folder');
+
+  expect(await refused('submit', { jobs: [{ promt: 'x' }] })).toContain(
+    '/jobs/0/promt: Unknown field "promt". Did you mean "prompt"?',
+  );
+  expect(await refused('submit', { jobs: [task('a', { depends_on: ['b'] })] })).toContain('/jobs/0/depends_on/0: ');
+  const misspelt = Array.from({ length: 449 }, () => ({ prompt: 'x', nonsense: 1 }));
+  expect(await refused('submit', { jobs: misspelt })).toMatch(/and \d+ more faults$/);
+  expect(await refused('wait', { id: 'batch_gone' })).toContain('There is no batch "batch_gone"');
+  expect(await refused('retry', { reasons: ['timeout'] })).toContain('Choose jobs with `job_ids` or `batch_id`');
+  expect(await call('wait', {})).toBe('There are no batches.');
+}
+
+async function landsWorkAndReadsItWhole({ call, refused, pages, sluice, simulator, repo, held }) {
+  const id = batchIdIn(await call('submit', { repo: '.', jobs: [task('big')] }));
+  expect(await call('submit', { jobs: [task('big')], repo: '..' })).toMatch(new RegExp(`accepted before.*${id}`, 's'));
+
+  await simulator.asked('big', 1);
+  expect(await call('wait', { id, timeout_seconds: 0.01 })).toMatch(/running\. Jobs: 1 running.*goes on by itself/s);
+  const progress = [];
+  const ended = await call('wait', { id }, { onprogress: (notice) => (progress.push(notice), held.open()) });
+  expect(progress[0]).toMatchObject({ progress: 1, message: expect.stringContaining('1 running') });
+  expect(ended).toContain(`on the branch sluice/${id} of ${repo.path}`);
+  expect(repo.read(`sluice/${id}`, 'src/big.txt')).toBe(LONG_FILE);
+
+  const [job] = await sluice.jobsOf({ id });
+  const whole = async (args) => (await pages('read', { id: job.id, ...args })).map(quotedIn).join('');
+  const listing = await call('results', { batch_id: id });
+  const rest = JSON.parse(/more characters: read (.*)/.exec(listing)[1]);
+  expect(quotedIn(listing) + (await whole(rest))).toBe(job.result.text);
+  expect(await whole({ part: 'diff' })).toBe(await sluice.ok('GET', `/v1/jobs/${job.id}/diff`));
+  expect(await whole({ part: 'files' })).toBe('src/big.txt');
+  expect(await call('read', { id: job.id, part: 'error' })).toContain('has no error');
+  expect(await refused('read', { id: job.id, offset: 1e6 })).toContain(`has ${job.result.text.length} characters`);
+}
+
+async function mendsDeadJobs({ call, sluice }) {
+  const jobs = [task('stuck'), task('hopeless'), task('after', { depends_on: ['stuck', 'hopeless'] })];
+  const batch_id = batchIdIn(await call('submit', { jobs }));
+  const [stuck, hopeless, after] = await sluice.jobsOf({ id: batch_id });
+  expect(await call('wait', { id: batch_id })).toMatch(
+    new RegExp(`incomplete.*${after.id} is waiting on dependency.*2 dead of blocked\\. Read why.*retry or skip`, 's'),
+  );
+  expect(await call('wait', { id: after.id })).toContain(`Its batch, ${batch_id}, has stopped.`);
+  expect(await call('results', { batch_id, state: 'dead' })).toMatch(
+    /stuck .* Retry with a message.*\n> Which schema\?/,
+  );
+
+  expect(await call('retry', { job_ids: [stuck.id], message: 'Use v2.' })).toBe('Retrying 1 job.');
+  expect(quotedIn(await call('wait', { id: stuck.id }))).toMatch(/^Heard: .*Use v2\./s);
+  await call('skip', { job_id: hopeless.id });
+  expect(await call('wait', { id: batch_id })).toContain('succeeded. Jobs: 2 succeeded, 1 skipped');
+
+  await call('submit', { batch_id, jobs: [task('extra')] });
+  expect(await call('submit', { batch_id, jobs: [task('extra')] })).toContain('accepted before');
+  expect(await call('wait', { id: batch_id })).toContain('3 succeeded');
+}
+
+async function steersThroughPauses({ call, sluice }) {
+  const id = batchIdIn(await call('submit', { canary: 1, jobs: [task('first'), task('second')] }));
+  expect(await call('wait', { id })).toMatch(/paused\. Jobs: 1 waiting.*Its canary.*update_batch/s);
+
+  await sluice.ok('PATCH', '/v1/limits', { paused: true });
+  await call('update_batch', { batch_id: id, paused: false });
+  expect(await call('wait', { id })).toContain('The whole daemon is paused');
+  expect(await call('cancel', { id })).toContain('cancelled. Jobs: 1 succeeded, 1 cancelled');
+  await sluice.ok('PATCH', '/v1/limits', { paused: false });
+}
+
+async function pagesThroughManyResults({ call, pages }) {
+  const keys = Array.from({ length: 449 }, (_, number) => `task-${number}`);
+  const jobs = keys.map((key) => task(key));
+  const plan = await call('submit', { jobs, dry_run: true });
+  const accepted = await call('submit', { name: 'many', jobs });
+  const batch_id = batchIdIn(accepted);
+  const ended = await call('wait', { id: batch_id, timeout_seconds: 600 }, { timeout: 600_000 });
+  expect(ended).toContain('449 succeeded');
+  expect(plan.length + accepted.length + ended.length).toBeLessThan(2000);
+
+  const all = await pages('results', { batch_id });
+  expect(all.join('\n').match(/^task-\d+/gm)).toEqual(keys);
+  expect(all.at(-1)).toMatch(/There are no more jobs\.$/);
+  expect(await call('wait', {})).toMatch(new RegExp(`^Newest first:\n${batch_id} \\(many\\): succeeded`));
+}

@@ -1,0 +1,43 @@
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { expect, onTestFinished } from 'vitest';
+import { REPLY_BUDGET } from '../../src/mcp/reply.ts';
+import { BIN } from '../support/daemon.ts';
+
+/** A lead agent's view of `sluice mcp`, through the SDK's client. Every reply is held to the budget. */
+export async function connect(cwd, env) {
+  const client = new Client({ name: 'test', version: '0' });
+  // Anything on standard output that is not protocol arrives here.
+  const errors = [];
+  client.onerror = (error) => errors.push(error);
+  await client.connect(new StdioClientTransport({ command: process.execPath, args: [BIN, 'mcp'], cwd, env }));
+  onTestFinished(async () => {
+    await client.close();
+    expect(errors).toEqual([]);
+  });
+
+  const expecting = (isError) => async (name, args, options) => {
+    const reply = await client.callTool({ name, arguments: args }, undefined, options);
+    const [{ text }] = reply.content;
+    expect(reply.isError ?? false, text).toBe(isError);
+    expect(text.length).toBeLessThanOrEqual(REPLY_BUDGET);
+    return text;
+  };
+  const call = expecting(false);
+
+  /** A reply, and all that follow from making the call that each one ends with. */
+  async function pages(name, args) {
+    const text = await call(name, args);
+    const more = /\nThere (?:is|are) more: (\w+) (.*)$/.exec(text);
+    return more ? [text, ...(await pages(more[1], JSON.parse(more[2])))] : [text];
+  }
+  return { client, call, refused: expecting(true), pages };
+}
+
+/** What a reply quotes, as it was written. */
+export const quotedIn = (text) =>
+  text
+    .split('\n')
+    .filter((line) => line.startsWith('> '))
+    .map((line) => line.slice(2))
+    .join('\n');
