@@ -29,3 +29,8 @@ export const LIMITS = {
   outputTokens: 10_000_000,
   errorLength: 4000,
 } as const;
+
+export const isDeeperThan = (depth: number, value: unknown): boolean =>
+  typeof value === 'object' &&
+  value !== null &&
+  (depth === 0 || Object.values(value).some((inner) => isDeeperThan(depth - 1, inner)));

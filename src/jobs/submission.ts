@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { LIMITS } from './limits.ts';
+import { isDeeperThan, LIMITS } from './limits.ts';
 import { scopeSchema } from './scope/scope.ts';
 import { name, settingsSchema, tokenCount, usd } from './settings.ts';
 
@@ -32,11 +32,6 @@ const env = z.record(z.string(), withoutNul(z.string().max(LIMITS.commandLength)
     context.addIssue({ code: 'custom', path: [bad], message });
   }
 });
-
-const isDeeperThan = (depth: number, value: unknown): boolean =>
-  typeof value === 'object' &&
-  value !== null &&
-  (depth === 0 || Object.values(value).some((inner) => isDeeperThan(depth - 1, inner)));
 
 const metadata = z
   .record(z.string(), z.unknown())

@@ -186,6 +186,9 @@ export const RULES: readonly Rule[] = [
 
 const OTHERWISE: Rule = { name: 'anything else', class: 'transient', signals: [] };
 
+/** Some patterns take time with the square of the length, and an error inside a stream can be megabytes long. */
+const SEARCHED_LENGTH = 16_384;
+
 export interface ErrorResponse {
   /** 200 for an error that came inside a stream. */
   status: number;
@@ -195,12 +198,13 @@ export interface ErrorResponse {
 
 export function ruleFor({ status, headers, envelope }: ErrorResponse): Rule {
   const meant = status < 300 ? (envelope.status ?? 200) : status;
+  const said = envelope.message.slice(0, SEARCHED_LENGTH);
   const isGiven = (wanted: string | RegExp): boolean =>
     envelope.codes.some((code) => (typeof wanted === 'string' ? code === wanted : wanted.test(code)));
   const holds = (signal: Signal): boolean =>
     (signal.status?.includes(meant) ?? true) &&
     (signal.code?.some(isGiven) ?? true) &&
-    (signal.says?.test(envelope.message) ?? true) &&
+    (signal.says?.test(said) ?? true) &&
     (signal.header?.[1].test(headers[signal.header[0]] ?? '') ?? true);
   return RULES.find((rule) => rule.signals.some(holds)) ?? OTHERWISE;
 }

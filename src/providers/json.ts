@@ -1,3 +1,5 @@
+import { isDeeperThan } from '../jobs/limits.ts';
+
 /**
  * Total accessors for JSON from the wire. Compatible servers omit, null and retype fields freely, so a field of the
  * wrong type reads as an absent one. A schema would reject replies that are usable and already paid for.
@@ -34,10 +36,15 @@ export function asCount(value: unknown): number | undefined {
   return amount === undefined || amount > MAX_COUNT ? undefined : Math.ceil(amount);
 }
 
-/** `undefined` where the text is not JSON. */
+/** `JSON.parse` takes any depth, but `JSON.stringify` overflows the stack after a few thousand levels. */
+export const MAX_DEPTH = 500;
+
+/** `undefined` where the text is not JSON, or is too deep to be written again. */
 export function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    const value: unknown = JSON.parse(text);
+    // A level takes two characters, so most events of a stream need no look.
+    return text.length > 2 * MAX_DEPTH && isDeeperThan(MAX_DEPTH, value) ? undefined : value;
   } catch {
     return undefined;
   }

@@ -1,4 +1,4 @@
-import { decimal, durationMs, instantMs } from './times.ts';
+import { decimal, durationMs, instantMs, plausibleMs } from './times.ts';
 import type { LimitReading, LimitReadings } from './types.ts';
 
 /** By lower-case name. */
@@ -28,12 +28,12 @@ export function readLimits(headers: ResponseHeaders, now: number): LimitReadings
 /** The least wait that the headers ask for. */
 export function readRetryAfterMs(headers: ResponseHeaders, now: number): number | undefined {
   const value = headers['retry-after'];
-  return decimal(headers['retry-after-ms']) ?? durationMs(value) ?? until(value, headers, now);
+  return plausibleMs(decimal(headers['retry-after-ms'])) ?? durationMs(value) ?? until(value, headers, now);
 }
 
 /** When OpenRouter's own limit returns. Other servers put seconds from now under the same name. */
 export function readWindowReset(headers: ResponseHeaders): number | undefined {
-  const reset = decimal(headers['x-ratelimit-reset']);
+  const reset = plausibleMs(decimal(headers['x-ratelimit-reset']));
   return reset !== undefined && reset > 1e12 ? reset : undefined;
 }
 

@@ -2,6 +2,12 @@
 
 const UNIT_MS: Readonly<Record<string, number>> = { d: 864e5, h: 36e5, m: 6e4, s: 1e3, ms: 1, us: 1e-3, ns: 1e-6 };
 
+/** The end of the year 9999. Anything later is noise, and may be more than a `Date` can hold. */
+const LATEST_MS = Date.UTC(10_000, 0);
+
+export const plausibleMs = (ms: number | undefined): number | undefined =>
+  ms !== undefined && ms >= 0 && ms < LATEST_MS ? ms : undefined;
+
 /** A plain decimal. Azure's `-1` for "unknown" is not one. */
 export const decimal = (text: string | undefined): number | undefined =>
   text !== undefined && /^\d{1,18}(\.\d+)?$/.test(text) ? Number(text) : undefined;
@@ -10,13 +16,13 @@ export const decimal = (text: string | undefined): number | undefined =>
 export function durationMs(text: string | undefined): number | undefined {
   if (!text) return undefined;
   const seconds = decimal(text);
-  if (seconds !== undefined) return seconds * 1000;
+  if (seconds !== undefined) return plausibleMs(seconds * 1000);
   let total = 0;
   const rest = text.replace(/(\d{1,18}(?:\.\d+)?)(ms|us|ns|[dhms])/gy, (_, amount: string, unit: string) => {
     total += Number(amount) * (UNIT_MS[unit] ?? 0);
     return '';
   });
-  return rest === '' ? total : undefined;
+  return rest === '' ? plausibleMs(total) : undefined;
 }
 
 /** A date, or epoch seconds or milliseconds, as epoch milliseconds. */
@@ -24,10 +30,9 @@ export function instantMs(text: string | undefined): number | undefined {
   if (!text) return undefined;
   const epoch = decimal(text);
   // As seconds this is three thousand years away, and as milliseconds it is 1973.
-  if (epoch !== undefined) return epoch < 1e11 ? epoch * 1000 : epoch;
+  if (epoch !== undefined) return plausibleMs(epoch < 1e11 ? epoch * 1000 : epoch);
   // Date.parse finds a date in almost anything, such as "-1".
-  const parsed = /\d{4}/.test(text) ? Date.parse(text) : Number.NaN;
-  return Number.isNaN(parsed) ? undefined : parsed;
+  return /\d{4}/.test(text) ? plausibleMs(Date.parse(text)) : undefined;
 }
 
 /** The next midnight in a zone whose offset is a whole number of hours. */

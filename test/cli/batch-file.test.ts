@@ -145,6 +145,7 @@ test.each(
     ['a.csv', 'key,prompt\na,One\nb,"Two\nc,Three', /line 3: The quotes in this row/],
     ['a.csv', 'key,prompt\na,"One\nb,"Two"\nc,Three', /line 2: The quotes in this row/],
     ['a.csv', 'prompt;budget_usd\n\nOne;1.500', /line 3: budget_usd: "1.500" could mean 1500 or 1.5/],
+    ['a.yaml', 'jobs: !!omap [a: b]', /line 1: Sluice does not read `!!omap`/],
     ['a.csv', 'prompt,max_turns\nOne,many', /line 2: max_turns: "many" is not a number/],
     ['a.csv', 'prompt,max_turns\nOne,1\nTwo,-1', /line 3: max_turns: Too small/],
     ['a.csv', 'prompt,max_turns\nOne,1\nTotal,1', /line 3: .*row of totals/],

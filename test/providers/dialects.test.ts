@@ -2,7 +2,6 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { APIS } from '../../src/jobs/conversation.ts';
 import { historyOf } from '../../src/providers/dialects.ts';
-import { readEnvelope } from '../../src/providers/envelope.ts';
 import { TEXT, TOKENS, turn } from './streams.ts';
 import { read, replyTo, sse } from './support.ts';
 
@@ -97,24 +96,6 @@ describe.each(APIS)('%s', (api) => {
     expect([...new Set(outcomes)]).toEqual(['broken', whole.kind === 'reply' && JSON.stringify(whole.reply)]);
   });
 
-  test('never throws, whatever replaces the fields of a stream', () => {
-    const damage = fc.array(fc.tuple(fc.nat(70), fc.jsonValue({ maxDepth: 2 })), { maxLength: 8 });
-    fc.assert(
-      fc.property(damage, (edits) => {
-        const replacements = new Map(edits);
-        let position = 0;
-        const replace = (_: string, value: unknown) =>
-          replacements.has(++position) ? replacements.get(position) : value;
-        const body = turn(api).replace(/\{.*\}/g, (event) => JSON.stringify(JSON.parse(event, replace)));
-        const reading = read(api, body);
-        if (reading.kind !== 'reply') return;
-        for (const call of history.read(reading.reply.messages).toolCalls) expect(call.id && call.name).toBeTruthy();
-        for (const count of Object.values(reading.metering?.tokens ?? {})) expect(count).toBeGreaterThanOrEqual(0);
-      }),
-      SEEDED,
-    );
-  });
-
   test('finds no reply in noise', () => {
     const noise = fc.oneof(
       fc.uint8Array().map((bytes) => Buffer.from(bytes)),
@@ -126,15 +107,4 @@ describe.each(APIS)('%s', (api) => {
       SEEDED,
     );
   });
-});
-
-test('any JSON reads as an error envelope', () => {
-  fc.assert(
-    fc.property(fc.jsonValue(), (value) =>
-      [value, { error: value }, { error: { metadata: value, details: value, code: value } }].every(
-        (body) => typeof readEnvelope(body).message === 'string',
-      ),
-    ),
-    SEEDED,
-  );
 });

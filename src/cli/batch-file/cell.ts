@@ -5,7 +5,7 @@ import { readYaml } from './yaml.ts';
 /** A run of anything but separators. A comma between braces is part of a glob, as in `*.{ts,tsx}`. */
 const ITEM = /(?:\{[^{}]*\}|\([^()]*\)|[^,;|\n，；、])+/g;
 /** `{a,b}` is a glob, and `{"a": "b"}` is not. */
-const STRUCTURED = /^(\[.*\]|\{\s*\}|\{.*:.*\})$/s;
+const STRUCTURED = /^(\[.*\]|\{\s*\}|\{[^:]*:.*\})$/s;
 
 /** What a table's cell holds, in a column that takes more than one value. */
 export function unpack(cell: Scalar, shape: Shape): Tree {

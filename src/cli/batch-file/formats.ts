@@ -37,7 +37,7 @@ export function formatOf(name: string, text: string): Format {
     );
   }
   if (/^\s*(\[\s*[{"]|\{\s*")/.test(text)) return 'json';
-  if (/^((jobs|for_each):\s*([[{#].*)?$|\s*- +(prompt|key): )/im.test(text)) return 'yaml';
+  if (/^((jobs|for_each):\s*([[{#].*)?$|[ \t]*- +(prompt|key): )/im.test(text)) return 'yaml';
   const header = findHeader(text);
   return header?.fields.includes('prompt') && (header.line === 1 || header.fields.length > 1) ? 'csv' : 'text';
 }

@@ -1,6 +1,6 @@
 import { excerpt, Misread, type Scalar } from './tree.ts';
 
-const PLAIN = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+const PLAIN = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 /** One mark before three digits: thousands in one country, and a fraction in another. */
 const DOUBTFUL = /^[+-]?[1-9]\d{0,2}([.,])\d{3}$/;
 const COMMA_GROUPS = /^[+-]?[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d+)?$/;

@@ -1,4 +1,13 @@
-import { isAlias, isScalar, isSeq, LineCounter, type ParsedNode, parseAllDocuments, type YAMLError } from 'yaml';
+import {
+  isAlias,
+  isPair,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type ParsedNode,
+  parseAllDocuments,
+  type YAMLError,
+} from 'yaml';
 import { LIMITS } from '../../jobs/limits.ts';
 import { type Entry, excerpt, MAX_DEPTH, Misread, type Scalar, type Tree, tooDeep, type Warn } from './tree.ts';
 
@@ -60,6 +69,9 @@ export function readYaml(text: string, warn: Warn, firstLine = 1): Tree[] {
     // Otherwise `verify: ! grep TODO` would lose its "!", and mean the opposite.
     if (node.tag && !node.tag.startsWith('tag:yaml.org,2002:')) {
       throw new Misread(line, `YAML reads "${node.tag}" as a tag, and would drop it. ${QUOTE_IT}`);
+    }
+    if (isSeq(node) && node.items.some(isPair)) {
+      throw new Misread(line, 'Sluice does not read `!!omap` or `!!pairs`. Write a plain list, or fields');
     }
     const before = { bytes, deepest };
     deepest = depth;

@@ -1,7 +1,7 @@
 import { parseDocument } from 'yaml';
 
-const SECTIONS = /^\s*---+[ \t]*\n(?<head>(?:.*\n)*?)---+[ \t]*(?:\n|$)(?<body>[^]*)/;
-const FIELD = /^(?<key>[A-Za-z][\w-]*)[ \t]*[:：](?<value>.*)/;
+const SECTIONS = /^\s*---+[ \t]*\n(?<head>(?:[^\n]*\n)*?)---+[ \t]*(?:\n|$)(?<body>[^]*)/;
+const FIELD = /^(?<key>[A-Za-z][\w-]*)[ \t]*[:：](?<value>.*)/s;
 
 /** The keys that end a description. Its examples have lines such as `user: …`, which only look like keys. */
 const KNOWN = /^(name|(allowed|disallowed)?tools|model|maxturns|permissionmode|color|skills|hooks|mcpservers|memory)$/;

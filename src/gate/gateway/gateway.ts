@@ -6,7 +6,7 @@ import type { Redact } from '../../config/secrets.ts';
 import type { Api } from '../../jobs/conversation.ts';
 import { name } from '../../jobs/settings.ts';
 import { messageOf } from '../../jobs/text.ts';
-import { isObject, parseJson } from '../../providers/json.ts';
+import { isObject, MAX_DEPTH, parseJson } from '../../providers/json.ts';
 import type { Caller } from '../caller.ts';
 import type { Gate } from '../gate.ts';
 import { refuse } from './forwarder.ts';
@@ -91,7 +91,7 @@ export class Gateway {
     if (!raw) return refuse(response, api, 413, `A request can be at most ${MAX_REQUEST_BYTES / 2 ** 20} MiB.`);
     const body = parseJson(raw.toString());
     if (!isObject(body) || !name.safeParse(body.model).success)
-      return refuse(response, api, 400, 'Send uncompressed JSON with a `model`.');
+      return refuse(response, api, 400, `Send uncompressed JSON with a \`model\`, at most ${MAX_DEPTH} levels deep.`);
 
     if (!path.endsWith('count_tokens')) return pass.serve(new WireRequest(api, raw, body), incoming, response);
     const { status, text } = await this.#gate.countTokens(pass.caller, raw, passingOf(incoming));

@@ -28,10 +28,11 @@ export class WireRequest {
     return asString(this.body.model);
   }
 
-  /** For all of its choices together. */
+  /** For all of its choices together. A server may heed either of two caps, or read one that is not a number. */
   get cap(): number | undefined {
-    const each = asCount(this.body[this.#capField ?? '']);
-    return each === undefined ? undefined : each * this.#choices;
+    const caps = this.#capFields.map((field) => asCount(this.body[field]) || Infinity);
+    const most = Math.max(...caps) * (asCount(this.body.n ?? 1) === undefined ? Infinity : this.#choices);
+    return Number.isFinite(most) ? most : undefined;
   }
 
   get messages(): Message[] {
@@ -62,20 +63,30 @@ export class WireRequest {
 
     const body: Json = { ...this.body, model };
     if (this.lacksUsage) body.stream_options = { ...asObject(body.stream_options), include_usage: true };
+    return Buffer.from(JSON.stringify(mustCap ? { ...body, ...this.#cappedAt(cap, model, hostname) } : body));
+  }
+
+  /** The fields that must change for it to keep within `cap`. */
+  #cappedAt(cap: number, model: string, hostname: string): Json {
     const usualField = this.api === 'openai-chat' ? outputCapField(model, hostname) : CAP_FIELDS[this.api][0];
-    if (mustCap) body[this.#capField ?? usualField] = Math.max(1, Math.floor(cap / this.#choices));
-    const thinking = asObject(body.thinking);
-    if (mustCap && (asCount(thinking.budget_tokens) ?? 0) >= cap) {
-      body.thinking = cap > LEAST_THINKING_TOKENS ? { ...thinking, budget_tokens: cap - 1 } : undefined;
+    const each = Math.max(1, Math.floor(cap / this.#choices));
+    const changes: Json = {};
+    for (const field of this.#capFields.length > 0 ? this.#capFields : [usualField]) {
+      changes[field] = Math.min(each, asCount(this.body[field]) || each);
     }
-    return Buffer.from(JSON.stringify(body));
+    if ('n' in this.body) changes.n = this.#choices;
+    const thinking = asObject(this.body.thinking);
+    if ((asCount(thinking.budget_tokens) ?? 0) >= cap) {
+      changes.thinking = cap > LEAST_THINKING_TOKENS ? { ...thinking, budget_tokens: cap - 1 } : undefined;
+    }
+    return changes;
   }
 
   get #choices(): number {
     return asCount(this.body.n) || 1;
   }
 
-  get #capField(): string | undefined {
-    return CAP_FIELDS[this.api].findLast((field) => (asCount(this.body[field]) ?? 0) > 0);
+  get #capFields(): string[] {
+    return CAP_FIELDS[this.api].filter((field) => (this.body[field] ?? null) !== null);
   }
 }

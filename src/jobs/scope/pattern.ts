@@ -20,6 +20,8 @@ const MAX_STARS = 4;
 /** With what would make the start of a name read as a home folder, a drive or nothing. */
 const SPECIAL = /[\\*?[\]{},!]|^[~\s]|(?<=^[A-Za-z]):/g;
 const TOKEN = /\\.|\*+|\?|\[[!^]?(?:\\.|[^\]\\])+\]|./gsu;
+const TOKEN_BUT_A_SET = /\\.|\*+|./gsu;
+const TO_LAST_CLOSING_BRACKET = /^(?:\\.|[^\\])*\]/su;
 const INNERMOST_BRACES = /^((?:\\.|[^\\])*?)\{((?:\\.|[^\\{},])*,(?:\\.|[^\\{}])*)\}(.*)$/s;
 
 /** A glob that matches this text and nothing else. */
@@ -62,10 +64,16 @@ function expandBraces(glob: string): string[] {
 const isWild = (token: string): boolean => token === '?' || token[0] === '*' || (token[0] === '[' && token.length > 1);
 const textOf = (tokens: string[]): string => tokens.map((token) => token.replace(/^\\(?=.)/s, '')).join('');
 
+/** Past the last "]" no set can start, and looking for the end of one from every "[" would be slow. */
+function tokensOf(part: string): string[] {
+  const closed = TO_LAST_CLOSING_BRACKET.exec(part)?.[0] ?? '';
+  return [...(closed.match(TOKEN) ?? []), ...(part.slice(closed.length).match(TOKEN_BUT_A_SET) ?? [])];
+}
+
 function parseSegment(part: string): Segment {
   if (part === '**') return ANY;
   if (!/[\\*?[]/.test(part)) return { kind: 'name', name: part };
-  const tokens = part.match(TOKEN) ?? [];
+  const tokens = tokensOf(part);
   const [first, last] = [tokens.findIndex(isWild), tokens.findLastIndex(isWild)];
   if (first < 0) return { kind: 'name', name: textOf(tokens) };
   if (tokens.filter((token) => token[0] === '*').length > MAX_STARS)
