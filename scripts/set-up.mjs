@@ -6,7 +6,15 @@ import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from '
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-const BUILD_INPUTS = ['src', 'workers', 'package.json', 'package-lock.json', 'tsconfig.json', 'scripts/build.mjs'];
+const BUILD_INPUTS = [
+  'src',
+  'workers',
+  'web',
+  'package.json',
+  'package-lock.json',
+  'tsconfig.json',
+  'scripts/build.mjs',
+];
 const BUILD_STAMP = 'dist/.built-from';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));

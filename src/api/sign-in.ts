@@ -5,6 +5,8 @@ import type { SignInCodes } from '../store/sign-in-codes.ts';
 /** A code is printed, and so may reach a log. This is how long the log's readers could use one that nobody else has. */
 export const CODE_MINUTES = 10;
 export const SESSION_DAYS = 30;
+/** What the log says of a new session. The demo waits for it. */
+export const SIGNED_IN = 'A browser signed in';
 
 export const signInCodeSchema = z.object({ code: z.string(), expires_at: z.iso.datetime() });
 export type SignInCode = z.infer<typeof signInCodeSchema>;

@@ -1,6 +1,8 @@
+import type { SignInCode } from '../api/sign-in.ts';
 import { HOW_TO_ADD_A_PROVIDER } from '../config/providers.ts';
 import type { Setup } from '../config/setup.ts';
 import { tokenPath } from '../config/token.ts';
+import { LINK_TERMS, signInLink } from './dashboard.ts';
 
 const quote = (text: string): string => `'${text.replaceAll("'", String.raw`'\''`)}'`;
 
@@ -12,7 +14,7 @@ function tokenSource({ environment }: Setup, processEnv: NodeJS.ProcessEnv): str
 }
 
 /** What `serve` prints once it is up. */
-export function banner(setup: Setup, url: string, workers: number): string {
+export function banner(setup: Setup, url: string, workers: number, code: SignInCode | undefined): string {
   const { providers, defaults } = setup.config;
   const curl = `curl -sS -H "Authorization: Bearer ${tokenSource(setup, process.env)}" ${url.includes('[') ? '-g ' : ''}${url}/v1/jobs`;
   const job = {
@@ -35,6 +37,9 @@ export function banner(setup: Setup, url: string, workers: number): string {
     '',
     `Sluice is listening on ${url} with ${workers} worker${workers === 1 ? '' : 's'}. Its API is described at ${url}/docs`,
     `Data: ${setup.environment.dataDir}`,
+    '',
+    `Dashboard: ${code ? signInLink(`${url}/`, code) : url}`,
+    code ? `  ${LINK_TERMS} \`sluice dashboard\` prints another.` : '  `sluice dashboard` prints a link that signs in.',
     '',
     'List the jobs:',
     `  ${curl}`,

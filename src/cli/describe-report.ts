@@ -1,9 +1,9 @@
 import { spendOf } from '../client/summaries.ts';
-import { counted, dollars, oneLine } from '../client/words.ts';
+import { counted, dollars, oneLine, timeSpan } from '../client/words.ts';
 import type { Usage } from '../jobs/job.ts';
 import { type Activity, type Report, WAITING, WORKING } from '../jobs/report.ts';
 import { JOB_STATES } from '../jobs/states.ts';
-import { table, timeSpan } from './output.ts';
+import { table } from './output.ts';
 
 /** That these took no time is worth knowing. */
 const ALWAYS_SHOWN: Activity[] = ['slots', 'quota', 'scopes', 'model', 'tools', 'verify', 'landing'];

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Command, Option } from 'commander';
-import { type Client, createClient } from '../client/client.ts';
+import { type Client, createClient, daemonUrl } from '../client/client.ts';
 import { printable } from '../client/words.ts';
 import { type Environment, readEnvironment, wholeNumber } from '../config/environment.ts';
 import { SetupError } from '../config/setup-error.ts';
@@ -69,6 +69,16 @@ program
   .action(() => console.log(apiToken(environment())));
 
 program
+  .command('dashboard')
+  .description('print a link that opens the dashboard and signs one browser in')
+  .argument('[id]', 'the batch or job to open')
+  .addOption(json())
+  .action(async (id: string | undefined, options: { json?: boolean }) => {
+    const { dashboard } = await import('./dashboard.ts');
+    await dashboard(client(), daemonUrl(environment()), id, options);
+  });
+
+program
   .command('limits')
   .description('show the limits and how much of each is left, or change some')
   .argument('[settings...]', 'NAME=NUMBER, such as max_concurrent=20, or NAME=default for the value in the config file')
@@ -103,7 +113,7 @@ program
     // A reader that has gone, such as `head`, is a request to stop.
     process.stdout.on('error', () => process.emit('SIGTERM'));
     const { demo } = await import('./demo/demo.ts');
-    exit(await demo(process.env, process.stdout, stopped));
+    exit(await demo(process, stopped));
   });
 
 try {

@@ -21,27 +21,6 @@ export function answer({ json }: JsonOption, value: unknown, ...lines: string[])
   print(json ? toJson(value) : lines.join('\n'));
 }
 
-const UNITS = [
-  ['d', 86_400],
-  ['h', 3600],
-  ['m', 60],
-  ['s', 1],
-] as const;
-
-/** A length of time in its two largest units, such as `1h 30m`. */
-export function timeSpan(seconds: number): string {
-  if (seconds < 10) return `${Number(seconds.toFixed(seconds < 1 ? 2 : 1))}s`;
-  const whole = Math.round(seconds);
-  const largest = UNITS.findIndex(([, size]) => whole >= size);
-  return UNITS.map(([unit, size], at) => ({
-    unit,
-    count: Math.floor((whole % (UNITS[at - 1]?.[1] ?? Infinity)) / size),
-  }))
-    .slice(largest, largest + 2)
-    .flatMap(({ unit, count }) => (count > 0 ? `${count}${unit}` : []))
-    .join(' ');
-}
-
 /** Chinese, Japanese and Korean characters fill two cells. */
 const WIDE = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\u3000-\u303f\uff01-\uff60]/gu;
 const widthOf = (text: string): number => text.replace(WIDE, '  ').length;

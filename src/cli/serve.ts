@@ -6,6 +6,7 @@ import { sweepDisk } from '../../workers/chores/sweep-disk.ts';
 import { buildApp } from '../api/app.ts';
 import type { App } from '../api/context.ts';
 import { Scheduler } from '../api/scheduler.ts';
+import { createSignIn } from '../api/sign-in.ts';
 import { retentionMs } from '../config/config.ts';
 import { type Environment, urlOf } from '../config/environment.ts';
 import { fleetLimitsOf } from '../config/fleet.ts';
@@ -51,6 +52,11 @@ export async function serve(environment: Environment, stopped: Promise<void>, wo
     await store.limits.publish(fleetLimitsOf(config));
     const url = await listen(app, environment);
 
+    // A Redis that is full must not keep the daemon from starting.
+    const code = await createSignIn(token, store.signInCodes)
+      .issueCode()
+      .catch(() => undefined);
+
     const chores = new AbortController();
     startChores(
       [
@@ -67,7 +73,7 @@ export async function serve(environment: Environment, stopped: Promise<void>, wo
       return supervisor.stop(config.shutdown_grace_seconds * 1000);
     });
 
-    await Promise.race([supervisor.ready.then(() => console.log(banner(setup, url, workers))), stopped]);
+    await Promise.race([supervisor.ready.then(() => console.log(banner(setup, url, workers, code))), stopped]);
     await stopped;
     log.info({ grace_seconds: config.shutdown_grace_seconds }, 'Stopping');
   } finally {

@@ -53,9 +53,12 @@ const TIMEOUT_MS = 60_000;
 /** How `fetch` says that a connection was made, and then lost. */
 const BROKEN = ['UND_ERR_SOCKET', 'UND_ERR_HEADERS_TIMEOUT', 'ECONNRESET', 'EPIPE'];
 
+export const daemonUrl = ({ variables, host, port }: Environment): string =>
+  (variables.SLUICE_URL ?? urlOf(host, port)).replace(/\/+$/, '');
+
 export function createClient(environment: Environment): Client {
-  const { variables, dataDir, host, port } = environment;
-  const url = (variables.SLUICE_URL ?? urlOf(host, port)).replace(/\/+$/, '');
+  const { variables, dataDir } = environment;
+  const url = daemonUrl(environment);
   // Only `serve` and `token` make a token. One made here could match no running daemon.
   const token = variables.SLUICE_TOKEN || existsSync(tokenPath(dataDir)) ? apiToken(environment) : undefined;
 

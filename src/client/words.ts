@@ -19,6 +19,27 @@ export const counted = (count: number, noun: string): string =>
 export const dollars = (usd: number | null): string =>
   usd === null ? 'cost unknown' : `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
 
+const UNITS = [
+  ['d', 86_400],
+  ['h', 3600],
+  ['m', 60],
+  ['s', 1],
+] as const;
+
+/** A length of time in its two largest units, such as `1h 30m`. */
+export function timeSpan(seconds: number): string {
+  if (seconds < 10) return `${Number(seconds.toFixed(seconds < 1 ? 2 : 1))}s`;
+  const whole = Math.round(seconds);
+  const largest = UNITS.findIndex(([, size]) => whole >= size);
+  return UNITS.map(([unit, size], at) => ({
+    unit,
+    count: Math.floor((whole % (UNITS[at - 1]?.[1] ?? Infinity)) / size),
+  }))
+    .slice(largest, largest + 2)
+    .flatMap(({ unit, count }) => (count > 0 ? `${count}${unit}` : []))
+    .join(' ');
+}
+
 /** One word to a shell, for commands that the user is meant to copy. */
 export const shellWord = (text: string): string =>
   /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;

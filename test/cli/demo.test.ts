@@ -2,7 +2,11 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, join } from 'node:path';
+import { PassThrough } from 'node:stream';
+import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { SIGNED_IN } from '../../src/api/sign-in.ts';
+import { Audience } from '../../src/cli/demo/audience.ts';
 import { BIN } from '../support/daemon.ts';
 import { startProcess } from '../support/processes.ts';
 import { tempDir } from '../support/temp.ts';
@@ -49,13 +53,46 @@ test('the demo lands every job through all three mishaps, and leaves only the re
   await expectNoDaemon(stdout);
 }, 240_000);
 
-test('Ctrl-C leaves nothing behind', async () => {
+test('its link shows a run that is called simulated, and Ctrl-C leaves nothing behind', async () => {
   const { temp, demo } = startDemo();
   await until('jobs to run', () => demo.stdout().includes('running'));
+
+  const [, url, signInCode] = /Watch them at (\S+)\/\S*#code=(\S+)/.exec(demo.stdout());
+  const asJson = { method: 'POST', headers: { 'content-type': 'application/json' } };
+  const { token } = await (
+    await fetch(`${url}/sign-in`, { ...asJson, body: JSON.stringify({ code: signInCode }) })
+  ).json();
+  const overview = await fetch(`${url}/v1/overview`, { headers: { authorization: `Bearer ${token}` } });
+  expect((await overview.json()).notice).toContain('simulated');
   process.kill(-Number(demo.pid), 'SIGINT');
 
   const { code, stdout } = await demo.result();
   expect(code).toBe(130);
   expect(readdirSync(temp)).toEqual([]);
   await expectNoDaemon(stdout);
+});
+
+test('at a terminal it waits for a sign-in or Enter, and gives way to Ctrl-C', async () => {
+  const keyboard = new PassThrough();
+  const audience = new Audience(keyboard);
+  const stop = new AbortController();
+  const ends = [];
+  const wait = (name) => audience[name](stop.signal).then(() => ends.push(name));
+
+  const seated = wait('seated');
+  audience.read({ msg: 'Worker ready' });
+  await setImmediate();
+  expect(ends).toEqual([]);
+  audience.read({ msg: SIGNED_IN });
+  await seated;
+
+  const gone = wait('gone');
+  await setImmediate();
+  expect(ends).toEqual(['seated']);
+  keyboard.write('\n');
+  await gone;
+
+  stop.abort();
+  await wait('gone');
+  expect(ends).toEqual(['seated', 'gone', 'gone']);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { timeSpan } from '../../src/cli/output.ts';
 import { cronOf, daysIn, minutesIn, timeOfDay } from '../../src/cli/schedule/times.ts';
+import { timeSpan } from '../../src/client/words.ts';
 
 const each = (table, read) => Object.fromEntries(Object.keys(table).map((text) => [text, read(text)]));
 

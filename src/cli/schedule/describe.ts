@@ -1,9 +1,9 @@
-import { counted, oneLine } from '../../client/words.ts';
+import { counted, oneLine, timeSpan } from '../../client/words.ts';
 import { MENDS } from '../../jobs/mends.ts';
 import type { Retry } from '../../jobs/retry.ts';
 import type { Schedule } from '../../jobs/schedule.ts';
 import { REASONS } from '../../jobs/states.ts';
-import { table, timeSpan } from '../output.ts';
+import { table } from '../output.ts';
 import { DAYS } from './times.ts';
 
 /** Such as `Sat 2027-01-30 03:00`. Swedish is the locale that writes dates as ISO 8601 does. */

@@ -1,0 +1,66 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { chromium } from 'playwright-core';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
+
+const NO_CHROMIUM = 'No chromium is on the PATH. Install it to test the dashboard.';
+const OFFLINE = [
+  '--disable-gpu',
+  '--disable-quic',
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--disable-sync',
+];
+export const PATIENTLY = { timeout: 60_000 };
+
+const executablePath = ['chromium', 'chromium-browser']
+  .flatMap((name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name)))
+  .find((path) => existsSync(path));
+
+let browser;
+afterAll(async () => (await browser)?.close());
+
+/** A test that is given `open`. Whatever else it checks, no page may throw, break its policy or call another host. */
+export function browserTest(name, run) {
+  test(name, async ({ skip }) => {
+    if (!executablePath && process.env.CI) throw new Error(NO_CHROMIUM);
+    skip(!executablePath, NO_CHROMIUM);
+    browser ??= chromium.launch({ executablePath, args: OFFLINE });
+    const faults = [];
+    await run((url, options) => open(url, options, faults));
+    expect(faults).toEqual([]);
+  }, 180_000);
+}
+
+/** A page in a browser profile of its own. */
+async function open(url, options, faults) {
+  const context = await (await browser).newContext({ viewport: { width: 1100, height: 700 }, ...options });
+  onTestFinished(() => context.close());
+  context.setDefaultTimeout(PATIENTLY.timeout);
+  const page = await context.newPage();
+  page.on('request', (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()));
+  page.on('pageerror', (error) => faults.push(error.message));
+  page.on('dialog', (dialog) => faults.push(dialog.message()));
+  // Chromium reports a breach of the policy as an error, as it does each refusal that the tests bring about.
+  page.on('console', (message) => {
+    if (message.type() === 'error' && !message.text().startsWith('Failed to load resource'))
+      faults.push(message.text());
+  });
+  await page.goto(url);
+
+  return Object.assign(page, {
+    link: (name) => page.getByRole('link', { name, exact: true }),
+    button: (name, within = page) => within.getByRole('button', { name, exact: true }),
+    region: (name) => page.getByRole('region', { name, exact: true }),
+    /** Waits for the text to be visible. */
+    shows: (text, within = page) => within.getByText(text).filter({ visible: true }).first().waitFor(),
+    /** Gives this answer to the open dialog. */
+    async answer(name) {
+      await page.button(name, page.getByRole('dialog')).click();
+      await page.getByRole('dialog').waitFor({ state: 'detached' });
+    },
+    focused: () => page.evaluate(() => document.activeElement.textContent),
+  });
+}
+
+export const linkInBanner = (sluice) => /Dashboard: (\S+)/.exec(sluice.server.stdout())[1];

@@ -1,0 +1,42 @@
+import { QueryClientProvider } from '@tanstack/react-query';
+import { useEffect, useState } from 'react';
+import { Route, Switch } from 'wouter';
+import { createCache, keepFresh } from './api/cache.ts';
+import { followEvents } from './api/events.ts';
+import { session } from './api/session.ts';
+import { useSignal } from './lib/signal.ts';
+import { BatchPage } from './pages/batch/batch.tsx';
+import { BatchesPage } from './pages/batches.tsx';
+import { DeadLettersPage } from './pages/dead-letters.tsx';
+import { JobPage } from './pages/job/job.tsx';
+import { JobsPage } from './pages/jobs.tsx';
+import { OverviewPage } from './pages/overview/overview.tsx';
+import { SchedulesPage } from './pages/schedules.tsx';
+import { SignInPage } from './pages/sign-in.tsx';
+import { Shell } from './shell/shell.tsx';
+
+/** Signing in leaves the address as it is, so a shared link ends on the page that it names. */
+export const App = () => (useSignal(session) ? <Dashboard /> : <SignInPage />);
+
+/** It owns the cache, so signing out forgets all that was read. src/api/routes/dashboard.ts lists the same paths. */
+function Dashboard() {
+  const [cache] = useState(createCache);
+  useEffect(() => keepFresh(cache), [cache]);
+  useEffect(followEvents, []);
+
+  return (
+    <QueryClientProvider client={cache}>
+      <Shell>
+        <Switch>
+          <Route path="/batches" component={BatchesPage} />
+          <Route path="/batches/:id">{({ id }) => <BatchPage id={id} />}</Route>
+          <Route path="/jobs" component={JobsPage} />
+          <Route path="/jobs/:id">{({ id }) => <JobPage id={id} />}</Route>
+          <Route path="/dead-letters" component={DeadLettersPage} />
+          <Route path="/schedules" component={SchedulesPage} />
+          <Route component={OverviewPage} />
+        </Switch>
+      </Shell>
+    </QueryClientProvider>
+  );
+}

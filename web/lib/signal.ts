@@ -1,0 +1,46 @@
+import { useSyncExternalStore } from 'react';
+
+/** A value that lives outside React, and tells its listeners each time that it is set. */
+export interface Signal<Value> {
+  get: () => Value;
+  set: (value: Value) => void;
+  subscribe: (listener: (value: Value) => void) => () => void;
+}
+
+export function signal<Value>(value: Value): Signal<Value> {
+  const listeners = new Set<(value: Value) => void>();
+  return {
+    get: () => value,
+    set(next) {
+      value = next;
+      for (const listener of listeners) listener(next);
+    },
+    subscribe(listener) {
+      listeners.add(listener);
+      return () => void listeners.delete(listener);
+    },
+  };
+}
+
+/** One that outlives a reload and is shared between tabs, unless the browser refuses to store it. */
+export function storedSignal(key: string): Signal<string | null> {
+  const stored = signal(withStorage((storage) => storage.getItem(key)) ?? null);
+  addEventListener('storage', (event) => event.key === key && stored.set(event.newValue));
+  return {
+    ...stored,
+    set(value) {
+      withStorage((storage) => (value === null ? storage.removeItem(key) : storage.setItem(key, value)));
+      stored.set(value);
+    },
+  };
+}
+
+function withStorage<Result>(act: (storage: Storage) => Result): Result | undefined {
+  try {
+    return act(localStorage);
+  } catch {
+    return undefined;
+  }
+}
+
+export const useSignal = <Value>({ subscribe, get }: Signal<Value>): Value => useSyncExternalStore(subscribe, get);

@@ -1,0 +1,46 @@
+import { batchPath, call } from '../../api/http.ts';
+import type { Batch, BatchPatch } from '../../api/types.ts';
+import { batchName, counted } from '../../lib/format.ts';
+import { RetryAction } from '../../parts/job-actions.tsx';
+import { Action, NumberField, numberIn } from '../../ui/action.tsx';
+
+const LIMITS = [
+  { name: 'max_concurrent', label: 'Jobs at once' },
+  { name: 'budget_usd', label: 'Budget in dollars', step: 'any' },
+  { name: 'budget_tokens', label: 'Budget in tokens' },
+] as const;
+
+export function BatchActions({ batch }: { batch: Batch }) {
+  const { id, state, paused, counts } = batch;
+  if (state === 'succeeded' || state === 'cancelled') return null;
+
+  const change = (body: BatchPatch, done: string) => call('PATCH', batchPath(id), { body }).then(() => done);
+  const setLimits = (form: FormData) =>
+    change(Object.fromEntries(LIMITS.map(({ name }) => [name, numberIn(form, name)])), 'Saved the limits');
+  const cancel = () => call('POST', `${batchPath(id)}/cancel`).then(() => 'Cancelled the batch');
+
+  return (
+    <>
+      {counts.dead > 0 && (
+        <RetryAction label="Retry dead jobs" subject={counted(counts.dead, 'dead job')} selector={{ batch_id: id }} />
+      )}
+      <Action label="Limits" verb="Save" question="Change the batch’s limits" run={setLimits}>
+        {LIMITS.map((limit) => (
+          <NumberField key={limit.name} {...limit} defaultValue={batch[limit.name]} placeholder="No limit" />
+        ))}
+      </Action>
+      {(state === 'running' || paused) && (
+        <Action
+          label={paused ? 'Resume' : 'Pause'}
+          run={() => change({ paused: !paused }, paused ? 'Resumed' : 'Paused')}
+        />
+      )}
+      <Action label="Cancel batch" destructive question={`Cancel “${batchName(batch)}”?`} run={cancel}>
+        <p>
+          This gives up {counted(counts.queued + counts.running + counts.dead, 'job')}, and cannot be undone. Work that
+          has landed stays.
+        </p>
+      </Action>
+    </>
+  );
+}

@@ -1,0 +1,113 @@
+import { useVirtualizer } from '@tanstack/react-virtual';
+import { memo, useRef } from 'react';
+import { Link } from 'wouter';
+import type { Batch, TimelineRow } from '../../api/types.ts';
+import { useDaemonTime } from '../../lib/clock.ts';
+import { cost, duration, oneLine } from '../../lib/format.ts';
+import { STANDINGS } from '../../lib/tones.ts';
+import { useWidth } from '../../lib/use-width.ts';
+import { Minimap } from './minimap.tsx';
+import { lengthOf, type Span, shareOf, spanOfWork, ticksIn } from './time-axis.ts';
+
+const ROW_HEIGHT = 24;
+const TICK_WIDTH = 80;
+/** With fewer, scrolling is overview enough. */
+const ROWS_FOR_A_MINIMAP = 60;
+
+const percentOf = (share: number): string => `${100 * share}%`;
+
+/** A lane for each job. Only those in view are in the document. */
+export function Lanes({ batch, rows, isZoomed }: { batch: Batch; rows: TimelineRow[]; isZoomed: boolean }) {
+  const scroller = useRef<HTMLDivElement>(null);
+  const list = useVirtualizer({
+    count: rows.length,
+    getScrollElement: () => scroller.current,
+    estimateSize: () => ROW_HEIGHT,
+    overscan: 8,
+  });
+  const { startIndex = 0, endIndex = 0 } = list.range ?? {};
+
+  const now = useDaemonTime();
+  const age = Math.max(1, (batch.ended_at ? Date.parse(batch.ended_at) : now) - Date.parse(batch.created_at));
+  const life = { from: 0, to: age };
+  const span = isZoomed ? spanOfWork(rows.slice(startIndex, endIndex + 1), life) : life;
+
+  return (
+    <div className="timeline bleed">
+      {rows.length >= ROWS_FOR_A_MINIMAP && (
+        <Minimap
+          rows={rows}
+          age={age}
+          first={startIndex}
+          last={endIndex}
+          onPick={(index) => list.scrollToIndex(index, { align: 'center' })}
+        />
+      )}
+      <Axis span={span} />
+      <div className="lanes" ref={scroller}>
+        <ol aria-label="Jobs" style={{ height: list.getTotalSize() }}>
+          {list.getVirtualItems().map(({ index, start }) => {
+            const row = rows[index];
+            return (
+              row && (
+                <li
+                  key={row.id}
+                  aria-posinset={index + 1}
+                  aria-setsize={rows.length}
+                  style={{ top: start, height: ROW_HEIGHT }}
+                >
+                  <Lane row={row} age={age} {...span} />
+                </li>
+              )
+            );
+          })}
+        </ol>
+      </div>
+    </div>
+  );
+}
+
+function Axis({ span }: { span: Span }) {
+  const track = useRef<HTMLDivElement>(null);
+  const ticks = ticksIn(span, useWidth(track) / TICK_WIDTH);
+  return (
+    <div className="axis lane" aria-hidden>
+      <span>Job</span>
+      <span className="state">State</span>
+      <div className="track" ref={track}>
+        {ticks.map((time) => (
+          <span key={time} style={{ left: percentOf(shareOf(time, span)) }}>
+            {duration(time)}
+          </span>
+        ))}
+      </div>
+      <span className="turns number">Turns</span>
+      <span className="number">Cost</span>
+    </div>
+  );
+}
+
+const Lane = memo(function Lane({ row, age, ...span }: { row: TimelineRow; age: number } & Span) {
+  const { id, key, state, segments, turns, cost_usd } = row;
+  const present = segments.findLast(({ to_ms }) => to_ms === null);
+  const { tone, name } = STANDINGS[present?.doing ?? state];
+  const told = segments.map((segment) => `${STANDINGS[segment.doing].name}: ${duration(lengthOf(segment, age))}`);
+
+  return (
+    <Link className="lane" href={`/jobs/${id}`}>
+      <span className="clipped dot" data-tone={tone} title={oneLine(key ?? id, 300)}>
+        {oneLine(key ?? id, 120)}
+      </span>
+      <span className="state muted">{name}</span>
+      <span className="track" role="img" aria-label={told.join(', ')}>
+        {segments.map(({ doing, from_ms, to_ms }, index) => {
+          const [left, right] = [shareOf(from_ms, span), shareOf(to_ms, span)];
+          const style = { left: percentOf(left), width: percentOf(right - left) };
+          return right > left && <i key={index} data-tone={STANDINGS[doing].tone} title={told[index]} style={style} />;
+        })}
+      </span>
+      <span className="turns number muted">{turns}</span>
+      <span className="number muted">{cost(cost_usd)}</span>
+    </Link>
+  );
+});

@@ -1,0 +1,132 @@
+import { useQuery } from '@tanstack/react-query';
+import { Link } from 'wouter';
+import { sizeOf } from '../../../src/client/summaries.ts';
+import { batchPath, download } from '../../api/http.ts';
+import { reportQuery } from '../../api/queries.ts';
+import type { Activity, Batch, Report, Usage } from '../../api/types.ts';
+import { compact, cost, counted, duration, label, oneLine, percent, sum, whole } from '../../lib/format.ts';
+import { STANDINGS, type Standing } from '../../lib/tones.ts';
+import { Action } from '../../ui/action.tsx';
+import { Badge } from '../../ui/badge.tsx';
+import { Card, Facts } from '../../ui/card.tsx';
+import { Empty, Load } from '../../ui/load.tsx';
+import { Bars } from '../../ui/meter.tsx';
+import { type Column, Table } from '../../ui/table.tsx';
+
+/** So that each wait has the colour that it has in the timeline. All else is running. */
+const WAITS: Partial<Record<Activity, Standing>> = {
+  slots: 'slot',
+  quota: 'quota',
+  rate_limits: 'rate_limit',
+  provider: 'provider',
+  budget: 'budget',
+  scopes: 'scope',
+  dependencies: 'dependency',
+  subagents: 'children',
+  backoff: 'backoff',
+  schedule: 'schedule',
+  paused: 'paused',
+};
+
+const USAGE: Column<{ usage: Usage }>[] = [
+  ...(['input', 'cache_read', 'cache_write', 'output'] as const).map(
+    (kind): Column<{ usage: Usage }> => ({
+      name: label(kind),
+      kind: 'number',
+      cell: ({ usage }) => compact(usage[`${kind}_tokens`]),
+    }),
+  ),
+  { name: 'Cost', kind: 'number', cell: ({ usage }) => cost(usage.cost_usd) },
+];
+
+const BY_JOB: Column<Report['by_job'][number]>[] = [
+  { name: 'Job', kind: 'wide', cell: ({ id, key }) => <Link href={`/jobs/${id}`}>{oneLine(key ?? id, 120)}</Link> },
+  { name: 'State', cell: ({ state }) => <Badge standing={state} /> },
+  { name: 'Turns', kind: 'number', cell: ({ turns }) => turns },
+  { name: 'Ran', kind: 'number', cell: ({ running_seconds }) => duration(running_seconds * 1000) },
+  ...USAGE,
+];
+
+export function BatchReport({ batch }: { batch: Batch }) {
+  const query = useQuery(reportQuery(batch.id, sizeOf(batch)));
+  const save = () => download(`${batchPath(batch.id)}/results?format=csv`, `${batch.id}.csv`).then(() => 'Downloaded');
+  return (
+    <Load query={query}>
+      {(report) => (
+        <>
+          <div className="columns">
+            <TimeSpent seconds={report.time_seconds} />
+            <Summary report={report} />
+          </div>
+          <div className="columns">
+            <Breakdown
+              by="Model"
+              rows={report.by_model.map(({ provider, model, usage }) => ({ name: `${provider}/${model}`, usage }))}
+            />
+            <Breakdown by="Agent" rows={report.by_agent.map(({ agent, usage }) => ({ name: agent, usage }))} />
+          </div>
+          <Card title="Costliest jobs" extra={<Action label="Download all results as CSV" run={save} />}>
+            <Table items={report.by_job} keyOf={({ id }) => id} columns={BY_JOB} />
+          </Card>
+        </>
+      )}
+    </Load>
+  );
+}
+
+function TimeSpent({ seconds }: { seconds: Report['time_seconds'] }) {
+  const total = sum(Object.values(seconds));
+  const bars = (Object.entries(seconds) as [Activity, number][])
+    .filter(([, value]) => value > 0)
+    .sort(([, a], [, b]) => b - a)
+    .map(([activity, value]) => {
+      const wait = WAITS[activity];
+      const name = `${wait ? 'Waiting' : 'Working'}: ${activity.replaceAll('_', ' ')}`;
+      return {
+        name,
+        tone: STANDINGS[wait ?? 'running'].tone,
+        value,
+        total,
+        text: `${duration(value * 1000)} · ${percent(value / total)}`,
+      };
+    });
+  return (
+    <Card title="Where the time went" extra={<span className="muted small">Summed over its jobs</span>}>
+      <Bars bars={bars} />
+    </Card>
+  );
+}
+
+function Summary({ report }: { report: Report }) {
+  const { concurrency, conflicts, landings } = report;
+  const retries = Object.entries(report.retries).map(([cause, count]) => `${whole(count)} after ${cause}`);
+  return (
+    <Card title="Summary">
+      <p>{concurrency.verdict}</p>
+      <Facts
+        of={{
+          'Slots in use': `${concurrency.mean_running} of ${concurrency.max_concurrent}, on average`,
+          'Cache hit rate': percent(report.cache_hit_rate),
+          Retries: retries.join(', ') || 'None',
+          'Turns paid twice': `${whole(report.turns_paid_twice)} of ${whole(report.turns)}`,
+          Landings: `${whole(landings)}, with ${counted(conflicts, 'conflict')}`,
+          Subagents: report.subagents && whole(report.subagents),
+        }}
+      />
+    </Card>
+  );
+}
+
+const Breakdown = ({ by, rows }: { by: string; rows: { name: string; usage: Usage }[] }) => (
+  <Card title={`By ${by.toLowerCase()}`}>
+    {rows.length > 0 ? (
+      <Table
+        items={rows}
+        keyOf={({ name }) => name}
+        columns={[{ name: by, kind: 'wide', cell: ({ name }) => oneLine(name, 120) }, ...USAGE]}
+      />
+    ) : (
+      <Empty title="No model has been called" />
+    )}
+  </Card>
+);

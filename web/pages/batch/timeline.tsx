@@ -1,0 +1,95 @@
+import './timeline.css';
+import { useMemo } from 'react';
+import { useLocation } from 'wouter';
+import { sizeOf } from '../../../src/client/summaries.ts';
+import { JOB_STATES } from '../../../src/jobs/states.ts';
+import { MAX_ROWS, useTimeline } from '../../api/timeline.ts';
+import type { Batch, Doing, TimelineRow } from '../../api/types.ts';
+import { useAddressWith, useChoice, useParam } from '../../lib/address.ts';
+import { label, whole } from '../../lib/format.ts';
+import { STANDINGS } from '../../lib/tones.ts';
+import { Card } from '../../ui/card.tsx';
+import { Choices } from '../../ui/choices.tsx';
+import { Empty, Load } from '../../ui/load.tsx';
+import { Lanes } from './lanes.tsx';
+
+export function Timeline({ batch }: { batch: Batch }) {
+  const query = useTimeline(batch.id, batch.state === 'running');
+  const [state, search = '', isZoomed] = [
+    useChoice('state', JOB_STATES),
+    useParam('q'),
+    useParam('zoom') !== undefined,
+  ];
+  const [[, navigate], addressWith] = [useLocation(), useAddressWith()];
+  const set = (name: string, value: string) => navigate(addressWith({ [name]: value }), { replace: true });
+
+  const rows = useMemo(() => {
+    const wanted = search.trim().toLowerCase();
+    const matches = ({ id, key }: TimelineRow) => id.includes(wanted) || key?.toLowerCase().includes(wanted);
+    return query.data?.filter((row) => (!state || row.state === state) && matches(row)) ?? [];
+  }, [query.data, state, search]);
+
+  const states = JOB_STATES.filter((name) => batch.counts[name] > 0 || name === state);
+  const filters = Object.fromEntries(states.map((name) => [name, `${label(name)} ${whole(batch.counts[name])}`]));
+
+  return (
+    <Card>
+      <div className="row spread">
+        <Choices
+          label="State"
+          param="state"
+          chosen={state}
+          options={{ '': `All ${whole(sizeOf(batch))}`, ...filters }}
+        />
+        <div className="row">
+          <label className="row small muted">
+            <input
+              type="checkbox"
+              checked={isZoomed}
+              onChange={({ target }) => set('zoom', target.checked ? 'rows' : '')}
+            />
+            Zoom to the rows in view
+          </label>
+          <input
+            type="search"
+            aria-label="Find a job"
+            placeholder="Find a key or id"
+            defaultValue={search}
+            onChange={({ target }) => set('q', target.value)}
+          />
+        </div>
+      </div>
+      <Legend rows={rows} />
+      <Load query={query}>
+        {() =>
+          rows.length > 0 ? (
+            <Lanes key={`${state} ${search}`} batch={batch} rows={rows} isZoomed={isZoomed} />
+          ) : (
+            <Empty title="No job matches" />
+          )
+        }
+      </Load>
+      {sizeOf(batch) > MAX_ROWS && (
+        <p className="muted small">The timeline has only the first {whole(MAX_ROWS)} jobs.</p>
+      )}
+    </Card>
+  );
+}
+
+/** Names only the colours that are in use. */
+function Legend({ rows }: { rows: TimelineRow[] }) {
+  const used = new Set<Doing>();
+  for (const { segments } of rows) for (const { doing } of segments) used.add(doing);
+  return (
+    <ul className="legend" aria-label="Colours">
+      {Object.entries(STANDINGS).map(
+        ([doing, { tone, name }]) =>
+          used.has(doing as Doing) && (
+            <li key={doing} className="dot" data-tone={tone}>
+              {name}
+            </li>
+          ),
+      )}
+    </ul>
+  );
+}

@@ -1,0 +1,112 @@
+import { useQuery } from '@tanstack/react-query';
+import { Link } from 'wouter';
+import { MENDS } from '../../../src/jobs/mends.ts';
+import { batchQuery, jobQuery } from '../../api/queries.ts';
+import type { Job } from '../../api/types.ts';
+import { useChoice } from '../../lib/address.ts';
+import { batchName, jobName, label } from '../../lib/format.ts';
+import { jobStanding, STANDINGS } from '../../lib/tones.ts';
+import { JobActions } from '../../parts/job-actions.tsx';
+import { Spending } from '../../parts/spending.tsx';
+import { Badge } from '../../ui/badge.tsx';
+import { Callout } from '../../ui/callout.tsx';
+import { Stat, Stats } from '../../ui/card.tsx';
+import { Choices } from '../../ui/choices.tsx';
+import { Heading } from '../../ui/heading.tsx';
+import { Load } from '../../ui/load.tsx';
+import { Message, Text } from '../../ui/text.tsx';
+import { Elapsed, When } from '../../ui/time.tsx';
+import { Aside } from './aside.tsx';
+import { Diff } from './diff.tsx';
+import { Transcript } from './transcript.tsx';
+
+const BLOCKERS_SHOWN = 5;
+
+export function JobPage({ id }: { id: string }) {
+  return <Load query={useQuery(jobQuery(id))}>{(job) => <JobView job={job} />}</Load>;
+}
+
+function JobView({ job }: { job: Job }) {
+  const tab = useChoice('tab', ['changes']);
+  return (
+    <>
+      <Heading title={jobName(job)} badge={<Badge standing={jobStanding(job)} />} subtitle={<Lineage {...job} />}>
+        <JobActions job={job} />
+      </Heading>
+      <Death {...job} />
+      <Stats>
+        <Stat name="Turns" value={job.turns}>
+          {job.failed_attempts} of {job.max_attempts} attempts failed
+        </Stat>
+        <Stat name="Time" value={<Elapsed from={job.started_at} to={job.ended_at} />}>
+          <p>
+            Submitted <When time={job.created_at} />
+          </p>
+        </Stat>
+        <Spending {...job} usage={job.usage_with_children ?? job.usage} />
+      </Stats>
+      <Wait {...job} />
+      <Choices label="View" param="tab" chosen={tab} options={{ '': 'Transcript', changes: 'Changes' }} />
+      <div className="with-aside">
+        {tab === 'changes' ? <Diff id={job.id} /> : <Transcript job={job} />}
+        <Aside job={job} />
+      </div>
+    </>
+  );
+}
+
+const Lineage = ({ id, batch_id, parent_id }: Job) => (
+  <>
+    {id}
+    {batch_id && (
+      <>
+        {' '}
+        · in <BatchLink id={batch_id} />
+      </>
+    )}
+    {parent_id && (
+      <>
+        {' '}
+        · a subagent of <Link href={`/jobs/${parent_id}`}>{parent_id}</Link>
+      </>
+    )}
+  </>
+);
+
+function BatchLink({ id }: { id: string }) {
+  const { data: batch } = useQuery(batchQuery(id));
+  return <Link href={`/batches/${id}`}>{batch ? batchName(batch) : id}</Link>;
+}
+
+function Death({ state, last_error }: Job) {
+  if (state !== 'dead' || !last_error) return null;
+  return (
+    <Callout tone="red">
+      <strong>{label(last_error.reason)}.</strong> <Message text={MENDS[last_error.reason].mend} />
+    </Callout>
+  );
+}
+
+function Wait({ waiting_on, waiting_detail, wake_at, blocked_by }: Job) {
+  if (!waiting_on) return null;
+  const { tone, name } = STANDINGS[waiting_on];
+  return (
+    <Callout tone={tone}>
+      <p className="row">
+        <strong>Waiting: {name.toLowerCase()}</strong>
+        {wake_at && (
+          <span>
+            It may go on <When time={wake_at} due />
+          </span>
+        )}
+        {blocked_by.slice(0, BLOCKERS_SHOWN).map((id) => (
+          <Link key={id} href={`/jobs/${id}`}>
+            {id}
+          </Link>
+        ))}
+        {blocked_by.length > BLOCKERS_SHOWN && 'and others'}
+      </p>
+      {waiting_detail && <Text text={waiting_detail} />}
+    </Callout>
+  );
+}

@@ -1,0 +1,116 @@
+import './transcript.css';
+import { useQuery } from '@tanstack/react-query';
+import { memo, type ReactNode, useEffect, useRef } from 'react';
+import { isObject, parseJson } from '../../../src/providers/json.ts';
+import { conversationQuery } from '../../api/queries.ts';
+import type { Job, Passage, ReadableEntry } from '../../api/types.ts';
+import { label, oneLine } from '../../lib/format.ts';
+import { Card, Facts } from '../../ui/card.tsx';
+import { Empty, Load } from '../../ui/load.tsx';
+import { Text } from '../../ui/text.tsx';
+
+/** How near the end counts as being at it. */
+const SLACK_PX = 48;
+const MAX_ARGUMENTS = 30;
+
+export function Transcript({ job }: { job: Job }) {
+  return (
+    <Card>
+      <Load query={useQuery(conversationQuery(job.id))}>
+        {(pages) => {
+          const entries = pages.flatMap(({ items }) => items);
+          if (entries.length === 0) return <Unspoken prompt={job.prompt} />;
+          return (
+            <Log followsEnd={job.ended_at === null}>
+              {entries.map((entry, index) => (
+                <Entry key={index} entry={entry} isFirst={index === 0} />
+              ))}
+              {pages.at(-1)?.next_cursor && (
+                <Empty title="The rest is too long for this page">
+                  <code>sluice logs {job.id}</code> prints all of it.
+                </Empty>
+              )}
+            </Log>
+          );
+        }}
+      </Load>
+    </Card>
+  );
+}
+
+const Unspoken = ({ prompt }: { prompt: string }) => (
+  <>
+    <PassageView kind="text" name="prompt" text={prompt} />
+    <Empty title="No model call yet" />
+  </>
+);
+
+/** For a job that is under way, it keeps the end in view until the reader scrolls away from it. */
+function Log({ followsEnd, children }: { followsEnd: boolean; children: ReactNode }) {
+  const log = useRef<HTMLDivElement>(null);
+  const isAtEnd = useRef(followsEnd);
+  useEffect(() => {
+    if (isAtEnd.current) log.current?.scrollTo({ top: log.current.scrollHeight });
+  });
+  return (
+    <div
+      className="transcript bleed"
+      ref={log}
+      role="log"
+      aria-label="Transcript"
+      tabIndex={0}
+      onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
+        isAtEnd.current = scrollHeight - scrollTop - clientHeight < SLACK_PX;
+      }}
+    >
+      {children}
+    </div>
+  );
+}
+
+const Entry = memo(function Entry({ entry, isFirst }: { entry: ReadableEntry; isFirst: boolean }) {
+  const { type, subagent, passages } = entry;
+  return (
+    <div className="entry stack tight" data-type={type}>
+      {type === 'start' && !isFirst && <p className="divider">A new conversation starts</p>}
+      {subagent && <p className="muted small">Subagent {oneLine(subagent, 80)}</p>}
+      {passages.map((passage, index) => (
+        <PassageView key={index} {...passage} />
+      ))}
+    </div>
+  );
+});
+
+function PassageView({ kind, name = '', text }: Passage) {
+  if (name === 'system' && kind === 'text') {
+    return (
+      <details className="passage">
+        <summary>System prompt</summary>
+        <Text text={text} />
+      </details>
+    );
+  }
+  const heading = {
+    text: label(oneLine(name, 40)),
+    tool_call: <code>{oneLine(name, 80)}</code>,
+    tool_result: 'Result',
+    tool_error: 'Error',
+  }[kind];
+  return (
+    <section className="passage" data-kind={kind}>
+      <h3>{heading}</h3>
+      {kind === 'tool_call' ? <Arguments written={text} /> : <Text text={text} mono={kind !== 'text'} />}
+    </section>
+  );
+}
+
+/** By name, so that a file's content reads as lines and not as one JSON string. */
+function Arguments({ written }: { written: string }) {
+  const parsed = parseJson(written);
+  if (!isObject(parsed) || Object.keys(parsed).length > MAX_ARGUMENTS) return <Text text={written} mono />;
+  const shown = Object.entries(parsed).map(([name, value]) => [
+    oneLine(name, 24),
+    <Text key={name} text={typeof value === 'string' ? value : JSON.stringify(value, null, 2)} mono />,
+  ]);
+  return <Facts of={Object.fromEntries(shown)} />;
+}

@@ -1,0 +1,30 @@
+import { call } from '../../api/http.ts';
+import type { LimitsView } from '../../api/types.ts';
+import { Action, NumberField, numberIn } from '../../ui/action.tsx';
+
+const change = (body: object) => call<LimitsView>('PATCH', '/v1/limits', { body });
+
+async function setCap(form: FormData): Promise<string> {
+  const { max_concurrent } = await change({ max_concurrent: numberIn(form, 'max_concurrent') });
+  return `The cap is now ${max_concurrent}`;
+}
+
+export function FleetActions({ limits: { paused, max_concurrent } }: { limits: LimitsView }) {
+  return (
+    <>
+      <Action label="Change the cap" verb="Save" question="How many jobs may run at once?" run={setCap}>
+        <NumberField label="Running jobs, across all workers" name="max_concurrent" defaultValue={max_concurrent} />
+        <p className="muted small">
+          It holds at once, and across restarts. Leave it empty for the config file’s value.
+        </p>
+      </Action>
+      <Action
+        label={paused ? 'Resume all' : 'Pause all'}
+        question={paused ? undefined : 'Pause every job?'}
+        run={() => change({ paused: !paused }).then(() => (paused ? 'Resumed' : 'Paused'))}
+      >
+        <p>No model call starts until you resume. Jobs keep their turns and files.</p>
+      </Action>
+    </>
+  );
+}

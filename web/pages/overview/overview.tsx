@@ -1,0 +1,100 @@
+import { useQuery } from '@tanstack/react-query';
+import { Link } from 'wouter';
+import { WAITS } from '../../../src/jobs/states.ts';
+import { batchesQuery, jobsQuery, limitsQuery, overviewQuery } from '../../api/queries.ts';
+import type { LimitsView, Overview } from '../../api/types.ts';
+import { counted, sum, whole } from '../../lib/format.ts';
+import { STANDINGS } from '../../lib/tones.ts';
+import { BatchTable } from '../../parts/batch-table.tsx';
+import { JobTable } from '../../parts/job-table.tsx';
+import { Spending } from '../../parts/spending.tsx';
+import { Badge } from '../../ui/badge.tsx';
+import { Callout } from '../../ui/callout.tsx';
+import { Card, Stat, Stats } from '../../ui/card.tsx';
+import { Heading } from '../../ui/heading.tsx';
+import { Empty, Load } from '../../ui/load.tsx';
+import { Bars, Meter } from '../../ui/meter.tsx';
+import { FleetActions } from './fleet-actions.tsx';
+import { History } from './history.tsx';
+import { Providers } from './providers.tsx';
+
+const BATCHES_SHOWN = 5;
+const JOBS_SHOWN = 12;
+
+export function OverviewPage() {
+  const overview = useQuery(overviewQuery);
+  const limits = useQuery(limitsQuery);
+  const batches = useQuery(batchesQuery({ limit: BATCHES_SHOWN }));
+  const running = useQuery(jobsQuery({ state: 'running', limit: JOBS_SHOWN }));
+
+  return (
+    <>
+      <Heading title="Overview" badge={limits.data?.paused && <Badge standing="paused" />}>
+        {limits.data && <FleetActions limits={limits.data} />}
+      </Heading>
+      <Load query={overview}>
+        {(fleet) => <Load query={limits}>{(inForce) => <Fleet overview={fleet} limits={inForce} />}</Load>}
+      </Load>
+      <Card title="Latest batches" extra={batches.data?.next_cursor && <Link href="/batches">All batches</Link>}>
+        <Load query={batches}>{({ items }) => <BatchTable batches={items} />}</Load>
+      </Card>
+      <History />
+      <Card
+        title="Running now"
+        extra={running.data?.next_cursor && <Link href="/jobs?state=running">All running jobs</Link>}
+      >
+        <Load query={running}>
+          {({ items }) => (items.length > 0 ? <JobTable jobs={items} /> : <Empty title="Nothing is running" />)}
+        </Load>
+      </Card>
+    </>
+  );
+}
+
+function Fleet({ overview, limits }: { overview: Overview; limits: LimitsView }) {
+  const { counts, workers, dead_letters, waiting } = overview;
+  return (
+    <>
+      {workers === 0 && counts.queued > 0 && (
+        <Callout tone="amber">
+          No worker is up, so nothing can run. Start one with <code>sluice worker</code>.
+        </Callout>
+      )}
+      <Stats>
+        <Stat name="Running" value={whole(counts.running)} unit={`of ${counted(limits.max_concurrent, 'slot')}`}>
+          <Meter total={limits.max_concurrent} parts={[{ tone: 'blue', value: counts.running }]} />
+          <p>{counted(workers, 'worker')}</p>
+        </Stat>
+        <Stat name="Queued" value={whole(counts.queued)}>
+          {whole(counts.succeeded)} succeeded
+        </Stat>
+        <Stat name="Dead letters" value={whole(dead_letters)}>
+          {dead_letters > 0 ? <Link href="/dead-letters">Look into them</Link> : 'Nothing needs you'}
+        </Stat>
+        <Spending
+          {...limits.today}
+          budget_usd={limits.daily_budget_usd}
+          budget_tokens={limits.daily_budget_tokens}
+          period="today"
+        />
+      </Stats>
+      <div className="columns">
+        <Waits waiting={waiting} />
+        <Providers providers={limits.providers} />
+      </div>
+    </>
+  );
+}
+
+function Waits({ waiting }: Pick<Overview, 'waiting'>) {
+  const total = sum(Object.values(waiting));
+  const bars = WAITS.filter((wait) => waiting[wait] > 0).map((wait) => ({
+    ...STANDINGS[wait],
+    value: waiting[wait],
+    total,
+    text: whole(waiting[wait]),
+  }));
+  return (
+    <Card title="What jobs wait on">{total > 0 ? <Bars bars={bars} /> : <Empty title="Nothing is waiting" />}</Card>
+  );
+}

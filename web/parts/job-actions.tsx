@@ -1,0 +1,92 @@
+import { call, jobPath } from '../api/http.ts';
+import type { Job, Retry } from '../api/types.ts';
+import { counted, jobName } from '../lib/format.ts';
+import { Action, Field, NumberField, numberIn } from '../ui/action.tsx';
+
+interface RetryProps {
+  label: string;
+  /** Which jobs, in words. */
+  subject: string;
+  selector: Retry;
+  /** Whether to ask for a new budget for each job. */
+  overBudget?: boolean;
+}
+
+export function RetryAction({ label, subject, selector, overBudget }: RetryProps) {
+  async function retry(form: FormData): Promise<string> {
+    const budget_usd = numberIn(form, 'budget_usd');
+    const body: Retry = {
+      ...selector,
+      from: form.get('from') as Retry['from'],
+      message: (form.get('message') as string).trim() || undefined,
+      overrides: budget_usd === null ? undefined : { budget_usd },
+    };
+    const { retried } = await call<{ retried: number }>('POST', '/v1/dead-letters/retry', { body });
+    return `Retried ${counted(retried, 'job')}`;
+  }
+
+  return (
+    <Action label={label} verb="Retry" question={`Retry ${subject}?`} run={retry}>
+      <Field name="Go on from">
+        <select name="from">
+          <option value="checkpoint">The last turn: keep the conversation and files</option>
+          <option value="files">The files: discard the conversation</option>
+          <option value="scratch">Scratch: discard both</option>
+        </select>
+      </Field>
+      <Field name="Message for the agent (optional)">
+        <textarea name="message" rows={3} />
+      </Field>
+      {overBudget && (
+        <NumberField label="New budget for each job, in dollars (optional)" name="budget_usd" step="any" />
+      )}
+    </Action>
+  );
+}
+
+/** What can be done to a job in its present state. */
+export function JobActions({ job }: { job: Job }) {
+  const { id, state, parent_id, last_error } = job;
+  const name = `“${jobName(job)}”`;
+  const act = (method: string, path: string, done: string) => () => call(method, path).then(() => `${done} ${name}`);
+  // A dead subagent is its parent's affair, and is not in the queue.
+  const isDeadLetter = state === 'dead' && !parent_id;
+
+  return (
+    <>
+      {isDeadLetter && (
+        <RetryAction
+          label="Retry"
+          subject={name}
+          selector={{ job_ids: [id] }}
+          overBudget={last_error?.reason === 'budget_exceeded'}
+        />
+      )}
+      {(isDeadLetter || state === 'queued') && (
+        <Action label="Skip" destructive question={`Skip ${name}?`} run={act('POST', `${jobPath(id)}/skip`, 'Skipped')}>
+          <p>Jobs that depend on it go on without its work. It cannot be retried afterwards.</p>
+        </Action>
+      )}
+      {isDeadLetter && (
+        <Action
+          label="Drop"
+          destructive
+          question={`Drop ${name}?`}
+          run={act('DELETE', `/v1/dead-letters/${id}`, 'Dropped')}
+        >
+          <p>It is cancelled, with every job that depends on it. This cannot be undone.</p>
+        </Action>
+      )}
+      {(state === 'queued' || state === 'running') && (
+        <Action
+          label="Cancel job"
+          destructive
+          question={`Cancel ${name}?`}
+          run={act('POST', `${jobPath(id)}/cancel`, 'Cancelled')}
+        >
+          <p>Its subagents and every job that depends on it are cancelled too. This cannot be undone.</p>
+        </Action>
+      )}
+    </>
+  );
+}

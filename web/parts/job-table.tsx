@@ -1,0 +1,27 @@
+import { Link } from 'wouter';
+import type { Job } from '../api/types.ts';
+import { cost, jobName, oneLine } from '../lib/format.ts';
+import { jobStanding } from '../lib/tones.ts';
+import { Badge } from '../ui/badge.tsx';
+import { type Column, Table } from '../ui/table.tsx';
+import { Elapsed } from '../ui/time.tsx';
+
+/** The last that is known of it, in a line. */
+function gistOf({ state, result, last_error, waiting_detail, progress, key, prompt }: Job): string {
+  const gist = state === 'dead' ? last_error?.message : (result?.text ?? waiting_detail ?? progress?.next_action);
+  // Without a key, the prompt is its name already.
+  return oneLine((gist ?? (key === null ? '' : prompt)).slice(0, 1000), 200);
+}
+
+export const JOB_COLUMNS = {
+  name: { name: 'Job', kind: 'wide', cell: (job) => <Link href={`/jobs/${job.id}`}>{jobName(job)}</Link> },
+  state: { name: 'State', cell: (job) => <Badge standing={jobStanding(job)} /> },
+  gist: { name: 'Detail', kind: 'wide', cell: (job) => <span className="muted">{gistOf(job)}</span> },
+  time: { name: 'Time', kind: 'number', cell: (job) => <Elapsed from={job.started_at} to={job.ended_at} /> },
+  turns: { name: 'Turns', kind: 'number', cell: (job) => job.turns },
+  cost: { name: 'Cost', kind: 'number', cell: (job) => cost((job.usage_with_children ?? job.usage).cost_usd) },
+} satisfies Record<string, Column<Job>>;
+
+export const JobTable = ({ jobs }: { jobs: Job[] }) => (
+  <Table items={jobs} keyOf={({ id }) => id} columns={Object.values(JOB_COLUMNS)} />
+);

@@ -1,0 +1,38 @@
+import type { Batch, Usage } from '../api/types.ts';
+import { compact, cost, dollars, tokensOf } from '../lib/format.ts';
+import { Stat } from '../ui/card.tsx';
+import { BudgetMeter } from '../ui/meter.tsx';
+
+interface Props {
+  usage: Usage;
+  unconfirmed: Batch['unconfirmed'];
+  budget_usd?: number | null;
+  budget_tokens?: number | null;
+  /** Follows the name of each figure. */
+  period?: string;
+}
+
+/** Money and tokens, each against its budget. Budgets also count what cut-off calls may have cost. */
+export function Spending({ usage, unconfirmed, budget_usd = null, budget_tokens = null, period = '' }: Props) {
+  const [usd, unsureUsd, tokens] = [usage.cost_usd, unconfirmed.cost_usd ?? 0, tokensOf(usage)];
+  return (
+    <>
+      <Stat name={`Spent ${period}`.trim()} value={cost(usd)} unit={budget_usd !== null && `of ${dollars(budget_usd)}`}>
+        {budget_usd === null ? (
+          unsureUsd === 0 && 'No budget'
+        ) : (
+          <BudgetMeter spent={(usd ?? 0) + unsureUsd} budget={budget_usd} />
+        )}
+        {unsureUsd > 0 && <p>Up to {dollars(unsureUsd)} more, for calls that were cut off</p>}
+      </Stat>
+      <Stat
+        name={`Tokens ${period}`.trim()}
+        value={compact(tokens)}
+        unit={budget_tokens !== null && `of ${compact(budget_tokens)}`}
+      >
+        {budget_tokens !== null && <BudgetMeter spent={tokens + unconfirmed.tokens} budget={budget_tokens} />}
+        <p>And {compact(usage.cache_read_tokens)} read from the cache</p>
+      </Stat>
+    </>
+  );
+}

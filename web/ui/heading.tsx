@@ -1,0 +1,25 @@
+import './heading.css';
+import type { ReactNode } from 'react';
+
+interface Props {
+  title: string;
+  badge?: ReactNode;
+  subtitle?: ReactNode;
+  /** What can be done on the page. */
+  children?: ReactNode;
+}
+
+/** Names the page, in its tab too. */
+export const Heading = ({ title, badge, subtitle, children }: Props) => (
+  <header className="heading row spread">
+    <title>{`${title} · Sluice`}</title>
+    <div>
+      <div className="row">
+        <h1 className="clipped">{title}</h1>
+        {badge}
+      </div>
+      {subtitle && <p className="muted small">{subtitle}</p>}
+    </div>
+    <div className="row">{children}</div>
+  </header>
+);

@@ -1,0 +1,35 @@
+import './text.css';
+import { useMemo, useState } from 'react';
+import { counted, printable } from '../lib/format.ts';
+
+const FOLD = { lines: 12, length: 1500 };
+/** A browser lays out more than this slowly enough to be felt. */
+const MAX_LENGTH = 100_100;
+
+/** Text from an agent, a file or a command, which may hold anything and be of any length. */
+export function Text({ text, mono }: { text: string; mono?: boolean }) {
+  const [isOpen, setOpen] = useState(false);
+  const all = useMemo(() => printable(text.slice(0, MAX_LENGTH)).trimEnd(), [text]);
+  const start = all.slice(0, FOLD.length).split('\n', FOLD.lines).join('\n');
+  const isLong = start.length < all.length;
+
+  return (
+    <div className="text">
+      {mono ? <pre>{isOpen ? all : start}</pre> : <p dir="auto">{isOpen ? all : start}</p>}
+      {isOpen && text.length > MAX_LENGTH && (
+        <p className="muted">… and {counted(text.length - MAX_LENGTH, 'more character')}</p>
+      )}
+      {isLong && (
+        <button type="button" className="more" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+          {isOpen ? 'Show less' : 'Show more'}
+        </button>
+      )}
+    </div>
+  );
+}
+
+/** Sluice's own words, which put commands and names in backticks. */
+export const Message = ({ text }: { text: string }) =>
+  printable(text)
+    .split(/`([^`]+)`/)
+    .map((part, index) => (index % 2 === 0 ? part : <code key={index}>{part}</code>));

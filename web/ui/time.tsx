@@ -1,0 +1,23 @@
+import { useDaemonTime } from '../lib/clock.ts';
+import { dateTime, duration } from '../lib/format.ts';
+
+const wholeSeconds = (ms: number): string => duration(Math.round(ms / 1000) * 1000);
+
+/** "5m 3s ago", or a countdown: "in 12s". A time that is `due` is never said to have passed. */
+export function When({ time, due }: { time: string; due?: boolean }) {
+  const ms = Date.parse(time) - useDaemonTime();
+  const past = ms > -1000 ? 'just now' : `${wholeSeconds(-ms)} ago`;
+  return (
+    <time dateTime={time} title={dateTime(time)}>
+      {ms >= 1000 ? `in ${wholeSeconds(ms)}` : due ? 'any moment now' : past}
+    </time>
+  );
+}
+
+const Ticking = ({ from }: { from: string }) => wholeSeconds(useDaemonTime() - Date.parse(from));
+
+/** It counts up until there is an end. */
+export function Elapsed({ from, to }: { from: string | null; to: string | null }) {
+  if (!from) return '–';
+  return to ? duration(Date.parse(to) - Date.parse(from)) : <Ticking from={from} />;
+}
