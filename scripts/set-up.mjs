@@ -1,4 +1,5 @@
-// Makes a clone ready to run, so that `npm start` and `npm test` need no step before them.
+// Makes a clone ready to run, so that `npm start` and `npm test` need no step before them. It is also `prepare`,
+// which npm runs after `npm ci`, before `npm pack`, and in its own clone when it installs Sluice from git.
 // It runs before anything is installed, and perhaps on a Node that is too old, so it keeps to the basics of both.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
@@ -21,9 +22,13 @@ process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const manifest = readJson('package.json');
 
 checkPlatform();
+checkGlobalInstall();
 if (!isInstalled()) {
-  // The compiler is a development dependency, which NODE_ENV=production would leave out.
-  step('Installing dependencies', 'npm', ['ci', '--include=dev', '--no-audit', '--no-fund']);
+  // The compiler is a development dependency, which NODE_ENV=production would leave out. `prepare` would run this again.
+  const flags = ['--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'];
+  // An npm that runs this hands down its own settings, such as those of `npm install --global`.
+  const here = ['--global=false', '--prefix=.', '--dry-run=false'];
+  step('Installing dependencies', 'npm', ['ci', ...flags, ...here]);
 }
 const inputs = hashOf(BUILD_INPUTS);
 if (!isBuiltFrom(inputs)) {
@@ -37,6 +42,14 @@ function checkPlatform() {
   const [ownMajor, ownMinor] = process.versions.node.split('.').map(Number);
   if (ownMajor < major || (ownMajor === major && ownMinor < minor)) {
     fail(`Sluice needs Node ${major}.${minor} or later, and this is ${process.versions.node}. Install a newer Node.`);
+  }
+}
+
+/** To install from git, npm runs `npm install` in a temporary clone. A global one links to that clone, which then goes. */
+function checkGlobalInstall() {
+  const { _PACOTE_NO_PREPARE_: isFromGit, npm_config_global, npm_config_install_links } = process.env;
+  if (isFromGit && npm_config_global === 'true' && npm_config_install_links !== 'true') {
+    fail('npm cannot install this globally from git as it was asked to. Add --install-links, and try again.');
   }
 }
 

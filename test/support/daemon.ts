@@ -43,7 +43,7 @@ export const providerFor = (simulator, more = {}) => ({
  */
 export async function startSluice(
   simulator,
-  { workers = 1, config = {}, provider = {}, env = {}, redis, start = true } = {},
+  { workers = 1, config = {}, provider = {}, env = {}, redis, start = true, bin = BIN } = {},
 ) {
   const home = tempDir();
   redis ??= await startRedis();
@@ -70,7 +70,7 @@ export async function startSluice(
     ...env,
   };
   const command = (args, more = {}, cwd = home) =>
-    startProcess(process.execPath, [BIN, ...args], {
+    startProcess(process.execPath, [bin, ...args], {
       cwd,
       env: { ...variables, SLUICE_CONFIG: join(home, 'sluice.toml'), SLUICE_URL: sluice.url, ...more },
     });

@@ -1,0 +1,20 @@
+import { fileURLToPath } from 'node:url';
+import { expect } from 'vitest';
+import { startSluice } from '../support/daemon.ts';
+import { play, write } from '../support/scenes.ts';
+
+export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+
+/** Serves from the program at `bin`, and uses each thing that is not JavaScript: the Lua, the dashboard and the API's docs. */
+export async function expectToServe(bin) {
+  const sluice = await startSluice(await play({ a: [write('a.txt', 'a\n')] }), { bin, redis: false });
+  await sluice.succeeded(await sluice.job({ prompt: 'TASK:a' }));
+
+  const { body: page } = await sluice.request('GET', '/');
+  const assets = page.match(/\/assets\/[^"]+/g);
+  expect(assets).toContainEqual(expect.stringMatching(/\.js$/));
+  for (const path of [...assets, '/docs/static/swagger-ui-bundle.js'])
+    expect(await sluice.request('GET', path), path).toMatchObject({ status: 200 });
+  expect(await sluice.server.stop()).toBe(0);
+  return sluice;
+}

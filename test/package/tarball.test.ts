@@ -1,0 +1,34 @@
+import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { execa } from 'execa';
+import { expect, test } from 'vitest';
+import { tempDir } from '../support/temp.ts';
+import { expectToServe, ROOT } from './support.ts';
+
+const NEEDED = /^(package\.json|README\.md|LICENSE|docs\/[\w-]+\.md|examples\/.+|dist\/web\/.+|dist\/.+\.(js|lua))$/;
+
+const PACKAGE_IMPORT = /(?:^(?:import|export) .* from |\bimport\()'((?:@[\w-]+\/)?[\w-]+)['/]/gm;
+
+test('the tarball holds only what users need, and serves with only its declared dependencies', async () => {
+  const folder = tempDir();
+  const { stdout } = await execa({ cwd: ROOT })`npm pack --json --ignore-scripts --pack-destination ${folder}`;
+  const [{ filename, files }] = Object.values(JSON.parse(stdout));
+  expect(files.map(({ path }) => path).filter((path) => !NEEDED.test(path))).toEqual([]);
+
+  await execa({ cwd: folder })`tar xzf ${filename}`;
+  const { bin, dependencies } = JSON.parse(readFileSync(join(folder, 'package/package.json'), 'utf8'));
+  for (const name of Object.keys(dependencies)) {
+    const link = join(folder, 'node_modules', name);
+    mkdirSync(dirname(link), { recursive: true });
+    symlinkSync(join(ROOT, 'node_modules', name), link);
+  }
+  await expectToServe(join(folder, 'package', bin.sluice));
+
+  // Most commands load their code only when they run.
+  const imported = files
+    .filter(({ path }) => /^dist\/(src|workers)\/.*\.js$/.test(path))
+    .flatMap(({ path }) => [...readFileSync(join(folder, 'package', path), 'utf8').matchAll(PACKAGE_IMPORT)])
+    .map(([, name]) => name);
+  expect(imported).toContain('@modelcontextprotocol/sdk');
+  expect(imported.filter((name) => !(name in dependencies))).toEqual([]);
+});
