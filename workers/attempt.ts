@@ -107,7 +107,7 @@ function sessionOf(
       config.agents.get(spec.agent) ??
       fail('runner_failed', `This worker has no agent "${spec.agent}". Add it to its sluice.toml.`),
     journal,
-    save: (checkpoint) => journal.save({ ...checkpoint, workedMs: halt.workedMs }),
+    save: (checkpoint) => journal.save({ workedMs: halt.workedMs, ...checkpoint }),
     briefing,
     desk,
     stopwatch,

@@ -1,3 +1,4 @@
+import { type Size, sizeOfConversation } from '../jobs/encoded.ts';
 import type { Passing, ProviderClient } from '../providers/types.ts';
 import type { PreviousCall, Question } from './caller.ts';
 
@@ -14,8 +15,8 @@ export interface Terms {
 export interface Errand {
   maxOutputTokens: number;
   previous: Omit<PreviousCall, 'messages'> | undefined;
-  /** All of its text, or only what `previous` did not have. */
-  text(onlyNew: boolean): string;
+  /** Of all its text, or only of what `previous` did not have. */
+  size(onlyNew: boolean): Size;
   encode(client: ProviderClient, terms: Terms): Buffer;
   /** For another program's call, which is passed on and answered as it comes. */
   relay?: Passing & { hasBegun(): boolean };
@@ -24,6 +25,6 @@ export interface Errand {
 export const errandOf = ({ conversation, maxOutputTokens, previous }: Question): Errand => ({
   maxOutputTokens,
   previous,
-  text: (onlyNew) => JSON.stringify(onlyNew ? conversation.messages.slice(previous?.messages) : conversation),
+  size: (onlyNew) => sizeOfConversation(conversation, onlyNew ? previous?.messages : undefined),
   encode: (client, { model, cap, cacheKey }) => client.encode({ model, conversation, maxOutputTokens: cap, cacheKey }),
 });

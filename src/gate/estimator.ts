@@ -1,3 +1,4 @@
+import type { Size } from '../jobs/encoded.ts';
 import { promptTokens, type Tokens } from '../jobs/usage.ts';
 
 /** The size of a request, as far as it can be known before the provider counts it. */
@@ -11,8 +12,8 @@ export interface Weight {
   wideBytes: number;
 }
 
-export function weigh(text: string, knownTokens: number, warm: boolean): Weight {
-  return { knownTokens, warm, characters: text.length, wideBytes: Buffer.byteLength(text) - text.length };
+export function weigh({ characters, bytes }: Size, knownTokens: number, warm: boolean): Weight {
+  return { knownTokens, warm, characters, wideBytes: bytes - characters };
 }
 
 /** What each sample keeps of the past. Lower follows a change sooner, and higher is steadier. */

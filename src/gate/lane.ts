@@ -56,8 +56,8 @@ export class Lane {
   #weigh(errand: Errand): Weight {
     const { previous } = errand;
     const known = previous && laneOf(previous.route) === laneOf(this.route) ? promptTokens(previous.tokens) : 0;
-    if (!previous || known === 0) return weigh(errand.text(false), 0, false);
-    return weigh(errand.text(true), known, Date.now() - previous.at < CACHE_LIFE_MS);
+    if (!previous || known === 0) return weigh(errand.size(false), 0, false);
+    return weigh(errand.size(true), known, Date.now() - previous.at < CACHE_LIFE_MS);
   }
 
   async try(caller: Caller, errand: Errand, hasFallback: boolean): Promise<Passage> {
@@ -90,7 +90,7 @@ export class Lane {
             signal: caller.dropped,
             passing: errand.relay,
             idleTimeoutMs: provider.idle_timeout_seconds * 1000,
-            onHeaders: (status, readings) => this.#readHeaders(call, status, readings),
+            onHeaders: (status, readLimits) => this.#readHeaders(call, status, readLimits),
           }),
         isToldToWait,
       );
@@ -132,10 +132,12 @@ export class Lane {
     return this.channel.provider.api === 'anthropic';
   }
 
-  #readHeaders(call: string, status: number, readings: LimitReadings): void {
+  #readHeaders(call: string, status: number, readLimits: () => LimitReadings): void {
     const now = performance.now();
     const refused = status === 429;
-    if (Object.keys(readings).length === 0 || (!refused && now - this.#headersReadAt < READ_HEADERS_EVERY_MS)) return;
+    if (!refused && now - this.#headersReadAt < READ_HEADERS_EVERY_MS) return;
+    const readings = readLimits();
+    if (Object.keys(readings).length === 0) return;
     this.#headersReadAt = now;
     void this.#record(this.#context.calls.observe({ worker: this.#context.worker, call, refused, readings }));
   }
@@ -146,8 +148,8 @@ export class Lane {
     const wasDropped = !result.ok && caller.dropped.aborted;
     const lesson = result.ok ? { served: true as const } : wasDropped ? {} : this.#lessonOf(result.failure);
     const bill = {
-      ...this.#billOf(result),
       outcome: result.ok ? 'ok' : wasDropped ? 'cancelled' : result.failure.class,
+      ...this.#billOf(result),
     };
     const settled = this.#record(this.#context.calls.settle({ worker: this.#context.worker, call, bill, ...lesson }));
     this.line.nudge();
@@ -220,7 +222,6 @@ const isToldToWait = (result: CallResult): boolean =>
 const NOT_SENT: CallResult = {
   ok: false,
   started: false,
-  limits: {},
   metering: undefined,
   failure: { class: 'invalid', message: 'The request could not be built' },
 };

@@ -74,7 +74,7 @@ export class Line {
 
   join(applicant: Applicant): Promise<Decision> {
     return new Promise((resolve, reject) => {
-      const waiter = { ...applicant, rank: rankOf(applicant.caller), since: Date.now(), resolve, reject };
+      const waiter = { rank: rankOf(applicant.caller), since: Date.now(), resolve, reject, ...applicant };
       const position = this.#waiters.findLastIndex((other) => other.rank <= waiter.rank) + 1;
       this.#waiters.splice(position, 0, waiter);
       if (!this.#serving) void this.#serve();
@@ -127,17 +127,18 @@ export class Line {
     const decided = new Set<Waiter>();
     try {
       const verdicts = await this.#calls.admit({
-        ...this.#route,
+        provider: this.#route.provider,
+        model: this.#route.model,
         worker: this.#worker,
         day: this.#today(),
         left: this.#left.splice(0),
-        waiters: front.map(({ caller, rank, since, apply }) => ({
-          ...apply(),
-          job: caller.id,
-          fence: caller.fence,
+        waiters: front.map(({ caller: { id: job, fence }, rank, since, apply }) => ({
+          job,
+          fence,
           rank,
           since,
           waited: Math.max(0, Date.now() - since),
+          ...apply(),
         })),
       });
       for (const [i, waiter] of front.entries()) {

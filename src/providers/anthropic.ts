@@ -1,4 +1,5 @@
-import type { Message, Passage, StopReason } from '../jobs/conversation.ts';
+import type { Message, Passage, StopReason, ToolSpec } from '../jobs/conversation.ts';
+import { onceEach } from '../jobs/encoded.ts';
 import { NO_TOKENS } from '../jobs/usage.ts';
 import { paragraphs, sendable, textOf } from './content.ts';
 import type { Dialect, Draft } from './dialect.ts';
@@ -159,6 +160,12 @@ const history: History = {
   render: (messages) => paragraphs(history.passages(messages)),
 };
 
+const toolOf = onceEach(({ name, description, parameters }: ToolSpec) => ({
+  name,
+  description,
+  input_schema: parameters,
+}));
+
 export const anthropic: Dialect = {
   route: '/messages',
 
@@ -173,9 +180,7 @@ export const anthropic: Dialect = {
     stream: true,
     // The tools come before the system prompt in the cached prefix, so this breakpoint shares both between jobs.
     ...(!isBlank(system) && { system: [{ ...textBlock(system), ...(cacheKey && BREAKPOINT) }] }),
-    ...(tools.length > 0 && {
-      tools: tools.map(({ name, description, parameters }) => ({ name, description, input_schema: parameters })),
-    }),
+    ...(tools.length > 0 && { tools: tools.map(toolOf) }),
     messages: cacheKey ? withBreakpoint(messages) : messages,
   }),
 

@@ -1,3 +1,4 @@
+import { encodeJson } from '../jobs/encoded.ts';
 import { dialectOf } from './dialects.ts';
 import { dispatcherFor } from './dispatcher.ts';
 import { Exchange, type Peer } from './exchange.ts';
@@ -27,7 +28,7 @@ export function createClient(endpoint: Endpoint, env: NodeJS.ProcessEnv): Provid
 
   return {
     hostname,
-    encode: (request) => Buffer.from(JSON.stringify(dialect.body(request, hostname))),
+    encode: (request) => Buffer.from(encodeJson(dialect.body(request, hostname))),
     send: (body, options) =>
       new Promise((resolve) => {
         const timeout = Math.ceil(options.idleTimeoutMs);

@@ -6,7 +6,7 @@ import { parseJson } from './json.ts';
 import { type ResponseHeaders, readLimits } from './limit-headers.ts';
 import { networkFailure } from './network-failure.ts';
 import { ReplyReader } from './reply-reader.ts';
-import type { CallResult, Failure, LimitReadings, Metering, SendOptions } from './types.ts';
+import type { CallResult, Failure, Metering, SendOptions } from './types.ts';
 
 /** A stream spends up to 400 bytes on a token, so this leaves room for the longest replies that models write. */
 export const MAX_REPLY_BYTES = 64 * 2 ** 20;
@@ -35,8 +35,7 @@ export class Exchange implements Dispatcher.DispatchHandlers {
   #settled = false;
   #linger: NodeJS.Timeout | undefined;
   #status = 0;
-  #headers: ResponseHeaders = {};
-  #limits: LimitReadings = {};
+  #rawHeaders: Buffer[] = [];
   #bytes = 0;
   #reader: ReplyReader | undefined;
   readonly #errorBody: Buffer[] = [];
@@ -65,11 +64,10 @@ export class Exchange implements Dispatcher.DispatchHandlers {
   onHeaders(status: number, raw: Buffer[]): boolean {
     if (status < 200) return true;
     this.#status = status;
-    this.#headers = parseHeaders(raw);
-    this.#limits = readLimits(this.#headers, Date.now());
+    this.#rawHeaders = raw;
     if (status < 300) this.#reader = new ReplyReader(this.#peer.draft());
     if (this.#reader) this.#options.passing?.onOpen(this.#headers);
-    this.#options.onHeaders?.(status, this.#limits);
+    this.#options.onHeaders?.(status, () => readLimits(this.#headers, Date.now()));
     return true;
   }
 
@@ -96,6 +94,11 @@ export class Exchange implements Dispatcher.DispatchHandlers {
     if (!this.#settled) this.#settle(networkFailure(error, this.#peer.route, this.#peer.quote));
   }
 
+  /** Most responses are ordinary, and nobody asks. */
+  get #headers(): ResponseHeaders {
+    return parseHeaders(this.#rawHeaders);
+  }
+
   #stop(message: string): void {
     this.#settle({ class: 'transient', message });
     this.#hangUp?.();
@@ -114,7 +117,7 @@ export class Exchange implements Dispatcher.DispatchHandlers {
     if (this.#reader) {
       const reading = this.#reader.end();
       const { metering } = reading;
-      if (reading.kind === 'reply') return { ok: true, reply: reading.reply, limits: this.#limits, metering };
+      if (reading.kind === 'reply') return { ok: true, reply: reading.reply, metering };
       if (reading.kind === 'error') return this.#failed(this.#classify(reading.body), true, metering);
       const failure = interruption ?? { class: 'transient', message: reading.problem };
       return this.#failed({ ...failure, status: this.#status }, true, metering);
@@ -131,7 +134,7 @@ export class Exchange implements Dispatcher.DispatchHandlers {
   }
 
   #failed(failure: Failure, started: boolean, metering?: Metering): CallResult {
-    return { ok: false, failure, started, limits: this.#limits, metering };
+    return { ok: false, failure, started, metering };
   }
 }
 

@@ -1,4 +1,5 @@
-import type { Message, Passage, StopReason } from '../jobs/conversation.ts';
+import type { Message, Passage, StopReason, ToolSpec } from '../jobs/conversation.ts';
+import { onceEach } from '../jobs/encoded.ts';
 import { flagged, paragraphs, sendable, textOf } from './content.ts';
 import type { Dialect, Draft } from './dialect.ts';
 import { asObject, asObjects, asString, isBlank, isObject, type Json, parseJson } from './json.ts';
@@ -180,6 +181,11 @@ const history: History = {
   render: (messages) => paragraphs(history.passages(messages)),
 };
 
+const toolOf = onceEach(({ name, description, parameters }: ToolSpec) => ({
+  type: 'function',
+  function: { name, description, parameters },
+}));
+
 export const openaiChat: Dialect = {
   route: '/chat/completions',
   headers: bearerHeaders,
@@ -190,12 +196,7 @@ export const openaiChat: Dialect = {
     stream: true,
     stream_options: { include_usage: true },
     ...cacheRouting(cacheKey, hostname),
-    ...(tools.length > 0 && {
-      tools: tools.map(({ name, description, parameters }) => ({
-        type: 'function',
-        function: { name, description, parameters },
-      })),
-    }),
+    ...(tools.length > 0 && { tools: tools.map(toolOf) }),
     messages: isBlank(system) ? messages : [{ role: 'system', content: sendable(system) }, ...messages],
   }),
 

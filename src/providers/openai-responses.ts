@@ -1,4 +1,5 @@
-import type { Message, Passage, StopReason } from '../jobs/conversation.ts';
+import type { Message, Passage, StopReason, ToolSpec } from '../jobs/conversation.ts';
+import { onceEach } from '../jobs/encoded.ts';
 import { flagged, paragraphs, sendable, textOf } from './content.ts';
 import type { Dialect, Draft } from './dialect.ts';
 import { asObject, asObjects, asString, isBlank, isObject, type Json } from './json.ts';
@@ -131,6 +132,15 @@ const history: History = {
   render: (items) => paragraphs(history.passages(items)),
 };
 
+const toolOf = onceEach(({ name, description, parameters }: ToolSpec) => ({
+  type: 'function',
+  name,
+  description,
+  parameters,
+  // Strict mode, the default here, makes every optional parameter required.
+  strict: false,
+}));
+
 export const openaiResponses: Dialect = {
   route: '/responses',
   headers: bearerHeaders,
@@ -142,16 +152,7 @@ export const openaiResponses: Dialect = {
     store: false,
     ...cacheRouting(cacheKey, hostname),
     ...(!isBlank(system) && { instructions: sendable(system) }),
-    ...(tools.length > 0 && {
-      // Strict mode, the default here, makes every optional parameter required.
-      tools: tools.map(({ name, description, parameters }) => ({
-        type: 'function',
-        name,
-        description,
-        parameters,
-        strict: false,
-      })),
-    }),
+    ...(tools.length > 0 && { tools: tools.map(toolOf) }),
     input: messages,
   }),
 

@@ -80,7 +80,7 @@ export interface LimitReading {
 export type LimitReadings = Partial<Record<Dimension, LimitReading>>;
 
 /** `metering` is absent where the provider reported none. On a failure it is what was reported before the break. */
-export type CallResult = { limits: LimitReadings; metering: Metering | undefined } & (
+export type CallResult = { metering: Metering | undefined } & (
   | { ok: true; reply: Reply }
   | {
       ok: false;
@@ -120,7 +120,7 @@ export interface SendOptions {
   /** The longest silence before the headers, or between two chunks. */
   idleTimeoutMs: number;
   /** Called as the response's headers arrive, which for a long reply is well before its end. */
-  onHeaders?: (status: number, limits: LimitReadings) => void;
+  onHeaders?: (status: number, readLimits: () => LimitReadings) => void;
 }
 
 export interface ProviderClient {

@@ -1,7 +1,8 @@
+import type { Redis } from 'ioredis';
 import { bundledScripts, type RunScript } from './scripts.ts';
 
-/** Redis serves no one else while a script runs, and a worker has nothing to do while it waits for one. */
-const MAX_CALLS = 32;
+/** Redis serves no one else while a script runs. */
+const MAX_CALLS = 64;
 const MAX_BYTES = 2 ** 20;
 
 interface Call {
@@ -12,32 +13,56 @@ interface Call {
   reject: (error: unknown) => void;
 }
 
-/** Sends the scripts of lua/bundle.lua that one turn of the event loop asks for as one. No script overtakes another. */
-export function bundling(run: RunScript): RunScript {
+/**
+ * Sends all the commands of one turn of the event loop in one system call, and gathers the scripts of lua/bundle.lua
+ * for as long as Redis is busy with the last bundle. So an idle worker waits for nothing, and a busy one sends few,
+ * large bundles. No script overtakes another.
+ */
+export function bundling(run: RunScript, redis: Redis): RunScript {
   const bundled = bundledScripts();
   let waiting: Call[] = [];
   let bytes = 0;
+  let unanswered = 0;
+  let isCorked = false;
 
-  function flush(): void {
+  async function flush(): Promise<void> {
     const calls = waiting;
     if (calls.length === 0) return;
     [waiting, bytes] = [[], 0];
-    const list = calls.map(({ script, args, blobs }) => ({ script, args, blobs: blobs.length }));
-    run<never[]>('bundle', list, ...calls.flatMap(({ blobs }) => blobs)).then(
-      (results) => results.forEach((result, i) => calls[i]?.resolve(result)),
-      (error: unknown) => calls.forEach(({ reject }) => reject(error)),
-    );
+    unanswered += 1;
+    try {
+      const list = calls.map(({ script, args, blobs }) => [script, args, blobs.length]);
+      const results = await run<never[]>('bundle', list, ...calls.flatMap(({ blobs }) => blobs));
+      for (const [i, result] of results.entries()) calls[i]?.resolve(result);
+    } catch (error) {
+      for (const { reject } of calls) reject(error);
+    }
+    unanswered -= 1;
+    if (waiting.length > 0) corkForThisTurn();
+  }
+
+  function corkForThisTurn(): void {
+    if (isCorked) return;
+    const stream = redis.status === 'ready' ? redis.stream : undefined;
+    isCorked = true;
+    stream?.cork();
+    setImmediate(() => {
+      isCorked = false;
+      if (unanswered === 0) void flush();
+      stream?.uncork();
+    });
   }
 
   return (script, args, ...blobs) => {
+    corkForThisTurn();
     if (!bundled.has(script)) {
-      flush();
+      void flush();
       return run(script, args, ...blobs);
     }
     return new Promise((resolve, reject) => {
-      if (waiting.push({ script, args, blobs, resolve, reject }) === 1) setImmediate(flush);
+      waiting.push({ script, args, blobs, resolve, reject });
       for (const blob of blobs) bytes += blob.length;
-      if (waiting.length >= MAX_CALLS || bytes >= MAX_BYTES) flush();
+      if (waiting.length >= MAX_CALLS || bytes >= MAX_BYTES) void flush();
     });
   };
 }

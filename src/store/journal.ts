@@ -1,3 +1,4 @@
+import { encodeJson } from '../jobs/encoded.ts';
 import type { JobError } from '../jobs/job.ts';
 import { AttemptOver } from '../jobs/outcome.ts';
 import type { Progress } from '../jobs/progress.ts';
@@ -122,7 +123,8 @@ export class Journal {
     const own = !state ? [] : 'replace' in state ? state.replace : state.append;
     const at = new Date().toISOString();
     const args = {
-      ...this.#claim,
+      id: this.#claim.id,
+      fence: this.#claim.fence,
       revision: ++this.#revision,
       fields,
       events,
@@ -130,7 +132,7 @@ export class Journal {
       state_lines: own.length,
       resets_state: state && 'replace' in state,
     };
-    const lines = entries.map((entry) => JSON.stringify({ at, ...entry }));
+    const lines = entries.map((entry) => encodeJson({ at, ...entry }));
     const owned = await this.#context.run<boolean>('jobs/checkpoint', args, snapshot?.data ?? '', ...lines, ...own);
     if (!owned) throw new AttemptOver({ kind: 'revoked' });
 

@@ -53,7 +53,6 @@ export function createScripts(redis: Redis, read = readLua): RunScript {
     const isFirstUse = !scripts.has(name);
     const { source, sha } = scripts.get(name) ?? load(name);
     const json = JSON.stringify(args);
-    coalesceWrites(redis);
     // Asking by digest first would let later commands overtake it, if Redis does not have it yet.
     const answer = await (isFirstUse
       ? redis.eval(source, 0, json, ...blobs)
@@ -78,11 +77,4 @@ export function patiently(run: RunScript, redis: Redis): RunScript {
       }
     }
   };
-}
-
-/** Sends all the commands that one event leads to in one system call. */
-function coalesceWrites({ stream }: Redis): void {
-  if (!stream?.writable || stream.writableCorked) return;
-  stream.cork();
-  process.nextTick(() => stream.uncork());
 }

@@ -79,7 +79,7 @@ export async function openStore({ address, patient, mend, log }: StoreOptions): 
   reportOutages(redis, address.label, log);
 
   const tickets = createTickets(connect, log);
-  const run = bundling(patient ? patiently(createScripts(redis), redis) : createScripts(redis));
+  const run = bundling(patient ? patiently(createScripts(redis), redis) : createScripts(redis), redis);
   const followUp = createFollowUp(run, tickets, log);
   const context = { redis, run, change: following(run, followUp), followUp, tickets, connect, log };
   const jobs = createJobs(context);

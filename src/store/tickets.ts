@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type Job, type JobsOptions, Queue, Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
@@ -45,15 +44,11 @@ function claimIn(entryId: string): Claim {
   return { id: entryId.slice(0, dash), fence: Number(entryId.slice(dash + 1)) };
 }
 
-function entryOf(ticket: Ticket): { name: string; data: Claim; opts: JobsOptions } {
+function entryOf(ticket: Ticket): [name: string, data: Claim, options: JobsOptions] {
   const [data, jobId] = [{ id: ticket.id, fence: ticket.fence }, idOf(ticket)];
-  if (ticket.reason) return { name: ticket.reason, data, opts: { jobId } };
+  if (ticket.reason) return [ticket.reason, data, { jobId }];
   // BullMQ runs lower numbers first, from 1.
-  return {
-    name: 'attempt',
-    data,
-    opts: { jobId, priority: ticket.rank + 2 * LIMITS.priority + 1, delay: ticket.delay },
-  };
+  return ['attempt', data, { jobId, priority: ticket.rank + 2 * LIMITS.priority + 1, delay: ticket.delay }];
 }
 
 /** `connect` must give patient connections, which BullMQ needs. */
@@ -72,22 +67,21 @@ export function createTickets(connect: () => Redis, log: Logger): Tickets {
   const [queue, deadLetters] = [open(QUEUE), open(DEAD_LETTER_QUEUE)];
   const queueOf = (ticket: Ticket): Queue<Claim> => (ticket.reason ? deadLetters : queue);
 
-  async function briefly(work: Promise<unknown>): Promise<void> {
-    const done = new AbortController();
-    const timeout = sleep(IMPATIENT_TIMEOUT_MS / 3, undefined, { signal: done.signal });
-    await Promise.race([work.catch(report), timeout]).finally(() => done.abort());
-  }
+  const briefly = (work: Promise<unknown>): Promise<void> =>
+    new Promise((resolve) => {
+      const timeout = setTimeout(resolve, IMPATIENT_TIMEOUT_MS / 3);
+      void work.catch(report).then(() => {
+        clearTimeout(timeout);
+        resolve();
+      });
+    });
 
   return {
     keyPrefix: (state) => (state === 'dead' ? deadLetters : queue).toKey(''),
 
     async issue(tickets) {
-      const adding = [queue, deadLetters].flatMap((to) => {
-        const entries = Object.values(tickets)
-          .filter((ticket) => queueOf(ticket) === to)
-          .map(entryOf);
-        return entries.length > 0 ? [to.addBulk(entries)] : [];
-      });
+      // `addBulk` is no more atomic, and building its pipeline costs more than the few commands that it would hold.
+      const adding = Object.values(tickets).map((ticket) => queueOf(ticket).add(...entryOf(ticket)));
       if (adding.length > 0) await briefly(Promise.all(adding));
     },
 

@@ -3,13 +3,14 @@ import { createCalendar } from '../../src/gate/day.ts';
 import { Estimator, weigh } from '../../src/gate/estimator.ts';
 import { costOf, dearestPrice, modelFacts } from '../../src/gate/prices.ts';
 import { turnAway } from '../../src/gate/turn-away.ts';
+import { sizeOfText } from '../../src/jobs/encoded.ts';
 import { NO_TOKENS } from '../../src/jobs/usage.ts';
 
 const tokens = (counts) => ({ ...NO_TOKENS, ...counts });
 
 describe('the estimator', () => {
-  const english = (length) => weigh('a'.repeat(length), 0, false);
-  const chinese = (length) => weigh('迁'.repeat(length), 0, false);
+  const english = (length) => weigh(sizeOfText('a'.repeat(length)), 0, false);
+  const chinese = (length) => weigh(sizeOfText('迁'.repeat(length)), 0, false);
 
   test('assumes a token a byte and a full reply until it has seen a call', () => {
     const estimator = new Estimator();
@@ -29,7 +30,7 @@ describe('the estimator', () => {
 
   test('leaves out a prefix only once the provider has cached one, and only while it is warm', () => {
     const estimator = new Estimator();
-    const [warm, cold] = [true, false].map((isWarm) => weigh('a'.repeat(400), 10_000, isWarm));
+    const [warm, cold] = [true, false].map((isWarm) => weigh(sizeOfText('a'.repeat(400)), 10_000, isWarm));
     expect(estimator.uncachedTokens(warm)).toBeGreaterThan(10_000);
     estimator.learn(warm, tokens({ cache_read_tokens: 10_000, cache_write_tokens: 100 }));
     expect(estimator.uncachedTokens(warm)).toBeLessThan(110);

@@ -67,13 +67,13 @@ describe('requests', () => {
     });
     const seen: unknown[] = [];
     const result = await connect('openai-chat', server.url).call({
-      onHeaders: (...heard) => {
-        seen.push(...heard);
+      onHeaders: (status, readLimits) => {
+        seen.push(status, readLimits());
         open.end(turn('openai-chat'));
       },
     });
     expect(seen).toEqual([200, { requests: { perMinute: 60, remaining: 59, tolerance: 0 } }]);
-    expect(result).toMatchObject({ ok: true, limits: seen[1] });
+    expect(result.ok).toBe(true);
   });
 });
 

@@ -1,3 +1,4 @@
+import { sizeOfConversation } from '../../jobs/encoded.ts';
 import { fail } from '../../jobs/outcome.ts';
 import { clip } from '../../jobs/text.ts';
 import { promptTokens } from '../../jobs/usage.ts';
@@ -19,8 +20,8 @@ exact names, paths and error messages. Reply with the summary alone.`;
 /** What the provider last counted, and a guess at what has been added since. */
 function tokensIn({ conversation, previous }: Thread): number {
   const counted = previous ? promptTokens(previous.tokens) : 0;
-  const rest = previous && counted > 0 ? conversation.messages.slice(previous.messages) : conversation;
-  return counted + Math.ceil(Buffer.byteLength(JSON.stringify(rest)) / BYTES_PER_TOKEN);
+  const { bytes } = sizeOfConversation(conversation, counted > 0 ? previous?.messages : undefined);
+  return counted + Math.ceil(bytes / BYTES_PER_TOKEN);
 }
 
 export function isNearlyFull(thread: Thread, maxOutputTokens: number, window: number | undefined): boolean {

@@ -56,8 +56,8 @@ export class Thread {
   }
 
   async append(entry: Entry | Entry[], rest: Omit<Checkpoint, 'entries'> = {}): Promise<void> {
-    const entries = [entry].flat();
-    await this.#session.save({ ...rest, entries });
+    const entries = Array.isArray(entry) ? entry : [entry];
+    await this.#session.save({ entries, ...rest });
     for (const saved of entries) this.#take(saved, Date.now());
   }
 

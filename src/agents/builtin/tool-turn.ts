@@ -64,9 +64,9 @@ export async function runTools(session: Session, thread: Thread, calls: ToolCall
       strayed: spec.scope && undone && strays !== undefined,
     },
     {
-      ...rest,
       delegation: journal.delegation && null,
       verdict: verdictOn(calls, outputs, repeats, keepsStraying ? strays : undefined),
+      ...rest,
     },
   );
 }

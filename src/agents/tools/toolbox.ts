@@ -84,8 +84,13 @@ function describeError(error: unknown, root: string | undefined): string {
 
 /** Providers refuse a result that is blank or has half a surrogate pair, and would refuse it on every later turn too. */
 function presentable(content: string): string {
-  const capped = new CappedOutput(MAX_RESULT_BYTES);
-  capped.add(Buffer.from(content.replaceAll('\0', '␀')));
-  const text = capped.text();
+  const text = capped(content.replaceAll('\0', '␀'));
   return text.trim() === '' ? `${text}[${text === '' ? 'No output' : 'Only whitespace'}.]` : text;
+}
+
+function capped(text: string): string {
+  if (Buffer.byteLength(text) <= MAX_RESULT_BYTES) return text.toWellFormed();
+  const output = new CappedOutput(MAX_RESULT_BYTES);
+  output.add(Buffer.from(text));
+  return output.text();
 }

@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Redact } from '../../config/secrets.ts';
+import { sizeOfText } from '../../jobs/encoded.ts';
 import { AttemptOver, fail, failed, HAND_BACK } from '../../jobs/outcome.ts';
 import { messageOf } from '../../jobs/text.ts';
 import type { Answer, Caller } from '../caller.ts';
@@ -141,7 +142,7 @@ export class Pass {
     return {
       maxOutputTokens: request.cap ?? this.#hooks.defaultCap,
       previous: goesOn ? thread.previous : undefined,
-      text: (onlyNew) => (onlyNew ? fresh : parts).join(''),
+      size: (onlyNew) => sizeOfText((onlyNew ? fresh : parts).join('')),
       encode: (client, terms) => request.encode(terms, client.hostname),
       relay,
     };

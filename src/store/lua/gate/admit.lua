@@ -63,17 +63,18 @@ local function reserve(id, call)
   call.serial, call.taken, call.at = state.serial, state.taken, now
 
   if provider.state.parked then provider.state.parked.probe = { worker = args.worker, call = id } end
-  book(call, { held_nano_usd = call.hold.nano_usd, held_tokens = call.hold.tokens })
+  hold_worst_case(call, 1)
   redis.call('HSET', calls, id, cjson.encode(call))
 end
 
+local pause_of = remembering(function(batch_id) return read(key('batch', batch_id), 'paused') end)
+
 local function judge(waiter)
   local admitted = decode(redis.call('HGET', calls, waiter.call))
-  if admitted then return { kind = 'go', cap = admitted.cap, budgeted = admitted.budgeted } end
+  if admitted then return { kind = 'go', cap = admitted.cap, budgeted = admitted.budgeted or false } end
   local job = owned(waiter.job, waiter.fence, 'batch_id', 'root_id', 'schedule', 'waiting_on')
   if not job then return { kind = 'revoked' } end
-  local is_paused = job.batch_id and redis.call('HEXISTS', key('batch', job.batch_id), 'paused') == 1
-  if is_paused or wait_for_window(job) then return { kind = 'paused' } end
+  if job.batch_id and pause_of(job.batch_id).paused or wait_for_window(job) then return { kind = 'paused' } end
   local closed = closed_verdict(provider)
   if closed then return closed end
 
@@ -98,7 +99,7 @@ local function judge(waiter)
     local trail = redis.call('HGET', key('job', waiter.job), 'trail')
     write(key('job', waiter.job), { waiting_on = false, trail = trail_with(trail, 'running') })
   end
-  return { kind = 'go', cap = cap, budgeted = call.budgeted }
+  return { kind = 'go', cap = cap, budgeted = call.budgeted or false }
 end
 
 local verdicts = {}

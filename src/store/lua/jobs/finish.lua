@@ -42,6 +42,8 @@ if args.state == 'queued' then enqueue(job, change) else move(job, args.state, c
 
 -- For the cost range of a dry run.
 local function remember_cost()
+  post_sums(job_key)
+  post_sums(key('job', job.id, 'family'))
   local own = read(job_key, 'nano_usd', 'unpriced_calls')
   if own.unpriced_calls or not own.nano_usd then return end
   redis.call('LPUSH', key('costs', job.lane), redis.call('HGET', key('job', job.id, 'family'), 'nano_usd') or own.nano_usd)

@@ -9,34 +9,45 @@ local DAILY = {
   budget_tokens = limits.daily_budget_tokens,
 }
 
+-- A job or a batch may have expired since its call began, and must not come back as a stub.
+local account_of = remembering(function(kind, id)
+  local own = read(key(kind, id), 'state', 'budget_nano_usd', 'budget_tokens')
+  return { name = kind, key = key(kind, id), budgets = own, is_gone = not own.state }
+end)
+
+local day_account = remembering(function(day)
+  local account = { name = 'day', key = key('day', day), budgets = DAILY }
+  sums_of(account.key)
+  defer(account, function() redis.call('PEXPIRE', account.key, DAY_KEPT_MS) end)
+  return account
+end)
+
 local function accounts_of(call)
-  local accounts = { { name = 'job', key = key('job', call.job) }, { name = 'day', key = key('day', call.day), budgets = DAILY } }
-  if call.batch then table.insert(accounts, 2, { name = 'batch', key = key('batch', call.batch) }) end
+  local accounts = { account_of('job', call.job) }
   if call.root then
     -- A job and all its descendants spend that job's budget together.
-    accounts[1].budgets = {}
-    table.insert(accounts, 2, { name = 'job', key = key('job', call.root, 'family'), budgets_key = key('job', call.root) })
+    local own, root = accounts[1], account_of('job', call.root)
+    accounts[1] = { name = 'job', key = own.key, budgets = {}, is_gone = own.is_gone }
+    accounts[2] = { name = 'job', key = key('job', call.root, 'family'), budgets = root.budgets, is_gone = root.is_gone }
   end
+  if call.batch then accounts[#accounts + 1] = account_of('batch', call.batch) end
+  accounts[#accounts + 1] = day_account(call.day)
   return accounts
 end
 
-local known_accounts = {}
-
--- A job or a batch may have expired since its call began, and must not come back as a stub.
-local function is_open(account_key)
-  if known_accounts[account_key] == nil then known_accounts[account_key] = redis.call('EXISTS', account_key) == 1 end
-  return known_accounts[account_key]
+local function book(account, amounts)
+  if account.is_gone then return end
+  local fields = sums_of(account.key)
+  for field, amount in pairs(amounts) do
+    fields[field] = (fields[field] or 0) + amount
+  end
 end
 
-local function book(call, amounts)
+-- Holds the most that a call can cost, or with a `sign` of -1 gives that back. A batch or a day may be given a budget
+-- while calls are open, and a job may not.
+local function hold_worst_case(call, sign)
+  local amounts = { held_nano_usd = sign * call.hold.nano_usd, held_tokens = sign * call.hold.tokens }
   for _, account in ipairs(accounts_of(call)) do
-    if account.name == 'day' or is_open(account.key) then
-      local fields = sums_of(account.key)
-      for field, amount in pairs(amounts) do
-        fields[field] = (fields[field] or 0) + amount
-      end
-    end
+    if call.budgeted or account.name ~= 'job' then book(account, amounts) end
   end
-  local day = key('day', call.day)
-  defer(day, function() redis.call('PEXPIRE', day, DAY_KEPT_MS) end)
 end

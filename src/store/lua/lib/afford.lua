@@ -29,13 +29,14 @@ end
 
 -- The highest output cap that every budget can pay for, or else nil and a verdict.
 local function affordable_cap(waiter, call)
-  local budgets, account_of, cap = {}, {}, waiter.cap
+  local budgets, accounts, cap = {}, {}, waiter.cap
   for _, account in ipairs(accounts_of(call)) do
     for _, budget in ipairs(budgets_of(account)) do
-      budgets[#budgets + 1], account_of[budget] = budget, account
+      budgets[#budgets + 1], accounts[budget] = budget, account
     end
   end
 
+  if #budgets == 0 then return cap end
   for _, budget in ipairs(budgets) do
     local left, least = budget.limit - budget.spent, worst_case(waiter, waiter.least_cap)[budget.unit]
     if budget.unit == 'nano_usd' and not waiter.price then return nil, { kind = 'unpriced', budget = budget } end
@@ -46,8 +47,8 @@ local function affordable_cap(waiter, call)
 
   local hold = worst_case(waiter, cap)
   for _, budget in ipairs(budgets) do
-    if is_held(budget, account_of[budget], waiter, hold[budget.unit]) then return nil, { kind = 'held' } end
+    if is_held(budget, accounts[budget], waiter, hold[budget.unit]) then return nil, { kind = 'held' } end
   end
-  call.budgeted = #budgets > 0
+  call.budgeted = true
   return cap
 end

@@ -45,6 +45,16 @@ local function decode(json, default)
   return json and cjson.decode(json) or default
 end
 
+-- `make`, but asked only once in this script for the same last argument.
+local function remembering(make)
+  local made = {}
+  return function(first, second)
+    local name = second or first
+    made[name] = made[name] or make(first, second)
+    return made[name]
+  end
+end
+
 local deferred, is_deferred = {}, {}
 
 -- Puts a step off until the script ends. However often one name is given, its step runs once.

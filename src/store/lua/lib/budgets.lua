@@ -13,10 +13,12 @@ local function spending_of(account_key)
   return spent, { nano_usd = own.held_nano_usd + 0, tokens = own.held_tokens + 0 }
 end
 
+local NO_BUDGETS = {}
+
 -- An account's budgets: { unit, limit, spent, held }.
 local function budgets_of(account)
-  local own = account.budgets or read(account.budgets_key or account.key, 'budget_nano_usd', 'budget_tokens')
-  if not own.budget_nano_usd and not own.budget_tokens then return {} end
+  local own = account.budgets
+  if not own.budget_nano_usd and not own.budget_tokens then return NO_BUDGETS end
 
   local budgets, spent, held = {}, spending_of(account.key)
   for _, unit in ipairs({ 'nano_usd', 'tokens' }) do

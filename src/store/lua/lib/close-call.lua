@@ -6,41 +6,38 @@
 -- Users choose model names, and each one is several series in Prometheus.
 local MAX_MODEL_LABELS = 100
 
-local labelled = {}
-
-local function model_label(model)
-  if labelled[model] then return model end
+local model_label = remembering(function(model)
   local labels = key('counters', 'models')
-  if redis.call('SISMEMBER', labels, model) == 0 then
-    if redis.call('SCARD', labels) >= MAX_MODEL_LABELS then return 'other' end
-    redis.call('SADD', labels, model)
-  end
-  labelled[model] = true
+  if redis.call('SISMEMBER', labels, model) == 1 then return model end
+  if redis.call('SCARD', labels) >= MAX_MODEL_LABELS then return 'other' end
+  redis.call('SADD', labels, model)
   return model
-end
+end)
 
--- For a batch's report. A job can use several models, so its own sums cannot tell this.
-local function book_by_model(call, amounts)
-  if not is_open(key('batch', call.batch)) then return end
-  local models, route = key('batch', call.batch, 'models'), ' ' .. call.provider .. '/' .. call.model
-  for _, field in ipairs({ 'input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'output_tokens', 'nano_usd', 'unpriced_calls' }) do
-    if (amounts[field] or 0) ~= 0 then add(models, field .. route, amounts[field]) end
-  end
-end
+local TOKEN_TYPES = { input_tokens = 'input', cache_read_tokens = 'cache_read', cache_write_tokens = 'cache_write', output_tokens = 'output' }
 
 -- Books what was reported of a call, along with any other `amounts`.
 local function book_bill(call, bill, amounts)
   local model = model_label(call.model)
-  for field, amount in pairs(bill.tokens or {}) do
+  -- For a batch's report. A job can use several models, so its own sums cannot tell this.
+  local by_model = call.batch and not account_of('batch', call.batch).is_gone and key('batch', call.batch, 'models')
+  local function note(field, amount)
     amounts[field] = amount
-    count(amount, 'tokens', call.provider, model, field:sub(1, -1 - #'_tokens'))
+    if by_model then add(by_model, field .. ' ' .. call.provider .. '/' .. call.model, amount) end
   end
-  amounts.nano_usd, amounts.unpriced_calls = bill.nano_usd, bill.unpriced and 1 or nil
-  book(call, amounts)
-  if call.batch then
-    book_by_model(call, amounts)
-    defer(call.batch, function() gauge_batch(call.batch) end)
+
+  for field, amount in pairs(bill.tokens or {}) do
+    if amount ~= 0 then
+      note(field, amount)
+      count(amount, 'tokens', call.provider, model, TOKEN_TYPES[field])
+    end
   end
+  if bill.nano_usd then note('nano_usd', bill.nano_usd) end
+  if bill.unpriced then note('unpriced_calls', 1) end
+  for _, account in ipairs(accounts_of(call)) do
+    book(account, amounts)
+  end
+  if by_model then defer(call.batch, function() gauge_batch(call.batch) end) end
   count(bill.nano_usd or 0, 'nano_usd', call.provider, model)
   count(1, 'model_calls', call.provider, model, bill.outcome)
 end
@@ -76,8 +73,9 @@ local function close_call(call, pools, bill)
     end
   end
 
-  local amounts = { held_nano_usd = -call.hold.nano_usd, held_tokens = -call.hold.tokens, ms_gate = call.waited }
-  if not bill.outcome then return book(call, amounts) end
+  hold_worst_case(call, -1)
+  local amounts = { ms_gate = call.waited }
+  if not bill.outcome then return book(account_of('job', call.job), amounts) end
   amounts.ms_model = now - call.at
   observe(now - call.at, 'call_latency', call.provider)
   if bill.open_ended then note_unconfirmed(call, bill, amounts) end

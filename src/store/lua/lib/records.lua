@@ -1,4 +1,5 @@
 --- @include counts
+--- @include sums
 
 local BLOCKERS_NAMED = 100
 
@@ -33,6 +34,7 @@ end
 
 -- A job's hash, with what it waits on as of now.
 local function job_record(id)
+  post_sums(key('job', id))
   local job = read_all(key('job', id))
   if not job.state then return nil end
   job.id, job.claims, job.trail = id, nil, nil
