@@ -16,7 +16,7 @@ import { findRedis } from '../../store/embedded/binary.ts';
 
 export const MODEL = 'simulated-model';
 
-const PRICES = {
+export const PRICES = {
   input_usd_per_million: 3,
   output_usd_per_million: 15,
   cache_read_usd_per_million: 0.3,

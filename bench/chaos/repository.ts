@@ -1,0 +1,64 @@
+import { execFileSync } from 'node:child_process';
+import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileOf, OUT_OF_SCOPE } from './model.ts';
+
+export interface Commit {
+  id: string;
+  /** From its trailer. */
+  jobId: string;
+  files: string[];
+  added: string[];
+  removed: string[];
+}
+
+/** A user's repository, with a branch of their own and changes that they have not committed. */
+export class Repository {
+  readonly path: string;
+  /** What `describe` gave before any work. */
+  readonly atFirst: string;
+
+  constructor(path: string) {
+    this.path = path;
+    const [readme, shared] = [join(path, OUT_OF_SCOPE), join(path, fileOf('shared'))];
+    mkdirSync(dirname(shared));
+    for (const file of [readme, shared]) writeFileSync(file, 'Notes\n');
+    this.#git('init', '--initial-branch=main');
+    this.#git('add', '--all');
+    this.#git('commit', '--message=Start');
+    this.#git('branch', 'feature');
+    appendFileSync(readme, 'Staged\n');
+    this.#git('add', '--all');
+    appendFileSync(shared, 'Not staged\n');
+    this.atFirst = this.describe();
+  }
+
+  /** All that is the user's: the checkout, the index, and every ref but the result branches. */
+  describe(results: string[] = []): string {
+    const refs = this.#git('for-each-ref', '--format=%(refname) %(objectname)').split('\n');
+    const others = refs.filter((ref) => !results.some((branch) => ref.startsWith(`refs/heads/${branch} `)));
+    const checkout = [['status', '--porcelain', '--branch'], ['diff'], ['diff', '--cached']];
+    return [...others, ...checkout.map((args) => this.#git(...args))].join('\n');
+  }
+
+  /** What the branch has gained, oldest first. */
+  commitsOn(branch: string): Commit[] {
+    const format = '--format=%x00%H %(trailers:key=Sluice-Job,valueonly,separator=%x2C)';
+    const log = this.#git('log', '--ignore-missing', '--reverse', '--patch', '-U0', format, branch, '^main', '--');
+    return log
+      .split('\0')
+      .slice(1)
+      .map((entry) => {
+        const all = (pattern: RegExp): string[] => [...entry.matchAll(pattern)].map(([, found = '']) => found);
+        const [id = '', jobId = ''] = entry.split(/[ \n]/);
+        const files = all(/^diff --git \S+ b\/(.*)$/gm);
+        return { id, jobId, files, added: all(/^\+(?!\+\+ )(.*)$/gm), removed: all(/^-(?!-- )(.*)$/gm) };
+      });
+  }
+
+  #git(...args: string[]): string {
+    const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1', GIT_CONFIG_GLOBAL: '/dev/null' };
+    const identity = ['-c', 'user.name=User', '-c', 'user.email=user@example.com'];
+    return execFileSync('git', [...identity, ...args], { cwd: this.path, env, encoding: 'utf8', stdio: 'pipe' });
+  }
+}
