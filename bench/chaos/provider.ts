@@ -18,7 +18,7 @@ export interface SeenCall
 export class Provider {
   readonly parts: Record<string, Part> = {};
   /** Calls that are about to be answered. */
-  readonly calls = new Traps<Call, Fault>();
+  readonly calls = new Traps<Call, Fault | undefined>();
   /** Calls that have just been given their task's last words. */
   readonly lastWords = new Traps<Call>();
   hasQuota = true;

@@ -58,7 +58,7 @@ export class Service {
     if (!child) return;
     [this.#isEnding, this.#downMs] = [true, downMs];
     child.kill(signal);
-    await once(child, 'close');
+    await once(child, 'exit');
   }
 
   async freeze(ms: number): Promise<void> {
@@ -94,10 +94,10 @@ export class Service {
     for (const stream of [child.stdout, child.stderr]) {
       createInterface(stream).on('line', (line) => {
         appendFileSync(logFile, `${line}\n`);
-        this.greeting ??= ready.exec(line) ?? undefined;
+        if (child === this.#child) this.greeting ??= ready.exec(line) ?? undefined;
       });
     }
-    const [code, signal] = (await once(child, 'close')) as [number | null, string | null];
+    const [code, signal] = (await once(child, 'exit')) as [number | null, string | null];
     return signal ?? `exit code ${code}`;
   }
 }

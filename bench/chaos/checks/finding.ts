@@ -7,7 +7,7 @@ export interface Finding {
   breaches: string[];
 }
 
-export type Check = (evidence: Evidence) => Finding;
+export type Check<Needs extends keyof Evidence = keyof Evidence> = (evidence: Pick<Evidence, Needs>) => Finding;
 
 /** The texts among these, so that a list of `condition && text` reads as a list of rules. */
 export const broken = (...rules: unknown[]): string[] =>

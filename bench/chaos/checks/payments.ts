@@ -65,7 +65,7 @@ export const budgetsHold: Check = ({ jobs, batches, calls }) => {
 };
 
 /** The ledger must lie between what Sluice reports, and that plus what it says is unconfirmed. */
-export const billAgrees: Check = ({ jobs, batches, calls }) => {
+export const billAgrees: Check<'jobs' | 'batches' | 'calls'> = ({ jobs, batches, calls }) => {
   const accounts = [
     ...jobs.map((job) => ({ ...job, charge: chargeFor([job], calls) })),
     ...batches.map((batch) => {

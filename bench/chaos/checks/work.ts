@@ -2,7 +2,7 @@ import { listsOf } from '../../../src/jobs/scope/scope.ts';
 import { linesIn } from '../model.ts';
 import { broken, type Check, haveSameItems } from './finding.ts';
 
-export const resumedTogether: Check = ({ calls }) => {
+export const resumedTogether: Check<'calls'> = ({ calls }) => {
   const compared = calls.filter(({ written }) => written?.length);
   const workerOf = new Map(calls.map(({ number, worker }) => [number, worker]));
   const moved = compared.filter(
@@ -21,7 +21,7 @@ export const resumedTogether: Check = ({ calls }) => {
 };
 
 /** A commit must hold just the lines that its job's own conversation, the one that was saved, says it wrote. */
-export const landedOnce: Check = ({ jobs, commits }) => {
+export const landedOnce: Check<'jobs' | 'commits'> = ({ jobs, commits }) => {
   const all = Object.entries(commits).flatMap(([branch, own]) => own.map((commit) => ({ ...commit, branch })));
   const landers = jobs.filter(({ state, branch, parent_id }) => state === 'succeeded' && branch && !parent_id);
   const strangers = all.filter(
