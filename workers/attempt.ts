@@ -12,8 +12,9 @@ import type { Config } from '../src/config/config.ts';
 import type { Gate } from '../src/gate/gate.ts';
 import type { Gateway } from '../src/gate/gateway/gateway.ts';
 import type { JobResult } from '../src/jobs/job.ts';
-import { AttemptOver, fail, failed, type Outcome } from '../src/jobs/outcome.ts';
+import { AttemptOver, DISK_FULL, fail, failed, type Outcome } from '../src/jobs/outcome.ts';
 import { routesOf } from '../src/jobs/routes.ts';
+import type { Reason } from '../src/jobs/states.ts';
 import { clip, messageOf } from '../src/jobs/text.ts';
 import type { Attempt } from '../src/store/attempts.ts';
 import type { Family } from '../src/store/family.ts';
@@ -34,6 +35,9 @@ export interface AttemptContext extends FinalVerifyContext {
 
 const ASK_AGAIN_MS = 10_000;
 
+/** The failures that a full disk can cause. */
+const NEED_DISK: Reason[] = ['setup_failed', 'runner_failed', 'verify_failed', 'landing_failed'];
+
 const RUNNERS = {
   builtin: runBuiltIn,
   'claude-code': runClaudeCode,
@@ -42,6 +46,18 @@ const RUNNERS = {
 
 /** Runs the agent, verifies its work and lands it. However that ends, it returns an outcome and leaves nothing behind. */
 export async function runAttempt(
+  context: AttemptContext,
+  attempt: Attempt,
+  halt: Halt,
+  stopwatch: Stopwatch,
+): Promise<Outcome> {
+  const outcome = await runAtDesk(context, attempt, halt, stopwatch);
+  // Its workspace is gone by now, so a job that filled the disk itself is not excused.
+  const isExcused = outcome.kind === 'failed' && NEED_DISK.includes(outcome.reason) && (await context.isDiskFull());
+  return isExcused ? DISK_FULL : outcome;
+}
+
+async function runAtDesk(
   context: AttemptContext,
   attempt: Attempt,
   halt: Halt,

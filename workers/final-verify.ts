@@ -1,6 +1,7 @@
 import { runCheck } from '../src/agents/check.ts';
 import type { Redact } from '../src/config/secrets.ts';
 import { LIMITS } from '../src/jobs/limits.ts';
+import { AttemptOver, DISK_FULL } from '../src/jobs/outcome.ts';
 import { clip } from '../src/jobs/text.ts';
 import type { Attempt } from '../src/store/attempts.ts';
 import type { Charge, LandedJob } from '../src/store/landings.ts';
@@ -11,6 +12,7 @@ import type { Target } from '../src/workspace/types.ts';
 export interface FinalVerifyContext extends ReverterContext {
   shells: Shells;
   redact: Redact;
+  isDiskFull(): Promise<boolean>;
 }
 
 /**
@@ -93,11 +95,18 @@ export class FinalVerify {
     return [jobs[fails - 1] as LandedJob, failure];
   }
 
+  /** A failure on a full disk proves nothing, and must not get a job blamed. */
+  async #trial(without: LandedJob[]): Promise<string | undefined> {
+    const failure = await this.#runWithout(without);
+    if (failure && (await this.#context.isDiskFull())) throw new AttemptOver(DISK_FULL);
+    return failure;
+  }
+
   /**
    * Runs the command on the branch as it would be without some jobs. Checking out old commits would not do: each one
    * after a fault still has that fault, even once the job has mended it or been reverted.
    */
-  async #trial(without: LandedJob[]): Promise<string | undefined> {
+  async #runWithout(without: LandedJob[]): Promise<string | undefined> {
     const { workspaces, shells, redact } = this.#context;
     const { spec } = this.#attempt;
     const commits = without.flatMap((job) => job.commits);

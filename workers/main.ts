@@ -8,15 +8,17 @@ import { redisOf } from '../src/store/address.ts';
 import { openStore } from '../src/store/store.ts';
 import { Branches } from '../src/workspace/branches.ts';
 import { shellsOf, UNPROTECTED, workspacesOf } from '../src/workspace/local.ts';
+import { isDiskFull } from '../src/workspace/room.ts';
 import { startChores } from './chores/chore.ts';
 import { finishLandings } from './chores/finish-landings.ts';
 import { fleetChores } from './chores/fleet.ts';
 import { sweepDisk } from './chores/sweep-disk.ts';
 import { wakeRooms } from './chores/wake-rooms.ts';
+import { watchDisk } from './chores/watch-disk.ts';
 import { startWorker, type Worker } from './worker.ts';
 
 /** Builds a worker from the set-up, starts it, and returns how to stop it. */
-export async function openWorker(setup: Setup, id: string): Promise<Worker> {
+export async function openWorker(setup: Setup, id: string): Promise<Pick<Worker, 'stop'>> {
   const { environment, config, redact } = setup;
   const log = setup.log.child({ worker: id });
   refuseBrokenKeys(config.providers);
@@ -36,6 +38,7 @@ export async function openWorker(setup: Setup, id: string): Promise<Worker> {
   const { jobs, family, landings } = store;
   const gateway = new Gateway(gate, redact);
   const branches = new Branches(landings, workspaces);
+  const isFull = (): Promise<boolean> => isDiskFull(environment.dataDir);
   const worker = await startWorker(id, store, {
     config,
     gate,
@@ -46,6 +49,7 @@ export async function openWorker(setup: Setup, id: string): Promise<Worker> {
     branches,
     workspaces,
     shells,
+    isDiskFull: isFull,
     redact,
     log,
   });
@@ -56,6 +60,7 @@ export async function openWorker(setup: Setup, id: string): Promise<Worker> {
       wakeRooms(store),
       finishLandings(landings, branches),
       sweepDisk([shells, workspaces], retentionMs(config)),
+      watchDisk(isFull, worker, log),
     ],
     log,
     stopped.signal,

@@ -8,6 +8,8 @@ import { Halt, type Level } from './halt.ts';
 import { holdLease, LEASE_MS, type Running } from './lease.ts';
 
 export interface Worker {
+  /** Whether it takes new jobs. */
+  takeJobs(isWanted: boolean): Promise<void>;
   /** Hands every job back, and returns within `graceMs` even if Redis is gone. */
   stop(graceMs: number): Promise<void>;
 }
@@ -53,6 +55,8 @@ export async function startWorker(id: string, store: Store, context: AttemptCont
   const consumer = store.tickets.consume(id, take);
 
   return {
+    takeJobs: (isWanted) => consumer.take(isWanted),
+
     async stop(graceMs) {
       isStopping = true;
       const finished = consumer.stop().then(() => true);

@@ -31,6 +31,12 @@ export const failed = (reason: Reason, message: string): Outcome => ({ kind: 'fa
 /** Gives the job back as it is, for any worker to go on with. */
 export const HAND_BACK: Outcome = { kind: 'wait', wait: { on: 'slot' } };
 
+/** The fault is the machine's and not the job's, so any worker that has room may go on with it. */
+export const DISK_FULL: Outcome = {
+  kind: 'wait',
+  wait: { on: 'backoff', detail: 'The disk of its worker was full', forMs: 1000 },
+};
+
 /** Ends an attempt from any depth: it is thrown, or is the reason of an aborted signal. */
 export class AttemptOver extends Error {
   readonly outcome: Outcome;

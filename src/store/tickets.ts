@@ -15,6 +15,12 @@ export interface Claim {
 /** A job's entry in BullMQ, which decides when it gets a slot, or lists it as dead. The job's record is the truth; this can be reissued. */
 export type Ticket = Claim & ({ rank: number; delay: number; reason?: undefined } | { reason: Reason });
 
+export interface Consumer {
+  /** Whether it takes more tickets. Those in hand are not affected. */
+  take(isWanted: boolean): Promise<void>;
+  stop(): Promise<void>;
+}
+
 export interface Tickets {
   /** The start of the key of every ticket for a job in this state. */
   keyPrefix(state: JobState): string;
@@ -28,7 +34,7 @@ export interface Tickets {
   freeSlots(worker: string): Promise<void>;
   setCap(cap: { max_concurrent: number; paused: boolean }): Promise<void>;
   /** Hands tickets to `attempt`, each of which holds a slot until its promise settles. */
-  consume(worker: string, attempt: (claim: Claim) => Promise<void>): { stop(): Promise<void> };
+  consume(worker: string, attempt: (claim: Claim) => Promise<void>): Consumer;
   close(): Promise<void>;
 }
 
@@ -136,7 +142,7 @@ export function createTickets(connect: () => Redis, log: Logger): Tickets {
         drainDelay: 0.25,
         runRetryDelay: 500,
       }).on('error', report);
-      return { stop: () => worker.close() };
+      return { take: (isWanted) => (isWanted ? worker.resume() : worker.pause(true)), stop: () => worker.close() };
     },
 
     close: () => briefly(Promise.all([queue.close(), deadLetters.close()])),

@@ -69,11 +69,13 @@ export async function startSluice(
     ...(redis && { REDIS_URL: redis.url }),
     ...env,
   };
-  const command = (args, more = {}, cwd = home) =>
-    startProcess(process.execPath, [bin, ...args], {
+  const command = (args, more = {}, cwd = home, wrapper = []) => {
+    const [program, ...rest] = [...wrapper, process.execPath, bin, ...args];
+    return startProcess(program, rest, {
       cwd,
       env: { ...variables, SLUICE_CONFIG: join(home, 'sluice.toml'), SLUICE_URL: sluice.url, ...more },
     });
+  };
   const printed = (child, what, pattern) =>
     until(what, () => {
       if (child.hasExited()) throw new Error(`It ended while we waited for ${what}:\n${child.stderr()}`);
@@ -120,8 +122,8 @@ export async function startSluice(
       sluice.url = (await printed(sluice.server, 'serve to start', /Sluice is listening on (\S+)/))[1];
     },
     /** A worker with a data directory of its own, as on another machine. */
-    async worker(more) {
-      const worker = command(['worker'], { SLUICE_DATA_DIR: tempDir(), ...more });
+    async worker(more, wrapper) {
+      const worker = command(['worker'], { SLUICE_DATA_DIR: tempDir(), ...more }, home, wrapper);
       await printed(worker, 'a worker to start', /Worker ready/);
       return worker;
     },

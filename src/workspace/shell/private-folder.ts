@@ -10,8 +10,8 @@ import { startReaper } from './reaper.ts';
 /** A named pipe that the owner holds open. Unlike a process id, it is never reused and holds across containers. */
 const OWNER = 'owner';
 const NAME = /^[0-9a-f]{12}(\.new)?$/;
-/** A folder is named `.new` until its owner holds it. One that keeps the name for this long has no owner. */
-const UNFINISHED_MS = 10 * 60_000;
+/** A folder is named `.new` until its owner holds it. An owner that takes this long has lost its lease, if it lives. */
+const UNFINISHED_MS = 15_000;
 /** Without an identity, the agent's own `git commit` fails. */
 const GIT_CONFIG = '[user]\n\tname = Sluice agent\n\temail = agent@sluice.invalid\n';
 
@@ -32,10 +32,10 @@ export async function createPrivateFolder(host: Host, dir: string): Promise<Priv
   const id = randomBytes(6).toString('hex');
   const path = join(dir, id);
   const draft = `${path}.new`;
-  for (const name of ['home', 'tmp']) await mkdir(join(draft, name), { recursive: true, mode: 0o700 });
-  await writeFile(join(draft, 'home', '.gitconfig'), GIT_CONFIG);
-  await writeFile(join(draft, 'blank'), '');
-  const held = await openFifo(host, join(draft, OWNER));
+  const held = await furnish(host, draft).catch(async (error: unknown) => {
+    await removeTree(host, draft);
+    throw error;
+  });
   await rename(draft, path);
   return {
     id,
@@ -48,6 +48,14 @@ export async function createPrivateFolder(host: Host, dir: string): Promise<Priv
       await removeTree(host, path);
     },
   };
+}
+
+/** Returns the descriptor that holds it. */
+async function furnish(host: Host, path: string): Promise<number> {
+  for (const name of ['home', 'tmp']) await mkdir(join(path, name), { recursive: true, mode: 0o700 });
+  await writeFile(join(path, 'home', '.gitconfig'), GIT_CONFIG);
+  await writeFile(join(path, 'blank'), '');
+  return openFifo(host, join(path, OWNER));
 }
 
 export async function sweepPrivateFolders(host: Host, dir: string): Promise<void> {
