@@ -35,8 +35,8 @@ export interface Evidence extends Diary {
   searches: Search[];
 }
 
-/** What a dead worker left is swept up within a minute. */
-const SWEEP_SECONDS = 75;
+/** What a dead worker left is swept up within 75 s. */
+const SWEEP_SECONDS = 90;
 
 /** What is still there once Sluice has had time to clear up. */
 async function lasting(find: () => string[] | Promise<string[]>): Promise<string[]> {

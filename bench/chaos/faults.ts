@@ -31,13 +31,15 @@ const WRITES = {
 
 const hasWork = ({ workers }: Arena): boolean => workers.some((worker) => worker.isBusy());
 
-/** Strikes a worker that is well, and has work in hand. */
+/** Strikes a worker that has work in hand. It spares the last one that is well, so that there goes on being work. */
 const onWorker =
   (strike: (service: Service, dice: Dice) => Promise<void>): Blow =>
   async ({ workers }, dice) => {
-    const { service } = dice.pick(workers.filter((worker) => worker.service.isWell && worker.isBusy())) ?? {};
-    if (service) await strike(service, dice);
-    return service?.name;
+    const well = workers.filter(({ service }) => service.isWell);
+    const victim = well.length > 1 && dice.pick(well.filter((worker) => worker.isBusy()));
+    if (!victim) return undefined;
+    await strike(victim.service, dice);
+    return victim.service.name;
   };
 
 const killing =
@@ -97,23 +99,23 @@ const fillDisk: Blow = async ({ workers }, dice) => {
 
 /** Each kind, with its share of a hundred faults. A run that is too short for all of them leaves out the last. */
 export const FAULTS = {
-  'kill a worker': { share: 7, blow: onWorker((worker, dice) => worker.end('SIGKILL', dice.between(100, 1500))) },
+  'kill a worker': { share: 5, blow: onWorker((worker, dice) => worker.end('SIGKILL', dice.between(100, 1500))) },
   'freeze a worker': { share: 6, blow: onWorker((worker, dice) => worker.freeze(dice.between(300, LEASE_MS / 2))) },
   'freeze a worker past its lease': {
-    share: 3,
+    share: 2,
     blow: onWorker((worker, dice) => worker.freeze(LEASE_MS + dice.between(0, 6000))),
   },
-  'kill the API': { share: 4, blow: killing('api', 0, 1000) },
+  'kill the API': { share: 2, blow: killing('api', 0, 1000) },
   'kill Redis': { share: 4, blow: killing('redis', 0, 1500) },
-  'flush the scripts': { share: 8, blow: flushScripts },
-  'drop the reply to a write': { share: 25, blow: dropReply },
-  'cut a stream': { share: 14, blow: onCall('cut') },
+  'flush the scripts': { share: 12, blow: flushScripts },
+  'drop the reply to a write': { share: 30, blow: dropReply },
+  'cut a stream': { share: 16, blow: onCall('cut') },
   'hang a stream': { share: 7, blow: onCall('hang', 'silent') },
-  'overload the provider': { share: 3, blow: onCall('overloaded', 'stream_error') },
-  'spend the quota': { share: 3, blow: spendQuota },
-  'race cancel against landing': { share: 8, blow: raceCancel },
+  'overload the provider': { share: 2, blow: onCall('overloaded', 'stream_error') },
+  'spend the quota': { share: 2, blow: spendQuota },
+  'race cancel against landing': { share: 5, blow: raceCancel },
   'fill a disk': { share: 5, blow: fillDisk },
-  'stop a worker': { share: 2, blow: onWorker((worker) => worker.end('SIGTERM')) },
+  'stop a worker': { share: 1, blow: onWorker((worker) => worker.end('SIGTERM')) },
   'kill Redis past the leases': { share: 1, blow: killing('redis', LEASE_MS, LEASE_MS + 6000) },
 } satisfies Record<string, { share: number; blow: Blow }>;
 

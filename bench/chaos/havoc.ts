@@ -14,6 +14,8 @@ export interface Struck {
 const MEAN_GAP_MS = 500;
 /** So that faults which are waiting for their chance do not all come at once, after an outage. */
 const MOST_AT_ONCE = 16;
+/** On a busy machine the faults slow down with the work. Otherwise they would only strike a fleet that stands still. */
+const CALLS_FOR_EACH = 2;
 const PATIENCE_SECONDS = 180;
 
 /** One fault of each kind, and the rest by their shares, in an order that the seed fixes. */
@@ -42,6 +44,7 @@ export async function wreakHavoc(
   for (const [i, kind] of hand.entries()) {
     if (open.size >= MOST_AT_ONCE) await Promise.race(open);
     await sleep(pace.between(0, 2 * MEAN_GAP_MS));
+    await within(10, () => arena.provider.spared >= CALLS_FOR_EACH * (i - MOST_AT_ONCE));
     const dice = new Dice(seed, 'blow', i);
     const striking = within(PATIENCE_SECONDS, () => strike(kind, dice), 200).then((fault) => {
       open.delete(striking);

@@ -28,6 +28,8 @@ interface Options {
 
 /** Once the faults are over, some job must end at least this often. */
 const PATIENCE_MS = 90_000;
+/** Jobs to keep in hand. A short run keeps fewer, since all must be finished at its end. */
+const backlogFor = (faults: number): number => Math.min(16, 4 + faults / 4);
 const PROGRESS_EVERY = 50;
 
 async function chaos(site: Site, { seed, faults: wanted, workers }: Options, kinds: Kind[]): Promise<boolean> {
@@ -46,7 +48,11 @@ async function chaos(site: Site, { seed, faults: wanted, workers }: Options, kin
   const faults: Struck[] = [];
   const calm = new AbortController();
   await Promise.all([
-    user.keepBusy((number) => orderFor(number, repository.path, new Dice(seed, 'batch', number)), calm.signal),
+    user.keepBusy(
+      (number) => orderFor(number, repository.path, new Dice(seed, 'batch', number)),
+      backlogFor(wanted),
+      calm.signal,
+    ),
     wreakHavoc(arena, seed, deal(seed, wanted, kinds), (fault) => {
       if (faults.push(fault) % PROGRESS_EVERY === 0) console.error(`${faults.length} faults after ${seconds()} s`);
     }).finally(() => calm.abort()),

@@ -18,7 +18,7 @@ export type Role =
 export interface Part {
   role: Role;
   file: string;
-  /** How many turns it takes before its last words, if none of its commands fails. */
+  /** The least number of turns before its last words, which follow a command that has worked. */
   steps: number;
 }
 
@@ -39,8 +39,6 @@ export function recall({ body }: Pick<Call, 'body'>): { written: string[]; found
 export function answer({ role, file, steps }: Part, call: Call): Answer {
   const { task = '', turn, number, results } = call;
   const thinking = `Turn ${turn}.`;
-  if (role === 'endless') return { thinking, ...use('glob', { pattern: `*.${turn}` }) };
-
   if (role === 'parent' && turn === 1) {
     const tools = childrenOf(task).map((child): [string, object] => [
       'task',
@@ -48,6 +46,10 @@ export function answer({ role, file, steps }: Part, call: Call): Answer {
     ]);
     return { thinking, tools };
   }
+
+  // Turns that need no process are cheap, and keep calls in flight for the faults to strike.
+  if (role === 'endless' || (turn < steps && turn % 3 > 0))
+    return { thinking, ...use('report_progress', { completed_steps: [], next_action: `Turn ${turn + 1}` }) };
 
   if (turn < steps || results.some(({ content }) => !content.includes('Wrote '))) {
     // In capitals, because Sluice would blank out a key that it recognised.

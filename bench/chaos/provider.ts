@@ -22,6 +22,8 @@ export class Provider {
   /** Calls that have just been given their task's last words. */
   readonly lastWords = new Traps<Call>();
   hasQuota = true;
+  /** How many calls have been let through unharmed. */
+  spared = 0;
   #simulator!: Simulator;
   readonly #workers = new Map<string | undefined, string>();
   readonly #seen = new Map<number, Partial<SeenCall>>();
@@ -70,6 +72,7 @@ export class Provider {
   #receive(call: Call): Fault | undefined {
     const fault = this.hasQuota ? this.calls.pass(call)?.bait : 'quota';
     this.#seen.set(call.number, { worker: this.#workers.get(call.headers.host), fault, ...recall(call) });
+    if (!fault) this.spared += 1;
     return fault;
   }
 }

@@ -14,9 +14,7 @@ export interface Diary {
   waits: Pick<Job, 'id' | 'waiting_on'>[];
 }
 
-/** With fewer jobs than this in hand, another batch is submitted. */
-const BACKLOG = 10;
-const LOOK_EVERY_MS = 700;
+const LOOK_EVERY_MS = 1000;
 
 /** Whether the job was written to die in this way. */
 export const isMeantToDie = (part: Part | undefined, { reason, message }: Omit<JobError, 'at'>): boolean =>
@@ -43,11 +41,11 @@ export class User {
     return accepted;
   }
 
-  /** Keeps the fleet in work until `enough`. */
-  async keepBusy(orderFor: (number: number) => Order, enough: AbortSignal): Promise<void> {
+  /** Submits another batch whenever fewer than `backlog` jobs are in hand, until `enough`. */
+  async keepBusy(orderFor: (number: number) => Order, backlog: number, enough: AbortSignal): Promise<void> {
     for (; !enough.aborted; await sleep(LOOK_EVERY_MS)) {
       const { unfinished } = await this.#look();
-      if (unfinished < BACKLOG && !enough.aborted) await this.submit(orderFor(this.diary.accepted.length));
+      if (unfinished < backlog && !enough.aborted) await this.submit(orderFor(this.diary.accepted.length));
     }
   }
 

@@ -6,7 +6,7 @@ import { childrenOf, fileOf, OUT_OF_SCOPE, type Part, promptFor, type Role } fro
 import { KEY_VARIABLE } from './site.ts';
 
 /** Low enough for the work to press against each of them. */
-export const CAPS = { running: 10, inFlight: 5, callsPerSecond: 8, burstSeconds: 1 };
+export const CAPS = { running: 12, inFlight: 8, callsPerSecond: 12, burstSeconds: 1 };
 export const IDLE_TIMEOUT_SECONDS = 3;
 export const MAX_OUTPUT_TOKENS = 2048;
 
@@ -35,17 +35,17 @@ export interface Order {
   parts: Record<string, Part>;
 }
 
-/** Every third batch only spends. */
+/** Every other batch only spends. */
 export const orderFor = (number: number, repo: string, dice: Dice): Order =>
-  number % 3 === 1 ? spending(`b${number}`, dice) : coding(`b${number}`, repo, dice);
+  number % 2 === 1 ? spending(`b${number}`, dice) : coding(`b${number}`, repo, dice);
 
 function coding(name: string, repo: string, dice: Dice): Order {
   const parts: Order['parts'] = {};
   function job(key: string, role: Role, more: object = {}, file = fileOf(`${name}-${key}`)) {
     const task = `${name}-${key}`;
     const children = role === 'parent' ? childrenOf(task) : [];
-    parts[task] = { role, file, steps: role === 'parent' ? 3 : dice.between(1, 4) };
-    for (const child of children) parts[child] = { role: 'writer', file: fileOf(child), steps: dice.between(1, 3) };
+    parts[task] = { role, file, steps: role === 'parent' ? 3 : dice.pick([1, 4]) };
+    for (const child of children) parts[child] = { role: 'writer', file: fileOf(child), steps: 1 };
     return { key, prompt: promptFor(task), scope: [file, ...children.map(fileOf)], verify: `test -s ${file}`, ...more };
   }
 
@@ -66,9 +66,9 @@ function coding(name: string, repo: string, dice: Dice): Order {
 /** The first job runs into its own budget, and the others into the batch's. */
 function spending(name: string, dice: Dice): Order {
   const tasks = ['thrifty', 'lavish', 'wasteful'].map((key) => `${name}-${key}`);
-  const jobs = tasks.map((task, i) => ({ prompt: promptFor(task), ...(i === 0 && { budget_tokens: 14_000 }) }));
+  const jobs = tasks.map((task, i) => ({ prompt: promptFor(task), ...(i === 0 && { budget_tokens: 25_000 }) }));
   return {
-    batch: { name, jobs, budget_usd: dice.between(40, 70) / 100 },
+    batch: { name, jobs, budget_usd: dice.between(100, 150) / 100 },
     parts: Object.fromEntries(tasks.map((task) => [task, { role: 'endless', file: '', steps: 0 }])),
   };
 }

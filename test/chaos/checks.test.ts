@@ -1,11 +1,16 @@
 import { expect, test } from 'vitest';
 import { judge } from '../../bench/chaos/checks/checks.ts';
+import { CAPS } from '../../bench/chaos/workload.ts';
 import { call, cleanRun, event } from './evidence.ts';
 
-const breached = (evidence) => Object.entries(judge(evidence)).flatMap(([name, { breaches }]) => (breaches.length > 0 ? name : []));
+const breached = (evidence) =>
+  Object.entries(judge(evidence)).flatMap(([name, { breaches }]) => (breaches.length > 0 ? name : []));
 
 const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
-const failing = (reason, message = '') => ({ events }) => events.push(event('retrying', 'first', 30_000, { reason, message }));
+const failing =
+  (reason, message = '') =>
+  ({ events }) =>
+    events.push(event('retrying', 'first', 30_000, { reason, message }));
 
 /** By check, ways to doctor a clean run so that it must object. */
 const DOCTORINGS = {
@@ -46,13 +51,15 @@ const DOCTORINGS = {
   'Job caps hold': {
     'a batch passed its cap': ({ batches }) => (batches[0].max_concurrent = 1),
     'the fleet passed its cap': ({ jobs, events }) => {
-      jobs.push(...times(11, (i) => ({ ...jobs[1], id: `more${i}`, batch_id: null })));
-      events.push(...times(11, (i) => event('started', `more${i}`)));
+      jobs.push(...times(CAPS.running + 1, (i) => ({ ...jobs[1], id: `more${i}`, batch_id: null })));
+      events.push(...times(CAPS.running + 1, (i) => event('started', `more${i}`)));
     },
   },
   'Rate limits hold': {
-    'too many calls are in flight': ({ calls }) => calls.push(...times(6, (i) => call('other', i, 40_000))),
-    'calls come too fast': ({ calls }) => calls.push(...times(40, (i) => call('other', i, 40_000 + 50 * i, { endedAt: 40_001 + 50 * i }))),
+    'too many calls are in flight': ({ calls }) =>
+      calls.push(...times(CAPS.inFlight + 1, (i) => call('other', i, 40_000))),
+    'calls come too fast': ({ calls }) =>
+      calls.push(...times(100, (i) => call('other', i, 40_000 + 50 * i, { endedAt: 40_001 + 50 * i }))),
   },
   'Budgets hold': {
     'a job spent too much': ({ jobs }) => (jobs[2].budget_tokens = 1099),

@@ -1,5 +1,10 @@
 const tokens = { input_tokens: 1000, cache_read_tokens: 0, cache_write_tokens: 0, output_tokens: 100 };
-const usageOf = (calls) => ({ ...tokens, input_tokens: 1000 * calls, output_tokens: 100 * calls, cost_usd: 0.0045 * calls });
+const usageOf = (calls) => ({
+  ...tokens,
+  input_tokens: 1000 * calls,
+  output_tokens: 100 * calls,
+  cost_usd: 0.0045 * calls,
+});
 const NOTHING = { calls: 0, tokens: 0, cost_usd: 0 };
 
 export const call = (task, turn, startedAt, more = {}) => ({
@@ -61,7 +66,15 @@ export function cleanRun() {
       job('spender', 'dead', 1, { scope: [], budget_tokens: 2000, failed_attempts: 1, last_error: overBudget }),
     ],
     batches: [
-      { id: 'batch', state: 'incomplete', counts, max_concurrent: 2, budget_usd: 0.05, usage: usageOf(3), unconfirmed: { ...lost } },
+      {
+        id: 'batch',
+        state: 'incomplete',
+        counts,
+        max_concurrent: 2,
+        budget_usd: 0.05,
+        usage: usageOf(3),
+        unconfirmed: { ...lost },
+      },
     ],
     events: [
       event('started', 'first'),

@@ -57,7 +57,12 @@ test('a workspace, a lock, held money and a key in capitals are found', async ()
 test('a repository tells what a branch has gained, and any other change', () => {
   const repository = new Repository(tempDir());
   const identity = ['-c', 'user.name=Test', '-c', 'user.email=test@example.com'];
-  const git = (...args) => execFileSync('git', [...identity, ...args], { cwd: repository.path, env: { PATH: process.env.PATH }, stdio: 'pipe' });
+  const git = (...args) =>
+    execFileSync('git', [...identity, ...args], {
+      cwd: repository.path,
+      env: { PATH: process.env.PATH },
+      stdio: 'pipe',
+    });
   git('branch', 'result');
   expect(repository.describe(['result'])).toBe(repository.atFirst);
   expect(repository.describe([])).not.toBe(repository.atFirst);
@@ -66,6 +71,8 @@ test('a repository tells what a branch has gained, and any other change', () => 
   writeFileSync(join(repository.path, 'README.md'), 'Other\n');
   git('commit', '-m', 'Work\n\nSluice-Job: job_a', 'README.md');
 
-  expect(repository.commitsOn('result')).toMatchObject([{ jobId: 'job_a', files: ['README.md'], added: ['Other'], removed: ['Notes'] }]);
+  expect(repository.commitsOn('result')).toMatchObject([
+    { jobId: 'job_a', files: ['README.md'], added: ['Other'], removed: ['Notes'] },
+  ]);
   expect(repository.describe(['result'])).not.toBe(repository.atFirst);
 });

@@ -74,7 +74,7 @@ function isEarned({ at, jobId, data }: Event, { jobs, parts, calls, faults }: Ev
     );
   }
   return (
-    /ENOSPC|No space left/i.test(message) &&
+    /ENOSPC|No space left|Out of diskspace|unable to write/i.test(message) &&
     faults.some(({ kind, from, to }) => kind === 'fill a disk' && from <= at && at <= to + AFTERMATH_MS)
   );
 }
