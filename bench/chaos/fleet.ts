@@ -15,9 +15,9 @@ export interface Worker {
   service: Service;
   /** It holds the worker's data directory. There is none where the run may not mount. */
   disk: Disk | undefined;
-  hasWorkspace(): boolean;
+  hasWorkspace: () => boolean;
   /** It has a workspace or a model call open. */
-  isBusy(): boolean;
+  isBusy: () => boolean;
 }
 
 export interface Fleet {

@@ -11,7 +11,7 @@ export interface Machine {
   /** Runs a command on it. */
   wrapper: string[];
   /** While its cable is out, packets vanish, and neither end is told. */
-  setLink(state: 'up' | 'down'): void;
+  setLink: (state: 'up' | 'down') => void;
 }
 
 const run = ([program = '', ...args]: string[]): void => void execFileSync(program, args, { stdio: 'pipe' });

@@ -8,7 +8,7 @@ import { MAX_OUTPUT_TOKENS } from './workload.ts';
 
 /** A line of the simulator's ledger, with what else the provider saw of the call. */
 export interface SeenCall
-  extends Pick<CallRecord, 'number' | 'task' | 'turn' | 'outcome' | 'tokens' | 'startedAt' | 'endedAt' | 'repeat'>,
+  extends Pick<CallRecord, 'number' | 'task' | 'turn' | 'outcome' | 'tokens' | 'startedAt' | 'endedAt'>,
     Partial<ReturnType<typeof recall>> {
   worker?: string;
   fault?: Fault;
@@ -57,10 +57,9 @@ export class Provider {
   }
 
   ledger(): SeenCall[] {
-    return this.#simulator.calls.map(({ number, task, turn, outcome, tokens, startedAt, endedAt, repeat }) => ({
-      ...{ number, task, turn, outcome, tokens, startedAt, endedAt, repeat },
-      ...this.#seen.get(number),
-    }));
+    return this.#simulator.calls.map(({ number, task, turn, outcome, tokens, startedAt, endedAt }) => {
+      return { number, task, turn, outcome, tokens, startedAt, endedAt, ...this.#seen.get(number) };
+    });
   }
 
   #partIn({ task = '' }: Call): Part {
