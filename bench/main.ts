@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { stopRequested } from '../src/cli/signals.ts';
 import { claudeCode } from './claude-code.ts';
+import { dashboard } from './dashboard.ts';
 import { gateway } from './gateway.ts';
 import { landing } from './landing.ts';
 import { describeMachine } from './machine.ts';
@@ -17,9 +18,9 @@ const { signal } = interruption;
 
 const benchmarks = [storm, overhead, agents, batch, transcript, soak, landing, gateway].map((make) => make(signal));
 const program = new Command('npm run bench --').description(
-  'Measures the built daemon against a simulated provider. With nothing named, it runs all but `claude-code`.',
+  'Measures the built daemon against a simulated provider. With nothing named, it runs all but `claude-code` and `dashboard`.',
 );
-for (const command of [...benchmarks, claudeCode(signal)]) {
+for (const command of [...benchmarks, claudeCode(signal), dashboard(signal)]) {
   command.hook('preAction', () => console.log(`\n${command.name()}: ${command.description()}\n`));
   program.addCommand(command);
 }

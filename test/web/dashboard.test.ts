@@ -14,6 +14,7 @@ browserTest('signing in, empty pages, and riding out a restart', async (open) =>
   const link = linkInBanner(sluice);
   const page = await open(link);
   await page.shows('Nothing is running');
+  expect(await page.title()).toBe('Overview · Sluice');
   expect(page.url()).toBe(`${sluice.url}/`);
   expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain(TOKEN);
   expect(sluice.server.stderr()).not.toContain(link.split('=')[1]);
@@ -56,6 +57,13 @@ browserTest('signing in, empty pages, and riding out a restart', async (open) =>
   // This page does not poll its batch, so only the new stream can tell it.
   await sluice.ok('PATCH', `/v1/batches/${batch.id}`, { paused: true });
   await page.shows('It was paused on request');
+
+  await sluice.redis.process.stop();
+  await page.shows('Redis is not answering', page.getByRole('alert'));
+  await sluice.redis.start();
+  await page.shows('Live');
+  await page.button('Resume').click();
+  await page.button('Pause').waitFor();
 
   await page.evaluate(() => localStorage.setItem('sluice.session', 'session.1.expired'));
   await page.reload();

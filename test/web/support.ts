@@ -1,40 +1,25 @@
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
-import { chromium } from 'playwright-core';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { executablePath, launchChromium, NO_CHROMIUM } from './chromium.ts';
 
-const NO_CHROMIUM = 'No chromium is on the PATH. Install it to test the dashboard.';
-const OFFLINE = [
-  '--disable-gpu',
-  '--disable-quic',
-  '--disable-background-networking',
-  '--disable-component-update',
-  '--disable-sync',
-];
 export const PATIENTLY = { timeout: 60_000 };
 
-const executablePath = ['chromium', 'chromium-browser']
-  .flatMap((name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name)))
-  .find((path) => existsSync(path));
-
 let browser;
-afterAll(async () => (await browser)?.close());
+afterAll(() => browser?.close());
 
 /** A test that is given `open`. Whatever else it checks, no page may throw, break its policy or call another host. */
 export function browserTest(name, run) {
   test(name, async ({ skip }) => {
-    if (!executablePath && process.env.CI) throw new Error(NO_CHROMIUM);
-    skip(!executablePath, NO_CHROMIUM);
-    browser ??= chromium.launch({ executablePath, args: OFFLINE });
+    skip(!executablePath && !process.env.CI, NO_CHROMIUM);
+    browser ??= await launchChromium();
     const faults = [];
-    await run((url, options) => open(url, options, faults));
+    await run((url) => open(url, faults));
     expect(faults).toEqual([]);
   }, 180_000);
 }
 
 /** A page in a browser profile of its own. */
-async function open(url, options, faults) {
-  const context = await (await browser).newContext({ viewport: { width: 1100, height: 700 }, ...options });
+async function open(url, faults) {
+  const context = await browser.newContext({ viewport: { width: 1100, height: 700 } });
   onTestFinished(() => context.close());
   context.setDefaultTimeout(PATIENTLY.timeout);
   const page = await context.newPage();

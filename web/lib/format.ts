@@ -18,10 +18,12 @@ export const cost = (usd: number | null): string => (usd === null ? 'unknown' : 
 /** `rate_limit` as `Rate limit`. */
 export const label = (name: string): string => name.charAt(0).toUpperCase() + name.slice(1).replaceAll('_', ' ');
 
+export const waitInWords = (wait: string): string => (wait === 'paused' ? 'Paused' : label(`waiting on ${wait}`));
+
 export const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
 
 /** As budgets count them: all but cache reads. */
 export const tokensOf = (usage: Usage): number => usage.input_tokens + usage.cache_write_tokens + usage.output_tokens;
 
-export const jobName = ({ key, prompt }: Job): string => oneLine(key ?? prompt.slice(0, 1000), 120);
+export const jobName = ({ key, prompt }: Job): string => oneLine(key ?? prompt.slice(0, 1000), key ? 300 : 120);
 export const batchName = ({ name, id }: Batch): string => oneLine(name ?? id, 120);

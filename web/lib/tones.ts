@@ -31,6 +31,4 @@ export const STANDINGS: Record<Standing, { tone: Tone; name: string }> = {
   unknown: { tone: 'slate', name: 'Not kept' },
 };
 
-export const jobStanding = ({ waiting_on, state }: Job): Standing => waiting_on ?? state;
-
 export const batchStanding = (batch: Batch) => stateOf(batch) as Standing;

@@ -1,8 +1,8 @@
 import { Link } from 'wouter';
 import type { Job } from '../api/types.ts';
 import { cost, jobName, oneLine } from '../lib/format.ts';
-import { jobStanding } from '../lib/tones.ts';
-import { Badge } from '../ui/badge.tsx';
+import { JobBadge } from '../ui/badge.tsx';
+import { Name } from '../ui/name.tsx';
 import { type Column, Table } from '../ui/table.tsx';
 import { Elapsed } from '../ui/time.tsx';
 
@@ -14,8 +14,16 @@ function gistOf({ state, result, last_error, waiting_detail, progress, key, prom
 }
 
 export const JOB_COLUMNS = {
-  name: { name: 'Job', kind: 'wide', cell: (job) => <Link href={`/jobs/${job.id}`}>{jobName(job)}</Link> },
-  state: { name: 'State', cell: (job) => <Badge standing={jobStanding(job)} /> },
+  name: {
+    name: 'Job',
+    kind: 'wide',
+    cell: (job) => (
+      <Link href={`/jobs/${job.id}`}>
+        <Name text={jobName(job)} />
+      </Link>
+    ),
+  },
+  state: { name: 'State', cell: (job) => <JobBadge job={job} /> },
   gist: { name: 'Detail', kind: 'wide', cell: (job) => <span className="muted">{gistOf(job)}</span> },
   time: { name: 'Time', kind: 'number', cell: (job) => <Elapsed from={job.started_at} to={job.ended_at} /> },
   turns: { name: 'Turns', kind: 'number', cell: (job) => job.turns },

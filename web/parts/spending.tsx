@@ -31,7 +31,7 @@ export function Spending({ usage, unconfirmed, budget_usd = null, budget_tokens 
         unit={budget_tokens !== null && `of ${compact(budget_tokens)}`}
       >
         {budget_tokens !== null && <BudgetMeter spent={tokens + unconfirmed.tokens} budget={budget_tokens} />}
-        <p>And {compact(usage.cache_read_tokens)} read from the cache</p>
+        <p>Plus {compact(usage.cache_read_tokens)} cached</p>
       </Stat>
     </>
   );

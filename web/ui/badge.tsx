@@ -1,4 +1,6 @@
 import './badge.css';
+import type { Job } from '../api/types.ts';
+import { waitInWords } from '../lib/format.ts';
 import { STANDINGS, type Standing } from '../lib/tones.ts';
 
 export const Badge = ({ standing, text }: { standing: Standing; text?: string }) => (
@@ -6,3 +8,6 @@ export const Badge = ({ standing, text }: { standing: Standing; text?: string })
     {text ?? STANDINGS[standing].name}
   </span>
 );
+
+export const JobBadge = ({ job: { state, waiting_on } }: { job: Job }) =>
+  waiting_on ? <Badge standing={waiting_on} text={waitInWords(waiting_on)} /> : <Badge standing={state} />;

@@ -42,7 +42,7 @@ export const Stat = ({ name, value, unit, children }: StatProps) => (
   </section>
 );
 
-export const Stats = ({ children }: { children: ReactNode }) => <div className="columns stats">{children}</div>;
+export const Stats = ({ children }: { children: ReactNode }) => <div className="stats">{children}</div>;
 
 /** Names and their values. Those with no value are left out. */
 export const Facts = ({ of }: { of: Record<string, ReactNode> }) => (

@@ -18,9 +18,13 @@ export function BatchActions({ batch }: { batch: Batch }) {
   const setLimits = (form: FormData) =>
     change(Object.fromEntries(LIMITS.map(({ name }) => [name, numberIn(form, name)])), 'Saved the limits');
   const cancel = () => call('POST', `${batchPath(id)}/cancel`).then(() => 'Cancelled the batch');
+  // With no dead job to choose, a retry only runs `final_verify` again.
+  const recheck = () =>
+    call('POST', '/v1/dead-letters/retry', { body: { batch_id: id } }).then(() => 'Verifying again');
 
   return (
     <>
+      {state === 'incomplete' && counts.dead === 0 && <Action label="Verify again" run={recheck} />}
       {counts.dead > 0 && (
         <RetryAction label="Retry dead jobs" subject={counted(counts.dead, 'dead job')} selector={{ batch_id: id }} />
       )}

@@ -6,6 +6,7 @@ import { useDaemonTime } from '../../lib/clock.ts';
 import { cost, duration, oneLine } from '../../lib/format.ts';
 import { STANDINGS } from '../../lib/tones.ts';
 import { useWidth } from '../../lib/use-width.ts';
+import { Name } from '../../ui/name.tsx';
 import { Minimap } from './minimap.tsx';
 import { lengthOf, type Span, shareOf, spanOfWork, ticksIn } from './time-axis.ts';
 
@@ -69,7 +70,9 @@ export function Lanes({ batch, rows, isZoomed }: { batch: Batch; rows: TimelineR
 
 function Axis({ span }: { span: Span }) {
   const track = useRef<HTMLDivElement>(null);
-  const ticks = ticksIn(span, useWidth(track) / TICK_WIDTH);
+  const width = useWidth(track);
+  const hasRoom = (time: number): boolean => width * (1 - shareOf(time, span)) > TICK_WIDTH / 2;
+  const ticks = ticksIn(span, width / TICK_WIDTH).filter(hasRoom);
   return (
     <div className="axis lane" aria-hidden>
       <span>Job</span>
@@ -95,8 +98,8 @@ const Lane = memo(function Lane({ row, age, ...span }: { row: TimelineRow; age: 
 
   return (
     <Link className="lane" href={`/jobs/${id}`}>
-      <span className="clipped dot" data-tone={tone} title={oneLine(key ?? id, 300)}>
-        {oneLine(key ?? id, 120)}
+      <span className="job dot" data-tone={tone}>
+        <Name text={oneLine(key ?? id, 300)} />
       </span>
       <span className="state muted">{name}</span>
       <span className="track" role="img" aria-label={told.join(', ')}>

@@ -11,6 +11,7 @@ import { Badge } from '../../ui/badge.tsx';
 import { Card, Facts } from '../../ui/card.tsx';
 import { Empty, Load } from '../../ui/load.tsx';
 import { Bars } from '../../ui/meter.tsx';
+import { Name } from '../../ui/name.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 
 /** So that each wait has the colour that it has in the timeline. All else is running. */
@@ -40,7 +41,15 @@ const USAGE: Column<{ usage: Usage }>[] = [
 ];
 
 const BY_JOB: Column<Report['by_job'][number]>[] = [
-  { name: 'Job', kind: 'wide', cell: ({ id, key }) => <Link href={`/jobs/${id}`}>{oneLine(key ?? id, 120)}</Link> },
+  {
+    name: 'Job',
+    kind: 'wide',
+    cell: ({ id, key }) => (
+      <Link href={`/jobs/${id}`}>
+        <Name text={oneLine(key ?? id, 300)} />
+      </Link>
+    ),
+  },
   { name: 'State', cell: ({ state }) => <Badge standing={state} /> },
   { name: 'Turns', kind: 'number', cell: ({ turns }) => turns },
   { name: 'Ran', kind: 'number', cell: ({ running_seconds }) => duration(running_seconds * 1000) },

@@ -4,17 +4,17 @@ import { MENDS } from '../../../src/jobs/mends.ts';
 import { batchQuery, jobQuery } from '../../api/queries.ts';
 import type { Job } from '../../api/types.ts';
 import { useChoice } from '../../lib/address.ts';
-import { batchName, jobName, label } from '../../lib/format.ts';
-import { jobStanding, STANDINGS } from '../../lib/tones.ts';
+import { batchName, jobName, label, waitInWords } from '../../lib/format.ts';
+import { STANDINGS } from '../../lib/tones.ts';
 import { JobActions } from '../../parts/job-actions.tsx';
 import { Spending } from '../../parts/spending.tsx';
-import { Badge } from '../../ui/badge.tsx';
+import { JobBadge } from '../../ui/badge.tsx';
 import { Callout } from '../../ui/callout.tsx';
 import { Stat, Stats } from '../../ui/card.tsx';
 import { Choices } from '../../ui/choices.tsx';
 import { Heading } from '../../ui/heading.tsx';
 import { Load } from '../../ui/load.tsx';
-import { Message, Text } from '../../ui/text.tsx';
+import { Message } from '../../ui/text.tsx';
 import { Elapsed, When } from '../../ui/time.tsx';
 import { Aside } from './aside.tsx';
 import { Diff } from './diff.tsx';
@@ -30,7 +30,7 @@ function JobView({ job }: { job: Job }) {
   const tab = useChoice('tab', ['changes']);
   return (
     <>
-      <Heading title={jobName(job)} badge={<Badge standing={jobStanding(job)} />} subtitle={<Lineage {...job} />}>
+      <Heading title={jobName(job)} badge={<JobBadge job={job} />} subtitle={<Lineage {...job} />}>
         <JobActions job={job} />
       </Heading>
       <Death {...job} />
@@ -89,11 +89,10 @@ function Death({ state, last_error }: Job) {
 
 function Wait({ waiting_on, waiting_detail, wake_at, blocked_by }: Job) {
   if (!waiting_on) return null;
-  const { tone, name } = STANDINGS[waiting_on];
   return (
-    <Callout tone={tone}>
+    <Callout tone={STANDINGS[waiting_on].tone}>
       <p className="row">
-        <strong>Waiting: {name.toLowerCase()}</strong>
+        <strong>{waitInWords(waiting_on)}</strong>
         {wake_at && (
           <span>
             It may go on <When time={wake_at} due />
@@ -106,7 +105,7 @@ function Wait({ waiting_on, waiting_detail, wake_at, blocked_by }: Job) {
         ))}
         {blocked_by.length > BLOCKERS_SHOWN && 'and others'}
       </p>
-      {waiting_detail && <Text text={waiting_detail} />}
+      {waiting_detail && <Message text={waiting_detail} />}
     </Callout>
   );
 }

@@ -57,7 +57,7 @@ function optionsFor(
       {
         ...axis,
         size: 22,
-        space: 56,
+        space: 68,
         incrs: TIME_STEPS,
         grid: { show: false },
         values: (_plot, times, _axis, _space, gap) => times.map((time) => timeLabel(time, gap)),
