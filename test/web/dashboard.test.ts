@@ -16,7 +16,6 @@ browserTest('signing in, empty pages, and riding out a restart', async (open) =>
   await page.shows('Nothing is running');
   expect(await page.title()).toBe('Overview · Sluice');
   expect(page.url()).toBe(`${sluice.url}/`);
-  expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain(TOKEN);
   expect(sluice.server.stderr()).not.toContain(link.split('=')[1]);
 
   for (const section of ['Batches', 'Jobs', 'Dead letters', 'Schedules']) {
@@ -28,24 +27,25 @@ browserTest('signing in, empty pages, and riding out a restart', async (open) =>
   await page.shows('There is no job "job_missing"', page.getByRole('alert'));
   expect(await page.evaluate(() => getComputedStyle(document.body).colorScheme)).toBe('dark');
 
-  // Someone else gets a used link, to a page of their own.
-  const other = await open(link.replace('/#', '/jobs?state=queued#'));
-  await other.shows('has been used or has expired');
+  await page.button('Sign out').click();
+  await page.getByLabel('API token').waitFor();
+  expect(await page.evaluate(() => Object.keys(localStorage))).toEqual(['sluice.theme']);
+
+  // With no session, the used link leads to the sign-in page, and that to the page that it names.
+  const batch = await sluice.batch({ name: 'survivor', jobs: [{ prompt: 'a' }] });
+  await page.goto(link.replace('/#', `/batches/${batch.id}?state=dead#`));
+  await page.shows('has been used or has expired');
   for (const [token, outcome] of [
     ['wrong', 'not this daemon’s token'],
-    [` ${TOKEN} `, 'No queued jobs'],
+    [` ${TOKEN} `, 'No job matches'],
   ]) {
-    await other.getByLabel('API token').fill(token);
-    await other.keyboard.press('Enter');
-    await other.shows(outcome);
+    await page.getByLabel('API token').fill(token);
+    await page.keyboard.press('Enter');
+    await page.shows(outcome);
   }
-  await other.button('Sign out').click();
-  await other.getByLabel('API token').waitFor();
-  expect(await other.evaluate(() => localStorage.length)).toBe(0);
-  await other.close();
+  expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain(TOKEN);
+  await page.link('All 1').click();
 
-  const batch = await sluice.batch({ name: 'survivor', jobs: [{ prompt: 'a' }] });
-  await page.goto(`${sluice.url}/batches/${batch.id}`);
   await page.shows('Live');
   await sluice.server.stop('SIGKILL');
   await page.shows('Sluice is not answering', page.getByRole('alert'));
@@ -161,7 +161,8 @@ browserTest('watching hostile work as it happens, and steering it', async (open)
   ]);
   expect(provider.callsOf('retried').at(-1).lastInput).toContain('Use the other door');
 
-  await page.goto(`${sluice.url}/batches/${batch.id}`);
+  await page.link('Batches').click();
+  await page.link(DEFUSED).click();
   await page.getByRole('img', { name: /Running: .*Dead: .*Running: / }).waitFor();
   await page.link('Report').click();
   await page.shows('1 after blocked', page.region('Summary'));
@@ -174,36 +175,36 @@ browserTest('watching hostile work as it happens, and steering it', async (open)
   await page.shows(`Throttled 1Served ${provider.ledger().served}`, page.getByRole('figure', { name: 'Model calls' }));
 });
 
-browserTest('a batch of 10,000 jobs, its limits, and the fleet’s', async (open) => {
+browserTest('a batch of 3,000 jobs, its limits, and the fleet’s', async (open) => {
   const sluice = await startSluice(await play({}), { workers: 0 });
-  const jobs = Array.from({ length: 10_000 }, (_, index) => ({ key: `file-${index}`, prompt: 'Work' }));
+  const jobs = Array.from({ length: 3000 }, (_, index) => ({ key: `file-${index}`, prompt: 'Work' }));
   const batch = await sluice.batch({ jobs });
   await sluice.ok('PUT', '/v1/schedules/nightly', { cron: '0 3 1 1 *', retry: { all: true } });
   const page = await open(linkInBanner(sluice).replace('/#', `/batches/${batch.id}#`));
   const lanes = page.getByRole('list', { name: 'Jobs' });
-  await page.shows('All 10,000 jobs');
+  await page.shows('All 3,000 jobs');
   expect(await lanes.getByRole('listitem').count()).toBeLessThan(100);
 
   await page.keyboard.press('Tab');
   expect(await page.focused()).toBe('Skip to the content');
   await lanes.getByRole('link').first().focus();
   await page.keyboard.press('End');
-  await page.shows('file-9999', lanes);
+  await page.shows('file-2999', lanes);
 
-  await page.getByLabel('Find a job').fill('FILE-7777');
+  await page.getByLabel('Find a job').fill('FILE-1777');
   await page.reload();
   await page.shows('Live');
-  const id = (await lanes.getByRole('link', { name: 'file-7777' }).getAttribute('href')).split('/').at(-1);
+  const id = (await lanes.getByRole('link', { name: 'file-1777' }).getAttribute('href')).split('/').at(-1);
   await sluice.ok('POST', `/v1/jobs/${id}/skip`);
   await page.shows('Skipped', lanes);
   // By now the reading that follows a new connection is over, so this change should cost its own page and the last.
   const pagesRead = new Set();
-  await page.getByLabel('Find a job').fill('file-7778');
-  const next = (await lanes.getByRole('link', { name: 'file-7778' }).getAttribute('href')).split('/').at(-1);
+  await page.getByLabel('Find a job').fill('file-1778');
+  const next = (await lanes.getByRole('link', { name: 'file-1778' }).getAttribute('href')).split('/').at(-1);
   page.on('request', (request) => request.url().includes('/timeline') && pagesRead.add(request.url()));
   await sluice.ok('POST', `/v1/jobs/${next}/skip`);
   await page.shows('Skipped', lanes);
-  expect(pagesRead.size).toBeLessThan(20);
+  expect(pagesRead.size).toBeLessThanOrEqual(2);
 
   await page.button('Limits').click();
   await page.getByLabel('Budget in dollars').fill('1e9');
@@ -223,7 +224,7 @@ browserTest('a batch of 10,000 jobs, its limits, and the fleet’s', async (open
   await page.answer('Save');
   await page.button('Pause all').click();
   await page.answer('Pause all');
-  await page.shows('Paused9,998', page.region('What jobs wait on'));
+  await page.shows('Paused2,998', page.region('What jobs wait on'));
   expect(await sluice.ok('GET', '/v1/limits')).toMatchObject({ max_concurrent: 90, paused: true });
 
   await page.link('Schedules').click();

@@ -3,26 +3,32 @@ import { executablePath, launchChromium, NO_CHROMIUM } from './chromium.ts';
 
 export const PATIENTLY = { timeout: 60_000 };
 
-let browser;
-afterAll(() => browser?.close());
+// One window serves every test, because each costs a second. Each daemon has its own port, and so its own storage.
+let context;
+afterAll(() => context?.browser().close());
 
 /** A test that is given `open`. Whatever else it checks, no page may throw, break its policy or call another host. */
 export function browserTest(name, run) {
   test(name, async ({ skip }) => {
     skip(!executablePath && !process.env.CI, NO_CHROMIUM);
-    browser ??= await launchChromium();
+    context ??= await openWindow();
     const faults = [];
     await run((url) => open(url, faults));
     expect(faults).toEqual([]);
   }, 180_000);
 }
 
-/** A page in a browser profile of its own. */
+async function openWindow() {
+  const opened = await (await launchChromium()).newContext({ viewport: { width: 1020, height: 600 } });
+  opened.setDefaultTimeout(PATIENTLY.timeout);
+  // An empty tab keeps it open between tests.
+  await opened.newPage();
+  return opened;
+}
+
 async function open(url, faults) {
-  const context = await browser.newContext({ viewport: { width: 1100, height: 700 } });
-  onTestFinished(() => context.close());
-  context.setDefaultTimeout(PATIENTLY.timeout);
   const page = await context.newPage();
+  onTestFinished(() => page.close());
   page.on('request', (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()));
   page.on('pageerror', (error) => faults.push(error.message));
   page.on('dialog', (dialog) => faults.push(dialog.message()));
