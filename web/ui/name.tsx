@@ -4,7 +4,7 @@ import './name.css';
 export function Name({ text }: { text: string }) {
   const cut = text.includes(' ') ? 0 : text.lastIndexOf('/') + 1;
   return (
-    <span className="name" title={text}>
+    <span className="name" title={text} aria-label={text}>
       <span>{text.slice(0, cut)}</span>
       <span>{text.slice(cut)}</span>
     </span>

@@ -34,6 +34,12 @@ function timeLabel(seconds: number, gap: number): string {
   return new Date(seconds * 1000).toLocaleString(undefined, parts);
 }
 
+/** A bar is centred on its time, so the first and the last would be cut in half. */
+function withRoomForBars({ data: [times] }: uPlot, first: number, last: number): uPlot.Range.MinMax {
+  const step = (last - first) / Math.max(1, times.length - 1);
+  return [first - step, last + step];
+}
+
 function optionsFor(
   { layers, format, isCount }: PlotSpec,
   width: number,
@@ -44,7 +50,7 @@ function optionsFor(
     font: `11px ${getComputedStyle(document.body).fontFamily}`,
     ticks: { show: false },
   };
-  const bars = uPlot.paths.bars?.({ size: [1, Infinity], align: 1 });
+  const bars = uPlot.paths.bars?.({ size: [1, Infinity] });
   return {
     width,
     height: HEIGHT,
@@ -52,7 +58,7 @@ function optionsFor(
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false }, sync: { key: 'history' } },
     hooks: { setCursor: [({ cursor }) => onHover(cursor.idx ?? undefined)] },
-    scales: { y: { range: (_plot, _min, max) => [0, max * 1.1 || 1] } },
+    scales: { x: { range: withRoomForBars }, y: { range: (_plot, _min, max) => [0, max * 1.1 || 1] } },
     axes: [
       {
         ...axis,
