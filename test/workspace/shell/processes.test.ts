@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { until } from '../../support/until.ts';
@@ -95,4 +95,16 @@ test('a sweep ends a process that outlived both its worker and its reaper', asyn
   await shells.sweep();
   expect(await exit).toEqual([null, 'SIGKILL']);
   expect(existsSync(join(dir, '0123456789ab'))).toBe(false);
+});
+
+test('a sweep removes a folder that a killed worker had half made, once no living one could still be making it', async () => {
+  const { dir, open } = machine();
+  const { shells } = await open({ mode: 'off' });
+  const [old, fresh] = [join(dir, '0123456789ab.new'), join(dir, 'ba9876543210.new')];
+  for (const draft of [old, fresh]) put(join(draft, 'blank'), '');
+  const [longAgo, soon] = [new Date(Date.now() - 20_000), new Date(Date.now() + 60_000)];
+  utimesSync(old, longAgo, longAgo);
+  utimesSync(fresh, soon, soon);
+  await shells.sweep();
+  expect([existsSync(old), existsSync(fresh)]).toEqual([false, true]);
 });
