@@ -50,7 +50,7 @@ export class Site {
   /** Its file is never rewritten, so it holds every write of the run. */
   async startRedis(network = ['--port', '0']): Promise<Service> {
     const { command, env } = await findRedis({ env: process.env, log: createLog({}, (text) => text) });
-    const storage = { dir: this.folder('redis'), save: '', appendonly: 'yes', appendfsync: 'always' };
+    const storage = { dir: this.folder('redis'), save: '', appendonly: 'yes', appendfsync: 'no' };
     const settings = { ...storage, 'auto-aof-rewrite-percentage': '0', unixsocket: this.redisSocket };
     const flags = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, value]);
     return this.start({ name: 'redis', argv: [command, ...flags, ...network], env, ready: /ready to accept/i }).up();

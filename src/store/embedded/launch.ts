@@ -16,7 +16,8 @@ const SETTINGS = {
   port: '0',
   unixsocketperm: '600',
   appendonly: 'yes',
-  appendfsync: 'everysec',
+  // See sync.ts.
+  appendfsync: 'no',
   'aof-load-truncated': 'yes',
   // Plain commands load more slowly than the binary format, but that one is refused by older servers and differs between
   // Redis and Valkey. The server can change under the data, as when one is installed after another was fetched.

@@ -8,6 +8,7 @@ import { messageOf, unusableDataDir } from './errors.ts';
 import { type Launch, launchRedis, tell } from './launch.ts';
 import { awaitMutex, type Mutex } from './mutex.ts';
 import { socketFolder, socketPath } from './sockets.ts';
+import { keepSynced } from './sync.ts';
 import { STOP_GRACE_SECONDS, type Tethered } from './tether.ts';
 
 const FIRST_BACKOFF_MS = 100;
@@ -57,6 +58,7 @@ export async function startEmbeddedRedis(options: {
   });
 
   const stopping = new AbortController();
+  void keepSynced(dir, log, stopping.signal);
   const stopped = supervise(first, launch, stopping.signal).finally(() => mutex.release());
   return {
     socket,

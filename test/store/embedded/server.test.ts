@@ -10,8 +10,9 @@ import {
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
+import { type FileHandle, open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { SetupError } from '../../../src/config/setup-error.ts';
 import { findRedis } from '../../../src/store/embedded/binary.ts';
 import { embeddedSocket, startEmbeddedRedis } from '../../../src/store/embedded/server.ts';
@@ -53,7 +54,7 @@ describe('a server', () => {
     const wanted = {
       port: '0',
       appendonly: 'yes',
-      appendfsync: 'everysec',
+      appendfsync: 'no',
       'maxmemory-policy': 'noeviction',
       hz: '100',
     };
@@ -61,6 +62,24 @@ describe('a server', () => {
       expect(Object.values(Object(await ask(socket, 'CONFIG', 'GET', name)))).toContain(value);
     }
     expect(statSync(dirname(socket)).mode & 0o777).toBe(0o700);
+  });
+
+  test('has its file synced once it has grown', async () => {
+    const dataDir = tempDir();
+    const path = await seed(dataDir);
+    const [handle, synced] = [await open(path), [] as string[]];
+    const spy = vi.spyOn(Object.getPrototypeOf(handle) as FileHandle, 'datasync').mockImplementation(function () {
+      synced.push(readFileSync(this.fd, 'utf8'));
+      return Promise.resolve();
+    });
+    onTestFinished(() => (spy.mockRestore(), handle.close()));
+    const { socket } = await start(dataDir);
+    await until('a first sync', () => synced.some((text) => text.includes('paid for')));
+
+    await ask(socket, 'SET', 'job', 'paid for later');
+
+    expect(readFileSync(path, 'utf8')).toContain('paid for later');
+    await until('another sync', () => synced.some((text) => text.includes('paid for later')));
   });
 
   test("does not see its parent's environment", async () => {
