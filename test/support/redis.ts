@@ -11,7 +11,7 @@ import { until } from './until.ts';
 export const silent = pino({ level: 'silent' });
 
 /** A Redis of the current test's own, on a socket. `start` brings it back, with its data, after it has been killed. */
-export async function startRedis(settings = []) {
+export async function startRedis(settings = [], variables = {}) {
   const dir = tempDir();
   const socket = join(dir, 'redis.sock');
   const { command, env } = inject('redis');
@@ -41,7 +41,7 @@ export async function startRedis(settings = []) {
         '--hz',
         '100',
       ];
-      redis.process = startProcess(command, [...args, ...settings], { cwd: dir, env });
+      redis.process = startProcess(command, [...args, ...settings], { cwd: dir, env: { ...env, ...variables } });
       await until('Redis to start', () => /ready to accept connections/i.test(redis.process.stdout()));
     },
   };

@@ -1,0 +1,5 @@
+import { defineConfig } from 'vitest/config';
+import base from '../../vitest.config.ts';
+
+/** For record.ts, which is no test, but starts its daemon as tests do. */
+export default defineConfig({ test: { ...base.test, include: ['test/format/record.ts'] } });
