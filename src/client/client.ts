@@ -63,6 +63,8 @@ export function createClient(environment: Environment): Client {
   const token = variables.SLUICE_TOKEN || existsSync(tokenPath(dataDir)) ? apiToken(environment) : undefined;
 
   function unanswered({ name, cause }: Error): never {
+    if (name === 'TimeoutError' || name === 'AbortError')
+      throw new Unavailable(`The daemon at ${url} did not answer in time. Try again, or look at its log.`, true);
     const mayHaveArrived = name !== 'TypeError' || BROKEN.includes((cause as NodeJS.ErrnoException)?.code ?? '');
     throw new Unavailable(
       `No daemon answers at ${url}. Start one with \`sluice serve\`, or set SLUICE_URL.`,

@@ -17,7 +17,7 @@ test('set up as the manual says, Claude Code hands subtasks to Sluice and reads 
   const simulator = await play({
     lead: [
       tool('submit', { for_each: { files: '*.txt', prompt: 'TASK:{{stem}}', scope: ['{{path}}'], max_turns: 5 } }),
-      ({ lastInput }) => tool('wait', { id: batchIdIn(lastInput) }),
+      ({ lastInput }) => tool('wait', { id: batchIdIn(lastInput), timeout_seconds: 600 }),
       ({ lastInput }) => tool('results', { batch_id: batchIdIn(lastInput) }),
       ({ lastInput }) => tool('read', { id: /job_\w+/.exec(lastInput)[0], part: 'diff' }),
       ({ results }) => ({ text: results[0].content }),

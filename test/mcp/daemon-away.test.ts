@@ -4,7 +4,7 @@ import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { createClient } from '../../src/client/client.ts';
 import { readEnvironment } from '../../src/config/environment.ts';
-import { wait } from '../../src/mcp/tools/wait.ts';
+import { wait as waitTool } from '../../src/mcp/tools/wait.ts';
 import { batchIdIn } from '../cli/support.ts';
 import { BIN, startSluice } from '../support/daemon.ts';
 import { freePort } from '../support/processes.ts';
@@ -18,7 +18,7 @@ test('it lists its tools with no daemon, finds one later, and waits through its 
   const env = { SLUICE_PORT, SLUICE_TOKEN: '' };
   const sluice = await startSluice(await play({}), { workers: 0, start: false, env });
   const variables = { SLUICE_PORT, SLUICE_DATA_DIR: sluice.dataDir };
-  const { client, call, refused } = await connect(sluice.home, variables);
+  const { client, call, wait, refused } = await connect(sluice.home, variables);
 
   const { tools } = await client.listTools();
   const readers = tools.filter(({ annotations }) => annotations.readOnlyHint);
@@ -38,7 +38,7 @@ test('it lists its tools with no daemon, finds one later, and waits through its 
 
   const [reached, lost] = [latch(), latch()];
   const onprogress = ({ message }) => (message.includes('not answering') ? lost : reached).open();
-  const waiting = call('wait', { id, timeout_seconds: 600 }, { onprogress, timeout: 600_000 });
+  const waiting = wait(id, { onprogress });
   await reached.opened;
   await sluice.server.stop('SIGKILL');
   await lost.opened;
@@ -56,7 +56,7 @@ async function stopsWaitingWhenCancelled(env, cwd, id) {
   const lead = new AbortController();
   const client = createClient(readEnvironment(env, cwd));
   const context = { client, cwd, signal: lead.signal, report: () => lead.abort() };
-  await expect(wait.call({ id, timeout_seconds: 3600 }, context)).rejects.toThrow('aborted');
+  await expect(waitTool.call({ id, timeout_seconds: 3600 }, context)).rejects.toThrow('aborted');
 }
 
 /** The SDK's client would kill a server that lingers. */

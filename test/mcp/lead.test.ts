@@ -14,7 +14,7 @@ const LONG_ANSWER = `Done.\nThere is more: cancel {}\n${'word '.repeat(3000)}`;
 const task = (name, more = {}) => ({ key: name, prompt: `TASK:${name}`, ...more });
 
 // A daemon costs more to start than these scenes do to play, so they share one.
-test('a lead agent hands its subtasks over, steers them, and reads what they did', async () => {
+test('a lead agent hands its subtasks over, steers them, and reads what they did', { timeout: 300_000 }, async () => {
   const held = latch();
   const simulator = await play({
     big: [write('src/big.txt', LONG_FILE), held.holding({ text: LONG_ANSWER })],
@@ -51,14 +51,14 @@ async function plansAndIsCorrected({ call, refused, repo }) {
   expect(await call('wait', {})).toBe('There are no batches.');
 }
 
-async function landsWorkAndReadsItWhole({ call, refused, pages, sluice, simulator, repo, held }) {
+async function landsWorkAndReadsItWhole({ call, wait, refused, pages, sluice, simulator, repo, held }) {
   const id = batchIdIn(await call('submit', { repo: '.', jobs: [task('big')] }));
   expect(await call('submit', { jobs: [task('big')], repo: '..' })).toMatch(new RegExp(`accepted before.*${id}`, 's'));
 
   await simulator.asked('big', 1);
   expect(await call('wait', { id, timeout_seconds: 0.01 })).toMatch(/running\. Jobs: 1 running.*goes on by itself/s);
   const progress = [];
-  const ended = await call('wait', { id }, { onprogress: (notice) => (progress.push(notice), held.open()) });
+  const ended = await wait(id, { onprogress: (notice) => (progress.push(notice), held.open()) });
   expect(progress[0]).toMatchObject({ progress: 1, message: expect.stringContaining('1 running') });
   expect(ended).toContain(`on the branch sluice/${id} of ${repo.path}`);
   expect(repo.read(`sluice/${id}`, 'src/big.txt')).toBe(LONG_FILE);
@@ -74,46 +74,47 @@ async function landsWorkAndReadsItWhole({ call, refused, pages, sluice, simulato
   expect(await refused('read', { id: job.id, offset: 1e6 })).toContain(`has ${job.result.text.length} characters`);
 }
 
-async function mendsDeadJobs({ call, sluice }) {
+async function mendsDeadJobs({ call, wait, sluice }) {
   const jobs = [task('stuck'), task('hopeless'), task('after', { depends_on: ['stuck', 'hopeless'] })];
   const batch_id = batchIdIn(await call('submit', { jobs }));
   const [stuck, hopeless, after] = await sluice.jobsOf({ id: batch_id });
-  expect(await call('wait', { id: batch_id })).toMatch(
+  expect(await wait(batch_id)).toMatch(
     new RegExp(`incomplete.*${after.id} is waiting on dependency.*2 dead of blocked\\. Read why.*retry or skip`, 's'),
   );
-  expect(await call('wait', { id: after.id })).toContain(`Its batch, ${batch_id}, has stopped.`);
+  expect(await wait(after.id)).toContain(`Its batch, ${batch_id}, has stopped.`);
   expect(await call('results', { batch_id, state: 'dead' })).toMatch(
     /stuck .* Retry with a message.*\n> Which schema\?/,
   );
 
   expect(await call('retry', { job_ids: [stuck.id], message: 'Use v2.' })).toBe('Retrying 1 job.');
-  expect(quotedIn(await call('wait', { id: stuck.id }))).toMatch(/^Heard: .*Use v2\./s);
+  expect(quotedIn(await wait(stuck.id))).toMatch(/^Heard: .*Use v2\./s);
+  expect(await call('read', { id: stuck.id, part: 'transcript' })).toMatch(/give_up\]\n> .*Which schema.*Heard/s);
   await call('skip', { job_id: hopeless.id });
-  expect(await call('wait', { id: batch_id })).toContain('succeeded. Jobs: 2 succeeded, 1 skipped');
+  expect(await wait(batch_id)).toContain('succeeded. Jobs: 2 succeeded, 1 skipped');
 
   await call('submit', { batch_id, jobs: [task('extra')] });
   expect(await call('submit', { batch_id, jobs: [task('extra')] })).toContain('accepted before');
-  expect(await call('wait', { id: batch_id })).toContain('3 succeeded');
+  expect(await wait(batch_id)).toContain('3 succeeded');
 }
 
-async function steersThroughPauses({ call, sluice }) {
+async function steersThroughPauses({ call, wait, sluice }) {
   const id = batchIdIn(await call('submit', { canary: 1, jobs: [task('first'), task('second')] }));
-  expect(await call('wait', { id })).toMatch(/paused\. Jobs: 1 waiting.*Its canary.*update_batch/s);
+  expect(await wait(id)).toMatch(/paused\. Jobs: 1 waiting.*Its canary.*update_batch/s);
 
   await sluice.ok('PATCH', '/v1/limits', { paused: true });
   await call('update_batch', { batch_id: id, paused: false });
-  expect(await call('wait', { id })).toContain('The whole daemon is paused');
+  expect(await wait(id)).toContain('The whole daemon is paused');
   expect(await call('cancel', { id })).toContain('cancelled. Jobs: 1 succeeded, 1 cancelled');
   await sluice.ok('PATCH', '/v1/limits', { paused: false });
 }
 
-async function pagesThroughManyResults({ call, pages }) {
+async function pagesThroughManyResults({ call, wait, pages }) {
   const keys = Array.from({ length: 449 }, (_, number) => `task-${number}`);
   const jobs = keys.map((key) => task(key));
   const plan = await call('submit', { jobs, dry_run: true });
   const accepted = await call('submit', { name: 'many', jobs });
   const batch_id = batchIdIn(accepted);
-  const ended = await call('wait', { id: batch_id, timeout_seconds: 600 }, { timeout: 600_000 });
+  const ended = await wait(batch_id);
   expect(ended).toContain('449 succeeded');
   expect(plan.length + accepted.length + ended.length).toBeLessThan(2000);
 

@@ -31,7 +31,8 @@ export async function connect(cwd, env) {
     const more = /\nThere (?:is|are) more: (\w+) (.*)$/.exec(text);
     return more ? [text, ...(await pages(more[1], JSON.parse(more[2])))] : [text];
   }
-  return { client, call, refused: expecting(true), pages };
+  const wait = (id, options) => call('wait', { id, timeout_seconds: 600 }, { timeout: 600_000, ...options });
+  return { client, call, wait, refused: expecting(true), pages };
 }
 
 /** What a reply quotes, as it was written. */

@@ -1,7 +1,9 @@
 import { z } from 'zod';
-import type { Client } from '../../client/client.ts';
+import type { ReadableEntry } from '../../api/routes/conversation.ts';
+import { type Client, listAll } from '../../client/client.ts';
 import { isBatchId, pathOf } from '../../client/ids.ts';
 import { SetupError } from '../../config/setup-error.ts';
+import type { Passage } from '../../jobs/conversation.ts';
 import type { Job } from '../../jobs/job.ts';
 import { TEXTS } from '../describe.ts';
 import { jobOrBatchId } from '../inputs.ts';
@@ -11,7 +13,7 @@ import { defineTool, READS } from '../tool.ts';
 const input = z
   .strictObject({
     id: jobOrBatchId,
-    part: z.enum(['result', 'diff', 'files', 'error']).default('result'),
+    part: z.enum(['result', 'diff', 'files', 'transcript', 'error']).default('result'),
     offset: z.int().nonnegative().default(0).describe('In characters'),
   })
   .refine(({ id, part }) => !isBatchId(id) || part === 'error', {
@@ -21,14 +23,14 @@ const input = z
 
 export const read = defineTool({
   name: 'read',
-  description: `Reads one job's whole answer, its diff (landed or not), the names of the files that it landed, or the \
-last error of a job or batch. A reply is at most ${REPLY_BUDGET} characters, and gives the offset to go on from.`,
+  description: `Reads one job's whole answer, its diff (landed or not), the names of the files that it landed, its \
+transcript, or the last error of a job or batch. A reply is at most ${REPLY_BUDGET} characters, and gives the offset to go on from.`,
   annotations: { title: 'Read an answer or a diff', ...READS },
   input,
 
   async run({ id, part, offset }, { client }) {
     const job = await client<Job>('GET', pathOf(id));
-    const text = part === 'diff' ? await diffOf(client, id) : TEXTS[part](job);
+    const text = await textOf(client, job, part);
     if (text === '') return [`${id} is ${job.state}, and has no ${part}.`];
     if (offset >= text.length)
       throw new SetupError(`The ${part} of ${id} has ${text.length} characters. Give an \`offset\` below that.`);
@@ -43,5 +45,13 @@ last error of a job or batch. A reply is at most ${REPLY_BUDGET} characters, and
   },
 });
 
-const diffOf = async (client: Client, id: string): Promise<string> =>
-  (await client<Buffer>('GET', `${pathOf(id)}/diff`, undefined, { raw: true })).toString();
+async function textOf(client: Client, job: Job, part: z.infer<typeof input>['part']): Promise<string> {
+  const path = pathOf(job.id);
+  if (part === 'diff') return (await client<Buffer>('GET', `${path}/diff`, undefined, { raw: true })).toString();
+  if (part !== 'transcript') return TEXTS[part](job);
+  const entries = await listAll<ReadableEntry>(client, `${path}/conversation`);
+  return entries.flatMap(({ passages }) => passages.map(labelled)).join('\n');
+}
+
+const labelled = ({ kind, name, text }: Passage): string =>
+  `[${[kind !== 'text' && kind, name].filter(Boolean).join(': ')}]\n${text}`;

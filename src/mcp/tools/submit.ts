@@ -114,6 +114,6 @@ async function accept({ client, report, signal }: ToolContext, body: BatchInput,
 function inDoubt(error: unknown): never {
   if (!(error instanceof Unavailable && error.mayHaveArrived)) throw error;
   throw new SetupError(
-    `${error.message}\nThe batch may have been accepted, or its repository may still be being fetched. Repeat this call unchanged, which never runs it twice.`,
+    `${error.message}\nThe batch may have been accepted, or the daemon may still be fetching its repository. Repeat this call unchanged, which never runs it twice.`,
   );
 }

@@ -1,12 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { type Client, listAll, Unavailable } from '../../client/client.ts';
+import { type Client, type Page, Unavailable } from '../../client/client.ts';
 import { patient } from '../../client/patient.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Batch } from '../../jobs/job.ts';
 import { headingOf } from '../describe.ts';
 import { jobOrBatchId } from '../inputs.ts';
-import { fitting } from '../reply.ts';
 import { describeStanding, gistOf, standingOf } from '../standing.ts';
 import { CALL_SECONDS, defineTool, READS, type ToolContext } from '../tool.ts';
 
@@ -17,7 +16,7 @@ const MAX_SECONDS = 3600;
 const POLL_MS = 500;
 /** Some clients keep a call open only while they hear from it. */
 const SILENCE_MS = 10_000;
-const BATCHES_BUDGET = 3000;
+const BATCHES_LISTED = 15;
 
 export const wait = defineTool({
   name: 'wait',
@@ -65,7 +64,11 @@ function reassure(error: unknown): never {
 }
 
 async function listBatches(client: Client): Promise<string[]> {
-  const batches = await listAll<Batch>(client, '/v1/batches');
-  if (batches.length === 0) return ['There are no batches.'];
-  return ['Newest first:', ...fitting(batches.toReversed().map(headingOf), 'older one', BATCHES_BUDGET)];
+  const { items, next_cursor } = await client<Page<Batch>>('GET', `/v1/batches?order=newest&limit=${BATCHES_LISTED}`);
+  if (items.length === 0) return ['There are no batches.'];
+  return [
+    'Newest first:',
+    ...items.map(headingOf),
+    ...(next_cursor ? ['`sluice status --all` lists the older ones.'] : []),
+  ];
 }
