@@ -1,5 +1,6 @@
 import type { AddressInfo } from 'node:net';
 import { startChores } from '../../workers/chores/chore.ts';
+import { compactLog } from '../../workers/chores/compact-log.ts';
 import { fleetChores } from '../../workers/chores/fleet.ts';
 import { runSchedules } from '../../workers/chores/run-schedules.ts';
 import { sweepDisk } from '../../workers/chores/sweep-disk.ts';
@@ -63,6 +64,7 @@ export async function serve(environment: Environment, stopped: Promise<void>, wo
         ...fleetChores(store, config),
         runSchedules(new Scheduler(context, log)),
         sweepDisk([workspaces], retentionMs(config)),
+        ...(environment.redisUrl ? [] : [compactLog(store, retentionMs(config))]),
       ],
       log,
       chores.signal,

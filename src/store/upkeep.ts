@@ -2,6 +2,7 @@ import { JOB_STATES, type JobState, REASONS, type Reason, WAITS, type Wait } fro
 import type { Budget, PoolState } from './calls.ts';
 import type { StoreContext } from './context.ts';
 import { key } from './keys.ts';
+import { compactLog } from './memory.ts';
 import type { LuaList } from './scripts.ts';
 import type { Ticket } from './tickets.ts';
 
@@ -35,6 +36,8 @@ export interface Upkeep {
   pruneDeadLetters(from: number): Promise<number>;
   /** Returns whether there may be more to delete. */
   expire(retentionMs: number): Promise<boolean>;
+  /** Has Redis rewrite its append-only file, if that is far larger than the data. */
+  compactLog(): Promise<void>;
   census(day: string): Promise<Census>;
   /** Gives these models labels of their own in the metrics, however many other names are used first. */
   reserveModelLabels(models: string[]): Promise<void>;
@@ -57,6 +60,7 @@ export function createUpkeep({ redis, run, change, followUp, tickets }: StoreCon
       ),
     goOn: () => followUp({ more: true }),
     expire: (retentionMs) => run('jobs/expire', { retention: Math.ceil(retentionMs), limit: 250 }),
+    compactLog: () => compactLog(redis),
     census: (day) => run('jobs/census', { day, states: JOB_STATES, waits: WAITS, reasons: REASONS }),
     async reserveModelLabels(models) {
       if (models.length > 0) await redis.sadd(key('counters', 'models'), models);
