@@ -1,3 +1,4 @@
+import { setImmediate as breathe } from 'node:timers/promises';
 import type { FastifyRequest } from 'fastify';
 import { decodeText } from '../config/text-file.ts';
 import { messageOf } from '../jobs/text.ts';
@@ -10,7 +11,9 @@ export async function parseBody(request: FastifyRequest, bytes: Buffer): Promise
     throw new Problem(415, 'Send the body as JSON, with the header "Content-Type: application/json".');
   }
   try {
-    return JSON.parse(decodeText(bytes));
+    const body: unknown = JSON.parse(decodeText(bytes));
+    // Reading the largest body takes half a second, and so does checking it. Other requests get a turn between.
+    return await breathe(body);
   } catch (error) {
     const detail =
       error instanceof SyntaxError

@@ -37,6 +37,7 @@ export async function onlyOnce<Item>(
   accept: (idempotency?: Idempotency) => Promise<Accepted<Item>>,
 ): Promise<Item> {
   const key = request.headers['idempotency-key'];
+  const earlier = key === undefined ? undefined : await store.intake.earlier(key);
   const idempotency =
     key === undefined ? undefined : { key, fingerprint: fingerprintOf(request), ttlMs: retentionMs(config) };
   async function replay({ id, fingerprint }: Earlier): Promise<Item> {
@@ -51,7 +52,6 @@ export async function onlyOnce<Item>(
     return item;
   }
 
-  const earlier = key === undefined ? undefined : await store.intake.earlier(key);
   if (earlier) return replay(earlier);
   const accepted = await accept(idempotency);
   return accepted.earlier ? replay(accepted.earlier) : accepted.item;

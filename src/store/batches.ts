@@ -27,7 +27,7 @@ export interface Batches {
   recheck(id: string): Promise<void>;
   cancel(id: string): Promise<Ruling>;
   /** Carries a batch's acceptance or cancellation through to each of its jobs. Safe to run in several processes. */
-  unfold(id: string): Promise<void>;
+  unfold(id: string, patienceMs?: number): Promise<void>;
   /** The batches for which that is not done yet. */
   unfolding(): Promise<string[]>;
 }
@@ -36,8 +36,10 @@ export interface Batches {
 const STEP = 250;
 
 export function createBatches({ redis, run, change }: StoreContext): Batches {
-  async function unfold(id: string): Promise<void> {
-    while ((await change<{ again: boolean }>('jobs/unfold-batch', { id, limit: STEP })).again);
+  async function unfold(id: string, patienceMs = Infinity): Promise<void> {
+    const step = (): Promise<{ again: boolean }> => change('jobs/unfold-batch', { id, limit: STEP });
+    const deadline = performance.now() + patienceMs;
+    while ((await step()).again && performance.now() < deadline);
   }
 
   const routes = async (id: string): Promise<Route[]> =>

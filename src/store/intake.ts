@@ -51,6 +51,8 @@ export class BatchChanged extends Error {}
 const CHUNK_JOBS = 1000;
 const CHUNK_BYTES = 4 * 1024 * 1024;
 const STAGING_TTL_MS = 10 * 60_000;
+/** The sender of a huge batch waits no longer than this for its jobs to get their records. */
+const UNFOLD_PATIENCE_MS = 10_000;
 /** Leaves time for the answer to come back before the connection gives up on it. */
 const DEADLINE_MS = IMPATIENT_TIMEOUT_MS - 500;
 
@@ -99,7 +101,8 @@ export function createIntake({ redis, run, followUp, log }: StoreContext, jobs: 
 
   /**
    * Writes a batch's jobs where nothing looks for them, a little at a time so that Redis keeps serving others. Each
-   * gets two numbers: `seq` lists it where it was written, and `order` is its place in line for a scope.
+   * gets three numbers: `seq` lists it where it was written, `order` is its place in line for a scope, and `frontier` is
+   * the lowest `seq` that has no record until this one has.
    */
   async function stage(batchId: string, { drafts, order }: OrderedDrafts, schedule?: string): Promise<Staged> {
     await requireRoom(redis, drafts);
@@ -107,6 +110,8 @@ export function createIntake({ redis, run, followUp, log }: StoreContext, jobs: 
     const first = (await redis.incrby(key('seq'), drafts.length)) - drafts.length + 1;
     let chunk: string[] = [];
     let bytes = 0;
+    let frontier = 0;
+    const isStaged = new Uint8Array(drafts.length);
     for (const [place, position] of order.entries()) {
       const draft = drafts[position] as Draft;
       const { key: name, stage: level = 0, depends_on } = draft.spec;
@@ -114,11 +119,14 @@ export function createIntake({ redis, run, followUp, log }: StoreContext, jobs: 
         batch_id: batchId,
         seq: first + position,
         order: first + place,
+        frontier: first + frontier,
         key: name,
         stage: level,
         depends_on,
         schedule,
       });
+      isStaged[position] = 1;
+      while (isStaged[frontier]) frontier += 1;
       chunk.push(text);
       bytes += text.length;
       if (chunk.length < CHUNK_JOBS && bytes < CHUNK_BYTES && place < order.length - 1) continue;
@@ -141,7 +149,9 @@ export function createIntake({ redis, run, followUp, log }: StoreContext, jobs: 
     if (earlier) return { earlier };
     if (changed) throw new BatchChanged();
     // It is accepted now, whatever happens. If this is cut short, a chore finishes it.
-    await batches.unfold(id).catch((err: unknown) => log.warn({ err, batch_id: id }, 'The batch will unfold later'));
+    await batches
+      .unfold(id, UNFOLD_PATIENCE_MS)
+      .catch((err: unknown) => log.warn({ err, batch_id: id }, 'The batch will unfold later'));
     return { item: toBatch(record) };
   }
 

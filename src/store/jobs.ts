@@ -39,7 +39,8 @@ export function createJobs({ redis, run, change }: StoreContext): Jobs {
     },
 
     async list({ owner = 'all', state }, page) {
-      const { items, next } = await readPage<JobRecord>(run, key('index', owner, state ?? 'all'), page);
+      const intake = !state || state === 'queued' ? key('intake', owner) : undefined;
+      const { items, next } = await readPage<JobRecord>(run, key('index', owner, state ?? 'all'), page, intake);
       return { items: items.map(toJob), next };
     },
 

@@ -20,9 +20,22 @@ export async function readRecord<Record>(run: RunScript, id: string): Promise<Re
 }
 
 /** Positions never change, so paging neither skips nor repeats while jobs come and go. */
-export async function readPage<Record>(run: RunScript, index: string, page: PageRequest): Promise<Page<Record>> {
+export async function readPage<Record>(
+  run: RunScript,
+  index: string,
+  page: PageRequest,
+  intake?: string,
+): Promise<Page<Record>> {
   const { after = 0, newestFirst, limit } = page;
-  const args = { index, after, newest_first: newestFirst, limit, max_bytes: MAX_PAGE_BYTES, states: JOB_STATES };
+  const args = {
+    index,
+    intake,
+    after,
+    newest_first: newestFirst,
+    limit,
+    max_bytes: MAX_PAGE_BYTES,
+    states: JOB_STATES,
+  };
   const { records, last } = await run<{ records: LuaList<Record>; last?: number }>('jobs/list', args);
   return { items: Object.values(records), next: last };
 }

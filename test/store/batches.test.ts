@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { createScripts } from '../../src/store/scripts.ts';
 import { BRANCH, openFleet } from './fleet.ts';
 
 const numbered = (count, more = () => ({})) => Array.from({ length: count }, (_, i) => ({ key: `j${i}`, ...more(i) }));
@@ -152,4 +153,20 @@ test('a pause that was asked for holds for a job that dies and is retried', asyn
   await world.drain();
 
   expect(await world.states()).toEqual({ a: 'paused' });
+});
+
+test('paging through a batch that is still being laid out leaves no job out', async () => {
+  const { store, client, batch } = await openFleet();
+  store.batches.unfold = async () => {};
+  // The fixed order is 0, 3, 4, 1, 2.
+  const id = await batch(numbered(5, (i) => ({ stage: i === 1 || i === 2 ? 1 : 0 })));
+
+  const pages = [];
+  for (let after = 0; after !== undefined; ) {
+    const { items, next } = await store.jobs.list({ owner: id }, { limit: 100, after });
+    pages.push(items.map(({ key }) => key));
+    after = next;
+    await createScripts(client)('jobs/unfold-batch', { id, limit: 2 });
+  }
+  expect(pages).toEqual([[], ['j0'], ['j1'], ['j2', 'j3', 'j4']]);
 });

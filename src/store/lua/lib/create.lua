@@ -17,7 +17,7 @@ end
 -- Gives a job its record. `fields` are its first ones, with its `id` and the keys in `depends_on`.
 local function record_job(fields)
   local id = fields.id
-  fields.id, fields.depends_on, fields.created_at = nil, nil, now
+  fields.id, fields.depends_on, fields.frontier, fields.created_at = nil, nil, nil, now
   fields.seq = fields.seq or redis.call('INCR', key('seq'))
   fields.order = fields.order or fields.seq
   write(key('job', id), fields)
