@@ -156,10 +156,11 @@ test('a pause that was asked for holds for a job that dies and is retried', asyn
 });
 
 test('paging through a batch that is still being laid out leaves no job out', async () => {
-  const { store, client, batch } = await openFleet();
+  const world = await openFleet();
+  const { store, client } = world;
   store.batches.unfold = async () => {};
   // The fixed order is 0, 3, 4, 1, 2.
-  const id = await batch(numbered(5, (i) => ({ stage: i === 1 || i === 2 ? 1 : 0 })));
+  const id = await world.batch(numbered(5, (i) => ({ stage: i === 1 || i === 2 ? 1 : 0 })));
 
   const pages = [];
   for (let after = 0; after !== undefined; ) {
