@@ -1,5 +1,5 @@
-import { straysInWords } from '../src/agents/briefing.ts';
 import type { Session } from '../src/agents/runner.ts';
+import { straysInWords } from '../src/agents/strays.ts';
 import type { JobResult } from '../src/jobs/job.ts';
 import { fail } from '../src/jobs/outcome.ts';
 import { clip } from '../src/jobs/text.ts';

@@ -56,10 +56,7 @@ export class Briefing {
   }
 }
 
-export const straysInWords = (undone: string[], scope: Scope): string =>
-  `Your changes to these paths were outside your scope, and have been undone: ${clip(undone.join(', '), 2000)}. ${scopeInWords(scope)}`;
-
-function scopeInWords(scope: Scope): string {
+export function scopeInWords(scope: Scope): string {
   const { write } = listsOf(scope);
   if (write.length === 0) return 'Your scope is read-only. Any change to a file is undone.';
   return `Your scope is: ${clip(write.join(', '), SCOPE_INLINE)}. Any change outside it is undone.`;

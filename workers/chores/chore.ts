@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { isOutage } from '../../src/store/connection.ts';
@@ -18,5 +19,7 @@ export function startChores(chores: Chore[], log: Logger, signal: AbortSignal): 
       });
     } while (await sleep(chore.everyMs, true, { signal }).catch(() => false));
   }
+  // Each pause listens to it, and Node takes more than ten listeners for a leak.
+  setMaxListeners(0, signal);
   for (const chore of chores) void repeat(chore);
 }

@@ -1,15 +1,11 @@
 import type { ToolCall } from '../../jobs/conversation.ts';
-import { clip } from '../../jobs/text.ts';
 import type { Checkpoint, Verdict } from '../../store/journal.ts';
-import { straysInWords } from '../briefing.ts';
 import type { Session } from '../runner.ts';
+import { straysInWords, verdictOnStrays } from '../strays.ts';
 import type { ToolOutput } from '../tools/tool.ts';
 import { BUILTIN_TOOLS, runTool } from '../tools/toolbox.ts';
 import { STOP_AT, stepOf, WARN_AT } from './loop-guard.ts';
 import type { Thread } from './thread.ts';
-
-/** A job dies when this many writing turns in a row go outside its scope. */
-const MAX_STRAY_TURNS = 5;
 
 /** What a reply's calls have come to so far. It is saved as it stands while children run. */
 interface Turn {
@@ -47,25 +43,23 @@ export async function runTools(session: Session, thread: Thread, calls: ToolCall
     stepOf([name, input], outputs[i]?.content ?? '', { idle: outputs[i]?.progress !== undefined }),
   );
   const repeats = thread.guard.observe(steps, filesChanged);
-  const strays = undone?.length ? clip(undone.join(', '), 2000) : undefined;
   const notes = [
     undone?.length && spec.scope && straysInWords(undone, spec.scope),
     repeats >= WARN_AT && warning(repeats),
   ];
   const messages = thread.history.answer(results, notes.filter(Boolean).join('\n\n') || undefined);
 
-  const keepsStraying = strays && (thread.strayTurns + 1) % MAX_STRAY_TURNS === 0;
   await thread.append(
     {
       type: 'input',
       messages,
       steps,
       files_changed: filesChanged,
-      strayed: spec.scope && undone && strays !== undefined,
+      strayed: spec.scope && undone && undone.length > 0,
     },
     {
       delegation: journal.delegation && null,
-      verdict: verdictOn(calls, outputs, repeats, keepsStraying ? strays : undefined),
+      verdict: gaveUp(outputs) ?? verdictOnStrays(undone ?? [], thread.strayTurns + 1) ?? looped(calls, repeats),
       ...rest,
     },
   );
@@ -112,18 +106,12 @@ async function delegate({ children, desk, save, redact }: Session, turn: Turn, u
   }
 }
 
-function verdictOn(
-  calls: ToolCall[],
-  outputs: ToolOutput[],
-  repeats: number,
-  strays: string | undefined,
-): Verdict | undefined {
-  const gaveUp = outputs.find((output) => output.gaveUp !== undefined)?.gaveUp;
-  if (gaveUp !== undefined) return { reason: 'blocked', message: gaveUp };
-  if (strays) {
-    const message = `The agent wrote outside its scope in ${MAX_STRAY_TURNS} turns running, last to ${strays}. Retry it with a wider \`scope\`, or have git ignore what a build writes.`;
-    return { reason: 'scope_violation', message };
-  }
+function gaveUp(outputs: ToolOutput[]): Verdict | undefined {
+  const message = outputs.find((output) => output.gaveUp !== undefined)?.gaveUp;
+  return message === undefined ? undefined : { reason: 'blocked', message };
+}
+
+function looped(calls: ToolCall[], repeats: number): Verdict | undefined {
   if (repeats < STOP_AT) return undefined;
   const names = [...new Set(calls.map((call) => call.name))].join(', ');
   const message = `The agent repeated ${names} ${repeats} times with the same result and no change to the files.`;

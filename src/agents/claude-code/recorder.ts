@@ -1,12 +1,9 @@
-import { clip } from '../../jobs/text.ts';
 import type { Checkpoint } from '../../store/journal.ts';
-import { straysInWords } from '../briefing.ts';
 import type { Session } from '../runner.ts';
+import { straysInWords, verdictOnStrays } from '../strays.ts';
 import { answers, type SessionFile } from './session-file.ts';
 import { canWrite, type ToolUse } from './tools.ts';
 
-/** A job dies when this many writing turns in a row go outside its scope. */
-const MAX_STRAY_TURNS = 5;
 /** Tells Sluice's own records from the session's lines, which are JSON. */
 const MARK = 'sluice ';
 
@@ -60,7 +57,7 @@ export class Recorder {
   async #checkpoint(lines: string[], mayHaveWritten: boolean, answer?: string): Promise<Checkpoint> {
     const { desk, journal, spec } = this.#session;
     const { snapshot, undone = [] } = mayHaveWritten ? await desk.changes() : {};
-    const strays = clip(undone.join(', '), 2000);
+    const strays = undone.length > 0;
     const strayTurns = strays ? this.#mark.strayTurns + 1 : mayHaveWritten ? 0 : this.#mark.strayTurns;
     const notes = [!this.#noteIsTold && journal.note, strays && spec.scope && straysInWords(undone, spec.scope)];
 
@@ -75,12 +72,7 @@ export class Recorder {
       state: hasGrown ? { append: [...lines.slice(saved.length), mark] } : { replace: [...lines, mark] },
       snapshot,
       note: notes.filter(Boolean).join('\n\n') || null,
-      verdict: strays && strayTurns % MAX_STRAY_TURNS === 0 ? keptStraying(strays) : undefined,
+      verdict: verdictOnStrays(undone, strayTurns),
     };
   }
 }
-
-const keptStraying = (strays: string): Checkpoint['verdict'] => ({
-  reason: 'scope_violation',
-  message: `The agent wrote outside its scope in ${MAX_STRAY_TURNS} turns running, last to ${strays}. Retry it with a wider \`scope\`, or have git ignore what a build writes.`,
-});

@@ -2,9 +2,9 @@ import { fail } from '../../jobs/outcome.ts';
 import { CappedOutput } from '../../workspace/shell/output.ts';
 import { ProgramMissing } from '../../workspace/shell/program.ts';
 import type { Shell } from '../../workspace/shell/types.ts';
-import { straysInWords } from '../briefing.ts';
 import { type Relay, withGateway } from '../relay.ts';
 import type { Session } from '../runner.ts';
+import { straysInWords } from '../strays.ts';
 import { Keeper } from './keeper.ts';
 
 const MAX_RESULT_BYTES = 1024 * 1024;
