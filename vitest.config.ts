@@ -1,4 +1,17 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
+
+/** Tests of whole daemons. If one of these started last, the run would end with it alone. */
+const SLOW = /\/test\/(claude-code|chaos|workers|gate|cli|agents|web|examples)\//;
+const SLOWEST = /\/test\/(claude-code|chaos)\//;
+
+class SlowFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification): number =>
+      Number(SLOW.test(moduleId)) + Number(SLOWEST.test(moduleId));
+    return (await super.sort(files)).toSorted((a, b) => rank(b) - rank(a));
+  }
+}
 
 export default defineConfig({
   test: {
@@ -9,5 +22,8 @@ export default defineConfig({
     hookTimeout: 90_000,
     // Most tests wait on child processes, so more files than cores can run at once.
     maxWorkers: 3,
+    // No module holds state, and loading them all again for each file would take a seventh of the run.
+    isolate: false,
+    sequence: { sequencer: SlowFirst },
   },
 });

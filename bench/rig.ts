@@ -7,7 +7,6 @@ import type { Simulator, SimulatorOptions } from '../src/simulator/types.ts';
 import { embeddedSocket } from '../src/store/embedded/server.ts';
 import { pollUntil } from './poll.ts';
 
-const BIN = new URL('../dist/src/cli/main.js', import.meta.url);
 const PATIENCE_MS = 30 * 60_000;
 
 /** So high that the gate keeps its buckets, and never makes a call wait. */
@@ -43,7 +42,7 @@ export async function withRig<Result>(
   options: RigOptions,
   work: (rig: Rig) => Promise<Result>,
 ): Promise<Result> {
-  const daemon = await startThrowaway({ bin: BIN, simulator, workers: 1, env: process.env, ...options });
+  const daemon = await startThrowaway({ simulator, workers: 1, env: process.env, ...options });
   const redis = new Redis({ path: embeddedSocket(daemon.dataDir) });
   const until: Rig['until'] = (holds, patienceMs = PATIENCE_MS) =>
     pollUntil(async () => holds(), { patienceMs, signal: options.signal });

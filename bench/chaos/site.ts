@@ -2,16 +2,14 @@ import { randomBytes } from 'node:crypto';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { stringify } from 'smol-toml';
 import { type Client, createClient, Unavailable } from '../../src/client/client.ts';
 import { patient } from '../../src/client/patient.ts';
 import { readEnvironment } from '../../src/config/environment.ts';
 import { createLog } from '../../src/config/log.ts';
+import { MAIN } from '../../src/config/package.ts';
 import { findRedis } from '../../src/store/embedded/binary.ts';
 import { Service, type ServiceOptions } from './service.ts';
-
-const BIN = fileURLToPath(new URL('../../dist/src/cli/main.js', import.meta.url));
 
 export const KEY_VARIABLE = 'SIMULATOR_KEY';
 
@@ -104,7 +102,7 @@ export class Site {
       REDIS_URL: redisUrl,
       [KEY_VARIABLE]: this.providerKey,
     };
-    return this.start({ name, argv: [...wrapper, process.execPath, BIN, ...args], env, ready });
+    return this.start({ name, argv: [...wrapper, process.execPath, MAIN, ...args], env, ready });
   }
 }
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 // The image's `sluice`. It is the command and not only the entry point, because `docker compose exec` skips that.
 import { writeFileSync } from 'node:fs';
-import { newId } from '../../dist/src/jobs/ids.js';
+import { newId } from '../../dist/bin/ids.js';
 import { redisUrl, workerIdPath } from './container.mjs';
 
 const url = redisUrl(process.env);
@@ -16,4 +16,4 @@ if (process.argv[2] === 'worker' && process.argv.length === 3) {
   process.argv.push('--id', id);
 }
 
-await import('../../dist/src/cli/main.js');
+await import('../../dist/bin/main.js');

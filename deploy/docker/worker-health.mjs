@@ -1,8 +1,8 @@
 // A worker has no port. It is healthy while it holds its lease, which one that is frozen or cut off from Redis loses.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createConnection, parseRedisUrl } from '../../dist/src/store/connection.js';
-import { key } from '../../dist/src/store/keys.js';
+import { createConnection, parseRedisUrl } from '../../dist/bin/connection.js';
+import { key } from '../../dist/bin/keys.js';
 import { redisUrl, workerIdPath } from './container.mjs';
 
 try {

@@ -2,7 +2,7 @@ import swagger from '@fastify/swagger';
 import swaggerUi from '@fastify/swagger-ui';
 import { jsonSchemaTransform, jsonSchemaTransformObject } from 'fastify-type-provider-zod';
 import { z } from 'zod';
-import { version } from '../config/version.ts';
+import { version } from '../config/package.ts';
 import { batchSchema, eventSchema, jobSchema } from '../jobs/job.ts';
 import type { App } from './context.ts';
 import { problemSchema } from './problem.ts';

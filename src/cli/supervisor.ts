@@ -1,6 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
+import { MAIN } from '../config/package.ts';
 import { SetupError } from '../config/setup-error.ts';
 import { newId } from '../jobs/ids.ts';
 
@@ -17,7 +18,6 @@ export interface Supervisor {
   stop(graceMs: number): Promise<void>;
 }
 
-const MAIN = new URL('main.js', import.meta.url);
 const LONGEST_RESTART_MS = 5000;
 /** For a worker that is frozen, and so cannot keep to its own grace. */
 const KILL_AFTER_GRACE_MS = 2000;

@@ -8,8 +8,8 @@ import {
   McpError,
 } from '@modelcontextprotocol/sdk/types.js';
 import { BadRequest, type Client } from '../client/client.ts';
+import { version } from '../config/package.ts';
 import { SetupError } from '../config/setup-error.ts';
-import { version } from '../config/version.ts';
 import { LIMITS } from '../jobs/limits.ts';
 import { clip, messageOf } from '../jobs/text.ts';
 import { BODY_BUDGET, fitting, QUOTE_NOTICE } from './reply.ts';

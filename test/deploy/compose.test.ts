@@ -86,17 +86,17 @@ test.each([
   const dir = tempDir();
   // Arguments are checked before the configuration is read, so this complaint shows that they passed.
   const env = { SLUICE_DATA_DIR: dir, SLUICE_CONFIG: 'absent.toml' };
-  const args = [join(ROOT, 'dist/src/cli/main.js'), ...command];
+  const args = [join(ROOT, 'dist/bin/main.js'), ...command];
   expect(() => execFileSync(process.execPath, args, { cwd: dir, env, stdio: 'pipe' })).toThrow(/SLUICE_CONFIG names/);
 });
 
-test("the image's scripts exist, and import what the source exports", async () => {
+test("the image's scripts exist, and import what the build exports", async () => {
   const scripts = captures(compose + dockerfile, /\/app\/(deploy\/docker\/\S+\.mjs)/g);
   expect(scripts).toHaveLength(2);
-  const imports = scripts.flatMap((path) => [...read(path).matchAll(/\{ (.+) \} from '\.\.\/\.\.\/dist\/(.+)\.js'/g)]);
+  const imports = scripts.flatMap((path) => [...read(path).matchAll(/\{ (.+) \} from '\.\.\/\.\.\/(dist\/.+)'/g)]);
   expect(imports).not.toEqual([]);
   for (const [, names, path] of imports) {
-    expect(Object.keys(await import(join(ROOT, `${path}.ts`)))).toEqual(expect.arrayContaining(names.split(', ')));
+    expect(Object.keys(await import(join(ROOT, path)))).toEqual(expect.arrayContaining(names.split(', ')));
   }
 });
 

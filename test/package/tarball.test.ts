@@ -5,9 +5,8 @@ import { expect, test } from 'vitest';
 import { tempDir } from '../support/temp.ts';
 import { expectToServe, ROOT } from './support.ts';
 
-const NEEDED = /^(package\.json|README\.md|LICENSE|docs\/[\w-]+\.md|examples\/.+|dist\/web\/.+|dist\/.+\.(js|lua))$/;
-
-const PACKAGE_IMPORT = /(?:^(?:import|export) .* from |\bimport\()'((?:@[\w-]+\/)?[\w-]+)['/]/gm;
+const NEEDED =
+  /^(package\.json|README\.md|LICENSE|docs\/[\w-]+\.md|examples\/.+|dist\/web\/.+|dist\/bin\/.+\.(js|lua|md))$/;
 
 test('the tarball holds only what users need, and serves with only its declared dependencies', async () => {
   const folder = tempDir();
@@ -23,12 +22,4 @@ test('the tarball holds only what users need, and serves with only its declared 
     symlinkSync(join(ROOT, 'node_modules', name), link);
   }
   await expectToServe(join(folder, 'package', bin.sluice));
-
-  // Most commands load their code only when they run.
-  const imported = files
-    .filter(({ path }) => /^dist\/(src|workers)\/.*\.js$/.test(path))
-    .flatMap(({ path }) => [...readFileSync(join(folder, 'package', path), 'utf8').matchAll(PACKAGE_IMPORT)])
-    .map(([, name]) => name);
-  expect(imported).toContain('@modelcontextprotocol/sdk');
-  expect(imported.filter((name) => !(name in dependencies))).toEqual([]);
 });

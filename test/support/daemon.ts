@@ -1,16 +1,16 @@
 import { writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { stringify } from 'smol-toml';
 import { onTestFinished } from 'vitest';
+import { MAIN } from '../../src/config/package.ts';
 import { startSimulator } from '../../src/simulator/simulator.ts';
 import { startProcess } from './processes.ts';
 import { startRedis } from './redis.ts';
 import { tempDir } from './temp.ts';
 import { until } from './until.ts';
 
-export const BIN = fileURLToPath(new URL('../../dist/src/cli/main.js', import.meta.url));
+export const BIN = MAIN;
 export const TOKEN = 'test-token-0123456789abcdef';
 export const PRICES = {
   input_usd_per_million: 3,

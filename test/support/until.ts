@@ -3,10 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 /** Waits for a condition that no event announces, and returns what the probe found. */
 export async function until(what, probe, seconds = 60) {
   const deadline = performance.now() + seconds * 1000;
-  for (;;) {
+  for (let pause = 20; ; pause = Math.min(100, pause + 5)) {
     const found = await probe();
     if (found) return found;
     if (performance.now() > deadline) throw new Error(`Waited ${seconds} s for ${what}`);
-    await sleep(25);
+    await sleep(pause);
   }
 }

@@ -1,10 +1,9 @@
-import { fileURLToPath } from 'node:url';
 import fastifyStatic from '@fastify/static';
+import { inPackage } from '../../config/package.ts';
 import type { App } from '../context.ts';
 import { noSuchRoute } from '../problem.ts';
 
-/** Where the build puts the dashboard. */
-const ROOT = fileURLToPath(new URL('../../../web', import.meta.url));
+const ROOT = inPackage('dist/web');
 
 /** web/app.tsx routes these in the browser. */
 const PAGES = ['/', '/batches', '/batches/:id', '/jobs', '/jobs/:id', '/dead-letters', '/schedules'];

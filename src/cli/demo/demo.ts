@@ -14,7 +14,6 @@ import { batchFor, makeRepository } from './sample.ts';
 import { summarise } from './summary.ts';
 import { startThrowaway, type Throwaway } from './throwaway.ts';
 
-const BIN = new URL('../main.js', import.meta.url);
 const WORKERS = 2;
 const MAX_CONCURRENT = 8;
 const POLL_MS = 500;
@@ -68,7 +67,6 @@ async function perform(
 
     const roster = new Roster();
     const daemon = await startThrowaway({
-      bin: BIN,
       simulator,
       workers: WORKERS,
       maxConcurrent: MAX_CONCURRENT,

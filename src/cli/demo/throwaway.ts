@@ -8,6 +8,7 @@ import { stringify } from 'smol-toml';
 import { type Client, createClient } from '../../client/client.ts';
 import { readEnvironment } from '../../config/environment.ts';
 import { createLog } from '../../config/log.ts';
+import { MAIN } from '../../config/package.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Job } from '../../jobs/job.ts';
 import { asObject, type Json, parseJson } from '../../providers/json.ts';
@@ -27,8 +28,6 @@ const LAST_WORDS_LINES = 10;
 const STOP_PATIENCE_MS = 15_000;
 
 export interface ThrowawayOptions {
-  /** The built command line's entry point. */
-  bin: string | URL;
   simulator: Pick<Simulator, 'url' | 'key'>;
   workers: number;
   maxConcurrent: number;
@@ -64,7 +63,7 @@ export async function startThrowaway(options: ThrowawayOptions): Promise<Throwaw
   writeFileSync(join(home, 'sluice.toml'), stringify(configOf(options)));
 
   // In a group of its own, Ctrl-C reaches it only through `stop`. The channel stops it if this process is killed.
-  const daemon = fork(options.bin, ['serve', '--workers', `${options.workers}`], {
+  const daemon = fork(MAIN, ['serve', '--workers', `${options.workers}`], {
     cwd: home,
     env,
     execArgv: [],
