@@ -136,9 +136,10 @@ export class Lane {
     const now = performance.now();
     const refused = status === 429;
     if (!refused && now - this.#headersReadAt < READ_HEADERS_EVERY_MS) return;
+    // A server error says nothing of whether its neighbours have such headers.
+    if (status < 500) this.#headersReadAt = now;
     const readings = readLimits();
     if (Object.keys(readings).length === 0) return;
-    this.#headersReadAt = now;
     void this.#record(this.#context.calls.observe({ worker: this.#context.worker, call, refused, readings }));
   }
 

@@ -108,7 +108,7 @@ function isReplayable(block: Json, stop: StopReason): boolean {
 
 function finishToolUse({ partial_json: streamed, ...block }: Json, ids: Set<string>): Json {
   const input = argumentsObject(asString(streamed) || writtenArguments(block.input));
-  return { ...block, id: uniqueId(block.id, ids), name: toolName(block.name), input };
+  return Object.assign(block, { id: uniqueId(block.id, ids), name: toolName(block.name), input });
 }
 
 const textBlock = (text: string): Json => ({ type: 'text', text: sendable(text) });
@@ -121,7 +121,7 @@ function withBreakpoint(messages: Message[]): Message[] {
   const last = messages.at(-1);
   const blocks = last ? blocksOf(last) : [];
   if (blocks.length === 0) return messages;
-  return messages.with(-1, { ...last, content: blocks.with(-1, { ...blocks.at(-1), ...BREAKPOINT }) });
+  return messages.with(-1, { ...last, content: blocks.with(-1, Object.assign({}, blocks.at(-1), BREAKPOINT)) });
 }
 
 function describe(role: unknown, block: Json): Passage {
@@ -179,7 +179,7 @@ export const anthropic: Dialect = {
     max_tokens: maxOutputTokens,
     stream: true,
     // The tools come before the system prompt in the cached prefix, so this breakpoint shares both between jobs.
-    ...(!isBlank(system) && { system: [{ ...textBlock(system), ...(cacheKey && BREAKPOINT) }] }),
+    ...(!isBlank(system) && { system: [Object.assign(textBlock(system), cacheKey && BREAKPOINT)] }),
     ...(tools.length > 0 && { tools: tools.map(toolOf) }),
     messages: cacheKey ? withBreakpoint(messages) : messages,
   }),

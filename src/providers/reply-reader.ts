@@ -49,7 +49,7 @@ export class ReplyReader {
     if (this.#format === 'json') this.#onBody(parseJson(this.#json));
     // Some servers leave out the last blank line. An event that was cut short is not JSON, and so adds nothing.
     else this.#parser.feed('\n\n');
-    return { ...this.#outcome(), metering: this.#draft.metering() };
+    return { metering: this.#draft.metering(), ...this.#outcome() };
   }
 
   #outcome(): Reading {

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { inKeyOrder } from '../../jobs/text.ts';
 
 export const WARN_AT = 3;
@@ -9,11 +9,7 @@ const IDLE = '~';
 
 /** A digest of something that the agent did, with what came of it. */
 export function stepOf(what: unknown, result: string, { idle = false } = {}): string {
-  const digest = createHash('sha1')
-    .update(JSON.stringify(what, inKeyOrder))
-    .update(result)
-    .digest('base64url')
-    .slice(0, 12);
+  const digest = hash('sha1', JSON.stringify(what, inKeyOrder) + result, 'base64url').slice(0, 12);
   return idle ? IDLE + digest : digest;
 }
 

@@ -46,12 +46,12 @@ export async function runTool(offered: Tool[], call: ToolCall, context: ToolCont
   let opened: ReturnType<ToolContext['place']> | undefined;
   const place = () => (opened ??= (async () => context.place())());
 
-  const output = await dispatch(offered, call, { ...context, place }).catch(async (error: unknown) => ({
+  const output = await dispatch(offered, call, { signal: context.signal, place }).catch(async (error: unknown) => ({
     content: describeError(error, (await opened)?.root),
     isError: true,
   }));
   context.signal.throwIfAborted();
-  return { ...output, content: presentable(output.content) };
+  return Object.assign(output, { content: presentable(output.content) });
 }
 
 async function dispatch(offered: Tool[], call: ToolCall, context: ToolContext): Promise<ToolOutput> {

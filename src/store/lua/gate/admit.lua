@@ -23,14 +23,13 @@ local IDLE_MS = 60000
 local provider, model = load_pools(args.provider, args.model)
 local pools, calls = { provider, model }, key('worker', args.worker, 'calls')
 for _, pool in ipairs(pools) do
-  pool.buckets = buckets_of(pool)
   for _, job in ipairs(args.left) do
     pool.state.line[job] = nil
   end
 end
 
 -- Start gently wherever the size of the provider's buckets is unknown.
-local knows_burst = next(model.state.learnt) or model.limits.burst_seconds and #provider.buckets + #model.buckets > 0
+local knows_burst = next(model.state.learnt) or model.limits.burst_seconds and #buckets_of(provider) + #buckets_of(model) > 0
 if not knows_burst and not model.state.pace and now - (model.state.used_at or 0) > IDLE_MS then
   start_ramp(model.state)
   model.state.pace.opening = true
@@ -50,7 +49,7 @@ end
 local function reserve(id, call)
   for _, pool in ipairs(pools) do
     pool.state.in_flight = pool.state.in_flight + 1
-    for _, bucket in ipairs(pool.buckets) do
+    for _, bucket in ipairs(buckets_of(pool)) do
       take(bucket, call.need[bucket.dimension])
     end
   end
@@ -72,8 +71,9 @@ local pause_of = remembering(function(batch_id) return read(key('batch', batch_i
 local function judge(waiter)
   local admitted = decode(redis.call('HGET', calls, waiter.call))
   if admitted then return { kind = 'go', cap = admitted.cap, budgeted = admitted.budgeted or false } end
-  local job = owned(waiter.job, waiter.fence, 'batch_id', 'root_id', 'schedule', 'waiting_on')
+  local job = owned(waiter.job, waiter.fence, 'batch_id', 'root_id', 'schedule', 'waiting_on', 'budget_nano_usd', 'budget_tokens')
   if not job then return { kind = 'revoked' } end
+  account_of(waiter.job, 'job', job)
   if job.batch_id and pause_of(job.batch_id).paused or wait_for_window(job) then return { kind = 'paused' } end
   local closed = closed_verdict(provider)
   if closed then return closed end

@@ -47,6 +47,7 @@ end
 for dimension, reading in pairs(args.readings) do
   learn(dimension, reading)
 end
+model.buckets = nil
 if state.pace and state.pace.opening then state.pace = nil end
 save_pools(model)
 return true

@@ -9,16 +9,7 @@
 --- @include pools
 
 local function describe(pool, provider, model)
-  local state, buckets = pool.state, {}
-  for i, bucket in ipairs(buckets_of(pool)) do
-    buckets[i] = {
-      dimension = bucket.dimension,
-      source = bucket.state.per_minute and 'learnt' or 'configured',
-      per_minute = bucket.per_minute,
-      capacity = bucket.capacity,
-      level = math.min(bucket.state.level, bucket.capacity),
-    }
-  end
+  local state, buckets = pool.state, describe_buckets(pool)
   local rate = pace_rate(state)
   return {
     provider = provider,

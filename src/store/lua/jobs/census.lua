@@ -54,16 +54,7 @@ local function count_letters()
 end
 
 local function describe(pool, provider, model)
-  local buckets, state = {}, pool.state
-  for i, bucket in ipairs(buckets_of(pool)) do
-    buckets[i] = {
-      dimension = bucket.dimension,
-      source = bucket.state.per_minute and 'learnt' or 'configured',
-      per_minute = bucket.per_minute,
-      capacity = bucket.capacity,
-      level = math.min(bucket.state.level, bucket.capacity),
-    }
-  end
+  local state, buckets = pool.state, describe_buckets(pool)
   return { provider = provider, model = model, in_flight = state.in_flight, parked = state.parked ~= nil, buckets = buckets }
 end
 

@@ -45,12 +45,11 @@ local function decode(json, default)
   return json and cjson.decode(json) or default
 end
 
--- `make`, but asked only once in this script for the same last argument.
+-- `make`, but asked only once in this script for the same first argument.
 local function remembering(make)
   local made = {}
-  return function(first, second)
-    local name = second or first
-    made[name] = made[name] or make(first, second)
+  return function(name, second, third)
+    if not made[name] then made[name] = make(name, second, third) end
     return made[name]
   end
 end

@@ -19,6 +19,7 @@ end
 
 -- A pool's buckets as of now. A configured limit and a learnt one are separate buckets, so the lower rules.
 local function buckets_of(pool)
+  if pool.buckets then return pool.buckets end
   local buckets, configured = {}, pool.state.configured
   for _, dimension in ipairs(DIMENSIONS) do
     local per_minute = pool.limits[dimension .. '_per_minute']
@@ -30,7 +31,23 @@ local function buckets_of(pool)
     local learnt = pool.state.learnt[dimension]
     if learnt then buckets[#buckets + 1] = refilled(learnt, dimension, learnt.per_minute, learnt.capacity) end
   end
+  pool.buckets = buckets
   return buckets
+end
+
+-- For the API and the metrics.
+local function describe_buckets(pool)
+  local described = {}
+  for i, bucket in ipairs(buckets_of(pool)) do
+    described[i] = {
+      dimension = bucket.dimension,
+      source = bucket.state.per_minute and 'learnt' or 'configured',
+      per_minute = bucket.per_minute,
+      capacity = bucket.capacity,
+      level = math.min(bucket.state.level, bucket.capacity),
+    }
+  end
+  return described
 end
 
 -- How long until the bucket can give `amount`, once it has given `ahead` to others.

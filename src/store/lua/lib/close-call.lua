@@ -20,10 +20,11 @@ local TOKEN_TYPES = { input_tokens = 'input', cache_read_tokens = 'cache_read', 
 local function book_bill(call, bill, amounts)
   local model = model_label(call.model)
   -- For a batch's report. A job can use several models, so its own sums cannot tell this.
-  local by_model = call.batch and not account_of('batch', call.batch).is_gone and key('batch', call.batch, 'models')
+  local by_model = call.batch and not account_of(call.batch, 'batch').is_gone and key('batch', call.batch, 'models')
+  local lane = call.provider .. '/' .. call.model
   local function note(field, amount)
     amounts[field] = amount
-    if by_model then add(by_model, field .. ' ' .. call.provider .. '/' .. call.model, amount) end
+    if by_model then add(by_model, field .. ' ' .. lane, amount) end
   end
 
   for field, amount in pairs(bill.tokens or {}) do
@@ -75,7 +76,7 @@ local function close_call(call, pools, bill)
 
   hold_worst_case(call, -1)
   local amounts = { ms_gate = call.waited }
-  if not bill.outcome then return book(account_of('job', call.job), amounts) end
+  if not bill.outcome then return book(account_of(call.job, 'job'), amounts) end
   amounts.ms_model = now - call.at
   observe(now - call.at, 'call_latency', call.provider)
   if bill.open_ended then note_unconfirmed(call, bill, amounts) end

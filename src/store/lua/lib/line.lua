@@ -40,7 +40,7 @@ local function wait_in(pool, place)
   local ahead, state = places_ahead(pool, place), pool.state
   local wait, step = 0, 0
 
-  for _, bucket in ipairs(pool.buckets) do
+  for _, bucket in ipairs(buckets_of(pool)) do
     local promised = 0
     for _, other in ipairs(ahead) do
       promised = promised + other.need[bucket.dimension]

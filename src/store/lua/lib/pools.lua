@@ -12,13 +12,13 @@
 ]]
 local limits = decode(redis.call('HGET', key('limits'), 'in_force'), { providers = {} })
 
-local pool_states = {}
-
-local function load_pool(name, configured)
-  pool_states[name] = pool_states[name] or decode(redis.call('HGET', key('pools'), name))
+local load_pool = remembering(function(name, configured)
+  local state = decode(redis.call('HGET', key('pools'), name))
     or { in_flight = 0, serial = 0, configured = {}, learnt = {}, taken = {}, line = {} }
-  return { name = name, limits = configured or {}, state = pool_states[name] }
-end
+  local pool = { name = name, limits = configured or {}, state = state }
+  pool.save = function() redis.call('HSET', key('pools'), name, cjson.encode(state)) end
+  return pool
+end)
 
 -- The provider's pool and the model's.
 local function load_pools(provider, model)
@@ -31,6 +31,6 @@ end
 local function save_pools(...)
   for _, pool in ipairs({ ... }) do
     pool.state.used_at = now
-    defer(pool.state, function() redis.call('HSET', key('pools'), pool.name, cjson.encode(pool.state)) end)
+    defer(pool, pool.save)
   end
 end
