@@ -66,7 +66,7 @@ async function runAtDesk(
   const { spec, journal, batchId } = attempt;
   const log = context.log.child({ job_id: attempt.id });
   const briefing = new Briefing(spec, attempt.depth === 0 ? batchId : undefined, context.family);
-  const desk = new Desk({ ...context, spec, journal, briefing, stopwatch, signal: halt.signal('commands') });
+  const desk = new Desk({ spec, journal, briefing, stopwatch, signal: halt.signal('commands'), ...context });
   try {
     const doing = attempt.isCheck
       ? check(context, attempt, halt)

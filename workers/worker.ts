@@ -42,7 +42,7 @@ export async function startWorker(id: string, store: Store, context: AttemptCont
       if (!next) log.info(ids, 'Job was cancelled or taken over');
       else if (next.error)
         log.warn({ ...ids, ...next.error }, next.state === 'dead' ? 'Job is dead' : 'Attempt failed');
-      else if (next.result) log.info({ ...ids, commit: next.result.commit }, 'Job succeeded');
+      else if (next.result) log.info({ commit: next.result.commit, ...ids }, 'Job succeeded');
       else log.debug({ ...ids, waiting_on: next.wait?.on }, 'Job waits');
     } catch (err) {
       log.error({ err, job_id: claim.id }, 'Could not record an attempt. The sweep will rescue its job');

@@ -90,7 +90,7 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
 
   return {
     async claim(claim, worker) {
-      const args = { ...claim, worker: worker.id, lease: worker.leaseMs, claim: randomUUID() };
+      const args = { worker: worker.id, lease: worker.leaseMs, claim: randomUUID(), ...claim };
       const { record, stalled, ...rest } = await run<Concluded & { record?: JobRecord; stalled?: true }>(
         'jobs/claim',
         args,
@@ -103,7 +103,8 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
       const journal = new Journal(context, jobs, claim, record);
       const commits = jsonIn<string[]>(record, 'commits');
       return {
-        ...claim,
+        id: claim.id,
+        fence: claim.fence,
         batchId: record.batch_id,
         spec,
         isCheck: record.system !== undefined,

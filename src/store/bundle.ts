@@ -4,6 +4,8 @@ import { bundledScripts, type RunScript } from './scripts.ts';
 /** Redis serves no one else while a script runs. */
 const MAX_CALLS = 64;
 const MAX_BYTES = 2 ** 20;
+/** This many are worth a bundle of their own, which Redis then finds waiting when it has done the last. */
+const ENOUGH_CALLS = 16;
 
 interface Call {
   script: string;
@@ -48,7 +50,7 @@ export function bundling(run: RunScript, redis: Redis): RunScript {
     stream?.cork();
     setImmediate(() => {
       isCorked = false;
-      if (unanswered === 0) void flush();
+      if (unanswered === 0 || (unanswered === 1 && waiting.length >= ENOUGH_CALLS)) void flush();
       stream?.uncork();
     });
   }

@@ -86,22 +86,16 @@ export class Journal {
     return this.#length === this.#conversationAt;
   }
 
-  /** Throws `AttemptOver` if the attempt has lost the job. Checkpoints are saved in the order of the calls. */
-  save(checkpoint: Checkpoint): Promise<void> {
-    this.#saving = this.#saving.then(() => this.#save(checkpoint));
+  /** Settles once every checkpoint so far is saved, and fails if one could not be. */
+  get saved(): Promise<void> {
     return this.#saving;
   }
 
-  async #save({
-    entries = [],
-    snapshot,
-    progress,
-    note,
-    verdict,
-    delegation,
-    state,
-    workedMs,
-  }: Checkpoint): Promise<void> {
+  /**
+   * Fails with `AttemptOver` if the attempt has lost the job. Checkpoints are saved in the order of the calls, and none
+   * after one that failed. The fields above take each up at once.
+   */
+  save({ entries = [], snapshot, progress, note, verdict, delegation, state, workedMs }: Checkpoint): Promise<void> {
     const replies = entries.filter((entry) => entry.type === 'reply').length;
     const start = entries.findLastIndex((entry) => entry.type === 'start');
     const progressJson = progress && JSON.stringify(progress);
@@ -133,13 +127,20 @@ export class Journal {
       resets_state: state && 'replace' in state,
     };
     const lines = entries.map((entry) => encodeJson({ at, ...entry }));
-    const owned = await this.#context.run<boolean>('jobs/checkpoint', args, snapshot?.data ?? '', ...lines, ...own);
-    if (!owned) throw new AttemptOver({ kind: 'revoked' });
 
     this.#length = fields.entries;
     this.turns += replies;
     this.verdict ??= verdict;
     if (delegation !== undefined) this.delegation = delegation ?? undefined;
     if (note !== undefined) this.note = note ?? undefined;
+    return this.#send(args, [snapshot?.data ?? '', ...lines, ...own]);
+  }
+
+  #send(args: object, blobs: (string | Buffer)[]): Promise<void> {
+    this.#saving = this.#saving.then(async () => {
+      const isOwner = await this.#context.run<boolean>('jobs/checkpoint', args, ...blobs);
+      if (!isOwner) throw new AttemptOver({ kind: 'revoked' });
+    });
+    return this.#saving;
   }
 }

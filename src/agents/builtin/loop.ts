@@ -7,10 +7,12 @@ import { respond } from './respond.ts';
 import { Thread } from './thread.ts';
 
 /**
- * The built-in agent. The last saved entry alone decides the next step, so resuming is the same code as going on:
+ * The built-in agent. The last entry alone decides the next step, so resuming is the same code as going on:
  * a reply is answered, and anything else is put to the model.
  */
-export async function runBuiltIn(session: Session): Promise<string> {
+export const runBuiltIn = (session: Session): Promise<string> => converse(session).finally(() => session.journal.saved);
+
+async function converse(session: Session): Promise<string> {
   const { journal, caller, spec, desk, gate } = session;
   const saved = await journal.conversation();
   if (!journal.verdict && saved.at(-1)?.type !== 'reply' && (spec.repo || spec.setup)) {

@@ -8,7 +8,7 @@ import type { Checkpoint } from '../../store/journal.ts';
 import type { Session } from '../runner.ts';
 import { LoopGuard } from './loop-guard.ts';
 
-/** The open conversation. It is a fold over saved entries, and moves on only once the next one is saved. */
+/** The open conversation. It is a fold over the journal's entries. */
 export class Thread {
   api!: Api;
   conversation!: Conversation;
@@ -55,9 +55,15 @@ export class Thread {
     return this.history.read(reply.messages);
   }
 
+  /**
+   * A reply is saved before anything acts on it. What leads to a model call is not waited for: it reaches Redis just
+   * ahead of that call's application to the gate, which saves a round trip. `journal.saved` tells of a failure.
+   */
   async append(entry: Entry | Entry[], rest: Omit<Checkpoint, 'entries'> = {}): Promise<void> {
     const entries = Array.isArray(entry) ? entry : [entry];
-    await this.#session.save({ entries, ...rest });
+    const saving = this.#session.save({ entries, ...rest });
+    if (entries[0]?.type === 'reply') await saving;
+    else saving.catch(() => {});
     for (const saved of entries) this.#take(saved, Date.now());
   }
 
