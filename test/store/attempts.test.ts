@@ -101,6 +101,18 @@ test('a checkpoint is refused if Redis has lost the one before it', async () => 
   expect(await entriesOf(attempt)).toEqual([]);
 });
 
+test('a checkpoint that nobody waited for fails those after it, and says so to whoever asks', async () => {
+  const { store, start, entriesOf } = await open();
+  const attempt = await start();
+  await store.jobs.cancel(attempt.id);
+
+  void attempt.journal.save({ entries: [INPUT] }).catch(() => {});
+
+  await expect(attempt.journal.saved).rejects.toMatchObject(REVOKED);
+  await expect(attempt.journal.save({ entries: [INPUT] })).rejects.toMatchObject(REVOKED);
+  expect(await entriesOf(attempt)).toEqual([]);
+});
+
 test('a verdict and the working time outlast a crash or a wait, but not the attempt', async () => {
   const { store, start, claim } = await open();
   const verdict = { reason: 'timeout', message: 'Late' };
