@@ -40,7 +40,7 @@ test('`npm start` with no provider says how to add one, prints a curl line that 
   const [project, redis] = [tempDir(), await startRedis()];
   const { start } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')).scripts;
   writeFileSync(join(project, 'package.json'), JSON.stringify({ scripts: { start } }));
-  symlinkSync(join(BIN, '../../..'), join(project, 'dist'));
+  symlinkSync(join(BIN, '../..'), join(project, 'dist'));
   const env = { HOME: project, SLUICE_DATA_DIR: join(project, "it's data"), SLUICE_PORT: '0', REDIS_URL: redis.url };
   const npm = startProcess('npm', ['start', '--no-update-notifier', '--', '--workers', '0'], { cwd: project, env });
   const [curl] = await until('the banner', () => curlLines(npm.stdout()));
