@@ -2,6 +2,7 @@ import { lstat, mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { devNull, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
+import { turnToSpawn } from '../../config/programs.ts';
 import type { Resolved } from './paths.ts';
 
 const TIMEOUT_MS = 30_000;
@@ -40,6 +41,7 @@ export async function listFiles(root: string, start: Resolved, signal: AbortSign
 
 async function untracked(gitDir: string, workTree: string, only: string, signal: AbortSignal): Promise<string[]> {
   const args = ['--literal-pathspecs', 'ls-files', '-z', '--others', '--exclude-per-directory=.gitignore'];
+  await turnToSpawn();
   const result = await execa('git', [...args, '--', only || '.'], {
     cwd: workTree,
     env: {

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { isProgram, run } from './programs.ts';
+import { isProgram } from '../../config/programs.ts';
+import { run } from './programs.ts';
 
 export const SERVER_NAMES = ['redis-server', 'valkey-server'];
 

@@ -1,20 +1,11 @@
 import { execFile } from 'node:child_process';
-import { accessSync, constants, statSync } from 'node:fs';
 import { basename, delimiter, isAbsolute, join } from 'node:path';
+import { isProgram } from '../../config/programs.ts';
 
 /** Every program of that name on PATH, in order. Links stay unresolved: Debian's Redis acts on the name it is run by. */
 export function onPath(name: string, env: NodeJS.ProcessEnv): string[] {
   const folders = new Set(env.PATH?.split(delimiter).filter((folder) => isAbsolute(folder)));
   return [...folders].map((folder) => join(folder, name)).filter(isProgram);
-}
-
-export function isProgram(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }
 
 export interface RunOptions {

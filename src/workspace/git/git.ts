@@ -1,4 +1,5 @@
 import { execa } from 'execa';
+import { turnToSpawn } from '../../config/programs.ts';
 import { GitError } from '../errors.ts';
 
 /** Long enough for the first fetch of a large repository. It exists to end a call that hangs. */
@@ -44,6 +45,7 @@ export class Git {
   /** For callers to whom a failure is an answer. Throws only if `signal` aborts. */
   async attempt(args: string[], call: Call = {}): Promise<Result> {
     const { input = '', signal, timeoutMs = DEFAULT_TIMEOUT_MS, maxBytes = 2 ** 31 } = call;
+    await turnToSpawn();
     signal?.throwIfAborted();
     const child = execa('git', [...this.#options, ...args], {
       cwd: this.#cwd,

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { type FileHandle, open, unlink, writeFile } from 'node:fs/promises';
 import { constants } from 'node:os';
+import { turnToSpawn } from '../../config/programs.ts';
 import { type OutputPipe, openOutputPipe } from './fifo.ts';
 import type { Host } from './host.ts';
 import { CappedOutput } from './output.ts';
@@ -71,6 +72,7 @@ async function openInput(path: string, text: string | undefined): Promise<FileHa
 /** The launcher reads its script on descriptor 0, so `fds` are output, errors, and then the input. */
 async function supervise(host: Host, command: Command, fds: [number, number, number]): Promise<Ending> {
   const [program, ...args] = [...command.wrapper, '/bin/sh', '-s'];
+  await turnToSpawn();
   const launcher = spawn(program, args, {
     cwd: command.cwd,
     env: { [MARKER]: command.marker },

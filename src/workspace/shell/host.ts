@@ -1,6 +1,6 @@
-import { accessSync, constants, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, isAbsolute, join } from 'node:path';
+import { isProgram } from '../../config/programs.ts';
 
 const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin'];
 
@@ -27,13 +27,4 @@ export function findProgram(host: Host, name: string): string | undefined {
 /** Whether `path` lies strictly below `folder`. Both must be absolute and normalised. */
 export function isBelow(path: string, folder: string): boolean {
   return path !== folder && path.startsWith(folder === '/' ? folder : `${folder}/`);
-}
-
-export function isProgram(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }

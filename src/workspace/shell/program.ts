@@ -1,6 +1,7 @@
 import { open, readlink, realpath, stat } from 'node:fs/promises';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
-import { findProgram, type Host, isBelow, isProgram } from './host.ts';
+import { isProgram } from '../../config/programs.ts';
+import { findProgram, type Host, isBelow } from './host.ts';
 
 /** Enough for the first line of any script, and for the whole of a wrapper. */
 const HEAD_BYTES = 4096;

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { turnToSpawn } from '../../config/programs.ts';
 import type { Host } from './host.ts';
 
 /** Every process of a command inherits this variable, whatever session or parent it moves to. */
@@ -59,6 +60,7 @@ export interface Reaper {
 
 /** Starts a process that ends the marked ones when it is told to, or when this one dies. */
 export async function startReaper(host: Host, markerPrefix: string, group?: number): Promise<Reaper> {
+  await turnToSpawn();
   const reaper = spawn('/bin/sh', ['-c', SCRIPT, 'sluice-reaper', markerPrefix, String(group ?? '')], {
     cwd: '/',
     env: host.helperEnv,
