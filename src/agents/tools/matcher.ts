@@ -1,7 +1,11 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
+import pLimit from 'p-limit';
 
 const TIMEOUT_MS = 10_000;
+
+/** Each thread has a heap of its own, so a thousand agents must not each have one. With too few, a bad pattern holds up all. */
+const threads = pLimit(8);
 
 /** Source text, not a file, so that it runs the same from the TypeScript source and from the build. */
 const THREAD = String.raw`
@@ -34,15 +38,22 @@ export interface Match {
 /** Splits each text at `separator`, and finds the first `limit` parts that match. One call at a time. */
 export type Search = (texts: string[], separator: string | RegExp, limit: number) => Promise<Match[]>;
 
+interface Limits {
+  signal: AbortSignal;
+  timeoutMs?: number;
+}
+
 /**
  * Lends `use` a thread that runs `regex`. A pattern from a model can backtrack for years, and on the main thread that
  * would stop the renewal of every lease that this worker holds.
  */
-export async function withMatcher<T>(
-  regex: RegExp,
-  { signal, timeoutMs = TIMEOUT_MS }: { signal: AbortSignal; timeoutMs?: number },
-  use: (search: Search) => Promise<T>,
-): Promise<T> {
+export function withMatcher<T>(regex: RegExp, limits: Limits, use: (search: Search) => Promise<T>): Promise<T> {
+  return threads(() => onThread(regex, limits, use));
+}
+
+async function onThread<T>(regex: RegExp, limits: Limits, use: (search: Search) => Promise<T>): Promise<T> {
+  const { signal, timeoutMs = TIMEOUT_MS } = limits;
+  signal.throwIfAborted();
   const thread = new Worker(THREAD, { eval: true, workerData: regex, execArgv: [] });
   const failure = new AbortController();
   thread.on('error', (error) => failure.abort(error));

@@ -104,3 +104,18 @@ describe('a pattern that backtracks without end', () => {
     await expect(result).rejects.toThrow('took too long');
   });
 });
+
+test('searches that come together share a few threads, and all get their answer', async () => {
+  const { signal } = new AbortController();
+  let [open, most] = [0, 0];
+  const find = (number) =>
+    withMatcher(new RegExp(`^${number}$`), { signal }, async (search) => {
+      most = Math.max(most, ++open);
+      const [match] = await search([Array.from({ length: 12 }, (_, line) => line).join('\n')], '\n', 1);
+      open--;
+      return match.index;
+    });
+  const numbers = Array.from({ length: 12 }, (_, number) => number);
+  expect(await Promise.all(numbers.map(find))).toEqual(numbers);
+  expect(most).toBe(8);
+});
