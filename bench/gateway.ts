@@ -4,7 +4,7 @@ import { execa } from 'execa';
 import { MODEL } from '../src/cli/demo/throwaway.ts';
 import { type Rig, requireSuccess, withRig, withSimulator } from './rig.ts';
 
-const CALLS = 1000;
+const CALLS = 5000;
 const TIMER = [fileURLToPath(new URL('time-calls.mjs', import.meta.url)), `${CALLS}`];
 
 /** One client times the same calls twice: straight to the simulator, and as a job whose calls are admitted and saved. */

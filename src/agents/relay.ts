@@ -47,7 +47,10 @@ export async function withGateway<Result>(
 
   async function checkpoint(call: Call): Promise<void> {
     const own = await hooks.beforeCall({ body: call.request.body, isMainThread: !call.subagent });
-    await save({ ...own, entries: [...transcript.before(call), ...(own.entries ?? [])] });
+    const saved = save({ ...own, entries: [...transcript.before(call), ...(own.entries ?? [])] });
+    // No program resumes from the transcript alone, so that can go to Redis with the call's application.
+    if (Object.keys(own).length > 0) await saved;
+    else saved.catch(() => {});
     if (journal.verdict) fail(journal.verdict.reason, journal.verdict.message);
     caller.stopping.throwIfAborted();
     if (journal.turns - journal.spentTurns + open >= spec.max_turns) {
@@ -71,10 +74,8 @@ export async function withGateway<Result>(
         clock.wait(-1);
         if (answer && !call.subagent)
           last = answer.kind === 'reply' ? { stop: answer.reply.stop } : { refusal: answer };
-        await (answer?.kind === 'reply'
-          ? save({ entries: [transcript.after(call, answer)] })
-          : Promise.resolve()
-        ).finally(() => {
+        const saved = answer?.kind === 'reply' ? save({ entries: [transcript.after(call, answer)] }) : journal.saved;
+        await saved.finally(() => {
           open -= 1;
         });
       },
@@ -90,5 +91,6 @@ export async function withGateway<Result>(
   } finally {
     await access.close();
     clock.stop();
+    await journal.saved;
   }
 }

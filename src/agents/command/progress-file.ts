@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Progress, progressSchema } from '../../jobs/progress.ts';
@@ -19,6 +20,8 @@ export async function writeProgress({ home }: Shell, text: string | undefined): 
 
 /** The file's text, or `before` if it is too long or looks half written. */
 export async function readProgress({ home }: Shell, before: string | undefined): Promise<string | undefined> {
+  // Each model call waits for this, and most programs keep no such file.
+  if (!existsSync(join(home.outside, NAME))) return undefined;
   const text = await readInside(home.outside, NAME, 2 * MAX_BYTES);
   if (text === undefined) return undefined;
   const isTorn = text === '' || (jsonIn(text) === undefined && jsonIn(before) !== undefined);
