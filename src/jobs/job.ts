@@ -43,6 +43,8 @@ export const jobSchema = jobSpecSchema.extend({
   created_at: time,
   started_at: time.nullable(),
   ended_at: time.nullable(),
+  ran_ms: z.int().describe('The time that it has spent in the state `running`, before `running_since`'),
+  running_since: time.nullable().describe('When its present run began'),
   failed_attempts: z.int(),
   turns: z.int().describe('The model’s saved replies'),
   progress: progressSchema.nullable(),

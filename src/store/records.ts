@@ -74,6 +74,8 @@ export function toJob(record: JobRecord): Job {
     created_at: toTime(numberIn(record, 'created_at')),
     started_at: timeIn(record, 'started_at'),
     ended_at: timeIn(record, 'ended_at'),
+    ran_ms: numberIn(record, 'ms_running'),
+    running_since: record.state === 'running' ? timeIn(record, 'moved_at') : null,
     failed_attempts: numberIn(record, 'failed_attempts'),
     turns: numberIn(record, 'turns'),
     progress: jsonIn(record, 'progress') ?? null,

@@ -1,6 +1,6 @@
 import type { Batch } from '../jobs/job.ts';
 import type { JobState } from '../jobs/states.ts';
-import { type Mark, segmentsOf, type TimelineRow } from '../jobs/timeline.ts';
+import { type Mark, type Segment, segmentsOf, type TimelineRow } from '../jobs/timeline.ts';
 import type { StoreContext } from './context.ts';
 import type { Page, PageRequest } from './pages.ts';
 import { spendingIn } from './records.ts';
@@ -24,9 +24,14 @@ const marksIn = (trail: string): Mark[] =>
       return { name, at: Number(at), wakeAt: wakeAt === undefined ? undefined : Number(wakeAt) };
     });
 
-function toRow({ family, ...job }: Trailed, origin: number, now: number): TimelineRow {
+/** A pause is not written to each job's trail, so it shows only while it lasts. */
+const underPause = (segment: Segment): Segment =>
+  segment.doing === 'slot' && segment.to_ms === null ? { ...segment, doing: 'paused' } : segment;
+
+function toRow({ family, ...job }: Trailed, batch: Batch, now: number): TimelineRow {
   const marks = marksIn(job.trail ?? '');
   const wakeAt = marks.at(-1)?.wakeAt ?? now;
+  const segments = segmentsOf(marks, Date.parse(batch.created_at), now);
   return {
     id: job.id,
     key: job.key ?? null,
@@ -34,20 +39,19 @@ function toRow({ family, ...job }: Trailed, origin: number, now: number): Timeli
     wake_at: wakeAt > now ? new Date(wakeAt).toISOString() : null,
     turns: Number(job.turns ?? 0),
     cost_usd: spendingIn(family ?? job).usage.cost_usd,
-    segments: segmentsOf(marks, origin, now),
+    segments: batch.paused ? segments.map(underPause) : segments,
   };
 }
 
 export function createTimelines({ run }: StoreContext): Timelines {
   return {
-    async read({ id, created_at }, { after = 0, limit }) {
-      const args = { batch_id: id, after, limit };
+    async read(batch, { after = 0, limit }) {
+      const args = { batch_id: batch.id, after, limit };
       const { jobs, now, last } = await run<{ jobs: LuaList<Trailed>; now: number; last?: number }>(
         'report/read-trails',
         args,
       );
-      const origin = Date.parse(created_at);
-      return { items: Object.values(jobs).map((job) => toRow(job, origin, now)), next: last };
+      return { items: Object.values(jobs).map((job) => toRow(job, batch, now)), next: last };
     },
   };
 }

@@ -135,3 +135,26 @@ test('a conversation reads the same in each wire format, across pages and restar
   expect(items.map(({ passages }) => passages)).toEqual([...expected, ...expected, ...expected]);
   expect(await api.faults(`/v1/jobs/${id}/conversation?cursor=x`)).toHaveProperty('/cursor');
 });
+
+test('a paused batch’s jobs wait on the pause in its timeline, and on a slot once it is resumed', async () => {
+  const api = await startGraveyard();
+  const { id } = await api.batch({ jobs: prompts(1) });
+  for (const paused of [true, false]) {
+    await api.request('PATCH', `/v1/batches/${id}`, { paused });
+    const [row] = await readAll(api, `/v1/batches/${id}/timeline?limit=2`);
+    expect(row.segments.at(-1).doing).toBe(paused ? 'paused' : 'slot');
+  }
+});
+
+test('the time that a job has run is that of its running segments', async () => {
+  const api = await startGraveyard();
+  const { id, jobs } = await api.batch({ jobs: prompts(2) });
+  await api.claim(jobs[0]);
+  const running = await api.read(jobs[0]);
+  expect(running).toMatchObject({ ran_ms: 0, running_since: running.started_at });
+
+  await api.end(jobs[1], { kind: 'wait', wait: { on: 'quota', forMs: 3_600_000 } });
+  const [, { segments }] = await readAll(api, `/v1/batches/${id}/timeline?limit=2`);
+  const { from_ms = 0, to_ms = 0 } = segments.find(({ doing }) => doing === 'running') ?? {};
+  expect(await api.read(jobs[1])).toMatchObject({ ran_ms: to_ms - from_ms, running_since: null });
+});

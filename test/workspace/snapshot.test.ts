@@ -197,7 +197,10 @@ test('a scratch folder starts empty, and has snapshots, a diff and any repositor
   expect(readdirSync((await resumeElsewhere({ target: undefined, workspace })).root)).toEqual(['a', 'bin']);
 
   const applied = tempDir();
-  write(applied, { patch: await here.diff(undefined, await workspace.snapshot()) });
+  write(workspace.root, { 'é.txt': 'e\n' });
+  const patch = await here.diff(undefined, await workspace.snapshot());
+  expect(patch.toString()).toContain('diff --git a/é.txt b/é.txt');
+  write(applied, { patch });
   sh(applied, 'git apply patch; rm patch');
   expect(contentsOf(applied)).toEqual(contentsOf(workspace.root));
 

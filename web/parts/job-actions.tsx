@@ -14,12 +14,14 @@ interface RetryProps {
 
 export function RetryAction({ label, subject, selector, overBudget }: RetryProps) {
   async function retry(form: FormData): Promise<string> {
-    const budget_usd = numberIn(form, 'budget_usd');
+    const [budget_usd, budget_tokens] = ['budget_usd', 'budget_tokens'].map(
+      (name) => numberIn(form, name) ?? undefined,
+    );
     const body: Retry = {
       ...selector,
       from: form.get('from') as Retry['from'],
       message: (form.get('message') as string).trim() || undefined,
-      overrides: budget_usd === null ? undefined : { budget_usd },
+      overrides: (budget_usd ?? budget_tokens) === undefined ? undefined : { budget_usd, budget_tokens },
     };
     const { retried } = await call<{ retried: number }>('POST', '/v1/dead-letters/retry', { body });
     return `Retried ${counted(retried, 'job')}`;
@@ -38,7 +40,10 @@ export function RetryAction({ label, subject, selector, overBudget }: RetryProps
         <textarea name="message" rows={3} />
       </Field>
       {overBudget && (
-        <NumberField label="New budget for each job, in dollars (optional)" name="budget_usd" step="any" />
+        <>
+          <NumberField label="New budget for each job, in dollars (optional)" name="budget_usd" step="any" />
+          <NumberField label="New budget for each job, in tokens (optional)" name="budget_tokens" />
+        </>
       )}
     </Action>
   );

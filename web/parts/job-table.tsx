@@ -4,7 +4,7 @@ import { cost, jobName, oneLine } from '../lib/format.ts';
 import { JobBadge } from '../ui/badge.tsx';
 import { Name } from '../ui/name.tsx';
 import { type Column, Table } from '../ui/table.tsx';
-import { Elapsed } from '../ui/time.tsx';
+import { TimeRun } from '../ui/time.tsx';
 
 /** The last that is known of it, in a line. */
 function gistOf({ state, result, last_error, waiting_detail, progress, key, prompt }: Job): string {
@@ -25,7 +25,7 @@ export const JOB_COLUMNS = {
   },
   state: { name: 'State', cell: (job) => <JobBadge job={job} /> },
   gist: { name: 'Detail', kind: 'wide', cell: (job) => <span className="muted">{gistOf(job)}</span> },
-  time: { name: 'Time', kind: 'number', cell: (job) => <Elapsed from={job.started_at} to={job.ended_at} /> },
+  time: { name: 'Ran', kind: 'number', cell: (job) => <TimeRun {...job} /> },
   turns: { name: 'Turns', kind: 'number', cell: (job) => job.turns },
   cost: { name: 'Cost', kind: 'number', cell: (job) => cost((job.usage_with_children ?? job.usage).cost_usd) },
 } satisfies Record<string, Column<Job>>;

@@ -1,6 +1,7 @@
 import './action.css';
 import { useMutation, useQueryClient } from '@tanstack/react-query';
 import { type ComponentProps, type ReactNode, useEffect, useId, useRef, useState } from 'react';
+import { createPortal } from 'react-dom';
 import { Callout } from './callout.tsx';
 import { Message } from './text.tsx';
 import { announce } from './toast.tsx';
@@ -62,7 +63,7 @@ export function Action({ label, run, question, verb = label, destructive, childr
   );
 }
 
-/** The browser keeps the focus inside it, and closes it on Escape. */
+/** The browser keeps the focus inside it, and closes it on Escape. It lives outside its row, since one that moves stops being modal. */
 function Dialog({ title, onClose, children }: { title: string; onClose: () => void; children: ReactNode }) {
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();
@@ -71,11 +72,12 @@ function Dialog({ title, onClose, children }: { title: string; onClose: () => vo
     dialog.current?.showModal();
     return () => opener?.focus();
   }, []);
-  return (
+  return createPortal(
     <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>
       <h2 id={id}>{title}</h2>
       {children}
-    </dialog>
+    </dialog>,
+    document.body,
   );
 }
 

@@ -1,3 +1,4 @@
+import type { Job } from '../api/types.ts';
 import { useDaemonTime } from '../lib/clock.ts';
 import { dateTime, duration } from '../lib/format.ts';
 
@@ -20,4 +21,10 @@ const Ticking = ({ from }: { from: string }) => wholeSeconds(useDaemonTime() - D
 export function Elapsed({ from, to }: { from: string | null; to: string | null }) {
   if (!from) return '–';
   return to ? duration(Date.parse(to) - Date.parse(from)) : <Ticking from={from} />;
+}
+
+/** Its waits in the queue, and the time that it lay dead, do not count. */
+export function TimeRun({ started_at, ran_ms, running_since }: Job) {
+  if (running_since) return <Ticking from={new Date(Date.parse(running_since) - ran_ms).toISOString()} />;
+  return started_at ? duration(ran_ms) : '–';
 }

@@ -25,6 +25,7 @@ const FIXED_DATES = { GIT_AUTHOR_DATE: '@0 +0000', GIT_COMMITTER_DATE: '@0 +0000
 const CONFIG = `[core]
 bare = true
 protectNTFS = false
+quotePath = false
 fsync = none
 [merge]
 directoryRenames = false

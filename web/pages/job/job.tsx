@@ -15,7 +15,7 @@ import { Choices } from '../../ui/choices.tsx';
 import { Heading } from '../../ui/heading.tsx';
 import { Load } from '../../ui/load.tsx';
 import { Message } from '../../ui/text.tsx';
-import { Elapsed, When } from '../../ui/time.tsx';
+import { TimeRun, When } from '../../ui/time.tsx';
 import { Aside } from './aside.tsx';
 import { Diff } from './diff.tsx';
 import { Transcript } from './transcript.tsx';
@@ -38,7 +38,7 @@ function JobView({ job }: { job: Job }) {
         <Stat name="Turns" value={job.turns}>
           {job.failed_attempts} of {job.max_attempts} attempts failed
         </Stat>
-        <Stat name="Time" value={<Elapsed from={job.started_at} to={job.ended_at} />}>
+        <Stat name="Ran" value={<TimeRun {...job} />}>
           <p>
             Submitted <When time={job.created_at} />
           </p>

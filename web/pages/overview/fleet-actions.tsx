@@ -18,7 +18,9 @@ export function FleetActions({ limits: { paused, max_concurrent } }: { limits: L
           It holds at once, and across restarts. Leave it empty for the config file’s value.
         </p>
       </Action>
+      {/* The key closes an open question when someone else pauses, so that its answer cannot resume. */}
       <Action
+        key={`${paused}`}
         label={paused ? 'Resume all' : 'Pause all'}
         question={paused ? undefined : 'Pause every job?'}
         run={() => change({ paused: !paused }).then(() => (paused ? 'Resumed' : 'Paused'))}
