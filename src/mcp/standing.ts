@@ -1,5 +1,6 @@
 import type { LimitsView } from '../api/limits-view.ts';
 import type { DeadLetterList } from '../api/routes/dead-letters.ts';
+import type { Overview } from '../api/routes/overview.ts';
 import { type Client, listAll } from '../client/client.ts';
 import { pathOf } from '../client/ids.ts';
 import { spendOf } from '../client/summaries.ts';
@@ -9,8 +10,10 @@ import { briefWaitOf, describeJob, headingOf, openingOf, TEXTS } from './describ
 import { callOf, QUOTE_NOTICE } from './reply.ts';
 
 const JOBS_SEARCHED = 100;
+const BLOCKERS_SEARCHED = 20;
 const TEXT_SHOWN = 2000;
 const DAEMON_PAUSED = 'The whole daemon is paused. Ask the user, who can end that with `sluice resume`.';
+const NO_WORKER = 'No worker is running, so nothing moves. Ask the user, who can start one with `sluice worker`.';
 
 export interface Standing {
   item: Job | Batch;
@@ -45,13 +48,30 @@ async function nextForBatch(client: Client, batch: Batch): Promise<string | unde
   }
 }
 
-async function nextForJob(client: Client, { id, state, batch_id, waiting_on }: Job): Promise<string | undefined> {
+/** A dead job among those that it waits for, directly or through others. It looks only at the nearest. */
+async function deadBlockerOf(client: Client, job: Job): Promise<string | undefined> {
+  const ids = new Set(job.blocked_by);
+  for (const id of ids) {
+    const { state, blocked_by } = await client<Job>('GET', pathOf(id));
+    if (state === 'dead') return id;
+    for (const further of blocked_by) if (ids.size < BLOCKERS_SEARCHED) ids.add(further);
+  }
+  return undefined;
+}
+
+async function nextForJob(client: Client, job: Job): Promise<string | undefined> {
+  const { id, state, batch_id, waiting_on } = job;
   if (state === 'running') return undefined;
   if (state === 'dead') return `Its work is kept. To go on from there: ${callOf('retry', { job_ids: [id] })}`;
   if (state !== 'queued') return 'It has ended.';
   if (waiting_on === 'paused' && (await isDaemonPaused(client))) return DAEMON_PAUSED;
   const next = batch_id ? (await standingOf(client, batch_id)).next : undefined;
-  return next && `Its batch, ${batch_id}, has stopped. ${next}`;
+  if (next) return `Its batch, ${batch_id}, has stopped. ${next}`;
+  const dead = waiting_on === 'dependency' ? await deadBlockerOf(client, job) : undefined;
+  return (
+    dead &&
+    `It waits for ${dead}, which is dead. Read why with ${callOf('wait', { id: dead })}, then retry or skip that.`
+  );
 }
 
 /** In one line, for a progress notification. */
@@ -59,7 +79,10 @@ export const gistOf = (item: Job | Batch): string => ('counts' in item ? heading
 
 export async function describeStanding(client: Client, { item, next }: Standing): Promise<string[]> {
   const lines = 'counts' in item ? await describeBatch(client, item) : describeOneJob(item);
-  return [...lines, next ?? `It goes on by itself. Next: ${callOf('wait', { id: item.id })}`];
+  if (next) return [...lines, next];
+  // A worker may only be restarting, so this is said at the end of a wait and does not cut one short.
+  const { workers } = await client<Overview>('GET', '/v1/overview');
+  return [...lines, `${workers > 0 ? 'It goes on by itself.' : NO_WORKER} Next: ${callOf('wait', { id: item.id })}`];
 }
 
 function describeOneJob(job: Job): string[] {

@@ -103,7 +103,7 @@ async function accept({ client, report, signal }: ToolContext, body: BatchInput,
   const again = addTo ? 'give the jobs other keys' : 'give it another `name`';
   return [
     isRepeat
-      ? `This very request was accepted before, so nothing new was started. To run the same work again, ${again}.`
+      ? `This very request was accepted before, so nothing new was started, and it does not see what was committed since. To run the same work again, ${again}.`
       : 'Accepted.',
     headingOf(batch),
     ...(batch.branch ? [`Its work lands on the branch ${batch.branch}.`] : []),
