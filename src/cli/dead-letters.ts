@@ -6,6 +6,7 @@ import { counted, indent, oneLine } from '../client/words.ts';
 import { SetupError } from '../config/setup-error.ts';
 import type { Job } from '../jobs/job.ts';
 import type { Reason } from '../jobs/states.ts';
+import { retryFlagsFor } from './describe-job.ts';
 import { answer, type JsonOption, print, table } from './output.ts';
 
 export interface ListOptions extends JsonOption {
@@ -56,7 +57,7 @@ function describeGroup({ reason, count, mend }: Group, jobs: Job[], batch: strin
   ]);
   const lines = [
     mend,
-    `sluice dlq retry --reason ${reason}${batch ? ` --batch ${batch}` : ''}`,
+    `sluice dlq retry --reason ${reason}${batch ? ` --batch ${batch}` : ''}${retryFlagsFor(reason)}`,
     '',
     ...table([['JOB', 'KEY', 'BATCH', 'ERROR'], ...rows], 2),
     ...(count > jobs.length ? [`and ${count - jobs.length} more: add --all`] : []),

@@ -1,6 +1,7 @@
 import { nameOf, spendOf, waitOf } from '../client/summaries.ts';
 import { counted, indent, oneLine } from '../client/words.ts';
 import type { Job } from '../jobs/job.ts';
+import type { Reason } from '../jobs/states.ts';
 import { table } from './output.ts';
 
 function gistOf(job: Job): string {
@@ -28,23 +29,34 @@ export function mendFor({ id, batch_id, last_error, max_turns, timeout_seconds }
       return `${retry} (it goes on, with ${counted(max_turns, 'more turn')})`;
     case 'timeout':
       return `${retry} --timeout-seconds ${Math.ceil(timeout_seconds * 2)}`;
-    case 'blocked':
-    case 'loop_detected':
-    case 'verify_failed':
-    case 'scope_violation':
-    case 'reverted':
-      return `${retry} --message "WHAT TO DO DIFFERENTLY"`;
     case 'context_overflow':
     case 'refused':
-      return `${retry} --from files (a new conversation on the same files; --model tries another)`;
-    case 'checkpoint_too_large':
-      return `${retry} --from scratch`;
+      return `${retry}${retryFlagsFor(last_error.reason)} (a new conversation on the same files; --model tries another)`;
     case 'setup_failed':
     case 'invalid_request':
     case 'landing_failed':
       return `mend the cause, then ${retry}`;
     default:
-      return retry;
+      return retry + retryFlagsFor(last_error?.reason);
+  }
+}
+
+/** What a retry needs so as not to die the same way, with a space before it. */
+export function retryFlagsFor(reason: Reason | undefined): string {
+  switch (reason) {
+    case 'blocked':
+    case 'loop_detected':
+    case 'verify_failed':
+    case 'scope_violation':
+    case 'reverted':
+      return ' --message "WHAT TO DO DIFFERENTLY"';
+    case 'context_overflow':
+    case 'refused':
+      return ' --from files';
+    case 'checkpoint_too_large':
+      return ' --from scratch';
+    default:
+      return '';
   }
 }
 
