@@ -22,7 +22,7 @@ export default defineConfig({
     hookTimeout: 90_000,
     // Most tests wait on child processes, so more files than cores can run at once.
     maxWorkers: 3,
-    // No module holds state, and loading them all again for each file would take a seventh of the run.
+    // No module holds state that outlasts its use, and loading them all again for each file would take a seventh of the run.
     isolate: false,
     sequence: { sequencer: SlowFirst },
   },
