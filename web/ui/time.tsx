@@ -15,16 +15,15 @@ export function When({ time, due }: { time: string; due?: boolean }) {
   );
 }
 
-const Ticking = ({ from }: { from: string }) => wholeSeconds(useDaemonTime() - Date.parse(from));
+const Ticking = ({ from }: { from: number }) => wholeSeconds(useDaemonTime() - from);
 
 /** It counts up until there is an end. */
-export function Elapsed({ from, to }: { from: string | null; to: string | null }) {
-  if (!from) return '–';
-  return to ? duration(Date.parse(to) - Date.parse(from)) : <Ticking from={from} />;
+export function Elapsed({ from, to }: { from: string; to: string | null }) {
+  return to ? duration(Date.parse(to) - Date.parse(from)) : <Ticking from={Date.parse(from)} />;
 }
 
 /** Its waits in the queue, and the time that it lay dead, do not count. */
 export function TimeRun({ started_at, ran_ms, running_since }: Job) {
-  if (running_since) return <Ticking from={new Date(Date.parse(running_since) - ran_ms).toISOString()} />;
+  if (running_since) return <Ticking from={Date.parse(running_since) - ran_ms} />;
   return started_at ? duration(ran_ms) : '–';
 }
