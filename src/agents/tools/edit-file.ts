@@ -1,13 +1,20 @@
 import { constants } from 'node:fs';
 import { z } from 'zod';
-import { readStart, resolveForWriting, withFile } from './paths.ts';
+import { bomOf, encode, isAscii, withoutBom } from './encoding.ts';
+import { readExisting } from './existing-file.ts';
+import { lineEndingPattern, withEndingsOf, withLf } from './line-endings.ts';
+import { resolveForWriting, withFile } from './paths.ts';
 import type { Tool } from './tool.ts';
 
-/** The whole file is held and searched on the worker's one thread. */
-const MAX_FILE_BYTES = 8 * 1024 * 1024;
 const MAX_MATCHES_NAMED = 5;
 
 const input = z.object({ path: z.string(), old_text: z.string(), new_text: z.string() });
+
+interface Edit {
+  after: string;
+  /** Where the replacement starts in `after`. */
+  start: number;
+}
 
 export const editFile: Tool<z.infer<typeof input>> = {
   name: 'edit_file',
@@ -19,28 +26,51 @@ export const editFile: Tool<z.infer<typeof input>> = {
     if (oldText === newText) throw new Error('old_text and new_text are the same, so nothing would change.');
     const resolved = await resolveForWriting(await context.place(), path);
 
-    const before = await withFile(resolved, constants.O_RDONLY, (file) => readStart(file, MAX_FILE_BYTES + 1));
-    if (before.length > MAX_FILE_BYTES) throw new Error('The file is over 8 MiB. Edit it with a command.');
-    const { after, line } = replaceOnce(before.toString('latin1'), asBytes(oldText), asBytes(newText));
-    await withFile(resolved, constants.O_WRONLY | constants.O_TRUNC, (file) => file.writeFile(after, 'latin1'));
-    return { content: `Edited ${resolved.relative} at line ${line}.` };
+    const { bytes, encoding, text, isCut } = await readExisting(resolved);
+    if (isCut) throw new Error('The file is over 8 MiB. Edit it with a command.');
+    const { after, start } =
+      text === undefined ? replaceAscii(bytes, oldText, newText) : replaceText(text, oldText, newText);
+    const edited = text === undefined ? Buffer.from(after, 'latin1') : encode(after, encoding);
+    if (edited.equals(bytes)) {
+      throw new Error('Nothing would change: edit_file keeps line endings and the byte-order mark. Use a command.');
+    }
+    await withFile(resolved, constants.O_WRONLY | constants.O_TRUNC, (file) => file.writeFile(edited));
+    return { content: `Edited ${resolved.relative} at line ${lineAt(after, start)}.` };
   },
 };
 
-/** One character for each byte, so that whatever is not replaced goes back as it was, valid UTF-8 or not. */
-function asBytes(text: string): string {
-  return Buffer.from(text).toString('latin1');
+/** The file keeps its one byte-order mark, whether the model repeats it or leaves it out. */
+function replaceText(file: string, oldText: string, newText: string): Edit {
+  const { after, start } = replaceOnce(file, oldText.toWellFormed(), bomOf(file) ? withoutBom(newText) : newText);
+  return { after: bomOf(file) && !bomOf(after) ? bomOf(file) + after : after, start };
 }
 
-/** Models write LF whatever they were shown, so line endings are ignored in the search and follow the file after it. */
-function replaceOnce(file: string, oldText: string, newText: string): { after: string; line: number } {
-  const plain = withLf(file);
+/** Edits a file of unknown encoding, as one character for each byte. Only ASCII is the same in all such encodings. */
+function replaceAscii(bytes: Buffer, oldText: string, newText: string): Edit {
+  const cause = 'The file is not valid UTF-8 and its encoding is unknown';
+  if (!isAscii(oldText + newText)) {
+    throw new Error(
+      `${cause}, so old_text and new_text must be ASCII. Leave the other characters out of both, ` +
+        "or use a command that keeps the file's encoding.",
+    );
+  }
+  const edit = replaceOnce(bytes.toString('latin1'), oldText, newText);
+  // In Shift JIS, GBK and Big5, a character's second byte can be any ASCII byte from "0" up.
+  if ((bytes[edit.start - 1] ?? 0) >= 0x80 && oldText >= '0') {
+    throw new Error(`${cause}, and old_text may start inside a character. Start it later, or use a command.`);
+  }
+  return edit;
+}
+
+/** Line endings are ignored in the search, and follow the file in the replacement. */
+function replaceOnce(file: string, oldText: string, newText: string): Edit {
   const wanted = withLf(oldText);
-  const match = findOnly(plain, wanted);
+  const match = findOnly(withLf(file), wanted);
   const start = offsetWithCrs(file, match);
   const end = offsetWithCrs(file, match + wanted.length);
-  const replacement = usesCrlfAt(file, start) ? withLf(newText).replaceAll('\n', '\r\n') : newText;
-  return { after: file.slice(0, start) + replacement + file.slice(end), line: lineAt(plain, match) };
+  const replaced = file.slice(start, end);
+  const wholeLines = replaced.endsWith('\n') ? replaced : replaced + endingAt(file, end);
+  return { after: file.slice(0, start) + withEndingsOf(wholeLines, newText) + file.slice(end), start };
 }
 
 function findOnly(text: string, wanted: string): number {
@@ -66,20 +96,20 @@ function offsetWithCrs(file: string, plainOffset: number): number {
   return offset;
 }
 
-/** Judged by the nearest line, because some files mix their endings. */
-function usesCrlfAt(file: string, offset: number): boolean {
-  const next = file.indexOf('\n', offset);
-  return file[(next === -1 ? file.lastIndexOf('\n') : next) - 1] === '\r';
+/** The ending of the line at `offset`, or of the line before it if it is the last and has none. */
+function endingAt(file: string, offset: number): string {
+  let ending = '';
+  for (const match of file.matchAll(lineEndingPattern(file))) {
+    ending = match[0];
+    if (match.index >= offset) break;
+  }
+  return ending;
 }
 
 function lineAt(text: string, offset: number): number {
   let line = 1;
   for (let at = text.indexOf('\n'); at !== -1 && at < offset; at = text.indexOf('\n', at + 1)) line++;
   return line;
-}
-
-function withLf(text: string): string {
-  return text.replaceAll('\r\n', '\n');
 }
 
 function withoutSpace(text: string): string {

@@ -1,11 +1,12 @@
 import { constants } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { binaryFileError, decodeExactly, encodingOf, isAscii, isBinary } from './encoding.ts';
 import { listFiles } from './list-files.ts';
 import { type Match, type Search, withMatcher } from './matcher.ts';
 import { readStart, resolveInside, withFile } from './paths.ts';
 import { compileRegex } from './regex.ts';
-import { firstPage, isBinary, shorten } from './text.ts';
+import { firstPage, shorten } from './text.ts';
 import type { Tool } from './tool.ts';
 
 const MAX_MATCHES = 200;
@@ -24,29 +25,45 @@ export const grep: Tool<z.infer<typeof input>> = {
   async run({ pattern, path = '.' }, context) {
     const regex = compileRegex(pattern);
     const place = await context.place();
-    const files = await listFiles(place.root, await resolveInside(place, path), context.signal);
-    const { lines, tooLarge } = await withMatcher(regex, context, (search) => searchFiles(place.root, files, search));
+    const target = await resolveInside(place, path);
+    const files = await listFiles(place.root, target, context.signal);
+    const found = await withMatcher(regex, context, (search) => searchFiles(place.root, files, search));
+    const { lines, matched, tooLarge, binary, notUtf8 } = found;
+    if (binary.includes(target.relative)) throw binaryFileError(target.relative);
+    // A pattern that is not ASCII can also miss text in a file that shows no match.
+    const inexact = notUtf8.filter((file) => matched.has(file) || !isAscii(pattern));
 
     const page = firstPage(lines, MAX_MATCHES);
     if (page.length < lines.length) page.push('[There are more matches. Narrow the pattern or the path.]');
     if (lines.length === 0) page.push('No matches.');
-    if (tooLarge.length > 0) page.push(`[Not searched, as over 4 MiB: ${shorten(tooLarge.sort().join(', '), 500)}]`);
+    if (tooLarge.length > 0) page.push(`[Not searched, as over 4 MiB: ${listOf(tooLarge)}]`);
+    if (inexact.length > 0) {
+      page.push(`[Not valid UTF-8, so non-ASCII text may be shown wrongly or missed: ${listOf(inexact)}]`);
+    }
     return { content: page.join('\n') };
   },
 };
 
 async function searchFiles(root: string, files: string[], search: Search) {
   const lines: string[] = [];
+  const matched = new Set<string | undefined>();
   const tooLarge: string[] = [];
+  const binary: string[] = [];
+  const notUtf8: string[] = [];
   const textOf = async (relative: string) => {
     const path = { real: join(root, relative), relative };
     // Links, pipes and unreadable files have no lines to search.
     const bytes = await withFile(path, constants.O_RDONLY, (file) => readStart(file, MAX_FILE_BYTES + 1)).catch(
       () => {},
     );
-    if (!bytes || isBinary(bytes)) return '';
-    if (bytes.length <= MAX_FILE_BYTES) return new TextDecoder().decode(bytes);
-    tooLarge.push(relative);
+    if (!bytes) return '';
+    if (isBinary(bytes)) binary.push(relative);
+    else if (bytes.length > MAX_FILE_BYTES) tooLarge.push(relative);
+    else {
+      const encoding = encodingOf(bytes);
+      if (decodeExactly(bytes, encoding) === undefined) notUtf8.push(relative);
+      return new TextDecoder(encoding).decode(bytes);
+    }
     return '';
   };
 
@@ -54,8 +71,13 @@ async function searchFiles(root: string, files: string[], search: Search) {
     const batch = files.slice(next, next + FILES_AT_ONCE);
     const matches = await search(await Promise.all(batch.map(textOf)), /\r?\n/, MAX_MATCHES + 1 - lines.length);
     lines.push(...matches.map((match) => `${batch[match.source]}:${match.index + 1}:${excerpt(match)}`));
+    for (const { source } of matches) matched.add(batch[source]);
   }
-  return { lines, tooLarge };
+  return { lines, matched, tooLarge, binary, notUtf8 };
+}
+
+function listOf(files: string[]): string {
+  return shorten(files.toSorted().join(', '), 500);
 }
 
 /** Of a long line, such as minified code, the part around the match. */

@@ -1,7 +1,7 @@
 import { constants } from 'node:fs';
 import { type FileHandle, lstat, open, readlink } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
-import { wholeCharacters } from '../../workspace/shell/output.ts';
+import { encodingOf } from './encoding.ts';
 
 /** As many links as Linux follows in one path. */
 const MAX_LINKS = 40;
@@ -89,7 +89,9 @@ export async function readStart(file: FileHandle, maxBytes: number): Promise<Buf
 export async function readInside(root: string, relativePath: string, maxBytes: number): Promise<string | undefined> {
   try {
     const path = await resolveInside({ root, shell: { root } }, relativePath);
-    return wholeCharacters(await withFile(path, constants.O_RDONLY, (file) => readStart(file, maxBytes)));
+    const bytes = await withFile(path, constants.O_RDONLY, (file) => readStart(file, maxBytes));
+    // Streaming leaves out a character that the cut split.
+    return new TextDecoder(encodingOf(bytes)).decode(bytes, { stream: true });
   } catch {
     return undefined;
   }

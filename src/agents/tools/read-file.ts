@@ -1,14 +1,17 @@
 import { constants } from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
 import { z } from 'zod';
-import { wholeCharacters } from '../../workspace/shell/output.ts';
+import { binaryFileError, decodeExactly, type Encoding, encodingOf, isBinary, SNIFF_BYTES } from './encoding.ts';
 import { readStart, resolveInside, withFile } from './paths.ts';
-import { isBinary, PAGE_BYTES, SNIFF_BYTES } from './text.ts';
+import { PAGE_BYTES } from './text.ts';
 import type { Tool } from './tool.ts';
 
 const PAGE_LINES = 2000;
 const CHUNK_BYTES = 256 * 1024;
 const NEWLINE = 0x0a;
+const NOT_UTF8 =
+  '[This is not the exact text: the file is not valid UTF-8, so its non-ASCII characters may be wrong or shown as \ufffd. ' +
+  'edit_file can change its ASCII text.]';
 
 const input = z.object({
   path: z.string(),
@@ -25,44 +28,51 @@ export const readFile: Tool<z.infer<typeof input>> = {
     if (last < first) throw new Error('end_line is before start_line.');
     const resolved = await resolveInside(await context.place(), path);
     const content = await withFile(resolved, constants.O_RDONLY, async (file) => {
-      if (isBinary(await readStart(file, SNIFF_BYTES))) {
-        throw new Error(`${resolved.relative} is a binary file (${(await file.stat()).size} bytes), not text.`);
-      }
-      return readPage(file, first, last, context.signal);
+      const start = await readStart(file, SNIFF_BYTES);
+      if (isBinary(start)) throw binaryFileError(resolved.relative);
+      return readPage(utf8Chunks(file, encodingOf(start), context.signal), first, last);
     });
     return { content };
   },
 };
 
-async function readPage(file: FileHandle, first: number, last: number, signal: AbortSignal): Promise<string> {
+async function readPage(chunks: AsyncIterable<Buffer>, first: number, last: number): Promise<string> {
   const page: Buffer[] = [];
   let bytes = 0;
-  for await (const line of linesFrom(file, first, signal)) {
+  for await (const line of linesFrom(chunks, first)) {
     const number = first + page.length;
     if (page.length === 0 && line.length > PAGE_BYTES) {
       const note = `[Line ${number} is cut at ${PAGE_BYTES} bytes. Go on with start_line=${number + 1}.]`;
-      return `${wholeCharacters(line.subarray(0, PAGE_BYTES))}\n${note}`;
+      return present(line.subarray(0, PAGE_BYTES), [note], true);
     }
     bytes += line.length;
     if (bytes > PAGE_BYTES || page.length === PAGE_LINES) {
-      return `${decode(page)}[Lines ${first}-${number - 1}. Go on with start_line=${number}.]`;
+      return present(Buffer.concat(page), [`[Lines ${first}-${number - 1}. Go on with start_line=${number}.]`]);
     }
     page.push(line);
     if (number === last) break;
   }
-  return page.length === 0 ? '[The file is empty.]' : decode(page);
+  return page.length === 0 ? '[The file is empty.]' : present(Buffer.concat(page), []);
 }
 
-/** Yields lines with their endings. One that is longer than a page comes cut, and is the last. */
-async function* linesFrom(file: FileHandle, first: number, signal: AbortSignal): AsyncGenerator<Buffer> {
-  let lines = 0;
-  let atLineStart = true;
-  let line = Buffer.alloc(0);
+/** Yields a file's bytes, converted to UTF-8 if it is UTF-16. */
+async function* utf8Chunks(file: FileHandle, encoding: Encoding, signal: AbortSignal): AsyncGenerator<Buffer> {
+  const decoder = new TextDecoder(encoding, { fatal: true });
   for (;;) {
     signal.throwIfAborted();
     const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(CHUNK_BYTES));
-    if (bytesRead === 0) break;
     const chunk = buffer.subarray(0, bytesRead);
+    yield encoding === 'utf-8' ? chunk : Buffer.from(decoder.decode(chunk, { stream: bytesRead > 0 }));
+    if (bytesRead === 0) return;
+  }
+}
+
+/** Yields lines with their endings. One that is longer than a page comes cut, and is the last. */
+async function* linesFrom(chunks: AsyncIterable<Buffer>, first: number): AsyncGenerator<Buffer> {
+  let lines = 0;
+  let atLineStart = true;
+  let line = Buffer.alloc(0);
+  for await (const chunk of chunks) {
     for (let start = 0, end = 0; start < chunk.length; start = end) {
       end = chunk.indexOf(NEWLINE, start) + 1 || chunk.length;
       if (atLineStart) lines++;
@@ -79,7 +89,10 @@ async function* linesFrom(file: FileHandle, first: number, signal: AbortSignal):
   if (first > Math.max(lines, 1)) throw new Error(`start_line is past the end: the file has ${lines} lines.`);
 }
 
-/** Drops a byte order mark, which the model could neither see nor type. */
-function decode(lines: Buffer[]): string {
-  return new TextDecoder().decode(Buffer.concat(lines));
+/** A page's text and the notes on it. A byte-order mark is dropped, since the model could neither see nor type it. */
+function present(page: Buffer, notes: string[], isCut = false): string {
+  const text = new TextDecoder().decode(page, { stream: isCut });
+  const isExact = decodeExactly(page, 'utf-8', isCut) !== undefined;
+  const footer = (isExact ? notes : [NOT_UTF8, ...notes]).join('\n');
+  return footer === '' || text.endsWith('\n') ? text + footer : `${text}\n${footer}`;
 }

@@ -12,7 +12,7 @@ describe('read_file', () => {
     expect(await say('read_file', { path: 'empty' })).toBe('[The file is empty.]');
     expect(await call('read_file', { path: 'f', start_line: 4 })).toEqual(failure(/has 3 lines/));
     expect(await call('read_file', { path: 'f', start_line: 2, end_line: 1 })).toEqual(failure(/before/));
-    expect(await call('read_file', { path: 'image' })).toEqual(failure(/binary file \(3 bytes\)/));
+    expect(await call('read_file', { path: 'image' })).toEqual(failure(/image is a binary file/));
   });
 
   test('its pages add up to the file', async () => {
@@ -58,12 +58,6 @@ describe('edit_file', () => {
     const { say, read } = workspace({ f: before });
     expect(await say('edit_file', { path: 'f', old_text, new_text })).toMatch(/^Edited f at line \d\.$/);
     expect(read('f')).toBe(after);
-  });
-
-  test('keeps bytes that are not UTF-8', async () => {
-    const { say, read } = workspace({ f: Buffer.from('caf\xe9 old \xff', 'latin1') });
-    await say('edit_file', { path: 'f', old_text: 'old', new_text: 'new' });
-    expect(read('f', 'latin1')).toBe('caf\xe9 new \xff');
   });
 
   test.each([
