@@ -1,4 +1,5 @@
 import { runCheck } from '../src/agents/check.ts';
+import { closeWorkspace, type SetupContext, setUpWorkspace } from '../src/agents/setup.ts';
 import type { Redact } from '../src/config/secrets.ts';
 import { LIMITS } from '../src/jobs/limits.ts';
 import { AttemptOver, DISK_FULL } from '../src/jobs/outcome.ts';
@@ -6,11 +7,10 @@ import { clip } from '../src/jobs/text.ts';
 import type { Attempt } from '../src/store/attempts.ts';
 import type { Charge, LandedJob } from '../src/store/landings.ts';
 import { nameOf, type ReverterContext, revert } from '../src/workspace/reverter.ts';
-import type { Shells } from '../src/workspace/shell/types.ts';
+import type { Shell } from '../src/workspace/shell/types.ts';
 import type { Target } from '../src/workspace/types.ts';
 
-export interface FinalVerifyContext extends ReverterContext {
-  shells: Shells;
+export interface FinalVerifyContext extends ReverterContext, SetupContext {
   redact: Redact;
   isDiskFull(): Promise<boolean>;
 }
@@ -112,15 +112,15 @@ export class FinalVerify {
     const commits = without.flatMap((job) => job.commits);
     const { workspace, tip } = await workspaces.openWithout(this.#target, commits, this.#tip, this.#signal);
     this.#tip = tip;
+    let shell: Shell | undefined;
     try {
-      const shell = await shells.open(workspace, spec.env ?? {});
-      const check = (step: 'setup' | 'verify') => runCheck(spec, step, shell, this.#signal);
-      const failure = await check('setup')
-        .then((found) => found ?? check('verify'))
-        .finally(() => shell.close());
+      shell = await shells.open(workspace, spec.env ?? {});
+      const failure =
+        (await setUpWorkspace(this.#context, { spec, workspace, shell, signal: this.#signal })) ??
+        (await runCheck(spec, 'verify', shell, this.#signal));
       return failure && redact(failure);
     } finally {
-      await workspace.close();
+      await closeWorkspace(this.#context, { workspace, shell });
     }
   }
 

@@ -117,9 +117,9 @@ export class Children {
 
   #draftOf(id: string, { prompt, agent = DEFAULT_AGENT, scope }: Task): Draft {
     const { parent, config } = this.#options;
-    const { repo, base, base_commit, branch, env, setup, fallback, priority, metadata } = parent.spec;
+    const { repo, base, base_commit, branch, env, setup, setup_inputs, fallback, priority, metadata } = parent.spec;
     const settings = overlay(settingsIn(parent.spec), settingsIn(config.agents.get(agent) ?? {}));
-    const inherited = { repo, base, base_commit, branch, env, setup, priority, metadata };
+    const inherited = { repo, base, base_commit, branch, env, setup, setup_inputs, priority, metadata };
     // A fallback must speak the provider's dialect, and only the parent's was checked for that.
     const spare = settings.provider === parent.spec.provider ? fallback : undefined;
     return {

@@ -3,33 +3,25 @@ import { writableIn } from '../jobs/scope/scope.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import { messageOf } from '../jobs/text.ts';
 import type { Journal } from '../store/journal.ts';
-import type { Shell, Shells } from '../workspace/shell/types.ts';
 import { targetOf } from '../workspace/target.ts';
-import type { Snapshot, Workspace, Workspaces } from '../workspace/types.ts';
+import type { Snapshot } from '../workspace/types.ts';
 import { type Briefing, RESULTS_PATH } from './briefing.ts';
-import { runCheck } from './check.ts';
+import { closeWorkspace, type OpenWorkspace, type SetupContext, setUpWorkspace } from './setup.ts';
 import type { Stopwatch } from './stopwatch.ts';
 
-export interface DeskOptions {
+export interface DeskOptions extends SetupContext {
   spec: JobSpec;
   journal: Journal;
   briefing: Briefing;
-  workspaces: Workspaces;
-  shells: Shells;
   stopwatch: Stopwatch;
   signal: AbortSignal;
-}
-
-interface Opened {
-  workspace: Workspace;
-  shell: Shell;
 }
 
 /** An attempt's files and the shell that works on them. Nothing is made until something needs it. */
 export class Desk {
   readonly #options: DeskOptions;
-  #opening: Promise<Opened> | undefined;
-  #made: Partial<Opened> = {};
+  #opening: Promise<OpenWorkspace> | undefined;
+  #made: Partial<OpenWorkspace> = {};
   #saved: Snapshot | undefined;
 
   constructor(options: DeskOptions) {
@@ -41,7 +33,7 @@ export class Desk {
   }
 
   /** The files as of the last checkpoint, with `setup` run on them. */
-  open(): Promise<Opened> {
+  open(): Promise<OpenWorkspace> {
     this.#opening ??= this.#options.stopwatch.time('setup', () => this.#open());
     return this.#opening;
   }
@@ -73,10 +65,10 @@ export class Desk {
 
   async close(): Promise<void> {
     await this.#opening?.catch(() => {});
-    await Promise.all([this.#made.shell?.close(), this.#made.workspace?.close()]);
+    await closeWorkspace(this.#options, this.#made);
   }
 
-  async #open(): Promise<Opened> {
+  async #open(): Promise<OpenWorkspace> {
     const { spec, journal, briefing, workspaces, shells, signal } = this.#options;
     const saved = await this.saved();
     const workspace = await workspaces.open(targetOf(spec), saved, signal).catch((error: unknown) => {
@@ -94,16 +86,16 @@ export class Desk {
     return { workspace, shell };
   }
 
-  /** `setup` sees the agent's changes, so that it installs what they need, but what it does to them is undone. */
-  async #setUp({ workspace, shell }: Opened, saved: Snapshot | undefined): Promise<void> {
+  async #setUp({ workspace, shell }: OpenWorkspace, saved: Snapshot | undefined): Promise<void> {
     const { spec, signal } = this.#options;
-    let failure = await runCheck(spec, 'setup', shell, signal);
+    const setUp = () => setUpWorkspace(this.#options, { spec, workspace, shell, saved, signal });
+    let failure = await setUp();
     if (failure && saved) {
-      // Half-done work may be what breaks it, and only the agent can mend that.
+      // The agent's unfinished work may be what breaks `setup`, and only the agent can fix that.
       await workspace.restore();
-      failure = await runCheck(spec, 'setup', shell, signal);
+      failure = await setUp();
     }
     if (failure) fail('setup_failed', failure);
-    await (saved ? workspace.restore(saved) : workspace.markSetUp());
+    if (!saved) await workspace.markSetUp();
   }
 }

@@ -78,11 +78,13 @@ export class BatchPlanner {
     return drafts.some(({ spec }) => spec.branch === branch) ? branch : undefined;
   }
 
-  /** The hidden job that runs `final_verify`. It has the batch's `setup`, `env` and timeouts, and calls no model. */
+  /** The hidden job that runs `final_verify`. It has the batch's setup fields, `env` and timeouts, and calls no model. */
   async checkFor({ drafts }: OrderedDrafts): Promise<JobSpec | undefined> {
     const { final_verify: verify } = this.#batch;
     if (!verify) return undefined;
-    const { repo, base, branch, setup, env = {}, setup_timeout_seconds, verify_timeout_seconds } = this.#shared;
+    const { repo, base, branch, setup, setup_inputs, env = {} } = this.#shared;
+    const { setup_timeout_seconds, verify_timeout_seconds } = this.#shared;
+    const hasSetup = setup !== undefined && !hasPlaceholder(setup);
     const forAnyJob = Object.entries(env).filter(([, value]) => !hasPlaceholder(value));
     const fields = {
       repo,
@@ -92,7 +94,9 @@ export class BatchPlanner {
       verify_timeout_seconds,
       verify,
       prompt: 'final_verify',
-      setup: setup && !hasPlaceholder(setup) ? setup : undefined,
+      setup: hasSetup ? setup : undefined,
+      // With only some of its inputs, the cache could give it an outdated result.
+      setup_inputs: hasSetup && !setup_inputs?.some(hasPlaceholder) ? setup_inputs : undefined,
       env: Object.fromEntries(forAnyJob),
       priority: drafts.reduce((highest, { spec }) => Math.max(highest, spec.priority), -Infinity),
     };

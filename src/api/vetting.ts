@@ -10,6 +10,13 @@ import type { JobSpec } from '../jobs/submission.ts';
 
 const listOf = (names: Iterable<string>): string => [...names].join(', ');
 
+/** Each input is written like an entry of a scope. */
+const setupInputFaults = (inputs: string[] = []): Fault[] =>
+  inputs.flatMap((input, i) => {
+    const detail = faultIn([input]);
+    return detail ? [{ path: ['setup_inputs', i], detail }] : [];
+  });
+
 /** Checks jobs against the configuration. It remembers each model's verdict, so use one for a whole batch. */
 export class Vetting {
   readonly #config: Config;
@@ -26,6 +33,12 @@ export class Vetting {
       faults.push({ path: ['prompt'], detail: 'Give a `prompt` that says what the agent should do' });
     const badScope = spec.scope && faultIn(spec.scope);
     if (badScope) faults.push({ path: ['scope'], detail: badScope });
+    faults.push(...setupInputFaults(spec.setup_inputs));
+    if (spec.setup_inputs?.length && !spec.setup)
+      faults.push({
+        path: ['setup_inputs'],
+        detail: '`setup_inputs` needs a `setup` command. Give one, or leave it out',
+      });
     if (faults.length > 0) return faults;
 
     const whole = spec as JobSpec;
@@ -38,12 +51,13 @@ export class Vetting {
   }
 
   /** What can be told about changes to jobs before it is known which jobs they are. */
-  overrideFaults({ agent, provider, scope }: Partial<JobSpec>): Fault[] {
+  overrideFaults({ agent, provider, scope, setup_inputs }: Partial<JobSpec>): Fault[] {
     const badScope = scope && faultIn(scope);
     return [
       agent === undefined ? undefined : this.#agentFault({ agent }),
       provider === undefined ? undefined : this.#routeFault({ provider, model: '' }),
       badScope ? { path: ['scope'], detail: badScope } : undefined,
+      ...setupInputFaults(setup_inputs),
     ].filter((fault) => fault !== undefined);
   }
 

@@ -88,6 +88,8 @@ export const fileSchema = z.strictObject({
   shutdown_grace_seconds: seconds.default(20),
   /** A snapshot is one Redis value, and Redis takes none above 512 MiB. */
   max_snapshot_megabytes: z.number().positive().max(500).default(64),
+  /** Too low, and projects evict each other's results, so `setup` runs again and again. */
+  max_setup_cache_megabytes: z.number().positive().default(10_240),
   sandbox: sandboxSchema.prefault({}),
   providers: z.record(providerName, providerSchema).default({}),
   defaults: settingsSchema.partial().default({}),

@@ -20,6 +20,7 @@ export const LIMITS = {
   seconds: 14 * 24 * 3600,
   fallbacks: 16,
   scopeEntries: 5000,
+  setupInputs: 100,
   locks: 64,
   templates: 1000,
   stage: 1_000_000,

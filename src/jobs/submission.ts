@@ -74,6 +74,13 @@ export const commonFieldsSchema = settingsSchema
     ),
     env: env.describe('Variables for the job’s commands'),
     setup: command.describe('A shell command that readies each new workspace'),
+    setup_inputs: listOfAtMost(
+      LIMITS.setupInputs,
+      `Give at most ${LIMITS.setupInputs} files, folders or globs`,
+      z.array(z.string().max(LIMITS.pathLength), {
+        error: 'Give a list, such as ["package.json", "package-lock.json"]',
+      }),
+    ).describe('The files that `setup` depends on. It runs once per machine for each content of them'),
     verify: command.describe('A shell command that must pass before the work lands'),
     ...budgets,
     fallback: listOfAtMost(

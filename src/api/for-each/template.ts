@@ -33,7 +33,7 @@ export function instantiate(
       : (commands[0] ?? command);
   };
 
-  const { key = '{{path}}', prompt, scope, depends_on, locks, setup, verify, env, metadata } = template;
+  const { key = '{{path}}', prompt, scope, depends_on, locks, setup, setup_inputs, verify, env, metadata } = template;
   const filled = {
     key: fill(key, together('+')),
     prompt: prompt && inWords(prompt),
@@ -43,6 +43,7 @@ export function instantiate(
     depends_on: depends_on?.flatMap(asKeys),
     locks: locks && forEach(locks),
     setup: setup && inShell(setup),
+    setup_inputs: setup_inputs && forEach(setup_inputs, escapeGlob),
     verify: verify && inShell(verify),
     env:
       env || Object.keys(variables).length > 0
