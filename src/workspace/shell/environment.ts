@@ -16,6 +16,9 @@ const CERTIFICATES = [
   'NIX_SSL_CERT_FILE',
 ];
 
+/** Without these, a build silently uses whichever version is on PATH, or finds none. */
+const TOOLCHAINS = ['JAVA_HOME', 'GOROOT', 'ANDROID_HOME', 'DOTNET_ROOT'];
+
 /** A version manager's shims look for their toolchains under HOME, and the private one has none. */
 const VERSION_MANAGERS = {
   RUSTUP_HOME: '.rustup',
@@ -36,30 +39,41 @@ const NON_INTERACTIVE = {
   DEBIAN_FRONTEND: 'noninteractive',
 };
 
-/** What every command of a shell starts with, before the job's own variables. */
+/** What every command of a shell starts with. */
 export function cleanEnvironment(
   host: Host,
   passEnv: string[],
   folders: { home: string; temp: string },
+  jobEnv: Record<string, string>,
 ): Record<string, string> {
   const locale = Object.keys(host.env).filter((name) => LOCALE.test(name));
-  return {
+  const env: Record<string, string> = {
     PATH: host.path.join(delimiter),
     HOME: folders.home,
     TMPDIR: folders.temp,
-    // The JVM takes its home from the user database and ignores HOME.
+    // Without the sandbox, the JVM finds the real home in the user database.
     GRADLE_USER_HOME: join(folders.home, '.gradle'),
     // As root, tar would try to restore owners, which the sandbox forbids.
     TAR_OPTIONS: '--no-same-owner',
     ...NON_INTERACTIVE,
     ...versionManagers(host),
-    ...pick(host.env, [...locale, ...CERTIFICATES, ...passEnv]),
+    ...pick(host.env, [...locale, ...CERTIFICATES, ...TOOLCHAINS, ...passEnv]),
+    ...jobEnv,
   };
+  return { ...env, GRADLE_OPTS: withPrivateDaemons(env.GRADLE_OPTS, folders.temp) };
+}
+
+/**
+ * Gradle lists its daemons beside its caches, and hands a build to any idle one over loopback. Another job's daemon
+ * would build that job's files, which have the same path in its sandbox, and `verify` would pass on the wrong code.
+ */
+function withPrivateDaemons(gradleOptions: string | undefined, temp: string): string {
+  return `${gradleOptions ?? ''} "-Dorg.gradle.daemon.registry.base=${join(temp, 'gradle-daemons')}"`.trimStart();
 }
 
 /** The certificates and toolchains that the clean environment points at, apart from PATH. */
 export function pathsInEnvironment(host: Host): string[] {
-  return Object.values({ ...versionManagers(host), ...pick(host.env, CERTIFICATES) });
+  return Object.values({ ...versionManagers(host), ...pick(host.env, [...CERTIFICATES, ...TOOLCHAINS]) });
 }
 
 function versionManagers({ env, home }: Host): Record<string, string> {

@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
 import { delimiter, isAbsolute, join } from 'node:path';
 import { isProgram } from '../../config/programs.ts';
+import { findAccount } from './account.ts';
 
 const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin'];
 
@@ -8,6 +9,8 @@ const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin'];
 export interface Host {
   env: NodeJS.ProcessEnv;
   home: string;
+  /** `home`, and the one in the user database if HOME names another. Either may hold credentials. */
+  homes: string[];
   /** The folders on PATH. Relative ones are left out, since they would find programs that an agent wrote. */
   path: string[];
   /** All the environment that Sluice's own helpers get. */
@@ -17,7 +20,9 @@ export interface Host {
 export function describeHost(env: NodeJS.ProcessEnv): Host {
   const given = (env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
   const path = [...new Set([...given, ...SYSTEM_PATH])];
-  return { env, home: env.HOME || homedir(), path, helperEnv: { PATH: path.join(delimiter), LC_ALL: 'C' } };
+  const home = env.HOME || homedir();
+  const homes = [...new Set([home, findAccount()?.homedir ?? home])];
+  return { env, home, homes, path, helperEnv: { PATH: path.join(delimiter), LC_ALL: 'C' } };
 }
 
 export function findProgram(host: Host, name: string): string | undefined {

@@ -1,5 +1,6 @@
 import { lstat, readdir, readlink, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { PASSWD } from './account.ts';
 import type { Cache } from './caches.ts';
 import { pathsInEnvironment } from './environment.ts';
 import { type Host, isBelow } from './host.ts';
@@ -40,7 +41,7 @@ type Found = { path: string; real: string; isFolder: boolean };
  * the hidden parts. They are worked out for each command, since a hidden file may appear at any time.
  */
 export async function mountArguments(view: View): Promise<string[]> {
-  const hidden = await findAll([...view.hidden, ...privatePlaces(view.host.home)]);
+  const hidden = await findAll([...view.hidden, ...privatePlaces(view.host.homes)]);
   const covered = [...REPLACED, ...hidden.map(({ real }) => real)];
   const system = await systemMounts();
   const installed = await installationOf(view, covered);
@@ -96,6 +97,7 @@ async function grantedMounts(view: View, installed: Found[], covered: string[]):
     { kind: 'write', at: INSIDE.temp, from: folder.temp },
     { kind: 'write', at: INSIDE.home, from: folder.home },
     { kind: 'write', at: INSIDE.root, from: workspace.root },
+    ...(await findAll([PASSWD])).map(({ real }): Bind => ({ kind: 'read', at: real, from: folder.passwd })),
     ...writable,
     ...readable.filter(({ at }) => ![...writable, ...readable].some((outer) => shows(outer, at, covered))),
   ];

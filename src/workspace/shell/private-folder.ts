@@ -24,6 +24,8 @@ export interface PrivateFolder {
   temp: string;
   /** An empty file, to mount over those that commands must not read. */
   blank: string;
+  /** Where the sandbox's user database is written. */
+  passwd: string;
   remove(): Promise<void>;
 }
 
@@ -43,6 +45,7 @@ export async function createPrivateFolder(host: Host, dir: string): Promise<Priv
     home: join(path, 'home'),
     temp: join(path, 'tmp'),
     blank: join(path, 'blank'),
+    passwd: join(path, 'passwd'),
     async remove() {
       closeSync(held);
       await removeTree(host, path);

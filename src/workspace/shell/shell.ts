@@ -1,8 +1,11 @@
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { passwdWithHome } from './account.ts';
 import { bubblewrap } from './bubblewrap.ts';
 import { type Cache, linkCaches } from './caches.ts';
 import { type Command, runCommand } from './command.ts';
 import { cleanEnvironment } from './environment.ts';
+import { withHint } from './hints.ts';
 import type { Host } from './host.ts';
 import { INSIDE, type Needs } from './mounts.ts';
 import { createPrivateFolder } from './private-folder.ts';
@@ -30,12 +33,15 @@ export async function openShell(
   jobEnv: Record<string, string>,
 ): Promise<Shell> {
   const folder = await createPrivateFolder(host, dir);
-  await linkCaches(caches, host.home, folder.home).catch(async (error: unknown) => {
+  try {
+    await linkCaches(caches, host.home, folder.home);
+    if (bwrap) await writeFile(folder.passwd, await passwdWithHome(INSIDE.home));
+  } catch (error) {
     await folder.remove();
     throw error;
-  });
+  }
   const seen = bwrap ? INSIDE : { root: workspace.root, home: folder.home, temp: folder.temp };
-  const env = { ...cleanEnvironment(host, passEnv, seen), ...jobEnv };
+  const env = cleanEnvironment(host, passEnv, seen, jobEnv);
 
   const closing = new AbortController();
   const running = new Set<Promise<unknown>>();
@@ -53,6 +59,11 @@ export async function openShell(
       scratchPath: join(folder.path, `command-${number}`),
       signal: AbortSignal.any([order.signal, closing.signal]),
     });
+  }
+
+  async function run(text: string, { timeoutMs, signal }: Pick<Order, 'timeoutMs' | 'signal'>): Promise<CommandResult> {
+    const order = { argv: [interpreter, '-c', '--', text], env: {}, timeoutMs, signal };
+    return withHint(await launch(order, { files: [], writable: [] }), { sandboxed: bwrap !== undefined, network });
   }
 
   async function exec([name = '', ...args]: string[], { expose = [], ...options }: ExecOptions): Promise<ExecResult> {
@@ -76,8 +87,7 @@ export async function openShell(
   return {
     root: seen.root,
     home: { inside: seen.home, outside: folder.home },
-    run: (text, { timeoutMs, signal }) =>
-      track(launch({ argv: [interpreter, '-c', '--', text], env: {}, timeoutMs, signal }, { files: [], writable: [] })),
+    run: (text, options) => track(run(text, options)),
     exec: (argv, options) => track(exec(argv, options)),
     close: () => (closed ??= close()),
   };
