@@ -3,6 +3,7 @@ import type { Config } from '../config/config.ts';
 import { newId } from '../jobs/ids.ts';
 import { LIMITS } from '../jobs/limits.ts';
 import { AttemptOver } from '../jobs/outcome.ts';
+import { defaultOutputCap, hasDefaultCap } from '../jobs/output-cap.ts';
 import { beyond, faultIn, type Scope, scopesCollide } from '../jobs/scope/scope.ts';
 import { overlay, settingsIn } from '../jobs/settings.ts';
 import type { JobSpec } from '../jobs/submission.ts';
@@ -118,7 +119,9 @@ export class Children {
   #draftOf(id: string, { prompt, agent = DEFAULT_AGENT, scope }: Task): Draft {
     const { parent, config } = this.#options;
     const { repo, base, base_commit, branch, env, setup, setup_inputs, fallback, priority, metadata } = parent.spec;
-    const settings = overlay(settingsIn(parent.spec), settingsIn(config.agents.get(agent) ?? {}));
+    const own = settingsIn(config.agents.get(agent) ?? {});
+    const cap = hasDefaultCap(parent.spec) && { max_output_tokens: defaultOutputCap(own.effort ?? parent.spec.effort) };
+    const settings = overlay({ ...settingsIn(parent.spec), ...cap }, own);
     const inherited = { repo, base, base_commit, branch, env, setup, setup_inputs, priority, metadata };
     // A fallback must speak the provider's dialect, and only the parent's was checked for that.
     const spare = settings.provider === parent.spec.provider ? fallback : undefined;

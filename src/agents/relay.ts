@@ -1,6 +1,7 @@
 import type { Call } from '../gate/gateway/pass.ts';
 import type { StopReason } from '../jobs/conversation.ts';
 import { fail } from '../jobs/outcome.ts';
+import { hasDefaultCap, outputCapOf } from '../jobs/output-cap.ts';
 import type { Reason } from '../jobs/states.ts';
 import type { Json } from '../providers/json.ts';
 import type { Checkpoint } from '../store/journal.ts';
@@ -11,6 +12,8 @@ import { WireTranscript } from './wire-transcript.ts';
 export interface RelayHooks {
   /** Whether a checkpoint holds the program's conversation. */
   canResume: boolean;
+  /** Whether the program is told the job's effort, and puts it in its requests itself. */
+  setsEffort?: boolean;
   /**
    * What to save before a call goes upstream. The thread that asks is blocked meanwhile, and its tools are done. It
    * may throw `AttemptOver`. Calls to it never overlap.
@@ -38,7 +41,7 @@ export async function withGateway<Result>(
   hooks: RelayHooks,
   run: (relay: Relay) => Promise<Result>,
 ): Promise<Result> {
-  const { spec, journal, caller, gateway, save, redact } = session;
+  const { spec, journal, caller, gate, gateway, save, redact } = session;
   const clock = new ProgramClock(caller);
   const transcript = new WireTranscript(journal.isEmpty, redact);
   let last: ReturnType<Relay['last']> = {};
@@ -63,7 +66,9 @@ export async function withGateway<Result>(
   const access = await gateway.open(
     { ...caller, timed: (send) => clock.sending(send) },
     {
-      defaultCap: spec.max_output_tokens,
+      defaultCap: outputCapOf(spec, gate.describe(caller).contextTokens),
+      hasHeadroom: hasDefaultCap(spec),
+      settings: hooks.setsEffort ? { ...spec, effort: undefined } : spec,
       canResume: hooks.canResume,
       before(call) {
         const saved = saving.then(() => checkpoint(call));

@@ -69,6 +69,7 @@ ${connection}
 
 [defaults]
 ${model ? stringify({ model }).trim() : '# model = "MODEL"'}
+# effort = "low"                # how much the model reasons: none, minimal, low, medium, high, xhigh or max
 # max_turns = ${BUILT_IN_SETTINGS.max_turns}
 # timeout_seconds = ${BUILT_IN_SETTINGS.timeout_seconds}
 # max_attempts = ${BUILT_IN_SETTINGS.max_attempts}

@@ -8,7 +8,7 @@ import { faultsOfAgent, withAbsoluteCommand, withBuiltInAgents } from './agents.
 import { type Environment, wholeNumber } from './environment.ts';
 import { faultsIn } from './file-faults.ts';
 import { addOwnLogin } from './own-login.ts';
-import { type Provider, resolveProviders } from './providers.ts';
+import { type Provider, resolveProviders, secretVariablesOf, unsetHeaderWarnings } from './providers.ts';
 import { type AgentProfile, type ConfigFile, fileSchema } from './schema.ts';
 import { SetupError } from './setup-error.ts';
 import { readTextFile } from './text-file.ts';
@@ -17,7 +17,7 @@ export interface Config extends Omit<ConfigFile, 'providers' | 'agents' | 'defau
   max_concurrent: number;
   providers: Map<string, Provider>;
   agents: Map<string, AgentProfile>;
-  defaults: Omit<Settings, 'provider' | 'model'> & Partial<Settings>;
+  defaults: Omit<Settings, 'provider' | 'model' | 'max_output_tokens'> & Partial<Settings>;
   /** What was passed over in reading it, for start-up to say. */
   warnings: string[];
 }
@@ -32,7 +32,9 @@ export function loadConfig({ configPath, variables }: Environment): Config {
   const file = parseFile(text ?? '', configPath);
   const providers = resolveProviders(file.providers, variables);
   const [onlyProvider] = providers.size === 1 ? providers.keys() : [];
-  const fallbacks = { ...BUILT_IN_SETTINGS, provider: onlyProvider, model: variables.SLUICE_MODEL?.trim() };
+  // The default output cap depends on a job's effort, so it is filled in at submission.
+  const { max_output_tokens: _, ...builtIn } = BUILT_IN_SETTINGS;
+  const fallbacks = { ...builtIn, provider: onlyProvider, model: variables.SLUICE_MODEL?.trim() };
   const home = variables.HOME ?? homedir();
   const models = new Set([...providers.values()].flatMap((provider) => Object.keys(provider.models)));
   const { profiles, warnings } = loadAgentFiles([home, dirname(configPath)], models);
@@ -45,7 +47,7 @@ export function loadConfig({ configPath, variables }: Environment): Config {
     max_concurrent: file.max_concurrent ?? wholeNumber(CAP_VARIABLE, variables[CAP_VARIABLE] ?? '4', 1),
     providers,
     agents: withBuiltInAgents([...profiles, ...tables]),
-    warnings,
+    warnings: [...warnings, ...[...providers.values()].flatMap(unsetHeaderWarnings)],
     defaults: overlay<Config['defaults'], ConfigFile['defaults']>(fallbacks, file.defaults),
   };
   addOwnLogin(providers, config.agents, config.defaults);
@@ -74,11 +76,7 @@ function contradictions({ providers, agents, defaults, sandbox }: Config): Fault
     ...[...agents].map(([name, it]) => [['agents', name], it] as const),
   ];
   const known = [...providers.keys()].join(', ') || 'none';
-  const secrets = new Set([
-    'SLUICE_TOKEN',
-    'REDIS_URL',
-    ...[...providers.values()].map((provider) => provider.api_key_env),
-  ]);
+  const secrets = new Set(['SLUICE_TOKEN', 'REDIS_URL', ...[...providers.values()].flatMap(secretVariablesOf)]);
   return [
     ...users
       .filter(([, { provider }]) => provider !== undefined && !providers.has(provider))

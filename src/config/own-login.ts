@@ -44,6 +44,7 @@ export function addOwnLogin(
       api_key_env: undefined,
       key: undefined,
       bearer: false,
+      secretHeaders: {},
     });
   }
 }

@@ -1,5 +1,5 @@
 import type { Api } from '../jobs/conversation.ts';
-import { type ProviderConfig, providerSchema } from './schema.ts';
+import { HEADER_VALUE, type ProviderConfig, providerSchema } from './schema.ts';
 import { SetupError } from './setup-error.ts';
 
 export interface Provider extends ProviderConfig {
@@ -9,6 +9,8 @@ export interface Provider extends ProviderConfig {
   key: string | undefined;
   /** The key is a gateway's token, which goes in `Authorization` whatever the dialect. */
   bearer: boolean;
+  /** The values of `header_env` by header, for the variables that are set in this process. */
+  secretHeaders: Record<string, string>;
 }
 
 export const HOW_TO_ADD_A_PROVIDER =
@@ -30,7 +32,12 @@ export function resolveProviders(
     tables.map(([name, table]) => {
       const provider = withHome(table);
       const key = variables[provider.api_key_env ?? '']?.trim() || undefined;
-      return [name, { ...provider, name, key, bearer: table.api_key_env === 'ANTHROPIC_AUTH_TOKEN' }];
+      const secretHeaders = Object.entries(table.header_env).flatMap(([header, variable]) => {
+        const value = variables[variable]?.trim();
+        return value ? [[header, value] as const] : [];
+      });
+      const bearer = table.api_key_env === 'ANTHROPIC_AUTH_TOKEN';
+      return [name, { ...provider, name, key, bearer, secretHeaders: Object.fromEntries(secretHeaders) }];
     }),
   );
 }
@@ -43,14 +50,42 @@ function withHome(table: ProviderConfig): ProviderConfig & { base_url: string } 
   return { ...table, base_url, api_key_env: table.api_key_env ?? assumed };
 }
 
+/** The variables that hold a provider's secrets. */
+export const secretVariablesOf = ({ api_key_env, header_env }: Provider): string[] => [
+  ...(api_key_env ? [api_key_env] : []),
+  ...Object.values(header_env),
+];
+
+/** Its key and its secret headers. A provider may quote a header's token without its scheme, such as `Bearer`. */
+export const secretsOf = ({ key, secretHeaders }: Provider): string[] => [
+  ...(key ? [key] : []),
+  ...Object.values(secretHeaders).flatMap((value) => [value, value.replace(/^\S+ +/, '')]),
+];
+
+/** A warning for each header that cannot be sent. It does not quote the variable's name, which may be a pasted key. */
+export const unsetHeaderWarnings = ({ name, header_env, secretHeaders }: Provider): string[] =>
+  Object.keys(header_env)
+    .filter((header) => !Object.hasOwn(secretHeaders, header))
+    .map(
+      (header) =>
+        `Provider "${name}" will be called without the header "${header}": the variable that its header_env names is not set.`,
+    );
+
 /** It is apart from loading, so that `sluice doctor` can still check everything else. */
 export function refuseBrokenKeys(providers: Map<string, Provider>): void {
-  for (const { api_key_env, key } of providers.values()) {
-    if (key === undefined || /^[\x20-\x7e]+$/.test(key)) continue;
+  const [variable] = [...providers.values()].flatMap(brokenSecretsOf);
+  if (variable)
     throw new SetupError(
-      `${api_key_env} holds a line break, a curly quote or another character that no key has. Copy it again.`,
+      `${variable} holds a line break, a curly quote or another character that no key has. Copy it again.`,
     );
-  }
+}
+
+/** The variables whose values no header can carry. */
+export function brokenSecretsOf({ api_key_env = '', key, header_env, secretHeaders }: Provider): string[] {
+  const headers = Object.entries(header_env).map(([header, variable]) => [variable, secretHeaders[header]] as const);
+  return [[api_key_env, key] as const, ...headers].flatMap(([variable, value = '']) =>
+    HEADER_VALUE.test(value) ? [] : [variable],
+  );
 }
 
 function fromVariables(variables: NodeJS.ProcessEnv): [string, ProviderConfig][] {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { APIS } from '../jobs/conversation.ts';
 import { dailyBudgetsSchema, ratesSchema } from '../jobs/rates.ts';
-import { seconds, settingsSchema, timezone } from '../jobs/settings.ts';
+import { SERVICE_TIERS, seconds, settingsSchema, timezone } from '../jobs/settings.ts';
 
 const variableName = z
   .string()
@@ -9,13 +9,40 @@ const variableName = z
 
 const price = z.number().nonnegative();
 
+/** Replies could not be read, or budgets kept, if these were replaced. */
+const RESERVED_FIELDS = /^(model|messages|input|system|instructions|tools|stream|n|max_(completion_|output_)?tokens)$/;
+
+const extraBody = z.record(
+  z
+    .string()
+    .regex(/^[\w.-]+$/, 'Name a field with letters, digits, "_", "." and "-"')
+    .refine(
+      (field) => !RESERVED_FIELDS.test(field),
+      'Remove this field, because Sluice sets it. A job has `model` and `max_output_tokens`',
+    ),
+  z.json(),
+);
+
+const RESERVED_HEADERS =
+  /^(host|connection|keep-alive|upgrade|expect|(content|transfer|accept)-(length|type|encoding))$/i;
+
+const headerName = z
+  .string()
+  .regex(/^[\w!#$%&'*+.^`|~-]+$/, 'Name a header with letters, digits and "-"')
+  .refine((header) => !RESERVED_HEADERS.test(header), 'Remove this header, because Sluice sets it');
+
+export const HEADER_VALUE = /^[\x20-\x7e]*$/;
+
 const modelSchema = z
   .strictObject({
     input_usd_per_million: price,
     output_usd_per_million: price,
     cache_read_usd_per_million: price,
     cache_write_usd_per_million: price,
+    /** What each service tier costs, as a multiple of those prices. */
+    service_tier_factors: z.partialRecord(z.enum(SERVICE_TIERS), price),
     context_tokens: z.int().positive(),
+    extra_body: extraBody,
     ...ratesSchema.shape,
   })
   .partial();
@@ -29,6 +56,9 @@ export const providerSchema = z.strictObject({
   api: z.enum(APIS),
   base_url: baseUrl.optional(),
   api_key_env: variableName.optional(),
+  headers: z.record(headerName, z.string().regex(HEADER_VALUE, 'A header can hold only printable ASCII')).default({}),
+  header_env: z.record(headerName, variableName).default({}),
+  extra_body: extraBody.default({}),
   /** Too low, and a model that thinks in silence is cut off and paid twice. Too high, and a dead link holds a slot. */
   idle_timeout_seconds: seconds.default(300),
   ...ratesSchema.shape,

@@ -1,6 +1,7 @@
 import { unescape } from 'node:querystring';
 import type { Config } from './config.ts';
 import type { Environment } from './environment.ts';
+import { secretsOf } from './providers.ts';
 import { readTextFile } from './text-file.ts';
 import { tokenPath } from './token.ts';
 
@@ -12,7 +13,7 @@ const MIN_LENGTH = 12;
 /** Blanks this process's secrets, as they are and as they look inside JSON. */
 export function createRedactor({ variables, redisUrl, dataDir }: Environment, config: Config): Redact {
   const redisPassword = redisUrl && URL.canParse(redisUrl) ? new URL(redisUrl).password : '';
-  const keys = [...config.providers.values()].map((provider) => provider.key);
+  const keys = [...config.providers.values()].flatMap(secretsOf);
   const token = (variables.SLUICE_TOKEN ?? readTextFile(tokenPath(dataDir)))?.trim();
   const secrets = [...keys, token, redisPassword, unescape(redisPassword)]
     .filter((secret) => secret !== undefined)

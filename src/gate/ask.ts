@@ -2,8 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { backoffMs } from '../jobs/backoff.ts';
 import { AttemptOver, fail, type Waiting } from '../jobs/outcome.ts';
-import { NO_TOKENS } from '../jobs/usage.ts';
-import type { CallResult, Failure } from '../providers/types.ts';
+import { USUAL_OUTPUT_TOKENS } from '../jobs/output-cap.ts';
+import { laneOf } from '../jobs/routes.ts';
+import { NO_TOKENS, promptTokens, type Tokens } from '../jobs/usage.ts';
+import type { CallResult, Failure, Reply } from '../providers/types.ts';
 import type { Calls } from '../store/calls.ts';
 import type { Answer, Caller } from './caller.ts';
 import { describeFailure } from './channel.ts';
@@ -11,6 +13,8 @@ import type { Calendar } from './day.ts';
 import type { Errand } from './errand.ts';
 import { type Lane, LEAST_USEFUL_OUTPUT, type Passage } from './lane.ts';
 import { STAYS_OVERLOADED_AFTER } from './line.ts';
+import { type ForbiddenCause, probeAccess } from './probe.ts';
+import { promptCutMessage } from './prompt-cut.ts';
 import { REACTIONS } from './reactions.ts';
 import { orUntilResumed, type Parked, turnAway, waitingForAny } from './turn-away.ts';
 
@@ -18,6 +22,9 @@ import { orUntilResumed, type Parked, turnAway, waitingForAny } from './turn-awa
 const RETRIES = 4;
 const FIRST_RETRY_MS = 500;
 const LONGEST_RETRY_MS = 10_000;
+const LONGEST_WAIT_WITH_UNSAVED_CALLS_MS = 300_000;
+/** A longer `retry-after` is checked by trying again. */
+const LONGEST_BACK_OFF_MS = 15 * 60_000;
 /** A call that is refused again and again holds back, so that it cannot keep everyone else paused. */
 const REFUSED = { stepMs: 250, longestMs: 5000, stepAsideAfter: 12, awayMs: 30_000 };
 /** Holds end with the calls that made them, so the wait is short unless those calls are long. */
@@ -27,6 +34,8 @@ export interface AskContext {
   calls: Calls;
   calendar: Calendar;
   log: Logger;
+  /** Another model of a lane's provider that the key should have access to. */
+  otherModel(lane: Lane): Lane | undefined;
 }
 
 const stepAside = (wait: Waiting): AttemptOver => new AttemptOver({ kind: 'wait', wait });
@@ -40,6 +49,12 @@ export class Asking {
   #errand: Errand;
   #retries = 0;
   #refusals = 0;
+  /** The lane whose model has refused the output cap as too high. */
+  #overCeiling: Lane | undefined;
+  /** For each lane that has forbidden it while a probe got through, why the job fails if that happens again. */
+  readonly #forbidden = new Map<Lane, ForbiddenCause>();
+  /** The quirks that it has been sent again for, by lane. */
+  readonly #quirks = new Set<string>();
   /** The lanes that it has left because they were overloaded. It does not leave one twice. */
   readonly #fled = new Set<Lane>();
 
@@ -53,19 +68,31 @@ export class Asking {
   async answer(): Promise<Answer> {
     for (;;) {
       const { lane, result } = await this.#send();
-      if (result.ok)
-        return { kind: 'reply', reply: result.reply, route: lane.route, tokens: result.metering?.tokens ?? NO_TOKENS };
+      if (result.ok) return this.#accept(lane, result.reply, result.metering?.tokens ?? NO_TOKENS);
       this.#caller.dropped.throwIfAborted();
       const unfit = await this.#react(lane, result.failure);
       if (unfit) return unfit;
     }
   }
 
+  #accept(lane: Lane, reply: Reply, tokens: Tokens): Answer {
+    const { route, channel } = lane;
+    // Only a cap that was served is remembered, so one job's odd error cannot lower it for the others.
+    if (lane === this.#overCeiling) lane.outputCeiling = Math.min(lane.outputCeiling, this.#errand.maxOutputTokens);
+    const counted = promptTokens(tokens);
+    if (!lane.mayBeSelfHosted || !this.#errand.wasCut?.(channel.provider.api, route, counted))
+      return { kind: 'reply', reply, route, tokens };
+
+    const message = promptCutMessage(route.provider, counted);
+    this.#context.log.warn({ job_id: this.#caller.id, ...route }, message);
+    return { kind: 'unfit', reason: 'context_overflow', message };
+  }
+
   /** Makes one try, on the first lane that is open. */
   async #send(): Promise<{ lane: Lane; result: CallResult }> {
     const parked: Parked[] = [];
     for (const lane of this.#lanes) {
-      const passage = await this.#pass(lane);
+      const passage = await this.#pass(lane, this.#errand, this.#canFlee(lane));
       if (passage.kind === 'sent') return { lane, result: passage.result };
       if (passage.kind === 'overloaded') {
         this.#flee(lane);
@@ -80,10 +107,10 @@ export class Asking {
   }
 
   /** Tries a lane, for as long as only other calls' holds on a budget are in the way. */
-  async #pass(lane: Lane): Promise<Exclude<Passage, { kind: 'held' }>> {
+  async #pass(lane: Lane, errand: Errand, canFlee: boolean): Promise<Exclude<Passage, { kind: 'held' }>> {
     const caller = this.#caller;
     for (let heldSince: number | undefined, isShown = false; ; ) {
-      const passage = await lane.try(caller, this.#errand, this.#canFlee(lane));
+      const passage = await lane.try(caller, errand, canFlee);
       if (passage.kind !== 'held') return passage;
 
       heldSince ??= Date.now();
@@ -102,12 +129,13 @@ export class Asking {
   async #react(lane: Lane, failure: Failure): Promise<Answer | undefined> {
     const reaction = REACTIONS[failure.class];
     const message = describeFailure(lane.channel.provider, failure);
-    const level = reaction.do === 'slow_down' ? 'debug' : 'warn';
+    const level = reaction.do === 'slow_down' || reaction.do === 'back_off' ? 'debug' : 'warn';
     this.#context.log[level]({ job_id: this.#caller.id, ...lane.route, class: failure.class }, message);
 
     // What is wrong with another program's request is for that program to mend, as is a reply that it has half read.
     const { relay } = this.#errand;
-    if (relay && (relay.hasBegun() || !['park', 'slow_down', 'retry'].includes(reaction.do))) {
+    if (!relay?.hasBegun() && this.#learnsQuirk(lane, failure)) return undefined;
+    if (relay && (relay.hasBegun() || 'reason' in reaction || failure.class === 'never_fits')) {
       const reason = 'reason' in reaction ? reaction.reason : relay.hasBegun() ? 'provider_error' : 'invalid_request';
       return { kind: 'unfit', reason, message };
     }
@@ -116,6 +144,23 @@ export class Asking {
       case 'park':
         // The provider is parked now, so the next try moves on to a fallback or gives back the slot.
         return undefined;
+
+      case 'probe': {
+        const known = this.#forbidden.get(lane);
+        if (!known) return this.#probe(lane);
+        const explained = `${message} (${known.advice})`;
+        return relay ? { kind: 'unfit', reason: known.reason, message: explained } : fail(known.reason, explained);
+      }
+
+      case 'back_off': {
+        this.#refusals += 1;
+        if (this.#refusals >= STAYS_OVERLOADED_AFTER && this.#canFlee(lane)) return this.#flee(lane);
+        const delayMs = Math.max(failure.retryAfterMs ?? 0, backoffMs(FIRST_RETRY_MS, this.#refusals, Math.random()));
+        const longestMs = this.#caller.hasUnsavedCalls ? LONGEST_WAIT_WITH_UNSAVED_CALLS_MS : LONGEST_RETRY_MS;
+        if (delayMs <= longestMs) return this.#pause(delayMs);
+        const forMs = Math.min(Math.max(delayMs, REFUSED.awayMs), LONGEST_BACK_OFF_MS);
+        throw stepAside({ on: 'provider', detail: message, forMs });
+      }
 
       case 'slow_down': {
         const isOverloaded = reaction.cause === 'overloaded';
@@ -137,16 +182,44 @@ export class Asking {
       case 'shrink': {
         const cap = this.#errand.maxOutputTokens;
         if (cap <= LEAST_USEFUL_OUTPUT) return { kind: 'unfit', reason: 'invalid_request', message };
+        if (failure.class === 'output_cap') this.#overCeiling = lane;
         this.#errand = { ...this.#errand, maxOutputTokens: Math.max(LEAST_USEFUL_OUTPUT, Math.floor(cap / 2)) };
         return undefined;
       }
 
-      case 'start_afresh':
-        return { kind: 'unfit', reason: reaction.reason, message };
+      case 'start_afresh': {
+        const { hasHeadroom, maxOutputTokens } = this.#errand;
+        if (failure.class !== 'context' || !hasHeadroom || maxOutputTokens <= USUAL_OUTPUT_TOKENS)
+          return { kind: 'unfit', reason: reaction.reason, message };
+        // Some servers count the output cap towards the window, so the request may fit without its headroom.
+        this.#errand = { ...this.#errand, maxOutputTokens: USUAL_OUTPUT_TOKENS };
+        return undefined;
+      }
 
       case 'fail':
         return fail(reaction.reason, message);
     }
+  }
+
+  /** Whether the failure names a quirk of the server's that this call has not yet been sent with. */
+  #learnsQuirk({ route, channel }: Lane, failure: Failure): boolean {
+    const before = this.#quirks.size;
+    for (const name of channel.client.learnQuirks(route.model, failure)) this.#quirks.add(`${laneOf(route)} ${name}`);
+    return this.#quirks.size > before;
+  }
+
+  /** Unless this ends the attempt, the call is tried again: the 403 may have passed, or the provider be parked by now. */
+  async #probe(lane: Lane): Promise<Answer | undefined> {
+    const { cause, failure } = await probeAccess(lane, this.#context.otherModel(lane), async (probed, probe) => {
+      const passage = await this.#pass(probed, probe, false);
+      this.#caller.dropped.throwIfAborted();
+      if (passage.kind === 'sent') return passage.result;
+      if (passage.kind === 'parked' || passage.kind === 'overloaded') return undefined;
+      if (passage.kind === 'step_aside') throw stepAside(passage.waiting);
+      throw new AttemptOver(turnAway(passage, this.#caller, probed.route, this.#context.calendar));
+    });
+    if (cause) this.#forbidden.set(lane, cause);
+    return failure && this.#react(lane, failure);
   }
 
   #canFlee(lane: Lane): boolean {

@@ -1,5 +1,6 @@
 import type { Conversation } from '../jobs/conversation.ts';
 import type { Route } from '../jobs/routes.ts';
+import type { ModelSettings } from '../jobs/settings.ts';
 import type { Reason } from '../jobs/states.ts';
 import type { Tokens } from '../jobs/usage.ts';
 import type { Reply } from '../providers/types.ts';
@@ -35,6 +36,9 @@ export interface PreviousCall {
 export interface Question {
   conversation: Conversation;
   maxOutputTokens: number;
+  /** The cap is a default, so the gate may lower it to `USUAL_OUTPUT_TOKENS` to spare a budget or a limit. */
+  hasHeadroom?: boolean;
+  settings?: ModelSettings;
   previous?: PreviousCall;
 }
 

@@ -1,4 +1,5 @@
 import type { Size } from '../jobs/encoded.ts';
+import { USUAL_OUTPUT_TOKENS } from '../jobs/output-cap.ts';
 import { promptTokens, type Tokens } from '../jobs/usage.ts';
 
 /** The size of a request, as far as it can be known before the provider counts it. */
@@ -84,7 +85,7 @@ export class Estimator {
   }
 
   outputTokens(cap: number): number {
-    return Math.min(cap, Math.ceil(this.#output.value ?? cap));
+    return Math.min(cap, Math.ceil(this.#output.value ?? USUAL_OUTPUT_TOKENS));
   }
 
   /** A call's size beside the usual one, for a limit that might count either calls or tokens. */

@@ -35,7 +35,7 @@ export interface Gate {
 }
 
 export interface GateOptions {
-  config: Pick<Config, 'providers' | 'timezone'>;
+  config: Pick<Config, 'providers' | 'timezone'> & { defaults?: Partial<Route> };
   calls: Calls;
   worker: string;
   /** For the proxy variables. */
@@ -64,11 +64,24 @@ export async function openGate({ config, calls, worker, env, log }: GateOptions)
     return lane;
   }
 
+  /** One that has answered, or else one that the configuration names. It has a price if `lane` has, in case of a budget. */
+  function otherModel(lane: Lane): Lane | undefined {
+    const { name: provider, models } = lane.channel.provider;
+    const usual = config.defaults?.provider === provider ? config.defaults.model : undefined;
+    const candidates = [
+      ...[...lanes.values()].filter((other) => other.hasServed && other.route.provider === provider),
+      ...[usual ?? [], Object.keys(models)].flat().map((model) => laneFor({ provider, model })),
+    ];
+    return candidates.find(
+      (other) => other !== lane && (other.facts.tiers.length > 0 || lane.facts.tiers.length === 0),
+    );
+  }
+
   function relay(caller: Caller, errand: Errand): Promise<Answer> {
     // A conversation stays where it last was, with its cache and its thinking.
     const last = errand.previous && laneOf(errand.previous.route);
     const ordered = caller.routes.toSorted((a, b) => Number(laneOf(b) === last) - Number(laneOf(a) === last));
-    return new Asking({ calls, calendar, log }, caller, ordered.map(laneFor), errand).answer();
+    return new Asking({ calls, calendar, log, otherModel }, caller, ordered.map(laneFor), errand).answer();
   }
 
   return {

@@ -1,15 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
+import { USUAL_OUTPUT_TOKENS } from '../jobs/output-cap.ts';
 import { laneOf, type Route } from '../jobs/routes.ts';
+import { SERVICE_TIERS } from '../jobs/settings.ts';
 import { NO_TOKENS, promptTokens, type Tokens, toNanoUsd } from '../jobs/usage.ts';
+import type { Dialect } from '../providers/dialect.ts';
+import { dialectOf } from '../providers/dialects.ts';
+import { asString } from '../providers/json.ts';
+import { mayBeSelfHosted } from '../providers/models.ts';
 import type { CallResult, Failure, LimitReadings } from '../providers/types.ts';
 import type { Bill, Calls, Lesson } from '../store/calls.ts';
 import type { Caller } from './caller.ts';
-import { type Channel, describeFailure } from './channel.ts';
+import { type Channel, describeFailure, extraBodyOf } from './channel.ts';
 import type { Errand } from './errand.ts';
 import { Estimator, type Weight, weigh } from './estimator.ts';
 import { type Applicant, type Decision, Line } from './line.ts';
-import { costOf, dearestPrice, type ModelFacts, modelFacts } from './prices.ts';
+import { costOf, dearestPrice, type ModelFacts, modelFacts, type Service } from './prices.ts';
 import { REACTIONS } from './reactions.ts';
 
 export interface LaneContext {
@@ -28,6 +34,8 @@ const CACHE_LIFE_MS = 5 * 60_000;
 const FRAMING_TOKENS = 256;
 /** Every response has limit headers, and reading them all would cost a script for each. */
 const READ_HEADERS_EVERY_MS = 50;
+/** A flex call may queue at the provider for this long, in silence. */
+const FLEX_IDLE_TIMEOUT_MS = 15 * 60_000;
 /** A provider's stated reset is believed up to this, in case it is wrong or the quota is raised sooner. */
 export const LONGEST_PARK_MS = 31 * 24 * 3600_000;
 /** After this many answers in a row that the model does not exist, other jobs are failed without asking. */
@@ -39,6 +47,12 @@ export class Lane {
   readonly channel: Channel;
   readonly facts: ModelFacts;
   readonly line: Line;
+  readonly mayBeSelfHosted: boolean;
+  /** Whether the model has answered this worker. */
+  hasServed = false;
+  /** The highest output cap that the model is known to take, once it has refused a higher one. */
+  outputCeiling = Infinity;
+  readonly #dialect: Dialect;
   readonly #context: LaneContext;
   readonly #estimator = new Estimator();
   #headersReadAt = -Infinity;
@@ -49,6 +63,8 @@ export class Lane {
     this.channel = channel;
     this.facts = modelFacts(channel.provider, route.model);
     this.line = new Line(context.calls, route, context.worker, context.today);
+    this.mayBeSelfHosted = mayBeSelfHosted(route.model, channel.provider.base_url);
+    this.#dialect = dialectOf(channel.provider.api);
     this.#context = context;
   }
 
@@ -68,13 +84,15 @@ export class Lane {
     const { provider, client } = this.channel;
     const call = randomUUID();
     const weight = this.#weigh(errand);
+    const tier = this.#serviceTierOf(errand);
     const decision = await this.line.join({
       caller,
       hasFallback,
-      apply: () => this.#application(call, errand, weight),
+      apply: () => this.#application(call, errand, weight, tier),
     });
     if (decision.kind !== 'go') return decision;
 
+    const sentAt = Date.now();
     let result = NOT_SENT;
     try {
       const cacheKey = provider.prompt_caching ? caller.id : undefined;
@@ -84,52 +102,59 @@ export class Lane {
         budgeted: decision.budgeted,
         cacheKey,
       });
-      result = await caller.timed(
-        () =>
-          client.send(body, {
-            signal: caller.dropped,
-            passing: errand.relay,
-            idleTimeoutMs: provider.idle_timeout_seconds * 1000,
-            onHeaders: (status, readLimits) => this.#readHeaders(call, status, readLimits),
-          }),
-        isToldToWait,
-      );
+      const isFlex = tier === 'flex';
+      const send = (): Promise<CallResult> =>
+        client.send(body, {
+          signal: caller.dropped,
+          passing: errand.relay,
+          idleTimeoutMs: Math.max(provider.idle_timeout_seconds * 1000, isFlex ? FLEX_IDLE_TIMEOUT_MS : 0),
+          onHeaders: (status, readLimits) => this.#readHeaders(call, status, readLimits),
+        });
+      // A flex call is mostly a wait in the provider's queue, and waiting spends none of the timeout.
+      result = await (isFlex ? send() : caller.timed(send, isToldToWait));
+      if (errand.testsKey) result = blameKey(result);
       return { kind: 'sent', result };
     } finally {
-      const settled = this.#settle(call, weight, result, caller);
+      const settled = this.#settle(call, weight, result, caller, { tier, times: [sentAt, Date.now()] });
       // A reply does not wait, so its bill leaves in the same packet as its checkpoint. A failure does, or the next try
       // could overtake the news of it.
       if (!result.ok) await settled;
     }
   }
 
+  /** The service tier that the request will name. */
+  #serviceTierOf({ serviceTier }: Errand): string | undefined {
+    const known = SERVICE_TIERS.find((tier) => tier === serviceTier);
+    const asked = known && this.#dialect.serviceTier(known);
+    return asked ?? (asString(extraBodyOf(this.channel.provider, this.route.model).service_tier) || undefined);
+  }
+
   #application(
     call: string,
-    { maxOutputTokens: cap, previous }: Errand,
+    { maxOutputTokens, hasHeadroom, previous }: Errand,
     weight: Weight,
+    serviceTier: string | undefined,
   ): ReturnType<Applicant['apply']> {
     const estimator = this.#estimator;
+    const { limitsCountCacheReads, limitsReserveOutputCap } = this.#dialect;
+    const cap = Math.min(maxOutputTokens, this.outputCeiling);
     // No tokenizer makes more than a token of a byte. Reasoning that comes back sealed counts at its full length.
     const unseen = previous?.tokens.output_tokens ?? 0;
     const mostInput = weight.knownTokens + weight.characters + weight.wideBytes + unseen + FRAMING_TOKENS;
     return {
       call,
       need: {
-        input_tokens: this.#cacheIsFree ? estimator.uncachedTokens(weight) : estimator.promptTokens(weight),
+        input_tokens: limitsCountCacheReads ? estimator.promptTokens(weight) : estimator.uncachedTokens(weight),
         output_tokens: estimator.outputTokens(cap),
       },
       weight: estimator.relativeSize(weight),
-      reserves_cap: !this.#cacheIsFree,
+      reserves_cap: limitsReserveOutputCap,
       cap,
+      usual_cap: hasHeadroom ? Math.min(cap, USUAL_OUTPUT_TOKENS) : cap,
       least_cap: Math.min(cap, LEAST_USEFUL_OUTPUT),
       most_input: mostInput,
-      price: dearestPrice(this.facts, mostInput),
+      price: dearestPrice(this.facts, mostInput, serviceTier),
     };
-  }
-
-  /** Anthropic's limits count neither cache reads nor the output cap. OpenAI's count both. */
-  get #cacheIsFree(): boolean {
-    return this.channel.provider.api === 'anthropic';
   }
 
   #readHeaders(call: string, status: number, readLimits: () => LimitReadings): void {
@@ -143,24 +168,27 @@ export class Lane {
     void this.#record(this.#context.calls.observe({ worker: this.#context.worker, call, refused, readings }));
   }
 
-  #settle(call: string, weight: Weight, result: CallResult, caller: Caller): Promise<void> {
+  #settle(call: string, weight: Weight, result: CallResult, caller: Caller, service: Service): Promise<void> {
+    this.hasServed ||= result.ok;
     if (result.ok && result.metering) this.#estimator.learn(weight, result.metering.tokens);
     this.#noteMissing(result);
     const wasDropped = !result.ok && caller.dropped.aborted;
     const lesson = result.ok ? { served: true as const } : wasDropped ? {} : this.#lessonOf(result.failure);
     const bill = {
       outcome: result.ok ? 'ok' : wasDropped ? 'cancelled' : result.failure.class,
-      ...this.#billOf(result),
+      ...this.#billOf(result, service),
     };
     const settled = this.#record(this.#context.calls.settle({ worker: this.#context.worker, call, bill, ...lesson }));
     this.line.nudge();
     return settled;
   }
 
-  #billOf(result: CallResult): Omit<Bill, 'outcome'> {
+  #billOf(result: CallResult, service: Service): Omit<Bill, 'outcome'> {
     if (!result.ok && !result.started) return { counted: this.#counted(NO_TOKENS) };
-    const { tokens = NO_TOKENS, costUsd } = result.metering ?? {};
-    const cost = costUsd === undefined ? costOf(this.facts, tokens) : toNanoUsd(costUsd);
+    const { tokens = NO_TOKENS, costUsd, serviceTier = service.tier } = result.metering ?? {};
+    const computed = costOf(this.facts, tokens, { ...service, tier: serviceTier });
+    // A gateway that knows no price reports a cost of 0, so that counts only where Sluice knows none either.
+    const cost = costUsd ? toNanoUsd(costUsd) : (computed ?? costUsd);
     // Some gateways fill in zeros for usage that they do not know, and no call is free of input.
     const isWhole = result.ok && promptTokens(tokens) > 0;
     return {
@@ -173,7 +201,7 @@ export class Lane {
   }
 
   #counted(tokens: Tokens): Bill['counted'] {
-    const input = promptTokens(tokens) - (this.#cacheIsFree ? tokens.cache_read_tokens : 0);
+    const input = promptTokens(tokens) - (this.#dialect.limitsCountCacheReads ? 0 : tokens.cache_read_tokens);
     return {
       requests: 1,
       input_tokens: input,
@@ -218,7 +246,12 @@ export class Lane {
 }
 
 const isToldToWait = (result: CallResult): boolean =>
-  !result.ok && ['slow_down', 'park'].includes(REACTIONS[result.failure.class].do);
+  !result.ok && ['slow_down', 'back_off', 'park'].includes(REACTIONS[result.failure.class].do);
+
+const blameKey = (result: CallResult): CallResult =>
+  !result.ok && result.failure.class === 'forbidden'
+    ? { ...result, failure: { ...result.failure, class: 'auth' } }
+    : result;
 
 const NOT_SENT: CallResult = {
   ok: false,

@@ -1,6 +1,7 @@
 import type { Provider } from '../config/providers.ts';
 import { promptTokens, type Tokens } from '../jobs/usage.ts';
-import { type BundledPrices, bundledModel } from '../providers/models.ts';
+import { dialectOf } from '../providers/dialects.ts';
+import { type BundledPrices, type BundledTiers, bundledModel, flexPriceFactor } from '../providers/models.ts';
 
 /** In billionths of a dollar a token. */
 interface Tier {
@@ -15,23 +16,29 @@ export interface ModelFacts {
   contextTokens: number | undefined;
   /** In ascending order, or empty if the price is unknown. */
   tiers: Tier[];
+  offPeak: { tiers: Tier[]; applies(at: number): boolean } | undefined;
+  /** What a service tier costs, as a multiple of the standard price. */
+  serviceTierFactors: ReadonlyMap<string | undefined, number>;
 }
 
-const ANTHROPIC_CACHE_WRITE_FACTOR = 1.25;
+/** How a call was served, as far as its price depends on that. */
+export interface Service {
+  tier?: string;
+  /** When it began and ended. It is off-peak only if both were. */
+  times?: number[];
+}
 
 /** The user's figures over the bundled ones. */
 export function modelFacts(provider: Provider, model: string): ModelFacts {
-  const bundled = bundledModel(model, provider.base_url);
+  const { off_peak: offPeak, ...bundled } = bundledModel(model, provider.base_url);
   const own = Object.hasOwn(provider.models, model) ? provider.models[model] : undefined;
-  const base = { ...bundled, ...own };
 
   const tier = (abovePromptTokens: number, prices: BundledPrices): Tier[] => {
     const { input_usd_per_million: input, output_usd_per_million: output } = prices;
     if (input === undefined || output === undefined) return [];
     // An unknown discount is no discount.
     const cacheRead = prices.cache_read_usd_per_million ?? input;
-    const cacheWrite =
-      prices.cache_write_usd_per_million ?? input * (provider.api === 'anthropic' ? ANTHROPIC_CACHE_WRITE_FACTOR : 1);
+    const cacheWrite = prices.cache_write_usd_per_million ?? input * dialectOf(provider.api).cacheWriteFactor;
     return [
       {
         abovePromptTokens,
@@ -42,31 +49,49 @@ export function modelFacts(provider: Provider, model: string): ModelFacts {
       },
     ];
   };
-  const longPrompts = (bundled.tiers ?? []).flatMap((prices) =>
-    tier(prices.above_prompt_tokens, { ...prices, ...own }),
-  );
-  return { contextTokens: base.context_tokens, tiers: [...tier(-1, base), ...longPrompts] };
+  const tiersOf = ({ tiers = [], ...base }: BundledTiers): Tier[] => [
+    ...tier(-1, { ...base, ...own }),
+    ...tiers.flatMap((prices) => tier(prices.above_prompt_tokens, { ...prices, ...own })),
+  ];
+  return {
+    contextTokens: own?.context_tokens ?? bundled.context_tokens,
+    tiers: tiersOf(bundled),
+    offPeak: offPeak && { tiers: tiersOf(offPeak), applies: offPeak.applies },
+    serviceTierFactors: new Map(
+      Object.entries({ flex: flexPriceFactor(provider.base_url), ...own?.service_tier_factors }),
+    ),
+  };
 }
 
 /** In billionths of a dollar, or undefined if the price is unknown. */
-export function costOf({ tiers }: ModelFacts, tokens: Tokens): number | undefined {
-  const price = tiers.findLast((tier) => promptTokens(tokens) > tier.abovePromptTokens);
+export function costOf(facts: ModelFacts, tokens: Tokens, { tier, times }: Service = {}): number | undefined {
+  const { offPeak, serviceTierFactors } = facts;
+  const { tiers } = offPeak && times?.every((at) => offPeak.applies(at)) ? offPeak : facts;
+  const price = tiers.findLast(({ abovePromptTokens }) => promptTokens(tokens) > abovePromptTokens);
   if (!price) return undefined;
-  return Math.round(
+  const standard =
     tokens.input_tokens * price.input +
-      tokens.cache_read_tokens * price.cacheRead +
-      tokens.cache_write_tokens * price.cacheWrite +
-      tokens.output_tokens * price.output,
-  );
+    tokens.cache_read_tokens * price.cacheRead +
+    tokens.cache_write_tokens * price.cacheWrite +
+    tokens.output_tokens * price.output;
+  return Math.round(standard * (serviceTierFactors.get(tier) ?? 1));
 }
 
-/** The most that a token of a call with up to `mostInput` tokens of input can cost. */
-export function dearestPrice({ tiers }: ModelFacts, mostInput: number): { input: number; output: number } | undefined {
+/**
+ * The most that a token of a call with up to `mostInput` tokens of input can cost. It counts on no discount, because
+ * the call may run into peak hours or be served at the standard tier.
+ */
+export function dearestPrice(
+  { tiers, serviceTierFactors }: ModelFacts,
+  mostInput: number,
+  serviceTier?: string,
+): { input: number; output: number } | undefined {
   const possible = tiers.filter((tier) => mostInput > tier.abovePromptTokens);
   if (possible.length === 0) return undefined;
+  const factor = Math.max(1, serviceTierFactors.get(serviceTier) ?? 1);
   return {
-    input: Math.max(...possible.flatMap((tier) => [tier.input, tier.cacheRead, tier.cacheWrite])),
-    output: Math.max(...possible.map((tier) => tier.output)),
+    input: factor * Math.max(...possible.flatMap((tier) => [tier.input, tier.cacheRead, tier.cacheWrite])),
+    output: factor * Math.max(...possible.map((tier) => tier.output)),
   };
 }
 

@@ -35,7 +35,7 @@ export const MENDS: Record<Reason, { mend: string; needsAPerson: boolean }> = {
   refused: { needsAPerson: true, mend: 'Retry from `files` with a reworded prompt, or with another model.' },
   invalid_request: {
     needsAPerson: true,
-    mend: 'Check the model’s name and max_output_tokens. Retry with them corrected.',
+    mend: 'Check the model’s name, max_output_tokens, effort, temperature and service_tier. Retry with them corrected.',
   },
   context_overflow: {
     needsAPerson: true,

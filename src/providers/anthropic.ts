@@ -1,20 +1,22 @@
 import type { Message, Passage, StopReason, ToolSpec } from '../jobs/conversation.ts';
 import { onceEach } from '../jobs/encoded.ts';
+import type { ServiceTier } from '../jobs/settings.ts';
 import { NO_TOKENS } from '../jobs/usage.ts';
 import { paragraphs, sendable, textOf } from './content.ts';
 import type { Dialect, Draft } from './dialect.ts';
+import { anthropicEffort } from './effort.ts';
 import { asCost, asCount, asObject, asObjects, asString, isBlank, isObject, type Json } from './json.ts';
+import { errorOfStop, stopOf } from './stop-reasons.ts';
 import { argumentsObject, inputOf, toolName, uniqueId, writtenArguments } from './tool-calls.ts';
 import type { History, Metering, Reply } from './types.ts';
 
-/** Any other reason, known or not, ends a complete turn. */
-const EARLY_STOPS: ReadonlyMap<string, StopReason> = new Map([
-  ['max_tokens', 'truncated'],
-  ['schema_enforcement_failed', 'truncated'],
-  ['pause_turn', 'paused'],
-  ['model_context_window_exceeded', 'context_full'],
-  ['refusal', 'refused'],
-]);
+/** Anthropic's `auto` uses priority capacity where the account has some. It has no flex tier. */
+const SERVICE_TIERS: Partial<Record<ServiceTier, string>> = {
+  auto: 'auto',
+  priority: 'auto',
+  default: 'standard_only',
+  standard_only: 'standard_only',
+};
 
 /** The field that each kind of delta extends, in the delta and in its block alike. */
 const DELTA_FIELDS: ReadonlyMap<unknown, string> = new Map([
@@ -32,6 +34,10 @@ class AnthropicDraft implements Draft {
   readonly #blocks = new Map<unknown, Json>();
   #stopReason = '';
   #metering: Metering | undefined;
+
+  get error(): Json | undefined {
+    return this.#stopReason ? errorOfStop(this.#stopReason) : undefined;
+  }
 
   add(event: Json): void {
     switch (event.type) {
@@ -65,7 +71,7 @@ class AnthropicDraft implements Draft {
   }
 
   reply(): Reply {
-    const stop = EARLY_STOPS.get(this.#stopReason) ?? 'complete';
+    const stop = stopOf(this.#stopReason);
     const ids = new Set<string>();
     const content = [...this.#blocks.values()]
       .filter((block) => isReplayable(block, stop))
@@ -168,6 +174,9 @@ const toolOf = onceEach(({ name, description, parameters }: ToolSpec) => ({
 
 export const anthropic: Dialect = {
   route: '/messages',
+  // By convention its base stops short of `/v1`, whatever its prefix.
+  versionPattern: /\/v1$/,
+  azurePath: '/anthropic',
 
   headers: ({ key, bearer }) => ({
     'anthropic-version': '2023-06-01',
@@ -184,6 +193,18 @@ export const anthropic: Dialect = {
     messages: cacheKey ? withBreakpoint(messages) : messages,
   }),
 
+  effort: anthropicEffort,
+  serviceTier: (tier) => SERVICE_TIERS[tier],
+  outputCapFields: ['max_tokens'],
+  outputCapField: () => 'max_tokens',
+  needsUsageOption: false,
+
   draft: () => new AnthropicDraft(),
   history,
+  errorBody: (type, message) => ({ type: 'error', error: { type, message } }),
+  errorEvent: (body) => `event: error\ndata: ${body}\n\n`,
+
+  limitsCountCacheReads: false,
+  limitsReserveOutputCap: false,
+  cacheWriteFactor: 1.25,
 };

@@ -2,8 +2,10 @@ import { encodeJson } from '../jobs/encoded.ts';
 import { dialectOf } from './dialects.ts';
 import { dispatcherFor } from './dispatcher.ts';
 import { Exchange, type Peer } from './exchange.ts';
+import { type Json, mergeJson } from './json.ts';
 import { proxyFor } from './proxy.ts';
-import type { Endpoint, ProviderClient } from './types.ts';
+import { knownQuirks, type Quirk, quirksIn } from './quirks.ts';
+import type { Endpoint, ProviderClient, RequestOptions } from './types.ts';
 import { routeUrl } from './url.ts';
 
 const MAX_QUOTE_LENGTH = 600;
@@ -13,22 +15,47 @@ const MIN_SECRET_LENGTH = 4;
 /** `env` is read only for the proxy variables. Closing the client cuts the calls still in flight. */
 export function createClient(endpoint: Endpoint, env: NodeJS.ProcessEnv): ProviderClient {
   const dialect = dialectOf(endpoint.api);
-  const url = routeUrl(endpoint.api, endpoint.baseUrl, dialect.route);
+  const url = routeUrl(dialect, endpoint.baseUrl);
   const proxy = proxyFor(url.href, env);
   const dispatcher = dispatcherFor(url, proxy);
   const { origin, hostname } = url;
   const searchWith = (passing: { search: string } | undefined): string =>
     url.search && passing?.search ? `${url.search}&${passing.search.slice(1)}` : url.search || (passing?.search ?? '');
-  const headers = { 'content-type': 'application/json', 'user-agent': 'sluice', ...dialect.headers(endpoint) };
+  const usual = { 'content-type': 'application/json', 'user-agent': 'sluice', ...dialect.headers(endpoint) };
+  const headersWith = (passing: { headers: Record<string, string> } | undefined): Record<string, string> => {
+    const betas = [passing?.headers['anthropic-beta'], endpoint.headers?.['anthropic-beta']].filter(Boolean).join(',');
+    return { ...usual, ...passing?.headers, ...endpoint.headers, ...(betas && { 'anthropic-beta': betas }) };
+  };
+  const secrets = [endpoint.key?.trim() ?? '', ...(endpoint.secrets ?? [])];
   const peer: Peer = {
     route: proxy ? `${url.host} through the proxy ${new URL(proxy).host}` : url.host,
+    hostname,
     draft: () => dialect.draft(),
-    quote: (words) => quote(words, endpoint.key),
+    quote: (words) => quote(words, secrets),
   };
+  const quirksByModel = new Map<string, Quirk[]>();
+  const quirksOf = (model: string): Quirk[] => quirksByModel.get(model) ?? knownQuirks({ hostname, model });
+
+  function adapt(body: Json, { model, maxOutputTokens, settings = {} }: RequestOptions): Json {
+    const { effort, temperature, service_tier: tier } = settings;
+    const asked = {
+      ...(effort && dialect.effort(effort, { hostname, model }, maxOutputTokens)),
+      temperature,
+      service_tier: tier && dialect.serviceTier(tier),
+    };
+    const merged = mergeJson(mergeJson(body, endpoint.extraBody?.(model) ?? {}), asked);
+    return quirksOf(model).reduce((rewritten, quirk) => quirk.rewrite(rewritten), merged);
+  }
 
   return {
     hostname,
-    encode: (request) => Buffer.from(encodeJson(dialect.body(request, hostname))),
+    encode: (request) => Buffer.from(encodeJson(adapt(dialect.body(request, hostname), request))),
+    adapt,
+    learnQuirks(model, failure) {
+      const needed = quirksIn(failure);
+      if (needed.length > 0) quirksByModel.set(model, [...new Set([...quirksOf(model), ...needed])]);
+      return needed.map(({ name }) => name);
+    },
     send: (body, options) =>
       new Promise((resolve) => {
         const timeout = Math.ceil(options.idleTimeoutMs);
@@ -36,7 +63,7 @@ export function createClient(endpoint: Endpoint, env: NodeJS.ProcessEnv): Provid
           origin,
           path: url.pathname + searchWith(options.passing),
           method: 'POST',
-          headers: options.passing ? { ...headers, ...options.passing.headers } : headers,
+          headers: headersWith(options.passing),
           body,
           headersTimeout: timeout,
           bodyTimeout: timeout,
@@ -48,7 +75,7 @@ export function createClient(endpoint: Endpoint, env: NodeJS.ProcessEnv): Provid
         origin,
         path,
         method: 'POST',
-        headers: { ...headers, ...passing.headers },
+        headers: headersWith(passing),
         body,
         signal,
       });
@@ -58,10 +85,11 @@ export function createClient(endpoint: Endpoint, env: NodeJS.ProcessEnv): Provid
   };
 }
 
-/** One bounded line. The key goes first, so that the cut cannot leave half of it behind. */
-function quote(words: string, key: string | undefined): string {
-  const secret = key?.trim() ?? '';
-  const safe = secret.length < MIN_SECRET_LENGTH ? words : words.replaceAll(secret, '[key]');
+/** One bounded line. The secrets go first, so that the cut cannot leave half of one behind. */
+function quote(words: string, secrets: string[]): string {
+  const safe = secrets
+    .filter((secret) => secret.length >= MIN_SECRET_LENGTH)
+    .reduce((rest, secret) => rest.replaceAll(secret, '[key]'), words);
   const line = safe.replace(/[\s\p{Cc}]+/gu, ' ').trim();
   return (line.length > MAX_QUOTE_LENGTH ? `${line.slice(0, MAX_QUOTE_LENGTH)}…` : line).toWellFormed();
 }

@@ -18,6 +18,7 @@ const LINGER_MS = 2000;
 export interface Peer {
   /** Where calls go, for messages. */
   route: string;
+  hostname: string;
   draft(): Draft;
   /** Makes another party's words fit to show. */
   quote: (words: string) => string;
@@ -129,8 +130,9 @@ export class Exchange implements Dispatcher.DispatchHandlers {
   }
 
   #classify(body: unknown): Failure {
-    const response = { status: this.#status, headers: this.#headers, envelope: readEnvelope(body) };
-    return classify(response, Date.now(), this.#peer.quote);
+    const { hostname, quote } = this.#peer;
+    const response = { status: this.#status, headers: this.#headers, envelope: readEnvelope(body), hostname };
+    return classify(response, Date.now(), quote);
   }
 
   #failed(failure: Failure, started: boolean, metering?: Metering): CallResult {

@@ -51,3 +51,14 @@ export function parseJson(text: string): unknown {
 }
 
 export const isBlank = (value: unknown): boolean => !/\S/.test(asString(value));
+
+/** Merges objects at every depth. Two with different `type`s are alternatives, so the one from `over` replaces the other. */
+export function mergeJson(under: Json, over: Json): Json {
+  const merged = Object.entries(over).flatMap(([name, value]): [string, unknown][] => {
+    if (value === undefined) return [];
+    const old = under[name];
+    const isSameKind = isObject(old) && isObject(value) && (value.type ?? old.type) === (old.type ?? value.type);
+    return [[name, isSameKind ? mergeJson(old, value) : value]];
+  });
+  return merged.length === 0 ? under : { ...under, ...Object.fromEntries(merged) };
+}

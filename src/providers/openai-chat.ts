@@ -1,23 +1,14 @@
-import type { Message, Passage, StopReason, ToolSpec } from '../jobs/conversation.ts';
+import type { Message, Passage, ToolSpec } from '../jobs/conversation.ts';
 import { onceEach } from '../jobs/encoded.ts';
 import { flagged, paragraphs, sendable, textOf } from './content.ts';
 import type { Dialect, Draft } from './dialect.ts';
+import { chatEffort } from './effort.ts';
 import { asObject, asObjects, asString, isBlank, isObject, type Json, parseJson } from './json.ts';
-import { bearerHeaders, cacheRouting, meteringOf } from './openai-common.ts';
+import { cacheRouting, meteringOf, OPENAI_DIALECT } from './openai-common.ts';
+import { errorOfStop, stopOf } from './stop-reasons.ts';
 import { argumentsText, inputOf, toolName, uniqueId, writtenArguments } from './tool-calls.ts';
-import type { History, Metering, Reply } from './types.ts';
+import type { History, Metering, Reply, Target } from './types.ts';
 import { isWithin } from './url.ts';
-
-/** Any other reason, known or not, ends a complete turn. */
-const EARLY_STOPS: ReadonlyMap<string, StopReason> = new Map([
-  ['length', 'truncated'],
-  ['max_tokens', 'truncated'],
-  ['model_length', 'context_full'],
-  ['content_filter', 'refused'],
-]);
-
-/** Finish reasons that mean the server failed, not that the model stopped. */
-const FAILED_FINISHES = ['error', 'abort', 'insufficient_system_resource'];
 
 interface PartialCall {
   id: string;
@@ -30,6 +21,7 @@ interface PartialCall {
 class ChatDraft implements Draft {
   error: Json | undefined;
   #finishReason = '';
+  #serviceTier: unknown;
   #content = '';
   #refusal = '';
   readonly #reasoning: { reasoning_content?: string; reasoning?: string } = {};
@@ -45,13 +37,15 @@ class ChatDraft implements Draft {
   }
 
   add(chunk: Json): void {
-    this.#metering = meteringOf(chunk.usage, 'prompt', 'completion') ?? this.#metering;
+    this.#serviceTier = chunk.service_tier ?? this.#serviceTier;
+    const reported = { usage: chunk.usage, service_tier: this.#serviceTier };
+    this.#metering = meteringOf(reported, 'prompt', 'completion') ?? this.#metering;
     const [choice] = asObjects(chunk.choices);
     if (!choice) return;
     this.#extend(asObject(choice.delta));
-    const reason = asString(choice.finish_reason).toLowerCase();
-    if (choice.error) this.error = { error: choice.error };
-    else if (FAILED_FINISHES.includes(reason)) this.error = { code: reason, message: `finish_reason is "${reason}"` };
+    const reason = asString(choice.finish_reason);
+    const error = choice.error ? { error: choice.error } : reason && errorOfStop(reason);
+    if (error) this.error = error;
     else this.#finishReason ||= reason;
   }
 
@@ -61,7 +55,7 @@ class ChatDraft implements Draft {
       const delta = { ...asObject(message), tool_calls: calls };
       return { delta, error, finish_reason: finish_reason ?? (isObject(message) ? 'stop' : null) };
     });
-    this.add({ choices, usage: body.usage });
+    this.add({ ...body, choices });
   }
 
   metering(): Metering | undefined {
@@ -69,7 +63,7 @@ class ChatDraft implements Draft {
   }
 
   reply(): Reply {
-    const stop = this.#refusal ? 'refused' : (EARLY_STOPS.get(this.#finishReason) ?? 'complete');
+    const stop = this.#refusal ? 'refused' : stopOf(this.#finishReason);
     const content = this.#content + this.#refusal;
     const calls = stop === 'complete' ? this.#calls : [];
     if (isBlank(content) && calls.length === 0) return { messages: [], stop };
@@ -144,7 +138,7 @@ function addDetail(details: Json[], fragment: Json): void {
 }
 
 /** OpenAI's reasoning models reject `max_tokens`, behind a gateway too. Many other servers ignore its successor. */
-export function outputCapField(model: string, hostname: string): string {
+function outputCapField({ model, hostname }: Target): string {
   const hosts = ['api.openai.com', 'openai.azure.com', 'cognitiveservices.azure.com'];
   const isOpenAi = hosts.some((host) => isWithin(hostname, host)) || /^(o\d|gpt-[5-9])/.test(model);
   return isOpenAi ? 'max_completion_tokens' : 'max_tokens';
@@ -160,10 +154,13 @@ const callsOf = (message: Message): { id: string; name: string; written: string 
 const history: History = {
   say: (text) => [{ role: 'user', content: sendable(text) }],
 
-  answer: (results, note) => [
-    ...results.map((result) => ({ role: 'tool', tool_call_id: result.id, content: flagged(result) })),
-    ...(note ? history.say(note) : []),
-  ],
+  // The note goes into the last result, because Mistral's models take no user message right after one.
+  answer(results, note) {
+    const messages = results.map((result) => ({ role: 'tool', tool_call_id: result.id, content: flagged(result) }));
+    const last = messages.at(-1);
+    if (!note) return messages;
+    return last ? messages.with(-1, { ...last, content: `${last.content}\n\n${sendable(note)}` }) : history.say(note);
+  },
 
   read: (messages) => ({
     text: messages.map((message) => textOf(message.content)).join(''),
@@ -187,12 +184,12 @@ const toolOf = onceEach(({ name, description, parameters }: ToolSpec) => ({
 }));
 
 export const openaiChat: Dialect = {
+  ...OPENAI_DIALECT,
   route: '/chat/completions',
-  headers: bearerHeaders,
 
   body: ({ model, conversation: { system, tools, messages }, maxOutputTokens, cacheKey }, hostname) => ({
     model,
-    [outputCapField(model, hostname)]: maxOutputTokens,
+    [outputCapField({ model, hostname })]: maxOutputTokens,
     stream: true,
     stream_options: { include_usage: true },
     ...cacheRouting(cacheKey, hostname),
@@ -200,6 +197,12 @@ export const openaiChat: Dialect = {
     messages: isBlank(system) ? messages : [{ role: 'system', content: sendable(system) }, ...messages],
   }),
 
+  effort: chatEffort,
+  outputCapFields: ['max_tokens', 'max_completion_tokens'],
+  outputCapField,
+  needsUsageOption: true,
+
   draft: () => new ChatDraft(),
   history,
+  errorEvent: (body) => `data: ${body}\n\n`,
 };

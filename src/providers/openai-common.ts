@@ -1,9 +1,20 @@
-import { asCost, asCount, asObject, isObject, type Json } from './json.ts';
-import type { Endpoint, Metering } from './types.ts';
+import type { Dialect } from './dialect.ts';
+import { asCost, asCount, asObject, asString, isObject, type Json } from './json.ts';
+import type { Metering } from './types.ts';
 import { isWithin } from './url.ts';
 
-export const bearerHeaders = ({ key }: Endpoint): Record<string, string> =>
-  key ? { authorization: `Bearer ${key}` } : {};
+/** What Chat Completions and Responses have in common. */
+export const OPENAI_DIALECT = {
+  // A base includes a version, which need not be v1 or come last (`/v1beta/openai`). An Azure deployment has none.
+  versionPattern: /\/v\d[^/]*(\/|$)|\/openai\/deployments\/[^/]+$/,
+  azurePath: '/openai',
+  headers: ({ key }): Record<string, string> => (key ? { authorization: `Bearer ${key}` } : {}),
+  serviceTier: (tier) => (tier === 'standard_only' ? 'default' : tier),
+  errorBody: (type, message) => ({ error: { type, code: type, message } }),
+  limitsCountCacheReads: true,
+  limitsReserveOutputCap: true,
+  cacheWriteFactor: 1,
+} satisfies Partial<Dialect>;
 
 /** Keeps a conversation where its prompt is cached. Other servers may reject a field that they do not know. */
 export function cacheRouting(cacheKey: string | undefined, hostname: string): Json {
@@ -14,7 +25,7 @@ export function cacheRouting(cacheKey: string | undefined, hostname: string): Js
 }
 
 /** Both dialects count cached tokens as input. They differ only in what they call the two sides. */
-export function meteringOf(usage: unknown, input: string, output: string): Metering | undefined {
+export function meteringOf({ usage, service_tier }: Json, input: string, output: string): Metering | undefined {
   if (!isObject(usage)) return undefined;
   const prompt = asCount(usage[`${input}_tokens`]);
   if (prompt === undefined) return undefined;
@@ -32,5 +43,10 @@ export function meteringOf(usage: unknown, input: string, output: string): Meter
   // With the user's own upstream key, OpenRouter's figure is only its fee.
   const upstream = usage.is_byok === true ? asCost(asObject(usage.cost_details).upstream_inference_cost) : 0;
   const cost = asCost(usage.cost);
-  return cost === undefined || upstream === undefined ? { tokens } : { tokens, costUsd: cost + upstream };
+  const serviceTier = asString(service_tier);
+  return {
+    tokens,
+    ...(cost !== undefined && upstream !== undefined && { costUsd: cost + upstream }),
+    ...(serviceTier && { serviceTier }),
+  };
 }

@@ -2,8 +2,9 @@ import type { Message, Passage, StopReason, ToolSpec } from '../jobs/conversatio
 import { onceEach } from '../jobs/encoded.ts';
 import { flagged, paragraphs, sendable, textOf } from './content.ts';
 import type { Dialect, Draft } from './dialect.ts';
+import { responsesEffort } from './effort.ts';
 import { asObject, asObjects, asString, isBlank, isObject, type Json } from './json.ts';
-import { bearerHeaders, cacheRouting, meteringOf } from './openai-common.ts';
+import { cacheRouting, meteringOf, OPENAI_DIALECT } from './openai-common.ts';
 import { argumentsText, inputOf, toolName, uniqueId, writtenArguments } from './tool-calls.ts';
 import type { History, Metering, Reply } from './types.ts';
 
@@ -43,7 +44,7 @@ class ResponsesDraft implements Draft {
   }
 
   metering(): Metering | undefined {
-    return meteringOf(this.#response.usage, 'input', 'output');
+    return meteringOf(this.#response, 'input', 'output');
   }
 
   reply(): Reply {
@@ -142,8 +143,8 @@ const toolOf = onceEach(({ name, description, parameters }: ToolSpec) => ({
 }));
 
 export const openaiResponses: Dialect = {
+  ...OPENAI_DIALECT,
   route: '/responses',
-  headers: bearerHeaders,
 
   body: ({ model, conversation: { system, tools, messages }, maxOutputTokens, cacheKey }, hostname) => ({
     model,
@@ -156,6 +157,12 @@ export const openaiResponses: Dialect = {
     input: messages,
   }),
 
+  effort: responsesEffort,
+  outputCapFields: ['max_output_tokens'],
+  outputCapField: () => 'max_output_tokens',
+  needsUsageOption: false,
+
   draft: () => new ResponsesDraft(),
   history,
+  errorEvent: (body) => `event: error\ndata: ${body}\n\n`,
 };

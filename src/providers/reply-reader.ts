@@ -1,6 +1,7 @@
 import { StringDecoder } from 'node:string_decoder';
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import type { Draft } from './dialect.ts';
+import { isEnvelope } from './envelope.ts';
 import { isObject, parseJson } from './json.ts';
 import type { Metering, Reply } from './types.ts';
 
@@ -64,7 +65,7 @@ export class ReplyReader {
     const first = Array.isArray(body) ? (body[0] as unknown) : body;
     if (!isObject(first)) return;
     this.#draft.load(first);
-    this.#noteError(first.error || first.object === 'error' ? first : this.#draft.error);
+    this.#noteError(isEnvelope(first) ? first : this.#draft.error);
   }
 
   #onEvent({ event, data }: EventSourceMessage): void {
@@ -73,8 +74,7 @@ export class ReplyReader {
     const payload = parseJson(data);
     if (isObject(payload)) {
       this.#draft.add(payload);
-      const isError = event === 'error' || payload.type === 'error' || payload.object === 'error' || payload.error;
-      this.#noteError(isError ? payload : this.#draft.error);
+      this.#noteError(event === 'error' || isEnvelope(payload) ? payload : this.#draft.error);
     } else if (event === 'error' || Array.isArray(payload)) {
       this.#noteError(payload ?? data);
     } else if (!this.#draft.whole) {

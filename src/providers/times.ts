@@ -45,3 +45,34 @@ export function nextMidnight(timeZone: string, now: number): number {
   while (format.format(midnight) === today) midnight += hourMs;
   return midnight;
 }
+
+const CHINA_OFFSET_MS = 8 * 36e5;
+
+/** When the next week begins in UTC+8, which has no daylight saving time. */
+export function nextMondayInChina(now: number): number {
+  const local = new Date(now + CHINA_OFFSET_MS);
+  const days = (8 - local.getUTCDay()) % 7 || 7;
+  return local.setUTCHours(24 * days, 0, 0, 0) - CHINA_OFFSET_MS;
+}
+
+const STATED_TIME =
+  /(\d{4}-\d\d-\d\d)(?:T| at | )(\d\d:\d\d(?::\d\d)?)(?:\.\d+)? ?\(?(Z|UTC|GMT)?(?:([+-])(\d\d?):?(\d\d)?)?/g;
+
+/** The last date and time in a message. One with no zone counts only if `utcOffset`, such as `+08:00`, supplies it. */
+export function timeStatedIn(message: string, utcOffset?: string): number | undefined {
+  const [, day, time, utc, sign, hours = '', minutes = '00'] = [...message.matchAll(STATED_TIME)].at(-1) ?? [];
+  const zone = sign ? `${sign}${hours.padStart(2, '0')}:${minutes}` : utc ? 'Z' : utcOffset;
+  return day && zone ? instantMs(`${day}T${time}${zone}`) : undefined;
+}
+
+const STATED_WAIT =
+  /(?:retry|try again|resets?|refresh(?:es|ed)?) (?:in|after) ((?:[\d.]+ ?(?:ms|milliseconds?|seconds?|secs?|minutes?|mins?|hours?|hrs?|days?|[dhms])(?![a-z])(?:,? (?:and )?)?){1,4})/i;
+
+/** A wait in a message, such as "try again in 7m12s" or "resets in 2 hours and 5 minutes". */
+export function waitStatedIn(message: string): number | undefined {
+  const words = STATED_WAIT.exec(message)?.[1]?.toLowerCase();
+  const short = words
+    ?.replace(/and|[, ]/g, '')
+    .replace(/[a-z]+/g, (unit) => (/^m(s|illi)/.test(unit) ? 'ms' : unit.charAt(0)));
+  return durationMs(short);
+}

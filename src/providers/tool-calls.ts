@@ -10,7 +10,9 @@ const INVALID = 'INVALID_JSON';
 /** What a model wrote as a call's arguments, as an object that can be sent back. */
 export function argumentsObject(written: string): Json {
   if (isBlank(written)) return {};
-  const parsed = parseJson(written);
+  const once = parseJson(written);
+  // Some models and gateways encode the arguments twice.
+  const parsed = typeof once === 'string' ? parseJson(once) : once;
   return isObject(parsed) ? parsed : { [INVALID]: written };
 }
 

@@ -1,5 +1,7 @@
 import type { Api, Conversation, Message, Passage, StopReason, ToolCall, ToolResult } from '../jobs/conversation.ts';
+import type { ModelSettings } from '../jobs/settings.ts';
 import type { Tokens } from '../jobs/usage.ts';
+import type { Json } from './json.ts';
 
 export interface Endpoint {
   api: Api;
@@ -9,12 +11,28 @@ export interface Endpoint {
   key: string | undefined;
   /** Send the key as a bearer token even where the dialect has a header of its own. */
   bearer: boolean;
+  /** Sent with every call, in place of any of the same name. Names are in lower case. */
+  headers?: Record<string, string>;
+  /** Blanked wherever the provider's words are quoted, like the key. */
+  secrets?: string[];
+  /** The operator's fields for every request to a model. */
+  extraBody?: (model: string) => Json;
 }
 
-export interface ModelRequest {
+/** Where a request goes. It decides on the fields that only some servers take. */
+export interface Target {
+  hostname: string;
   model: string;
-  conversation: Conversation;
+}
+
+export interface RequestOptions {
+  model: string;
   maxOutputTokens: number;
+  settings?: ModelSettings;
+}
+
+export interface ModelRequest extends RequestOptions {
+  conversation: Conversation;
   /** Ask for prompt caching, under a name that is the same for every call of one conversation. */
   cacheKey: string | undefined;
 }
@@ -33,15 +51,20 @@ export interface Metering {
   tokens: Tokens;
   /** Its own figure for the cost, where it gives one. */
   costUsd?: number;
+  /** The service tier that served the call, where it says. */
+  serviceTier?: string;
 }
 
 export type FailureClass =
   | 'quota'
   | 'auth'
+  | 'forbidden'
   | 'rate'
   | 'ramp'
   | 'overloaded'
+  | 'no_capacity'
   | 'never_fits'
+  | 'output_cap'
   | 'context'
   | 'too_large'
   | 'model'
@@ -94,7 +117,7 @@ export type CallResult = { metering: Metering | undefined } & (
 export interface History {
   /** A user's turn. */
   say(text: string): Message[];
-  /** The answers to all of a reply's tool calls, in order, and then `note` as the user's words. */
+  /** The answers to all of a reply's tool calls, in order, and then `note`. */
   answer(results: ToolResult[], note?: string): Message[];
   /** The visible text and the tool calls of a `Reply`'s messages. */
   read(messages: Message[]): { text: string; toolCalls: ToolCall[] };
@@ -124,9 +147,13 @@ export interface SendOptions {
 }
 
 export interface ProviderClient {
-  /** The body of a streaming request. It is built apart from sending so that the caller can weigh it first. */
   hostname: string;
+  /** The body of a streaming request. It is built apart from sending so that the caller can weigh it first. */
   encode(request: ModelRequest): Buffer;
+  /** Applies `extra_body`, the settings and the server's quirks to a body. It returns `body` itself if none changes it. */
+  adapt(body: Json, options: RequestOptions): Json;
+  /** Returns the names of the quirks that a failure asks for. Later requests to that model keep to them. */
+  learnQuirks(model: string, failure: Failure): string[];
   /** One try, with no retry. It never rejects: an abort is a `transient` failure that keeps its partial metering. */
   send(body: Buffer, options: SendOptions): Promise<CallResult>;
   /** Passes on a request to Anthropic's free route for counting tokens. */

@@ -1,18 +1,20 @@
-import type { Api } from '../jobs/conversation.ts';
+import type { Dialect } from './dialect.ts';
 
 /** Whether a host is the domain or lies below it. */
 export const isWithin = (hostname: string, domain: string): boolean =>
   hostname === domain || hostname.endsWith(`.${domain}`);
 
-/**
- * Where a route lives below a base URL. By convention an Anthropic base stops short of `/v1`, whatever its prefix,
- * while an OpenAI one includes a version, which may be another one and need not come last (`/v1beta/openai`).
- */
-export function routeUrl(api: Api, baseUrl: string, route: string): URL {
+const AZURE_DOMAINS = ['openai.azure.com', 'cognitiveservices.azure.com', 'services.ai.azure.com'];
+
+export const isAzure = (hostname: string): boolean => AZURE_DOMAINS.some((domain) => isWithin(hostname, domain));
+
+/** Where a dialect's route lives below a base URL. */
+export function routeUrl({ route, versionPattern, azurePath }: Dialect, baseUrl: string): URL {
   const url = new URL(baseUrl);
-  const path = url.pathname.replace(/\/+$/, '');
-  const versioned = api === 'anthropic' ? /\/v1$/ : /\/v\d[^/]*(\/|$)/;
-  if (path.endsWith(route)) url.pathname = path;
-  else url.pathname = `${path}${versioned.test(path) ? '' : '/v1'}${route}`;
+  let path = url.pathname.replace(/\/+$/, '');
+  // Azure's portal shows a bare host, or a deployment's URL, which works only with an `api-version`.
+  const isUnversionedDeployment = path.includes('/deployments/') && !url.searchParams.has('api-version');
+  if (isAzure(url.hostname) && (path === '' || isUnversionedDeployment)) path = azurePath;
+  url.pathname = path.endsWith(route) ? path : `${path}${versionPattern.test(path) ? '' : '/v1'}${route}`;
   return url;
 }

@@ -20,6 +20,7 @@ export interface Application {
   weight: number;
   reserves_cap: boolean;
   cap: number;
+  usual_cap?: number;
   least_cap: number;
   most_input: number;
   price: { input: number; output: number } | undefined;

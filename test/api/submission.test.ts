@@ -27,7 +27,7 @@ test('a job overrides its batch, which overrides its agent, which overrides the 
     max_attempts: 3,
     timeout_seconds: 2,
     backoff_seconds: 1,
-    max_output_tokens: 8192,
+    max_output_tokens: 32_768,
     provider: 'main',
     env: { A: 'batch', B: 'job' },
   });

@@ -112,3 +112,17 @@ test('a missing or unknown program is named, by the job and by doctor', async ()
   expect(stdout).toMatch(/ok +claude +The agent "general-purpose" runs Claude Code \d/);
   expect(stdout).toMatch(/FAIL +claude +The agent "missing" cannot run.*FAIL +claude +The agent "unknown" cannot run/s);
 });
+
+test("it asks for the job's effort, and a firewall's 403 ends only its own job", async () => {
+  const bodies = {};
+  const fault = ({ task, body }) => {
+    bodies[task] = body;
+    return task === 'blocked' ? { status: 403, body: '<title>Attention Required!</title>' } : undefined;
+  };
+  const sluice = await startWithClaude(await play({}, { fault }), { provider: { extra_body: { top_k: 20 } } });
+  const jobs = await runAll(sluice, { low: { effort: 'low' }, none: { effort: 'none' }, blocked: {} });
+
+  expect(jobs).toMatchObject({ low: { state: 'succeeded' }, none: { state: 'succeeded' }, blocked: deadOf('refused') });
+  expect(bodies.low).toMatchObject({ output_config: { effort: 'low' }, top_k: 20, max_tokens: 32_768 });
+  expect(bodies.none.thinking?.type ?? 'disabled').toBe('disabled');
+});

@@ -137,3 +137,24 @@ test('a key that no header could carry is refused by the name of its variable', 
   const { providers } = load({ ANTHROPIC_API_KEY: '“sk-made-up”' }).config;
   expect(() => refuseBrokenKeys(providers)).toThrow(refusal('ANTHROPIC_API_KEY'));
 });
+
+const PROVIDER = '[providers.main]\napi = "openai-chat"\n';
+
+test.each([
+  ['extra_body = { max_tokens = 9 }', 'Sluice sets it'],
+  ['models.m.extra_body = { stream = false }', 'Sluice sets it'],
+  ['headers = { Host = "a" }', 'Sluice sets it'],
+  ['headers = { "x y" = "a" }', 'Name a header'],
+  ['headers = { x = "a\\nb" }', 'printable ASCII'],
+  ['header_env = { x = "sk-a-key" }', 'not its value'],
+  ['header_env = { x = "SECRET" }\n[sandbox]\npass_env = ["SECRET"]', 'Remove SECRET'],
+  ['[defaults]\neffort = "hard"', 'xhigh'],
+])('%s is refused', (toml, words) => {
+  expect(() => configOf(PROVIDER + toml)).toThrow(refusal(words));
+});
+
+test('a secret header whose variable is unset is warned of, and a broken one stops a worker', () => {
+  const toml = `${PROVIDER}header_env = { api-key = "SECRET" }`;
+  expect(configOf(toml).warnings).toEqual([expect.stringContaining('"api-key"')]);
+  expect(() => refuseBrokenKeys(configOf(toml, { SECRET: 'a\nb' }).providers)).toThrow(refusal('SECRET holds'));
+});

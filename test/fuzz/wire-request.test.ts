@@ -37,7 +37,7 @@ describe.each(APIS)('%s', (api) => {
     expect(asked.parts().length).toBeGreaterThanOrEqual(asked.messages.length);
     expect(historyOf(api).render(asked.messages)).toBeTypeOf('string');
 
-    const sent = requestOf(asked.encode(given, 'localhost').toString());
+    const sent = requestOf(asked.encode(given, { hostname: 'localhost', adapt: (body) => body }).toString());
     expect(JSON.stringify(sent.messages)).toBe(JSON.stringify(asked.messages));
     expect([sent.model, sent.lacksUsage]).toEqual([given.model, false]);
     if (!given.budgeted) return;

@@ -85,6 +85,33 @@ describe('prices', () => {
     expect(costOf(facts, tokens({ input_tokens: 200_001 }))).toBe(200_001 * 2500);
   });
 
+  test.each([
+    ['a weekday, at peak', ['2026-12-01T02:00Z'], 300],
+    ['a weekday, between the peaks', ['2026-12-01T04:00Z'], 150],
+    ['a Saturday', ['2026-12-05T02:00Z'], 150],
+    ['a call that runs into a peak', ['2026-12-01T05:59Z', '2026-12-01T06:01Z'], 300],
+  ])("DeepSeek's price on %s is booked, and its peak price held", (_, times, price) => {
+    const facts = modelFacts(
+      { api: 'openai-chat', base_url: 'https://api.deepseek.com', models: {} },
+      'deepseek-flash',
+    );
+    expect(costOf(facts, tokens({ input_tokens: 1 }), { times: times.map(Date.parse) })).toBe(price);
+    expect(dearestPrice(facts, 1).input).toBe(300);
+  });
+
+  test('a service tier changes what is booked, and a hold counts only on a surcharge', () => {
+    const own = { ...OWN, service_tier_factors: { priority: 2 } };
+    const groq = modelFacts(
+      { api: 'openai-chat', base_url: 'https://api.groq.com/openai/v1', models: { m: OWN } },
+      'm',
+    );
+    const call = tokens({ input_tokens: 1 });
+    const prices = (facts, tier) => [costOf(facts, call, { tier }), dearestPrice(facts, 1, tier).input];
+    expect(prices(factsOf('m', own, 'openai-chat'), 'flex')).toEqual([1000, 2000]);
+    expect(prices(factsOf('m', own, 'openai-chat'), 'priority')).toEqual([4000, 4000]);
+    expect(prices(groq, 'flex')).toEqual([2000, 2000]);
+  });
+
   test("the user's prices win in every tier", () => {
     expect(costOf(factsOf('gemini-2.5-pro', OWN), tokens({ input_tokens: 300_000 }))).toBe(300_000 * 2000);
   });

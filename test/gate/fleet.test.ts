@@ -102,7 +102,7 @@ test('a retry selects dead jobs, and keeps as much of their work as it is told t
   };
   const main = await simulate({ script });
   const sluice = await startSluice(main);
-  const batch = await sluice.ended(await sluice.batch({ jobs: tasks(3) }));
+  const batch = await sluice.ended(await sluice.batch({ jobs: tasks(3), max_concurrent: 1 }));
   const jobs = await sluice.jobsOf(batch);
   const retry = (body) => sluice.request('POST', '/v1/dead-letters/retry', body);
   isBlocked = false;

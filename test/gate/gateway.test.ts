@@ -17,16 +17,19 @@ async function open({
   script = answering,
   others = {},
   canResume = true,
+  provider = {},
+  settings,
 } = {}) {
   const seen = [];
   const simulator = await simulate({ script: (call) => (seen.push(call), script(call)), fault: () => faults.shift() });
-  const world = await startGate({ main: simulator, ...others }, { provider: { api } });
+  const world = await startGate({ main: simulator, ...others }, { provider: { api, ...provider } });
   const job = await world.job('a', fields);
   const gateway = new Gateway(world.gate, (text) => text.replaceAll(simulator.key, '[redacted]'));
   onTestFinished(() => gateway.close());
   const access = await gateway.open(job.caller, {
     defaultCap: 2000,
     canResume,
+    settings,
     before: async () => {},
     after: async () => {},
   });
@@ -218,4 +221,33 @@ test('nothing goes upstream for a wrong token, another dialect, a bad body, or a
   expect(await statusOf('/v1/messages', ASK)).toBe(401);
 
   expect(simulator.calls).toEqual([]);
+});
+
+test("a program's request gets the provider's headers and extra_body, and the job's settings", async () => {
+  const provider = { headers: { 'anthropic-beta': 'ours' }, extra_body: { top_k: 20 } };
+  const { post, seen } = await open({ provider, settings: { effort: 'low' } });
+  const body = { ...ASK, output_config: { effort: 'high' } };
+  await post('/v1/messages', body, { 'anthropic-beta': 'theirs' });
+  await post('/v1/messages', { ...body, model: 'another' });
+
+  expect(seen).toMatchObject([
+    { headers: { 'anthropic-beta': 'theirs,ours' }, body: { top_k: 20, output_config: { effort: 'low' } } },
+    { body: { top_k: 20, output_config: { effort: 'high' } } },
+  ]);
+});
+
+test("a firewall's 403 goes back to the program, and the provider stays open", async () => {
+  const blocked = { status: 403, body: '<title>Attention Required!</title>' };
+  const { post } = await open({ faults: [blocked, undefined, blocked] });
+
+  const response = await post('/v1/messages', ASK);
+  expect([response.status, response.headers.get('x-should-retry')]).toEqual([403, 'false']);
+  expect(await response.text()).toBe(blocked.body);
+  expect((await post('/v1/messages', ASK)).status).toBe(200);
+});
+
+test('a 403 for the key ends the attempt, to wait for the provider', async () => {
+  const { post, access } = await open({ faults: [{ status: 403 }, { status: 403 }] });
+  await post('/v1/messages', ASK);
+  expect(access.over.reason.outcome).toMatchObject({ kind: 'wait', wait: { on: 'provider' } });
 });

@@ -51,7 +51,7 @@ test('a request above a whole limit asks for less and less output, and then give
   const gate = await startGate({ main });
 
   expect(await gate.ask('a')).toMatchObject(unfit('invalid_request'));
-  expect(main.calls.map((call) => call.maxOutputTokens)).toEqual([8192, 4096, 2048, 1024]);
+  expect(main.calls.map((call) => call.maxOutputTokens)).toEqual([32_768, 16_384, 8192, 4096, 2048, 1024]);
 });
 
 test('a model that does not exist is not asked for by every job', async () => {

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { classify, RULES, ruleFor } from '../../src/providers/classify.ts';
+import { classify, ruleFor } from '../../src/providers/classify.ts';
 import { readEnvelope } from '../../src/providers/envelope.ts';
+import { RULES } from '../../src/providers/error-rules.ts';
 import type { Failure } from '../../src/providers/types.ts';
 
 const NOW = Date.parse('2026-12-01T12:10:00Z');
@@ -33,6 +34,9 @@ const unified = (fields: Record<string, string | number>) =>
       Object.entries(fields).map(([name, value]) => [`anthropic-ratelimit-unified-${name}`, `${value}`]),
     ),
   );
+
+const zai = (code: string | number, message = '', status = 429) => response(status, { error: { code, message } });
+const minimax = (status_code: number, status_msg = '') => response(200, { base_resp: { status_code, status_msg } });
 
 const GEMINI_QUOTA = 'You exceeded your current quota, please check your plan and billing details.';
 
@@ -176,7 +180,8 @@ const ROWS: Row[] = [
     'a rejected key',
     { class: 'auth' },
     anthropic(401, 'authentication_error'),
-    response(403),
+    zai('1313', 'Your usage does not comply with the Fair Usage Policy'),
+    minimax(1004, 'login fail'),
     response(407),
     anthropic(400, 'invalid_request_error', '', 'organization_on_hold'),
     gemini(400, 'API key not valid. Please pass a valid API key.'),
@@ -215,6 +220,159 @@ const ROWS: Row[] = [
     openai(400, '', 'Function tools with reasoning_effort are not supported'),
   ],
   [
+    'a spent balance, whatever the status and the language',
+    { class: 'quota' },
+    openai(400, 'Arrearage'),
+    bare(400, 'Access denied, please make sure your account is in good standing.'),
+    openai(403, 'AllocationQuota.FreeTierOnly'),
+    openai(429, 'Throttling.AllocationQuota', 'Free allocated quota exceeded.'),
+    zai('1113'),
+    zai(1309),
+    anthropic(429, '1113'),
+    bare(429, '余额不足或无可用资源包,请充值。'),
+    bare(429, '您的账户已欠费，请充值后重试'),
+    openai(429, '', '', 'exceeded_current_quota_error'),
+    openai(403, '', 'Your account is suspended due to insufficient balance'),
+    anthropic(500, 'api_error', 'insufficient balance (1008)'),
+    anthropic(429, 'insufficient_balance_error'),
+    minimax(1008),
+    openai(400, '400', '', 'budget_exceeded'),
+    bare(429, 'Budget has been exceeded! Estimated request cost: 0.4'),
+    bare(401, 'ExceededBudget: User=u over budget.'),
+    bare(400, 'User u has crossed budget'),
+  ],
+  [
+    'a plan window with no stated reset',
+    { class: 'quota' },
+    openai(429, 'throttling', 'hour allocated quota exceeded.'),
+    openai(429, 'throttling', 'month allocated quota exceeded.'),
+    zai('1304'),
+    zai('1319'),
+    anthropic(403, 'permission_error', "You've reached your usage limit for this billing cycle."),
+    anthropic(429, 'rate_limit_error', "You've reached your usage limit for this period."),
+    anthropic(429, 'rate_limit_error', 'usage limit exceeded (2056)'),
+    openai(429, '', 'request reached organization TPD rate limit', 'rate_limit_reached_error'),
+    bare(429, 'Usage limit reached. It resets at 2026-12-02 08:00:00'),
+  ],
+  [
+    'a plan window whose reset is stated in some zone',
+    { class: 'quota', resetAt: TOMORROW },
+    zai('1308', 'Usage limit reached for 5 hour. Your limit will reset at 2026-12-02 08:00:00'),
+    zai('1316', 'Resets at 2026-12-02 08:00:00'),
+    bare(429, '已达到 5 小时的使用上限。您的限额将在 2026-12-02 08:00:00 重置。'),
+    anthropic(429, 'rate_limit_error', '[1310][Your limit will reset at 2026-12-02 08:00:00][id]'),
+    bare(429, 'usage limit exceeded, resets at 2026-12-01T19:00:00-05:00 (2056)'),
+    bare(429, 'Usage limit reached. It resets at 2026-12-02 08:00 (UTC+8)'),
+  ],
+  [
+    'a rolling window',
+    { class: 'quota', retryAfterMs: 7_500_000, resetAt: NOW + 7_500_000 },
+    openai(429, 'rate_limit_exceeded', 'Rate limit reached on tokens per day (TPD). Please try again in 2h5m0s.'),
+    bare(429, 'Usage limit reached. Resets in 2 hours and 5 minutes.'),
+    response(429, { error: { type: 'usage_limit_reached', resets_in_seconds: 7500 } }),
+  ],
+  [
+    "DashScope's week",
+    { class: 'quota', resetAt: Date.parse('2026-12-07T00:00:00+08:00') },
+    openai(429, 'throttling', 'week allocated quota exceeded.'),
+  ],
+  [
+    'a throttle that looks like something else',
+    { class: 'rate' },
+    openai(429, 'insufficient_quota', 'Allocated quota exceeded, please increase your quota limit.'),
+    openai(429, 'insufficient_quota', `${GEMINI_QUOTA} See https://example.com/error-code#token-limit`),
+    { ...openai(429, 'insufficient_quota', GEMINI_QUOTA), hostname: 'dashscope-intl.aliyuncs.com' },
+    openai(429, 'Throttling.AllocationQuota', GEMINI_QUOTA),
+    openai(429, 'throttling', 'usage allocated quota exceeded. please try again later.'),
+    openai(429, '', 'request reached organization max RPM: 3', 'rate_limit_reached_error'),
+    zai('1303'),
+    minimax(1002),
+    minimax(1039),
+    response(400, { message: 'Too many tokens, please wait before trying again.' }),
+    bare(403, '请求过于频繁'),
+  ],
+  [
+    'a concurrency limit that does not say so',
+    { class: 'rate', crowded: true },
+    openai(429, 'throttling', 'concurrency allocated quota exceeded.'),
+    zai('1302', 'Rate limit reached for requests'),
+    bare(429, '您当前使用该API的并发数过高'),
+  ],
+  ["Z.ai's overload", { class: 'overloaded' }, zai('1305'), zai('1312'), bare(429, '该模型当前访问量过大')],
+  [
+    'no flex capacity',
+    { class: 'no_capacity' },
+    bare(429, 'Resource Unavailable'),
+    response(200, { type: 'error', code: 'flex_unavailable' }),
+    openai(498, 'capacity_exceeded'),
+  ],
+  [
+    'a model that the key may not use',
+    { class: 'model' },
+    openai(403, 'model_not_found', 'Project `p` does not have access to model `m`'),
+    openai(403, 'model_not_found'),
+    openai(401, '401', '', 'key_model_access_denied'),
+    zai('1311'),
+  ],
+  [
+    'a 403 that does not say why',
+    { class: 'forbidden' },
+    response(403),
+    response(403, '<html><title>Attention Required!</title>Your request was flagged</html>'),
+    anthropic(403, 'permission_error'),
+  ],
+  [
+    'a policy',
+    { class: 'refused' },
+    openai(400, 'cyber_policy'),
+    openai(200, 'bio_policy'),
+    openai(403, 'misalignment_policy_violation'),
+    openai(400, 'data_inspection_failed'),
+    zai('1301', '', 400),
+    bare(429, '系统检测到输入或生成内容可能包含不安全或敏感内容'),
+    minimax(1026),
+    anthropic(500, 'api_error', 'output new_sensitive (1027)'),
+  ],
+  [
+    'an overflow, in other words',
+    { class: 'context' },
+    ...[
+      'Your request exceeded model token limit: 262144',
+      'Input token length too long',
+      'Range of input length should be [1, 30720]',
+      'Prompt contains 40000 tokens, too large for model with 32768 maximum context length',
+      "This model's maximum prompt length is 131072 but the request contains 200000 tokens.",
+      'Input is too long for requested model.',
+      'invalid params, context window exceeds limit (2013)',
+      "The input (9000 tokens) is longer than the model's context length (8192 tokens).",
+      'Input length (9000 tokens) exceeds the maximum allowed length (8192 tokens).',
+      'Prompt too long',
+      'Prompt exceeds max length',
+      'Prompt 超长',
+      "Requested token count exceeds the model's maximum context length of 8192 tokens",
+      'Please reduce the length of the messages or completion.',
+      'prompt too long; exceeded max context length by 4 tokens',
+    ].flatMap((words) => [400, 429, 500].map((status) => bare(status, words))),
+    zai('1261', '', 400),
+    minimax(2013, 'invalid params, context window exceeds limit'),
+  ],
+  [
+    "an output cap above the model's",
+    { class: 'output_cap' },
+    invalid('max_tokens: 32768 > 32000, which is the maximum allowed number of output tokens'),
+    bare(400, 'max_tokens is too large: 32768. This model supports at most 16384 completion tokens'),
+    bare(400, 'Invalid max_tokens value, the valid range of max_tokens is [1, 8192]'),
+    bare(400, '`max_completion_tokens` must be less than or equal to `8192`'),
+  ],
+  [
+    'a bad parameter',
+    { class: 'invalid' },
+    minimax(2013, 'invalid params'),
+    invalid('`temperature` is deprecated for this model.'),
+    bare(400, "Field required, 'input': 'throw new Error(\"insufficient balance\")'"),
+  ],
+  ['a malformed tool call', { class: 'transient' }, openai(400, 'tool_use_failed'), openai(200, 'tool_use_failed')],
+  [
     'a passing fault',
     { class: 'transient' },
     response(408),
@@ -242,6 +400,13 @@ describe('the message', () => {
   test("gives the status, the provider's words and the mend", () => {
     expect(failureOf(anthropic(404, 'not_found_error', 'model: x')).message).toBe(
       "HTTP 404: model: x (not_found_error). Check the model's name, and the provider's base_url and api.",
+    );
+  });
+
+  test("reads Mistral's list of invalid fields", () => {
+    const detail = [{ loc: ['body', 'top_k'], msg: 'Extra inputs are not permitted' }];
+    expect(failureOf(response(422, { object: 'error', message: { detail } })).message).toBe(
+      'HTTP 422: body.top_k: Extra inputs are not permitted',
     );
   });
 

@@ -48,7 +48,7 @@ describe.each(APIS)('%s', (api) => {
       `[assistant]\n${TEXT}`,
       '[tool call: read_file]\n{"path":"é.ts"}',
       '[tool result]\nthe file',
-      '[user]\nHurry',
+      api === 'openai-chat' ? 'Hurry' : '[user]\nHurry',
     ]);
   });
 

@@ -25,6 +25,14 @@ test.each([
   ['gpt-4o', 'https://mine.openai.azure.com', 2.5],
   ['models/gemini-2.5-pro', 'https://generativelanguage.googleapis.com/v1beta/openai', 1.25],
   ['anthropic/claude-sonnet-4.5', 'https://openrouter.ai/api/v1', 3],
+  ['claude-opus-5-6', ANTHROPIC, 4],
+  ['claude-fable-5-2', LOCAL, 8],
+  ['claude-mythos-5', ANTHROPIC, 10],
+  ['anthropic/claude-sonnet-5.6', 'https://openrouter.ai/api/v1', 2],
+  ['gpt-6.1-terra', 'https://mine.openai.azure.com', 1],
+  ['gpt-6.2-sol', 'https://eu.api.openai.com/v1', 2.2],
+  ['global.anthropic.claude-sonnet-5-6', 'https://bedrock-runtime.us-east-1.amazonaws.com/anthropic', 2],
+  ['anthropic.claude-opus-5', 'https://bedrock-mantle.us-east-1.api.aws/anthropic', 5.5],
 ])('prices %s at %s', (model, baseUrl, price) => {
   expect(bundledModel(model, baseUrl).input_usd_per_million).toBe(price);
 });
@@ -45,7 +53,9 @@ test('leaves out a price that the data lacks', () => {
   expect(bundledModel('gpt-4o', 'https://api.openai.com')).not.toHaveProperty('cache_write_usd_per_million');
 });
 
-test('takes the peak price, at any hour', () => {
-  const offPeak = Date.parse('2026-12-01T20:00Z');
-  expect(bundledModel('deepseek-flash', 'https://api.deepseek.com', offPeak).input_usd_per_million).toBe(0.3);
+test.each(['gpt-6.2-sol', 'gpt-6.1-sol'])('%s has a price for long prompts, and a cap on input', (model) => {
+  expect(bundledModel(model, LOCAL)).toMatchObject({
+    context_tokens: 922_000,
+    tiers: [{ above_prompt_tokens: 272_000, input_usd_per_million: 4, output_usd_per_million: 15 }],
+  });
 });

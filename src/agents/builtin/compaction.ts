@@ -1,5 +1,6 @@
 import { sizeOfConversation } from '../../jobs/encoded.ts';
 import { fail } from '../../jobs/outcome.ts';
+import { hasDefaultCap } from '../../jobs/output-cap.ts';
 import { clip } from '../../jobs/text.ts';
 import { promptTokens } from '../../jobs/usage.ts';
 import { historyOf } from '../../providers/dialects.ts';
@@ -55,7 +56,12 @@ export async function summarise({ gate, caller, spec, briefing }: Session, threa
 
   for (let length = Math.floor(record.length * shareThatFits); ; length = Math.floor(length / 2)) {
     const messages = history.say(`<work>\n${clip(record, length)}\n</work>\n\n${INSTRUCTIONS}`);
-    const answer = await gate.ask(caller, { conversation: { system: '', tools: [], messages }, maxOutputTokens });
+    const answer = await gate.ask(caller, {
+      conversation: { system: '', tools: [], messages },
+      maxOutputTokens,
+      hasHeadroom: hasDefaultCap(spec),
+      settings: spec,
+    });
     if (answer.kind === 'unfit') {
       if (length < SHORTEST_RECORD) fail(answer.reason, answer.message);
       continue;

@@ -1,4 +1,5 @@
 import { fail } from '../../jobs/outcome.ts';
+import { hasDefaultCap, outputCapOf } from '../../jobs/output-cap.ts';
 import type { ReplyEntry } from '../../jobs/transcript.ts';
 import type { Session } from '../runner.ts';
 import { isNearlyFull, outputRoom, summarise } from './compaction.ts';
@@ -48,14 +49,15 @@ async function askModel(session: Session, thread: Thread): Promise<void> {
     fail('max_turns', `The agent had not finished after ${spec.max_turns} turns. A retry gives it as many again.`);
   }
   const { api, contextTokens } = gate.describe(caller);
+  const cap = outputCapOf(spec, contextTokens);
   // A history is in one provider's format, so a job that was moved to another kind can only start afresh.
-  if (thread.api !== api || isNearlyFull(thread, spec.max_output_tokens, contextTokens))
-    return summarise(session, thread);
+  if (thread.api !== api || isNearlyFull(thread, cap, contextTokens)) return summarise(session, thread);
 
-  const maxOutputTokens = outputRoom(thread, spec.max_output_tokens, contextTokens);
   const answer = await gate.ask(caller, {
     conversation: thread.conversation,
-    maxOutputTokens,
+    maxOutputTokens: outputRoom(thread, cap, contextTokens),
+    hasHeadroom: hasDefaultCap(spec) && !thread.wasTruncated,
+    settings: spec,
     previous: thread.previous,
   });
   if (answer.kind === 'reply') return thread.append(Thread.entryOf(answer));

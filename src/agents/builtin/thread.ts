@@ -19,6 +19,8 @@ export class Thread {
   openingTokens = 0;
   /** The model ran into its context window while it wrote. */
   overflowed = false;
+  /** A reply of this conversation has hit its output cap. */
+  wasTruncated = false;
   /** How many turns in a row, of those that could write, changed something outside the job's scope. */
   strayTurns = 0;
   readonly guard = new LoopGuard();
@@ -72,13 +74,14 @@ export class Thread {
     if (entry.type === 'start') {
       this.api = entry.api;
       this.conversation = { system: entry.system, tools: entry.tools, messages: [] };
-      [this.previous, this.openingTokens, this.overflowed] = [undefined, 0, false];
+      [this.previous, this.openingTokens, this.overflowed, this.wasTruncated] = [undefined, 0, false, false];
     }
     if (entry.type === 'reply') {
       const { provider, model, usage: tokens } = entry;
       this.previous = { route: { provider, model }, tokens, messages: this.conversation.messages.length, at };
       this.openingTokens ||= promptTokens(tokens);
       this.overflowed = entry.stop === 'context_full';
+      this.wasTruncated ||= entry.stop === 'truncated';
     }
     if (entry.type === 'input' && entry.strayed !== undefined)
       this.strayTurns = entry.strayed ? this.strayTurns + 1 : 0;

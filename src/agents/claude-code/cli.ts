@@ -2,6 +2,8 @@ import { mkdtemp, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type { Redact } from '../../config/secrets.ts';
 import { fail } from '../../jobs/outcome.ts';
+import { outputCapOf } from '../../jobs/output-cap.ts';
+import type { Effort } from '../../jobs/settings.ts';
 import type { Json } from '../../providers/json.ts';
 import { ProgramMissing } from '../../workspace/shell/program.ts';
 import type { ExecResult, Shell } from '../../workspace/shell/types.ts';
@@ -128,10 +130,11 @@ export class Cli {
   }
 
   #env(): Record<string, string> {
-    const { spec, children } = this.#session;
+    const { spec, children, gate, caller } = this.#session;
     return {
       CLAUDE_CODE_PROJECT_DIR_NAME: PROJECT,
-      CLAUDE_CODE_MAX_OUTPUT_TOKENS: `${spec.max_output_tokens}`,
+      CLAUDE_CODE_MAX_OUTPUT_TOKENS: `${outputCapOf(spec, gate.describe(caller).contextTokens)}`,
+      ...(spec.effort && effortVariables(spec.effort)),
       CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH: `${Math.max(1, children.levelsLeft)}`,
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
       // Either would change files behind a checkpoint's back.
@@ -140,6 +143,12 @@ export class Cli {
     };
   }
 }
+
+/** Claude Code's levels begin at `low`, and it fits each to the model by itself. */
+const effortVariables = (effort: Effort): Record<string, string> => ({
+  CLAUDE_CODE_EFFORT_LEVEL: effort === 'none' || effort === 'minimal' ? 'low' : effort,
+  ...(effort === 'none' && { MAX_THINKING_TOKENS: '0' }),
+});
 
 /** Words that begin with a slash would be taken for one of Claude Code's commands. */
 function promptOf(words: string): string {

@@ -42,6 +42,7 @@ export async function runThroughGateway(session: Session, recorder: Recorder): P
 
   const hooks: RelayHooks = {
     canResume: true,
+    setsEffort: true,
     beforeCall: async ({ body, isMainThread }) =>
       isMainThread ? recorder.afterTools(cli.file, lastCallsIn(body)) : {},
   };

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { ToolCall, ToolSpec } from '../../jobs/conversation.ts';
+import { isObject, parseJson } from '../../providers/json.ts';
 import { CappedOutput } from '../../workspace/shell/output.ts';
 import { bash } from './bash.ts';
 import { editFile } from './edit-file.ts';
@@ -18,6 +19,9 @@ export const BUILTIN_TOOLS: Tool[] = [readFile, writeFile, editFile, glob, grep,
 /** A full page and the notes on it. */
 const MAX_RESULT_BYTES = PAGE_BYTES + 2000;
 
+/** Each one costs a copy of the arguments. */
+const MAX_DECODED_VALUES = 1000;
+
 const FILE_ERRORS: Record<string, string> = {
   ENOENT: 'No such file or folder',
   ENOTDIR: 'A part of this path is a file, not a folder',
@@ -32,6 +36,8 @@ export function specOf({ name, description, input }: Tool): ToolSpec {
       if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
       if (jsonSchema.minLength === 1) delete jsonSchema.minLength;
+      // Gemini refuses this keyword. The tool's own check of its input still applies it.
+      delete jsonSchema.exclusiveMinimum;
     },
   });
   return { name, description, parameters };
@@ -64,14 +70,31 @@ async function dispatch(offered: Tool[], call: ToolCall, context: ToolContext): 
 }
 
 function parseInput(tool: Tool, input: unknown): unknown {
-  if (typeof input !== 'object' || input === null || Array.isArray(input)) {
+  if (!isObject(input)) {
     throw new Error(`The arguments for ${tool.name} are not a JSON object. Call it again with valid JSON.`);
   }
   // Models that were trained on strict schemas send null for what they mean to leave out.
-  const parsed = tool.input.safeParse(Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null)));
+  const given = Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
+  const strict = tool.input.safeParse(given);
+  if (strict.success) return strict.data;
+
+  // Small models send numbers, booleans and lists as strings. Only a value of the wrong type is decoded, so text stays text.
+  const mistyped = strict.error.issues.filter(({ code }) => code === 'invalid_type' || code === 'invalid_union');
+  const decoded = mistyped.slice(0, MAX_DECODED_VALUES).reduce<unknown>((all, { path }) => decodeAt(all, path), given);
+  const parsed = tool.input.safeParse(decoded);
   if (parsed.success) return parsed.data;
   const faults = parsed.error.issues.slice(0, 10).map(({ path, message }) => `${path.join('.')}: ${message}`);
   throw new Error(`Bad arguments for ${tool.name}.\n${faults.join('\n')}`);
+}
+
+/** A copy in which the string at `path` is replaced by the JSON value that it spells, if it spells one. */
+function decodeAt(value: unknown, [key, ...rest]: PropertyKey[]): unknown {
+  if (key === undefined) {
+    if (typeof value !== 'string') return value;
+    return parseJson(/^(true|false)$/i.test(value) ? value.toLowerCase() : value) ?? value;
+  }
+  if (Array.isArray(value)) return value.map((item: unknown, index) => (index === key ? decodeAt(item, rest) : item));
+  return isObject(value) ? { ...value, [key]: decodeAt(value[String(key)], rest) } : value;
 }
 
 /** The workspace's real path differs between attempts, and in the sandbox it names nothing. */

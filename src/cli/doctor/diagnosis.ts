@@ -1,4 +1,4 @@
-import type { Provider } from '../../config/providers.ts';
+import { type Provider, secretVariablesOf } from '../../config/providers.ts';
 import type { Api } from '../../jobs/conversation.ts';
 import { proxyFor } from '../../providers/proxy.ts';
 import type { Failure } from '../../providers/types.ts';
@@ -48,10 +48,11 @@ function blameProxy({ provider, failure: { status, class: kind }, variables }: F
 function blameProvider({ provider, model, failure }: FailedCall): Finding {
   const address = addressOf(provider);
   const table = `[providers.${provider.name}]`;
-  const variable = provider.api_key_env;
+  const variable = secretVariablesOf(provider).join(' and ');
 
   switch (failure.class) {
     case 'auth':
+    case 'forbidden':
       return variable
         ? fail(`${address} rejected the key in ${variable}.`, `Set ${variable} to a current key for that address.`)
         : fail(`${address} wants a key, and none was sent.`, `Name the key's variable in api_key_env, under ${table}.`);
@@ -72,6 +73,7 @@ function blameProvider({ provider, model, failure }: FailedCall): Finding {
     case 'rate':
     case 'ramp':
     case 'overloaded':
+    case 'no_capacity':
       return warn(`${address} is busy, so ${model} could not be tried.`, 'Jobs wait this out. Try again in a minute.');
     default:
       if (failure.code === 'ECONNREFUSED') {

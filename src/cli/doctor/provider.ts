@@ -1,21 +1,22 @@
 import type { Config } from '../../config/config.ts';
-import type { Provider } from '../../config/providers.ts';
+import { brokenSecretsOf, type Provider } from '../../config/providers.ts';
 import type { Setup } from '../../config/setup.ts';
 import { openChannel } from '../../gate/channel.ts';
+import { probeFor } from '../../gate/probe.ts';
 import { APIS, type Api } from '../../jobs/conversation.ts';
-import { historyOf } from '../../providers/dialects.ts';
 import type { Failure } from '../../providers/types.ts';
 import { addressOf, explain, wrongDialect } from './diagnosis.ts';
 import { type Finding, fail, ok } from './finding.ts';
 import { checkKey } from './key.ts';
 
-/** OpenAI's Responses API refuses a lower cap. */
-const OUTPUT_TOKENS = 16;
-
 /** Costs one tiny call if all is well, and up to one more for each other dialect if not. */
 export async function checkProvider(setup: Setup, provider: Provider, timeoutSeconds: number): Promise<Finding[]> {
   const { variables } = setup.environment;
-  const findings = checkKey(provider, variables);
+  const brokenHeaders = brokenSecretsOf(provider).filter((variable) => variable !== provider.api_key_env);
+  const findings = [
+    ...checkKey(provider, variables),
+    ...brokenHeaders.map((name) => fail(`${name} holds a character that no header can carry.`, 'Copy it again.')),
+  ];
   const model = modelFor(setup.config, provider);
   if (!model) {
     findings.push(fail('No model is set, so no call was made.', 'Set SLUICE_MODEL, or `model` under [defaults].'));
@@ -45,7 +46,7 @@ function modelFor({ defaults, agents }: Config, { name, models }: Provider): str
 const mayBeTheDialect = ({ class: kind, status }: Failure): boolean =>
   status !== undefined &&
   status !== 407 &&
-  (['model', 'auth', 'invalid'].includes(kind) || status === 200 || status === 501);
+  (['model', 'auth', 'forbidden', 'invalid'].includes(kind) || status === 200 || status === 501);
 
 /** It goes round the gate, so that it needs no Redis and reaches a provider that is parked. */
 async function tinyCall(
@@ -55,11 +56,13 @@ async function tinyCall(
   seconds: number,
 ): Promise<Failure | undefined> {
   const { client } = openChannel(provider, variables);
-  const conversation = { system: 'Answer in one word.', tools: [], messages: historyOf(provider.api).say('Say OK.') };
-  const body = client.encode({ model, conversation, maxOutputTokens: OUTPUT_TOKENS, cacheKey: undefined });
+  const probe = probeFor(provider.api);
+  const terms = { model, cap: probe.maxOutputTokens, budgeted: false, cacheKey: undefined };
   const signal = AbortSignal.timeout(seconds * 1000);
   // The deadline covers silence too, so the idle timeout is set beyond it.
-  const result = await client.send(body, { signal, idleTimeoutMs: 2 * seconds * 1000 });
+  const send = () => client.send(probe.encode(client, terms), { signal, idleTimeoutMs: 2 * seconds * 1000 });
+  let result = await send();
+  if (!result.ok && client.learnQuirks(model, result.failure).length > 0) result = await send();
   const timedOut = signal.aborted;
   await client.close();
   if (result.ok) return undefined;

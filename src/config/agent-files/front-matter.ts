@@ -4,7 +4,8 @@ const SECTIONS = /^\s*---+[ \t]*\n(?<head>(?:[^\n]*\n)*?)---+[ \t]*(?:\n|$)(?<bo
 const FIELD = /^(?<key>[A-Za-z][\w-]*)[ \t]*[:：](?<value>.*)/s;
 
 /** The keys that end a description. Its examples have lines such as `user: …`, which only look like keys. */
-const KNOWN = /^(name|(allowed|disallowed)?tools|model|maxturns|permissionmode|color|skills|hooks|mcpservers|memory)$/;
+const KNOWN =
+  /^(name|(allowed|disallowed)?tools|model|effort|maxturns|permissionmode|color|skills|hooks|mcpservers|memory)$/;
 
 export interface Sections {
   /** By key in lower case with no `-` or `_`, since people write `disallowedTools` in all three ways. */

@@ -1,4 +1,4 @@
-import { name as nameSchema } from '../../jobs/settings.ts';
+import { EFFORTS, name as nameSchema } from '../../jobs/settings.ts';
 import type { AgentProfile } from '../schema.ts';
 import { splitFrontMatter } from './front-matter.ts';
 import { allowedTools, deniedTools } from './tool-names.ts';
@@ -32,6 +32,7 @@ export function parseAgentFile(text: string, stem: string, models: Set<string>):
 
   const [description, model, maxTurns] = [textOf('description'), nameIn('model', 'inherit'), textOf('maxturns')];
   if (!/^([1-9]\d{0,8})?$/.test(maxTurns)) throw new Error('Make its `maxTurns` a whole number above 0.');
+  const effort = EFFORTS.find((level) => level === textOf('effort').toLowerCase());
   const toolsKey = ['tools', 'allowedtools'].find((key) => fields.has(key));
   const allowed = toolsKey ? allowedTools(fields.get(toolsKey)) : undefined;
   const planning = textOf('permissionmode') === 'plan' ? CAN_WRITE : [];
@@ -42,10 +43,12 @@ export function parseAgentFile(text: string, stem: string, models: Set<string>):
     ...(body && { system_prompt: body }),
     ...((models.has(model) || !MODEL_ALIAS.test(model)) && { model }),
     ...(maxTurns && { max_turns: Number(maxTurns) }),
+    ...(effort && { effort }),
     ...(allowed && { tools: allowed.tools }),
     ...(denied.tools.length > 0 && { disallowed_tools: denied.tools }),
   };
   const warnings = [
+    !effort && fields.has('effort') && `Its \`effort\` is ignored. Use one of: ${EFFORTS.join(', ')}.`,
     allowed?.inexact.length && `Left out, since Sluice has no tool that does just this: ${allowed.inexact.join(', ')}.`,
     allowed?.tools.length === 0 && 'The agent has no tools. Remove `tools` to give it all.',
     denied.inexact.length && `The whole tool is denied, since Sluice cannot deny a part: ${denied.inexact.join(', ')}.`,

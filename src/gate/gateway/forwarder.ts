@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { Api } from '../../jobs/conversation.ts';
+import { dialectOf } from '../../providers/dialects.ts';
 import type { ResponseHeaders } from '../../providers/limit-headers.ts';
 import type { Passing } from '../../providers/types.ts';
 import type { WireRequest } from './wire-request.ts';
@@ -7,11 +8,6 @@ import type { WireRequest } from './wire-request.ts';
 /** The limit headers are left out: they are the gate's business, and a program that heeded them would wait twice. */
 const KEPT_HEADERS = ['content-type', 'request-id', 'x-request-id'];
 const USAGE_ONLY_EVENT = /^data: *\{.*"choices": *\[\].*\r?\n\r?\n/gm;
-
-const envelopeOf = (api: Api, type: string, message: string): string =>
-  JSON.stringify(
-    api === 'anthropic' ? { type: 'error', error: { type, message } } : { error: { type, code: type, message } },
-  );
 
 /** An answer of the gateway's own. Unless `mayRetry`, it tells the SDKs and Claude Code not to ask again. */
 export function refuse(
@@ -29,11 +25,12 @@ export function refuse(
         : status < 500
           ? 'invalid_request_error'
           : 'api_error';
-  const body = envelopeOf(api, type, message);
+  const dialect = dialectOf(api);
+  const body = JSON.stringify(dialect.errorBody(type, message));
   if (!response.headersSent)
     response.writeHead(status, { 'content-type': 'application/json', 'x-should-retry': `${mayRetry}` }).end(body);
   // A stream that merely stopped would have Claude Code run the tool calls that it had so far.
-  else response.end(`${api === 'openai-chat' ? '' : 'event: error\n'}data: ${body}\n\n`);
+  else response.end(dialect.errorEvent(body));
 }
 
 /**
@@ -85,8 +82,10 @@ export class Forwarder implements Omit<Passing, 'headers' | 'search'> {
   /** Programs match the provider's own words, to compact a conversation or drop a beta, so those go back unchanged. */
   fail(message: string, redact: (text: string) => string): void {
     const refusal = !this.hasBegun() && this.#refusal;
-    if (refusal) this.#open(refusal.status, refusal.headers).end(redact(refusal.text));
-    else refuse(this.#response, this.#request.api, 400, message);
+    if (!refusal) return refuse(this.#response, this.#request.api, 400, message);
+    // A fault of the request can come as a 401, a 429 or a 500, which a program would otherwise repeat for minutes.
+    if (refusal.status !== 400) this.#response.setHeader('x-should-retry', 'false');
+    this.#open(refusal.status, refusal.headers).end(redact(refusal.text));
   }
 
   #open(status: number, headers: ResponseHeaders): ServerResponse {

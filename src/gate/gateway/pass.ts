@@ -2,7 +2,9 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Redact } from '../../config/secrets.ts';
 import { sizeOfText } from '../../jobs/encoded.ts';
 import { AttemptOver, fail, failed, HAND_BACK } from '../../jobs/outcome.ts';
+import type { ModelSettings } from '../../jobs/settings.ts';
 import { messageOf } from '../../jobs/text.ts';
+import { asString } from '../../providers/json.ts';
 import type { Answer, Caller } from '../caller.ts';
 import type { Errand } from '../errand.ts';
 import type { Gate } from '../gate.ts';
@@ -19,6 +21,10 @@ export interface Call {
 export interface PassHooks {
   /** For a request that sets no cap. */
   defaultCap: number;
+  /** `defaultCap` is Sluice's own default, which the gate may lower to spare a budget or a limit. */
+  hasHeadroom?: boolean;
+  /** They replace the program's own, in requests for the job's model. */
+  settings?: ModelSettings;
   /** Whether the program's main conversation outlasts it. Those of its subagents never do. */
   canResume: boolean;
   before(call: Call): Promise<void>;
@@ -34,6 +40,8 @@ const PASSED_HEADERS = ['anthropic-beta', 'anthropic-version', 'openai-beta', 'u
 interface Thread {
   parts: Set<string>;
   previous: Errand['previous'];
+  /** A reply has hit its output cap. */
+  wasTruncated: boolean;
 }
 
 export const passingOf = ({
@@ -124,6 +132,7 @@ export class Pass {
       this.#remember(call, {
         parts: new Set(parts),
         previous: { route: answer.route, tokens: answer.tokens, at: Date.now() },
+        wasTruncated: answer.reply.stop === 'truncated' || (this.#threads.get(call.subagent)?.wasTruncated ?? false),
       });
       this.#brokenStreams = 0;
       return forwarder.finish();
@@ -139,11 +148,16 @@ export class Pass {
     const lengthOf = (texts: Iterable<string>): number => [...texts].reduce((sum, text) => sum + text.length, 0);
     const fresh = parts.filter((part) => !thread?.parts.has(part));
     const goesOn = thread && lengthOf(parts) - lengthOf(fresh) >= lengthOf(thread.parts) * 0.8;
+    const { defaultCap, hasHeadroom } = this.#hooks;
+    const settings = request.model === this.caller.routes[0].model ? this.#hooks.settings : undefined;
+    const maxOutputTokens = request.cap ?? defaultCap;
     return {
-      maxOutputTokens: request.cap ?? this.#hooks.defaultCap,
+      maxOutputTokens,
+      hasHeadroom: hasHeadroom && maxOutputTokens === defaultCap && !thread?.wasTruncated,
+      serviceTier: settings?.service_tier ?? (asString(request.body.service_tier) || undefined),
       previous: goesOn ? thread.previous : undefined,
       size: (onlyNew) => sizeOfText((onlyNew ? fresh : parts).join('')),
-      encode: (client, terms) => request.encode(terms, client.hostname),
+      encode: (client, terms) => request.encode(terms, client, settings),
       relay,
     };
   }

@@ -1,18 +1,14 @@
 import type { Api, Message } from '../../jobs/conversation.ts';
+import type { ModelSettings } from '../../jobs/settings.ts';
+import { dialectOf } from '../../providers/dialects.ts';
+import { LEAST_THINKING_TOKENS } from '../../providers/effort.ts';
 import { asCount, asObject, asObjects, asString, type Json } from '../../providers/json.ts';
-import { outputCapField } from '../../providers/openai-chat.ts';
+import type { ProviderClient } from '../../providers/types.ts';
 import type { Terms } from '../errand.ts';
-
-const CAP_FIELDS: Record<Api, [string, ...string[]]> = {
-  anthropic: ['max_tokens'],
-  'openai-chat': ['max_tokens', 'max_completion_tokens'],
-  'openai-responses': ['max_output_tokens'],
-};
-const LEAST_THINKING_TOKENS = 1024;
 
 const withoutBreakpoints = (name: string, value: unknown): unknown => (name === 'cache_control' ? undefined : value);
 
-/** A request that another program wrote. It goes upstream byte for byte, unless the gate's terms need a change. */
+/** A request that another program wrote. It goes upstream byte for byte, unless the gate or a setting needs a change. */
 export class WireRequest {
   readonly api: Api;
   readonly body: Json;
@@ -43,7 +39,7 @@ export class WireRequest {
   /** A Chat stream has no usage unless it is asked for, so the gateway asks, and keeps the answer to itself. */
   get lacksUsage(): boolean {
     return (
-      this.api === 'openai-chat' &&
+      dialectOf(this.api).needsUsageOption &&
       this.body.stream === true &&
       asObject(this.body.stream_options).include_usage !== true
     );
@@ -57,18 +53,23 @@ export class WireRequest {
     );
   }
 
-  encode({ model, cap, budgeted }: Terms, hostname: string): Buffer {
+  encode(
+    { model, cap, budgeted }: Terms,
+    client: Pick<ProviderClient, 'hostname' | 'adapt'>,
+    settings?: ModelSettings,
+  ): Buffer {
+    let body = this.body;
+    if (model !== this.model) body = { ...body, model };
+    if (this.lacksUsage) body = { ...body, stream_options: { ...asObject(body.stream_options), include_usage: true } };
     const mustCap = this.cap === undefined ? budgeted : cap < this.cap;
-    if (model === this.model && !mustCap && !this.lacksUsage) return this.#raw;
-
-    const body: Json = { ...this.body, model };
-    if (this.lacksUsage) body.stream_options = { ...asObject(body.stream_options), include_usage: true };
-    return Buffer.from(JSON.stringify(mustCap ? { ...body, ...this.#cappedAt(cap, model, hostname) } : body));
+    if (mustCap) body = { ...body, ...this.#cappedAt(cap, model, client.hostname) };
+    body = client.adapt(body, { model, maxOutputTokens: cap, settings });
+    return body === this.body ? this.#raw : Buffer.from(JSON.stringify(body));
   }
 
   /** The fields that must change for it to keep within `cap`. */
   #cappedAt(cap: number, model: string, hostname: string): Json {
-    const usualField = this.api === 'openai-chat' ? outputCapField(model, hostname) : CAP_FIELDS[this.api][0];
+    const usualField = dialectOf(this.api).outputCapField({ model, hostname });
     const each = Math.max(1, Math.floor(cap / this.#choices));
     const changes: Json = {};
     for (const field of this.#capFields.length > 0 ? this.#capFields : [usualField]) {
@@ -87,6 +88,6 @@ export class WireRequest {
   }
 
   get #capFields(): string[] {
-    return CAP_FIELDS[this.api].filter((field) => (this.body[field] ?? null) !== null);
+    return dialectOf(this.api).outputCapFields.filter((field) => (this.body[field] ?? null) !== null);
   }
 }

@@ -29,7 +29,7 @@ test("the specs are the contract's, and compact", () => {
     'give_up reason',
     'task prompt agent? scope?',
   ]);
-  expect(JSON.stringify(specs)).not.toMatch(/\$schema|\d{10}/);
+  expect(JSON.stringify(specs)).not.toMatch(/\$schema|exclusiveM|additionalProperties|\d{10}/);
   expect(JSON.stringify(specs.filter(({ name }) => name !== 'task')).length).toBeLessThan(2500);
   expect(BUILTIN_TOOLS.filter(({ writes }) => writes).map(({ name }) => name)).toEqual([
     'write_file',
@@ -44,6 +44,24 @@ test("a model's mistakes are results, and open no workspace", async () => {
     expect(await placeless('read_file', input)).toEqual(failure(/not a JSON object/));
   }
   expect(await placeless('read_file', { start_line: 'x' })).toEqual(failure(/path: .*string.*\nstart_line: .*number/));
+});
+
+test('numbers, booleans and lists may come as strings, and text stays text', async () => {
+  const input = z.object({
+    text: z.string(),
+    flag: z.boolean(),
+    list: z.array(z.string()),
+    nested: z.object({ counts: z.array(z.int()) }),
+  });
+  const echo = { name: 'echo', input, run: async (given) => ({ content: JSON.stringify(given) }) };
+  const given = { text: '5', flag: 'False', list: '["a"]', nested: { counts: ['1', 2] } };
+  expect(JSON.parse((await placeless('echo', given, [echo])).content)).toEqual({
+    text: '5',
+    flag: false,
+    list: ['a'],
+    nested: { counts: [1, 2] },
+  });
+  expect(await placeless('echo', { ...given, flag: '' }, [echo])).toEqual(failure(/flag: .*boolean/));
 });
 
 test('null and unknown fields are tolerated', async () => {

@@ -5,7 +5,7 @@
   args     worker, provider, model, day,
            left     jobs that have stopped waiting since the last time
            waiters  { call, job, fence, rank, since, waited (ms so far), need (by dimension), weight (for the pace), reserves_cap,
-                      cap, least_cap, most_input, price = { input, output } }
+                      cap, usual_cap (what is left of cap without its headroom), least_cap, most_input, price = { input, output } }
   returns  a verdict for each of the first waiters:
            go { cap, budgeted } | wait { as_of, ms, step, first, contested, backlog, cause, refusals } | revoked | paused
            | parked { on, detail, as_of, ms } | held | over_budget { budget, needs, as_of, day } | unpriced { budget }
@@ -46,6 +46,18 @@ local function need_of(waiter, cap)
   }
 end
 
+-- The output cap, less any headroom that would reserve too much of a limit on tokens.
+local function cap_within_limits(waiter)
+  local cap = waiter.cap
+  if not waiter.reserves_cap or model.state.cap_is_free then return cap end
+  for _, pool in ipairs(pools) do
+    for _, bucket in ipairs(buckets_of(pool)) do
+      if bucket.dimension == 'tokens' then cap = math.min(cap, cap_with_headroom(waiter, bucket.capacity)) end
+    end
+  end
+  return cap
+end
+
 local function reserve(id, call)
   for _, pool in ipairs(pools) do
     pool.state.in_flight = pool.state.in_flight + 1
@@ -79,7 +91,7 @@ local function judge(waiter)
   if closed then return closed end
 
   local call = { job = waiter.job, root = job.root_id, batch = job.batch_id, day = args.day, provider = args.provider, model = args.model }
-  local cap, refusal = affordable_cap(waiter, call)
+  local cap, refusal = affordable_cap(waiter, call, cap_within_limits(waiter))
   if not cap then return refusal end
   call.cap, call.hold, call.need, call.weight = cap, worst_case(waiter, cap), need_of(waiter, cap), waiter.weight
 

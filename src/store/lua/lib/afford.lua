@@ -6,6 +6,12 @@ local function worst_case(waiter, cap)
   return { tokens = waiter.most_input + cap, nano_usd = math.ceil(waiter.most_input * price.input + cap * price.output) }
 end
 
+-- The highest cap that a call may take from a limit or a budget with room for `tokens` more of output. Headroom may
+-- take an eighth of that: more would let few calls run at once, and one lost call use up a small budget.
+local function cap_with_headroom(waiter, tokens)
+  return math.max(waiter.usual_cap or waiter.cap, math.floor(tokens / 8))
+end
+
 -- A held call asks again well within this.
 local TURN_KEPT_MS = 1500
 
@@ -27,9 +33,9 @@ local function is_held(budget, account, waiter, hold)
   return true
 end
 
--- The highest output cap that every budget can pay for, or else nil and a verdict.
-local function affordable_cap(waiter, call)
-  local budgets, accounts, cap = {}, {}, waiter.cap
+-- The highest output cap, up to `cap`, that every budget can pay for, or else nil and a verdict.
+local function affordable_cap(waiter, call, cap)
+  local budgets, accounts = {}, {}
   for _, account in ipairs(accounts_of(call)) do
     for _, budget in ipairs(budgets_of(account)) do
       budgets[#budgets + 1], accounts[budget] = budget, account
@@ -42,7 +48,10 @@ local function affordable_cap(waiter, call)
     if budget.unit == 'nano_usd' and not waiter.price then return nil, { kind = 'unpriced', budget = budget } end
     if least > left then return nil, { kind = 'over_budget', budget = budget, needs = least, as_of = now, day = call.day } end
     local per_token = budget.unit == 'tokens' and 1 or waiter.price.output
-    if per_token > 0 then cap = math.min(cap, waiter.least_cap + math.floor((left - least) / per_token)) end
+    if per_token > 0 then
+      local affordable = waiter.least_cap + math.floor((left - least) / per_token)
+      cap = math.min(cap, affordable, cap_with_headroom(waiter, affordable))
+    end
   end
 
   local hold = worst_case(waiter, cap)

@@ -1,0 +1,160 @@
+import { describe, expect, test } from 'vitest';
+import { isPromptCut } from '../../src/gate/prompt-cut.ts';
+import { NO_TOKENS } from '../../src/jobs/usage.ts';
+import { historyOf } from '../../src/providers/dialects.ts';
+import { PRICES, simulate } from '../support/daemon.ts';
+import { answering, refusal, startGate } from './open-gate.ts';
+
+const REPLY = { kind: 'reply' };
+const FIREWALL = { status: 403, body: '<html><title>Attention Required!</title>Sorry, you have been blocked</html>' };
+const TWO_MODELS = { models: { 'test-model': PRICES, other: PRICES } };
+
+async function open(fault, provider = {}, options = {}) {
+  const main = await simulate({ script: answering, fault, ...options });
+  return { main, ...(await startGate({ main }, { provider: { api: 'openai-chat', ...provider } })) };
+}
+const capsOf = ({ calls }) => calls.map((call) => call.maxOutputTokens);
+const completion = (usage, more) => ({
+  status: 200,
+  body: { choices: [{ message: { content: 'done' }, finish_reason: 'stop' }], usage, ...more },
+});
+
+describe('a 403', () => {
+  test("for one job's text fails that job, and parks nothing", async () => {
+    const { main, ask, pool } = await open(({ task }) => (task === 'bad' ? FIREWALL : undefined));
+    const message = expect.stringMatching(/Attention Required!.*firewall/);
+    expect(await ask('bad')).toMatchObject({ kind: 'failed', reason: 'refused', message });
+    expect(main.calls.map((call) => call.task)).toEqual(['bad', undefined, 'bad']);
+    expect(await pool()).not.toHaveProperty('parked');
+  });
+
+  test('for one model fails its jobs, and parks nothing', async () => {
+    const { ask } = await open(({ model }) => (model === 'other' ? FIREWALL : undefined), TWO_MODELS);
+    expect(await ask('a', { model: 'other' })).toMatchObject({ kind: 'failed', reason: 'invalid_request' });
+    expect(await ask('b')).toMatchObject(REPLY);
+  });
+
+  test('that passes costs the job nothing', async () => {
+    const { ask } = await open(({ number }) => (number === 1 ? FIREWALL : undefined));
+    expect(await ask('a')).toMatchObject(REPLY);
+  });
+
+  test.each([
+    [{}, 2],
+    [TWO_MODELS, 3],
+  ])('for everything parks the provider until it ends', async (provider, calls) => {
+    let isRejected = true;
+    const { main, ask, store } = await open(() => (isRejected ? FIREWALL : undefined), provider);
+    const parked = { kind: 'wait', wait: { on: 'provider', detail: expect.stringContaining('TEST_KEY') } };
+    expect([await ask('a'), await ask('b')]).toMatchObject([parked, parked]);
+    expect(main.calls).toHaveLength(calls);
+
+    await store.calls.hastenProbe('main');
+    expect([await ask('c'), await ask('d')]).toMatchObject([parked, parked]);
+    expect(main.calls).toHaveLength(2 * calls);
+
+    isRejected = false;
+    await store.calls.hastenProbe('main');
+    expect(await ask('e')).toMatchObject(REPLY);
+  });
+});
+
+test('a call that finds no flex capacity waits alone', async () => {
+  const busy = refusal(429, 'flex_unavailable', 'Resource Unavailable', { 'retry-after': '60' });
+  const { ask } = await open(({ task }) => (task === 'flex' ? busy : undefined));
+  expect(await ask('flex')).toMatchObject({ kind: 'wait', wait: { on: 'provider', forMs: 60_000 } });
+  expect(await ask('standard')).toMatchObject(REPLY);
+});
+
+test('a flex call outlasts the idle timeout, and spends none of the job’s', async () => {
+  const slow = { script: () => new Promise((resolve) => setTimeout(resolve, 1500, { text: 'done' })) };
+  const world = await open(undefined, { idle_timeout_seconds: 0.05 }, slow);
+  const job = await world.job('a');
+  job.caller.timed = () => expect.unreachable();
+  expect(await job.ask({ settings: { service_tier: 'flex' } })).toMatchObject(REPLY);
+  expect(world.main.calls).toHaveLength(1);
+});
+
+test('a request is sent again for a quirk that its error names, but only once', async () => {
+  const error = refusal(400, 'invalid_request_error', 'Unrecognized request argument supplied: stream_options');
+  const learns = await open(({ body }) => (body.stream_options ? error : undefined));
+  expect([await learns.ask('a'), await learns.ask('b')]).toMatchObject([REPLY, REPLY]);
+  expect(learns.main.calls).toHaveLength(3);
+
+  const stubborn = await open(() => error);
+  expect(await stubborn.ask('a')).toMatchObject({ kind: 'failed', reason: 'invalid_request' });
+  expect(stubborn.main.calls).toHaveLength(2);
+});
+
+describe('the output cap', () => {
+  test("is lowered to a model's ceiling once, for all jobs", async () => {
+    const tooHigh = refusal(400, 'invalid_value', 'max_tokens is too large: 32768.');
+    const { main, ask } = await open(({ maxOutputTokens }) => (maxOutputTokens > 8192 ? tooHigh : undefined));
+    expect([await ask('a'), await ask('b')]).toMatchObject([REPLY, REPLY]);
+    expect(capsOf(main)).toEqual([32_768, 16_384, 8192, 8192]);
+  });
+
+  test('gives up its headroom where a server counts it towards the window', async () => {
+    const tooLong = refusal(400, 'context_length_exceeded');
+    const { main, job } = await open(({ maxOutputTokens }) => (maxOutputTokens > 30_000 ? tooLong : undefined));
+    expect(await (await job('a')).ask({ hasHeadroom: true })).toMatchObject(REPLY);
+    expect(capsOf(main)).toEqual([32_768, 8192]);
+  });
+
+  test.each([
+    ['a small budget', {}, { budget_usd: 0.9 }, 8192],
+    ['a large budget', {}, { budget_usd: 10 }, 32_768],
+    ['a limit on tokens', { tokens_per_minute: 160_000 }, {}, 20_000],
+    ['a limit that does not reserve it', { tokens_per_minute: 160_000, api: 'anthropic' }, {}, 32_768],
+  ])('keeps its headroom within an eighth of %s, unless it was set by hand', async (_, provider, fields, cap) => {
+    const { main, job } = await open(undefined, provider);
+    for (const hasHeadroom of [true, false]) await (await job('a', fields)).ask({ hasHeadroom });
+    expect(capsOf(main)).toEqual([cap, 32_768]);
+  });
+});
+
+test.each([
+  ['a reported cost', { cost: 0.5 }, {}, {}, 0.5],
+  ['a reported 0, where the price is known', { cost: 0 }, {}, {}, 0.018],
+  ['a reported 0, where it is not', { cost: 0 }, {}, { model: 'free' }, 0],
+  ['flex', {}, {}, { service_tier: 'flex' }, 0.009],
+  ['flex that was served at the standard tier', {}, { service_tier: 'default' }, { service_tier: 'flex' }, 0.018],
+])('books %s', async (_, usage, reply, fields, cost) => {
+  const world = await open(() => completion({ prompt_tokens: 1000, completion_tokens: 1000, ...usage }, reply));
+  const job = await world.job('a', fields);
+  await job.ask({ settings: fields });
+  await expect.poll(async () => (await job.read()).usage).toMatchObject({ output_tokens: 1000, cost_usd: cost });
+});
+
+describe('a prompt that the server cuts', () => {
+  const history = historyOf('openai-chat');
+  const words = (count) => 'lorem '.repeat(count);
+  const result = (content) => history.answer([{ id: 'a', content, isError: false }]);
+  const task = history.say(words(2000));
+
+  test.each([
+    ['a first message above the window', true, history.say(words(9000)), undefined, 4000],
+    ['a first message that is trimmed to the window', true, history.say(words(4000)), undefined, 4096],
+    ['Chinese above the window', true, history.say('迁移'.repeat(20_000)), undefined, 4000],
+    ['a count that is stuck', true, [...task, ...result(words(50))], 4000, 4000],
+    ['a count that falls', true, [...task, ...result(words(50))], 4000, 2500],
+    ['a count that grows', false, [...task, ...result(words(500))], 3000, 3500],
+    ['text that takes few tokens', false, [...task, ...result('= '.repeat(20_000))], 3000, 3100],
+    ['reasoning that a template drops', false, [...task, ...history.say(words(50))], 4000, 2500],
+    ['a placeholder for a count', false, history.say(words(9000)), undefined, 1],
+  ])('%s: %s', (_, isCut, messages, before, counted) => {
+    const previous = before && { tokens: { ...NO_TOKENS, input_tokens: before }, messages: 1 };
+    expect(isPromptCut(history, { system: '', tools: [], messages }, previous, counted)).toBe(isCut);
+  });
+
+  test('is an overflow, unless the model cannot be self-hosted', async () => {
+    const { ask } = await open(() => completion({ prompt_tokens: 4096, completion_tokens: 5 }));
+    const message = expect.stringContaining('num_ctx');
+    expect(await ask('a', { prompt: words(9000) })).toMatchObject({
+      kind: 'unfit',
+      reason: 'context_overflow',
+      message,
+    });
+    expect(await ask('b', { prompt: words(9000), model: 'gpt-5.5' })).toMatchObject(REPLY);
+  });
+});
