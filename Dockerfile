@@ -10,7 +10,7 @@ RUN npm run build && npm prune --omit=dev --ignore-scripts --no-audit
 FROM base
 # Agents run their commands in this image, so add your repositories' toolchains here.
 RUN apt-get update \
-  && apt-get install -y --no-install-recommends bubblewrap ca-certificates curl git openssh-client \
+  && apt-get install -y --no-install-recommends bubblewrap ca-certificates curl git git-lfs openssh-client \
   && rm -rf /var/lib/apt/lists/*
 
 # Landing writes into the mounted repositories, so the user takes the ids of their owner. They are fixed at build time

@@ -102,12 +102,13 @@ async function work(context: AttemptContext, attempt: Attempt, session: Session)
 
 async function verify({ spec, desk, save, redact, signal }: Session): Promise<void> {
   if (!spec.verify) return;
-  const failure = await runCheck(spec, 'verify', (await desk.open()).shell, signal);
+  const { workspace, shell } = await desk.open();
+  const failure = await runCheck(spec, 'verify', shell, signal);
   if (!failure) return;
   await save({
     note: `Your work was not accepted. ${redact(failure)}\n\nMend it, and then give your final answer again.`,
   });
-  fail('verify_failed', failure);
+  fail('verify_failed', [failure, ...(await workspace.unmetRequirements())].join('\n\n'));
 }
 
 function sessionOf(

@@ -8,7 +8,7 @@ import type { Landings } from '../src/store/landings.ts';
 import type { Branches } from '../src/workspace/branches.ts';
 import { GitError } from '../src/workspace/errors.ts';
 import { targetOf } from '../src/workspace/target.ts';
-import type { CommitNote, Snapshot } from '../src/workspace/types.ts';
+import type { CommitNote, Prepared, Snapshot } from '../src/workspace/types.ts';
 
 interface LandingContext {
   landings: Landings;
@@ -36,11 +36,7 @@ export async function catchUp({ round }: Attempt, { spec, journal, desk, save }:
   const conflicts = round > 0 ? await workspace.rebase() : [];
   const { snapshot, undone } = await desk.changes();
   if (!snapshot) return;
-  const notes = [
-    journal.note,
-    conflicts.length > 0 && conflictsInWords(conflicts),
-    undone.length > 0 && spec.scope && straysInWords(undone, spec.scope),
-  ];
+  const notes = [journal.note, conflicts.length > 0 && conflictsInWords(conflicts), straysInWords(undone, spec.scope)];
   await save({ snapshot, note: notes.filter(Boolean).join('\n\n') || undefined });
 }
 
@@ -69,7 +65,8 @@ export async function land(
       session.signal.throwIfAborted();
 
       const prepared = await workspace.prepare(snapshot, note);
-      if (prepared.kind === 'empty') return { text, commit: null, files: [] };
+      if (prepared.kind === 'empty') return withoutChanges(text, prepared.submoduleEdits);
+      if (prepared.kind === 'unstorable') return refuseUnstorable(session, prepared);
       if (prepared.kind === 'landed') return { text, commit: prepared.commit, files: prepared.files };
       if (prepared.kind === 'conflict') return prepared.files;
       const { commit, files, data } = prepared.proposal;
@@ -85,6 +82,27 @@ export async function land(
     if (error instanceof GitError) fail('landing_failed', error.message);
     throw error;
   }
+}
+
+function withoutChanges(text: string, submoduleEdits: string[] | undefined): JobResult {
+  if (!submoduleEdits) return { text, commit: null, files: [] };
+  return fail(
+    'scope_violation',
+    `The agent changed only files inside a submodule, which cannot land:\n${listOf(submoduleEdits)}\n` +
+      "Run the job with the submodule's own repository as `repo`.",
+  );
+}
+
+/** The agent is not told of a missing or failing filter. Its only way round would be to drop the filter, and land plain text. */
+async function refuseUnstorable(
+  { save, redact }: Session,
+  { cause, message }: Extract<Prepared, { kind: 'unstorable' }>,
+): Promise<never> {
+  if (cause === 'content') {
+    const advice = 'Correct the file, leave .gitattributes as it is, and give your final answer again.';
+    await save({ note: `Your work cannot be committed. ${redact(clip(message, 4000))}\n\n${advice}` });
+  }
+  return fail('landing_failed', message);
 }
 
 async function handBackConflict({ desk, save }: Session, snapshot: Snapshot, found: string[]): Promise<never> {

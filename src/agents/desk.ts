@@ -50,15 +50,13 @@ export class Desk {
     return saved?.id === this.#options.journal.inherited ? undefined : saved;
   }
 
-  /** Undoes what lies outside the job's scope. Gives a snapshot for the next checkpoint, unless the last still holds. */
+  /** Undoes changes outside the job's scope or in a submodule. Gives a snapshot for the next checkpoint, unless the last still holds. */
   async changes(): Promise<{ snapshot: Snapshot | undefined; undone: string[] }> {
     if (!this.#opening) return { snapshot: undefined, undone: [] };
     const { workspace } = await this.#opening;
     const { scope } = this.#options.spec;
     const before = this.#saved;
-    const { snapshot, undone } = scope
-      ? await workspace.confine(writableIn(scope), before)
-      : { snapshot: await workspace.snapshot(before), undone: [] };
+    const { snapshot, undone } = await workspace.confine(scope && writableIn(scope), before);
     this.#saved = snapshot;
     return { snapshot: snapshot === before ? undefined : snapshot, undone };
   }
@@ -95,7 +93,7 @@ export class Desk {
       await workspace.restore();
       failure = await setUp();
     }
-    if (failure) fail('setup_failed', failure);
+    if (failure) fail('setup_failed', [failure, ...(await workspace.unmetRequirements())].join('\n\n'));
     if (!saved) await workspace.markSetUp();
   }
 }

@@ -1,4 +1,4 @@
-import type { Scope } from '../jobs/scope/scope.ts';
+import { type Scope, writableIn } from '../jobs/scope/scope.ts';
 import { clip } from '../jobs/text.ts';
 import type { Verdict } from '../store/journal.ts';
 import { scopeInWords } from './briefing.ts';
@@ -8,14 +8,30 @@ const MAX_STRAY_TURNS = 5;
 
 const listed = (paths: string[]): string => clip(paths.join(', '), 2000);
 
-export const straysInWords = (undone: string[], scope: Scope): string =>
-  `Your changes to these paths were outside your scope, and have been undone: ${listed(undone)}. ${scopeInWords(scope)}`;
+/** Those of the `undone` paths that the scope allows. The only other reason to undo a change is a submodule. */
+export const submoduleEditsAmong = (undone: string[], scope: Scope | undefined): string[] =>
+  scope ? undone.filter(writableIn(scope)) : undone;
+
+/** What the agent is told about changes that were undone. Undefined if there were none. */
+export function straysInWords(undone: string[], scope: Scope | undefined): string | undefined {
+  const inSubmodules = new Set(submoduleEditsAmong(undone, scope));
+  const outside = undone.filter((path) => !inSubmodules.has(path));
+  const paragraphs = [
+    scope &&
+      outside.length > 0 &&
+      `Your changes to these paths were outside your scope, and have been undone: ${listed(outside)}. ${scopeInWords(scope)}`,
+    inSubmodules.size > 0 &&
+      `Your changes to these paths were inside a git submodule, and have been undone: ${listed([...inSubmodules])}. ` +
+        'A submodule is another repository, so a change in it cannot land. Do the task without one, or say that you cannot.',
+  ];
+  return paragraphs.filter(Boolean).join('\n\n') || undefined;
+}
 
 /** `strayTurns` counts this turn too. A retry gets as many again. */
 export function verdictOnStrays(undone: string[], strayTurns: number): Verdict | undefined {
   if (undone.length === 0 || strayTurns % MAX_STRAY_TURNS !== 0) return undefined;
   return {
     reason: 'scope_violation',
-    message: `The agent wrote outside its scope in ${MAX_STRAY_TURNS} turns running, last to ${listed(undone)}. Retry it with a wider \`scope\`, or have git ignore what a build writes.`,
+    message: `The agent wrote outside its scope, or inside a submodule, in ${MAX_STRAY_TURNS} turns running, last to ${listed(undone)}. Retry it with a wider \`scope\`, or have git ignore what a build writes.`,
   };
 }

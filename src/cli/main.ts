@@ -96,13 +96,16 @@ program
 
 program
   .command('doctor')
-  .description('check the configuration, Redis, git, the sandbox, and each provider with one tiny call')
+  .description(
+    'check the configuration, Redis, git, the sandbox, this repository, and each provider with one tiny call',
+  )
+  .option('--repo <path or URL>', 'the repository to check (default: the current checkout)')
   .option('--timeout <seconds>', 'how long to wait for each model call', '20')
   .addOption(json())
-  .action(async (options: { timeout: string; json?: boolean }) => {
+  .action(async (options: { timeout: string; repo?: string; json?: boolean }) => {
     const timeoutSeconds = wholeNumber('--timeout', options.timeout, 1, MAX_TIMEOUT_SECONDS);
     const { doctor } = await import('./doctor/doctor.ts');
-    exit((await doctor(environment, { json: options.json ?? false, timeoutSeconds })) ? 0 : 1);
+    exit((await doctor(environment, { json: options.json ?? false, timeoutSeconds, repo: options.repo })) ? 0 : 1);
   });
 
 program

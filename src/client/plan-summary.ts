@@ -22,7 +22,7 @@ export function rowsOf({ jobs }: Plan, most: number): string[][] {
 
 /** How the batch would go. `canary` is how the user would ask for a trial. */
 export function outlookOf(plan: Plan, canary: string): string[] {
-  const { jobs, longest_chain, max_parallel, bottlenecks, suggested_concurrency, cost } = plan;
+  const { jobs, longest_chain, max_parallel, bottlenecks, suggested_concurrency, cost, warnings } = plan;
   return [
     `${counted(jobs.length, 'job')}, of which ${max_parallel.toLocaleString('en')} can run at once.`,
     `Longest chain: ${counted(longest_chain.length, 'job')}${longest_chain.length > 1 ? `, ${chainOf(longest_chain)}` : ''}`,
@@ -34,6 +34,7 @@ export function outlookOf(plan: Plan, canary: string): string[] {
     cost
       ? `Cost: ${dollars(cost.low_usd)} to ${dollars(cost.high_usd)}, going by ${counted(cost.past_jobs, 'past job')}`
       : `Cost: unknown, as there are no past jobs to go by. Try a few first, with ${canary}.`,
+    ...warnings.flatMap((warning) => ['', `Warning: ${oneLine(warning, 1000)}`]),
     '',
     'This was a dry run. Nothing was submitted.',
   ];

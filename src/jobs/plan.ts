@@ -17,6 +17,7 @@ export const planSchema = z.object({
     .object({ low_usd: z.number(), high_usd: z.number(), past_jobs: z.int() })
     .nullable()
     .describe('If each job costs like the cheapest or the dearest tenth of recent jobs on its model'),
+  warnings: z.array(z.string()).describe('What would make the batch fail or run slowly, each with its fix'),
 });
 export type Plan = z.infer<typeof planSchema>;
 
@@ -30,7 +31,7 @@ interface Step {
 }
 
 /** How a batch would go if every job took one round and slots were free. `order` is from `orderJobs`. */
-export function planShape(jobs: JobSpec[], order: number[]): Omit<Plan, 'dry_run' | 'jobs' | 'cost'> {
+export function planShape(jobs: JobSpec[], order: number[]): Omit<Plan, 'dry_run' | 'jobs' | 'cost' | 'warnings'> {
   const byKey = new Map<string | undefined, Step>();
   const lockHolders = new Map<string, Step>();
   const scopes = new Map<string, ReachIndex<Step>>();

@@ -4,7 +4,8 @@ import type { Files } from './files/checkout.ts';
 import type { GitState } from './files/git-state.ts';
 import type { Edit } from './git/trees.ts';
 
-const VERSION = 1;
+/** The newest format of each kind. In format 1 of a snapshot, the files were checked out without conversion. */
+const VERSIONS = { snapshot: 2, proposal: 1 };
 
 /** The header of a snapshot. */
 export interface Saved extends Files {
@@ -16,6 +17,8 @@ export interface Saved extends Files {
   residue: Edit[];
   /** The files that a merge left in conflict or moved the work to, and its notes. No scope keeps the job from them. */
   conflicts: string[];
+  /** Some of the paths in submodules that the agent changed in vain. Absent if there were none. */
+  submoduleEdits?: string[];
 }
 
 interface Headers {
@@ -26,20 +29,25 @@ interface Headers {
 /** A line with the kind, the version and the header's length; then the header as deflated JSON; then a thin pack. */
 export function encode<Kind extends keyof Headers>(kind: Kind, header: Headers[Kind], pack: Buffer): Buffer {
   const json = deflateSync(JSON.stringify(header));
-  return Buffer.concat([Buffer.from(`sluice-${kind} ${VERSION} ${json.length}\n`), json, pack]);
+  return Buffer.concat([Buffer.from(`sluice-${kind} ${VERSIONS[kind]} ${json.length}\n`), json, pack]);
 }
 
-export function decode<Kind extends keyof Headers>(kind: Kind, data: Buffer): { header: Headers[Kind]; pack: Buffer } {
+export function decode<Kind extends keyof Headers>(
+  kind: Kind,
+  data: Buffer,
+): { version: number; header: Headers[Kind]; pack: Buffer } {
   const [line, foundKind, version, length] = /^sluice-(\w+) (\d+) (\d+)\n/.exec(data.toString('latin1', 0, 64)) ?? [];
   if (line === undefined || foundKind !== kind) {
     throw new Error(`The saved ${kind} is damaged. Start the job again from scratch.`);
   }
-  if (Number(version) !== VERSION) {
-    throw new Error(`The ${kind} has format ${version}, and this Sluice reads format ${VERSION}. Upgrade this worker.`);
+  if (Number(version) > VERSIONS[kind]) {
+    throw new Error(
+      `The ${kind} has format ${version}, and this Sluice reads up to format ${VERSIONS[kind]}. Upgrade this worker.`,
+    );
   }
   const end = line.length + Number(length);
   const header = JSON.parse(inflateSync(data.subarray(line.length, end)).toString()) as Headers[Kind];
-  return { header, pack: data.subarray(end) };
+  return { version: Number(version), header, pack: data.subarray(end) };
 }
 
 /** The header names every object in the pack by its hash, so it alone identifies a snapshot. */

@@ -1,10 +1,14 @@
 import { createHash } from 'node:crypto';
+import type { Checkout } from './files/checkout.ts';
 import { freshState, type GitState } from './files/git-state.ts';
 import { includedFiles } from './files/included.ts';
 import type { Maker } from './files/private-files.ts';
-import { decode, type Saved } from './format.ts';
-import { formatOf } from './git/git-dir.ts';
+import type { Start } from './files/working-form.ts';
+import type { Saved } from './format.ts';
+import { missingFilters } from './requirements.ts';
 import type { Site, Sites } from './sites.ts';
+import { unpackSnapshot } from './snapshot.ts';
+import { Submodules } from './submodules/submodules.ts';
 import type { Snapshot, Target } from './types.ts';
 
 const EMPTY_TREE = createHash('sha1').update('tree 0\0').digest('hex');
@@ -13,10 +17,17 @@ const EMPTY_TREE = createHash('sha1').update('tree 0\0').digest('hex');
 export interface Origin extends Site {
   /** The commit that the branch began at. */
   base: string;
+  /** The folders that the agent's own git reads from. */
+  borrows: string[];
   /** The commit that new work starts from at this moment. */
   tip(signal?: AbortSignal): Promise<string>;
   /** Brings the objects of a snapshot, and of the commit that it started from, into the store. */
   load(snapshot: Snapshot, signal?: AbortSignal): Promise<Saved>;
+  /** The repository's tags, by ref. */
+  tags(signal: AbortSignal): Promise<Map<string, string>>;
+  submodulesOf(checkout: Checkout): Submodules | undefined;
+  /** What the filters of a commit need that this machine lacks. */
+  missingFilters(start: Start): Promise<string[]>;
   /** The files to copy from the user's checkout. */
   included(signal: AbortSignal): Promise<Map<string, Maker>>;
   /** The agent's git state before it has done anything. */
@@ -24,44 +35,43 @@ export interface Origin extends Site {
 }
 
 export async function branchOrigin(sites: Sites, target: Target, reuse: boolean): Promise<Origin> {
-  const { slot, store, mirror } = await sites.mirrored(target.repo, formatOf(target.base_commit), reuse);
+  const site = await sites.mirrored(target.repo, target.base_commit, reuse);
+  const { mirror } = site;
+  const base = target.base_commit;
   return {
-    slot,
-    store,
-    base: target.base_commit,
+    ...site,
+    base,
+    borrows: mirror.borrows,
     async tip(signal) {
-      const tip = (await mirror.remote.tip(target.branch, signal)) ?? target.base_commit;
+      const tip = (await mirror.remote.tip(target.branch, signal)) ?? base;
       await mirror.fetch(tip, signal);
       return tip;
     },
-    async load(snapshot, signal) {
-      const { header, pack } = decode('snapshot', snapshot.data);
-      await mirror.fetch(header.start, signal);
-      await store.unpack(pack);
-      return header;
-    },
+    load: (snapshot, signal) => unpackSnapshot(site, snapshot, (start) => mirror.fetch(start, signal)),
+    tags: (signal) => mirror.tags(signal),
     included: (signal) => includedFiles(mirror.remote, signal),
+    submodulesOf: (checkout) => new Submodules(sites, { ...site, base }, checkout),
+    missingFilters: ({ commit, entries }) => missingFilters(site, commit, entries),
     gitStateAt: (commit) => freshState(target.branch, commit),
   };
 }
 
 export async function scratchOrigin(sites: Sites): Promise<Origin> {
-  const { slot, store } = await sites.scratch();
-  const base = await store.wrap(EMPTY_TREE).catch(async (error: unknown) => {
-    await slot.discard();
+  const site = await sites.scratch();
+  const base = await site.store.wrap(EMPTY_TREE).catch(async (error: unknown) => {
+    await site.slot.discard();
     throw error;
   });
   return {
-    slot,
-    store,
+    ...site,
     base,
+    borrows: [],
     tip: () => Promise.resolve(base),
-    async load(snapshot) {
-      const { header, pack } = decode('snapshot', snapshot.data);
-      await store.unpack(pack);
-      return header;
-    },
+    load: (snapshot) => unpackSnapshot(site, snapshot),
+    tags: () => Promise.resolve(new Map()),
     included: () => Promise.resolve(new Map()),
+    submodulesOf: () => undefined,
+    missingFilters: () => Promise.resolve([]),
     gitStateAt: () => null,
   };
 }

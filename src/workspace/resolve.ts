@@ -1,8 +1,6 @@
-import { normaliseRepo } from './address.ts';
 import { BadTarget, GitError } from './errors.ts';
 import type { OperatorEnv } from './git/environment.ts';
 import type { Git } from './git/git.ts';
-import { formatOf } from './git/git-dir.ts';
 import { type Listing, Remote } from './git/remote.ts';
 import type { Sites } from './sites.ts';
 import type { Target } from './types.ts';
@@ -22,7 +20,7 @@ export async function resolveTarget(
   { env, git, sites }: Resolver,
   { base = 'HEAD', branch, ...request }: { repo: string; base?: string; branch: string },
 ): Promise<Target> {
-  const repo = await normaliseRepo(request.repo, env);
+  const repo = await sites.normalise(request.repo);
   await checkBranchName(git, branch);
 
   const remote = new Remote(repo, env);
@@ -90,7 +88,7 @@ async function findAtUrl(sites: Sites, repo: string, { ids }: Listing, base: str
   const id = named ?? name.toLowerCase();
   const signal = AbortSignal.timeout(SEARCH_TIMEOUT_MS);
   try {
-    return await sites.visit(repo, formatOf(anyId), async ({ store, mirror }) => {
+    return await sites.visit(repo, anyId, async ({ store, mirror }) => {
       await (id.length === anyId.length ? mirror.fetch(id, signal) : mirror.fetchBranchesAndTags(signal));
       return store.git.text(commitNamed(id + steps));
     });

@@ -1,9 +1,11 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
+import { normaliseRepo } from './address.ts';
+import { Converter } from './conversion/converter.ts';
 import { ageMs, namesIn } from './files/disk.ts';
 import type { OperatorEnv } from './git/environment.ts';
 import type { Git } from './git/git.ts';
-import type { ObjectFormat } from './git/git-dir.ts';
+import { formatOf } from './git/git-dir.ts';
 import { Mirror, tidyMirror } from './git/mirror.ts';
 import { Remote } from './git/remote.ts';
 import { Store } from './git/store.ts';
@@ -14,6 +16,7 @@ import { type Slot, Slots } from './slots.ts';
 export interface Site {
   slot: Slot;
   store: Store;
+  converter: Converter;
 }
 
 export interface MirroredSite extends Site {
@@ -37,17 +40,25 @@ export class Sites {
 
   async scratch(): Promise<Site> {
     const slot = await this.#slots.create('scratch');
-    return { slot, store: await Store.create(this.#git, join(slot.path, 'control'), 'sha1') };
+    const store = await Store.create(this.#git, join(slot.path, 'control'), 'sha1');
+    return { slot, store, converter: new Converter(store) };
   }
 
-  /** With `reuse`, the slot may hold the scrubbed files of an earlier workspace. */
-  async mirrored(repo: string, format: ObjectFormat, reuse: boolean): Promise<MirroredSite> {
+  /** Throws `BadTarget`. */
+  normalise(repo: string): Promise<string> {
+    return normaliseRepo(repo, this.#env);
+  }
+
+  /** `base` is a commit that the user chose. With `reuse`, the slot may hold the scrubbed files of an earlier workspace. */
+  async mirrored(repo: string, base: string, reuse: boolean): Promise<MirroredSite> {
+    const format = formatOf(base);
     const key = createHash('sha256').update(`${format} ${repo}`).digest('hex').slice(0, 20);
     const slot = await (reuse ? this.#slots.claim(key) : this.#slots.create(key));
     try {
       const mirror = new Mirror(this.#git, join(this.#mirrors, key), new Remote(repo, this.#env), this.#fetches);
       await mirror.use(format, join(slot.path, 'mirror'));
-      return { slot, mirror, store: await Store.create(this.#git, join(slot.path, 'control'), format, mirror) };
+      const store = await Store.create(this.#git, join(slot.path, 'control'), format, mirror);
+      return { slot, mirror, store, converter: new Converter(store, { mirror, base }) };
     } catch (error) {
       await slot.discard();
       throw error;
@@ -55,8 +66,8 @@ export class Sites {
   }
 
   /** Lends `use` a site for work that needs no files. */
-  async visit<T>(repo: string, format: ObjectFormat, use: (site: MirroredSite) => Promise<T>): Promise<T> {
-    const site = await this.mirrored(repo, format, false);
+  async visit<T>(repo: string, base: string, use: (site: MirroredSite) => Promise<T>): Promise<T> {
+    const site = await this.mirrored(repo, base, false);
     try {
       return await use(site);
     } finally {

@@ -1,8 +1,11 @@
 import { GitError } from './errors.ts';
 import { locate, readable, statOf } from './files/disk.ts';
 import { rootsOf } from './files/git-state.ts';
-import { encode, identify, type Saved } from './format.ts';
+import { decode, encode, identify, type Saved } from './format.ts';
 import type { Store } from './git/store.ts';
+import type { Edit } from './git/trees.ts';
+import { isResidueOf } from './landing/work.ts';
+import type { Site } from './sites.ts';
 import type { Snapshot } from './types.ts';
 
 const LARGEST_FILES_NAMED = 3;
@@ -17,11 +20,45 @@ export async function packSnapshot(store: Store, saved: Saved, maxBytes?: number
 }
 
 /** A snapshot of files that come from commits, and that no workspace has held. */
-export async function composeSnapshot(store: Store, state: Pick<Saved, 'start' | 'tree' | 'git'>): Promise<Snapshot> {
-  const { start, tree, git } = state;
+export async function composeSnapshot(site: Site, state: Pick<Saved, 'start' | 'tree' | 'git'>): Promise<Snapshot> {
+  const { store } = site;
+  const { start, git } = state;
+  const tree = await inWorkingForm(site, start, state.tree, await store.changes(start, state.tree));
   const snapshot = await packSnapshot(store, { start, tree, emptyFolders: [], git, residue: [], conflicts: [] });
   if (!snapshot) throw new GitError('The commits change too much to be taken off at once.');
   return snapshot;
+}
+
+/** Brings a snapshot's objects into the store. `fetch` must first bring the commit that it started from. */
+export async function unpackSnapshot(
+  site: Site,
+  snapshot: Snapshot,
+  fetch?: (start: string) => Promise<void>,
+): Promise<Saved> {
+  const { version, header, pack } = decode('snapshot', snapshot.data);
+  await fetch?.(header.start);
+  await site.store.unpack(pack);
+  return version === 1 && fetch ? migrateUnconverted(site, header) : header;
+}
+
+/** In format 1 the agent was given files in their stored form, so those that it edited or moved are still in that form. */
+async function migrateUnconverted(site: Site, saved: Saved): Promise<Saved> {
+  const changes = await site.store.changes(saved.start, saved.tree);
+  const replaced = new Set(changes.map(({ before }) => before));
+  const isResidue = isResidueOf(saved);
+  const stored = changes.filter((change) => (change.before || replaced.has(change.after)) && !isResidue(change));
+  return { ...saved, tree: await inWorkingForm(site, saved.start, saved.tree, stored) };
+}
+
+/** `tree` with `changes`, which are in their stored form, converted as a snapshot holds changed files. */
+export async function inWorkingForm(
+  site: Site,
+  start: string,
+  tree: string,
+  changes: readonly Edit[],
+): Promise<string> {
+  const converted = await site.converter.smudge(start, tree, changes);
+  return converted.length > 0 ? site.store.edit(tree, [...converted]) : tree;
 }
 
 /** The changed files in `root` that do most to make a snapshot too large, with their sizes. */

@@ -1,3 +1,5 @@
+import type { Unstorable } from './conversion/converter.ts';
+
 /** Where a job's work starts and lands. Fixed at submission. */
 export interface Target {
   /** An absolute path or a git URL. */
@@ -28,8 +30,10 @@ export type Prepared =
   | { kind: 'ready'; proposal: Proposal }
   /** The branch already has the commit of this job's round. */
   | { kind: 'landed'; commit: string; files: string[] }
-  /** The job changed nothing, or nothing that the branch lacks. */
-  | { kind: 'empty' }
+  /** The job changed nothing, or nothing that the branch lacks. `submoduleEdits` are changes of its that were undone. */
+  | { kind: 'empty'; submoduleEdits?: string[] }
+  /** `git add` would refuse its files, or would need a filter that this machine lacks. */
+  | ({ kind: 'unstorable' } & Unstorable)
   /** Its changes collide with the branch's tip, or these files still hold the markers of an earlier collision. */
   | { kind: 'conflict'; files: string[] };
 
@@ -72,6 +76,8 @@ export interface Workspace {
   readonly root: string;
   /** Folders outside `root` that the agent's own git commands must be able to read. */
   readonly borrows: string[];
+  /** What the files lack because this machine does, such as the content of LFS files. It may explain a failed build. */
+  unmetRequirements(): Promise<string[]>;
   /** Says that the files now differ from the start only by what `setup` left, which must not land as the job's work. */
   markSetUp(): Promise<void>;
   /** Adds a file that is never saved and never lands. Throws if a saved file or a link is in its way. */
@@ -80,9 +86,13 @@ export interface Workspace {
   snapshot(previous?: Snapshot): Promise<Snapshot>;
   /**
    * Like `snapshot`, but first puts each path that `allows` refuses back as it was at the start, or as `setup` left it.
-   * Files in conflict and their notes are always allowed. A child must `markSetUp` to keep its parent's changes.
+   * Paths in submodules are never allowed. Files in conflict and their notes always are.
+   * A child must `markSetUp` to keep its parent's changes.
    */
-  confine(allows: (path: string) => boolean, previous?: Snapshot): Promise<{ snapshot: Snapshot; undone: string[] }>;
+  confine(
+    allows: ((path: string) => boolean) | undefined,
+    previous?: Snapshot,
+  ): Promise<{ snapshot: Snapshot; undone: string[] }>;
   /** Makes all that is saved as it was in `snapshot` (as at the start, without one). Ignored files stay. */
   restore(snapshot?: Snapshot): Promise<void>;
   /** Merges the work in `snapshot` onto the branch's present tip, as one commit, without touching any files. */
@@ -103,6 +113,8 @@ export interface Workspaces {
   resolve(request: { repo: string; base?: string; branch: string }): Promise<Target>;
   /** The files at `base_commit`, without submodules. */
   readTree(target: Target): Promise<Tree>;
+  /** What the repository needs at `base_commit` that this machine lacks, each with its fix. */
+  unmetRequirements(target: Target, signal: AbortSignal): Promise<string[]>;
   /** Without a target, an empty scratch folder. With a snapshot, the files as they were then. */
   open(target: Target | undefined, snapshot: Snapshot | undefined, signal: AbortSignal): Promise<Workspace>;
   /**

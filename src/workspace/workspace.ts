@@ -1,12 +1,13 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SnapshotTooLarge } from './errors.ts';
-import { AgentGit, type Start } from './files/agent-git.ts';
+import { AgentGit } from './files/agent-git.ts';
 import { Checkout, type Files } from './files/checkout.ts';
 import { confine } from './files/confine.ts';
 import { asBytes, readable, remove } from './files/disk.ts';
 import { type GitState, trackedBy, unstaged } from './files/git-state.ts';
 import type { Maker } from './files/private-files.ts';
+import type { Start } from './files/working-form.ts';
 import { identify, type Saved } from './format.ts';
 import { type Edit, editOf } from './git/trees.ts';
 import { absorb } from './landing/absorb.ts';
@@ -14,20 +15,26 @@ import { prepare } from './landing/prepare.ts';
 import { rebase } from './landing/rebase.ts';
 import { pathsChanged } from './landing/work.ts';
 import type { Origin } from './origin.ts';
+import { emptySubmoduleMessage } from './requirements.ts';
 import { largestFiles, packSnapshot } from './snapshot.ts';
+import type { Submodules } from './submodules/submodules.ts';
 import type { CommitNote, Prepared, Snapshot, Workspace } from './types.ts';
+
+/** Enough to name in a message. */
+const MAX_SUBMODULE_EDITS = 20;
 
 export class GitWorkspace implements Workspace {
   readonly root: string;
-  readonly borrows: string[];
   readonly #origin: Origin;
   readonly #checkout: Checkout;
   readonly #agentGit: AgentGit;
+  /** Undefined in a scratch folder. */
+  readonly #submodules: Submodules | undefined;
   readonly #maxBytes: number;
 
-  #start: Start;
   #residue: Edit[] = [];
   #conflicts: string[] = [];
+  #submoduleEdits: string[] | undefined;
 
   /** The latest snapshot. The store has its objects, so it need not be unpacked. */
   #latest: { id: string; saved: Saved } | undefined;
@@ -37,14 +44,13 @@ export class GitWorkspace implements Workspace {
   /** After a failure the index may not match the files, so the folder must not serve another job. */
   #hasFailed = false;
 
-  private constructor(origin: Origin, checkout: Checkout, start: Start, maxBytes: number) {
-    this.root = checkout.root;
-    this.borrows = origin.store.lender ? [origin.store.lender.objects] : [];
+  private constructor(origin: Origin, maxBytes: number) {
+    this.root = join(origin.slot.path, 'work');
     this.#origin = origin;
-    this.#checkout = checkout;
-    this.#agentGit = new AgentGit(origin.store, checkout.root, checkout.privateFiles, maxBytes);
+    this.#checkout = new Checkout(origin, this.root, join(origin.slot.path, 'index'));
+    this.#agentGit = new AgentGit(origin, this.#checkout, maxBytes);
+    this.#submodules = origin.submodulesOf(this.#checkout);
     this.#maxBytes = maxBytes;
-    this.#start = start;
   }
 
   /** Takes over the origin's slot, and gives it up if opening fails. */
@@ -54,28 +60,32 @@ export class GitWorkspace implements Workspace {
     maxBytes: number,
     signal: AbortSignal,
   ): Promise<Workspace> {
-    const { slot, store } = origin;
+    const workspace = new GitWorkspace(origin, maxBytes);
     try {
-      const saved = snapshot && (await origin.load(snapshot, signal));
-      const commit = saved?.start ?? (await origin.tip(signal));
-      const checkout = new Checkout(store, join(slot.path, 'work'), join(slot.path, 'index'));
-      const entries = await checkout.begin(commit, signal);
-      const workspace = new GitWorkspace(origin, checkout, { commit, entries }, maxBytes);
-      if (saved) await workspace.#become(saved);
-      else await workspace.#agentGit.write(origin.gitStateAt(commit), commit, checkout.index, true);
-      await workspace.#addPrivate(await origin.included(signal));
-      signal.throwIfAborted();
+      await workspace.#inTurn(() => workspace.#fill(snapshot, signal));
       return workspace;
     } catch (error) {
-      await slot.discard();
+      await workspace.close();
       throw error;
     }
+  }
+
+  get borrows(): string[] {
+    return [...this.#origin.borrows, ...(this.#submodules?.borrows ?? [])];
+  }
+
+  unmetRequirements(): Promise<string[]> {
+    return this.#inTurn(async () => [
+      ...(await this.#origin.missingFilters(this.#checkout.start)),
+      ...(this.#submodules?.failures ?? []).map(([path, why]) => emptySubmoduleMessage(path, why)),
+    ]);
   }
 
   markSetUp(): Promise<void> {
     return this.#inTurn(async () => {
       const { start, tree } = await this.#capture();
       this.#residue = (await this.#origin.store.changes(start, tree)).map(editOf);
+      await this.#submodules?.markSetUp();
     });
   }
 
@@ -97,27 +107,27 @@ export class GitWorkspace implements Workspace {
     return this.#inTurn(async () => this.#pack(await this.#capture(), previous));
   }
 
-  confine(inScope: (path: string) => boolean, previous?: Snapshot): Promise<{ snapshot: Snapshot; undone: string[] }> {
+  confine(
+    inScope: ((path: string) => boolean) | undefined,
+    previous?: Snapshot,
+  ): Promise<{ snapshot: Snapshot; undone: string[] }> {
     return this.#inTurn(async () => {
       const conflicts = new Set(this.#conflicts);
-      const allows = (path: string) => conflicts.has(path) || inScope(readable(path));
-      let git = await this.#agentGit.read(this.#start, (path) => !allows(path));
-      const bounds = { start: this.#start.commit, residue: this.#residue, tracked: this.#tracked(git), allows };
-      const { files, residue, undone } = await confine(this.#origin.store, this.#checkout, bounds);
-      this.#residue = residue;
-      if (git && undone.size > 0) {
-        git = unstaged(git, (path) => undone.has(path));
-        await this.#agentGit.align(git, this.#start, this.#checkout.index);
-      }
-      const snapshot = await this.#pack(this.#describe(files, git), previous);
-      return { snapshot, undone: [...undone].sort().map(readable) };
+      const allows = (path: string) => !inScope || conflicts.has(path) || inScope(readable(path));
+      const inSubmodules = await this.#undoSubmoduleChanges(allows);
+      const { saved, undone } = inScope
+        ? await this.#undoOutside(allows)
+        : { saved: await this.#capture(), undone: [] };
+      await this.#checkout.repair(saved);
+      return { snapshot: await this.#pack(saved, previous), undone: [...undone, ...inSubmodules].sort().map(readable) };
     });
   }
 
   restore(snapshot?: Snapshot): Promise<void> {
     return this.#inTurn(async () => {
+      await this.#submodules?.markSetUp();
       if (snapshot) return this.#become(await this.#load(snapshot));
-      const start = this.#start.commit;
+      const start = this.#checkout.start.commit;
       const git = this.#origin.gitStateAt(start);
       return this.#become({ start, tree: `${start}^{tree}`, emptyFolders: [], git, residue: [], conflicts: [] });
     });
@@ -125,9 +135,9 @@ export class GitWorkspace implements Workspace {
 
   prepare(snapshot: Snapshot, note: CommitNote): Promise<Prepared> {
     return this.#inTurn(async () => {
-      const { store, base } = this.#origin;
+      const { base } = this.#origin;
       const saved = await this.#load(snapshot);
-      return prepare(store, saved, { base, tip: await this.#origin.tip() }, note);
+      return prepare(this.#origin, saved, { base, tip: await this.#origin.tip() }, note);
     });
   }
 
@@ -135,7 +145,7 @@ export class GitWorkspace implements Workspace {
     return this.#inTurn(async () => {
       const before = await this.#capture();
       const tip = await this.#origin.tip();
-      const { saved, files } = await rebase(this.#origin.store, before, tip, this.#tracked(before.git));
+      const { saved, files } = await rebase(this.#origin, before, tip, this.#tracked(before.git));
       if (saved !== before) await this.#become(saved);
       return files.map(readable);
     });
@@ -144,7 +154,7 @@ export class GitWorkspace implements Workspace {
   absorb(base: Snapshot | undefined, child: Snapshot): Promise<string[]> {
     return this.#inTurn(async () => {
       const [from, to] = [base && (await this.#load(base)), await this.#load(child)];
-      const { saved, files } = await absorb(this.#origin.store, await this.#capture(), from, to);
+      const { saved, files } = await absorb(this.#origin, await this.#capture(), from, to);
       await this.#become(saved);
       return files.map(readable);
     });
@@ -153,13 +163,14 @@ export class GitWorkspace implements Workspace {
   filesChanged(snapshot: Snapshot, since?: Snapshot): Promise<string[]> {
     return this.#inTurn(async () => {
       const [saved, earlier] = [await this.#load(snapshot), since && (await this.#load(since))];
-      return (await pathsChanged(this.#origin.store, saved, earlier)).map(readable);
+      return (await pathsChanged(this.#origin, saved, earlier)).map(readable);
     });
   }
 
   close(): Promise<void> {
     this.#closing ??= this.#queue.then(async () => {
       const { slot, store } = this.#origin;
+      await this.#submodules?.close();
       if (this.#hasFailed || !store.lender) return slot.discard();
       try {
         await this.#checkout.scrub();
@@ -182,17 +193,65 @@ export class GitWorkspace implements Workspace {
     return result;
   }
 
+  async #fill(snapshot: Snapshot | undefined, signal: AbortSignal): Promise<void> {
+    const origin = this.#origin;
+    const saved = snapshot && (await origin.load(snapshot, signal));
+    const commit = saved?.start ?? (await origin.tip(signal));
+    this.#agentGit.tags = await origin.tags(signal);
+    await this.#checkout.begin(commit, signal);
+    if (saved) await this.#become(saved, signal);
+    else {
+      await this.#agentGit.write(origin.gitStateAt(commit), true);
+      await this.#submodules?.update(signal);
+    }
+    await this.#addPrivate(await origin.included(signal));
+    signal.throwIfAborted();
+  }
+
+  async #undoOutside(allows: (path: string) => boolean): Promise<{ saved: Saved; undone: Iterable<string> }> {
+    let git = await this.#agentGit.read((path) => !allows(path));
+    const bounds = {
+      start: this.#checkout.start.commit,
+      residue: this.#residue,
+      tracked: this.#tracked(git),
+      allows,
+    };
+    const { files, residue, undone } = await confine(this.#origin.store, this.#checkout, bounds);
+    this.#residue = residue;
+    if (git && undone.size > 0) {
+      git = unstaged(git, (path) => undone.has(path));
+      await this.#agentGit.align(git);
+    }
+    return { saved: this.#describe(files, git), undone };
+  }
+
+  /** Remembers the edits that the scope allows, so that a job with no other work does not pass for done. */
+  async #undoSubmoduleChanges(inScope: (path: string) => boolean): Promise<string[]> {
+    const undone = (await this.#submodules?.undoChanges()) ?? [];
+    const edits = new Set([...(this.#submoduleEdits ?? []), ...undone.filter(inScope)]);
+    if (edits.size > 0) this.#submoduleEdits = [...edits].slice(0, MAX_SUBMODULE_EDITS);
+    return undone;
+  }
+
   async #load(snapshot: Snapshot): Promise<Saved> {
     return snapshot.id === this.#latest?.id ? this.#latest.saved : this.#origin.load(snapshot);
   }
 
   async #capture(): Promise<Saved> {
-    const git = await this.#agentGit.read(this.#start);
+    const git = await this.#agentGit.read();
     return this.#describe(await this.#checkout.read(this.#tracked(git)), git);
   }
 
   #describe(files: Files, git: GitState | null): Saved {
-    return { start: this.#start.commit, ...files, git, residue: this.#residue, conflicts: this.#conflicts };
+    const start = this.#checkout.start.commit;
+    return {
+      start,
+      ...files,
+      git,
+      residue: this.#residue,
+      conflicts: this.#conflicts,
+      submoduleEdits: this.#submoduleEdits,
+    };
   }
 
   async #pack(saved: Saved, previous: Snapshot | undefined): Promise<Snapshot> {
@@ -213,19 +272,21 @@ export class GitWorkspace implements Workspace {
     return refused;
   }
 
-  async #become(saved: Saved): Promise<void> {
-    if (saved.start !== this.#start.commit) {
-      this.#start = { commit: saved.start, entries: await this.#origin.store.list(saved.start) };
-    }
+  async #become(saved: Saved, signal?: AbortSignal): Promise<void> {
+    let { start } = this.#checkout;
+    if (saved.start !== start.commit)
+      start = { commit: saved.start, entries: await this.#origin.store.list(saved.start) };
     this.#residue = saved.residue;
     this.#conflicts = saved.conflicts;
-    await this.#checkout.write(saved, this.#tracked(saved.git));
-    await this.#agentGit.write(saved.git, saved.start, this.#checkout.index);
+    this.#submoduleEdits = saved.submoduleEdits;
+    await this.#checkout.write(saved, start, this.#tracked(saved.git, start));
+    await this.#agentGit.write(saved.git);
+    await this.#submodules?.update(signal);
   }
 
   /** The paths that are saved even if they are ignored. */
-  #tracked(git: GitState | null): Set<string> {
-    const tracked = trackedBy(git, this.#start.entries);
+  #tracked(git: GitState | null, start: Start = this.#checkout.start): Set<string> {
+    const tracked = trackedBy(git, start.entries);
     for (const path of this.#conflicts) tracked.add(path);
     return tracked;
   }

@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
 import { type OperatorEnv, privateGit } from './git/environment.ts';
-import { formatOf } from './git/git-dir.ts';
 import { Remote } from './git/remote.ts';
 import { push } from './landing/push.ts';
 import { diffOfCommits, prepareRevert, revertConflicts, snapshotWithout } from './landing/revert.ts';
 import { workIn } from './landing/work.ts';
 import { branchOrigin, scratchOrigin } from './origin.ts';
 import { type Access, readTree } from './read-tree.ts';
+import { unmetRequirements } from './requirements.ts';
 import { resolveTarget } from './resolve.ts';
 import { type MirroredSite, Sites } from './sites.ts';
 import type { Target, Workspaces } from './types.ts';
@@ -26,7 +26,7 @@ export function createWorkspaces({ dir, env, maxSnapshotBytes }: WorkspacesOptio
   const originOf = (target: Target | undefined, { reuse }: { reuse: boolean }) =>
     target ? branchOrigin(sites, target, reuse) : scratchOrigin(sites);
   const visit = <T>(target: Target, use: (site: MirroredSite) => Promise<T>) =>
-    sites.visit(target.repo, formatOf(target.base_commit), use);
+    sites.visit(target.repo, target.base_commit, use);
 
   const open: Workspaces['open'] = async (target, snapshot, signal) => {
     signal.throwIfAborted();
@@ -45,6 +45,9 @@ export function createWorkspaces({ dir, env, maxSnapshotBytes }: WorkspacesOptio
         });
       return readTree(inside ? (use) => use(inside) : throughMirror, target.base_commit);
     },
+
+    unmetRequirements: (target, signal) =>
+      visit(target, (site) => unmetRequirements(sites, site, target.base_commit, signal)),
 
     open,
 
@@ -65,7 +68,7 @@ export function createWorkspaces({ dir, env, maxSnapshotBytes }: WorkspacesOptio
       const origin = await originOf(target, { reuse: false });
       try {
         const saved = await origin.load(snapshot);
-        const { tree } = await workIn(origin.store, saved);
+        const { tree } = await workIn(origin, saved);
         return await origin.store.git.bytes(['diff-tree', '--patch', '--binary', '--find-renames', saved.start, tree]);
       } finally {
         await origin.slot.discard();

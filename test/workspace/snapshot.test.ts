@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { SnapshotTooLarge } from '../../src/workspace/errors.ts';
 import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
-import { BRANCH, contentsOf, land, machine, project, read, sh, write } from './harness.ts';
+import { BRANCH, contentsOf, land, machine, note, project, read, sh, write } from './harness.ts';
 
 async function resumeElsewhere({ target, workspace }) {
   const snapshot = await workspace.snapshot();
@@ -163,6 +163,8 @@ test("the agent's hooks and config never run", async () => {
   );
   const snapshot = await job.workspace.snapshot();
   await job.here.diff(job.target, snapshot);
+  expect(await job.workspace.prepare(snapshot, note('job_1'))).toMatchObject({ kind: 'unstorable', cause: 'filter' });
+  sh(job.workspace.root, "echo '* diff=f merge=f' > .gitattributes");
   await land(job);
   await job.workspace.restore(snapshot);
   expect(existsSync(ran)).toBe(false);
@@ -210,6 +212,6 @@ test('a scratch folder starts empty, and has snapshots, a diff and any repositor
 });
 
 test('refuses a snapshot of a later format', async () => {
-  const data = Buffer.from('sluice-snapshot 2 0\n');
+  const data = Buffer.from('sluice-snapshot 3 0\n');
   await expect(machine().open(undefined, { id: 'x', data })).rejects.toThrow('Upgrade this worker');
 });

@@ -43,10 +43,7 @@ export async function runTools(session: Session, thread: Thread, calls: ToolCall
     stepOf([name, input], outputs[i]?.content ?? '', { idle: outputs[i]?.progress !== undefined }),
   );
   const repeats = thread.guard.observe(steps, filesChanged);
-  const notes = [
-    undone?.length && spec.scope && straysInWords(undone, spec.scope),
-    repeats >= WARN_AT && warning(repeats),
-  ];
+  const notes = [straysInWords(undone ?? [], spec.scope), repeats >= WARN_AT && warning(repeats)];
   const messages = thread.history.answer(results, notes.filter(Boolean).join('\n\n') || undefined);
 
   await thread.append(
@@ -55,7 +52,7 @@ export async function runTools(session: Session, thread: Thread, calls: ToolCall
       messages,
       steps,
       files_changed: filesChanged,
-      strayed: spec.scope && undone && undone.length > 0,
+      strayed: undone && undone.length > 0,
     },
     {
       delegation: journal.delegation && null,

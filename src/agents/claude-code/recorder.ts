@@ -59,7 +59,7 @@ export class Recorder {
     const { snapshot, undone = [] } = mayHaveWritten ? await desk.changes() : {};
     const strays = undone.length > 0;
     const strayTurns = strays ? this.#mark.strayTurns + 1 : mayHaveWritten ? 0 : this.#mark.strayTurns;
-    const notes = [!this.#noteIsTold && journal.note, strays && spec.scope && straysInWords(undone, spec.scope)];
+    const notes = [!this.#noteIsTold && journal.note, straysInWords(undone, spec.scope)];
 
     const saved = this.#lines;
     this.#lines = lines;

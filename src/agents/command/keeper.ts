@@ -15,7 +15,7 @@ const MAX_UNDONE = 200;
 interface State {
   /** The text of its progress file. */
   progress?: string;
-  /** The paths outside its scope that were put back, which its next run is told. */
+  /** The paths outside its scope or in a submodule that were put back, which its next run is told. */
   undone: string[];
   /** Its output, if its last run finished. */
   result?: string;

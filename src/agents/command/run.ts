@@ -1,10 +1,11 @@
 import { fail } from '../../jobs/outcome.ts';
+import { clip } from '../../jobs/text.ts';
 import { CappedOutput } from '../../workspace/shell/output.ts';
 import { ProgramMissing } from '../../workspace/shell/program.ts';
 import type { Shell } from '../../workspace/shell/types.ts';
 import { type Relay, withGateway } from '../relay.ts';
 import type { Session } from '../runner.ts';
-import { straysInWords } from '../strays.ts';
+import { straysInWords, submoduleEditsAmong } from '../strays.ts';
 import { Keeper } from './keeper.ts';
 
 const MAX_RESULT_BYTES = 1024 * 1024;
@@ -19,7 +20,7 @@ export async function runCommand(session: Session): Promise<string> {
   const keeper = await Keeper.load(session);
   if (keeper.result === undefined) await gate.expect(caller);
   await keeper.undoStrays();
-  if (keeper.result !== undefined) return keeper.result;
+  if (keeper.result !== undefined) return accept(session, keeper, keeper.result);
 
   const { shell } = await desk.open();
   const stdin = await promptOf(session, keeper.undone);
@@ -31,14 +32,25 @@ export async function runCommand(session: Session): Promise<string> {
     result = await withGateway(session, { beforeCall, canResume: false }, (relay) =>
       execute(session, shell, relay, { stdin, env }),
     );
-    return result;
   } finally {
     await keeper.end(result);
   }
+  return accept(session, keeper, result);
+}
+
+/** A program hears of undone changes only in its next run, so one that edited a submodule does not know that its work is partial. */
+async function accept({ spec, save }: Session, keeper: Keeper, result: string): Promise<string> {
+  const edits = submoduleEditsAmong(keeper.undone, spec.scope);
+  if (edits.length === 0) return result;
+  await save({ note: 'Your last run was not accepted.' });
+  return fail(
+    'landing_failed',
+    `The agent changed files inside a submodule, which cannot land: ${clip(edits.join(', '), 2000)}.`,
+  );
 }
 
 async function promptOf({ profile, briefing, journal, spec }: Session, undone: string[]): Promise<string> {
-  const strays = undone.length > 0 && spec.scope && straysInWords(undone, spec.scope);
+  const strays = straysInWords(undone, spec.scope);
   return [profile.system_prompt, await briefing.task(), journal.note, strays].filter(Boolean).join('\n\n');
 }
 

@@ -45,7 +45,7 @@ export function submitRoutes(app: App, context: ApiContext): void {
 
   app.post('/jobs', { schema: jobRoute }, async (request, reply) => {
     const plan = async () => (await newPlanner(context)).job(request.body);
-    if (request.query.dry_run === 'true') return dryRun(store, { drafts: [await plan()], order: [0] });
+    if (request.query.dry_run === 'true') return dryRun(context, { drafts: [await plan()], order: [0] });
 
     const job = await onlyOnce(
       context,
@@ -59,7 +59,7 @@ export function submitRoutes(app: App, context: ApiContext): void {
   });
 
   app.post('/batches', { schema: batchRoute }, async (request, reply) => {
-    if (request.query.dry_run === 'true') return dryRun(store, (await planBatch(context, request.body)).jobs);
+    if (request.query.dry_run === 'true') return dryRun(context, (await planBatch(context, request.body)).jobs);
 
     const batch = await onlyOnce(
       context,

@@ -8,11 +8,13 @@ import { type Finding, fail, failureOf, ok, warn } from './finding.ts';
 import { checkGit, checkSandbox } from './machine.ts';
 import { checkProvider } from './provider.ts';
 import { checkRedis } from './redis.ts';
+import { checkRepository } from './repository.ts';
 
 export interface DoctorOptions {
   json: boolean;
   /** For each model call. */
   timeoutSeconds: number;
+  repo?: string;
 }
 
 type Check = [name: string, run: () => Finding[] | Promise<Finding[]>];
@@ -27,7 +29,7 @@ export async function doctor(readEnvironment: () => Environment, options: Doctor
 }
 
 /** A broken configuration rules out only the checks that depend on it. */
-function plan(readEnvironment: () => Environment, { timeoutSeconds }: DoctorOptions): Check[] {
+function plan(readEnvironment: () => Environment, { timeoutSeconds, repo }: DoctorOptions): Check[] {
   const machine: Check[] = [];
   try {
     const environment = readEnvironment();
@@ -40,6 +42,7 @@ function plan(readEnvironment: () => Environment, { timeoutSeconds }: DoctorOpti
       ['config', () => checkConfig(setup)],
       ...machine,
       ['sandbox', () => checkSandbox(setup)],
+      ['repository', () => checkRepository(setup, repo)],
       ['claude', () => checkClaude(setup)],
       ...providers,
     ];

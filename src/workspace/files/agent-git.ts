@@ -1,16 +1,20 @@
 import { copyFile, mkdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import type { Converter } from '../conversion/converter.ts';
+import { LFS } from '../conversion/filters.ts';
 import { SnapshotTooLarge } from '../errors.ts';
 import { IDENTITY } from '../git/environment.ts';
 import { joinRecords } from '../git/git.ts';
-import { createGitDir, ONLY_LINE_ENDINGS } from '../git/git-dir.ts';
+import { createGitDir } from '../git/git-dir.ts';
 import { revisions, type Store } from '../git/store.ts';
-import type { Edit, Entry } from '../git/trees.ts';
+import type { Edit } from '../git/trees.ts';
+import type { Site } from '../sites.ts';
 import { importObjects } from './agent-objects.ts';
+import type { Checkout } from './checkout.ts';
 import { childrenOf, grant, ignoring, isFolder, locate, readRegular, remove, statOf } from './disk.ts';
 import { type GitState, readFiles, readRefs, rootsOf, SAVED_FILES, stagedIn, unstaged } from './git-state.ts';
-import type { PrivateFiles } from './private-files.ts';
+import type { Start } from './working-form.ts';
 
 const MAX_INDEX_BYTES = 2 ** 30;
 
@@ -18,32 +22,30 @@ const MAX_INDEX_BYTES = 2 ** 30;
 const KEPT_ON_RESTORE = ['modules', 'lfs'];
 
 /** No remote, so there is nowhere to push to; no automatic gc, which would outlive the command that set it off. */
-const CONFIG = `[core]
-bare = false
-[user]
-name = ${IDENTITY.name}
-email = ${IDENTITY.email}
-[gc]
-auto = 0
-[maintenance]
-auto = false
-`;
+const CONFIG = {
+  'core.bare': 'false',
+  'user.name': IDENTITY.name,
+  'user.email': IDENTITY.email,
+  'gc.auto': '0',
+  'maintenance.auto': 'false',
+};
+
+/** The user's other filters may need keys or scripts that an agent must not have. */
+const LFS_CONFIG = { 'filter.lfs.process': 'git-lfs filter-process', 'filter.lfs.required': 'true' };
 
 type PathTest = (path: string) => boolean;
-
-export interface Start {
-  commit: string;
-  entries: Map<string, Entry>;
-}
 
 /**
  * The `.git` that the agent uses. Git is never run in it, or pointed at it: regular files are copied out and
  * examined elsewhere, so that its config and hooks mean nothing and no link or FIFO in it is followed.
  */
 export class AgentGit {
+  /** The repository's tags by ref. They are no part of the saved state, since every machine can fetch them. */
+  tags = new Map<string, string>();
   readonly #dir: string;
   readonly #store: Store;
-  readonly #privateFiles: PrivateFiles;
+  readonly #converter: Converter;
+  readonly #checkout: Checkout;
   readonly #maxBytes: number;
   /** The last state that was whole. The store has all of its objects. */
   #state: GitState | null = null;
@@ -52,10 +54,11 @@ export class AgentGit {
   /** Identifies the index file that the state was read from. */
   #indexVersion: string | undefined;
 
-  constructor(store: Store, root: string, privateFiles: PrivateFiles, maxBytes: number) {
-    this.#dir = join(root, '.git');
+  constructor({ store, converter }: Site, checkout: Checkout, maxBytes: number) {
+    this.#dir = join(checkout.root, '.git');
     this.#store = store;
-    this.#privateFiles = privateFiles;
+    this.#converter = converter;
+    this.#checkout = checkout;
     this.#maxBytes = maxBytes;
   }
 
@@ -63,9 +66,9 @@ export class AgentGit {
    * A broken `.git` gives the last state that was whole, since it must not cost the job its files. If the state is
    * too large to save, what holds a path that `isExpendable` is left out of it.
    */
-  async read(start: Start, isExpendable?: PathTest): Promise<GitState | null> {
+  async read(isExpendable?: PathTest): Promise<GitState | null> {
     try {
-      if (await this.#isUsable()) await this.#refresh(start, isExpendable);
+      if (await this.#isUsable()) await this.#refresh(this.#checkout.start, isExpendable);
       else if (!this.#store.lender) this.#state = null;
     } catch (error) {
       if (error instanceof SnapshotTooLarge) throw error;
@@ -74,10 +77,11 @@ export class AgentGit {
   }
 
   /**
-   * Rebuilds `.git`. Its index starts as a copy of `index`, whose record of file times spares the agent's first
-   * `git status` from reading every file. `isAtStart` says that `index` holds exactly the start commit.
+   * Rebuilds `.git`. Its index starts as a copy of the checkout's, whose record of file times spares the agent's first
+   * `git status` from reading every file. `isAtStart` says that this index holds exactly the start commit.
    */
-  async write(state: GitState | null, start: string, index: string, isAtStart = false): Promise<void> {
+  async write(state: GitState | null, isAtStart = false): Promise<void> {
+    const start = this.#checkout.start.commit;
     await this.#clear(state !== null);
     this.#state = state;
     this.#seen = state;
@@ -86,13 +90,15 @@ export class AgentGit {
 
     const { format, lender } = this.#store;
     const borrows = lender ? [lender.objects] : [];
-    await createGitDir(this.#dir, { format, borrows, attributes: ONLY_LINE_ENDINGS, config: CONFIG });
+    const { attributes, filters, ...settings } = await this.#converter.settings();
+    const config = { ...CONFIG, ...settings.config, ...(filters.has(LFS) && LFS_CONFIG) };
+    await createGitDir(this.#dir, { format, borrows, attributes, config });
     if (lender) await copyFile(lender.shallow, join(this.#dir, 'shallow')).catch(ignoring('ENOENT'));
 
     await this.hidePrivateFiles();
 
     // One file for all refs, so that no name that the agent chose is ever used as a path.
-    const refs = Object.entries(state.refs).map(([name, id]) => `${id} ${name}\n`);
+    const refs = [...new Map([...this.tags, ...Object.entries(state.refs)])].map(([name, id]) => `${id} ${name}\n`);
     await writeFile(join(this.#dir, 'packed-refs'), refs.join(''), 'latin1');
     for (const [name, content] of Object.entries(state.files).filter(([name]) => SAVED_FILES.includes(name))) {
       await mkdir(dirname(join(this.#dir, name)), { recursive: true });
@@ -107,7 +113,7 @@ export class AgentGit {
 
     await this.#store.withTemp(async (copy) => {
       const git = this.#store.git.with({ GIT_INDEX_FILE: copy });
-      await copyFile(index, copy);
+      await copyFile(this.#checkout.index, copy);
       if (!isAtStart) await git.bytes(['read-tree', '--reset', '-i', start]);
       await this.#store.editIndex(git, state.staged);
       await rename(copy, join(this.#dir, 'index'));
@@ -116,13 +122,13 @@ export class AgentGit {
   }
 
   /** Like `write`, but leaves `.git` alone if it was last seen in this state, since a rebuild loses what is not saved. */
-  async align(state: GitState, start: Start, index: string): Promise<void> {
-    if (!isDeepStrictEqual(state, this.#seen)) await this.write(state, start.commit, index);
+  async align(state: GitState): Promise<void> {
+    if (!isDeepStrictEqual(state, this.#seen)) await this.write(state);
   }
 
   /** Keeps them out of `git status` and `git add -A`. */
   async hidePrivateFiles(): Promise<void> {
-    const { paths } = this.#privateFiles;
+    const { paths } = this.#checkout.privateFiles;
     const info = join(this.#dir, 'info');
     if (paths.length === 0 || !(await isFolder(this.#dir)) || !(await isFolder(info))) return;
     const exclude = join(info, 'exclude');
@@ -147,16 +153,17 @@ export class AgentGit {
   }
 
   async #refresh(start: Start, isExpendable?: PathTest): Promise<void> {
-    const [files, refs, indexVersion] = await Promise.all([
+    const [files, allRefs, indexVersion] = await Promise.all([
       readFiles(this.#dir),
       readRefs(this.#dir),
       this.#versionOfIndex(),
     ]);
     if (!/^(ref: refs\/.+|[0-9a-f]{40,64})\n?$/.test(files.HEAD ?? '')) return;
     const staged = indexVersion === this.#indexVersion ? undefined : await this.#readStaged(start);
+    const refs = Object.fromEntries(Object.entries(allRefs).filter(([name, id]) => this.tags.get(name) !== id));
     const state = { files, refs, staged: staged ?? this.#seen?.staged ?? [] };
     const isFirstSight = !this.#state;
-    const isPrivate = (path: string) => this.#privateFiles.has(path);
+    const isPrivate = (path: string) => this.#checkout.privateFiles.has(path);
     try {
       await this.#admit(state, start, isPrivate);
     } catch (error) {

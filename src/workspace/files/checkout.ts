@@ -1,15 +1,16 @@
 import { lstatSync } from 'node:fs';
-import { chmod, lstat, mkdir, rmdir, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { chmod, lstat, mkdir, rmdir } from 'node:fs/promises';
 import { GitError } from '../errors.ts';
 import { type Git, joinRecords } from '../git/git.ts';
 import type { Store } from '../git/store.ts';
 import { type Edit, type Entry, isSubmodule } from '../git/trees.ts';
+import type { Site } from '../sites.ts';
 import { childrenOf, foldersOf, grant, ignoring, isFolder, locate, type Path, remove } from './disk.ts';
 import { type Maker, PrivateFiles } from './private-files.ts';
 import { emptyFolders, type Found, isIgnoreFile, scan } from './scan.ts';
+import { type Start, WorkingForm } from './working-form.ts';
 
-/** All the saved files of a workspace, byte for byte. */
+/** All the saved files of a workspace. One that differs from the start commit is held byte for byte. */
 export interface Files {
   tree: string;
   emptyFolders: string[];
@@ -22,30 +23,29 @@ export class Checkout {
   readonly privateFiles: PrivateFiles;
   /** What the last `read` passed over as ignored. */
   ignored = new Set<string>();
+  /** The commit that the work started from. */
+  start: Start = { commit: '', entries: new Map() };
   readonly #store: Store;
+  readonly #workingForm: WorkingForm;
   readonly #git: Git;
   /** What the index holds, apart from submodules. */
   #indexed = new Set<string>();
   #submodules = new Set<string>();
-  /** When `begin` ended, by the file system's clock. */
-  #beganAt = 0;
 
-  constructor(store: Store, root: string, index: string) {
+  constructor({ store, converter }: Site, root: string, index: string) {
     this.root = root;
     this.index = index;
     this.privateFiles = new PrivateFiles(root);
     this.#store = store;
+    this.#workingForm = new WorkingForm(store, converter, root, index);
     this.#git = store.git.with({ GIT_WORK_TREE: root, GIT_INDEX_FILE: index }, root);
   }
 
-  /** Fills a new or scrubbed folder with `commit`, and returns its entries. */
-  async begin(commit: string, signal: AbortSignal): Promise<Map<string, Entry>> {
+  /** Fills a new or scrubbed folder with `commit`. */
+  async begin(commit: string, signal?: AbortSignal): Promise<void> {
     await mkdir(this.root, { recursive: true });
-    const entries = await this.#checkOut(commit, signal);
-    const stamp = join(this.#store.dir, 'began');
-    await writeFile(stamp, '');
-    this.#beganAt = (await lstat(stamp)).ctimeMs;
-    return entries;
+    this.start = await this.#workingForm.checkOut(commit, signal);
+    this.#noteIndexed(this.start.entries);
   }
 
   /** Stores the files as they are now. Those in `tracked` count even if they are ignored. */
@@ -54,6 +54,11 @@ export class Checkout {
     this.ignored = found.ignored;
     const unseen = [...this.#submodules, ...this.privateFiles.paths];
     return { tree: await this.#git.text(['write-tree']), emptyFolders: emptyFolders(found, unseen) };
+  }
+
+  /** Converts again each unchanged file that the agent's git has put back in its stored form. `files` is from `read`. */
+  repair({ tree }: Files): Promise<void> {
+    return this.#workingForm.repair(tree, this.start);
   }
 
   /** Adds the private files whose places no saved file has taken, and returns the paths of the rest. */
@@ -68,7 +73,7 @@ export class Checkout {
   }
 
   /** Makes the folder hold `files` and otherwise only what is ignored. `tracked` is as for `read`. */
-  async write(files: Files, tracked: Set<string>): Promise<void> {
+  async write(files: Files, start: Start, tracked: Set<string>): Promise<void> {
     const entries = await this.#store.list(files.tree);
     const wanted = foldersOf([...entries.keys(), ...files.emptyFolders.map((folder) => `${folder}/-`)]);
 
@@ -77,8 +82,12 @@ export class Checkout {
     // Which files are strays depends on the ignore rules being restored, so the rules go first.
     await this.#writeIgnoreRules(entries, tracked);
     await this.#removeStrays(entries, wanted, tracked);
-    await this.#checkOut(files.tree);
-    for (const folder of files.emptyFolders) await this.#makeFolder(folder);
+    await this.#git.bytes(['read-tree', '--reset', '-u', files.tree]);
+    this.#noteIndexed(entries);
+    if (start !== this.start) await this.#workingForm.moveTo(start);
+    this.start = start;
+    await this.#workingForm.convert(entries, start);
+    for (const folder of files.emptyFolders) await this.makeFolder(folder);
     await this.privateFiles.replaceMissing();
   }
 
@@ -92,6 +101,7 @@ export class Checkout {
     for (const path of removed) await remove(this.#at(path));
     for (const folder of deepestFirst(removed)) await rmdir(this.#at(folder)).catch(ignoring('ENOTEMPTY', 'ENOENT'));
     await this.#writeOut(edits.filter(({ after }) => after));
+    await this.#workingForm.convert(new Map(edits.map(({ path, after }) => [path, after])), this.start);
     await this.privateFiles.replaceMissing();
   }
 
@@ -110,7 +120,7 @@ export class Checkout {
       await Promise.all(work);
       if (folder && work.length > 0) await rmdir(this.#at(folder)).catch(ignoring('ENOTEMPTY'));
     };
-    await this.#makeFolder('');
+    await this.makeFolder('');
     await scrubFolder('');
   }
 
@@ -148,27 +158,18 @@ export class Checkout {
     }
   }
 
-  /** The change time also shows what git overlooks: permissions, extended attributes and new hard links. */
   #isUntouched(path: string): boolean {
-    // Synchronous, because a promise per file costs several times what the call does.
-    return this.#indexed.has(path) && lstatSync(this.#at(path)).ctimeMs < this.#beganAt;
+    return this.#indexed.has(path) && this.#workingForm.isAsCheckedOut(path);
   }
 
-  async #checkOut(tree: string, signal?: AbortSignal): Promise<Map<string, Entry>> {
-    const writing = this.#git.bytes(['read-tree', '--reset', '-u', tree], { signal });
-    const listing = this.#store.list(tree);
-    // If one fails, the other must still end before the caller removes the folder.
-    await Promise.allSettled([writing, listing]);
-    await writing;
-    const entries = await listing;
+  #noteIndexed(entries: Map<string, Entry>): void {
     this.#indexed = new Set();
     this.#submodules = new Set();
     for (const [path, entry] of entries) (isSubmodule(entry) ? this.#submodules : this.#indexed).add(path);
-    return entries;
   }
 
   async #scan(tracked: Set<string>): Promise<Found> {
-    await this.#makeFolder('');
+    await this.makeFolder('');
     return scan(this.#git, this.root, {
       tracked,
       submodules: this.#submodules,
@@ -180,11 +181,12 @@ export class Checkout {
     const found = await this.#scan(tracked);
     const gone = [...this.#indexed].filter((path) => !found.files.has(path)).map((path) => ({ path, after: null }));
     await this.#store.editIndex(this.#git, gone);
-    this.#indexed = found.files;
+    const toRead = await this.#workingForm.toRead(found.files, this.#indexed);
     try {
       // Git reads again every file that is as new as the index. Writing the index each time lets those files age.
       const args = ['update-index', '--add', '--remove', '--replace', '--force-write-index', '-z', '--stdin'];
-      await this.#git.bytes(args, { input: joinRecords(found.files) });
+      await this.#git.bytes(args, { input: joinRecords(toRead) });
+      this.#indexed = found.files;
       return found;
     } catch (error) {
       if (isRetry || !(error instanceof GitError)) throw error;
@@ -200,7 +202,7 @@ export class Checkout {
   }
 
   /** Unlike `mkdir -p`, it replaces a link that is in the way instead of following it out of the workspace. */
-  async #makeFolder(folder: string): Promise<void> {
+  async makeFolder(folder: string): Promise<void> {
     for (const path of [...foldersOf([folder])].reverse().concat(folder)) {
       if (await isFolder(this.#at(path))) continue;
       await remove(this.#at(path));

@@ -26,6 +26,11 @@ export function freshState(branch: string, commit: string): GitState {
   return { files: { HEAD: `ref: ${ref}\n` }, refs: { [ref]: commit }, staged: [] };
 }
 
+/** The state of a submodule that git has just checked out. */
+export function detachedState(commit: string): GitState {
+  return { files: { HEAD: `${commit}\n` }, refs: {}, staged: [] };
+}
+
 /** Puts HEAD at `commit`, as a mixed reset would, and stages `staged`. Other branches, tags and the stash stay. */
 export function movedTo(state: GitState, commit: string, staged: Edit[]): GitState {
   const { HEAD = '', [STASH_LOG]: stash } = state.files;

@@ -43,12 +43,17 @@ export function privateGit(env: OperatorEnv): Git {
 
 /** Git for reaching a user's repository, as the operator would but with nobody there to answer a prompt. */
 export function operatorGit(env: OperatorEnv, reach: 'local' | 'network'): Git {
+  const options = TRANSFER_SETTINGS.flatMap((setting) => ['-c', setting]);
+  return new Git(operatorVariables(env, reach), '/', options);
+}
+
+export function operatorVariables(env: OperatorEnv, reach: 'local' | 'network'): Variables {
   const allowed = reach === 'local' ? [FOR_ANY_REPOSITORY] : [FOR_ANY_REPOSITORY, ...FOR_THE_NETWORK];
   const passed: Variables = {};
   for (const [name, value] of Object.entries(env)) {
     if (value !== undefined && allowed.some((pattern) => pattern.test(name))) passed[name] = value;
   }
-  const variables = {
+  return {
     ...passed,
     ...basics(env),
     GIT_ALLOW_PROTOCOL: 'file:git:ssh:http:https',
@@ -56,11 +61,6 @@ export function operatorGit(env: OperatorEnv, reach: 'local' | 'network'): Git {
     GCM_INTERACTIVE: 'never',
     SSH_ASKPASS_REQUIRE: 'never',
   };
-  return new Git(
-    variables,
-    '/',
-    TRANSFER_SETTINGS.flatMap((setting) => ['-c', setting]),
-  );
 }
 
 /** Some of git's messages are read by code, so they must be in English. */

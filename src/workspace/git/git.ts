@@ -12,6 +12,9 @@ export type Variables = Record<string, string>;
 export interface Call {
   /** A string is taken as bytes, one to a character. */
   input?: string | Buffer;
+  inputFile?: string;
+  /** Takes the output, which is then not returned. */
+  outputFile?: string;
   signal?: AbortSignal;
   timeoutMs?: number;
   maxBytes?: number;
@@ -44,14 +47,16 @@ export class Git {
 
   /** For callers to whom a failure is an answer. Throws only if `signal` aborts. */
   async attempt(args: string[], call: Call = {}): Promise<Result> {
-    const { input = '', signal, timeoutMs = DEFAULT_TIMEOUT_MS, maxBytes = 2 ** 31 } = call;
+    const { input = '', inputFile, outputFile, signal, timeoutMs = DEFAULT_TIMEOUT_MS, maxBytes = 2 ** 31 } = call;
     await turnToSpawn();
     signal?.throwIfAborted();
     const child = execa('git', [...this.#options, ...args], {
       cwd: this.#cwd,
       env: this.#env,
       extendEnv: false,
-      input: typeof input === 'string' ? Buffer.from(input, 'latin1') : input,
+      ...(inputFile ? { inputFile } : { input: typeof input === 'string' ? Buffer.from(input, 'latin1') : input }),
+      stdout: outputFile ? { file: outputFile } : 'pipe',
+      buffer: { stdout: !outputFile },
       encoding: 'buffer',
       stripFinalNewline: false,
       maxBuffer: { stdout: maxBytes },

@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { rename, rm, writeFile } from 'node:fs/promises';
+import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GitError } from '../errors.ts';
-import { ageMs, namesIn, touch, tryRename } from '../files/disk.ts';
+import { ageMs, ignoring, namesIn, touch, tryRename } from '../files/disk.ts';
 import type { SharedWork } from '../shared-work.ts';
 import type { Git } from './git.ts';
 import { createGitDir, type ObjectFormat } from './git-dir.ts';
+import { PartialCloneCopier } from './partial-clone.ts';
 import type { Remote } from './remote.ts';
 import type { Lender } from './store.ts';
 
@@ -32,6 +33,8 @@ const ABANDONED_MS = 24 * 3_600_000;
 export class Mirror implements Lender {
   readonly objects: string;
   readonly shallow: string;
+  /** The Git LFS objects: a folder for a URL, and a link to a local repository's own. */
+  readonly lfs: string;
   readonly remote: Remote;
   readonly #dir: string;
   readonly #git: Git;
@@ -41,6 +44,7 @@ export class Mirror implements Lender {
   constructor(git: Git, dir: string, remote: Remote, fetches: SharedWork) {
     this.objects = join(dir, 'objects');
     this.shallow = join(dir, 'shallow');
+    this.lfs = join(dir, 'lfs');
     this.remote = remote;
     this.#dir = dir;
     this.#git = git.with({ GIT_DIR: dir });
@@ -48,10 +52,15 @@ export class Mirror implements Lender {
     this.#fetches = fetches;
   }
 
+  /** The folders that an agent's own git must be able to read. */
+  get borrows(): string[] {
+    return [this.objects, join(this.lfs, 'objects')];
+  }
+
   /** Records a use. The first use builds the mirror at `spare` and moves it in, so none is ever seen half made. */
   async use(format: ObjectFormat, spare: string): Promise<void> {
     if (await touch(this.#dir)) return;
-    await createGitDir(spare, { format, config: '[core]\nbare = true\nfsync = objects\n[gc]\nauto = 0\n' });
+    await createGitDir(spare, { format, config: { 'core.bare': 'true', 'core.fsync': 'objects', 'gc.auto': '0' } });
     if (!(await tryRename(spare, this.#dir))) await rm(spare, { recursive: true });
   }
 
@@ -62,9 +71,32 @@ export class Mirror implements Lender {
     return tip;
   }
 
+  /** True if `commit` is known to be here, with its history and its files. */
+  has(commit: string): Promise<boolean> {
+    return touch(join(this.#marks, commit));
+  }
+
   async fetch(commit: string, signal?: AbortSignal): Promise<void> {
-    if (await touch(join(this.#marks, commit))) return;
+    if (await this.has(commit)) return;
     await this.#fetches.join(join(this.#dir, commit), (shared) => this.#fetchAndMark(commit, shared), signal);
+  }
+
+  /** The repository's tags by ref, fetched. If it cannot be reached, those that it had when it last could be. */
+  async tags(signal?: AbortSignal): Promise<Map<string, string>> {
+    const file = join(this.#dir, 'tags');
+    const read = async () => (await readFile(file, 'latin1').catch(ignoring('ENOENT'))) ?? '';
+    const update = async (shared: AbortSignal) => {
+      const [listed, known] = await Promise.all([this.remote.listTags(shared), read()]);
+      if (listed === known) return;
+      const knownIds = new Set(parseTags(known).values());
+      const ids = [...parseTags(listed).values()].filter((id) => !knownIds.has(id));
+      if (ids.length > 0) await this.#download(ids, shared);
+      await this.#replace(file, listed);
+    };
+    await this.#fetches.join(file, update, signal).catch((error: unknown) => {
+      if (!(error instanceof GitError)) throw error;
+    });
+    return parseTags(await read());
   }
 
   async fetchBranchesAndTags(signal: AbortSignal): Promise<void> {
@@ -84,10 +116,22 @@ export class Mirror implements Lender {
 
   /** Records that the repository has `commit`, and that all which it reaches is here. */
   async mark(commit: string): Promise<void> {
-    const draft = join(this.objects, `tmp_mark_${randomUUID()}`);
-    await writeFile(draft, `${commit}\n`, { flush: true });
-    await rename(draft, join(this.#marks, commit));
+    await this.#replace(join(this.#marks, commit), `${commit}\n`);
     await this.#forgetOldMarks();
+  }
+
+  async #replace(path: string, content: string): Promise<void> {
+    const temp = join(this.objects, `tmp_file_${randomUUID()}`);
+    await writeFile(temp, content, { encoding: 'latin1', flush: true });
+    await rename(temp, path);
+  }
+
+  /** Undefined unless the repository is a partial clone. */
+  async #copier(signal: AbortSignal): Promise<PartialCloneCopier | undefined> {
+    const { inside } = this.remote;
+    const config = inside && (await this.remote.config());
+    if (!inside || !config?.gitDir || !config.isPartialClone) return undefined;
+    return new PartialCloneCopier({ git: inside, dir: config.gitDir }, { git: this.#git, dir: this.#dir }, signal);
   }
 
   async #fetchAndMark(commit: string, signal: AbortSignal): Promise<void> {
@@ -104,10 +148,14 @@ export class Mirror implements Lender {
         );
       });
     }
+    await (await this.#copier(signal))?.copyFiles(commit);
     await this.mark(commit);
   }
 
   async #download(ids: string[], signal: AbortSignal): Promise<void> {
+    const copier = await this.#copier(signal);
+    if (copier) return copier.copyHistory(ids, await namesIn(this.#marks));
+
     const lock = `${this.shallow}.lock`;
     for (let tries = 1; ; tries++) {
       const { code, complaint } = await this.remote.fetch(this.#dir, ids, signal);
@@ -128,6 +176,9 @@ export class Mirror implements Lender {
     await Promise.all(old.map(({ path }) => rm(path, { force: true })));
   }
 }
+
+const parseTags = (listing: string): Map<string, string> =>
+  new Map(Array.from(listing.matchAll(/^(\w+) ([^\n]+)/gm), ([, id = '', ref = '']) => [ref, id]));
 
 /** Removes the files of killed fetches, and joins small packs. Every object stays, whether or not a ref reaches it. */
 export async function tidyMirror(git: Git, dir: string): Promise<void> {

@@ -1,6 +1,7 @@
 import { isAbsolute } from 'node:path';
-import { type OperatorEnv, operatorGit } from './environment.ts';
-import { type Git, joinRecords, type Result } from './git.ts';
+import { type OperatorEnv, operatorGit, operatorVariables } from './environment.ts';
+import { type Git, joinRecords, type Result, type Variables } from './git.ts';
+import { RepoConfig } from './repo-config.ts';
 
 const LISTING_TIMEOUT_MS = 20_000;
 const PUSH_TIMEOUT_MS = 5 * 60_000;
@@ -15,19 +16,42 @@ export interface Listing {
   aliases: Map<string, string>;
 }
 
-/** A user's repository, at a path or a URL. Only `push` writes to it. */
+/** A user's repository, at a path or a URL. Only `push` changes its refs. */
 export class Remote {
   readonly repo: string;
   readonly isLocal: boolean;
-  /** For commands that only read, inside a local repository. */
+  /** For commands that only read, inside a local repository. In a partial clone they may download objects. */
   readonly inside: Git | undefined;
+  /** The operator's variables for the user's own filters, which may need the network and credentials. */
+  readonly variables: Variables;
   readonly #git: Git;
+  readonly #networkGit: Git;
+  #config: Promise<RepoConfig> | undefined;
 
   constructor(repo: string, env: OperatorEnv) {
     this.repo = repo;
     this.isLocal = isAbsolute(repo);
-    this.#git = operatorGit(env, this.isLocal ? 'local' : 'network');
-    this.inside = this.isLocal ? this.#git.with({ GIT_NO_REPLACE_OBJECTS: '1' }, repo) : undefined;
+    this.variables = operatorVariables(env, 'network');
+    this.#networkGit = operatorGit(env, 'network');
+    this.#git = this.isLocal ? operatorGit(env, 'local') : this.#networkGit;
+    this.inside = this.isLocal ? this.gitIn(repo).with({ GIT_NO_REPLACE_OBJECTS: '1' }) : undefined;
+  }
+
+  /** The operator's git with their credentials, in `folder`. */
+  gitIn(folder: string): Git {
+    return this.#networkGit.with({}, folder);
+  }
+
+  config(): Promise<RepoConfig> {
+    this.#config ??= RepoConfig.read(this.#networkGit, this.isLocal ? this.repo : undefined);
+    return this.#config;
+  }
+
+  /** One line for each tag, with its object id and its ref, as in a `packed-refs` file. */
+  async listTags(signal?: AbortSignal): Promise<string> {
+    const args = ['ls-remote', '--tags', '--refs', '--', this.repo];
+    const listing = await this.#git.bytes(args, { signal, timeoutMs: LISTING_TIMEOUT_MS });
+    return listing.toString('latin1').replaceAll('\t', ' ');
   }
 
   /** Runs a command that only reads, inside a local repository. */

@@ -22,16 +22,14 @@ export interface Lender {
 const DIFF = ['diff-tree', '-r', '-z', '--no-renames'];
 const FIXED_DATES = { GIT_AUTHOR_DATE: '@0 +0000', GIT_COMMITTER_DATE: '@0 +0000' };
 
-const CONFIG = `[core]
-bare = true
-protectNTFS = false
-quotePath = false
-fsync = none
-[merge]
-directoryRenames = false
-[pack]
-threads = 1
-`;
+const CONFIG = {
+  'core.bare': 'true',
+  'core.protectNTFS': 'false',
+  'core.quotePath': 'false',
+  'core.fsync': 'none',
+  'merge.directoryRenames': 'false',
+  'pack.threads': '1',
+};
 
 /** A git dir that only Sluice writes to. It does not outlive its process, so nothing in it is synced to disk. */
 export class Store {

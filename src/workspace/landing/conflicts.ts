@@ -15,7 +15,11 @@ export interface Conflict {
   path: string;
   branch?: Entry;
   job?: Entry;
+  /** The other side's version, to put beside the note if the agent's git could not print it. */
+  copy?: Entry;
 }
+
+export type OtherSide = 'The branch' | 'The subagent';
 
 export function hasMarkers(content: Buffer | undefined): boolean {
   return content !== undefined && MARKER.test(content.toString('latin1'));
@@ -31,10 +35,9 @@ export function copyPathFor(path: string): string {
 }
 
 /** A file that carries the markers for a conflict whose own file cannot: a deletion, a binary, a link, a rename. */
-export function noteFor({ path, branch, job }: Conflict, copy?: string): { path: string; content: string } {
+export function noteFor({ path, branch, job, copy }: Conflict, other: OtherSide): { path: string; content: string } {
   const absent = 'has deleted this file, moved it, or has something else in its place.';
-  const other = copy ? 'The subagent' : 'The branch';
-  const whereIs = (entry: Entry) => (copy ? `in ${copy}` : `printed by: git cat-file -p ${idOf(entry)}`);
+  const whereIs = (entry: Entry) => (copy ? `in ${copyPathFor(path)}` : `printed by: git cat-file -p ${idOf(entry)}`);
   const lines = [
     `${path} could not be merged.`,
     `<<<<<<< ${BRANCH_SIDE}`,

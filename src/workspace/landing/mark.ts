@@ -1,7 +1,6 @@
 import type { Store } from '../git/store.ts';
 import type { Edit, Entry } from '../git/trees.ts';
-import { copyPathFor, hasMarkers, noteFor } from './conflicts.ts';
-import type { Merged } from './merge.ts';
+import { type Conflict, copyPathFor, hasMarkers, noteFor, type OtherSide } from './conflicts.ts';
 
 export interface Marked {
   edits: Edit[];
@@ -11,13 +10,13 @@ export interface Marked {
 
 /**
  * Gives a note to each conflict that git could not put markers in. `entries` lists the merged tree. The job's version
- * takes the file's place; the other is left to the branch's history or, if it has none, is copied beside the note.
+ * takes the file's place; the other is left to the branch's history, or is copied beside the note.
  */
 export async function markConflicts(
   store: Store,
-  { conflicts }: Merged,
+  conflicts: Conflict[],
   entries: Map<string, Entry>,
-  otherSide: 'in-history' | 'copied',
+  otherSide: OtherSide,
 ): Promise<Marked> {
   const contents = await store.contents(conflicts.map(({ path }) => ({ path, after: entries.get(path) ?? null })));
   const edits: Edit[] = [];
@@ -30,10 +29,9 @@ export async function markConflicts(
     files.push(conflict.path);
     if (hasMarkers(contents.get(conflict.path))) continue;
     if (conflict.job) edits.push({ path: conflict.path, after: conflict.job });
-    const copy = otherSide === 'copied' ? copyPathFor(conflict.path) : undefined;
-    const note = noteFor(conflict, copy);
+    const note = noteFor(conflict, otherSide);
     add(note.path, await store.writeFile(note.content));
-    if (copy && conflict.branch) add(copy, conflict.branch);
+    if (conflict.copy) add(copyPathFor(conflict.path), conflict.copy);
   }
   return { edits, files };
 }

@@ -2,24 +2,29 @@ import { GitError } from '../errors.ts';
 import { readable } from '../files/disk.ts';
 import { encode, type Saved } from '../format.ts';
 import type { Store } from '../git/store.ts';
+import type { Site } from '../sites.ts';
 import type { CommitNote, Prepared, Proposal } from '../types.ts';
 import { merge } from './merge.ts';
 import { commitMessage, findLanding, type Span } from './message.ts';
 import { workIn } from './work.ts';
 
 /** Squashes the work in `saved` into one commit on the branch's tip. */
-export async function prepare(store: Store, saved: Saved, span: Span, note: CommitNote): Promise<Prepared> {
+export async function prepare(site: Site, saved: Saved, span: Span, note: CommitNote): Promise<Prepared> {
+  const { store, converter } = site;
   const landed = await findLanding(store, note, span);
   if (landed) return { kind: 'landed', commit: landed, files: await changedFiles(store, `${landed}^`, landed) };
 
-  const work = await workIn(store, saved);
+  const work = await workIn(site, saved);
   if (work.unresolved.length > 0) return { kind: 'conflict', files: work.unresolved.map(readable) };
+  if (work.unstorable) return { kind: 'unstorable', ...work.unstorable };
 
   const { tree, conflicts } = await merge(store, saved.start, work.tree, span.tip);
   if (conflicts.length > 0) return { kind: 'conflict', files: conflicts.map(({ path }) => readable(path)) };
 
   const proposal = await propose(store, span.tip, tree, commitMessage(note));
-  return proposal ? { kind: 'ready', proposal } : { kind: 'empty' };
+  if (!proposal) return { kind: 'empty', submoduleEdits: saved.submoduleEdits?.map(readable) };
+  await converter.upload(await store.changes(saved.start, work.tree), work.filters);
+  return { kind: 'ready', proposal };
 }
 
 /** A commit of `tree` on `tip`, unless it would change nothing. */

@@ -1,12 +1,13 @@
 import { foldersOf } from '../files/disk.ts';
 import { movedTo } from '../files/git-state.ts';
 import type { Saved } from '../format.ts';
-import type { Store } from '../git/store.ts';
 import { editOf } from '../git/trees.ts';
-import { isNote } from './conflicts.ts';
+import type { Site } from '../sites.ts';
+import { inWorkingForm } from '../snapshot.ts';
+import { type Conflict, isNote } from './conflicts.ts';
 import { markConflicts } from './mark.ts';
 import { merge } from './merge.ts';
-import { workIn } from './work.ts';
+import { type Work, workIn } from './work.ts';
 
 export interface Rebased {
   saved: Saved;
@@ -15,8 +16,9 @@ export interface Rebased {
 }
 
 /** What `saved` would be had the work started at `tip`. `tracked` holds the paths in the agent's index. */
-export async function rebase(store: Store, saved: Saved, tip: string, tracked: Set<string>): Promise<Rebased> {
-  const work = await workIn(store, saved);
+export async function rebase(site: Site, saved: Saved, tip: string, tracked: Set<string>): Promise<Rebased> {
+  const { store } = site;
+  const work = await workIn(site, saved);
   if (tip === saved.start) return { saved, files: work.unresolved };
 
   const merged = await merge(store, saved.start, work.tree, tip);
@@ -27,9 +29,17 @@ export async function rebase(store: Store, saved: Saved, tip: string, tracked: S
   const isFree = (path: string) => !folders.has(path) && ![...foldersOf([path])].some((folder) => entries.has(folder));
   const kept = work.withheld.filter(({ path, before }) => (entries.get(path) ?? null) === before && isFree(path));
 
-  const marked = await markConflicts(store, merged, entries, 'in-history');
+  // Markers inside an LFS pointer or other filtered form would mean nothing, so such a file gets a note and a copy.
+  const filtered = merged.conflicts.filter(({ path }) => work.filters.has(path));
+  for (const { path } of filtered) entries.delete(path);
+  const conflicts = [
+    ...merged.conflicts.filter((it) => !filtered.includes(it)),
+    ...(await withCopies(site, tip, filtered)),
+  ];
+  const marked = await markConflicts(store, conflicts, entries, 'The branch');
   const files = new Set([...work.unresolved, ...kept.map(({ path }) => path).filter(isNote), ...marked.files]);
-  const tree = await store.edit(merged.tree, [...kept, ...marked.edits]);
+  const stored = await store.edit(merged.tree, marked.edits);
+  const tree = await store.edit(await asSnapshotTree(site, { saved, work }, tip, stored), kept);
 
   // New files that the agent had added stay added, or those that are ignored would no longer be saved.
   const changes = await store.changes(tip, tree);
@@ -50,6 +60,33 @@ export async function rebase(store: Store, saved: Saved, tip: string, tracked: S
       git: saved.git && movedTo(saved.git, tip, staged),
       residue: kept.filter(({ path }) => !isNote(path)).map(editOf),
       conflicts: [...new Set([...files, ...carried])],
+      submoduleEdits: saved.submoduleEdits,
     },
   };
+}
+
+/** Gives each conflict the branch's version in its working form. */
+async function withCopies({ converter }: Site, tip: string, conflicts: Conflict[]): Promise<Conflict[]> {
+  const versions = conflicts.map(({ path, branch }) => ({ path, after: branch ?? null }));
+  const converted = new Map((await converter.smudge(tip, tip, versions)).map(({ path, after }) => [path, after]));
+  return conflicts.map((conflict) => ({ ...conflict, copy: converted.get(conflict.path) ?? conflict.branch }));
+}
+
+/** Puts the changes in the merged tree `stored` into their working form. A file that the merge left alone keeps its bytes. */
+async function asSnapshotTree(
+  site: Site,
+  job: { saved: Saved; work: Work },
+  tip: string,
+  stored: string,
+): Promise<string> {
+  const { store } = site;
+  const { saved, work } = job;
+  const entriesOf = async (from: string, to: string) =>
+    new Map((await store.changes(from, to)).map(({ path, after }) => [path, after]));
+  const [cleaned, onDisk] = [await entriesOf(saved.start, work.tree), await entriesOf(saved.start, saved.tree)];
+  const changes = (await store.changes(tip, stored)).filter(({ path }) => !isNote(path));
+  const untouched = changes.filter(({ path, after }) => cleaned.get(path) === after);
+  const merged = changes.filter(({ path, after }) => cleaned.get(path) !== after);
+  const edits = untouched.map(({ path }) => ({ path, after: onDisk.get(path) ?? null }));
+  return store.edit(await inWorkingForm(site, tip, stored, merged), edits);
 }

@@ -12,11 +12,12 @@ import { takeOff } from './take-off.ts';
 // What can be done with commits that have landed.
 
 export async function prepareRevert(
-  { store, mirror }: MirroredSite,
+  site: MirroredSite,
   target: Target,
   commits: string[],
   note: CommitNote,
 ): Promise<PreparedRevert> {
+  const { store, mirror } = site;
   const tip = await mirror.tip(target.branch);
   if (!tip) return { kind: 'empty' };
   const off = await takeOff(store, { base: target.base_commit, tip }, commits);
@@ -28,7 +29,7 @@ export async function prepareRevert(
   const staged = (await store.changes(off.tree, tip)).filter(({ before }) => !before).map(editOf);
   const git = { ...freshState(target.branch, proposal.commit), staged };
   const tree = await store.git.text(['rev-parse', `${tip}^{tree}`]);
-  return { kind: 'ready', proposal, snapshot: await composeSnapshot(store, { start: proposal.commit, tree, git }) };
+  return { kind: 'ready', proposal, snapshot: await composeSnapshot(site, { start: proposal.commit, tree, git }) };
 }
 
 export async function revertConflicts(site: MirroredSite, target: Target, commits: string[]): Promise<string[]> {
@@ -38,18 +39,19 @@ export async function revertConflicts(site: MirroredSite, target: Target, commit
 
 /** A clean checkout of one more commit on `at`, which takes `commits` off. If that changes nothing, of `at` itself. */
 export async function snapshotWithout(
-  { store, mirror }: MirroredSite,
+  site: MirroredSite,
   target: Target,
   { commits, at }: { commits: string[]; at: string | undefined },
   signal: AbortSignal,
 ): Promise<{ snapshot: Snapshot; tip: string }> {
+  const { store, mirror } = site;
   const tip = at ?? (await mirror.remote.tip(target.branch, signal)) ?? target.base_commit;
   await mirror.fetch(tip, signal);
   const { tree } = await takeOff(store, { base: target.base_commit, tip }, commits, signal);
   const staged = (await store.changes(tip, tree)).map(editOf);
   const head = staged.length > 0 ? await store.commit(tree, tip, 'Leave out some jobs\n') : tip;
   const git = { ...freshState(target.branch, head), staged };
-  return { snapshot: await composeSnapshot(store, { start: tip, tree, git }), tip };
+  return { snapshot: await composeSnapshot(site, { start: tip, tree, git }), tip };
 }
 
 export async function diffOfCommits(

@@ -1,0 +1,188 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { GitError } from '../errors.ts';
+import { locate, readable } from '../files/disk.ts';
+import { type Git, joinRecords } from '../git/git.ts';
+import { createGitDir } from '../git/git-dir.ts';
+import type { Mirror } from '../git/mirror.ts';
+import type { Store } from '../git/store.ts';
+import { type Change, type Edit, isRegular } from '../git/trees.ts';
+import { filtersOf, isAttributesFile } from './attributes.ts';
+import {
+  filterConfig,
+  filterVariables,
+  LFS,
+  missingFilterMessage,
+  requireCleanFilters,
+  withoutPreamble,
+} from './filters.ts';
+import { createLfsRepo, startsLikePointer, uploadLfsObjects } from './lfs.ts';
+import { type ConversionSettings, conversionSettingsOf, convertsByItself, NO_SETTINGS } from './settings.ts';
+
+/** Why git cannot store a job's files. */
+export interface Unstorable {
+  /** `filter`: this machine's set-up is at fault. `content`: the agent can correct the file. */
+  cause: 'filter' | 'content';
+  message: string;
+}
+
+export interface Cleaned {
+  /** If `unstorable` is set, the files in it are not converted. */
+  tree: string;
+  /** The filter of each changed file that has one. */
+  filters: Map<string, string>;
+  unstorable?: Unstorable;
+}
+
+/**
+ * Converts files between their stored form, which commits hold, and their working form, which `git checkout` gives:
+ * line endings, `working-tree-encoding`, `ident`, and filters such as Git LFS. Git does the converting.
+ */
+export class Converter {
+  readonly #store: Store;
+  /** Undefined for a scratch folder. */
+  readonly #source: { mirror: Mirror; base: string } | undefined;
+  readonly #lfsRepo: string;
+  readonly #hasAttributes = new Map<string, boolean>();
+  #settings: Promise<ConversionSettings> | undefined;
+  #git: Promise<Git> | undefined;
+
+  constructor(store: Store, source?: { mirror: Mirror; base: string }) {
+    this.#store = store;
+    this.#source = source;
+    this.#lfsRepo = join(store.dir, 'lfs');
+  }
+
+  settings(): Promise<ConversionSettings> {
+    this.#settings ??= this.#source ? conversionSettingsOf(this.#source.mirror.remote) : Promise.resolve(NO_SETTINGS);
+    return this.#settings;
+  }
+
+  /** A git that converts files between the store and the folder `root`. */
+  async gitIn(root: string, index: string): Promise<Git> {
+    this.#git ??= this.#createGit();
+    return (await this.#git).with({ GIT_WORK_TREE: root, GIT_INDEX_FILE: index }, root);
+  }
+
+  /** False if no file of `commit` can need converting, which spares most repositories the work. */
+  async appliesTo(commit: string, paths?: Iterable<string>): Promise<boolean> {
+    if (!this.#hasAttributes.has(commit)) {
+      this.#hasAttributes.set(commit, [...(paths ?? (await this.#store.list(commit)).keys())].some(isAttributesFile));
+    }
+    return this.#hasAttributes.get(commit) || convertsByItself(await this.settings());
+  }
+
+  /** The filter of each of `paths` that has one in `tree`. */
+  filtersIn(tree: string, paths: Iterable<string>): Promise<Map<string, string>> {
+    return this.#withTempCheckout(tree, (git) => filtersOf(git, paths));
+  }
+
+  /** The edits that give `files` their working form, under the attributes of `tree`. `start` is where `tree` came from. */
+  async smudge(start: string, tree: string, edits: readonly Edit[]): Promise<readonly Change[]> {
+    const files = edits.filter(({ after }) => isRegular(after));
+    if (files.length === 0 || !(await this.#appliesToWork(start, edits))) return [];
+    return this.#withTempCheckout(tree, async (git, root, index) => {
+      const input = joinRecords(files.map(({ path }) => path));
+      await this.#store.editIndex(git, files);
+      const stored = await git.text(['write-tree']);
+      await git.bytes(['checkout-index', '-z', '--stdin'], { input }).catch(checkoutFailed);
+      const verbatim = this.#store.git.with({ GIT_WORK_TREE: root, GIT_INDEX_FILE: index }, root);
+      await verbatim.bytes(['update-index', '-z', '--stdin'], { input });
+      return this.#store.changes(stored, await verbatim.text(['write-tree']));
+    });
+  }
+
+  /** `tree` with its `changes` from `start` stored as `git add` would store them. `contents` has their working form. */
+  async clean(start: string, tree: string, changes: Change[], contents: Map<string, Buffer>): Promise<Cleaned> {
+    const files = changes.filter(({ after }) => isRegular(after));
+    if (files.length === 0 || !(await this.#appliesToWork(start, changes))) return { tree, filters: new Map() };
+    const { filters: defined } = await this.settings();
+
+    return this.#withTempCheckout(tree, async (git, root) => {
+      const paths = files.map(({ path }) => path);
+      const filters = await filtersOf(git, paths);
+      const refuse = (cause: Unstorable['cause'], message: string) => ({
+        tree,
+        filters,
+        unstorable: { cause, message },
+      });
+      for (const [path, name] of filters) {
+        if (!defined.has(name)) return refuse('filter', missingFilterMessage(name, readable(path)));
+      }
+
+      await writeFiles(root, files, contents);
+      // Under text=auto a file keeps its CRLF if the index had it so, which makes the old entries matter.
+      const oldEntries = files.map(({ path, before }) => ({ path, after: before }));
+      await this.#store.editIndex(git, oldEntries);
+      const added = await git
+        .with(requireCleanFilters(defined))
+        .attempt(['update-index', '--add', '-z', '--stdin'], { input: joinRecords(paths) });
+      if (added.code !== 0) {
+        const cause = /^fatal: (BOM is|failed to encode|encoding ')/m.test(added.complaint) ? 'content' : 'filter';
+        return refuse(cause, `git add would refuse the changed files: ${withoutPreamble(added.complaint)}`);
+      }
+
+      const cleaned = await git.text(['write-tree']);
+      // git-lfs stores a valid pointer as it is, so one that it converted has been edited as if it were the content.
+      const damaged = (await this.#store.changes(tree, cleaned)).find(
+        ({ path }) => filters.get(path) === LFS && startsLikePointer(contents.get(path)),
+      );
+      if (!damaged) return { tree: cleaned, filters };
+      return refuse('content', `${readable(damaged.path)} holds an edited Git LFS pointer, not the file's content.`);
+    });
+  }
+
+  /** Makes sure that the repository has the LFS objects of `changes` before a commit refers to them. */
+  async upload(changes: readonly Edit[], filters: Map<string, string>): Promise<void> {
+    const pointers = await this.#store.contents(changes.filter(({ path }) => filters.get(path) === LFS));
+    if (this.#source) await uploadLfsObjects(this.#lfsRepo, this.#source.mirror, [...pointers.values()]);
+  }
+
+  async #appliesToWork(start: string, edits: readonly Edit[]): Promise<boolean> {
+    return edits.some(({ path }) => isAttributesFile(path)) || this.appliesTo(start);
+  }
+
+  /** Gives `use` an empty folder, and an index that holds `tree`. */
+  #withTempCheckout<T>(tree: string, use: (git: Git, root: string, index: string) => Promise<T>): Promise<T> {
+    return this.#store.withTemp(async (folder) => {
+      const [root, index] = [join(folder, 'work'), join(folder, 'index')];
+      await mkdir(root, { recursive: true });
+      const git = await this.gitIn(root, index);
+      await git.bytes(['read-tree', tree]);
+      return use(git, root, index);
+    });
+  }
+
+  async #createGit(): Promise<Git> {
+    const { dir, format, git } = this.#store;
+    const { config, attributes, filters } = await this.settings();
+    const gitDir = join(dir, 'converter');
+    await createGitDir(gitDir, {
+      format,
+      attributes,
+      config: { ...config, ...filterConfig(filters), 'core.protectNTFS': 'false', 'core.fsync': 'none' },
+    });
+    const converting = git.with({ GIT_DIR: gitDir, GIT_OBJECT_DIRECTORY: join(dir, 'objects') });
+    if (!this.#source || filters.size === 0) return converting;
+
+    const { mirror, base } = this.#source;
+    const { isLocal, repo, variables } = mirror.remote;
+    await createLfsRepo(this.#lfsRepo, mirror, format, base);
+    // A local repository's filters run in it, as they do for the user, because git-crypt keeps its key there.
+    return converting.with(filterVariables(variables, { lfs: this.#lfsRepo, others: isLocal ? repo : this.#lfsRepo }));
+  }
+}
+
+/** For `catch` on a git command that writes files in their working form. */
+export function checkoutFailed(error: unknown): never {
+  throw error instanceof GitError ? new GitError(withoutPreamble(error.message)) : error;
+}
+
+async function writeFiles(root: string, files: Edit[], contents: Map<string, Buffer>): Promise<void> {
+  for (const { path, after } of files) {
+    await mkdir(locate(root, dirname(path)), { recursive: true });
+    await writeFile(locate(root, path), contents.get(path) ?? '', {
+      mode: after?.startsWith('100755') ? 0o755 : 0o644,
+    });
+  }
+}

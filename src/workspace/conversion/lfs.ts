@@ -1,0 +1,47 @@
+import { symlink, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { GitError } from '../errors.ts';
+import { ignoring } from '../files/disk.ts';
+import { createGitDir, type ObjectFormat } from '../git/git-dir.ts';
+import type { Mirror } from '../git/mirror.ts';
+
+const POINTER_START = 'version https://git-lfs.github.com/spec/';
+/** Keeps the arguments of one upload within any system's limit. */
+const OBJECTS_PER_UPLOAD = 1000;
+
+export const startsLikePointer = (content: Buffer | undefined): boolean =>
+  content?.toString('latin1', 0, POINTER_START.length) === POINTER_START;
+
+/**
+ * Makes the repository that git-lfs runs in. Its objects are those of a local repository, or else the mirror's. Its HEAD
+ * is `base`, so that `.lfsconfig` is the user's version: one that an agent wrote could send files to any server.
+ */
+export async function createLfsRepo(path: string, mirror: Mirror, format: ObjectFormat, base: string): Promise<void> {
+  const userConfig = await mirror.remote.config();
+  const { gitDir } = userConfig;
+  const storage = gitDir ? resolve(gitDir, userConfig.get('lfs.storage') ?? 'lfs') : mirror.lfs;
+  const dir = join(path, '.git');
+  const config = {
+    ...(gitDir ? { 'include.path': join(gitDir, 'config') } : { 'remote.origin.url': mirror.remote.repo }),
+    'core.bare': 'false',
+    // git-lfs installs its hooks wherever it runs, and must not do so in the user's hooks folder.
+    'core.hooksPath': join(dir, 'hooks'),
+    'lfs.storage': storage,
+  };
+  await createGitDir(dir, { format, borrows: [mirror.objects], attributes: '', config });
+  await writeFile(join(dir, 'HEAD'), `${base}\n`);
+  // The agent's git-lfs finds objects in the `lfs` folder beside the objects that its repository borrows.
+  if (gitDir) await symlink(storage, mirror.lfs).catch(ignoring('EEXIST'));
+}
+
+/** Sends the objects that `pointers` name to a URL's LFS server. A local repository has them once they are cleaned. */
+export async function uploadLfsObjects(path: string, mirror: Mirror, pointers: Buffer[]): Promise<void> {
+  const { remote } = mirror;
+  if (remote.isLocal) return;
+  const ids = pointers.flatMap((pointer) => /^oid sha256:(\w{64})$/m.exec(pointer.toString())?.[1] ?? []);
+  while (ids.length > 0) {
+    const args = ['lfs', 'push', '--object-id', 'origin', ...ids.splice(0, OBJECTS_PER_UPLOAD)];
+    const { code, complaint } = await remote.gitIn(path).attempt(args);
+    if (code !== 0) throw new GitError(`Could not upload Git LFS objects to ${remote.repo}: ${complaint}`);
+  }
+}

@@ -1,0 +1,151 @@
+import { createHash } from 'node:crypto';
+import { lstatSync } from 'node:fs';
+import { lstat, readFile, rm, writeFile } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { filtersOf, isAttributesFile } from '../conversion/attributes.ts';
+import { type Converter, checkoutFailed } from '../conversion/converter.ts';
+import { LFS } from '../conversion/filters.ts';
+import { type Git, joinRecords } from '../git/git.ts';
+import type { Store } from '../git/store.ts';
+import { type Entry, isRegular } from '../git/trees.ts';
+import { ignoring, locate, remove, statOf, touch } from './disk.ts';
+
+export interface Start {
+  commit: string;
+  entries: Map<string, Entry>;
+}
+
+/**
+ * Keeps the files that a job has not changed in their working form. In the index and in a snapshot, such a file has the
+ * start commit's entry, while a changed file has the bytes on disk. So taking a snapshot depends on no filter.
+ */
+export class WorkingForm {
+  readonly #store: Store;
+  readonly #converter: Converter;
+  readonly #root: string;
+  readonly #index: string;
+  /** Undefined while the start commit has no file that can need converting. */
+  #git: Git | undefined;
+  /** The start commit's files whose filter the agent's own git lacks. */
+  #filtered: string[] = [];
+  /** When `checkOut` ended, by the file system's clock. */
+  #checkedOutAt = 0;
+  /** When each file that has been converted since then was written. */
+  readonly #writtenAt = new Map<string, number>();
+
+  constructor(store: Store, converter: Converter, root: string, index: string) {
+    this.#store = store;
+    this.#converter = converter;
+    this.#root = root;
+    this.#index = index;
+  }
+
+  /** Writes the files of `commit` that the folder lacks. */
+  async checkOut(commit: string, signal?: AbortSignal): Promise<Start> {
+    const isReused = (await statOf(this.#index)) !== undefined;
+    const git = await this.#converter.gitIn(this.#root, this.#index);
+    const write = () => git.bytes(['read-tree', '--reset', '-u', commit], { signal }).catch(checkoutFailed);
+    const [writing, listing] = [write(), this.#store.list(commit)];
+    // If one fails, the other must still end before the caller removes the folder.
+    await Promise.allSettled([writing, listing]);
+    await writing;
+    const start = { commit, entries: await listing };
+
+    // The files that an earlier workspace left are right only if they were converted under the same rules.
+    if ((await this.#recordRules(start)) && isReused) {
+      await rm(this.#index);
+      await write();
+    }
+    await this.moveTo(start);
+    this.#checkedOutAt = await this.#finishWriting();
+    return start;
+  }
+
+  async moveTo({ commit, entries }: Start): Promise<void> {
+    const applies = await this.#converter.appliesTo(commit, entries.keys());
+    this.#git = applies ? await this.#converter.gitIn(this.#root, this.#index) : undefined;
+    const { filters } = await this.#converter.settings();
+    const isCustom = (name: string) => name !== LFS && filters.has(name);
+    const used = this.#git && [...filters.keys()].some(isCustom) ? await filtersOf(this.#git, entries.keys()) : [];
+    this.#filtered = [...used].filter(([, name]) => isCustom(name)).map(([path]) => path);
+  }
+
+  /** Whether nothing has touched the file since `checkOut`. The change time also shows new modes and hard links. */
+  isAsCheckedOut(path: string): boolean {
+    // Synchronous, because a promise per file costs several times what the call does.
+    return lstatSync(locate(this.#root, path)).ctimeMs < this.#checkedOutAt;
+  }
+
+  /** Those of `paths` whose bytes must be read into the index. `indexed` is what the index holds. */
+  async toRead(paths: Set<string>, indexed: Set<string>): Promise<Iterable<string>> {
+    if (!this.#git) return paths;
+    // A file that was rewritten with the same content keeps its entry. If a filter fails here, the file counts as changed.
+    await this.#git.attempt(['update-index', '-q', '--ignore-submodules', '--refresh']);
+    const diff = ['diff-files', '--name-only', '-z', '--ignore-submodules'];
+    const verbatim = this.#store.git.with({ GIT_WORK_TREE: this.#root, GIT_INDEX_FILE: this.#index }, this.#root);
+    const modified = new Set(await this.#git.records(diff).catch(() => verbatim.records(diff)));
+    // Git also reports an untouched file whose conversion does not round-trip, such as one with mixed line endings.
+    return [...paths].filter((path) => !indexed.has(path) || (modified.has(path) && this.#isTouched(path)));
+  }
+
+  /** Writes the working form of each file that has its start entry, and may have been written in its stored form. */
+  async convert(files: Iterable<[path: string, entry: Entry | null]>, start: Start): Promise<void> {
+    if (!this.#git) return;
+    const paths = [...files]
+      .filter(([path, entry]) => isRegular(entry) && entry === start.entries.get(path) && this.#isTouched(path))
+      .map(([path]) => path);
+    if (paths.length === 0) return;
+    // Git skips a file that its index takes to be up to date. It reads a missing .gitattributes from the index.
+    for (const path of paths) await remove(locate(this.#root, path));
+    const input = joinRecords(paths);
+    await this.#git.bytes(['checkout-index', '--force', '--index', '-z', '--stdin'], { input }).catch(checkoutFailed);
+    const writtenAt = await this.#finishWriting();
+    for (const path of paths) this.#writtenAt.set(path, writtenAt);
+  }
+
+  /** The agent's git lacks most filters, so its `checkout` or `stash` writes the stored form. This converts that again. */
+  async repair(tree: string, start: Start): Promise<void> {
+    const touched = this.#filtered.filter((path) => this.#isTouched(path));
+    if (touched.length === 0) return;
+    const changed = new Set((await this.#store.changes(start.commit, tree)).map(({ path }) => path));
+    const unchanged = touched.filter((path) => !changed.has(path));
+    await this.convert(new Map(unchanged.map((path) => [path, start.entries.get(path) ?? null])), start);
+  }
+
+  #isTouched(path: string): boolean {
+    const stats = lstatSync(locate(this.#root, path), { throwIfNoEntry: false });
+    return !stats || stats.ctimeMs >= (this.#writtenAt.get(path) ?? this.#checkedOutAt);
+  }
+
+  /** Saves a digest of the conversion rules beside the index, and says whether it differs from the last one. */
+  async #recordRules({ entries }: Start): Promise<boolean> {
+    const { filters, ...settings } = await this.#converter.settings();
+    const rules = [settings, [...filters], [...entries].filter(([path]) => isAttributesFile(path))];
+    const digest = createHash('sha256').update(JSON.stringify(rules)).digest('hex');
+    const file = `${this.#index}.rules`;
+    if (digest === (await readFile(file, 'utf8').catch(ignoring('ENOENT')))) return false;
+    await writeFile(file, digest);
+    return true;
+  }
+
+  /** Returns a time on the file system's clock that is after every write so far, and not after any later one. */
+  async #finishWriting(): Promise<number> {
+    const stamp = async () => {
+      await writeFile(`${this.#index}.clock`, '.');
+      return (await lstat(`${this.#index}.clock`)).ctimeMs;
+    };
+    const lastWrite = await stamp();
+    if (!this.#git) return lastWrite;
+
+    // Git compares the content of a file that was written in the same second as the index. The agent's git lacks the
+    // filter and would call such a file modified, so the index is dated a second later.
+    const tickMs = this.#filtered.length > 0 ? 1000 : 1;
+    let now = lastWrite;
+    while (Math.floor(now / tickMs) === Math.floor(lastWrite / tickMs)) {
+      await sleep(tickMs - (now % tickMs) + 1);
+      now = await stamp();
+    }
+    if (this.#filtered.length > 0) await touch(this.#index);
+    return now;
+  }
+}

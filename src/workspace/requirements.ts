@@ -1,0 +1,78 @@
+import { isAbsolute, resolve } from 'node:path';
+import { isProgram } from '../config/programs.ts';
+import { onPath } from '../store/embedded/programs.ts';
+import { type Filter, missingFilterMessage } from './conversion/filters.ts';
+import { readable } from './files/disk.ts';
+import type { Remote } from './git/remote.ts';
+import { type Entry, idOf, isRegular, isSubmodule } from './git/trees.ts';
+import type { MirroredSite, Sites } from './sites.ts';
+import { submoduleSources } from './submodules/sources.ts';
+import { fetchSubmodule } from './submodules/submodules.ts';
+
+/** A command that starts with a plain program name or path. Anything else is left to the shell to judge. */
+const PROGRAM = /^\s*(["']?)([\w./+-]+)\1(?=\s|$)/;
+const SHELL_WORDS = ['cd', 'exec', 'eval', 'command', 'export', 'set', 'if', 'for', 'while', 'case', '.'];
+
+export const emptySubmoduleMessage = (path: string, why: string): string =>
+  `The submodule ${readable(path)} cannot be fetched, so its folder is empty. ${why}\n` +
+  'Run `git submodule update --init --recursive` in a local clone, and give that clone as `repo`.';
+
+/** What the filters of `commit` need that this machine lacks. */
+export async function missingFilters(
+  site: MirroredSite,
+  commit: string,
+  entries: Map<string, Entry>,
+): Promise<string[]> {
+  const { converter, mirror } = site;
+  if (!(await converter.appliesTo(commit, entries.keys()))) return [];
+  const { filters } = await converter.settings();
+  const files = [...entries].filter(([, entry]) => isRegular(entry)).map(([path]) => path);
+  const examples = new Map<string, string>();
+  for (const [path, name] of await converter.filtersIn(commit, files)) examples.set(name, examples.get(name) ?? path);
+
+  return [...examples].flatMap(([name, path]) => {
+    const filter = filters.get(name);
+    if (!filter) {
+      const effect = 'Until then, agents see such files as they are stored, and changes to them cannot land.';
+      return `${missingFilterMessage(name, readable(path))} ${effect}`;
+    }
+    const program = missingProgram(filter, mirror.remote);
+    return program
+      ? `${readable(path)} needs the git filter "${name}", whose program ${program} is missing. Install it.`
+      : [];
+  });
+}
+
+/** What the repository needs at `commit` that this machine lacks, in words for the user. */
+export async function unmetRequirements(
+  sites: Sites,
+  site: MirroredSite,
+  commit: string,
+  signal: AbortSignal,
+): Promise<string[]> {
+  await site.mirror.fetch(commit, signal);
+  const entries = await site.store.list(commit);
+  const unmet = await missingFilters(site, commit, entries);
+  const paths = [...entries].filter(([, entry]) => isSubmodule(entry)).map(([path]) => path);
+  if (paths.length === 0) return unmet;
+
+  for (const [path, repos] of await submoduleSources({ ...site, base: commit }, paths)) {
+    const pinned = idOf(entries.get(path) ?? '');
+    const submodule = await fetchSubmodule(sites, repos, pinned, signal);
+    if (typeof submodule === 'string') {
+      unmet.push(emptySubmoduleMessage(path, submodule));
+      continue;
+    }
+    const nested = await unmetRequirements(sites, submodule, pinned, signal).finally(() => submodule.slot.discard());
+    unmet.push(...nested.map((message) => `In the submodule ${readable(path)}: ${message}`));
+  }
+  return unmet;
+}
+
+function missingProgram({ clean, smudge, process }: Filter, { isLocal, repo, variables }: Remote): string | undefined {
+  const programs = (process ? [process] : [clean, smudge]).flatMap((command) => PROGRAM.exec(command ?? '')?.[2] ?? []);
+  return programs.find((program) => {
+    if (!program.includes('/')) return !SHELL_WORDS.includes(program) && onPath(program, variables).length === 0;
+    return isAbsolute(program) || isLocal ? !isProgram(resolve(repo, program)) : true;
+  });
+}

@@ -1,0 +1,75 @@
+import { isAbsolute, join } from 'node:path';
+import { readable, statOf } from '../files/disk.ts';
+import type { Mirror } from '../git/mirror.ts';
+import type { Store } from '../git/store.ts';
+
+/** The repository that holds a submodule. `base` is the commit whose `.gitmodules` is trusted. */
+export interface Superproject {
+  store: Store;
+  mirror: Mirror;
+  base: string;
+}
+
+/** The settings of one `[submodule]` section. */
+type Declaration = Partial<Record<'path' | 'url' | 'update', string>> & { name: string };
+
+/**
+ * For each of `paths`, the repositories that may have the submodule's commit, nearest first. A submodule with
+ * `update = none` is left out, as git leaves it out. `.gitmodules` is read at the base, because an agent that edits it
+ * must not choose a host that Sluice contacts with the user's credentials.
+ */
+export async function submoduleSources(superproject: Superproject, paths: string[]): Promise<Map<string, string[]>> {
+  const { remote } = superproject.mirror;
+  const [config, declarations] = await Promise.all([remote.config(), readGitmodules(superproject)]);
+  const allowsLocal = remote.isLocal || config.get('protocol.file.allow') === 'always';
+  const sources = new Map<string, string[]>();
+
+  for (const path of paths) {
+    const declared = declarations.find((declaration) => declaration.path === readable(path));
+    const setting = (key: 'url' | 'update') =>
+      declared && (config.get(`submodule.${declared.name}.${key}`) ?? declared[key]);
+    if (setting('update') === 'none') continue;
+
+    const repos: string[] = [];
+    const checkout = join(remote.repo, readable(path));
+    if (remote.isLocal && (await statOf(join(checkout, '.git')))) repos.push(checkout);
+    // A submodule that only another branch has, or that was deinitialised, keeps its git dir.
+    const gitDir = declared && config.gitDir && join(config.gitDir, 'modules', declared.name);
+    if (gitDir && repos.length === 0 && (await statOf(gitDir))) repos.push(gitDir);
+
+    const declaredUrl = setting('url');
+    const url =
+      declaredUrl && resolveUrl(declaredUrl, (remote.isLocal && config.get('remote.origin.url')) || remote.repo);
+    if (url && (allowsLocal || !(isAbsolute(url) || /^file:/i.test(url)))) repos.push(url);
+    sources.set(path, repos);
+  }
+  return sources;
+}
+
+/** A URL that starts with `./` or `../` is relative to the superproject's own. */
+export function resolveUrl(url: string, superproject: string): string {
+  const [, step, rest = ''] = /^(\.\.?)\/(.*)$/s.exec(url) ?? [];
+  if (!step) return url;
+  const folder = superproject.replace(/\/+$/, '');
+  const base = step === '..' ? folder.replace(/\/[^/]*$|(?<=:)[^/:]*$/, '') : folder;
+  return /^\.\.?\//.test(rest) ? resolveUrl(rest, base) : `${base}${base.endsWith(':') ? '' : '/'}${rest}`;
+}
+
+async function readGitmodules({ store, mirror, base }: Superproject): Promise<Declaration[]> {
+  await mirror.fetch(base);
+  const { stdout } = await store.git.attempt([
+    'config',
+    '--no-includes',
+    '--list',
+    '-z',
+    '--blob',
+    `${base}:.gitmodules`,
+  ]);
+  const declarations = new Map<string, Declaration>();
+  for (const setting of stdout.toString().split('\0')) {
+    const [, name, key = '', value] = /^submodule\.(.+)\.(path|url|update)\n([^]*)$/.exec(setting) ?? [];
+    if (name && !name.split('/').includes('..'))
+      declarations.set(name, { ...declarations.get(name), name, [key]: value });
+  }
+  return [...declarations.values()];
+}

@@ -1,0 +1,120 @@
+import { readdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { resolveUrl } from '../../src/workspace/submodules/sources.ts';
+import { makeRepo } from '../support/repo.ts';
+import { tempDir } from '../support/temp.ts';
+import { BRANCH, contentsOf, land, machine, never, note, read, serve, sh, write } from './harness.ts';
+
+function addSubmodule(repo, url, path) {
+  repo.git('-c', 'protocol.file.allow=always', 'submodule', 'add', url, path);
+  repo.commit({});
+}
+
+/** A repository with the submodule `vendor/lib`, which has the submodule `inner`. Both have relative URLs. */
+function superproject() {
+  const [inner, library, repo] = [
+    makeRepo({ 'i.h': 'i\n' }),
+    makeRepo({ 'lib.h': 'f\n', '.gitignore': '*.o\n' }),
+    makeRepo(),
+  ];
+  addSubmodule(library, `../${basename(inner.path)}`, 'inner');
+  library.git('tag', '-a', 'v3', '-m', 'Release');
+  addSubmodule(repo, `../${basename(library.path)}`, 'vendor/lib');
+  return { inner, library, repo };
+}
+
+async function jobOn(repo) {
+  const here = machine();
+  const target = await here.resolve({ repo, branch: BRANCH });
+  return { here, target, workspace: await here.open(target) };
+}
+
+test.each([
+  ['a checkout', ({ repo }) => repo.path],
+  ['a clone that has not fetched them', ({ repo }) => sh(tempDir(), `git clone -q ${repo.path} .; pwd -P`).trim()],
+  ['a URL', ({ repo }) => serve(repo.path)],
+])('submodules are checked out from %s', async (_, addressOf) => {
+  const { here, target, workspace } = await jobOn(await addressOf(superproject()));
+  expect([read(workspace.root, 'vendor/lib/lib.h'), read(workspace.root, 'vendor/lib/inner/i.h')]).toEqual([
+    'f\n',
+    'i\n',
+  ]);
+  const usual = 'git submodule -q update --init --recursive; git status -s; git -C vendor/lib describe';
+  expect(sh(workspace.root, usual)).toBe('v3\n');
+  expect(await here.unmetRequirements(target, never)).toEqual([]);
+});
+
+test('changes in a submodule are undone, apart from ignored files and what setup wrote', async () => {
+  const job = await jobOn(superproject().repo.path);
+  const { root } = job.workspace;
+  write(root, { 'vendor/lib/generated.h': 'g' });
+  await job.workspace.markSetUp();
+  write(root, { 'vendor/lib/lib.o': 'o' });
+  const before = contentsOf(join(root, 'vendor'));
+  sh(root, 'cd vendor/lib; echo x > lib.h; git commit -qam Edit; echo x > new.h; rm inner/i.h');
+
+  const { snapshot, undone } = await job.workspace.confine(undefined);
+  expect(undone).toEqual(['vendor/lib/inner/i.h', 'vendor/lib/lib.h', 'vendor/lib/new.h']);
+  expect(contentsOf(join(root, 'vendor'))).toEqual(before);
+  expect(sh(root, 'git -C vendor/lib describe')).toBe('v3\n');
+
+  const resumed = await machine().open(job.target, snapshot);
+  const prepared = await resumed.prepare(snapshot, note('job_1'));
+  expect(prepared).toEqual({ kind: 'empty', submoduleEdits: expect.arrayContaining(undone) });
+  write(root, { 'a.c': 'x' });
+  expect((await land(job)).files).toEqual(['a.c']);
+});
+
+test('a link in a submodule’s place is not followed', async () => {
+  const { workspace } = await jobOn(superproject().repo.path);
+  const outside = tempDir();
+  write(outside, { 'lib/precious': 'x' });
+  sh(workspace.root, `rm -rf vendor; ln -s ${outside} vendor`);
+  await workspace.confine(undefined);
+  expect(contentsOf(outside)).toEqual({ lib: 'folder', 'lib/precious': 'file x' });
+  expect(read(workspace.root, 'vendor/lib/lib.h')).toBe('f\n');
+});
+
+test('a submodule follows the branch when the work moves onto a new tip', async () => {
+  const { repo, library } = superproject();
+  const { workspace } = await jobOn(repo.path);
+  const commit = library.commit({ 'lib.h': 'g\n' });
+  sh(repo.path, `git checkout -qb ${BRANCH}; git update-index --cacheinfo 160000,${commit},vendor/lib`);
+  repo.git('commit', '-m', 'Upgrade');
+  await workspace.rebase();
+  expect(read(workspace.root, 'vendor/lib/lib.h')).toBe('g\n');
+  expect((await workspace.confine(undefined)).undone).toEqual([]);
+});
+
+test('a submodule that cannot be fetched stays empty, and the reason is given', async () => {
+  const repo = makeRepo();
+  addSubmodule(repo, makeRepo().path, 'local');
+  addSubmodule(repo, makeRepo().path, 'skipped');
+  addSubmodule(repo, makeRepo().path, 'gone');
+  sh(
+    repo.path,
+    'git config -f .gitmodules submodule.skipped.update none; git config -f .gitmodules submodule.gone.url ../gone',
+  );
+  repo.commit({});
+
+  const { here, target, workspace } = await jobOn(await serve(repo.path));
+  expect(['local', 'skipped', 'gone'].flatMap((path) => readdirSync(join(workspace.root, path)))).toEqual([]);
+  const unmet = [
+    expect.stringMatching(/submodule gone cannot be fetched.*ls-remote/s),
+    expect.stringMatching(/submodule local .*no URL/),
+  ];
+  expect(await workspace.unmetRequirements()).toEqual(unmet);
+  expect(await here.unmetRequirements(target, never)).toEqual(unmet);
+});
+
+test.each([
+  ['../b.git', 'https://host/org/a.git', 'https://host/org/b.git'],
+  ['../../x/b', 'https://host/org/a/', 'https://host/x/b'],
+  ['./b', '/srv/a', '/srv/a/b'],
+  ['../b', 'git@host:a.git', 'git@host:b'],
+  ['../../x/b', 'git@host:org/a', 'git@host:x/b'],
+  ['https://other/b', '/srv/a', 'https://other/b'],
+])('%s beside %s is %s', (url, superproject, resolved) => {
+  expect(resolveUrl(url, superproject)).toBe(resolved);
+});
