@@ -30,7 +30,6 @@ export interface AttemptContext extends FinalVerifyContext {
   gate: Gate;
   gateway: Gateway;
   family: Family;
-  log: Logger;
 }
 
 const ASK_AGAIN_MS = 10_000;
@@ -66,7 +65,7 @@ async function runAtDesk(
   const { spec, journal, batchId } = attempt;
   const log = context.log.child({ job_id: attempt.id });
   const briefing = new Briefing(spec, attempt.depth === 0 ? batchId : undefined, context.family);
-  const desk = new Desk({ spec, journal, briefing, stopwatch, signal: halt.signal('commands'), ...context });
+  const desk = new Desk({ spec, journal, briefing, stopwatch, signal: halt.signal('commands'), ...context, log });
   try {
     const doing = attempt.isCheck
       ? check(context, attempt, halt)

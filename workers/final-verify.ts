@@ -8,7 +8,7 @@ import type { Attempt } from '../src/store/attempts.ts';
 import type { Charge, LandedJob } from '../src/store/landings.ts';
 import { nameOf, type ReverterContext, revert } from '../src/workspace/reverter.ts';
 import type { Shell } from '../src/workspace/shell/types.ts';
-import type { Target } from '../src/workspace/types.ts';
+import type { Target, Workspace } from '../src/workspace/types.ts';
 
 export interface FinalVerifyContext extends ReverterContext, SetupContext {
   redact: Redact;
@@ -110,13 +110,17 @@ export class FinalVerify {
     const { workspaces, shells, redact } = this.#context;
     const { spec } = this.#attempt;
     const commits = without.flatMap((job) => job.commits);
-    const { workspace, tip } = await workspaces.openWithout(this.#target, commits, this.#tip, this.#signal);
-    this.#tip = tip;
+    const open = async (): Promise<Workspace> => {
+      const { workspace, tip } = await workspaces.openWithout(this.#target, commits, this.#tip, this.#signal);
+      this.#tip = tip;
+      return workspace;
+    };
+    const workspace = await open();
     let shell: Shell | undefined;
     try {
       shell = await shells.open(workspace, spec.env ?? {});
       const failure =
-        (await setUpWorkspace(this.#context, { spec, workspace, shell, signal: this.#signal })) ??
+        (await setUpWorkspace(this.#context, { spec, workspace, shell, openClean: open, signal: this.#signal })) ??
         (await runCheck(spec, 'verify', shell, this.#signal));
       return failure && redact(failure);
     } finally {

@@ -4,6 +4,7 @@ import { refuseBrokenKeys } from '../src/config/providers.ts';
 import type { Setup } from '../src/config/setup.ts';
 import { openGate } from '../src/gate/gate.ts';
 import { Gateway } from '../src/gate/gateway/gateway.ts';
+import { setupCacheOf } from '../src/setup-cache/setup-cache.ts';
 import { redisOf } from '../src/store/address.ts';
 import { openStore } from '../src/store/store.ts';
 import { Branches } from '../src/workspace/branches.ts';
@@ -24,6 +25,7 @@ export async function openWorker(setup: Setup, id: string): Promise<Pick<Worker,
   refuseBrokenKeys(config.providers);
   const shells = await shellsOf(setup);
   const workspaces = workspacesOf(setup);
+  const setupCache = setupCacheOf({ ...setup, log });
   const store = await openStore({ ...redisOf(environment), patient: true, log });
   await store.limits.publishIfAbsent(fleetLimitsOf(config));
   const gate = await openGate({ config, calls: store.calls, worker: id, env: environment.variables, log });
@@ -49,6 +51,7 @@ export async function openWorker(setup: Setup, id: string): Promise<Pick<Worker,
     branches,
     workspaces,
     shells,
+    setupCache,
     isDiskFull: isFull,
     redact,
     log,
@@ -59,7 +62,7 @@ export async function openWorker(setup: Setup, id: string): Promise<Pick<Worker,
       ...fleetChores(store, config),
       wakeRooms(store),
       finishLandings(landings, branches),
-      sweepDisk([shells, workspaces], retentionMs(config)),
+      sweepDisk([shells, workspaces, setupCache], retentionMs(config)),
       watchDisk(isFull, worker, log),
     ],
     log,

@@ -1,11 +1,23 @@
+import type { Logger } from 'pino';
 import type { JobSpec } from '../jobs/submission.ts';
+import type { Folders } from '../setup-cache/result.ts';
+import type { Recipe, SetupCache } from '../setup-cache/setup-cache.ts';
 import type { Shell, Shells } from '../workspace/shell/types.ts';
+import { targetOf } from '../workspace/target.ts';
 import type { Snapshot, Workspace, Workspaces } from '../workspace/types.ts';
 import { runCheck } from './check.ts';
+
+/** Beyond `setup_timeout_seconds`, what the job that fills the cache may need for its checkout and to store the result. */
+const FILL_ALLOWANCE_MS = 120_000;
+
+/** How `for_each` passes an unusual file name to a command. */
+const PLACEHOLDER_VARIABLE = /^SLUICE_(PATH|DIR|STEM)(_\d+)?$/;
 
 export interface SetupContext {
   workspaces: Workspaces;
   shells: Shells;
+  setupCache: SetupCache;
+  log: Logger;
 }
 
 export interface OpenWorkspace {
@@ -17,25 +29,95 @@ export interface SetupRequest extends OpenWorkspace {
   spec: JobSpec;
   /** The snapshot that the workspace was opened from, if that holds an agent's changes. */
   saved?: Snapshot;
+  /** Opens a workspace that holds only committed files, to fill the cache from. Default: at the branch's tip. */
+  openClean?: () => Promise<Workspace>;
   signal: AbortSignal;
 }
 
 /**
  * Gives a newly opened workspace the result of the job's `setup`, and returns an account of its failure, if it fails.
- * `setup` sees an agent's changes, so that it installs what they need, but what it does to them is undone.
+ * The result suits an agent's changes, but whatever `setup` does to them is undone.
  * Close the workspace with `closeWorkspace`.
  */
-export async function setUpWorkspace(_context: SetupContext, request: SetupRequest): Promise<string | undefined> {
+export async function setUpWorkspace(context: SetupContext, request: SetupRequest): Promise<string | undefined> {
   const { spec, workspace, shell, saved, signal } = request;
   if (!spec.setup) return undefined;
-  const failure = await runCheck(spec, 'setup', shell, signal);
+  const { failure } = (await setUpFromCache(context, request)) ?? {
+    failure: await runCheck(spec, 'setup', shell, signal),
+  };
   if (!failure && saved) await workspace.restore(saved);
   return failure;
 }
 
 export async function closeWorkspace(
-  _context: SetupContext,
+  { setupCache }: SetupContext,
   { workspace, shell }: Partial<OpenWorkspace>,
 ): Promise<void> {
-  await Promise.all([shell?.close(), workspace?.close()]);
+  try {
+    await shell?.close();
+  } finally {
+    if (workspace) await setupCache.release(workspace.root).finally(() => workspace.close());
+  }
 }
+
+/** Undefined if the cache cannot serve this workspace, so that `setup` has to run in it. */
+async function setUpFromCache(context: SetupContext, request: SetupRequest): Promise<{ failure?: string } | undefined> {
+  const { setupCache, log } = context;
+  const { spec, saved, signal } = request;
+  const recipe = recipeOf(spec);
+  if (!recipe) return undefined;
+  const folders = foldersOf(context, request);
+  const key = await setupCache.keyOf(recipe, folders);
+  if (!key) {
+    log.warn({ setup_inputs: recipe.inputs }, 'setup_inputs matches no file, so the result of setup is not cached');
+    return undefined;
+  }
+
+  const restore = () => setupCache.restore(key, folders, { isResumed: saved !== undefined, signal });
+  if (await restore()) return {};
+  const wait = { holderTimeoutMs: spec.setup_timeout_seconds * 1000 + FILL_ALLOWANCE_MS, signal };
+  const failure = await setupCache.withLock(key, wait, async () =>
+    (await setupCache.has(key, folders)) ? undefined : fillCache(context, request, key, recipe),
+  );
+  if (failure) return { failure };
+  return (await restore()) ? {} : undefined;
+}
+
+/**
+ * Runs `setup` in a workspace of its own, so that nothing of one job gets into the cache. It does nothing if the
+ * committed inputs are not the job's, as when its agent has changed one.
+ */
+async function fillCache(
+  context: SetupContext,
+  { spec, openClean, signal }: SetupRequest,
+  key: string,
+  recipe: Recipe,
+): Promise<string | undefined> {
+  const { workspaces, shells, setupCache } = context;
+  const workspace = await (openClean?.() ?? workspaces.open(targetOf(spec), undefined, signal));
+  try {
+    const shell = await shells.open(workspace, recipe.env);
+    try {
+      const folders = foldersOf(context, { workspace, shell });
+      if ((await setupCache.keyOf(recipe, folders)) !== key || (await setupCache.has(key, folders))) return undefined;
+      return await setupCache.record({ key, recipe }, folders, () => runCheck(spec, 'setup', shell, signal), signal);
+    } finally {
+      await shell.close();
+    }
+  } finally {
+    await workspace.close();
+  }
+}
+
+function recipeOf({ repo, setup: command, setup_inputs: inputs, env = {} }: JobSpec): Recipe | undefined {
+  if (!command || !inputs?.length) return undefined;
+  // A variable that only `verify` uses would give each job a key of its own.
+  const used = Object.entries(env).filter(([name]) => !PLACEHOLDER_VARIABLE.test(name) || command.includes(name));
+  return { repo, command, inputs, env: Object.fromEntries(used) };
+}
+
+const foldersOf = ({ shells }: SetupContext, { workspace, shell }: OpenWorkspace): Folders => ({
+  workspace: workspace.root,
+  home: shell.home.outside,
+  isSandboxed: shells.sandbox.active,
+});

@@ -4,7 +4,10 @@ interface Sweepable {
   sweep(unusedMs: number): Promise<void>;
 }
 
-/** Removes what dead workers left on this machine, and mirrors that are no longer used. In order: processes, then files. */
+/**
+ * Removes what dead workers left on this machine, and mirrors and results of `setup` that are no longer used.
+ * In order: processes, then files.
+ */
 export const sweepDisk = (places: Sweepable[], retentionMs: number): Chore => ({
   name: 'sweep-disk',
   everyMs: Math.max(1000, Math.min(60_000, retentionMs / 2)),

@@ -1,0 +1,137 @@
+import { chmod, lstat, mkdir, readFile, utimes, writeFile } from 'node:fs/promises';
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import pLimit from 'p-limit';
+import { asBytes, childrenOf, grant, ignoring, locate, readable, remove } from '../workspace/files/disk.ts';
+import { pathIn } from './digest.ts';
+import { runTool } from './tool.ts';
+import { walk } from './walk.ts';
+
+/** How many `cp` processes fill one copy at a time, and how many names each is given. */
+const PROCESSES = Math.min(4, availableParallelism());
+const NAMES_PER_PROCESS = 100;
+/** Folders down to this depth are split among the processes, which reaches the packages in `workspace/node_modules`. */
+const SPLIT_DEPTH = 2;
+/** Each folder that lacks something costs a process, so above this many it is quicker to copy everything. */
+const MAX_FOLDERS_TO_FILL = 500;
+
+const FILES = 'files';
+const STAMPS = 'stamps.json';
+
+/** What each path was when it was copied. Every write, `chmod`, rename and hard link moves the change time. */
+type Stamps = Map<string, [inode: number, mode: number, changedAt: number]>;
+
+/** By folder, the names to copy into it. */
+type Missing = Map<string, string[]>;
+
+/**
+ * Makes `dir/files` a private copy of `original`, and returns its path. If `dir` holds an earlier copy, only what was
+ * touched since is copied again, which takes a fraction of the time.
+ */
+export async function syncCopy(original: string, dir: string, signal: AbortSignal): Promise<string> {
+  const [copy, stampsFile] = [join(dir, FILES), join(dir, STAMPS)];
+  await mkdir(copy, { recursive: true });
+  const { stamps, touchedFolders } = await removeChanged(copy, await readStamps(stampsFile));
+
+  let missing: Missing = new Map();
+  for (const folder of touchedFolders) await findMissing(original, copy, folder, stamps, missing);
+  if (!isWorthFilling(missing)) {
+    await remove(copy);
+    await mkdir(copy);
+    stamps.clear();
+    missing = new Map([['', ['.']]]);
+  }
+  await fill(original, copy, missing, signal);
+
+  const deepestFirst = [...missing.keys()].sort().reverse();
+  for (const folder of deepestFirst) {
+    const { mode, atime, mtime } = await lstat(locate(original, folder));
+    await utimes(locate(copy, folder), atime, mtime);
+    await chmod(locate(copy, folder), mode);
+    await walk(copy, folder, (path, stats) => {
+      const isNew = !stamps.has(path);
+      stamps.set(path, [stats.ino, stats.mode, stats.ctimeMs]);
+      return isNew || path === folder;
+    });
+  }
+  await writeFile(stampsFile, JSON.stringify([...stamps]));
+  return copy;
+}
+
+/** Removes what was changed in, or added to, the copy in `dir`, so that it takes no more space than its original. */
+export async function pruneCopy(dir: string): Promise<void> {
+  await removeChanged(join(dir, FILES), await readStamps(join(dir, STAMPS)));
+}
+
+/** As git does, it distrusts a time as new as the record itself: a second change in that clock tick would not show. */
+async function readStamps(file: string): Promise<Stamps> {
+  const text = await readFile(file, 'utf8').catch(ignoring('ENOENT'));
+  if (!text) return new Map();
+  const { ctimeMs: writtenAt } = await lstat(file);
+  const stamps: Stamps = new Map(JSON.parse(text) as Stamps);
+  for (const stamp of stamps.values()) if (stamp[2] >= writtenAt) stamp[2] = Number.NaN;
+  return stamps;
+}
+
+/** Removes all that is not as it was copied. Returns the stamps of the rest, and the folders that may lack something. */
+async function removeChanged(copy: string, old: Stamps): Promise<{ stamps: Stamps; touchedFolders: Set<string> }> {
+  const stamps: Stamps = new Map();
+  const touchedFolders = new Set(['']);
+  const changed: string[] = [];
+  await walk(copy, '', (path, stats) => {
+    const stamp = old.get(path);
+    const isSameInode = stamp?.[0] === stats.ino && stamp[1] === stats.mode;
+    const isUntouched = isSameInode && stamp[2] === stats.ctimeMs;
+    // A folder's time moves whenever a name in it changes, so what it holds is judged piece by piece.
+    const isKept = isUntouched || (isSameInode && stats.isDirectory());
+    if (isKept) stamps.set(path, stamp);
+    else if (path !== '') changed.push(path);
+    if (!isUntouched) touchedFolders.add(isKept ? path : path.replace(/\/?[^/]*$/, ''));
+    return isKept || path === '';
+  });
+  for (const folder of touchedFolders) await grant(locate(copy, folder), 0o700);
+  for (const path of changed) await remove(locate(copy, path));
+  return { stamps, touchedFolders };
+}
+
+/** Adds what `folder` lacks to `missing`. Folders near the top are made here, so that their content can be split. */
+async function findMissing(
+  original: string,
+  copy: string,
+  folder: string,
+  kept: Stamps,
+  missing: Missing,
+): Promise<void> {
+  const names: string[] = [];
+  missing.set(folder, names);
+  for (const { name, kind } of await childrenOf(locate(original, folder))) {
+    const path = pathIn(folder, name);
+    if (kept.has(path)) continue;
+    if (kind === 'folder' && path.split('/').length <= SPLIT_DEPTH) {
+      await mkdir(locate(copy, path));
+      await findMissing(original, copy, path, kept, missing);
+    } else names.push(name);
+  }
+}
+
+/** False also if a path is not UTF-8, since Node cannot pass that to a program. */
+function isWorthFilling(missing: Missing): boolean {
+  const paths = [...missing].filter(([, names]) => names.length > 0).map((entry) => entry.flat().join('/'));
+  return paths.length <= MAX_FOLDERS_TO_FILL && paths.every((path) => asBytes(readable(path)) === path);
+}
+
+/** GNU `cp` makes reflinks, from version 9, where the file system has them. */
+async function fill(original: string, copy: string, missing: Missing, signal: AbortSignal): Promise<void> {
+  const limit = pLimit(PROCESSES);
+  const runs: Promise<unknown>[] = [];
+  for (const [folder, names] of missing) {
+    for (let first = 0; first < names.length; first += NAMES_PER_PROCESS) {
+      const sources = names.slice(first, first + NAMES_PER_PROCESS).map((name) => `./${readable(name)}`);
+      const [cwd, destination] = [join(original, readable(folder)), join(copy, readable(folder))];
+      runs.push(limit(() => runTool('cp', ['-a', ...sources, destination], { cwd, signal })));
+    }
+  }
+  // If one fails, the others must still end before the caller removes the folder.
+  await Promise.allSettled(runs);
+  await Promise.all(runs);
+}

@@ -1,0 +1,106 @@
+import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import { ageMs, namesIn, touch, tryRename } from '../workspace/files/disk.ts';
+import { type Slot, Slots } from '../workspace/slots.ts';
+
+/** An entry counts as at least this large, which also limits how many there are. */
+const MIN_BYTES = 2 ** 20;
+/** An entry is kept for this long after its last use, so that the jobs which waited for it can claim it. */
+const GRACE_MS = 10_000;
+
+/** A cached result. Its folder's name holds these fields, so a lookup reads no file, and it never changes. */
+export interface Entry {
+  path: string;
+  key: string;
+  /** The key that the workspace had once `setup` had run. It differs if `setup` rewrites one of its own inputs. */
+  keyAfter: string;
+  id: string;
+  bytes: number;
+}
+
+/** The cache's folder: `entries/`, and the copies of them in `live/` and `pool/`. Any number of processes may share it. */
+export class Entries {
+  readonly #entries: string;
+  readonly #pool: string;
+  readonly #slots: Slots;
+
+  constructor(dir: string) {
+    this.#entries = join(dir, 'entries');
+    this.#pool = join(dir, 'pool');
+    this.#slots = new Slots(dir);
+  }
+
+  async list(): Promise<Entry[]> {
+    return (await namesIn(this.#entries)).flatMap((name) => {
+      const [key, keyAfter, id, bytes] = name.split('-');
+      return key && keyAfter && id && bytes
+        ? { path: join(this.#entries, name), key, keyAfter, id, bytes: Number(bytes) }
+        : [];
+    });
+  }
+
+  /** `write` fills a private folder and returns its size. Others then see all of the entry, or none. */
+  async add(key: string, keyAfter: string, write: (path: string) => Promise<number>): Promise<void> {
+    const slot = await this.#slots.create('new');
+    try {
+      const draft = join(slot.path, 'entry');
+      const bytes = await write(draft);
+      await tryRename(draft, join(this.#entries, [key, keyAfter, randomBytes(8).toString('hex'), bytes].join('-')));
+    } finally {
+      await slot.discard();
+    }
+  }
+
+  /** A folder for a copy of the entry, which may hold a used one. While it is held, the entry is not evicted. */
+  claimCopy({ id }: Entry): Promise<Slot> {
+    return this.#slots.claim(id);
+  }
+
+  /** False if the entry is gone. */
+  markUsed({ path }: Entry): Promise<boolean> {
+    return touch(path);
+  }
+
+  async remove({ path, id }: Entry): Promise<void> {
+    await this.#slots.dispose(path);
+    await this.#slots.dispose(join(this.#pool, id));
+  }
+
+  /** Removes what dead workers left, and whatever has not been used for `unusedMs`. */
+  async removeUnused(unusedMs: number): Promise<void> {
+    await this.#slots.sweep(unusedMs);
+    // Copies first: one that is added later belongs to an entry that the second listing has.
+    const pooled = await namesIn(this.#pool);
+    const entries = await this.list();
+    const ids = new Set(entries.map(({ id }) => id));
+    for (const id of pooled) if (!ids.has(id)) await this.#slots.dispose(join(this.#pool, id));
+    for (const entry of entries) {
+      if ((await ageMs(entry.path)) >= unusedMs && !(await this.#isInUse(entry))) await this.remove(entry);
+    }
+  }
+
+  /** Keeps the most recently used entries, and their spare copies, that fit in `maxBytes`, and those that are in use. */
+  async evict(maxBytes: number): Promise<void> {
+    const entries = await Promise.all(
+      (await this.list()).map(async (entry) => ({ entry, age: await ageMs(entry.path) })),
+    );
+    let free = maxBytes;
+    for (const { entry } of entries.sort((a, b) => a.age - b.age)) {
+      const bytes = Math.max(entry.bytes, MIN_BYTES);
+      if (bytes > free && !(await this.#isInUse(entry))) {
+        await this.remove(entry);
+        continue;
+      }
+      // One that is larger than the whole cache goes after its last job, and must not push the others out meanwhile.
+      if (bytes <= maxBytes) free -= bytes;
+      for (const name of await namesIn(join(this.#pool, entry.id))) {
+        if (bytes <= free) free -= bytes;
+        else await this.#slots.dispose(join(this.#pool, entry.id, name));
+      }
+    }
+  }
+
+  async #isInUse({ id, path }: Entry): Promise<boolean> {
+    return (await this.#slots.inUse(id)) || (await ageMs(path)) < GRACE_MS;
+  }
+}

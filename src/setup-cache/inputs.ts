@@ -1,0 +1,41 @@
+import { realpath } from 'node:fs/promises';
+import { ANY, mayOverlap, type Segment } from '../jobs/scope/pattern.ts';
+import { reachOf, writableIn } from '../jobs/scope/scope.ts';
+import { childrenOf, ignoring, locate, readable } from '../workspace/files/disk.ts';
+import { digestOf, pathIn, readNode } from './digest.ts';
+
+/**
+ * A digest of the names, modes and content of the files that `globs` match, or undefined if they match none.
+ * It does not look in the folders in `skipped`.
+ */
+export async function digestInputs(root: string, globs: string[], skipped: Set<string>): Promise<string | undefined> {
+  const isInput = writableIn(globs);
+  const patterns = reachOf(globs).map(({ pattern }) => pattern);
+  const mayHoldInputs = (folder: string): boolean => {
+    const names = folder.split('/').map((name): Segment => ({ kind: 'name', name }));
+    return patterns.some((pattern) => mayOverlap(pattern, [...names, ANY]));
+  };
+
+  const digests: string[] = [];
+  async function visit(folder: string): Promise<void> {
+    for (const { name, kind } of await childrenOf(locate(root, folder))) {
+      const path = pathIn(folder, name);
+      if (name === '.git' || kind === 'special') continue;
+      if (kind === 'folder') {
+        if (!skipped.has(path) && mayHoldInputs(readable(path))) await visit(path);
+      } else if (isInput(readable(path))) {
+        const target = kind === 'link' ? await targetDigest(root, path) : undefined;
+        digests.push(digestOf([path, (await readNode(root, path))?.digest, target]));
+      }
+    }
+  }
+  await visit('');
+  return digests.length > 0 ? digestOf(digests.sort()) : undefined;
+}
+
+/** The digest of what a link leads to, if that is in the workspace. */
+async function targetDigest(root: string, link: string): Promise<string | undefined> {
+  const prefix = `${await realpath(root, 'latin1')}/`;
+  const target = await realpath(locate(root, link), 'latin1').catch(ignoring('ENOENT', 'ENOTDIR', 'ELOOP', 'EACCES'));
+  return target?.startsWith(prefix) ? (await readNode(root, target.slice(prefix.length)))?.digest : undefined;
+}

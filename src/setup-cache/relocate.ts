@@ -1,0 +1,51 @@
+// Without the sandbox, every job's workspace and home folder have another path, and installers write those paths into
+// what they install. The scripts of a Python virtual environment are an example.
+import { readlinkSync } from 'node:fs';
+import { chmod, lstat, readFile, readlink, symlink, unlink, utimes, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { asBytes, grant, locate } from '../workspace/files/disk.ts';
+import { runTool } from './tool.ts';
+import { walk } from './walk.ts';
+
+/** The links and text files in `root` that hold one of these absolute paths. */
+export async function findMentions(root: string, paths: string[], signal: AbortSignal): Promise<string[]> {
+  const patterns = paths.flatMap((path) => ['-e', path]);
+  const listed = await runTool('grep', ['-rlIF', '--null', ...patterns, '.'], { cwd: root, signal, maxExitCode: 1 });
+  const found = listed
+    .split('\0')
+    .filter(Boolean)
+    .map((path) => path.slice('./'.length));
+  await walk(root, '', (path, stats) => {
+    const target = stats.isSymbolicLink() ? readlinkSync(locate(root, path), 'utf8') : '';
+    if (paths.some((old) => target.includes(old))) found.push(path);
+    return true;
+  });
+  return found;
+}
+
+/** In each of `files`, replaces each path in `from` with the one at the same position in `to`. */
+export async function relocate(root: string, files: string[], from: string[], to: string[]): Promise<void> {
+  const replacements = new Map(from.map((path, i) => [asBytes(path), asBytes(to[i] ?? path)]));
+  const anyPath = new RegExp([...replacements.keys()].map((path) => path.replace(/\W/g, '\\$&')).join('|'), 'g');
+  const rewrite = (text: string): Buffer =>
+    Buffer.from(
+      text.replace(anyPath, (path) => replacements.get(path) ?? path),
+      'latin1',
+    );
+
+  for (const file of files) {
+    const at = locate(root, file);
+    const stats = await lstat(at);
+    if (stats.isSymbolicLink()) {
+      const target = rewrite(await readlink(at, 'latin1'));
+      await grant(locate(root, dirname(file)), 0o200);
+      await unlink(at);
+      await symlink(target, at);
+    } else {
+      await grant(at, 0o200);
+      await writeFile(at, rewrite(await readFile(at, 'latin1')));
+      await chmod(at, stats.mode);
+      await utimes(at, stats.atime, stats.mtime);
+    }
+  }
+}

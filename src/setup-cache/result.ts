@@ -1,0 +1,82 @@
+// A cached result is a folder with `manifest.json`, and with `files/workspace` and `files/home` for what `setup` wrote.
+import { mkdir, readFile, realpath, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { appliesCleanly, applyChanges, type Change, changesSince, extractWritten } from './changes.ts';
+import { readNode } from './digest.ts';
+import { findMentions, relocate } from './relocate.ts';
+import { walk } from './walk.ts';
+
+const AREAS = ['workspace', 'home'] as const;
+type Area = (typeof AREAS)[number];
+
+/** The two folders that `setup` writes to, as the worker sees them. */
+export interface Folders extends Record<Area, string> {
+  /** If so, commands see them at paths that are the same for every job. */
+  isSandboxed: boolean;
+}
+
+export interface Manifest {
+  changes: Record<Area, Change[]>;
+  /** The absolute paths that `setup` ran at, and the files that hold them. Both are empty in the sandbox. */
+  paths: string[];
+  mentions: string[];
+}
+
+export const filesOf = (result: string): string => join(result, 'files');
+
+export const readManifest = async (result: string): Promise<Manifest> =>
+  JSON.parse(await readFile(join(result, 'manifest.json'), 'utf8')) as Manifest;
+
+/** Notes what the folders hold now, and returns a function that tells how they have changed since. */
+export async function watchFolders({ workspace, home }: Folders): Promise<() => Promise<Manifest['changes']>> {
+  const [workspaceBefore, homeBefore] = [await readNode(workspace, ''), await readNode(home, '')];
+  return async () => ({
+    workspace: await changesSince(workspaceBefore, workspace),
+    home: await changesSince(homeBefore, home),
+  });
+}
+
+/** Moves what `setup` wrote out of `folders` and into `result`. Returns the disk space that it takes, in bytes. */
+export async function saveResult(
+  result: string,
+  changes: Manifest['changes'],
+  folders: Folders,
+  signal: AbortSignal,
+): Promise<number> {
+  const files = filesOf(result);
+  await mkdir(files, { recursive: true });
+  for (const area of AREAS) await extractWritten(changes[area], folders[area], join(files, area));
+
+  let bytes = 0;
+  await walk(files, '', (_, { blocks }) => {
+    bytes += blocks * 512;
+    return true;
+  });
+  const paths = await pathsOf(folders);
+  const mentions = paths.length > 0 ? await findMentions(files, paths, signal) : [];
+  await writeFile(join(result, 'manifest.json'), JSON.stringify({ changes, paths, mentions } satisfies Manifest));
+  return bytes;
+}
+
+export async function fits({ changes }: Manifest, folders: Folders): Promise<boolean> {
+  return (await appliesCleanly(changes.workspace, folders.workspace)) && appliesCleanly(changes.home, folders.home);
+}
+
+/** Does to `folders` what `setup` did, and takes the files from `copy`. */
+export async function applyResult(
+  { changes, paths, mentions }: Manifest,
+  copy: string,
+  folders: Folders,
+): Promise<void> {
+  await relocate(copy, mentions, paths, await pathsOf(folders));
+  for (const area of AREAS) await applyChanges(changes[area], join(copy, area), folders[area]);
+}
+
+/** Moves the files that `applyResult` put in a workspace back to `copy`, whatever has become of them. */
+export const takeBack = ({ changes }: Manifest, copy: string, workspace: string): Promise<void> =>
+  extractWritten(changes.workspace, workspace, join(copy, 'workspace'));
+
+/** The paths that differ from job to job. Programs may have resolved the links in them. */
+async function pathsOf({ workspace, home, isSandboxed }: Folders): Promise<string[]> {
+  return isSandboxed ? [] : [await realpath(workspace), await realpath(home), workspace, home];
+}

@@ -1,0 +1,186 @@
+import { join } from 'node:path';
+import type { Logger } from 'pino';
+import type { Setup } from '../config/setup.ts';
+import type { Slot } from '../workspace/slots.ts';
+import { pruneCopy, syncCopy } from './copy.ts';
+import { digestOf } from './digest.ts';
+import { Entries, type Entry } from './entries.ts';
+import { digestInputs } from './inputs.ts';
+import { type Wait, withLock } from './lock.ts';
+import {
+  applyResult,
+  type Folders,
+  filesOf,
+  fits,
+  type Manifest,
+  readManifest,
+  saveResult,
+  takeBack,
+  watchFolders,
+} from './result.ts';
+
+export interface SetupCacheOptions {
+  dir: string;
+  maxBytes: number;
+  /** Whatever else about this machine decides what `setup` makes. It is part of every key. */
+  machine: unknown;
+  log: Logger;
+}
+
+/** What decides the result of a job's `setup`, together with the content of the inputs. */
+export interface Recipe {
+  repo: string | undefined;
+  command: string;
+  env: Record<string, string>;
+  inputs: string[];
+}
+
+interface RestoreOptions {
+  /** The workspace comes from a snapshot, and will be put back to it. So its files may be overwritten. */
+  isResumed: boolean;
+  signal: AbortSignal;
+}
+
+/** A copy of an entry, whose files a workspace has or is about to get. */
+interface Loan {
+  entry: Entry;
+  manifest: Manifest;
+  slot: Slot;
+  copy: string;
+}
+
+/** One machine's cached results of `setup`. docs/setup.md describes it. */
+export class SetupCache {
+  readonly #options: SetupCacheOptions;
+  readonly #entries: Entries;
+  /** By the workspace's path. */
+  readonly #loans = new Map<string, Loan>();
+
+  constructor(options: SetupCacheOptions) {
+    this.#options = options;
+    this.#entries = new Entries(options.dir);
+  }
+
+  /** Undefined if the inputs match no file. */
+  async keyOf(recipe: Recipe, folders: Folders, skipped = new Set<string>()): Promise<string | undefined> {
+    const { repo, command, env, inputs } = recipe;
+    const content = await digestInputs(folders.workspace, inputs, skipped);
+    const variables = Object.entries(env)
+      .map((pair) => pair.join('='))
+      .sort();
+    return content && digestOf([this.#options.machine, folders.isSandboxed, repo, command, variables, content]);
+  }
+
+  /** Whether a result for `key` can be applied to these folders without undoing anything in them. */
+  async has(key: string, folders: Folders): Promise<boolean> {
+    return (await this.#find(key, folders, false)) !== undefined;
+  }
+
+  /** Runs `work` while no other job on this machine does so for `key`. */
+  withLock<T>(key: string, wait: Wait, work: () => Promise<T>): Promise<T | undefined> {
+    return withLock(this.#options.dir, key, wait, work);
+  }
+
+  /**
+   * Calls `run`, and caches what it does to the folders unless it returns a failure. The new files are moved into the
+   * cache, so the folders are of no use afterwards.
+   */
+  async record(
+    { key, recipe }: { key: string; recipe: Recipe },
+    folders: Folders,
+    run: () => Promise<string | undefined>,
+    signal: AbortSignal,
+  ): Promise<string | undefined> {
+    const findChanges = await watchFolders(folders);
+    const failure = await run();
+    if (failure) return failure;
+
+    try {
+    const changes = await findChanges();
+    // A resumed workspace has no `node_modules` yet, so the `package.json` files in there must not count as inputs.
+    const written = changes.workspace.filter(({ kind }) => kind === 'write').map(({ path }) => path);
+    const keyAfter = await this.keyOf(recipe, folders, new Set(written));
+    await this.#entries.add(key, keyAfter ?? key, (path) => saveResult(path, changes, folders, signal));
+    } catch (err) {
+      signal.throwIfAborted();
+      this.#options.log.warn({ err }, 'Could not cache the result of setup, so setup will run again');
+    }
+    await this.#entries.evict(this.#options.maxBytes);
+    return undefined;
+  }
+
+  /** Gives the folders a private copy of a result. False, with the folders unchanged, if there is none that fits. */
+  async restore(key: string, folders: Folders, { isResumed, signal }: RestoreOptions): Promise<boolean> {
+    const found = await this.#find(key, folders, isResumed);
+    const loan = found && (await this.#lend(found, signal));
+    if (!loan) return false;
+    await this.#loans.get(folders.workspace)?.slot.discard();
+    this.#loans.set(folders.workspace, loan);
+    await applyResult(loan.manifest, loan.copy, folders);
+    return true;
+  }
+
+  /** Takes a workspace's copy back, to be repaired for the next. No command may still be running in the workspace. */
+  async release(workspace: string): Promise<void> {
+    const loan = this.#loans.get(workspace);
+    if (!loan) return;
+    this.#loans.delete(workspace);
+    try {
+      await takeBack(loan.manifest, loan.copy, workspace);
+      await pruneCopy(loan.slot.path);
+      await ((await this.#entries.markUsed(loan.entry)) ? loan.slot.recycle() : loan.slot.discard());
+    } catch (err) {
+      this.#options.log.warn({ err }, 'Could not take back a copy of the result of setup');
+      await loan.slot.discard();
+    }
+  }
+
+  async sweep(unusedMs: number): Promise<void> {
+    await this.#entries.removeUnused(unusedMs);
+    await this.#entries.evict(this.#options.maxBytes);
+  }
+
+  async #find(
+    key: string,
+    folders: Folders,
+    isResumed: boolean,
+  ): Promise<Pick<Loan, 'entry' | 'manifest'> | undefined> {
+    for (const entry of await this.#entries.list()) {
+      if (entry.key !== key && !(isResumed && entry.keyAfter === key)) continue;
+      const manifest = await readManifest(entry.path).catch((error: unknown) => this.#drop(entry, error));
+      if (manifest && (isResumed || (await fits(manifest, folders)))) return { entry, manifest };
+    }
+    return undefined;
+  }
+
+  async #lend({ entry, manifest }: Pick<Loan, 'entry' | 'manifest'>, signal: AbortSignal): Promise<Loan | undefined> {
+    const slot = await this.#entries.claimCopy(entry);
+    try {
+      const copy = await syncCopy(filesOf(entry.path), slot.path, signal);
+      // A sweep may have chosen the entry just before the claim. If it is still there, the copy is whole.
+      if (await this.#entries.markUsed(entry)) return { entry, manifest, slot, copy };
+    } catch (error) {
+      if (!signal.aborted) await this.#drop(entry, error);
+    }
+    await slot.discard();
+    signal.throwIfAborted();
+    return undefined;
+  }
+
+  async #drop(entry: Entry, err: unknown): Promise<undefined> {
+    this.#options.log.warn({ err }, 'Could not read or copy a cached result of setup, so setup will run again');
+    await this.#entries.remove(entry);
+    return undefined;
+  }
+}
+
+/** This machine's cache, as the configuration describes it. */
+export function setupCacheOf({ environment: { dataDir, variables }, config, log }: Setup): SetupCache {
+  const { sandbox } = config;
+  return new SetupCache({
+    dir: join(dataDir, 'setup-cache'),
+    maxBytes: config.max_setup_cache_megabytes * 2 ** 20,
+    machine: [sandbox, ['PATH', ...sandbox.pass_env].map((name) => variables[name])],
+    log,
+  });
+}

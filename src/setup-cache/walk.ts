@@ -1,0 +1,26 @@
+import { lstatSync, readdirSync, type Stats } from 'node:fs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { locate } from '../workspace/files/disk.ts';
+import { pathIn } from './digest.ts';
+
+const SLICE_MS = 5;
+
+/**
+ * Calls `visit` for `start` and all that is below it, parents first, and enters each folder for which it returns true.
+ * The system calls are synchronous, because a promise for each would cost several times as much. So it works in
+ * short slices, and lets the event loop run between them.
+ */
+export async function walk(root: string, start: string, visit: (path: string, stats: Stats) => boolean): Promise<void> {
+  const pending = [start];
+  let sliceEnd = performance.now() + SLICE_MS;
+  for (let path = pending.pop(); path !== undefined; path = pending.pop()) {
+    const at = locate(root, path);
+    const stats = lstatSync(at);
+    if (visit(path, stats) && stats.isDirectory()) {
+      for (const name of readdirSync(at, 'latin1')) pending.push(pathIn(path, name));
+    }
+    if (performance.now() < sliceEnd) continue;
+    await nextTurn();
+    sliceEnd = performance.now() + SLICE_MS;
+  }
+}
