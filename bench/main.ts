@@ -10,13 +10,16 @@ import { batch } from './scale/batch.ts';
 import { overhead } from './scale/overhead.ts';
 import { soak } from './scale/soak.ts';
 import { transcript } from './scale/transcript.ts';
+import { setup } from './setup.ts';
 import { storm } from './storm/command.ts';
 
 const interruption = new AbortController();
 void stopRequested().then(() => interruption.abort());
 const { signal } = interruption;
 
-const benchmarks = [storm, overhead, agents, batch, transcript, soak, landing, gateway].map((make) => make(signal));
+const benchmarks = [storm, overhead, agents, batch, transcript, soak, landing, setup, gateway].map((make) =>
+  make(signal),
+);
 const program = new Command('npm run bench --').description(
   'Measures the built daemon against a simulated provider. With nothing named, it runs all but `claude-code` and `dashboard`.',
 );

@@ -1,5 +1,7 @@
 import type { Logger } from 'pino';
+import { fail } from '../jobs/outcome.ts';
 import type { JobSpec } from '../jobs/submission.ts';
+import { messageOf } from '../jobs/text.ts';
 import type { Folders } from '../setup-cache/result.ts';
 import type { Recipe, SetupCache } from '../setup-cache/setup-cache.ts';
 import type { Shell, Shells } from '../workspace/shell/types.ts';
@@ -94,7 +96,12 @@ async function fillCache(
   recipe: Recipe,
 ): Promise<string | undefined> {
   const { workspaces, shells, setupCache } = context;
-  const workspace = await (openClean?.() ?? workspaces.open(targetOf(spec), undefined, signal));
+  const workspace = await (openClean?.() ?? workspaces.open(targetOf(spec), undefined, signal)).catch(
+    (error: unknown) => {
+      signal.throwIfAborted();
+      return fail('setup_failed', `The workspace for setup could not be made. ${messageOf(error)}`);
+    },
+  );
   try {
     const shell = await shells.open(workspace, recipe.env);
     try {

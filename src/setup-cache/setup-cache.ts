@@ -96,11 +96,11 @@ export class SetupCache {
     if (failure) return failure;
 
     try {
-    const changes = await findChanges();
-    // A resumed workspace has no `node_modules` yet, so the `package.json` files in there must not count as inputs.
-    const written = changes.workspace.filter(({ kind }) => kind === 'write').map(({ path }) => path);
-    const keyAfter = await this.keyOf(recipe, folders, new Set(written));
-    await this.#entries.add(key, keyAfter ?? key, (path) => saveResult(path, changes, folders, signal));
+      const changes = await findChanges();
+      // A resumed workspace has no `node_modules` yet, so the `package.json` files in there must not count as inputs.
+      const written = changes.workspace.filter(({ kind }) => kind === 'write').map(({ path }) => path);
+      const keyAfter = await this.keyOf(recipe, folders, new Set(written));
+      await this.#entries.add(key, keyAfter ?? key, (path) => saveResult(path, changes, folders, signal));
     } catch (err) {
       signal.throwIfAborted();
       this.#options.log.warn({ err }, 'Could not cache the result of setup, so setup will run again');

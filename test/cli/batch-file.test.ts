@@ -20,6 +20,12 @@ const FILES = {
     'jobs:\n  - key: 007\n    prompt: Fix "café", then test\n    Max Turns: 30\n  - {key: b, prompt: 翻译; 测试, dependsOn: 007}\n',
 };
 
+test('a CSV cell lists setup_inputs', () => {
+  expect(jobsIn('a.csv', 'prompt,setup,Setup Inputs\nGo,npm ci,"package.json, *.{lock,yaml}"')).toEqual([
+    { prompt: 'Go', setup: 'npm ci', setup_inputs: ['package.json', '*.{lock,yaml}'] },
+  ]);
+});
+
 describe.each(Object.entries(FILES))('%s', (name, text) => {
   test.each([
     ['clean', text],
