@@ -20,9 +20,9 @@ test('bad setup_inputs are refused where they were written', async () => {
   expect(await api.faults('/v1/batches', { defaults: { setup_inputs: ['lock'] }, jobs: [{ prompt: 'a' }] })).toEqual({
     '/defaults/setup_inputs': has('needs a `setup`'),
   });
-  expect(await api.faults('/v1/dead-letters/retry', { all: true, overrides: { setup_inputs: ['../a'] } })).toEqual({
-    '/overrides/setup_inputs/0': has('without ".."'),
-  });
+  const retry = { all: true, overrides: { setup_inputs: ['../lock'] } };
+  const { body } = await api.request('PUT', '/v1/schedules/nightly', { cron: '0 3 * * *', retry });
+  expect(body.errors).toMatchObject([{ pointer: '/retry/overrides/setup_inputs/0' }]);
 });
 
 test('setup_inputs takes placeholders literally, and a job can turn it off', async () => {
