@@ -9,6 +9,8 @@ budget_usd: 50
 
 defaults:
   setup: npm ci
+  # Installs once for the whole batch, and gives each job a copy.
+  setup_inputs: [package.json, package-lock.json]
   verify: npm run typecheck
 
 for_each:
@@ -20,4 +22,4 @@ for_each:
     Keep its behaviour and its exports. Leave import paths as they are: other files are being converted meanwhile.
 
 # Files that pass alone can fail together. If they do, the job at fault is found and asked to mend it.
-final_verify: npm ci && npm run typecheck && npm test
+final_verify: npm run typecheck && npm test
