@@ -1,4 +1,5 @@
-import { readdirSync, realpathSync, rmSync } from 'node:fs';
+import { readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Command } from 'commander';
 import { steps, use } from '../src/simulator/script.ts';
@@ -24,19 +25,32 @@ const script = steps(
   }),
 );
 
+/** The CPU time of the daemon's worker and Redis, and of every program that they have run, in seconds. Linux only. */
+function cpuSeconds({ pid }: Rig): number {
+  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').trim().split(' ');
+  // After the name come eleven other fields, and then utime, stime, cutime and cstime, in hundredths of a second.
+  const ticks = children.flatMap(
+    (child) => readFileSync(`/proc/${child}/stat`, 'utf8').split(') ').at(-1)?.split(' ').slice(11, 15) ?? [],
+  );
+  return ticks.reduce((sum, value) => sum + Number(value), 0) / 100;
+}
+
 async function measure(rig: Rig, repo: string, { modules, runs }: Options): Promise<void> {
   const cached = { setup: 'cp -a "$MODULES" node_modules', setup_inputs: ['package-lock.json'] };
   const runJob = async (fields: object) =>
     requireSuccess(await rig.run({ repo, jobs: [{ prompt: 'Build', env: { MODULES: modules }, ...fields }] }));
-  const row = async (name: string, fields: object, prepare = () => {}): Promise<string[]> => {
-    const times: number[] = [];
+  const row = async (name: string, fields: object, prepare?: () => Promise<void>): Promise<string[]> => {
+    const elapsed: number[] = [];
+    const cpu: number[] = [];
     for (let run = 0; run < runs; run++) {
-      prepare();
-      times.push(await millisecondsFor(() => runJob(fields)));
+      await prepare?.();
+      const cpuBefore = cpuSeconds(rig);
+      elapsed.push((await millisecondsFor(() => runJob(fields))) / 1000);
+      cpu.push(cpuSeconds(rig) - cpuBefore);
     }
-    return [name, ...[median(times), Math.max(...times)].map((ms) => (ms / 1000).toFixed(1))];
+    return [name, median(elapsed).toFixed(1), median(cpu).toFixed(1)];
   };
-  const removeSpareCopies = () => rmSync(join(rig.dataDir, 'setup-cache/pool'), { recursive: true, force: true });
+  const removeSpareCopies = () => rm(join(rig.dataDir, 'setup-cache/pool'), { recursive: true, force: true });
 
   await runJob(cached);
   const rows = [
@@ -47,7 +61,7 @@ async function measure(rig: Rig, repo: string, { modules, runs }: Options): Prom
   console.log(
     `${whole(readdirSync(modules, { recursive: true }).length)} files and folders, ${runs} jobs in each row.`,
   );
-  console.log(table(['A whole job', 'Median, s', 'Slowest, s'], rows));
+  console.log(table(['A whole job', 'Median elapsed, s', 'Median CPU, s'], rows));
 }
 
 export const setup = (signal: AbortSignal): Command =>
