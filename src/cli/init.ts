@@ -75,6 +75,7 @@ ${model ? stringify({ model }).trim() : '# model = "MODEL"'}
 # max_attempts = ${BUILT_IN_SETTINGS.max_attempts}
 
 [sandbox]
-# cache_paths = ["~/.gradle"]   # writable, and shared between jobs
-# pass_env = ["JAVA_HOME"]      # the worker's variables that commands may see
+# cache_paths = ["~/.cache/builds"]   # writable, and shared between jobs
+# home_files = ["~/.npmrc"]           # copied into each job's private home
+# pass_env = ["HTTPS_PROXY"]          # the worker's variables that commands may see
 `;

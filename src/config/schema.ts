@@ -99,6 +99,7 @@ const sandboxSchema = z.strictObject({
   mode: z.enum(['auto', 'required', 'off']).default('auto'),
   network: z.boolean().default(true),
   cache_paths: z.array(z.string().min(1)).default([]),
+  home_files: z.array(z.string().min(1)).default([]),
   pass_env: z.array(variableName).default([]),
 });
 

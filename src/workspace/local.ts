@@ -25,6 +25,7 @@ export function shellsOf({ environment, config }: Setup): Promise<Shells> {
     mode: config.sandbox.mode,
     network: config.sandbox.network,
     cachePaths: config.sandbox.cache_paths,
+    homeFiles: config.sandbox.home_files,
     passEnv: config.sandbox.pass_env,
     hidden: [dataDir, configPath, dotenvPath, ...(redisSocket ? [redisSocket] : [])],
     env: variables,

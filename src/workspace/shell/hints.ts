@@ -34,7 +34,7 @@ const HINTS: Hint[] = [
   {
     symptom: DOWNLOAD_FAILED,
     appliesTo: ({ network }) => network,
-    text: "If downloads need a proxy, a mirror or a login, the worker's settings must be named in sandbox.pass_env.",
+    text: "If downloads need a proxy, a mirror or a login, the worker's settings must be named in sandbox.pass_env or sandbox.home_files.",
   },
   {
     symptom: /\b[A-Z][A-Z\d_]{2,80}\W{1,3}(unbound variable|(environment variable )?(is not|must be) set)/,

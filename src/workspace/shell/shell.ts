@@ -6,6 +6,7 @@ import { type Cache, linkCaches } from './caches.ts';
 import { type Command, runCommand } from './command.ts';
 import { cleanEnvironment } from './environment.ts';
 import { withHint } from './hints.ts';
+import { copyHomeFiles, type HomeFile } from './home-files.ts';
 import type { Host } from './host.ts';
 import { INSIDE, type Needs } from './mounts.ts';
 import { createPrivateFolder } from './private-folder.ts';
@@ -21,6 +22,7 @@ export interface ShellSettings {
   bwrap?: string;
   network: boolean;
   caches: Cache[];
+  homeFiles: HomeFile[];
   passEnv: string[];
   hidden: string[];
 }
@@ -28,12 +30,13 @@ export interface ShellSettings {
 type Order = Omit<Command, 'wrapper' | 'cwd' | 'marker' | 'scratchPath'>;
 
 export async function openShell(
-  { host, dir, interpreter, bwrap, network, caches, passEnv, hidden }: ShellSettings,
+  { host, dir, interpreter, bwrap, network, caches, homeFiles, passEnv, hidden }: ShellSettings,
   workspace: { root: string; borrows: string[] },
   jobEnv: Record<string, string>,
 ): Promise<Shell> {
   const folder = await createPrivateFolder(host, dir);
   try {
+    await copyHomeFiles(homeFiles, folder.home);
     await linkCaches(caches, host.home, folder.home);
     if (bwrap) await writeFile(folder.passwd, await passwdWithHome(INSIDE.home));
   } catch (error) {

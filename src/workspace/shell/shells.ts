@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { SetupError } from '../../config/setup-error.ts';
 import { explainFailure, findBubblewrap } from './bubblewrap.ts';
 import { createCaches } from './caches.ts';
+import { findHomeFiles } from './home-files.ts';
 import { describeHost, findProgram } from './host.ts';
 import { createPrivateFolder, sweepPrivateFolders } from './private-folder.ts';
 import { openShell, type ShellSettings } from './shell.ts';
@@ -17,6 +18,8 @@ export interface ShellsOptions {
   network: boolean;
   /** Folders that are writable, and shared between jobs. */
   cachePaths: string[];
+  /** Files of the real home, written `~/name`, that each private home gets a copy of. */
+  homeFiles?: string[];
   /** The names in `env` that commands may see. */
   passEnv: string[];
   /** Files and folders that commands must not see. They need not exist, and may contain a workspace. */
@@ -47,17 +50,21 @@ export async function createShells(options: ShellsOptions): Promise<Shells> {
   };
 }
 
-async function prepare({ dir, env, network, cachePaths, passEnv, hidden }: ShellsOptions): Promise<ShellSettings> {
+async function prepare(options: ShellsOptions): Promise<ShellSettings> {
+  const { dir, env, network, cachePaths, homeFiles = [], passEnv } = options;
   const host = describeHost(env);
   await mkdir(dir, { recursive: true, mode: 0o700 });
+  const caches = await createCaches(cachePaths, host.home);
+  const hidden = [dir, ...options.hidden].map((path) => resolve(path));
   return {
     host,
     dir: await realpath(dir),
     interpreter: findProgram(host, 'bash') ?? '/bin/sh',
     network,
-    caches: await createCaches(cachePaths, host.home),
+    caches,
+    homeFiles: await findHomeFiles(homeFiles, { home: host.home, caches, hidden }),
     passEnv,
-    hidden: [dir, ...hidden].map((path) => resolve(path)),
+    hidden,
   };
 }
 
