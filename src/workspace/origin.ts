@@ -1,17 +1,15 @@
-import { createHash } from 'node:crypto';
 import type { Checkout } from './files/checkout.ts';
 import { freshState, type GitState } from './files/git-state.ts';
 import { includedFiles } from './files/included.ts';
 import type { Maker } from './files/private-files.ts';
 import type { Start } from './files/working-form.ts';
 import type { Saved } from './format.ts';
+import { EMPTY_TREE } from './git/trees.ts';
 import { missingFilters } from './requirements.ts';
 import type { Site, Sites } from './sites.ts';
 import { unpackSnapshot } from './snapshot.ts';
 import { Submodules } from './submodules/submodules.ts';
 import type { Snapshot, Target } from './types.ts';
-
-const EMPTY_TREE = createHash('sha1').update('tree 0\0').digest('hex');
 
 /** Where a workspace's commits come from: a result branch, or for a scratch folder one empty commit. */
 export interface Origin extends Site {

@@ -1,5 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { isAttributesFile } from './conversion/attributes.ts';
 import { SnapshotTooLarge } from './errors.ts';
 import { AgentGit } from './files/agent-git.ts';
 import { Checkout, type Files } from './files/checkout.ts';
@@ -116,10 +117,13 @@ export class GitWorkspace implements Workspace {
       const allows = (path: string) => !inScope || conflicts.has(path) || inScope(readable(path));
       const inSubmodules = await this.#undoSubmoduleChanges(allows);
       const { saved, undone } = inScope
-        ? await this.#undoOutside(allows)
+        ? await this.#keepInScope(allows)
         : { saved: await this.#capture(), undone: [] };
-      await this.#checkout.repair(saved);
-      return { snapshot: await this.#pack(saved, previous), undone: [...undone, ...inSubmodules].sort().map(readable) };
+      const repaired = (await this.#checkout.repair(saved)) ? await this.#capture() : saved;
+      return {
+        snapshot: await this.#pack(repaired, previous),
+        undone: [...undone, ...inSubmodules].sort().map(readable),
+      };
     });
   }
 
@@ -208,6 +212,15 @@ export class GitWorkspace implements Workspace {
     signal.throwIfAborted();
   }
 
+  /** A new filter changes how a file is stored, so a job may give one only to the files that it may change. */
+  async #keepInScope(allows: (path: string) => boolean): Promise<{ saved: Saved; undone: Iterable<string> }> {
+    const first = await this.#undoOutside(allows);
+    const refiltered = await this.#origin.converter.refiltered(first.saved.start, first.saved.tree);
+    if (refiltered.every(({ path }) => allows(path))) return first;
+    const { saved, undone } = await this.#undoOutside((path) => allows(path) && !isAttributesFile(path));
+    return { saved, undone: new Set([...first.undone, ...undone]) };
+  }
+
   async #undoOutside(allows: (path: string) => boolean): Promise<{ saved: Saved; undone: Iterable<string> }> {
     let git = await this.#agentGit.read((path) => !allows(path));
     const bounds = {
@@ -279,6 +292,7 @@ export class GitWorkspace implements Workspace {
     this.#residue = saved.residue;
     this.#conflicts = saved.conflicts;
     this.#submoduleEdits = saved.submoduleEdits;
+    await this.#submodules?.removeOutdated(start);
     await this.#checkout.write(saved, start, this.#tracked(saved.git, start));
     await this.#agentGit.write(saved.git);
     await this.#submodules?.update(signal);

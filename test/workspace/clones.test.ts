@@ -67,6 +67,15 @@ test('a workspace has the repository’s tags, which no snapshot carries', async
   expect(sh(root, 'git describe; git tag; git cat-file -s 版本:large')).toBe('v1.4.0\nmine\nv1.4.0\n版本\n100000\n');
 });
 
+test('the agent’s branch is saved, however many tags there are', async () => {
+  const { repo, here, target } = await project();
+  const commit = repo.git('rev-parse', 'HEAD').trim();
+  const tags = Array.from({ length: 5000 }, (_, n) => `${commit} refs/tags/${`${'x'.repeat(200)}/`.repeat(4)}v${n}\n`);
+  write(repo.path, { '.git/packed-refs': tags.join('') });
+  const resumed = await here.open(target, await (await here.open(target)).snapshot());
+  expect(sh(resumed.root, 'git rev-parse HEAD').trim()).toBe(commit);
+});
+
 test('a new tag reaches the next workspace, and the known tags serve while the repository is away', async () => {
   const { repo, here, target, workspace } = await project();
   write(workspace.root, { a: 'a' });

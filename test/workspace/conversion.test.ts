@@ -129,6 +129,41 @@ test('a parent and its child can edit different lines of a converted file', asyn
   holds(workspace.root, 'a.dat', lines(0, 11));
 });
 
+test('an old version that the agent’s git restores is not filtered twice', async () => {
+  const job = await projectWith(KINDS['git-crypt']);
+  await landRival(job, 'echo newer > b.dat');
+  const workspace = await job.here.open(job.target);
+  sh(workspace.root, 'git checkout -q HEAD~1 b.dat');
+  await workspace.confine(undefined);
+  job.holds(workspace.root, 'b.dat', 'b\n');
+  await land({ ...job, workspace });
+  expect(job.repo.git('diff', '--name-only', 'main', BRANCH)).toBe('');
+});
+
+test('a filter that the branch gained while the job ran applies to its files', async () => {
+  const job = await projectWith(KINDS['a filter script']);
+  write(job.workspace.root, { 'new.env': 'secret\n' });
+  await landRival(job, 'echo "*.env filter=rot" > .gitattributes');
+  expect((await land(job)).files).toEqual(['new.env']);
+  expect(job.repo.read(BRANCH, 'new.env')).toBe('frperg\n');
+});
+
+test('a file whose filter the job changes is stored anew, unless it is out of scope', async () => {
+  const job = await projectWith(KINDS.LFS);
+  const { repo, workspace } = job;
+  await landRival(job, 'echo plain > c.bin');
+  await workspace.rebase();
+  const retrack = () => write(workspace.root, { '.gitattributes': 'a.dat filter=lfs\n*.bin filter=lfs\n' });
+  retrack();
+  expect((await workspace.confine((path) => path !== 'c.bin')).undone).toEqual(['.gitattributes']);
+
+  retrack();
+  await landRival(job, 'echo other > other.txt', 'job_other');
+  await workspace.rebase();
+  expect((await land(job)).files).toEqual(['.gitattributes', 'b.dat', 'c.bin']);
+  expect([repo.read(BRANCH, 'b.dat'), repo.read(BRANCH, 'c.bin')]).toEqual(['b\n', expect.stringMatching(/^version/)]);
+});
+
 test('a filter never runs a script that the agent wrote', async () => {
   const job = await projectWith(KINDS['a filter script']);
   const ran = join(tempDir(), 'ran');

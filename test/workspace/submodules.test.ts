@@ -87,6 +87,42 @@ test('a submodule follows the branch when the work moves onto a new tip', async 
   expect((await workspace.confine(undefined)).undone).toEqual([]);
 });
 
+test('the files of a submodule that the branch has removed do not become the job’s work', async () => {
+  const { repo } = superproject();
+  const job = await jobOn(repo.path);
+  write(job.workspace.root, { 'a.c': 'x' });
+  sh(repo.path, `git checkout -qb ${BRANCH}; git rm -q vendor/lib`);
+  repo.git('commit', '-m', 'Remove');
+  repo.git('checkout', 'main');
+  await job.workspace.rebase();
+  expect((await land(job)).files).toEqual(['a.c']);
+});
+
+test('a submodule whose checkout fails stays empty, and what is written there is undone', async () => {
+  const repo = makeRepo();
+  addSubmodule(repo, makeRepo({ '.gitattributes': '*.h filter=vault\n', 'lib.h': 'f\n' }).path, 'lib');
+  sh(repo.path, 'cd lib; git config filter.vault.smudge false; git config filter.vault.required true');
+  const { workspace } = await jobOn(repo.path);
+  expect(await workspace.unmetRequirements()).toEqual([expect.stringMatching(/submodule lib .*vault/s)]);
+  write(workspace.root, { 'lib/setup.h': 's' });
+  await workspace.markSetUp();
+  write(workspace.root, { 'lib/stub.h': 'x', 'lib/setup.h': 'x' });
+  expect((await workspace.confine(undefined)).undone).toEqual(['lib/setup.h', 'lib/stub.h']);
+  expect(contentsOf(join(workspace.root, 'lib'))).toEqual({ 'setup.h': 'file s' });
+});
+
+test('what is written in a submodule with update = none is undone, and a child’s attempt counts for its parent', async () => {
+  const repo = makeRepo();
+  addSubmodule(repo, makeRepo().path, 'lib');
+  repo.git('config', 'submodule.lib.update', 'none');
+  const { here, target, workspace } = await jobOn(repo.path);
+  const child = await here.open(target);
+  write(child.root, { 'lib/stub.h': 'x' });
+  await workspace.absorb(undefined, (await child.confine(undefined)).snapshot);
+  const prepared = await workspace.prepare(await workspace.snapshot(), note('job_1'));
+  expect(prepared).toEqual({ kind: 'empty', submoduleEdits: ['lib/stub.h'] });
+});
+
 test('a submodule that cannot be fetched stays empty, and the reason is given', async () => {
   const repo = makeRepo();
   addSubmodule(repo, makeRepo().path, 'local');

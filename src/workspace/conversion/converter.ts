@@ -77,6 +77,23 @@ export class Converter {
     return this.#withTempCheckout(tree, (git) => filtersOf(git, paths));
   }
 
+  /**
+   * The files that are the same in `start` and `tree` but have another filter, as after `git lfs track`. Their stored
+   * form is then wrong. Those with a filter that this machine lacks are left out, as git leaves them alone.
+   */
+  async refiltered(start: string, tree: string): Promise<Edit[]> {
+    const changed = new Set((await this.#store.changes(start, tree)).map(({ path }) => path));
+    if (![...changed].some(isAttributesFile)) return [];
+    const { filters } = await this.settings();
+    const files = [...(await this.#store.list(tree))].filter(([path, entry]) => isRegular(entry) && !changed.has(path));
+    const paths = files.map(([path]) => path);
+    const sides = [await this.filtersIn(start, paths), await this.filtersIn(tree, paths)];
+    return files.flatMap(([path, after]) => {
+      const names = sides.map((side) => side.get(path));
+      return names[0] !== names[1] && names.every((name) => !name || filters.has(name)) ? [{ path, after }] : [];
+    });
+  }
+
   /** The edits that give `files` their working form, under the attributes of `tree`. `start` is where `tree` came from. */
   async smudge(start: string, tree: string, edits: readonly Edit[]): Promise<readonly Change[]> {
     const files = edits.filter(({ after }) => isRegular(after));

@@ -56,8 +56,8 @@ export class Checkout {
     return { tree: await this.#git.text(['write-tree']), emptyFolders: emptyFolders(found, unseen) };
   }
 
-  /** Converts again each unchanged file that the agent's git has put back in its stored form. `files` is from `read`. */
-  repair({ tree }: Files): Promise<void> {
+  /** Converts each file that the agent's git has written in its stored form. True if `files`, from `read`, is then outdated. */
+  repair({ tree }: Files): Promise<boolean> {
     return this.#workingForm.repair(tree, this.start);
   }
 

@@ -4,6 +4,8 @@ import { type Edit, type Entry, idOf, isSubmodule } from '../git/trees.ts';
 import { asBytes, childrenOf, isFolder, locate, readRegular } from './disk.ts';
 
 const MAX_FILE_BYTES = 4 * 2 ** 20;
+/** It lists all the repository's tags, and a monorepo can have hundreds of thousands. */
+const MAX_PACKED_REFS_BYTES = 64 * 2 ** 20;
 const STASH_LOG = 'logs/refs/stash';
 const PENDING_COMMITS = ['MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REVERT_HEAD'];
 
@@ -90,7 +92,7 @@ export async function readFiles(gitDir: string): Promise<GitState['files']> {
 /** Loose and packed refs alike, so that packing them changes nothing that is saved. */
 export async function readRefs(gitDir: string): Promise<GitState['refs']> {
   const refs = new Map<string, string>();
-  const packed = await readText(gitDir, 'packed-refs');
+  const packed = await readText(gitDir, 'packed-refs', MAX_PACKED_REFS_BYTES);
   for (const [, id = '', name = ''] of packed.matchAll(/^([0-9a-f]{40,64}) (refs\/.+)$/gm)) refs.set(name, id);
 
   async function readLoose(folder: string): Promise<void> {
@@ -107,8 +109,8 @@ export async function readRefs(gitDir: string): Promise<GitState['refs']> {
   return sorted([...refs]);
 }
 
-async function readText(gitDir: string, path: string): Promise<string> {
-  return (await readRegular(locate(gitDir, path), MAX_FILE_BYTES))?.toString('latin1') ?? '';
+async function readText(gitDir: string, path: string, maxBytes = MAX_FILE_BYTES): Promise<string> {
+  return (await readRegular(locate(gitDir, path), maxBytes))?.toString('latin1') ?? '';
 }
 
 function sorted(refs: [string, string][]): GitState['refs'] {

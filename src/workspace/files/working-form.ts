@@ -7,8 +7,8 @@ import { type Converter, checkoutFailed } from '../conversion/converter.ts';
 import { LFS } from '../conversion/filters.ts';
 import { type Git, joinRecords } from '../git/git.ts';
 import type { Store } from '../git/store.ts';
-import { type Entry, isRegular } from '../git/trees.ts';
-import { ignoring, locate, remove, statOf, touch } from './disk.ts';
+import { type Edit, type Entry, idOf, isRegular } from '../git/trees.ts';
+import { ignoring, locate, readable, remove, statOf, touch } from './disk.ts';
 
 export interface Start {
   commit: string;
@@ -82,8 +82,7 @@ export class WorkingForm {
     // A file that was rewritten with the same content keeps its entry. If a filter fails here, the file counts as changed.
     await this.#git.attempt(['update-index', '-q', '--ignore-submodules', '--refresh']);
     const diff = ['diff-files', '--name-only', '-z', '--ignore-submodules'];
-    const verbatim = this.#store.git.with({ GIT_WORK_TREE: this.#root, GIT_INDEX_FILE: this.#index }, this.#root);
-    const modified = new Set(await this.#git.records(diff).catch(() => verbatim.records(diff)));
+    const modified = new Set(await this.#git.records(diff).catch(() => this.#verbatim().records(diff)));
     // Git also reports an untouched file whose conversion does not round-trip, such as one with mixed line endings.
     return [...paths].filter((path) => !indexed.has(path) || (modified.has(path) && this.#isTouched(path)));
   }
@@ -103,13 +102,48 @@ export class WorkingForm {
     for (const path of paths) this.#writtenAt.set(path, writtenAt);
   }
 
-  /** The agent's git lacks most filters, so its `checkout` or `stash` writes the stored form. This converts that again. */
-  async repair(tree: string, start: Start): Promise<void> {
-    const touched = this.#filtered.filter((path) => this.#isTouched(path));
-    if (touched.length === 0) return;
-    const changed = new Set((await this.#store.changes(start.commit, tree)).map(({ path }) => path));
-    const unchanged = touched.filter((path) => !changed.has(path));
-    await this.convert(new Map(unchanged.map((path) => [path, start.entries.get(path) ?? null])), start);
+  /**
+   * The agent's git lacks most filters, so its `checkout`, `revert` or `stash` writes the stored form. This converts
+   * that again. It returns true if that affects a changed file, whose bytes must then be read again.
+   */
+  async repair(tree: string, start: Start): Promise<boolean> {
+    const touched = new Set(this.#filtered.filter((path) => this.#isTouched(path)));
+    if (touched.size === 0) return false;
+    const changes = (await this.#store.changes(start.commit, tree)).filter(({ path }) => touched.has(path));
+    for (const { path } of changes) touched.delete(path);
+    await this.convert(new Map([...touched].map((path) => [path, start.entries.get(path) ?? null])), start);
+
+    const restored = await this.#oldVersionsAmong(changes, start);
+    const converted = await this.#converter.smudge(start.commit, tree, restored);
+    if (converted.length === 0) return false;
+    const verbatim = this.#verbatim();
+    await this.#store.editIndex(verbatim, [...converted]);
+    const input = joinRecords(converted.map(({ path }) => path));
+    await verbatim.bytes(['checkout-index', '--force', '-z', '--stdin'], { input });
+    return true;
+  }
+
+  /** The files whose bytes are what some earlier commit stores at their path. */
+  async #oldVersionsAmong(changes: Edit[], start: Start): Promise<Edit[]> {
+    const { lender } = this.#store;
+    const files = changes.flatMap(({ path, after }) => (isRegular(after) ? [{ path, after, id: idOf(after) }] : []));
+    if (!lender) return [];
+    // Nearly every edit is new to the repository, which spares a walk through its history.
+    const unknown = await this.#store.missing(
+      files.map(({ id }) => id),
+      lender,
+    );
+    const found: Edit[] = [];
+    for (const { path, after, id } of files.filter(({ id }) => !unknown.has(id))) {
+      const args = ['log', '-1', '--format=%H', `--find-object=${id}`, start.commit];
+      const { stdout } = await this.#store.git.attempt([...args, '--', `:(literal)${readable(path)}`]);
+      if (stdout.length > 0) found.push({ path, after });
+    }
+    return found;
+  }
+
+  #verbatim(): Git {
+    return this.#store.git.with({ GIT_WORK_TREE: this.#root, GIT_INDEX_FILE: this.#index }, this.#root);
   }
 
   #isTouched(path: string): boolean {

@@ -89,7 +89,7 @@ export class Mirror implements Lender {
       const [listed, known] = await Promise.all([this.remote.listTags(shared), read()]);
       if (listed === known) return;
       const knownIds = new Set(parseTags(known).values());
-      const ids = [...parseTags(listed).values()].filter((id) => !knownIds.has(id));
+      const ids = [...new Set(parseTags(listed).values())].filter((id) => !knownIds.has(id));
       if (ids.length > 0) await this.#download(ids, shared);
       await this.#replace(file, listed);
     };

@@ -79,9 +79,11 @@ export class Store {
     return parseChanges(await this.git.bytes([...DIFF, '--stdin', '--always'], { input: joinRecords(commits, '\n') }));
   }
 
-  async missing(ids: string[]): Promise<Set<string>> {
+  /** Those of `ids` that the store lacks, or that `lender` does. */
+  async missing(ids: string[], lender?: Lender): Promise<Set<string>> {
     if (ids.length === 0) return new Set();
-    const report = await this.git.text(['cat-file', '--batch-check'], { input: joinRecords(ids, '\n') });
+    const git = lender ? this.git.with({ GIT_OBJECT_DIRECTORY: lender.objects }) : this.git;
+    const report = await git.text(['cat-file', '--batch-check'], { input: joinRecords(ids, '\n') });
     return new Set(report.match(/^\w+(?= missing$)/gm));
   }
 

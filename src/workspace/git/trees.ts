@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { GitError } from '../errors.ts';
 import type { Git } from './git.ts';
 
@@ -14,6 +15,9 @@ export interface Edit {
 export interface Change extends Edit {
   before: Entry | null;
 }
+
+/** In a SHA-1 store, such as a scratch folder's. */
+export const EMPTY_TREE = createHash('sha1').update('tree 0\0').digest('hex');
 
 export const idOf = (entry: Entry): string => entry.split(' ')[1] ?? '';
 export const isRegular = (entry: Entry | null): entry is Entry => entry?.startsWith('100') ?? false;

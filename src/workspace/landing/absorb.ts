@@ -46,6 +46,7 @@ export async function absorb(site: Site, present: Saved, base: Saved | undefined
       emptyFolders: [...new Set([...present.emptyFolders, ...newFolders])].filter(isVacant),
       git: present.git && { ...present.git, staged },
       conflicts: [...new Set([...present.conflicts, ...child.conflicts, ...marked.files])],
+      submoduleEdits: present.submoduleEdits ?? child.submoduleEdits,
     },
   };
 }

@@ -1,3 +1,4 @@
+import { isAttributesFile } from '../conversion/attributes.ts';
 import { GitError } from '../errors.ts';
 import { readable } from '../files/disk.ts';
 import { encode, type Saved } from '../format.ts';
@@ -6,6 +7,7 @@ import type { Site } from '../sites.ts';
 import type { CommitNote, Prepared, Proposal } from '../types.ts';
 import { merge } from './merge.ts';
 import { commitMessage, findLanding, type Span } from './message.ts';
+import { rebase } from './rebase.ts';
 import { workIn } from './work.ts';
 
 /** Squashes the work in `saved` into one commit on the branch's tip. */
@@ -20,6 +22,11 @@ export async function prepare(site: Site, saved: Saved, span: Span, note: Commit
 
   const { tree, conflicts } = await merge(store, saved.start, work.tree, span.tip);
   if (conflicts.length > 0) return { kind: 'conflict', files: conflicts.map(({ path }) => readable(path)) };
+
+  // The files must be stored under the branch's attributes, which may have gained a filter since the work started.
+  if ((await store.changes(saved.start, span.tip)).some(({ path }) => isAttributesFile(path))) {
+    return prepare(site, (await rebase(site, saved, span.tip, new Set())).saved, span, note);
+  }
 
   const proposal = await propose(store, span.tip, tree, commitMessage(note));
   if (!proposal) return { kind: 'empty', submoduleEdits: saved.submoduleEdits?.map(readable) };

@@ -1,7 +1,7 @@
 import { foldersOf } from '../files/disk.ts';
 import { movedTo } from '../files/git-state.ts';
 import type { Saved } from '../format.ts';
-import { editOf } from '../git/trees.ts';
+import { type Edit, editOf } from '../git/trees.ts';
 import type { Site } from '../sites.ts';
 import { inWorkingForm } from '../snapshot.ts';
 import { type Conflict, isNote } from './conflicts.ts';
@@ -85,8 +85,9 @@ async function asSnapshotTree(
     new Map((await store.changes(from, to)).map(({ path, after }) => [path, after]));
   const [cleaned, onDisk] = [await entriesOf(saved.start, work.tree), await entriesOf(saved.start, saved.tree)];
   const changes = (await store.changes(tip, stored)).filter(({ path }) => !isNote(path));
-  const untouched = changes.filter(({ path, after }) => cleaned.get(path) === after);
-  const merged = changes.filter(({ path, after }) => cleaned.get(path) !== after);
+  const isAsOnDisk = ({ path, after }: Edit) => onDisk.has(path) && cleaned.get(path) === after;
+  const untouched = changes.filter(isAsOnDisk);
+  const merged = changes.filter((change) => !isAsOnDisk(change));
   const edits = untouched.map(({ path }) => ({ path, after: onDisk.get(path) ?? null }));
   return store.edit(await inWorkingForm(site, tip, stored, merged), edits);
 }

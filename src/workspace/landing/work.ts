@@ -38,14 +38,18 @@ export async function pathsChanged(site: Site, saved: Saved, earlier?: Saved): P
   return changes.filter((change) => touched.has(change.path) && !isWithheld(change)).map(({ path }) => path);
 }
 
-export async function workIn({ store, converter }: Site, saved: Saved): Promise<Work> {
+export async function workIn(site: Site, saved: Saved): Promise<Work> {
+  const { store, converter } = site;
   const isWithheld = isWithheldBy(saved);
   const changes = await store.changes(saved.start, saved.tree);
   const own = changes.filter((change) => !isWithheld(change));
   const withheld = changes.filter(isWithheld);
-  const contents = await store.contents([...own, ...withheld.filter(({ path }) => isNote(path))]);
-  const tree = withheld.length > 0 ? await store.edit(saved.start, own) : saved.tree;
-  const cleaned = await converter.clean(saved.start, tree, own, contents);
+  const ownTree = withheld.length > 0 ? await store.edit(saved.start, own) : saved.tree;
+  const refiltered = await refilteredIn(site, saved.start, ownTree);
+  const files = [...own, ...refiltered];
+  const tree = refiltered.length > 0 ? await store.edit(ownTree, refiltered) : ownTree;
+  const contents = await store.contents([...files, ...withheld.filter(({ path }) => isNote(path))]);
+  const cleaned = await converter.clean(saved.start, tree, files, contents);
   if (saved.conflicts.length === 0) return { ...cleaned, withheld, unresolved: [] };
 
   // Every changed file is searched, because markers move with a file that is renamed or split. Both forms are, because
@@ -55,4 +59,11 @@ export async function workIn({ store, converter }: Site, saved: Saved): Promise<
     (path) => hasMarkers(contents.get(path)) || hasMarkers(stored.get(path)),
   );
   return { ...cleaned, withheld, unresolved };
+}
+
+/** The unchanged files that `tree` gives another filter, in the working form that the agent saw. */
+async function refilteredIn({ converter }: Site, start: string, tree: string): Promise<Change[]> {
+  const files = await converter.refiltered(start, tree);
+  const converted = new Map((await converter.smudge(start, start, files)).map(({ path, after }) => [path, after]));
+  return files.map(({ path, after }) => ({ path, before: after, after: converted.get(path) ?? after }));
 }

@@ -3,10 +3,12 @@ import { BadTarget, GitError } from '../errors.ts';
 import { AgentGit } from '../files/agent-git.ts';
 import { Checkout } from '../files/checkout.ts';
 import { confine } from '../files/confine.ts';
-import { readable, remove } from '../files/disk.ts';
+import { locate, readable, remove } from '../files/disk.ts';
 import { detachedState } from '../files/git-state.ts';
-import { type Edit, editOf, idOf, isSubmodule } from '../git/trees.ts';
-import type { MirroredSite, Sites } from '../sites.ts';
+import type { Start } from '../files/working-form.ts';
+import type { Mirror } from '../git/mirror.ts';
+import { type Edit, EMPTY_TREE, editOf, idOf, isSubmodule } from '../git/trees.ts';
+import type { MirroredSite, Site, Sites } from '../sites.ts';
 import { type Superproject, submoduleSources } from './sources.ts';
 
 /**
@@ -19,7 +21,7 @@ export class Submodules {
   readonly #checkout: Checkout;
   /** By path. */
   readonly #open = new Map<string, Submodule>();
-  /** Why each of the others is empty, by path. */
+  /** Why each that could not be checked out is empty, by path. */
   readonly #failures = new Map<string, string>();
 
   constructor(sites: Sites, superproject: Superproject, checkout: Checkout) {
@@ -33,34 +35,40 @@ export class Submodules {
     return [...this.#open.values()].flatMap((submodule) => submodule.borrows);
   }
 
-  /** Why each submodule that could not be fetched is empty, by path. */
+  /** Why each submodule that could not be checked out is empty, by path. */
   get failures(): [path: string, why: string][] {
     const nested = [...this.#open].flatMap(([path, { submodules }]) =>
-      submodules.failures.map(([inner, why]): [string, string] => [`${path}/${inner}`, why]),
+      (submodules?.failures ?? []).map(([inner, why]): [string, string] => [`${path}/${inner}`, why]),
     );
     return [...this.#failures, ...nested];
   }
 
+  /** Removes those that `start` drops or moves to another commit. Left behind, their files would pass for the job's own. */
+  async removeOutdated({ entries }: Start): Promise<void> {
+    for (const [path, submodule] of this.#open) {
+      if (entries.get(path) === `160000 ${submodule.commit}`) continue;
+      this.#open.delete(path);
+      this.#failures.delete(path);
+      await submodule.close();
+      await this.#emptyFolder(path);
+    }
+  }
+
   /**
-   * Checks out each submodule at the commit that the checkout's start gives it. One that cannot be fetched stays empty,
-   * as it does in a clone, since many jobs do not need it.
+   * Checks out each missing submodule at the commit that the checkout's start gives it. One that cannot be checked out
+   * stays empty, as it does in a clone, since many jobs do not need it.
    */
   async update(signal?: AbortSignal): Promise<void> {
-    const entries = [...this.#checkout.start.entries].filter(([, entry]) => isSubmodule(entry));
+    const entries = [...this.#checkout.start.entries].filter(([path, it]) => isSubmodule(it) && !this.#open.has(path));
+    if (entries.length === 0) return;
     const wanted = new Map(entries.map(([path, entry]) => [path, idOf(entry)]));
-    for (const [path, submodule] of this.#open) {
-      if (wanted.get(path) === submodule.commit) continue;
-      this.#open.delete(path);
-      await submodule.close();
-    }
-    const paths = [...wanted.keys()].filter((path) => !this.#open.has(path) && !this.#failures.has(path));
-    if (paths.length === 0) return;
+    const sources = await submoduleSources(this.#superproject, [...wanted.keys()]);
 
-    for (const [path, repos] of await submoduleSources(this.#superproject, paths)) {
-      const commit = wanted.get(path) ?? '';
-      const site = await fetchSubmodule(this.#sites, repos, commit, signal);
-      if (typeof site === 'string') this.#failures.set(path, site);
-      else await this.#add(path, site, commit, signal);
+    for (const [path, commit] of wanted) {
+      const repos = sources.get(path);
+      const failure = repos && (await this.#tryToAdd(path, repos, commit, signal));
+      if (failure) this.#failures.set(path, failure);
+      if (failure || !repos) await this.#add(path, await this.#sites.scratch(), commit, signal);
     }
   }
 
@@ -78,11 +86,32 @@ export class Submodules {
     await Promise.all([...this.#open.values()].map((submodule) => submodule.close()));
   }
 
-  async #add(path: string, site: MirroredSite, commit: string, signal?: AbortSignal): Promise<void> {
+  /** Returns the reason if it fails. */
+  async #tryToAdd(path: string, repos: string[], commit: string, signal?: AbortSignal): Promise<string | undefined> {
+    const site = await fetchSubmodule(this.#sites, repos, commit, signal);
+    if (typeof site === 'string') return site;
+    try {
+      await this.#add(path, site, commit, signal);
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof GitError)) throw error;
+      await this.#open.get(path)?.close();
+      return error.message;
+    }
+  }
+
+  async #add(path: string, site: Site | MirroredSite, commit: string, signal?: AbortSignal): Promise<void> {
     const submodule = new Submodule(this.#sites, site, join(this.#checkout.root, readable(path)), commit);
     this.#open.set(path, submodule);
-    await this.#checkout.makeFolder(path);
+    await this.#emptyFolder(path);
     await submodule.checkOut(signal);
+  }
+
+  async #emptyFolder(path: string): Promise<void> {
+    // The first call replaces any link on the way, so that the removal cannot follow it.
+    await this.#checkout.makeFolder(path);
+    await remove(locate(this.#checkout.root, path));
+    await this.#checkout.makeFolder(path);
   }
 
   async #each(action: (submodule: Submodule) => Promise<string[] | void>): Promise<string[]> {
@@ -96,49 +125,54 @@ export class Submodules {
   }
 }
 
+/** On a site without a mirror it is empty. What is written there cannot land either, so it is undone all the same. */
 class Submodule {
   readonly commit: string;
-  readonly submodules: Submodules;
-  readonly #site: MirroredSite;
+  readonly submodules: Submodules | undefined;
+  readonly #site: Site;
+  readonly #mirror: Mirror | undefined;
   readonly #checkout: Checkout;
   readonly #agentGit: AgentGit;
   #residue: Edit[] = [];
 
-  constructor(sites: Sites, site: MirroredSite, root: string, commit: string) {
+  constructor(sites: Sites, site: Site | MirroredSite, root: string, commit: string) {
     this.commit = commit;
     this.#site = site;
     this.#checkout = new Checkout(site, root, join(site.slot.path, 'index'));
     this.#agentGit = new AgentGit(site, this.#checkout, 0);
+    if (!('mirror' in site)) return;
+    this.#mirror = site.mirror;
     this.submodules = new Submodules(sites, { ...site, base: commit }, this.#checkout);
   }
 
   get borrows(): string[] {
-    return [...this.#site.mirror.borrows, ...this.submodules.borrows];
+    return [...(this.#mirror?.borrows ?? []), ...(this.submodules?.borrows ?? [])];
   }
 
   async checkOut(signal?: AbortSignal): Promise<void> {
-    await remove(this.#checkout.root);
+    if (!this.#mirror) return this.#checkout.begin(EMPTY_TREE, signal);
     await this.#checkout.begin(this.commit, signal);
-    this.#agentGit.tags = await this.#site.mirror.tags(signal);
+    this.#agentGit.tags = await this.#mirror.tags(signal);
     await this.#agentGit.write(detachedState(this.commit), true);
-    await this.submodules.update(signal);
+    await this.submodules?.update(signal);
   }
 
   async markSetUp(): Promise<void> {
     const { tree } = await this.#checkout.read(this.#tracked());
-    this.#residue = (await this.#site.store.changes(this.commit, tree)).map(editOf);
-    await this.submodules.markSetUp();
+    this.#residue = (await this.#site.store.changes(this.#checkout.start.commit, tree)).map(editOf);
+    await this.submodules?.markSetUp();
   }
 
   async undoChanges(): Promise<string[]> {
-    const bounds = { start: this.commit, residue: this.#residue, tracked: this.#tracked(), allows: () => false };
+    const start = this.#checkout.start.commit;
+    const bounds = { start, residue: this.#residue, tracked: this.#tracked(), allows: () => false };
     const { undone } = await confine(this.#site.store, this.#checkout, bounds);
-    if (undone.size > 0) await this.#agentGit.write(detachedState(this.commit));
-    return [...undone, ...(await this.submodules.undoChanges())];
+    if (this.#mirror && undone.size > 0) await this.#agentGit.write(detachedState(this.commit));
+    return [...undone, ...((await this.submodules?.undoChanges()) ?? [])];
   }
 
   async close(): Promise<void> {
-    await this.submodules.close();
+    await this.submodules?.close();
     await this.#site.slot.discard();
   }
 
