@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -248,6 +249,23 @@ describe('Git LFS', () => {
     const workspace = await job.here.open(job.target);
     sh(workspace.root, 'git show HEAD:a.dat > a.dat; echo more >> a.dat');
     expect(await workspace.prepare(await workspace.snapshot(), note('job_2'))).toMatchObject({ cause: 'content' });
+  });
+
+  test('a moved file may be larger than a snapshot, and is read once it leaves LFS', async () => {
+    const job = await projectWith(KINDS.LFS, { maxSnapshotBytes: 20_000 });
+    const large = randomBytes(50_000);
+    write(job.repo.path, { 'large.dat': large });
+    sh(job.repo.path, COMMIT);
+    const target = await job.here.resolve({ repo: job.repo.path, branch: BRANCH });
+    const first = await job.here.open(target);
+    sh(first.root, 'mkdir to; mv large.dat b.dat to/; echo new > c.dat');
+
+    const workspace = await job.here.open(target, await first.snapshot());
+    expect(readFileSync(join(workspace.root, 'to/large.dat'))).toEqual(large);
+    write(workspace.root, { 'to/.gitattributes': 'b.dat -filter\n' });
+    await land({ here: job.here, target, workspace });
+    expect(job.repo.read(BRANCH, 'to/large.dat')).toBe(job.repo.read('main', 'large.dat'));
+    expect(job.repo.read(BRANCH, 'to/b.dat')).toBe('b\n');
   });
 
   test('objects come from and go to the server that the base names, whatever an agent writes', async () => {

@@ -181,7 +181,7 @@ export class Checkout {
     const found = await this.#scan(tracked);
     const gone = [...this.#indexed].filter((path) => !found.files.has(path)).map((path) => ({ path, after: null }));
     await this.#store.editIndex(this.#git, gone);
-    const toRead = await this.#workingForm.toRead(found.files, this.#indexed);
+    const toRead = await this.#workingForm.toRead(found.files, this.#indexed, this.start);
     try {
       // Git reads again every file that is as new as the index. Writing the index each time lets those files age.
       const args = ['update-index', '--add', '--remove', '--replace', '--force-write-index', '-z', '--stdin'];

@@ -9,6 +9,7 @@ import { type Git, joinRecords } from '../git/git.ts';
 import type { Store } from '../git/store.ts';
 import { type Edit, type Entry, idOf, isRegular } from '../git/trees.ts';
 import { ignoring, locate, readable, remove, statOf, touch } from './disk.ts';
+import { MovedLfsFiles } from './moved-lfs-files.ts';
 
 export interface Start {
   commit: string;
@@ -24,6 +25,7 @@ export class WorkingForm {
   readonly #converter: Converter;
   readonly #root: string;
   readonly #index: string;
+  readonly #moved: MovedLfsFiles;
   /** Undefined while the start commit has no file that can need converting. */
   #git: Git | undefined;
   /** The start commit's files whose filter the agent's own git lacks. */
@@ -38,6 +40,7 @@ export class WorkingForm {
     this.#converter = converter;
     this.#root = root;
     this.#index = index;
+    this.#moved = new MovedLfsFiles(converter, root);
   }
 
   /** Writes the files of `commit` that the folder lacks. */
@@ -77,22 +80,36 @@ export class WorkingForm {
   }
 
   /** Those of `paths` whose bytes must be read into the index. `indexed` is what the index holds. */
-  async toRead(paths: Set<string>, indexed: Set<string>): Promise<Iterable<string>> {
+  async toRead(paths: Set<string>, indexed: Set<string>, start: Start): Promise<Iterable<string>> {
     if (!this.#git) return paths;
+    const added = new Set([...paths].filter((path) => !indexed.has(path)));
+    for (const path of await this.#moved.index(this.#git, [...added], paths, start)) added.delete(path);
+    const untracked = await this.#moved.dropUntracked(this.#git);
+    await this.#store.editIndex(
+      this.#git,
+      untracked.map((path) => ({ path, after: null })),
+    );
+    for (const path of untracked) added.add(path);
+
     // A file that was rewritten with the same content keeps its entry. If a filter fails here, the file counts as changed.
     await this.#git.attempt(['update-index', '-q', '--ignore-submodules', '--refresh']);
     const diff = ['diff-files', '--name-only', '-z', '--ignore-submodules'];
     const modified = new Set(await this.#git.records(diff).catch(() => this.#verbatim().records(diff)));
     // Git also reports an untouched file whose conversion does not round-trip, such as one with mixed line endings.
-    return [...paths].filter((path) => !indexed.has(path) || (modified.has(path) && this.#isTouched(path)));
+    return [...paths].filter((path) => added.has(path) || (modified.has(path) && this.#isTouched(path)));
   }
 
-  /** Writes the working form of each file that has its start entry, and may have been written in its stored form. */
+  /** Writes the working form of each unchanged file and moved LFS file that may have been written in its stored form. */
   async convert(files: Iterable<[path: string, entry: Entry | null]>, start: Start): Promise<void> {
     if (!this.#git) return;
-    const paths = [...files]
-      .filter(([path, entry]) => isRegular(entry) && entry === start.entries.get(path) && this.#isTouched(path))
-      .map(([path]) => path);
+    const written = [...files].filter(
+      (file): file is [string, Entry] => isRegular(file[1]) && this.#isTouched(file[0]),
+    );
+    const changed = written.filter(([path, entry]) => entry !== start.entries.get(path));
+    const paths = [
+      ...written.filter(([path, entry]) => entry === start.entries.get(path)).map(([path]) => path),
+      ...(await this.#moved.findAmong(this.#git, changed, start)),
+    ];
     if (paths.length === 0) return;
     // Git skips a file that its index takes to be up to date. It reads a missing .gitattributes from the index.
     for (const path of paths) await remove(locate(this.#root, path));

@@ -1,0 +1,71 @@
+import { filtersOf } from '../conversion/attributes.ts';
+import type { Converter } from '../conversion/converter.ts';
+import { LFS } from '../conversion/filters.ts';
+import { type Git, joinRecords } from '../git/git.ts';
+import { type Entry, idOf, isRegular } from '../git/trees.ts';
+import { locate, statOf } from './disk.ts';
+import type { Start } from './working-form.ts';
+
+/**
+ * The LFS files that a job has only moved. The index and the snapshot hold their pointers, because the repository has
+ * their content, and it may be far larger than a snapshot can be. Each `git` here converts files.
+ */
+export class MovedLfsFiles {
+  readonly #converter: Converter;
+  readonly #root: string;
+  readonly #paths = new Set<string>();
+
+  constructor(converter: Converter, root: string) {
+    this.#converter = converter;
+    this.#root = root;
+  }
+
+  /** Puts those of the `added` files that were moved into the index, and returns them. `present` lists all files. */
+  async index(git: Git, added: string[], present: Set<string>, start: Start): Promise<string[]> {
+    if (added.length === 0 || !(await this.#converter.settings()).filters.has(LFS)) return [];
+    const gone = [...start.entries].filter(([path, entry]) => isRegular(entry) && !present.has(path));
+    if (gone.length === 0) return [];
+    const filters = await this.#converter.filtersIn(start.commit, new Map(gone).keys());
+    const pointers = new Set(gone.filter(([path]) => filters.get(path) === LFS).map(([, entry]) => idOf(entry)));
+    if (pointers.size === 0) return [];
+
+    // `hash-object` follows links, and reads one path a line, unquoting any that starts with a quote.
+    const candidates: string[] = [];
+    for (const path of await inLfs(git, added)) {
+      if (!/^"|[\r\n]/.test(path) && (await statOf(locate(this.#root, path)))?.isFile()) candidates.push(path);
+    }
+    const { stdout } = await git.attempt(['hash-object', '--stdin-paths'], { input: joinRecords(candidates, '\n') });
+    const ids = stdout.toString().split('\n');
+    const moved = candidates.filter((_, i) => pointers.has(ids[i] ?? ''));
+    const args = ['update-index', '--add', '--replace', '-z', '--stdin'];
+    if ((await git.attempt(args, { input: joinRecords(moved) })).code !== 0) return [];
+    for (const path of moved) this.#paths.add(path);
+    return moved;
+  }
+
+  /** Those of a snapshot's `changed` files that it holds as pointers. */
+  async findAmong(git: Git, changed: [path: string, entry: Entry][], start: Start): Promise<string[]> {
+    if (changed.length === 0) return [];
+    const ids = new Set(Array.from(start.entries.values(), idOf));
+    const moved = await inLfs(
+      git,
+      changed.filter(([, entry]) => ids.has(idOf(entry))).map(([path]) => path),
+    );
+    for (const path of moved) this.#paths.add(path);
+    return moved;
+  }
+
+  /** Forgets and returns those that `.gitattributes` has since taken out of LFS. Their bytes must be read. */
+  async dropUntracked(git: Git): Promise<string[]> {
+    const kept = new Set(await inLfs(git, [...this.#paths]));
+    const dropped = [...this.#paths].filter((path) => !kept.has(path));
+    for (const path of dropped) this.#paths.delete(path);
+    return dropped;
+  }
+}
+
+async function inLfs(git: Git, paths: string[]): Promise<string[]> {
+  if (paths.length === 0) return [];
+  const filters = await filtersOf(git, paths, 'folder');
+  return paths.filter((path) => filters.get(path) === LFS);
+}
