@@ -240,10 +240,19 @@ export class GitWorkspace implements Workspace {
 
   /** Remembers the edits that the scope allows, so that a job with no other work does not pass for done. */
   async #undoSubmoduleChanges(inScope: (path: string) => boolean): Promise<string[]> {
-    const undone = (await this.#submodules?.undoChanges()) ?? [];
+    const undone = [...((await this.#submodules?.undoChanges()) ?? []), ...(await this.#unstageSubmodules(inScope))];
     const edits = new Set([...(this.#submoduleEdits ?? []), ...undone.filter(inScope)]);
     if (edits.size > 0) this.#submoduleEdits = [...edits].slice(0, MAX_SUBMODULE_EDITS);
     return undone;
+  }
+
+  /** A submodule that was staged at another commit, or as removed, need not differ in any file. */
+  async #unstageSubmodules(inScope: (path: string) => boolean): Promise<string[]> {
+    const submodules = new Set(this.#submodules?.paths);
+    const git = submodules.size > 0 ? await this.#agentGit.read((path) => !inScope(path)) : null;
+    const staged = new Set(git?.staged.map(({ path }) => path).filter((path) => submodules.has(path)));
+    if (git && staged.size > 0) await this.#agentGit.align(unstaged(git, (path) => staged.has(path)));
+    return [...staged];
   }
 
   async #load(snapshot: Snapshot): Promise<Saved> {

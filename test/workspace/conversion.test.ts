@@ -132,9 +132,9 @@ test('a parent and its child can edit different lines of a converted file', asyn
 
 test('an old version that the agent’s git restores is not filtered twice', async () => {
   const job = await projectWith(KINDS['git-crypt']);
-  await landRival(job, 'echo newer > b.dat');
+  await landRival(job, 'rm a.dat; echo newer > b.dat');
   const workspace = await job.here.open(job.target);
-  sh(workspace.root, 'git checkout -q HEAD~1 b.dat');
+  sh(workspace.root, 'git checkout -q HEAD~1 a.dat b.dat');
   await workspace.confine(undefined);
   job.holds(workspace.root, 'b.dat', 'b\n');
   await land({ ...job, workspace });

@@ -111,16 +111,17 @@ test('a submodule whose checkout fails stays empty, and what is written there is
   expect(contentsOf(join(workspace.root, 'lib'))).toEqual({ 'setup.h': 'file s' });
 });
 
-test('what is written in a submodule with update = none is undone, and a child’s attempt counts for its parent', async () => {
+test('a child’s edit of an empty submodule, or of its commit, is undone and counts for its parent', async () => {
   const repo = makeRepo();
   addSubmodule(repo, makeRepo().path, 'lib');
   repo.git('config', 'submodule.lib.update', 'none');
   const { here, target, workspace } = await jobOn(repo.path);
   const child = await here.open(target);
   write(child.root, { 'lib/stub.h': 'x' });
+  sh(child.root, `git update-index --cacheinfo 160000,${target.base_commit},lib`);
   await workspace.absorb(undefined, (await child.confine(undefined)).snapshot);
   const prepared = await workspace.prepare(await workspace.snapshot(), note('job_1'));
-  expect(prepared).toEqual({ kind: 'empty', submoduleEdits: ['lib/stub.h'] });
+  expect(prepared).toEqual({ kind: 'empty', submoduleEdits: ['lib/stub.h', 'lib'] });
 });
 
 test('a submodule that cannot be fetched stays empty, and the reason is given', async () => {

@@ -67,10 +67,7 @@ export class WorkingForm {
   async moveTo({ commit, entries }: Start): Promise<void> {
     const applies = await this.#converter.appliesTo(commit, entries.keys());
     this.#git = applies ? await this.#converter.gitIn(this.#root, this.#index) : undefined;
-    const { filters } = await this.#converter.settings();
-    const isCustom = (name: string) => name !== LFS && filters.has(name);
-    const used = this.#git && [...filters.keys()].some(isCustom) ? await filtersOf(this.#git, entries.keys()) : [];
-    this.#filtered = [...used].filter(([, name]) => isCustom(name)).map(([path]) => path);
+    this.#filtered = await this.#withCustomFilter([...entries.keys()]);
   }
 
   /** Whether nothing has touched the file since `checkOut`. The change time also shows new modes and hard links. */
@@ -124,13 +121,17 @@ export class WorkingForm {
    * that again. It returns true if that affects a changed file, whose bytes must then be read again.
    */
   async repair(tree: string, start: Start): Promise<boolean> {
-    const touched = new Set(this.#filtered.filter((path) => this.#isTouched(path)));
-    if (touched.size === 0) return false;
-    const changes = (await this.#store.changes(start.commit, tree)).filter(({ path }) => touched.has(path));
-    for (const { path } of changes) touched.delete(path);
-    await this.convert(new Map([...touched].map((path) => [path, start.entries.get(path) ?? null])), start);
+    if (!this.#git || !(await this.#hasCustomFilters())) return false;
+    const changes = await this.#store.changes(start.commit, tree);
+    const changed = new Set(changes.map(({ path }) => path));
+    const unchanged = this.#filtered.filter((path) => !changed.has(path));
+    await this.convert(new Map(unchanged.map((path) => [path, start.entries.get(path) ?? null])), start);
 
-    const restored = await this.#oldVersionsAmong(changes, start);
+    const filtered = new Set(await this.#withCustomFilter([...changed]));
+    const restored = await this.#oldVersionsAmong(
+      changes.filter(({ path }) => filtered.has(path)),
+      start,
+    );
     const converted = await this.#converter.smudge(start.commit, tree, restored);
     if (converted.length === 0) return false;
     const verbatim = this.#verbatim();
@@ -140,7 +141,7 @@ export class WorkingForm {
     return true;
   }
 
-  /** The files whose bytes are what some earlier commit stores at their path. */
+  /** The files whose bytes are the stored form that some earlier commit has at their path. */
   async #oldVersionsAmong(changes: Edit[], start: Start): Promise<Edit[]> {
     const { lender } = this.#store;
     const files = changes.flatMap(({ path, after }) => (isRegular(after) ? [{ path, after, id: idOf(after) }] : []));
@@ -152,11 +153,25 @@ export class WorkingForm {
     );
     const found: Edit[] = [];
     for (const { path, after, id } of files.filter(({ id }) => !unknown.has(id))) {
-      const args = ['log', '-1', '--format=%H', `--find-object=${id}`, start.commit];
+      const args = ['log', '--reverse', '--format=%H', `--find-object=${id}`, start.commit];
       const { stdout } = await this.#store.git.attempt([...args, '--', `:(literal)${readable(path)}`]);
-      if (stdout.length > 0) found.push({ path, after });
+      const [addedIn] = stdout.toString().split('\n');
+      // A version from before the path had a filter is in its working form already.
+      if (addedIn && (await this.#converter.filtersIn(addedIn, [path])).has(path)) found.push({ path, after });
     }
     return found;
+  }
+
+  async #hasCustomFilters(): Promise<boolean> {
+    return [...(await this.#converter.settings()).filters.keys()].some((name) => name !== LFS);
+  }
+
+  /** Those of `paths` that have a filter which Sluice's git has and the agent's lacks. */
+  async #withCustomFilter(paths: string[]): Promise<string[]> {
+    if (!this.#git || paths.length === 0 || !(await this.#hasCustomFilters())) return [];
+    const { filters } = await this.#converter.settings();
+    const used = await filtersOf(this.#git, paths);
+    return [...used].filter(([, name]) => name !== LFS && filters.has(name)).map(([path]) => path);
   }
 
   #verbatim(): Git {

@@ -30,6 +30,10 @@ export class Submodules {
     this.#checkout = checkout;
   }
 
+  get paths(): Iterable<string> {
+    return this.#open.keys();
+  }
+
   /** The folders that the submodules' own git dirs read from. */
   get borrows(): string[] {
     return [...this.#open.values()].flatMap((submodule) => submodule.borrows);
