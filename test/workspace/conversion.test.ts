@@ -43,7 +43,7 @@ async function projectWith({ setup, form = (text) => text }, options?) {
   const repo = makeRepo();
   sh(repo.path, setup);
   write(repo.path, { 'a.dat': form(lines()), 'b.dat': form('b\n') });
-  sh(repo.path, `${COMMIT}; rm *.dat; git checkout -q .`);
+  sh(repo.path, `${COMMIT}; rm *.dat README.md; git checkout -q .`);
   const here = machine(options);
   const target = await here.resolve({ repo: repo.path, branch: BRANCH });
   const workspace = await here.open(target);
