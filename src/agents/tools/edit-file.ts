@@ -65,7 +65,9 @@ function replaceAscii(bytes: Buffer, oldText: string, newText: string): Edit {
 /** Line endings are ignored in the search, and follow the file in the replacement. */
 function replaceOnce(file: string, oldText: string, newText: string): Edit {
   const wanted = withLf(oldText);
-  const match = findOnly(withLf(file), wanted);
+  const plain = withLf(file);
+  if (!plain.includes(wanted)) throw new Error(`old_text was not found. ${adviceOnMiss(plain, wanted, withLf(newText))}`);
+  const match = findOnly(plain, wanted);
   const start = offsetWithCrs(file, match);
   const end = offsetWithCrs(file, match + wanted.length);
   const replaced = file.slice(start, end);
@@ -73,18 +75,23 @@ function replaceOnce(file: string, oldText: string, newText: string): Edit {
   return { after: file.slice(0, start) + withEndingsOf(wholeLines, newText) + file.slice(end), start };
 }
 
+function adviceOnMiss(text: string, oldText: string, newText: string): string {
+  const copyExactly = 'Read the file and copy the text exactly.';
+  if (withoutSpace(oldText) !== '' && withoutSpace(text).includes(withoutSpace(oldText))) {
+    return `It is there with different whitespace. ${copyExactly}`;
+  }
+  // Small models repeat an edit that has worked, and "copy the text exactly" makes them try it again.
+  const at = withoutSpace(newText) === '' ? -1 : text.indexOf(newText);
+  if (at === -1 || text.includes(newText, at + 1)) return copyExactly;
+  return `Line ${lineAt(text, at)} already has new_text, so this edit may be done. If not, read the file.`;
+}
+
 function findOnly(text: string, wanted: string): number {
   const matches: number[] = [];
   for (let at = text.indexOf(wanted); at !== -1; at = text.indexOf(wanted, at + 1)) {
     if (matches.push(at) > MAX_MATCHES_NAMED) break;
   }
-  const [first] = matches;
-  if (first === undefined) {
-    const nearly = withoutSpace(wanted) !== '' && withoutSpace(text).includes(withoutSpace(wanted));
-    const hint = nearly ? ' It is there with different whitespace.' : '';
-    throw new Error(`old_text was not found.${hint} Read the file and copy the text exactly.`);
-  }
-  if (matches.length === 1) return first;
+  if (matches.length === 1) return text.indexOf(wanted);
   const lines = matches.map((at, index) => (index < MAX_MATCHES_NAMED ? lineAt(text, at) : '…')).join(', ');
   throw new Error(`old_text occurs more than once (lines ${lines}). Add the lines around it to make it unique.`);
 }

@@ -60,6 +60,13 @@ describe('edit_file', () => {
     expect(read('f')).toBe(after);
   });
 
+  test('says when an edit seems to have been made already', async () => {
+    const { call } = workspace({ f: 'a\nlevel = debug\n' });
+    const edit = { path: 'f', old_text: 'debug', new_text: 'info' };
+    await call('edit_file', edit);
+    expect(await call('edit_file', edit)).toEqual(failure(/not found\. Line 2 already has new_text/));
+  });
+
   test.each([
     ['same', /more than once \(lines 1, 3\)/],
     ['aa', /more than once \(lines 4, 4\)/],
