@@ -66,7 +66,8 @@ function replaceAscii(bytes: Buffer, oldText: string, newText: string): Edit {
 function replaceOnce(file: string, oldText: string, newText: string): Edit {
   const wanted = withLf(oldText);
   const plain = withLf(file);
-  if (!plain.includes(wanted)) throw new Error(`old_text was not found. ${adviceOnMiss(plain, wanted, withLf(newText))}`);
+  if (!plain.includes(wanted))
+    throw new Error(`old_text was not found. ${adviceOnMiss(plain, wanted, withLf(newText))}`);
   const match = findOnly(plain, wanted);
   const start = offsetWithCrs(file, match);
   const end = offsetWithCrs(file, match + wanted.length);
