@@ -3,7 +3,7 @@ import type { Config } from '../config/config.ts';
 import { newId } from '../jobs/ids.ts';
 import { LIMITS } from '../jobs/limits.ts';
 import { AttemptOver } from '../jobs/outcome.ts';
-import { defaultOutputCap, hasDefaultCap } from '../jobs/output-cap.ts';
+import { capFields, explicitCapOf } from '../jobs/output-cap.ts';
 import { beyond, faultIn, type Scope, scopesCollide } from '../jobs/scope/scope.ts';
 import { overlay, settingsIn } from '../jobs/settings.ts';
 import type { JobSpec } from '../jobs/submission.ts';
@@ -120,8 +120,8 @@ export class Children {
     const { parent, config } = this.#options;
     const { repo, base, base_commit, branch, env, setup, setup_inputs, fallback, priority, metadata } = parent.spec;
     const own = settingsIn(config.agents.get(agent) ?? {});
-    const cap = hasDefaultCap(parent.spec) && { max_output_tokens: defaultOutputCap(own.effort ?? parent.spec.effort) };
-    const settings = overlay({ ...settingsIn(parent.spec), ...cap }, own);
+    const settings = overlay(settingsIn(parent.spec), own);
+    Object.assign(settings, capFields(own.max_output_tokens ?? explicitCapOf(parent.spec), settings.effort));
     const inherited = { repo, base, base_commit, branch, env, setup, setup_inputs, priority, metadata };
     // A fallback must speak the provider's dialect, and only the parent's was checked for that.
     const spare = settings.provider === parent.spec.provider ? fallback : undefined;

@@ -2,7 +2,7 @@ import { DEFAULT_AGENT } from '../config/agents.ts';
 import type { Config } from '../config/config.ts';
 import type { Fault } from '../jobs/faults.ts';
 import { newId } from '../jobs/ids.ts';
-import { defaultOutputCap } from '../jobs/output-cap.ts';
+import { capFields } from '../jobs/output-cap.ts';
 import { overlay, settingsIn } from '../jobs/settings.ts';
 import type { JobFields, JobInput, JobSpec } from '../jobs/submission.ts';
 import type { Draft } from '../store/drafts.ts';
@@ -44,7 +44,7 @@ export class Planner {
   ): Promise<{ spec: JobSpec; faults: Fault[] }> {
     const agent = input.agent ?? DEFAULT_AGENT;
     const fields = { priority: 0, ...overlay(this.#layerOf(agent), withoutGaps(input)), agent };
-    fields.max_output_tokens ??= defaultOutputCap(fields.effort);
+    Object.assign(fields, capFields(fields.max_output_tokens, fields.effort));
     const faults = this.#vetting.faultsOf(fields, underUsdBudget || this.#hasDailyUsdBudget);
     const { target, fault } = await this.target(fields, ownerId);
     return { spec: { ...fields, ...target } as JobSpec, faults: fault ? [...faults, fault] : faults };

@@ -1,4 +1,5 @@
 import type { Fault } from '../jobs/faults.ts';
+import { capFields, explicitCapOf } from '../jobs/output-cap.ts';
 import type { Retry } from '../jobs/retry.ts';
 import { overlay, settingsIn } from '../jobs/settings.ts';
 import type { JobSpec } from '../jobs/submission.ts';
@@ -31,6 +32,8 @@ export class Retrying {
     const profile = overrides.agent === undefined ? undefined : this.#context.config.agents.get(overrides.agent);
     const env = overrides.env && { env: { ...old.env, ...overrides.env } };
     const spec = overlay(overlay(old, settingsIn(profile ?? {})), { ...overrides, ...env }) as JobSpec;
+    const explicitCap = overrides.max_output_tokens ?? profile?.max_output_tokens ?? explicitCapOf(old);
+    Object.assign(spec, capFields(explicitCap, spec.effort));
     const faults =
       Object.keys(overrides).length > 0 ? this.#vetting.faultsOf(spec, await this.#isUnderUsdBudget(job.batch_id)) : [];
     return {

@@ -46,6 +46,7 @@ export function addBatchCommands(program: Command, client: () => Client): void {
     .option('--agent <name>', 'an agent profile, such as explore')
     .option('--provider <name>', 'a configured provider')
     .option('--model <name>', 'the provider’s name for a model')
+    .option('--effort <level>', 'how much the model reasons: none, minimal, low, medium, high, xhigh or max')
     .option('--max-turns <count>', 'how many replies the model may give', count)
     .option('--priority <number>', 'higher runs first', integer)
     .action(async (files: string[], options: RunOptions) => {

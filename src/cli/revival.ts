@@ -8,6 +8,7 @@ export interface RevivalOptions {
   from?: string;
   limit?: number;
   model?: string;
+  effort?: string;
   provider?: string;
   maxTurns?: number;
   timeoutSeconds?: number;
@@ -42,6 +43,7 @@ export const withRevivalOptions = (command: Command): Command =>
       ).choices(['checkpoint', 'files', 'scratch']),
     )
     .option('--model <name>', 'with another model')
+    .option('--effort <level>', 'with another reasoning effort, from none to max')
     .option('--provider <name>', 'with another provider')
     .option('--max-turns <count>', 'with this many more turns', count)
     .option('--timeout-seconds <seconds>', 'with a new limit on each attempt', amount)
@@ -53,9 +55,10 @@ export const withRevivalOptions = (command: Command): Command =>
 export function revivalOf(options: RevivalOptions): Pick<RevivalOptions, 'message' | 'from' | 'limit'> & {
   overrides?: object;
 } {
-  const { message, from, limit, model, provider, verify, scope, set } = options;
+  const { message, from, limit, model, effort, provider, verify, scope, set } = options;
   const flags = {
     model,
+    effort,
     provider,
     verify,
     scope,

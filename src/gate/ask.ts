@@ -10,7 +10,7 @@ import type { Calls } from '../store/calls.ts';
 import type { Answer, Caller } from './caller.ts';
 import { describeFailure } from './channel.ts';
 import type { Calendar } from './day.ts';
-import type { Errand } from './errand.ts';
+import { type Errand, mayFitWithoutHeadroom } from './errand.ts';
 import { type Lane, LEAST_USEFUL_OUTPUT, type Passage } from './lane.ts';
 import { STAYS_OVERLOADED_AFTER } from './line.ts';
 import { type ForbiddenCause, probeAccess } from './probe.ts';
@@ -134,7 +134,8 @@ export class Asking {
 
     // What is wrong with another program's request is for that program to mend, as is a reply that it has half read.
     const { relay } = this.#errand;
-    if (!relay?.hasBegun() && this.#learnsQuirk(lane, failure)) return undefined;
+    if (!relay?.hasBegun() && (this.#learnsQuirk(lane, failure) || this.#dropsHeadroom(lane, failure)))
+      return undefined;
     if (relay && (relay.hasBegun() || 'reason' in reaction || failure.class === 'never_fits')) {
       const reason = 'reason' in reaction ? reaction.reason : relay.hasBegun() ? 'provider_error' : 'invalid_request';
       return { kind: 'unfit', reason, message };
@@ -187,14 +188,8 @@ export class Asking {
         return undefined;
       }
 
-      case 'start_afresh': {
-        const { hasHeadroom, maxOutputTokens } = this.#errand;
-        if (failure.class !== 'context' || !hasHeadroom || maxOutputTokens <= USUAL_OUTPUT_TOKENS)
-          return { kind: 'unfit', reason: reaction.reason, message };
-        // Some servers count the output cap towards the window, so the request may fit without its headroom.
-        this.#errand = { ...this.#errand, maxOutputTokens: USUAL_OUTPUT_TOKENS };
-        return undefined;
-      }
+      case 'start_afresh':
+        return { kind: 'unfit', reason: reaction.reason, message };
 
       case 'fail':
         return fail(reaction.reason, message);
@@ -206,6 +201,14 @@ export class Asking {
     const before = this.#quirks.size;
     for (const name of channel.client.learnQuirks(route.model, failure)) this.#quirks.add(`${laneOf(route)} ${name}`);
     return this.#quirks.size > before;
+  }
+
+  /** Lowers a default output cap to the usual one, if that may cure the failure. */
+  #dropsHeadroom(lane: Lane, failure: Failure): boolean {
+    if (!mayFitWithoutHeadroom(this.#errand, failure)) return false;
+    if (failure.class === 'invalid') this.#overCeiling = lane;
+    this.#errand = { ...this.#errand, maxOutputTokens: USUAL_OUTPUT_TOKENS };
+    return true;
   }
 
   /** Unless this ends the attempt, the call is tried again: the 403 may have passed, or the provider be parked by now. */

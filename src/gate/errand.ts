@@ -1,8 +1,9 @@
 import type { Api } from '../jobs/conversation.ts';
 import { type Size, sizeOfConversation } from '../jobs/encoded.ts';
+import { USUAL_OUTPUT_TOKENS } from '../jobs/output-cap.ts';
 import { laneOf, type Route } from '../jobs/routes.ts';
 import { historyOf } from '../providers/dialects.ts';
-import type { Passing, ProviderClient } from '../providers/types.ts';
+import type { Failure, Passing, ProviderClient } from '../providers/types.ts';
 import type { PreviousCall, Question } from './caller.ts';
 import { isPromptCut } from './prompt-cut.ts';
 
@@ -32,6 +33,10 @@ export interface Errand {
   /** For another program's call, which is passed on and answered as it comes. */
   relay?: Passing & { hasBegun(): boolean };
 }
+
+/** Whether the call is sent again with the usual output cap, before the gate reacts to its failure in any other way. */
+export const mayFitWithoutHeadroom = ({ hasHeadroom, maxOutputTokens }: Errand, failure: Failure): boolean =>
+  Boolean(failure.mayFitLowerCap && hasHeadroom) && maxOutputTokens > USUAL_OUTPUT_TOKENS;
 
 export const errandOf = ({ conversation, maxOutputTokens, hasHeadroom, settings, previous }: Question): Errand => ({
   maxOutputTokens,

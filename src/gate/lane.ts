@@ -12,11 +12,12 @@ import type { CallResult, Failure, LimitReadings } from '../providers/types.ts';
 import type { Bill, Calls, Lesson } from '../store/calls.ts';
 import type { Caller } from './caller.ts';
 import { type Channel, describeFailure, extraBodyOf } from './channel.ts';
-import type { Errand } from './errand.ts';
+import { type Errand, mayFitWithoutHeadroom } from './errand.ts';
 import { Estimator, type Weight, weigh } from './estimator.ts';
 import { type Applicant, type Decision, Line } from './line.ts';
 import { costOf, dearestPrice, type ModelFacts, modelFacts, type Service } from './prices.ts';
 import { REACTIONS } from './reactions.ts';
+import { settleCall } from './settle.ts';
 
 export interface LaneContext {
   calls: Calls;
@@ -115,7 +116,7 @@ export class Lane {
       if (errand.testsKey) result = blameKey(result);
       return { kind: 'sent', result };
     } finally {
-      const settled = this.#settle(call, weight, result, caller, { tier, times: [sentAt, Date.now()] });
+      const settled = this.#settle(call, errand, weight, result, caller, { tier, times: [sentAt, Date.now()] });
       // A reply does not wait, so its bill leaves in the same packet as its checkpoint. A failure does, or the next try
       // could overtake the news of it.
       if (!result.ok) await settled;
@@ -165,20 +166,30 @@ export class Lane {
     if (status < 500) this.#headersReadAt = now;
     const readings = readLimits();
     if (Object.keys(readings).length === 0) return;
-    void this.#record(this.#context.calls.observe({ worker: this.#context.worker, call, refused, readings }));
+    const { calls, worker, log } = this.#context;
+    calls
+      .observe({ worker, call, refused, readings })
+      .catch((err: unknown) => log.error({ err, ...this.route }, 'Could not record the rate limit headers of a call'));
   }
 
-  #settle(call: string, weight: Weight, result: CallResult, caller: Caller, service: Service): Promise<void> {
+  #settle(
+    call: string,
+    errand: Errand,
+    weight: Weight,
+    result: CallResult,
+    caller: Caller,
+    service: Service,
+  ): Promise<void> {
     this.hasServed ||= result.ok;
     if (result.ok && result.metering) this.#estimator.learn(weight, result.metering.tokens);
     this.#noteMissing(result);
     const wasDropped = !result.ok && caller.dropped.aborted;
-    const lesson = result.ok ? { served: true as const } : wasDropped ? {} : this.#lessonOf(result.failure);
+    const lesson = result.ok ? { served: true as const } : wasDropped ? {} : this.#lessonOf(errand, result.failure);
     const bill = {
       outcome: result.ok ? 'ok' : wasDropped ? 'cancelled' : result.failure.class,
       ...this.#billOf(result, service),
     };
-    const settled = this.#record(this.#context.calls.settle({ worker: this.#context.worker, call, bill, ...lesson }));
+    const settled = settleCall(this.#context, { call, bill, ...lesson });
     this.line.nudge();
     return settled;
   }
@@ -210,7 +221,8 @@ export class Lane {
     };
   }
 
-  #lessonOf(failure: Failure): Lesson {
+  #lessonOf(errand: Errand, failure: Failure): Lesson {
+    if (mayFitWithoutHeadroom(errand, failure)) return {};
     const { provider, credential } = this.channel;
     const reaction = REACTIONS[failure.class];
     const probeMs = Math.ceil(provider.probe_seconds * 1000);
@@ -236,12 +248,6 @@ export class Lane {
     const until = Date.now() + this.channel.provider.probe_seconds * 1000;
     const isMissing = !result.ok && result.failure.class === 'model';
     this.#missing = isMissing ? { times: (this.#missing?.times ?? 0) + 1, until, result } : undefined;
-  }
-
-  #record(write: Promise<void>): Promise<void> {
-    return write.catch((err: unknown) =>
-      this.#context.log.error({ err, ...this.route }, 'The gate could not record a call'),
-    );
   }
 }
 

@@ -8,6 +8,7 @@ import type { Calendar } from './day.ts';
 import { type Lane, type LaneContext, LEAST_USEFUL_OUTPUT, LONGEST_PARK_MS } from './lane.ts';
 import type { Decision } from './line.ts';
 import { costOf, dearestPrice } from './prices.ts';
+import { settleCall } from './settle.ts';
 import { turnAway, waitingForAny } from './turn-away.ts';
 
 /** The reset is stated to the second, and by another clock. */
@@ -91,7 +92,7 @@ export class OwnLogin {
   async #settleStart(lesson: Lesson): Promise<void> {
     const call = this.#start;
     this.#start = undefined;
-    if (call) await this.#context.calls.settle({ worker: this.#context.worker, call, bill: {}, ...lesson });
+    if (call) await settleCall(this.#context, { call, bill: {}, ...lesson });
   }
 
   async #report({ model, ...news }: { model?: string; bill?: Bill; park?: Lesson['park'] }): Promise<void> {

@@ -42,10 +42,10 @@ export function isPromptCut(
   if (!previous) return false;
 
   const added = conversation.messages.slice(previous.messages);
-  // Chat templates drop earlier reasoning when the user speaks, so the count may then fall.
-  if (history.passages(added).some(({ kind, name }) => kind === 'text' && name === 'user')) return false;
   const growth = counted - promptTokens(previous.tokens);
-  return isTooFew(growth, added, sizeOfConversation(conversation, previous.messages).bytes);
+  if (!isTooFew(growth, added, sizeOfConversation(conversation, previous.messages).bytes)) return false;
+  // Chat templates drop earlier reasoning when the user speaks, so the count may then fall.
+  return !history.passages(added).some(({ kind, name }) => kind === 'text' && name === 'user');
 }
 
 export const promptCutMessage = (provider: string, counted: number): string =>

@@ -6,11 +6,20 @@ export const USUAL_OUTPUT_TOKENS = 8192;
 
 interface CapSettings {
   max_output_tokens: number;
-  effort?: string;
+  default_output_cap?: true;
 }
 
-export const hasDefaultCap = ({ max_output_tokens, effort }: CapSettings): boolean =>
-  max_output_tokens === defaultOutputCap(effort);
+export const hasDefaultCap = (settings: CapSettings): boolean => settings.default_output_cap === true;
+
+/** The cap that the user set, if any. */
+export const explicitCapOf = (settings: CapSettings): number | undefined =>
+  hasDefaultCap(settings) ? undefined : settings.max_output_tokens;
+
+/** A job's fields for its cap: the one that the user set, or else the default for its effort. */
+export const capFields = (explicit: number | undefined, effort: string | undefined): CapSettings => ({
+  max_output_tokens: explicit ?? defaultOutputCap(effort),
+  default_output_cap: explicit === undefined || undefined,
+});
 
 /** A job's cap in a context window of this size. Headroom takes at most a quarter of the window. */
 export function outputCapOf(settings: CapSettings, window: number | undefined): number {

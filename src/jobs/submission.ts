@@ -174,6 +174,10 @@ export const jobSpecSchema = memberSchema.extend({
   agent: name,
   priority: z.int(),
   base_commit: z.string().optional().describe('The commit that `base` named at submission'),
+  default_output_cap: z
+    .literal(true)
+    .optional()
+    .describe('`max_output_tokens` is the default, which Sluice may lower to fit a window, a limit or a budget'),
 });
 export type JobSpec = z.infer<typeof jobSpecSchema>;
 

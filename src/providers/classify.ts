@@ -53,6 +53,7 @@ export function classify(response: ErrorResponse, now: number, quote: (words: st
     ...(retryAfterMs !== undefined && { retryAfterMs }),
     ...(resetAt !== undefined && { resetAt }),
     ...(rule.crowded && { crowded: true }),
+    ...(rule.mayFitLowerCap && { mayFitLowerCap: true }),
   };
 }
 

@@ -1,4 +1,4 @@
-import { nextMidnight, nextMondayInChina } from './times.ts';
+import { nextMidnight } from './times.ts';
 import type { FailureClass } from './types.ts';
 
 /** Holds when all of its fields do. A list holds when any of its members does. */
@@ -16,6 +16,7 @@ export interface Rule {
   /** Any one is enough. */
   signals: Signal[];
   crowded?: true;
+  mayFitLowerCap?: true;
   /** When the quota returns, where the response does not say. */
   reset?: (now: number) => number;
   /** The UTC offset of a reset time that is stated without one. */
@@ -89,12 +90,6 @@ const QUOTAS: Rule[] = [
     reset: (now) => nextMidnight('UTC', now),
   },
   {
-    name: 'weekly quota, China time',
-    class: 'quota',
-    signals: [{ says: /week allocated quota exceeded/i }],
-    reset: nextMondayInChina,
-  },
-  {
     name: 'plan window, China time',
     class: 'quota',
     signals: [
@@ -109,10 +104,19 @@ const QUOTAS: Rule[] = [
     class: 'quota',
     signals: [
       { status: [429], header: ['anthropic-ratelimit-unified-status', /^rejected$/] },
-      { says: /(hour|month) allocated quota exceeded/i },
+      { says: /(hour|week|month) allocated quota exceeded/i },
       { says: /usage limit (for this (billing cycle|period)|(has been )?(exceeded|reached))/i },
+      { says: /daily (call|usage) limit/i },
       { says: /\b[TR]PD\b|tokens per day/ },
     ],
+  },
+  {
+    // OpenRouter and LiteLLM reserve the cost of the whole output cap, so money may remain.
+    name: 'reservation refused',
+    class: 'quota',
+    mayFitLowerCap: true,
+    signals: [{ says: /or fewer max_tokens|Estimated request cost/i }],
+    mend: 'Add credit, raise the spending limit with the provider, or lower max_output_tokens.',
   },
   {
     name: 'money spent',
@@ -139,6 +143,8 @@ const REQUEST_FAULTS: Rule[] = [
   {
     name: 'context window',
     class: 'context',
+    // Some servers count the output cap towards the window.
+    mayFitLowerCap: true,
     signals: [
       { code: ['context_length_exceeded', 'exceed_context_size_error', '1261'] },
       { says: /(prompt|input( token length)?) (is )?too long|Prompt exceeds max length|ContextWindowExceeded/i },
@@ -222,7 +228,9 @@ const THROTTLES: Rule[] = [
     signals: [
       { status: [429] },
       { code: [/^rate_limit_(error|exceeded|reached_error)$/, /^throttling/i, '1303', '1002', '1039'] },
-      { says: /rate limit (reached|exceeded)|Too many (requests|tokens, please wait)/i },
+      { says: /rate limit (reached|exceeded)|Too many requests/i },
+      // Bedrock's. In lower case, the same words are Cohere's for an overflow.
+      { says: /(^|: )Too many tokens/ },
       { says: /频率(过高|超限)|速率限制|请求过于频繁|限流/ },
     ],
   },
@@ -278,6 +286,12 @@ const REJECTIONS: Rule[] = [
     class: 'invalid',
     signals: [{ says: /Function tools with reasoning_effort are not supported/i }],
     mend: 'Set api = "openai-responses" for this provider.',
+  },
+  {
+    name: 'output cap rejected',
+    class: 'invalid',
+    mayFitLowerCap: true,
+    signals: [{ status: [400, 422], says: /max[_ ]?(new|completion|output)?[_ ]?tokens/i }],
   },
   {
     name: 'setting rejected',

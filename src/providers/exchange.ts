@@ -119,7 +119,10 @@ export class Exchange implements Dispatcher.DispatchHandlers {
       const reading = this.#reader.end();
       const { metering } = reading;
       if (reading.kind === 'reply') return { ok: true, reply: reading.reply, metering };
-      if (reading.kind === 'error') return this.#failed(this.#classify(reading.body), true, metering);
+      if (reading.kind === 'error') {
+        const failure = this.#classify(reading.body);
+        return this.#failed(failure, metering !== undefined || !isUnbilled(failure, this.#reader), metering);
+      }
       const failure = interruption ?? { class: 'transient', message: reading.problem };
       return this.#failed({ ...failure, status: this.#status }, true, metering);
     }
@@ -139,6 +142,10 @@ export class Exchange implements Dispatcher.DispatchHandlers {
     return { ok: false, failure, started, metering };
   }
 }
+
+/** Some providers refuse with a 200: MiniMax in a plain body, and OpenAI's flex tier inside a stream. */
+const isUnbilled = (failure: Failure, reader: ReplyReader): boolean =>
+  failure.class === 'no_capacity' || (!reader.isStream && (failure.class === 'rate' || failure.class === 'quota'));
 
 function parseHeaders(raw: Buffer[]): ResponseHeaders {
   const headers: Record<string, string | undefined> = {};

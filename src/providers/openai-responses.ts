@@ -5,14 +5,9 @@ import type { Dialect, Draft } from './dialect.ts';
 import { responsesEffort } from './effort.ts';
 import { asObject, asObjects, asString, isBlank, isObject, type Json } from './json.ts';
 import { cacheRouting, meteringOf, OPENAI_DIALECT } from './openai-common.ts';
+import { stopOf } from './stop-reasons.ts';
 import { argumentsText, inputOf, toolName, uniqueId, writtenArguments } from './tool-calls.ts';
 import type { History, Metering, Reply } from './types.ts';
-
-/** An incomplete response with any other reason was truncated. */
-const INCOMPLETE_STOPS: ReadonlyMap<unknown, StopReason> = new Map([
-  ['content_filter', 'refused'],
-  ['steered', 'paused'],
-]);
 
 /** Deltas are ignored: each item is sent again in full when it is done, and only that copy is sure to be whole. */
 class ResponsesDraft implements Draft {
@@ -65,7 +60,8 @@ class ResponsesDraft implements Draft {
   #stop(items: Json[]): StopReason {
     if (items.some((item) => asObjects(item.content).some((part) => part.type === 'refusal'))) return 'refused';
     if (this.#response.status === 'completed') return 'complete';
-    return INCOMPLETE_STOPS.get(asObject(this.#response.incomplete_details).reason) ?? 'truncated';
+    const stop = stopOf(asString(asObject(this.#response.incomplete_details).reason));
+    return stop === 'complete' ? 'truncated' : stop;
   }
 }
 

@@ -33,6 +33,10 @@ export class ReplyReader {
     return this.#fault !== undefined || this.#draft.whole;
   }
 
+  get isStream(): boolean {
+    return this.#format === 'events';
+  }
+
   push(chunk: Buffer): void {
     let text = this.#decoder.write(chunk);
     if (this.#format === 'unknown') {

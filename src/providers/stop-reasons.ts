@@ -1,10 +1,10 @@
 import type { StopReason } from '../jobs/conversation.ts';
 import type { Json } from './json.ts';
 
-/** Gateways pass one format's reasons on in another, so Chat's `finish_reason` and Anthropic's `stop_reason` share this. */
+/** Gateways pass one format's reasons on in another, so all three formats share this table. */
 const EARLY_STOPS: [reason: RegExp, stop: StopReason | 'failed'][] = [
   [/^(length|max_(output_)?tokens|schema_enforcement_failed)$/i, 'truncated'],
-  [/^pause_turn$/i, 'paused'],
+  [/^(pause_turn|steered)$/i, 'paused'],
   [/^model_length$|context_(window|length)/i, 'context_full'],
   [/^(refusal|content_filter|sensitive|safety|recitation|blocklist|prohibited_content|spii|guardrail)/i, 'refused'],
   [/error|fail|abort|cancel|time_?out|overload|malformed|unexpected_tool_call|insufficient_system/i, 'failed'],

@@ -46,15 +46,6 @@ export function nextMidnight(timeZone: string, now: number): number {
   return midnight;
 }
 
-const CHINA_OFFSET_MS = 8 * 36e5;
-
-/** When the next week begins in UTC+8, which has no daylight saving time. */
-export function nextMondayInChina(now: number): number {
-  const local = new Date(now + CHINA_OFFSET_MS);
-  const days = (8 - local.getUTCDay()) % 7 || 7;
-  return local.setUTCHours(24 * days, 0, 0, 0) - CHINA_OFFSET_MS;
-}
-
 const STATED_TIME =
   /(\d{4}-\d\d-\d\d)(?:T| at | )(\d\d:\d\d(?::\d\d)?)(?:\.\d+)? ?\(?(Z|UTC|GMT)?(?:([+-])(\d\d?):?(\d\d)?)?/g;
 

@@ -84,6 +84,8 @@ export interface Failure {
   resetAt?: number;
   /** The trouble is the number of calls at once, not their rate. */
   crowded?: boolean;
+  /** The same request may be accepted with a lower output cap. */
+  mayFitLowerCap?: boolean;
   /** The system error of a call that got no response, such as `ECONNREFUSED`. */
   code?: string;
 }

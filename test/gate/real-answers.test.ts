@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { isPromptCut } from '../../src/gate/prompt-cut.ts';
 import { NO_TOKENS } from '../../src/jobs/usage.ts';
 import { historyOf } from '../../src/providers/dialects.ts';
@@ -94,11 +94,14 @@ describe('the output cap', () => {
     expect(capsOf(main)).toEqual([32_768, 16_384, 8192, 8192]);
   });
 
-  test('gives up its headroom where a server counts it towards the window', async () => {
-    const tooLong = refusal(400, 'context_length_exceeded');
-    const { main, job } = await open(({ maxOutputTokens }) => (maxOutputTokens > 30_000 ? tooLong : undefined));
-    expect(await (await job('a')).ask({ hasHeadroom: true })).toMatchObject(REPLY);
-    expect(capsOf(main)).toEqual([32_768, 8192]);
+  test.each([
+    ['counts it towards the window', refusal(400, 'context_length_exceeded'), [32_768, 8192]],
+    ['reserves its cost', refusal(402, '402', 'This requires more credits, or fewer max_tokens.'), [32_768, 8192]],
+    ['rejects it in its own words', refusal(422, 'validation', '`max_new_tokens` is out of range'), [8192]],
+  ])('gives up its headroom where a server %s', async (_, error, nextCaps) => {
+    const { main, job } = await open(({ maxOutputTokens }) => (maxOutputTokens > 30_000 ? error : undefined));
+    for (const task of ['a', 'b']) expect(await (await job(task)).ask({ hasHeadroom: true })).toMatchObject(REPLY);
+    expect(capsOf(main)).toEqual([32_768, 8192, ...nextCaps]);
   });
 
   test.each([
@@ -124,6 +127,25 @@ test.each([
   const job = await world.job('a', fields);
   await job.ask({ settings: fields });
   await expect.poll(async () => (await job.read()).usage).toMatchObject({ output_tokens: 1000, cost_usd: cost });
+});
+
+test.each([
+  ['a throttle', { base_resp: { status_code: 1002, status_msg: 'rate limit' } }, 0],
+  ['a lack of flex capacity', 'event: error\ndata: {"code":"flex_unavailable"}\n\n', 0],
+  ['a server error', { error: { message: 'Oops' } }, 1],
+])('a 200 that reports %s is charged to the budget only if it may have been billed', async (_, body, calls) => {
+  const job = await (await open(({ number }) => (number === 1 ? { status: 200, body } : undefined))).job('a');
+  expect(await job.ask()).toMatchObject(REPLY);
+  expect((await job.read()).unconfirmed.calls).toBe(calls);
+});
+
+test('a settle that fails is tried again, so the call is billed and holds nothing', async () => {
+  const { store, job, pool } = await open();
+  vi.spyOn(store.calls, 'settle').mockRejectedValueOnce(new Error('Oops')).mockRejectedValueOnce(new Error('Oops'));
+  const running = await job('a');
+  expect(await running.ask()).toMatchObject(REPLY);
+  await expect.poll(pool).toMatchObject({ in_flight: 0 });
+  expect((await running.read()).usage.output_tokens).toBeGreaterThan(0);
 });
 
 describe('a prompt that the server cuts', () => {

@@ -160,7 +160,7 @@ const ROWS: Row[] = [
   ],
   [
     'the context window',
-    { class: 'context' },
+    { class: 'context', mayFitLowerCap: true },
     invalid('prompt is too long: 210000 tokens > 200000 maximum'),
     openai(400, 'context_length_exceeded'),
     openRouter(400, '', { error_type: 'context_length_exceeded' }),
@@ -213,7 +213,7 @@ const ROWS: Row[] = [
   [
     'an invalid request',
     { class: 'invalid' },
-    invalid('max_tokens: too big'),
+    invalid('top_k: too big'),
     response(422, { detail: [{ msg: 'Field required' }] }),
     response(308),
     response(500, '', { 'x-should-retry': 'false' }),
@@ -237,7 +237,6 @@ const ROWS: Row[] = [
     anthropic(429, 'insufficient_balance_error'),
     minimax(1008),
     openai(400, '400', '', 'budget_exceeded'),
-    bare(429, 'Budget has been exceeded! Estimated request cost: 0.4'),
     bare(401, 'ExceededBudget: User=u over budget.'),
     bare(400, 'User u has crossed budget'),
   ],
@@ -246,7 +245,9 @@ const ROWS: Row[] = [
     { class: 'quota' },
     openai(429, 'throttling', 'hour allocated quota exceeded.'),
     openai(429, 'throttling', 'month allocated quota exceeded.'),
+    openai(429, 'throttling', 'week allocated quota exceeded.'),
     zai('1304'),
+    bare(429, 'Daily call limit for this API reached.'),
     zai('1319'),
     anthropic(403, 'permission_error', "You've reached your usage limit for this billing cycle."),
     anthropic(429, 'rate_limit_error', "You've reached your usage limit for this period."),
@@ -272,9 +273,16 @@ const ROWS: Row[] = [
     response(429, { error: { type: 'usage_limit_reached', resets_in_seconds: 7500 } }),
   ],
   [
-    "DashScope's week",
-    { class: 'quota', resetAt: Date.parse('2026-12-07T00:00:00+08:00') },
-    openai(429, 'throttling', 'week allocated quota exceeded.'),
+    'a reservation that the balance does not cover',
+    { class: 'quota', mayFitLowerCap: true },
+    bare(429, 'Budget has been exceeded! Estimated request cost: 0.4'),
+    bare(402, 'This request requires more credits, or fewer max_tokens. You requested up to 32768 tokens'),
+  ],
+  [
+    'any other complaint about the output cap',
+    { class: 'invalid', mayFitLowerCap: true },
+    bare(422, '`inputs` tokens + `max_new_tokens` must be <= 16384'),
+    bare(400, 'Unable to submit request because it has a maxOutputTokens value of 32768'),
   ],
   [
     'a throttle that looks like something else',
@@ -289,6 +297,7 @@ const ROWS: Row[] = [
     minimax(1002),
     minimax(1039),
     response(400, { message: 'Too many tokens, please wait before trying again.' }),
+    bare(400, 'Too many tokens'),
     bare(403, '请求过于频繁'),
   ],
   [
@@ -335,7 +344,7 @@ const ROWS: Row[] = [
   ],
   [
     'an overflow, in other words',
-    { class: 'context' },
+    { class: 'context', mayFitLowerCap: true },
     ...[
       'Your request exceeded model token limit: 262144',
       'Input token length too long',

@@ -94,7 +94,8 @@ describe('errors after a 200', () => {
     ['openai-responses', failed({ code: 'server_error' }), 'transient'],
   ] as const)('%s: %j is %s', async (api, body, expected) => {
     const server = await serve((response) => response.end(body));
-    expect(await connect(api, server.url).call()).toMatchObject({ started: true, failure: { class: expected } });
+    const started = !body.includes('Insufficient credits');
+    expect(await connect(api, server.url).call()).toMatchObject({ started, failure: { class: expected } });
   });
 
   test.each(APIS)('%s finds no reply in an empty or foreign body', async (api) => {

@@ -23,6 +23,7 @@ export interface SubmissionOptions extends FileOptions {
   agent?: string;
   provider?: string;
   model?: string;
+  effort?: string;
   setup?: string;
   verify?: string;
   maxTurns?: number;
@@ -53,6 +54,7 @@ export async function submissionOf(
     agent,
     provider,
     model,
+    effort: options.effort,
     setup,
     verify,
     priority,

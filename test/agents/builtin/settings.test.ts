@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { use } from '../../../src/simulator/script.ts';
 import { PRICES, startSluice } from '../../support/daemon.ts';
 import { makeRepo } from '../../support/repo.ts';
-import { bash, play, retry, runAll } from '../../support/scenes.ts';
+import { bash, play, runAll } from '../../support/scenes.ts';
 
 const SECRET = 'made-up-secret-of-a-gateway';
 
@@ -32,30 +32,41 @@ test('settings reach the provider from every layer, and a secret header reaches 
   const { stuck } = await runAll(sluice, {
     nosy: {},
     small: { model: 'small' },
+    explicit: { model: 'small', max_output_tokens: 32_768 },
     deep: { agent: 'deep' },
     capped: { agent: 'deep', max_output_tokens: 500 },
     parent: { service_tier: 'flex', temperature: 0 },
     stuck: { effort: 'low' },
   });
-  await retry(sluice, stuck, { overrides: { effort: 'high' } });
+  await sluice.command(['retry', stuck.id, '--effort', 'xhigh']).result();
   const batch = await sluice.batch({
     repo: makeRepo({ each: '' }).path,
     defaults: { effort: 'none', temperature: 1 },
     for_each: { files: 'each', prompt: 'TASK:{{path}}', effort: 'medium' },
   });
-  writeFileSync(join(sluice.home, 'jobs.csv'), 'Prompt,Effort,Temperature,Service Tier\nTASK:row,none,0.7,flex\n');
-  sluice.command(['run', 'jobs.csv']);
-  await Promise.all([sluice.succeeded(stuck), sluice.succeeded(batch), provider.asked('row', 0)]);
+  writeFileSync(
+    join(sluice.home, 'jobs.csv'),
+    'Prompt,Effort,Temperature,Service Tier\nTASK:row,none,0.7,flex\nTASK:flag,,,\n',
+  );
+  sluice.command(['run', 'jobs.csv', '--effort', 'minimal']);
+  await Promise.all([
+    sluice.succeeded(stuck),
+    sluice.succeeded(batch),
+    provider.asked('row', 0),
+    provider.asked('flag', 0),
+  ]);
 
   const headers = { 'x-team': 'payments', 'x-gateway-key': `Bearer ${SECRET}` };
   expect(seen).toMatchObject({
     nosy: { headers, top_k: 20, temperature: 0.2, max_tokens: 32_768 },
     small: { options: { a: 1, b: 2 }, max_tokens: 10_000 },
+    explicit: { max_tokens: 32_768 },
     deep: { reasoning_effort: 'max', max_tokens: 64_000 },
     capped: { max_tokens: 500 },
     child: { reasoning_effort: 'max', service_tier: 'flex', temperature: 0, max_tokens: 64_000 },
-    stuck: { reasoning_effort: 'high' },
+    stuck: { reasoning_effort: 'xhigh', max_tokens: 64_000 },
     each: { reasoning_effort: 'medium', temperature: 1 },
+    flag: { reasoning_effort: 'minimal' },
     row: { reasoning_effort: 'none', temperature: 0.7, service_tier: 'flex' },
   });
   expect(Object.keys(seen.nosy).filter((field) => /effort|tier/.test(field))).toEqual([]);
