@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { Logger } from 'pino';
 import type { Setup } from '../config/setup.ts';
+import { TOOLCHAINS } from '../workspace/shell/environment.ts';
 import type { Slot } from '../workspace/slots.ts';
 import { pruneCopy, syncCopy } from './copy.ts';
 import { digestOf } from './digest.ts';
@@ -180,7 +181,7 @@ export function setupCacheOf({ environment: { dataDir, variables }, config, log 
   return new SetupCache({
     dir: join(dataDir, 'setup-cache'),
     maxBytes: config.max_setup_cache_megabytes * 2 ** 20,
-    machine: [sandbox, ['PATH', ...sandbox.pass_env].map((name) => variables[name])],
+    machine: [sandbox, ['PATH', ...TOOLCHAINS, ...sandbox.pass_env].map((name) => variables[name])],
     log,
   });
 }

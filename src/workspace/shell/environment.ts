@@ -17,7 +17,7 @@ const CERTIFICATES = [
 ];
 
 /** Without these, a build silently uses whichever version is on PATH, or finds none. */
-const TOOLCHAINS = ['JAVA_HOME', 'GOROOT', 'ANDROID_HOME', 'DOTNET_ROOT'];
+export const TOOLCHAINS = ['JAVA_HOME', 'GOROOT', 'ANDROID_HOME', 'DOTNET_ROOT'];
 
 /** A version manager's shims look for their toolchains under HOME, and the private one has none. */
 const VERSION_MANAGERS = {
