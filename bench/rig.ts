@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { Redis } from 'ioredis';
-import { startThrowaway, type Throwaway, type ThrowawayOptions } from '../src/cli/demo/throwaway.ts';
+import { startThrowaway, type Throwaway, type ThrowawayOptions } from '../src/cli/commands/demo/throwaway.ts';
 import type { Batch } from '../src/jobs/job.ts';
+import { embeddedSocket } from '../src/redis-server/server.ts';
 import { startSimulator } from '../src/simulator/simulator.ts';
 import type { Simulator, SimulatorOptions } from '../src/simulator/types.ts';
-import { embeddedSocket } from '../src/store/embedded/server.ts';
 import { pollUntil } from './poll.ts';
 
 const PATIENCE_MS = 30 * 60_000;

@@ -1,13 +1,13 @@
-import { runCheck } from '../src/agents/check.ts';
+import { runJobCommand } from '../src/agents/check.ts';
 import { closeWorkspace, type SetupContext, setUpWorkspace } from '../src/agents/setup.ts';
 import type { Redact } from '../src/config/secrets.ts';
 import { LIMITS } from '../src/jobs/limits.ts';
-import { AttemptOver, DISK_FULL } from '../src/jobs/outcome.ts';
-import { clip } from '../src/jobs/text.ts';
-import type { Attempt } from '../src/store/attempts.ts';
-import type { Charge, LandedJob } from '../src/store/landings.ts';
+import { AttemptEnded, DISK_FULL } from '../src/jobs/outcome.ts';
+import { truncate } from '../src/jobs/text.ts';
+import type { Shell } from '../src/sandbox/types.ts';
+import type { Attempt } from '../src/store/jobs/attempts.ts';
+import type { LandedJob, RejectionReason } from '../src/store/jobs/landings.ts';
 import { nameOf, type ReverterContext, revert } from '../src/workspace/reverter.ts';
-import type { Shell } from '../src/workspace/shell/types.ts';
 import type { Target, Workspace } from '../src/workspace/types.ts';
 
 export interface FinalVerifyContext extends ReverterContext, SetupContext {
@@ -37,7 +37,7 @@ export class FinalVerify {
   async run(batchId: string): Promise<void> {
     const { landings, branches } = this.#context;
     const conclude = async (changes: number, message?: string): Promise<void> =>
-      landings.recordCheck(
+      landings.recordFinalVerify(
         this.#attempt,
         changes,
         message ? { reason: 'verify_failed', message: brief(message) } : undefined,
@@ -45,7 +45,7 @@ export class FinalVerify {
 
     for (;;) {
       this.#signal.throwIfAborted();
-      await branches.inLine(this.#target, () => branches.clear(this.#target));
+      await branches.serialize(this.#target, () => branches.clear(this.#target));
       const { jobs, changes } = await landings.ofBatch(batchId);
       this.#tip = undefined;
       const failure = await this.#trial([]);
@@ -59,13 +59,18 @@ export class FinalVerify {
         );
 
       const [culprit, itsFailure] = await this.#findCulprit(jobs, failure);
-      const charge = chargeFor(itsFailure);
-      if (await this.#mayMend(culprit)) return landings.blame(culprit, 'mend', charge, this.#attempt);
+      const rejection = rejectionFor(itsFailure);
+      if (await this.#mayMend(culprit)) return landings.reject(culprit, 'mend', rejection, this.#attempt);
 
-      const reverted = await revert(this.#context, { jobId: culprit.id, charge, cascade: true, owner: this.#attempt });
+      const reverted = await revert(this.#context, {
+        jobId: culprit.id,
+        rejection,
+        cascade: true,
+        owner: this.#attempt,
+      });
       if (reverted.kind === 'conflict') {
         const message = `${nameOf(culprit)} breaks final_verify and is still on the branch, as later work builds on its changes to ${reverted.files.join(', ')}. ${itsFailure}`;
-        await landings.blame(culprit, 'stuck', { ...charge, message: brief(message) }, this.#attempt);
+        await landings.reject(culprit, 'stuck', { ...rejection, message: brief(message) }, this.#attempt);
         return conclude(changes + 1, message);
       }
     }
@@ -98,7 +103,7 @@ export class FinalVerify {
   /** A failure on a full disk proves nothing, and must not get a job blamed. */
   async #trial(without: LandedJob[]): Promise<string | undefined> {
     const failure = await this.#runWithout(without);
-    if (failure && (await this.#context.isDiskFull())) throw new AttemptOver(DISK_FULL);
+    if (failure && (await this.#context.isDiskFull())) throw new AttemptEnded(DISK_FULL);
     return failure;
   }
 
@@ -121,7 +126,7 @@ export class FinalVerify {
       shell = await shells.open(workspace, spec.env ?? {});
       const failure =
         (await setUpWorkspace(this.#context, { spec, workspace, shell, openClean: open, signal: this.#signal })) ??
-        (await runCheck(spec, 'verify', shell, this.#signal));
+        (await runJobCommand(spec, 'verify', shell, this.#signal));
       return failure && redact(failure);
     } finally {
       await closeWorkspace(this.#context, { workspace, shell });
@@ -134,9 +139,9 @@ export class FinalVerify {
   }
 }
 
-const brief = (message: string): string => clip(message, LIMITS.errorLength);
+const brief = (message: string): string => truncate(message, LIMITS.errorLength);
 
-const chargeFor = (failure: string): Charge => ({
+const rejectionFor = (failure: string): RejectionReason => ({
   reason: 'verify_failed',
   message: brief(`The batch's final_verify fails with this job's work, and passes without it. ${failure}`),
   note:

@@ -1,10 +1,10 @@
-import type { Session } from '../src/agents/runner.ts';
-import { straysInWords } from '../src/agents/strays.ts';
+import type { RunnerContext } from '../src/agents/runner.ts';
+import { describeUndoneChanges } from '../src/agents/scope-violations.ts';
 import type { JobResult } from '../src/jobs/job.ts';
 import { fail } from '../src/jobs/outcome.ts';
-import { clip } from '../src/jobs/text.ts';
-import type { Attempt } from '../src/store/attempts.ts';
-import type { Landings } from '../src/store/landings.ts';
+import { truncate } from '../src/jobs/text.ts';
+import type { Attempt } from '../src/store/jobs/attempts.ts';
+import type { Landings } from '../src/store/jobs/landings.ts';
 import type { Branches } from '../src/workspace/branches.ts';
 import { GitError } from '../src/workspace/errors.ts';
 import { targetOf } from '../src/workspace/target.ts';
@@ -21,22 +21,29 @@ export async function finishEarlierLanding(
   { id, spec }: Attempt,
 ): Promise<JobResult | undefined> {
   const target = targetOf(spec);
-  return target && branches.inLine(target, () => branches.clear(target, { lander: id }));
+  return target && branches.serialize(target, () => branches.clear(target, { lander: id }));
 }
 
 /**
  * Fits a retried job's files to what has changed while it was dead. Work that was reverted moves onto the branch's
  * tip, where what it depends on may have been redone, and whatever a narrower scope no longer allows is undone.
  */
-export async function catchUp({ round }: Attempt, { spec, journal, desk, save }: Session): Promise<void> {
+export async function catchUp(
+  { round }: Attempt,
+  { spec, journal, lazyWorkspace, save }: RunnerContext,
+): Promise<void> {
   const isJustRetried = journal.spentTurns > 0 && journal.turns === journal.spentTurns && !journal.delegation;
-  if (!isJustRetried || (round === 0 && !spec.scope) || !(await desk.saved())) return;
+  if (!isJustRetried || (round === 0 && !spec.scope) || !(await lazyWorkspace.saved())) return;
 
-  const { workspace } = await desk.open();
+  const { workspace } = await lazyWorkspace.open();
   const conflicts = round > 0 ? await workspace.rebase() : [];
-  const { snapshot, undone } = await desk.changes();
+  const { snapshot, undone } = await lazyWorkspace.changes();
   if (!snapshot) return;
-  const notes = [journal.note, conflicts.length > 0 && conflictsInWords(conflicts), straysInWords(undone, spec.scope)];
+  const notes = [
+    journal.note,
+    conflicts.length > 0 && conflictsInWords(conflicts),
+    describeUndoneChanges(undone, spec.scope),
+  ];
   await save({ snapshot, note: notes.filter(Boolean).join('\n\n') || undefined });
 }
 
@@ -47,18 +54,18 @@ export async function catchUp({ round }: Attempt, { spec, journal, desk, save }:
 export async function land(
   { landings, branches }: LandingContext,
   attempt: Attempt,
-  session: Session,
+  session: RunnerContext,
   text: string,
 ): Promise<JobResult> {
-  const snapshot = await session.desk.ownWork();
+  const snapshot = await session.lazyWorkspace.ownWork();
   if (!snapshot) return { text, commit: null, files: [] };
-  const { workspace } = await session.desk.open();
+  const { workspace } = await session.lazyWorkspace.open();
   const target = targetOf(attempt.spec);
   // A scratch folder has no branch, and a child's work is taken up by its parent.
   if (!target || attempt.depth > 0) return { text, commit: null, files: await workspace.filesChanged(snapshot) };
 
   const note = commitNoteOf(attempt, text);
-  const landing = branches.inLine(target, async (): Promise<JobResult | string[]> => {
+  const landing = branches.serialize(target, async (): Promise<JobResult | string[]> => {
     for (;;) {
       const landed = await branches.clear(target, { lander: attempt.id });
       if (landed) return landed;
@@ -95,25 +102,29 @@ function withoutChanges(text: string, submoduleEdits: string[] | undefined): Job
 
 /** The agent is not told of a missing or failing filter. Its only way round would be to drop the filter, and land plain text. */
 async function refuseUnstorable(
-  { save, redact }: Session,
+  { save, redact }: RunnerContext,
   { cause, message }: Extract<Prepared, { kind: 'unstorable' }>,
 ): Promise<never> {
   if (cause === 'content') {
     const advice = 'Correct the file, leave .gitattributes as it is, and give your final answer again.';
-    await save({ note: `Your work cannot be committed. ${redact(clip(message, 4000))}\n\n${advice}` });
+    await save({ note: `Your work cannot be committed. ${redact(truncate(message, 4000))}\n\n${advice}` });
   }
   return fail('landing_failed', message);
 }
 
-async function handBackConflict({ desk, save }: Session, snapshot: Snapshot, found: string[]): Promise<never> {
-  const { workspace } = await desk.open();
+async function handBackConflict(
+  { lazyWorkspace, save }: RunnerContext,
+  snapshot: Snapshot,
+  found: string[],
+): Promise<never> {
+  const { workspace } = await lazyWorkspace.open();
   await workspace.restore(snapshot);
   const files = [...new Set([...found, ...(await workspace.rebase())])];
-  await save({ snapshot: (await desk.changes()).snapshot, note: conflictsInWords(files) });
+  await save({ snapshot: (await lazyWorkspace.changes()).snapshot, note: conflictsInWords(files) });
   return fail('merge_conflict', `Its changes conflict with other work in:\n${listOf(files)}`);
 }
 
-const listOf = (files: string[]): string => clip(files.join('\n'), 4000);
+const listOf = (files: string[]): string => truncate(files.join('\n'), 4000);
 
 const conflictsInWords = (files: string[]): string =>
   `Other work came first, and your workspace now includes it. These files conflict:\n${listOf(files)}\n\n` +
@@ -123,5 +134,5 @@ const conflictsInWords = (files: string[]): string =>
 function commitNoteOf({ id, spec, round, earlier }: Attempt, text: string): CommitNote {
   const line = `${earlier ? 'Mend: ' : ''}${(/\S.*/.exec(spec.prompt)?.[0] ?? '').trim()}`;
   const subject = line.length > 72 ? `${line.slice(0, 71).toWellFormed()}…` : line;
-  return { jobId: id, round, subject, body: clip(text, 8000) };
+  return { jobId: id, round, subject, body: truncate(text, 8000) };
 }

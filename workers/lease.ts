@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { HAND_BACK } from '../src/jobs/outcome.ts';
-import type { Claim } from '../src/store/tickets.ts';
-import type { Workers } from '../src/store/workers.ts';
-import type { Halt } from './halt.ts';
+import { REQUEUE } from '../src/jobs/outcome.ts';
+import type { Claim } from '../src/store/jobs/queue.ts';
+import type { Workers } from '../src/store/jobs/workers.ts';
+import type { AttemptAbortController } from './abort-controller.ts';
 
 /** Longer, and a dead worker's jobs stand still for longer. Shorter, and a hiccup throws away the calls in flight. */
 export const LEASE_MS = 8000;
@@ -13,7 +13,7 @@ const MARGIN_MS = 750;
 
 export interface Running {
   claim: Claim;
-  halt: Halt;
+  abortController: AttemptAbortController;
   /** By `performance.now()`. A claim renews the lease too. */
   claimedAt: number;
   owns: boolean;
@@ -36,20 +36,21 @@ export async function holdLease(
       owners.map((attempt) => attempt.claim),
     );
     renewedAt = sentAt;
-    for (const { claim, halt } of owners) {
-      if (revoked.some(({ id, fence }) => id === claim.id && fence === claim.fence)) halt.stop({ kind: 'revoked' });
+    for (const { claim, abortController } of owners) {
+      if (revoked.some(({ id, fence }) => id === claim.id && fence === claim.fence))
+        abortController.stop({ kind: 'revoked' });
     }
   }
 
   const watchdog = setInterval(() => {
-    for (const { halt, claimedAt } of running) {
-      if (performance.now() > Math.max(renewedAt, claimedAt) + LEASE_MS - MARGIN_MS) halt.stop(HAND_BACK);
+    for (const { abortController, claimedAt } of running) {
+      if (performance.now() > Math.max(renewedAt, claimedAt) + LEASE_MS - MARGIN_MS) abortController.stop(REQUEUE);
     }
   }, MARGIN_MS / 3);
   signal.addEventListener('abort', () => clearInterval(watchdog));
 
   await workers.onRevoked(worker, (id) => {
-    for (const { claim, halt } of running) if (claim.id === id) halt.stop({ kind: 'revoked' });
+    for (const { claim, abortController } of running) if (claim.id === id) abortController.stop({ kind: 'revoked' });
   });
   await beat();
   void (async () => {

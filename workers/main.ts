@@ -8,14 +8,14 @@ import { setupCacheOf } from '../src/setup-cache/setup-cache.ts';
 import { redisOf } from '../src/store/address.ts';
 import { openStore } from '../src/store/store.ts';
 import { Branches } from '../src/workspace/branches.ts';
+import { isDiskFull } from '../src/workspace/disk-space.ts';
 import { shellsOf, UNPROTECTED, workspacesOf } from '../src/workspace/local.ts';
-import { isDiskFull } from '../src/workspace/room.ts';
-import { startChores } from './chores/chore.ts';
-import { finishLandings } from './chores/finish-landings.ts';
-import { fleetChores } from './chores/fleet.ts';
-import { sweepDisk } from './chores/sweep-disk.ts';
-import { wakeRooms } from './chores/wake-rooms.ts';
-import { watchDisk } from './chores/watch-disk.ts';
+import { finishLandings } from './maintenance/finish-landings.ts';
+import { fleetTasks } from './maintenance/fleet.ts';
+import { releaseWaitQueues } from './maintenance/release-wait-queues.ts';
+import { sweepDisk } from './maintenance/sweep-disk.ts';
+import { startMaintenance } from './maintenance/task.ts';
+import { watchDisk } from './maintenance/watch-disk.ts';
 import { startWorker, type Worker } from './worker.ts';
 
 /** Builds a worker from the set-up, starts it, and returns how to stop it. */
@@ -31,13 +31,13 @@ export async function openWorker(setup: Setup, id: string): Promise<Pick<Worker,
   const gate = await openGate({ config, calls: store.calls, worker: id, env: environment.variables, log });
 
   if (!shells.sandbox.active) log.warn(`${UNPROTECTED} ${shells.sandbox.why}`);
-  for (const worry of store.worries) log.warn(worry);
+  for (const worry of store.warnings) log.warn(worry);
   for (const { name, api_key_env, key } of config.providers.values()) {
     if (api_key_env && !key)
       log.warn(`Provider "${name}" will be called without a key: the variable that its api_key_env names is not set.`);
   }
 
-  const { jobs, family, landings } = store;
+  const { jobs, relatedJobs, landings } = store;
   const gateway = new Gateway(gate, redact);
   const branches = new Branches(landings, workspaces);
   const isFull = (): Promise<boolean> => isDiskFull(environment.dataDir);
@@ -46,7 +46,7 @@ export async function openWorker(setup: Setup, id: string): Promise<Pick<Worker,
     gate,
     gateway,
     jobs,
-    family,
+    relatedJobs,
     landings,
     branches,
     workspaces,
@@ -57,10 +57,10 @@ export async function openWorker(setup: Setup, id: string): Promise<Pick<Worker,
     log,
   });
   const stopped = new AbortController();
-  startChores(
+  startMaintenance(
     [
-      ...fleetChores(store, config),
-      wakeRooms(store),
+      ...fleetTasks(store, config),
+      releaseWaitQueues(store),
       finishLandings(landings, branches),
       sweepDisk([shells, workspaces, setupCache], retentionMs(config)),
       watchDisk(isFull, worker, log),

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Stopwatch } from '../src/agents/stopwatch.ts';
-import { HAND_BACK } from '../src/jobs/outcome.ts';
+import { REQUEUE } from '../src/jobs/outcome.ts';
+import type { Claim } from '../src/store/jobs/queue.ts';
 import type { Store } from '../src/store/store.ts';
-import type { Claim } from '../src/store/tickets.ts';
+import { type AbortLevel, AttemptAbortController } from './abort-controller.ts';
 import { type AttemptContext, runAttempt } from './attempt.ts';
-import { Halt, type Level } from './halt.ts';
 import { holdLease, LEASE_MS, type Running } from './lease.ts';
 
 export interface Worker {
@@ -26,18 +26,18 @@ export async function startWorker(id: string, store: Store, context: AttemptCont
   let isStopping = false;
 
   async function take(claim: Claim): Promise<void> {
-    const entry = { claim, halt: new Halt(), claimedAt: performance.now(), owns: false };
+    const entry = { claim, abortController: new AttemptAbortController(), claimedAt: performance.now(), owns: false };
     running.add(entry);
     try {
       const attempt = await store.attempts.claim(claim, { id, leaseMs: LEASE_MS });
       if (!attempt) return;
       entry.owns = true;
-      entry.halt.setClock(attempt.journal.workedMs, attempt.spec.timeout_seconds);
+      entry.abortController.setClock(attempt.journal.workedMs, attempt.spec.timeout_seconds);
       const ids = { job_id: claim.id, batch_id: attempt.batchId };
       log.debug(ids, 'Job started');
 
       const stopwatch = new Stopwatch();
-      const outcome = isStopping ? HAND_BACK : await runAttempt(context, attempt, entry.halt, stopwatch);
+      const outcome = isStopping ? REQUEUE : await runAttempt(context, attempt, entry.abortController, stopwatch);
       const next = await store.attempts.finish(attempt, outcome, stopwatch.times);
       if (!next) log.info(ids, 'Job was cancelled or taken over');
       else if (next.error)
@@ -52,7 +52,7 @@ export async function startWorker(id: string, store: Store, context: AttemptCont
   }
 
   await holdLease({ workers: store.workers, worker: id, log }, running, leaseOver.signal);
-  const consumer = store.tickets.consume(id, take);
+  const consumer = store.queue.consume(id, take);
 
   return {
     takeJobs: (isWanted) => consumer.take(isWanted),
@@ -62,19 +62,19 @@ export async function startWorker(id: string, store: Store, context: AttemptCont
       const finished = consumer.stop().then(() => true);
       const callGraceMs = Math.max(graceMs / 2, graceMs - HAND_BACK_MS);
       const commandGraceMs = Math.min(COMMAND_GRACE_MS, callGraceMs);
-      const stages: [Level, number][] = [
+      const stages: [AbortLevel, number][] = [
         ['new_steps', commandGraceMs],
         ['commands', callGraceMs - commandGraceMs],
         ['model_calls', graceMs - callGraceMs],
       ];
       for (const [level, ms] of stages) {
-        for (const { halt } of running) halt.stop(HAND_BACK, level);
+        for (const { abortController } of running) abortController.stop(REQUEUE, level);
         if (await Promise.race([finished, sleep(ms, false, { ref: false })])) break;
         // With no job in hand, only a Redis that is gone can be holding BullMQ up.
         if (running.size === 0) break;
       }
       leaseOver.abort();
-      if (running.size === 0) await Promise.race([store.workers.bury(id).catch(() => {}), sleep(500)]);
+      if (running.size === 0) await Promise.race([store.workers.reap(id).catch(() => {}), sleep(500)]);
     },
   };
 }

@@ -80,7 +80,7 @@ const spendQuota: Blow = async ({ provider }, dice) => {
 /** It counts if the job had given its last words, and had not ended when the cancellation was sent. */
 const raceCancel: Blow = async ({ provider, user }, dice) => {
   const lands = ({ task = '' }): boolean => !task.includes('.') && provider.parts[task]?.role !== 'unverifiable';
-  const call = await provider.lastWords.set(lands, undefined);
+  const call = await provider.outputTail.set(lands, undefined);
   const job = call?.task && (await user.running(call.task));
   if (!job) return undefined;
   await sleep(dice.between(0, 900));

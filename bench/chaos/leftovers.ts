@@ -6,7 +6,7 @@ import { namesIn } from '../../src/workspace/files/disk.ts';
 /** Keys that stand for a lock, a claim, a slot or a reservation. None may be there while nothing runs. */
 const HELD = /^sluice:(locks|landings?|scope|worker|waiting|room|lanes|limbo|agenda|bull:jobs:active)(:|$)/;
 /** What Redis keeps for good, none of which grows with the number of jobs. */
-const LASTING =
+const NON_RETRYABLE =
   /^sluice:(format|seq|limits|pools|counters|histograms|history|events|workers|rooms|bull:[\w-]+:(meta|id|pc|events|marker))(:|$)/;
 
 /** The processes, apart from `expected`, whose environment, arguments or working folder name the run's folder. */
@@ -44,7 +44,7 @@ export async function strayHolds(redis: Redis): Promise<string[]> {
 
 /** Keys that would stay for ever, though all work has expired. */
 export async function strayKeys(redis: Redis): Promise<string[]> {
-  const keys = (await redis.keys('*')).filter((key) => !LASTING.test(key));
+  const keys = (await redis.keys('*')).filter((key) => !NON_RETRYABLE.test(key));
   const lives = await Promise.all(keys.map((key) => redis.pttl(key)));
   return keys.filter((_, i) => lives[i] === -1);
 }

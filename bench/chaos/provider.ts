@@ -20,7 +20,7 @@ export class Provider {
   /** Calls that are about to be answered. */
   readonly calls = new Traps<Call, Fault | undefined>();
   /** Calls that have just been given their task's last words. */
-  readonly lastWords = new Traps<Call>();
+  readonly outputTail = new Traps<Call>();
   hasQuota = true;
   /** How many calls have been let through unharmed. */
   spared = 0;
@@ -39,7 +39,7 @@ export class Provider {
       fault: (call) => provider.#receive(call),
       script(call) {
         const said = answer(provider.#partIn(call), call);
-        if (said.text) setTimeout(() => provider.lastWords.pass(call), latencyMs(call));
+        if (said.text) setTimeout(() => provider.outputTail.pass(call), latencyMs(call));
         return said;
       },
     });

@@ -4,11 +4,11 @@ import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { stringify } from 'smol-toml';
 import { type Client, createClient, Unavailable } from '../../src/client/client.ts';
-import { patient } from '../../src/client/patient.ts';
+import { retryingClient } from '../../src/client/retrying-client.ts';
 import { readEnvironment } from '../../src/config/environment.ts';
 import { createLog } from '../../src/config/log.ts';
 import { MAIN } from '../../src/config/package.ts';
-import { findRedis } from '../../src/store/embedded/binary.ts';
+import { findRedis } from '../../src/redis-server/binary.ts';
 import { Service, type ServiceOptions } from './service.ts';
 
 export const KEY_VARIABLE = 'SIMULATOR_KEY';
@@ -70,7 +70,7 @@ export class Site {
       const environment = readEnvironment({ SLUICE_URL: url, SLUICE_TOKEN: this.#token }, this.home);
       return createClient(environment)(method, path, body, options);
     };
-    return patient(client, () => {}, undefined, true);
+    return retryingClient(client, () => {}, undefined, true);
   }
 
   /** For the daemon's next start. */

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Queue, type RateLimiterOptions } from 'bullmq';
 import { pino } from 'pino';
-import { startEmbeddedRedis } from '../../src/store/embedded/server.ts';
+import { startEmbeddedRedis } from '../../src/redis-server/server.ts';
 import { pollUntil } from '../poll.ts';
 import type { WorkerSettings } from './bullmq-worker.ts';
 import { AT_ONCE, type Contender } from './contender.ts';

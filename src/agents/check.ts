@@ -1,8 +1,8 @@
 import type { JobSpec } from '../jobs/submission.ts';
-import type { Shell } from '../workspace/shell/types.ts';
+import type { Shell } from '../sandbox/types.ts';
 
 /** Runs a job's `setup` or `verify`, if it has one, and returns an account of its failure, if it fails. */
-export async function runCheck(
+export async function runJobCommand(
   spec: JobSpec,
   step: 'setup' | 'verify',
   shell: Shell,

@@ -2,25 +2,25 @@ import { DEFAULT_AGENT } from '../config/agents.ts';
 import type { Config } from '../config/config.ts';
 import { newId } from '../jobs/ids.ts';
 import { LIMITS } from '../jobs/limits.ts';
-import { AttemptOver } from '../jobs/outcome.ts';
+import { AttemptEnded } from '../jobs/outcome.ts';
 import { capFields, explicitCapOf } from '../jobs/output-cap.ts';
-import { beyond, faultIn, type Scope, scopesCollide } from '../jobs/scope/scope.ts';
+import { beyond, issueIn, type Scope, scopesCollide } from '../jobs/scope/scope.ts';
 import { overlay, settingsIn } from '../jobs/settings.ts';
 import type { JobSpec } from '../jobs/submission.ts';
-import { clip } from '../jobs/text.ts';
-import type { Draft } from '../store/drafts.ts';
-import type { Family, Report } from '../store/family.ts';
-import type { Jobs } from '../store/jobs.ts';
-import type { Claim } from '../store/tickets.ts';
-import type { Desk } from './desk.ts';
+import { truncate } from '../jobs/text.ts';
+import type { Jobs } from '../store/jobs/jobs.ts';
+import type { NewJob } from '../store/jobs/new-jobs.ts';
+import type { Claim } from '../store/jobs/queue.ts';
+import type { JobSummary, RelatedJobs } from '../store/jobs/related-jobs.ts';
+import type { LazyWorkspace } from './lazy-workspace.ts';
 import type { Task, ToolOutput } from './tools/tool.ts';
 
 export interface ChildrenOptions {
   parent: Claim & { spec: JobSpec; depth: number };
   config: Pick<Config, 'agents' | 'max_spawn_depth' | 'max_descendants'>;
-  family: Family;
+  relatedJobs: RelatedJobs;
   jobs: Jobs;
-  desk: Desk;
+  lazyWorkspace: LazyWorkspace;
 }
 
 const MAX_ANSWER_LENGTH = 100_000;
@@ -69,19 +69,19 @@ export class Children {
    * files and puts each one's answer in place of its call. The choice must have been saved, with the files.
    */
   async gather(outputs: ToolOutput[]): Promise<void> {
-    const { parent, config, family } = this.#options;
-    const drafts = outputs.flatMap(({ task, childId }) => (task && childId ? [this.#draftOf(childId, task)] : []));
-    const reports = await family.spawn(parent, drafts, config.max_descendants);
+    const { parent, config, relatedJobs } = this.#options;
+    const newJobs = outputs.flatMap(({ task, childId }) => (task && childId ? [this.#draftOf(childId, task)] : []));
+    const reports = await relatedJobs.spawn(parent, newJobs, config.max_descendants);
     if ([...reports.values()].some(({ state }) => state === 'queued' || state === 'running')) {
-      throw new AttemptOver({ kind: 'wait', wait: { on: 'children' } });
+      throw new AttemptEnded({ kind: 'wait', wait: { on: 'children' } });
     }
     for (const [i, { childId }] of outputs.entries()) {
       if (childId) outputs[i] = await this.#answerFrom(reports.get(childId));
     }
   }
 
-  async #answerFrom(report: Report | undefined): Promise<ToolOutput> {
-    const { config, jobs, desk } = this.#options;
+  async #answerFrom(report: JobSummary | undefined): Promise<ToolOutput> {
+    const { config, jobs, lazyWorkspace } = this.#options;
     if (!report)
       return refusal(
         `No more subagents: a job may have ${config.max_descendants} in all (max_descendants). Do this yourself.`,
@@ -92,12 +92,12 @@ export class Children {
       return refusal(`The subagent ${why}\nNone of its changes were kept.`);
     }
 
-    const text = clip(result.text, MAX_ANSWER_LENGTH);
-    const [base, theirs] = [await desk.saved(), await jobs.snapshot(id)];
+    const text = truncate(result.text, MAX_ANSWER_LENGTH);
+    const [base, theirs] = [await lazyWorkspace.saved(), await jobs.snapshot(id)];
     if (!theirs || theirs.id === base?.id) return { content: text };
-    const conflicts = await (await desk.open()).workspace.absorb(base, theirs);
+    const conflicts = await (await lazyWorkspace.open()).workspace.absorb(base, theirs);
     if (conflicts.length === 0) return { content: text };
-    const files = clip(conflicts.join('\n'), 4000);
+    const files = truncate(conflicts.join('\n'), 4000);
     return {
       content: `${text}\n\nIts changes conflict with another subagent's. Resolve these, so that both survive, and remove the markers:\n${files}`,
     };
@@ -106,17 +106,17 @@ export class Children {
   #faultIn({ prompt, agent = DEFAULT_AGENT, scope }: Task): string | undefined {
     const { parent, config } = this.#options;
     if (!config.agents.has(agent))
-      return `There is no agent "${clip(agent, 100)}". Known agents: ${[...config.agents.keys()].join(', ')}.`;
+      return `There is no agent "${truncate(agent, 100)}". Known agents: ${[...config.agents.keys()].join(', ')}.`;
     if (prompt.length > LIMITS.promptLength) return `The prompt is longer than ${LIMITS.promptLength} characters.`;
-    const fault = scope && faultIn(scope);
+    const fault = scope && issueIn(scope);
     if (fault) return `Bad scope. ${fault}.`;
     const outside = scope && parent.spec.scope ? beyond(scope, parent.spec.scope) : [];
     return outside.length > 0
-      ? `A subagent's scope must lie within yours, and this does not: ${clip(outside.join(', '), 1000)}.`
+      ? `A subagent's scope must lie within yours, and this does not: ${truncate(outside.join(', '), 1000)}.`
       : undefined;
   }
 
-  #draftOf(id: string, { prompt, agent = DEFAULT_AGENT, scope }: Task): Draft {
+  #draftOf(id: string, { prompt, agent = DEFAULT_AGENT, scope }: Task): NewJob {
     const { parent, config } = this.#options;
     const { repo, base, base_commit, branch, env, setup, setup_inputs, fallback, priority, metadata } = parent.spec;
     const own = settingsIn(config.agents.get(agent) ?? {});

@@ -1,12 +1,12 @@
-import type { Call } from '../gate/gateway/pass.ts';
+import type { Call } from '../gate/gateway/session.ts';
 import type { StopReason } from '../jobs/conversation.ts';
 import { fail } from '../jobs/outcome.ts';
 import { hasDefaultCap, outputCapOf } from '../jobs/output-cap.ts';
 import type { Reason } from '../jobs/states.ts';
 import type { Json } from '../providers/json.ts';
-import type { Checkpoint } from '../store/journal.ts';
+import type { Checkpoint } from '../store/jobs/journal.ts';
 import { ProgramClock } from './program-clock.ts';
-import type { Session } from './runner.ts';
+import type { RunnerContext } from './runner.ts';
 import { WireTranscript } from './wire-transcript.ts';
 
 export interface RelayHooks {
@@ -37,11 +37,11 @@ export interface Relay {
  * the end of the grace, because a reply that it has not yet acted on would be paid for again.
  */
 export async function withGateway<Result>(
-  session: Session,
+  context: RunnerContext,
   hooks: RelayHooks,
   run: (relay: Relay) => Promise<Result>,
 ): Promise<Result> {
-  const { spec, journal, caller, gate, gateway, save, redact } = session;
+  const { spec, journal, caller, gate, gateway, save, redact } = context;
   const clock = new ProgramClock(caller);
   const transcript = new WireTranscript(journal.isEmpty, redact);
   let last: ReturnType<Relay['last']> = {};
@@ -54,7 +54,7 @@ export async function withGateway<Result>(
     // No program resumes from the transcript alone, so that can go to Redis with the call's application.
     if (Object.keys(own).length > 0) await saved;
     else saved.catch(() => {});
-    if (journal.verdict) fail(journal.verdict.reason, journal.verdict.message);
+    if (journal.pendingFailure) fail(journal.pendingFailure.reason, journal.pendingFailure.message);
     caller.stopping.throwIfAborted();
     if (journal.turns - journal.spentTurns + open >= spec.max_turns) {
       fail('max_turns', `The agent had not finished after ${spec.max_turns} turns. A retry gives it as many again.`);

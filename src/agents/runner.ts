@@ -4,20 +4,20 @@ import type { Caller } from '../gate/caller.ts';
 import type { Gate } from '../gate/gate.ts';
 import type { Gateway } from '../gate/gateway/gateway.ts';
 import type { JobSpec } from '../jobs/submission.ts';
-import type { Checkpoint, Journal } from '../store/journal.ts';
-import type { Briefing } from './briefing.ts';
+import type { Checkpoint, Journal } from '../store/jobs/journal.ts';
 import type { Children } from './children.ts';
-import type { Desk } from './desk.ts';
+import type { LazyWorkspace } from './lazy-workspace.ts';
+import type { PromptContext } from './prompt-context.ts';
 import type { Stopwatch } from './stopwatch.ts';
 
 /** All that an agent has for one attempt. */
-export interface Session {
+export interface RunnerContext {
   spec: JobSpec;
   profile: AgentProfile;
   journal: Omit<Journal, 'save'>;
   save: (checkpoint: Checkpoint) => Promise<void>;
-  briefing: Briefing;
-  desk: Desk;
+  promptContext: PromptContext;
+  lazyWorkspace: LazyWorkspace;
   stopwatch: Stopwatch;
   children: Children;
   gate: Gate;
@@ -32,4 +32,4 @@ export interface Session {
  * Takes an agent on from the job's last checkpoint, passes it `journal.note`, and returns its final text. Every other
  * ending is an `AttemptOver`. Verifying and landing are the worker's, and the same for every runner.
  */
-export type Runner = (session: Session) => Promise<string>;
+export type Runner = (context: RunnerContext) => Promise<string>;

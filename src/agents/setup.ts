@@ -2,12 +2,12 @@ import type { Logger } from 'pino';
 import { fail } from '../jobs/outcome.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import { messageOf } from '../jobs/text.ts';
+import type { Shell, Shells } from '../sandbox/types.ts';
 import type { Folders } from '../setup-cache/result.ts';
 import type { Recipe, SetupCache } from '../setup-cache/setup-cache.ts';
-import type { Shell, Shells } from '../workspace/shell/types.ts';
 import { targetOf } from '../workspace/target.ts';
 import type { Snapshot, Workspace, Workspaces } from '../workspace/types.ts';
-import { runCheck } from './check.ts';
+import { runJobCommand } from './check.ts';
 
 /** Beyond `setup_timeout_seconds`, what the job that fills the cache may need for its checkout and to store the result. */
 const FILL_ALLOWANCE_MS = 120_000;
@@ -45,7 +45,7 @@ export async function setUpWorkspace(context: SetupContext, request: SetupReques
   const { spec, workspace, shell, saved, signal } = request;
   if (!spec.setup) return undefined;
   const { failure } = (await setUpFromCache(context, request)) ?? {
-    failure: await runCheck(spec, 'setup', shell, signal),
+    failure: await runJobCommand(spec, 'setup', shell, signal),
   };
   if (!failure && saved) await workspace.restore(saved);
   return failure;
@@ -107,7 +107,12 @@ async function fillCache(
     try {
       const folders = foldersOf(context, { workspace, shell });
       if ((await setupCache.keyOf(recipe, folders)) !== key || (await setupCache.has(key, folders))) return undefined;
-      return await setupCache.record({ key, recipe }, folders, () => runCheck(spec, 'setup', shell, signal), signal);
+      return await setupCache.record(
+        { key, recipe },
+        folders,
+        () => runJobCommand(spec, 'setup', shell, signal),
+        signal,
+      );
     } finally {
       await shell.close();
     }

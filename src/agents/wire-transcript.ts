@@ -1,6 +1,6 @@
 import type { Redact } from '../config/secrets.ts';
-import type { Answer } from '../gate/caller.ts';
-import type { Call } from '../gate/gateway/pass.ts';
+import type { CompletionResult } from '../gate/caller.ts';
+import type { Call } from '../gate/gateway/session.ts';
 import type { Message } from '../jobs/conversation.ts';
 import type { Entry } from '../jobs/transcript.ts';
 import { textOf } from '../providers/content.ts';
@@ -35,7 +35,7 @@ export class WireTranscript {
     return [{ type: 'start', api, system: this.#redact(textOf(body.system ?? body.instructions)), tools, messages }];
   }
 
-  after({ subagent }: Call, { reply, route, tokens }: Extract<Answer, { kind: 'reply' }>): Entry {
+  after({ subagent }: Call, { reply, route, tokens }: Extract<CompletionResult, { kind: 'reply' }>): Entry {
     return { type: 'reply', ...reply, ...route, usage: tokens, subagent };
   }
 }

@@ -1,8 +1,8 @@
 import { type FastifyBaseLogger, fastify, LogController } from 'fastify';
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
 import { z } from 'zod';
-import { check } from '../jobs/faults.ts';
 import { LIMITS } from '../jobs/limits.ts';
+import { validate } from '../jobs/validation.ts';
 import { requireToken } from './auth.ts';
 import { parseBody } from './body.ts';
 import type { ApiContext, App } from './context.ts';
@@ -53,8 +53,8 @@ export async function buildApp(context: ApiContext, token: string, log: FastifyB
   }).withTypeProvider<ZodTypeProvider>();
 
   app.setValidatorCompiler<z.ZodType>(({ schema }) => (input) => {
-    const { value, faults } = check(schema, input ?? {});
-    return faults ? { error: badRequest(faults) } : { value };
+    const { value, issues } = validate(schema, input ?? {});
+    return issues ? { error: badRequest(issues) } : { value };
   });
   // Response schemas type the handlers and the documentation. Checking every answer against them would only cost time.
   app.setSerializerCompiler(() => (answer) => JSON.stringify(answer));

@@ -14,7 +14,7 @@ export function requireToken(token: string, signIn: SignIn): onRequestAsyncHookH
   return async (request) => {
     const given = bearerOf(request);
     if (given !== undefined && (timingSafeEqual(digest(given), expected) || signIn.isSession(given))) return;
-    const fault = given === undefined ? 'This route needs a token' : 'The token is wrong';
-    throw new Problem(401, `${fault}. Send "Authorization: Bearer TOKEN" with the one that \`sluice token\` prints.`);
+    const issue = given === undefined ? 'This route needs a token' : 'The token is wrong';
+    throw new Problem(401, `${issue}. Send "Authorization: Bearer TOKEN" with the one that \`sluice token\` prints.`);
   };
 }

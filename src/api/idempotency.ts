@@ -3,7 +3,7 @@ import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { retentionMs } from '../config/config.ts';
 import { inKeyOrder } from '../jobs/text.ts';
-import type { Accepted, Earlier, Idempotency } from '../store/intake.ts';
+import type { Accepted, Earlier, Idempotency } from '../store/jobs/submissions.ts';
 import type { ApiContext } from './context.ts';
 import { Problem } from './problem.ts';
 
@@ -37,7 +37,7 @@ export async function onlyOnce<Item>(
   accept: (idempotency?: Idempotency) => Promise<Accepted<Item>>,
 ): Promise<Item> {
   const key = request.headers['idempotency-key'];
-  const earlier = key === undefined ? undefined : await store.intake.earlier(key);
+  const earlier = key === undefined ? undefined : await store.submissions.earlier(key);
   const idempotency =
     key === undefined ? undefined : { key, fingerprint: fingerprintOf(request), ttlMs: retentionMs(config) };
   async function replay({ id, fingerprint }: Earlier): Promise<Item> {

@@ -2,11 +2,11 @@ import { STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
 import type { ConnectionError, FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { type Fault, pointerTo } from '../jobs/faults.ts';
 import { LIMITS } from '../jobs/limits.ts';
+import { pointerTo, type ValidationIssue } from '../jobs/validation.ts';
 import { isOutage } from '../store/connection.ts';
-import { TooLate } from '../store/intake.ts';
-import { OutOfRoom } from '../store/memory.ts';
+import { TooLate } from '../store/jobs/submissions.ts';
+import { RedisFullError } from '../store/memory.ts';
 
 export const problemSchema = z.object({
   type: z.string(),
@@ -34,8 +34,8 @@ const MEDIA_TYPE = 'application/problem+json';
 const bodyOf = ({ status, message, errors }: Problem): string =>
   JSON.stringify({ type: 'about:blank', title: STATUS_CODES[status] ?? 'Error', status, detail: message, errors });
 
-export function badRequest(faults: Fault[]): Problem {
-  const errors = faults.map(({ path, detail }) => ({ pointer: pointerTo(path), detail }));
+export function badRequest(issues: ValidationIssue[]): Problem {
+  const errors = issues.map(({ path, detail }) => ({ pointer: pointerTo(path), detail }));
   const first = errors.slice(0, 1).map(({ pointer, detail }) => (pointer ? `${pointer}: ${detail}` : detail));
   const rest = errors.length > 1 ? [`(and ${errors.length - 1} more in \`errors\`)`] : [];
   return new Problem(400, [...first, ...rest].join(' '), errors);
@@ -51,7 +51,7 @@ export function noSuchRoute({ method, url }: { method: string; url: string }): n
 
 function toProblem(error: FastifyError, { routeOptions }: FastifyRequest): Problem | undefined {
   if (error instanceof Problem) return error;
-  if (error instanceof OutOfRoom) return new Problem(503, error.message);
+  if (error instanceof RedisFullError) return new Problem(503, error.message);
   if (error instanceof TooLate || isOutage(error)) {
     const cause = error.message.includes('OOM')
       ? 'Redis is out of memory. Raise its maxmemory'

@@ -6,11 +6,11 @@ import { type Environment, readEnvironment, wholeNumber } from '../config/enviro
 import { version } from '../config/package.ts';
 import { SetupError } from '../config/setup-error.ts';
 import { apiToken } from '../config/token.ts';
-import { addBatchCommands } from './batch-commands.ts';
-import { addDeadLetterCommands } from './dead-letter-commands.ts';
-import type { InitOptions } from './init.ts';
-import { type LimitsOptions, limits } from './limits.ts';
-import { addScheduleCommands } from './schedule/commands.ts';
+import { addBatchCommands } from './commands/batch-commands.ts';
+import { addDeadLetterCommands } from './commands/dead-letter-commands.ts';
+import type { InitOptions } from './commands/init.ts';
+import { type LimitsOptions, limits } from './commands/limits.ts';
+import { addScheduleCommands } from './commands/schedule/commands.ts';
 import { stopRequested } from './signals.ts';
 
 const MAX_WORKERS = 256;
@@ -34,7 +34,7 @@ program
   .option('--workers <count>', 'worker processes, which may be 0', '1')
   .action(async ({ workers }: { workers: string }) => {
     const stopped = stopRequested();
-    const { serve } = await import('./serve.ts');
+    const { serve } = await import('../daemon/serve.ts');
     await serve(environment(), stopped, wholeNumber('--workers', workers, 0, MAX_WORKERS));
     process.exit();
   });
@@ -45,7 +45,7 @@ program
   .addOption(new Option('--id <id>').hideHelp())
   .action(async ({ id }: { id?: string }) => {
     const stopped = stopRequested();
-    const { worker } = await import('./worker.ts');
+    const { worker } = await import('./commands/worker.ts');
     await worker(environment(), stopped, id);
     process.exit();
   });
@@ -74,7 +74,7 @@ program
   .argument('[id]', 'the batch or job to open')
   .addOption(json())
   .action(async (id: string | undefined, options: { json?: boolean }) => {
-    const { dashboard } = await import('./dashboard.ts');
+    const { dashboard } = await import('./commands/dashboard.ts');
     await dashboard(client(), daemonUrl(environment()), id, options);
   });
 
@@ -92,7 +92,7 @@ program
   .description('write a sluice.toml to start from')
   .option('--force', 'replace one that exists')
   .addOption(json())
-  .action(async (options: InitOptions) => (await import('./init.ts')).init(environment(), options));
+  .action(async (options: InitOptions) => (await import('./commands/init.ts')).init(environment(), options));
 
 program
   .command('doctor')
@@ -104,7 +104,7 @@ program
   .addOption(json())
   .action(async (options: { timeout: string; repo?: string; json?: boolean }) => {
     const timeoutSeconds = wholeNumber('--timeout', options.timeout, 1, MAX_TIMEOUT_SECONDS);
-    const { doctor } = await import('./doctor/doctor.ts');
+    const { doctor } = await import('./commands/doctor/doctor.ts');
     exit((await doctor(environment, { json: options.json ?? false, timeoutSeconds, repo: options.repo })) ? 0 : 1);
   });
 
@@ -115,7 +115,7 @@ program
     const stopped = stopRequested();
     // A reader that has gone, such as `head`, is a request to stop.
     process.stdout.on('error', () => process.emit('SIGTERM'));
-    const { demo } = await import('./demo/demo.ts');
+    const { demo } = await import('./commands/demo/demo.ts');
     exit(await demo(process, stopped));
   });
 

@@ -3,7 +3,7 @@ import type { ProblemBody } from '../api/problem.ts';
 import { type Environment, urlOf } from '../config/environment.ts';
 import { SetupError } from '../config/setup-error.ts';
 import { apiToken, tokenPath } from '../config/token.ts';
-import type { Fault } from '../jobs/faults.ts';
+import type { ValidationIssue } from '../jobs/validation.ts';
 
 export interface CallOptions {
   headers?: Record<string, string>;
@@ -35,11 +35,11 @@ export class Unavailable extends SetupError {
 
 /** The API found fault with the request's body. */
 export class BadRequest extends SetupError {
-  readonly faults: Fault[];
+  readonly issues: ValidationIssue[];
 
   constructor(errors: NonNullable<ProblemBody['errors']>) {
     super(errors.map(({ pointer, detail }) => (pointer ? `${pointer}: ${detail}` : detail)).join('\n'));
-    this.faults = errors.map(({ pointer, detail }) => ({
+    this.issues = errors.map(({ pointer, detail }) => ({
       path: pointer
         .split('/')
         .slice(1)

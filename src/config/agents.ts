@@ -41,16 +41,16 @@ export function withAbsoluteCommand(profile: AgentProfile, folder: string, home:
 }
 
 /** What is wrong with a profile's keys taken together, each as "key: mend". */
-export function faultsOfAgent({ runner = 'builtin', command, auth }: AgentProfile): string[] {
+export function issuesOfAgent({ runner = 'builtin', command, auth }: AgentProfile): string[] {
   return [
     runner === 'command' && !command && 'command: Give the program to run, such as ["./agent.sh"]',
     runner === 'builtin' && command && 'command: The built-in runner starts no program. Set runner = "command"',
     runner !== 'claude-code' && auth && 'auth: Only Claude Code has a choice. Remove it, or set runner = "claude-code"',
-  ].filter((fault) => typeof fault === 'string');
+  ].filter((issue) => typeof issue === 'string');
 }
 
 /** Not among `faultsOfAgent`, since `claude-code` is always there and must not stop those who never use it. */
-export function networkFault({ runner = 'builtin' }: AgentProfile, network: boolean): string | undefined {
+export function networkIssue({ runner = 'builtin' }: AgentProfile, network: boolean): string | undefined {
   if (network || runner === 'builtin') return undefined;
   return `With sandbox.network = false, the "${runner}" runner's program cannot reach a model. Set it to true, or use an agent with the built-in runner`;
 }

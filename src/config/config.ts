@@ -1,12 +1,12 @@
 import { homedir } from 'node:os';
 import { dirname } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
-import { check, type Fault } from '../jobs/faults.ts';
 import { BUILT_IN_SETTINGS, overlay, type Settings } from '../jobs/settings.ts';
+import { type ValidationIssue, validate } from '../jobs/validation.ts';
 import { loadAgentFiles } from './agent-files/agent-files.ts';
-import { faultsOfAgent, withAbsoluteCommand, withBuiltInAgents } from './agents.ts';
+import { issuesOfAgent, withAbsoluteCommand, withBuiltInAgents } from './agents.ts';
 import { type Environment, wholeNumber } from './environment.ts';
-import { faultsIn } from './file-faults.ts';
+import { issuesIn } from './file-issues.ts';
 import { addOwnLogin } from './own-login.ts';
 import { type Provider, resolveProviders, secretVariablesOf, unsetHeaderWarnings } from './providers.ts';
 import { type AgentProfile, type ConfigFile, fileSchema } from './schema.ts';
@@ -51,8 +51,8 @@ export function loadConfig({ configPath, variables }: Environment): Config {
     defaults: overlay<Config['defaults'], ConfigFile['defaults']>(fallbacks, file.defaults),
   };
   addOwnLogin(providers, config.agents, config.defaults);
-  const faults = contradictions(config);
-  if (faults.length > 0) throw faultsIn(configPath, text ?? '', faults);
+  const issues = contradictions(config);
+  if (issues.length > 0) throw issuesIn(configPath, text ?? '', issues);
   return config;
 }
 
@@ -65,12 +65,12 @@ function parseFile(text: string, path: string): ConfigFile {
     // The parser's message quotes the lines nearby, where someone may have pasted a key.
     throw new SetupError(`${path}, line ${error.line}, column ${error.column}: ${error.message.split('\n')[0]}`);
   }
-  const { value, faults } = check(fileSchema, table);
-  if (!faults) return value;
-  throw faultsIn(path, text, faults);
+  const { value, issues } = validate(fileSchema, table);
+  if (!issues) return value;
+  throw issuesIn(path, text, issues);
 }
 
-function contradictions({ providers, agents, defaults, sandbox }: Config): Fault[] {
+function contradictions({ providers, agents, defaults, sandbox }: Config): ValidationIssue[] {
   const users = [
     [['defaults'], defaults] as const,
     ...[...agents].map(([name, it]) => [['agents', name], it] as const),
@@ -85,8 +85,8 @@ function contradictions({ providers, agents, defaults, sandbox }: Config): Fault
         detail: `There is no provider "${provider}". Configured: ${known}`,
       })),
     ...[...agents].flatMap(([name, agent]) =>
-      faultsOfAgent(agent).map((fault) => {
-        const [field = '', ...words] = fault.split(': ');
+      issuesOfAgent(agent).map((issue) => {
+        const [field = '', ...words] = issue.split(': ');
         return { path: ['agents', name, field], detail: words.join(': ') };
       }),
     ),

@@ -1,5 +1,5 @@
-import type { Fault } from '../jobs/faults.ts';
 import type { JobSpec } from '../jobs/submission.ts';
+import type { ValidationIssue } from '../jobs/validation.ts';
 import type { Provider } from './providers.ts';
 import { type AgentProfile, providerSchema } from './schema.ts';
 
@@ -10,7 +10,7 @@ export const OWN_LOGIN = 'own-login';
 const STARTS = { requests_per_minute: 60, burst_seconds: 1 };
 
 /** One job that fails to log in parks all the others, so none may reach that provider without the login. */
-export function ownLoginFault(spec: Partial<JobSpec>, profile: AgentProfile): Fault | undefined {
+export function ownLoginIssue(spec: Partial<JobSpec>, profile: AgentProfile): ValidationIssue | undefined {
   if (profile.auth !== 'own-login') {
     const path = spec.provider === OWN_LOGIN ? 'provider' : 'fallback';
     const isNamed = [spec, ...(spec.fallback ?? [])].some(({ provider }) => provider === OWN_LOGIN);

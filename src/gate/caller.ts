@@ -4,7 +4,7 @@ import type { ModelSettings } from '../jobs/settings.ts';
 import type { Reason } from '../jobs/states.ts';
 import type { Tokens } from '../jobs/usage.ts';
 import type { Reply } from '../providers/types.ts';
-import type { Claim } from '../store/tickets.ts';
+import type { Claim } from '../store/jobs/queue.ts';
 
 /** An attempt, as the gate sees it. */
 export interface Caller extends Claim {
@@ -33,7 +33,7 @@ export interface PreviousCall {
   at: number;
 }
 
-export interface Question {
+export interface CompletionRequest {
   conversation: Conversation;
   maxOutputTokens: number;
   /** The cap is a default, so the gate may lower it to `USUAL_OUTPUT_TOKENS` to spare a budget or a limit. */
@@ -42,7 +42,7 @@ export interface Question {
   previous?: PreviousCall;
 }
 
-export type Answer =
+export type CompletionResult =
   | { kind: 'reply'; reply: Reply; route: Route; tokens: Tokens }
   /** The provider will not take this conversation, though it might take a fresh one. */
   | { kind: 'unfit'; reason: Reason; message: string };

@@ -2,24 +2,24 @@ import type { Logger } from 'pino';
 import type { Config } from '../config/config.ts';
 import { OWN_LOGIN } from '../config/own-login.ts';
 import type { Api } from '../jobs/conversation.ts';
-import { AttemptOver, fail, HAND_BACK } from '../jobs/outcome.ts';
-import { laneOf, type Route } from '../jobs/routes.ts';
+import { AttemptEnded, fail, REQUEUE } from '../jobs/outcome.ts';
+import { type Route, routeKey } from '../jobs/routes.ts';
 import type { Passing } from '../providers/types.ts';
-import type { Calls } from '../store/calls.ts';
-import { Asking } from './ask.ts';
-import type { Answer, Caller, Question } from './caller.ts';
-import { openChannel } from './channel.ts';
+import type { Calls } from '../store/gate/calls.ts';
+import type { Caller, CompletionRequest, CompletionResult } from './caller.ts';
 import { createCalendar } from './day.ts';
-import { type Errand, errandOf } from './errand.ts';
-import { Lane } from './lane.ts';
+import { type Parked, waitingForAny } from './denial.ts';
+import { MeteredModelClient } from './metered-model-client.ts';
 import { OwnLogin } from './own-login.ts';
-import { type Parked, waitingForAny } from './turn-away.ts';
+import { openProviderConnection } from './provider-connection.ts';
+import { type GateRequest, gateRequestOf } from './request.ts';
+import { RetryingCall } from './retrying-call.ts';
 
 /** The one door to providers. Whenever the attempt must end instead, whether to wait or to fail, it throws `AttemptOver`. */
 export interface Gate {
-  ask(caller: Caller, question: Question): Promise<Answer>;
+  ask(caller: Caller, question: CompletionRequest): Promise<CompletionResult>;
   /** The same for a call that another program wrote. */
-  relay(caller: Caller, errand: Errand): Promise<Answer>;
+  relay(caller: Caller, errand: GateRequest): Promise<CompletionResult>;
   countTokens(
     caller: Caller,
     body: Buffer,
@@ -28,7 +28,7 @@ export interface Gate {
   /** Admits the start of a program that calls its provider under the user's own login. */
   enterOwnLogin(caller: Caller): Promise<OwnLogin>;
   /** Ends the attempt now if its next call would only be sent away, before it builds a workspace for nothing. */
-  expect(caller: Caller): Promise<void>;
+  checkAvailable(caller: Caller): Promise<void>;
   /** The wire format of the caller's providers, and the context window of the smallest of its models, where known. */
   describe(caller: Caller): { api: Api; contextTokens: number | undefined };
   close(): Promise<void>;
@@ -46,26 +46,28 @@ export interface GateOptions {
 export async function openGate({ config, calls, worker, env, log }: GateOptions): Promise<Gate> {
   const calendar = createCalendar(config.timezone);
   const today = (): string => calendar.dayAt(Date.now());
-  const channels = new Map([...config.providers].map(([name, provider]) => [name, openChannel(provider, env)]));
-  const lanes = new Map<string, Lane>();
+  const channels = new Map(
+    [...config.providers].map(([name, provider]) => [name, openProviderConnection(provider, env)]),
+  );
+  const lanes = new Map<string, MeteredModelClient>();
 
   // A restart with a new key is how a rejected one gets mended.
   await Promise.all([...channels].map(([name, { credential }]) => calls.hastenProbe(name, credential)));
 
-  function laneFor({ provider, model }: Route): Lane {
+  function laneFor({ provider, model }: Route): MeteredModelClient {
     const route = { provider, model };
-    const known = lanes.get(laneOf(route));
+    const known = lanes.get(routeKey(route));
     if (known) return known;
     const channel = channels.get(provider);
     if (!channel)
       return fail('runner_failed', `This worker has no provider "${provider}". Add it to the worker's sluice.toml.`);
-    const lane = new Lane(route, channel, { calls, worker, today, log });
-    lanes.set(laneOf(route), lane);
+    const lane = new MeteredModelClient(route, channel, { calls, worker, today, log });
+    lanes.set(routeKey(route), lane);
     return lane;
   }
 
   /** One that has answered, or else one that the configuration names. It has a price if `lane` has, in case of a budget. */
-  function otherModel(lane: Lane): Lane | undefined {
+  function otherModel(lane: MeteredModelClient): MeteredModelClient | undefined {
     const { name: provider, models } = lane.channel.provider;
     const usual = config.defaults?.provider === provider ? config.defaults.model : undefined;
     const candidates = [
@@ -77,15 +79,15 @@ export async function openGate({ config, calls, worker, env, log }: GateOptions)
     );
   }
 
-  function relay(caller: Caller, errand: Errand): Promise<Answer> {
+  function relay(caller: Caller, errand: GateRequest): Promise<CompletionResult> {
     // A conversation stays where it last was, with its cache and its thinking.
-    const last = errand.previous && laneOf(errand.previous.route);
-    const ordered = caller.routes.toSorted((a, b) => Number(laneOf(b) === last) - Number(laneOf(a) === last));
-    return new Asking({ calls, calendar, log, otherModel }, caller, ordered.map(laneFor), errand).answer();
+    const last = errand.previous && routeKey(errand.previous.route);
+    const ordered = caller.routes.toSorted((a, b) => Number(routeKey(b) === last) - Number(routeKey(a) === last));
+    return new RetryingCall({ calls, calendar, log, otherModel }, caller, ordered.map(laneFor), errand).answer();
   }
 
   return {
-    ask: (caller, question) => relay(caller, errandOf(question)),
+    ask: (caller, question) => relay(caller, gateRequestOf(question)),
     relay,
 
     countTokens: (caller, body, passing) =>
@@ -101,20 +103,20 @@ export async function openGate({ config, calls, worker, env, log }: GateOptions)
       return login;
     },
 
-    async expect(caller) {
+    async checkAvailable(caller) {
       const parked: Parked[] = [];
       for (const route of caller.routes) {
         const { verdict, contested } = await calls.peek(route);
-        if (verdict?.kind === 'paused') throw new AttemptOver(HAND_BACK);
+        if (verdict?.kind === 'paused') throw new AttemptEnded(REQUEUE);
         if (verdict) {
           parked.push({ ...verdict, provider: route.provider });
           continue;
         }
         const wait = caller.routes.length === 1 && laneFor(route).line.tooLongFor(caller, contested);
-        if (wait) throw new AttemptOver({ kind: 'wait', wait });
+        if (wait) throw new AttemptEnded({ kind: 'wait', wait });
         return;
       }
-      throw new AttemptOver({ kind: 'wait', wait: waitingForAny(parked) });
+      throw new AttemptEnded({ kind: 'wait', wait: waitingForAny(parked) });
     },
 
     describe({ routes }) {

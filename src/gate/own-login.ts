@@ -1,15 +1,20 @@
 import { randomUUID } from 'node:crypto';
-import { AttemptOver } from '../jobs/outcome.ts';
+import { AttemptEnded } from '../jobs/outcome.ts';
 import type { Wait } from '../jobs/states.ts';
 import type { Tokens } from '../jobs/usage.ts';
-import type { Bill, Lesson } from '../store/calls.ts';
+import type { CallUsage, RateLimitFeedback } from '../store/gate/calls.ts';
+import type { Decision } from './admission-queue.ts';
 import type { Caller } from './caller.ts';
 import type { Calendar } from './day.ts';
-import { type Lane, type LaneContext, LEAST_USEFUL_OUTPUT, LONGEST_PARK_MS } from './lane.ts';
-import type { Decision } from './line.ts';
+import { outcomeForDenial, waitingForAny } from './denial.ts';
+import {
+  LEAST_USEFUL_OUTPUT,
+  LONGEST_PARK_MS,
+  type MeteredModelClient,
+  type MeteredModelContext,
+} from './metered-model-client.ts';
 import { costOf, dearestPrice } from './prices.ts';
 import { settleCall } from './settle.ts';
-import { turnAway, waitingForAny } from './turn-away.ts';
 
 /** The reset is stated to the second, and by another clock. */
 const AFTER_RESET_MS = 1000;
@@ -20,13 +25,13 @@ const HELD_MS = 5000;
  * program's start as if that were one, which spaces starts out and makes one of them the probe, and is told the rest.
  */
 export class OwnLogin {
-  readonly #context: LaneContext & { calendar: Calendar };
+  readonly #context: MeteredModelContext & { calendar: Calendar };
   readonly #caller: Caller;
-  readonly #lane: Lane;
+  readonly #lane: MeteredModelClient;
   /** The reservation of its start, until the first reply or refusal settles it. */
   #start: string | undefined;
 
-  constructor(context: LaneContext & { calendar: Calendar }, caller: Caller, lane: Lane) {
+  constructor(context: MeteredModelContext & { calendar: Calendar }, caller: Caller, lane: MeteredModelClient) {
     this.#context = context;
     this.#caller = caller;
     this.#lane = lane;
@@ -86,16 +91,23 @@ export class OwnLogin {
     };
     await this.#settleStart({ park });
     await this.#report({ park });
-    throw new AttemptOver({ kind: 'wait', wait: { on, detail, forMs: park.probe_in } });
+    throw new AttemptEnded({ kind: 'wait', wait: { on, detail, forMs: park.probe_in } });
   }
 
-  async #settleStart(lesson: Lesson): Promise<void> {
+  async #settleStart(lesson: RateLimitFeedback): Promise<void> {
     const call = this.#start;
     this.#start = undefined;
     if (call) await settleCall(this.#context, { call, bill: {}, ...lesson });
   }
 
-  async #report({ model, ...news }: { model?: string; bill?: Bill; park?: Lesson['park'] }): Promise<void> {
+  async #report({
+    model,
+    ...news
+  }: {
+    model?: string;
+    bill?: CallUsage;
+    park?: RateLimitFeedback['park'];
+  }): Promise<void> {
     const { calls, today } = this.#context;
     const { provider, model: asked } = this.#lane.route;
     this.#heed(
@@ -116,14 +128,14 @@ export class OwnLogin {
       case 'go':
         return;
       case 'parked':
-        throw new AttemptOver({ kind: 'wait', wait: waitingForAny([{ ...decision, provider: route.provider }]) });
+        throw new AttemptEnded({ kind: 'wait', wait: waitingForAny([{ ...decision, provider: route.provider }]) });
       case 'step_aside':
-        throw new AttemptOver({ kind: 'wait', wait: decision.waiting });
+        throw new AttemptEnded({ kind: 'wait', wait: decision.waiting });
       case 'held':
       case 'overloaded':
-        throw new AttemptOver({ kind: 'wait', wait: { on: 'budget', forMs: HELD_MS } });
+        throw new AttemptEnded({ kind: 'wait', wait: { on: 'budget', forMs: HELD_MS } });
       default:
-        throw new AttemptOver(turnAway(decision, this.#caller, route, this.#context.calendar));
+        throw new AttemptEnded(outcomeForDenial(decision, this.#caller, route, this.#context.calendar));
     }
   }
 }

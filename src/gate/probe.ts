@@ -2,13 +2,13 @@ import type { Api } from '../jobs/conversation.ts';
 import type { Reason } from '../jobs/states.ts';
 import { historyOf } from '../providers/dialects.ts';
 import type { CallResult, Failure } from '../providers/types.ts';
-import { type Errand, errandOf } from './errand.ts';
-import type { Lane } from './lane.ts';
+import type { MeteredModelClient } from './metered-model-client.ts';
 import { REACTIONS } from './reactions.ts';
+import { type GateRequest, gateRequestOf } from './request.ts';
 
 /** The smallest request that a provider answers, with nothing in it to object to. The Responses API takes no lower cap. */
-export const probeFor = (api: Api): Errand =>
-  errandOf({
+export const probeFor = (api: Api): GateRequest =>
+  gateRequestOf({
     conversation: { system: 'Answer in one word.', tools: [], messages: historyOf(api).say('Say OK.') },
     maxOutputTokens: 16,
   });
@@ -34,9 +34,9 @@ const MODEL_FORBIDDEN: ForbiddenCause = {
  * The result has a `cause` if the key works, and a `failure` if a probe ended in a way that says nothing about that.
  */
 export async function probeAccess(
-  lane: Lane,
-  other: Lane | undefined,
-  send: (lane: Lane, probe: Errand) => Promise<CallResult | undefined>,
+  lane: MeteredModelClient,
+  other: MeteredModelClient | undefined,
+  send: (lane: MeteredModelClient, probe: GateRequest) => Promise<CallResult | undefined>,
 ): Promise<{ cause?: ForbiddenCause; failure?: Failure }> {
   const lanes = other ? [lane, other] : [lane];
   for (const probed of lanes) {

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { backoffMs } from '../jobs/backoff.ts';
-import type { Calls } from '../store/calls.ts';
+import type { Calls } from '../store/gate/calls.ts';
 
 const FIRST_RETRY_MS = 100;
 /** These span about half an hour. */

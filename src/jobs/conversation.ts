@@ -32,11 +32,11 @@ export interface ToolResult {
   isError: boolean;
 }
 
-export const PASSAGE_KINDS = ['text', 'tool_call', 'tool_result', 'tool_error'] as const;
+export const PART_KINDS = ['text', 'tool_call', 'tool_result', 'tool_error'] as const;
 
 /** A part of a message, for reading. `name` is who says a text, or which tool is called. */
-export interface Passage {
-  kind: (typeof PASSAGE_KINDS)[number];
+export interface MessagePart {
+  kind: (typeof PART_KINDS)[number];
   name?: string;
   text: string;
 }

@@ -29,7 +29,7 @@ function everFires(fields: string[]): boolean {
   }
 }
 
-export function cronFault(cron: string): string | undefined {
+export function cronIssue(cron: string): string | undefined {
   const given = cron.trim().split(/\s+/);
   if (given.length !== 5 && given.length !== 6) return `"${cron}" is not a cron expression. ${FORM}`;
   const fields = given.length === 5 ? ['0', ...given] : given;

@@ -1,5 +1,5 @@
 import TinyQueue from 'tinyqueue';
-import { type Fault, MAX_FAULTS } from './faults.ts';
+import { MAX_ISSUES, type ValidationIssue } from './validation.ts';
 
 export interface Orderable {
   key?: string;
@@ -11,7 +11,7 @@ export interface Ordering {
   /** The jobs' positions, in the order in which they take overlapping scopes. */
   order: number[];
   /** Their paths start with a job's position. */
-  faults: Fault[];
+  issues: ValidationIssue[];
 }
 
 const NAMED_IN_A_CYCLE = 20;
@@ -21,14 +21,14 @@ const NAMED_IN_A_CYCLE = 20;
  * none can form a ring. `earlier` gives the stage of each key that is already in the batch.
  */
 export function orderJobs(jobs: Orderable[], earlier: ReadonlyMap<string, number> = new Map()): Ordering {
-  const faults: Fault[] = [];
+  const issues: ValidationIssue[] = [];
   const stageOf = (position: number): number => jobs[position]?.stage ?? 0;
 
   const positions = new Map<string, number>();
   for (const [position, { key }] of jobs.entries()) {
     if (key === undefined) continue;
     if (positions.has(key) || earlier.has(key))
-      faults.push({
+      issues.push({
         path: [position, 'key'],
         detail: `Another job of the batch has the key "${key}". Give each its own`,
       });
@@ -38,9 +38,9 @@ export function orderJobs(jobs: Orderable[], earlier: ReadonlyMap<string, number
   const needs = jobs.map(({ depends_on = [], stage = 0 }, position) =>
     [...new Set(depends_on)].flatMap((key) => {
       const other = positions.get(key);
-      const detail = dependencyFault(key, stage, other === undefined ? earlier.get(key) : stageOf(other));
-      if (detail && faults.length < MAX_FAULTS)
-        faults.push({ path: [position, 'depends_on', depends_on.indexOf(key)], detail });
+      const detail = dependencyIssue(key, stage, other === undefined ? earlier.get(key) : stageOf(other));
+      if (detail && issues.length < MAX_ISSUES)
+        issues.push({ path: [position, 'depends_on', depends_on.indexOf(key)], detail });
       return other === undefined || detail ? [] : [other];
     }),
   );
@@ -59,11 +59,11 @@ export function orderJobs(jobs: Orderable[], earlier: ReadonlyMap<string, number
     }
   }
 
-  if (order.length < jobs.length) faults.push(cycleFault(jobs, needs, unmet));
-  return { order, faults: faults.slice(0, MAX_FAULTS) };
+  if (order.length < jobs.length) issues.push(cycleIssue(jobs, needs, unmet));
+  return { order, issues: issues.slice(0, MAX_ISSUES) };
 }
 
-function dependencyFault(key: string, stage: number, itsStage: number | undefined): string | undefined {
+function dependencyIssue(key: string, stage: number, itsStage: number | undefined): string | undefined {
   if (itsStage === undefined) return `No job of the batch has the key "${key}". Name a job by its \`key\``;
   return itsStage > stage
     ? `"${key}" is in stage ${itsStage}, which starts only after this job's stage ${stage}. Move one of them`
@@ -71,7 +71,7 @@ function dependencyFault(key: string, stage: number, itsStage: number | undefine
 }
 
 /** Every job that was left out needs another that was, so following those must come round. */
-function cycleFault(jobs: Orderable[], needs: number[][], unmet: number[]): Fault {
+function cycleIssue(jobs: Orderable[], needs: number[][], unmet: number[]): ValidationIssue {
   const walk = new Set<number>();
   let at = unmet.findIndex(Boolean);
   while (!walk.has(at)) {

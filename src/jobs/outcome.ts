@@ -2,7 +2,7 @@ import type { JobResult } from './job.ts';
 import type { Reason, Wait } from './states.ts';
 
 /** A place for the jobs that wait on one thing. It lets them out from `ms` after `as_of`, on Redis's clock. */
-export interface Room {
+export interface WaitQueue {
   name: string;
   as_of: number;
   ms: number;
@@ -13,7 +13,7 @@ export interface Waiting {
   on: Wait;
   detail?: string;
   forMs?: number;
-  rooms?: Room[];
+  rooms?: WaitQueue[];
 }
 
 /** How an attempt ended. */
@@ -29,7 +29,7 @@ export type Outcome =
 export const failed = (reason: Reason, message: string): Outcome => ({ kind: 'failed', reason, message });
 
 /** Gives the job back as it is, for any worker to go on with. */
-export const HAND_BACK: Outcome = { kind: 'wait', wait: { on: 'slot' } };
+export const REQUEUE: Outcome = { kind: 'wait', wait: { on: 'slot' } };
 
 /** The fault is the machine's and not the job's, so any worker that has room may go on with it. */
 export const DISK_FULL: Outcome = {
@@ -38,7 +38,7 @@ export const DISK_FULL: Outcome = {
 };
 
 /** Ends an attempt from any depth: it is thrown, or is the reason of an aborted signal. */
-export class AttemptOver extends Error {
+export class AttemptEnded extends Error {
   readonly outcome: Outcome;
 
   constructor(outcome: Outcome) {
@@ -48,5 +48,5 @@ export class AttemptOver extends Error {
 }
 
 export function fail(reason: Reason, message: string): never {
-  throw new AttemptOver(failed(reason, message));
+  throw new AttemptEnded(failed(reason, message));
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { ScopeLockIndex } from './scope/lock-index.ts';
 import { prefixOf } from './scope/pattern.ts';
-import { ReachIndex } from './scope/reach-index.ts';
-import { reachOf } from './scope/scope.ts';
+import { scopeLocksOf } from './scope/scope.ts';
 import { type JobSpec, jobSpecSchema } from './submission.ts';
 
 export const planSchema = z.object({
@@ -34,7 +34,7 @@ interface Step {
 export function planShape(jobs: JobSpec[], order: number[]): Omit<Plan, 'dry_run' | 'jobs' | 'cost' | 'warnings'> {
   const byKey = new Map<string | undefined, Step>();
   const lockHolders = new Map<string, Step>();
-  const scopes = new Map<string, ReachIndex<Step>>();
+  const scopes = new Map<string, ScopeLockIndex<Step>>();
   const heldUp = new Map<string, number>();
   const widths: number[] = [];
   let stage: number | undefined;
@@ -45,8 +45,8 @@ export function planShape(jobs: JobSpec[], order: number[]): Omit<Plan, 'dry_run
     const job = jobs[position] as JobSpec;
     if ((job.stage ?? 0) !== stage) [stage, barrier] = [job.stage ?? 0, deepest];
     const branch = `${job.repo}\0${job.branch}`;
-    const index = scopes.get(branch) ?? new ReachIndex<Step>();
-    const reach = job.repo && job.scope ? reachOf(job.scope) : [];
+    const index = scopes.get(branch) ?? new ScopeLockIndex<Step>();
+    const reach = job.repo && job.scope ? scopeLocksOf(job.scope) : [];
 
     let after: Step | undefined = barrier;
     let cause: string | undefined;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { idOf } from './ids.ts';
 import { LIMITS } from './limits.ts';
-import { MENDS } from './mends.ts';
+import { REMEDIES } from './remedies.ts';
 import { REASONS, type Reason } from './states.ts';
 import { commonFieldsSchema } from './submission.ts';
 
@@ -45,5 +45,5 @@ export const isChosen = ({ reasons }: Retry, reason: Reason): boolean => reasons
 export function isChosenUnattended({ all, job_ids, reasons }: Retry, reason: Reason): boolean {
   if (reasons?.includes(reason)) return true;
   if (reasons && !all) return false;
-  return job_ids !== undefined || !MENDS[reason].needsAPerson;
+  return job_ids !== undefined || !REMEDIES[reason].needsAPerson;
 }

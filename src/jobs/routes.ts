@@ -7,7 +7,7 @@ export interface Route {
 }
 
 /** A route's name. A provider's name has no slash, so the first one divides the two. */
-export const laneOf = ({ provider, model }: Route): string => `${provider}/${model}`;
+export const routeKey = ({ provider, model }: Route): string => `${provider}/${model}`;
 
 /** A job's own route, and then its fallbacks. */
 export const routesOf = ({ provider, model, fallback = [] }: JobSpec): [Route, ...Route[]] => [
@@ -16,5 +16,5 @@ export const routesOf = ({ provider, model, fallback = [] }: JobSpec): [Route, .
 ];
 
 export const routesIn = (specs: JobSpec[], known: Route[] = []): Route[] => [
-  ...new Map([...known, ...specs.flatMap(routesOf)].map((route) => [laneOf(route), route])).values(),
+  ...new Map([...known, ...specs.flatMap(routesOf)].map((route) => [routeKey(route), route])).values(),
 ];

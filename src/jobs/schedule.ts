@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { cronFault } from './cron.ts';
+import { cronIssue } from './cron.ts';
 import { retrySchema } from './retry.ts';
 import { timezone } from './settings.ts';
 import { batchInputSchema } from './submission.ts';
@@ -15,8 +15,8 @@ const fields = z.strictObject({
     .string({ error: 'Give `cron`, such as "0 3 * * *" for 03:00 each day' })
     .max(256, { abort: true })
     .superRefine((cron, context) => {
-      const fault = cronFault(cron);
-      if (fault) context.addIssue(fault);
+      const issue = cronIssue(cron);
+      if (issue) context.addIssue(issue);
     }),
   timezone: timezone.optional().describe('Default: the configured `timezone`'),
   window_minutes: z

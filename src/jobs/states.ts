@@ -21,7 +21,7 @@ export const WAITS = [
 export type Wait = (typeof WAITS)[number];
 
 /** Failures that another attempt might get past. */
-const PASSING = [
+const RETRYABLE = [
   'provider_error',
   'timeout',
   'runner_failed',
@@ -32,7 +32,7 @@ const PASSING = [
 ] as const;
 
 /** Failures that the same try would meet again. */
-const LASTING = [
+const NON_RETRYABLE = [
   'crash_loop',
   'budget_exceeded',
   'max_turns',
@@ -46,7 +46,7 @@ const LASTING = [
   'reverted',
 ] as const;
 
-export const REASONS = [...PASSING, ...LASTING] as const;
+export const REASONS = [...RETRYABLE, ...NON_RETRYABLE] as const;
 export type Reason = (typeof REASONS)[number];
 
-export const isWorthRetrying = (reason: Reason): boolean => PASSING.some((passing) => passing === reason);
+export const isRetryable = (reason: Reason): boolean => RETRYABLE.some((passing) => passing === reason);

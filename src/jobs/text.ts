@@ -1,5 +1,5 @@
 /** Shortens text to about `max` characters. It keeps both ends: the start says what ran, and the end how it went. */
-export function clip(text: string, max: number): string {
+export function truncate(text: string, max: number): string {
   if (text.length <= max) return text;
   const head = text.slice(0, Math.floor(max / 3));
   const tail = text.slice(text.length - (max - head.length));

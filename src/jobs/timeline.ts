@@ -2,11 +2,11 @@ import { z } from 'zod';
 import { JOB_STATES, WAITS } from './states.ts';
 
 /** `unknown` stands for the early part of a trail that grew too long to keep. */
-export const DOINGS = ['running', ...WAITS, 'dead', 'unknown'] as const;
-export type Doing = (typeof DOINGS)[number];
+export const TIMELINE_STATUSES = ['running', ...WAITS, 'dead', 'unknown'] as const;
+export type TimelineStatus = (typeof TIMELINE_STATUSES)[number];
 
 const segmentSchema = z.object({
-  doing: z.enum(DOINGS).describe('`running`, `dead` until a retry, or what it waited on'),
+  doing: z.enum(TIMELINE_STATUSES).describe('`running`, `dead` until a retry, or what it waited on'),
   from_ms: z.int().describe('After the batch’s `created_at`'),
   to_ms: z.int().nullable().describe('Null while it lasts'),
 });
@@ -24,23 +24,23 @@ export const timelineRowSchema = z.object({
 export type TimelineRow = z.infer<typeof timelineRowSchema>;
 
 /** The moment at which a job took up a state or a wait. */
-export interface Mark {
+export interface StateChange {
   name: string;
   at: number;
   wakeAt?: number;
 }
 
-const isDoing = (name: string): name is Doing => DOINGS.some((doing) => doing === name);
+const isDoing = (name: string): name is TimelineStatus => TIMELINE_STATUSES.some((doing) => doing === name);
 
 /** Nothing is written when a timed wait ends, but from then on the job waits only for a slot. */
-const withWakings = (marks: Mark[], now: number): Mark[] =>
+const withWakings = (marks: StateChange[], now: number): StateChange[] =>
   marks.flatMap((mark, index) => {
     const { at, wakeAt = Infinity } = mark;
     return wakeAt <= (marks[index + 1]?.at ?? now) ? [mark, { name: 'slot', at: Math.max(at, wakeAt) }] : mark;
   });
 
 /** The stretches between a job's marks, timed from `origin`. */
-export function segmentsOf(marks: Mark[], origin: number, now: number): Segment[] {
+export function segmentsOf(marks: StateChange[], origin: number, now: number): Segment[] {
   const changes = withWakings(marks, now)
     .filter(({ at }, index, all) => at !== all[index + 1]?.at)
     .filter(({ name }, index, all) => name !== all[index - 1]?.name);

@@ -2,13 +2,13 @@ import { backoffMs } from './backoff.ts';
 import type { JobError, JobResult } from './job.ts';
 import { LIMITS } from './limits.ts';
 import type { Outcome, Waiting } from './outcome.ts';
-import { isWorthRetrying } from './states.ts';
-import { clip } from './text.ts';
+import { isRetryable } from './states.ts';
+import { truncate } from './text.ts';
 
 export const MAX_CRASHES = 3;
 
 /** What a job has been through, and how much more it is allowed. */
-export interface Standing {
+export interface RetryState {
   failed_attempts: number;
   max_attempts: number;
   backoff_seconds: number;
@@ -28,7 +28,11 @@ export interface Transition {
 }
 
 /** The one place that decides what follows an attempt. `chance` is a random number in [0, 1), for jitter. */
-export function transition(job: Standing, outcome: Exclude<Outcome, { kind: 'revoked' }>, chance: number): Transition {
+export function transition(
+  job: RetryState,
+  outcome: Exclude<Outcome, { kind: 'revoked' }>,
+  chance: number,
+): Transition {
   switch (outcome.kind) {
     case 'done':
       return { state: 'succeeded', result: outcome.result };
@@ -44,9 +48,9 @@ export function transition(job: Standing, outcome: Exclude<Outcome, { kind: 'rev
     }
 
     case 'failed': {
-      const error = { reason: outcome.reason, message: clip(outcome.message, LIMITS.errorLength) };
+      const error = { reason: outcome.reason, message: truncate(outcome.message, LIMITS.errorLength) };
       const failures = job.failed_attempts + 1;
-      const goesOn = job.committed || (isWorthRetrying(outcome.reason) && failures < job.max_attempts);
+      const goesOn = job.committed || (isRetryable(outcome.reason) && failures < job.max_attempts);
       if (!goesOn) return { state: 'dead', spends: 'attempt', error };
       const forMs = backoffMs(job.backoff_seconds * 1000, failures, chance);
       return { state: 'queued', wait: { on: 'backoff', forMs }, spends: 'attempt', error };

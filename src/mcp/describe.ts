@@ -1,7 +1,7 @@
 import { countsOf, nameOf, spendOf, stateOf, waitOf } from '../client/summaries.ts';
 import { counted, oneLine } from '../client/words.ts';
 import type { Batch, Job } from '../jobs/job.ts';
-import { MENDS } from '../jobs/mends.ts';
+import { REMEDIES } from '../jobs/remedies.ts';
 import { callOf, excerpt } from './reply.ts';
 
 export const briefWaitOf = (job: Job): string => oneLine(waitOf(job), 400);
@@ -29,7 +29,7 @@ function gistOf(job: Job): string {
   const { state, result, last_error } = job;
   if (job.waiting_on) return `${state}, ${briefWaitOf(job)}`;
   if (state === 'running') return `running turn ${job.turns + 1}`;
-  if (state === 'dead' && last_error) return `dead of ${last_error.reason}. ${MENDS[last_error.reason].mend}`;
+  if (state === 'dead' && last_error) return `dead of ${last_error.reason}. ${REMEDIES[last_error.reason].mend}`;
   return result?.files.length ? `${state}, changed ${counted(result.files.length, 'file')}` : state;
 }
 

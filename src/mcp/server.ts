@@ -11,7 +11,7 @@ import { BadRequest, type Client } from '../client/client.ts';
 import { version } from '../config/package.ts';
 import { SetupError } from '../config/setup-error.ts';
 import { LIMITS } from '../jobs/limits.ts';
-import { clip, messageOf } from '../jobs/text.ts';
+import { messageOf, truncate } from '../jobs/text.ts';
 import { BODY_BUDGET, fitting, QUOTE_NOTICE } from './reply.ts';
 import { read } from './tools/read.ts';
 import { results } from './tools/results.ts';
@@ -26,7 +26,7 @@ this conversation, and go on from their last turn after a throttle, an outage or
 only waiting. Use it for more subtasks than you would run at once yourself: submit, wait, then read the results. \
 ${QUOTE_NOTICE}`;
 
-const FAULT_LENGTH = 1000;
+const ISSUE_LENGTH = 1000;
 
 /**
  * Serves the tools on standard input and output, until the client leaves. `connect` is asked for each call, so that a
@@ -77,7 +77,7 @@ const replyOf = (lines: string[]): CallToolResult => ({
 });
 
 function explain(error: unknown): string[] {
-  if (!(error instanceof BadRequest)) return [clip(messageOf(error), BODY_BUDGET)];
-  const faults = error.message.split('\n').map((fault) => clip(fault, FAULT_LENGTH));
-  return ['Nothing was done. Mend this and call again:', ...fitting(faults, 'more fault')];
+  if (!(error instanceof BadRequest)) return [truncate(messageOf(error), BODY_BUDGET)];
+  const issues = error.message.split('\n').map((issue) => truncate(issue, ISSUE_LENGTH));
+  return ['Nothing was done. Mend this and call again:', ...fitting(issues, 'more fault')];
 }

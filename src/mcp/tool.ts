@@ -1,7 +1,7 @@
 import type { Tool as Listing, ToolAnnotations } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
 import { BadRequest, type Client } from '../client/client.ts';
-import { check, pointerTo } from '../jobs/faults.ts';
+import { pointerTo, validate } from '../jobs/validation.ts';
 
 /** Many clients give up on a tool after 60 s. An answer before that can say what happened. */
 export const CALL_SECONDS = 50;
@@ -41,8 +41,8 @@ export function defineTool<Input>(definition: Definition<Input>): Tool {
     listing: { name, description, annotations, inputSchema: jsonSchemaOf(shown) },
 
     async call(args, context) {
-      const { value, faults } = check(input, args);
-      if (faults) throw new BadRequest(faults.map(({ path, detail }) => ({ pointer: pointerTo(path), detail })));
+      const { value, issues } = validate(input, args);
+      if (issues) throw new BadRequest(issues.map(({ path, detail }) => ({ pointer: pointerTo(path), detail })));
       const timeUp = new AbortController();
       const timer = setTimeout(() => timeUp.abort(), 1000 * (seconds?.(value) ?? CALL_SECONDS));
       const signal = AbortSignal.any([context.signal, timeUp.signal]);

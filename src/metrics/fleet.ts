@@ -1,7 +1,7 @@
 import type { FleetLimits } from '../jobs/rates.ts';
-import { isWorthRetrying, REASONS } from '../jobs/states.ts';
+import { isRetryable, REASONS } from '../jobs/states.ts';
 import { fromNanoUsd } from '../jobs/usage.ts';
-import type { Census } from '../store/upkeep.ts';
+import type { MetricsSnapshot } from '../store/jobs/maintenance.ts';
 import type { MetricName, Sample } from './catalog.ts';
 import { CALL_OUTCOMES, type KnownRoute } from './known.ts';
 import { readCounter, readHistogram } from './tallies.ts';
@@ -18,13 +18,17 @@ const each = (values: string[]): string[][] => values.map((value) => [value]);
 const share = (spent: number, budget: number | undefined): number => (budget ? spent / budget : 0);
 
 /** The value of every metric in the catalog. All of them live in Redis, so none dies with a process. */
-export function sampleFleet(census: Census, limits: FleetLimits, routes: KnownRoute[]): Record<MetricName, Sample[]> {
-  const { letters, spent_today: today, batch_shares: batches } = census;
-  const pools = Object.values(census.pools);
+export function sampleFleet(
+  snapshot: MetricsSnapshot,
+  limits: FleetLimits,
+  routes: KnownRoute[],
+): Record<MetricName, Sample[]> {
+  const { letters, spent_today: today, batch_shares: batches } = snapshot;
+  const pools = Object.values(snapshot.pools);
   const providers = pools.filter(({ model }) => model === undefined);
   const providerLabels = each(providers.map(({ provider }) => provider));
 
-  const total = (source: string) => only(Number(census.counters[source] ?? 0));
+  const total = (source: string) => only(Number(snapshot.counters[source] ?? 0));
   const routesWith = (values: string[]) => routes.flatMap((route) => values.map((value) => [...route, value]));
   const byProvider = (field: 'parked' | 'in_flight') =>
     providers.map((pool) => ({ labels: [pool.provider], value: Number(pool[field]) }));
@@ -35,21 +39,21 @@ export function sampleFleet(census: Census, limits: FleetLimits, routes: KnownRo
         value: bucket[field],
       })),
     );
-  const nanoUsd = readCounter(census, 'nano_usd', routes);
+  const nanoUsd = readCounter(snapshot, 'nano_usd', routes);
 
   return {
-    sluice_jobs: byLabel(census.jobs),
-    sluice_jobs_waiting: byLabel(census.waiting),
+    sluice_jobs: byLabel(snapshot.jobs),
+    sluice_jobs_waiting: byLabel(snapshot.waiting),
     sluice_concurrency_limit: only(limits.max_concurrent),
     sluice_paused: only(Number(limits.paused)),
-    sluice_workers: only(census.workers),
-    sluice_jobs_finished_total: readCounter(census, 'jobs_finished', each([...RUN_ENDINGS, 'skipped'])),
-    sluice_job_retries_total: readCounter(census, 'job_retries', each(REASONS.filter(isWorthRetrying))),
+    sluice_workers: only(snapshot.workers),
+    sluice_jobs_finished_total: readCounter(snapshot, 'jobs_finished', each([...RUN_ENDINGS, 'skipped'])),
+    sluice_job_retries_total: readCounter(snapshot, 'job_retries', each(REASONS.filter(isRetryable))),
     sluice_job_resumes_total: total('job_resumes'),
     sluice_landings_total: total('landings'),
     sluice_conflicts_total: total('conflicts'),
-    sluice_queue_wait_seconds: readHistogram(census, 'queue_wait', [[]]),
-    sluice_job_duration_seconds: readHistogram(census, 'job_duration', each(RUN_ENDINGS)),
+    sluice_queue_wait_seconds: readHistogram(snapshot, 'queue_wait', [[]]),
+    sluice_job_duration_seconds: readHistogram(snapshot, 'job_duration', each(RUN_ENDINGS)),
 
     sluice_dead_letters: only(letters.size),
     sluice_dead_letters_by_reason: byLabel(letters.by_reason),
@@ -60,12 +64,12 @@ export function sampleFleet(census: Census, limits: FleetLimits, routes: KnownRo
     sluice_bucket_level: byBucket('level'),
     sluice_bucket_capacity: byBucket('capacity'),
     sluice_bucket_limit_per_minute: byBucket('per_minute'),
-    sluice_model_calls_total: readCounter(census, 'model_calls', routesWith(CALL_OUTCOMES)),
-    sluice_gate_wait_seconds: readHistogram(census, 'gate_wait', providerLabels),
-    sluice_call_latency_seconds: readHistogram(census, 'call_latency', providerLabels),
+    sluice_model_calls_total: readCounter(snapshot, 'model_calls', routesWith(CALL_OUTCOMES)),
+    sluice_gate_wait_seconds: readHistogram(snapshot, 'gate_wait', providerLabels),
+    sluice_call_latency_seconds: readHistogram(snapshot, 'call_latency', providerLabels),
 
-    sluice_tokens_total: readCounter(census, 'tokens', routesWith(TOKEN_TYPES)),
-    sluice_tokens_lost_total: readCounter(census, 'tokens_lost', routes),
+    sluice_tokens_total: readCounter(snapshot, 'tokens', routesWith(TOKEN_TYPES)),
+    sluice_tokens_lost_total: readCounter(snapshot, 'tokens_lost', routes),
     sluice_tokens_saved_total: total('tokens_saved'),
     sluice_model_cost_usd_total: nanoUsd.map(({ labels, value }) => ({ labels, value: fromNanoUsd(value) })),
     sluice_cost_usd_total: only(fromNanoUsd(nanoUsd.reduce((sum, { value }) => sum + value, 0))),

@@ -17,17 +17,17 @@ export interface Metrics {
   scrape(): Promise<string>;
 }
 
-export function createMetrics({ upkeep }: Store, config: Config): Metrics {
+export function createMetrics({ maintenance }: Store, config: Config): Metrics {
   const calendar = createCalendar(config.timezone);
   const routes = knownRoutes(config);
   const scrapeProcess = watchProcess();
 
   return {
-    reserveLabels: () => upkeep.reserveModelLabels(routes.map(([, model]) => model)),
+    reserveLabels: () => maintenance.reserveModelLabels(routes.map(([, model]) => model)),
     async scrape() {
-      const census = await upkeep.census(calendar.dayAt(Date.now()));
-      const limits = census.limits ? (JSON.parse(census.limits) as FleetLimits) : fleetLimitsOf(config);
-      return expose(sampleFleet(census, limits, routes)) + (await scrapeProcess());
+      const snapshot = await maintenance.readMetrics(calendar.dayAt(Date.now()));
+      const limits = snapshot.limits ? (JSON.parse(snapshot.limits) as FleetLimits) : fleetLimitsOf(config);
+      return expose(sampleFleet(snapshot, limits, routes)) + (await scrapeProcess());
     },
   };
 }

@@ -1,4 +1,4 @@
-import type { Census } from '../store/upkeep.ts';
+import type { MetricsSnapshot } from '../store/jobs/maintenance.ts';
 import type { Sample } from './catalog.ts';
 
 const LABEL_COUNTS = { jobs_finished: 1, job_retries: 1, nano_usd: 2, tokens_lost: 2, tokens: 3, model_calls: 3 };
@@ -17,7 +17,11 @@ function splitLabels(joined: string, count: number): string[] {
 }
 
 /** A counter that the scripts keep as `source`. Its `known` series start at zero, so that their first increase shows. */
-export function readCounter({ counters }: Census, source: keyof typeof LABEL_COUNTS, known: string[][]): Sample[] {
+export function readCounter(
+  { counters }: MetricsSnapshot,
+  source: keyof typeof LABEL_COUNTS,
+  known: string[][],
+): Sample[] {
   const series = new Set([...known.map((labels) => labels.join('\t')), ...fieldsOf(counters, source)]);
   return [...series].sort().map((joined) => ({
     labels: splitLabels(joined, LABEL_COUNTS[source]),
@@ -26,7 +30,7 @@ export function readCounter({ counters }: Census, source: keyof typeof LABEL_COU
 }
 
 /** Redis counts each time in one bucket, in milliseconds. Prometheus wants running totals, in seconds. */
-export function readHistogram({ histograms, bounds_ms }: Census, source: string, known: string[][]): Sample[] {
+export function readHistogram({ histograms, bounds_ms }: MetricsSnapshot, source: string, known: string[][]): Sample[] {
   const seen = fieldsOf(histograms, source).map((field) => field.split('\t').slice(0, -1));
   const series = new Map([...known, ...seen].map((labels) => [[source, ...labels].join('\t'), labels]));
 

@@ -1,9 +1,9 @@
-import type { Message, Passage, StopReason, ToolSpec } from '../jobs/conversation.ts';
+import type { Message, MessagePart, StopReason, ToolSpec } from '../jobs/conversation.ts';
 import { onceEach } from '../jobs/encoded.ts';
 import type { ServiceTier } from '../jobs/settings.ts';
 import { NO_TOKENS } from '../jobs/usage.ts';
 import { paragraphs, sendable, textOf } from './content.ts';
-import type { Dialect, Draft } from './dialect.ts';
+import type { Dialect, StreamAccumulator } from './dialect.ts';
 import { anthropicEffort } from './effort.ts';
 import { asCost, asCount, asObject, asObjects, asString, isBlank, isObject, type Json } from './json.ts';
 import { errorOfStop, stopOf } from './stop-reasons.ts';
@@ -28,7 +28,7 @@ const DELTA_FIELDS: ReadonlyMap<unknown, string> = new Map([
 
 const BREAKPOINT = { cache_control: { type: 'ephemeral' } } as const;
 
-class AnthropicDraft implements Draft {
+class AnthropicDraft implements StreamAccumulator {
   whole = false;
   /** By index, because llama.cpp interleaves its blocks and closes them all at the end. */
   readonly #blocks = new Map<unknown, Json>();
@@ -130,7 +130,7 @@ function withBreakpoint(messages: Message[]): Message[] {
   return messages.with(-1, { ...last, content: blocks.with(-1, Object.assign({}, blocks.at(-1), BREAKPOINT)) });
 }
 
-function describe(role: unknown, block: Json): Passage {
+function describe(role: unknown, block: Json): MessagePart {
   if (block.type === 'tool_use')
     return { kind: 'tool_call', name: asString(block.name), text: writtenArguments(block.input) };
   if (block.type === 'tool_result')

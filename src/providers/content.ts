@@ -1,4 +1,4 @@
-import type { Passage, ToolResult } from '../jobs/conversation.ts';
+import type { MessagePart, ToolResult } from '../jobs/conversation.ts';
 import { asObjects, asString } from './json.ts';
 
 /** The text of a message's content, which every dialect allows to be a string or a list of parts. */
@@ -17,11 +17,11 @@ export function flagged({ content, isError }: ToolResult): string {
   return isError && !/^error\b/i.test(content) ? `Error: ${sendable(content)}` : sendable(content);
 }
 
-const labelOf = ({ kind, name = '' }: Passage): string =>
+const labelOf = ({ kind, name = '' }: MessagePart): string =>
   ({ text: name, tool_call: `tool call: ${name}`, tool_result: 'tool result', tool_error: 'tool error' })[kind];
 
 /** A history as labelled paragraphs. Passages with no text are left out. */
-export const paragraphs = (passages: Passage[]): string =>
+export const paragraphs = (passages: MessagePart[]): string =>
   passages
     .filter(({ text }) => text !== '')
     .map((passage) => `[${labelOf(passage)}]\n${passage.text}`)

@@ -22,7 +22,7 @@ export interface Dialect {
   outputCapField(target: Target): string;
   /** A stream reports usage only if `stream_options` asks for it. */
   needsUsageOption: boolean;
-  draft(): Draft;
+  draft(): StreamAccumulator;
   history: History;
   /** An error as a response's body, and that body as an event of a stream. */
   errorBody(type: string, message: string): Json;
@@ -35,7 +35,7 @@ export interface Dialect {
 }
 
 /** One reply while it arrives. No method throws, whatever it is given. */
-export interface Draft {
+export interface StreamAccumulator {
   /** Takes the next event of a stream. */
   add(event: Json): void;
   /** Takes the whole body of a server that ignored `stream`. */

@@ -1,6 +1,6 @@
 import type { Dispatcher } from 'undici';
 import { classify } from './classify.ts';
-import type { Draft } from './dialect.ts';
+import type { StreamAccumulator } from './dialect.ts';
 import { readEnvelope } from './envelope.ts';
 import { parseJson } from './json.ts';
 import { type ResponseHeaders, readLimits } from './limit-headers.ts';
@@ -19,7 +19,7 @@ export interface Peer {
   /** Where calls go, for messages. */
   route: string;
   hostname: string;
-  draft(): Draft;
+  draft(): StreamAccumulator;
   /** Makes another party's words fit to show. */
   quote: (words: string) => string;
 }

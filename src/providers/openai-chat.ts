@@ -1,7 +1,7 @@
-import type { Message, Passage, ToolSpec } from '../jobs/conversation.ts';
+import type { Message, MessagePart, ToolSpec } from '../jobs/conversation.ts';
 import { onceEach } from '../jobs/encoded.ts';
 import { flagged, paragraphs, sendable, textOf } from './content.ts';
-import type { Dialect, Draft } from './dialect.ts';
+import type { Dialect, StreamAccumulator } from './dialect.ts';
 import { chatEffort } from './effort.ts';
 import { asObject, asObjects, asString, isBlank, isObject, type Json, parseJson } from './json.ts';
 import { cacheRouting, meteringOf, OPENAI_DIALECT } from './openai-common.ts';
@@ -18,7 +18,7 @@ interface PartialCall {
   extra_content?: Json;
 }
 
-class ChatDraft implements Draft {
+class ChatDraft implements StreamAccumulator {
   error: Json | undefined;
   #finishReason = '';
   #serviceTier: unknown;
@@ -168,11 +168,11 @@ const history: History = {
   }),
 
   passages: (messages) =>
-    messages.flatMap((message): Passage[] => [
+    messages.flatMap((message): MessagePart[] => [
       message.role === 'tool'
         ? { kind: 'tool_result', text: textOf(message.content) }
         : { kind: 'text', name: asString(message.role), text: textOf(message.content) },
-      ...callsOf(message).map(({ name, written }): Passage => ({ kind: 'tool_call', name, text: written })),
+      ...callsOf(message).map(({ name, written }): MessagePart => ({ kind: 'tool_call', name, text: written })),
     ]),
 
   render: (messages) => paragraphs(history.passages(messages)),

@@ -1,7 +1,7 @@
-import type { Message, Passage, StopReason, ToolSpec } from '../jobs/conversation.ts';
+import type { Message, MessagePart, StopReason, ToolSpec } from '../jobs/conversation.ts';
 import { onceEach } from '../jobs/encoded.ts';
 import { flagged, paragraphs, sendable, textOf } from './content.ts';
-import type { Dialect, Draft } from './dialect.ts';
+import type { Dialect, StreamAccumulator } from './dialect.ts';
 import { responsesEffort } from './effort.ts';
 import { asObject, asObjects, asString, isBlank, isObject, type Json } from './json.ts';
 import { cacheRouting, meteringOf, OPENAI_DIALECT } from './openai-common.ts';
@@ -10,7 +10,7 @@ import { argumentsText, inputOf, toolName, uniqueId, writtenArguments } from './
 import type { History, Metering, Reply } from './types.ts';
 
 /** Deltas are ignored: each item is sent again in full when it is done, and only that copy is sure to be whole. */
-class ResponsesDraft implements Draft {
+class ResponsesDraft implements StreamAccumulator {
   whole = false;
   error: Json | undefined;
   readonly #done: Json[] = [];
@@ -100,7 +100,7 @@ const finishCall = (item: Json, ids: Set<string>): Json => ({
   arguments: argumentsText(writtenArguments(item.arguments)),
 });
 
-function describe(item: Message): Passage {
+function describe(item: Message): MessagePart {
   if (isCall(item)) return { kind: 'tool_call', name: asString(item.name), text: asString(item.arguments) };
   if (item.type === 'function_call_output') return { kind: 'tool_result', text: textOf(item.output) };
   return { kind: 'text', name: asString(item.role), text: isMessage(item) ? textOf(item.content) : '' };

@@ -1,6 +1,6 @@
 import { StringDecoder } from 'node:string_decoder';
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
-import type { Draft } from './dialect.ts';
+import type { StreamAccumulator } from './dialect.ts';
 import { isEnvelope } from './envelope.ts';
 import { isObject, parseJson } from './json.ts';
 import type { Metering, Reply } from './types.ts';
@@ -15,7 +15,7 @@ const WRONG_ADDRESS = "If this persists, check the provider's base_url and api."
 
 /** Reads the body of a 200, however it is chunked: a stream of events, or JSON from a server that does not stream. */
 export class ReplyReader {
-  readonly #draft: Draft;
+  readonly #draft: StreamAccumulator;
   readonly #decoder = new StringDecoder('utf8');
   readonly #parser = createParser({ onEvent: (event) => this.#onEvent(event) });
   /** Told from the first character, because local servers and gateways mislabel their content. */
@@ -24,7 +24,7 @@ export class ReplyReader {
   #sawEvent = false;
   #fault: Reading | undefined;
 
-  constructor(draft: Draft) {
+  constructor(draft: StreamAccumulator) {
     this.#draft = draft;
   }
 

@@ -1,4 +1,12 @@
-import type { Api, Conversation, Message, Passage, StopReason, ToolCall, ToolResult } from '../jobs/conversation.ts';
+import type {
+  Api,
+  Conversation,
+  Message,
+  MessagePart,
+  StopReason,
+  ToolCall,
+  ToolResult,
+} from '../jobs/conversation.ts';
 import type { ModelSettings } from '../jobs/settings.ts';
 import type { Tokens } from '../jobs/usage.ts';
 import type { Json } from './json.ts';
@@ -124,7 +132,7 @@ export interface History {
   /** The visible text and the tool calls of a `Reply`'s messages. */
   read(messages: Message[]): { text: string; toolCalls: ToolCall[] };
   /** Any stretch of a history, part by part and without thinking. */
-  passages(messages: Message[]): Passage[];
+  passages(messages: Message[]): MessagePart[];
   /** The same as plain text, for a model to summarise. */
   render(messages: Message[]): string;
 }

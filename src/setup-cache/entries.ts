@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { ageMs, namesIn, touch, tryRename } from '../workspace/files/disk.ts';
-import { type Slot, Slots } from '../workspace/slots.ts';
+import { type LeasedDir, LeasedDirs } from '../workspace/leased-dirs.ts';
 
 /** An entry counts as at least this large, which also limits how many there are. */
 const MIN_BYTES = 2 ** 20;
@@ -22,12 +22,12 @@ export interface Entry {
 export class Entries {
   readonly #entries: string;
   readonly #pool: string;
-  readonly #slots: Slots;
+  readonly #slots: LeasedDirs;
 
   constructor(dir: string) {
     this.#entries = join(dir, 'entries');
     this.#pool = join(dir, 'pool');
-    this.#slots = new Slots(dir);
+    this.#slots = new LeasedDirs(dir);
   }
 
   async list(): Promise<Entry[]> {
@@ -52,7 +52,7 @@ export class Entries {
   }
 
   /** A folder for a copy of the entry, which may hold a used one. While it is held, the entry is not evicted. */
-  claimCopy({ id }: Entry): Promise<Slot> {
+  claimCopy({ id }: Entry): Promise<LeasedDir> {
     return this.#slots.claim(id);
   }
 

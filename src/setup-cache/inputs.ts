@@ -1,6 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import { ANY, mayOverlap, type Segment } from '../jobs/scope/pattern.ts';
-import { reachOf, writableIn } from '../jobs/scope/scope.ts';
+import { scopeLocksOf, writableIn } from '../jobs/scope/scope.ts';
 import { childrenOf, ignoring, locate, readable } from '../workspace/files/disk.ts';
 import { digestOf, pathIn, readNode } from './digest.ts';
 
@@ -10,7 +10,7 @@ import { digestOf, pathIn, readNode } from './digest.ts';
  */
 export async function digestInputs(root: string, globs: string[], skipped: Set<string>): Promise<string | undefined> {
   const isInput = writableIn(globs);
-  const patterns = reachOf(globs).map(({ pattern }) => pattern);
+  const patterns = scopeLocksOf(globs).map(({ pattern }) => pattern);
   const mayHoldInputs = (folder: string): boolean => {
     const names = folder.split('/').map((name): Segment => ({ kind: 'name', name }));
     return patterns.some((pattern) => mayOverlap(pattern, [...names, ANY]));

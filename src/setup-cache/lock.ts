@@ -1,7 +1,7 @@
 import { rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { awaitMutex } from '../store/embedded/mutex.ts';
-import { socketFolder } from '../store/embedded/sockets.ts';
+import { awaitMutex } from '../redis-server/mutex.ts';
+import { socketFolder } from '../redis-server/sockets.ts';
 import { ignoring } from '../workspace/files/disk.ts';
 
 export interface Wait {

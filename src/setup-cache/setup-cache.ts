@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import type { Logger } from 'pino';
 import type { Setup } from '../config/setup.ts';
-import { TOOLCHAINS } from '../workspace/shell/environment.ts';
-import type { Slot } from '../workspace/slots.ts';
+import { TOOLCHAINS } from '../sandbox/environment.ts';
+import type { LeasedDir } from '../workspace/leased-dirs.ts';
 import { pruneCopy, syncCopy } from './copy.ts';
 import { digestOf } from './digest.ts';
 import { Entries, type Entry } from './entries.ts';
@@ -46,7 +46,7 @@ interface RestoreOptions {
 interface Loan {
   entry: Entry;
   manifest: Manifest;
-  slot: Slot;
+  slot: LeasedDir;
   copy: string;
 }
 

@@ -1,6 +1,6 @@
 import type { Environment } from '../config/environment.ts';
+import { embeddedSocket } from '../redis-server/server.ts';
 import { parseRedisUrl, type RedisAddress, socketAddress } from './connection.ts';
-import { embeddedSocket } from './embedded/server.ts';
 
 /** `REDIS_URL`, else the data directory's embedded server, with what to do if nothing answers there. */
 export function redisOf({ redisUrl, dataDir }: Environment): { address: RedisAddress; mend: string } {

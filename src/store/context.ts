@@ -1,8 +1,8 @@
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
-import type { FollowUp } from './changes.ts';
+import type { JobQueue } from './jobs/queue.ts';
+import type { FollowUp } from './jobs/queue-changes.ts';
 import type { RunScript } from './scripts.ts';
-import type { Tickets } from './tickets.ts';
 
 /** What each part of the store is built from. */
 export interface StoreContext {
@@ -11,7 +11,7 @@ export interface StoreContext {
   /** For a script that moves jobs: `run`, and then `followUp`. */
   change: RunScript;
   followUp: FollowUp;
-  tickets: Tickets;
+  queue: JobQueue;
   /** Opens a further, patient connection, which closes with the store. */
   connect: () => Redis;
   log: Logger;

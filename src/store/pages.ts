@@ -24,12 +24,12 @@ export async function readPage<Record>(
   run: RunScript,
   index: string,
   page: PageRequest,
-  intake?: string,
+  submissions?: string,
 ): Promise<Page<Record>> {
   const { after = 0, newestFirst, limit } = page;
   const args = {
     index,
-    intake,
+    submissions,
     after,
     newest_first: newestFirst,
     limit,

@@ -66,7 +66,7 @@ export function createScripts(redis: Redis, read = readLua): RunScript {
 }
 
 /** Tries again while Redis is up but will not write: out of memory, out of disk, or no longer the master. */
-export function patiently(run: RunScript, redis: Redis): RunScript {
+export function retryOnOutage(run: RunScript, redis: Redis): RunScript {
   return async (name, args, ...blobs) => {
     for (;;) {
       try {

@@ -1,32 +1,32 @@
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
-import { type Attempts, createAttempts } from './attempts.ts';
-import { type Batches, createBatches } from './batches.ts';
 import { bundling } from './bundle.ts';
-import { type Calls, createCalls } from './calls.ts';
-import { createFollowUp, following } from './changes.ts';
 import { createConnection, type RedisAddress, whenReady } from './connection.ts';
-import { createDeadLetters, type DeadLetters } from './dead-letters.ts';
-import { createEvents, type Events } from './events.ts';
-import { createFamily, type Family } from './family.ts';
-import { checkFitness } from './fitness.ts';
-import { createHistory, type History } from './history.ts';
-import { createIntake, type Intake } from './intake.ts';
-import { createJobs, type Jobs } from './jobs.ts';
-import { createLandings, type Landings } from './landings.ts';
-import { createLimits, type Limits } from './limits.ts';
-import { createReports, type Reports } from './report.ts';
-import { createSchedules, type Schedules } from './schedules.ts';
-import { createScripts, patiently } from './scripts.ts';
+import { type Calls, createCalls } from './gate/calls.ts';
+import { createLimits, type Limits } from './gate/limits.ts';
+import { type Attempts, createAttempts } from './jobs/attempts.ts';
+import { type Batches, createBatches } from './jobs/batches.ts';
+import { createDeadLetters, type DeadLetters } from './jobs/dead-letters.ts';
+import { createJobs, type Jobs } from './jobs/jobs.ts';
+import { createLandings, type Landings } from './jobs/landings.ts';
+import { createMaintenance, type Maintenance } from './jobs/maintenance.ts';
+import { createJobQueue, type JobQueue } from './jobs/queue.ts';
+import { createFollowUp, following } from './jobs/queue-changes.ts';
+import { createRelatedJobs, type RelatedJobs } from './jobs/related-jobs.ts';
+import { createSchedules, type Schedules } from './jobs/schedules.ts';
+import { createSubmissions, type Submissions } from './jobs/submissions.ts';
+import { createWorkers, type Workers } from './jobs/workers.ts';
+import { checkRedisConfig } from './redis-config.ts';
+import { createScripts, retryOnOutage } from './scripts.ts';
 import { createSignInCodes, type SignInCodes } from './sign-in-codes.ts';
-import { createTickets, type Tickets } from './tickets.ts';
-import { createTimelines, type Timelines } from './timelines.ts';
-import { createUpkeep, type Upkeep } from './upkeep.ts';
-import { createWorkers, type Workers } from './workers.ts';
+import { createEvents, type Events } from './views/events.ts';
+import { createHistory, type History } from './views/history.ts';
+import { createReports, type Reports } from './views/report.ts';
+import { createTimelines, type Timelines } from './views/timelines.ts';
 
 /** Everything in Redis. */
 export interface Store {
-  intake: Intake;
+  submissions: Submissions;
   jobs: Jobs;
   batches: Batches;
   deadLetters: DeadLetters;
@@ -36,16 +36,16 @@ export interface Store {
   history: History;
   signInCodes: SignInCodes;
   attempts: Attempts;
-  family: Family;
+  relatedJobs: RelatedJobs;
   landings: Landings;
   calls: Calls;
   limits: Limits;
   workers: Workers;
-  tickets: Tickets;
+  queue: JobQueue;
   events: Events;
-  upkeep: Upkeep;
+  maintenance: Maintenance;
   /** What is unwise about this Redis, short of refusing it. */
-  worries: string[];
+  warnings: string[];
   ping(): Promise<unknown>;
   close(): Promise<void>;
 }
@@ -70,23 +70,23 @@ export async function openStore({ address, patient, mend, log }: StoreOptions): 
     return connection;
   };
 
-  const worries = await whenReady(redis, address, mend)
-    .then(() => checkFitness(redis, address))
+  const warnings = await whenReady(redis, address, mend)
+    .then(() => checkRedisConfig(redis, address))
     .catch((error: unknown) => {
       disconnect();
       throw error;
     });
   reportOutages(redis, address.label, log);
 
-  const tickets = createTickets(connect, log);
-  const run = bundling(patient ? patiently(createScripts(redis), redis) : createScripts(redis), redis);
-  const followUp = createFollowUp(run, tickets, log);
-  const context = { redis, run, change: following(run, followUp), followUp, tickets, connect, log };
+  const queue = createJobQueue(connect, log);
+  const run = bundling(patient ? retryOnOutage(createScripts(redis), redis) : createScripts(redis), redis);
+  const followUp = createFollowUp(run, queue, log);
+  const context = { redis, run, change: following(run, followUp), followUp, queue, connect, log };
   const jobs = createJobs(context);
   const batches = createBatches(context);
   const attempts = createAttempts(context, jobs);
   return {
-    intake: createIntake(context, jobs, batches),
+    submissions: createSubmissions(context, jobs, batches),
     jobs,
     batches,
     deadLetters: createDeadLetters(context),
@@ -96,17 +96,17 @@ export async function openStore({ address, patient, mend, log }: StoreOptions): 
     history: createHistory(context),
     signInCodes: createSignInCodes(context),
     attempts,
-    family: createFamily(context),
+    relatedJobs: createRelatedJobs(context),
     landings: createLandings(context),
     calls: createCalls(context),
     limits: createLimits(context),
     workers: createWorkers(context, attempts),
-    tickets,
+    queue,
     events: createEvents(context),
-    upkeep: createUpkeep(context),
-    worries,
+    maintenance: createMaintenance(context),
+    warnings,
     ping: () => redis.ping(),
-    close: () => tickets.close().finally(disconnect),
+    close: () => queue.close().finally(disconnect),
   };
 }
 

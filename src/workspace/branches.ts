@@ -1,5 +1,5 @@
 import { messageOf } from '../jobs/text.ts';
-import type { Landing, Landings } from '../store/landings.ts';
+import type { Landing, Landings } from '../store/jobs/landings.ts';
 import type { Target, Workspaces } from './types.ts';
 
 /** Nobody can tell whether a push arrived. Its record stays, so the branch takes nothing else until someone can. */
@@ -20,7 +20,7 @@ export class Branches {
     this.#workspaces = workspaces;
   }
 
-  inLine<Result>({ repo, branch }: Target, work: () => Promise<Result>): Promise<Result> {
+  serialize<Result>({ repo, branch }: Target, work: () => Promise<Result>): Promise<Result> {
     const name = `${repo}\0${branch}`;
     const result = (this.#lines.get(name) ?? Promise.resolve()).then(work);
     const last: Promise<unknown> = result

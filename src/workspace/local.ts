@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Setup } from '../config/setup.ts';
-import { createShells } from './shell/shells.ts';
-import type { Shells } from './shell/types.ts';
+import { createShells } from '../sandbox/shells.ts';
+import type { Shells } from '../sandbox/types.ts';
 import type { Workspaces } from './types.ts';
 import { createWorkspaces } from './workspaces.ts';
 

@@ -6,13 +6,13 @@ import type { Start } from './files/working-form.ts';
 import type { Saved } from './format.ts';
 import { EMPTY_TREE } from './git/trees.ts';
 import { missingFilters } from './requirements.ts';
-import type { Site, Sites } from './sites.ts';
 import { unpackSnapshot } from './snapshot.ts';
 import { Submodules } from './submodules/submodules.ts';
 import type { Snapshot, Target } from './types.ts';
+import type { WorkArea, WorkAreas } from './work-areas.ts';
 
 /** Where a workspace's commits come from: a result branch, or for a scratch folder one empty commit. */
-export interface Origin extends Site {
+export interface Origin extends WorkArea {
   /** The commit that the branch began at. */
   base: string;
   /** The folders that the agent's own git reads from. */
@@ -32,12 +32,12 @@ export interface Origin extends Site {
   gitStateAt(commit: string): GitState | null;
 }
 
-export async function branchOrigin(sites: Sites, target: Target, reuse: boolean): Promise<Origin> {
-  const site = await sites.mirrored(target.repo, target.base_commit, reuse);
-  const { mirror } = site;
+export async function branchOrigin(workAreas: WorkAreas, target: Target, reuse: boolean): Promise<Origin> {
+  const area = await workAreas.mirrored(target.repo, target.base_commit, reuse);
+  const { mirror } = area;
   const base = target.base_commit;
   return {
-    ...site,
+    ...area,
     base,
     borrows: mirror.borrows,
     async tip(signal) {
@@ -45,27 +45,27 @@ export async function branchOrigin(sites: Sites, target: Target, reuse: boolean)
       await mirror.fetch(tip, signal);
       return tip;
     },
-    load: (snapshot, signal) => unpackSnapshot(site, snapshot, (start) => mirror.fetch(start, signal)),
+    load: (snapshot, signal) => unpackSnapshot(area, snapshot, (start) => mirror.fetch(start, signal)),
     tags: (signal) => mirror.tags(signal),
     included: (signal) => includedFiles(mirror.remote, signal),
-    submodulesOf: (checkout) => new Submodules(sites, { ...site, base }, checkout),
-    missingFilters: ({ commit, entries }) => missingFilters(site, commit, entries),
+    submodulesOf: (checkout) => new Submodules(workAreas, { ...area, base }, checkout),
+    missingFilters: ({ commit, entries }) => missingFilters(area, commit, entries),
     gitStateAt: (commit) => freshState(target.branch, commit),
   };
 }
 
-export async function scratchOrigin(sites: Sites): Promise<Origin> {
-  const site = await sites.scratch();
-  const base = await site.store.wrap(EMPTY_TREE).catch(async (error: unknown) => {
-    await site.slot.discard();
+export async function scratchOrigin(workAreas: WorkAreas): Promise<Origin> {
+  const area = await workAreas.scratch();
+  const base = await area.store.wrap(EMPTY_TREE).catch(async (error: unknown) => {
+    await area.slot.discard();
     throw error;
   });
   return {
-    ...site,
+    ...area,
     base,
     borrows: [],
     tip: () => Promise.resolve(base),
-    load: (snapshot) => unpackSnapshot(site, snapshot),
+    load: (snapshot) => unpackSnapshot(area, snapshot),
     tags: () => Promise.resolve(new Map()),
     included: () => Promise.resolve(new Map()),
     submodulesOf: () => undefined,

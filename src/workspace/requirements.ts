@@ -1,13 +1,13 @@
 import { isAbsolute, resolve } from 'node:path';
 import { isProgram } from '../config/programs.ts';
-import { onPath } from '../store/embedded/programs.ts';
+import { onPath } from '../redis-server/programs.ts';
 import { type Filter, missingFilterMessage } from './conversion/filters.ts';
 import { readable } from './files/disk.ts';
 import type { Remote } from './git/remote.ts';
 import { type Entry, idOf, isRegular, isSubmodule } from './git/trees.ts';
-import type { MirroredSite, Sites } from './sites.ts';
 import { submoduleSources } from './submodules/sources.ts';
 import { fetchSubmodule } from './submodules/submodules.ts';
+import type { MirroredWorkArea, WorkAreas } from './work-areas.ts';
 
 /** A command that starts with a plain program name or path. Anything else is left to the shell to judge. */
 const PROGRAM = /^\s*(["']?)([\w./+-]+)\1(?=\s|$)/;
@@ -19,11 +19,11 @@ export const emptySubmoduleMessage = (path: string, why: string): string =>
 
 /** What the filters of `commit` need that this machine lacks. */
 export async function missingFilters(
-  site: MirroredSite,
+  area: MirroredWorkArea,
   commit: string,
   entries: Map<string, Entry>,
 ): Promise<string[]> {
-  const { converter, mirror } = site;
+  const { converter, mirror } = area;
   if (!(await converter.appliesTo(commit, entries.keys()))) return [];
   const { filters } = await converter.settings();
   const files = [...entries].filter(([, entry]) => isRegular(entry)).map(([path]) => path);
@@ -45,25 +45,27 @@ export async function missingFilters(
 
 /** What the repository needs at `commit` that this machine lacks, in words for the user. */
 export async function unmetRequirements(
-  sites: Sites,
-  site: MirroredSite,
+  workAreas: WorkAreas,
+  area: MirroredWorkArea,
   commit: string,
   signal: AbortSignal,
 ): Promise<string[]> {
-  await site.mirror.fetch(commit, signal);
-  const entries = await site.store.list(commit);
-  const unmet = await missingFilters(site, commit, entries);
+  await area.mirror.fetch(commit, signal);
+  const entries = await area.store.list(commit);
+  const unmet = await missingFilters(area, commit, entries);
   const paths = [...entries].filter(([, entry]) => isSubmodule(entry)).map(([path]) => path);
   if (paths.length === 0) return unmet;
 
-  for (const [path, repos] of await submoduleSources({ ...site, base: commit }, paths)) {
+  for (const [path, repos] of await submoduleSources({ ...area, base: commit }, paths)) {
     const pinned = idOf(entries.get(path) ?? '');
-    const submodule = await fetchSubmodule(sites, repos, pinned, signal);
+    const submodule = await fetchSubmodule(workAreas, repos, pinned, signal);
     if (typeof submodule === 'string') {
       unmet.push(emptySubmoduleMessage(path, submodule));
       continue;
     }
-    const nested = await unmetRequirements(sites, submodule, pinned, signal).finally(() => submodule.slot.discard());
+    const nested = await unmetRequirements(workAreas, submodule, pinned, signal).finally(() =>
+      submodule.slot.discard(),
+    );
     unmet.push(...nested.map((message) => `In the submodule ${readable(path)}: ${message}`));
   }
   return unmet;

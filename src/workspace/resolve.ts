@@ -2,8 +2,8 @@ import { BadTarget, GitError } from './errors.ts';
 import type { OperatorEnv } from './git/environment.ts';
 import type { Git } from './git/git.ts';
 import { type Listing, Remote } from './git/remote.ts';
-import type { Sites } from './sites.ts';
 import type { Target } from './types.ts';
+import type { WorkAreas } from './work-areas.ts';
 
 /** How long a submission may wait for history to be fetched, when no ref of a URL names its base. */
 const SEARCH_TIMEOUT_MS = 40_000;
@@ -13,14 +13,14 @@ const MAX_PART_BYTES = 250;
 export interface Resolver {
   env: OperatorEnv;
   git: Git;
-  sites: Sites;
+  workAreas: WorkAreas;
 }
 
 export async function resolveTarget(
-  { env, git, sites }: Resolver,
+  { env, git, workAreas }: Resolver,
   { base = 'HEAD', branch, ...request }: { repo: string; base?: string; branch: string },
 ): Promise<Target> {
-  const repo = await sites.normalise(request.repo);
+  const repo = await workAreas.normalise(request.repo);
   await checkBranchName(git, branch);
 
   const remote = new Remote(repo, env);
@@ -35,7 +35,7 @@ export async function resolveTarget(
 
   let commit: string | undefined;
   if (/^[^-^\p{Cc}]\P{Cc}*$/u.test(base)) {
-    commit = remote.isLocal ? await findLocally(remote, base) : await findAtUrl(sites, repo, listing, base);
+    commit = remote.isLocal ? await findLocally(remote, base) : await findAtUrl(workAreas, repo, listing, base);
   }
   if (!commit) {
     throw new BadTarget('base', `"${base}" names no commit in ${repo}. Give a branch, a tag or a commit id.`);
@@ -75,7 +75,12 @@ async function findLocally(remote: Remote, base: string): Promise<string | undef
   return code === 0 ? stdout.toString().trim() : undefined;
 }
 
-async function findAtUrl(sites: Sites, repo: string, { ids }: Listing, base: string): Promise<string | undefined> {
+async function findAtUrl(
+  workAreas: WorkAreas,
+  repo: string,
+  { ids }: Listing,
+  base: string,
+): Promise<string | undefined> {
   const [, name = '', steps = ''] = /^([^~^]*)(.*)$/s.exec(base) ?? [];
   // Git's own order of search, and then what a clone would call the branch.
   const refs = ['', 'refs/', 'refs/tags/', 'refs/heads/', 'refs/remotes/'].map((prefix) => prefix + name);
@@ -88,7 +93,7 @@ async function findAtUrl(sites: Sites, repo: string, { ids }: Listing, base: str
   const id = named ?? name.toLowerCase();
   const signal = AbortSignal.timeout(SEARCH_TIMEOUT_MS);
   try {
-    return await sites.visit(repo, anyId, async ({ store, mirror }) => {
+    return await workAreas.visit(repo, anyId, async ({ store, mirror }) => {
       await (id.length === anyId.length ? mirror.fetch(id, signal) : mirror.fetchBranchesAndTags(signal));
       return store.git.text(commitNamed(id + steps));
     });

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Jobs } from '../store/jobs.ts';
-import type { Charge, LandedJob, Landings } from '../store/landings.ts';
-import type { Claim } from '../store/tickets.ts';
+import type { Jobs } from '../store/jobs/jobs.ts';
+import type { LandedJob, Landings, RejectionReason } from '../store/jobs/landings.ts';
+import type { Claim } from '../store/jobs/queue.ts';
 import type { Branches } from './branches.ts';
 import { targetOf } from './target.ts';
 import type { Target, Workspaces } from './types.ts';
@@ -16,7 +16,7 @@ export type Reverted =
 
 export interface RevertRequest {
   jobId: string;
-  charge: Charge;
+  rejection: RejectionReason;
   /** Take its landed dependents off too. */
   cascade: boolean;
   /** The attempt that asks, unless a user does. */
@@ -61,7 +61,7 @@ export async function revert(context: ReverterContext, request: RevertRequest): 
     const last = dependents.at(-1);
     const files = await (last
       ? revertOne(context, last, chargeForDependent(job), request.owner)
-      : revertOne(context, job, request.charge, request.owner));
+      : revertOne(context, job, request.rejection, request.owner));
     if (files) return { kind: 'conflict', files };
   }
   return { kind: 'busy' };
@@ -71,20 +71,25 @@ export async function revert(context: ReverterContext, request: RevertRequest): 
 async function revertOne(
   context: ReverterContext,
   job: LandedJob,
-  charge: Charge,
+  rejection: RejectionReason,
   owner?: Claim,
 ): Promise<string[] | undefined> {
   const { landings, workspaces, branches } = context;
   const target = await branchOf(context, job.id);
   if (!target) return undefined;
-  return branches.inLine(target, async () => {
+  return branches.serialize(target, async () => {
     await branches.clear(target);
-    const note = { jobId: job.id, subject: `Revert ${job.key ?? job.id}`, body: charge.message };
+    const note = { jobId: job.id, subject: `Revert ${job.key ?? job.id}`, body: rejection.message };
     const prepared = await workspaces.prepareRevert(target, job.commits, note);
     if (prepared.kind === 'conflict') return prepared.files;
-    if (prepared.kind === 'empty') await landings.blame(job, 'undone', charge, owner);
+    if (prepared.kind === 'empty') await landings.reject(job, 'undone', rejection, owner);
     else
-      await landings.proposeRevert(job, target, { ...prepared.proposal, snapshot: prepared.snapshot, charge }, owner);
+      await landings.proposeRevert(
+        job,
+        target,
+        { ...prepared.proposal, snapshot: prepared.snapshot, rejection },
+        owner,
+      );
     await branches.clear(target, { caresAbout: job.id });
     return undefined;
   });
@@ -95,7 +100,7 @@ async function branchOf({ jobs }: ReverterContext, jobId: string): Promise<Targe
   return targetOf((await jobs.get(jobId)) ?? {});
 }
 
-const chargeForDependent = (cause: LandedJob): Charge => ({
+const chargeForDependent = (cause: LandedJob): RejectionReason => ({
   reason: 'reverted',
   message: `It was taken off the branch with ${nameOf(cause)}, which it depends on.`,
   note: 'Your work was taken off the branch along with a job that it depends on. Check that it still holds, and give your final answer again.',

@@ -175,7 +175,7 @@ export class GitWorkspace implements Workspace {
     this.#closing ??= this.#queue.then(async () => {
       const { slot, store } = this.#origin;
       await this.#submodules?.close();
-      if (this.#hasFailed || !store.lender) return slot.discard();
+      if (this.#hasFailed || !store.alternate) return slot.discard();
       try {
         await this.#checkout.scrub();
         await remove(store.dir);

@@ -8,8 +8,8 @@ import { branchOrigin, scratchOrigin } from './origin.ts';
 import { type Access, readTree } from './read-tree.ts';
 import { unmetRequirements } from './requirements.ts';
 import { resolveTarget } from './resolve.ts';
-import { type MirroredSite, Sites } from './sites.ts';
 import type { Target, Workspaces } from './types.ts';
+import { type MirroredWorkArea, WorkAreas } from './work-areas.ts';
 import { GitWorkspace } from './workspace.ts';
 
 export interface WorkspacesOptions {
@@ -22,11 +22,11 @@ export interface WorkspacesOptions {
 
 export function createWorkspaces({ dir, env, maxSnapshotBytes }: WorkspacesOptions): Workspaces {
   const git = privateGit(env);
-  const sites = new Sites(resolve(dir), env, git);
+  const workAreas = new WorkAreas(resolve(dir), env, git);
   const originOf = (target: Target | undefined, { reuse }: { reuse: boolean }) =>
-    target ? branchOrigin(sites, target, reuse) : scratchOrigin(sites);
-  const visit = <T>(target: Target, use: (site: MirroredSite) => Promise<T>) =>
-    sites.visit(target.repo, target.base_commit, use);
+    target ? branchOrigin(workAreas, target, reuse) : scratchOrigin(workAreas);
+  const visit = <T>(target: Target, use: (area: MirroredWorkArea) => Promise<T>) =>
+    workAreas.visit(target.repo, target.base_commit, use);
 
   const open: Workspaces['open'] = async (target, snapshot, signal) => {
     signal.throwIfAborted();
@@ -34,7 +34,7 @@ export function createWorkspaces({ dir, env, maxSnapshotBytes }: WorkspacesOptio
   };
 
   return {
-    resolve: (request) => resolveTarget({ env, git, sites }, request),
+    resolve: (request) => resolveTarget({ env, git, workAreas }, request),
 
     readTree(target) {
       const { inside } = new Remote(target.repo, env);
@@ -47,22 +47,22 @@ export function createWorkspaces({ dir, env, maxSnapshotBytes }: WorkspacesOptio
     },
 
     unmetRequirements: (target, signal) =>
-      visit(target, (site) => unmetRequirements(sites, site, target.base_commit, signal)),
+      visit(target, (area) => unmetRequirements(workAreas, area, target.base_commit, signal)),
 
     open,
 
     async openWithout(target, commits, at, signal) {
-      const { snapshot, tip } = await visit(target, (site) => snapshotWithout(site, target, { commits, at }, signal));
+      const { snapshot, tip } = await visit(target, (area) => snapshotWithout(area, target, { commits, at }, signal));
       return { workspace: await open(target, snapshot, signal), tip };
     },
 
     push: (target, proposal) => visit(target, ({ store, mirror }) => push(store, mirror, target, proposal)),
 
-    prepareRevert: (target, commits, note) => visit(target, (site) => prepareRevert(site, target, commits, note)),
+    prepareRevert: (target, commits, note) => visit(target, (area) => prepareRevert(area, target, commits, note)),
 
-    revertConflicts: (target, commits) => visit(target, (site) => revertConflicts(site, target, commits)),
+    revertConflicts: (target, commits) => visit(target, (area) => revertConflicts(area, target, commits)),
 
-    diffOfCommits: (target, commits) => visit(target, (site) => diffOfCommits(site, target, commits)),
+    diffOfCommits: (target, commits) => visit(target, (area) => diffOfCommits(area, target, commits)),
 
     async diff(target, snapshot) {
       const origin = await originOf(target, { reuse: false });
@@ -75,6 +75,6 @@ export function createWorkspaces({ dir, env, maxSnapshotBytes }: WorkspacesOptio
       }
     },
 
-    sweep: (unusedMs) => sites.sweep(unusedMs),
+    sweep: (unusedMs) => workAreas.sweep(unusedMs),
   };
 }

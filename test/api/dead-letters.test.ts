@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { MENDS } from '../../src/jobs/mends.ts';
+import { REMEDIES } from '../../src/jobs/remedies.ts';
 import { REASONS } from '../../src/jobs/states.ts';
 import { createScripts } from '../../src/store/scripts.ts';
-import { reissueTickets } from '../../workers/chores/reissue-tickets.ts';
+import { repairQueue } from '../../workers/maintenance/repair-queue.ts';
 import { startGraveyard } from './graveyard.ts';
 import { prompts } from './support.ts';
 
@@ -30,7 +30,7 @@ test('a job whose worker keeps dying or stalling reaches it too', async () => {
   const job = await api.post('/v1/jobs', { prompt: 'Work' });
   for (let deaths = 0; deaths < 2; deaths++) {
     await api.claim(job);
-    await api.store.workers.bury('w1');
+    await api.store.workers.reap('w1');
   }
   await api.claim(job);
   // BullMQ hands a stalled ticket out again.
@@ -47,7 +47,7 @@ test('the sweep restores entries that are lost, and removes those that are stale
   await api.queue.drain();
   await api.queue.add(entry.name, entry.data, { jobId: entry.id });
 
-  await Promise.all([reissueTickets(api.store).run(), reissueTickets(api.store).run()]);
+  await Promise.all([repairQueue(api.store).run(), repairQueue(api.store).run()]);
 
   expect(await api.queued()).toEqual([lost.id]);
 });
@@ -55,8 +55,8 @@ test('the sweep restores entries that are lost, and removes those that are stale
 test('the queue’s events stay bounded, though no worker takes from it', async () => {
   const { store, redis } = await startGraveyard();
   const tickets = Array.from({ length: 800 }, (_, fence) => ({ id: 'job_a', fence, reason: 'timeout' }));
-  await store.tickets.issue(tickets);
-  await store.tickets.withdraw(tickets);
+  await store.queue.add(tickets);
+  await store.queue.remove(tickets);
 
   expect(await redis.client.xlen('sluice:bull:dead-letters:events')).toBeLessThan(1200);
 });
@@ -72,8 +72,8 @@ test('the list is in order of death, and is filtered, paged and grouped with a m
   const first = await api.get('/v1/dead-letters?limit=2');
   expect(idsOf(first.items)).toEqual([alone.id, batch.jobs[1].id]);
   expect(first.groups).toEqual([
-    { reason: 'timeout', count: 2, mend: MENDS.timeout.mend },
-    { reason: 'blocked', count: 1, mend: MENDS.blocked.mend },
+    { reason: 'timeout', count: 2, mend: REMEDIES.timeout.mend },
+    { reason: 'blocked', count: 1, mend: REMEDIES.blocked.mend },
   ]);
   expect(await listed(`cursor=${first.next_cursor}`)).toEqual([batch.jobs[0].id]);
   expect(await listed('reason=timeout')).toEqual([alone.id, batch.jobs[0].id]);
@@ -171,8 +171,8 @@ test('a dead letter that expires with its cancelled batch leaves the list whole'
   await api.post(`/v1/batches/${id}/cancel`);
   expect((await api.request('DELETE', `/v1/dead-letters/${attempt.id}`)).status).toBe(409);
 
-  await api.store.upkeep.expire(0);
-  await reissueTickets(api.store).run();
+  await api.store.maintenance.expire(0);
+  await repairQueue(api.store).run();
 
   expect(await api.get('/v1/dead-letters')).toMatchObject({ items: [], groups: [] });
   expect(await api.queued()).toEqual([]);

@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { subjectOf } from '../../src/api/for-each/subject.ts';
-import { instantiate } from '../../src/api/for-each/template.ts';
 import { writableIn } from '../../src/jobs/scope/scope.ts';
+import { subjectOf } from '../../src/planning/for-each/subject.ts';
+import { instantiate } from '../../src/planning/for-each/template.ts';
 import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
 import { startApi } from './support.ts';

@@ -1,7 +1,7 @@
 import { Queue } from 'bullmq';
 import { onTestFinished } from 'vitest';
-import { Scheduler } from '../../src/api/scheduler.ts';
 import { failed } from '../../src/jobs/outcome.ts';
+import { Scheduler } from '../../src/planning/scheduler.ts';
 import { silent } from '../support/redis.ts';
 import { startApi } from './support.ts';
 

@@ -62,7 +62,7 @@ test('a commit that reaches Redis after its 503 is refused, and a silent link is
 
 test('a commit whose answer is lost is cancelled or, if it has a key, found by the retry', async () => {
   const { redis, link, api } = await startLinkedApi();
-  const issue = vi.spyOn(api.store.tickets, 'issue');
+  const issue = vi.spyOn(api.store.queue, 'issue');
   async function loseAnswer(...request) {
     const before = await redis.client.get('sluice:seq');
     const [held, answer] = [link.hold(ACCEPT), api.request('POST', ...request)];
@@ -77,7 +77,7 @@ test('a commit whose answer is lost is cancelled or, if it has a key, found by t
   await loseAnswer('/v1/jobs', { prompt: 'Lost' });
   await loseAnswer('/v1/batches', { jobs: prompts(300) });
   await until('the retractions', async () => (await listed('cancelled')).length === 301);
-  expect(issue.mock.calls.flatMap(([tickets]) => Object.values(tickets))).toEqual([]);
+  expect(issue.mock.calls.flatMap(([queue]) => Object.values(queue))).toEqual([]);
 
   const keyed = ['/v1/jobs', { prompt: 'Keyed' }, { 'idempotency-key': 'k' }];
   await loseAnswer(...keyed);

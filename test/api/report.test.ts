@@ -1,8 +1,8 @@
 import { parse } from 'csv-parse/sync';
 import { expect, test } from 'vitest';
-import { judgeConcurrency } from '../../src/api/report/concurrency.ts';
-import { Tally } from '../../src/api/report/tally.ts';
 import { reportSchema } from '../../src/jobs/report.ts';
+import { judgeConcurrency } from '../../src/reports/concurrency.ts';
+import { Tally } from '../../src/reports/tally.ts';
 import { use } from '../../src/simulator/script.ts';
 import { terminal } from '../cli/support.ts';
 import { PRICES, startSluice } from '../support/daemon.ts';
@@ -86,7 +86,7 @@ test('a report and the results add up to the batch, through subagents, a conflic
 test('a report reads every page, and counts waits that are not over and workers that died', async () => {
   const api = await startApi();
   const { id } = await api.post('/v1/batches', { jobs: prompts(600) });
-  await api.store.batches.unfold(id);
+  await api.store.batches.processPending(id);
   const path = `/v1/batches/${id}/report`;
 
   const report = await api.get(path);

@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { newId } from '../../src/jobs/ids.ts';
-import { HAND_BACK } from '../../src/jobs/outcome.ts';
-import { firstFields } from '../../src/store/drafts.ts';
+import { REQUEUE } from '../../src/jobs/outcome.ts';
+import { firstFields } from '../../src/store/jobs/new-jobs.ts';
 import { createScripts } from '../../src/store/scripts.ts';
 import { makeRepo } from '../support/repo.ts';
 import { clockOf, FAR_OFF, MINUTE, startGraveyard } from './graveyard.ts';
@@ -161,7 +161,7 @@ test.each([
   const running = await api.claim(jobs[0]);
 
   await api.put({ ...RETRY_ALL, window_minutes: 10 });
-  await api.store.attempts.finish(running, HAND_BACK);
+  await api.store.attempts.finish(running, REQUEUE);
   expect(await api.claim(jobs[1])).toBeUndefined();
   const { next_run_at: wake_at, waiting } = await api.view();
   expect(waiting).toBe(2);

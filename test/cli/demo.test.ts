@@ -6,7 +6,7 @@ import { PassThrough } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { SIGNED_IN } from '../../src/api/sign-in.ts';
-import { Audience } from '../../src/cli/demo/audience.ts';
+import { Audience } from '../../src/cli/commands/demo/audience.ts';
 import { BIN } from '../support/daemon.ts';
 import { startProcess } from '../support/processes.ts';
 import { tempDir } from '../support/temp.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { createProgressView } from '../../src/cli/progress.ts';
+import { createProgressView } from '../../src/cli/format/progress.ts';
 
 const batch = (counts, waiting = {}, cost_usd = 1.5) => ({
   counts: { queued: 0, running: 0, succeeded: 0, dead: 0, cancelled: 0, skipped: 0, ...counts },

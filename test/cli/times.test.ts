@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { cronOf, daysIn, minutesIn, timeOfDay } from '../../src/cli/schedule/times.ts';
+import { cronOf, daysIn, minutesIn, timeOfDay } from '../../src/cli/commands/schedule/times.ts';
 import { timeSpan } from '../../src/client/words.ts';
 
 const each = (table, read) => Object.fromEntries(Object.keys(table).map((text) => [text, read(text)]));

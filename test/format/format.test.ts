@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { FORMAT_VERSION } from '../../src/store/fitness.ts';
+import { FORMAT_VERSION } from '../../src/store/redis-config.ts';
 import { startRedis, startStore } from '../support/redis.ts';
 import { play, retry } from '../support/scenes.ts';
 import { tempDir } from '../support/temp.ts';

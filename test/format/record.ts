@@ -6,7 +6,7 @@
 import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { JOB_STATES, WAITS } from '../../src/jobs/states.ts';
-import { FORMAT_VERSION } from '../../src/store/fitness.ts';
+import { FORMAT_VERSION } from '../../src/store/redis-config.ts';
 import { startRedis, startStore } from '../support/redis.ts';
 import { makeRepo } from '../support/repo.ts';
 import { latch, play } from '../support/scenes.ts';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { beyond, faultIn, scopesCollide, writableIn } from '../../src/jobs/scope/scope.ts';
+import { beyond, issueIn, scopesCollide, writableIn } from '../../src/jobs/scope/scope.ts';
 import { fuzz, textOf } from './support.ts';
 
 const SYNTAX = ['*', '**', '?', '[', ']', '[!', '[^', '-', '{', '}', ',', '\\', '.', '..', '(', '$', '\n', '🌊'];
@@ -13,7 +13,7 @@ fuzz(
   'an entry is refused with a reason, or else can be matched and compared',
   [glob, glob, path],
   (a, b, file) => {
-    if (faultIn([a]) || faultIn([b])) return;
+    if (issueIn([a]) || issueIn([b])) return;
 
     expect(scopesCollide([a], [a])).toBe(true);
     expect(scopesCollide([a], [b])).toBe(scopesCollide([b], [a]));

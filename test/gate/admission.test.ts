@@ -181,7 +181,7 @@ describe('probes', () => {
 
   test('one whose worker dies makes way for another', async () => {
     const { gate } = await parkedAndDue();
-    await gate.bury('prober');
+    await gate.reap('prober');
     expect([(await gate.admit('b')).kind, (await gate.admit('c')).kind]).toEqual(['go', 'parked']);
   });
 

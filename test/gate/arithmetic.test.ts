@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { createCalendar } from '../../src/gate/day.ts';
+import { outcomeForDenial } from '../../src/gate/denial.ts';
 import { Estimator, weigh } from '../../src/gate/estimator.ts';
 import { costOf, dearestPrice, modelFacts } from '../../src/gate/prices.ts';
-import { turnAway } from '../../src/gate/turn-away.ts';
 import { sizeOfText } from '../../src/jobs/encoded.ts';
 import { NO_TOKENS } from '../../src/jobs/usage.ts';
 
@@ -56,7 +56,9 @@ describe('the calendar', () => {
   ])('at midnight on 2027-02-01, a job refused by the budget of %s waits %i ms', (day, ms) => {
     const budget = { account: 'day', unit: 'tokens', limit: 100, spent: 90 };
     const refusal = { kind: 'over_budget', budget, needs: 20, as_of: Date.UTC(2027, 1, 1), day };
-    expect(turnAway(refusal, { id: 'a' }, {}, createCalendar('UTC'))).toMatchObject({ wait: { rooms: [{ ms }] } });
+    expect(outcomeForDenial(refusal, { id: 'a' }, {}, createCalendar('UTC'))).toMatchObject({
+      wait: { rooms: [{ ms }] },
+    });
   });
 });
 

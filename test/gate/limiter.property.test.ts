@@ -139,7 +139,7 @@ test('no budget is passed however calls interleave or end, and every hold return
             admitted.push(call);
             open.push(call);
           } else if (kill) {
-            await gate.bury(kill);
+            await gate.reap(kill);
             open = open.filter((call) => call.worker !== kill);
           } else if (open.length > 0) {
             const [call] = open.splice(which % open.length, 1);
@@ -158,7 +158,7 @@ test('no budget is passed however calls interleave or end, and every hold return
           }
         }
 
-        await Promise.all([gate.bury('w1'), gate.bury('w2')]);
+        await Promise.all([gate.reap('w1'), gate.reap('w2')]);
         for (const account of ['job:a', 'job:b', 'job:c', 'batch:x', `day:${DAY}`]) {
           const holds = await gate.client.hmget(`sluice:${account}`, 'held_tokens', 'held_nano_usd');
           expect(holds.map(Number)).toEqual([0, 0]);

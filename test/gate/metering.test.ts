@@ -117,7 +117,7 @@ describe('budgets', () => {
     expect(main.calls).toEqual([]);
 
     await gate.store.limits.override({ daily_budget_usd: 5 });
-    await gate.store.upkeep.wakeRooms(100);
+    await gate.store.maintenance.releaseWaitQueues(100);
     expect((await job.read()).waiting_on).toBe('slot');
   });
 });

@@ -4,7 +4,7 @@ import { resolveProviders } from '../../src/config/providers.ts';
 import { providerSchema } from '../../src/config/schema.ts';
 import { openGate } from '../../src/gate/gate.ts';
 import { newId } from '../../src/jobs/ids.ts';
-import { AttemptOver } from '../../src/jobs/outcome.ts';
+import { AttemptEnded } from '../../src/jobs/outcome.ts';
 import { routesOf } from '../../src/jobs/routes.ts';
 import { BUILT_IN_SETTINGS } from '../../src/jobs/settings.ts';
 import { historyOf } from '../../src/providers/dialects.ts';
@@ -34,14 +34,14 @@ export async function startGate(simulators, { provider = {}, fleet = {}, key = s
   const gate = await openGate({ config, calls: store.calls, worker, env: {}, log: silent });
   const end = new AbortController();
   onTestFinished(async () => {
-    end.abort(new AttemptOver({ kind: 'revoked' }));
+    end.abort(new AttemptEnded({ kind: 'revoked' }));
     await gate.close();
   });
 
   async function submit(task, fields = {}) {
     const defaults = { ...BUILT_IN_SETTINGS, provider: 'main', model: 'test-model', priority: 0 };
     const spec = { ...defaults, agent: 'general-purpose', prompt: `TASK:${task}`, ...fields };
-    const { item } = await store.intake.job({ id: newId('job'), spec });
+    const { item } = await store.submissions.job({ id: newId('job'), spec });
     return { id: item.id, spec };
   }
 
@@ -72,10 +72,10 @@ export async function startGate(simulators, { provider = {}, fleet = {}, key = s
       conversation,
       ask: (more) =>
         gate.ask(caller, { conversation, maxOutputTokens: spec.max_output_tokens, ...more }).catch((error) => {
-          if (error instanceof AttemptOver) return error.outcome;
+          if (error instanceof AttemptEnded) return error.outcome;
           throw error;
         }),
-      cancel: () => own.abort(new AttemptOver({ kind: 'revoked' })),
+      cancel: () => own.abort(new AttemptEnded({ kind: 'revoked' })),
       read: () => store.jobs.get(id),
     };
   }

@@ -135,7 +135,7 @@ describe('fallback', () => {
     expect((await job.read()).waiting_on).not.toBe('slot');
 
     await gate.store.calls.hastenProbe('main', 'a new key');
-    await gate.store.upkeep.wakeRooms(100);
+    await gate.store.maintenance.releaseWaitQueues(100);
     expect((await job.read()).waiting_on).toBe('slot');
   });
 });

@@ -1,4 +1,4 @@
-import { createCalls } from '../../src/store/calls.ts';
+import { createCalls } from '../../src/store/gate/calls.ts';
 import { createScripts, readLua } from '../../src/store/scripts.ts';
 import { startRedis } from '../support/redis.ts';
 
@@ -55,7 +55,7 @@ export async function startScriptedGate(limits = {}) {
     settle: ({ worker, call }, { bill, ...lesson } = {}) =>
       calls.settle({ worker, call, bill: { outcome: 'ok', ...bill }, ...lesson }),
     observe: ({ worker, call }, readings) => calls.observe({ worker, call, refused: false, readings }),
-    bury: (worker) => run('gate/bury-worker', { worker }),
+    reap: (worker) => run('gate/bury-worker', { worker }),
     pool: async (model) => (await calls.pools()).find((pool) => pool.model === model),
     async levels(model) {
       const buckets = Object.values((await gate.pool(model)).buckets);

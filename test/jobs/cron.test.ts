@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { cronFault, lastTick, nextTick } from '../../src/jobs/cron.ts';
+import { cronIssue, lastTick, nextTick } from '../../src/jobs/cron.ts';
 
 const [MINUTE, HOUR, DAY] = [60_000, 3600_000, 86_400_000];
 const SEEDED = { seed: 20_270_314, numRuns: 150 };
@@ -103,13 +103,13 @@ test.each([
   ['0 3 30 2 *', /a day that never comes/],
   ['0 3 31 4,6 *', /a day that never comes/],
 ])('"%s" is refused in plain words', (cron, words) => {
-  expect(cronFault(cron)).toMatch(words);
+  expect(cronIssue(cron)).toMatch(words);
 });
 
 test.each([' 0  3 * * * ', '0 3 * * THU', '0 3 * * mon-fri', '0 3 * * 0-7', '0 3 L * *', '0 3 * 2 1#5', '0 3 ? * 7'])(
   '"%s" is accepted',
   (cron) => {
-    expect(cronFault(cron)).toBeUndefined();
+    expect(cronIssue(cron)).toBeUndefined();
   },
 );
 
@@ -118,7 +118,7 @@ test('whatever is accepted has a next tick', () => {
   const crons = fc.array(field, { minLength: 5, maxLength: 6 }).map((fields) => fields.join(' '));
   const after = Date.parse('2027-01-01T00:00Z');
   const goesOn = fc.property(crons, (cron) => {
-    fc.pre(cronFault(cron) === undefined);
+    fc.pre(cronIssue(cron) === undefined);
     expect(nextTick({ cron, timezone: 'Europe/Paris' }, after)).toBeGreaterThan(after);
   });
   fc.assert(goesOn, { ...SEEDED, numRuns: 40 });

@@ -11,7 +11,7 @@ const many = (count, make) => Array.from({ length: count }, (_, i) => make(i));
 
 test('the order is by stage, then dependencies, then position', () => {
   const jobs = [{ stage: 1 }, { depends_on: ['b'] }, { key: 'b' }, {}, { stage: -1 }];
-  expect(orderJobs(jobs)).toEqual({ order: [4, 2, 1, 3, 0], faults: [] });
+  expect(orderJobs(jobs)).toEqual({ order: [4, 2, 1, 3, 0], issues: [] });
 });
 
 test.each([
@@ -25,7 +25,7 @@ test.each([
   ['a key used twice', [{ key: 'a' }, { key: 'a' }], 'has the key "a"'],
   ['a need in a later stage', [{ key: 'a', stage: 1 }, { depends_on: ['a'] }], '"a" is in stage 1'],
 ])('%s is named', (_, jobs, words) => {
-  expect(orderJobs(jobs).faults).toMatchObject([{ detail: expect.stringContaining(words) }]);
+  expect(orderJobs(jobs).issues).toMatchObject([{ detail: expect.stringContaining(words) }]);
 });
 
 test('a plan follows dependencies, locks and stages', () => {

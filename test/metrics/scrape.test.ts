@@ -139,7 +139,7 @@ test('a scrape runs the same Redis commands however many jobs and batches there 
     // Its chores would be counted too.
     await sluice.server.stop();
     await redis.client.config('RESETSTAT');
-    await store.upkeep.census('2027-01-01');
+    await store.maintenance.readMetrics('2027-01-01');
     const stats = await redis.client.info('commandstats');
     return stats.match(/^cmdstat_(?!eval|config|info)\w+:calls=\d+/gm).sort();
   }

@@ -1,9 +1,9 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { MODES } from '../sandbox/support.ts';
 import { until } from '../support/until.ts';
 import { contentsOf, landRival, note, sh } from '../workspace/harness.ts';
-import { MODES } from '../workspace/shell/support.ts';
 import { FILES, INSTALL, project } from './support.ts';
 
 test.each(MODES)('sandbox %s: every job gets all that setup did, and nothing that a job did', async (mode) => {

@@ -12,10 +12,10 @@ test.each(APIS)('on %s, tells work that goes on from work that is paid for again
   const begin = (task: string) => client.send([user(`TASK:${task}`)]);
 
   const { messages, calls } = await begin('a');
-  const goOn = (result: string) =>
+  const reconcile = (result: string) =>
     client.send([user('TASK:a'), ...messages, ...client.results([calls[0]!.id], result)]);
-  await goOn('one result');
-  await goOn('another result');
+  await reconcile('one result');
+  await reconcile('another result');
   await begin('b');
   await begin('b');
   await begin('b');

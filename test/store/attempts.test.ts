@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { newId } from '../../src/jobs/ids.ts';
-import { failed, HAND_BACK } from '../../src/jobs/outcome.ts';
+import { failed, REQUEUE } from '../../src/jobs/outcome.ts';
 import { BUILT_IN_SETTINGS } from '../../src/jobs/settings.ts';
 import { createScripts } from '../../src/store/scripts.ts';
 import { startStore } from '../support/redis.ts';
@@ -24,17 +24,18 @@ async function open() {
   const fenceOf = async (id) => Number(await redis.client.hget(`sluice:job:${id}`, 'fence'));
   const claim = async (id, worker = 'w1') =>
     store.attempts.claim({ id, fence: await fenceOf(id) }, { id: worker, leaseMs: 600_000 });
-  const submit = async (more) => (await store.intake.job({ id: newId('job'), spec: { ...SPEC, ...more } })).item.id;
+  const submit = async (more) =>
+    (await store.submissions.job({ id: newId('job'), spec: { ...SPEC, ...more } })).item.id;
   const start = async (more) => claim(await submit(more));
   const entriesOf = async ({ id }) => (await store.jobs.transcript(id, { limit: 10 })).items;
   return { store, client: redis.client, run: createScripts(redis.client), claim, submit, start, entriesOf };
 }
 
 test.each([
-  ['was rescued and taken over', ({ store, claim }, id) => store.workers.bury('w1').then(() => claim(id, 'w2'))],
+  ['was rescued and taken over', ({ store, claim }, id) => store.workers.reap('w1').then(() => claim(id, 'w2'))],
   [
     'was rescued and taken again by the same worker',
-    ({ store, claim }, id) => store.workers.bury('w1').then(() => claim(id)),
+    ({ store, claim }, id) => store.workers.reap('w1').then(() => claim(id)),
   ],
   ['was cancelled', ({ store }, id) => store.jobs.cancel(id)],
 ])('an attempt whose job %s can write nothing', async (_, lose) => {
@@ -119,8 +120,8 @@ test('a verdict and the working time outlast a crash or a wait, but not the atte
   const first = await start();
   await first.journal.save({ verdict, workedMs: 1234 });
 
-  await store.workers.bury('w1');
-  await store.attempts.finish(await claim(first.id), HAND_BACK);
+  await store.workers.reap('w1');
+  await store.attempts.finish(await claim(first.id), REQUEUE);
   const resumed = await claim(first.id);
   expect(resumed.journal).toMatchObject({ verdict, workedMs: 1234 });
 
@@ -135,7 +136,7 @@ test('only deaths with no checkpoint between them make a crash loop', async () =
   for (const saves of [false, false, true, false, false]) {
     const { journal } = await claim(id);
     if (saves) await journal.save({ entries: [INPUT] });
-    await store.workers.bury('w1');
+    await store.workers.reap('w1');
     states.push((await store.jobs.get(id)).state);
   }
   expect(states).toEqual(['queued', 'queued', 'queued', 'queued', 'dead']);
@@ -157,7 +158,7 @@ test('a worker whose lease ran out gets a moment to come back, and is spared if 
   expect(await store.workers.expired()).toEqual([]);
   await until('the grace to pass', async () => (await store.workers.expired()).includes('w1'));
   await store.workers.heartbeat('w1', 600_000, []);
-  await store.workers.bury('w1', { unlessAlive: true });
+  await store.workers.reap('w1', { unlessAlive: true });
 
   expect((await store.jobs.get(id)).state).toBe('running');
 });
@@ -184,10 +185,10 @@ test('a branch has one landing at a time, and its job can be neither cancelled n
 test('setting the cap that is already in force writes nothing', async () => {
   const { store, client } = await open();
   const cap = { max_concurrent: 3, paused: false };
-  await store.tickets.setCap(cap);
+  await store.queue.setCap(cap);
   const logged = await client.xlen('sluice:bull:jobs:events');
 
-  await store.tickets.setCap(cap);
+  await store.queue.setCap(cap);
 
   expect(await client.xlen('sluice:bull:jobs:events')).toBe(logged);
 });

@@ -158,7 +158,7 @@ test('a pause that was asked for holds for a job that dies and is retried', asyn
 test('paging through a batch that is still being laid out leaves no job out', async () => {
   const world = await openFleet();
   const { store, client } = world;
-  store.batches.unfold = async () => {};
+  store.batches.processPending = async () => {};
   // The fixed order is 0, 3, 4, 1, 2.
   const id = await world.batch(numbered(5, (i) => ({ stage: i === 1 || i === 2 ? 1 : 0 })));
 

@@ -18,14 +18,14 @@ export async function openFleet() {
   const { client } = redis;
   const attempts = new Map();
   const draftOf = (fields) => ({ id: newId('job'), spec: { ...SPEC, ...fields } });
-  const planOf = (jobs, earlier) => ({ drafts: jobs.map(draftOf), order: orderJobs(jobs, earlier).order });
+  const planOf = (jobs, earlier) => ({ newJobs: jobs.map(draftOf), order: orderJobs(jobs, earlier).order });
   const fieldsOf = (id, ...names) => client.hmget(`sluice:job:${id}`, ...names);
 
   /** Brings forward the rooms that would open soon. */
   async function passTime() {
     for (const room of await client.zrangebyscore('sluice:rooms', '-inf', Date.now() + SOON_MS))
       await client.zadd('sluice:rooms', 0, room);
-    await store.upkeep.wakeRooms(0);
+    await store.maintenance.releaseWaitQueues(0);
   }
 
   const fleet = {
@@ -40,16 +40,16 @@ export async function openFleet() {
       await client.hset('sluice:limits', 'max_concurrent', SLOTS);
     },
     async batch(jobs, spec = {}) {
-      const { item } = await store.intake.batch({ id: newId('batch'), spec }, planOf(jobs));
+      const { item } = await store.submissions.batch({ id: newId('batch'), spec }, planOf(jobs));
       fleet.batches.push(item.id);
       return item.id;
     },
     async add(id, jobs) {
-      const roster = await store.batches.roster(id);
-      const earlier = await roster.stagesOf(jobs.flatMap(({ depends_on = [] }) => depends_on));
-      if (!roster.cancelled) await store.intake.add(id, roster, planOf(jobs, earlier));
+      const members = await store.batches.members(id);
+      const earlier = await members.stagesOf(jobs.flatMap(({ depends_on = [] }) => depends_on));
+      if (!members.cancelled) await store.submissions.add(id, members, planOf(jobs, earlier));
     },
-    lone: (fields) => store.intake.job(draftOf(fields)),
+    lone: (fields) => store.submissions.job(draftOf(fields)),
 
     jobs: async () => (await store.jobs.list({}, { limit: 1000 })).items,
     job: async (key) => (await fleet.jobs()).find((job) => job.key === key),
@@ -63,7 +63,7 @@ export async function openFleet() {
     /** Uses the job's ticket, and returns whether it now runs. */
     async start({ id }) {
       const fence = Number((await fieldsOf(id, 'fence'))[0]);
-      await until(`the ticket of ${id}`, () => client.exists(`${store.tickets.keyPrefix('queued')}${id}-${fence}`));
+      await until(`the ticket of ${id}`, () => client.exists(`${store.queue.keyPrefix('queued')}${id}-${fence}`));
       attempts.set(id, await store.attempts.claim({ id, fence }, { id: 'w1', leaseMs: 600_000 }));
       return attempts.get(id) !== undefined;
     },
@@ -73,7 +73,7 @@ export async function openFleet() {
     crash: ({ id }) => store.attempts.rescue({ id, fence: attempts.get(id).fence }),
     async retry({ id }) {
       for await (const letter of store.deadLetters.find({ ids: [id] }))
-        await store.deadLetters.revive(letter, { from: 'checkpoint', spec: letter.spec });
+        await store.deadLetters.retry(letter, { from: 'checkpoint', spec: letter.spec });
     },
 
     /** Lets every job that can run succeed, and calls `look` whenever as many as possible have started. */

@@ -124,7 +124,7 @@ test('no mix of orderings and mishaps deadlocks, runs jobs that collide, or leav
     await fleet.drain(look, { resume: true });
     expect(ofState(jobs, 'queued', 'running', 'dead'), 'unfinished jobs').toEqual([]);
 
-    await fleet.store.upkeep.expire(-1000);
+    await fleet.store.maintenance.expire(-1000);
     expect(await fleet.leftovers()).toEqual([]);
   });
   await fc.assert(property, { seed: 4, numRuns: 50, endOnFailure: true });

@@ -1,5 +1,5 @@
 import { pino } from 'pino';
-import { findRedis } from '../../src/store/embedded/binary.ts';
+import { findRedis } from '../../src/redis-server/binary.ts';
 
 /** Finds or fetches Redis once for all the tests. */
 export default async function ({ provide }) {

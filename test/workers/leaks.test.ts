@@ -1,11 +1,11 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { MODES, sleeper } from '../sandbox/support.ts';
 import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, deadOf, play, runAll, submit, write } from '../support/scenes.ts';
 import { until } from '../support/until.ts';
-import { MODES, sleeper } from '../workspace/shell/support.ts';
 import { supervised } from './support.ts';
 
 const PATIENTLY = { timeout: 60_000 };

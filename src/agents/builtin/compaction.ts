@@ -1,10 +1,10 @@
 import { sizeOfConversation } from '../../jobs/encoded.ts';
 import { fail } from '../../jobs/outcome.ts';
 import { hasDefaultCap } from '../../jobs/output-cap.ts';
-import { clip } from '../../jobs/text.ts';
+import { truncate } from '../../jobs/text.ts';
 import { promptTokens } from '../../jobs/usage.ts';
 import { historyOf } from '../../providers/dialects.ts';
-import type { Session } from '../runner.ts';
+import type { RunnerContext } from '../runner.ts';
 import { Thread } from './thread.ts';
 
 /** Higher summarises less often, but leaves less room for an unexpectedly long tool result. */
@@ -44,7 +44,7 @@ export function outputRoom(thread: Thread, maxOutputTokens: number, window: numb
  * Moves the agent to a fresh conversation. The model reads the old one as plain text, which can be cut to fit and
  * has no signatures to break, so this also works once the provider has refused the old one.
  */
-export async function summarise({ gate, caller, spec, briefing }: Session, thread: Thread): Promise<void> {
+export async function summarise({ gate, caller, spec, promptContext }: RunnerContext, thread: Thread): Promise<void> {
   const { api, contextTokens = Infinity } = gate.describe(caller);
   const history = historyOf(api);
   const record = thread.history.render(thread.conversation.messages);
@@ -55,7 +55,7 @@ export async function summarise({ gate, caller, spec, briefing }: Session, threa
   const shareThatFits = Math.min(1, (contextTokens * FULL_SHARE) / tokensIn(thread));
 
   for (let length = Math.floor(record.length * shareThatFits); ; length = Math.floor(length / 2)) {
-    const messages = history.say(`<work>\n${clip(record, length)}\n</work>\n\n${INSTRUCTIONS}`);
+    const messages = history.say(`<work>\n${truncate(record, length)}\n</work>\n\n${INSTRUCTIONS}`);
     const answer = await gate.ask(caller, {
       conversation: { system: '', tools: [], messages },
       maxOutputTokens,
@@ -67,8 +67,9 @@ export async function summarise({ gate, caller, spec, briefing }: Session, threa
       continue;
     }
 
-    const summary = history.read(answer.reply.messages).text.trim() || clip(record, Math.min(length, maxOutputTokens));
-    const opening = `${await briefing.task()}\n\nYou have already begun, and the files are as you left them. Your notes so far:\n\n${summary}`;
+    const summary =
+      history.read(answer.reply.messages).text.trim() || truncate(record, Math.min(length, maxOutputTokens));
+    const opening = `${await promptContext.task()}\n\nYou have already begun, and the files are as you left them. Your notes so far:\n\n${summary}`;
     const { system, tools } = thread.conversation;
     return thread.append([
       Thread.entryOf(answer),

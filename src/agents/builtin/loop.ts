@@ -1,7 +1,7 @@
 import { fail } from '../../jobs/outcome.ts';
 import { hasDefaultCap, outputCapOf } from '../../jobs/output-cap.ts';
 import type { ReplyEntry } from '../../jobs/transcript.ts';
-import type { Session } from '../runner.ts';
+import type { RunnerContext } from '../runner.ts';
 import { isNearlyFull, outputRoom, summarise } from './compaction.ts';
 import { openingOf } from './prompts.ts';
 import { respond } from './respond.ts';
@@ -11,30 +11,31 @@ import { Thread } from './thread.ts';
  * The built-in agent. The last entry alone decides the next step, so resuming is the same code as going on:
  * a reply is answered, and anything else is put to the model.
  */
-export const runBuiltIn = (session: Session): Promise<string> => converse(session).finally(() => session.journal.saved);
+export const runBuiltIn = (context: RunnerContext): Promise<string> =>
+  converse(context).finally(() => context.journal.saved);
 
-async function converse(session: Session): Promise<string> {
-  const { journal, caller, spec, desk, gate } = session;
+async function converse(context: RunnerContext): Promise<string> {
+  const { journal, caller, spec, lazyWorkspace, gate } = context;
   const saved = await journal.conversation();
-  if (!journal.verdict && saved.at(-1)?.type !== 'reply' && (spec.repo || spec.setup)) {
-    await gate.expect(caller);
+  if (!journal.pendingFailure && saved.at(-1)?.type !== 'reply' && (spec.repo || spec.setup)) {
+    await gate.checkAvailable(caller);
     // A job that cannot be set up should fail before it has cost anything.
-    await desk.open();
+    await lazyWorkspace.open();
   }
   const thread =
-    saved.length > 0 ? Thread.resume(session, saved) : await Thread.begin(session, await openingOf(session));
+    saved.length > 0 ? Thread.resume(context, saved) : await Thread.begin(context, await openingOf(context));
 
   for (;;) {
-    if (journal.verdict) fail(journal.verdict.reason, journal.verdict.message);
+    if (journal.pendingFailure) fail(journal.pendingFailure.reason, journal.pendingFailure.message);
     const { reply } = thread;
     const text = reply && finalText(thread, reply);
     if (text && !journal.note) return text;
 
     caller.stopping.throwIfAborted();
-    if (reply && !text) await respond(session, thread, reply);
+    if (reply && !text) await respond(context, thread, reply);
     else if (journal.note)
       await thread.append({ type: 'input', messages: thread.history.say(journal.note) }, { note: null });
-    else await askModel(session, thread);
+    else await askModel(context, thread);
   }
 }
 
@@ -43,15 +44,15 @@ function finalText(thread: Thread, reply: ReplyEntry): string | undefined {
   return reply.stop === 'complete' && toolCalls.length === 0 && text.trim() ? text : undefined;
 }
 
-async function askModel(session: Session, thread: Thread): Promise<void> {
-  const { journal, spec, gate, caller } = session;
+async function askModel(context: RunnerContext, thread: Thread): Promise<void> {
+  const { journal, spec, gate, caller } = context;
   if (journal.turns - journal.spentTurns >= spec.max_turns) {
     fail('max_turns', `The agent had not finished after ${spec.max_turns} turns. A retry gives it as many again.`);
   }
   const { api, contextTokens } = gate.describe(caller);
   const cap = outputCapOf(spec, contextTokens);
   // A history is in one provider's format, so a job that was moved to another kind can only start afresh.
-  if (thread.api !== api || isNearlyFull(thread, cap, contextTokens)) return summarise(session, thread);
+  if (thread.api !== api || isNearlyFull(thread, cap, contextTokens)) return summarise(context, thread);
 
   const answer = await gate.ask(caller, {
     conversation: thread.conversation,
@@ -62,5 +63,5 @@ async function askModel(session: Session, thread: Thread): Promise<void> {
   });
   if (answer.kind === 'reply') return thread.append(Thread.entryOf(answer));
   if (!thread.previous) fail(answer.reason, answer.message);
-  return summarise(session, thread);
+  return summarise(context, thread);
 }

@@ -2,7 +2,7 @@ import type { AgentProfile } from '../../config/schema.ts';
 import type { ToolSpec } from '../../jobs/conversation.ts';
 import type { StartEntry } from '../../jobs/transcript.ts';
 import { historyOf } from '../../providers/dialects.ts';
-import type { Session } from '../runner.ts';
+import type { RunnerContext } from '../runner.ts';
 import { readInside } from '../tools/paths.ts';
 import { BUILTIN_TOOLS, specOf } from '../tools/toolbox.ts';
 
@@ -25,25 +25,25 @@ const SPECS: readonly ToolSpec[] = BUILTIN_TOOLS.map(specOf);
 const isOffered = ({ tools, disallowed_tools: denied = [] }: AgentProfile, name: string): boolean =>
   (tools?.some((tool) => tool === name) ?? true) && !denied.some((tool) => tool === name);
 
-export async function openingOf(session: Session): Promise<StartEntry> {
-  const { spec, profile, briefing, gate, caller } = session;
+export async function openingOf(context: RunnerContext): Promise<StartEntry> {
+  const { spec, profile, promptContext, gate, caller } = context;
   const { api } = gate.describe(caller);
   const system = [
     GROUND_RULES,
     spec.repo && IN_A_REPOSITORY,
     profile.system_prompt,
-    spec.repo && (await guideOf(session)),
+    spec.repo && (await guideOf(context)),
   ];
   return {
     type: 'start',
     api,
     system: paragraphs(system),
-    tools: toolsOf(session),
-    messages: historyOf(api).say(await briefing.task()),
+    tools: toolsOf(context),
+    messages: historyOf(api).say(await promptContext.task()),
   };
 }
 
-function toolsOf({ profile, children }: Session): ToolSpec[] {
+function toolsOf({ profile, children }: RunnerContext): ToolSpec[] {
   const agents = [...(children.agents ?? [])].map(([name, { description }]) =>
     description ? `${name} (${description})` : name,
   );
@@ -52,8 +52,8 @@ function toolsOf({ profile, children }: Session): ToolSpec[] {
   );
 }
 
-async function guideOf({ desk, redact }: Session): Promise<string | undefined> {
-  const { root } = (await desk.open()).workspace;
+async function guideOf({ lazyWorkspace, redact }: RunnerContext): Promise<string | undefined> {
+  const { root } = (await lazyWorkspace.open()).workspace;
   for (const name of GUIDES) {
     const guide = await readInside(root, name, MAX_GUIDE_BYTES);
     if (guide?.trim()) return `The repository's ${name} says:\n\n${redact(guide)}`;

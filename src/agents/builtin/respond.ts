@@ -1,8 +1,8 @@
 import type { StopReason } from '../../jobs/conversation.ts';
 import type { ReplyEntry } from '../../jobs/transcript.ts';
 import { STAND_IN_REPLY } from '../../providers/dialects.ts';
-import type { Verdict } from '../../store/journal.ts';
-import type { Session } from '../runner.ts';
+import type { PendingFailure } from '../../store/jobs/journal.ts';
+import type { RunnerContext } from '../runner.ts';
 import { STOP_AT, stepOf } from './loop-guard.ts';
 import type { Thread } from './thread.ts';
 import { runTools } from './tool-turn.ts';
@@ -18,10 +18,10 @@ const NUDGES: Record<StopReason, string> = {
 };
 
 /** Answers a reply that is not the agent's last word, and saves the answer with the files as one checkpoint. */
-export function respond(session: Session, thread: Thread, reply: ReplyEntry): Promise<void> {
+export function respond(context: RunnerContext, thread: Thread, reply: ReplyEntry): Promise<void> {
   const { text, toolCalls } = thread.read(reply);
   return reply.stop === 'complete' && toolCalls.length > 0
-    ? runTools(session, thread, toolCalls)
+    ? runTools(context, thread, toolCalls)
     : nudge(thread, reply, text);
 }
 
@@ -30,10 +30,10 @@ async function nudge(thread: Thread, { stop, messages: said }: ReplyEntry, text:
   const steps = [stepOf(stop, '')];
   const repeats = thread.guard.observe(steps, false);
   const messages = [...(said.length === 0 ? [STAND_IN_REPLY] : []), ...thread.history.say(NUDGES[stop])];
-  await thread.append({ type: 'input', messages, steps }, { verdict: verdictOnReply(stop, text, repeats) });
+  await thread.append({ type: 'input', messages, steps }, { pendingFailure: verdictOnReply(stop, text, repeats) });
 }
 
-function verdictOnReply(stop: StopReason, text: string, repeats: number): Verdict | undefined {
+function verdictOnReply(stop: StopReason, text: string, repeats: number): PendingFailure | undefined {
   if (stop === 'refused') return { reason: 'refused', message: `The model declined the task. ${text}`.trimEnd() };
   if (repeats < STOP_AT) return undefined;
   const mend = stop === 'truncated' ? 'were cut off. Raise max_output_tokens, or split the task' : 'had nothing usable';

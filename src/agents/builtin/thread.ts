@@ -1,11 +1,11 @@
-import type { Answer, PreviousCall } from '../../gate/caller.ts';
+import type { CompletionResult, PreviousCall } from '../../gate/caller.ts';
 import type { Api, Conversation } from '../../jobs/conversation.ts';
 import type { Entry, ReplyEntry, StartEntry } from '../../jobs/transcript.ts';
 import { promptTokens } from '../../jobs/usage.ts';
 import { historyOf } from '../../providers/dialects.ts';
 import type { History } from '../../providers/types.ts';
-import type { Checkpoint } from '../../store/journal.ts';
-import type { Session } from '../runner.ts';
+import type { Checkpoint } from '../../store/jobs/journal.ts';
+import type { RunnerContext } from '../runner.ts';
 import { LoopGuard } from './loop-guard.ts';
 
 /** The open conversation. It is a fold over the journal's entries. */
@@ -24,14 +24,14 @@ export class Thread {
   /** How many turns in a row, of those that could write, changed something outside the job's scope. */
   strayTurns = 0;
   readonly guard = new LoopGuard();
-  readonly #session: Session;
+  readonly #context: RunnerContext;
 
-  private constructor(session: Session) {
-    this.#session = session;
+  private constructor(context: RunnerContext) {
+    this.#context = context;
   }
 
-  static resume(session: Session, entries: (Entry & { at?: string })[]): Thread {
-    const thread = new Thread(session);
+  static resume(context: RunnerContext, entries: (Entry & { at?: string })[]): Thread {
+    const thread = new Thread(context);
     for (const entry of entries) {
       thread.#take(entry, Date.parse(entry.at ?? ''));
       if (entry.type === 'input' && entry.steps) thread.guard.observe(entry.steps, entry.files_changed ?? false);
@@ -39,13 +39,13 @@ export class Thread {
     return thread;
   }
 
-  static async begin(session: Session, start: StartEntry): Promise<Thread> {
-    const thread = new Thread(session);
+  static async begin(context: RunnerContext, start: StartEntry): Promise<Thread> {
+    const thread = new Thread(context);
     await thread.append(start);
     return thread;
   }
 
-  static entryOf({ reply, route, tokens }: Extract<Answer, { kind: 'reply' }>): ReplyEntry {
+  static entryOf({ reply, route, tokens }: Extract<CompletionResult, { kind: 'reply' }>): ReplyEntry {
     return { type: 'reply', ...reply, ...route, usage: tokens };
   }
 
@@ -63,7 +63,7 @@ export class Thread {
    */
   async append(entry: Entry | Entry[], rest: Omit<Checkpoint, 'entries'> = {}): Promise<void> {
     const entries = Array.isArray(entry) ? entry : [entry];
-    const saving = this.#session.save({ entries, ...rest });
+    const saving = this.#context.save({ entries, ...rest });
     if (entries[0]?.type === 'reply') await saving;
     else saving.catch(() => {});
     for (const saved of entries) this.#take(saved, Date.now());

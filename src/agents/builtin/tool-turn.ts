@@ -1,7 +1,7 @@
 import type { ToolCall } from '../../jobs/conversation.ts';
-import type { Checkpoint, Verdict } from '../../store/journal.ts';
-import type { Session } from '../runner.ts';
-import { straysInWords, verdictOnStrays } from '../strays.ts';
+import type { Checkpoint, PendingFailure } from '../../store/jobs/journal.ts';
+import type { RunnerContext } from '../runner.ts';
+import { checkScopeViolations, describeUndoneChanges } from '../scope-violations.ts';
 import type { ToolOutput } from '../tools/tool.ts';
 import { BUILTIN_TOOLS, runTool } from '../tools/toolbox.ts';
 import { STOP_AT, stepOf, WARN_AT } from './loop-guard.ts';
@@ -23,15 +23,15 @@ const warning = (repeats: number): string =>
   `This looks like a loop. Do something different, or the job is stopped at ${STOP_AT}.`;
 
 /** Runs a reply's tool calls, and saves their results with the files as one checkpoint. */
-export async function runTools(session: Session, thread: Thread, calls: ToolCall[]): Promise<void> {
-  const { spec, journal, desk, stopwatch, redact } = session;
+export async function runTools(context: RunnerContext, thread: Thread, calls: ToolCall[]): Promise<void> {
+  const { spec, journal, lazyWorkspace, stopwatch, redact } = context;
   // Left to the first tool, the checkout and `setup` would be on the agent's clock.
-  if (spec.repo || spec.setup) await desk.open();
+  if (spec.repo || spec.setup) await lazyWorkspace.open();
   const resumed = journal.delegation as Turn | undefined;
   const [turn, unsaved] = resumed
     ? [resumed, {}]
-    : await stopwatch.time('tools', () => runCalls(session, thread, calls));
-  const rest = turn.outputs.some((output) => output.task) ? await delegate(session, turn, unsaved) : unsaved;
+    : await stopwatch.time('tools', () => runCalls(context, thread, calls));
+  const rest = turn.outputs.some((output) => output.task) ? await delegate(context, turn, unsaved) : unsaved;
 
   const { outputs, filesChanged, undone } = turn;
   const results = calls.map(({ id }, i) => ({
@@ -43,7 +43,7 @@ export async function runTools(session: Session, thread: Thread, calls: ToolCall
     stepOf([name, input], outputs[i]?.content ?? '', { idle: outputs[i]?.progress !== undefined }),
   );
   const repeats = thread.guard.observe(steps, filesChanged);
-  const notes = [straysInWords(undone ?? [], spec.scope), repeats >= WARN_AT && warning(repeats)];
+  const notes = [describeUndoneChanges(undone ?? [], spec.scope), repeats >= WARN_AT && warning(repeats)];
   const messages = thread.history.answer(results, notes.filter(Boolean).join('\n\n') || undefined);
 
   await thread.append(
@@ -56,27 +56,28 @@ export async function runTools(session: Session, thread: Thread, calls: ToolCall
     },
     {
       delegation: journal.delegation && null,
-      verdict: gaveUp(outputs) ?? verdictOnStrays(undone ?? [], thread.strayTurns + 1) ?? looped(calls, repeats),
+      pendingFailure:
+        gaveUp(outputs) ?? checkScopeViolations(undone ?? [], thread.strayTurns + 1) ?? looped(calls, repeats),
       ...rest,
     },
   );
 }
 
 async function runCalls(
-  { desk, caller, signal }: Session,
+  { lazyWorkspace, caller, signal }: RunnerContext,
   thread: Thread,
   calls: ToolCall[],
 ): Promise<[Turn, Unsaved]> {
   const offered = BUILTIN_TOOLS.filter((tool) => thread.conversation.tools.some(({ name }) => name === tool.name));
   const place = async () => {
-    const { workspace, shell } = await desk.open();
+    const { workspace, shell } = await lazyWorkspace.open();
     return { root: workspace.root, shell };
   };
   const outputs: ToolOutput[] = [];
   for (const call of calls) outputs.push(await caller.timed(() => runTool(offered, call, { place, signal })));
 
   const mayHaveWritten = calls.some((call) => offered.some((tool) => tool.writes && tool.name === call.name));
-  const { snapshot, undone } = mayHaveWritten ? await desk.changes() : {};
+  const { snapshot, undone } = mayHaveWritten ? await lazyWorkspace.changes() : {};
   const progress = outputs.findLast((output) => output.progress)?.progress;
   return [
     { outputs, filesChanged: snapshot !== undefined, undone },
@@ -85,11 +86,15 @@ async function runCalls(
 }
 
 /** Runs the turn's `task` calls, in as many waves as their scopes need. Each wave ends the attempt while it waits. */
-async function delegate({ children, desk, save, redact }: Session, turn: Turn, unsaved: Unsaved): Promise<Unsaved> {
+async function delegate(
+  { children, lazyWorkspace, save, redact }: RunnerContext,
+  turn: Turn,
+  unsaved: Unsaved,
+): Promise<Unsaved> {
   for (let rest = unsaved; ; rest = {}) {
     if (turn.outputs.some((output) => output.childId)) {
       await children.gather(turn.outputs);
-      const { snapshot, undone } = await desk.changes();
+      const { snapshot, undone } = await lazyWorkspace.changes();
       rest = { snapshot };
       turn.filesChanged ||= snapshot !== undefined;
       if (undone.length > 0) turn.undone = [...(turn.undone ?? []), ...undone];
@@ -97,18 +102,19 @@ async function delegate({ children, desk, save, redact }: Session, turn: Turn, u
     if (!children.chooseNext(turn.outputs)) return rest;
 
     // Children start from the saved files, so there must be some even if the agent has changed nothing.
-    const snapshot = rest.snapshot ?? ((await desk.saved()) ? undefined : (await desk.changes()).snapshot);
+    const snapshot =
+      rest.snapshot ?? ((await lazyWorkspace.saved()) ? undefined : (await lazyWorkspace.changes()).snapshot);
     for (const output of turn.outputs) output.content = redact(output.content);
     await save({ ...rest, snapshot, delegation: turn });
   }
 }
 
-function gaveUp(outputs: ToolOutput[]): Verdict | undefined {
+function gaveUp(outputs: ToolOutput[]): PendingFailure | undefined {
   const message = outputs.find((output) => output.gaveUp !== undefined)?.gaveUp;
   return message === undefined ? undefined : { reason: 'blocked', message };
 }
 
-function looped(calls: ToolCall[], repeats: number): Verdict | undefined {
+function looped(calls: ToolCall[], repeats: number): PendingFailure | undefined {
   if (repeats < STOP_AT) return undefined;
   const names = [...new Set(calls.map((call) => call.name))].join(', ');
   const message = `The agent repeated ${names} ${repeats} times with the same result and no change to the files.`;

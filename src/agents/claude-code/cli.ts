@@ -5,9 +5,9 @@ import { fail } from '../../jobs/outcome.ts';
 import { outputCapOf } from '../../jobs/output-cap.ts';
 import type { Effort } from '../../jobs/settings.ts';
 import type { Json } from '../../providers/json.ts';
-import { ProgramMissing } from '../../workspace/shell/program.ts';
-import type { ExecResult, Shell } from '../../workspace/shell/types.ts';
-import type { Session } from '../runner.ts';
+import { ProgramMissing } from '../../sandbox/program.ts';
+import type { ExecResult, Shell } from '../../sandbox/types.ts';
+import type { RunnerContext } from '../runner.ts';
 import { eventReader } from './events.ts';
 import { instructionsOf } from './instructions.ts';
 import { commandOf } from './program.ts';
@@ -39,30 +39,35 @@ export interface Ending extends ExecResult {
 /** Claude Code in a job's workspace, with the job's saved session in place. */
 export class Cli {
   readonly file: SessionFile;
-  readonly #session: Session;
+  readonly #context: RunnerContext;
   readonly #recorder: Recorder;
   readonly #shell: Shell;
   /** The name of its own folder in the shell's home. */
   readonly #folder: string;
 
-  private constructor(session: Session, recorder: Recorder, shell: Shell, folder: string, file: SessionFile) {
+  private constructor(context: RunnerContext, recorder: Recorder, shell: Shell, folder: string, file: SessionFile) {
     this.file = file;
-    this.#session = session;
+    this.#context = context;
     this.#recorder = recorder;
     this.#shell = shell;
     this.#folder = folder;
   }
 
   /** The session goes in `privateConfig`, or else in `sessions`, from where the caller must remove it. */
-  static async prepare(session: Session, recorder: Recorder, redact: Redact, sessions?: SessionFolder): Promise<Cli> {
-    const { shell } = await session.desk.open();
+  static async prepare(
+    context: RunnerContext,
+    recorder: Recorder,
+    redact: Redact,
+    sessions?: SessionFolder,
+  ): Promise<Cli> {
+    const { shell } = await context.lazyWorkspace.open();
     // A new name, since the agent may have left a link under any that it knows.
     const folder = basename(await mkdtemp(join(shell.home.outside, '.claude-')));
-    await writeFile(join(shell.home.outside, folder, 'instructions.md'), await instructionsOf(session));
+    await writeFile(join(shell.home.outside, folder, 'instructions.md'), await instructionsOf(context));
     const own = { root: shell.home.outside, path: join(folder, 'projects', PROJECT) };
-    const file = new SessionFile(sessions ?? own, session.caller.id, redact);
+    const file = new SessionFile(sessions ?? own, context.caller.id, redact);
     await file.restore(recorder.lines);
-    return new Cli(session, recorder, shell, folder, file);
+    return new Cli(context, recorder, shell, folder, file);
   }
 
   /** The empty configuration folder, as Claude Code sees it. */
@@ -88,7 +93,9 @@ export class Cli {
     const { lines, answer } = this.#recorder;
     const note = this.#recorder.takeNote();
     const isNew = lines.length === 0;
-    const words = isNew ? [await this.#session.briefing.task(), note].filter(Boolean).join('\n\n') : (note ?? GO_ON);
+    const words = isNew
+      ? [await this.#context.promptContext.task(), note].filter(Boolean).join('\n\n')
+      : (note ?? GO_ON);
     options.onStart?.(words);
     if (isNew || answer) return this.#exec(options, promptOf(words));
 
@@ -105,7 +112,7 @@ export class Cli {
       if (event.type === 'result') result = event;
       onEvent?.(event);
     });
-    const argv = [...commandOf(this.#session.profile), ...this.#args(), ...args];
+    const argv = [...commandOf(this.#context.profile), ...this.#args(), ...args];
     const ending = await this.#shell
       .exec(argv, { stdin, env: { ...this.#env(), ...env }, expose, signal, onStdout })
       .catch((error: unknown) => {
@@ -117,11 +124,11 @@ export class Cli {
   }
 
   #args(): string[] {
-    const tools = toolsOf(this.#session).join(',');
+    const tools = toolsOf(this.#context).join(',');
     return [
       ['--print', '--verbose', '--input-format', 'stream-json', '--output-format', 'stream-json'],
       [this.#recorder.lines.length > 0 ? '--resume' : '--session-id', this.file.id],
-      ['--model', this.#session.spec.model],
+      ['--model', this.#context.spec.model],
       ['--permission-mode', 'dontAsk', '--tools', tools, '--allowedTools', tools],
       ['--strict-mcp-config', '--disable-slash-commands'],
       ['--settings', join(this.privateConfig, 'sluice.json')],
@@ -130,7 +137,7 @@ export class Cli {
   }
 
   #env(): Record<string, string> {
-    const { spec, children, gate, caller } = this.#session;
+    const { spec, children, gate, caller } = this.#context;
     return {
       CLAUDE_CODE_PROJECT_DIR_NAME: PROJECT,
       CLAUDE_CODE_MAX_OUTPUT_TOKENS: `${outputCapOf(spec, gate.describe(caller).contextTokens)}`,

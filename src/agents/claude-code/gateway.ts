@@ -1,7 +1,7 @@
 import { fail } from '../../jobs/outcome.ts';
 import { asObjects, asString, type Json } from '../../providers/json.ts';
 import { type Relay, type RelayHooks, withGateway } from '../relay.ts';
-import type { Session } from '../runner.ts';
+import type { RunnerContext } from '../runner.ts';
 import { Cli } from './cli.ts';
 import { finish } from './finish.ts';
 import type { Recorder } from './recorder.ts';
@@ -28,8 +28,8 @@ const DETOURS = [
 ];
 
 /** Runs Claude Code once, with the gateway as its provider. */
-export async function runThroughGateway(session: Session, recorder: Recorder): Promise<void> {
-  const { spec, gate, caller, save, redact } = session;
+export async function runThroughGateway(context: RunnerContext, recorder: Recorder): Promise<void> {
+  const { spec, gate, caller, save, redact } = context;
   const { api } = gate.describe(caller);
   if (api !== 'anthropic') {
     fail(
@@ -37,8 +37,8 @@ export async function runThroughGateway(session: Session, recorder: Recorder): P
       `Claude Code needs a provider with api = "anthropic", and "${spec.provider}" has "${api}". Name another.`,
     );
   }
-  await gate.expect(caller);
-  const cli = await Cli.prepare(session, recorder, redact);
+  await gate.checkAvailable(caller);
+  const cli = await Cli.prepare(context, recorder, redact);
 
   const hooks: RelayHooks = {
     canResume: true,
@@ -53,18 +53,18 @@ export async function runThroughGateway(session: Session, recorder: Recorder): P
     return recorder.takeNote();
   }
 
-  const { ending, last } = await withGateway(session, hooks, async (relay) => ({
+  const { ending, last } = await withGateway(context, hooks, async (relay) => ({
     ending: await cli.run({
       // A repository's own settings could name another provider, and run hooks.
       args: ['--setting-sources', ''],
-      env: { ...environmentOf(session, relay), CLAUDE_CONFIG_DIR: cli.privateConfig },
+      env: { ...environmentOf(context, relay), CLAUDE_CONFIG_DIR: cli.privateConfig },
       signal: relay.signal,
       onTurn: spec.scope && holdToScope,
     }),
     last: relay.last(),
   }));
   if (last.refusal && ending.result?.is_error) fail(last.refusal.reason, last.refusal.message);
-  await finish(session, recorder, cli, ending, redact);
+  await finish(context, recorder, cli, ending, redact);
 }
 
 /** The tool calls of the last reply in a request's history. */
@@ -75,7 +75,7 @@ function lastCallsIn(body: Json): ToolUse[] {
     .map(({ id, name }) => ({ id: asString(id), name: asString(name) }));
 }
 
-function environmentOf({ spec, gate, caller }: Session, { url, token }: Relay): Record<string, string> {
+function environmentOf({ spec, gate, caller }: RunnerContext, { url, token }: Relay): Record<string, string> {
   const { contextTokens } = gate.describe(caller);
   const direct = [spec.env?.no_proxy ?? spec.env?.NO_PROXY, 'localhost,127.0.0.1'].filter(Boolean).join(',');
   return {

@@ -1,4 +1,4 @@
-import type { Session } from '../runner.ts';
+import type { RunnerContext } from '../runner.ts';
 import { readInside } from '../tools/paths.ts';
 
 const GROUND_RULES = `You are one of many agents, each working unattended on a task of its own. Nobody can answer \
@@ -13,8 +13,8 @@ const GUIDES = ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'];
 const MAX_GUIDE_BYTES = 64 * 1024;
 
 /** What is added to Claude Code's own system prompt. */
-export async function instructionsOf({ spec, profile, desk, redact }: Session): Promise<string> {
-  const { root } = (await desk.open()).workspace;
+export async function instructionsOf({ spec, profile, lazyWorkspace, redact }: RunnerContext): Promise<string> {
+  const { root } = (await lazyWorkspace.open()).workspace;
   const texts = await Promise.all(GUIDES.map((name) => readInside(root, name, MAX_GUIDE_BYTES)));
   // One is often a link to another.
   const guides = texts.map(

@@ -2,9 +2,9 @@ import { relative, resolve } from 'node:path';
 import { fail } from '../../jobs/outcome.ts';
 import { writableIn } from '../../jobs/scope/scope.ts';
 import type { Reason } from '../../jobs/states.ts';
-import { clip } from '../../jobs/text.ts';
+import { truncate } from '../../jobs/text.ts';
 import { asObject, asObjects, asString, type Json } from '../../providers/json.ts';
-import type { Session } from '../runner.ts';
+import type { RunnerContext } from '../runner.ts';
 import type { Ending } from './cli.ts';
 import { commandOf, HOW_TO_INSTALL, identify, isOlderThanTested, TESTED_VERSION } from './program.ts';
 import { canWrite } from './tools.ts';
@@ -16,9 +16,9 @@ const UNFIT_STATUSES = [400, 404, 413, 422];
  * The final text of a run that finished. Any other run fails the attempt. The exit code cannot tell them apart: it is 0
  * after an interrupt or a denied write, and `subtype` is "success" after an API error.
  */
-export async function answerOf(session: Session, ending: Ending): Promise<string> {
+export async function answerOf(context: RunnerContext, ending: Ending): Promise<string> {
   const { result, exitCode } = ending;
-  if (!result) return fail('runner_failed', await explainSilence(session, ending));
+  if (!result) return fail('runner_failed', await explainSilence(context, ending));
   const text = asString(result.result);
   const hasFinished =
     exitCode === 0 &&
@@ -32,13 +32,13 @@ export async function answerOf(session: Session, ending: Ending): Promise<string
 }
 
 /** An agent that was denied a write, and found no other way, may still say that it is done. */
-export async function deniedWrites({ desk, spec }: Session, { result }: Ending): Promise<string[]> {
+export async function deniedWrites({ lazyWorkspace, spec }: RunnerContext, { result }: Ending): Promise<string[]> {
   const denials = asObjects(result?.permission_denials)
     .filter((denial) => canWrite({ id: asString(denial.tool_use_id), name: asString(denial.tool_name) }))
     .map((denial) => asObject(denial.tool_input));
   if (denials.length === 0) return [];
-  const { workspace, shell } = await desk.open();
-  const saved = await desk.saved();
+  const { workspace, shell } = await lazyWorkspace.open();
+  const saved = await lazyWorkspace.saved();
   const changed = saved ? await workspace.filesChanged(saved) : [];
   const isInScope = spec.scope ? writableIn(spec.scope) : () => true;
   const denied = denials.flatMap(({ file_path, notebook_path, command }) => {
@@ -53,7 +53,7 @@ export async function deniedWrites({ desk, spec }: Session, { result }: Ending):
 function faultOf(result: Json, { exitCode, stderr }: Ending): [Reason, string] {
   const { stop_reason: stop, terminal_reason: terminal, api_error: error, api_error_status: status } = result;
   const errors = Array.isArray(result.errors) ? result.errors.map(asString).join('\n') : '';
-  const said = clip(asString(result.result) || errors || stderr.trim(), 2000);
+  const said = truncate(asString(result.result) || errors || stderr.trim(), 2000);
   if (stop === 'refusal') return ['refused', `The model declined the task. ${said}`];
   if (stop === 'max_tokens' || error === 'max_output_tokens')
     return ['loop_detected', "The model's replies were cut off. Raise max_output_tokens, or split the task."];
@@ -71,13 +71,16 @@ function faultOf(result: Json, { exitCode, stderr }: Ending): [Reason, string] {
   ];
 }
 
-async function explainSilence({ desk, profile }: Session, { exitCode, stderr }: Ending): Promise<string> {
-  const found = await identify((await desk.open()).shell, commandOf(profile));
-  if ('fault' in found) return `${found.fault} ${HOW_TO_INSTALL}`;
+async function explainSilence(
+  { lazyWorkspace, profile }: RunnerContext,
+  { exitCode, stderr }: Ending,
+): Promise<string> {
+  const found = await identify((await lazyWorkspace.open()).shell, commandOf(profile));
+  if ('issue' in found) return `${found.issue} ${HOW_TO_INSTALL}`;
   return [
     `Claude Code ${found.version} exited with code ${exitCode} and gave no result.`,
     isOlderThanTested(found.version) && `It is older than ${TESTED_VERSION}, so upgrade it.`,
-    clip(stderr.trim(), 2000),
+    truncate(stderr.trim(), 2000),
   ]
     .filter(Boolean)
     .join(' ');

@@ -3,7 +3,7 @@ import { realpath, symlink } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Redact } from '../../config/secrets.ts';
-import type { Shell } from '../../workspace/shell/types.ts';
+import type { Shell } from '../../sandbox/types.ts';
 import { PROJECT, type SessionFolder } from './session-file.ts';
 
 const SECRETS = ['CLAUDE_CODE_OAUTH_TOKEN', 'ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'];

@@ -1,10 +1,10 @@
-import { AttemptOver } from '../../jobs/outcome.ts';
-import type { Session } from '../runner.ts';
+import { AttemptEnded } from '../../jobs/outcome.ts';
+import type { RunnerContext } from '../runner.ts';
 import { Cli } from './cli.ts';
 import { finish } from './finish.ts';
 import { locateLogin } from './login.ts';
 import type { Recorder } from './recorder.ts';
-import { Watch } from './watch.ts';
+import { UsageMonitor } from './usage-monitor.ts';
 
 /** Its own ten would keep a slot for minutes on a provider that is down. */
 const RETRIES = '4';
@@ -12,17 +12,17 @@ const OVERLOADED = 529;
 const OVERLOAD_WAIT_MS = 15_000;
 
 /** Runs Claude Code once under the user's own login. No call passes Sluice, which knows only what the program reports. */
-export async function runOnOwnLogin(session: Session, recorder: Recorder): Promise<void> {
-  const { gate, caller, desk, spec } = session;
+export async function runOnOwnLogin(context: RunnerContext, recorder: Recorder): Promise<void> {
+  const { gate, caller, lazyWorkspace, spec } = context;
   const account = await gate.enterOwnLogin(caller);
   let cli: Cli | undefined;
   try {
     // A provider's key stays in the worker. Claude Code would also pay with it rather than with the subscription.
-    const own = Object.entries(process.env).filter(([, value = '']) => session.redact(value) === value);
-    const login = await locateLogin({ ...Object.fromEntries(own), ...spec.env }, (await desk.open()).shell);
-    const redact = (text: string) => session.redact(login.redact(text));
-    cli = await Cli.prepare(session, recorder, redact, login.sessions);
-    const watch = new Watch({ session, account, recorder, file: cli.file, redact });
+    const own = Object.entries(process.env).filter(([, value = '']) => context.redact(value) === value);
+    const login = await locateLogin({ ...Object.fromEntries(own), ...spec.env }, (await lazyWorkspace.open()).shell);
+    const redact = (text: string) => context.redact(login.redact(text));
+    cli = await Cli.prepare(context, recorder, redact, login.sessions);
+    const watch = new UsageMonitor({ context, account, recorder, file: cli.file, redact });
     const ending = await cli
       .run({
         // The user's settings may be part of their login. A repository's could send that login elsewhere.
@@ -42,9 +42,9 @@ export async function runOnOwnLogin(session: Session, recorder: Recorder): Promi
     watch.over.throwIfAborted();
     if (ending.result?.api_error_status === OVERLOADED) {
       const wait = { on: 'provider', detail: 'The provider is overloaded.', forMs: OVERLOAD_WAIT_MS } as const;
-      throw new AttemptOver({ kind: 'wait', wait });
+      throw new AttemptEnded({ kind: 'wait', wait });
     }
-    await finish(session, recorder, cli, ending, redact);
+    await finish(context, recorder, cli, ending, redact);
   } finally {
     await Promise.all([account.close(), cli?.file.remove()]);
   }

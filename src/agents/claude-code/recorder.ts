@@ -1,6 +1,6 @@
-import type { Checkpoint } from '../../store/journal.ts';
-import type { Session } from '../runner.ts';
-import { straysInWords, verdictOnStrays } from '../strays.ts';
+import type { Checkpoint } from '../../store/jobs/journal.ts';
+import type { RunnerContext } from '../runner.ts';
+import { checkScopeViolations, describeUndoneChanges } from '../scope-violations.ts';
 import { answers, type SessionFile } from './session-file.ts';
 import { canWrite, type ToolUse } from './tools.ts';
 
@@ -16,14 +16,14 @@ interface Mark {
 
 /** Makes checkpoints of Claude Code's session together with the files. It must be called only while neither changes. */
 export class Recorder {
-  readonly #session: Session;
+  readonly #context: RunnerContext;
   #lines: string[];
   #mark: Mark;
   #noteIsTold = false;
 
-  constructor(session: Session, records: string[]) {
+  constructor(context: RunnerContext, records: string[]) {
     const mark = records.findLast((record) => record.startsWith(MARK));
-    this.#session = session;
+    this.#context = context;
     this.#lines = records.filter((record) => !record.startsWith(MARK));
     this.#mark = mark ? (JSON.parse(mark.slice(MARK.length)) as Mark) : { strayTurns: 0 };
   }
@@ -40,7 +40,7 @@ export class Recorder {
   /** The words that the agent must hear. They stay in the journal until the next checkpoint shows that it has. */
   takeNote(): string | undefined {
     this.#noteIsTold = true;
-    return this.#session.journal.note;
+    return this.#context.journal.note;
   }
 
   /** The checkpoint of a turn whose tools have run. It is empty if that turn is saved already. */
@@ -55,11 +55,11 @@ export class Recorder {
   }
 
   async #checkpoint(lines: string[], mayHaveWritten: boolean, answer?: string): Promise<Checkpoint> {
-    const { desk, journal, spec } = this.#session;
-    const { snapshot, undone = [] } = mayHaveWritten ? await desk.changes() : {};
+    const { lazyWorkspace, journal, spec } = this.#context;
+    const { snapshot, undone = [] } = mayHaveWritten ? await lazyWorkspace.changes() : {};
     const strays = undone.length > 0;
     const strayTurns = strays ? this.#mark.strayTurns + 1 : mayHaveWritten ? 0 : this.#mark.strayTurns;
-    const notes = [!this.#noteIsTold && journal.note, straysInWords(undone, spec.scope)];
+    const notes = [!this.#noteIsTold && journal.note, describeUndoneChanges(undone, spec.scope)];
 
     const saved = this.#lines;
     this.#lines = lines;
@@ -72,7 +72,7 @@ export class Recorder {
       state: hasGrown ? { append: [...lines.slice(saved.length), mark] } : { replace: [...lines, mark] },
       snapshot,
       note: notes.filter(Boolean).join('\n\n') || null,
-      verdict: verdictOnStrays(undone, strayTurns),
+      pendingFailure: checkScopeViolations(undone, strayTurns),
     };
   }
 }

@@ -33,7 +33,7 @@ interface Draft {
 export class Replies {
   readonly #provider: string;
   /** By the tool call that started the subagent, which is '' for the main thread. */
-  readonly #drafts = new Map<string, Draft>();
+  readonly #newJobs = new Map<string, Draft>();
   readonly #counted = new Map<string, Tokens>();
 
   constructor(provider: string) {
@@ -48,14 +48,14 @@ export class Replies {
     if (event.type === 'result') return this.rest();
     if (event.type === 'user') return this.#addInput(thread, message);
     if (event.type !== 'assistant' || message.model === '<synthetic>') return [];
-    const earlier = this.#drafts.get(thread)?.id === message.id ? [] : this.#begin(thread, message, false);
-    this.#drafts.get(thread)?.content.push(...asObjects(message.content));
+    const earlier = this.#newJobs.get(thread)?.id === message.id ? [] : this.#begin(thread, message, false);
+    this.#newJobs.get(thread)?.content.push(...asObjects(message.content));
     return earlier;
   }
 
   /** The replies that nothing has followed yet. */
   rest(): Entry[] {
-    return [...this.#drafts.keys()].flatMap((thread) => this.#end(thread));
+    return [...this.#newJobs.keys()].flatMap((thread) => this.#end(thread));
   }
 
   /** The tokens in a `result` event's totals that no reply showed, by model. */
@@ -76,7 +76,7 @@ export class Replies {
 
   #addPartial(thread: string, event: Json): Entry[] {
     if (event.type === 'message_start') return this.#begin(thread, asObject(event.message), true);
-    const draft = this.#drafts.get(thread);
+    const draft = this.#newJobs.get(thread);
     if (draft && event.type === 'message_delta') {
       draft.stop = asString(asObject(event.delta).stop_reason);
       for (const [name, count] of Object.entries(asObject(event.usage))) if (count) draft.usage[name] = count;
@@ -86,7 +86,7 @@ export class Replies {
 
   #addInput(thread: string, { content }: Json): Entry[] {
     const input: Entry = { type: 'input', messages: [{ role: 'user', content }] };
-    const draft = this.#drafts.get(thread);
+    const draft = this.#newJobs.get(thread);
     if (!draft?.isStreaming) return [...this.#end(thread), input];
     draft.inputs.push(input);
     return [];
@@ -95,14 +95,14 @@ export class Replies {
   #begin(thread: string, { id, model, usage, stop_reason }: Json, isStreaming: boolean): Entry[] {
     const earlier = this.#end(thread);
     const names = { id: asString(id), model: asString(model), stop: asString(stop_reason) };
-    this.#drafts.set(thread, { ...names, content: [], usage: asObject(usage), isStreaming, inputs: [] });
+    this.#newJobs.set(thread, { ...names, content: [], usage: asObject(usage), isStreaming, inputs: [] });
     return earlier;
   }
 
   #end(thread: string): Entry[] {
-    const draft = this.#drafts.get(thread);
+    const draft = this.#newJobs.get(thread);
     if (!draft) return [];
-    this.#drafts.delete(thread);
+    this.#newJobs.delete(thread);
     const { model, content, inputs, isStreaming } = draft;
     const usage = tokensIn(draft.usage, WIRE_NAMES);
     const before = this.#counted.get(model) ?? NO_TOKENS;

@@ -1,4 +1,4 @@
-import type { Session } from '../runner.ts';
+import type { RunnerContext } from '../runner.ts';
 
 export interface ToolUse {
   id: string;
@@ -20,7 +20,7 @@ const READERS = [...COUNTERPARTS.read_file, ...COUNTERPARTS.glob, ...COUNTERPART
 
 export const canWrite = ({ name }: ToolUse): boolean => !READERS.includes(name);
 
-export function toolsOf({ profile, children }: Session): string[] {
+export function toolsOf({ profile, children }: RunnerContext): string[] {
   const allowed: string[] = profile.tools ?? Object.keys(COUNTERPARTS);
   const denied: string[] = [...(profile.disallowed_tools ?? []), ...(children.levelsLeft > 0 ? [] : ['task'])];
   return Object.entries(COUNTERPARTS).flatMap(([ours, theirs]) =>

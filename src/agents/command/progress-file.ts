@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Progress, progressSchema } from '../../jobs/progress.ts';
-import type { Shell } from '../../workspace/shell/types.ts';
+import type { Shell } from '../../sandbox/types.ts';
 import { readInside } from '../tools/paths.ts';
 
 /** In the private home folder, so that it is no part of the workspace or the commit. */

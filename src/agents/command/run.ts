@@ -1,12 +1,12 @@
 import { fail } from '../../jobs/outcome.ts';
-import { clip } from '../../jobs/text.ts';
-import { CappedOutput } from '../../workspace/shell/output.ts';
-import { ProgramMissing } from '../../workspace/shell/program.ts';
-import type { Shell } from '../../workspace/shell/types.ts';
+import { truncate } from '../../jobs/text.ts';
+import { CappedOutput } from '../../sandbox/output.ts';
+import { ProgramMissing } from '../../sandbox/program.ts';
+import type { Shell } from '../../sandbox/types.ts';
 import { type Relay, withGateway } from '../relay.ts';
-import type { Session } from '../runner.ts';
-import { straysInWords, submoduleEditsAmong } from '../strays.ts';
-import { Keeper } from './keeper.ts';
+import type { RunnerContext } from '../runner.ts';
+import { describeUndoneChanges, submoduleEditsAmong } from '../scope-violations.ts';
+import { CommandCheckpointer } from './checkpointer.ts';
 
 const MAX_RESULT_BYTES = 1024 * 1024;
 
@@ -14,48 +14,52 @@ const MAX_RESULT_BYTES = 1024 * 1024;
  * Any program as the agent. Sluice cannot resume its conversation, so each attempt starts it anew on the files and the
  * progress file that the last one left.
  */
-export async function runCommand(session: Session): Promise<string> {
-  const { journal, desk, gate, caller } = session;
-  if (journal.verdict) fail(journal.verdict.reason, journal.verdict.message);
-  const keeper = await Keeper.load(session);
-  if (keeper.result === undefined) await gate.expect(caller);
-  await keeper.undoStrays();
-  if (keeper.result !== undefined) return accept(session, keeper, keeper.result);
+export async function runCommand(context: RunnerContext): Promise<string> {
+  const { journal, lazyWorkspace, gate, caller } = context;
+  if (journal.pendingFailure) fail(journal.pendingFailure.reason, journal.pendingFailure.message);
+  const checkpointer = await CommandCheckpointer.load(context);
+  if (checkpointer.result === undefined) await gate.checkAvailable(caller);
+  await checkpointer.undoScopeViolations();
+  if (checkpointer.result !== undefined) return accept(context, checkpointer, checkpointer.result);
 
-  const { shell } = await desk.open();
-  const stdin = await promptOf(session, keeper.undone);
-  const env = await keeper.begin();
+  const { shell } = await lazyWorkspace.open();
+  const stdin = await promptOf(context, checkpointer.undone);
+  const env = await checkpointer.begin();
   let result: string | undefined;
   try {
     // The keeper saves by itself, so that an older snapshot can never be written over a newer one.
-    const beforeCall = () => keeper.saveLive().then(() => ({}));
-    result = await withGateway(session, { beforeCall, canResume: false }, (relay) =>
-      execute(session, shell, relay, { stdin, env }),
+    const beforeCall = () => checkpointer.saveLive().then(() => ({}));
+    result = await withGateway(context, { beforeCall, canResume: false }, (relay) =>
+      execute(context, shell, relay, { stdin, env }),
     );
   } finally {
-    await keeper.end(result);
+    await checkpointer.end(result);
   }
-  return accept(session, keeper, result);
+  return accept(context, checkpointer, result);
 }
 
 /** A program hears of undone changes only in its next run, so one that edited a submodule does not know that its work is partial. */
-async function accept({ spec, save }: Session, keeper: Keeper, result: string): Promise<string> {
-  const edits = submoduleEditsAmong(keeper.undone, spec.scope);
+async function accept(
+  { spec, save }: RunnerContext,
+  checkpointer: CommandCheckpointer,
+  result: string,
+): Promise<string> {
+  const edits = submoduleEditsAmong(checkpointer.undone, spec.scope);
   if (edits.length === 0) return result;
   await save({ note: 'Your last run was not accepted.' });
   return fail(
     'landing_failed',
-    `The agent changed files inside a submodule, which cannot land: ${clip(edits.join(', '), 2000)}.`,
+    `The agent changed files inside a submodule, which cannot land: ${truncate(edits.join(', '), 2000)}.`,
   );
 }
 
-async function promptOf({ profile, briefing, journal, spec }: Session, undone: string[]): Promise<string> {
-  const strays = straysInWords(undone, spec.scope);
-  return [profile.system_prompt, await briefing.task(), journal.note, strays].filter(Boolean).join('\n\n');
+async function promptOf({ profile, promptContext, journal, spec }: RunnerContext, undone: string[]): Promise<string> {
+  const strays = describeUndoneChanges(undone, spec.scope);
+  return [profile.system_prompt, await promptContext.task(), journal.note, strays].filter(Boolean).join('\n\n');
 }
 
 async function execute(
-  { profile: { command = [] }, spec, redact }: Session,
+  { profile: { command = [] }, spec, redact }: RunnerContext,
   shell: Shell,
   relay: Relay,
   { stdin, env }: { stdin: string; env: Record<string, string> },

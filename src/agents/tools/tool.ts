@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { Progress } from '../../jobs/progress.ts';
 import type { Scope } from '../../jobs/scope/scope.ts';
-import type { Shell } from '../../workspace/shell/types.ts';
+import type { Shell } from '../../sandbox/types.ts';
 
 export interface ToolContext {
   /** Opens the workspace if it is not yet open. A job that never touches a file never pays for a folder. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { ToolCall, ToolSpec } from '../../jobs/conversation.ts';
 import { isObject, parseJson } from '../../providers/json.ts';
-import { CappedOutput } from '../../workspace/shell/output.ts';
+import { CappedOutput } from '../../sandbox/output.ts';
 import { bash } from './bash.ts';
 import { editFile } from './edit-file.ts';
 import { giveUp } from './give-up.ts';

@@ -1,10 +1,10 @@
 import { batchSchema } from '../../jobs/job.ts';
 import { batchPatchSchema } from '../../jobs/submission.ts';
+import { JobValidator } from '../../planning/job-validator.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findBatch, idParams as params } from '../lookup.ts';
 import { orderedPageQuery, pageBody, pageOf, pageRequest } from '../paging.ts';
 import { badRequest, Problem } from '../problem.ts';
-import { Vetting } from '../vetting.ts';
 
 const tags = ['batches'];
 const response = { 200: batchSchema };
@@ -41,7 +41,7 @@ export function batchRoutes(app: App, { config, store }: ApiContext): void {
     async (request) => {
       const { id } = await findBatch(store, request.params.id);
       if (typeof request.body.budget_usd === 'number') {
-        const unpriced = new Vetting(config).unpriced(await store.batches.routes(id));
+        const unpriced = new JobValidator(config).unpriced(await store.batches.routes(id));
         if (unpriced.length > 0) throw badRequest(unpriced.map((detail) => ({ path: ['budget_usd'], detail })));
       }
       await store.batches.amend(id, request.body);

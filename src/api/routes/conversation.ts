@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { APIS, type Api, PASSAGE_KINDS, type Passage } from '../../jobs/conversation.ts';
-import { clip } from '../../jobs/text.ts';
+import { APIS, type Api, type MessagePart, PART_KINDS } from '../../jobs/conversation.ts';
+import { truncate } from '../../jobs/text.ts';
 import type { Entry } from '../../jobs/transcript.ts';
 import { historyOf } from '../../providers/dialects.ts';
 import type { ApiContext, App } from '../context.ts';
@@ -15,7 +15,7 @@ const readableEntrySchema = z.object({
   subagent: z.string().nullable().describe('Set if it belongs to a subagent that an agent CLI started by itself'),
   passages: z.array(
     z.object({
-      kind: z.enum(PASSAGE_KINDS),
+      kind: z.enum(PART_KINDS),
       name: z.string().optional().describe('Who says the text, or which tool is called'),
       text: z.string().describe(`Of more than ${MAX_PASSAGE_LENGTH} characters, the middle is left out`),
     }),
@@ -48,14 +48,14 @@ const schema = {
 };
 
 function readable(entry: Entry, api: Api): ReadableEntry {
-  const system: Passage[] = entry.type === 'start' ? [{ kind: 'text', name: 'system', text: entry.system }] : [];
+  const system: MessagePart[] = entry.type === 'start' ? [{ kind: 'text', name: 'system', text: entry.system }] : [];
   return {
     type: entry.type,
     model: entry.type === 'reply' ? entry.model : null,
     subagent: (entry.type !== 'start' && entry.subagent) || null,
     passages: [...system, ...historyOf(api).passages(entry.messages)]
       .filter(({ kind, text }) => kind !== 'text' || text !== '')
-      .map((passage) => ({ ...passage, text: clip(passage.text, MAX_PASSAGE_LENGTH) })),
+      .map((passage) => ({ ...passage, text: truncate(passage.text, MAX_PASSAGE_LENGTH) })),
   };
 }
 

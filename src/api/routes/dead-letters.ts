@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import { idOf } from '../../jobs/ids.ts';
 import { jobSchema } from '../../jobs/job.ts';
-import { MENDS } from '../../jobs/mends.ts';
+import { REMEDIES } from '../../jobs/remedies.ts';
 import { isChosen, retrySchema } from '../../jobs/retry.ts';
 import { REASONS } from '../../jobs/states.ts';
-import type { DeadLetter, Revival } from '../../store/dead-letters.ts';
+import { RetryPlanner } from '../../planning/retry-planner.ts';
+import type { DeadJobRetry, DeadLetter } from '../../store/jobs/dead-letters.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findBatch, findJob, idParams as params } from '../lookup.ts';
 import { pageBody, pageOf, pageQuery, pageRequest } from '../paging.ts';
 import { badRequest, Problem } from '../problem.ts';
-import { Retrying } from '../retrying.ts';
 
 const tags = ['dead letters'];
 
@@ -51,7 +51,7 @@ export function deadLetterRoutes(app: App, context: ApiContext): void {
     const groups = (only ? [only] : REASONS).map((reason) => ({
       reason,
       count: counts[reason] ?? 0,
-      mend: MENDS[reason].mend,
+      mend: REMEDIES[reason].mend,
     }));
     return {
       ...pageBody({ items: items.map(({ job }) => job), next }),
@@ -65,17 +65,17 @@ export function deadLetterRoutes(app: App, context: ApiContext): void {
     if (batch_id) await findBatch(store, batch_id);
 
     // Every job is checked before any is retried, so that a bad override changes nothing.
-    const retrying = new Retrying(context, request.body);
-    const chosen: [DeadLetter, Revival][] = [];
+    const retrying = new RetryPlanner(context, request.body);
+    const chosen: [DeadLetter, DeadJobRetry][] = [];
     for await (const letter of retrying.letters()) {
       if (!isChosen(request.body, letter.reason)) continue;
-      const { revival, faults } = await retrying.revivalOf(letter);
-      if (faults.length > 0) throw badRequest(faults);
+      const { revival, issues } = await retrying.revivalOf(letter);
+      if (issues.length > 0) throw badRequest(issues);
       if (chosen.push([letter, revival]) >= limit) break;
     }
 
     let retried = 0;
-    for (const [letter, revival] of chosen) if ((await store.deadLetters.revive(letter, revival)).revived) retried += 1;
+    for (const [letter, revival] of chosen) if ((await store.deadLetters.retry(letter, revival)).revived) retried += 1;
     if (batch_id && !job_ids && !reasons) await store.batches.recheck(batch_id);
     request.log.info({ retried, batch_id }, 'Dead jobs retried');
     return { retried };

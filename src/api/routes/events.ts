@@ -3,7 +3,7 @@ import type { ServerResponse } from 'node:http';
 import { z } from 'zod';
 import { idOf } from '../../jobs/ids.ts';
 import { eventSchema, type SluiceEvent } from '../../jobs/job.ts';
-import type { StoredEvent } from '../../store/events.ts';
+import type { StoredEvent } from '../../store/views/events.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findBatch, findJob } from '../lookup.ts';
 import { Problem } from '../problem.ts';

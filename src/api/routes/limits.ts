@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { fleetLimitsOf } from '../../config/fleet.ts';
-import type { Fault } from '../../jobs/faults.ts';
 import { dailyBudgetsSchema, ratesSchema } from '../../jobs/rates.ts';
 import { name } from '../../jobs/settings.ts';
+import type { ValidationIssue } from '../../jobs/validation.ts';
+import { JobValidator } from '../../planning/job-validator.ts';
+import { limitsViewSchema, readLimits } from '../../reports/limits.ts';
 import type { ApiContext, App } from '../context.ts';
-import { limitsViewSchema, readLimits } from '../limits-view.ts';
 import { badRequest } from '../problem.ts';
-import { Vetting } from '../vetting.ts';
 
 type Nullish<Shape extends z.ZodRawShape> = { [Name in keyof Shape]: z.ZodOptional<z.ZodNullable<Shape[Name]>> };
 
@@ -29,7 +29,7 @@ const response = { 200: limitsViewSchema };
 const description = 'Changes hold at once and across restarts. Null returns a limit to the value in the config file.';
 
 export function limitRoutes(app: App, { config, store }: ApiContext): void {
-  function faultsOf({ providers, daily_budget_usd }: z.infer<typeof patchSchema>): Fault[] {
+  function issuesOf({ providers, daily_budget_usd }: z.infer<typeof patchSchema>): ValidationIssue[] {
     const { provider, model } = config.defaults;
     const known = [...config.providers.keys()].join(', ') || 'none';
     const unknown = Object.entries(providers ?? {}).filter(
@@ -37,7 +37,7 @@ export function limitRoutes(app: App, { config, store }: ApiContext): void {
     );
     const unpriced =
       typeof daily_budget_usd === 'number' && provider && model
-        ? new Vetting(config).unpriced([{ provider, model }])
+        ? new JobValidator(config).unpriced([{ provider, model }])
         : [];
     return [
       ...unknown.map(([given]) => ({
@@ -56,8 +56,8 @@ export function limitRoutes(app: App, { config, store }: ApiContext): void {
     '/limits',
     { schema: { summary: 'Change limits, pause or resume', description, tags, body: patchSchema, response } },
     async (request) => {
-      const faults = faultsOf(request.body);
-      if (faults.length > 0) throw badRequest(faults);
+      const issues = issuesOf(request.body);
+      if (issues.length > 0) throw badRequest(issues);
       await store.limits.override(request.body, fleetLimitsOf(config));
       // Someone who has just topped up a quota says "resume", and should not have to wait for the next probe.
       if (request.body.paused === false)

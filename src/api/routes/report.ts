@@ -2,10 +2,10 @@ import { Readable } from 'node:stream';
 import { z } from 'zod';
 import { LIMITS } from '../../jobs/limits.ts';
 import { reportSchema } from '../../jobs/report.ts';
+import { reportOn } from '../../reports/report.ts';
+import { formatFor, RESULT_TYPES, resultsOf } from '../../reports/results.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findBatch, idParams as params } from '../lookup.ts';
-import { reportOn } from '../report/report.ts';
-import { formatFor, RESULT_TYPES, resultsOf } from '../report/results.ts';
 
 const tags = ['batches'];
 

@@ -8,12 +8,12 @@ import {
   scheduleName,
   scheduleSchema,
 } from '../../jobs/schedule.ts';
+import { JobValidator } from '../../planning/job-validator.ts';
+import { planScheduledBatch } from '../../planning/scheduler.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findBatch, findJob } from '../lookup.ts';
 import { pageBody, pageOf, pageQuery, pageRequest } from '../paging.ts';
 import { badRequest, Problem } from '../problem.ts';
-import { planScheduledBatch } from '../scheduler.ts';
-import { Vetting } from '../vetting.ts';
 
 const tags = ['schedules'];
 const params = z.object({ name: scheduleName });
@@ -35,9 +35,9 @@ export function scheduleRoutes(app: App, context: ApiContext): void {
     const { job_ids = [], batch_id, overrides = {} } = spec.retry ?? {};
     for (const id of job_ids) await findJob(store, id);
     if (batch_id) await findBatch(store, batch_id);
-    const faults = new Vetting(config).overrideFaults(overrides);
-    if (faults.length > 0)
-      throw badRequest(faults.map(({ path, detail }) => ({ path: ['retry', 'overrides', ...path], detail })));
+    const issues = new JobValidator(config).overrideIssues(overrides);
+    if (issues.length > 0)
+      throw badRequest(issues.map(({ path, detail }) => ({ path: ['retry', 'overrides', ...path], detail })));
     if (!spec.submit) return;
     await planScheduledBatch(context, spec, spec.submit).catch((error: unknown) => {
       if (!(error instanceof Problem) || !error.errors) throw error;

@@ -2,13 +2,13 @@ import { z } from 'zod';
 import { batchSchema, jobSchema } from '../../jobs/job.ts';
 import { planSchema } from '../../jobs/plan.ts';
 import { batchInputSchema, jobInputSchema, moreWorkSchema } from '../../jobs/submission.ts';
-import { BatchChanged } from '../../store/intake.ts';
-import { BatchPlanner } from '../batch-planner.ts';
+import { BatchPlanner } from '../../planning/batch-planner.ts';
+import { dryRun } from '../../planning/dry-run.ts';
+import { newPlanner, planBatch } from '../../planning/plan-batch.ts';
+import { BatchChanged } from '../../store/jobs/submissions.ts';
 import type { ApiContext, App } from '../context.ts';
-import { dryRun } from '../dry-run.ts';
 import { idempotencyHeaders as headers, onlyOnce } from '../idempotency.ts';
 import { findBatch, idParams as params } from '../lookup.ts';
-import { newPlanner, planBatch } from '../plan-batch.ts';
 import { Problem } from '../problem.ts';
 
 const querystring = z.strictObject({
@@ -45,14 +45,14 @@ export function submitRoutes(app: App, context: ApiContext): void {
 
   app.post('/jobs', { schema: jobRoute }, async (request, reply) => {
     const plan = async () => (await newPlanner(context)).job(request.body);
-    if (request.query.dry_run === 'true') return dryRun(context, { drafts: [await plan()], order: [0] });
+    if (request.query.dry_run === 'true') return dryRun(context, { newJobs: [await plan()], order: [0] });
 
     const job = await onlyOnce(
       context,
       request,
       reply,
       (id) => store.jobs.get(id),
-      async (idempotency) => store.intake.job(await plan(), idempotency),
+      async (idempotency) => store.submissions.job(await plan(), idempotency),
     );
     request.log.info({ job_id: job.id }, 'Job accepted');
     return reply.code(201).header('location', `/v1/jobs/${job.id}`).send(job);
@@ -68,7 +68,7 @@ export function submitRoutes(app: App, context: ApiContext): void {
       (earlierId) => store.batches.get(earlierId),
       async (idempotency) => {
         const planned = await planBatch(context, request.body);
-        return store.intake.batch(planned, planned.jobs, idempotency);
+        return store.submissions.batch(planned, planned.jobs, idempotency);
       },
     );
     request.log.info({ batch_id: batch.id }, 'Batch accepted');
@@ -85,16 +85,16 @@ export function submitRoutes(app: App, context: ApiContext): void {
         // Another request may add the same keys while this one is planned, and it must then be planned again.
         for (;;) {
           const { id, branch, name, ...spec } = await findBatch(store, request.params.id);
-          const roster = await store.batches.roster(id);
-          if (roster.cancelled)
+          const members = await store.batches.members(id);
+          if (members.cancelled)
             throw new Problem(409, `${id} is cancelled. Submit a new batch, with the same \`branch\` if you like.`);
           const planned = await new BatchPlanner(await newPlanner(context), id, {
             ...spec,
             name: name ?? undefined,
             branch: branch ?? undefined,
-          }).plan(request.body, roster.stagesOf);
+          }).plan(request.body, members.stagesOf);
           try {
-            return await store.intake.add(id, roster, planned, idempotency);
+            return await store.submissions.add(id, members, planned, idempotency);
           } catch (error) {
             if (!(error instanceof BatchChanged)) throw error;
           }

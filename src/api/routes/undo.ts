@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { jobSchema } from '../../jobs/job.ts';
-import { clip } from '../../jobs/text.ts';
+import { truncate } from '../../jobs/text.ts';
 import { PushInDoubt, PushRefused } from '../../workspace/branches.ts';
 import { GitError } from '../../workspace/errors.ts';
 import { nameOf, type Reverted, revert } from '../../workspace/reverter.ts';
@@ -27,9 +27,9 @@ const BY_HAND = {
 function refusalOf(id: string, reverted: Exclude<Reverted, { kind: 'done' }>): string {
   switch (reverted.kind) {
     case 'has_dependents':
-      return `These jobs depend on ${id} and have landed: ${clip(reverted.dependents.map(nameOf).join(', '), 20_000)}. Send {"cascade": true} to revert them too.`;
+      return `These jobs depend on ${id} and have landed: ${truncate(reverted.dependents.map(nameOf).join(', '), 20_000)}. Send {"cascade": true} to revert them too.`;
     case 'conflict':
-      return `Later commits build on the changes to ${clip(reverted.files.join(', '), 2000)}. Revert the jobs that made those first.`;
+      return `Later commits build on the changes to ${truncate(reverted.files.join(', '), 2000)}. Revert the jobs that made those first.`;
     case 'busy':
       return `${id}, or other work on its branch, is still landing. Try again in a moment.`;
   }
@@ -81,7 +81,7 @@ export function undoRoutes(app: App, { store, workspaces, branches }: ApiContext
     const { id, state } = await findJob(store, request.params.id);
     if ((await store.jobs.commits(id)).length === 0)
       throw new Problem(409, `${id} is ${state} and has no commit on a branch, so there is nothing to revert.`);
-    const wanted = { jobId: id, charge: BY_HAND, cascade: request.body.cascade ?? request.query.cascade === 'true' };
+    const wanted = { jobId: id, rejection: BY_HAND, cascade: request.body.cascade ?? request.query.cascade === 'true' };
     const reverted = await revert({ ...store, workspaces, branches }, wanted).catch(explainGitFailure);
     if (reverted.kind !== 'done') throw new Problem(409, refusalOf(id, reverted));
     request.log.info({ job_id: id }, 'Job reverted');

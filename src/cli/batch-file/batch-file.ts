@@ -1,6 +1,6 @@
 import { SetupError } from '../../config/setup-error.ts';
-import { check, type Fault } from '../../jobs/faults.ts';
 import { type BatchInput, batchInputSchema } from '../../jobs/submission.ts';
+import { type ValidationIssue, validate } from '../../jobs/validation.ts';
 import { type Conformed, conform, type Lines } from './conform.ts';
 import { decode } from './decode.ts';
 import { type Format, formatOf, READERS } from './formats.ts';
@@ -11,7 +11,7 @@ export interface BatchFile {
   batch: BatchInput;
   warnings: string[];
   /** Says where in the file a fault of `batch` is, and what it is. */
-  explain: (fault: Fault) => string;
+  explain: (issue: ValidationIssue) => string;
 }
 
 export interface FileOptions {
@@ -19,7 +19,7 @@ export interface FileOptions {
   encoding?: string;
 }
 
-const MAX_FAULTS_SHOWN = 20;
+const MAX_ISSUES_SHOWN = 20;
 
 /** Reads a batch from a file's bytes, or throws a `SetupError` with the line and the cause. */
 export function readBatchFile(name: string, bytes: Buffer, { format, encoding }: FileOptions = {}): BatchFile {
@@ -35,7 +35,7 @@ export function readBatchFile(name: string, bytes: Buffer, { format, encoding }:
     throw error instanceof Misread ? new SetupError(at(error.line, error.message)) : error;
   }
 
-  function explain({ path, detail }: Fault): string {
+  function explain({ path, detail }: ValidationIssue): string {
     const field = path
       .slice(path[0] === 'jobs' ? 2 : 0)
       .filter((part) => !/^\d+$/.test(String(part)))
@@ -43,15 +43,15 @@ export function readBatchFile(name: string, bytes: Buffer, { format, encoding }:
     return at(lineOf(root, path), field && !detail.startsWith('Unknown field') ? `${field}: ${detail}` : detail);
   }
 
-  const { faults } = check(batchInputSchema, root.value);
-  if (faults) throw faultList(faults.map(explain));
+  const { issues } = validate(batchInputSchema, root.value);
+  if (issues) throw issueList(issues.map(explain));
   // As it was written, and not as the schema returns it, so that the API's pointers lead back to lines.
   return { batch: root.value as BatchInput, warnings, explain };
 }
 
-export function faultList(faults: string[]): SetupError {
-  const rest = faults.length > MAX_FAULTS_SHOWN ? ['There are more faults after these.'] : [];
-  return new SetupError([...faults.slice(0, MAX_FAULTS_SHOWN), ...rest].join('\n'));
+export function issueList(issues: string[]): SetupError {
+  const rest = issues.length > MAX_ISSUES_SHOWN ? ['There are more faults after these.'] : [];
+  return new SetupError([...issues.slice(0, MAX_ISSUES_SHOWN), ...rest].join('\n'));
 }
 
 /** A file holds one batch, or else jobs: in a list, or one after another. */

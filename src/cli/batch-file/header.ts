@@ -1,6 +1,6 @@
 import { parse } from 'csv-parse/sync';
-import { check } from '../../jobs/faults.ts';
 import { batchInputSchema } from '../../jobs/submission.ts';
+import { validate } from '../../jobs/validation.ts';
 import { fieldNamed, formOf, JOB } from './shape.ts';
 import { Misread } from './tree.ts';
 
@@ -75,6 +75,7 @@ export function columnsOf({ line, names }: Header): (Column | undefined)[] {
 const overlap = (a: Column, b: Column): boolean => a.field === b.field && (!a.part || !b.part || a.part === b.part);
 
 function unknown(line: number, name: string): never {
-  const detail = check(batchInputSchema, { jobs: [{ [name]: '' }] }).faults?.[0]?.detail ?? `Unknown field "${name}"`;
+  const detail =
+    validate(batchInputSchema, { jobs: [{ [name]: '' }] }).issues?.[0]?.detail ?? `Unknown field "${name}"`;
   throw new Misread(line, `${detail.replace(/[^?]$/, '$&.')} To keep a column of your own, name it "metadata.${name}"`);
 }

@@ -16,7 +16,7 @@ const BYTES_A_VALUE = 64;
 
 const QUOTE_IT = 'Put the text in quotes';
 const TEMPLATE = `YAML reads "{{" at the start of a value as a mapping. ${QUOTE_IT}, as in "{{path}}"`;
-const MENDS: Partial<Record<YAMLError['code'], string>> = {
+const REMEDIES: Partial<Record<YAMLError['code'], string>> = {
   TAB_AS_INDENT: 'Indent with spaces',
   BLOCK_AS_IMPLICIT_KEY: 'Check the indentation, and put text that holds ": " in quotes',
   MULTILINE_IMPLICIT_KEY: 'Write each field as `name: value`, with a plain space after the colon',
@@ -42,7 +42,7 @@ export function readYaml(text: string, warn: Warn, firstLine = 1): Tree[] {
     // The parser notices a missing quote only where the text runs out.
     const quote = /^Missing closing (["'])quote/.exec(message)?.[1];
     const start = quote ? text.lastIndexOf(quote, offset - 1) : offset;
-    return new Misread(lineAt(start), [message, MENDS[code]].filter(Boolean).join('. '));
+    return new Misread(lineAt(start), [message, REMEDIES[code]].filter(Boolean).join('. '));
   }
 
   function grow(line: number, moreBytes: number, depth: number): void {

@@ -10,7 +10,7 @@ import { isObject, MAX_DEPTH, parseJson } from '../../providers/json.ts';
 import type { Caller } from '../caller.ts';
 import type { Gate } from '../gate.ts';
 import { refuse } from './forwarder.ts';
-import { Pass, type PassHooks, passingOf } from './pass.ts';
+import { type GatewayHooks, GatewaySession, passingOf } from './session.ts';
 import { WireRequest } from './wire-request.ts';
 
 const ROUTES = new Map<string, Api>([
@@ -36,7 +36,7 @@ export interface Access {
 export class Gateway {
   readonly #gate: Gate;
   readonly #redact: Redact;
-  readonly #passes = new Map<string, Pass>();
+  readonly #passes = new Map<string, GatewaySession>();
   // A request is held for as long as the gate needs, so Node's own timeouts are off.
   readonly #server = createServer({ requestTimeout: 0, keepAliveTimeout: 0, noDelay: true }, (incoming, response) => {
     this.#handle(incoming, response).catch((error: unknown) =>
@@ -51,10 +51,10 @@ export class Gateway {
   }
 
   /** A worker that only runs the built-in agent never opens a port. */
-  async open(caller: Caller, hooks: PassHooks): Promise<Access> {
+  async open(caller: Caller, hooks: GatewayHooks): Promise<Access> {
     await (this.#listening ??= once(this.#server.listen(0, '127.0.0.1'), 'listening'));
     const token = `sluice-${randomBytes(24).toString('base64url')}`;
-    const pass = new Pass(this.#gate, caller, hooks, this.#redact);
+    const pass = new GatewaySession(this.#gate, caller, hooks, this.#redact);
     this.#passes.set(token, pass);
     const close = (): Promise<void> => {
       this.#passes.delete(token);

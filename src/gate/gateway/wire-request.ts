@@ -4,7 +4,7 @@ import { dialectOf } from '../../providers/dialects.ts';
 import { LEAST_THINKING_TOKENS } from '../../providers/effort.ts';
 import { asCount, asObject, asObjects, asString, type Json } from '../../providers/json.ts';
 import type { ProviderClient } from '../../providers/types.ts';
-import type { Terms } from '../errand.ts';
+import type { CallParams } from '../request.ts';
 
 const withoutBreakpoints = (name: string, value: unknown): unknown => (name === 'cache_control' ? undefined : value);
 
@@ -54,7 +54,7 @@ export class WireRequest {
   }
 
   encode(
-    { model, cap, budgeted }: Terms,
+    { model, cap, budgeted }: CallParams,
     client: Pick<ProviderClient, 'hostname' | 'adapt'>,
     settings?: ModelSettings,
   ): Buffer {

@@ -12,7 +12,7 @@ export const scopeSchema = z
 export type Scope = z.infer<typeof scopeSchema>;
 
 /** One part of a scope, as a lock. */
-export interface Reach {
+export interface ScopeLock {
   mode: 'write' | 'read';
   /** As it was written. */
   entry: string;
@@ -32,7 +32,7 @@ function patternsOf(entry: string): Pattern[] {
 }
 
 /** Throws `BadPattern`. */
-export function reachOf(scope: Scope): Reach[] {
+export function scopeLocksOf(scope: Scope): ScopeLock[] {
   const lists = listsOf(scope);
   const reach = (['write', 'read'] as const).flatMap((mode) =>
     lists[mode].flatMap((entry) => patternsOf(entry).map((pattern) => ({ mode, entry, pattern }))),
@@ -42,9 +42,9 @@ export function reachOf(scope: Scope): Reach[] {
   return reach;
 }
 
-export function faultIn(scope: Scope): string | undefined {
+export function issueIn(scope: Scope): string | undefined {
   try {
-    reachOf(scope);
+    scopeLocksOf(scope);
     return undefined;
   } catch (error) {
     if (error instanceof BadPattern) return error.message;
@@ -52,12 +52,12 @@ export function faultIn(scope: Scope): string | undefined {
   }
 }
 
-export const collide = (a: Reach, b: Reach): boolean =>
+export const collide = (a: ScopeLock, b: ScopeLock): boolean =>
   (a.mode === 'write' || b.mode === 'write') && mayOverlap(a.pattern, b.pattern);
 
 export function scopesCollide(a: Scope, b: Scope): boolean {
-  const others = reachOf(b);
-  return reachOf(a).some((one) => others.some((other) => collide(one, other)));
+  const others = scopeLocksOf(b);
+  return scopeLocksOf(a).some((one) => others.some((other) => collide(one, other)));
 }
 
 /** Whether a job with this scope may change a path. */

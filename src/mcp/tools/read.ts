@@ -3,7 +3,7 @@ import type { ReadableEntry } from '../../api/routes/conversation.ts';
 import { type Client, listAll } from '../../client/client.ts';
 import { isBatchId, pathOf } from '../../client/ids.ts';
 import { SetupError } from '../../config/setup-error.ts';
-import type { Passage } from '../../jobs/conversation.ts';
+import type { MessagePart } from '../../jobs/conversation.ts';
 import type { Job } from '../../jobs/job.ts';
 import { TEXTS } from '../describe.ts';
 import { jobOrBatchId } from '../inputs.ts';
@@ -53,5 +53,5 @@ async function textOf(client: Client, job: Job, part: z.infer<typeof input>['par
   return entries.flatMap(({ passages }) => passages.map(labelled)).join('\n');
 }
 
-const labelled = ({ kind, name, text }: Passage): string =>
+const labelled = ({ kind, name, text }: MessagePart): string =>
   `[${[kind !== 'text' && kind, name].filter(Boolean).join(': ')}]\n${text}`;

@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { uncommittedWarning } from '../../client/checkout.ts';
 import { type Client, Unavailable } from '../../client/client.ts';
-import { patient } from '../../client/patient.ts';
 import { outlookOf, rowsOf } from '../../client/plan-summary.ts';
 import { makeReposAbsolute, settleRepos } from '../../client/repos.ts';
+import { retryingClient } from '../../client/retrying-client.ts';
 import { counted, oneLine } from '../../client/words.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import { idOf } from '../../jobs/ids.ts';
@@ -95,7 +95,7 @@ async function accept({ client, report, signal }: ToolContext, body: BatchInput,
     .update(JSON.stringify([path, body], inKeyOrder))
     .digest('base64url');
   let isRepeat = false;
-  const batch = await patient(client, report, signal)<Batch>('POST', path, body, {
+  const batch = await retryingClient(client, report, signal)<Batch>('POST', path, body, {
     headers: { 'idempotency-key': `mcp-${digest}` },
     onHeaders: (headers) => (isRepeat = headers.has('idempotent-replayed')),
   }).catch(inDoubt);

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { type Client, type Page, Unavailable } from '../../client/client.ts';
-import { patient } from '../../client/patient.ts';
+import { retryingClient } from '../../client/retrying-client.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Batch } from '../../jobs/job.ts';
 import { headingOf } from '../describe.ts';
 import { jobOrBatchId } from '../inputs.ts';
-import { describeStanding, gistOf, standingOf } from '../standing.ts';
+import { describeStatus, gistOf, statusSummaryOf } from '../status-summary.ts';
 import { CALL_SECONDS, defineTool, READS, type ToolContext } from '../tool.ts';
 
 /** For the last look, and for putting it into words. */
@@ -39,13 +39,13 @@ lists the latest batches.`,
 });
 
 async function watch(id: string, seconds: number, { client, signal, report }: ToolContext): Promise<string[]> {
-  const call = patient(client, report, signal);
+  const call = retryingClient(client, report, signal);
   const endsAt = performance.now() + 1000 * seconds;
   let last = { gist: '', at: 0 };
   for (;;) {
-    const standing = await standingOf(call, id);
+    const standing = await statusSummaryOf(call, id);
     const now = performance.now();
-    if (standing.next !== undefined || now >= endsAt) return describeStanding(call, standing);
+    if (standing.next !== undefined || now >= endsAt) return describeStatus(call, standing);
 
     const gist = gistOf(standing.item);
     if (gist !== last.gist || now - last.at >= SILENCE_MS) {

@@ -5,7 +5,7 @@ import { locate, readable } from '../files/disk.ts';
 import { type Git, joinRecords } from '../git/git.ts';
 import { createGitDir } from '../git/git-dir.ts';
 import type { Mirror } from '../git/mirror.ts';
-import type { Store } from '../git/store.ts';
+import type { GitObjectStore } from '../git/object-store.ts';
 import { type Change, type Edit, isRegular } from '../git/trees.ts';
 import { filtersOf, isAttributesFile } from './attributes.ts';
 import {
@@ -39,7 +39,7 @@ export interface Cleaned {
  * line endings, `working-tree-encoding`, `ident`, and filters such as Git LFS. Git does the converting.
  */
 export class Converter {
-  readonly #store: Store;
+  readonly #store: GitObjectStore;
   /** Undefined for a scratch folder. */
   readonly #source: { mirror: Mirror; base: string } | undefined;
   readonly #lfsRepo: string;
@@ -47,7 +47,7 @@ export class Converter {
   #settings: Promise<ConversionSettings> | undefined;
   #git: Promise<Git> | undefined;
 
-  constructor(store: Store, source?: { mirror: Mirror; base: string }) {
+  constructor(store: GitObjectStore, source?: { mirror: Mirror; base: string }) {
     this.#store = store;
     this.#source = source;
     this.#lfsRepo = join(store.dir, 'lfs');

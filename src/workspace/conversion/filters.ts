@@ -1,4 +1,4 @@
-import { onPath } from '../../store/embedded/programs.ts';
+import { onPath } from '../../redis-server/programs.ts';
 import type { Variables } from '../git/git.ts';
 import type { Config } from '../git/git-dir.ts';
 import type { RepoConfig } from '../git/repo-config.ts';

@@ -7,9 +7,9 @@ import { SnapshotTooLarge } from '../errors.ts';
 import { IDENTITY } from '../git/environment.ts';
 import { joinRecords } from '../git/git.ts';
 import { createGitDir } from '../git/git-dir.ts';
-import { revisions, type Store } from '../git/store.ts';
+import { type GitObjectStore, revisions } from '../git/object-store.ts';
 import type { Edit } from '../git/trees.ts';
-import type { Site } from '../sites.ts';
+import type { WorkArea } from '../work-areas.ts';
 import { importObjects } from './agent-objects.ts';
 import type { Checkout } from './checkout.ts';
 import { childrenOf, grant, ignoring, isFolder, locate, readRegular, remove, statOf } from './disk.ts';
@@ -43,7 +43,7 @@ export class AgentGit {
   /** The repository's tags by ref. They are no part of the saved state, since every machine can fetch them. */
   tags = new Map<string, string>();
   readonly #dir: string;
-  readonly #store: Store;
+  readonly #store: GitObjectStore;
   readonly #converter: Converter;
   readonly #checkout: Checkout;
   readonly #maxBytes: number;
@@ -54,7 +54,7 @@ export class AgentGit {
   /** Identifies the index file that the state was read from. */
   #indexVersion: string | undefined;
 
-  constructor({ store, converter }: Site, checkout: Checkout, maxBytes: number) {
+  constructor({ store, converter }: WorkArea, checkout: Checkout, maxBytes: number) {
     this.#dir = join(checkout.root, '.git');
     this.#store = store;
     this.#converter = converter;
@@ -69,7 +69,7 @@ export class AgentGit {
   async read(isExpendable?: PathTest): Promise<GitState | null> {
     try {
       if (await this.#isUsable()) await this.#refresh(this.#checkout.start, isExpendable);
-      else if (!this.#store.lender) this.#state = null;
+      else if (!this.#store.alternate) this.#state = null;
     } catch (error) {
       if (error instanceof SnapshotTooLarge) throw error;
     }
@@ -88,12 +88,12 @@ export class AgentGit {
     this.#indexVersion = undefined;
     if (!state) return;
 
-    const { format, lender } = this.#store;
-    const borrows = lender ? [lender.objects] : [];
+    const { format, alternate } = this.#store;
+    const borrows = alternate ? [alternate.objects] : [];
     const { attributes, filters, ...settings } = await this.#converter.settings();
     const config = { ...CONFIG, ...settings.config, ...(filters.has(LFS) && LFS_CONFIG) };
     await createGitDir(this.#dir, { format, borrows, attributes, config });
-    if (lender) await copyFile(lender.shallow, join(this.#dir, 'shallow')).catch(ignoring('ENOENT'));
+    if (alternate) await copyFile(alternate.shallow, join(this.#dir, 'shallow')).catch(ignoring('ENOENT'));
 
     await this.hidePrivateFiles();
 
@@ -108,7 +108,7 @@ export class AgentGit {
     const roots = rootsOf(state).filter(({ id }) => id !== start);
     if (roots.length > 0) {
       const args = ['pack-objects', '--revs', '--quiet', join(this.#dir, 'objects/pack/pack')];
-      await this.#store.git.bytes(args, { input: revisions(roots, lender ? [start] : []) });
+      await this.#store.git.bytes(args, { input: revisions(roots, alternate ? [start] : []) });
     }
 
     await this.#store.withTemp(async (copy) => {
@@ -149,7 +149,7 @@ export class AgentGit {
   /** A repository made afresh in place of Sluice's knows nothing of the start, so its index says nothing about it. */
   async #isUsable(): Promise<boolean> {
     if (!(await isFolder(this.#dir)) || !(await isFolder(join(this.#dir, 'objects')))) return false;
-    return !this.#store.lender || (await statOf(join(this.#dir, 'objects/info/alternates'))) !== undefined;
+    return !this.#store.alternate || (await statOf(join(this.#dir, 'objects/info/alternates'))) !== undefined;
   }
 
   async #refresh(start: Start, isExpendable?: PathTest): Promise<void> {

@@ -1,7 +1,7 @@
 import { copyFile, link, mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SnapshotTooLarge } from '../errors.ts';
-import { type Root, revisions, Store } from '../git/store.ts';
+import { GitObjectStore, type Root, revisions } from '../git/object-store.ts';
 import { childrenOf } from './disk.ts';
 
 export interface Limits {
@@ -15,13 +15,18 @@ export interface Limits {
  * Brings all that `roots` reach from the agent's object folder into the store, unless it includes a barred file.
  * Objects travel as a pack, so each is hashed again on arrival and a corrupt one cannot pose as a sound one.
  */
-export async function importObjects(store: Store, from: string, roots: Root[], limits: Limits): Promise<boolean> {
+export async function importObjects(
+  store: GitObjectStore,
+  from: string,
+  roots: Root[],
+  limits: Limits,
+): Promise<boolean> {
   if (roots.length === 0) return true;
   const { start, maxBytes, isBarred } = limits;
-  const { git, format, lender } = store;
-  const known = lender ? [start] : [];
+  const { git, format, alternate } = store;
+  const known = alternate ? [start] : [];
   return store.withTemp(async (dir) => {
-    const quarantine = await Store.create(git, dir, format, lender);
+    const quarantine = await GitObjectStore.create(git, dir, format, alternate);
     await linkObjects(from, join(dir, 'objects'));
     const commits = roots.filter(({ path }) => path === undefined);
     if ((await pathsWrittenBy(quarantine, commits, known)).some(isBarred)) return false;
@@ -34,7 +39,7 @@ export async function importObjects(store: Store, from: string, roots: Root[], l
   });
 }
 
-async function pathsWrittenBy(store: Store, commits: Root[], known: string[]): Promise<string[]> {
+async function pathsWrittenBy(store: GitObjectStore, commits: Root[], known: string[]): Promise<string[]> {
   if (commits.length === 0) return [];
   const args = ['log', '--stdin', '--format=', '--name-only', '-z', '-m', '--root', '--no-renames', '--diff-filter=d'];
   return (await store.git.records(args, { input: revisions(commits, known) })).filter(Boolean);

@@ -2,9 +2,9 @@ import { lstatSync } from 'node:fs';
 import { chmod, lstat, mkdir, rmdir } from 'node:fs/promises';
 import { GitError } from '../errors.ts';
 import { type Git, joinRecords } from '../git/git.ts';
-import type { Store } from '../git/store.ts';
+import type { GitObjectStore } from '../git/object-store.ts';
 import { type Edit, type Entry, isSubmodule } from '../git/trees.ts';
-import type { Site } from '../sites.ts';
+import type { WorkArea } from '../work-areas.ts';
 import { childrenOf, foldersOf, grant, ignoring, isFolder, locate, type Path, remove } from './disk.ts';
 import { type Maker, PrivateFiles } from './private-files.ts';
 import { emptyFolders, type Found, isIgnoreFile, scan } from './scan.ts';
@@ -25,14 +25,14 @@ export class Checkout {
   ignored = new Set<string>();
   /** The commit that the work started from. */
   start: Start = { commit: '', entries: new Map() };
-  readonly #store: Store;
+  readonly #store: GitObjectStore;
   readonly #workingForm: WorkingForm;
   readonly #git: Git;
   /** What the index holds, apart from submodules. */
   #indexed = new Set<string>();
   #submodules = new Set<string>();
 
-  constructor({ store, converter }: Site, root: string, index: string) {
+  constructor({ store, converter }: WorkArea, root: string, index: string) {
     this.root = root;
     this.index = index;
     this.privateFiles = new PrivateFiles(root);

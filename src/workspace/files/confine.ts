@@ -1,5 +1,5 @@
 import type { Saved } from '../format.ts';
-import type { Store } from '../git/store.ts';
+import type { GitObjectStore } from '../git/object-store.ts';
 import { type Edit, idOf, isSubmodule } from '../git/trees.ts';
 import type { Checkout, Files } from './checkout.ts';
 import { foldersOf } from './disk.ts';
@@ -22,7 +22,7 @@ export interface Confined {
 const MAX_PASSES = 20;
 
 /** Puts back every path that is out of bounds, and stores the files as they then are. */
-export async function confine(store: Store, checkout: Checkout, bounds: Bounds): Promise<Confined> {
+export async function confine(store: GitObjectStore, checkout: Checkout, bounds: Bounds): Promise<Confined> {
   const undone = new Set<string>();
   const tracked = new Set(bounds.tracked);
   let { residue } = bounds;
@@ -63,7 +63,7 @@ export async function confine(store: Store, checkout: Checkout, bounds: Bounds):
   }
 }
 
-async function repairsFor(store: Store, tree: string, bounds: Bounds, ignored: Set<string>): Promise<Edit[]> {
+async function repairsFor(store: GitObjectStore, tree: string, bounds: Bounds, ignored: Set<string>): Promise<Edit[]> {
   const changes = new Map((await store.changes(bounds.start, tree)).map((change) => [change.path, change]));
   const wanted = new Map(Array.from(changes.values(), ({ path, before }) => [path, before]));
   for (const { path, after } of bounds.residue) {
@@ -102,7 +102,7 @@ function outermost(rules: Edit[]): Edit[] {
 }
 
 /** A snapshot carries what `setup` left only for as long as the files hold it. */
-async function lostAmong(store: Store, edits: Edit[]): Promise<Set<string>> {
+async function lostAmong(store: GitObjectStore, edits: Edit[]): Promise<Set<string>> {
   const blobs = edits.flatMap(({ path, after }) => (after && !isSubmodule(after) ? [{ path, id: idOf(after) }] : []));
   const missing = await store.missing(blobs.map(({ id }) => id));
   return new Set(blobs.filter(({ id }) => missing.has(id)).map(({ path }) => path));

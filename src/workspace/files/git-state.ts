@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Root } from '../git/store.ts';
+import type { Root } from '../git/object-store.ts';
 import { type Edit, type Entry, idOf, isSubmodule } from '../git/trees.ts';
 import { asBytes, childrenOf, isFolder, locate, readRegular } from './disk.ts';
 

@@ -6,7 +6,7 @@ import { filtersOf, isAttributesFile } from '../conversion/attributes.ts';
 import { type Converter, checkoutFailed } from '../conversion/converter.ts';
 import { LFS } from '../conversion/filters.ts';
 import { type Git, joinRecords } from '../git/git.ts';
-import type { Store } from '../git/store.ts';
+import type { GitObjectStore } from '../git/object-store.ts';
 import { type Edit, type Entry, idOf, isRegular } from '../git/trees.ts';
 import { ignoring, locate, readable, remove, statOf, touch } from './disk.ts';
 import { MovedLfsFiles } from './moved-lfs-files.ts';
@@ -21,7 +21,7 @@ export interface Start {
  * start commit's entry, while a changed file has the bytes on disk. So taking a snapshot depends on no filter.
  */
 export class WorkingForm {
-  readonly #store: Store;
+  readonly #store: GitObjectStore;
   readonly #converter: Converter;
   readonly #root: string;
   readonly #index: string;
@@ -35,7 +35,7 @@ export class WorkingForm {
   /** When each file that has been converted since then was written. */
   readonly #writtenAt = new Map<string, number>();
 
-  constructor(store: Store, converter: Converter, root: string, index: string) {
+  constructor(store: GitObjectStore, converter: Converter, root: string, index: string) {
     this.#store = store;
     this.#converter = converter;
     this.#root = root;
@@ -143,13 +143,13 @@ export class WorkingForm {
 
   /** The files whose bytes are the stored form that some earlier commit has at their path. */
   async #oldVersionsAmong(changes: Edit[], start: Start): Promise<Edit[]> {
-    const { lender } = this.#store;
+    const { alternate } = this.#store;
     const files = changes.flatMap(({ path, after }) => (isRegular(after) ? [{ path, after, id: idOf(after) }] : []));
-    if (!lender) return [];
+    if (!alternate) return [];
     // Nearly every edit is new to the repository, which spares a walk through its history.
     const unknown = await this.#store.missing(
       files.map(({ id }) => id),
-      lender,
+      alternate,
     );
     const found: Edit[] = [];
     for (const { path, after, id } of files.filter(({ id }) => !unknown.has(id))) {

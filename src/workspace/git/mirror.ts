@@ -7,9 +7,9 @@ import { ageMs, ignoring, namesIn, touch, tryRename } from '../files/disk.ts';
 import type { SharedWork } from '../shared-work.ts';
 import type { Git } from './git.ts';
 import { createGitDir, type ObjectFormat } from './git-dir.ts';
+import type { AlternateStore } from './object-store.ts';
 import { PartialCloneCopier } from './partial-clone.ts';
 import type { Remote } from './remote.ts';
-import type { Lender } from './store.ts';
 
 /** Marks tell a server what need not be sent. More of them slow every fetch; too few, and history is sent again. */
 const KEPT_MARKS = 32;
@@ -30,7 +30,7 @@ const ABANDONED_MS = 24 * 3_600_000;
  * Processes share it without a lock, because it only grows: objects are never pruned, and commits are fetched by id.
  * Its only refs are marks, each named after a commit and written once that commit is known to be whole.
  */
-export class Mirror implements Lender {
+export class Mirror implements AlternateStore {
   readonly objects: string;
   readonly shallow: string;
   /** The Git LFS objects: a folder for a URL, and a link to a local repository's own. */

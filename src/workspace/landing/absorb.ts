@@ -1,17 +1,17 @@
 import { foldersOf } from '../files/disk.ts';
 import type { Saved } from '../format.ts';
 import { editOf } from '../git/trees.ts';
-import type { Site } from '../sites.ts';
+import type { WorkArea } from '../work-areas.ts';
 import { markConflicts } from './mark.ts';
 import { merge } from './merge.ts';
 import type { Rebased } from './rebase.ts';
 import { isResidueOf, workIn } from './work.ts';
 
 /** What `present` becomes with the changes that `child` has made since `base`, or since its start. */
-export async function absorb(site: Site, present: Saved, base: Saved | undefined, child: Saved): Promise<Rebased> {
-  const { store } = site;
+export async function absorb(area: WorkArea, present: Saved, base: Saved | undefined, child: Saved): Promise<Rebased> {
+  const { store } = area;
   const sides = [base?.tree ?? `${child.start}^{tree}`, present.tree, child.tree];
-  const [baseTree = '', presentTree = '', childTree = ''] = await inOneForm(site, child.start, sides);
+  const [baseTree = '', presentTree = '', childTree = ''] = await inOneForm(area, child.start, sides);
   const isResidue = isResidueOf(child);
   const own = (await store.changes(baseTree, childTree)).filter((change) => !isResidue(change));
   const fork = await store.wrap(baseTree);
@@ -37,7 +37,7 @@ export async function absorb(site: Site, present: Saved, base: Saved | undefined
   const newFolders = child.emptyFolders.filter((folder) => !base?.emptyFolders.includes(folder));
 
   // A child may have left conflicts of its own unsettled.
-  const inherited = (await workIn(site, child)).unresolved.filter((path) => own.some((file) => file.path === path));
+  const inherited = (await workIn(area, child)).unresolved.filter((path) => own.some((file) => file.path === path));
   return {
     files: [...new Set([...marked.files, ...inherited])],
     saved: {
@@ -55,7 +55,7 @@ export async function absorb(site: Site, present: Saved, base: Saved | undefined
  * A snapshot holds an unchanged file in its stored form and a changed one in its working form, and the two cannot be
  * merged. So each file that any of `trees` has changed gets its working form in all of them.
  */
-async function inOneForm({ store, converter }: Site, start: string, trees: string[]): Promise<string[]> {
+async function inOneForm({ store, converter }: WorkArea, start: string, trees: string[]): Promise<string[]> {
   if (!(await converter.appliesTo(start))) return trees;
   const changesByTree = await Promise.all(trees.map((tree) => store.changes(start, tree)));
   const originals = new Map(changesByTree.flat().map(({ path, before }) => [path, { path, after: before }]));

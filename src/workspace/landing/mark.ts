@@ -1,4 +1,4 @@
-import type { Store } from '../git/store.ts';
+import type { GitObjectStore } from '../git/object-store.ts';
 import type { Edit, Entry } from '../git/trees.ts';
 import { type Conflict, copyPathFor, hasMarkers, noteFor, type OtherSide } from './conflicts.ts';
 
@@ -13,7 +13,7 @@ export interface Marked {
  * takes the file's place; the other is left to the branch's history, or is copied beside the note.
  */
 export async function markConflicts(
-  store: Store,
+  store: GitObjectStore,
   conflicts: Conflict[],
   entries: Map<string, Entry>,
   otherSide: OtherSide,

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { failure, splitRecords } from '../git/git.ts';
-import type { Store } from '../git/store.ts';
+import type { GitObjectStore } from '../git/object-store.ts';
 import { BRANCH_SIDE, type Conflict, JOB_SIDE } from './conflicts.ts';
 
 export interface Merged {
@@ -11,7 +11,7 @@ export interface Merged {
 }
 
 /** Applies to `tip` the changes that lead from `start` to `tree`. */
-export async function merge(store: Store, start: string, tree: string, tip: string): Promise<Merged> {
+export async function merge(store: GitObjectStore, start: string, tree: string, tip: string): Promise<Merged> {
   if (tip === start) return { tree, conflicts: [] };
 
   // Git 2.39 cannot be told the merge base, and would find a wrong one on a branch that was reset. Making both sides

@@ -1,4 +1,4 @@
-import type { Store } from '../git/store.ts';
+import type { GitObjectStore } from '../git/object-store.ts';
 import type { CommitNote } from '../types.ts';
 
 /** The commits that a branch has gained since it began at `base`. */
@@ -27,13 +27,13 @@ export function revertMessage(note: CommitNote, commits: string[]): string {
 }
 
 /** The commit of this job's round. */
-export async function findLanding(store: Store, note: CommitNote, span: Span): Promise<string | undefined> {
+export async function findLanding(store: GitObjectStore, note: CommitNote, span: Span): Promise<string | undefined> {
   const commits = await search(store, jobTrailer(note), span);
   return commits.find((commit) => commit.endsWith(`\n${trailersOf(note)}`))?.split('\n', 1)[0];
 }
 
 /** The commits that Sluice has taken off again. */
-export async function findReverted(store: Store, span: Span): Promise<Set<string>> {
+export async function findReverted(store: GitObjectStore, span: Span): Promise<Set<string>> {
   const reverts = await search(store, REVERT_TRAILER, span);
   return new Set(reverts.flatMap((commit) => REVERT_ENDING.exec(commit)?.[1]?.match(/\w{40,}/g) ?? []));
 }
@@ -46,7 +46,7 @@ function proseOf({ jobId, subject, body }: CommitNote): string {
 }
 
 /** The commits whose message holds `text`, each as a line with its id and then that message. */
-async function search(store: Store, text: string, span: Span): Promise<string[]> {
+async function search(store: GitObjectStore, text: string, span: Span): Promise<string[]> {
   if (span.tip === span.base) return [];
   const log = await store.git.text([
     'log',

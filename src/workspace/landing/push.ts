@@ -3,7 +3,7 @@ import { GitError } from '../errors.ts';
 import { decode } from '../format.ts';
 import type { Result } from '../git/git.ts';
 import type { Mirror } from '../git/mirror.ts';
-import type { Store } from '../git/store.ts';
+import type { GitObjectStore } from '../git/object-store.ts';
 import type { Proposal, Pushed, Target } from '../types.ts';
 
 /** Pauses while another push holds the branch's lock, which it does for milliseconds unless a hook is slow. */
@@ -16,7 +16,7 @@ const REFUSED =
 type Failure = Extract<Pushed, { message: string }>;
 
 /** The push's own report is never taken for a loss: only the branch can say whether the commit arrived. */
-export async function push(store: Store, mirror: Mirror, target: Target, proposal: Proposal): Promise<Pushed> {
+export async function push(store: GitObjectStore, mirror: Mirror, target: Target, proposal: Proposal): Promise<Pushed> {
   const { header, pack } = decode('proposal', proposal.data);
   const pauses = [...PAUSES_MS];
   let last: Result | undefined;
@@ -63,7 +63,7 @@ function report({ stdout, complaint }: Result): string {
   return verdict ? `${complaint}\n${verdict}` : complaint;
 }
 
-async function contains(store: Store, tip: string, commit: string): Promise<boolean> {
+async function contains(store: GitObjectStore, tip: string, commit: string): Promise<boolean> {
   // All of the tip's history is here, so a commit that is missing is not part of it.
   const beyond = await store.git.text(['rev-list', '--ignore-missing', '--max-count=1', commit, `^${tip}`, '--']);
   return beyond === '' && (await store.git.attempt(['cat-file', '-e', commit])).code === 0;

@@ -2,8 +2,8 @@ import { foldersOf } from '../files/disk.ts';
 import { movedTo } from '../files/git-state.ts';
 import type { Saved } from '../format.ts';
 import { type Edit, editOf } from '../git/trees.ts';
-import type { Site } from '../sites.ts';
 import { inWorkingForm } from '../snapshot.ts';
+import type { WorkArea } from '../work-areas.ts';
 import { type Conflict, isNote } from './conflicts.ts';
 import { markConflicts } from './mark.ts';
 import { merge } from './merge.ts';
@@ -16,9 +16,9 @@ export interface Rebased {
 }
 
 /** What `saved` would be had the work started at `tip`. `tracked` holds the paths in the agent's index. */
-export async function rebase(site: Site, saved: Saved, tip: string, tracked: Set<string>): Promise<Rebased> {
-  const { store } = site;
-  const work = await workIn(site, saved);
+export async function rebase(area: WorkArea, saved: Saved, tip: string, tracked: Set<string>): Promise<Rebased> {
+  const { store } = area;
+  const work = await workIn(area, saved);
   if (tip === saved.start) return { saved, files: work.unresolved };
 
   const merged = await merge(store, saved.start, work.tree, tip);
@@ -34,12 +34,12 @@ export async function rebase(site: Site, saved: Saved, tip: string, tracked: Set
   for (const { path } of filtered) entries.delete(path);
   const conflicts = [
     ...merged.conflicts.filter((it) => !filtered.includes(it)),
-    ...(await withCopies(site, tip, filtered)),
+    ...(await withCopies(area, tip, filtered)),
   ];
   const marked = await markConflicts(store, conflicts, entries, 'The branch');
   const files = new Set([...work.unresolved, ...kept.map(({ path }) => path).filter(isNote), ...marked.files]);
   const stored = await store.edit(merged.tree, marked.edits);
-  const tree = await store.edit(await asSnapshotTree(site, { saved, work }, tip, stored), kept);
+  const tree = await store.edit(await asSnapshotTree(area, { saved, work }, tip, stored), kept);
 
   // New files that the agent had added stay added, or those that are ignored would no longer be saved.
   const changes = await store.changes(tip, tree);
@@ -66,7 +66,7 @@ export async function rebase(site: Site, saved: Saved, tip: string, tracked: Set
 }
 
 /** Gives each conflict the branch's version in its working form. */
-async function withCopies({ converter }: Site, tip: string, conflicts: Conflict[]): Promise<Conflict[]> {
+async function withCopies({ converter }: WorkArea, tip: string, conflicts: Conflict[]): Promise<Conflict[]> {
   const versions = conflicts.map(({ path, branch }) => ({ path, after: branch ?? null }));
   const converted = new Map((await converter.smudge(tip, tip, versions)).map(({ path, after }) => [path, after]));
   return conflicts.map((conflict) => ({ ...conflict, copy: converted.get(conflict.path) ?? conflict.branch }));
@@ -74,12 +74,12 @@ async function withCopies({ converter }: Site, tip: string, conflicts: Conflict[
 
 /** Puts the changes in the merged tree `stored` into their working form. A file that the merge left alone keeps its bytes. */
 async function asSnapshotTree(
-  site: Site,
+  area: WorkArea,
   job: { saved: Saved; work: Work },
   tip: string,
   stored: string,
 ): Promise<string> {
-  const { store } = site;
+  const { store } = area;
   const { saved, work } = job;
   const entriesOf = async (from: string, to: string) =>
     new Map((await store.changes(from, to)).map(({ path, after }) => [path, after]));
@@ -89,5 +89,5 @@ async function asSnapshotTree(
   const untouched = changes.filter(isAsOnDisk);
   const merged = changes.filter((change) => !isAsOnDisk(change));
   const edits = untouched.map(({ path }) => ({ path, after: onDisk.get(path) ?? null }));
-  return store.edit(await inWorkingForm(site, tip, stored, merged), edits);
+  return store.edit(await inWorkingForm(area, tip, stored, merged), edits);
 }

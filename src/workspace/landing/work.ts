@@ -1,7 +1,7 @@
 import type { Cleaned } from '../conversion/converter.ts';
 import type { Saved } from '../format.ts';
 import type { Change, Edit } from '../git/trees.ts';
-import type { Site } from '../sites.ts';
+import type { WorkArea } from '../work-areas.ts';
 import { hasMarkers, isNote } from './conflicts.ts';
 
 /** The part of a snapshot that is the job's own doing. `tree` is the start's, with its changes as `git add` would store them. */
@@ -23,10 +23,10 @@ function isWithheldBy(saved: Saved): (edit: Edit) => boolean {
 }
 
 /** The paths that the job has changed since `earlier`, or since its start. */
-export async function pathsChanged(site: Site, saved: Saved, earlier?: Saved): Promise<string[]> {
-  const { store } = site;
+export async function pathsChanged(area: WorkArea, saved: Saved, earlier?: Saved): Promise<string[]> {
+  const { store } = area;
   const between = async (from: string, to: string) => (await store.changes(from, to)).map(({ path }) => path);
-  if (!earlier) return between(saved.start, (await workIn(site, saved)).tree);
+  if (!earlier) return between(saved.start, (await workIn(area, saved)).tree);
 
   // After a rebase the two also differ by what the branch gained, which is the work of neither.
   const touched = new Set([
@@ -38,14 +38,14 @@ export async function pathsChanged(site: Site, saved: Saved, earlier?: Saved): P
   return changes.filter((change) => touched.has(change.path) && !isWithheld(change)).map(({ path }) => path);
 }
 
-export async function workIn(site: Site, saved: Saved): Promise<Work> {
-  const { store, converter } = site;
+export async function workIn(area: WorkArea, saved: Saved): Promise<Work> {
+  const { store, converter } = area;
   const isWithheld = isWithheldBy(saved);
   const changes = await store.changes(saved.start, saved.tree);
   const own = changes.filter((change) => !isWithheld(change));
   const withheld = changes.filter(isWithheld);
   const ownTree = withheld.length > 0 ? await store.edit(saved.start, own) : saved.tree;
-  const refiltered = await refilteredIn(site, saved.start, ownTree);
+  const refiltered = await refilteredIn(area, saved.start, ownTree);
   const files = [...own, ...refiltered];
   const tree = refiltered.length > 0 ? await store.edit(ownTree, refiltered) : ownTree;
   const contents = await store.contents([...files, ...withheld.filter(({ path }) => isNote(path))]);
@@ -62,7 +62,7 @@ export async function workIn(site: Site, saved: Saved): Promise<Work> {
 }
 
 /** The unchanged files that `tree` gives another filter, in the working form that the agent saw. */
-async function refilteredIn({ converter }: Site, start: string, tree: string): Promise<Change[]> {
+async function refilteredIn({ converter }: WorkArea, start: string, tree: string): Promise<Change[]> {
   const files = await converter.refiltered(start, tree);
   const converted = new Map((await converter.smudge(start, start, files)).map(({ path, after }) => [path, after]));
   return files.map(({ path, after }) => ({ path, before: after, after: converted.get(path) ?? after }));

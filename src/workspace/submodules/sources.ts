@@ -1,11 +1,11 @@
 import { isAbsolute, join } from 'node:path';
 import { readable, statOf } from '../files/disk.ts';
 import type { Mirror } from '../git/mirror.ts';
-import type { Store } from '../git/store.ts';
+import type { GitObjectStore } from '../git/object-store.ts';
 
 /** The repository that holds a submodule. `base` is the commit whose `.gitmodules` is trusted. */
 export interface Superproject {
-  store: Store;
+  store: GitObjectStore;
   mirror: Mirror;
   base: string;
 }

@@ -8,7 +8,7 @@ import { detachedState } from '../files/git-state.ts';
 import type { Start } from '../files/working-form.ts';
 import type { Mirror } from '../git/mirror.ts';
 import { type Edit, EMPTY_TREE, editOf, idOf, isSubmodule } from '../git/trees.ts';
-import type { MirroredSite, Site, Sites } from '../sites.ts';
+import type { MirroredWorkArea, WorkArea, WorkAreas } from '../work-areas.ts';
 import { type Superproject, submoduleSources } from './sources.ts';
 
 /**
@@ -16,7 +16,7 @@ import { type Superproject, submoduleSources } from './sources.ts';
  * cannot land, because it would need a commit in another repository, so it is undone.
  */
 export class Submodules {
-  readonly #sites: Sites;
+  readonly #workAreas: WorkAreas;
   readonly #superproject: Superproject;
   readonly #checkout: Checkout;
   /** By path. */
@@ -24,8 +24,8 @@ export class Submodules {
   /** Why each that could not be checked out is empty, by path. */
   readonly #failures = new Map<string, string>();
 
-  constructor(sites: Sites, superproject: Superproject, checkout: Checkout) {
-    this.#sites = sites;
+  constructor(workAreas: WorkAreas, superproject: Superproject, checkout: Checkout) {
+    this.#workAreas = workAreas;
     this.#superproject = superproject;
     this.#checkout = checkout;
   }
@@ -72,7 +72,7 @@ export class Submodules {
       const repos = sources.get(path);
       const failure = repos && (await this.#tryToAdd(path, repos, commit, signal));
       if (failure) this.#failures.set(path, failure);
-      if (failure || !repos) await this.#add(path, await this.#sites.scratch(), commit, signal);
+      if (failure || !repos) await this.#add(path, await this.#workAreas.scratch(), commit, signal);
     }
   }
 
@@ -92,10 +92,10 @@ export class Submodules {
 
   /** Returns the reason if it fails. */
   async #tryToAdd(path: string, repos: string[], commit: string, signal?: AbortSignal): Promise<string | undefined> {
-    const site = await fetchSubmodule(this.#sites, repos, commit, signal);
-    if (typeof site === 'string') return site;
+    const area = await fetchSubmodule(this.#workAreas, repos, commit, signal);
+    if (typeof area === 'string') return area;
     try {
-      await this.#add(path, site, commit, signal);
+      await this.#add(path, area, commit, signal);
       return undefined;
     } catch (error) {
       if (!(error instanceof GitError)) throw error;
@@ -104,8 +104,8 @@ export class Submodules {
     }
   }
 
-  async #add(path: string, site: Site | MirroredSite, commit: string, signal?: AbortSignal): Promise<void> {
-    const submodule = new Submodule(this.#sites, site, join(this.#checkout.root, readable(path)), commit);
+  async #add(path: string, area: WorkArea | MirroredWorkArea, commit: string, signal?: AbortSignal): Promise<void> {
+    const submodule = new Submodule(this.#workAreas, area, join(this.#checkout.root, readable(path)), commit);
     this.#open.set(path, submodule);
     await this.#emptyFolder(path);
     await submodule.checkOut(signal);
@@ -133,20 +133,20 @@ export class Submodules {
 class Submodule {
   readonly commit: string;
   readonly submodules: Submodules | undefined;
-  readonly #site: Site;
+  readonly #area: WorkArea;
   readonly #mirror: Mirror | undefined;
   readonly #checkout: Checkout;
   readonly #agentGit: AgentGit;
   #residue: Edit[] = [];
 
-  constructor(sites: Sites, site: Site | MirroredSite, root: string, commit: string) {
+  constructor(workAreas: WorkAreas, area: WorkArea | MirroredWorkArea, root: string, commit: string) {
     this.commit = commit;
-    this.#site = site;
-    this.#checkout = new Checkout(site, root, join(site.slot.path, 'index'));
-    this.#agentGit = new AgentGit(site, this.#checkout, 0);
-    if (!('mirror' in site)) return;
-    this.#mirror = site.mirror;
-    this.submodules = new Submodules(sites, { ...site, base: commit }, this.#checkout);
+    this.#area = area;
+    this.#checkout = new Checkout(area, root, join(area.slot.path, 'index'));
+    this.#agentGit = new AgentGit(area, this.#checkout, 0);
+    if (!('mirror' in area)) return;
+    this.#mirror = area.mirror;
+    this.submodules = new Submodules(workAreas, { ...area, base: commit }, this.#checkout);
   }
 
   get borrows(): string[] {
@@ -163,21 +163,21 @@ class Submodule {
 
   async markSetUp(): Promise<void> {
     const { tree } = await this.#checkout.read(this.#tracked());
-    this.#residue = (await this.#site.store.changes(this.#checkout.start.commit, tree)).map(editOf);
+    this.#residue = (await this.#area.store.changes(this.#checkout.start.commit, tree)).map(editOf);
     await this.submodules?.markSetUp();
   }
 
   async undoChanges(): Promise<string[]> {
     const start = this.#checkout.start.commit;
     const bounds = { start, residue: this.#residue, tracked: this.#tracked(), allows: () => false };
-    const { undone } = await confine(this.#site.store, this.#checkout, bounds);
+    const { undone } = await confine(this.#area.store, this.#checkout, bounds);
     if (this.#mirror && undone.size > 0) await this.#agentGit.write(detachedState(this.commit));
     return [...undone, ...((await this.submodules?.undoChanges()) ?? [])];
   }
 
   async close(): Promise<void> {
     await this.submodules?.close();
-    await this.#site.slot.discard();
+    await this.#area.slot.discard();
   }
 
   #tracked(): Set<string> {
@@ -187,22 +187,22 @@ class Submodule {
 
 /** A site whose mirror has `commit`, from the first of `repos` that gives it. Otherwise the reason why none did. */
 export async function fetchSubmodule(
-  sites: Sites,
+  workAreas: WorkAreas,
   repos: string[],
   commit: string,
   signal?: AbortSignal,
-): Promise<MirroredSite | string> {
+): Promise<MirroredWorkArea | string> {
   let why = '.gitmodules gives no URL for it that Sluice may use.';
   for (const repo of repos) {
-    let site: MirroredSite | undefined;
+    let area: MirroredWorkArea | undefined;
     try {
-      site = await sites.mirrored(await sites.normalise(repo), commit, false);
+      area = await workAreas.mirrored(await workAreas.normalise(repo), commit, false);
       // A listing gives up on a silent host within seconds, and a fetch only after half an hour.
-      if (!(await site.mirror.has(commit))) await site.mirror.remote.tip('HEAD', signal);
-      await site.mirror.fetch(commit, signal);
-      return site;
+      if (!(await area.mirror.has(commit))) await area.mirror.remote.tip('HEAD', signal);
+      await area.mirror.fetch(commit, signal);
+      return area;
     } catch (error) {
-      await site?.slot.discard();
+      await area?.slot.discard();
       if (!(error instanceof GitError || error instanceof BadTarget)) throw error;
       why = error.message;
     }

@@ -3,8 +3,8 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { withMatcher } from '../../../src/agents/tools/matcher.ts';
+import { put } from '../../sandbox/support.ts';
 import { makeRepo } from '../../support/repo.ts';
-import { put } from '../../workspace/shell/support.ts';
 import { caller, failure, workspace } from './support.ts';
 
 const PROJECT = {

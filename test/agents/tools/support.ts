@@ -2,8 +2,8 @@ import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { BUILTIN_TOOLS, runTool } from '../../../src/agents/tools/toolbox.ts';
+import { put } from '../../sandbox/support.ts';
 import { tempDir } from '../../support/temp.ts';
-import { put } from '../../workspace/shell/support.ts';
 
 export function caller(place) {
   return (name, input, signal = new AbortController().signal) =>

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { BUILTIN_TOOLS, runTool, specOf } from '../../../src/agents/tools/toolbox.ts';
-import { MODES, machine } from '../../workspace/shell/support.ts';
+import { MODES, machine } from '../../sandbox/support.ts';
 import { caller, failure, workspace } from './support.ts';
 
 const noWorkspace = new Error('The workspace would not open.');

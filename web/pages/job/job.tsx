@@ -1,6 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import { Link } from 'wouter';
-import { MENDS } from '../../../src/jobs/mends.ts';
+import { REMEDIES } from '../../../src/jobs/remedies.ts';
 import { batchQuery, jobQuery } from '../../api/queries.ts';
 import type { Job } from '../../api/types.ts';
 import { useChoice } from '../../lib/address.ts';
@@ -82,7 +82,7 @@ function Death({ state, last_error }: Job) {
   if (state !== 'dead' || !last_error) return null;
   return (
     <Callout tone="red">
-      <strong>{label(last_error.reason)}.</strong> <Message text={MENDS[last_error.reason].mend} />
+      <strong>{label(last_error.reason)}.</strong> <Message text={REMEDIES[last_error.reason].mend} />
     </Callout>
   );
 }

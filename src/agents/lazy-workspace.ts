@@ -1,0 +1,99 @@
+import { fail } from '../jobs/outcome.ts';
+import { writableIn } from '../jobs/scope/scope.ts';
+import type { JobSpec } from '../jobs/submission.ts';
+import { messageOf } from '../jobs/text.ts';
+import type { Journal } from '../store/jobs/journal.ts';
+import { targetOf } from '../workspace/target.ts';
+import type { Snapshot } from '../workspace/types.ts';
+import { type PromptContext, RESULTS_PATH } from './prompt-context.ts';
+import { closeWorkspace, type OpenWorkspace, type SetupContext, setUpWorkspace } from './setup.ts';
+import type { Stopwatch } from './stopwatch.ts';
+
+export interface LazyWorkspaceOptions extends SetupContext {
+  spec: JobSpec;
+  journal: Journal;
+  promptContext: PromptContext;
+  stopwatch: Stopwatch;
+  signal: AbortSignal;
+}
+
+/** An attempt's files and the shell that works on them. Nothing is made until something needs it. */
+export class LazyWorkspace {
+  readonly #options: LazyWorkspaceOptions;
+  #opening: Promise<OpenWorkspace> | undefined;
+  #made: Partial<OpenWorkspace> = {};
+  #saved: Snapshot | undefined;
+
+  constructor(options: LazyWorkspaceOptions) {
+    this.#options = options;
+  }
+
+  get isOpen(): boolean {
+    return this.#opening !== undefined;
+  }
+
+  /** The files as of the last checkpoint, with `setup` run on them. */
+  open(): Promise<OpenWorkspace> {
+    this.#opening ??= this.#options.stopwatch.time('setup', () => this.#open());
+    return this.#opening;
+  }
+
+  /** The snapshot of the last checkpoint, if the job has ever changed a file. */
+  async saved(): Promise<Snapshot | undefined> {
+    this.#saved ??= await this.#options.journal.snapshot();
+    return this.#saved;
+  }
+
+  /** The same, unless it is only what a child was given. */
+  async ownWork(): Promise<Snapshot | undefined> {
+    const saved = await this.saved();
+    return saved?.id === this.#options.journal.inherited ? undefined : saved;
+  }
+
+  /** Undoes changes outside the job's scope or in a submodule. Gives a snapshot for the next checkpoint, unless the last still holds. */
+  async changes(): Promise<{ snapshot: Snapshot | undefined; undone: string[] }> {
+    if (!this.#opening) return { snapshot: undefined, undone: [] };
+    const { workspace } = await this.#opening;
+    const { scope } = this.#options.spec;
+    const before = this.#saved;
+    const { snapshot, undone } = await workspace.confine(scope && writableIn(scope), before);
+    this.#saved = snapshot;
+    return { snapshot: snapshot === before ? undefined : snapshot, undone };
+  }
+
+  async close(): Promise<void> {
+    await this.#opening?.catch(() => {});
+    await closeWorkspace(this.#options, this.#made);
+  }
+
+  async #open(): Promise<OpenWorkspace> {
+    const { spec, journal, promptContext, workspaces, shells, signal } = this.#options;
+    const saved = await this.saved();
+    const workspace = await workspaces.open(targetOf(spec), saved, signal).catch((error: unknown) => {
+      signal.throwIfAborted();
+      return fail('setup_failed', `The workspace could not be made. ${messageOf(error)}`);
+    });
+    this.#made.workspace = workspace;
+    const shell = await shells.open(workspace, spec.env ?? {});
+    this.#made.shell = shell;
+    const results = await promptContext.resultsFile();
+    if (results) await workspace.addPrivate(RESULTS_PATH, results);
+    if (spec.setup) await this.#setUp({ workspace, shell }, saved);
+    // To a child, its parent's changes are like what `setup` left: there to be kept, and not its own work.
+    if (saved && saved.id === journal.inherited) await workspace.markSetUp();
+    return { workspace, shell };
+  }
+
+  async #setUp({ workspace, shell }: OpenWorkspace, saved: Snapshot | undefined): Promise<void> {
+    const { spec, signal } = this.#options;
+    const setUp = () => setUpWorkspace(this.#options, { spec, workspace, shell, saved, signal });
+    let failure = await setUp();
+    if (failure && saved) {
+      // The agent's unfinished work may be what breaks `setup`, and only the agent can fix that.
+      await workspace.restore();
+      failure = await setUp();
+    }
+    if (failure) fail('setup_failed', [failure, ...(await workspace.unmetRequirements())].join('\n\n'));
+    if (!saved) await workspace.markSetUp();
+  }
+}

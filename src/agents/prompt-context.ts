@@ -1,0 +1,64 @@
+import { listsOf, type Scope } from '../jobs/scope/scope.ts';
+import type { JobSpec } from '../jobs/submission.ts';
+import { truncate } from '../jobs/text.ts';
+import type { JobSummary, RelatedJobs } from '../store/jobs/related-jobs.ts';
+
+export const RESULTS_PATH = '.sluice/results.md';
+
+/** Text in the opening message is paid for on every turn, so what does not fit is left to the file. */
+const DEPENDENCIES_INLINE = 200_000;
+const EARLIER_STAGES_INLINE = 16_000;
+const SCOPE_INLINE = 4000;
+
+const sectionOf = ({ id, key, state, result }: JobSummary): string =>
+  `## ${key ?? id}\n\n${result?.text ?? `(no result: ${state})`}`;
+
+/** What a job is told beyond its prompt: its bounds, and what the jobs before it came to. */
+export class PromptContext {
+  readonly #spec: JobSpec;
+  readonly #load: () => Promise<{ dependencies: JobSummary[]; earlier: JobSummary[] }>;
+  #reports: Promise<{ dependencies: JobSummary[]; earlier: JobSummary[] }> | undefined;
+
+  /** A subagent is given no `batchId`: it knows only what its parent tells it. */
+  constructor(spec: JobSpec, batchId: string | undefined, relatedJobs: RelatedJobs) {
+    this.#spec = spec;
+    this.#load = async () => {
+      const dependencies =
+        batchId && spec.depends_on ? await relatedJobs.byKey(batchId, [...new Set(spec.depends_on)]) : [];
+      const earlier = batchId ? await relatedJobs.belowStage(batchId, spec.stage ?? 0) : [];
+      const named = new Set(dependencies.map(({ id }) => id));
+      return { dependencies, earlier: earlier.filter(({ id }) => !named.has(id)) };
+    };
+  }
+
+  /** The content of `RESULTS_PATH`, unless no job came before. */
+  async resultsFile(): Promise<Buffer | undefined> {
+    const { dependencies, earlier } = await (this.#reports ??= this.#load());
+    const all = [...dependencies, ...earlier];
+    return all.length > 0 ? Buffer.from(`${all.map(sectionOf).join('\n\n')}\n`) : undefined;
+  }
+
+  async task(): Promise<string> {
+    const { prompt, verify, scope } = this.#spec;
+    const { dependencies, earlier } = await (this.#reports ??= this.#load());
+    const share = Math.floor(DEPENDENCIES_INLINE / dependencies.length);
+    const stages = earlier.map(sectionOf).join('\n\n');
+    const paragraphs = [
+      prompt,
+      scope && describeScope(scope),
+      verify && `Your work is accepted only if this command then passes:\n${verify}`,
+      dependencies.length > 0 &&
+        `# Results of the jobs that you depend on\n\n${dependencies.map((report) => truncate(sectionOf(report), share)).join('\n\n')}`,
+      stages && stages.length <= EARLIER_STAGES_INLINE && `# Results of earlier stages\n\n${stages}`,
+      dependencies.length + earlier.length > 0 &&
+        `The results of all ${dependencies.length + earlier.length} earlier jobs are in ${RESULTS_PATH}, in full.`,
+    ];
+    return paragraphs.filter(Boolean).join('\n\n').toWellFormed();
+  }
+}
+
+export function describeScope(scope: Scope): string {
+  const { write } = listsOf(scope);
+  if (write.length === 0) return 'Your scope is read-only. Any change to a file is undone.';
+  return `Your scope is: ${truncate(write.join(', '), SCOPE_INLINE)}. Any change outside it is undone.`;
+}

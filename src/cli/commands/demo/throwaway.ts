@@ -1,0 +1,181 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { homedir, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { stringify } from 'smol-toml';
+import { type Client, createClient } from '../../../client/client.ts';
+import { readEnvironment } from '../../../config/environment.ts';
+import { createLog } from '../../../config/log.ts';
+import { MAIN } from '../../../config/package.ts';
+import { SetupError } from '../../../config/setup-error.ts';
+import type { Job } from '../../../jobs/job.ts';
+import { asObject, type Json, parseJson } from '../../../providers/json.ts';
+import { findRedis } from '../../../redis-server/binary.ts';
+import type { Simulator } from '../../../simulator/types.ts';
+
+export const MODEL = 'simulated-model';
+
+export const PRICES = {
+  input_usd_per_million: 3,
+  output_usd_per_million: 15,
+  cache_read_usd_per_million: 0.3,
+  cache_write_usd_per_million: 3.75,
+};
+
+const LAST_WORDS_LINES = 10;
+const STOP_PATIENCE_MS = 15_000;
+
+export interface ThrowawayOptions {
+  simulator: Pick<Simulator, 'url' | 'key'>;
+  workers: number;
+  maxConcurrent: number;
+  /** More keys for the provider's table in sluice.toml. */
+  provider?: object;
+  /** More tables for sluice.toml. */
+  config?: object;
+  /** The daemon is given only what finds programs and temporary space. */
+  env: NodeJS.ProcessEnv;
+  /** Is given every line that the daemon and its workers log, down to `debug`. */
+  onLog?: (entry: Json) => void;
+  /** Gives up on starting. */
+  signal: AbortSignal;
+}
+
+export interface Throwaway {
+  url: string;
+  pid: number;
+  dataDir: string;
+  client: Client;
+  jobsOf(batchId: string): Promise<Job[]>;
+  /** Ends its processes and removes its files. */
+  stop(): Promise<void>;
+}
+
+/** A real `sluice serve` on a free port, with a Redis and a home of its own, and a simulator as its only provider. */
+export async function startThrowaway(options: ThrowawayOptions): Promise<Throwaway> {
+  // A first fetch may need the user's proxy and package settings, which the daemon is not given.
+  await findRedis({ env: options.env, log: createLog({}, (text) => text) });
+
+  const home = mkdtempSync(join(tmpdir(), 'sluice-daemon-'));
+  const env = environmentOf(options, home);
+  writeFileSync(join(home, 'sluice.toml'), stringify(configOf(options)));
+
+  // In a group of its own, Ctrl-C reaches it only through `stop`. The channel stops it if this process is killed.
+  const daemon = fork(MAIN, ['serve', '--workers', `${options.workers}`], {
+    cwd: home,
+    env,
+    execArgv: [],
+    detached: true,
+    stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
+  });
+  const closed = new Promise((resolve) => daemon.once('close', resolve).on('error', resolve));
+
+  const destroy = (): void => {
+    killGroup(daemon);
+    rmSync(home, { recursive: true, force: true, maxRetries: 5 });
+  };
+  process.once('exit', destroy);
+
+  async function stop(): Promise<void> {
+    daemon.kill('SIGTERM');
+    const overdue = setTimeout(() => killGroup(daemon), STOP_PATIENCE_MS);
+    await closed;
+    clearTimeout(overdue);
+    process.off('exit', destroy);
+    rmSync(home, { recursive: true, force: true, maxRetries: 5 });
+  }
+
+  try {
+    const url = await listening(daemon, closed, options);
+    const client = createClient(readEnvironment({ ...env, SLUICE_URL: url }, home));
+    return {
+      url,
+      pid: Number(daemon.pid),
+      dataDir: join(home, 'data'),
+      client,
+      jobsOf: (batchId) => listJobs(client, batchId),
+      stop,
+    };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+function environmentOf({ env, simulator, onLog }: ThrowawayOptions, home: string): NodeJS.ProcessEnv {
+  return {
+    PATH: env.PATH,
+    LD_LIBRARY_PATH: env.LD_LIBRARY_PATH,
+    TMPDIR: env.TMPDIR,
+    HOME: home,
+    // A Redis that had to be fetched is kept here.
+    XDG_CACHE_HOME: env.XDG_CACHE_HOME || join(env.HOME || homedir(), '.cache'),
+    SLUICE_DATA_DIR: join(home, 'data'),
+    SLUICE_PORT: '0',
+    SLUICE_TOKEN: randomBytes(24).toString('base64url'),
+    SLUICE_LOG_LEVEL: onLog ? 'debug' : 'info',
+    SIMULATOR_KEY: simulator.key,
+  };
+}
+
+function configOf({ simulator, maxConcurrent, provider, config }: ThrowawayOptions): object {
+  const table = {
+    api: 'anthropic',
+    base_url: simulator.url,
+    api_key_env: 'SIMULATOR_KEY',
+    models: { [MODEL]: PRICES },
+  };
+  return {
+    max_concurrent: maxConcurrent,
+    // Nothing here is worth waiting to save.
+    shutdown_grace_seconds: 1,
+    providers: { simulator: { ...table, ...provider } },
+    defaults: { model: MODEL },
+    ...config,
+  };
+}
+
+/** Reads the daemon's output for as long as it lives, and resolves with its address once every worker is ready. */
+function listening(
+  daemon: ChildProcess,
+  closed: Promise<unknown>,
+  { onLog, signal }: ThrowawayOptions,
+): Promise<string> {
+  const outputTail: string[] = [];
+  return new Promise((resolve, reject) => {
+    for (const stream of [daemon.stdout, daemon.stderr].filter((pipe) => pipe !== null)) {
+      createInterface(stream).on('line', (line) => {
+        if (outputTail.push(line) > LAST_WORDS_LINES) outputTail.shift();
+        const url = /^Sluice is listening on (\S+)/.exec(line)?.[1];
+        if (url) resolve(url);
+        else if (line.startsWith('{')) onLog?.(asObject(parseJson(line)));
+      });
+    }
+    void closed.then(() => reject(new SetupError(`\`sluice serve\` did not start:\n${outputTail.join('\n')}`)));
+    const giveUp = (): void => reject(signal.reason);
+    if (signal.aborted) giveUp();
+    signal.addEventListener('abort', giveUp);
+    void closed.then(() => signal.removeEventListener('abort', giveUp));
+  });
+}
+
+function killGroup({ pid }: ChildProcess): void {
+  try {
+    if (pid) process.kill(-pid, 'SIGKILL');
+  } catch {
+    // The whole group has already gone.
+  }
+}
+
+async function listJobs(client: Client, batchId: string): Promise<Job[]> {
+  const jobs: Job[] = [];
+  const query = new URLSearchParams({ batch_id: batchId, limit: '1000' });
+  for (;;) {
+    const page = await client<{ items: Job[]; next_cursor: string | null }>('GET', `/v1/jobs?${query.toString()}`);
+    jobs.push(...page.items);
+    if (page.next_cursor === null) return jobs;
+    query.set('cursor', page.next_cursor);
+  }
+}

@@ -1,0 +1,29 @@
+import type { Environment } from '../../../config/environment.ts';
+import type { Setup } from '../../../config/setup.ts';
+import { onPath, run } from '../../../redis-server/programs.ts';
+import { shellsOf, UNPROTECTED } from '../../../workspace/local.ts';
+import { type Finding, fail, ok, warn } from './finding.ts';
+
+const OLDEST_GIT = { major: 2, minor: 39 };
+const GIT_TIMEOUT_MS = 20_000;
+
+export async function checkGit({ variables }: Environment): Promise<Finding[]> {
+  const mend = `Install git ${OLDEST_GIT.major}.${OLDEST_GIT.minor} or later, and put it first on PATH.`;
+  const [git] = onPath('git', variables);
+  if (!git) return [fail('git is not on PATH.', mend)];
+
+  const env = { PATH: variables.PATH, LC_ALL: 'C' };
+  const { stdout } = await run(git, ['--version'], { env, signal: AbortSignal.timeout(GIT_TIMEOUT_MS) });
+  const [version, major, minor] = /(\d+)\.(\d+)\S*/.exec(stdout) ?? [];
+  if (!version) return [fail(`${git} did not give its version.`, mend)];
+  const lead = Number(major) - OLDEST_GIT.major || Number(minor) - OLDEST_GIT.minor;
+  return [
+    lead < 0 ? fail(`${git} is version ${version}, which is too old.`, mend) : ok(`${git} is version ${version}.`),
+  ];
+}
+
+export async function checkSandbox(setup: Setup): Promise<Finding[]> {
+  const { sandbox } = await shellsOf(setup);
+  if (!sandbox.active) return [warn(UNPROTECTED, sandbox.why)];
+  return [ok(`Commands run in bubblewrap, ${setup.config.sandbox.network ? 'with' : 'without'} the network.`)];
+}

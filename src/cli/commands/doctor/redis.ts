@@ -1,0 +1,38 @@
+import { pino } from 'pino';
+import type { Environment } from '../../../config/environment.ts';
+import { messageOf } from '../../../jobs/text.ts';
+import { findRedis } from '../../../redis-server/binary.ts';
+import { tell } from '../../../redis-server/launch.ts';
+import { embeddedSocket } from '../../../redis-server/server.ts';
+import { redisOf } from '../../../store/address.ts';
+import { createConnection, isOutage, whenReady } from '../../../store/connection.ts';
+import { checkRedisConfig } from '../../../store/redis-config.ts';
+import { type Finding, fail, ok, warn } from './finding.ts';
+
+/** Less than `serve` allows, because someone is waiting for this answer. */
+const FETCH_SECONDS = 45;
+
+/** It never starts a server or takes the data directory's lock, so a daemon can run, or start, beside it. */
+export async function checkRedis(environment: Environment): Promise<Finding[]> {
+  if (environment.redisUrl || (await tell(embeddedSocket(environment.dataDir), 'PING')))
+    return checkServer(environment);
+  const log = pino({ level: 'silent' });
+  const { command } = await findRedis({ env: environment.variables, log, fetchSeconds: FETCH_SECONDS });
+  return [ok(`The embedded Redis is not running. \`sluice serve\` will start ${command}.`)];
+}
+
+async function checkServer(environment: Environment): Promise<Finding[]> {
+  const { address, mend } = redisOf(environment);
+  const redis = createConnection(address, { patient: false });
+  try {
+    await whenReady(redis, address, mend);
+    const warnings = await checkRedisConfig(redis, address);
+    const which = environment.redisUrl ? 'Redis' : 'The embedded Redis';
+    return [ok(`${which} answers at ${address.label}.`), ...warnings.map((worry) => warn(worry))];
+  } catch (error) {
+    if (!isOutage(error)) throw error;
+    return [fail(`Redis at ${address.label} cannot serve just now (${messageOf(error)}).`, 'Look in its log for why.')];
+  } finally {
+    redis.disconnect();
+  }
+}

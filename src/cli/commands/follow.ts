@@ -1,0 +1,118 @@
+import { isAbsolute } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isWithin } from '../../client/checkout.ts';
+import { type Client, listAll, Unavailable } from '../../client/client.ts';
+import { retryingClient } from '../../client/retrying-client.ts';
+import { waitOf } from '../../client/summaries.ts';
+import { oneLine, printable, shellWord } from '../../client/words.ts';
+import { SetupError } from '../../config/setup-error.ts';
+import type { Batch, Job } from '../../jobs/job.ts';
+import type { LimitsView } from '../../reports/limits.ts';
+import { describeBatch } from '../format/describe-batch.ts';
+import { answer, type JsonOption, note } from '../format/output.ts';
+import { createProgressView } from '../format/progress.ts';
+import { stopRequested } from '../signals.ts';
+
+export interface FollowOptions extends JsonOption {
+  follow?: boolean;
+}
+
+export const EXIT = { succeeded: 0, failed: 1, paused: 3, detached: 130 } as const;
+
+const POLL_MS = 300;
+const MAX_DEAD_SHOWN = 100;
+const JOBS_SEARCHED = 100;
+/** Waits that can last for hours, so that a count alone would leave the user guessing. */
+const LONG_WAITS = ['quota', 'provider', 'budget', 'schedule', 'paused'] as const;
+
+/** Aborted by Ctrl-C, from this call on. */
+export function interruption(): AbortSignal {
+  const controller = new AbortController();
+  void stopRequested().then(() => controller.abort());
+  return controller.signal;
+}
+
+export const deadJobsOf = async (client: Client, { id, counts }: Batch, most = MAX_DEAD_SHOWN): Promise<Job[]> =>
+  counts.dead === 0 ? [] : listAll<Job>(client, '/v1/jobs', { batch_id: id, state: 'dead' }, most);
+
+export const howToFollow = (id: string): string =>
+  `Follow it with \`sluice status ${id} --follow\`, or stop it with \`sluice cancel ${id}\`.`;
+
+/** Shows a batch's progress until it ends or pauses, and then how it went. Gives the exit code. */
+export async function follow(
+  client: Client,
+  first: Batch,
+  options: JsonOption,
+  signal = interruption(),
+): Promise<number> {
+  const view = createProgressView(options.json ? process.stderr : process.stdout);
+  const say = (message: string): void => view.say(printable(message));
+  const call = retryingClient(client, say, signal, true);
+  const hasStopped = ({ state, paused, counts }: Batch): boolean =>
+    state !== 'running' || (paused && counts.running === 0);
+  let batch = first;
+  let dead: Job[];
+  let nextSteps: string[];
+  let lastPhase: string | undefined;
+
+  try {
+    for (view.update(batch); !hasStopped(batch); view.update(batch)) {
+      const phase = phaseOf(batch);
+      if (phase && phase !== lastPhase) say(await explain(call, batch, phase));
+      lastPhase = phase;
+      await sleep(POLL_MS, undefined, { signal });
+      batch = await call<Batch>('GET', `/v1/batches/${batch.id}`, undefined, { signal });
+    }
+    dead = await deadJobsOf(call, batch);
+    nextSteps = await nextStepsFor(call, batch);
+  } catch (error) {
+    if (signal.aborted) {
+      answer(options, batch, '', `Detached. ${batch.id} keeps running.`, howToFollow(batch.id));
+      if (options.json) note(`Detached. ${batch.id} keeps running.`);
+      return EXIT.detached;
+    }
+    if (!(error instanceof Unavailable)) throw error;
+    throw new SetupError(`${error.message}\n${batch.id} goes on when it is back. ${howToFollow(batch.id)}`);
+  } finally {
+    view.close();
+  }
+
+  answer(options, { ...batch, dead_jobs: dead }, '', ...describeBatch(batch, dead), ...nextSteps);
+  if (batch.state === 'running') return EXIT.paused;
+  return batch.state === 'succeeded' ? EXIT.succeeded : EXIT.failed;
+}
+
+type Phase = 'verifying' | (typeof LONG_WAITS)[number];
+
+function phaseOf({ verifying, counts, waiting }: Batch): Phase | undefined {
+  if (verifying) return 'verifying';
+  return counts.running === 0 ? LONG_WAITS.find((wait) => waiting[wait]) : undefined;
+}
+
+async function explain(client: Client, { id, final_verify = '' }: Batch, phase: Phase): Promise<string> {
+  if (phase === 'verifying') return `Verifying the merged branch: ${oneLine(final_verify, 200)}`;
+  if (phase === 'paused') {
+    // Jobs take a moment to notice that a pause has ended.
+    const { paused } = await client<LimitsView>('GET', '/v1/limits');
+    return paused ? 'The daemon is paused. Go on with `sluice resume`.' : 'Resuming.';
+  }
+  const queued = await listAll<Job>(client, '/v1/jobs', { batch_id: id, state: 'queued' }, JOBS_SEARCHED);
+  const example = queued.find((job) => job.waiting_on === phase);
+  return `Jobs are ${example ? oneLine(waitOf(example), 400) : `waiting on ${phase}`}`;
+}
+
+async function nextStepsFor(client: Client, batch: Batch): Promise<string[]> {
+  const { id, state, branch } = batch;
+  if (state !== 'succeeded' || batch.counts.succeeded === 0) return [];
+  const answers = `Read the jobs' answers with \`sluice status ${id}\`.`;
+  if (!branch) return ['', answers];
+
+  const jobs = await listAll<Job>(client, '/v1/jobs', { batch_id: id, state: 'succeeded' }, JOBS_SEARCHED);
+  if (jobs.length === batch.counts.succeeded && !jobs.some(({ result }) => result?.commit)) {
+    return ['', 'No job changed a file, so nothing landed.', answers];
+  }
+  const { repo = '', base = 'HEAD' } = { ...batch, ...batch.defaults };
+  if (!isAbsolute(repo)) return ['', answers];
+  const git = isWithin(repo, process.cwd()) ? 'git' : `git -C ${shellWord(repo)}`;
+  return ['', `Review what landed with \`${git} diff ${shellWord(`${base}...${branch}`)}\`.`, answers];
+}

@@ -1,0 +1,32 @@
+import type { Client } from '../../client/client.ts';
+import { batchPathOf } from '../../client/ids.ts';
+import { printable } from '../../client/words.ts';
+import { LIMITS } from '../../jobs/limits.ts';
+import type { Report } from '../../jobs/report.ts';
+import { describeReport } from '../format/describe-report.ts';
+import { answer, type JsonOption } from '../format/output.ts';
+
+export interface ReportOptions extends JsonOption {
+  all?: boolean;
+  format?: 'jsonl' | 'csv';
+}
+
+const JOBS_SHOWN = 10;
+/** Every job of the batch is read. */
+const timeoutMs = 300_000;
+
+/** `sluice report BATCH`. */
+export async function report(client: Client, id: string, options: ReportOptions): Promise<void> {
+  const path = batchPathOf(id);
+  if (options.format) {
+    const results = await client<Buffer>('GET', `${path}/results?format=${options.format}`, undefined, {
+      raw: true,
+      timeoutMs,
+    });
+    process.stdout.write(process.stdout.isTTY ? printable(results.toString()) : results);
+    return;
+  }
+  const query = options.all ? `?top=${LIMITS.jobsPerBatch}` : options.json ? '' : `?top=${JOBS_SHOWN}`;
+  const found = await client<Report>('GET', `${path}/report${query}`, undefined, { timeoutMs });
+  answer(options, found, describeReport(found).join('\n'));
+}

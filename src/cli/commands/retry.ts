@@ -1,0 +1,85 @@
+import { BadRequest, type Client } from '../../client/client.ts';
+import { batchPathOf, isBatchId, pathOf } from '../../client/ids.ts';
+import { counted } from '../../client/words.ts';
+import { SetupError } from '../../config/setup-error.ts';
+import type { Batch } from '../../jobs/job.ts';
+import type { Reason } from '../../jobs/states.ts';
+import { answer, note } from '../format/output.ts';
+import { type FollowOptions, follow } from './follow.ts';
+import { explainRevival, type RevivalOptions, revivalOf } from './retry-options.ts';
+
+export interface RetryOptions extends FollowOptions, RevivalOptions {
+  all?: boolean;
+  batch?: string;
+  reason?: Reason[];
+  budgetUsd?: number;
+  budgetTokens?: number;
+}
+
+/** The jobs that one request chooses. With neither field, that is all of them. */
+interface Selection {
+  job_ids?: string[];
+  batch_id?: string;
+}
+
+/** A queue may hold a hundred thousand jobs, and each is checked first. */
+const timeoutMs = 300_000;
+
+/** `sluice retry` and `sluice dlq retry`. Gives the exit code. */
+export async function retry(client: Client, ids: string[], options: RetryOptions): Promise<number> {
+  const selections = selectionsOf(ids, options);
+  const followed = options.follow && selections.length === 1 && selections[0]?.batch_id;
+  if (options.follow && !followed) {
+    throw new SetupError('--follow takes the id of one batch. To follow a job, use `sluice logs -f JOB`.');
+  }
+  // Every id is looked up first, so that a mistake in one changes nothing.
+  if (options.batch !== undefined) await client('GET', batchPathOf(options.batch));
+  for (const id of ids) await client('GET', pathOf(id));
+
+  let retried = 0;
+  for (const selection of selections) {
+    const limit = options.limit && options.limit - retried;
+    if (limit !== 0) retried += await revive(client, selection, { ...options, limit });
+  }
+
+  const words = retried > 0 ? `Retrying ${counted(retried, 'job')}.` : 'No dead job matches, so none was retried.';
+  if (followed) {
+    note(words);
+    return follow(client, await client<Batch>('GET', pathOf(followed)), options);
+  }
+  answer(options, { retried }, words);
+  // A filter that finds nothing is no failure, but an id that was named in vain is.
+  return retried > 0 || ids.length === 0 ? 0 : 1;
+}
+
+function selectionsOf(ids: string[], { all, batch, reason }: RetryOptions): Selection[] {
+  if (ids.length === 0) {
+    if (all || batch !== undefined || reason) return [{ batch_id: batch }];
+    throw new SetupError('Say which jobs to retry: give ids, --batch, --reason or --all. `sluice dlq` lists them.');
+  }
+  const job_ids = ids.filter((id) => !isBatchId(id));
+  const batches = [...new Set(ids.filter(isBatchId))];
+  if (batch !== undefined && batches.length > 0) throw new SetupError('Name batches as ids or with --batch, not both.');
+  return [...(job_ids.length > 0 ? [{ job_ids, batch_id: batch }] : []), ...batches.map((batch_id) => ({ batch_id }))];
+}
+
+async function revive(client: Client, selection: Selection, options: RetryOptions): Promise<number> {
+  const { overrides, ...revival } = revivalOf(options);
+  const budgets = { budget_usd: options.budgetUsd, budget_tokens: options.budgetTokens };
+  const wholeBatch = selection.job_ids ? undefined : selection.batch_id;
+  const body = {
+    ...selection,
+    ...revival,
+    all: true,
+    reasons: options.reason,
+    overrides: wholeBatch ? overrides : { ...budgets, ...overrides },
+  };
+  try {
+    if (wholeBatch && (options.budgetUsd ?? options.budgetTokens) !== undefined)
+      await client('PATCH', pathOf(wholeBatch), budgets);
+    return (await client<{ retried: number }>('POST', '/v1/dead-letters/retry', body, { timeoutMs })).retried;
+  } catch (error) {
+    if (!(error instanceof BadRequest)) throw error;
+    throw new SetupError(error.issues.map((issue) => explainRevival(issue, options)).join('\n'));
+  }
+}

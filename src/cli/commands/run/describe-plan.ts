@@ -1,0 +1,16 @@
+import { outlookOf, rowsOf } from '../../../client/plan-summary.ts';
+import type { Plan } from '../../../jobs/plan.ts';
+import { table } from '../../format/output.ts';
+
+const JOBS_SHOWN = 50;
+
+/** What `--dry-run` prints. */
+export function describePlan(plan: Plan, showAll = false): string[] {
+  const most = showAll ? Infinity : JOBS_SHOWN;
+  return [
+    ...table(rowsOf(plan, most)),
+    ...(plan.jobs.length > most ? [`and ${plan.jobs.length - most} more: add --all`] : []),
+    '',
+    ...outlookOf(plan, '--canary 3'),
+  ];
+}

@@ -1,0 +1,56 @@
+import { BadRequest, type Client, listAll } from '../../../client/client.ts';
+import { counted } from '../../../client/words.ts';
+import { SetupError } from '../../../config/setup-error.ts';
+import { type Schedule, scheduleName } from '../../../jobs/schedule.ts';
+import { validate } from '../../../jobs/validation.ts';
+import { issueList } from '../../batch-file/batch-file.ts';
+import { answer, type JsonOption, note } from '../../format/output.ts';
+import { describeSchedule, scheduleTable } from './describe.ts';
+import { type AddOptions, specOf } from './spec.ts';
+
+/** Checking a batch may first have to fetch a large repository. */
+const timeoutMs = 300_000;
+
+const schedulesOf = (client: Client): Promise<Schedule[]> => listAll<Schedule>(client, '/v1/schedules');
+
+function pathOf(name: string): string {
+  const [issue] = validate(scheduleName, name).issues ?? [];
+  if (issue) throw new SetupError(`"${name}" cannot be a schedule’s name. ${issue.detail}.`);
+  return `/v1/schedules/${encodeURIComponent(name)}`;
+}
+
+async function find(client: Client, name: string): Promise<Schedule> {
+  const found = (await schedulesOf(client)).find((schedule) => schedule.name === name);
+  if (!found) throw new SetupError(`There is no schedule "${name}". \`sluice schedule list\` shows them.`);
+  return found;
+}
+
+export async function add(client: Client, name: string, options: AddOptions): Promise<void> {
+  const path = pathOf(name);
+  const { body, warnings, explain } = await specOf(options);
+  for (const warning of warnings) note(`Warning: ${warning}`);
+  const isNew = (await schedulesOf(client)).every((schedule) => schedule.name !== name);
+  const schedule = await client<Schedule>('PUT', path, body, { timeoutMs }).catch((error: unknown) => {
+    throw error instanceof BadRequest ? issueList([...new Set(error.issues.map(explain))]) : error;
+  });
+  answer(options, schedule, `${isNew ? 'Added' : 'Replaced'} ${describeSchedule(schedule).join('\n')}`);
+}
+
+export async function list(client: Client, options: JsonOption): Promise<void> {
+  const items = await schedulesOf(client);
+  const lines =
+    items.length > 0 ? scheduleTable(items) : ['There are no schedules. Make one with `sluice schedule add`.'];
+  answer(options, { items }, ...lines);
+}
+
+export async function show(client: Client, name: string, options: JsonOption): Promise<void> {
+  const schedule = await find(client, name);
+  answer(options, schedule, ...describeSchedule(schedule));
+}
+
+export async function remove(client: Client, name: string, options: JsonOption): Promise<void> {
+  await find(client, name);
+  const schedule = await client<Schedule>('DELETE', pathOf(name));
+  const freed = schedule.waiting > 0 ? ` ${counted(schedule.waiting, 'job')} that waited for it will go on now.` : '';
+  answer(options, schedule, `Removed ${name}.${freed}`);
+}

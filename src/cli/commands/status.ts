@@ -1,0 +1,96 @@
+import { type Client, listAll } from '../../client/client.ts';
+import { isBatchId, pathOf } from '../../client/ids.ts';
+import { countsOf, sizeOf, stateOf } from '../../client/summaries.ts';
+import { dollars, oneLine } from '../../client/words.ts';
+import { SetupError } from '../../config/setup-error.ts';
+import type { Batch, Job } from '../../jobs/job.ts';
+import type { JobState } from '../../jobs/states.ts';
+import type { LimitsView } from '../../reports/limits.ts';
+import { describeBatch } from '../format/describe-batch.ts';
+import { describeJob, jobTable } from '../format/describe-job.ts';
+import { answer, table } from '../format/output.ts';
+import { deadJobsOf, type FollowOptions, follow } from './follow.ts';
+
+export interface StatusOptions extends FollowOptions {
+  all?: boolean;
+}
+
+const JOBS_SHOWN = 30;
+const BATCHES_SHOWN = 15;
+/** The API cannot filter for jobs that are in no batch, so they are picked from this many in each state. */
+const JOBS_SEARCHED = 1000;
+/** The most telling first, for when not all can be shown. */
+const STATES: JobState[] = ['running', 'dead', 'queued', 'succeeded', 'skipped', 'cancelled'];
+
+/** `sluice status [ID]`. Gives the exit code. */
+export async function status(client: Client, id: string | undefined, options: StatusOptions): Promise<number> {
+  if (options.follow) {
+    if (id && isBatchId(id)) return follow(client, await client<Batch>('GET', pathOf(id)), options);
+    throw new SetupError('--follow takes the id of a batch. To follow a job, use `sluice logs -f JOB`.');
+  }
+  if (id === undefined) await showAll(client, options);
+  else if (isBatchId(id)) await showBatch(client, await client<Batch>('GET', pathOf(id)), options);
+  else await showJob(client, await client<Job>('GET', pathOf(id)), options);
+  return 0;
+}
+
+async function showJob(client: Client, job: Job, options: StatusOptions): Promise<void> {
+  const children = await listAll<Job>(client, '/v1/jobs', { parent_id: job.id });
+  answer(options, job, ...describeJob(job), ...(children.length > 0 ? ['', 'Subagents:', ...jobTable(children)] : []));
+}
+
+async function showBatch(client: Client, batch: Batch, options: StatusOptions): Promise<void> {
+  const most = options.all ? Infinity : JOBS_SHOWN;
+  const states = STATES.filter((state) => batch.counts[state] > 0);
+  const [dead, ...lists] = await Promise.all([
+    deadJobsOf(client, batch, most),
+    ...states.map((state) => listAll<Job>(client, '/v1/jobs', { batch_id: batch.id, state }, most)),
+  ]);
+  const jobs = lists.flat().slice(0, most);
+  const more = sizeOf(batch) - jobs.length;
+  const lines = [
+    ...describeBatch(batch, dead),
+    '',
+    ...jobTable(jobs),
+    ...(more > 0 ? [`and ${more} more: add --all`] : []),
+  ];
+  answer(options, { ...batch, dead_jobs: dead, ...(options.all && { jobs }) }, lines.join('\n'));
+}
+
+async function showAll(client: Client, options: StatusOptions): Promise<void> {
+  const [limits, batches, ...lists] = await Promise.all([
+    client<LimitsView>('GET', '/v1/limits'),
+    listAll<Batch>(client, '/v1/batches'),
+    ...STATES.map((state) => listAll<Job>(client, '/v1/jobs', { state }, options.all ? Infinity : JOBS_SEARCHED)),
+  ]);
+  const { running, max_concurrent, paused } = limits;
+  const jobs = lists
+    .flatMap((list) => list.toReversed())
+    .filter((job) => job.batch_id === null && job.parent_id === null);
+  const shownJobs = options.all ? jobs : jobs.slice(0, JOBS_SHOWN);
+  const shownBatches = batches
+    .toReversed()
+    .filter(({ state }, age) => options.all || age < BATCHES_SHOWN || state === 'running');
+  const more = batches.length - shownBatches.length + jobs.length - shownJobs.length;
+
+  const lines = [
+    `${running} of ${max_concurrent} slots in use. ${paused ? 'Paused: go on with `sluice resume`.' : ''}`.trimEnd(),
+    '',
+    ...(batches.length > 0 ? batchTable(shownBatches) : ['There are no batches. Start one with `sluice run`.']),
+    ...(jobs.length > 0 ? ['', ...jobTable(shownJobs)] : []),
+    ...(more > 0 ? [`and ${more} more: add --all`] : []),
+  ];
+  answer(options, { running, max_concurrent, paused, batches, jobs }, lines.join('\n'));
+}
+
+const batchTable = (batches: Batch[]): string[] =>
+  table([
+    ['BATCH', 'NAME', 'STATE', 'SPENT', 'JOBS'],
+    ...batches.map((batch) => [
+      batch.id,
+      oneLine(batch.name ?? '', 40),
+      stateOf(batch),
+      dollars(batch.usage.cost_usd),
+      countsOf(batch),
+    ]),
+  ]);

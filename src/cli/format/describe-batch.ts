@@ -1,0 +1,44 @@
+import { countsOf, nameOf, spendOf, stateOf } from '../../client/summaries.ts';
+import { indent, oneLine } from '../../client/words.ts';
+import type { Batch, Job } from '../../jobs/job.ts';
+import { truncate } from '../../jobs/text.ts';
+import { mendFor } from './describe-job.ts';
+
+/** Where a batch stands, where its work is, and what the user can do next. */
+export function describeBatch(batch: Batch, dead: Job[]): string[] {
+  const { id, name, branch, last_error } = batch;
+  const repo = batch.defaults?.repo ?? batch.repo;
+  // While a job is dead, `last_error` may only repeat that job's.
+  const hasOwnError =
+    last_error && batch.state === 'incomplete' && !dead.some((job) => job.last_error?.message === last_error.message);
+  return [
+    `${name === null ? id : `${oneLine(name, 200)} (${id})`}: ${stateOf(batch)}`,
+    `  Jobs    ${countsOf(batch)}`,
+    `  Spent   ${spendOf(batch.usage)}`,
+    ...(branch ? [`  Branch  ${branch}${repo ? ` in ${repo}` : ''}`] : []),
+    ...(hasOwnError ? ['', `${last_error.reason}:`, indent(truncate(last_error.message, 2000))] : []),
+    ...(dead.length > 0 ? ['', ...describeDead(batch, dead)] : []),
+    ...(stateOf(batch) === 'paused'
+      ? [
+          '',
+          `Paused: ${batch.pause_reason ?? 'on request'}`,
+          `Go on with \`sluice resume ${id} --follow\`, or end it with \`sluice cancel ${id}\`.`,
+        ]
+      : []),
+  ];
+}
+
+function describeDead({ id, counts }: Batch, dead: Job[]): string[] {
+  return [
+    'Dead jobs, whose work is kept:',
+    ...dead.flatMap((job) => [
+      `  ${nameOf(job)}`,
+      `    ${job.last_error?.reason}: ${oneLine(truncate(job.last_error?.message ?? '', 300), 400)}`,
+      `    Next: ${mendFor(job)}`,
+    ]),
+    ...(counts.dead > dead.length ? [`  and ${counts.dead - dead.length} more: sluice status ${id} --all`] : []),
+    '',
+    'Look at one with `sluice logs JOB` and `sluice diff JOB`, or go on without it with `sluice skip JOB`.',
+    `Retry them all with \`sluice retry ${id} --follow\`.`,
+  ];
+}

@@ -1,0 +1,86 @@
+import { nameOf, spendOf, waitOf } from '../../client/summaries.ts';
+import { counted, indent, oneLine } from '../../client/words.ts';
+import type { Job } from '../../jobs/job.ts';
+import type { Reason } from '../../jobs/states.ts';
+import { table } from './output.ts';
+
+function gistOf(job: Job): string {
+  if (job.waiting_on) return waitOf(job);
+  if (job.state === 'dead' && job.last_error) return `${job.last_error.reason}: ${job.last_error.message}`;
+  if (job.state === 'running') return `turn ${job.turns + 1}${job.progress ? `: ${job.progress.next_action}` : ''}`;
+  return job.result?.text ?? '';
+}
+
+export const jobTable = (jobs: Job[]): string[] =>
+  table([
+    ['JOB', 'KEY', 'STATE', 'DETAIL'],
+    ...jobs.map((job) => [job.id, oneLine(job.key ?? '', 60), job.state, oneLine(gistOf(job), 160)]),
+  ]);
+
+/** The command that is most likely to get a dead job going again. */
+export function mendFor({ id, batch_id, last_error, max_turns, timeout_seconds }: Job): string {
+  const retry = `sluice retry ${id}`;
+  switch (last_error?.reason) {
+    case 'budget_exceeded': {
+      const owner = batch_id && !last_error.message.includes("job's budget") ? batch_id : id;
+      return `sluice retry ${owner} --budget-usd USD (or --budget-tokens N)`;
+    }
+    case 'max_turns':
+      return `${retry} (it goes on, with ${counted(max_turns, 'more turn')})`;
+    case 'timeout':
+      return `${retry} --timeout-seconds ${Math.ceil(timeout_seconds * 2)}`;
+    case 'context_overflow':
+    case 'refused':
+      return `${retry}${retryFlagsFor(last_error.reason)} (a new conversation on the same files; --model tries another)`;
+    case 'setup_failed':
+    case 'invalid_request':
+    case 'landing_failed':
+      return `mend the cause, then ${retry}`;
+    default:
+      return retry + retryFlagsFor(last_error?.reason);
+  }
+}
+
+/** What a retry needs so as not to die the same way, with a space before it. */
+export function retryFlagsFor(reason: Reason | undefined): string {
+  switch (reason) {
+    case 'blocked':
+    case 'loop_detected':
+    case 'verify_failed':
+    case 'scope_violation':
+    case 'reverted':
+      return ' --message "WHAT TO DO DIFFERENTLY"';
+    case 'context_overflow':
+    case 'refused':
+      return ' --from files';
+    case 'checkpoint_too_large':
+      return ' --from scratch';
+    default:
+      return '';
+  }
+}
+
+export function describeJob(job: Job): string[] {
+  const { id, result, progress, last_error } = job;
+  const facts: [string, string | false | null | undefined][] = [
+    ['State', job.waiting_on ? `${job.state}, ${waitOf(job)}` : job.state],
+    ['Batch', job.batch_id],
+    ['Parent', job.parent_id],
+    ['Prompt', oneLine(job.prompt, 200)],
+    ['Agent', `${job.agent}, on ${job.model}`],
+    ['Branch', job.branch && `${job.branch} in ${job.repo}`],
+    ['Commit', result?.commit && `${result.commit}, ${counted(result.files.length, 'file')}`],
+    ['Spent', `${spendOf(job.usage)}, ${counted(job.turns, 'turn')}`],
+    ['Failed', job.failed_attempts > 0 && `${job.failed_attempts} of ${counted(job.max_attempts, 'attempt')}`],
+    ['Next', !result && progress && oneLine(progress.next_action, 200)],
+  ];
+  return [
+    nameOf(job),
+    ...facts.flatMap(([label, text]) => (text ? [`  ${label.padEnd(8)}${text}`] : [])),
+    ...(result ? ['', 'Result:', indent(result.text)] : []),
+    ...(last_error && !result ? ['', `Last error (${last_error.reason}):`, indent(last_error.message)] : []),
+    ...(job.state === 'dead'
+      ? ['', `Look:    sluice logs ${id}; sluice diff ${id}`, `Go on:   ${mendFor(job)}`, `Give up: sluice skip ${id}`]
+      : []),
+  ];
+}

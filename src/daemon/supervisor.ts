@@ -1,0 +1,79 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { MAIN } from '../config/package.ts';
+import { SetupError } from '../config/setup-error.ts';
+import { newId } from '../jobs/ids.ts';
+
+export interface SupervisorOptions {
+  count: number;
+  /** Requeues a dead worker's jobs, so that they need not wait for its lease to run out. */
+  reap: (worker: string) => Promise<void>;
+  log: Logger;
+}
+
+export interface Supervisor {
+  /** Rejects if a worker cannot start at all. */
+  ready: Promise<unknown>;
+  stop(graceMs: number): Promise<void>;
+}
+
+const LONGEST_RESTART_MS = 5000;
+/** For a worker that is frozen, and so cannot keep to its own grace. */
+const KILL_AFTER_GRACE_MS = 2000;
+
+/** Keeps `count` worker processes running. */
+export function supervise({ count, reap, log }: SupervisorOptions): Supervisor {
+  const children = new Set<ChildProcess>();
+  const stopping = new AbortController();
+
+  /** Returns whether it got as far as being ready, and whether it ended by its own choice. */
+  async function runOnce(onReady: () => void): Promise<{ wasReady: boolean; code: number | null }> {
+    const id = newId('worker');
+    const child = fork(MAIN, ['worker', '--id', id], { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
+    let wasReady = false;
+    children.add(child);
+    child.once('message', () => {
+      wasReady = true;
+      onReady();
+    });
+    const [code, signal] = await new Promise<[number | null, string | null]>((resolve) => {
+      child.once('exit', (...how) => resolve(how)).on('error', () => child.pid ?? resolve([1, null]));
+    });
+    children.delete(child);
+    if (!stopping.signal.aborted) log.warn({ worker: id, code, signal }, 'A worker ended');
+    // If Redis is away too, the worker's lease runs out and a chore does this.
+    await reap(id).catch(() => {});
+    return { wasReady, code };
+  }
+
+  async function keepRunning(started: () => void, cannotStart: (error: Error) => void): Promise<void> {
+    for (let failures = 0, hasStarted = false; !stopping.signal.aborted; ) {
+      const { wasReady, code } = await runOnce(started);
+      hasStarted ||= wasReady;
+      if (!hasStarted && code) return cannotStart(new SetupError('A worker could not start. Its reason is above.'));
+      failures = wasReady ? 0 : failures + 1;
+      await sleep(Math.min(failures * 500, LONGEST_RESTART_MS), undefined, { signal: stopping.signal }).catch(() => {});
+    }
+  }
+
+  const loops: Promise<void>[] = [];
+  const starts = Array.from(
+    { length: count },
+    () => new Promise<void>((resolve, reject) => loops.push(keepRunning(resolve, reject))),
+  );
+
+  return {
+    ready: Promise.all(starts),
+    async stop(graceMs) {
+      stopping.abort();
+      for (const child of children) child.kill('SIGTERM');
+      const overdue = setTimeout(
+        () => children.forEach((child) => child.kill('SIGKILL')),
+        graceMs + KILL_AFTER_GRACE_MS,
+      );
+      await Promise.all(loops);
+      clearTimeout(overdue);
+    },
+  };
+}

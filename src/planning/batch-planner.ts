@@ -1,0 +1,180 @@
+import { setImmediate as breathe } from 'node:timers/promises';
+import { badRequest } from '../api/problem.ts';
+import { newId } from '../jobs/ids.ts';
+import { LIMITS } from '../jobs/limits.ts';
+import { orderJobs } from '../jobs/order.ts';
+import { BadPattern } from '../jobs/scope/pattern.ts';
+import { overlay } from '../jobs/settings.ts';
+import type { BatchSpec, JobFields, JobSpec, Template, Work } from '../jobs/submission.ts';
+import { MAX_ISSUES, type ValidationIssue } from '../jobs/validation.ts';
+import type { BatchMembers } from '../store/jobs/batches.ts';
+import type { NewJob, OrderedJobs } from '../store/jobs/new-jobs.ts';
+import { GitError } from '../workspace/errors.ts';
+import type { Target } from '../workspace/types.ts';
+import { expand } from './for-each/expand.ts';
+import { BadTemplate, hasPlaceholder } from './for-each/subject.ts';
+import { type Planner, withoutGaps } from './planner.ts';
+
+/** A job with its batch's defaults applied, and the place in the request that it came from. */
+interface Source {
+  fields: JobFields;
+  written: JobFields;
+  path: ['jobs' | 'for_each', ...number[]];
+}
+
+/** Lets other requests be answered while a huge batch is planned. */
+const JOBS_A_BREATH = 2000;
+
+/** Turns `jobs` and `for_each` into one batch's jobs and their order, or throws a 400 with all that is wrong. */
+export class BatchPlanner {
+  readonly #planner: Planner;
+  readonly #id: string;
+  readonly #batch: BatchSpec;
+  readonly #shared: JobFields;
+  /** By place and text, so that a mistake which many jobs inherit is reported once, where it was made. */
+  readonly #issues = new Map<string, ValidationIssue>();
+
+  constructor(planner: Planner, id: string, batch: BatchSpec) {
+    const { repo, base, branch, run_at, defaults } = batch;
+    this.#planner = planner;
+    this.#id = id;
+    this.#batch = batch;
+    this.#shared = { ...withoutGaps({ repo, base, branch, run_at }), ...defaults };
+  }
+
+  /** `stagesOf` gives the stage of each of some keys that is already in the batch. */
+  async plan(work: Work, stagesOf?: BatchMembers['stagesOf']): Promise<OrderedJobs> {
+    const sources = await this.#sourcesOf(work);
+    this.#refuseIfInvalid();
+
+    const newJobs: NewJob[] = [];
+    for (const source of sources) {
+      const { spec, issues } = await this.#planner.resolve(
+        source.fields,
+        this.#id,
+        this.#batch.budget_usd !== undefined,
+      );
+      for (const issue of issues) this.#note(source, issue);
+      if (this.#issues.size >= MAX_ISSUES) this.#refuseIfInvalid();
+      if (newJobs.push({ id: newId('job'), spec }) % JOBS_A_BREATH === 0) await breathe();
+    }
+    const earlier = await stagesOf?.(newJobs.flatMap(({ spec }) => (spec.depends_on ?? []).concat(spec.key ?? [])));
+    const { order, issues } = orderJobs(
+      newJobs.map(({ spec }) => spec),
+      earlier,
+    );
+    for (const { path, detail } of issues)
+      this.#note(sources[Number(path[0])] as Source, { path: path.slice(1), detail });
+    this.#refuseIfInvalid();
+
+    if (this.#batch.final_verify) await this.#requireOneBranch(sources, newJobs);
+    this.#refuseIfInvalid();
+    return { newJobs, order };
+  }
+
+  /** The batch's own branch, if any of these jobs lands on it. */
+  branchOf({ newJobs }: OrderedJobs): string | undefined {
+    const branch = this.#shared.branch ?? `sluice/${this.#id}`;
+    return newJobs.some(({ spec }) => spec.branch === branch) ? branch : undefined;
+  }
+
+  /** The hidden job that runs `final_verify`. It has the batch's setup fields, `env` and timeouts, and calls no model. */
+  async finalVerifyJobFor({ newJobs }: OrderedJobs): Promise<JobSpec | undefined> {
+    const { final_verify: verify } = this.#batch;
+    if (!verify) return undefined;
+    const { repo, base, branch, setup, setup_inputs, env = {} } = this.#shared;
+    const { setup_timeout_seconds, verify_timeout_seconds } = this.#shared;
+    const hasSetup = setup !== undefined && !hasPlaceholder(setup);
+    const forAnyJob = Object.entries(env).filter(([, value]) => !hasPlaceholder(value));
+    const fields = {
+      repo,
+      base,
+      branch,
+      setup_timeout_seconds,
+      verify_timeout_seconds,
+      verify,
+      prompt: 'final_verify',
+      setup: hasSetup ? setup : undefined,
+      // With only some of its inputs, the cache could give it an outdated result.
+      setup_inputs: hasSetup && !setup_inputs?.some(hasPlaceholder) ? setup_inputs : undefined,
+      env: Object.fromEntries(forAnyJob),
+      priority: newJobs.reduce((highest, { spec }) => Math.max(highest, spec.priority), -Infinity),
+    };
+    const { provider, model } = (newJobs[0] as NewJob).spec;
+    return (await this.#planner.resolve({ ...fields, provider, model }, this.#id, false)).spec;
+  }
+
+  async #sourcesOf({ jobs = [], for_each }: Work): Promise<Source[]> {
+    const sources = jobs.map((job, i): Source => ({ fields: this.#inherit(job), written: job, path: ['jobs', i] }));
+    const keys = new Set(jobs.flatMap(({ key }) => key ?? []));
+    for (const [i, template] of [for_each ?? []].flat().entries()) {
+      for (const source of await this.#expand(
+        template,
+        Array.isArray(for_each) ? ['for_each', i] : ['for_each'],
+        keys,
+      )) {
+        sources.push(source);
+        if (source.fields.key) keys.add(source.fields.key);
+      }
+      if (sources.length > LIMITS.jobsPerBatch) {
+        const detail = `That makes over ${LIMITS.jobsPerBatch} jobs, the most that a batch can hold. Narrow the globs`;
+        throw badRequest([{ path: ['for_each'], detail }]);
+      }
+    }
+    return sources;
+  }
+
+  #inherit<Own extends JobFields>(own: Own): Own {
+    const env = this.#shared.env && own.env && { env: { ...this.#shared.env, ...own.env } };
+    return { ...overlay(this.#shared, own), ...env };
+  }
+
+  async #expand(written: Template, path: Source['path'], keys: ReadonlySet<string>): Promise<Source[]> {
+    const template = this.#inherit(written);
+    const source = { fields: template, written, path };
+    const target = await this.#targetOf(source, 'for_each');
+    if (!target) return [];
+    try {
+      return (await expand(template, await this.#planner.treeOf(target), keys)).map((fields) => ({
+        fields,
+        written,
+        path,
+      }));
+    } catch (error) {
+      const selector = written.packages ? 'packages' : written.files ? 'files' : 'directories';
+      if (!(error instanceof BadTemplate || error instanceof BadPattern || error instanceof GitError)) throw error;
+      this.#note(source, { path: [error instanceof GitError ? 'repo' : selector], detail: error.message });
+      return [];
+    }
+  }
+
+  async #targetOf(source: Source, neededBy: string): Promise<Target | undefined> {
+    const { target, issue } = await this.#planner.target(source.fields, this.#id);
+    if (issue) this.#note(source, issue);
+    else if (!target)
+      this.#issues.set(neededBy, { path: ['repo'], detail: `\`${neededBy}\` needs the batch's \`repo\`. Give one` });
+    return target;
+  }
+
+  async #requireOneBranch(sources: Source[], newJobs: NewJob[]): Promise<void> {
+    const target = await this.#targetOf({ fields: this.#shared, written: {}, path: ['jobs'] }, 'final_verify');
+    const stray =
+      target && sources[newJobs.findIndex(({ spec }) => spec.repo !== target.repo || spec.branch !== target.branch)];
+    if (!stray) return;
+    const detail = '`final_verify` checks one branch, so every job must use the `repo` and `branch` of its batch';
+    this.#note(stray, { path: [stray.written.repo ? 'repo' : 'branch'], detail });
+  }
+
+  #note({ written, path: place }: Source, { path, detail }: ValidationIssue): void {
+    const field = String(path[0]);
+    const inheritedFrom = field in (this.#batch.defaults ?? {}) ? ['defaults'] : field in this.#batch ? [] : undefined;
+    const isOwn = field in written || (!inheritedFrom && ['prompt', 'key', 'depends_on'].includes(field));
+    const issue = { path: [...(isOwn ? place : (inheritedFrom ?? place)), ...path], detail };
+    const name = `${isOwn ? place.join('/') : ''} ${field} ${detail}`;
+    if (!this.#issues.has(name) && this.#issues.size < MAX_ISSUES) this.#issues.set(name, issue);
+  }
+
+  #refuseIfInvalid(): void {
+    if (this.#issues.size > 0) throw badRequest([...this.#issues.values()]);
+  }
+}

@@ -1,0 +1,99 @@
+import { basename } from 'node:path';
+import type { ApiContext } from '../api/context.ts';
+import { costRange, type Plan, planShape } from '../jobs/plan.ts';
+import { routeKey } from '../jobs/routes.ts';
+import type { JobSpec } from '../jobs/submission.ts';
+import { messageOf } from '../jobs/text.ts';
+import type { OrderedJobs } from '../store/jobs/new-jobs.ts';
+import { targetOf } from '../workspace/target.ts';
+import type { Target, Workspaces } from '../workspace/types.ts';
+
+/** How long a dry run may spend on fetching repositories and their submodules. */
+const INSPECTION_TIMEOUT_MS = 40_000;
+/** A batch over more repositories than this has only its first ones inspected. */
+const MAX_INSPECTED = 20;
+const MAX_SUGGESTED_INPUTS = 10;
+
+/** Each lock file, with the manifest that an install also reads. */
+const LOCK_FILES = new Map([
+  ['package-lock.json', 'package.json'],
+  ['npm-shrinkwrap.json', 'package.json'],
+  ['pnpm-lock.yaml', 'package.json'],
+  ['yarn.lock', 'package.json'],
+  ['bun.lock', 'package.json'],
+  ['bun.lockb', 'package.json'],
+  ['uv.lock', 'pyproject.toml'],
+  ['poetry.lock', 'pyproject.toml'],
+  ['pdm.lock', 'pyproject.toml'],
+  ['requirements.txt', 'pyproject.toml'],
+  ['Pipfile.lock', 'Pipfile'],
+  ['Cargo.lock', 'Cargo.toml'],
+  ['go.sum', 'go.mod'],
+  ['Gemfile.lock', 'Gemfile'],
+  ['composer.lock', 'composer.json'],
+  ['mix.lock', 'mix.exs'],
+  ['pubspec.lock', 'pubspec.yaml'],
+  ['packages.lock.json', 'Directory.Packages.props'],
+  ['gradle.lockfile', 'build.gradle'],
+]);
+
+/** What a submission would do, without doing it. */
+export async function dryRun({ store, workspaces }: ApiContext, { newJobs, order }: OrderedJobs): Promise<Plan> {
+  const jobs = newJobs.map(({ spec }) => spec);
+  const byLane = new Map<string, number>();
+  for (const job of jobs) byLane.set(routeKey(job), (byLane.get(routeKey(job)) ?? 0) + 1);
+  const pasts = await Promise.all(
+    [...byLane].map(async ([lane, count]) => ({ jobs: count, costsUsd: await store.jobs.recentCosts(lane) })),
+  );
+  const warnings = await repositoryWarnings(workspaces, jobs);
+  return { dry_run: true, jobs, ...planShape(jobs, order), cost: costRange(pasts), warnings };
+}
+
+async function repositoryWarnings(workspaces: Workspaces, jobs: JobSpec[]): Promise<string[]> {
+  const commits = new Map<string, { target: Target; repeatsSetup: boolean }>();
+  for (const job of jobs) {
+    const target = targetOf(job);
+    if (!target) continue;
+    const key = `${target.base_commit} ${target.repo}`;
+    const repeatsSetup = commits.get(key)?.repeatsSetup || (job.setup !== undefined && !job.setup_inputs);
+    commits.set(key, { target, repeatsSetup });
+  }
+
+  const signal = AbortSignal.timeout(INSPECTION_TIMEOUT_MS);
+  const warnings: string[] = [];
+  for (const { target, repeatsSetup } of [...commits.values()].slice(0, MAX_INSPECTED)) {
+    const found = await inspect(workspaces, target, repeatsSetup, signal).catch((error: unknown) => [
+      `The repository was not checked for Git LFS, filters and submodules. ${signal.aborted ? 'Fetching it took too long.' : messageOf(error)}`,
+    ]);
+    warnings.push(...found.map((warning) => (commits.size > 1 ? `${target.repo}: ${warning}` : warning)));
+  }
+  if (commits.size > MAX_INSPECTED) warnings.push(`Only the first ${MAX_INSPECTED} repositories were checked.`);
+  return warnings;
+}
+
+async function inspect(
+  workspaces: Workspaces,
+  target: Target,
+  repeatsSetup: boolean,
+  signal: AbortSignal,
+): Promise<string[]> {
+  const unmet = await workspaces.unmetRequirements(target, signal);
+  const inputs = repeatsSetup ? setupInputsAmong((await workspaces.readTree(target)).paths) : [];
+  if (inputs.length === 0) return unmet;
+  return [
+    ...unmet,
+    `\`setup\` will run again in every attempt. To run it once per machine, add setup_inputs: ${JSON.stringify(inputs)}`,
+  ];
+}
+
+/** The lock files nearest the top of the repository, and the manifests that go with them. */
+function setupInputsAmong(paths: string[]): string[] {
+  const depthOf = (path: string) => path.split('/').length;
+  const locks = paths.filter((path) => LOCK_FILES.has(basename(path))).sort((a, b) => depthOf(a) - depthOf(b));
+  const nearest = locks.filter((path) => depthOf(path) === depthOf(locks[0] ?? '')).slice(0, MAX_SUGGESTED_INPUTS);
+  const manifests = [...new Set(nearest.map((path) => LOCK_FILES.get(basename(path))))].flatMap((name) => {
+    const found = paths.filter((path) => basename(path) === name);
+    return found.length > 1 ? `**/${name}` : found;
+  });
+  return [...nearest, ...manifests];
+}

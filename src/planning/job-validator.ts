@@ -1,0 +1,116 @@
+import { networkIssue } from '../config/agents.ts';
+import type { Config } from '../config/config.ts';
+import { ownLoginIssue } from '../config/own-login.ts';
+import { HOW_TO_ADD_A_PROVIDER } from '../config/providers.ts';
+import { modelFacts, unpricedMessage } from '../gate/prices.ts';
+import { type Route, routeKey, routesOf } from '../jobs/routes.ts';
+import { issueIn } from '../jobs/scope/scope.ts';
+import type { JobSpec } from '../jobs/submission.ts';
+import type { ValidationIssue } from '../jobs/validation.ts';
+
+const listOf = (names: Iterable<string>): string => [...names].join(', ');
+
+/** Each input is written like an entry of a scope. */
+const setupInputIssues = (inputs: string[] = []): ValidationIssue[] =>
+  inputs.flatMap((input, i) => {
+    const detail = issueIn([input]);
+    return detail ? [{ path: ['setup_inputs', i], detail }] : [];
+  });
+
+/** Checks jobs against the configuration. It remembers each model's verdict, so use one for a whole batch. */
+export class JobValidator {
+  readonly #config: Config;
+  readonly #priced = new Map<string, boolean>();
+
+  constructor(config: Config) {
+    this.#config = config;
+  }
+
+  /** `underUsdBudget`: its batch or the day has a budget in dollars. */
+  issuesOf(spec: Partial<JobSpec>, underUsdBudget: boolean): ValidationIssue[] {
+    const issues = [this.#agentIssue(spec), this.#routeIssue(spec)].filter((issue) => issue !== undefined);
+    if (spec.prompt === undefined)
+      issues.push({ path: ['prompt'], detail: 'Give a `prompt` that says what the agent should do' });
+    const badScope = spec.scope && issueIn(spec.scope);
+    if (badScope) issues.push({ path: ['scope'], detail: badScope });
+    issues.push(...setupInputIssues(spec.setup_inputs));
+    if (spec.setup_inputs?.length && !spec.setup)
+      issues.push({
+        path: ['setup_inputs'],
+        detail: '`setup_inputs` needs a `setup` command. Give one, or leave it out',
+      });
+    if (issues.length > 0) return issues;
+
+    const whole = spec as JobSpec;
+    const fallbackIssues = this.#fallbackIssues(whole);
+    if (fallbackIssues.length > 0 || (!underUsdBudget && whole.budget_usd === undefined)) return fallbackIssues;
+    return this.unpriced(routesOf(whole)).map((detail) => ({
+      path: [whole.budget_usd === undefined ? 'model' : 'budget_usd'],
+      detail,
+    }));
+  }
+
+  /** What can be told about changes to jobs before it is known which jobs they are. */
+  overrideIssues({ agent, provider, scope, setup_inputs }: Partial<JobSpec>): ValidationIssue[] {
+    const badScope = scope && issueIn(scope);
+    return [
+      agent === undefined ? undefined : this.#agentIssue({ agent }),
+      provider === undefined ? undefined : this.#routeIssue({ provider, model: '' }),
+      badScope ? { path: ['scope'], detail: badScope } : undefined,
+      ...setupInputIssues(setup_inputs),
+    ].filter((issue) => issue !== undefined);
+  }
+
+  /** A message for each route that a budget in dollars could not cover. */
+  unpriced(routes: Route[]): string[] {
+    return routes
+      .filter((route) => !this.#isPriced(route))
+      .map(({ provider, model }) => unpricedMessage(provider, model));
+  }
+
+  #agentIssue(spec: Partial<JobSpec>): ValidationIssue | undefined {
+    const { agent = '' } = spec;
+    const { agents, sandbox } = this.#config;
+    const profile = agents.get(agent);
+    const detail = profile
+      ? networkIssue(profile, sandbox.network)
+      : `There is no agent "${agent}". Known agents: ${listOf(agents.keys())}`;
+    return detail ? { path: ['agent'], detail } : profile && ownLoginIssue(spec, profile);
+  }
+
+  #routeIssue({ provider, model }: Partial<Route>): ValidationIssue | undefined {
+    const { providers } = this.#config;
+    if (providers.size === 0)
+      return { path: ['provider'], detail: `No provider is configured. ${HOW_TO_ADD_A_PROVIDER}` };
+    if (provider === undefined || !providers.has(provider)) {
+      const issue =
+        provider === undefined
+          ? 'Name a `provider`, or set defaults.provider in sluice.toml'
+          : `There is no provider "${provider}"`;
+      return { path: ['provider'], detail: `${issue}. Known providers: ${listOf(providers.keys())}` };
+    }
+    if (model !== undefined) return undefined;
+    return {
+      path: ['model'],
+      detail: 'Name a `model`, or set a default with SLUICE_MODEL or defaults.model in sluice.toml',
+    };
+  }
+
+  #fallbackIssues({ provider, fallback = [] }: JobSpec): ValidationIssue[] {
+    const apiOf = (name: string): string | undefined => this.#config.providers.get(name)?.api;
+    return fallback.flatMap((route, i) => {
+      const otherApi = `A conversation can move only to a provider with the same api, "${apiOf(provider)}", and "${route.provider}" has "${apiOf(route.provider)}"`;
+      const detail =
+        this.#routeIssue(route)?.detail ?? (apiOf(route.provider) === apiOf(provider) ? undefined : otherApi);
+      return detail ? [{ path: ['fallback', i, 'provider'], detail }] : [];
+    });
+  }
+
+  #isPriced(route: Route): boolean {
+    const provider = this.#config.providers.get(route.provider);
+    const isPriced =
+      this.#priced.get(routeKey(route)) ?? (!provider || modelFacts(provider, route.model).tiers.length > 0);
+    this.#priced.set(routeKey(route), isPriced);
+    return isPriced;
+  }
+}

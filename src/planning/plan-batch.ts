@@ -1,0 +1,29 @@
+import type { ApiContext } from '../api/context.ts';
+import { newId } from '../jobs/ids.ts';
+import type { BatchInput, BatchSpec, JobSpec } from '../jobs/submission.ts';
+import type { OrderedJobs } from '../store/jobs/new-jobs.ts';
+import { BatchPlanner } from './batch-planner.ts';
+import { Planner } from './planner.ts';
+
+export interface PlannedBatch {
+  id: string;
+  spec: BatchSpec;
+  jobs: OrderedJobs;
+  check: JobSpec | undefined;
+}
+
+export const newPlanner = async ({ config, store, workspaces }: ApiContext): Promise<Planner> =>
+  new Planner(config, workspaces, (await store.limits.read())?.inForce.daily_budget_usd !== undefined);
+
+/** A new batch, ready for the store. Throws a 400. */
+export async function planBatch(context: ApiContext, { jobs, for_each, ...spec }: BatchInput): Promise<PlannedBatch> {
+  const id = newId('batch');
+  const planner = new BatchPlanner(await newPlanner(context), id, spec);
+  const planned = await planner.plan({ jobs, for_each });
+  return {
+    id,
+    spec: { ...spec, branch: planner.branchOf(planned) },
+    jobs: planned,
+    check: await planner.finalVerifyJobFor(planned),
+  };
+}

@@ -1,0 +1,111 @@
+import type { Logger } from 'pino';
+import type { ApiContext } from '../api/context.ts';
+import { retentionMs } from '../config/config.ts';
+import { lastTick, nextTick } from '../jobs/cron.ts';
+import { isChosenUnattended, type Retry } from '../jobs/retry.ts';
+import { type ScheduleSpec, windowMsOf } from '../jobs/schedule.ts';
+import type { BatchInput } from '../jobs/submission.ts';
+import { messageOf } from '../jobs/text.ts';
+import { isOutage } from '../store/connection.ts';
+import type { Firing, RunNote, StoredSchedule } from '../store/jobs/schedules.ts';
+import { TooLate } from '../store/jobs/submissions.ts';
+import { type PlannedBatch, planBatch } from './plan-batch.ts';
+import { RetryPlanner } from './retry-planner.ts';
+
+/** Throws a 400. */
+export function planScheduledBatch(context: ApiContext, spec: ScheduleSpec, batch: BatchInput): Promise<PlannedBatch> {
+  const caps = [spec.max_concurrent, batch.max_concurrent].filter((cap) => cap !== undefined);
+  return planBatch(context, { ...batch, max_concurrent: caps.length > 0 ? Math.min(...caps) : undefined });
+}
+
+/** Of the times that are due, only the last counts, and only if its window is still open. */
+function firingOf({ spec, now, dueAt }: StoredSchedule): Firing {
+  const at = lastTick(spec, dueAt, now);
+  const next_at = nextTick(spec, at);
+  const windowMs = windowMsOf(spec);
+  if (windowMs === undefined) return { next_at, run: { at } };
+  return at + windowMs > now ? { next_at, run: { at, closes_at: at + windowMs } } : { next_at, missed_at: at };
+}
+
+/**
+ * Does what the schedules call for. All that it goes by is in Redis, and each step is a compare-and-set, so any number
+ * of processes may run it, and one that starts late catches up.
+ */
+export class Scheduler {
+  readonly #context: ApiContext;
+  readonly #log: Logger;
+  /** By schedule, how far down the dead letters its run has got. It only saves reading them again. */
+  #progress = new Map<string, { run: string; after: number }>();
+
+  constructor(context: ApiContext, log: Logger) {
+    this.#context = context;
+    this.#log = log;
+  }
+
+  async tick(): Promise<void> {
+    const schedules = await this.#context.store.schedules.list();
+    const names = new Set(schedules.map(({ name }) => name));
+    this.#progress = new Map([...this.#progress].filter(([name]) => names.has(name)));
+    const results = await Promise.allSettled(schedules.map((schedule) => this.#serve(schedule)));
+    for (const result of results) if (result.status === 'rejected') throw result.reason;
+  }
+
+  async #serve(listed: StoredSchedule): Promise<void> {
+    // A batch that the last run still owes comes first, or the next run would take its place.
+    const schedule = listed.nextAt <= listed.now && listed.owes !== 'submit' ? await this.#fire(listed) : listed;
+    if (!schedule) return;
+    const { retry, submit } = schedule.spec;
+    if (retry && schedule.owes === 'retry' && schedule.hasRoom) await this.#retry(schedule, retry);
+    if (submit && schedule.owes === 'submit')
+      await this.#context.store.schedules.note(schedule, await this.#submit(schedule, submit));
+  }
+
+  async #fire(schedule: StoredSchedule): Promise<StoredSchedule | undefined> {
+    const { schedules } = this.#context.store;
+    const firing = firingOf(schedule);
+    if (await schedules.fire(schedule, firing)) {
+      if ('run' in firing) this.#log.info({ schedule: schedule.name }, 'A schedule ran');
+      else this.#log.warn({ schedule: schedule.name }, 'A schedule missed its whole window');
+    }
+    return schedules.get(schedule.name);
+  }
+
+  /** The key makes it one batch, however many processes get here and whichever of them dies. */
+  async #submit({ name, spec, createdAt, ranAt }: StoredSchedule, batch: BatchInput): Promise<RunNote> {
+    const { config, store } = this.#context;
+    const key = `\0schedule ${name} ${createdAt} ${ranAt}`;
+    try {
+      const earlier = await store.submissions.earlier(key);
+      if (earlier) return { batch_id: earlier.id };
+      const planned = await planScheduledBatch(this.#context, spec, batch);
+      const idempotency = { key, fingerprint: '', ttlMs: retentionMs(config) };
+      const accepted = await store.submissions.batch({ ...planned, schedule: name }, planned.jobs, idempotency);
+      return { batch_id: accepted.earlier ? accepted.earlier.id : accepted.item.id };
+    } catch (err) {
+      if (err instanceof TooLate || isOutage(err)) throw err;
+      this.#log.warn({ err, schedule: name }, 'A schedule could not submit its batch');
+      return { error: messageOf(err).toWellFormed() };
+    }
+  }
+
+  async #retry(schedule: StoredSchedule, retry: Retry): Promise<void> {
+    const { deadLetters, schedules } = this.#context.store;
+    const { name, version, spec, ranAt } = schedule;
+    const run = `${version} ${ranAt}`;
+    const known = this.#progress.get(name);
+    const progress = known?.run === run ? known : { run, after: 0 };
+    this.#progress.set(name, progress);
+
+    const window = { schedule: name, version, ran_at: ranAt, max_concurrent: spec.max_concurrent, limit: retry.limit };
+    const retrying = new RetryPlanner(this.#context, retry);
+    for await (const letter of retrying.letters(progress.after)) {
+      if (letter.position <= schedule.lastLetter && isChosenUnattended(retry, letter.reason)) {
+        const { revival, issues } = await retrying.revivalOf(letter);
+        const [issue] = issues;
+        if (issue) await schedules.note(schedule, { error: `${letter.job.id} was left out. ${issue.detail}` });
+        else if ((await deadLetters.retry(letter, revival, window)).full) return;
+      }
+      progress.after = letter.position;
+    }
+  }
+}

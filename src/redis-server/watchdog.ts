@@ -1,0 +1,82 @@
+import { spawn } from 'node:child_process';
+import { createInterface } from 'node:readline';
+
+/** Time to flush to a slow disk. Much more, and a supervisor would kill Sluice before Sluice killed a hung server. */
+export const STOP_GRACE_SECONDS = 10;
+const LAST_WORDS_LINES = 8;
+
+// The shell leaves a watcher behind and becomes the program. The watcher reads a pipe that only the parent can write
+// to, so the read ends when the parent dies, however it dies. `$$` is the program's pid, and can't be reused while the
+// watcher lives, since it is also the id of their process group. The last kill takes the program's forks with it.
+const TETHER = `
+exec 4<&0 </dev/null
+(
+  read -r _ <&4
+  kill -TERM $$ && kill -CONT $$
+  tenths=${STOP_GRACE_SECONDS * 10}
+  while kill -0 $$ && [ $((tenths -= 1)) -gt 0 ]; do command -p sleep 0.1; done
+  kill -KILL 0
+) >/dev/null 2>&1 3<&- &
+exec "$@" 2>&1 4<&-
+`;
+
+export interface WatchedProcess {
+  /** How it ended, in words. */
+  readonly ended: Promise<string>;
+  isRunning(): boolean;
+  outputTail(): string;
+  /** False if it had to be killed. */
+  stop(): Promise<boolean>;
+}
+
+export interface WatchdogOptions {
+  cwd: string;
+  env: Record<string, string>;
+  /** The descriptor of a `Mutex`, which the program then holds for as long as it lives. */
+  holding: number;
+  onLine(this: void, line: string): void;
+}
+
+/** Runs a program in a session of its own, where Ctrl-C can't reach it, and stops it when this process dies. */
+export function spawnWithWatchdog(
+  command: string,
+  args: string[],
+  { cwd, env, holding, onLine }: WatchdogOptions,
+): WatchedProcess {
+  const child = spawn('/bin/sh', ['-c', TETHER, 'sluice-tether', command, ...args], {
+    cwd,
+    env,
+    detached: true,
+    stdio: ['pipe', 'pipe', 'ignore', holding],
+  });
+
+  const lines: string[] = [];
+  if (child.stdout) {
+    createInterface(child.stdout).on('line', (line) => {
+      if (lines.push(line) > LAST_WORDS_LINES) lines.shift();
+      onLine(line);
+    });
+  }
+
+  let running = true;
+  const ended = new Promise<string>((resolve) => {
+    child.on('error', (error) => resolve(error.message));
+    child.on('close', (code, signal) => resolve(signal ? `signal ${signal}` : `exit code ${code}`));
+  }).finally(() => {
+    running = false;
+  });
+
+  return {
+    ended,
+    isRunning: () => running,
+    outputTail: () => lines.join('\n'),
+    async stop() {
+      child.kill('SIGTERM');
+      child.kill('SIGCONT');
+      const deadline = setTimeout(() => child.kill('SIGKILL'), STOP_GRACE_SECONDS * 1000);
+      await ended;
+      clearTimeout(deadline);
+      return child.signalCode !== 'SIGKILL';
+    },
+  };
+}

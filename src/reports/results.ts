@@ -1,0 +1,69 @@
+import { stringify } from 'csv-stringify/sync';
+import type { Job } from '../jobs/job.ts';
+import type { Jobs } from '../store/jobs/jobs.ts';
+import type { Page } from '../store/pages.ts';
+
+export const RESULT_TYPES = { jsonl: 'application/jsonl', csv: 'text/csv' } as const;
+export type ResultFormat = keyof typeof RESULT_TYPES;
+
+/** A job's subagents are not listed, so its usage includes theirs. The rows then add up to the batch. */
+const rowOf = ({ id, key, state, result, last_error, usage, usage_with_children, metadata }: Job) => ({
+  id,
+  key,
+  state,
+  result,
+  last_error,
+  usage: usage_with_children ?? usage,
+  metadata,
+});
+type Row = ReturnType<typeof rowOf>;
+
+const COLUMNS: Record<string, (row: Row) => string | number | null | undefined> = {
+  id: (row) => row.id,
+  key: (row) => row.key,
+  state: (row) => row.state,
+  text: (row) => row.result?.text,
+  commit: (row) => row.result?.commit,
+  files: (row) => row.result?.files.join('\n'),
+  error_reason: (row) => row.last_error?.reason,
+  error_message: (row) => row.last_error?.message,
+  input_tokens: (row) => row.usage.input_tokens,
+  cache_read_tokens: (row) => row.usage.cache_read_tokens,
+  cache_write_tokens: (row) => row.usage.cache_write_tokens,
+  output_tokens: (row) => row.usage.output_tokens,
+  cost_usd: (row) => row.usage.cost_usd,
+  metadata: (row) => row.metadata && JSON.stringify(row.metadata),
+};
+
+/** Without it, Excel reads the file in the system's legacy encoding. */
+const BYTE_ORDER_MARK = '\ufeff';
+
+/** Some spreadsheets split on semicolons or tabs, which would let a formula start in the middle of a cell. */
+const csv = (records: unknown[][]): string =>
+  stringify(records, { record_delimiter: 'windows', escape_formulas: true, quoted_match: /[\r\n\t;]/ });
+
+const WRITERS: Record<ResultFormat, (rows: Row[]) => string> = {
+  jsonl: (rows) => rows.map((row) => `${JSON.stringify(row)}\n`).join(''),
+  csv: (rows) => csv(rows.map((row) => Object.values(COLUMNS).map((cell) => cell(row)))),
+};
+
+/** What each of a batch's jobs came to, in order of submission, a page at a time. */
+export async function* resultsOf(jobs: Jobs, batchId: string, format: ResultFormat): AsyncGenerator<string> {
+  if (format === 'csv') yield BYTE_ORDER_MARK + csv([Object.keys(COLUMNS)]);
+  for (let after: number | undefined = 0; after !== undefined; ) {
+    const { items, next }: Page<Job> = await jobs.list({ owner: batchId }, { limit: 500, after });
+    yield WRITERS[format](items.map(rowOf));
+    after = next;
+  }
+}
+
+/** CSV if an `Accept` header ranks it above JSON. */
+export function formatFor(accept = ''): ResultFormat {
+  const ranges = accept.toLowerCase().split(',');
+  const weightOf = (type: RegExp): number =>
+    Math.max(
+      0,
+      ...ranges.filter((range) => type.test(range)).map((range) => Number(/;\s*q=([\d.]+)/.exec(range)?.[1] ?? 1)),
+    );
+  return weightOf(/text\/csv/) > weightOf(/json/) ? 'csv' : 'jsonl';
+}

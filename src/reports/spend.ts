@@ -1,0 +1,25 @@
+import type { Usage } from '../jobs/job.ts';
+import { fromNanoUsd, promptTokens, type Tokens } from '../jobs/usage.ts';
+import { numbersFor, SPEND_FIELDS, type Spend } from '../store/views/report.ts';
+
+export const sum = <Item>(items: readonly Item[], of: (item: Item) => number): number =>
+  items.reduce((total, item) => total + of(item), 0);
+
+/** Null where there is nothing to take a share of. */
+export const share = (part: number, whole: number): number | null => (whole > 0 ? part / whole : null);
+
+export const totalOf = (spends: Spend[]): Spend =>
+  numbersFor(SPEND_FIELDS, (field) => sum(spends, (spend) => spend[field]));
+
+export const usageOf = ({ nano_usd, unpriced_calls, ...tokens }: Spend): Usage => ({
+  ...tokens,
+  cost_usd: unpriced_calls > 0 ? null : fromNanoUsd(nano_usd),
+});
+
+export const cacheHitRate = (tokens: Tokens): number | null => share(tokens.cache_read_tokens, promptTokens(tokens));
+
+const allTokens = (tokens: Tokens): number => promptTokens(tokens) + tokens.output_tokens;
+
+/** Tokens decide where prices are unknown. */
+export const costliestFirst = ({ spend: a }: { spend: Spend }, { spend: b }: { spend: Spend }): number =>
+  b.nano_usd - a.nano_usd || allTokens(b) - allTokens(a);

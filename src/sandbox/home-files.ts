@@ -1,0 +1,58 @@
+import { copyFile, mkdir, realpath, stat } from 'node:fs/promises';
+import { dirname, join, relative, resolve } from 'node:path';
+import { SetupError } from '../config/setup-error.ts';
+import type { Cache } from './caches.ts';
+import { isBelow } from './host.ts';
+import { isWithin } from './program.ts';
+
+/** A settings file of the real home, such as `~/.npmrc`, that every private home gets a copy of. */
+export interface HomeFile {
+  /** Relative to the home folder. */
+  name: string;
+  /** Resolved once, at start-up, so that no command can point it elsewhere. */
+  real: string;
+}
+
+interface Places {
+  home: string;
+  caches: Cache[];
+  hidden: string[];
+}
+
+export function findHomeFiles(paths: string[], places: Places): Promise<HomeFile[]> {
+  return Promise.all([...new Set(paths)].map((path) => findHomeFile(path, places)));
+}
+
+/** Each attempt reads the files again, since a registry's token may be renewed while a worker runs. */
+export async function copyHomeFiles(files: HomeFile[], privateHome: string): Promise<void> {
+  for (const { name, real } of files) {
+    const copy = join(privateHome, name);
+    await mkdir(dirname(copy), { recursive: true });
+    await copyFile(real, copy).catch((cause: unknown) => {
+      throw new Error(
+        `~/${name} cannot be copied (${String(cause)}). Restore it, or remove it from sandbox.home_files.`,
+        { cause },
+      );
+    });
+  }
+}
+
+async function findHomeFile(given: string, { home, caches, hidden }: Places): Promise<HomeFile> {
+  const refusal = (why: string) => new SetupError(`sandbox.home_files has "${given}". ${why}`);
+  const path = resolve(home, given.slice(2));
+  if (!given.startsWith('~/') || !isBelow(path, resolve(home))) {
+    throw refusal('Name a file in the home folder, like "~/.m2/settings.xml".');
+  }
+  const stats = await stat(path).catch(() => undefined);
+  if (!stats?.isFile()) throw refusal(`${path} is missing or is not a file. Create it, or remove the entry.`);
+
+  const real = await realpath(path);
+  if (await isWithin(real, hidden))
+    throw refusal("It is one of Sluice's own files, which no command may see. Remove it.");
+  const cache = caches.find((it) => isBelow(path, it.path) || isBelow(real, it.real));
+  if (cache)
+    throw refusal(
+      `It is in ${cache.path}, where any job can change it. Name a narrower folder in sandbox.cache_paths.`,
+    );
+  return { name: relative(home, path), real };
+}

@@ -1,0 +1,35 @@
+import { homedir } from 'node:os';
+import { delimiter, isAbsolute, join } from 'node:path';
+import { isProgram } from '../config/programs.ts';
+import { findAccount } from './account.ts';
+
+const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin'];
+
+/** The machine, as the worker's environment describes it. */
+export interface Host {
+  env: NodeJS.ProcessEnv;
+  home: string;
+  /** `home`, and the one in the user database if HOME names another. Either may hold credentials. */
+  homes: string[];
+  /** The folders on PATH. Relative ones are left out, since they would find programs that an agent wrote. */
+  path: string[];
+  /** All the environment that Sluice's own helpers get. */
+  helperEnv: Record<string, string>;
+}
+
+export function describeHost(env: NodeJS.ProcessEnv): Host {
+  const given = (env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
+  const path = [...new Set([...given, ...SYSTEM_PATH])];
+  const home = env.HOME || homedir();
+  const homes = [...new Set([home, findAccount()?.homedir ?? home])];
+  return { env, home, homes, path, helperEnv: { PATH: path.join(delimiter), LC_ALL: 'C' } };
+}
+
+export function findProgram(host: Host, name: string): string | undefined {
+  return host.path.map((folder) => join(folder, name)).find(isProgram);
+}
+
+/** Whether `path` lies strictly below `folder`. Both must be absolute and normalised. */
+export function isBelow(path: string, folder: string): boolean {
+  return path !== folder && path.startsWith(folder === '/' ? folder : `${folder}/`);
+}

@@ -1,0 +1,79 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { turnToSpawn } from '../config/programs.ts';
+import type { Host } from './host.ts';
+
+/** Every process of a command inherits this variable, whatever session or parent it moves to. */
+export const MARKER = 'SLUICE_COMMAND';
+
+/**
+ * Waits for its input to close, then kills each process whose marker starts with $1 or that is in group or session $2,
+ * and their descendants. The kernel closes that input when the worker dies, so one script serves both the ordinary end
+ * of a command and `kill -9`. It is shell because one waits beside every command, and Node would take 40 MB to do so.
+ */
+const SCRIPT = String.raw`
+id=$1 group=$2
+read -r _
+
+# Prints "marked PID" for each marked process, and "PID STATE PARENT GROUP [SESSION]" for all.
+processes() {
+  if [ -r /proc/self/stat ]; then
+    grep -lF "${MARKER}=$id" /proc/[0-9]*/environ | sed 's|/proc/\([0-9]*\)/environ|marked \1|'
+    cat /proc/[0-9]*/stat | sed 's/ (.*) / /'
+  else
+    ps -axEww -o pid= -o state= -o ppid= -o pgid= -o command= |
+      awk -v id="$id" 'index($0, "${MARKER}=" id) { print "marked", $1 } { print $1, $2, $3, $4 }'
+  fi
+}
+
+doomed() {
+  processes | awk -v group="$group" '
+    $1 == "marked" { doomed[$2]; next }
+    $2 ~ /^Z/ { next }
+    { parent[$1] = $3 }
+    group != "" && ($4 == group || $5 == group) { doomed[$1] }
+    END {
+      do {
+        grew = 0
+        for (pid in parent) if (!(pid in doomed) && (parent[pid] in doomed)) { doomed[pid]; grew = 1 }
+      } while (grew)
+      for (pid in doomed) if (pid in parent) print pid
+    }'
+}
+
+# Stopped processes cannot fork, so the second look finds the children that a kill would have orphaned.
+# The rounds are counted because a process of another user, or one stuck in the kernel, cannot be killed.
+round=0
+while pids=$(doomed); [ -n "$pids" ] && [ $((round += 1)) -le 100 ]; do
+  kill -s STOP $pids
+  pids="$pids $(doomed)"
+  kill -s KILL $pids
+  for pid in $pids; do kill -s 0 $pid && sleep 0.02 && break; done
+done
+[ -z "$group" ] || kill -s KILL -- "-$group"
+`;
+
+export interface Reaper {
+  /** Ends the processes now, and settles once they are gone. */
+  reap(): Promise<void>;
+}
+
+/** Starts a process that ends the marked ones when it is told to, or when this one dies. */
+export async function startReaper(host: Host, markerPrefix: string, group?: number): Promise<Reaper> {
+  await turnToSpawn();
+  const reaper = spawn('/bin/sh', ['-c', SCRIPT, 'sluice-reaper', markerPrefix, String(group ?? '')], {
+    cwd: '/',
+    env: host.helperEnv,
+    // A signal for the worker's whole process group must not reach it.
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
+  const exited = new Promise((resolve) => reaper.once('exit', resolve));
+  await once(reaper, 'spawn');
+  return {
+    async reap() {
+      reaper.stdin.destroy();
+      await exited;
+    },
+  };
+}

@@ -1,0 +1,123 @@
+import type { Route } from '../../jobs/routes.ts';
+import type { Wait } from '../../jobs/states.ts';
+import type { Tokens } from '../../jobs/usage.ts';
+import type { StoreContext } from '../context.ts';
+import type { Claim } from '../jobs/queue.ts';
+import { key } from '../keys.ts';
+import { spendingIn } from '../records.ts';
+import type { LuaList } from '../scripts.ts';
+
+// The arguments and answers of the scripts in lua/gate, whose headers explain each field.
+
+export interface AdmissionRequest {
+  call: string;
+  job: string;
+  fence: number;
+  rank: number;
+  since: number;
+  waited: number;
+  need: { input_tokens: number; output_tokens: number };
+  weight: number;
+  reserves_cap: boolean;
+  cap: number;
+  usual_cap?: number;
+  least_cap: number;
+  most_input: number;
+  price: { input: number; output: number } | undefined;
+}
+
+export interface Budget {
+  account: 'job' | 'batch' | 'day';
+  unit: 'nano_usd' | 'tokens';
+  limit: number;
+  spent: number;
+}
+
+export type Closed = { kind: 'paused' } | { kind: 'parked'; on: Wait; detail: string; as_of: number; ms: number };
+
+export interface MustWait {
+  kind: 'wait';
+  as_of: number;
+  ms: number;
+  step: number;
+  first: boolean;
+  contested: boolean;
+  backlog: boolean;
+  cause?: 'rate' | 'ramp' | 'overloaded';
+  refusals?: number;
+}
+
+export type AdmissionResult =
+  | Closed
+  | MustWait
+  | { kind: 'go'; cap: number; budgeted: boolean }
+  | { kind: 'revoked' }
+  | { kind: 'held' }
+  | { kind: 'unpriced'; budget: Budget }
+  | { kind: 'over_budget'; budget: Budget; needs: number; as_of: number; day: string };
+
+export interface CallUsage {
+  /** Absent for a reservation that stood for no call. */
+  outcome?: string;
+  counted?: Record<'requests' | 'input_tokens' | 'output_tokens' | 'tokens', number>;
+  tokens?: Tokens;
+  nano_usd?: number;
+  unpriced?: boolean;
+  open_ended?: boolean;
+}
+
+export interface RateLimitFeedback {
+  served?: true;
+  throttle?: { class: 'rate' | 'ramp' | 'overloaded'; retry_after?: number; crowded?: boolean };
+  park?: { on: Wait; detail: string; probe_in: number; credential: string };
+  no_answer?: { probe_in: number; reached: boolean };
+}
+
+export interface PoolState {
+  provider: string;
+  model?: string;
+  in_flight: number;
+  parked?: { on: Wait; detail: string; since: number; probe_at: number };
+  calls_per_second?: number;
+  resume_at?: number;
+  buckets: LuaList<{
+    dimension: keyof NonNullable<CallUsage['counted']>;
+    source: 'learnt' | 'configured';
+    per_minute: number;
+    capacity: number;
+    level: number;
+  }>;
+}
+
+export interface Calls {
+  peek(route: Route): Promise<{ verdict?: Closed; contested: boolean }>;
+  admit(
+    args: Route & { worker: string; day: string; left: string[]; waiters: AdmissionRequest[] },
+  ): Promise<AdmissionResult[]>;
+  noteWait(claim: Claim, on: Wait): Promise<void>;
+  observe(args: { worker: string; call: string; refused: boolean; readings: object }): Promise<void>;
+  settle(args: RateLimitFeedback & { worker: string; call: string; bill: CallUsage }): Promise<void>;
+  report(
+    args: Claim & Route & Pick<RateLimitFeedback, 'park'> & { day: string; bill?: CallUsage },
+  ): Promise<Exclude<AdmissionResult, MustWait>>;
+  hastenProbe(provider: string, credential?: string): Promise<void>;
+  pools(): Promise<PoolState[]>;
+  spentOn(day: string): Promise<ReturnType<typeof spendingIn>>;
+}
+
+const FORGET_MODEL_AFTER_MS = 7 * 24 * 3600_000;
+
+export function createCalls({ redis, run }: Pick<StoreContext, 'redis' | 'run'>): Calls {
+  return {
+    peek: ({ provider, model }) => run('gate/peek', { provider, model }),
+    admit: async (args) => Object.values(await run<LuaList<AdmissionResult>>('gate/admit', args)),
+    noteWait: ({ id, fence }, on) => run('gate/note-wait', { id, fence, on }),
+    observe: (args) => run('gate/observe', args),
+    settle: (args) => run('gate/settle', args),
+    report: (args) => run('gate/report', args),
+    hastenProbe: (provider, credential) => run('gate/hasten-probe', { provider, credential }),
+    pools: async () =>
+      Object.values(await run<LuaList<PoolState>>('gate/read-pools', { forget_after: FORGET_MODEL_AFTER_MS })),
+    spentOn: async (day) => spendingIn(await redis.hgetall(key('day', day))),
+  };
+}

@@ -1,0 +1,136 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { JobResult } from '../../jobs/job.ts';
+import type { Outcome } from '../../jobs/outcome.ts';
+import type { PhaseTimes } from '../../jobs/report.ts';
+import type { JobSpec } from '../../jobs/submission.ts';
+import { type RetryState, type Transition, transition } from '../../jobs/transition.ts';
+import type { StoreContext } from '../context.ts';
+import { readRecord } from '../pages.ts';
+import { type JobRecord, jsonIn, numberIn, specOf } from '../records.ts';
+import type { Jobs } from './jobs.ts';
+import { Journal } from './journal.ts';
+import type { Claim } from './queue.ts';
+import type { QueueChanges } from './queue-changes.ts';
+
+/** A job in the hands of a worker. */
+export interface Attempt extends Claim {
+  batchId: string | undefined;
+  spec: JobSpec;
+  /** It runs its batch's `final_verify`, and no agent. */
+  isFinalVerify: boolean;
+  /** How many parents it has. */
+  depth: number;
+  /** How often it has been sent back after landing. */
+  round: number;
+  /** What it has on the branch already, if it is mending that. */
+  earlier: { commits: string[]; files: string[] } | undefined;
+  retryState: RetryState;
+  journal: Journal;
+}
+
+export interface Attempts {
+  /** Undefined if the ticket is void. */
+  claim(claim: Claim, worker: { id: string; leaseMs: number }): Promise<Attempt | undefined>;
+  /** Returns what became of the job, or undefined if the attempt no longer had a say. */
+  finish(attempt: Attempt, outcome: Outcome, times?: PhaseTimes): Promise<Transition | undefined>;
+  /** Ends the attempt of a worker that is gone, if it is still the job's present one. */
+  rescue(claim: Claim): Promise<Transition | undefined>;
+}
+
+/** BullMQ's locks also run out while Redis is away. Their owner gets this long to reconnect and save what it holds. */
+const STALL_GRACE_MS = 1000;
+
+const retryStateOf = (record: JobRecord, spec: JobSpec): RetryState => ({
+  failed_attempts: numberIn(record, 'failed_attempts'),
+  crashes: numberIn(record, 'crashes'),
+  committed: record.committed !== undefined,
+  max_attempts: spec.max_attempts,
+  backoff_seconds: spec.backoff_seconds,
+});
+
+export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
+  const { run, change, followUp } = context;
+
+  async function apply(
+    { id, fence }: Claim,
+    next: Transition,
+    times?: PhaseTimes,
+    commits: string[] = [],
+  ): Promise<Transition | undefined> {
+    const { state, wait, spends, result } = next;
+    const error = next.error && { ...next.error, message: next.error.message.toWellFormed() };
+    const { applied } = await change<{ applied: boolean }>('jobs/finish', {
+      id,
+      fence,
+      state,
+      spends,
+      error,
+      times,
+      wait: wait && { on: wait.on, for_ms: wait.forMs, detail: wait.detail?.toWellFormed(), rooms: wait.rooms },
+      result: result && JSON.stringify(result),
+      commits: commits.length > 0 ? JSON.stringify(commits) : undefined,
+      event: state === 'queued' && error ? 'job.retrying' : undefined,
+      data: JSON.stringify({ waiting_on: wait?.on, ...error, commit: result?.commit }),
+    });
+    return applied ? next : undefined;
+  }
+
+  /** Judges by the record as it is now, because a landing may have been proposed or dropped since the claim. */
+  async function judge(
+    claim: Claim,
+    outcome: Exclude<Outcome, { kind: 'revoked' }>,
+    times?: PhaseTimes,
+  ): Promise<Transition | undefined> {
+    const record = await readRecord<JobRecord>(run, claim.id);
+    return record && apply(claim, transition(retryStateOf(record, specOf(record)), outcome, Math.random()), times);
+  }
+
+  const rescue = (claim: Claim): Promise<Transition | undefined> => judge(claim, { kind: 'crashed' });
+
+  return {
+    async claim(claim, worker) {
+      const args = { worker: worker.id, lease: worker.leaseMs, claim: randomUUID(), ...claim };
+      const { record, stalled, ...rest } = await run<QueueChanges & { record?: JobRecord; stalled?: true }>(
+        'jobs/claim',
+        args,
+      );
+      // That issues the next ticket of its batch, which is no reason to keep this job waiting.
+      void followUp(rest);
+      if (stalled) await sleep(STALL_GRACE_MS).then(() => rescue(claim));
+      if (!record) return undefined;
+      const spec = specOf(record);
+      const journal = new Journal(context, jobs, claim, record);
+      const commits = jsonIn<string[]>(record, 'commits');
+      return {
+        id: claim.id,
+        fence: claim.fence,
+        batchId: record.batch_id,
+        spec,
+        isFinalVerify: record.system !== undefined,
+        depth: numberIn(record, 'depth'),
+        round: numberIn(record, 'round'),
+        earlier: commits && { commits, files: jsonIn<JobResult>(record, 'result')?.files ?? [] },
+        retryState: retryStateOf(record, spec),
+        journal,
+      };
+    },
+
+    async finish(attempt, outcome, times) {
+      if (outcome.kind === 'revoked') return undefined;
+      if (outcome.kind === 'failed') return judge(attempt, outcome, times);
+      if (outcome.kind !== 'done') return apply(attempt, transition(attempt.retryState, outcome, Math.random()), times);
+
+      const { text, commit, files } = outcome.result;
+      const commits = [...(attempt.earlier?.commits ?? []), ...(commit ? [commit] : [])];
+      const result = {
+        text,
+        commit: commits.at(-1) ?? null,
+        files: [...new Set([...(attempt.earlier?.files ?? []), ...files])],
+      };
+      return apply(attempt, transition(attempt.retryState, { kind: 'done', result }, Math.random()), times, commits);
+    },
+
+    rescue,
+  };
+}

@@ -1,0 +1,123 @@
+import { type Schedule, type ScheduleSpec, windowMsOf } from '../../jobs/schedule.ts';
+import type { StoreContext } from '../context.ts';
+import { numberIn, timeIn } from '../records.ts';
+import type { LuaList } from '../scripts.ts';
+
+/** A schedule as it was read. Times are epoch milliseconds on Redis's clock. */
+export interface StoredSchedule {
+  name: string;
+  spec: ScheduleSpec;
+  /** It changes with the spec, so that nothing is done by a spec that has been replaced. */
+  version: number;
+  now: number;
+  createdAt: number;
+  /** The first time that its cron gives and that has not been run or missed. */
+  dueAt: number;
+  /** When its next run starts, which may be later. */
+  nextAt: number;
+  /** When its last run was due. */
+  ranAt: number;
+  /** What that run has yet to do. */
+  owes: 'retry' | 'submit' | undefined;
+  /** The position of the last dead letter that the run may take. */
+  lastLetter: number;
+  /** Whether the run may retry one more job now. */
+  hasRoom: boolean;
+  view: Schedule;
+}
+
+export type Firing = { next_at: number } & ({ run: { at: number; closes_at?: number } } | { missed_at: number });
+
+export type RunNote = { batch_id: string } | { error: string };
+
+export interface Schedules {
+  /** By name. */
+  list(): Promise<StoredSchedule[]>;
+  get(name: string): Promise<StoredSchedule | undefined>;
+  /** `firstAfter` gives its first run from the present time. */
+  put(name: string, spec: ScheduleSpec, firstAfter: (now: number) => number): Promise<void>;
+  delete(name: string): Promise<void>;
+  /** Returns false if another process was first, or if the schedule has been replaced. */
+  fire(schedule: StoredSchedule, firing: Firing): Promise<boolean>;
+  note(schedule: StoredSchedule, note: RunNote): Promise<void>;
+}
+
+type Row = Partial<Record<string, string>> & { name: string; spec: string; owes?: StoredSchedule['owes'] };
+
+function lastRunIn(row: Row): Schedule['last_run'] {
+  const at = timeIn(row, 'ran_at');
+  if (at === null) return null;
+  return {
+    at,
+    closes_at: timeIn(row, 'closes_at'),
+    batch_id: row.batch_id ?? null,
+    retried: numberIn(row, 'retried'),
+    resumed: numberIn(row, 'resumed'),
+    succeeded: numberIn(row, 'succeeded'),
+    dead: numberIn(row, 'dead'),
+    error: row.error ?? null,
+  };
+}
+
+function toStored(row: Row, now: number): StoredSchedule {
+  const { name } = row;
+  const spec = JSON.parse(row.spec) as ScheduleSpec;
+  const closesAt = numberIn(row, 'closes_at');
+  const open = now < closesAt;
+  // Each job has one try in a window, so a run that is due inside one waits until it has closed.
+  const nextAt = Math.max(numberIn(row, 'next_at'), spec.retry ? closesAt : 0);
+  return {
+    name,
+    spec,
+    version: numberIn(row, 'version'),
+    now,
+    createdAt: numberIn(row, 'created_at'),
+    nextAt,
+    dueAt: numberIn(row, 'next_at'),
+    ranAt: numberIn(row, 'ran_at'),
+    owes: row.owes,
+    lastLetter: Number(row.last_letter ?? Infinity),
+    hasRoom:
+      (open || closesAt === 0) &&
+      numberIn(row, 'active') < (spec.max_concurrent ?? Infinity) &&
+      numberIn(row, 'retried') < (spec.retry?.limit ?? Infinity),
+    view: {
+      name,
+      ...spec,
+      next_run_at: new Date(nextAt).toISOString(),
+      open,
+      waiting: numberIn(row, 'waiting'),
+      last_run: lastRunIn(row),
+      missed_at: timeIn(row, 'missed_at'),
+    },
+  };
+}
+
+export function createSchedules({ redis, run, change }: StoreContext): Schedules {
+  async function read(name?: string): Promise<StoredSchedule[]> {
+    const { now, schedules } = await run<{ now: number; schedules: LuaList<Row> }>('schedules/read', { name });
+    return Object.values(schedules).map((row) => toStored(row, now));
+  }
+
+  return {
+    list: async () => (await read()).sort((a, b) => (a.name < b.name ? -1 : 1)),
+    get: async (name) => (await read(name))[0],
+
+    async put(name, spec, firstAfter) {
+      const [seconds, micros] = await redis.time();
+      await change('schedules/put', {
+        name,
+        spec: JSON.stringify(spec),
+        action: spec.retry ? 'retry' : 'submit',
+        timing: `${spec.cron} ${spec.timezone}`,
+        window: windowMsOf(spec),
+        next_at: firstAfter(Number(seconds) * 1000 + Math.floor(Number(micros) / 1000)),
+      });
+    },
+
+    delete: (name) => change('schedules/delete', { name }),
+    fire: async ({ name, version, dueAt }, firing) =>
+      (await change<{ fired: boolean }>('schedules/fire', { name, version, due_at: dueAt, ...firing })).fired,
+    note: ({ name, ranAt }, note) => run('schedules/note', { name, ran_at: ranAt, ...note }),
+  };
+}

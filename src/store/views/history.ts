@@ -1,0 +1,47 @@
+import { type HistoryPoint, RANGE_NAMES, RANGES, type RangeName, type UsageHistory } from '../../jobs/history.ts';
+import { fromNanoUsd, NO_TOKENS, type Tokens } from '../../jobs/usage.ts';
+import type { StoreContext } from '../context.ts';
+import { key } from '../keys.ts';
+
+/** The fleet's use over time. It is sampled from the metrics' counters, so a model call does no work for it. */
+export interface History {
+  sample(): Promise<void>;
+  read(range: RangeName): Promise<UsageHistory>;
+}
+
+type StoredPoint = { at: number } & Partial<Tokens & Record<'nano_usd' | 'served_calls' | 'throttled_calls', number>>;
+
+const SAMPLING = {
+  ranges: RANGE_NAMES.map((name) => ({ name, step_ms: RANGES[name].stepSeconds * 1000, points: RANGES[name].points })),
+  outcomes: {
+    ok: 'served_calls',
+    rate: 'throttled_calls',
+    ramp: 'throttled_calls',
+    overloaded: 'throttled_calls',
+    quota: 'throttled_calls',
+  },
+};
+
+const toPoint = ({ at, nano_usd = 0, ...figures }: StoredPoint): HistoryPoint => ({
+  at: new Date(at).toISOString(),
+  ...NO_TOKENS,
+  cost_usd: fromNanoUsd(nano_usd),
+  served_calls: 0,
+  throttled_calls: 0,
+  ...figures,
+});
+
+export function createHistory({ redis, run }: StoreContext): History {
+  return {
+    sample: () => run('history/sample', SAMPLING),
+
+    async read(range) {
+      const { stepSeconds, points } = RANGES[range];
+      const [members, [now = 0]] = await Promise.all([redis.zrange(key('history', range), 0, '-1'), redis.time()]);
+      const stored = new Map(members.map((json) => JSON.parse(json) as StoredPoint).map((point) => [point.at, point]));
+      const first = Math.floor(Number(now) / stepSeconds) - points + 1;
+      const times = Array.from({ length: points }, (_, index) => (first + index) * stepSeconds * 1000);
+      return { step_seconds: stepSeconds, points: times.map((at) => toPoint(stored.get(at) ?? { at })) };
+    },
+  };
+}

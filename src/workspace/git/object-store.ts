@@ -1,0 +1,163 @@
+import { randomUUID } from 'node:crypto';
+import { rm, symlink } from 'node:fs/promises';
+import { join } from 'node:path';
+import { failure, type Git, joinRecords } from './git.ts';
+import { createGitDir, type ObjectFormat } from './git-dir.ts';
+import { Recent } from './recent.ts';
+import { type Change, type Edit, type Entry, listTree, parseChanges, readContents } from './trees.ts';
+
+/** An object to start a walk from. A blob comes with its path. */
+export interface Root {
+  id: string;
+  path?: string;
+}
+
+/** The objects that a store reads but does not own. */
+export interface AlternateStore {
+  readonly objects: string;
+  /** The file that lists where a shallow history is cut off. It need not exist. */
+  readonly shallow: string;
+}
+
+const DIFF = ['diff-tree', '-r', '-z', '--no-renames'];
+const FIXED_DATES = { GIT_AUTHOR_DATE: '@0 +0000', GIT_COMMITTER_DATE: '@0 +0000' };
+
+const CONFIG = {
+  'core.bare': 'true',
+  'core.protectNTFS': 'false',
+  'core.quotePath': 'false',
+  'core.fsync': 'none',
+  'merge.directoryRenames': 'false',
+  'pack.threads': '1',
+};
+
+/** A git dir that only Sluice writes to. It does not outlive its process, so nothing in it is synced to disk. */
+export class GitObjectStore {
+  readonly dir: string;
+  readonly git: Git;
+  readonly format: ObjectFormat;
+  readonly alternate: AlternateStore | undefined;
+  readonly #changes = new Recent<readonly Change[]>();
+  readonly #wraps = new Recent<string>();
+
+  private constructor(git: Git, dir: string, format: ObjectFormat, alternate: AlternateStore | undefined) {
+    this.dir = dir;
+    this.git = git.with({ GIT_DIR: dir }, dir);
+    this.format = format;
+    this.alternate = alternate;
+  }
+
+  static async create(
+    git: Git,
+    dir: string,
+    format: ObjectFormat,
+    alternate?: AlternateStore,
+  ): Promise<GitObjectStore> {
+    await createGitDir(dir, { format, borrows: alternate ? [alternate.objects] : [], config: CONFIG });
+    if (alternate) await symlink(alternate.shallow, join(dir, 'shallow'));
+    return new GitObjectStore(git, dir, format, alternate);
+  }
+
+  /** Lends `use` a path at which nothing exists, and removes whatever it puts there. */
+  async withTemp<T>(use: (path: string) => Promise<T>): Promise<T> {
+    const path = join(this.dir, `temp-${randomUUID()}`);
+    try {
+      return await use(path);
+    } finally {
+      await rm(path, { recursive: true, force: true });
+    }
+  }
+
+  list(tree: string): Promise<Map<string, Entry>> {
+    return listTree(this.git, tree);
+  }
+
+  /** Both ends are given by id, never by a name that could move. */
+  changes(from: string, to: string): Promise<readonly Change[]> {
+    return this.#changes.get(`${from} ${to}`, async () =>
+      parseChanges(await this.git.bytes([...DIFF, from, to])).flat(),
+    );
+  }
+
+  /** What each of `commits` changed, in their order. */
+  async changesOf(commits: string[]): Promise<Change[][]> {
+    return parseChanges(await this.git.bytes([...DIFF, '--stdin', '--always'], { input: joinRecords(commits, '\n') }));
+  }
+
+  /** Those of `ids` that the store lacks, or that `lender` does. */
+  async missing(ids: string[], alternate?: AlternateStore): Promise<Set<string>> {
+    if (ids.length === 0) return new Set();
+    const git = alternate ? this.git.with({ GIT_OBJECT_DIRECTORY: alternate.objects }) : this.git;
+    const report = await git.text(['cat-file', '--batch-check'], { input: joinRecords(ids, '\n') });
+    return new Set(report.match(/^\w+(?= missing$)/gm));
+  }
+
+  /** The tree that `edits` make of `tree`. */
+  edit(tree: string, edits: Edit[]): Promise<string> {
+    return this.withTemp(async (index) => {
+      const git = this.git.with({ GIT_INDEX_FILE: index });
+      await git.bytes(['read-tree', tree]);
+      await this.editIndex(git, edits);
+      return git.text(['write-tree']);
+    });
+  }
+
+  /** Applies `edits` to the index that `git` uses. An entry may end with a space and a merge stage. */
+  async editIndex(git: Git, edits: Edit[]): Promise<void> {
+    if (edits.length === 0) return;
+    const absent = `0 ${'0'.repeat(this.format === 'sha1' ? 40 : 64)}`;
+    const input = joinRecords(edits.map(({ path, after }) => `${after ?? absent}\t${path}`));
+    await git.bytes(['update-index', '-z', '--index-info'], { input });
+  }
+
+  /** The content of each edit that leaves a regular file, by path. */
+  contents(edits: Edit[]): Promise<Map<string, Buffer>> {
+    return readContents(this.git, edits);
+  }
+
+  async writeFile(content: string): Promise<Entry> {
+    return `100644 ${await this.git.text(['hash-object', '-w', '--stdin'], { input: content })}`;
+  }
+
+  commit(tree: string, parent: string, message: string): Promise<string> {
+    return this.git.text(['commit-tree', tree, '-p', parent], { input: Buffer.from(message) });
+  }
+
+  /** A commit that only gives `tree` a place in the graph. It is the same on every machine, and never lands. */
+  wrap(tree: string, parent?: string): Promise<string> {
+    const args = ['commit-tree', tree, ...(parent ? ['-p', parent] : [])];
+    return this.#wraps.get(args.join(' '), () => this.git.with(FIXED_DATES).text(args));
+  }
+
+  /** All that `roots` reach and `known` do not, as deltas against the latter. Undefined if it exceeds `maxBytes`. */
+  async pack(roots: Root[], known: string[], maxBytes?: number): Promise<Buffer | undefined> {
+    const args = ['pack-objects', '--delta-base-offset', '--stdout', '--quiet'];
+    const hasBlobs = roots.some(({ path }) => path !== undefined);
+    if (!hasBlobs) args.push('--revs', '--thin');
+    const input = hasBlobs ? await this.#listWithPaths(roots, known) : revisions(roots, known);
+    const result = await this.git.attempt(args, { input, maxBytes });
+    if (result.overflowed) return undefined;
+    if (result.code !== 0) throw failure(args, result);
+    return result.stdout;
+  }
+
+  async unpack(pack: Buffer): Promise<void> {
+    await this.git.bytes(['index-pack', '--stdin', '--fix-thin'], { input: pack });
+  }
+
+  /** Git finds the old version of a blob by its path, which its own walk cannot know for a blob that is a root. */
+  async #listWithPaths(roots: Root[], known: string[]): Promise<string> {
+    const paths = new Map(roots.map(({ id, path = '' }) => [id, path.split('\n', 1)[0]]));
+    const walk = await this.git.bytes(['rev-list', '--objects', '--stdin'], { input: revisions(roots, known) });
+    const objects = walk
+      .toString('latin1')
+      .replace(/^(\w+) (?=\n)/gm, (_, id: string) => `${id} ${paths.get(id) ?? ''}`);
+    return known.map((commit) => `-${commit}\n`).join('') + objects;
+  }
+}
+
+/** Input for git's object walks. Naming the known trees keeps out a blob that was only moved. */
+export function revisions(roots: Root[], known: string[]): string {
+  const excluded = known.flatMap((commit) => [`^${commit}`, `^${commit}^{tree}`]);
+  return joinRecords([...roots.map(({ id }) => id), ...excluded], '\n');
+}

@@ -1,0 +1,113 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { readlinkSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import { ageMs, namesIn, remove, touch, tryRename } from './files/disk.ts';
+
+/** Closed workspaces kept per repository. Each is a whole checkout on disk; too few, and jobs pay for new ones. */
+const POOL_SIZE = 8;
+const HEARTBEAT_MS = 60_000;
+/** Ends a slot whose process id proves nothing: it was reused, or belongs to another container. */
+const SILENT_MS = 24 * 3_600_000;
+
+/** A folder that this process alone uses. */
+export interface LeasedDir {
+  readonly path: string;
+  /** Leaves the folder for the next `claim` of its key, or removes it if the pool is full. */
+  recycle(): Promise<void>;
+  discard(): Promise<void>;
+}
+
+/** Hands out folders. A folder's name says who owns it and it changes hands by one rename, so no lock is needed. */
+export class LeasedDirs {
+  readonly #live: string;
+  readonly #pool: string;
+  readonly #host = hostId();
+
+  constructor(dir: string) {
+    this.#live = join(dir, 'live');
+    this.#pool = join(dir, 'pool');
+  }
+
+  /** An empty folder. `key` names the mirror that it uses. */
+  async create(key: string): Promise<LeasedDir> {
+    const path = this.#newPath(key);
+    await mkdir(path, { recursive: true, mode: 0o700 });
+    return this.#hold(key, path);
+  }
+
+  /** A recycled folder if there is one, else an empty one. */
+  async claim(key: string): Promise<LeasedDir> {
+    const path = this.#newPath(key);
+    for (const name of await namesIn(join(this.#pool, key))) {
+      const pooled = join(this.#pool, key, name);
+      // Touched first, so that a sweep never sees a live slot with the age that it had in the pool.
+      if ((await touch(pooled)) && (await tryRename(pooled, path))) return this.#hold(key, path);
+    }
+    return this.create(key);
+  }
+
+  async inUse(key: string): Promise<boolean> {
+    return (await namesIn(this.#live)).some((name) => name.startsWith(`${key}-`));
+  }
+
+  /** Removes a shared folder, so that others see either all of it or none. */
+  async dispose(path: string): Promise<void> {
+    const taken = this.#newPath('trash');
+    if (await tryRename(path, taken)) await remove(taken);
+  }
+
+  async sweep(unusedMs: number): Promise<void> {
+    for (const name of await namesIn(this.#live)) {
+      const path = join(this.#live, name);
+      const [, host, pid] = name.split('-');
+      if ((host === this.#host && !isRunning(Number(pid))) || (await ageMs(path)) > SILENT_MS) await this.dispose(path);
+    }
+    for (const key of await namesIn(this.#pool)) {
+      const pool = join(this.#pool, key);
+      if ((await ageMs(pool)) >= unusedMs) await this.dispose(pool);
+    }
+  }
+
+  #newPath(key: string): string {
+    return join(this.#live, `${key}-${this.#host}-${process.pid}-${randomBytes(6).toString('hex')}`);
+  }
+
+  #hold(key: string, path: string): LeasedDir {
+    const heartbeat = setInterval(() => void touch(path).catch(() => false), HEARTBEAT_MS).unref();
+    return {
+      path,
+      discard: () => {
+        clearInterval(heartbeat);
+        return remove(path);
+      },
+      recycle: async () => {
+        clearInterval(heartbeat);
+        for (let place = 0; place < POOL_SIZE; place++) {
+          if (await tryRename(path, join(this.#pool, key, String(place)))) return;
+        }
+        await remove(path);
+      },
+    };
+  }
+}
+
+/** Equal for processes that can see each other's ids. Containers may share a folder and even a host name. */
+function hostId(): string {
+  const hash = createHash('sha256').update(hostname());
+  try {
+    hash.update(readlinkSync('/proc/self/ns/pid'));
+  } catch {
+    // Without /proc there is no namespace to tell apart.
+  }
+  return hash.digest('hex').slice(0, 8);
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'EPERM';
+  }
+}

@@ -1,0 +1,34 @@
+import { expect, test } from 'vitest';
+import { createClient } from '../../src/client/client.ts';
+import { readEnvironment } from '../../src/config/environment.ts';
+import { describeStatus, statusSummaryOf } from '../../src/mcp/status-summary.ts';
+import { steps, use } from '../../src/simulator/script.ts';
+import { simulate, startSluice, TOKEN } from '../support/daemon.ts';
+import { tempDir } from '../support/temp.ts';
+import { until } from '../support/until.ts';
+
+async function start(options) {
+  const sluice = await startSluice(await simulate({ script: steps(use('give_up', { reason: 'No.' })) }), options);
+  return { sluice, client: createClient(readEnvironment({ SLUICE_URL: sluice.url, SLUICE_TOKEN: TOKEN }, tempDir())) };
+}
+
+test('waiting is of no use for a job behind a dead one, though its batch goes on', async () => {
+  const { sluice, client } = await start();
+  const jobs = [
+    { key: 'a', prompt: 'TASK:a' },
+    { key: 'b', prompt: 'TASK:b', depends_on: ['a'] },
+    { key: 'c', prompt: 'TASK:c', depends_on: ['b'] },
+    { key: 'later', prompt: 'TASK:later', run_at: new Date(Date.now() + 3_600_000).toISOString() },
+  ];
+  const batch = await sluice.ok('POST', '/v1/batches', { jobs });
+  const [a, , c, later] = await sluice.jobsOf(batch);
+  const next = await until('advice', async () => (await statusSummaryOf(client, c.id)).next);
+  expect(next).toContain(`It waits for ${a.id}, which is dead.`);
+  expect((await statusSummaryOf(client, later.id)).next).toBeUndefined();
+});
+
+test('with no worker, it does not say that the work goes on', async () => {
+  const { sluice, client } = await start({ workers: 0 });
+  const { id } = await sluice.job({ prompt: 'TASK:a' });
+  expect((await describeStatus(client, await statusSummaryOf(client, id))).at(-1)).toMatch(/^No worker is running/);
+});

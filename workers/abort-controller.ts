@@ -1,0 +1,47 @@
+import { AttemptEnded, failed, type Outcome } from '../src/jobs/outcome.ts';
+
+/** How far to go in stopping an attempt. Each level includes those before it. */
+const LEVELS = ['new_steps', 'commands', 'model_calls'] as const;
+export type AbortLevel = (typeof LEVELS)[number];
+
+/** Stops one attempt from outside, and keeps the clock that stops it when its time is up. */
+export class AttemptAbortController {
+  readonly #controllers = {
+    new_steps: new AbortController(),
+    commands: new AbortController(),
+    model_calls: new AbortController(),
+  };
+  #workedMs = 0;
+  #limitSeconds = Infinity;
+
+  signal(level: AbortLevel): AbortSignal {
+    return this.#controllers[level].signal;
+  }
+
+  stop(outcome: Outcome, through: AbortLevel = 'model_calls'): void {
+    const reason = new AttemptEnded(outcome);
+    for (const level of LEVELS.slice(0, LEVELS.indexOf(through) + 1)) this.#controllers[level].abort(reason);
+  }
+
+  get workedMs(): number {
+    return Math.round(this.#workedMs);
+  }
+
+  setClock(workedMs: number, limitSeconds: number): void {
+    this.#workedMs = workedMs;
+    this.#limitSeconds = limitSeconds;
+  }
+
+  /** The clock runs only in here, so no kind of waiting can use up the timeout. Work that `isFree` is not counted. */
+  async timed<Result>(work: () => Promise<Result>, isFree?: (result: Result) => boolean): Promise<Result> {
+    const startedAt = performance.now();
+    const message = `The agent had not finished after ${this.#limitSeconds} s of work (timeout_seconds).`;
+    const timer = setTimeout(
+      () => this.stop(failed('timeout', message)),
+      Math.max(0, this.#limitSeconds * 1000 - this.#workedMs),
+    );
+    const result = await work().finally(() => clearTimeout(timer));
+    if (!isFree?.(result)) this.#workedMs += performance.now() - startedAt;
+    return result;
+  }
+}

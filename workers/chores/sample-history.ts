@@ -1,9 +1,0 @@
-import type { Store } from '../../src/store/store.ts';
-import type { Chore } from './chore.ts';
-
-/** Keeps the history that the dashboard plots. It must run more often than the shortest step. */
-export const sampleHistory = ({ history }: Store): Chore => ({
-  name: 'sample-history',
-  everyMs: 1000,
-  run: () => history.sample(),
-});
