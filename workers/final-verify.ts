@@ -1,33 +1,37 @@
-import { runJobCommand } from '../src/agents/check.ts';
-import { closeWorkspace, type SetupContext, setUpWorkspace } from '../src/agents/setup.ts';
-import type { Redact } from '../src/config/secrets.ts';
+import { runJobCommand } from '../src/agents/job-command.ts';
+import { closeWorkspace, setUpWorkspace } from '../src/agents/setup.ts';
+import type { JobResult } from '../src/jobs/job.ts';
 import { LIMITS } from '../src/jobs/limits.ts';
 import { AttemptEnded, DISK_FULL } from '../src/jobs/outcome.ts';
 import { truncate } from '../src/jobs/text.ts';
 import type { Shell } from '../src/sandbox/types.ts';
 import type { Attempt } from '../src/store/jobs/attempts.ts';
 import type { LandedJob, RejectionReason } from '../src/store/jobs/landings.ts';
-import { nameOf, type ReverterContext, revert } from '../src/workspace/reverter.ts';
+import { nameOf, revert } from '../src/workspace/reverter.ts';
+import { targetOf } from '../src/workspace/target.ts';
 import type { Target, Workspace } from '../src/workspace/types.ts';
+import type { WorkerContext } from './context.ts';
 
-export interface FinalVerifyContext extends ReverterContext, SetupContext {
-  redact: Redact;
-  isDiskFull(): Promise<boolean>;
+/** The attempt of a batch's hidden `final_verify` job. Its finding is recorded on the batch, so its own result is empty. */
+export async function runFinalVerify(worker: WorkerContext, attempt: Attempt, signal: AbortSignal): Promise<JobResult> {
+  const target = targetOf(attempt.spec);
+  if (target && attempt.batchId) await new FinalVerify(worker, attempt, target, signal).run(attempt.batchId);
+  return { text: '', commit: null, files: [] };
 }
 
 /**
  * Runs a batch's `final_verify` on the merged branch. If it fails, it finds the job at fault, and has that job mend it
  * or takes the job off. The store queues this again whenever the batch's jobs have changed and none is left to run.
  */
-export class FinalVerify {
-  readonly #context: FinalVerifyContext;
+class FinalVerify {
+  readonly #context: WorkerContext;
   readonly #attempt: Attempt;
   readonly #target: Target;
   readonly #signal: AbortSignal;
   /** The branch's tip in this round. Every trial is made from it, whatever is pushed meanwhile. */
   #tip: string | undefined;
 
-  constructor(context: FinalVerifyContext, attempt: Attempt, target: Target, signal: AbortSignal) {
+  constructor(context: WorkerContext, attempt: Attempt, target: Target, signal: AbortSignal) {
     this.#context = context;
     this.#attempt = attempt;
     this.#target = target;

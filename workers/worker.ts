@@ -4,7 +4,8 @@ import { REQUEUE } from '../src/jobs/outcome.ts';
 import type { Claim } from '../src/store/jobs/queue.ts';
 import type { Store } from '../src/store/store.ts';
 import { type AbortLevel, AttemptAbortController } from './abort-controller.ts';
-import { type AttemptContext, runAttempt } from './attempt.ts';
+import { runAttempt } from './attempt.ts';
+import type { WorkerContext } from './context.ts';
 import { holdLease, LEASE_MS, type Running } from './lease.ts';
 
 export interface Worker {
@@ -19,7 +20,7 @@ const COMMAND_GRACE_MS = 3000;
 /** Kept back from the grace, to hand back the jobs whose calls had to be dropped. */
 const HAND_BACK_MS = 2000;
 
-export async function startWorker(id: string, store: Store, context: AttemptContext): Promise<Worker> {
+export async function startWorker(id: string, store: Store, context: WorkerContext): Promise<Worker> {
   const { log } = context;
   const running = new Set<Running>();
   const leaseOver = new AbortController();

@@ -1,3 +1,4 @@
+import type { Logger } from 'pino';
 import type { AgentProfile } from '../config/schema.ts';
 import type { Redact } from '../config/secrets.ts';
 import type { Caller } from '../gate/caller.ts';
@@ -26,10 +27,17 @@ export interface RunnerContext {
   /** Aborted when its commands must end. */
   signal: AbortSignal;
   redact: Redact;
+  /** Adds the job's id to each line. */
+  log: Logger;
 }
 
-/**
- * Takes an agent on from the job's last checkpoint, passes it `journal.note`, and returns its final text. Every other
- * ending is an `AttemptOver`. Verifying and landing are the worker's, and the same for every runner.
- */
-export type Runner = (context: RunnerContext) => Promise<string>;
+/** An agent at its job's last checkpoint. */
+export interface Agent {
+  /** Its next step is a model call, and it uses a workspace. If false, a workspace is opened only when a step needs one. */
+  needsSetup: boolean;
+  /** Gives the agent `journal.note`, runs it, and returns its final text. Any other ending throws `AttemptEnded`. */
+  run(): Promise<string>;
+}
+
+/** Loads one kind of agent. Setup, checks and landing are the same for every runner: see workers/pipeline.ts. */
+export type Runner = (context: RunnerContext) => Promise<Agent>;

@@ -7,7 +7,7 @@ import type { Folders } from '../setup-cache/result.ts';
 import type { Recipe, SetupCache } from '../setup-cache/setup-cache.ts';
 import { targetOf } from '../workspace/target.ts';
 import type { Snapshot, Workspace, Workspaces } from '../workspace/types.ts';
-import { runJobCommand } from './check.ts';
+import { runJobCommand } from './job-command.ts';
 
 /** Beyond `setup_timeout_seconds`, what the job that fills the cache may need for its checkout and to store the result. */
 const FILL_ALLOWANCE_MS = 120_000;

@@ -1,27 +1,28 @@
 import { fail } from '../../jobs/outcome.ts';
 import { hasDefaultCap, outputCapOf } from '../../jobs/output-cap.ts';
-import type { ReplyEntry } from '../../jobs/transcript.ts';
-import type { RunnerContext } from '../runner.ts';
+import type { Entry, ReplyEntry } from '../../jobs/transcript.ts';
+import type { Runner, RunnerContext } from '../runner.ts';
 import { isNearlyFull, outputRoom, summarise } from './compaction.ts';
 import { openingOf } from './prompts.ts';
 import { respond } from './respond.ts';
 import { Thread } from './thread.ts';
 
-/**
- * The built-in agent. The last entry alone decides the next step, so resuming is the same code as going on:
- * a reply is answered, and anything else is put to the model.
- */
-export const runBuiltIn = (context: RunnerContext): Promise<string> =>
-  converse(context).finally(() => context.journal.saved);
-
-async function converse(context: RunnerContext): Promise<string> {
-  const { journal, caller, spec, lazyWorkspace, gate } = context;
+export const loadBuiltIn: Runner = async (context) => {
+  const { journal, spec } = context;
   const saved = await journal.conversation();
-  if (!journal.pendingFailure && saved.at(-1)?.type !== 'reply' && (spec.repo || spec.setup)) {
-    await gate.checkAvailable(caller);
-    // A job that cannot be set up should fail before it has cost anything.
-    await lazyWorkspace.open();
-  }
+  const usesWorkspace = Boolean(spec.repo || spec.setup);
+  return {
+    needsSetup: usesWorkspace && !journal.pendingFailure && saved.at(-1)?.type !== 'reply',
+    run: () => runLoop(context, saved).finally(() => journal.saved),
+  };
+};
+
+/**
+ * The built-in agent's loop. The last saved entry alone decides the next step, so resuming needs no code of its own:
+ * a reply has its tools run, and anything else is sent to the model.
+ */
+async function runLoop(context: RunnerContext, saved: Entry[]): Promise<string> {
+  const { journal, caller } = context;
   const thread =
     saved.length > 0 ? Thread.resume(context, saved) : await Thread.begin(context, await openingOf(context));
 

@@ -37,7 +37,6 @@ export async function runThroughGateway(context: RunnerContext, recorder: Record
       `Claude Code needs a provider with api = "anthropic", and "${spec.provider}" has "${api}". Name another.`,
     );
   }
-  await gate.checkAvailable(caller);
   const cli = await Cli.prepare(context, recorder, redact);
 
   const hooks: RelayHooks = {

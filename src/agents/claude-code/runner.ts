@@ -1,14 +1,22 @@
 import { fail } from '../../jobs/outcome.ts';
-import type { RunnerContext } from '../runner.ts';
+import type { Runner, RunnerContext } from '../runner.ts';
 import { runThroughGateway } from './gateway.ts';
 import { runOnOwnLogin } from './own-login.ts';
 import { Recorder } from './recorder.ts';
 
-/** The operator's own Claude Code. It is started again for as long as there is something that it has yet to hear. */
-export async function runClaudeCode(context: RunnerContext): Promise<string> {
+export const loadClaudeCode: Runner = async (context) => {
+  const { journal } = context;
+  const recorder = new Recorder(context, await journal.state());
+  return {
+    needsSetup: !journal.pendingFailure && (!recorder.answer || journal.note !== undefined),
+    run: () => runUntilDone(context, recorder),
+  };
+};
+
+/** Runs the operator's own Claude Code, and starts it again for as long as there is a note that it has not read. */
+async function runUntilDone(context: RunnerContext, recorder: Recorder): Promise<string> {
   const { journal, caller, profile } = context;
   const run = profile.auth === 'own-login' ? runOnOwnLogin : runThroughGateway;
-  const recorder = new Recorder(context, await journal.state());
   for (;;) {
     if (journal.pendingFailure) fail(journal.pendingFailure.reason, journal.pendingFailure.message);
     if (recorder.answer && !journal.note) return recorder.answer;

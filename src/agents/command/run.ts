@@ -4,7 +4,7 @@ import { CappedOutput } from '../../sandbox/output.ts';
 import { ProgramMissing } from '../../sandbox/program.ts';
 import type { Shell } from '../../sandbox/types.ts';
 import { type Relay, withGateway } from '../relay.ts';
-import type { RunnerContext } from '../runner.ts';
+import type { Runner, RunnerContext } from '../runner.ts';
 import { describeUndoneChanges, submoduleEditsAmong } from '../scope-violations.ts';
 import { CommandCheckpointer } from './checkpointer.ts';
 
@@ -14,11 +14,17 @@ const MAX_RESULT_BYTES = 1024 * 1024;
  * Any program as the agent. Sluice cannot resume its conversation, so each attempt starts it anew on the files and the
  * progress file that the last one left.
  */
-export async function runCommand(context: RunnerContext): Promise<string> {
-  const { journal, lazyWorkspace, gate, caller } = context;
-  if (journal.pendingFailure) fail(journal.pendingFailure.reason, journal.pendingFailure.message);
+export const loadCommand: Runner = async (context) => {
   const checkpointer = await CommandCheckpointer.load(context);
-  if (checkpointer.result === undefined) await gate.checkAvailable(caller);
+  return {
+    needsSetup: !context.journal.pendingFailure && checkpointer.result === undefined,
+    run: () => runProgram(context, checkpointer),
+  };
+};
+
+async function runProgram(context: RunnerContext, checkpointer: CommandCheckpointer): Promise<string> {
+  const { journal, lazyWorkspace } = context;
+  if (journal.pendingFailure) fail(journal.pendingFailure.reason, journal.pendingFailure.message);
   await checkpointer.undoScopeViolations();
   if (checkpointer.result !== undefined) return accept(context, checkpointer, checkpointer.result);
 

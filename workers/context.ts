@@ -1,0 +1,17 @@
+import type { SetupContext } from '../src/agents/setup.ts';
+import type { Config } from '../src/config/config.ts';
+import type { Redact } from '../src/config/secrets.ts';
+import type { Gate } from '../src/gate/gate.ts';
+import type { Gateway } from '../src/gate/gateway/gateway.ts';
+import type { RelatedJobs } from '../src/store/jobs/related-jobs.ts';
+import type { ReverterContext } from '../src/workspace/reverter.ts';
+
+/** What all the attempts of one worker process share. */
+export interface WorkerContext extends ReverterContext, SetupContext {
+  config: Config;
+  gate: Gate;
+  gateway: Gateway;
+  relatedJobs: RelatedJobs;
+  redact: Redact;
+  isDiskFull(): Promise<boolean>;
+}

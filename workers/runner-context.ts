@@ -1,0 +1,52 @@
+import { Children } from '../src/agents/children.ts';
+import { LazyWorkspace } from '../src/agents/lazy-workspace.ts';
+import { PromptContext } from '../src/agents/prompt-context.ts';
+import type { RunnerContext } from '../src/agents/runner.ts';
+import type { Stopwatch } from '../src/agents/stopwatch.ts';
+import { fail } from '../src/jobs/outcome.ts';
+import { routesOf } from '../src/jobs/routes.ts';
+import type { Attempt } from '../src/store/jobs/attempts.ts';
+import type { AttemptAbortController } from './abort-controller.ts';
+import type { WorkerContext } from './context.ts';
+
+/** Builds what the pipeline's steps are given for one attempt. The caller must close its `lazyWorkspace`. */
+export function createRunnerContext(
+  worker: WorkerContext,
+  attempt: Attempt,
+  abortController: AttemptAbortController,
+  stopwatch: Stopwatch,
+): RunnerContext {
+  const { config, gate, gateway, relatedJobs, jobs, redact, log } = worker;
+  const { id, fence, spec, journal, depth } = attempt;
+  const signal = abortController.signal('commands');
+  const promptContext = new PromptContext(spec, depth === 0 ? attempt.batchId : undefined, relatedJobs);
+  const lazyWorkspace = new LazyWorkspace({ ...worker, spec, journal, promptContext, stopwatch, signal });
+  return {
+    spec,
+    profile:
+      config.agents.get(spec.agent) ??
+      fail('runner_failed', `This worker has no agent "${spec.agent}". Add it to its sluice.toml.`),
+    journal,
+    save: (checkpoint) => journal.save({ workedMs: abortController.workedMs, ...checkpoint }),
+    promptContext,
+    lazyWorkspace,
+    stopwatch,
+    children: new Children({ parent: attempt, config, relatedJobs, jobs, lazyWorkspace }),
+    gate,
+    gateway,
+    caller: {
+      id,
+      fence,
+      priority: spec.priority,
+      routes: routesOf(spec),
+      hasStarted: () => journal.turns > 0 || depth > 0,
+      holdsWorkspace: () => lazyWorkspace.isOpen,
+      stopping: abortController.signal('new_steps'),
+      dropped: abortController.signal('model_calls'),
+      timed: (step, isFree) => abortController.timed(step, isFree),
+    },
+    signal,
+    redact,
+    log,
+  };
+}
