@@ -10,7 +10,7 @@ import { machine, put, sandboxWorks, sleeper } from './support.ts';
 
 /** A folder that the sandbox shows unless it is told not to, which those in the temp folder are not. */
 function visibleDir() {
-  const dir = realpathSync(mkdtempSync(join(import.meta.dirname, '../../../node_modules/.sluice-test-')));
+  const dir = realpathSync(mkdtempSync(join(import.meta.dirname, '../../node_modules/.sluice-test-')));
   onTestFinished(() => rmSync(dir, { recursive: true, force: true }));
   return dir;
 }

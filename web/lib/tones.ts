@@ -1,10 +1,10 @@
 import { stateOf } from '../../src/client/summaries.ts';
-import type { Batch, Doing, Job } from '../api/types.ts';
+import type { Batch, Job, TimelineStatus } from '../api/types.ts';
 
 /** Each is a colour in styles/tokens.css. */
 export type Tone = 'blue' | 'green' | 'red' | 'amber' | 'pink' | 'violet' | 'teal' | 'brown' | 'slate' | 'grey';
 
-export type Standing = Doing | Job['state'] | Batch['state'] | 'verifying';
+export type Standing = TimelineStatus | Job['state'] | Batch['state'] | 'verifying';
 
 /** One colour and one name for each state and wait, wherever it is shown. */
 export const STANDINGS: Record<Standing, { tone: Tone; name: string }> = {

@@ -4,7 +4,7 @@ import { useLocation } from 'wouter';
 import { sizeOf } from '../../../src/client/summaries.ts';
 import { JOB_STATES } from '../../../src/jobs/states.ts';
 import { MAX_ROWS, useTimeline } from '../../api/timeline.ts';
-import type { Batch, Doing, TimelineRow } from '../../api/types.ts';
+import type { Batch, TimelineRow, TimelineStatus } from '../../api/types.ts';
 import { useAddressWith, useChoice, useParam } from '../../lib/address.ts';
 import { label, whole } from '../../lib/format.ts';
 import { STANDINGS } from '../../lib/tones.ts';
@@ -78,13 +78,13 @@ export function Timeline({ batch }: { batch: Batch }) {
 
 /** Names only the colours that are in use. */
 function Legend({ rows }: { rows: TimelineRow[] }) {
-  const used = new Set<Doing>();
+  const used = new Set<TimelineStatus>();
   for (const { segments } of rows) for (const { doing } of segments) used.add(doing);
   return (
     <ul className="legend" aria-label="Colours">
       {Object.entries(STANDINGS).map(
         ([doing, { tone, name }]) =>
-          used.has(doing as Doing) && (
+          used.has(doing as TimelineStatus) && (
             <li key={doing} className="dot" data-tone={tone}>
               {name}
             </li>

@@ -3,7 +3,7 @@ import { useQuery } from '@tanstack/react-query';
 import { memo, type ReactNode, useEffect, useRef } from 'react';
 import { isObject, parseJson } from '../../../src/providers/json.ts';
 import { conversationQuery } from '../../api/queries.ts';
-import type { Job, Passage, ReadableEntry } from '../../api/types.ts';
+import type { Job, MessagePart, ReadableEntry } from '../../api/types.ts';
 import { label, oneLine } from '../../lib/format.ts';
 import { Card, Facts } from '../../ui/card.tsx';
 import { Empty, Load } from '../../ui/load.tsx';
@@ -81,7 +81,7 @@ const Entry = memo(function Entry({ entry, isFirst }: { entry: ReadableEntry; is
   );
 });
 
-function PassageView({ kind, name = '', text }: Passage) {
+function PassageView({ kind, name = '', text }: MessagePart) {
   if (name === 'system' && kind === 'text') {
     return (
       <details className="passage">
