@@ -1,5 +1,5 @@
 import { use } from '../../src/simulator/script.ts';
-import type { Answer, Call } from '../../src/simulator/types.ts';
+import type { Call, ScriptedReply } from '../../src/simulator/types.ts';
 
 // The scripted agent. Each of its commands appends a line that names the very reply which asked for it, and prints its
 // lines so far. So a turn that is lost, is run twice or comes from a worker that has lost the job shows in the files.
@@ -36,7 +36,7 @@ export function recall({ body }: Pick<Call, 'body'>): { written: string[]; found
   return { written: reports.map(([, line = '']) => line), found: linesIn(reports.at(-1)?.[2] ?? '') };
 }
 
-export function answer({ role, file, steps }: Part, call: Call): Answer {
+export function answer({ role, file, steps }: Part, call: Call): ScriptedReply {
   const { task = '', turn, number, results } = call;
   const thinking = `Turn ${turn}.`;
   if (role === 'parent' && turn === 1) {

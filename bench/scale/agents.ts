@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { steps, use } from '../../src/simulator/script.ts';
-import type { Answer } from '../../src/simulator/types.ts';
+import type { ScriptedReply } from '../../src/simulator/types.ts';
 import { count } from '../arguments.ts';
 import { mebibytes, whole } from '../figures.ts';
 import { AMPLE_LIMITS, requireSuccess, withRig, withSimulator } from '../rig.ts';
@@ -14,8 +14,9 @@ interface Options {
   files?: true;
 }
 
-const note = (turn: number): Answer => use('report_progress', { completed_steps: [TEXT], next_action: `${turn}` });
-const write = (turn: number): Answer => use('write_file', { path: `${turn}.txt`, content: TEXT });
+const note = (turn: number): ScriptedReply =>
+  use('report_progress', { completed_steps: [TEXT], next_action: `${turn}` });
+const write = (turn: number): ScriptedReply => use('write_file', { path: `${turn}.txt`, content: TEXT });
 
 async function measure({ jobs, turns, files }: Options, signal: AbortSignal): Promise<void> {
   const answers = Array.from({ length: turns - 1 }, (_, turn) => (files && turn % 5 === 0 ? write : note)(turn));

@@ -1,4 +1,4 @@
-import type { Call } from '../gate/gateway/session.ts';
+import type { GatewayCall } from '../gate/gateway/session.ts';
 import type { StopReason } from '../jobs/conversation.ts';
 import { fail } from '../jobs/outcome.ts';
 import { hasDefaultCap, outputCapOf } from '../jobs/output-cap.ts';
@@ -48,7 +48,7 @@ export async function withGateway<Result>(
   let open = 0;
   let saving: Promise<unknown> = Promise.resolve();
 
-  async function checkpoint(call: Call): Promise<void> {
+  async function checkpoint(call: GatewayCall): Promise<void> {
     const own = await hooks.beforeCall({ body: call.request.body, isMainThread: !call.subagent });
     const saved = save({ ...own, entries: [...transcript.before(call), ...(own.entries ?? [])] });
     // No program resumes from the transcript alone, so that can go to Redis with the call's application.
@@ -87,11 +87,11 @@ export async function withGateway<Result>(
     },
   );
 
-  const signal = AbortSignal.any([caller.dropped, access.over]);
+  const signal = AbortSignal.any([caller.dropped, access.ended]);
   try {
     const result = await run({ url: access.url, token: access.token, signal, last: () => last });
     // The program may have been quick to exit on being refused, and even have called that success.
-    access.over.throwIfAborted();
+    access.ended.throwIfAborted();
     return result;
   } finally {
     await access.close();

@@ -1,9 +1,9 @@
 import type { Redact } from '../config/secrets.ts';
 import type { CompletionResult } from '../gate/caller.ts';
-import type { Call } from '../gate/gateway/session.ts';
+import type { GatewayCall } from '../gate/gateway/session.ts';
 import type { Message } from '../jobs/conversation.ts';
 import type { Entry } from '../jobs/transcript.ts';
-import { textOf } from '../providers/content.ts';
+import { textOf } from '../providers/dialects/content.ts';
 import { asObject, asObjects, asString } from '../providers/json.ts';
 
 const isFromModel = ({ role, type }: Message): boolean =>
@@ -21,7 +21,7 @@ export class WireTranscript {
   }
 
   /** A request repeats the whole conversation. Only what follows the model's last turn is new. */
-  before({ request, subagent }: Call): Entry[] {
+  before({ request, subagent }: GatewayCall): Entry[] {
     const { api, body, messages: all } = request;
     const input = this.#redact(JSON.stringify(all.slice(all.findLastIndex(isFromModel) + 1)));
     if (input === this.#lastInput) return [];
@@ -35,7 +35,7 @@ export class WireTranscript {
     return [{ type: 'start', api, system: this.#redact(textOf(body.system ?? body.instructions)), tools, messages }];
   }
 
-  after({ subagent }: Call, { reply, route, tokens }: Extract<CompletionResult, { kind: 'reply' }>): Entry {
+  after({ subagent }: GatewayCall, { reply, route, tokens }: Extract<CompletionResult, { kind: 'reply' }>): Entry {
     return { type: 'reply', ...reply, ...route, usage: tokens, subagent };
   }
 }

@@ -45,7 +45,7 @@ export interface CompletionRequest {
 export type CompletionResult =
   | { kind: 'reply'; reply: Reply; route: Route; tokens: Tokens }
   /** The provider will not take this conversation, though it might take a fresh one. */
-  | { kind: 'unfit'; reason: Reason; message: string };
+  | { kind: 'rejected'; reason: Reason; message: string };
 
 /** Lower goes first: by priority, and then a started job before a new one. lua/lib/move.lua ranks tickets the same way. */
 export const rankOf = (caller: Caller): number => -2 * caller.priority + (caller.hasStarted() ? 0 : 1);

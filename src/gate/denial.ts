@@ -2,8 +2,8 @@ import { failed, type Outcome, REQUEUE, type Waiting, type WaitQueue } from '../
 import type { Route } from '../jobs/routes.ts';
 import { fromNanoUsd } from '../jobs/usage.ts';
 import type { Budget, Closed } from '../store/gate/calls.ts';
+import type { Calendar } from './calendar.ts';
 import type { Caller } from './caller.ts';
-import type { Calendar } from './day.ts';
 import type { SendResult } from './metered-model-client.ts';
 import { unpricedMessage } from './prices.ts';
 

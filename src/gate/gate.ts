@@ -6,8 +6,8 @@ import { AttemptEnded, fail, REQUEUE } from '../jobs/outcome.ts';
 import { type Route, routeKey } from '../jobs/routes.ts';
 import type { Passing } from '../providers/types.ts';
 import type { Calls } from '../store/gate/calls.ts';
+import { createCalendar } from './calendar.ts';
 import type { Caller, CompletionRequest, CompletionResult } from './caller.ts';
-import { createCalendar } from './day.ts';
 import { type Parked, waitingForAny } from './denial.ts';
 import { MeteredModelClient } from './metered-model-client.ts';
 import { OwnLogin } from './own-login.ts';
@@ -17,7 +17,7 @@ import { RetryingCall } from './retrying-call.ts';
 
 /** The one door to providers. Whenever the attempt must end instead, whether to wait or to fail, it throws `AttemptOver`. */
 export interface Gate {
-  ask(caller: Caller, question: CompletionRequest): Promise<CompletionResult>;
+  complete(caller: Caller, question: CompletionRequest): Promise<CompletionResult>;
   /** The same for a call that another program wrote. */
   relay(caller: Caller, errand: GateRequest): Promise<CompletionResult>;
   countTokens(
@@ -87,7 +87,7 @@ export async function openGate({ config, calls, worker, env, log }: GateOptions)
   }
 
   return {
-    ask: (caller, question) => relay(caller, gateRequestOf(question)),
+    complete: (caller, question) => relay(caller, gateRequestOf(question)),
     relay,
 
     countTokens: (caller, body, passing) =>

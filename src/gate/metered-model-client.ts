@@ -4,8 +4,8 @@ import { USUAL_OUTPUT_TOKENS } from '../jobs/output-cap.ts';
 import { type Route, routeKey } from '../jobs/routes.ts';
 import { SERVICE_TIERS } from '../jobs/settings.ts';
 import { NO_TOKENS, promptTokens, type Tokens, toNanoUsd } from '../jobs/usage.ts';
-import type { Dialect } from '../providers/dialect.ts';
-import { dialectOf } from '../providers/dialects.ts';
+import type { Dialect } from '../providers/dialects/dialect.ts';
+import { dialectOf } from '../providers/dialects/dialects.ts';
 import { asString } from '../providers/json.ts';
 import { mayBeSelfHosted } from '../providers/models.ts';
 import type { CallResult, Failure, LimitReadings } from '../providers/types.ts';
@@ -13,10 +13,10 @@ import type { Calls, CallUsage, RateLimitFeedback } from '../store/gate/calls.ts
 import { AdmissionQueue, type Decision, type PendingCall } from './admission-queue.ts';
 import type { Caller } from './caller.ts';
 import { Estimator, type Weight, weigh } from './estimator.ts';
-import { costOf, dearestPrice, type ModelFacts, modelFacts, type Service } from './prices.ts';
+import { costOf, type ModelMetadata, maxPrice, modelMetadata, type ServiceInfo } from './prices.ts';
 import { describeFailure, extraBodyOf, type ProviderConnection } from './provider-connection.ts';
-import { REACTIONS } from './reactions.ts';
 import { type GateRequest, mayFitWithoutHeadroom } from './request.ts';
+import { REACTIONS } from './retry-policy.ts';
 import { settleCall } from './settle.ts';
 
 export interface MeteredModelContext {
@@ -46,7 +46,7 @@ const MISSING_AFTER = 3;
 export class MeteredModelClient {
   readonly route: Route;
   readonly channel: ProviderConnection;
-  readonly facts: ModelFacts;
+  readonly facts: ModelMetadata;
   readonly line: AdmissionQueue;
   readonly mayBeSelfHosted: boolean;
   /** Whether the model has answered this worker. */
@@ -62,7 +62,7 @@ export class MeteredModelClient {
   constructor(route: Route, channel: ProviderConnection, context: MeteredModelContext) {
     this.route = route;
     this.channel = channel;
-    this.facts = modelFacts(channel.provider, route.model);
+    this.facts = modelMetadata(channel.provider, route.model);
     this.line = new AdmissionQueue(context.calls, route, context.worker, context.today);
     this.mayBeSelfHosted = mayBeSelfHosted(route.model, channel.provider.base_url);
     this.#dialect = dialectOf(channel.provider.api);
@@ -154,7 +154,7 @@ export class MeteredModelClient {
       usual_cap: hasHeadroom ? Math.min(cap, USUAL_OUTPUT_TOKENS) : cap,
       least_cap: Math.min(cap, LEAST_USEFUL_OUTPUT),
       most_input: mostInput,
-      price: dearestPrice(this.facts, mostInput, serviceTier),
+      price: maxPrice(this.facts, mostInput, serviceTier),
     };
   }
 
@@ -178,7 +178,7 @@ export class MeteredModelClient {
     weight: Weight,
     result: CallResult,
     caller: Caller,
-    service: Service,
+    service: ServiceInfo,
   ): Promise<void> {
     this.hasServed ||= result.ok;
     if (result.ok && result.metering) this.#estimator.learn(weight, result.metering.tokens);
@@ -194,7 +194,7 @@ export class MeteredModelClient {
     return settled;
   }
 
-  #billOf(result: CallResult, service: Service): Omit<CallUsage, 'outcome'> {
+  #billOf(result: CallResult, service: ServiceInfo): Omit<CallUsage, 'outcome'> {
     if (!result.ok && !result.started) return { counted: this.#counted(NO_TOKENS) };
     const { tokens = NO_TOKENS, costUsd, serviceTier = service.tier } = result.metering ?? {};
     const computed = costOf(this.facts, tokens, { ...service, tier: serviceTier });

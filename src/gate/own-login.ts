@@ -4,8 +4,8 @@ import type { Wait } from '../jobs/states.ts';
 import type { Tokens } from '../jobs/usage.ts';
 import type { CallUsage, RateLimitFeedback } from '../store/gate/calls.ts';
 import type { Decision } from './admission-queue.ts';
+import type { Calendar } from './calendar.ts';
 import type { Caller } from './caller.ts';
-import type { Calendar } from './day.ts';
 import { outcomeForDenial, waitingForAny } from './denial.ts';
 import {
   LEAST_USEFUL_OUTPUT,
@@ -13,7 +13,7 @@ import {
   type MeteredModelClient,
   type MeteredModelContext,
 } from './metered-model-client.ts';
-import { costOf, dearestPrice } from './prices.ts';
+import { costOf, maxPrice } from './prices.ts';
 import { settleCall } from './settle.ts';
 
 /** The reset is stated to the second, and by another clock. */
@@ -50,7 +50,7 @@ export class OwnLogin {
         cap: LEAST_USEFUL_OUTPUT,
         least_cap: LEAST_USEFUL_OUTPUT,
         most_input: 0,
-        price: dearestPrice(this.#lane.facts, 0),
+        price: maxPrice(this.#lane.facts, 0),
       }),
     });
     this.#heed(decision);

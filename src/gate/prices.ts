@@ -1,6 +1,6 @@
 import type { Provider } from '../config/providers.ts';
 import { promptTokens, type Tokens } from '../jobs/usage.ts';
-import { dialectOf } from '../providers/dialects.ts';
+import { dialectOf } from '../providers/dialects/dialects.ts';
 import { type BundledPrices, type BundledTiers, bundledModel, flexPriceFactor } from '../providers/models.ts';
 
 /** In billionths of a dollar a token. */
@@ -12,7 +12,7 @@ interface Tier {
   cacheWrite: number;
 }
 
-export interface ModelFacts {
+export interface ModelMetadata {
   contextTokens: number | undefined;
   /** In ascending order, or empty if the price is unknown. */
   tiers: Tier[];
@@ -22,14 +22,14 @@ export interface ModelFacts {
 }
 
 /** How a call was served, as far as its price depends on that. */
-export interface Service {
+export interface ServiceInfo {
   tier?: string;
   /** When it began and ended. It is off-peak only if both were. */
   times?: number[];
 }
 
 /** The user's figures over the bundled ones. */
-export function modelFacts(provider: Provider, model: string): ModelFacts {
+export function modelMetadata(provider: Provider, model: string): ModelMetadata {
   const { off_peak: offPeak, ...bundled } = bundledModel(model, provider.base_url);
   const own = Object.hasOwn(provider.models, model) ? provider.models[model] : undefined;
 
@@ -64,7 +64,7 @@ export function modelFacts(provider: Provider, model: string): ModelFacts {
 }
 
 /** In billionths of a dollar, or undefined if the price is unknown. */
-export function costOf(facts: ModelFacts, tokens: Tokens, { tier, times }: Service = {}): number | undefined {
+export function costOf(facts: ModelMetadata, tokens: Tokens, { tier, times }: ServiceInfo = {}): number | undefined {
   const { offPeak, serviceTierFactors } = facts;
   const { tiers } = offPeak && times?.every((at) => offPeak.applies(at)) ? offPeak : facts;
   const price = tiers.findLast(({ abovePromptTokens }) => promptTokens(tokens) > abovePromptTokens);
@@ -81,8 +81,8 @@ export function costOf(facts: ModelFacts, tokens: Tokens, { tier, times }: Servi
  * The most that a token of a call with up to `mostInput` tokens of input can cost. It counts on no discount, because
  * the call may run into peak hours or be served at the standard tier.
  */
-export function dearestPrice(
-  { tiers, serviceTierFactors }: ModelFacts,
+export function maxPrice(
+  { tiers, serviceTierFactors }: ModelMetadata,
   mostInput: number,
   serviceTier?: string,
 ): { input: number; output: number } | undefined {

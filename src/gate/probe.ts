@@ -1,15 +1,15 @@
 import type { Api } from '../jobs/conversation.ts';
 import type { Reason } from '../jobs/states.ts';
-import { historyOf } from '../providers/dialects.ts';
+import { historyOf } from '../providers/dialects/dialects.ts';
 import type { CallResult, Failure } from '../providers/types.ts';
 import type { MeteredModelClient } from './metered-model-client.ts';
-import { REACTIONS } from './reactions.ts';
 import { type GateRequest, gateRequestOf } from './request.ts';
+import { REACTIONS } from './retry-policy.ts';
 
 /** The smallest request that a provider answers, with nothing in it to object to. The Responses API takes no lower cap. */
-export const probeFor = (api: Api): GateRequest =>
+export const probeRequest = (api: Api): GateRequest =>
   gateRequestOf({
-    conversation: { system: 'Answer in one word.', tools: [], messages: historyOf(api).say('Say OK.') },
+    conversation: { system: 'Answer in one word.', tools: [], messages: historyOf(api).userMessage('Say OK.') },
     maxOutputTokens: 16,
   });
 
@@ -40,7 +40,10 @@ export async function probeAccess(
 ): Promise<{ cause?: ForbiddenCause; failure?: Failure }> {
   const lanes = other ? [lane, other] : [lane];
   for (const probed of lanes) {
-    const result = await send(probed, { ...probeFor(lane.channel.provider.api), testsKey: probed === lanes.at(-1) });
+    const result = await send(probed, {
+      ...probeRequest(lane.channel.provider.api),
+      testsKey: probed === lanes.at(-1),
+    });
     if (!result) break;
     const failure = result.ok ? undefined : result.failure;
     if (failure?.class === 'forbidden') continue;

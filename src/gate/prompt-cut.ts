@@ -35,7 +35,7 @@ export function isPromptCut(
 
   const isTooFew = (tokens: number, messages: Message[], size: number): boolean => {
     if (tokens * BYTES_PER_TOKEN >= size) return false;
-    const words = history.passages(messages).reduce((sum, { text }) => sum + (text.match(WORD)?.length ?? 0), 0);
+    const words = history.parts(messages).reduce((sum, { text }) => sum + (text.match(WORD)?.length ?? 0), 0);
     return tokens < words * LEAST_TOKENS_PER_WORD;
   };
   if (isTooFew(counted, conversation.messages, bytes)) return true;
@@ -45,7 +45,7 @@ export function isPromptCut(
   const growth = counted - promptTokens(previous.tokens);
   if (!isTooFew(growth, added, sizeOfConversation(conversation, previous.messages).bytes)) return false;
   // Chat templates drop earlier reasoning when the user speaks, so the count may then fall.
-  return !history.passages(added).some(({ kind, name }) => kind === 'text' && name === 'user');
+  return !history.parts(added).some(({ kind, name }) => kind === 'text' && name === 'user');
 }
 
 export const promptCutMessage = (provider: string, counted: number): string =>

@@ -2,7 +2,7 @@ import type { Api } from '../jobs/conversation.ts';
 import { type Size, sizeOfConversation } from '../jobs/encoded.ts';
 import { USUAL_OUTPUT_TOKENS } from '../jobs/output-cap.ts';
 import { type Route, routeKey } from '../jobs/routes.ts';
-import { historyOf } from '../providers/dialects.ts';
+import { historyOf } from '../providers/dialects/dialects.ts';
 import type { Failure, Passing, ProviderClient } from '../providers/types.ts';
 import type { CompletionRequest, PreviousCall } from './caller.ts';
 import { isPromptCut } from './prompt-cut.ts';

@@ -8,15 +8,15 @@ import { NO_TOKENS, promptTokens, type Tokens } from '../jobs/usage.ts';
 import type { CallResult, Failure, Reply } from '../providers/types.ts';
 import type { Calls } from '../store/gate/calls.ts';
 import { STAYS_OVERLOADED_AFTER } from './admission-queue.ts';
+import type { Calendar } from './calendar.ts';
 import type { Caller, CompletionResult } from './caller.ts';
-import type { Calendar } from './day.ts';
 import { orUntilResumed, outcomeForDenial, type Parked, waitingForAny } from './denial.ts';
 import { LEAST_USEFUL_OUTPUT, type MeteredModelClient, type SendResult } from './metered-model-client.ts';
 import { type ForbiddenCause, probeAccess } from './probe.ts';
 import { promptCutMessage } from './prompt-cut.ts';
 import { describeFailure } from './provider-connection.ts';
-import { REACTIONS } from './reactions.ts';
 import { type GateRequest, mayFitWithoutHeadroom } from './request.ts';
+import { REACTIONS } from './retry-policy.ts';
 
 /** Four more tries, from half a second apart and doubling: about 8 s in all. */
 const RETRIES = 4;
@@ -85,7 +85,7 @@ export class RetryingCall {
 
     const message = promptCutMessage(route.provider, counted);
     this.#context.log.warn({ job_id: this.#caller.id, ...route }, message);
-    return { kind: 'unfit', reason: 'context_overflow', message };
+    return { kind: 'rejected', reason: 'context_overflow', message };
   }
 
   /** Makes one try, on the first lane that is open. */
@@ -142,7 +142,7 @@ export class RetryingCall {
       return undefined;
     if (relay && (relay.hasBegun() || 'reason' in reaction || failure.class === 'never_fits')) {
       const reason = 'reason' in reaction ? reaction.reason : relay.hasBegun() ? 'provider_error' : 'invalid_request';
-      return { kind: 'unfit', reason, message };
+      return { kind: 'rejected', reason, message };
     }
 
     switch (reaction.do) {
@@ -154,7 +154,7 @@ export class RetryingCall {
         const known = this.#forbidden.get(lane);
         if (!known) return this.#probe(lane);
         const explained = `${message} (${known.advice})`;
-        return relay ? { kind: 'unfit', reason: known.reason, message: explained } : fail(known.reason, explained);
+        return relay ? { kind: 'rejected', reason: known.reason, message: explained } : fail(known.reason, explained);
       }
 
       case 'back_off': {
@@ -186,14 +186,14 @@ export class RetryingCall {
 
       case 'shrink': {
         const cap = this.#errand.maxOutputTokens;
-        if (cap <= LEAST_USEFUL_OUTPUT) return { kind: 'unfit', reason: 'invalid_request', message };
+        if (cap <= LEAST_USEFUL_OUTPUT) return { kind: 'rejected', reason: 'invalid_request', message };
         if (failure.class === 'output_cap') this.#overCeiling = lane;
         this.#errand = { ...this.#errand, maxOutputTokens: Math.max(LEAST_USEFUL_OUTPUT, Math.floor(cap / 2)) };
         return undefined;
       }
 
       case 'start_afresh':
-        return { kind: 'unfit', reason: reaction.reason, message };
+        return { kind: 'rejected', reason: reaction.reason, message };
 
       case 'fail':
         return fail(reaction.reason, message);

@@ -1,6 +1,6 @@
 import type { Config } from '../config/config.ts';
 import { fleetLimitsOf } from '../config/fleet.ts';
-import { createCalendar } from '../gate/day.ts';
+import { createCalendar } from '../gate/calendar.ts';
 import type { FleetLimits } from '../jobs/rates.ts';
 import type { Store } from '../store/store.ts';
 import { expose } from './exposition.ts';

@@ -2,7 +2,7 @@ import { networkIssue } from '../config/agents.ts';
 import type { Config } from '../config/config.ts';
 import { ownLoginIssue } from '../config/own-login.ts';
 import { HOW_TO_ADD_A_PROVIDER } from '../config/providers.ts';
-import { modelFacts, unpricedMessage } from '../gate/prices.ts';
+import { modelMetadata, unpricedMessage } from '../gate/prices.ts';
 import { type Route, routeKey, routesOf } from '../jobs/routes.ts';
 import { issueIn } from '../jobs/scope/scope.ts';
 import type { JobSpec } from '../jobs/submission.ts';
@@ -109,7 +109,7 @@ export class JobValidator {
   #isPriced(route: Route): boolean {
     const provider = this.#config.providers.get(route.provider);
     const isPriced =
-      this.#priced.get(routeKey(route)) ?? (!provider || modelFacts(provider, route.model).tiers.length > 0);
+      this.#priced.get(routeKey(route)) ?? (!provider || modelMetadata(provider, route.model).tiers.length > 0);
     this.#priced.set(routeKey(route), isPriced);
     return isPriced;
   }

@@ -1,12 +1,12 @@
 import { encodeJson } from '../jobs/encoded.ts';
-import { dialectOf } from './dialects.ts';
-import { dispatcherFor } from './dispatcher.ts';
-import { Exchange, type Peer } from './exchange.ts';
+import { dialectOf } from './dialects/dialects.ts';
+import { dispatcherFor } from './http/dispatcher.ts';
+import { Exchange, type Peer } from './http/exchange.ts';
+import { proxyFor } from './http/proxy.ts';
+import { routeUrl } from './http/url.ts';
 import { type Json, mergeJson } from './json.ts';
-import { proxyFor } from './proxy.ts';
 import { knownQuirks, type Quirk, quirksIn } from './quirks.ts';
 import type { Endpoint, ProviderClient, RequestOptions } from './types.ts';
-import { routeUrl } from './url.ts';
 
 const MAX_QUOTE_LENGTH = 600;
 /** A shorter key is a placeholder for a local server, and hiding it would riddle every message. */

@@ -1,4 +1,4 @@
-import { textOf } from './content.ts';
+import { textOf } from './dialects/content.ts';
 import { asObject, asObjects, isObject, type Json } from './json.ts';
 import type { Failure, Target } from './types.ts';
 

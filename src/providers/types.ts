@@ -126,13 +126,13 @@ export type CallResult = { metering: Metering | undefined } & (
 /** The shape of a history in one wire format. Pure. */
 export interface History {
   /** A user's turn. */
-  say(text: string): Message[];
+  userMessage(text: string): Message[];
   /** The answers to all of a reply's tool calls, in order, and then `note`. */
-  answer(results: ToolResult[], note?: string): Message[];
+  toolResults(results: ToolResult[], note?: string): Message[];
   /** The visible text and the tool calls of a `Reply`'s messages. */
   read(messages: Message[]): { text: string; toolCalls: ToolCall[] };
   /** Any stretch of a history, part by part and without thinking. */
-  passages(messages: Message[]): MessagePart[];
+  parts(messages: Message[]): MessagePart[];
   /** The same as plain text, for a model to summarise. */
   render(messages: Message[]): string;
 }

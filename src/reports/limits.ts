@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Config } from '../config/config.ts';
 import { fleetLimitsOf } from '../config/fleet.ts';
-import { createCalendar } from '../gate/day.ts';
+import { createCalendar } from '../gate/calendar.ts';
 import { unconfirmedSchema, usageSchema } from '../jobs/job.ts';
 import { type Rates, ratesSchema } from '../jobs/rates.ts';
 import { WAITS } from '../jobs/states.ts';

@@ -1,16 +1,16 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { parseBody } from './body.ts';
-import { type Delivery, inOnePiece, streamed } from './delivery.ts';
+import type { Line } from './connection.ts';
 import type { Dialect, ErrorResponse } from './dialect.ts';
 import type { Charge } from './limiter.ts';
-import type { Line } from './line.ts';
 import { type Problem, Refusal } from './problem.ts';
 import { analyse, conversationOf, type Prompt, summarise } from './prompt.ts';
-import type { Provider } from './provider.ts';
 import { compose, isWhole, type Reply, writtenIn } from './reply.ts';
+import { type Delivery, inOnePiece, streamed } from './response-writer.ts';
+import type { Provider } from './state.ts';
 import { seal } from './thinking.ts';
-import type { Breakdown, Call, CallRecord, Outcome, RawResponse } from './types.ts';
-import { checkKey, checkLength, checkPrompt } from './vetting.ts';
+import type { Call, CallRecord, Outcome, RawResponse, StreamFault } from './types.ts';
+import { checkKey, checkLength, checkPrompt } from './validate.ts';
 
 /** One model call, from its request to its line in the ledger. */
 export class Exchange {
@@ -72,7 +72,7 @@ export class Exchange {
     }
   }
 
-  async #answer(call: Call, prompt: Prompt, fault: Exclude<Breakdown, 'silent'> | undefined): Promise<void> {
+  async #answer(call: Call, prompt: Prompt, fault: Exclude<StreamFault, 'silent'> | undefined): Promise<void> {
     // With the digest in them, ids stay unique in a conversation that outlives one simulator.
     const id = `sim_${prompt.digest.slice(0, 8)}_${call.number}`;
     const delivery = this.#openDelivery(id, call, prompt);

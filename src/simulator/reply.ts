@@ -1,4 +1,4 @@
-import type { Answer, Tokens } from './types.ts';
+import type { ScriptedReply, Tokens } from './types.ts';
 
 /** What is known of a response before the model has written anything. */
 export interface Heading {
@@ -19,7 +19,7 @@ export interface Reply {
   stop: 'done' | 'tools' | 'truncated' | 'refused';
 }
 
-export function compose(answer: Answer, callIdStem: string, thinking: Reply['thinking']): Reply {
+export function compose(answer: ScriptedReply, callIdStem: string, thinking: Reply['thinking']): Reply {
   const calls = (answer.tools ?? []).map(([name, input], index) => ({
     id: `${callIdStem}_${index}`,
     name,

@@ -4,11 +4,11 @@ import type { AddressInfo } from 'node:net';
 import { countTokens } from './anthropic/count-tokens.ts';
 import { messages } from './anthropic/dialect.ts';
 import { receive } from './body.ts';
+import { Line } from './connection.ts';
 import type { Dialect } from './dialect.ts';
 import { Exchange } from './exchange.ts';
-import { Line } from './line.ts';
 import { chatCompletions, responses } from './openai/dialects.ts';
-import { makeProvider, type Provider } from './provider.ts';
+import { makeProvider, type Provider } from './state.ts';
 import type { Simulator, SimulatorOptions } from './types.ts';
 
 export type * from './types.ts';

@@ -28,7 +28,7 @@ export interface Call extends CallSummary {
   headers: IncomingHttpHeaders;
 }
 
-export interface Answer {
+export interface ScriptedReply {
   text?: string;
   thinking?: string;
   /** A string is sent as the arguments just as it is, which lets a script write broken JSON. */
@@ -37,7 +37,7 @@ export interface Answer {
   stop?: 'truncated' | 'refused';
 }
 
-export type Script = (call: Call) => Answer | Promise<Answer>;
+export type Script = (call: Call) => ScriptedReply | Promise<ScriptedReply>;
 
 /** A response to send as it is. A body that is not a string is sent as JSON. */
 export interface RawResponse {
@@ -47,7 +47,7 @@ export interface RawResponse {
 }
 
 /** A mishap that befalls a call after it was admitted, so its input is billed. */
-export type Breakdown =
+export type StreamFault =
   /** The socket drops half-way through the reply. */
   | 'cut'
   /** The headers and the first event, then silence. */
@@ -57,7 +57,7 @@ export type Breakdown =
   /** A 200 and half the reply, then the dialect's `overloaded`. A call that does not stream gets just the error. */
   | 'stream_error';
 
-export type Fault = Breakdown | 'overloaded' | 'server_error' | 'quota' | RawResponse;
+export type Fault = StreamFault | 'overloaded' | 'server_error' | 'quota' | RawResponse;
 
 export const DIMENSIONS = ['requests', 'input_tokens', 'output_tokens', 'tokens'] as const;
 export type Dimension = (typeof DIMENSIONS)[number];

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { segmentsOf } from '../../src/jobs/timeline.ts';
-import { historyOf } from '../../src/providers/dialects.ts';
+import { historyOf } from '../../src/providers/dialects/dialects.ts';
 import { startGraveyard } from './graveyard.ts';
 import { prompts, startApi } from './support.ts';
 
@@ -117,9 +117,12 @@ test('a conversation reads the same in each wire format, across pages and restar
     'openai-responses': { type: 'function_call', call_id: 'c', name: 'glob', arguments: '{"pattern":"*"}' },
   };
   const entries = Object.entries(calls).flatMap(([format, call]) => [
-    { type: 'start', api: format, system: 'Be brief', messages: historyOf(format).say('Look') },
+    { type: 'start', api: format, system: 'Be brief', messages: historyOf(format).userMessage('Look') },
     { type: 'reply', model: 'm', messages: [call] },
-    { type: 'input', messages: historyOf(format).answer([{ id: 'c', content: 'x'.repeat(100_007), isError: false }]) },
+    {
+      type: 'input',
+      messages: historyOf(format).toolResults([{ id: 'c', content: 'x'.repeat(100_007), isError: false }]),
+    },
   ]);
   await api.redis.client.rpush(`sluice:job:${id}:transcript`, ...entries.map((entry) => JSON.stringify(entry)));
 

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect } from 'vitest';
 import { APIS } from '../../src/jobs/conversation.ts';
 import { toNanoUsd } from '../../src/jobs/usage.ts';
-import { dialectOf, historyOf } from '../../src/providers/dialects.ts';
+import { dialectOf, historyOf } from '../../src/providers/dialects/dialects.ts';
 import { called, reasoning, said, turn } from '../providers/streams.ts';
 import { read, replyTo, requestOf } from '../providers/support.ts';
 import { fuzz, mutated, retyped, textOf, unsoundNumbersIn } from './support.ts';

@@ -41,19 +41,19 @@ test('a call that is cancelled while it waits is never sent', async () => {
   expect(await asked).toEqual({ kind: 'revoked' });
 
   release();
-  await gate.ask('next');
+  await gate.complete('next');
   expect(main.calls.map((call) => call.task)).toEqual(['blocker', 'next']);
 });
 
 test('even the first in line gives back its slot when a job for another provider needs one', async () => {
   const { gate } = await busy();
   await gate.submit('elsewhere', { provider: 'spare' });
-  expect(await gate.ask('a')).toMatchObject({ kind: 'wait', wait: { on: 'rate_limit' } });
+  expect(await gate.complete('a')).toMatchObject({ kind: 'wait', wait: { on: 'rate_limit' } });
 });
 
 test('a raised max_in_flight frees a call that is already waiting', async () => {
   const { gate } = await busy();
-  const asked = gate.ask('a');
+  const asked = gate.complete('a');
   await gate.store.limits.override({ providers: { main: { max_in_flight: 2 } } });
   expect(await asked).toMatchObject({ kind: 'reply' });
 });

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { createCalendar } from '../../src/gate/day.ts';
+import { createCalendar } from '../../src/gate/calendar.ts';
 import { outcomeForDenial } from '../../src/gate/denial.ts';
 import { Estimator, weigh } from '../../src/gate/estimator.ts';
-import { costOf, dearestPrice, modelFacts } from '../../src/gate/prices.ts';
+import { costOf, maxPrice, modelMetadata } from '../../src/gate/prices.ts';
 import { sizeOfText } from '../../src/jobs/encoded.ts';
 import { NO_TOKENS } from '../../src/jobs/usage.ts';
 
@@ -64,7 +64,7 @@ describe('the calendar', () => {
 
 describe('prices', () => {
   const factsOf = (model, own, api = 'anthropic') =>
-    modelFacts({ api, base_url: 'http://127.0.0.1', models: own ? { [model]: own } : {} }, model);
+    modelMetadata({ api, base_url: 'http://127.0.0.1', models: own ? { [model]: own } : {} }, model);
   const OWN = { input_usd_per_million: 2, output_usd_per_million: 10 };
 
   test('an unknown price is not zero, though a stated one may be', () => {
@@ -82,8 +82,8 @@ describe('prices', () => {
 
   test('a hold takes the dearest tier that the call could reach', () => {
     const facts = factsOf('gemini-2.5-pro', undefined, 'openai-chat');
-    expect(dearestPrice(facts, 200_000)).toEqual({ input: 1250, output: 10_000 });
-    expect(dearestPrice(facts, 200_001)).toEqual({ input: 2500, output: 15_000 });
+    expect(maxPrice(facts, 200_000)).toEqual({ input: 1250, output: 10_000 });
+    expect(maxPrice(facts, 200_001)).toEqual({ input: 2500, output: 15_000 });
     expect(costOf(facts, tokens({ input_tokens: 200_001 }))).toBe(200_001 * 2500);
   });
 
@@ -93,22 +93,22 @@ describe('prices', () => {
     ['a Saturday', ['2026-12-05T02:00Z'], 150],
     ['a call that runs into a peak', ['2026-12-01T05:59Z', '2026-12-01T06:01Z'], 300],
   ])("DeepSeek's price on %s is booked, and its peak price held", (_, times, price) => {
-    const facts = modelFacts(
+    const facts = modelMetadata(
       { api: 'openai-chat', base_url: 'https://api.deepseek.com', models: {} },
       'deepseek-flash',
     );
     expect(costOf(facts, tokens({ input_tokens: 1 }), { times: times.map(Date.parse) })).toBe(price);
-    expect(dearestPrice(facts, 1).input).toBe(300);
+    expect(maxPrice(facts, 1).input).toBe(300);
   });
 
   test('a service tier changes what is booked, and a hold counts only on a surcharge', () => {
     const own = { ...OWN, service_tier_factors: { priority: 2 } };
-    const groq = modelFacts(
+    const groq = modelMetadata(
       { api: 'openai-chat', base_url: 'https://api.groq.com/openai/v1', models: { m: OWN } },
       'm',
     );
     const call = tokens({ input_tokens: 1 });
-    const prices = (facts, tier) => [costOf(facts, call, { tier }), dearestPrice(facts, 1, tier).input];
+    const prices = (facts, tier) => [costOf(facts, call, { tier }), maxPrice(facts, 1, tier).input];
     expect(prices(factsOf('m', own, 'openai-chat'), 'flex')).toEqual([1000, 2000]);
     expect(prices(factsOf('m', own, 'openai-chat'), 'priority')).toEqual([4000, 4000]);
     expect(prices(groq, 'flex')).toEqual([2000, 2000]);

@@ -116,7 +116,7 @@ test('a 400 goes back in the provider’s own words, less the key', async () => 
     400,
     '{"error": {"message": "prompt is too long for [redacted]"}}',
   ]);
-  expect(access.over.aborted).toBe(false);
+  expect(access.ended.aborted).toBe(false);
 });
 
 test('a stream that breaks ends in an error event, and too many fail the attempt', async () => {
@@ -126,11 +126,11 @@ test('a stream that breaks ends in an error event, and too many fail the attempt
   });
 
   for (let i = 0; i < 5; i++) {
-    expect(access.over.aborted).toBe(false);
+    expect(access.ended.aborted).toBe(false);
     await expect(anthropic.messages.stream(ASK).finalText()).rejects.toBeInstanceOf(Anthropic.APIError);
   }
 
-  expect(access.over.reason.outcome).toMatchObject({ kind: 'failed', reason: 'provider_error' });
+  expect(access.ended.reason.outcome).toMatchObject({ kind: 'failed', reason: 'provider_error' });
 });
 
 test('a spent quota ends the attempt as a wait, and tells the program not to ask again', async () => {
@@ -139,7 +139,7 @@ test('a spent quota ends the attempt as a wait, and tells the program not to ask
   const response = await post('/v1/messages', ASK);
 
   expect([response.status, response.headers.get('x-should-retry')]).toEqual([429, 'false']);
-  expect(access.over.reason.outcome).toMatchObject({ kind: 'wait', wait: { on: 'quota' } });
+  expect(access.ended.reason.outcome).toMatchObject({ kind: 'wait', wait: { on: 'quota' } });
 });
 
 test.each([
@@ -187,7 +187,7 @@ test.each([
   const { input_tokens, cache_write_tokens, output_tokens } = simulator.ledger().tokens;
   expect(output_tokens).toBeGreaterThanOrEqual(2000);
   expect(input_tokens + cache_write_tokens + output_tokens).toBeLessThanOrEqual(5000);
-  expect(access.over.reason.outcome).toMatchObject({ reason: 'budget_exceeded' });
+  expect(access.ended.reason.outcome).toMatchObject({ reason: 'budget_exceeded' });
 });
 
 test('a program that hangs up leaves no call open', async () => {
@@ -206,7 +206,7 @@ test('a program that hangs up leaves no call open', async () => {
 
   expect(await asking).toBe('gone');
   await until('the call to be settled', async () => (await job.read()).unconfirmed.calls === 1);
-  expect(access.over.aborted).toBe(false);
+  expect(access.ended.aborted).toBe(false);
 });
 
 test('nothing goes upstream for a wrong token, another dialect, a bad body, or an attempt that is over', async () => {
@@ -249,5 +249,5 @@ test("a firewall's 403 goes back to the program, and the provider stays open", a
 test('a 403 for the key ends the attempt, to wait for the provider', async () => {
   const { post, access } = await open({ faults: [{ status: 403 }, { status: 403 }] });
   await post('/v1/messages', ASK);
-  expect(access.over.reason.outcome).toMatchObject({ kind: 'wait', wait: { on: 'provider' } });
+  expect(access.ended.reason.outcome).toMatchObject({ kind: 'wait', wait: { on: 'provider' } });
 });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { createCalendar } from '../../src/gate/day.ts';
+import { createCalendar } from '../../src/gate/calendar.ts';
 import { promptTokens } from '../../src/jobs/usage.ts';
 import { simulate } from '../support/daemon.ts';
 import { until } from '../support/until.ts';
@@ -20,7 +20,7 @@ describe.each([
     const gate = await startGate({ main }, { provider: { api, ...GAUGE } });
     const job = await gate.job(`a ${LONG}`);
     const { reply, route, tokens } = await job.ask();
-    job.conversation.messages.push(...reply.messages, ...job.history.say('Again.'));
+    job.conversation.messages.push(...reply.messages, ...job.history.userMessage('Again.'));
     await job.ask({ previous: { route, tokens, messages: 1, at: Date.now() } });
     await until('both calls to be settled', async () => (await gate.pool()).in_flight === 0);
 
@@ -37,7 +37,7 @@ describe.each([
   test(`the output cap is ${capCounts ? '' : 'not '}reserved, and a cancelled stream leaves nothing open`, async () => {
     const main = await simulate({ script: answering, fault: ({ task }) => (task === 'b' ? 'hang' : undefined) });
     const gate = await startGate({ main }, { provider: { api, ...GAUGE } });
-    await gate.ask('a');
+    await gate.complete('a');
     const job = await gate.job('b', { max_output_tokens: 50_000 });
     const asked = job.ask();
     await until('the call to hang', () => main.inFlight() === 1);
@@ -98,7 +98,7 @@ describe('budgets', () => {
     await until('the call to be settled', async () => (await gate.pool()).in_flight === 0);
     expect((await job.read()).usage.cost_usd).toBeNull();
 
-    expect(await gate.ask('b', { model: 'unheard-of', budget_usd: 100 })).toMatchObject({
+    expect(await gate.complete('b', { model: 'unheard-of', budget_usd: 100 })).toMatchObject({
       reason: 'budget_exceeded',
       message: expect.stringContaining('input_usd_per_million'),
     });

@@ -7,7 +7,7 @@ import { newId } from '../../src/jobs/ids.ts';
 import { AttemptEnded } from '../../src/jobs/outcome.ts';
 import { routesOf } from '../../src/jobs/routes.ts';
 import { BUILT_IN_SETTINGS } from '../../src/jobs/settings.ts';
-import { historyOf } from '../../src/providers/dialects.ts';
+import { historyOf } from '../../src/providers/dialects/dialects.ts';
 import { providerFor } from '../support/daemon.ts';
 import { silent, startStore } from '../support/redis.ts';
 
@@ -63,7 +63,7 @@ export async function startGate(simulators, { provider = {}, fleet = {}, key = s
       timed: (work) => work(),
     };
     const history = historyOf(providers.get('main').api);
-    const conversation = { system: 'Be brief.', tools: [], messages: history.say(spec.prompt) };
+    const conversation = { system: 'Be brief.', tools: [], messages: history.userMessage(spec.prompt) };
     return {
       id,
       attempt,
@@ -71,7 +71,7 @@ export async function startGate(simulators, { provider = {}, fleet = {}, key = s
       history,
       conversation,
       ask: (more) =>
-        gate.ask(caller, { conversation, maxOutputTokens: spec.max_output_tokens, ...more }).catch((error) => {
+        gate.complete(caller, { conversation, maxOutputTokens: spec.max_output_tokens, ...more }).catch((error) => {
           if (error instanceof AttemptEnded) return error.outcome;
           throw error;
         }),

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { historyOf } from '../../src/providers/dialects.ts';
+import { historyOf } from '../../src/providers/dialects/dialects.ts';
 import { anthropicStream, delta, start, turn } from './streams.ts';
 import { connect, replyTo, requestOf } from './support.ts';
 
@@ -68,7 +68,10 @@ test('reads a body that was not streamed', () => {
 
 test('puts breakpoints on the system prompt and the last block, and not into the history', () => {
   const { bodyOf } = connect('anthropic', 'http://127.0.0.1');
-  const messages = [...history.say('Go'), ...history.answer([{ id: 'a', content: 'ok', isError: false }], 'Note')];
+  const messages = [
+    ...history.userMessage('Go'),
+    ...history.toolResults([{ id: 'a', content: 'ok', isError: false }], 'Note'),
+  ];
   const before = structuredClone(messages);
   const body = bodyOf(requestOf(messages, { cacheKey: 'job_1' }));
 
@@ -84,7 +87,7 @@ test('puts breakpoints on the system prompt and the last block, and not into the
 });
 
 test('leaves out an empty system prompt and tool list', () => {
-  const conversation = { system: '', tools: [], messages: history.say('Go') };
+  const conversation = { system: '', tools: [], messages: history.userMessage('Go') };
   const body = connect('anthropic', 'http://127.0.0.1').bodyOf(requestOf([], { conversation }));
   expect(Object.keys(body)).toEqual(['model', 'max_tokens', 'stream', 'messages']);
 });

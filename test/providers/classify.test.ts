@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { classify, ruleFor } from '../../src/providers/classify.ts';
-import { readEnvelope } from '../../src/providers/envelope.ts';
-import { RULES } from '../../src/providers/error-rules.ts';
+import { classify, ruleFor } from '../../src/providers/errors/classify.ts';
+import { readEnvelope } from '../../src/providers/errors/envelope.ts';
+import { RULES } from '../../src/providers/errors/rules.ts';
 import type { Failure } from '../../src/providers/types.ts';
 
 const NOW = Date.parse('2026-12-01T12:10:00Z');

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { APIS } from '../../src/jobs/conversation.ts';
-import { historyOf } from '../../src/providers/dialects.ts';
+import { historyOf } from '../../src/providers/dialects/dialects.ts';
 import { TEXT, TOKENS, turn } from './streams.ts';
 import { read, replyTo, sse } from './support.ts';
 
@@ -39,9 +39,9 @@ describe.each(APIS)('%s', (api) => {
 
   test('renders a history without its thinking', () => {
     const messages = [
-      ...history.say('Fix it'),
+      ...history.userMessage('Fix it'),
       ...replyTo(api, turn(api)).messages,
-      ...history.answer([{ id: 'call_1', content: 'the file', isError: false }], 'Hurry'),
+      ...history.toolResults([{ id: 'call_1', content: 'the file', isError: false }], 'Hurry'),
     ];
     expect(history.render(messages).split('\n\n')).toEqual([
       '[user]\nFix it',
@@ -53,7 +53,7 @@ describe.each(APIS)('%s', (api) => {
   });
 
   test('marks an error result, and sends neither empty text nor half a character', () => {
-    const answer = history.answer([
+    const answer = history.toolResults([
       { id: 'a', content: '', isError: true },
       { id: 'b', content: '🌊'.slice(0, 1), isError: false },
     ]);

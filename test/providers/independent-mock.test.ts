@@ -1,7 +1,7 @@
 import { LLMock } from '@copilotkit/aimock';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { APIS } from '../../src/jobs/conversation.ts';
-import { historyOf } from '../../src/providers/dialects.ts';
+import { historyOf } from '../../src/providers/dialects/dialects.ts';
 import { connect } from './support.ts';
 
 const mock = new LLMock({ port: 0, host: '127.0.0.1', chunkSize: 3 });
@@ -29,7 +29,7 @@ afterAll(() => mock.stop());
 
 describe.each(APIS)('%s against aimock', (api) => {
   const history = historyOf(api);
-  const ask = (text: string) => connect(api, mock.url).call({}, history.say(text));
+  const ask = (text: string) => connect(api, mock.url).call({}, history.userMessage(text));
 
   test('runs a turn of tool calls and sends the results back', async () => {
     const first = await ask('read both');
@@ -42,9 +42,9 @@ describe.each(APIS)('%s against aimock', (api) => {
     ]);
     expect(first.metering).toBeDefined();
 
-    const results = history.answer(toolCalls.map(({ id }) => ({ id, content: 'text', isError: false })));
+    const results = history.toolResults(toolCalls.map(({ id }) => ({ id, content: 'text', isError: false })));
     const second = await connect(api, mock.url).call({}, [
-      ...history.say('read both'),
+      ...history.userMessage('read both'),
       ...first.reply.messages,
       ...results,
     ]);

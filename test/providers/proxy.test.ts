@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { proxyFor } from '../../src/providers/proxy.ts';
+import { proxyFor } from '../../src/providers/http/proxy.ts';
 
 const PROXY = 'http://proxy.test:3128';
 

@@ -1,10 +1,10 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { classify } from '../../src/providers/classify.ts';
 import { createClient } from '../../src/providers/client.ts';
-import { dialectOf, historyOf } from '../../src/providers/dialects.ts';
-import { readEnvelope } from '../../src/providers/envelope.ts';
+import { dialectOf, historyOf } from '../../src/providers/dialects/dialects.ts';
+import { classify } from '../../src/providers/errors/classify.ts';
+import { readEnvelope } from '../../src/providers/errors/envelope.ts';
+import { routeUrl } from '../../src/providers/http/url.ts';
 import { QUIRKS } from '../../src/providers/quirks.ts';
-import { routeUrl } from '../../src/providers/url.ts';
 import { chatStream, turn } from './streams.ts';
 import { connect, read, replyTo, requestOf, serve, sse } from './support.ts';
 
@@ -14,7 +14,7 @@ const MISTRAL = 'https://api.mistral.ai/v1';
 const GEMINI = 'https://generativelanguage.googleapis.com/v1beta/openai';
 
 const bodyOf = (api, baseUrl, overrides, endpoint = {}) =>
-  connect(api, baseUrl, endpoint).bodyOf(requestOf(historyOf(api).say('hello'), overrides));
+  connect(api, baseUrl, endpoint).bodyOf(requestOf(historyOf(api).userMessage('hello'), overrides));
 
 describe('settings', () => {
   const effort = (level) => ({ output_config: { effort: level } });

@@ -5,8 +5,8 @@ import { json } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import type { Api, Message } from '../../src/jobs/conversation.ts';
 import { createClient } from '../../src/providers/client.ts';
-import { dialectOf, historyOf } from '../../src/providers/dialects.ts';
-import { ReplyReader } from '../../src/providers/reply-reader.ts';
+import { dialectOf, historyOf } from '../../src/providers/dialects/dialects.ts';
+import { ReplyReader } from '../../src/providers/http/reply-reader.ts';
 import type { Endpoint, ModelRequest, SendOptions } from '../../src/providers/types.ts';
 
 export const KEY = 'sk-made-up-key';
@@ -31,7 +31,7 @@ export function connect(api: Api, baseUrl: string, overrides: Partial<Endpoint> 
   return {
     close: () => client.close(),
     bodyOf: (request: ModelRequest) => JSON.parse(client.encode(request).toString()),
-    call: (options: Partial<SendOptions> = {}, messages = historyOf(api).say('hello')) =>
+    call: (options: Partial<SendOptions> = {}, messages = historyOf(api).userMessage('hello')) =>
       client.send(client.encode(requestOf(messages)), {
         signal: new AbortController().signal,
         idleTimeoutMs: 60_000,

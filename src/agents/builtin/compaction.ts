@@ -3,7 +3,7 @@ import { fail } from '../../jobs/outcome.ts';
 import { hasDefaultCap } from '../../jobs/output-cap.ts';
 import { truncate } from '../../jobs/text.ts';
 import { promptTokens } from '../../jobs/usage.ts';
-import { historyOf } from '../../providers/dialects.ts';
+import { historyOf } from '../../providers/dialects/dialects.ts';
 import type { RunnerContext } from '../runner.ts';
 import { Thread } from './thread.ts';
 
@@ -55,14 +55,14 @@ export async function summarise({ gate, caller, spec, promptContext }: RunnerCon
   const shareThatFits = Math.min(1, (contextTokens * FULL_SHARE) / tokensIn(thread));
 
   for (let length = Math.floor(record.length * shareThatFits); ; length = Math.floor(length / 2)) {
-    const messages = history.say(`<work>\n${truncate(record, length)}\n</work>\n\n${INSTRUCTIONS}`);
-    const answer = await gate.ask(caller, {
+    const messages = history.userMessage(`<work>\n${truncate(record, length)}\n</work>\n\n${INSTRUCTIONS}`);
+    const answer = await gate.complete(caller, {
       conversation: { system: '', tools: [], messages },
       maxOutputTokens,
       hasHeadroom: hasDefaultCap(spec),
       settings: spec,
     });
-    if (answer.kind === 'unfit') {
+    if (answer.kind === 'rejected') {
       if (length < SHORTEST_RECORD) fail(answer.reason, answer.message);
       continue;
     }
@@ -73,7 +73,7 @@ export async function summarise({ gate, caller, spec, promptContext }: RunnerCon
     const { system, tools } = thread.conversation;
     return thread.append([
       Thread.entryOf(answer),
-      { type: 'start', api, system, tools, messages: history.say(opening) },
+      { type: 'start', api, system, tools, messages: history.userMessage(opening) },
     ]);
   }
 }

@@ -35,7 +35,7 @@ async function runLoop(context: RunnerContext, saved: Entry[]): Promise<string> 
     caller.stopping.throwIfAborted();
     if (reply && !text) await respond(context, thread, reply);
     else if (journal.note)
-      await thread.append({ type: 'input', messages: thread.history.say(journal.note) }, { note: null });
+      await thread.append({ type: 'input', messages: thread.history.userMessage(journal.note) }, { note: null });
     else await askModel(context, thread);
   }
 }
@@ -55,7 +55,7 @@ async function askModel(context: RunnerContext, thread: Thread): Promise<void> {
   // A history is in one provider's format, so a job that was moved to another kind can only start afresh.
   if (thread.api !== api || isNearlyFull(thread, cap, contextTokens)) return summarise(context, thread);
 
-  const answer = await gate.ask(caller, {
+  const answer = await gate.complete(caller, {
     conversation: thread.conversation,
     maxOutputTokens: outputRoom(thread, cap, contextTokens),
     hasHeadroom: hasDefaultCap(spec) && !thread.wasTruncated,

@@ -1,7 +1,7 @@
 import type { AgentProfile } from '../../config/schema.ts';
 import type { ToolSpec } from '../../jobs/conversation.ts';
 import type { StartEntry } from '../../jobs/transcript.ts';
-import { historyOf } from '../../providers/dialects.ts';
+import { historyOf } from '../../providers/dialects/dialects.ts';
 import type { RunnerContext } from '../runner.ts';
 import { readInside } from '../tools/paths.ts';
 import { BUILTIN_TOOLS, specOf } from '../tools/toolbox.ts';
@@ -39,7 +39,7 @@ export async function openingOf(context: RunnerContext): Promise<StartEntry> {
     api,
     system: paragraphs(system),
     tools: toolsOf(context),
-    messages: historyOf(api).say(await promptContext.task()),
+    messages: historyOf(api).userMessage(await promptContext.task()),
   };
 }
 

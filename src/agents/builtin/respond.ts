@@ -1,6 +1,6 @@
 import type { StopReason } from '../../jobs/conversation.ts';
 import type { ReplyEntry } from '../../jobs/transcript.ts';
-import { STAND_IN_REPLY } from '../../providers/dialects.ts';
+import { PLACEHOLDER_REPLY } from '../../providers/dialects/dialects.ts';
 import type { PendingFailure } from '../../store/jobs/journal.ts';
 import type { RunnerContext } from '../runner.ts';
 import { STOP_AT, stepOf } from './loop-guard.ts';
@@ -29,7 +29,7 @@ export function respond(context: RunnerContext, thread: Thread, reply: ReplyEntr
 async function nudge(thread: Thread, { stop, messages: said }: ReplyEntry, text: string): Promise<void> {
   const steps = [stepOf(stop, '')];
   const repeats = thread.guard.observe(steps, false);
-  const messages = [...(said.length === 0 ? [STAND_IN_REPLY] : []), ...thread.history.say(NUDGES[stop])];
+  const messages = [...(said.length === 0 ? [PLACEHOLDER_REPLY] : []), ...thread.history.userMessage(NUDGES[stop])];
   await thread.append({ type: 'input', messages, steps }, { pendingFailure: verdictOnReply(stop, text, repeats) });
 }
 

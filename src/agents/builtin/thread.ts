@@ -2,7 +2,7 @@ import type { CompletionResult, PreviousCall } from '../../gate/caller.ts';
 import type { Api, Conversation } from '../../jobs/conversation.ts';
 import type { Entry, ReplyEntry, StartEntry } from '../../jobs/transcript.ts';
 import { promptTokens } from '../../jobs/usage.ts';
-import { historyOf } from '../../providers/dialects.ts';
+import { historyOf } from '../../providers/dialects/dialects.ts';
 import type { History } from '../../providers/types.ts';
 import type { Checkpoint } from '../../store/jobs/journal.ts';
 import type { RunnerContext } from '../runner.ts';

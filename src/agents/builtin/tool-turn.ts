@@ -44,7 +44,7 @@ export async function runTools(context: RunnerContext, thread: Thread, calls: To
   );
   const repeats = thread.guard.observe(steps, filesChanged);
   const notes = [describeUndoneChanges(undone ?? [], spec.scope), repeats >= WARN_AT && warning(repeats)];
-  const messages = thread.history.answer(results, notes.filter(Boolean).join('\n\n') || undefined);
+  const messages = thread.history.toolResults(results, notes.filter(Boolean).join('\n\n') || undefined);
 
   await thread.append(
     {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { APIS, type Api, type MessagePart, PART_KINDS } from '../../jobs/conversation.ts';
 import { truncate } from '../../jobs/text.ts';
 import type { Entry } from '../../jobs/transcript.ts';
-import { historyOf } from '../../providers/dialects.ts';
+import { historyOf } from '../../providers/dialects/dialects.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findJob, idParams as params } from '../lookup.ts';
 import { pageOf, pageQuery } from '../paging.ts';
@@ -53,7 +53,7 @@ function readable(entry: Entry, api: Api): ReadableEntry {
     type: entry.type,
     model: entry.type === 'reply' ? entry.model : null,
     subagent: (entry.type !== 'start' && entry.subagent) || null,
-    passages: [...system, ...historyOf(api).passages(entry.messages)]
+    passages: [...system, ...historyOf(api).parts(entry.messages)]
       .filter(({ kind, text }) => kind !== 'text' || text !== '')
       .map((passage) => ({ ...passage, text: truncate(passage.text, MAX_PASSAGE_LENGTH) })),
   };

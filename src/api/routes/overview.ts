@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { createCalendar } from '../../gate/day.ts';
+import { createCalendar } from '../../gate/calendar.ts';
 import { historySchema, RANGE_NAMES } from '../../jobs/history.ts';
 import { JOB_STATES, WAITS } from '../../jobs/states.ts';
 import type { ApiContext, App } from '../context.ts';

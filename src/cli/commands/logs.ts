@@ -7,7 +7,7 @@ import { oneLine } from '../../client/words.ts';
 import type { Api } from '../../jobs/conversation.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import type { Entry } from '../../jobs/transcript.ts';
-import { historyOf } from '../../providers/dialects.ts';
+import { historyOf } from '../../providers/dialects/dialects.ts';
 import { note, print, toJson } from '../format/output.ts';
 import type { FollowOptions } from './follow.ts';
 

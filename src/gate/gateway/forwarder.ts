@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import type { Api } from '../../jobs/conversation.ts';
-import { dialectOf } from '../../providers/dialects.ts';
-import type { ResponseHeaders } from '../../providers/limit-headers.ts';
+import { dialectOf } from '../../providers/dialects/dialects.ts';
+import type { ResponseHeaders } from '../../providers/rate-limit-headers.ts';
 import type { Passing } from '../../providers/types.ts';
 import type { WireRequest } from './wire-request.ts';
 

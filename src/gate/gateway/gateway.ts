@@ -22,12 +22,12 @@ const ROUTES = new Map<string, Api>([
 /** Twice what Anthropic takes. */
 const MAX_REQUEST_BYTES = 64 * 2 ** 20;
 
-export interface Access {
+export interface GatewayAccess {
   /** With no `/v1`. */
   url: string;
   token: string;
   /** Aborted, with the `AttemptOver`, once a call has found that the attempt must end. */
-  over: AbortSignal;
+  ended: AbortSignal;
   /** Voids the token. */
   close(): Promise<void>;
 }
@@ -51,7 +51,7 @@ export class Gateway {
   }
 
   /** A worker that only runs the built-in agent never opens a port. */
-  async open(caller: Caller, hooks: GatewayHooks): Promise<Access> {
+  async open(caller: Caller, hooks: GatewayHooks): Promise<GatewayAccess> {
     await (this.#listening ??= once(this.#server.listen(0, '127.0.0.1'), 'listening'));
     const token = `sluice-${randomBytes(24).toString('base64url')}`;
     const pass = new GatewaySession(this.#gate, caller, hooks, this.#redact);
@@ -60,7 +60,7 @@ export class Gateway {
       this.#passes.delete(token);
       return pass.close();
     };
-    return { url: `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}`, token, over: pass.over, close };
+    return { url: `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}`, token, ended: pass.ended, close };
   }
 
   close(): void {

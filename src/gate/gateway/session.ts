@@ -11,7 +11,7 @@ import type { GateRequest } from '../request.ts';
 import { Forwarder, refuse } from './forwarder.ts';
 import type { WireRequest } from './wire-request.ts';
 
-export interface Call {
+export interface GatewayCall {
   request: WireRequest;
   /** Names the program's own subagent that is asking, if one is. */
   subagent: string | undefined;
@@ -27,9 +27,9 @@ export interface GatewayHooks {
   settings?: ModelSettings;
   /** Whether the program's main conversation outlasts it. Those of its subagents never do. */
   canResume: boolean;
-  before(call: Call): Promise<void>;
+  before(call: GatewayCall): Promise<void>;
   /** Always follows a `before` that returned. With a reply, the program gets the end of it only afterwards. */
-  after(call: Call, answer: CompletionResult | undefined): Promise<void>;
+  after(call: GatewayCall, answer: CompletionResult | undefined): Promise<void>;
 }
 
 /** A program asks again by itself after a stream has broken. This many in a row fail the attempt. */
@@ -58,7 +58,7 @@ export class GatewaySession {
   readonly #gate: Gate;
   readonly #hooks: GatewayHooks;
   readonly #redact: Redact;
-  readonly #over = new AbortController();
+  readonly #ended = new AbortController();
   readonly #serving = new Set<Promise<void>>();
   readonly #threads = new Map<string | undefined, Thread>();
   #brokenStreams = 0;
@@ -71,8 +71,8 @@ export class GatewaySession {
   }
 
   /** Aborted, with the `AttemptOver`, once a call has found that the attempt must end. */
-  get over(): AbortSignal {
-    return this.#over.signal;
+  get ended(): AbortSignal {
+    return this.#ended.signal;
   }
 
   serve(request: WireRequest, incoming: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -81,7 +81,7 @@ export class GatewaySession {
     const serving = this.#relay(request, incoming, response, gone.signal)
       .catch((error: unknown) => {
         if (gone.signal.aborted && error === gone.signal.reason) return;
-        this.#over.abort(
+        this.#ended.abort(
           error instanceof AttemptEnded ? error : new AttemptEnded(failed('runner_failed', messageOf(error))),
         );
         refuse(response, request.api, 429, 'Sluice has ended this attempt. The job says why.');
@@ -93,7 +93,7 @@ export class GatewaySession {
 
   /** Drops what is still under way, and returns once each call is settled. */
   async close(): Promise<void> {
-    this.#over.abort(new AttemptEnded(REQUEUE));
+    this.#ended.abort(new AttemptEnded(REQUEUE));
     await Promise.all(this.#serving);
   }
 
@@ -110,10 +110,10 @@ export class GatewaySession {
       // Fallbacks stand in for the job's own model, and not for another that the program chose.
       routes: request.model === own.model ? this.caller.routes : [{ provider: own.provider, model: request.model }],
       hasUnsavedCalls: call.subagent !== undefined || (!this.#hooks.canResume && this.#threads.size > 0),
-      stopping: AbortSignal.any([this.caller.stopping, this.over, gone]),
-      dropped: AbortSignal.any([this.caller.dropped, this.over, gone]),
+      stopping: AbortSignal.any([this.caller.stopping, this.ended, gone]),
+      dropped: AbortSignal.any([this.caller.dropped, this.ended, gone]),
     };
-    this.over.throwIfAborted();
+    this.ended.throwIfAborted();
     await this.#hooks.before(call);
 
     const forwarder = new Forwarder(response, request);
@@ -143,7 +143,7 @@ export class GatewaySession {
   }
 
   /** The last call's token count is a good start only if most of that call is here again. */
-  #errandOf({ request, subagent }: Call, parts: string[], relay: GateRequest['relay']): GateRequest {
+  #errandOf({ request, subagent }: GatewayCall, parts: string[], relay: GateRequest['relay']): GateRequest {
     const thread = this.#threads.get(subagent);
     const lengthOf = (texts: Iterable<string>): number => [...texts].reduce((sum, text) => sum + text.length, 0);
     const fresh = parts.filter((part) => !thread?.parts.has(part));
@@ -162,7 +162,7 @@ export class GatewaySession {
     };
   }
 
-  #remember({ subagent }: Call, thread: Thread): void {
+  #remember({ subagent }: GatewayCall, thread: Thread): void {
     this.#threads.delete(subagent);
     this.#threads.set(subagent, thread);
     const [oldest] = this.#threads.keys();

@@ -1,7 +1,7 @@
 import type { Api, Message } from '../../jobs/conversation.ts';
 import type { ModelSettings } from '../../jobs/settings.ts';
-import { dialectOf } from '../../providers/dialects.ts';
-import { LEAST_THINKING_TOKENS } from '../../providers/effort.ts';
+import { dialectOf } from '../../providers/dialects/dialects.ts';
+import { LEAST_THINKING_TOKENS } from '../../providers/dialects/effort.ts';
 import { asCount, asObject, asObjects, asString, type Json } from '../../providers/json.ts';
 import type { ProviderClient } from '../../providers/types.ts';
 import type { CallParams } from '../request.ts';

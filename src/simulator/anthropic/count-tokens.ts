@@ -1,10 +1,10 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { parseBody } from '../body.ts';
-import type { Line } from '../line.ts';
+import type { Line } from '../connection.ts';
 import { Refusal } from '../problem.ts';
 import { analyse } from '../prompt.ts';
-import type { Provider } from '../provider.ts';
-import { checkKey, checkPrompt } from '../vetting.ts';
+import type { Provider } from '../state.ts';
+import { checkKey, checkPrompt } from '../validate.ts';
 import { messages } from './dialect.ts';
 
 /** Counting is free: it touches no limit, no cache and no ledger. */

@@ -5,7 +5,7 @@ import type { BatchInput } from '../../../jobs/submission.ts';
 import { messageOf } from '../../../jobs/text.ts';
 import { run } from '../../../redis-server/programs.ts';
 import { use } from '../../../simulator/script.ts';
-import type { Answer } from '../../../simulator/types.ts';
+import type { ScriptedReply } from '../../../simulator/types.ts';
 import { IDENTITY } from '../../../workspace/git/environment.ts';
 
 // The demo's work: shell scripts to bring up to date. They are shell so that `verify` can run them on any machine.
@@ -61,7 +61,7 @@ export const batchFor = (repo: string): BatchInput => ({
 });
 
 /** The model's part in one job, a reply for each turn. */
-export function answersFor(task: string): Answer[] {
+export function answersFor(task: string): ScriptedReply[] {
   return SCRIPTS.filter(({ name }) => name === task).flatMap(({ path, lines }) => [
     use('read_file', { path }),
     ...lines.map((line) => use('edit_file', { path, ...line })),

@@ -1,7 +1,7 @@
 import type { Config } from '../../../config/config.ts';
 import { brokenSecretsOf, type Provider } from '../../../config/providers.ts';
 import type { Setup } from '../../../config/setup.ts';
-import { probeFor } from '../../../gate/probe.ts';
+import { probeRequest } from '../../../gate/probe.ts';
 import { openProviderConnection } from '../../../gate/provider-connection.ts';
 import { APIS, type Api } from '../../../jobs/conversation.ts';
 import type { Failure } from '../../../providers/types.ts';
@@ -56,7 +56,7 @@ async function tinyCall(
   seconds: number,
 ): Promise<Failure | undefined> {
   const { client } = openProviderConnection(provider, variables);
-  const probe = probeFor(provider.api);
+  const probe = probeRequest(provider.api);
   const terms = { model, cap: probe.maxOutputTokens, budgeted: false, cacheKey: undefined };
   const signal = AbortSignal.timeout(seconds * 1000);
   // The deadline covers silence too, so the idle timeout is set beyond it.

@@ -1,14 +1,14 @@
-import type { Message, MessagePart, ToolSpec } from '../jobs/conversation.ts';
-import { onceEach } from '../jobs/encoded.ts';
+import type { Message, MessagePart, ToolSpec } from '../../jobs/conversation.ts';
+import { onceEach } from '../../jobs/encoded.ts';
+import { isWithin } from '../http/url.ts';
+import { asObject, asObjects, asString, isBlank, isObject, type Json, parseJson } from '../json.ts';
+import type { History, Metering, Reply, Target } from '../types.ts';
 import { flagged, paragraphs, sendable, textOf } from './content.ts';
 import type { Dialect, StreamAccumulator } from './dialect.ts';
 import { chatEffort } from './effort.ts';
-import { asObject, asObjects, asString, isBlank, isObject, type Json, parseJson } from './json.ts';
 import { cacheRouting, meteringOf, OPENAI_DIALECT } from './openai-common.ts';
 import { errorOfStop, stopOf } from './stop-reasons.ts';
 import { argumentsText, inputOf, toolName, uniqueId, writtenArguments } from './tool-calls.ts';
-import type { History, Metering, Reply, Target } from './types.ts';
-import { isWithin } from './url.ts';
 
 interface PartialCall {
   id: string;
@@ -152,14 +152,16 @@ const callsOf = (message: Message): { id: string; name: string; written: string 
   }));
 
 const history: History = {
-  say: (text) => [{ role: 'user', content: sendable(text) }],
+  userMessage: (text) => [{ role: 'user', content: sendable(text) }],
 
   // The note goes into the last result, because Mistral's models take no user message right after one.
-  answer(results, note) {
+  toolResults(results, note) {
     const messages = results.map((result) => ({ role: 'tool', tool_call_id: result.id, content: flagged(result) }));
     const last = messages.at(-1);
     if (!note) return messages;
-    return last ? messages.with(-1, { ...last, content: `${last.content}\n\n${sendable(note)}` }) : history.say(note);
+    return last
+      ? messages.with(-1, { ...last, content: `${last.content}\n\n${sendable(note)}` })
+      : history.userMessage(note);
   },
 
   read: (messages) => ({
@@ -167,7 +169,7 @@ const history: History = {
     toolCalls: messages.flatMap(callsOf).map(({ id, name, written }) => ({ id, name, input: inputOf(written) })),
   }),
 
-  passages: (messages) =>
+  parts: (messages) =>
     messages.flatMap((message): MessagePart[] => [
       message.role === 'tool'
         ? { kind: 'tool_result', text: textOf(message.content) }
@@ -175,7 +177,7 @@ const history: History = {
       ...callsOf(message).map(({ name, written }): MessagePart => ({ kind: 'tool_call', name, text: written })),
     ]),
 
-  render: (messages) => paragraphs(history.passages(messages)),
+  render: (messages) => paragraphs(history.parts(messages)),
 };
 
 const toolOf = onceEach(({ name, description, parameters }: ToolSpec) => ({

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { classify } from '../../src/providers/classify.ts';
-import { readEnvelope } from '../../src/providers/envelope.ts';
+import { classify } from '../../src/providers/errors/classify.ts';
+import { readEnvelope } from '../../src/providers/errors/envelope.ts';
 import { parseJson } from '../../src/providers/json.ts';
-import { readLimits } from '../../src/providers/limit-headers.ts';
+import { readLimits } from '../../src/providers/rate-limit-headers.ts';
 import { durationMs, instantMs } from '../../src/providers/times.ts';
 import { fuzz, mutated, retyped, textOf, unsoundNumbersIn } from './support.ts';
 

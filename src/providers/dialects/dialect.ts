@@ -1,6 +1,6 @@
-import type { Effort, ServiceTier } from '../jobs/settings.ts';
-import type { Json } from './json.ts';
-import type { Endpoint, History, Metering, ModelRequest, Reply, Target } from './types.ts';
+import type { Effort, ServiceTier } from '../../jobs/settings.ts';
+import type { Json } from '../json.ts';
+import type { Endpoint, History, Metering, ModelRequest, Reply, Target } from '../types.ts';
 
 /** Everything that differs between wire formats. */
 export interface Dialect {

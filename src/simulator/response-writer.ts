@@ -1,5 +1,5 @@
+import type { Line } from './connection.ts';
 import type { Dialect, ErrorResponse } from './dialect.ts';
-import type { Line } from './line.ts';
 import { type Heading, halves, type Reply } from './reply.ts';
 
 /** How an admitted call's response reaches the client: as a stream of events, or as one JSON body. */

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { asString, isBlank, isObject, type Json, parseJson } from './json.ts';
+import { asString, isBlank, isObject, type Json, parseJson } from '../json.ts';
 
 /**
  * Anthropic and llama.cpp reject a history whose tool arguments are not a JSON object, and would go on rejecting it at

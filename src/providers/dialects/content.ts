@@ -1,5 +1,5 @@
-import type { MessagePart, ToolResult } from '../jobs/conversation.ts';
-import { asObjects, asString } from './json.ts';
+import type { MessagePart, ToolResult } from '../../jobs/conversation.ts';
+import { asObjects, asString } from '../json.ts';
 
 /** The text of a message's content, which every dialect allows to be a string or a list of parts. */
 export function textOf(content: unknown): string {
@@ -21,8 +21,8 @@ const labelOf = ({ kind, name = '' }: MessagePart): string =>
   ({ text: name, tool_call: `tool call: ${name}`, tool_result: 'tool result', tool_error: 'tool error' })[kind];
 
 /** A history as labelled paragraphs. Passages with no text are left out. */
-export const paragraphs = (passages: MessagePart[]): string =>
-  passages
+export const paragraphs = (parts: MessagePart[]): string =>
+  parts
     .filter(({ text }) => text !== '')
-    .map((passage) => `[${labelOf(passage)}]\n${passage.text}`)
+    .map((part) => `[${labelOf(part)}]\n${part.text}`)
     .join('\n\n');

@@ -5,7 +5,7 @@ import { answering, refusal, startGate } from './open-gate.ts';
 const REPLY = { kind: 'reply' };
 const waits = (on) => ({ kind: 'wait', wait: { on } });
 const fails = (reason) => ({ kind: 'failed', reason });
-const unfit = (reason) => ({ kind: 'unfit', reason });
+const unfit = (reason) => ({ kind: 'rejected', reason });
 const TOO_LARGE = refusal(429, 'rate_limit_exceeded', 'Request too large for test-model: Limit 10, Requested 20');
 const FALLBACK = { fallback: [{ provider: 'spare', model: 'test-model' }] };
 
@@ -31,7 +31,7 @@ test.each([
   const main = await failing(({ number }) => (number === 1 ? fault : undefined));
   const gate = await startGate({ main });
 
-  expect(await gate.ask('a')).toMatchObject(outcome);
+  expect(await gate.complete('a')).toMatchObject(outcome);
   expect(main.calls).toHaveLength(calls);
   const pool = await gate.pool();
   expect([pool.in_flight, pool.parked?.on]).toEqual([0, outcome.wait?.on]);
@@ -41,8 +41,8 @@ test("one job's server errors fail its attempt after five tries, and hold up no 
   const main = await failing(({ task }) => (task === 'cursed' ? 'server_error' : undefined));
   const gate = await startGate({ main });
 
-  expect(await gate.ask('cursed')).toMatchObject(fails('provider_error'));
-  expect(await gate.ask('other')).toMatchObject(REPLY);
+  expect(await gate.complete('cursed')).toMatchObject(fails('provider_error'));
+  expect(await gate.complete('other')).toMatchObject(REPLY);
   expect(main.ledger()).toMatchObject({ faulted: 5, served: 1 });
 });
 
@@ -50,7 +50,7 @@ test('a request above a whole limit asks for less and less output, and then give
   const main = await failing(() => TOO_LARGE);
   const gate = await startGate({ main });
 
-  expect(await gate.ask('a')).toMatchObject(unfit('invalid_request'));
+  expect(await gate.complete('a')).toMatchObject(unfit('invalid_request'));
   expect(main.calls.map((call) => call.maxOutputTokens)).toEqual([32_768, 16_384, 8192, 4096, 2048, 1024]);
 });
 
@@ -58,7 +58,7 @@ test('a model that does not exist is not asked for by every job', async () => {
   const main = await simulate({ script: answering, models: ['another'] });
   const gate = await startGate({ main });
 
-  for (const task of 'abcdef') expect(await gate.ask(task)).toMatchObject(fails('invalid_request'));
+  for (const task of 'abcdef') expect(await gate.complete(task)).toMatchObject(fails('invalid_request'));
   expect(main.calls).toHaveLength(3);
 });
 
@@ -114,14 +114,14 @@ describe('fallback', () => {
     const [main, spare] = [await failing(() => fault), await failing()];
     const gate = await startGate({ main, spare });
 
-    expect(await gate.ask('a', FALLBACK)).toMatchObject({ kind: 'reply', route: { provider: 'spare' } });
+    expect(await gate.complete('a', FALLBACK)).toMatchObject({ kind: 'reply', route: { provider: 'spare' } });
     expect(main.calls).toHaveLength(tries);
   });
 
   test('is not used for an ordinary throttle', async () => {
     const main = await failing(({ number }) => (number < 4 ? refusal(429, 'rate_limit_exceeded') : undefined));
     const gate = await startGate({ main, spare: await failing() });
-    expect(await gate.ask('a', FALLBACK)).toMatchObject({ route: { provider: 'main' } });
+    expect(await gate.complete('a', FALLBACK)).toMatchObject({ route: { provider: 'main' } });
   });
 
   test.each([

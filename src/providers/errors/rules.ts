@@ -1,5 +1,5 @@
-import { nextMidnight } from './times.ts';
-import type { FailureClass } from './types.ts';
+import { nextMidnight } from '../times.ts';
+import type { FailureClass } from '../types.ts';
 
 /** Holds when all of its fields do. A list holds when any of its members does. */
 export interface Signal {

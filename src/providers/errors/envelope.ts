@@ -1,4 +1,4 @@
-import { asObject, asObjects, asString, isObject, type Json, parseJson } from './json.ts';
+import { asObject, asObjects, asString, isObject, type Json, parseJson } from '../json.ts';
 
 /** What an error body says, whichever provider's envelope it came in. */
 export interface Envelope {

@@ -1,9 +1,9 @@
-import type { Api, Message } from '../jobs/conversation.ts';
+import type { Api, Message } from '../../jobs/conversation.ts';
+import type { History } from '../types.ts';
 import { anthropic } from './anthropic.ts';
 import type { Dialect } from './dialect.ts';
 import { openaiChat } from './openai-chat.ts';
 import { openaiResponses } from './openai-responses.ts';
-import type { History } from './types.ts';
 
 const DIALECTS: Readonly<Record<Api, Dialect>> = {
   anthropic,
@@ -16,4 +16,4 @@ export const dialectOf = (api: Api): Dialect => DIALECTS[api];
 export const historyOf = (api: Api): History => DIALECTS[api].history;
 
 /** Stands in for a reply of which nothing can be sent back: many chat templates insist that the two sides alternate. */
-export const STAND_IN_REPLY: Message = { role: 'assistant', content: '(no usable reply)' };
+export const PLACEHOLDER_REPLY: Message = { role: 'assistant', content: '(no usable reply)' };

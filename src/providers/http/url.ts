@@ -1,4 +1,4 @@
-import type { Dialect } from './dialect.ts';
+import type { Dialect } from '../dialects/dialect.ts';
 
 /** Whether a host is the domain or lies below it. */
 export const isWithin = (hostname: string, domain: string): boolean =>

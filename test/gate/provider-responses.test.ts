@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from 'vitest';
 import { isPromptCut } from '../../src/gate/prompt-cut.ts';
 import { NO_TOKENS } from '../../src/jobs/usage.ts';
-import { historyOf } from '../../src/providers/dialects.ts';
+import { historyOf } from '../../src/providers/dialects/dialects.ts';
 import { PRICES, simulate } from '../support/daemon.ts';
 import { answering, refusal, startGate } from './open-gate.ts';
 
@@ -151,19 +151,19 @@ test('a settle that fails is tried again, so the call is billed and holds nothin
 describe('a prompt that the server cuts', () => {
   const history = historyOf('openai-chat');
   const words = (count) => 'lorem '.repeat(count);
-  const result = (content) => history.answer([{ id: 'a', content, isError: false }]);
-  const task = history.say(words(2000));
+  const result = (content) => history.toolResults([{ id: 'a', content, isError: false }]);
+  const task = history.userMessage(words(2000));
 
   test.each([
-    ['a first message above the window', true, history.say(words(9000)), undefined, 4000],
-    ['a first message that is trimmed to the window', true, history.say(words(4000)), undefined, 4096],
-    ['Chinese above the window', true, history.say('迁移'.repeat(20_000)), undefined, 4000],
+    ['a first message above the window', true, history.userMessage(words(9000)), undefined, 4000],
+    ['a first message that is trimmed to the window', true, history.userMessage(words(4000)), undefined, 4096],
+    ['Chinese above the window', true, history.userMessage('迁移'.repeat(20_000)), undefined, 4000],
     ['a count that is stuck', true, [...task, ...result(words(50))], 4000, 4000],
     ['a count that falls', true, [...task, ...result(words(50))], 4000, 2500],
     ['a count that grows', false, [...task, ...result(words(500))], 3000, 3500],
     ['text that takes few tokens', false, [...task, ...result('= '.repeat(20_000))], 3000, 3100],
-    ['reasoning that a template drops', false, [...task, ...history.say(words(50))], 4000, 2500],
-    ['a placeholder for a count', false, history.say(words(9000)), undefined, 1],
+    ['reasoning that a template drops', false, [...task, ...history.userMessage(words(50))], 4000, 2500],
+    ['a placeholder for a count', false, history.userMessage(words(9000)), undefined, 1],
   ])('%s: %s', (_, isCut, messages, before, counted) => {
     const previous = before && { tokens: { ...NO_TOKENS, input_tokens: before }, messages: 1 };
     expect(isPromptCut(history, { system: '', tools: [], messages }, previous, counted)).toBe(isCut);
@@ -173,7 +173,7 @@ describe('a prompt that the server cuts', () => {
     const { ask } = await open(() => completion({ prompt_tokens: 4096, completion_tokens: 5 }));
     const message = expect.stringContaining('num_ctx');
     expect(await ask('a', { prompt: words(9000) })).toMatchObject({
-      kind: 'unfit',
+      kind: 'rejected',
       reason: 'context_overflow',
       message,
     });

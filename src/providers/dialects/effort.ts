@@ -1,6 +1,6 @@
-import type { Effort } from '../jobs/settings.ts';
-import type { Json } from './json.ts';
-import type { Target } from './types.ts';
+import type { Effort } from '../../jobs/settings.ts';
+import type { Json } from '../json.ts';
+import type { Target } from '../types.ts';
 
 /** How some models take an effort. The first row whose `host` or `model` matches decides. */
 interface EffortRow {

@@ -1,5 +1,5 @@
-import { asObject, asString } from './json.ts';
-import type { Failure } from './types.ts';
+import { asObject, asString } from '../json.ts';
+import type { Failure } from '../types.ts';
 
 const SILENT = 'The provider was silent for longer than the idle timeout. A slow local model may need a longer one.';
 const UNREACHABLE = 'Check base_url and the network.';

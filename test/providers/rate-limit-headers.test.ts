@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readLimits, readRetryAfterMs } from '../../src/providers/limit-headers.ts';
+import { readLimits, readRetryAfterMs } from '../../src/providers/rate-limit-headers.ts';
 
 const NOW = Date.parse('2026-12-01T12:00:00Z');
 

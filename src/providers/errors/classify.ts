@@ -1,8 +1,8 @@
+import { type ResponseHeaders, readRetryAfterMs, readUnifiedReset, readWindowReset } from '../rate-limit-headers.ts';
+import { durationMs, instantMs, timeStatedIn, waitStatedIn } from '../times.ts';
+import type { Failure } from '../types.ts';
 import type { Envelope } from './envelope.ts';
-import { RULES, type Rule, type Signal } from './error-rules.ts';
-import { type ResponseHeaders, readRetryAfterMs, readUnifiedReset, readWindowReset } from './limit-headers.ts';
-import { durationMs, instantMs, timeStatedIn, waitStatedIn } from './times.ts';
-import type { Failure } from './types.ts';
+import { RULES, type Rule, type Signal } from './rules.ts';
 
 const OTHERWISE: Rule = { name: 'anything else', class: 'transient', signals: [] };
 

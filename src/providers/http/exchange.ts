@@ -1,12 +1,12 @@
 import type { Dispatcher } from 'undici';
-import { classify } from './classify.ts';
-import type { StreamAccumulator } from './dialect.ts';
-import { readEnvelope } from './envelope.ts';
-import { parseJson } from './json.ts';
-import { type ResponseHeaders, readLimits } from './limit-headers.ts';
-import { networkFailure } from './network-failure.ts';
+import type { StreamAccumulator } from '../dialects/dialect.ts';
+import { classify } from '../errors/classify.ts';
+import { readEnvelope } from '../errors/envelope.ts';
+import { networkFailure } from '../errors/network-failure.ts';
+import { parseJson } from '../json.ts';
+import { type ResponseHeaders, readLimits } from '../rate-limit-headers.ts';
+import type { CallResult, Failure, Metering, SendOptions } from '../types.ts';
 import { ReplyReader } from './reply-reader.ts';
-import type { CallResult, Failure, Metering, SendOptions } from './types.ts';
 
 /** A stream spends up to 400 bytes on a token, so this leaves room for the longest replies that models write. */
 export const MAX_REPLY_BYTES = 64 * 2 ** 20;

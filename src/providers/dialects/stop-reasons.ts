@@ -1,5 +1,5 @@
-import type { StopReason } from '../jobs/conversation.ts';
-import type { Json } from './json.ts';
+import type { StopReason } from '../../jobs/conversation.ts';
+import type { Json } from '../json.ts';
 
 /** Gateways pass one format's reasons on in another, so all three formats share this table. */
 const EARLY_STOPS: [reason: RegExp, stop: StopReason | 'failed'][] = [

@@ -1,9 +1,9 @@
 import { StringDecoder } from 'node:string_decoder';
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
-import type { StreamAccumulator } from './dialect.ts';
-import { isEnvelope } from './envelope.ts';
-import { isObject, parseJson } from './json.ts';
-import type { Metering, Reply } from './types.ts';
+import type { StreamAccumulator } from '../dialects/dialect.ts';
+import { isEnvelope } from '../errors/envelope.ts';
+import { isObject, parseJson } from '../json.ts';
+import type { Metering, Reply } from '../types.ts';
 
 export type Reading =
   | { kind: 'reply'; reply: Reply }

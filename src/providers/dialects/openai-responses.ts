@@ -1,13 +1,13 @@
-import type { Message, MessagePart, StopReason, ToolSpec } from '../jobs/conversation.ts';
-import { onceEach } from '../jobs/encoded.ts';
+import type { Message, MessagePart, StopReason, ToolSpec } from '../../jobs/conversation.ts';
+import { onceEach } from '../../jobs/encoded.ts';
+import { asObject, asObjects, asString, isBlank, isObject, type Json } from '../json.ts';
+import type { History, Metering, Reply } from '../types.ts';
 import { flagged, paragraphs, sendable, textOf } from './content.ts';
 import type { Dialect, StreamAccumulator } from './dialect.ts';
 import { responsesEffort } from './effort.ts';
-import { asObject, asObjects, asString, isBlank, isObject, type Json } from './json.ts';
 import { cacheRouting, meteringOf, OPENAI_DIALECT } from './openai-common.ts';
 import { stopOf } from './stop-reasons.ts';
 import { argumentsText, inputOf, toolName, uniqueId, writtenArguments } from './tool-calls.ts';
-import type { History, Metering, Reply } from './types.ts';
 
 /** Deltas are ignored: each item is sent again in full when it is done, and only that copy is sure to be whole. */
 class ResponsesDraft implements StreamAccumulator {
@@ -107,11 +107,11 @@ function describe(item: Message): MessagePart {
 }
 
 const history: History = {
-  say: (text) => [{ role: 'user', content: sendable(text) }],
+  userMessage: (text) => [{ role: 'user', content: sendable(text) }],
 
-  answer: (results, note) => [
+  toolResults: (results, note) => [
     ...results.map((result) => ({ type: 'function_call_output', call_id: result.id, output: flagged(result) })),
-    ...(note ? history.say(note) : []),
+    ...(note ? history.userMessage(note) : []),
   ],
 
   read: (items) => ({
@@ -124,9 +124,9 @@ const history: History = {
       .map((item) => ({ id: asString(item.call_id), name: asString(item.name), input: inputOf(item.arguments) })),
   }),
 
-  passages: (items) => items.map(describe),
+  parts: (items) => items.map(describe),
 
-  render: (items) => paragraphs(history.passages(items)),
+  render: (items) => paragraphs(history.parts(items)),
 };
 
 const toolOf = onceEach(({ name, description, parameters }: ToolSpec) => ({

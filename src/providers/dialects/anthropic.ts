@@ -1,14 +1,14 @@
-import type { Message, MessagePart, StopReason, ToolSpec } from '../jobs/conversation.ts';
-import { onceEach } from '../jobs/encoded.ts';
-import type { ServiceTier } from '../jobs/settings.ts';
-import { NO_TOKENS } from '../jobs/usage.ts';
+import type { Message, MessagePart, StopReason, ToolSpec } from '../../jobs/conversation.ts';
+import { onceEach } from '../../jobs/encoded.ts';
+import type { ServiceTier } from '../../jobs/settings.ts';
+import { NO_TOKENS } from '../../jobs/usage.ts';
+import { asCost, asCount, asObject, asObjects, asString, isBlank, isObject, type Json } from '../json.ts';
+import type { History, Metering, Reply } from '../types.ts';
 import { paragraphs, sendable, textOf } from './content.ts';
 import type { Dialect, StreamAccumulator } from './dialect.ts';
 import { anthropicEffort } from './effort.ts';
-import { asCost, asCount, asObject, asObjects, asString, isBlank, isObject, type Json } from './json.ts';
 import { errorOfStop, stopOf } from './stop-reasons.ts';
 import { argumentsObject, inputOf, toolName, uniqueId, writtenArguments } from './tool-calls.ts';
-import type { History, Metering, Reply } from './types.ts';
 
 /** Anthropic's `auto` uses priority capacity where the account has some. It has no flex tier. */
 const SERVICE_TIERS: Partial<Record<ServiceTier, string>> = {
@@ -139,9 +139,9 @@ function describe(role: unknown, block: Json): MessagePart {
 }
 
 const history: History = {
-  say: (text) => [{ role: 'user', content: [textBlock(text)] }],
+  userMessage: (text) => [{ role: 'user', content: [textBlock(text)] }],
 
-  answer(results, note) {
+  toolResults(results, note) {
     const content: Json[] = results.map(({ id, content, isError }) => ({
       type: 'tool_result',
       tool_use_id: id,
@@ -160,10 +160,9 @@ const history: History = {
     return { text: textOf(blocks), toolCalls };
   },
 
-  passages: (messages) =>
-    messages.flatMap((message) => blocksOf(message).map((block) => describe(message.role, block))),
+  parts: (messages) => messages.flatMap((message) => blocksOf(message).map((block) => describe(message.role, block))),
 
-  render: (messages) => paragraphs(history.passages(messages)),
+  render: (messages) => paragraphs(history.parts(messages)),
 };
 
 const toolOf = onceEach(({ name, description, parameters }: ToolSpec) => ({

@@ -3,7 +3,7 @@ import type { Dialect } from './dialect.ts';
 import { checkHistory } from './history.ts';
 import { Refusal } from './problem.ts';
 import type { Prompt } from './prompt.ts';
-import type { Provider } from './provider.ts';
+import type { Provider } from './state.ts';
 
 export function checkKey({ key }: Provider, dialect: Dialect, headers: IncomingHttpHeaders): void {
   if (dialect.keyIn(headers) !== key) throw new Refusal({ kind: 'wrong_key' });

@@ -1,7 +1,7 @@
+import { isWithin } from '../http/url.ts';
+import { asCost, asCount, asObject, asString, isObject, type Json } from '../json.ts';
+import type { Metering } from '../types.ts';
 import type { Dialect } from './dialect.ts';
-import { asCost, asCount, asObject, asString, isObject, type Json } from './json.ts';
-import type { Metering } from './types.ts';
-import { isWithin } from './url.ts';
 
 /** What Chat Completions and Responses have in common. */
 export const OPENAI_DIALECT = {

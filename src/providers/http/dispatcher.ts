@@ -1,5 +1,5 @@
 import { type Dispatcher, errors, Pool, ProxyAgent } from 'undici';
-import { SetupError } from '../config/setup-error.ts';
+import { SetupError } from '../../config/setup-error.ts';
 
 /** A call's own idle timeout starts only once it has a connection. */
 const TUNNEL_TIMEOUT_MS = 30_000;
