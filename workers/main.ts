@@ -1,6 +1,6 @@
 import { retentionMs } from '../src/config/config.ts';
 import { fleetLimitsOf } from '../src/config/fleet.ts';
-import { refuseBrokenKeys } from '../src/config/providers.ts';
+import { assertValidSecrets } from '../src/config/providers.ts';
 import type { Setup } from '../src/config/setup.ts';
 import { openGate } from '../src/gate/gate.ts';
 import { Gateway } from '../src/gate/gateway/gateway.ts';
@@ -22,7 +22,7 @@ import { startWorker, type Worker } from './worker.ts';
 export async function openWorker(setup: Setup, id: string): Promise<Pick<Worker, 'stop'>> {
   const { environment, config, redact } = setup;
   const log = setup.log.child({ worker: id });
-  refuseBrokenKeys(config.providers);
+  assertValidSecrets(config.providers);
   const shells = await shellsOf(setup);
   const workspaces = workspacesOf(setup);
   const setupCache = setupCacheOf({ ...setup, log });

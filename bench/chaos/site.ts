@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { stringify } from 'smol-toml';
-import { type Client, createClient, Unavailable } from '../../src/client/client.ts';
+import { type Client, createClient, UnavailableError } from '../../src/client/client.ts';
 import { retryingClient } from '../../src/client/retrying-client.ts';
 import { readEnvironment } from '../../src/config/environment.ts';
 import { createLog } from '../../src/config/log.ts';
@@ -66,7 +66,7 @@ export class Site {
   clientOf(api: Service): Client {
     const client: Client = (method, path, body, options) => {
       const url = api.greeting?.[1];
-      if (!url) return Promise.reject(new Unavailable('The API is down.', false));
+      if (!url) return Promise.reject(new UnavailableError('The API is down.', false));
       const environment = readEnvironment({ SLUICE_URL: url, SLUICE_TOKEN: this.#token }, this.home);
       return createClient(environment)(method, path, body, options);
     };

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { Command, Option } from 'commander';
 import { type Client, createClient, daemonUrl } from '../client/client.ts';
-import { printable } from '../client/words.ts';
+import { printable } from '../client/format.ts';
 import { type Environment, readEnvironment, wholeNumber } from '../config/environment.ts';
 import { version } from '../config/package.ts';
 import { SetupError } from '../config/setup-error.ts';

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { homedir } from 'node:os';
 import { isAbsolute, relative, resolve } from 'node:path';
-import { counted } from './words.ts';
+import { counted } from './format.ts';
 
 /** What git prints, or undefined if it fails. It takes no optional lock, so it never writes the user's index. */
 function git(cwd: string, ...args: string[]): string | undefined {
@@ -13,7 +13,7 @@ function git(cwd: string, ...args: string[]): string | undefined {
   return status === 0 ? stdout : undefined;
 }
 
-export const checkoutAround = (folder: string): string | undefined =>
+export const findCheckoutRoot = (folder: string): string | undefined =>
   git(folder, 'rev-parse', '--show-toplevel')?.replace(/\n$/, '') || undefined;
 
 export const isWithin = (folder: string, path: string): boolean => !/^\.\.(\/|$)/.test(relative(folder, path));
@@ -23,7 +23,7 @@ export function absoluteRepo(repo: string, cwd: string): string {
   const isUrl = /^[^/]*:/.test(repo);
   if (isUrl || isAbsolute(repo)) return repo;
   const path = resolve(cwd, repo.replace(/^~(?=$|\/)/, homedir));
-  const top = isWithin(path, cwd) ? checkoutAround(cwd) : undefined;
+  const top = isWithin(path, cwd) ? findCheckoutRoot(cwd) : undefined;
   return top && isWithin(top, path) ? top : path;
 }
 

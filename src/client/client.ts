@@ -23,7 +23,7 @@ export interface Page<Item> {
 }
 
 /** The daemon, or its Redis, is away. The same call may work later. */
-export class Unavailable extends SetupError {
+export class UnavailableError extends SetupError {
   /** False only if the request surely reached nobody. */
   readonly mayHaveArrived: boolean;
 
@@ -34,7 +34,7 @@ export class Unavailable extends SetupError {
 }
 
 /** The API found fault with the request's body. */
-export class BadRequest extends SetupError {
+export class BadRequestError extends SetupError {
   readonly issues: ValidationIssue[];
 
   constructor(errors: NonNullable<ProblemBody['errors']>) {
@@ -64,9 +64,9 @@ export function createClient(environment: Environment): Client {
 
   function unanswered({ name, cause }: Error): never {
     if (name === 'TimeoutError' || name === 'AbortError')
-      throw new Unavailable(`The daemon at ${url} did not answer in time. Try again, or look at its log.`, true);
+      throw new UnavailableError(`The daemon at ${url} did not answer in time. Try again, or look at its log.`, true);
     const mayHaveArrived = name !== 'TypeError' || BROKEN.includes((cause as NodeJS.ErrnoException)?.code ?? '');
-    throw new Unavailable(
+    throw new UnavailableError(
       `No daemon answers at ${url}. Start one with \`sluice serve\`, or set SLUICE_URL.`,
       mayHaveArrived,
     );
@@ -78,10 +78,10 @@ export function createClient(environment: Environment): Client {
         `The daemon at ${url} wants another token. Set SLUICE_TOKEN to its token, or SLUICE_DATA_DIR to its data directory.`,
       );
     }
-    if (status === 400 && Array.isArray(errors) && errors.length > 0) return new BadRequest(errors);
+    if (status === 400 && Array.isArray(errors) && errors.length > 0) return new BadRequestError(errors);
     const message = detail ?? `${url} gave ${status}, and does not look like Sluice. Check SLUICE_URL.`;
     // A proxy in front of a daemon that is away answers 502 or 504 in words of its own.
-    return status === 503 || (!detail && status > 500) ? new Unavailable(message, true) : new SetupError(message);
+    return status === 503 || (!detail && status > 500) ? new UnavailableError(message, true) : new SetupError(message);
   }
 
   return async <Answer>(method: string, path: string, body?: unknown, options: CallOptions = {}): Promise<Answer> => {

@@ -1,12 +1,12 @@
 import type { Plan } from '../jobs/plan.ts';
 import { listsOf } from '../jobs/scope/scope.ts';
-import { counted, dollars, oneLine } from './words.ts';
+import { counted, dollars, oneLine } from './format.ts';
 
 const CHAIN_SHOWN = 8;
 const BOTTLENECKS_SHOWN = 5;
 
 /** The first jobs of a plan, in a few words each, under a row of headings. */
-export function rowsOf({ jobs }: Plan, most: number): string[][] {
+export function planRows({ jobs }: Plan, most: number): string[][] {
   const hasStages = jobs.some(({ stage }) => stage);
   const rows = jobs
     .slice(0, most)
@@ -21,7 +21,7 @@ export function rowsOf({ jobs }: Plan, most: number): string[][] {
 }
 
 /** How the batch would go. `canary` is how the user would ask for a trial. */
-export function outlookOf(plan: Plan, canary: string): string[] {
+export function summarizePlan(plan: Plan, canary: string): string[] {
   const { jobs, longest_chain, max_parallel, bottlenecks, suggested_concurrency, cost, warnings } = plan;
   return [
     `${counted(jobs.length, 'job')}, of which ${max_parallel.toLocaleString('en')} can run at once.`,

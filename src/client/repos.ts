@@ -1,6 +1,6 @@
 import { SetupError } from '../config/setup-error.ts';
 import type { BatchInput } from '../jobs/submission.ts';
-import { absoluteRepo, checkoutAround } from './checkout.ts';
+import { absoluteRepo, findCheckoutRoot } from './checkout.ts';
 
 const holdersIn = (batch: BatchInput): { repo?: string }[] =>
   [batch, batch.defaults ?? [], batch.jobs ?? [], batch.for_each ?? []].flat();
@@ -18,7 +18,7 @@ export function makeReposAbsolute(batch: BatchInput, cwd: string): string[] {
 }
 
 /** The same, and supplies the current checkout where one is needed. `option` is how the user can name another. */
-export function settleRepos(batch: BatchInput, cwd: string, option = '--repo'): string[] {
+export function resolveRepos(batch: BatchInput, cwd: string, option = '--repo'): string[] {
   const repos = makeReposAbsolute(batch, cwd);
   if (batch.repo ?? batch.defaults?.repo) return repos;
 
@@ -36,7 +36,7 @@ export function settleRepos(batch: BatchInput, cwd: string, option = '--repo'): 
 }
 
 export function currentCheckout(cwd: string, need: string, option = '--repo'): string {
-  const top = checkoutAround(cwd);
+  const top = findCheckoutRoot(cwd);
   if (top) return top;
   throw new SetupError(
     `${need} needs a repository, and ${cwd} is not in a git checkout. Run this in one, or pass ${option}.`,

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type CallOptions, type Client, Unavailable } from './client.ts';
+import { type CallOptions, type Client, UnavailableError } from './client.ts';
 
 /** Too low, and a slow restart ends the command. Too high, and a script hangs on a daemon that is gone for good. */
 const PATIENCE_MS = 120_000;
@@ -25,11 +25,11 @@ export function retryingClient(
         hasReached = true;
         return answer;
       } catch (error) {
-        if (!(error instanceof Unavailable)) throw error;
+        if (!(error instanceof UnavailableError)) throw error;
         hasReached ||= error.mayHaveArrived;
         if (!hasReached) throw error;
         if (signal?.aborted || performance.now() - (lostAt ?? Infinity) > PATIENCE_MS)
-          throw new Unavailable(error.message, true);
+          throw new UnavailableError(error.message, true);
         if (lostAt === undefined) say('The daemon is not answering. No work is lost. Waiting for it to come back.');
         lostAt ??= performance.now();
         await sleep(RETRY_MS);

@@ -1,14 +1,14 @@
 import type { Batch, Job, Usage } from '../jobs/job.ts';
 import { JOB_STATES } from '../jobs/states.ts';
-import { counted, dollars, oneLine } from './words.ts';
+import { counted, dollars, oneLine } from './format.ts';
 
 export const nameOf = ({ id, key }: Job): string => (key === null ? id : `${oneLine(key, 200)} (${id})`);
 
-export function spendOf({ input_tokens, cache_write_tokens, output_tokens, cost_usd }: Usage): string {
+export function formatUsage({ input_tokens, cache_write_tokens, output_tokens, cost_usd }: Usage): string {
   return `${dollars(cost_usd)}, ${counted(input_tokens + cache_write_tokens + output_tokens, 'token')}`;
 }
 
-export function waitOf({ waiting_on, waiting_detail, wake_at, blocked_by }: Job): string {
+export function formatWait({ waiting_on, waiting_detail, wake_at, blocked_by }: Job): string {
   const others = blocked_by.length > 3 ? ` and ${blocked_by.length - 3} more` : '';
   return [
     waiting_on === 'paused' ? 'paused' : `waiting on ${waiting_on?.replaceAll('_', ' ')}`,
@@ -25,7 +25,7 @@ export function stateOf({ state, paused, verifying }: Batch): string {
   return paused ? 'paused' : verifying ? 'verifying' : state;
 }
 
-export function countsOf({ counts, waiting }: Batch): string {
+export function formatCounts({ counts, waiting }: Batch): string {
   const waits = Object.entries(waiting)
     .filter(([, count]) => count)
     .map(([wait, count]) => `${count} on ${wait.replaceAll('_', ' ')}`);

@@ -72,8 +72,8 @@ export const unsetHeaderWarnings = ({ name, header_env, secretHeaders }: Provide
     );
 
 /** It is apart from loading, so that `sluice doctor` can still check everything else. */
-export function refuseBrokenKeys(providers: Map<string, Provider>): void {
-  const [variable] = [...providers.values()].flatMap(brokenSecretsOf);
+export function assertValidSecrets(providers: Map<string, Provider>): void {
+  const [variable] = [...providers.values()].flatMap(invalidSecretVariables);
   if (variable)
     throw new SetupError(
       `${variable} holds a line break, a curly quote or another character that no key has. Copy it again.`,
@@ -81,7 +81,7 @@ export function refuseBrokenKeys(providers: Map<string, Provider>): void {
 }
 
 /** The variables whose values no header can carry. */
-export function brokenSecretsOf({ api_key_env = '', key, header_env, secretHeaders }: Provider): string[] {
+export function invalidSecretVariables({ api_key_env = '', key, header_env, secretHeaders }: Provider): string[] {
   const headers = Object.entries(header_env).map(([header, variable]) => [variable, secretHeaders[header]] as const);
   return [[api_key_env, key] as const, ...headers].flatMap(([variable, value = '']) =>
     HEADER_VALUE.test(value) ? [] : [variable],

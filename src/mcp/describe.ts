@@ -1,14 +1,14 @@
-import { countsOf, nameOf, spendOf, stateOf, waitOf } from '../client/summaries.ts';
-import { counted, oneLine } from '../client/words.ts';
+import { counted, oneLine } from '../client/format.ts';
+import { formatCounts, formatUsage, formatWait, nameOf, stateOf } from '../client/summaries.ts';
 import type { Batch, Job } from '../jobs/job.ts';
 import { REMEDIES } from '../jobs/remedies.ts';
 import { callOf, excerpt } from './reply.ts';
 
-export const briefWaitOf = (job: Job): string => oneLine(waitOf(job), 400);
+export const briefWaitOf = (job: Job): string => oneLine(formatWait(job), 400);
 
 export const headingOf = (batch: Batch): string =>
   `${batch.id}${batch.name === null ? '' : ` (${oneLine(batch.name, 100)})`}: ${stateOf(batch)}. ` +
-  `Jobs: ${countsOf(batch)}. Spent: ${spendOf(batch.usage)}.`;
+  `Jobs: ${formatCounts(batch)}. Spent: ${formatUsage(batch.usage)}.`;
 
 /** The long texts of a job, which `read` gives whole. */
 export const TEXTS = {

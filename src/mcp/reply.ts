@@ -1,4 +1,4 @@
-import { counted } from '../client/words.ts';
+import { counted } from '../client/format.ts';
 
 /** The most characters in a reply: about 3,000 tokens of English. */
 export const REPLY_BUDGET = 12_000;

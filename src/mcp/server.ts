@@ -7,15 +7,15 @@ import {
   ListToolsRequestSchema,
   McpError,
 } from '@modelcontextprotocol/sdk/types.js';
-import { BadRequest, type Client } from '../client/client.ts';
+import { BadRequestError, type Client } from '../client/client.ts';
 import { version } from '../config/package.ts';
 import { SetupError } from '../config/setup-error.ts';
 import { LIMITS } from '../jobs/limits.ts';
 import { messageOf, truncate } from '../jobs/text.ts';
 import { BODY_BUDGET, fitting, QUOTE_NOTICE } from './reply.ts';
+import { cancel, retry, skip, updateBatch } from './tools/control.ts';
 import { read } from './tools/read.ts';
 import { results } from './tools/results.ts';
-import { cancel, retry, skip, updateBatch } from './tools/steer.ts';
 import { submit } from './tools/submit.ts';
 import { wait } from './tools/wait.ts';
 
@@ -77,7 +77,7 @@ const replyOf = (lines: string[]): CallToolResult => ({
 });
 
 function explain(error: unknown): string[] {
-  if (!(error instanceof BadRequest)) return [truncate(messageOf(error), BODY_BUDGET)];
+  if (!(error instanceof BadRequestError)) return [truncate(messageOf(error), BODY_BUDGET)];
   const issues = error.message.split('\n').map((issue) => truncate(issue, ISSUE_LENGTH));
   return ['Nothing was done. Mend this and call again:', ...fitting(issues, 'more fault')];
 }

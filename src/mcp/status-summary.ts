@@ -1,9 +1,9 @@
 import type { DeadLetterList } from '../api/routes/dead-letters.ts';
 import type { Overview } from '../api/routes/overview.ts';
 import { type Client, listAll } from '../client/client.ts';
+import { counted, oneLine, shellQuote } from '../client/format.ts';
 import { pathOf } from '../client/ids.ts';
-import { spendOf } from '../client/summaries.ts';
-import { counted, oneLine, shellWord } from '../client/words.ts';
+import { formatUsage } from '../client/summaries.ts';
 import type { Batch, Job } from '../jobs/job.ts';
 import type { LimitsView } from '../reports/limits.ts';
 import { briefWaitOf, describeJob, headingOf, openingOf, TEXTS } from './describe.ts';
@@ -89,7 +89,7 @@ function describeOneJob(job: Job): string[] {
   return [
     QUOTE_NOTICE,
     describeJob(job, TEXT_SHOWN),
-    `Spent: ${spendOf(job.usage)}, ${counted(job.turns, 'turn')}.`,
+    `Spent: ${formatUsage(job.usage)}, ${counted(job.turns, 'turn')}.`,
     ...(job.result?.commit ? [`It landed on ${oneLine(job.branch ?? '', 300)} as ${job.result.commit}.`] : []),
   ];
 }
@@ -103,7 +103,7 @@ async function describeBatch(client: Client, batch: Batch): Promise<string[]> {
     ...(branch && repo && counts.succeeded > 0
       ? [
           oneLine(
-            `Any changes are on the branch ${branch} of ${repo}: git diff ${shellWord(`${base}...${branch}`)}`,
+            `Any changes are on the branch ${branch} of ${repo}: git diff ${shellQuote(`${base}...${branch}`)}`,
             800,
           ),
         ]

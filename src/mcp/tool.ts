@@ -1,6 +1,6 @@
 import type { Tool as Listing, ToolAnnotations } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
-import { BadRequest, type Client } from '../client/client.ts';
+import { BadRequestError, type Client } from '../client/client.ts';
 import { pointerTo, validate } from '../jobs/validation.ts';
 
 /** Many clients give up on a tool after 60 s. An answer before that can say what happened. */
@@ -42,7 +42,7 @@ export function defineTool<Input>(definition: Definition<Input>): Tool {
 
     async call(args, context) {
       const { value, issues } = validate(input, args);
-      if (issues) throw new BadRequest(issues.map(({ path, detail }) => ({ pointer: pointerTo(path), detail })));
+      if (issues) throw new BadRequestError(issues.map(({ path, detail }) => ({ pointer: pointerTo(path), detail })));
       const timeUp = new AbortController();
       const timer = setTimeout(() => timeUp.abort(), 1000 * (seconds?.(value) ?? CALL_SECONDS));
       const signal = AbortSignal.any([context.signal, timeUp.signal]);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { printable } from '../../src/client/words.ts';
+import { printable } from '../../src/client/format.ts';
 import { steps, use } from '../../src/simulator/script.ts';
 import { simulate, startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';

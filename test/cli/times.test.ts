@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { cronOf, daysIn, minutesIn, timeOfDay } from '../../src/cli/commands/schedule/times.ts';
-import { timeSpan } from '../../src/client/words.ts';
+import { timeSpan } from '../../src/client/format.ts';
 
 const each = (table, read) => Object.fromEntries(Object.keys(table).map((text) => [text, read(text)]));
 

@@ -2,7 +2,7 @@ import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readEnvironment } from '../../src/config/environment.ts';
-import { refuseBrokenKeys } from '../../src/config/providers.ts';
+import { assertValidSecrets } from '../../src/config/providers.ts';
 import { loadSetup } from '../../src/config/setup.ts';
 import { apiToken, tokenPath } from '../../src/config/token.ts';
 import { tempDir } from '../support/temp.ts';
@@ -135,7 +135,7 @@ test('secrets are blanked in each of their spellings', () => {
 
 test('a key that no header could carry is refused by the name of its variable', () => {
   const { providers } = load({ ANTHROPIC_API_KEY: '“sk-made-up”' }).config;
-  expect(() => refuseBrokenKeys(providers)).toThrow(refusal('ANTHROPIC_API_KEY'));
+  expect(() => assertValidSecrets(providers)).toThrow(refusal('ANTHROPIC_API_KEY'));
 });
 
 const PROVIDER = '[providers.main]\napi = "openai-chat"\n';
@@ -156,5 +156,5 @@ test.each([
 test('a secret header whose variable is unset is warned of, and a broken one stops a worker', () => {
   const toml = `${PROVIDER}header_env = { api-key = "SECRET" }`;
   expect(configOf(toml).warnings).toEqual([expect.stringContaining('"api-key"')]);
-  expect(() => refuseBrokenKeys(configOf(toml, { SECRET: 'a\nb' }).providers)).toThrow(refusal('SECRET holds'));
+  expect(() => assertValidSecrets(configOf(toml, { SECRET: 'a\nb' }).providers)).toThrow(refusal('SECRET holds'));
 });

@@ -1,7 +1,7 @@
-import { dollars, oneLine, timeSpan } from '../../src/client/words.ts';
+import { dollars, oneLine, timeSpan } from '../../src/client/format.ts';
 import type { Batch, Job, Usage } from '../api/types.ts';
 
-export { counted, dollars, oneLine, printable } from '../../src/client/words.ts';
+export { counted, dollars, oneLine, printable } from '../../src/client/format.ts';
 
 const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 const PERCENT = new Intl.NumberFormat('en', { style: 'percent', maximumFractionDigits: 1 });

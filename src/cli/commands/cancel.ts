@@ -1,6 +1,6 @@
 import type { Client } from '../../client/client.ts';
 import { pathOf } from '../../client/ids.ts';
-import { countsOf, nameOf } from '../../client/summaries.ts';
+import { formatCounts, nameOf } from '../../client/summaries.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import { answer, type JsonOption } from '../format/output.ts';
 
@@ -11,5 +11,5 @@ export async function cancel(client: Client, id: string, options: JsonOption): P
     return answer(options, item, `Cancelled ${nameOf(item)}, with any subagents and jobs that depend on it.`);
   }
   const landed = item.branch && item.counts.succeeded > 0 ? [`What has landed stays on ${item.branch}.`] : [];
-  answer(options, item, `Cancelled ${id}: ${countsOf(item)}.`, ...landed);
+  answer(options, item, `Cancelled ${id}: ${formatCounts(item)}.`, ...landed);
 }

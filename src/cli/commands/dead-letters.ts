@@ -1,8 +1,8 @@
 import type { DeadLetterList } from '../../api/routes/dead-letters.ts';
 import { type Client, listAll } from '../../client/client.ts';
+import { counted, indent, oneLine } from '../../client/format.ts';
 import { batchPathOf, jobPathOf } from '../../client/ids.ts';
 import { nameOf } from '../../client/summaries.ts';
-import { counted, indent, oneLine } from '../../client/words.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Job } from '../../jobs/job.ts';
 import type { Reason } from '../../jobs/states.ts';

@@ -1,6 +1,6 @@
 import type { Client } from '../../client/client.ts';
+import { printable } from '../../client/format.ts';
 import { jobPathOf } from '../../client/ids.ts';
-import { printable } from '../../client/words.ts';
 import type { Job } from '../../jobs/job.ts';
 import { type JsonOption, note, print, toJson } from '../format/output.ts';
 

@@ -1,10 +1,10 @@
 import { isAbsolute } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isWithin } from '../../client/checkout.ts';
-import { type Client, listAll, Unavailable } from '../../client/client.ts';
+import { type Client, listAll, UnavailableError } from '../../client/client.ts';
+import { oneLine, printable, shellQuote } from '../../client/format.ts';
 import { retryingClient } from '../../client/retrying-client.ts';
-import { waitOf } from '../../client/summaries.ts';
-import { oneLine, printable, shellWord } from '../../client/words.ts';
+import { formatWait } from '../../client/summaries.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import type { LimitsView } from '../../reports/limits.ts';
@@ -71,7 +71,7 @@ export async function follow(
       if (options.json) note(`Detached. ${batch.id} keeps running.`);
       return EXIT.detached;
     }
-    if (!(error instanceof Unavailable)) throw error;
+    if (!(error instanceof UnavailableError)) throw error;
     throw new SetupError(`${error.message}\n${batch.id} goes on when it is back. ${howToFollow(batch.id)}`);
   } finally {
     view.close();
@@ -98,7 +98,7 @@ async function explain(client: Client, { id, final_verify = '' }: Batch, phase: 
   }
   const queued = await listAll<Job>(client, '/v1/jobs', { batch_id: id, state: 'queued' }, JOBS_SEARCHED);
   const example = queued.find((job) => job.waiting_on === phase);
-  return `Jobs are ${example ? oneLine(waitOf(example), 400) : `waiting on ${phase}`}`;
+  return `Jobs are ${example ? oneLine(formatWait(example), 400) : `waiting on ${phase}`}`;
 }
 
 async function nextStepsFor(client: Client, batch: Batch): Promise<string[]> {
@@ -113,6 +113,6 @@ async function nextStepsFor(client: Client, batch: Batch): Promise<string[]> {
   }
   const { repo = '', base = 'HEAD' } = { ...batch, ...batch.defaults };
   if (!isAbsolute(repo)) return ['', answers];
-  const git = isWithin(repo, process.cwd()) ? 'git' : `git -C ${shellWord(repo)}`;
-  return ['', `Review what landed with \`${git} diff ${shellWord(`${base}...${branch}`)}\`.`, answers];
+  const git = isWithin(repo, process.cwd()) ? 'git' : `git -C ${shellQuote(repo)}`;
+  return ['', `Review what landed with \`${git} diff ${shellQuote(`${base}...${branch}`)}\`.`, answers];
 }

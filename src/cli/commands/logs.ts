@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, listAll, type Page } from '../../client/client.ts';
+import { oneLine } from '../../client/format.ts';
 import { isBatchId, pathOf } from '../../client/ids.ts';
 import { retryingClient } from '../../client/retrying-client.ts';
-import { nameOf, waitOf } from '../../client/summaries.ts';
-import { oneLine } from '../../client/words.ts';
+import { formatWait, nameOf } from '../../client/summaries.ts';
 import type { Api } from '../../jobs/conversation.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import type { Entry } from '../../jobs/transcript.ts';
@@ -81,6 +81,6 @@ async function* unread(client: Client, { id }: Job, place: Place): AsyncGenerato
 
 function standingOf(job: Job): string {
   const { state, waiting_on, last_error } = job;
-  if (waiting_on) return waitOf(job);
+  if (waiting_on) return formatWait(job);
   return state === 'dead' && last_error ? `dead (${last_error.reason}): ${oneLine(last_error.message, 400)}` : state;
 }

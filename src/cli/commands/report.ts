@@ -1,6 +1,6 @@
 import type { Client } from '../../client/client.ts';
+import { printable } from '../../client/format.ts';
 import { batchPathOf } from '../../client/ids.ts';
-import { printable } from '../../client/words.ts';
 import { LIMITS } from '../../jobs/limits.ts';
 import type { Report } from '../../jobs/report.ts';
 import { describeReport } from '../format/describe-report.ts';

@@ -1,6 +1,6 @@
-import { BadRequest, type Client } from '../../client/client.ts';
+import { BadRequestError, type Client } from '../../client/client.ts';
+import { counted } from '../../client/format.ts';
 import { batchPathOf, isBatchId, pathOf } from '../../client/ids.ts';
-import { counted } from '../../client/words.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Batch } from '../../jobs/job.ts';
 import type { Reason } from '../../jobs/states.ts';
@@ -79,7 +79,7 @@ async function revive(client: Client, selection: Selection, options: RetryOption
       await client('PATCH', pathOf(wholeBatch), budgets);
     return (await client<{ retried: number }>('POST', '/v1/dead-letters/retry', body, { timeoutMs })).retried;
   } catch (error) {
-    if (!(error instanceof BadRequest)) throw error;
+    if (!(error instanceof BadRequestError)) throw error;
     throw new SetupError(error.issues.map((issue) => explainRevival(issue, options)).join('\n'));
   }
 }

@@ -1,7 +1,7 @@
 import { type Client, listAll } from '../../client/client.ts';
+import { dollars, oneLine } from '../../client/format.ts';
 import { isBatchId, pathOf } from '../../client/ids.ts';
-import { countsOf, sizeOf, stateOf } from '../../client/summaries.ts';
-import { dollars, oneLine } from '../../client/words.ts';
+import { formatCounts, sizeOf, stateOf } from '../../client/summaries.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import type { JobState } from '../../jobs/states.ts';
@@ -91,6 +91,6 @@ const batchTable = (batches: Batch[]): string[] =>
       oneLine(batch.name ?? '', 40),
       stateOf(batch),
       dollars(batch.usage.cost_usd),
-      countsOf(batch),
+      formatCounts(batch),
     ]),
   ]);

@@ -1,5 +1,5 @@
-import { countsOf, nameOf, spendOf, stateOf } from '../../client/summaries.ts';
-import { indent, oneLine } from '../../client/words.ts';
+import { indent, oneLine } from '../../client/format.ts';
+import { formatCounts, formatUsage, nameOf, stateOf } from '../../client/summaries.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import { truncate } from '../../jobs/text.ts';
 import { mendFor } from './describe-job.ts';
@@ -13,8 +13,8 @@ export function describeBatch(batch: Batch, dead: Job[]): string[] {
     last_error && batch.state === 'incomplete' && !dead.some((job) => job.last_error?.message === last_error.message);
   return [
     `${name === null ? id : `${oneLine(name, 200)} (${id})`}: ${stateOf(batch)}`,
-    `  Jobs    ${countsOf(batch)}`,
-    `  Spent   ${spendOf(batch.usage)}`,
+    `  Jobs    ${formatCounts(batch)}`,
+    `  Spent   ${formatUsage(batch.usage)}`,
     ...(branch ? [`  Branch  ${branch}${repo ? ` in ${repo}` : ''}`] : []),
     ...(hasOwnError ? ['', `${last_error.reason}:`, indent(truncate(last_error.message, 2000))] : []),
     ...(dead.length > 0 ? ['', ...describeDead(batch, dead)] : []),

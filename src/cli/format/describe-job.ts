@@ -1,11 +1,11 @@
-import { nameOf, spendOf, waitOf } from '../../client/summaries.ts';
-import { counted, indent, oneLine } from '../../client/words.ts';
+import { counted, indent, oneLine } from '../../client/format.ts';
+import { formatUsage, formatWait, nameOf } from '../../client/summaries.ts';
 import type { Job } from '../../jobs/job.ts';
 import type { Reason } from '../../jobs/states.ts';
 import { table } from './output.ts';
 
 function gistOf(job: Job): string {
-  if (job.waiting_on) return waitOf(job);
+  if (job.waiting_on) return formatWait(job);
   if (job.state === 'dead' && job.last_error) return `${job.last_error.reason}: ${job.last_error.message}`;
   if (job.state === 'running') return `turn ${job.turns + 1}${job.progress ? `: ${job.progress.next_action}` : ''}`;
   return job.result?.text ?? '';
@@ -63,14 +63,14 @@ export function retryFlagsFor(reason: Reason | undefined): string {
 export function describeJob(job: Job): string[] {
   const { id, result, progress, last_error } = job;
   const facts: [string, string | false | null | undefined][] = [
-    ['State', job.waiting_on ? `${job.state}, ${waitOf(job)}` : job.state],
+    ['State', job.waiting_on ? `${job.state}, ${formatWait(job)}` : job.state],
     ['Batch', job.batch_id],
     ['Parent', job.parent_id],
     ['Prompt', oneLine(job.prompt, 200)],
     ['Agent', `${job.agent}, on ${job.model}`],
     ['Branch', job.branch && `${job.branch} in ${job.repo}`],
     ['Commit', result?.commit && `${result.commit}, ${counted(result.files.length, 'file')}`],
-    ['Spent', `${spendOf(job.usage)}, ${counted(job.turns, 'turn')}`],
+    ['Spent', `${formatUsage(job.usage)}, ${counted(job.turns, 'turn')}`],
     ['Failed', job.failed_attempts > 0 && `${job.failed_attempts} of ${counted(job.max_attempts, 'attempt')}`],
     ['Next', !result && progress && oneLine(progress.next_action, 200)],
   ];

@@ -1,5 +1,5 @@
-import { spendOf } from '../../client/summaries.ts';
-import { counted, dollars, oneLine, timeSpan } from '../../client/words.ts';
+import { counted, dollars, oneLine, timeSpan } from '../../client/format.ts';
+import { formatUsage } from '../../client/summaries.ts';
 import type { Usage } from '../../jobs/job.ts';
 import { type Activity, type Report, WAITING, WORKING } from '../../jobs/report.ts';
 import { JOB_STATES } from '../../jobs/states.ts';
@@ -52,7 +52,7 @@ function factsOf(report: Report): string[] {
   const facts = {
     Jobs: `${jobs.join(', ')}${subagents > 0 ? `, with ${counted(subagents, 'subagent')}` : ''}`,
     Elapsed: `${timeSpan(report.elapsed_seconds)}, with ${concurrency.mean_running} of ${concurrency.max_concurrent} slots in use on average`,
-    Spent: `${spendOf(report.usage)}${maybe}`,
+    Spent: `${formatUsage(report.usage)}${maybe}`,
     'Cache hit rate': percent(report.cache_hit_rate),
     Retries: retries.join(', ') || 'none',
     'Turns paid twice': `${report.turns_paid_twice} of ${report.turns}`,

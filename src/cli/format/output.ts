@@ -1,4 +1,4 @@
-import { CONTROLS, oneLine, printable } from '../../client/words.ts';
+import { CONTROLS, oneLine, printable } from '../../client/format.ts';
 
 export interface JsonOption {
   json?: boolean;

@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { uncommittedWarning } from '../../client/checkout.ts';
-import { type Client, Unavailable } from '../../client/client.ts';
-import { outlookOf, rowsOf } from '../../client/plan-summary.ts';
-import { makeReposAbsolute, settleRepos } from '../../client/repos.ts';
+import { type Client, UnavailableError } from '../../client/client.ts';
+import { counted, oneLine } from '../../client/format.ts';
+import { planRows, summarizePlan } from '../../client/plan-summary.ts';
+import { makeReposAbsolute, resolveRepos } from '../../client/repos.ts';
 import { retryingClient } from '../../client/retrying-client.ts';
-import { counted, oneLine } from '../../client/words.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import { idOf } from '../../jobs/ids.ts';
 import type { Batch } from '../../jobs/job.ts';
@@ -65,7 +65,7 @@ tree. The agent "explore" is read-only. Repeating a call gives the same batch, s
 
   async run({ dry_run, batch_id, ...batch }, context) {
     const { client, cwd } = context;
-    const repos = batch_id ? makeReposAbsolute(batch, cwd) : settleRepos(batch, cwd, '`repo`');
+    const repos = batch_id ? makeReposAbsolute(batch, cwd) : resolveRepos(batch, cwd, '`repo`');
     const warnings =
       repos.length === 0 && !batch_id
         ? ['No `repo` is given, so each job gets an empty folder. To work on this checkout, set `repo` to ".".']
@@ -82,9 +82,9 @@ async function plan(client: Client, batch: BatchInput): Promise<string[]> {
   const planned = await client<Plan>('POST', '/v1/batches?dry_run=true', batch);
   const others = planned.jobs.length - PLANNED_JOBS_SHOWN;
   return [
-    ...rowsOf(planned, PLANNED_JOBS_SHOWN).map((row) => row.join(' | ')),
+    ...planRows(planned, PLANNED_JOBS_SHOWN).map((row) => row.join(' | ')),
     ...(others > 0 ? [`and ${counted(others, 'more job')}`] : []),
-    ...outlookOf(planned, '`canary`: 3'),
+    ...summarizePlan(planned, '`canary`: 3'),
   ];
 }
 
@@ -112,7 +112,7 @@ async function accept({ client, report, signal }: ToolContext, body: BatchInput,
 }
 
 function inDoubt(error: unknown): never {
-  if (!(error instanceof Unavailable && error.mayHaveArrived)) throw error;
+  if (!(error instanceof UnavailableError && error.mayHaveArrived)) throw error;
   throw new SetupError(
     `${error.message}\nThe batch may have been accepted, or the daemon may still be fetching its repository. Repeat this call unchanged, which never runs it twice.`,
   );

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { type Client, type Page, Unavailable } from '../../client/client.ts';
+import { type Client, type Page, UnavailableError } from '../../client/client.ts';
 import { retryingClient } from '../../client/retrying-client.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Batch } from '../../jobs/job.ts';
@@ -57,7 +57,7 @@ async function watch(id: string, seconds: number, { client, signal, report }: To
 }
 
 function reassure(error: unknown): never {
-  if (!(error instanceof Unavailable)) throw error;
+  if (!(error instanceof UnavailableError)) throw error;
   throw new SetupError(
     `${error.message}\nAccepted work is kept, and goes on when the daemon is back. Do not resubmit.`,
   );

@@ -1,6 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import { Link } from 'wouter';
-import { countsOf, sizeOf } from '../../../src/client/summaries.ts';
+import { formatCounts, sizeOf } from '../../../src/client/summaries.ts';
 import { batchQuery } from '../../api/queries.ts';
 import type { Batch } from '../../api/types.ts';
 import { useChoice } from '../../lib/address.ts';
@@ -42,7 +42,7 @@ function BatchView({ batch }: { batch: Batch }) {
       <Stats>
         <Stat name="Succeeded" value={whole(counts.succeeded)} unit={`of ${counted(sizeOf(batch), 'job')}`}>
           <BatchMeter batch={batch} />
-          <p className="clipped" title={countsOf(batch)}>
+          <p className="clipped" title={formatCounts(batch)}>
             {whole(counts.running)} running, {whole(counts.queued)} queued
           </p>
         </Stat>

@@ -1,4 +1,4 @@
-import { CONTROLS } from '../../../src/client/words.ts';
+import { CONTROLS } from '../../../src/client/format.ts';
 
 export interface PatchLine {
   kind: 'file' | 'note' | 'added' | 'removed' | 'same';

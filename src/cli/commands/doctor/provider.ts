@@ -1,5 +1,5 @@
 import type { Config } from '../../../config/config.ts';
-import { brokenSecretsOf, type Provider } from '../../../config/providers.ts';
+import { invalidSecretVariables, type Provider } from '../../../config/providers.ts';
 import type { Setup } from '../../../config/setup.ts';
 import { probeRequest } from '../../../gate/probe.ts';
 import { openProviderConnection } from '../../../gate/provider-connection.ts';
@@ -12,7 +12,7 @@ import { checkKey } from './key.ts';
 /** Costs one tiny call if all is well, and up to one more for each other dialect if not. */
 export async function checkProvider(setup: Setup, provider: Provider, timeoutSeconds: number): Promise<Finding[]> {
   const { variables } = setup.environment;
-  const brokenHeaders = brokenSecretsOf(provider).filter((variable) => variable !== provider.api_key_env);
+  const brokenHeaders = invalidSecretVariables(provider).filter((variable) => variable !== provider.api_key_env);
   const findings = [
     ...checkKey(provider, variables),
     ...brokenHeaders.map((name) => fail(`${name} holds a character that no header can carry.`, 'Copy it again.')),

@@ -1,4 +1,4 @@
-import { absoluteRepo, checkoutAround } from '../../../client/checkout.ts';
+import { absoluteRepo, findCheckoutRoot } from '../../../client/checkout.ts';
 import type { Setup } from '../../../config/setup.ts';
 import { workspacesOf } from '../../../workspace/local.ts';
 import { type Finding, ok, warn } from './finding.ts';
@@ -7,7 +7,7 @@ const TIMEOUT_MS = 120_000;
 
 /** Checks `repo`, or else the checkout that holds the current folder, if there is one. */
 export async function checkRepository(setup: Setup, repo: string | undefined): Promise<Finding[]> {
-  const address = repo ? absoluteRepo(repo, process.cwd()) : checkoutAround(process.cwd());
+  const address = repo ? absoluteRepo(repo, process.cwd()) : findCheckoutRoot(process.cwd());
   if (!address) return [];
   const workspaces = workspacesOf(setup);
   try {

@@ -1,4 +1,4 @@
-import { outlookOf, rowsOf } from '../../../client/plan-summary.ts';
+import { planRows, summarizePlan } from '../../../client/plan-summary.ts';
 import type { Plan } from '../../../jobs/plan.ts';
 import { table } from '../../format/output.ts';
 
@@ -8,9 +8,9 @@ const JOBS_SHOWN = 50;
 export function describePlan(plan: Plan, showAll = false): string[] {
   const most = showAll ? Infinity : JOBS_SHOWN;
   return [
-    ...table(rowsOf(plan, most)),
+    ...table(planRows(plan, most)),
     ...(plan.jobs.length > most ? [`and ${plan.jobs.length - most} more: add --all`] : []),
     '',
-    ...outlookOf(plan, '--canary 3'),
+    ...summarizePlan(plan, '--canary 3'),
   ];
 }

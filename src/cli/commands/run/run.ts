@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { BadRequest, type Client, Unavailable } from '../../../client/client.ts';
+import { BadRequestError, type Client, UnavailableError } from '../../../client/client.ts';
+import { counted } from '../../../client/format.ts';
 import { retryingClient } from '../../../client/retrying-client.ts';
 import { sizeOf } from '../../../client/summaries.ts';
-import { counted } from '../../../client/words.ts';
 import { SetupError } from '../../../config/setup-error.ts';
 import type { Batch } from '../../../jobs/job.ts';
 import type { Plan } from '../../../jobs/plan.ts';
@@ -33,7 +33,7 @@ export async function run(client: Client, [file, ...others]: string[], options: 
   const { batch: body, warnings, explain } = await submissionOf(file, options, process.cwd());
   for (const warning of warnings) note(`Warning: ${warning}`);
   const inPlace = (error: unknown): never => {
-    throw error instanceof BadRequest ? issueList([...new Set(error.issues.map(explain))]) : error;
+    throw error instanceof BadRequestError ? issueList([...new Set(error.issues.map(explain))]) : error;
   };
 
   if (options.dryRun) {
@@ -59,7 +59,7 @@ export async function run(client: Client, [file, ...others]: string[], options: 
 }
 
 function inDoubt(error: unknown): never {
-  if (!(error instanceof Unavailable && error.mayHaveArrived)) throw error;
+  if (!(error instanceof UnavailableError && error.mayHaveArrived)) throw error;
   throw new SetupError(
     `${error.message}\nThe batch may have been accepted. Look at \`sluice status\` before you run it again.`,
   );

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { absoluteRepo, uncommittedWarning } from '../../../client/checkout.ts';
-import { currentCheckout, settleRepos } from '../../../client/repos.ts';
+import { currentCheckout, resolveRepos } from '../../../client/repos.ts';
 import { SetupError } from '../../../config/setup-error.ts';
 import type { ValidationIssue } from '../../../jobs/validation.ts';
 import { type BatchFile, type FileOptions, readBatchFile } from '../../batch-file/batch-file.ts';
@@ -71,7 +71,7 @@ export async function submissionOf(
   if (options.scope === false) delete defaults.scope;
   if (Object.keys(defaults).length > 0) batch.defaults = defaults;
 
-  const repos = settleRepos(batch, cwd);
+  const repos = resolveRepos(batch, cwd);
   warnings.push(...repos.flatMap((path) => uncommittedWarning(path, file && resolve(cwd, file)) ?? []));
   if (repos.length === 0)
     warnings.push('No `repo` is given, so each job gets an empty folder. To work on this checkout, add --repo .');

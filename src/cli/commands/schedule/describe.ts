@@ -1,4 +1,4 @@
-import { counted, oneLine, timeSpan } from '../../../client/words.ts';
+import { counted, oneLine, timeSpan } from '../../../client/format.ts';
 import { REMEDIES } from '../../../jobs/remedies.ts';
 import type { Retry } from '../../../jobs/retry.ts';
 import type { Schedule } from '../../../jobs/schedule.ts';

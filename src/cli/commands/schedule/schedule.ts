@@ -1,5 +1,5 @@
-import { BadRequest, type Client, listAll } from '../../../client/client.ts';
-import { counted } from '../../../client/words.ts';
+import { BadRequestError, type Client, listAll } from '../../../client/client.ts';
+import { counted } from '../../../client/format.ts';
 import { SetupError } from '../../../config/setup-error.ts';
 import { type Schedule, scheduleName } from '../../../jobs/schedule.ts';
 import { validate } from '../../../jobs/validation.ts';
@@ -31,7 +31,7 @@ export async function add(client: Client, name: string, options: AddOptions): Pr
   for (const warning of warnings) note(`Warning: ${warning}`);
   const isNew = (await schedulesOf(client)).every((schedule) => schedule.name !== name);
   const schedule = await client<Schedule>('PUT', path, body, { timeoutMs }).catch((error: unknown) => {
-    throw error instanceof BadRequest ? issueList([...new Set(error.issues.map(explain))]) : error;
+    throw error instanceof BadRequestError ? issueList([...new Set(error.issues.map(explain))]) : error;
   });
   answer(options, schedule, `${isNew ? 'Added' : 'Replaced'} ${describeSchedule(schedule).join('\n')}`);
 }

@@ -41,5 +41,5 @@ export function timeSpan(seconds: number): string {
 }
 
 /** One word to a shell, for commands that the user is meant to copy. */
-export const shellWord = (text: string): string =>
+export const shellQuote = (text: string): string =>
   /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { counted } from '../../client/format.ts';
 import { pathOf } from '../../client/ids.ts';
 import { nameOf } from '../../client/summaries.ts';
-import { counted } from '../../client/words.ts';
 import { idOf } from '../../jobs/ids.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import { retrySchema } from '../../jobs/retry.ts';
