@@ -93,7 +93,7 @@ async function returnConflictToAgent(
   const { workspace } = await lazyWorkspace.open();
   await workspace.restore(snapshot);
   const files = [...new Set([...found, ...(await workspace.rebase())])];
-  await save({ snapshot: (await lazyWorkspace.changes()).snapshot, note: describeConflicts(files) });
+  await save({ snapshot: (await lazyWorkspace.captureChanges()).snapshot, note: describeConflicts(files) });
   return fail('merge_conflict', `Its changes conflict with other work in:\n${listOf(files)}`);
 }
 

@@ -1,6 +1,6 @@
 import { loadBuiltIn } from '../src/agents/builtin/loop.ts';
 import { loadClaudeCode } from '../src/agents/claude-code/runner.ts';
-import { loadCommand } from '../src/agents/command/run.ts';
+import { loadCommand } from '../src/agents/command/runner.ts';
 import type { Runner, RunnerContext } from '../src/agents/runner.ts';
 import type { JobResult } from '../src/jobs/job.ts';
 import type { Attempt } from '../src/store/jobs/attempts.ts';
@@ -44,7 +44,7 @@ export async function runPipeline(
   const text = await agent.run();
 
   // Checks. The change is the last checkpoint, so nothing that a check writes can land.
-  const change = { text, snapshot: await lazyWorkspace.ownWork() };
+  const change = { text, snapshot: await lazyWorkspace.ownSnapshot() };
   await runChecks(context, change);
 
   // Land.

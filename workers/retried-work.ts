@@ -10,11 +10,11 @@ import { describeConflicts } from './landing.ts';
 export async function updateRetriedWork({ round }: Attempt, context: RunnerContext): Promise<void> {
   const { spec, journal, lazyWorkspace, save } = context;
   const isJustRetried = journal.spentTurns > 0 && journal.turns === journal.spentTurns && !journal.delegation;
-  if (!isJustRetried || (round === 0 && !spec.scope) || !(await lazyWorkspace.saved())) return;
+  if (!isJustRetried || (round === 0 && !spec.scope) || !(await lazyWorkspace.savedSnapshot())) return;
 
   const { workspace } = await lazyWorkspace.open();
   const conflicts = round > 0 ? await workspace.rebase() : [];
-  const { snapshot, undone } = await lazyWorkspace.changes();
+  const { snapshot, undone } = await lazyWorkspace.captureChanges();
   if (!snapshot) return;
   const notes = [
     journal.note,

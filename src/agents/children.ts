@@ -23,8 +23,8 @@ export interface ChildrenOptions {
   lazyWorkspace: LazyWorkspace;
 }
 
-const MAX_ANSWER_LENGTH = 100_000;
-const refusal = (content: string): ToolOutput => ({ content, isError: true });
+const MAX_RESULT_LENGTH = 100_000;
+const errorResult = (content: string): ToolOutput => ({ content, isError: true });
 
 /** One job's subagents. Each is a job of its own, which starts from the parent's files and merges back into them. */
 export class Children {
@@ -35,7 +35,7 @@ export class Children {
   }
 
   /** How many generations of subagents it may have below it. */
-  get levelsLeft(): number {
+  get remainingDepth(): number {
     const { parent, config } = this.#options;
     return config.max_spawn_depth - parent.depth;
   }
@@ -50,16 +50,16 @@ export class Children {
    * Answers the calls that cannot be met, and gives a child's id to the next of the rest that can run together.
    * Those whose scopes overlap take turns, so that each sees what the one before it did. Returns whether any got one.
    */
-  chooseNext(outputs: ToolOutput[]): boolean {
+  assignNextGroup(outputs: ToolOutput[]): boolean {
     const scopes: Scope[] = [];
     const givesUp = outputs.some((output) => output.gaveUp !== undefined);
     for (const [i, output] of outputs.entries()) {
       const { task } = output;
       if (!task) continue;
-      const fault = givesUp ? 'No subagent was started, as you gave up.' : this.#faultIn(task);
-      if (fault) outputs[i] = refusal(fault);
+      const issue = givesUp ? 'No subagent was started, as you gave up.' : this.#faultIn(task);
+      if (issue) outputs[i] = errorResult(issue);
       else if (!scopes.some((other) => task.scope && scopesCollide(task.scope, other))) output.childId = newId('job');
-      if (!fault && task.scope) scopes.push(task.scope);
+      if (!issue && task.scope) scopes.push(task.scope);
     }
     return outputs.some((output) => output.childId);
   }
@@ -68,32 +68,32 @@ export class Children {
    * Starts the chosen children, and ends the attempt to wait for them. Once they have all ended, it merges their
    * files and puts each one's answer in place of its call. The choice must have been saved, with the files.
    */
-  async gather(outputs: ToolOutput[]): Promise<void> {
+  async runAssigned(outputs: ToolOutput[]): Promise<void> {
     const { parent, config, relatedJobs } = this.#options;
     const newJobs = outputs.flatMap(({ task, childId }) => (task && childId ? [this.#draftOf(childId, task)] : []));
-    const reports = await relatedJobs.spawn(parent, newJobs, config.max_descendants);
-    if ([...reports.values()].some(({ state }) => state === 'queued' || state === 'running')) {
+    const children = await relatedJobs.spawn(parent, newJobs, config.max_descendants);
+    if ([...children.values()].some(({ state }) => state === 'queued' || state === 'running')) {
       throw new AttemptEnded({ kind: 'wait', wait: { on: 'children' } });
     }
     for (const [i, { childId }] of outputs.entries()) {
-      if (childId) outputs[i] = await this.#answerFrom(reports.get(childId));
+      if (childId) outputs[i] = await this.#answerFrom(children.get(childId));
     }
   }
 
-  async #answerFrom(report: JobSummary | undefined): Promise<ToolOutput> {
+  async #answerFrom(child: JobSummary | undefined): Promise<ToolOutput> {
     const { config, jobs, lazyWorkspace } = this.#options;
-    if (!report)
-      return refusal(
+    if (!child)
+      return errorResult(
         `No more subagents: a job may have ${config.max_descendants} in all (max_descendants). Do this yourself.`,
       );
-    const { id, state, result, error } = report;
+    const { id, state, result, error } = child;
     if (!result) {
-      const why = state === 'dead' && error ? `failed (${error.reason}): ${error.message}` : `was ${state}.`;
-      return refusal(`The subagent ${why}\nNone of its changes were kept.`);
+      const cause = state === 'dead' && error ? `failed (${error.reason}): ${error.message}` : `was ${state}.`;
+      return errorResult(`The subagent ${cause}\nNone of its changes were kept.`);
     }
 
-    const text = truncate(result.text, MAX_ANSWER_LENGTH);
-    const [base, theirs] = [await lazyWorkspace.saved(), await jobs.snapshot(id)];
+    const text = truncate(result.text, MAX_RESULT_LENGTH);
+    const [base, theirs] = [await lazyWorkspace.savedSnapshot(), await jobs.snapshot(id)];
     if (!theirs || theirs.id === base?.id) return { content: text };
     const conflicts = await (await lazyWorkspace.open()).workspace.absorb(base, theirs);
     if (conflicts.length === 0) return { content: text };
@@ -108,8 +108,8 @@ export class Children {
     if (!config.agents.has(agent))
       return `There is no agent "${truncate(agent, 100)}". Known agents: ${[...config.agents.keys()].join(', ')}.`;
     if (prompt.length > LIMITS.promptLength) return `The prompt is longer than ${LIMITS.promptLength} characters.`;
-    const fault = scope && issueIn(scope);
-    if (fault) return `Bad scope. ${fault}.`;
+    const issue = scope && issueIn(scope);
+    if (issue) return `Bad scope. ${issue}.`;
     const outside = scope && parent.spec.scope ? beyond(scope, parent.spec.scope) : [];
     return outside.length > 0
       ? `A subagent's scope must lie within yours, and this does not: ${truncate(outside.join(', '), 1000)}.`
@@ -124,13 +124,13 @@ export class Children {
     Object.assign(settings, capFields(own.max_output_tokens ?? explicitCapOf(parent.spec), settings.effort));
     const inherited = { repo, base, base_commit, branch, env, setup, setup_inputs, priority, metadata };
     // A fallback must speak the provider's dialect, and only the parent's was checked for that.
-    const spare = settings.provider === parent.spec.provider ? fallback : undefined;
+    const inheritedFallback = settings.provider === parent.spec.provider ? fallback : undefined;
     return {
       id,
       spec: {
         ...settings,
         ...inherited,
-        fallback: spare,
+        fallback: inheritedFallback,
         agent,
         prompt: prompt.toWellFormed(),
         scope: scope ?? parent.spec.scope,

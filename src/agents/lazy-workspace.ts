@@ -39,19 +39,19 @@ export class LazyWorkspace {
   }
 
   /** The snapshot of the last checkpoint, if the job has ever changed a file. */
-  async saved(): Promise<Snapshot | undefined> {
+  async savedSnapshot(): Promise<Snapshot | undefined> {
     this.#saved ??= await this.#options.journal.snapshot();
     return this.#saved;
   }
 
   /** The same, unless it is only what a child was given. */
-  async ownWork(): Promise<Snapshot | undefined> {
-    const saved = await this.saved();
+  async ownSnapshot(): Promise<Snapshot | undefined> {
+    const saved = await this.savedSnapshot();
     return saved?.id === this.#options.journal.inherited ? undefined : saved;
   }
 
   /** Undoes changes outside the job's scope or in a submodule. Gives a snapshot for the next checkpoint, unless the last still holds. */
-  async changes(): Promise<{ snapshot: Snapshot | undefined; undone: string[] }> {
+  async captureChanges(): Promise<{ snapshot: Snapshot | undefined; undone: string[] }> {
     if (!this.#opening) return { snapshot: undefined, undone: [] };
     const { workspace } = await this.#opening;
     const { scope } = this.#options.spec;
@@ -68,7 +68,7 @@ export class LazyWorkspace {
 
   async #open(): Promise<OpenWorkspace> {
     const { spec, journal, promptContext, workspaces, shells, signal } = this.#options;
-    const saved = await this.saved();
+    const saved = await this.savedSnapshot();
     const workspace = await workspaces.open(targetOf(spec), saved, signal).catch((error: unknown) => {
       signal.throwIfAborted();
       return fail('setup_failed', `The workspace could not be made. ${messageOf(error)}`);

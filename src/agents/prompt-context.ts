@@ -6,9 +6,9 @@ import type { JobSummary, RelatedJobs } from '../store/jobs/related-jobs.ts';
 export const RESULTS_PATH = '.sluice/results.md';
 
 /** Text in the opening message is paid for on every turn, so what does not fit is left to the file. */
-const DEPENDENCIES_INLINE = 200_000;
-const EARLIER_STAGES_INLINE = 16_000;
-const SCOPE_INLINE = 4000;
+const MAX_DEPENDENCIES_LENGTH = 200_000;
+const MAX_EARLIER_STAGES_LENGTH = 16_000;
+const MAX_SCOPE_LENGTH = 4000;
 
 const sectionOf = ({ id, key, state, result }: JobSummary): string =>
   `## ${key ?? id}\n\n${result?.text ?? `(no result: ${state})`}`;
@@ -41,15 +41,15 @@ export class PromptContext {
   async task(): Promise<string> {
     const { prompt, verify, scope } = this.#spec;
     const { dependencies, earlier } = await (this.#reports ??= this.#load());
-    const share = Math.floor(DEPENDENCIES_INLINE / dependencies.length);
+    const share = Math.floor(MAX_DEPENDENCIES_LENGTH / dependencies.length);
     const stages = earlier.map(sectionOf).join('\n\n');
     const paragraphs = [
       prompt,
       scope && describeScope(scope),
       verify && `Your work is accepted only if this command then passes:\n${verify}`,
       dependencies.length > 0 &&
-        `# Results of the jobs that you depend on\n\n${dependencies.map((report) => truncate(sectionOf(report), share)).join('\n\n')}`,
-      stages && stages.length <= EARLIER_STAGES_INLINE && `# Results of earlier stages\n\n${stages}`,
+        `# Results of the jobs that you depend on\n\n${dependencies.map((job) => truncate(sectionOf(job), share)).join('\n\n')}`,
+      stages && stages.length <= MAX_EARLIER_STAGES_LENGTH && `# Results of earlier stages\n\n${stages}`,
       dependencies.length + earlier.length > 0 &&
         `The results of all ${dependencies.length + earlier.length} earlier jobs are in ${RESULTS_PATH}, in full.`,
     ];
@@ -60,5 +60,5 @@ export class PromptContext {
 export function describeScope(scope: Scope): string {
   const { write } = listsOf(scope);
   if (write.length === 0) return 'Your scope is read-only. Any change to a file is undone.';
-  return `Your scope is: ${truncate(write.join(', '), SCOPE_INLINE)}. Any change outside it is undone.`;
+  return `Your scope is: ${truncate(write.join(', '), MAX_SCOPE_LENGTH)}. Any change outside it is undone.`;
 }

@@ -8,8 +8,8 @@ export const STOP_AT = 5;
 const IDLE = '~';
 
 /** A digest of something that the agent did, with what came of it. */
-export function stepOf(what: unknown, result: string, { idle = false } = {}): string {
-  const digest = hash('sha1', JSON.stringify(what, inKeyOrder) + result, 'base64url').slice(0, 12);
+export function stepDigest(action: unknown, result: string, { idle = false } = {}): string {
+  const digest = hash('sha1', JSON.stringify(action, inKeyOrder) + result, 'base64url').slice(0, 12);
   return idle ? IDLE + digest : digest;
 }
 

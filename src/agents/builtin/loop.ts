@@ -2,8 +2,8 @@ import { fail } from '../../jobs/outcome.ts';
 import { hasDefaultCap, outputCapOf } from '../../jobs/output-cap.ts';
 import type { Entry, ReplyEntry } from '../../jobs/transcript.ts';
 import type { Runner, RunnerContext } from '../runner.ts';
-import { isNearlyFull, outputRoom, summarise } from './compaction.ts';
-import { openingOf } from './prompts.ts';
+import { compact, isNearlyFull, outputCapThatFits } from './compaction.ts';
+import { buildStartEntry } from './prompts.ts';
 import { respond } from './respond.ts';
 import { Thread } from './thread.ts';
 
@@ -24,7 +24,7 @@ export const loadBuiltIn: Runner = async (context) => {
 async function runLoop(context: RunnerContext, saved: Entry[]): Promise<string> {
   const { journal, caller } = context;
   const thread =
-    saved.length > 0 ? Thread.resume(context, saved) : await Thread.begin(context, await openingOf(context));
+    saved.length > 0 ? Thread.resume(context, saved) : await Thread.begin(context, await buildStartEntry(context));
 
   for (;;) {
     if (journal.pendingFailure) fail(journal.pendingFailure.reason, journal.pendingFailure.message);
@@ -36,7 +36,7 @@ async function runLoop(context: RunnerContext, saved: Entry[]): Promise<string> 
     if (reply && !text) await respond(context, thread, reply);
     else if (journal.note)
       await thread.append({ type: 'input', messages: thread.history.userMessage(journal.note) }, { note: null });
-    else await askModel(context, thread);
+    else await callModel(context, thread);
   }
 }
 
@@ -45,7 +45,7 @@ function finalText(thread: Thread, reply: ReplyEntry): string | undefined {
   return reply.stop === 'complete' && toolCalls.length === 0 && text.trim() ? text : undefined;
 }
 
-async function askModel(context: RunnerContext, thread: Thread): Promise<void> {
+async function callModel(context: RunnerContext, thread: Thread): Promise<void> {
   const { journal, spec, gate, caller } = context;
   if (journal.turns - journal.spentTurns >= spec.max_turns) {
     fail('max_turns', `The agent had not finished after ${spec.max_turns} turns. A retry gives it as many again.`);
@@ -53,16 +53,16 @@ async function askModel(context: RunnerContext, thread: Thread): Promise<void> {
   const { api, contextTokens } = gate.describe(caller);
   const cap = outputCapOf(spec, contextTokens);
   // A history is in one provider's format, so a job that was moved to another kind can only start afresh.
-  if (thread.api !== api || isNearlyFull(thread, cap, contextTokens)) return summarise(context, thread);
+  if (thread.api !== api || isNearlyFull(thread, cap, contextTokens)) return compact(context, thread);
 
-  const answer = await gate.complete(caller, {
+  const result = await gate.complete(caller, {
     conversation: thread.conversation,
-    maxOutputTokens: outputRoom(thread, cap, contextTokens),
+    maxOutputTokens: outputCapThatFits(thread, cap, contextTokens),
     hasHeadroom: hasDefaultCap(spec) && !thread.wasTruncated,
     settings: spec,
     previous: thread.previous,
   });
-  if (answer.kind === 'reply') return thread.append(Thread.entryOf(answer));
-  if (!thread.previous) fail(answer.reason, answer.message);
-  return summarise(context, thread);
+  if (result.kind === 'reply') return thread.append(Thread.replyEntry(result));
+  if (!thread.previous) fail(result.reason, result.message);
+  return compact(context, thread);
 }

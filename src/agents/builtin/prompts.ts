@@ -7,7 +7,7 @@ import { readInside } from '../tools/paths.ts';
 import { BUILTIN_TOOLS, specOf } from '../tools/toolbox.ts';
 
 /** It says nothing of one job or one day, so that a batch's jobs share it in the provider's cache. */
-const GROUND_RULES = `You are one of many agents, each working unattended on a task of its own. Nobody can answer \
+const BASE_PROMPT = `You are one of many agents, each working unattended on a task of its own. Nobody can answer \
 questions, so decide for yourself. Do the task and no more.
 
 Your workspace is the current folder. Use relative paths. You may be moved to a copy of it between turns, without \
@@ -15,9 +15,9 @@ its ignored files, and no process outlives its command.
 
 When the task is done, reply with a short account of the result and no tool call.`;
 
-const IN_A_REPOSITORY = 'The workspace is a git checkout. All your changes are committed for you when you finish.';
+const REPOSITORY_PROMPT = 'The workspace is a git checkout. All your changes are committed for you when you finish.';
 
-const GUIDES = ['AGENTS.md', 'CLAUDE.md'];
+const GUIDE_FILES = ['AGENTS.md', 'CLAUDE.md'];
 const MAX_GUIDE_BYTES = 64 * 1024;
 
 const SPECS: readonly ToolSpec[] = BUILTIN_TOOLS.map(specOf);
@@ -25,14 +25,14 @@ const SPECS: readonly ToolSpec[] = BUILTIN_TOOLS.map(specOf);
 const isOffered = ({ tools, disallowed_tools: denied = [] }: AgentProfile, name: string): boolean =>
   (tools?.some((tool) => tool === name) ?? true) && !denied.some((tool) => tool === name);
 
-export async function openingOf(context: RunnerContext): Promise<StartEntry> {
+export async function buildStartEntry(context: RunnerContext): Promise<StartEntry> {
   const { spec, profile, promptContext, gate, caller } = context;
   const { api } = gate.describe(caller);
   const system = [
-    GROUND_RULES,
-    spec.repo && IN_A_REPOSITORY,
+    BASE_PROMPT,
+    spec.repo && REPOSITORY_PROMPT,
     profile.system_prompt,
-    spec.repo && (await guideOf(context)),
+    spec.repo && (await readGuide(context)),
   ];
   return {
     type: 'start',
@@ -52,9 +52,9 @@ function toolsOf({ profile, children }: RunnerContext): ToolSpec[] {
   );
 }
 
-async function guideOf({ lazyWorkspace, redact }: RunnerContext): Promise<string | undefined> {
+async function readGuide({ lazyWorkspace, redact }: RunnerContext): Promise<string | undefined> {
   const { root } = (await lazyWorkspace.open()).workspace;
-  for (const name of GUIDES) {
+  for (const name of GUIDE_FILES) {
     const guide = await readInside(root, name, MAX_GUIDE_BYTES);
     if (guide?.trim()) return `The repository's ${name} says:\n\n${redact(guide)}`;
   }

@@ -3,7 +3,7 @@ import type { ReplyEntry } from '../../jobs/transcript.ts';
 import { PLACEHOLDER_REPLY } from '../../providers/dialects/dialects.ts';
 import type { PendingFailure } from '../../store/jobs/journal.ts';
 import type { RunnerContext } from '../runner.ts';
-import { STOP_AT, stepOf } from './loop-guard.ts';
+import { STOP_AT, stepDigest } from './loop-guard.ts';
 import type { Thread } from './thread.ts';
 import { runTools } from './tool-turn.ts';
 
@@ -26,16 +26,20 @@ export function respond(context: RunnerContext, thread: Thread, reply: ReplyEntr
 }
 
 /** The history is left valid even where the job then dies, so that a retry can go on from it. */
-async function nudge(thread: Thread, { stop, messages: said }: ReplyEntry, text: string): Promise<void> {
-  const steps = [stepOf(stop, '')];
+async function nudge(thread: Thread, { stop, messages: replyMessages }: ReplyEntry, text: string): Promise<void> {
+  const steps = [stepDigest(stop, '')];
   const repeats = thread.guard.observe(steps, false);
-  const messages = [...(said.length === 0 ? [PLACEHOLDER_REPLY] : []), ...thread.history.userMessage(NUDGES[stop])];
-  await thread.append({ type: 'input', messages, steps }, { pendingFailure: verdictOnReply(stop, text, repeats) });
+  const messages = [
+    ...(replyMessages.length === 0 ? [PLACEHOLDER_REPLY] : []),
+    ...thread.history.userMessage(NUDGES[stop]),
+  ];
+  await thread.append({ type: 'input', messages, steps }, { pendingFailure: checkUnusableReply(stop, text, repeats) });
 }
 
-function verdictOnReply(stop: StopReason, text: string, repeats: number): PendingFailure | undefined {
+function checkUnusableReply(stop: StopReason, text: string, repeats: number): PendingFailure | undefined {
   if (stop === 'refused') return { reason: 'refused', message: `The model declined the task. ${text}`.trimEnd() };
   if (repeats < STOP_AT) return undefined;
-  const mend = stop === 'truncated' ? 'were cut off. Raise max_output_tokens, or split the task' : 'had nothing usable';
-  return { reason: 'loop_detected', message: `${repeats} of the model's replies ${mend}.` };
+  const problem =
+    stop === 'truncated' ? 'were cut off. Raise max_output_tokens, or split the task' : 'had nothing usable';
+  return { reason: 'loop_detected', message: `${repeats} of the model's replies ${problem}.` };
 }

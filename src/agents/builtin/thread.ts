@@ -16,13 +16,13 @@ export class Thread {
   reply: ReplyEntry | undefined;
   previous: PreviousCall | undefined;
   /** What the first call read: the part that no summary can shorten. */
-  openingTokens = 0;
+  initialTokens = 0;
   /** The model ran into its context window while it wrote. */
   overflowed = false;
   /** A reply of this conversation has hit its output cap. */
   wasTruncated = false;
   /** How many turns in a row, of those that could write, changed something outside the job's scope. */
-  strayTurns = 0;
+  violatingTurns = 0;
   readonly guard = new LoopGuard();
   readonly #context: RunnerContext;
 
@@ -45,7 +45,7 @@ export class Thread {
     return thread;
   }
 
-  static entryOf({ reply, route, tokens }: Extract<CompletionResult, { kind: 'reply' }>): ReplyEntry {
+  static replyEntry({ reply, route, tokens }: Extract<CompletionResult, { kind: 'reply' }>): ReplyEntry {
     return { type: 'reply', ...reply, ...route, usage: tokens };
   }
 
@@ -74,17 +74,17 @@ export class Thread {
     if (entry.type === 'start') {
       this.api = entry.api;
       this.conversation = { system: entry.system, tools: entry.tools, messages: [] };
-      [this.previous, this.openingTokens, this.overflowed, this.wasTruncated] = [undefined, 0, false, false];
+      [this.previous, this.initialTokens, this.overflowed, this.wasTruncated] = [undefined, 0, false, false];
     }
     if (entry.type === 'reply') {
       const { provider, model, usage: tokens } = entry;
       this.previous = { route: { provider, model }, tokens, messages: this.conversation.messages.length, at };
-      this.openingTokens ||= promptTokens(tokens);
+      this.initialTokens ||= promptTokens(tokens);
       this.overflowed = entry.stop === 'context_full';
       this.wasTruncated ||= entry.stop === 'truncated';
     }
     if (entry.type === 'input' && entry.strayed !== undefined)
-      this.strayTurns = entry.strayed ? this.strayTurns + 1 : 0;
+      this.violatingTurns = entry.strayed ? this.violatingTurns + 1 : 0;
     this.conversation.messages.push(...entry.messages);
   }
 }

@@ -4,11 +4,11 @@ import type { RunnerContext } from '../runner.ts';
 import { checkScopeViolations, describeUndoneChanges } from '../scope-violations.ts';
 import type { ToolOutput } from '../tools/tool.ts';
 import { BUILTIN_TOOLS, runTool } from '../tools/toolbox.ts';
-import { STOP_AT, stepOf, WARN_AT } from './loop-guard.ts';
+import { STOP_AT, stepDigest, WARN_AT } from './loop-guard.ts';
 import type { Thread } from './thread.ts';
 
 /** What a reply's calls have come to so far. It is saved as it stands while children run. */
-interface Turn {
+interface ToolTurn {
   outputs: ToolOutput[];
   filesChanged: boolean;
   /** The paths outside the scope that were put back. Absent if no call could write. */
@@ -18,7 +18,7 @@ interface Turn {
 /** What the turn has yet to save. */
 type Unsaved = Pick<Checkpoint, 'snapshot' | 'progress'>;
 
-const warning = (repeats: number): string =>
+const loopWarning = (repeats: number): string =>
   `Warning: you have repeated the same call ${repeats} times with the same result, and no file has changed. ` +
   `This looks like a loop. Do something different, or the job is stopped at ${STOP_AT}.`;
 
@@ -27,11 +27,11 @@ export async function runTools(context: RunnerContext, thread: Thread, calls: To
   const { spec, journal, lazyWorkspace, stopwatch, redact } = context;
   // Left to the first tool, the checkout and `setup` would be on the agent's clock.
   if (spec.repo || spec.setup) await lazyWorkspace.open();
-  const resumed = journal.delegation as Turn | undefined;
+  const resumed = journal.delegation as ToolTurn | undefined;
   const [turn, unsaved] = resumed
     ? [resumed, {}]
     : await stopwatch.time('tools', () => runCalls(context, thread, calls));
-  const rest = turn.outputs.some((output) => output.task) ? await delegate(context, turn, unsaved) : unsaved;
+  const rest = turn.outputs.some((output) => output.task) ? await runSubagents(context, turn, unsaved) : unsaved;
 
   const { outputs, filesChanged, undone } = turn;
   const results = calls.map(({ id }, i) => ({
@@ -40,10 +40,10 @@ export async function runTools(context: RunnerContext, thread: Thread, calls: To
     isError: outputs[i]?.isError ?? false,
   }));
   const steps = calls.map(({ name, input }, i) =>
-    stepOf([name, input], outputs[i]?.content ?? '', { idle: outputs[i]?.progress !== undefined }),
+    stepDigest([name, input], outputs[i]?.content ?? '', { idle: outputs[i]?.progress !== undefined }),
   );
   const repeats = thread.guard.observe(steps, filesChanged);
-  const notes = [describeUndoneChanges(undone ?? [], spec.scope), repeats >= WARN_AT && warning(repeats)];
+  const notes = [describeUndoneChanges(undone ?? [], spec.scope), repeats >= WARN_AT && loopWarning(repeats)];
   const messages = thread.history.toolResults(results, notes.filter(Boolean).join('\n\n') || undefined);
 
   await thread.append(
@@ -57,7 +57,7 @@ export async function runTools(context: RunnerContext, thread: Thread, calls: To
     {
       delegation: journal.delegation && null,
       pendingFailure:
-        gaveUp(outputs) ?? checkScopeViolations(undone ?? [], thread.strayTurns + 1) ?? looped(calls, repeats),
+        gaveUp(outputs) ?? checkScopeViolations(undone ?? [], thread.violatingTurns + 1) ?? checkLoop(calls, repeats),
       ...rest,
     },
   );
@@ -67,17 +67,17 @@ async function runCalls(
   { lazyWorkspace, caller, signal }: RunnerContext,
   thread: Thread,
   calls: ToolCall[],
-): Promise<[Turn, Unsaved]> {
+): Promise<[ToolTurn, Unsaved]> {
   const offered = BUILTIN_TOOLS.filter((tool) => thread.conversation.tools.some(({ name }) => name === tool.name));
-  const place = async () => {
+  const openWorkspace = async () => {
     const { workspace, shell } = await lazyWorkspace.open();
     return { root: workspace.root, shell };
   };
   const outputs: ToolOutput[] = [];
-  for (const call of calls) outputs.push(await caller.timed(() => runTool(offered, call, { place, signal })));
+  for (const call of calls) outputs.push(await caller.timed(() => runTool(offered, call, { openWorkspace, signal })));
 
   const mayHaveWritten = calls.some((call) => offered.some((tool) => tool.writes && tool.name === call.name));
-  const { snapshot, undone } = mayHaveWritten ? await lazyWorkspace.changes() : {};
+  const { snapshot, undone } = mayHaveWritten ? await lazyWorkspace.captureChanges() : {};
   const progress = outputs.findLast((output) => output.progress)?.progress;
   return [
     { outputs, filesChanged: snapshot !== undefined, undone },
@@ -86,24 +86,25 @@ async function runCalls(
 }
 
 /** Runs the turn's `task` calls, in as many waves as their scopes need. Each wave ends the attempt while it waits. */
-async function delegate(
+async function runSubagents(
   { children, lazyWorkspace, save, redact }: RunnerContext,
-  turn: Turn,
+  turn: ToolTurn,
   unsaved: Unsaved,
 ): Promise<Unsaved> {
   for (let rest = unsaved; ; rest = {}) {
     if (turn.outputs.some((output) => output.childId)) {
-      await children.gather(turn.outputs);
-      const { snapshot, undone } = await lazyWorkspace.changes();
+      await children.runAssigned(turn.outputs);
+      const { snapshot, undone } = await lazyWorkspace.captureChanges();
       rest = { snapshot };
       turn.filesChanged ||= snapshot !== undefined;
       if (undone.length > 0) turn.undone = [...(turn.undone ?? []), ...undone];
     }
-    if (!children.chooseNext(turn.outputs)) return rest;
+    if (!children.assignNextGroup(turn.outputs)) return rest;
 
     // Children start from the saved files, so there must be some even if the agent has changed nothing.
     const snapshot =
-      rest.snapshot ?? ((await lazyWorkspace.saved()) ? undefined : (await lazyWorkspace.changes()).snapshot);
+      rest.snapshot ??
+      ((await lazyWorkspace.savedSnapshot()) ? undefined : (await lazyWorkspace.captureChanges()).snapshot);
     for (const output of turn.outputs) output.content = redact(output.content);
     await save({ ...rest, snapshot, delegation: turn });
   }
@@ -114,7 +115,7 @@ function gaveUp(outputs: ToolOutput[]): PendingFailure | undefined {
   return message === undefined ? undefined : { reason: 'blocked', message };
 }
 
-function looped(calls: ToolCall[], repeats: number): PendingFailure | undefined {
+function checkLoop(calls: ToolCall[], repeats: number): PendingFailure | undefined {
   if (repeats < STOP_AT) return undefined;
   const names = [...new Set(calls.map((call) => call.name))].join(', ');
   const message = `The agent repeated ${names} ${repeats} times with the same result and no change to the files.`;

@@ -8,15 +8,15 @@ import type { Json } from '../../providers/json.ts';
 import { ProgramMissing } from '../../sandbox/program.ts';
 import type { ExecResult, Shell } from '../../sandbox/types.ts';
 import type { RunnerContext } from '../runner.ts';
+import type { SessionCheckpointer } from './checkpointer.ts';
 import { eventReader } from './events.ts';
 import { instructionsOf } from './instructions.ts';
 import { commandOf } from './program.ts';
-import type { Recorder } from './recorder.ts';
 import { PROJECT, SessionFile, type SessionFolder } from './session-file.ts';
 import { toolsOf } from './tools.ts';
 import { openTurnHook, type Turn } from './turn-hook.ts';
 
-const GO_ON = 'Continue from where you left off.';
+const CONTINUE_PROMPT = 'Continue from where you left off.';
 
 /** What differs between the ways in which Claude Code can reach a model. */
 export interface RunOptions {
@@ -25,13 +25,13 @@ export interface RunOptions {
   expose?: string[];
   signal: AbortSignal;
   /** Is given the opening words of each start. */
-  onStart?: (words: string) => void;
+  onStart?: (message: string) => void;
   onEvent?: (event: Json) => void;
   /** Claude Code waits for this after each turn's tools, and the agent is told what it returns. */
   onTurn?: (turn: Turn) => Promise<string | undefined>;
 }
 
-export interface Ending extends ExecResult {
+export interface CliResult extends ExecResult {
   /** Its last `result` event. */
   result: Json | undefined;
 }
@@ -40,15 +40,21 @@ export interface Ending extends ExecResult {
 export class Cli {
   readonly file: SessionFile;
   readonly #context: RunnerContext;
-  readonly #recorder: Recorder;
+  readonly #checkpointer: SessionCheckpointer;
   readonly #shell: Shell;
   /** The name of its own folder in the shell's home. */
   readonly #folder: string;
 
-  private constructor(context: RunnerContext, recorder: Recorder, shell: Shell, folder: string, file: SessionFile) {
+  private constructor(
+    context: RunnerContext,
+    checkpointer: SessionCheckpointer,
+    shell: Shell,
+    folder: string,
+    file: SessionFile,
+  ) {
     this.file = file;
     this.#context = context;
-    this.#recorder = recorder;
+    this.#checkpointer = checkpointer;
     this.#shell = shell;
     this.#folder = folder;
   }
@@ -56,7 +62,7 @@ export class Cli {
   /** The session goes in `privateConfig`, or else in `sessions`, from where the caller must remove it. */
   static async prepare(
     context: RunnerContext,
-    recorder: Recorder,
+    checkpointer: SessionCheckpointer,
     redact: Redact,
     sessions?: SessionFolder,
   ): Promise<Cli> {
@@ -64,10 +70,10 @@ export class Cli {
     // A new name, since the agent may have left a link under any that it knows.
     const folder = basename(await mkdtemp(join(shell.home.outside, '.claude-')));
     await writeFile(join(shell.home.outside, folder, 'instructions.md'), await instructionsOf(context));
-    const own = { root: shell.home.outside, path: join(folder, 'projects', PROJECT) };
-    const file = new SessionFile(sessions ?? own, context.caller.id, redact);
-    await file.restore(recorder.lines);
-    return new Cli(context, recorder, shell, folder, file);
+    const privateSessions = { root: shell.home.outside, path: join(folder, 'projects', PROJECT) };
+    const file = new SessionFile(sessions ?? privateSessions, context.caller.id, redact);
+    await file.restore(checkpointer.lines);
+    return new Cli(context, checkpointer, shell, folder, file);
   }
 
   /** The empty configuration folder, as Claude Code sees it. */
@@ -75,7 +81,7 @@ export class Cli {
     return join(this.#shell.home.inside, this.#folder);
   }
 
-  async run(options: RunOptions): Promise<Ending> {
+  async run(options: RunOptions): Promise<CliResult> {
     const hook = options.onTurn && (await openTurnHook(options.onTurn));
     try {
       const settings = JSON.stringify({ disableAllHooks: false, hooks: hook?.settings });
@@ -89,45 +95,45 @@ export class Cli {
     }
   }
 
-  async #converse(options: RunOptions): Promise<Ending> {
-    const { lines, answer } = this.#recorder;
-    const note = this.#recorder.takeNote();
+  async #converse(options: RunOptions): Promise<CliResult> {
+    const { lines, answer } = this.#checkpointer;
+    const note = this.#checkpointer.takeNote();
     const isNew = lines.length === 0;
-    const words = isNew
+    const message = isNew
       ? [await this.#context.promptContext.task(), note].filter(Boolean).join('\n\n')
-      : (note ?? GO_ON);
-    options.onStart?.(words);
-    if (isNew || answer) return this.#exec(options, promptOf(words));
+      : (note ?? CONTINUE_PROMPT);
+    options.onStart?.(message);
+    if (isNew || answer) return this.#exec(options, encodePrompt(message));
 
     // Given a prompt in the middle of a turn, Claude Code first makes up a reply that closes the turn. This way the
     // model sees its tool results last, as if nothing had happened. A version that lacks the way ends without a word.
-    const resuming = { CLAUDE_CODE_RESUME_INTERRUPTED_TURN: '1', CLAUDE_CODE_RESUME_PROMPT: words };
-    const ending = await this.#exec({ ...options, env: { ...options.env, ...resuming } }, '');
-    return ending.result || ending.exitCode !== 0 ? ending : this.#exec(options, promptOf(words));
+    const resuming = { CLAUDE_CODE_RESUME_INTERRUPTED_TURN: '1', CLAUDE_CODE_RESUME_PROMPT: message };
+    const exit = await this.#exec({ ...options, env: { ...options.env, ...resuming } }, '');
+    return exit.result || exit.exitCode !== 0 ? exit : this.#exec(options, encodePrompt(message));
   }
 
-  async #exec({ args, env, expose, signal, onEvent }: RunOptions, stdin: string): Promise<Ending> {
+  async #exec({ args, env, expose, signal, onEvent }: RunOptions, stdin: string): Promise<CliResult> {
     let result: Json | undefined;
     const onStdout = eventReader((event) => {
       if (event.type === 'result') result = event;
       onEvent?.(event);
     });
     const argv = [...commandOf(this.#context.profile), ...this.#args(), ...args];
-    const ending = await this.#shell
+    const exit = await this.#shell
       .exec(argv, { stdin, env: { ...this.#env(), ...env }, expose, signal, onStdout })
       .catch((error: unknown) => {
         if (error instanceof ProgramMissing)
           fail('runner_failed', `Claude Code could not be started. ${error.message}`);
         throw error;
       });
-    return { ...ending, result };
+    return { ...exit, result };
   }
 
   #args(): string[] {
     const tools = toolsOf(this.#context).join(',');
     return [
       ['--print', '--verbose', '--input-format', 'stream-json', '--output-format', 'stream-json'],
-      [this.#recorder.lines.length > 0 ? '--resume' : '--session-id', this.file.id],
+      [this.#checkpointer.lines.length > 0 ? '--resume' : '--session-id', this.file.id],
       ['--model', this.#context.spec.model],
       ['--permission-mode', 'dontAsk', '--tools', tools, '--allowedTools', tools],
       ['--strict-mcp-config', '--disable-slash-commands'],
@@ -142,7 +148,7 @@ export class Cli {
       CLAUDE_CODE_PROJECT_DIR_NAME: PROJECT,
       CLAUDE_CODE_MAX_OUTPUT_TOKENS: `${outputCapOf(spec, gate.describe(caller).contextTokens)}`,
       ...(spec.effort && effortVariables(spec.effort)),
-      CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH: `${Math.max(1, children.levelsLeft)}`,
+      CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH: `${Math.max(1, children.remainingDepth)}`,
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
       // Either would change files behind a checkpoint's back.
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
@@ -158,7 +164,7 @@ const effortVariables = (effort: Effort): Record<string, string> => ({
 });
 
 /** Words that begin with a slash would be taken for one of Claude Code's commands. */
-function promptOf(words: string): string {
-  const content = words.trimStart().startsWith('/') ? `Your task:\n\n${words}` : words;
+function encodePrompt(message: string): string {
+  const content = message.trimStart().startsWith('/') ? `Your task:\n\n${message}` : message;
   return `${JSON.stringify({ type: 'user', message: { role: 'user', content } })}\n`;
 }

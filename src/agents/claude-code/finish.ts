@@ -1,24 +1,24 @@
 import type { Redact } from '../../config/secrets.ts';
 import { truncate } from '../../jobs/text.ts';
 import type { RunnerContext } from '../runner.ts';
-import type { Cli, Ending } from './cli.ts';
-import { answerOf, deniedWrites } from './judge.ts';
-import type { Recorder } from './recorder.ts';
+import type { SessionCheckpointer } from './checkpointer.ts';
+import type { Cli, CliResult } from './cli.ts';
+import { deniedWrites, finalTextOf } from './result.ts';
 
 /** Saves a run that has finished, with its answer. One that has not fails the attempt, and its last checkpoint stands. */
-export async function finish(
+export async function saveFinishedRun(
   context: RunnerContext,
-  recorder: Recorder,
+  checkpointer: SessionCheckpointer,
   cli: Cli,
-  ending: Ending,
+  exit: CliResult,
   redact: Redact,
 ): Promise<void> {
-  const blanked = JSON.parse(
-    redact(JSON.stringify({ result: ending.result, stderr: ending.stderr })),
-  ) as Partial<Ending>;
-  const told = { ...ending, ...blanked };
-  const checkpoint = await recorder.atEnd(cli.file, await answerOf(context, told));
-  const denied = truncate((await deniedWrites(context, told)).join(', '), 2000);
+  const redactedFields = JSON.parse(
+    redact(JSON.stringify({ result: exit.result, stderr: exit.stderr })),
+  ) as Partial<CliResult>;
+  const redacted = { ...exit, ...redactedFields };
+  const checkpoint = await checkpointer.atEnd(cli.file, await finalTextOf(context, redacted));
+  const denied = truncate((await deniedWrites(context, redacted)).join(', '), 2000);
   if (!denied) return context.save(checkpoint);
 
   const message = `Claude Code's own permissions denied this, and it was left undone: ${denied}. Use the built-in runner for such paths.`;

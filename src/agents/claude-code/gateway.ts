@@ -1,15 +1,15 @@
 import { fail } from '../../jobs/outcome.ts';
 import { asObjects, asString, type Json } from '../../providers/json.ts';
-import { type Relay, type RelayHooks, withGateway } from '../relay.ts';
 import type { RunnerContext } from '../runner.ts';
+import { type GatewayEndpoint, type ProgramHooks, withGateway } from '../with-gateway.ts';
+import type { SessionCheckpointer } from './checkpointer.ts';
 import { Cli } from './cli.ts';
-import { finish } from './finish.ts';
-import type { Recorder } from './recorder.ts';
+import { saveFinishedRun } from './finish.ts';
 import type { ToolUse } from './tools.ts';
 import type { Turn } from './turn-hook.ts';
 
 /** The gateway holds a request until the gate admits it, and Claude Code must not give up first. */
-const PATIENCE_MS = '1800000';
+const REQUEST_TIMEOUT_MS = '1800000';
 
 const MODEL_VARIABLES = [
   'ANTHROPIC_DEFAULT_HAIKU_MODEL',
@@ -19,7 +19,7 @@ const MODEL_VARIABLES = [
 ];
 
 /** In a job's `env` or in `pass_env`, these would take calls elsewhere, or add a credential to them. */
-const DETOURS = [
+const BYPASS_VARIABLES = [
   'ANTHROPIC_API_KEY',
   'CLAUDE_CODE_OAUTH_TOKEN',
   'CLAUDE_CODE_USE_BEDROCK',
@@ -28,7 +28,7 @@ const DETOURS = [
 ];
 
 /** Runs Claude Code once, with the gateway as its provider. */
-export async function runThroughGateway(context: RunnerContext, recorder: Recorder): Promise<void> {
+export async function runThroughGateway(context: RunnerContext, checkpointer: SessionCheckpointer): Promise<void> {
   const { spec, gate, caller, save, redact } = context;
   const { api } = gate.describe(caller);
   if (api !== 'anthropic') {
@@ -37,33 +37,33 @@ export async function runThroughGateway(context: RunnerContext, recorder: Record
       `Claude Code needs a provider with api = "anthropic", and "${spec.provider}" has "${api}". Name another.`,
     );
   }
-  const cli = await Cli.prepare(context, recorder, redact);
+  const cli = await Cli.prepare(context, checkpointer, redact);
 
-  const hooks: RelayHooks = {
+  const hooks: ProgramHooks = {
     canResume: true,
     setsEffort: true,
     beforeCall: async ({ body, isMainThread }) =>
-      isMainThread ? recorder.afterTools(cli.file, lastCallsIn(body)) : {},
+      isMainThread ? checkpointer.afterTools(cli.file, lastCallsIn(body)) : {},
   };
   // By the time its request reaches the gateway, it is too late to tell the agent what was undone.
-  async function holdToScope({ calls, isMainThread }: Turn): Promise<string | undefined> {
+  async function enforceScope({ calls, isMainThread }: Turn): Promise<string | undefined> {
     if (!isMainThread) return undefined;
-    await save(await recorder.afterTools(cli.file, calls));
-    return recorder.takeNote();
+    await save(await checkpointer.afterTools(cli.file, calls));
+    return checkpointer.takeNote();
   }
 
-  const { ending, last } = await withGateway(context, hooks, async (relay) => ({
-    ending: await cli.run({
+  const { exit, last } = await withGateway(context, hooks, async (endpoint) => ({
+    exit: await cli.run({
       // A repository's own settings could name another provider, and run hooks.
       args: ['--setting-sources', ''],
-      env: { ...environmentOf(context, relay), CLAUDE_CONFIG_DIR: cli.privateConfig },
-      signal: relay.signal,
-      onTurn: spec.scope && holdToScope,
+      env: { ...environmentOf(context, endpoint), CLAUDE_CONFIG_DIR: cli.privateConfig },
+      signal: endpoint.signal,
+      onTurn: spec.scope && enforceScope,
     }),
-    last: relay.last(),
+    last: endpoint.last(),
   }));
-  if (last.refusal && ending.result?.is_error) fail(last.refusal.reason, last.refusal.message);
-  await finish(context, recorder, cli, ending, redact);
+  if (last.refusal && exit.result?.is_error) fail(last.refusal.reason, last.refusal.message);
+  await saveFinishedRun(context, checkpointer, cli, exit, redact);
 }
 
 /** The tool calls of the last reply in a request's history. */
@@ -74,11 +74,11 @@ function lastCallsIn(body: Json): ToolUse[] {
     .map(({ id, name }) => ({ id: asString(id), name: asString(name) }));
 }
 
-function environmentOf({ spec, gate, caller }: RunnerContext, { url, token }: Relay): Record<string, string> {
+function environmentOf({ spec, gate, caller }: RunnerContext, { url, token }: GatewayEndpoint): Record<string, string> {
   const { contextTokens } = gate.describe(caller);
-  const direct = [spec.env?.no_proxy ?? spec.env?.NO_PROXY, 'localhost,127.0.0.1'].filter(Boolean).join(',');
+  const noProxy = [spec.env?.no_proxy ?? spec.env?.NO_PROXY, 'localhost,127.0.0.1'].filter(Boolean).join(',');
   return {
-    ...Object.fromEntries(DETOURS.map((name) => [name, ''])),
+    ...Object.fromEntries(BYPASS_VARIABLES.map((name) => [name, ''])),
     // The job's model is the only one whose limits and prices are known.
     ...Object.fromEntries(MODEL_VARIABLES.map((name) => [name, spec.model])),
     ...(contextTokens && { CLAUDE_CODE_MAX_CONTEXT_TOKENS: `${contextTokens}` }),
@@ -86,10 +86,10 @@ function environmentOf({ spec, gate, caller }: RunnerContext, { url, token }: Re
     ANTHROPIC_AUTH_TOKEN: token,
     // No settings file can then change the two above, and the agent's commands do not see the token.
     CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST: '1',
-    NO_PROXY: direct,
-    no_proxy: direct,
-    API_TIMEOUT_MS: PATIENCE_MS,
-    CLAUDE_STREAM_IDLE_TIMEOUT_MS: PATIENCE_MS,
+    NO_PROXY: noProxy,
+    no_proxy: noProxy,
+    API_TIMEOUT_MS: REQUEST_TIMEOUT_MS,
+    CLAUDE_STREAM_IDLE_TIMEOUT_MS: REQUEST_TIMEOUT_MS,
     API_FORCE_IDLE_TIMEOUT: '0',
   };
 }

@@ -1,24 +1,25 @@
 import type { RunnerContext } from '../runner.ts';
 import { readInside } from '../tools/paths.ts';
 
-const GROUND_RULES = `You are one of many agents, each working unattended on a task of its own. Nobody can answer \
+const BASE_PROMPT = `You are one of many agents, each working unattended on a task of its own. Nobody can answer \
 questions, so decide for yourself. Do the task and no more. You may be moved to a copy of your workspace between \
 turns, without its ignored files or your running processes. When the task is done, end with a short account of the \
 result.`;
 
-const IN_A_REPOSITORY = 'All your changes are committed for you when you finish.';
+const REPOSITORY_PROMPT = 'All your changes are committed for you when you finish.';
 
 /** Claude Code would read these itself, but only along with the repository's settings, which it must not. */
-const GUIDES = ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'];
+const GUIDE_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'];
 const MAX_GUIDE_BYTES = 64 * 1024;
 
 /** What is added to Claude Code's own system prompt. */
 export async function instructionsOf({ spec, profile, lazyWorkspace, redact }: RunnerContext): Promise<string> {
   const { root } = (await lazyWorkspace.open()).workspace;
-  const texts = await Promise.all(GUIDES.map((name) => readInside(root, name, MAX_GUIDE_BYTES)));
+  const texts = await Promise.all(GUIDE_FILES.map((name) => readInside(root, name, MAX_GUIDE_BYTES)));
   // One is often a link to another.
   const guides = texts.map(
-    (text, i) => text?.trim() && texts.indexOf(text) === i && `The repository's ${GUIDES[i]} says:\n\n${redact(text)}`,
+    (text, i) =>
+      text?.trim() && texts.indexOf(text) === i && `The repository's ${GUIDE_FILES[i]} says:\n\n${redact(text)}`,
   );
-  return [GROUND_RULES, spec.repo && IN_A_REPOSITORY, profile.system_prompt, ...guides].filter(Boolean).join('\n\n');
+  return [BASE_PROMPT, spec.repo && REPOSITORY_PROMPT, profile.system_prompt, ...guides].filter(Boolean).join('\n\n');
 }

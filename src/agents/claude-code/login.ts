@@ -21,27 +21,29 @@ export interface Login {
 }
 
 export async function locateLogin(variables: NodeJS.ProcessEnv, shell: Shell): Promise<Login> {
-  const given = [...SECRETS, ...ROUTING].flatMap((name) => (variables[name] ? [[name, variables[name]] as const] : []));
+  const passed = [...SECRETS, ...ROUTING].flatMap((name) =>
+    variables[name] ? [[name, variables[name]] as const] : [],
+  );
   // The hook that saves each turn is on loopback.
-  const direct = [variables.no_proxy ?? variables.NO_PROXY, '127.0.0.1'].filter(Boolean).join(',');
-  const env = { ...Object.fromEntries(given), NO_PROXY: direct, no_proxy: direct };
+  const noProxy = [variables.no_proxy ?? variables.NO_PROXY, '127.0.0.1'].filter(Boolean).join(',');
+  const env = { ...Object.fromEntries(passed), NO_PROXY: noProxy, no_proxy: noProxy };
   const secrets = SECRETS.map((name) => variables[name] ?? '').filter(({ length }) => length >= MIN_SECRET_LENGTH);
   const redact: Redact = (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text);
 
   // These folders are opened to the sandbox, so only the worker's own variables can name them.
   const home = homedir();
-  const chosen = process.env.CLAUDE_CONFIG_DIR && resolve(process.env.CLAUDE_CONFIG_DIR);
-  const root = chosen || join(home, '.claude');
+  const configDir = process.env.CLAUDE_CONFIG_DIR && resolve(process.env.CLAUDE_CONFIG_DIR);
+  const root = configDir || join(home, '.claude');
   if (!existsSync(root)) return { env, redact, expose: [], sessions: undefined };
-  if (chosen) {
+  if (configDir) {
     const sessions = { root, path: join('projects', PROJECT) };
-    return { env: { ...env, CLAUDE_CONFIG_DIR: chosen }, redact, expose: [root], sessions };
+    return { env: { ...env, CLAUDE_CONFIG_DIR: configDir }, redact, expose: [root], sessions };
   }
 
   // Setting CLAUDE_CONFIG_DIR instead would make it look for another keychain entry, and another .claude.json.
   const names = ['.claude', '.claude.json'].filter((name) => existsSync(join(home, name)));
   await Promise.all(
-    names.map((name) => symlink(join(home, name), join(shell.home.outside, name)).catch(unlessItExists)),
+    names.map((name) => symlink(join(home, name), join(shell.home.outside, name)).catch(ignoreExisting)),
   );
   // Without that variable, it names a project after the folder that it works in.
   const project = (await realpath(shell.root).catch(() => shell.root)).replaceAll(/[^a-zA-Z0-9]/g, '-');
@@ -49,6 +51,6 @@ export async function locateLogin(variables: NodeJS.ProcessEnv, shell: Shell): P
   return { env, redact, expose: names.map((name) => join(home, name)), sessions };
 }
 
-function unlessItExists(error: NodeJS.ErrnoException): void {
+function ignoreExisting(error: NodeJS.ErrnoException): void {
   if (error.code !== 'EEXIST') throw error;
 }

@@ -1,50 +1,53 @@
 import { AttemptEnded } from '../../jobs/outcome.ts';
 import type { RunnerContext } from '../runner.ts';
+import type { SessionCheckpointer } from './checkpointer.ts';
 import { Cli } from './cli.ts';
-import { finish } from './finish.ts';
+import { saveFinishedRun } from './finish.ts';
 import { locateLogin } from './login.ts';
-import type { Recorder } from './recorder.ts';
 import { UsageMonitor } from './usage-monitor.ts';
 
 /** Its own ten would keep a slot for minutes on a provider that is down. */
-const RETRIES = '4';
+const MAX_RETRIES = '4';
 const OVERLOADED = 529;
 const OVERLOAD_WAIT_MS = 15_000;
 
 /** Runs Claude Code once under the user's own login. No call passes Sluice, which knows only what the program reports. */
-export async function runOnOwnLogin(context: RunnerContext, recorder: Recorder): Promise<void> {
+export async function runOnOwnLogin(context: RunnerContext, checkpointer: SessionCheckpointer): Promise<void> {
   const { gate, caller, lazyWorkspace, spec } = context;
   const account = await gate.enterOwnLogin(caller);
   let cli: Cli | undefined;
   try {
     // A provider's key stays in the worker. Claude Code would also pay with it rather than with the subscription.
-    const own = Object.entries(process.env).filter(([, value = '']) => context.redact(value) === value);
-    const login = await locateLogin({ ...Object.fromEntries(own), ...spec.env }, (await lazyWorkspace.open()).shell);
+    const workerEnv = Object.entries(process.env).filter(([, value = '']) => context.redact(value) === value);
+    const login = await locateLogin(
+      { ...Object.fromEntries(workerEnv), ...spec.env },
+      (await lazyWorkspace.open()).shell,
+    );
     const redact = (text: string) => context.redact(login.redact(text));
-    cli = await Cli.prepare(context, recorder, redact, login.sessions);
-    const watch = new UsageMonitor({ context, account, recorder, file: cli.file, redact });
-    const ending = await cli
+    cli = await Cli.prepare(context, checkpointer, redact, login.sessions);
+    const monitor = new UsageMonitor({ context, account, checkpointer, file: cli.file, redact });
+    const exit = await cli
       .run({
         // The user's settings may be part of their login. A repository's could send that login elsewhere.
         args: ['--setting-sources', 'user', '--include-partial-messages', '--forward-subagent-text'],
         env: {
           ...(!login.sessions && { CLAUDE_CONFIG_DIR: cli.privateConfig }),
           ...login.env,
-          CLAUDE_CODE_MAX_RETRIES: RETRIES,
+          CLAUDE_CODE_MAX_RETRIES: MAX_RETRIES,
         },
         expose: login.expose,
-        signal: AbortSignal.any([caller.dropped, watch.over]),
-        onStart: (words) => watch.start(words),
-        onEvent: (event) => watch.see(event),
-        onTurn: (turn) => watch.afterTools(turn),
+        signal: AbortSignal.any([caller.dropped, monitor.signal]),
+        onStart: (message) => monitor.start(message),
+        onEvent: (event) => monitor.handleEvent(event),
+        onTurn: (turn) => monitor.afterTools(turn),
       })
-      .finally(() => watch.close());
-    watch.over.throwIfAborted();
-    if (ending.result?.api_error_status === OVERLOADED) {
+      .finally(() => monitor.close());
+    monitor.signal.throwIfAborted();
+    if (exit.result?.api_error_status === OVERLOADED) {
       const wait = { on: 'provider', detail: 'The provider is overloaded.', forMs: OVERLOAD_WAIT_MS } as const;
       throw new AttemptEnded({ kind: 'wait', wait });
     }
-    await finish(context, recorder, cli, ending, redact);
+    await saveFinishedRun(context, checkpointer, cli, exit, redact);
   } finally {
     await Promise.all([account.close(), cli?.file.remove()]);
   }

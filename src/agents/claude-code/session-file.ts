@@ -9,7 +9,7 @@ import type { ToolUse } from './tools.ts';
 
 const MAX_BYTES = 256 * 1024 * 1024;
 /** The file trails the conversation by about 100 ms, and by far more on a busy machine. */
-const CATCH_UP_MS = 30_000;
+const WRITE_TIMEOUT_MS = 30_000;
 const POLL_MS = 20;
 
 /** For CLAUDE_CODE_PROJECT_DIR_NAME, which counts only beside CLAUDE_CONFIG_DIR. */
@@ -22,7 +22,7 @@ export interface SessionFolder {
 }
 
 /** Whether a session's lines hold the results of all these calls. */
-export const answers = (lines: readonly string[], calls: ToolUse[]): boolean =>
+export const hasToolResults = (lines: readonly string[], calls: ToolUse[]): boolean =>
   calls.every(({ id }) => lines.findLast((line) => line.includes(`"tool_use_id":${JSON.stringify(id)}`)));
 
 /** The file in which one run of Claude Code keeps its session. No two runs share one, even of the same job. */
@@ -58,10 +58,10 @@ export class SessionFile {
   }
 
   /** The same, once they hold the results of `calls`. */
-  async linesThrough(calls: ToolUse[]): Promise<string[]> {
-    for (let waitedMs = 0; waitedMs < CATCH_UP_MS; waitedMs += POLL_MS) {
+  async waitForToolResults(calls: ToolUse[]): Promise<string[]> {
+    for (let waitedMs = 0; waitedMs < WRITE_TIMEOUT_MS; waitedMs += POLL_MS) {
       const lines = await this.lines();
-      if (answers(lines, calls)) return lines;
+      if (hasToolResults(lines, calls)) return lines;
       await sleep(POLL_MS);
     }
     return fail(

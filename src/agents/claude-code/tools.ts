@@ -6,7 +6,7 @@ export interface ToolUse {
 }
 
 /** Claude Code's tools for each of Sluice's. It has nothing like `report_progress` or `give_up`. */
-const COUNTERPARTS = {
+const TOOL_NAMES = {
   read_file: ['Read'],
   glob: ['Glob'],
   grep: ['Grep'],
@@ -16,14 +16,14 @@ const COUNTERPARTS = {
   task: ['Agent'],
 };
 
-const READERS = [...COUNTERPARTS.read_file, ...COUNTERPARTS.glob, ...COUNTERPARTS.grep];
+const READ_ONLY_TOOLS = [...TOOL_NAMES.read_file, ...TOOL_NAMES.glob, ...TOOL_NAMES.grep];
 
-export const canWrite = ({ name }: ToolUse): boolean => !READERS.includes(name);
+export const canWrite = ({ name }: ToolUse): boolean => !READ_ONLY_TOOLS.includes(name);
 
 export function toolsOf({ profile, children }: RunnerContext): string[] {
-  const allowed: string[] = profile.tools ?? Object.keys(COUNTERPARTS);
-  const denied: string[] = [...(profile.disallowed_tools ?? []), ...(children.levelsLeft > 0 ? [] : ['task'])];
-  return Object.entries(COUNTERPARTS).flatMap(([ours, theirs]) =>
+  const allowed: string[] = profile.tools ?? Object.keys(TOOL_NAMES);
+  const denied: string[] = [...(profile.disallowed_tools ?? []), ...(children.remainingDepth > 0 ? [] : ['task'])];
+  return Object.entries(TOOL_NAMES).flatMap(([ours, theirs]) =>
     allowed.includes(ours) && !denied.includes(ours) ? theirs : [],
   );
 }

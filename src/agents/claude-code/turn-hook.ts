@@ -33,21 +33,21 @@ export async function openTurnHook(onTurn: (turn: Turn) => Promise<string | unde
   const closing = new AbortController();
   let last: Promise<unknown> = Promise.resolve();
 
-  async function answer(request: IncomingMessage): Promise<string> {
+  async function handleRequest(request: IncomingMessage): Promise<string> {
     const input = asObject(parseJson(await text(request)));
-    const calls = asObjects(input.tool_calls).map((it) => ({
-      id: asString(it.tool_use_id),
-      name: asString(it.tool_name),
+    const calls = asObjects(input.tool_calls).map((call) => ({
+      id: asString(call.tool_use_id),
+      name: asString(call.tool_name),
     }));
     const turn = last.then(() => onTurn({ calls, isMainThread: input.agent_id === undefined, ended: closing.signal }));
     last = turn;
-    const words = await turn;
-    return JSON.stringify(words ? { hookSpecificOutput: { hookEventName: EVENT, additionalContext: words } } : {});
+    const message = await turn;
+    return JSON.stringify(message ? { hookSpecificOutput: { hookEventName: EVENT, additionalContext: message } } : {});
   }
 
   const server = createServer((request, response) => {
     if (request.url !== path) return void response.writeHead(404).end();
-    answer(request).then(
+    handleRequest(request).then(
       (body) => response.writeHead(200, { 'content-type': 'application/json', connection: 'close' }).end(body),
       (error: unknown) => failure.abort(error),
     );

@@ -6,16 +6,16 @@ import type { Entry } from '../../jobs/transcript.ts';
 import type { Tokens } from '../../jobs/usage.ts';
 import { asObject, asObjects, asString, type Json } from '../../providers/json.ts';
 import type { RunnerContext } from '../runner.ts';
-import { obstacleIn } from './limits.ts';
-import type { Recorder } from './recorder.ts';
-import { Replies } from './replies.ts';
+import { parseAccountError } from './account-errors.ts';
+import type { SessionCheckpointer } from './checkpointer.ts';
 import type { SessionFile } from './session-file.ts';
+import { TranscriptBuilder } from './transcript-builder.ts';
 import type { Turn } from './turn-hook.ts';
 
 export interface UsageMonitorOptions {
   context: RunnerContext;
   account: OwnLogin;
-  recorder: Recorder;
+  checkpointer: SessionCheckpointer;
   file: SessionFile;
   redact: Redact;
 }
@@ -23,8 +23,8 @@ export interface UsageMonitorOptions {
 /** Does from Claude Code's own reports what the gateway would do on the wire: the transcript, the meter and the limits. */
 export class UsageMonitor {
   readonly #options: UsageMonitorOptions;
-  readonly #replies: Replies;
-  readonly #over = new AbortController();
+  readonly #replies: TranscriptBuilder;
+  readonly #signal = new AbortController();
   readonly #news = new EventEmitter();
   /** The tool calls whose results have been reported. */
   readonly #answered = new Set<string>();
@@ -35,16 +35,16 @@ export class UsageMonitor {
 
   constructor(options: UsageMonitorOptions) {
     this.#options = options;
-    this.#replies = new Replies(options.context.spec.provider);
+    this.#replies = new TranscriptBuilder(options.context.spec.provider);
   }
 
   /** Aborted, with the cause, when the program must end at once. */
-  get over(): AbortSignal {
-    return this.#over.signal;
+  get signal(): AbortSignal {
+    return this.#signal.signal;
   }
 
-  start(words: string): void {
-    const messages = [{ role: 'user', content: words }];
+  start(message: string): void {
+    const messages = [{ role: 'user', content: message }];
     const entry: Entry = this.#options.context.journal.isEmpty
       ? { type: 'start', api: 'anthropic', system: '', tools: [], messages }
       : { type: 'input', messages };
@@ -52,35 +52,36 @@ export class UsageMonitor {
     this.#startLap();
   }
 
-  see(event: Json): void {
+  handleEvent(event: Json): void {
     const entries = this.#replies.add(event);
     if (entries.length > 0) this.#inOrder(() => this.#record(entries));
     if (event.type === 'result') {
-      for (const [model, tokens] of this.#replies.uncounted(event)) this.#inOrder(() => this.#meter(model, tokens));
+      for (const [model, tokens] of this.#replies.unreportedUsage(event))
+        this.#inOrder(() => this.#meter(model, tokens));
     }
     if (event.type === 'user') {
       for (const block of asObjects(asObject(event.message).content)) this.#answered.add(asString(block.tool_use_id));
       this.#news.emit('results');
     }
-    const obstacle = obstacleIn(event, Date.now());
-    if (!obstacle) return;
+    const accountError = parseAccountError(event, Date.now());
+    if (!accountError) return;
     const { account, redact } = this.#options;
-    const detail = redact(obstacle.detail);
+    const detail = redact(accountError.detail);
     this.#inOrder(() =>
-      obstacle.kind === 'limited' ? account.limited({ ...obstacle, detail }) : account.rejected(detail),
+      accountError.kind === 'limited' ? account.limited({ ...accountError, detail }) : account.rejected(detail),
     );
   }
 
   /** Saves the turn, and throws if there must not be another. */
   async afterTools({ calls, isMainThread, ended }: Turn): Promise<string | undefined> {
-    const { context, recorder, file } = this.#options;
+    const { context, checkpointer, file } = this.#options;
     const { journal, spec, caller } = context;
     // The hook can overtake the output.
     while (isMainThread && !calls.every(({ id }) => this.#answered.has(id)))
       await once(this.#news, 'results', { signal: ended });
     await this.#endLap();
     await this.#queue;
-    if (isMainThread) await context.save(await recorder.afterTools(file, calls));
+    if (isMainThread) await context.save(await checkpointer.afterTools(file, calls));
 
     if (journal.pendingFailure) fail(journal.pendingFailure.reason, journal.pendingFailure.message);
     if (this.#stop) throw this.#stop;
@@ -89,7 +90,7 @@ export class UsageMonitor {
       fail('max_turns', `The agent had not finished after ${spec.max_turns} turns. A retry gives it as many again.`);
     }
     this.#startLap();
-    return isMainThread ? recorder.takeNote() : undefined;
+    return isMainThread ? checkpointer.takeNote() : undefined;
   }
 
   async close(): Promise<void> {
@@ -98,7 +99,7 @@ export class UsageMonitor {
   }
 
   #inOrder(step: () => Promise<void>): void {
-    this.#queue = this.#queue.then(step).catch((error: unknown) => this.#over.abort(error));
+    this.#queue = this.#queue.then(step).catch((error: unknown) => this.#signal.abort(error));
   }
 
   async #record(entries: Entry[]): Promise<void> {

@@ -17,17 +17,17 @@ export class ChangeDetector {
   }
 
   /** For when the changes that it reported were not saved after all. */
-  forget(): void {
+  reset(): void {
     this.#last = undefined;
   }
 
   #fingerprint(root: string): string | undefined {
     const paths = [root];
-    const marks: string[] = [];
+    const entries: string[] = [];
     try {
       for (const path of paths) {
         const stats = lstatSync(path);
-        marks.push(`${path} ${stats.ino} ${stats.size} ${stats.ctimeMs}`);
+        entries.push(`${path} ${stats.ino} ${stats.size} ${stats.ctimeMs}`);
         if (stats.isDirectory() && !path.endsWith('/.git/objects'))
           for (const name of readdirSync(path)) paths.push(join(path, name));
         this.#isTooLarge = paths.length > MAX_ENTRIES;
@@ -37,6 +37,6 @@ export class ChangeDetector {
       // Something vanished under the walk, or is unreadable.
       return undefined;
     }
-    return marks.join('\0');
+    return entries.join('\0');
   }
 }

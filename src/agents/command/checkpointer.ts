@@ -3,7 +3,7 @@ import type { Checkpoint } from '../../store/jobs/journal.ts';
 import type { Snapshot } from '../../workspace/types.ts';
 import type { RunnerContext } from '../runner.ts';
 import { ChangeDetector } from './change-detector.ts';
-import { progressIn, progressPath, readProgress, writeProgress } from './progress-file.ts';
+import { parseProgress, progressPath, readProgress, writeProgress } from './progress-file.ts';
 
 const INTERVAL_MS = 2000;
 /** In a large workspace the interval grows, so that snapshots take no more than this share of the time. */
@@ -41,7 +41,7 @@ export class CommandCheckpointer {
     return new CommandCheckpointer(
       context,
       record ? (JSON.parse(record) as State) : undefined,
-      await context.lazyWorkspace.saved(),
+      await context.lazyWorkspace.savedSnapshot(),
     );
   }
 
@@ -57,7 +57,7 @@ export class CommandCheckpointer {
   /** A crash leaves a snapshot that was never held to the scope, and a retry may have narrowed that. */
   async undoScopeViolations(): Promise<void> {
     const { lazyWorkspace, spec } = this.#context;
-    if (!spec.scope || !(await lazyWorkspace.ownWork())) return;
+    if (!spec.scope || !(await lazyWorkspace.ownSnapshot())) return;
     const { snapshot, undone } = await this.#confine();
     if (undone.length > 0) await this.#save({ undone: this.#with(undone), result: undefined }, { snapshot });
   }
@@ -66,7 +66,7 @@ export class CommandCheckpointer {
   async begin(): Promise<Record<string, string>> {
     const { lazyWorkspace } = this.#context;
     const { shell } = await lazyWorkspace.open();
-    const isResuming = this.#state !== undefined || (await lazyWorkspace.ownWork()) !== undefined;
+    const isResuming = this.#state !== undefined || (await lazyWorkspace.ownSnapshot()) !== undefined;
     await writeProgress(shell, this.#state?.progress);
     await this.#save({ result: undefined }, {});
     void this.#saveRegularly();
@@ -78,7 +78,7 @@ export class CommandCheckpointer {
    * be too large only for the moment, and a fault that lasts is met again by `end`.
    */
   saveLive(): Promise<void> {
-    this.#queue = this.#queue.then(() => this.#saveLive()).catch(() => this.#detector.forget());
+    this.#queue = this.#queue.then(() => this.#saveLive()).catch(() => this.#detector.reset());
     return this.#queue;
   }
 
@@ -124,8 +124,8 @@ export class CommandCheckpointer {
   async #confine(): Promise<{ snapshot: Snapshot | undefined; undone: string[] }> {
     const { lazyWorkspace } = this.#context;
     await lazyWorkspace.open();
-    const { undone } = await lazyWorkspace.changes();
-    return { snapshot: await lazyWorkspace.saved(), undone };
+    const { undone } = await lazyWorkspace.captureChanges();
+    return { snapshot: await lazyWorkspace.savedSnapshot(), undone };
   }
 
   #with(undone: string[]): string[] {
@@ -139,7 +139,7 @@ export class CommandCheckpointer {
     const checkpoint: Checkpoint = {
       state: record === JSON.stringify(this.#state) ? undefined : { replace: [record] },
       snapshot: snapshot?.id === this.#snapshot?.id ? undefined : snapshot,
-      progress: state.progress === this.#state?.progress ? undefined : progressIn(state.progress),
+      progress: state.progress === this.#state?.progress ? undefined : parseProgress(state.progress),
       note,
     };
     if (Object.values(checkpoint).some((part) => part !== undefined)) await this.#context.save(checkpoint);

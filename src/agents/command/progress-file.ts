@@ -24,12 +24,12 @@ export async function readProgress({ home }: Shell, before: string | undefined):
   if (!existsSync(join(home.outside, NAME))) return undefined;
   const text = await readInside(home.outside, NAME, 2 * MAX_BYTES);
   if (text === undefined) return undefined;
-  const isTorn = text === '' || (jsonIn(text) === undefined && jsonIn(before) !== undefined);
-  return isTorn || Buffer.byteLength(text) > MAX_BYTES ? before : text;
+  const isPartial = text === '' || (jsonIn(text) === undefined && jsonIn(before) !== undefined);
+  return isPartial || Buffer.byteLength(text) > MAX_BYTES ? before : text;
 }
 
 /** Undefined if the program keeps it in a shape of its own. */
-export const progressIn = (text: string | undefined): Progress | undefined =>
+export const parseProgress = (text: string | undefined): Progress | undefined =>
   progressSchema.safeParse(jsonIn(text)).data;
 
 function jsonIn(text = ''): unknown {

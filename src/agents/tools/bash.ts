@@ -13,15 +13,15 @@ export const bash: Tool<z.infer<typeof input>> = {
     `Timeout: ${DEFAULT_TIMEOUT_SECONDS} s by default, ${MAX_TIMEOUT_SECONDS} at most.`,
   input,
   writes: true,
-  async run({ command, timeout_seconds: asked = DEFAULT_TIMEOUT_SECONDS }, context) {
-    const seconds = Math.min(asked, MAX_TIMEOUT_SECONDS);
-    const { shell } = await context.place();
+  async run({ command, timeout_seconds: requested = DEFAULT_TIMEOUT_SECONDS }, context) {
+    const seconds = Math.min(requested, MAX_TIMEOUT_SECONDS);
+    const { shell } = await context.openWorkspace();
     const { exitCode, timedOut, output } = await shell.run(command, {
       timeoutMs: seconds * 1000,
       signal: context.signal,
     });
-    const mend = seconds < MAX_TIMEOUT_SECONDS ? 'Raise timeout_seconds if it needs longer.' : 'Split the work.';
-    const status = timedOut ? `[Timed out after ${seconds} s. ${mend}]` : `[Exit code ${exitCode}]`;
+    const hint = seconds < MAX_TIMEOUT_SECONDS ? 'Raise timeout_seconds if it needs longer.' : 'Split the work.';
+    const status = timedOut ? `[Timed out after ${seconds} s. ${hint}]` : `[Exit code ${exitCode}]`;
     const gap = output === '' || output.endsWith('\n') ? '' : '\n';
     return { content: output + gap + status, isError: exitCode !== 0 };
   },

@@ -6,7 +6,7 @@ import { lineEndingPattern, withEndingsOf, withLf } from './line-endings.ts';
 import { resolveForWriting, withFile } from './paths.ts';
 import type { Tool } from './tool.ts';
 
-const MAX_MATCHES_NAMED = 5;
+const MAX_MATCHES_LISTED = 5;
 
 const input = z.object({ path: z.string(), old_text: z.string(), new_text: z.string() });
 
@@ -24,10 +24,10 @@ export const editFile: Tool<z.infer<typeof input>> = {
   async run({ path, old_text: oldText, new_text: newText }, context) {
     if (oldText === '') throw new Error('old_text is empty. To create or replace a whole file, use write_file.');
     if (oldText === newText) throw new Error('old_text and new_text are the same, so nothing would change.');
-    const resolved = await resolveForWriting(await context.place(), path);
+    const resolved = await resolveForWriting(await context.openWorkspace(), path);
 
-    const { bytes, encoding, text, isCut } = await readExisting(resolved);
-    if (isCut) throw new Error('The file is over 8 MiB. Edit it with a command.');
+    const { bytes, encoding, text, isTruncated } = await readExisting(resolved);
+    if (isTruncated) throw new Error('The file is over 8 MiB. Edit it with a command.');
     const { after, start } =
       text === undefined ? replaceAscii(bytes, oldText, newText) : replaceText(text, oldText, newText);
     const edited = text === undefined ? Buffer.from(after, 'latin1') : encode(after, encoding);
@@ -67,7 +67,7 @@ function replaceOnce(file: string, oldText: string, newText: string): Edit {
   const wanted = withLf(oldText);
   const plain = withLf(file);
   if (!plain.includes(wanted))
-    throw new Error(`old_text was not found. ${adviceOnMiss(plain, wanted, withLf(newText))}`);
+    throw new Error(`old_text was not found. ${notFoundHint(plain, wanted, withLf(newText))}`);
   const match = findOnly(plain, wanted);
   const start = offsetWithCrs(file, match);
   const end = offsetWithCrs(file, match + wanted.length);
@@ -76,7 +76,7 @@ function replaceOnce(file: string, oldText: string, newText: string): Edit {
   return { after: file.slice(0, start) + withEndingsOf(wholeLines, newText) + file.slice(end), start };
 }
 
-function adviceOnMiss(text: string, oldText: string, newText: string): string {
+function notFoundHint(text: string, oldText: string, newText: string): string {
   const copyExactly = 'Read the file and copy the text exactly.';
   if (withoutSpace(oldText) !== '' && withoutSpace(text).includes(withoutSpace(oldText))) {
     return `It is there with different whitespace. ${copyExactly}`;
@@ -90,10 +90,10 @@ function adviceOnMiss(text: string, oldText: string, newText: string): string {
 function findOnly(text: string, wanted: string): number {
   const matches: number[] = [];
   for (let at = text.indexOf(wanted); at !== -1; at = text.indexOf(wanted, at + 1)) {
-    if (matches.push(at) > MAX_MATCHES_NAMED) break;
+    if (matches.push(at) > MAX_MATCHES_LISTED) break;
   }
   if (matches.length === 1) return text.indexOf(wanted);
-  const lines = matches.map((at, index) => (index < MAX_MATCHES_NAMED ? lineAt(text, at) : '…')).join(', ');
+  const lines = matches.map((at, index) => (index < MAX_MATCHES_LISTED ? lineAt(text, at) : '…')).join(', ');
   throw new Error(`old_text occurs more than once (lines ${lines}). Add the lines around it to make it unique.`);
 }
 

@@ -26,10 +26,10 @@ export function binaryFileError(path: string): Error {
  * The exact text, byte-order mark included, or undefined if the bytes are not valid in the encoding.
  * With `isCut`, the bytes may end in the middle of a character.
  */
-export function decodeExactly(bytes: Buffer, encoding: Encoding, isCut = false): string | undefined {
+export function decodeExactly(bytes: Buffer, encoding: Encoding, isTruncated = false): string | undefined {
   const decoder = new TextDecoder(encoding, { fatal: true, ignoreBOM: true });
   try {
-    return decoder.decode(bytes, { stream: isCut });
+    return decoder.decode(bytes, { stream: isTruncated });
   } catch {
     return undefined;
   }

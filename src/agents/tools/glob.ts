@@ -3,7 +3,7 @@ import picomatch from 'picomatch';
 import { z } from 'zod';
 import { listFiles } from './list-files.ts';
 import { withMatcher } from './matcher.ts';
-import { type Place, type Resolved, resolveInside } from './paths.ts';
+import { type ResolvedPath, resolveInside, type WorkspaceRoots } from './paths.ts';
 import { firstPage } from './text.ts';
 import type { Tool } from './tool.ts';
 
@@ -20,8 +20,8 @@ export const glob: Tool<z.infer<typeof input>> = {
   writes: false,
   async run({ pattern }, context) {
     if (pattern.length > MAX_PATTERN_LENGTH) throw new Error(`The pattern is over ${MAX_PATTERN_LENGTH} characters.`);
-    const place = await context.place();
-    const files = await findFiles(place, pattern, context.signal);
+    const roots = await context.openWorkspace();
+    const files = await findFiles(roots, pattern, context.signal);
     if (files.length === 0)
       return { content: `No files match.${pattern.includes('**') ? '' : ' Only ** enters folders.'}` };
 
@@ -31,10 +31,10 @@ export const glob: Tool<z.infer<typeof input>> = {
   },
 };
 
-async function findFiles(place: Place, pattern: string, signal: AbortSignal): Promise<string[]> {
-  const { start, rest } = await splitPattern(place, pattern);
+async function findFiles(roots: WorkspaceRoots, pattern: string, signal: AbortSignal): Promise<string[]> {
+  const { start, rest } = await splitPattern(roots, pattern);
   if (!existsSync(start.real)) return [];
-  const files = await listFiles(place.root, start, signal);
+  const files = await listFiles(roots.root, start, signal);
   if (rest === '') return files;
 
   const prefix = start.relative && `${start.relative}/`;
@@ -45,20 +45,20 @@ async function findFiles(place: Place, pattern: string, signal: AbortSignal): Pr
 }
 
 /** Takes leading names as a path for as long as they are plain or exist as written, as `app/[id]` and `(shop)` may. */
-async function splitPattern(place: Place, pattern: string): Promise<{ start: Resolved; rest: string }> {
+async function splitPattern(roots: WorkspaceRoots, pattern: string): Promise<{ start: ResolvedPath; rest: string }> {
   const names = pattern.split('/');
   const pathOf = (count: number) => names.slice(0, count).join('/') || (count > 0 ? '/' : '');
   let taken = 0;
   for (const name of names) {
     const isPlain = !/[*?[\]{}()!\\]/.test(name);
-    if (!isPlain && !(await exists(place, pathOf(taken + 1)))) break;
+    if (!isPlain && !(await exists(roots, pathOf(taken + 1)))) break;
     taken++;
   }
-  return { start: await resolveInside(place, pathOf(taken)), rest: names.slice(taken).join('/') };
+  return { start: await resolveInside(roots, pathOf(taken)), rest: names.slice(taken).join('/') };
 }
 
-function exists(place: Place, path: string): Promise<boolean> {
-  return resolveInside(place, path).then(
+function exists(roots: WorkspaceRoots, path: string): Promise<boolean> {
+  return resolveInside(roots, path).then(
     ({ real }) => existsSync(real),
     () => false,
   );

@@ -24,10 +24,10 @@ export const grep: Tool<z.infer<typeof input>> = {
   writes: false,
   async run({ pattern, path = '.' }, context) {
     const regex = compileRegex(pattern);
-    const place = await context.place();
-    const target = await resolveInside(place, path);
-    const files = await listFiles(place.root, target, context.signal);
-    const found = await withMatcher(regex, context, (search) => searchFiles(place.root, files, search));
+    const roots = await context.openWorkspace();
+    const target = await resolveInside(roots, path);
+    const files = await listFiles(roots.root, target, context.signal);
+    const found = await withMatcher(regex, context, (search) => searchFiles(roots.root, files, search));
     const { lines, matched, tooLarge, binary, notUtf8 } = found;
     if (binary.includes(target.relative)) throw binaryFileError(target.relative);
     // A pattern that is not ASCII can also miss text in a file that shows no match.

@@ -3,7 +3,7 @@ import { devNull, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { turnToSpawn } from '../../config/programs.ts';
-import type { Resolved } from './paths.ts';
+import type { ResolvedPath } from './paths.ts';
 
 const TIMEOUT_MS = 30_000;
 
@@ -14,7 +14,7 @@ const TIMEOUT_MS = 30_000;
  * Git does the walk, for its exact ignore rules, but with an empty repository of its own. The workspace's `.git` is the
  * agent's to write, and its config can name programs for git to run.
  */
-export async function listFiles(root: string, start: Resolved, signal: AbortSignal): Promise<string[]> {
+export async function listFiles(root: string, start: ResolvedPath, signal: AbortSignal): Promise<string[]> {
   if (!(await lstat(start.real)).isDirectory()) return [start.relative];
 
   const gitDir = await mkdtemp(join(tmpdir(), 'sluice-list-'));

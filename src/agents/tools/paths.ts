@@ -7,12 +7,12 @@ import { encodingOf } from './encoding.ts';
 const MAX_LINKS = 40;
 
 /** A workspace's folder, and the name that the agent knows it by. */
-export interface Place {
+export interface WorkspaceRoots {
   root: string;
   shell: { root: string };
 }
 
-export interface Resolved {
+export interface ResolvedPath {
   /** The path on this machine. No part of it below the workspace is a link. It may not exist. */
   real: string;
   /** The same from the workspace's root, which is the empty string. */
@@ -27,7 +27,7 @@ export interface Resolved {
  *
  * The answer holds for as long as no command runs, and no process outlives its command.
  */
-export async function resolveInside(place: Place, path: string): Promise<Resolved> {
+export async function resolveInside(roots: WorkspaceRoots, path: string): Promise<ResolvedPath> {
   if (path.includes('\0')) throw new Error('A path cannot hold a NUL byte.');
   const outside = () => new Error('That path leads outside the workspace. Use one relative to its root.');
   const done: string[] = [];
@@ -35,7 +35,7 @@ export async function resolveInside(place: Place, path: string): Promise<Resolve
   const follow = (target: string) => {
     const names = namesIn(target);
     if (isAbsolute(target)) {
-      if (!namesIn(place.shell.root).every((name) => name === names.shift())) throw outside();
+      if (!namesIn(roots.shell.root).every((name) => name === names.shift())) throw outside();
       done.length = 0;
     }
     pending.unshift(...names);
@@ -51,23 +51,23 @@ export async function resolveInside(place: Place, path: string): Promise<Resolve
     }
     // Some file systems ignore case.
     inGit ||= name.toLowerCase() === '.git';
-    const target = await linkTarget(join(place.root, ...done, name));
+    const target = await linkTarget(join(roots.root, ...done, name));
     if (target === undefined) done.push(name);
     else if (++links > MAX_LINKS) throw new Error('That path leads through a loop of links.');
     else follow(target);
   }
-  return { real: join(place.root, ...done), relative: done.join('/'), inGit };
+  return { real: join(roots.root, ...done), relative: done.join('/'), inGit };
 }
 
-export async function resolveForWriting(place: Place, path: string): Promise<Resolved> {
-  const resolved = await resolveInside(place, path);
+export async function resolveForWriting(roots: WorkspaceRoots, path: string): Promise<ResolvedPath> {
+  const resolved = await resolveInside(roots, path);
   if (resolved.inGit) throw new Error('Files inside .git cannot be written. Use git commands.');
   return resolved;
 }
 
 /** Lends a regular file to `use`. A pipe or a device is refused unopened, since opening one can block or act. */
 export async function withFile<T>(
-  { real, relative }: Pick<Resolved, 'real' | 'relative'>,
+  { real, relative }: Pick<ResolvedPath, 'real' | 'relative'>,
   flags: number,
   use: (file: FileHandle) => Promise<T>,
 ): Promise<T> {

@@ -26,7 +26,7 @@ export const readFile: Tool<z.infer<typeof input>> = {
   writes: false,
   async run({ path, start_line: first = 1, end_line: last = Infinity }, context) {
     if (last < first) throw new Error('end_line is before start_line.');
-    const resolved = await resolveInside(await context.place(), path);
+    const resolved = await resolveInside(await context.openWorkspace(), path);
     const content = await withFile(resolved, constants.O_RDONLY, async (file) => {
       const start = await readStart(file, SNIFF_BYTES);
       if (isBinary(start)) throw binaryFileError(resolved.relative);
@@ -43,16 +43,16 @@ async function readPage(chunks: AsyncIterable<Buffer>, first: number, last: numb
     const number = first + page.length;
     if (page.length === 0 && line.length > PAGE_BYTES) {
       const note = `[Line ${number} is cut at ${PAGE_BYTES} bytes. Go on with start_line=${number + 1}.]`;
-      return present(line.subarray(0, PAGE_BYTES), [note], true);
+      return formatPage(line.subarray(0, PAGE_BYTES), [note], true);
     }
     bytes += line.length;
     if (bytes > PAGE_BYTES || page.length === PAGE_LINES) {
-      return present(Buffer.concat(page), [`[Lines ${first}-${number - 1}. Go on with start_line=${number}.]`]);
+      return formatPage(Buffer.concat(page), [`[Lines ${first}-${number - 1}. Go on with start_line=${number}.]`]);
     }
     page.push(line);
     if (number === last) break;
   }
-  return page.length === 0 ? '[The file is empty.]' : present(Buffer.concat(page), []);
+  return page.length === 0 ? '[The file is empty.]' : formatPage(Buffer.concat(page), []);
 }
 
 /** Yields a file's bytes, converted to UTF-8 if it is UTF-16. */
@@ -90,9 +90,9 @@ async function* linesFrom(chunks: AsyncIterable<Buffer>, first: number): AsyncGe
 }
 
 /** A page's text and the notes on it. A byte-order mark is dropped, since the model could neither see nor type it. */
-function present(page: Buffer, notes: string[], isCut = false): string {
-  const text = new TextDecoder().decode(page, { stream: isCut });
-  const isExact = decodeExactly(page, 'utf-8', isCut) !== undefined;
+function formatPage(page: Buffer, notes: string[], isTruncated = false): string {
+  const text = new TextDecoder().decode(page, { stream: isTruncated });
+  const isExact = decodeExactly(page, 'utf-8', isTruncated) !== undefined;
   const footer = (isExact ? notes : [NOT_UTF8, ...notes]).join('\n');
   return footer === '' || text.endsWith('\n') ? text + footer : `${text}\n${footer}`;
 }

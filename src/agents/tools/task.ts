@@ -20,5 +20,5 @@ export const task: Tool<Task> = {
     'them. Several calls in one reply run at once, unless their scopes overlap.',
   input,
   writes: false,
-  run: async (asked) => ({ content: 'Waiting for the subagent.', task: asked }),
+  run: async (request) => ({ content: 'Waiting for the subagent.', task: request }),
 };

@@ -5,7 +5,7 @@ import type { Shell } from '../../sandbox/types.ts';
 
 export interface ToolContext {
   /** Opens the workspace if it is not yet open. A job that never touches a file never pays for a folder. */
-  place(): Promise<{ root: string; shell: Shell }>;
+  openWorkspace(): Promise<{ root: string; shell: Shell }>;
   signal: AbortSignal;
 }
 

@@ -49,15 +49,17 @@ export function specOf({ name, description, input }: Tool): ToolSpec {
  */
 export async function runTool(offered: Tool[], call: ToolCall, context: ToolContext): Promise<ToolOutput> {
   context.signal.throwIfAborted();
-  let opened: ReturnType<ToolContext['place']> | undefined;
-  const place = () => (opened ??= (async () => context.place())());
+  let opened: ReturnType<ToolContext['openWorkspace']> | undefined;
+  const openWorkspace = () => (opened ??= (async () => context.openWorkspace())());
 
-  const output = await dispatch(offered, call, { signal: context.signal, place }).catch(async (error: unknown) => ({
-    content: describeError(error, (await opened)?.root),
-    isError: true,
-  }));
+  const output = await dispatch(offered, call, { signal: context.signal, openWorkspace }).catch(
+    async (error: unknown) => ({
+      content: describeError(error, (await opened)?.root),
+      isError: true,
+    }),
+  );
   context.signal.throwIfAborted();
-  return Object.assign(output, { content: presentable(output.content) });
+  return Object.assign(output, { content: sanitize(output.content) });
 }
 
 async function dispatch(offered: Tool[], call: ToolCall, context: ToolContext): Promise<ToolOutput> {
@@ -83,8 +85,8 @@ function parseInput(tool: Tool, input: unknown): unknown {
   const decoded = mistyped.slice(0, MAX_DECODED_VALUES).reduce<unknown>((all, { path }) => decodeAt(all, path), given);
   const parsed = tool.input.safeParse(decoded);
   if (parsed.success) return parsed.data;
-  const faults = parsed.error.issues.slice(0, 10).map(({ path, message }) => `${path.join('.')}: ${message}`);
-  throw new Error(`Bad arguments for ${tool.name}.\n${faults.join('\n')}`);
+  const issues = parsed.error.issues.slice(0, 10).map(({ path, message }) => `${path.join('.')}: ${message}`);
+  throw new Error(`Bad arguments for ${tool.name}.\n${issues.join('\n')}`);
 }
 
 /** A copy in which the string at `path` is replaced by the JSON value that it spells, if it spells one. */
@@ -106,12 +108,12 @@ function describeError(error: unknown, root: string | undefined): string {
 }
 
 /** Providers refuse a result that is blank or has half a surrogate pair, and would refuse it on every later turn too. */
-function presentable(content: string): string {
-  const text = capped(content.replaceAll('\0', '␀'));
+function sanitize(content: string): string {
+  const text = capSize(content.replaceAll('\0', '␀'));
   return text.trim() === '' ? `${text}[${text === '' ? 'No output' : 'Only whitespace'}.]` : text;
 }
 
-function capped(text: string): string {
+function capSize(text: string): string {
   if (Buffer.byteLength(text) <= MAX_RESULT_BYTES) return text.toWellFormed();
   const output = new CappedOutput(MAX_RESULT_BYTES);
   output.add(Buffer.from(text));

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { bomOf, encode, withoutBom } from './encoding.ts';
 import { readExisting } from './existing-file.ts';
 import { withEndingsOf } from './line-endings.ts';
-import { type Resolved, resolveForWriting, withFile } from './paths.ts';
+import { type ResolvedPath, resolveForWriting, withFile } from './paths.ts';
 import type { Tool } from './tool.ts';
 
 const input = z.object({ path: z.string(), content: z.string() });
@@ -17,7 +17,7 @@ export const writeFile: Tool<z.infer<typeof input>> = {
   writes: true,
   async run({ path, content }, context) {
     if (path.endsWith('/')) throw new Error('That path names a folder. Add the name of the file.');
-    const resolved = await resolveForWriting(await context.place(), path);
+    const resolved = await resolveForWriting(await context.openWorkspace(), path);
     const bytes = await inFormatOf(resolved, content);
     await mkdir(dirname(resolved.real), { recursive: true });
     // Writing in place keeps the mode. It need not be atomic: after a crash the files come from the last snapshot.
@@ -32,7 +32,7 @@ export const writeFile: Tool<z.infer<typeof input>> = {
 };
 
 /** Encodes `content` with the encoding, byte-order mark and line endings of the file that it replaces, if there is one. */
-async function inFormatOf(path: Resolved, content: string): Promise<Buffer> {
+async function inFormatOf(path: ResolvedPath, content: string): Promise<Buffer> {
   const existing = await readExisting(path).catch((error: NodeJS.ErrnoException) => {
     if (error.code !== 'ENOENT') throw error;
   });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { LoopGuard, stepOf } from '../../../src/agents/builtin/loop-guard.ts';
+import { LoopGuard, stepDigest } from '../../../src/agents/builtin/loop-guard.ts';
 
 /** Each letter is a turn with one call. A capital also changes a file, and `~` is a note to oneself that never repeats. */
 function countsOf(turns) {
@@ -7,7 +7,7 @@ function countsOf(turns) {
   return turns
     .split('')
     .map((turn, index) => {
-      const step = turn === '~' ? stepOf(index, '', { idle: true }) : stepOf(turn, '');
+      const step = turn === '~' ? stepDigest(index, '', { idle: true }) : stepDigest(turn, '');
       return guard.observe([step], /[A-Z]/.test(turn));
     })
     .join('');
@@ -25,7 +25,7 @@ test.each([
 });
 
 test('a step is its call and its result, whatever the order of the arguments', () => {
-  const step = stepOf(['grep', { pattern: 'a', path: 'src' }], 'none');
-  expect(stepOf(['grep', { path: 'src', pattern: 'a' }], 'none')).toBe(step);
-  expect(stepOf(['grep', { pattern: 'a', path: 'src' }], 'one')).not.toBe(step);
+  const step = stepDigest(['grep', { pattern: 'a', path: 'src' }], 'none');
+  expect(stepDigest(['grep', { path: 'src', pattern: 'a' }], 'none')).toBe(step);
+  expect(stepDigest(['grep', { pattern: 'a', path: 'src' }], 'one')).not.toBe(step);
 });

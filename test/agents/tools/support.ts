@@ -7,7 +7,7 @@ import { tempDir } from '../../support/temp.ts';
 
 export function caller(place) {
   return (name, input, signal = new AbortController().signal) =>
-    runTool(BUILTIN_TOOLS, { id: 'call', name, input }, { place: async () => place, signal });
+    runTool(BUILTIN_TOOLS, { id: 'call', name, input }, { openWorkspace: async () => place, signal });
 }
 
 /** A workspace as a sandboxed agent knows it, beside a folder that it must not reach. */

@@ -9,7 +9,7 @@ const placeless = (name, input, offered = BUILTIN_TOOLS) =>
   runTool(
     offered,
     { id: 'call', name, input },
-    { place: () => Promise.reject(noWorkspace), signal: new AbortController().signal },
+    { openWorkspace: () => Promise.reject(noWorkspace), signal: new AbortController().signal },
   );
 
 test("the specs are the contract's, and compact", () => {

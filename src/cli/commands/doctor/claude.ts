@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import {
   commandOf,
-  HOW_TO_INSTALL,
-  identify,
+  detectVersion,
+  INSTALL_HINT,
   isOlderThanTested,
   TESTED_VERSION,
 } from '../../../agents/claude-code/program.ts';
@@ -34,14 +34,14 @@ async function checkAgent(shell: Shell, name: string, profile: AgentProfile): Pr
   const isOptional = name === 'claude-code' && !profile.command && !profile.auth;
   const cannotRun = `The agent "${name}" cannot run.`;
   try {
-    const found = await identify(shell, commandOf(profile));
-    if ('issue' in found) return (isOptional ? warn : fail)(`${cannotRun} ${found.issue}`, HOW_TO_INSTALL);
+    const found = await detectVersion(shell, commandOf(profile));
+    if ('issue' in found) return (isOptional ? warn : fail)(`${cannotRun} ${found.issue}`, INSTALL_HINT);
     const detail = `The agent "${name}" runs Claude Code ${found.version}.`;
     return isOlderThanTested(found.version) ? warn(detail, `Upgrade it to ${TESTED_VERSION} or later.`) : ok(detail);
   } catch (error) {
     if (!(error instanceof ProgramMissing)) throw error;
     return isOptional
-      ? warn(`No claude is on PATH, which only the agent "${name}" needs.`, HOW_TO_INSTALL)
+      ? warn(`No claude is on PATH, which only the agent "${name}" needs.`, INSTALL_HINT)
       : fail(`${cannotRun} ${error.message}`);
   }
 }

@@ -1,7 +1,7 @@
 import type { Caller } from '../gate/caller.ts';
 
 /** Runs the timeout's clock from now on, except while the program's calls are all waiting at the gate. */
-export class ProgramClock {
+export class TimeoutClock {
   readonly #caller: Caller;
   #waiting = 0;
   #sending = 0;

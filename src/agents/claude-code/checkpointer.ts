@@ -1,35 +1,35 @@
 import type { Checkpoint } from '../../store/jobs/journal.ts';
 import type { RunnerContext } from '../runner.ts';
 import { checkScopeViolations, describeUndoneChanges } from '../scope-violations.ts';
-import { answers, type SessionFile } from './session-file.ts';
+import { hasToolResults, type SessionFile } from './session-file.ts';
 import { canWrite, type ToolUse } from './tools.ts';
 
 /** Tells Sluice's own records from the session's lines, which are JSON. */
-const MARK = 'sluice ';
+const MARKER_PREFIX = 'sluice ';
 
 /** Where a session stood at one checkpoint. The last one saved holds. */
-interface Mark {
+interface Marker {
   strayTurns: number;
   /** Its final text, if it had finished. */
   answer?: string;
 }
 
 /** Makes checkpoints of Claude Code's session together with the files. It must be called only while neither changes. */
-export class Recorder {
+export class SessionCheckpointer {
   readonly #context: RunnerContext;
   #lines: string[];
-  #mark: Mark;
+  #marker: Marker;
   #noteIsTold = false;
 
   constructor(context: RunnerContext, records: string[]) {
-    const mark = records.findLast((record) => record.startsWith(MARK));
+    const marker = records.findLast((record) => record.startsWith(MARKER_PREFIX));
     this.#context = context;
-    this.#lines = records.filter((record) => !record.startsWith(MARK));
-    this.#mark = mark ? (JSON.parse(mark.slice(MARK.length)) as Mark) : { strayTurns: 0 };
+    this.#lines = records.filter((record) => !record.startsWith(MARKER_PREFIX));
+    this.#marker = marker ? (JSON.parse(marker.slice(MARKER_PREFIX.length)) as Marker) : { strayTurns: 0 };
   }
 
   get answer(): string | undefined {
-    return this.#mark.answer;
+    return this.#marker.answer;
   }
 
   /** The session as it was saved. It ends with a turn's tool results, or else with `answer`. */
@@ -45,8 +45,8 @@ export class Recorder {
 
   /** The checkpoint of a turn whose tools have run. It is empty if that turn is saved already. */
   async afterTools(file: SessionFile, calls: ToolUse[]): Promise<Checkpoint> {
-    if (answers(this.#lines, calls)) return {};
-    return this.#checkpoint(await file.linesThrough(calls), calls.some(canWrite));
+    if (hasToolResults(this.#lines, calls)) return {};
+    return this.#checkpoint(await file.waitForToolResults(calls), calls.some(canWrite));
   }
 
   /** The checkpoint of a finished run, which spares it being asked again if `verify` or the landing is cut short. */
@@ -56,20 +56,20 @@ export class Recorder {
 
   async #checkpoint(lines: string[], mayHaveWritten: boolean, answer?: string): Promise<Checkpoint> {
     const { lazyWorkspace, journal, spec } = this.#context;
-    const { snapshot, undone = [] } = mayHaveWritten ? await lazyWorkspace.changes() : {};
+    const { snapshot, undone = [] } = mayHaveWritten ? await lazyWorkspace.captureChanges() : {};
     const strays = undone.length > 0;
-    const strayTurns = strays ? this.#mark.strayTurns + 1 : mayHaveWritten ? 0 : this.#mark.strayTurns;
+    const strayTurns = strays ? this.#marker.strayTurns + 1 : mayHaveWritten ? 0 : this.#marker.strayTurns;
     const notes = [!this.#noteIsTold && journal.note, describeUndoneChanges(undone, spec.scope)];
 
     const saved = this.#lines;
     this.#lines = lines;
-    this.#mark = { strayTurns, answer };
+    this.#marker = { strayTurns, answer };
     this.#noteIsTold = false;
-    const mark = MARK + JSON.stringify(this.#mark);
+    const marker = MARKER_PREFIX + JSON.stringify(this.#marker);
     // Claude Code mostly appends, but takes lines back when it asks again for a reply that broke off.
-    const hasGrown = saved.every((line, i) => line === lines[i]);
+    const isAppendOnly = saved.every((line, i) => line === lines[i]);
     return {
-      state: hasGrown ? { append: [...lines.slice(saved.length), mark] } : { replace: [...lines, mark] },
+      state: isAppendOnly ? { append: [...lines.slice(saved.length), marker] } : { replace: [...lines, marker] },
       snapshot,
       note: notes.filter(Boolean).join('\n\n') || null,
       pendingFailure: checkScopeViolations(undone, strayTurns),

@@ -5,11 +5,11 @@ import { hasDefaultCap, outputCapOf } from '../jobs/output-cap.ts';
 import type { Reason } from '../jobs/states.ts';
 import type { Json } from '../providers/json.ts';
 import type { Checkpoint } from '../store/jobs/journal.ts';
-import { ProgramClock } from './program-clock.ts';
+import { GatewayTranscript } from './gateway-transcript.ts';
 import type { RunnerContext } from './runner.ts';
-import { WireTranscript } from './wire-transcript.ts';
+import { TimeoutClock } from './timeout-clock.ts';
 
-export interface RelayHooks {
+export interface ProgramHooks {
   /** Whether a checkpoint holds the program's conversation. */
   canResume: boolean;
   /** Whether the program is told the job's effort, and puts it in its requests itself. */
@@ -21,7 +21,7 @@ export interface RelayHooks {
   beforeCall(request: { body: Json; isMainThread: boolean }): Promise<Checkpoint>;
 }
 
-export interface Relay {
+export interface GatewayEndpoint {
   /** With no `/v1`. */
   url: string;
   token: string;
@@ -38,13 +38,13 @@ export interface Relay {
  */
 export async function withGateway<Result>(
   context: RunnerContext,
-  hooks: RelayHooks,
-  run: (relay: Relay) => Promise<Result>,
+  hooks: ProgramHooks,
+  run: (relay: GatewayEndpoint) => Promise<Result>,
 ): Promise<Result> {
   const { spec, journal, caller, gate, gateway, save, redact } = context;
-  const clock = new ProgramClock(caller);
-  const transcript = new WireTranscript(journal.isEmpty, redact);
-  let last: ReturnType<Relay['last']> = {};
+  const clock = new TimeoutClock(caller);
+  const transcript = new GatewayTranscript(journal.isEmpty, redact);
+  let last: ReturnType<GatewayEndpoint['last']> = {};
   let open = 0;
   let saving: Promise<unknown> = Promise.resolve();
 

@@ -14,7 +14,7 @@ const KINDS = ['input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'outpu
 const WIRE_NAMES = ['input_tokens', 'cache_read_input_tokens', 'cache_creation_input_tokens', 'output_tokens'];
 const TOTAL_NAMES = ['inputTokens', 'cacheReadInputTokens', 'cacheCreationInputTokens', 'outputTokens'];
 
-interface Draft {
+interface PartialReply {
   id: string;
   model: string;
   content: Json[];
@@ -30,10 +30,10 @@ interface Draft {
  * Puts transcript entries together from Claude Code's events, which give a reply one block at a time. Only the main
  * thread's stream shows a reply's output tokens, so those of subagents are known only from the totals at the end.
  */
-export class Replies {
+export class TranscriptBuilder {
   readonly #provider: string;
   /** By the tool call that started the subagent, which is '' for the main thread. */
-  readonly #newJobs = new Map<string, Draft>();
+  readonly #newJobs = new Map<string, PartialReply>();
   readonly #counted = new Map<string, Tokens>();
 
   constructor(provider: string) {
@@ -59,7 +59,7 @@ export class Replies {
   }
 
   /** The tokens in a `result` event's totals that no reply showed, by model. */
-  uncounted(result: Json): [model: string, tokens: Tokens][] {
+  unreportedUsage(result: Json): [model: string, tokens: Tokens][] {
     return Object.entries(asObject(result.model_usage_since_last_result)).flatMap(([model, usage]) => {
       const total = tokensIn(asObject(usage), TOTAL_NAMES);
       const counted = this.#counted.get(model) ?? this.#onlyCounted(result) ?? NO_TOKENS;
@@ -76,19 +76,19 @@ export class Replies {
 
   #addPartial(thread: string, event: Json): Entry[] {
     if (event.type === 'message_start') return this.#begin(thread, asObject(event.message), true);
-    const draft = this.#newJobs.get(thread);
-    if (draft && event.type === 'message_delta') {
-      draft.stop = asString(asObject(event.delta).stop_reason);
-      for (const [name, count] of Object.entries(asObject(event.usage))) if (count) draft.usage[name] = count;
+    const reply = this.#newJobs.get(thread);
+    if (reply && event.type === 'message_delta') {
+      reply.stop = asString(asObject(event.delta).stop_reason);
+      for (const [name, count] of Object.entries(asObject(event.usage))) if (count) reply.usage[name] = count;
     }
     return event.type === 'message_stop' ? this.#end(thread) : [];
   }
 
   #addInput(thread: string, { content }: Json): Entry[] {
     const input: Entry = { type: 'input', messages: [{ role: 'user', content }] };
-    const draft = this.#newJobs.get(thread);
-    if (!draft?.isStreaming) return [...this.#end(thread), input];
-    draft.inputs.push(input);
+    const reply = this.#newJobs.get(thread);
+    if (!reply?.isStreaming) return [...this.#end(thread), input];
+    reply.inputs.push(input);
     return [];
   }
 
@@ -100,17 +100,17 @@ export class Replies {
   }
 
   #end(thread: string): Entry[] {
-    const draft = this.#newJobs.get(thread);
-    if (!draft) return [];
+    const reply = this.#newJobs.get(thread);
+    if (!reply) return [];
     this.#newJobs.delete(thread);
-    const { model, content, inputs, isStreaming } = draft;
-    const usage = tokensIn(draft.usage, WIRE_NAMES);
+    const { model, content, inputs, isStreaming } = reply;
+    const usage = tokensIn(reply.usage, WIRE_NAMES);
     const before = this.#counted.get(model) ?? NO_TOKENS;
     this.#counted.set(
       model,
       tokensBy((kind) => before[kind] + usage[kind]),
     );
-    const stop = isStreaming && !draft.stop ? 'truncated' : (EARLY_STOPS[draft.stop] ?? 'complete');
+    const stop = isStreaming && !reply.stop ? 'truncated' : (EARLY_STOPS[reply.stop] ?? 'complete');
     const messages = content.length > 0 ? [{ role: 'assistant', content }] : [];
     return [{ type: 'reply', messages, stop, provider: this.#provider, model, usage }, ...inputs];
   }

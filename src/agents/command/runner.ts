@@ -3,9 +3,9 @@ import { truncate } from '../../jobs/text.ts';
 import { CappedOutput } from '../../sandbox/output.ts';
 import { ProgramMissing } from '../../sandbox/program.ts';
 import type { Shell } from '../../sandbox/types.ts';
-import { type Relay, withGateway } from '../relay.ts';
 import type { Runner, RunnerContext } from '../runner.ts';
-import { describeUndoneChanges, submoduleEditsAmong } from '../scope-violations.ts';
+import { describeUndoneChanges, submoduleEditsIn } from '../scope-violations.ts';
+import { type GatewayEndpoint, withGateway } from '../with-gateway.ts';
 import { CommandCheckpointer } from './checkpointer.ts';
 
 const MAX_RESULT_BYTES = 1024 * 1024;
@@ -26,7 +26,7 @@ async function runProgram(context: RunnerContext, checkpointer: CommandCheckpoin
   const { journal, lazyWorkspace } = context;
   if (journal.pendingFailure) fail(journal.pendingFailure.reason, journal.pendingFailure.message);
   await checkpointer.undoScopeViolations();
-  if (checkpointer.result !== undefined) return accept(context, checkpointer, checkpointer.result);
+  if (checkpointer.result !== undefined) return rejectSubmoduleEdits(context, checkpointer, checkpointer.result);
 
   const { shell } = await lazyWorkspace.open();
   const stdin = await promptOf(context, checkpointer.undone);
@@ -35,22 +35,22 @@ async function runProgram(context: RunnerContext, checkpointer: CommandCheckpoin
   try {
     // The keeper saves by itself, so that an older snapshot can never be written over a newer one.
     const beforeCall = () => checkpointer.saveLive().then(() => ({}));
-    result = await withGateway(context, { beforeCall, canResume: false }, (relay) =>
-      execute(context, shell, relay, { stdin, env }),
+    result = await withGateway(context, { beforeCall, canResume: false }, (endpoint) =>
+      execute(context, shell, endpoint, { stdin, env }),
     );
   } finally {
     await checkpointer.end(result);
   }
-  return accept(context, checkpointer, result);
+  return rejectSubmoduleEdits(context, checkpointer, result);
 }
 
 /** A program hears of undone changes only in its next run, so one that edited a submodule does not know that its work is partial. */
-async function accept(
+async function rejectSubmoduleEdits(
   { spec, save }: RunnerContext,
   checkpointer: CommandCheckpointer,
   result: string,
 ): Promise<string> {
-  const edits = submoduleEditsAmong(checkpointer.undone, spec.scope);
+  const edits = submoduleEditsIn(checkpointer.undone, spec.scope);
   if (edits.length === 0) return result;
   await save({ note: 'Your last run was not accepted.' });
   return fail(
@@ -60,17 +60,17 @@ async function accept(
 }
 
 async function promptOf({ profile, promptContext, journal, spec }: RunnerContext, undone: string[]): Promise<string> {
-  const strays = describeUndoneChanges(undone, spec.scope);
-  return [profile.system_prompt, await promptContext.task(), journal.note, strays].filter(Boolean).join('\n\n');
+  const undoneNotice = describeUndoneChanges(undone, spec.scope);
+  return [profile.system_prompt, await promptContext.task(), journal.note, undoneNotice].filter(Boolean).join('\n\n');
 }
 
 async function execute(
   { profile: { command = [] }, spec, redact }: RunnerContext,
   shell: Shell,
-  relay: Relay,
+  endpoint: GatewayEndpoint,
   { stdin, env }: { stdin: string; env: Record<string, string> },
 ): Promise<string> {
-  const { url, token, signal } = relay;
+  const { url, token, signal } = endpoint;
   const gateway = {
     ANTHROPIC_BASE_URL: url,
     ANTHROPIC_API_KEY: token,
@@ -89,7 +89,7 @@ async function execute(
 
   const text = redact(stdout.text()).replaceAll('\0', '').trimEnd();
   if (exitCode === 0) return text;
-  const { refusal } = relay.last();
+  const { refusal } = endpoint.last();
   const lines = [
     `${command[0]} exited with status ${exitCode}.`,
     refusal && `The provider refused its last call: ${refusal.message}`,

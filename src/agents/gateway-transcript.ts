@@ -10,7 +10,7 @@ const isFromModel = ({ role, type }: Message): boolean =>
   role === 'assistant' || /^reasoning$|_call$/.test(asString(type));
 
 /** Turns another program's calls into the entries that the built-in agent would write. They are for reading only. */
-export class WireTranscript {
+export class GatewayTranscript {
   readonly #redact: Redact;
   #isEmpty: boolean;
   #lastInput = '';

@@ -1,14 +1,14 @@
 import { asObject, asObjects, asString, type Json } from '../../providers/json.ts';
 
 /** Claude Code's own first delay is shorter than this, so a longer one is the provider's `retry-after`. */
-const STATED_DELAY_MS = 1000;
+const MIN_RETRY_AFTER_MS = 1000;
 
 /** Something that stands in the way of every job on the login, and not only of this one. */
-export type Obstacle = { kind: 'limited'; resetAt?: number; detail: string } | { kind: 'rejected'; detail: string };
+export type AccountError = { kind: 'limited'; resetAt?: number; detail: string } | { kind: 'rejected'; detail: string };
 
 /** Reads one from an event. Claude Code gets one retry, in which it can renew a token, and would else go on for minutes. */
-export function obstacleIn(event: Json, now: number): Obstacle | undefined {
-  if (event.subtype === 'api_retry') return obstacleInRetry(event, now);
+export function parseAccountError(event: Json, now: number): AccountError | undefined {
+  if (event.subtype === 'api_retry') return parseRetryEvent(event, now);
   if (event.type !== 'assistant' || event.is_api_error_message !== true) return undefined;
 
   const text = asObjects(asObject(event.message).content).map((block) => asString(block.text));
@@ -20,15 +20,15 @@ export function obstacleIn(event: Json, now: number): Obstacle | undefined {
   return { kind: 'limited', resetAt: seconds > 0 ? seconds * 1000 : undefined, detail };
 }
 
-function obstacleInRetry(
+function parseRetryEvent(
   { error, error_status: status, attempt, retry_delay_ms }: Json,
   now: number,
-): Obstacle | undefined {
+): AccountError | undefined {
   const detail = `The provider answered Claude Code with HTTP ${Number(status)}.`;
   const delayMs = Number(retry_delay_ms);
   const isFirst = attempt === 1;
   if (error === 'authentication_failed') return isFirst ? undefined : { kind: 'rejected', detail };
   if (status !== 429) return undefined;
   if (!isFirst) return { kind: 'limited', detail };
-  return delayMs >= STATED_DELAY_MS ? { kind: 'limited', resetAt: now + delayMs, detail } : undefined;
+  return delayMs >= MIN_RETRY_AFTER_MS ? { kind: 'limited', resetAt: now + delayMs, detail } : undefined;
 }
