@@ -125,12 +125,12 @@ test.each([
   await api.kill(job, 'setup_failed');
   await api.post(RETRY, retry);
 
-  const { journal, spec, standing } = await api.claim(job);
+  const { journal, spec, retryState } = await api.claim(job);
   expect(await journal.conversation()).toHaveLength(entries);
   expect((await journal.snapshot())?.id).toBe(snapshot);
   expect(journal.note).toBe('Try B');
   expect(spec).toMatchObject({ max_turns: 7, env: { A: '1', B: '2' } });
-  expect(standing.failed_attempts).toBe(0);
+  expect(retryState.failed_attempts).toBe(0);
 });
 
 test('a bad override retries nothing', async () => {

@@ -114,19 +114,19 @@ test('a checkpoint that nobody waited for fails those after it, and says so to w
   expect(await entriesOf(attempt)).toEqual([]);
 });
 
-test('a verdict and the working time outlast a crash or a wait, but not the attempt', async () => {
+test('a pending failure and the working time outlast a crash or a wait, but not the attempt', async () => {
   const { store, start, claim } = await open();
-  const verdict = { reason: 'timeout', message: 'Late' };
+  const pendingFailure = { reason: 'timeout', message: 'Late' };
   const first = await start();
-  await first.journal.save({ verdict, workedMs: 1234 });
+  await first.journal.save({ pendingFailure, workedMs: 1234 });
 
   await store.workers.reap('w1');
   await store.attempts.finish(await claim(first.id), REQUEUE);
   const resumed = await claim(first.id);
-  expect(resumed.journal).toMatchObject({ verdict, workedMs: 1234 });
+  expect(resumed.journal).toMatchObject({ pendingFailure, workedMs: 1234 });
 
-  await store.attempts.finish(resumed, { kind: 'failed', ...verdict });
-  expect((await claim(first.id)).journal).toMatchObject({ verdict: undefined, workedMs: 0 });
+  await store.attempts.finish(resumed, { kind: 'failed', ...pendingFailure });
+  expect((await claim(first.id)).journal).toMatchObject({ pendingFailure: undefined, workedMs: 0 });
 });
 
 test('only deaths with no checkpoint between them make a crash loop', async () => {
