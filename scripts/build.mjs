@@ -1,21 +1,24 @@
-// Bundles the program into dist/bin, and the dashboard into dist/web. Loading the program's thousand-odd modules one by
-// one would take twice as long, at each command and each start of a worker.
-import { chmodSync, cpSync, rmSync } from 'node:fs';
+// Bundles the program into dist/bin and the dashboard into dist/web. Unbundled, the program has about a thousand
+// modules, and every command and worker would take twice as long to start.
+import { chmodSync, cpSync, readFileSync, rmSync } from 'node:fs';
 import { build } from 'vite';
 
-/** The command, and what the scripts in deploy/docker import. */
+/** The CLI, and the modules that the scripts in deploy/docker import. */
 const ENTRIES = ['src/cli/main.ts', 'src/jobs/ids.ts', 'src/store/connection.ts', 'src/store/keys.ts'];
-/** One serves files from its own folder, and the other is native code. */
-const LEFT_OUT = ['@fastify/swagger-ui', 'msgpackr-extract'];
 
-// Whatever NODE_ENV the caller has, as a test runner sets it, both are built for use.
+// The two runtime dependencies cannot be bundled: @fastify/swagger-ui serves files from its own folder, and
+// msgpackr-extract (BullMQ's optional accelerator) is native code. Every bundled library is a devDependency.
+const { dependencies, optionalDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+const external = Object.keys({ ...dependencies, ...optionalDependencies });
+
+// Always make a production build, even under a test runner that sets NODE_ENV=test.
 process.env.NODE_ENV = 'production';
 rmSync('dist', { recursive: true, force: true });
 
 await build({
   configFile: false,
   logLevel: 'warn',
-  ssr: { noExternal: true, external: LEFT_OUT },
+  ssr: { noExternal: true, external },
   build: {
     ssr: true,
     target: 'node20',
