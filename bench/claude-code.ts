@@ -5,7 +5,7 @@ import { networkInterfaces, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
-import { MODEL } from '../src/cli/commands/demo/throwaway.ts';
+import { MODEL } from '../src/cli/commands/demo/temp-daemon.ts';
 import { asObjects } from '../src/providers/json.ts';
 import { use } from '../src/simulator/script.ts';
 import { type Simulator, startSimulator } from '../src/simulator/simulator.ts';

@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { Command } from 'commander';
 import { execa } from 'execa';
-import { MODEL } from '../src/cli/commands/demo/throwaway.ts';
+import { MODEL } from '../src/cli/commands/demo/temp-daemon.ts';
 import { type Rig, requireSuccess, withRig, withSimulator } from './rig.ts';
 
 const CALLS = 5000;

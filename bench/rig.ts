@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { Redis } from 'ioredis';
-import { startThrowaway, type Throwaway, type ThrowawayOptions } from '../src/cli/commands/demo/throwaway.ts';
+import { startTempDaemon, type TempDaemon, type TempDaemonOptions } from '../src/cli/commands/demo/temp-daemon.ts';
 import type { Batch } from '../src/jobs/job.ts';
 import { embeddedSocket } from '../src/redis-server/server.ts';
 import { startSimulator } from '../src/simulator/simulator.ts';
@@ -12,12 +12,12 @@ const PATIENCE_MS = 30 * 60_000;
 /** So high that the gate keeps its buckets, and never makes a call wait. */
 export const AMPLE_LIMITS = { requests_per_minute: 1e7, input_tokens_per_minute: 1e11, burst_seconds: 60 };
 
-export type RigOptions = Pick<ThrowawayOptions, 'maxConcurrent' | 'provider' | 'config' | 'signal'> & {
+export type RigOptions = Pick<TempDaemonOptions, 'maxConcurrent' | 'provider' | 'config' | 'signal'> & {
   workers?: number;
 };
 
 /** The built daemon on a simulator, with ways to look at it from outside. */
-export interface Rig extends Throwaway {
+export interface Rig extends TempDaemon {
   simulator: Pick<Simulator, 'url' | 'key'>;
   redis: Redis;
   /** A figure from Redis's INFO. */
@@ -42,7 +42,7 @@ export async function withRig<Result>(
   options: RigOptions,
   work: (rig: Rig) => Promise<Result>,
 ): Promise<Result> {
-  const daemon = await startThrowaway({ simulator, workers: 1, env: process.env, ...options });
+  const daemon = await startTempDaemon({ simulator, workers: 1, env: process.env, ...options });
   const redis = new Redis({ path: embeddedSocket(daemon.dataDir) });
   const until: Rig['until'] = (holds, patienceMs = PATIENCE_MS) =>
     pollUntil(async () => holds(), { patienceMs, signal: options.signal });

@@ -1,4 +1,4 @@
-import { MODEL, PRICES } from '../../src/cli/commands/demo/throwaway.ts';
+import { MODEL, PRICES } from '../../src/cli/commands/demo/temp-daemon.ts';
 import type { Api } from '../../src/jobs/conversation.ts';
 import type { BatchInput } from '../../src/jobs/submission.ts';
 import type { Dice } from './dice.ts';

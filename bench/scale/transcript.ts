@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { MODEL } from '../../src/cli/commands/demo/throwaway.ts';
+import { MODEL } from '../../src/cli/commands/demo/temp-daemon.ts';
 import { use } from '../../src/simulator/script.ts';
 import type { Script } from '../../src/simulator/types.ts';
 import { count } from '../arguments.ts';

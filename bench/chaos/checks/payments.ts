@@ -1,4 +1,4 @@
-import { PRICES } from '../../../src/cli/commands/demo/throwaway.ts';
+import { PRICES } from '../../../src/cli/commands/demo/temp-daemon.ts';
 import type { Job } from '../../../src/jobs/job.ts';
 import type { Tokens } from '../../../src/jobs/usage.ts';
 import { taskOf } from '../model.ts';

@@ -12,7 +12,7 @@ import { startProvider } from './provider.ts';
 import { Roster } from './roster.ts';
 import { batchFor, makeRepository } from './sample.ts';
 import { summarise } from './summary.ts';
-import { startThrowaway, type Throwaway } from './throwaway.ts';
+import { startTempDaemon, type TempDaemon } from './temp-daemon.ts';
 
 const WORKERS = 2;
 const MAX_CONCURRENT = 8;
@@ -66,7 +66,7 @@ async function perform(
     undo.push(() => simulator.close());
 
     const roster = new Roster();
-    const daemon = await startThrowaway({
+    const daemon = await startTempDaemon({
       simulator,
       workers: WORKERS,
       maxConcurrent: MAX_CONCURRENT,
@@ -115,11 +115,11 @@ async function perform(
   }
 }
 
-const linkTo = async ({ url, client }: Throwaway, page: string): Promise<string> =>
+const linkTo = async ({ url, client }: TempDaemon, page: string): Promise<string> =>
   signInLink(url + page, await client<SignInCode>('POST', '/v1/sign-in-codes'));
 
 async function follow(
-  daemon: Throwaway,
+  daemon: TempDaemon,
   id: string,
   view: ProgressView,
   signal: AbortSignal,

@@ -27,7 +27,7 @@ export const PRICES = {
 const LAST_WORDS_LINES = 10;
 const STOP_PATIENCE_MS = 15_000;
 
-export interface ThrowawayOptions {
+export interface TempDaemonOptions {
   simulator: Pick<Simulator, 'url' | 'key'>;
   workers: number;
   maxConcurrent: number;
@@ -43,7 +43,7 @@ export interface ThrowawayOptions {
   signal: AbortSignal;
 }
 
-export interface Throwaway {
+export interface TempDaemon {
   url: string;
   pid: number;
   dataDir: string;
@@ -54,7 +54,7 @@ export interface Throwaway {
 }
 
 /** A real `sluice serve` on a free port, with a Redis and a home of its own, and a simulator as its only provider. */
-export async function startThrowaway(options: ThrowawayOptions): Promise<Throwaway> {
+export async function startTempDaemon(options: TempDaemonOptions): Promise<TempDaemon> {
   // A first fetch may need the user's proxy and package settings, which the daemon is not given.
   await findRedis({ env: options.env, log: createLog({}, (text) => text) });
 
@@ -104,7 +104,7 @@ export async function startThrowaway(options: ThrowawayOptions): Promise<Throwaw
   }
 }
 
-function environmentOf({ env, simulator, onLog }: ThrowawayOptions, home: string): NodeJS.ProcessEnv {
+function environmentOf({ env, simulator, onLog }: TempDaemonOptions, home: string): NodeJS.ProcessEnv {
   return {
     PATH: env.PATH,
     LD_LIBRARY_PATH: env.LD_LIBRARY_PATH,
@@ -120,7 +120,7 @@ function environmentOf({ env, simulator, onLog }: ThrowawayOptions, home: string
   };
 }
 
-function configOf({ simulator, maxConcurrent, provider, config }: ThrowawayOptions): object {
+function configOf({ simulator, maxConcurrent, provider, config }: TempDaemonOptions): object {
   const table = {
     api: 'anthropic',
     base_url: simulator.url,
@@ -141,7 +141,7 @@ function configOf({ simulator, maxConcurrent, provider, config }: ThrowawayOptio
 function listening(
   daemon: ChildProcess,
   closed: Promise<unknown>,
-  { onLog, signal }: ThrowawayOptions,
+  { onLog, signal }: TempDaemonOptions,
 ): Promise<string> {
   const outputTail: string[] = [];
   return new Promise((resolve, reject) => {
