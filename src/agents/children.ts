@@ -4,7 +4,7 @@ import { newId } from '../jobs/ids.ts';
 import { LIMITS } from '../jobs/limits.ts';
 import { AttemptEnded } from '../jobs/outcome.ts';
 import { capFields, explicitCapOf } from '../jobs/output-cap.ts';
-import { beyond, issueIn, type Scope, scopesCollide } from '../jobs/scope/scope.ts';
+import { entriesOutside, type Scope, scopeIssue, scopesCollide } from '../jobs/scope/scope.ts';
 import { overlay, settingsIn } from '../jobs/settings.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import { truncate } from '../jobs/text.ts';
@@ -108,9 +108,9 @@ export class Children {
     if (!config.agents.has(agent))
       return `There is no agent "${truncate(agent, 100)}". Known agents: ${[...config.agents.keys()].join(', ')}.`;
     if (prompt.length > LIMITS.promptLength) return `The prompt is longer than ${LIMITS.promptLength} characters.`;
-    const issue = scope && issueIn(scope);
+    const issue = scope && scopeIssue(scope);
     if (issue) return `Bad scope. ${issue}.`;
-    const outside = scope && parent.spec.scope ? beyond(scope, parent.spec.scope) : [];
+    const outside = scope && parent.spec.scope ? entriesOutside(scope, parent.spec.scope) : [];
     return outside.length > 0
       ? `A subagent's scope must lie within yours, and this does not: ${truncate(outside.join(', '), 1000)}.`
       : undefined;

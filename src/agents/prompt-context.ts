@@ -1,4 +1,4 @@
-import { listsOf, type Scope } from '../jobs/scope/scope.ts';
+import { normalizeScope, type Scope } from '../jobs/scope/scope.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import { truncate } from '../jobs/text.ts';
 import type { JobSummary, RelatedJobs } from '../store/jobs/related-jobs.ts';
@@ -58,7 +58,7 @@ export class PromptContext {
 }
 
 export function describeScope(scope: Scope): string {
-  const { write } = listsOf(scope);
+  const { write } = normalizeScope(scope);
   if (write.length === 0) return 'Your scope is read-only. Any change to a file is undone.';
   return `Your scope is: ${truncate(write.join(', '), MAX_SCOPE_LENGTH)}. Any change outside it is undone.`;
 }

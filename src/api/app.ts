@@ -2,12 +2,12 @@ import { type FastifyBaseLogger, fastify, LogController } from 'fastify';
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
 import { z } from 'zod';
 import { LIMITS } from '../jobs/limits.ts';
-import { validate } from '../jobs/validation.ts';
+import { ValidationError, validate } from '../jobs/validation.ts';
 import { requireToken } from './auth.ts';
 import { parseBody } from './body.ts';
 import type { ApiContext, App } from './context.ts';
 import { registerOpenApi } from './openapi.ts';
-import { badRequest, noSuchRoute, refuseMalformed, sendProblem } from './problem.ts';
+import { noSuchRoute, refuseMalformed, sendProblem } from './problem.ts';
 import { batchRoutes } from './routes/batches.ts';
 import { conversationRoutes } from './routes/conversation.ts';
 import { dashboardRoutes } from './routes/dashboard.ts';
@@ -54,7 +54,7 @@ export async function buildApp(context: ApiContext, token: string, log: FastifyB
 
   app.setValidatorCompiler<z.ZodType>(({ schema }) => (input) => {
     const { value, issues } = validate(schema, input ?? {});
-    return issues ? { error: badRequest(issues) } : { value };
+    return issues ? { error: new ValidationError(issues) } : { value };
   });
   // Response schemas type the handlers and the documentation. Checking every answer against them would only cost time.
   app.setSerializerCompiler(() => (answer) => JSON.stringify(answer));

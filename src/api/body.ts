@@ -2,7 +2,8 @@ import { setImmediate as breathe } from 'node:timers/promises';
 import type { FastifyRequest } from 'fastify';
 import { decodeText } from '../config/text-file.ts';
 import { messageOf } from '../jobs/text.ts';
-import { badRequest, Problem } from './problem.ts';
+import { ValidationError } from '../jobs/validation.ts';
+import { Problem } from './problem.ts';
 
 /** Reads a body as JSON, in whichever Unicode form an editor or a shell saved it. */
 export async function parseBody(request: FastifyRequest, bytes: Buffer): Promise<unknown> {
@@ -19,6 +20,6 @@ export async function parseBody(request: FastifyRequest, bytes: Buffer): Promise
       error instanceof SyntaxError
         ? `The body is not valid JSON: ${messageOf(error)}`
         : 'The body is not UTF-8. Save it as UTF-8.';
-    throw badRequest([{ path: [], detail }]);
+    throw new ValidationError([{ path: [], detail }]);
   }
 }

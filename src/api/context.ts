@@ -6,10 +6,8 @@ import type {
   RawServerDefault,
 } from 'fastify';
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
-import type { Config } from '../config/config.ts';
-import type { Store } from '../store/store.ts';
+import type { PlanningContext } from '../planning/context.ts';
 import type { Branches } from '../workspace/branches.ts';
-import type { Workspaces } from '../workspace/types.ts';
 
 export type App = FastifyInstance<
   RawServerDefault,
@@ -19,9 +17,6 @@ export type App = FastifyInstance<
   ZodTypeProvider
 >;
 
-export interface ApiContext {
-  config: Config;
-  store: Store;
-  workspaces: Workspaces;
+export interface ApiContext extends PlanningContext {
   branches: Branches;
 }

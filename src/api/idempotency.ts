@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { retentionMs } from '../config/config.ts';
-import { inKeyOrder } from '../jobs/text.ts';
+import { sortKeys } from '../jobs/text.ts';
 import type { Accepted, Earlier, Idempotency } from '../store/jobs/submissions.ts';
 import type { ApiContext } from './context.ts';
 import { Problem } from './problem.ts';
@@ -25,7 +25,7 @@ interface Request {
 /** Two bodies that differ only in spacing or in the order of their fields are the same request. */
 const fingerprintOf = ({ params, body }: Request): string =>
   createHash('sha256')
-    .update(JSON.stringify([params, body], inKeyOrder))
+    .update(JSON.stringify([params, body], sortKeys))
     .digest('base64url');
 
 /** Accepts a submission, or finds the one that used its key before. That comes first: the repository may have changed. */

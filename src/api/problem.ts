@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import type { ConnectionError, FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { LIMITS } from '../jobs/limits.ts';
-import { pointerTo, type ValidationIssue } from '../jobs/validation.ts';
+import { pointerTo, ValidationError } from '../jobs/validation.ts';
 import { isOutage } from '../store/connection.ts';
 import { TooLate } from '../store/jobs/submissions.ts';
 import { RedisFullError } from '../store/memory.ts';
@@ -34,11 +34,9 @@ const MEDIA_TYPE = 'application/problem+json';
 const bodyOf = ({ status, message, errors }: Problem): string =>
   JSON.stringify({ type: 'about:blank', title: STATUS_CODES[status] ?? 'Error', status, detail: message, errors });
 
-export function badRequest(issues: ValidationIssue[]): Problem {
+function badRequest({ message, issues }: ValidationError): Problem {
   const errors = issues.map(({ path, detail }) => ({ pointer: pointerTo(path), detail }));
-  const first = errors.slice(0, 1).map(({ pointer, detail }) => (pointer ? `${pointer}: ${detail}` : detail));
-  const rest = errors.length > 1 ? [`(and ${errors.length - 1} more in \`errors\`)`] : [];
-  return new Problem(400, [...first, ...rest].join(' '), errors);
+  return new Problem(400, message, errors);
 }
 
 export function notFound(kind: string, id: string): never {
@@ -51,6 +49,7 @@ export function noSuchRoute({ method, url }: { method: string; url: string }): n
 
 function toProblem(error: FastifyError, { routeOptions }: FastifyRequest): Problem | undefined {
   if (error instanceof Problem) return error;
+  if (error instanceof ValidationError) return badRequest(error);
   if (error instanceof RedisFullError) return new Problem(503, error.message);
   if (error instanceof TooLate || isOutage(error)) {
     const cause = error.message.includes('OOM')
@@ -66,7 +65,7 @@ function toProblem(error: FastifyError, { routeOptions }: FastifyRequest): Probl
       return new Problem(413, `The body is larger than the ${routeOptions.bodyLimit} bytes that this route takes.`);
     return new Problem(413, `The body is larger than ${LIMITS.bodyBytes / 2 ** 20} MiB. Split the batch.`);
   }
-  if (error.statusCode === 400) return badRequest([{ path: [], detail: error.message }]);
+  if (error.statusCode === 400) return badRequest(new ValidationError([{ path: [], detail: error.message }]));
   return error.statusCode && error.statusCode < 500 ? new Problem(error.statusCode, error.message) : undefined;
 }
 

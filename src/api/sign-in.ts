@@ -6,7 +6,7 @@ import type { SignInCodes } from '../store/sign-in-codes.ts';
 export const CODE_MINUTES = 10;
 export const SESSION_DAYS = 30;
 /** What the log says of a new session. The demo waits for it. */
-export const SIGNED_IN = 'A browser signed in';
+export const SIGN_IN_LOG_MESSAGE = 'A browser signed in';
 
 export const signInCodeSchema = z.object({ code: z.string(), expires_at: z.iso.datetime() });
 export type SignInCode = z.infer<typeof signInCodeSchema>;

@@ -1,5 +1,5 @@
 import type { Plan } from '../jobs/plan.ts';
-import { listsOf } from '../jobs/scope/scope.ts';
+import { normalizeScope } from '../jobs/scope/scope.ts';
 import { counted, dollars, oneLine } from './format.ts';
 
 const CHAIN_SHOWN = 8;
@@ -45,7 +45,7 @@ const few = (names: string[]): string =>
 
 function scopeOf({ scope }: Plan['jobs'][number]): string {
   if (!scope) return '';
-  const { write } = listsOf(scope);
+  const { write } = normalizeScope(scope);
   return write.length > 0 ? few(write) : 'read-only';
 }
 

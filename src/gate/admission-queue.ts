@@ -216,7 +216,7 @@ export class AdmissionQueue {
 
   #waitingFor(holdUp: MustWait, room: WaitQueue): Waiting {
     const state = holdUp.cause === 'overloaded' ? 'is overloaded' : 'is at its limit';
-    return { on: waitOf(holdUp), detail: `${routeKey(this.#route)} ${state}`, rooms: [room] };
+    return { on: waitOf(holdUp), detail: `${routeKey(this.#route)} ${state}`, waitQueues: [room] };
   }
 
   #show(waiter: Waiter, on: Wait): void {

@@ -26,12 +26,12 @@ const roomOf = ({ provider, as_of, ms }: Parked): WaitQueue => ({ name: provider
 
 /** A job waits for whichever of its providers comes back first. */
 export function waitingForAny(parked: Parked[]): Waiting {
-  return { on: parked[0]?.on ?? 'provider', detail: parked[0]?.detail, rooms: parked.map(roomOf) };
+  return { on: parked[0]?.on ?? 'provider', detail: parked[0]?.detail, waitQueues: parked.map(roomOf) };
 }
 
 /** A job that has to wait for a fallback goes on sooner if a parked provider returns first. */
 export function orUntilResumed(waiting: Waiting, parked: Parked[]): Waiting {
-  return { ...waiting, rooms: [...(waiting.rooms ?? []), ...parked.map(roomOf)] };
+  return { ...waiting, waitQueues: [...(waiting.waitQueues ?? []), ...parked.map(roomOf)] };
 }
 
 function waitingForTomorrow(
@@ -42,9 +42,9 @@ function waitingForTomorrow(
   const detail = shortfall(budget, needs);
   // The day is the worker's and the time is Redis's. Around midnight they can differ, which must not cost a whole day.
   const ms = calendar.dayAt(as_of) === day ? calendar.nextDayAt(as_of) - as_of : CLOCKS_DISAGREE_MS;
-  if (needs <= budget.limit) return { on: 'budget', detail, rooms: [{ name: ':day', as_of, ms }] };
+  if (needs <= budget.limit) return { on: 'budget', detail, waitQueues: [{ name: ':day', as_of, ms }] };
   // It waits alone, or it would come back each morning and shut the room on those that do fit.
-  return { on: 'budget', detail: `${detail} ${REMEDIES.day}`, rooms: [{ name: `:${caller.id}`, as_of, ms }] };
+  return { on: 'budget', detail: `${detail} ${REMEDIES.day}`, waitQueues: [{ name: `:${caller.id}`, as_of, ms }] };
 }
 
 /** How an attempt ends when its call is not let through. */

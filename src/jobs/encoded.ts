@@ -9,7 +9,7 @@ export interface Size {
 }
 
 /** `make`, but asked only once for each object, which must not change afterwards. */
-export function onceEach<Given extends object, Made>(make: (given: Given) => Made): (given: Given) => Made {
+export function memoizeWeak<Given extends object, Made>(make: (given: Given) => Made): (given: Given) => Made {
   const known = new WeakMap<Given, Made>();
   return (given) => {
     let made = known.get(given);
@@ -18,7 +18,7 @@ export function onceEach<Given extends object, Made>(make: (given: Given) => Mad
   };
 }
 
-const jsonOf = onceEach((part: object) => JSON.stringify(part));
+const jsonOf = memoizeWeak((part: object) => JSON.stringify(part));
 
 const isListOfParts = (value: unknown): value is object[] =>
   Array.isArray(value) && value.every((item) => typeof item === 'object' && item !== null);

@@ -13,7 +13,7 @@ export interface Waiting {
   on: Wait;
   detail?: string;
   forMs?: number;
-  rooms?: WaitQueue[];
+  waitQueues?: WaitQueue[];
 }
 
 /** How an attempt ended. */

@@ -1,56 +1,56 @@
 import type { Reason } from './states.ts';
 
 /** What is most likely to get a dead job through, and whether trying again unattended is worth the money. */
-export const REMEDIES: Record<Reason, { mend: string; needsAPerson: boolean }> = {
-  provider_error: { needsAPerson: false, mend: 'Retry when the provider is well again. `sluice doctor` tries it.' },
+export const REMEDIES: Record<Reason, { hint: string; needsHuman: boolean }> = {
+  provider_error: { needsHuman: false, hint: 'Retry when the provider is well again. `sluice doctor` tries it.' },
   timeout: {
-    needsAPerson: false,
-    mend: 'Retry: it goes on from its last turn. Raise timeout_seconds if one step is that slow.',
+    needsHuman: false,
+    hint: 'Retry: it goes on from its last turn. Raise timeout_seconds if one step is that slow.',
   },
-  runner_failed: { needsAPerson: false, mend: 'Look in the worker’s log for the cause, then retry.' },
+  runner_failed: { needsHuman: false, hint: 'Look in the worker’s log for the cause, then retry.' },
   setup_failed: {
-    needsAPerson: false,
-    mend: 'Check the repository and the `setup` command. Retry, with another `setup` if need be.',
+    needsHuman: false,
+    hint: 'Check the repository and the `setup` command. Retry, with another `setup` if need be.',
   },
   verify_failed: {
-    needsAPerson: false,
-    mend: 'Read the output and the diff. Retry with a message that says what to mend.',
+    needsHuman: false,
+    hint: 'Read the output and the diff. Retry with a message that says what to mend.',
   },
   merge_conflict: {
-    needsAPerson: false,
-    mend: 'Retry: the conflict is in its workspace. Scopes keep such jobs apart.',
+    needsHuman: false,
+    hint: 'Retry: the conflict is in its workspace. Scopes keep such jobs apart.',
   },
   landing_failed: {
-    needsAPerson: false,
-    mend: 'Check that the branch is not checked out and that no hook refuses it, then retry.',
+    needsHuman: false,
+    hint: 'Check that the branch is not checked out and that no hook refuses it, then retry.',
   },
-  crash_loop: { needsAPerson: false, mend: 'Look for a command that exhausts the worker’s memory, then retry.' },
-  max_turns: { needsAPerson: false, mend: 'Retry for as many turns again, or split the task.' },
-  budget_exceeded: { needsAPerson: true, mend: 'Raise the job’s or the batch’s budget, then retry.' },
-  loop_detected: { needsAPerson: true, mend: 'Read the transcript. Retry with a message that shows another way.' },
+  crash_loop: { needsHuman: false, hint: 'Look for a command that exhausts the worker’s memory, then retry.' },
+  max_turns: { needsHuman: false, hint: 'Retry for as many turns again, or split the task.' },
+  budget_exceeded: { needsHuman: true, hint: 'Raise the job’s or the batch’s budget, then retry.' },
+  loop_detected: { needsHuman: true, hint: 'Read the transcript. Retry with a message that shows another way.' },
   blocked: {
-    needsAPerson: true,
-    mend: 'Read why it gave up. Retry with a message that answers it, or add smaller jobs and skip it.',
+    needsHuman: true,
+    hint: 'Read why it gave up. Retry with a message that answers it, or add smaller jobs and skip it.',
   },
-  refused: { needsAPerson: true, mend: 'Retry from `files` with a reworded prompt, or with another model.' },
+  refused: { needsHuman: true, hint: 'Retry from `files` with a reworded prompt, or with another model.' },
   invalid_request: {
-    needsAPerson: true,
-    mend: 'Check the model’s name, max_output_tokens, effort, temperature and service_tier. Retry with them corrected.',
+    needsHuman: true,
+    hint: 'Check the model’s name, max_output_tokens, effort, temperature and service_tier. Retry with them corrected.',
   },
   context_overflow: {
-    needsAPerson: true,
-    mend: 'Retry from `files` with a shorter prompt, or with a model that has a larger window.',
+    needsHuman: true,
+    hint: 'Retry from `files` with a shorter prompt, or with a model that has a larger window.',
   },
   scope_violation: {
-    needsAPerson: true,
-    mend: 'Retry with a wider `scope`, or have git ignore what the build writes.',
+    needsHuman: true,
+    hint: 'Retry with a wider `scope`, or have git ignore what the build writes.',
   },
   checkpoint_too_large: {
-    needsAPerson: true,
-    mend: 'Have git ignore the large files, or raise max_snapshot_megabytes, then retry.',
+    needsHuman: true,
+    hint: 'Have git ignore the large files, or raise max_snapshot_megabytes, then retry.',
   },
   reverted: {
-    needsAPerson: true,
-    mend: 'Retry it to land it again, with a message that says what to change, or skip it.',
+    needsHuman: true,
+    hint: 'Retry it to land it again, with a message that says what to change, or skip it.',
   },
 };

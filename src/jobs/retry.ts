@@ -45,5 +45,5 @@ export const isChosen = ({ reasons }: Retry, reason: Reason): boolean => reasons
 export function isChosenUnattended({ all, job_ids, reasons }: Retry, reason: Reason): boolean {
   if (reasons?.includes(reason)) return true;
   if (reasons && !all) return false;
-  return job_ids !== undefined || !REMEDIES[reason].needsAPerson;
+  return job_ids !== undefined || !REMEDIES[reason].needsHuman;
 }

@@ -105,7 +105,7 @@ const stage = z
 export const jobInputSchema = commonFieldsSchema.extend({ prompt, key });
 export type JobInput = z.infer<typeof jobInputSchema>;
 
-export const memberSchema = commonFieldsSchema.extend({
+export const batchJobSchema = commonFieldsSchema.extend({
   key,
   stage,
   depends_on: listOfAtMost(LIMITS.jobsPerBatch, 'Use `stage` to wait for so many', z.array(name))
@@ -113,12 +113,12 @@ export const memberSchema = commonFieldsSchema.extend({
     .describe('The keys of jobs that must succeed first'),
 });
 /** A job as it is written in a batch, where any field may come from the defaults. */
-export type JobFields = z.infer<typeof memberSchema>;
+export type JobFields = z.infer<typeof batchJobSchema>;
 
 const glob = z.string().min(1).max(LIMITS.pathLength);
 const globs = z.union([glob, z.array(glob).min(1).max(100)], { error: 'Give a glob, or a list of them' }).optional();
 
-export const templateSchema = memberSchema
+export const templateSchema = batchJobSchema
   .extend({ files: globs, directories: globs, packages: z.literal(true).optional() })
   .refine(
     ({ files, directories, packages }) => [files, directories, packages].filter(Boolean).length === 1,
@@ -130,7 +130,7 @@ const work = {
   jobs: listOfAtMost(
     LIMITS.jobsPerBatch,
     `Split the batch: it can hold at most ${LIMITS.jobsPerBatch} jobs`,
-    z.array(memberSchema, { error: 'Give `jobs` as a list of jobs' }),
+    z.array(batchJobSchema, { error: 'Give `jobs` as a list of jobs' }),
   ).optional(),
   for_each: z
     .union([
@@ -168,7 +168,7 @@ export const batchInputSchema = batchSpecSchema.extend(work).refine(hasWork, NO_
 export type BatchInput = z.infer<typeof batchInputSchema>;
 
 /** A job's fields once every default has been applied. They never change by themselves afterwards. */
-export const jobSpecSchema = memberSchema.extend({
+export const jobSpecSchema = batchJobSchema.extend({
   ...settingsSchema.shape,
   prompt,
   agent: name,

@@ -9,7 +9,7 @@ export function truncate(text: string, max: number): string {
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 /** For `JSON.stringify`, so that the order in which fields were written makes no difference. */
-export const inKeyOrder = (_name: string, value: unknown): unknown =>
+export const sortKeys = (_name: string, value: unknown): unknown =>
   typeof value === 'object' && value !== null && !Array.isArray(value)
     ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
     : value;

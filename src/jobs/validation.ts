@@ -11,6 +11,24 @@ export interface ValidationIssue {
 export const pointerTo = (path: PropertyKey[]): string =>
   path.map((part) => `/${String(part).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
 
+/** Invalid input. The message describes the first issue and counts the rest. The API responds to it with a 400. */
+export class ValidationError extends Error {
+  readonly issues: ValidationIssue[];
+
+  constructor(issues: ValidationIssue[]) {
+    const first = issues
+      .slice(0, 1)
+      .map(({ path, detail }) => (path.length > 0 ? `${pointerTo(path)}: ${detail}` : detail));
+    const rest = issues.length > 1 ? [`(and ${issues.length - 1} more in \`errors\`)`] : [];
+    super([...first, ...rest].join(' '));
+    this.issues = issues;
+  }
+}
+
+/** Prefixes each issue's path, for a value that was validated apart from the object that contains it. */
+export const nestIssues = (prefix: PropertyKey[], issues: ValidationIssue[]): ValidationIssue[] =>
+  issues.map(({ path, detail }) => ({ path: [...prefix, ...path], detail }));
+
 /** Past this many, the rest are almost surely the same mistake again. */
 export const MAX_ISSUES = 100;
 
@@ -36,18 +54,14 @@ function issuesOf(issue: z.core.$ZodIssue): ValidationIssue[] {
     const [meant, ...others] = issue.errors.filter(
       (found) => !found.some(({ code, path }) => code === 'invalid_type' && path.length === 0),
     );
-    if (meant && others.length === 0)
-      return meant
-        .slice(0, MAX_ISSUES)
-        .flatMap(issuesOf)
-        .map(({ path, detail }) => ({ path: [...issue.path, ...path], detail }));
+    if (meant && others.length === 0) return nestIssues(issue.path, meant.slice(0, MAX_ISSUES).flatMap(issuesOf));
   }
   if (issue.code !== 'unrecognized_keys') return [{ path: issue.path, detail: issue.message }];
   return issue.keys.slice(0, MAX_ISSUES).map((whole) => {
     const key = whole.slice(0, 100);
     const guess = closest(key.toLowerCase(), issue.message.split(', '));
     const isNear = guess && distance(key.toLowerCase(), guess) <= Math.max(2, guess.length / 3);
-    const mend = isNear ? `Did you mean "${guess}"?` : `Known here: ${issue.message || 'none'}`;
-    return { path: [...issue.path, key], detail: `Unknown field "${key}". ${mend}` };
+    const hint = isNear ? `Did you mean "${guess}"?` : `Known here: ${issue.message || 'none'}`;
+    return { path: [...issue.path, key], detail: `Unknown field "${key}". ${hint}` };
   });
 }

@@ -29,7 +29,7 @@ function gistOf(job: Job): string {
   const { state, result, last_error } = job;
   if (job.waiting_on) return `${state}, ${briefWaitOf(job)}`;
   if (state === 'running') return `running turn ${job.turns + 1}`;
-  if (state === 'dead' && last_error) return `dead of ${last_error.reason}. ${REMEDIES[last_error.reason].mend}`;
+  if (state === 'dead' && last_error) return `dead of ${last_error.reason}. ${REMEDIES[last_error.reason].hint}`;
   return result?.files.length ? `${state}, changed ${counted(result.files.length, 'file')}` : state;
 }
 

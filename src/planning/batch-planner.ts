@@ -1,12 +1,11 @@
 import { setImmediate as breathe } from 'node:timers/promises';
-import { badRequest } from '../api/problem.ts';
 import { newId } from '../jobs/ids.ts';
 import { LIMITS } from '../jobs/limits.ts';
 import { orderJobs } from '../jobs/order.ts';
 import { BadPattern } from '../jobs/scope/pattern.ts';
 import { overlay } from '../jobs/settings.ts';
 import type { BatchSpec, JobFields, JobSpec, Template, Work } from '../jobs/submission.ts';
-import { MAX_ISSUES, type ValidationIssue } from '../jobs/validation.ts';
+import { MAX_ISSUES, ValidationError, type ValidationIssue } from '../jobs/validation.ts';
 import type { BatchMembers } from '../store/jobs/batches.ts';
 import type { NewJob, OrderedJobs } from '../store/jobs/new-jobs.ts';
 import { GitError } from '../workspace/errors.ts';
@@ -118,7 +117,7 @@ export class BatchPlanner {
       }
       if (sources.length > LIMITS.jobsPerBatch) {
         const detail = `That makes over ${LIMITS.jobsPerBatch} jobs, the most that a batch can hold. Narrow the globs`;
-        throw badRequest([{ path: ['for_each'], detail }]);
+        throw new ValidationError([{ path: ['for_each'], detail }]);
       }
     }
     return sources;
@@ -175,6 +174,6 @@ export class BatchPlanner {
   }
 
   #refuseIfInvalid(): void {
-    if (this.#issues.size > 0) throw badRequest([...this.#issues.values()]);
+    if (this.#issues.size > 0) throw new ValidationError([...this.#issues.values()]);
   }
 }

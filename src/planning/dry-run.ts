@@ -1,5 +1,4 @@
 import { basename } from 'node:path';
-import type { ApiContext } from '../api/context.ts';
 import { costRange, type Plan, planShape } from '../jobs/plan.ts';
 import { routeKey } from '../jobs/routes.ts';
 import type { JobSpec } from '../jobs/submission.ts';
@@ -7,6 +6,7 @@ import { messageOf } from '../jobs/text.ts';
 import type { OrderedJobs } from '../store/jobs/new-jobs.ts';
 import { targetOf } from '../workspace/target.ts';
 import type { Target, Workspaces } from '../workspace/types.ts';
+import type { PlanningContext } from './context.ts';
 
 /** How long a dry run may spend on fetching repositories and their submodules. */
 const INSPECTION_TIMEOUT_MS = 40_000;
@@ -38,7 +38,7 @@ const LOCK_FILES = new Map([
 ]);
 
 /** What a submission would do, without doing it. */
-export async function dryRun({ store, workspaces }: ApiContext, { newJobs, order }: OrderedJobs): Promise<Plan> {
+export async function dryRun({ store, workspaces }: PlanningContext, { newJobs, order }: OrderedJobs): Promise<Plan> {
   const jobs = newJobs.map(({ spec }) => spec);
   const byLane = new Map<string, number>();
   for (const job of jobs) byLane.set(routeKey(job), (byLane.get(routeKey(job)) ?? 0) + 1);

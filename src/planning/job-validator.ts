@@ -4,7 +4,7 @@ import { ownLoginIssue } from '../config/own-login.ts';
 import { HOW_TO_ADD_A_PROVIDER } from '../config/providers.ts';
 import { modelMetadata, unpricedMessage } from '../gate/prices.ts';
 import { type Route, routeKey, routesOf } from '../jobs/routes.ts';
-import { issueIn } from '../jobs/scope/scope.ts';
+import { scopeIssue } from '../jobs/scope/scope.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import type { ValidationIssue } from '../jobs/validation.ts';
 
@@ -13,7 +13,7 @@ const listOf = (names: Iterable<string>): string => [...names].join(', ');
 /** Each input is written like an entry of a scope. */
 const setupInputIssues = (inputs: string[] = []): ValidationIssue[] =>
   inputs.flatMap((input, i) => {
-    const detail = issueIn([input]);
+    const detail = scopeIssue([input]);
     return detail ? [{ path: ['setup_inputs', i], detail }] : [];
   });
 
@@ -31,7 +31,7 @@ export class JobValidator {
     const issues = [this.#agentIssue(spec), this.#routeIssue(spec)].filter((issue) => issue !== undefined);
     if (spec.prompt === undefined)
       issues.push({ path: ['prompt'], detail: 'Give a `prompt` that says what the agent should do' });
-    const badScope = spec.scope && issueIn(spec.scope);
+    const badScope = spec.scope && scopeIssue(spec.scope);
     if (badScope) issues.push({ path: ['scope'], detail: badScope });
     issues.push(...setupInputIssues(spec.setup_inputs));
     if (spec.setup_inputs?.length && !spec.setup)
@@ -52,7 +52,7 @@ export class JobValidator {
 
   /** What can be told about changes to jobs before it is known which jobs they are. */
   overrideIssues({ agent, provider, scope, setup_inputs }: Partial<JobSpec>): ValidationIssue[] {
-    const badScope = scope && issueIn(scope);
+    const badScope = scope && scopeIssue(scope);
     return [
       agent === undefined ? undefined : this.#agentIssue({ agent }),
       provider === undefined ? undefined : this.#routeIssue({ provider, model: '' }),

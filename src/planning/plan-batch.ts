@@ -1,8 +1,8 @@
-import type { ApiContext } from '../api/context.ts';
 import { newId } from '../jobs/ids.ts';
 import type { BatchInput, BatchSpec, JobSpec } from '../jobs/submission.ts';
 import type { OrderedJobs } from '../store/jobs/new-jobs.ts';
 import { BatchPlanner } from './batch-planner.ts';
+import type { PlanningContext } from './context.ts';
 import { Planner } from './planner.ts';
 
 export interface PlannedBatch {
@@ -12,11 +12,14 @@ export interface PlannedBatch {
   check: JobSpec | undefined;
 }
 
-export const newPlanner = async ({ config, store, workspaces }: ApiContext): Promise<Planner> =>
+export const newPlanner = async ({ config, store, workspaces }: PlanningContext): Promise<Planner> =>
   new Planner(config, workspaces, (await store.limits.read())?.inForce.daily_budget_usd !== undefined);
 
 /** A new batch, ready for the store. Throws a 400. */
-export async function planBatch(context: ApiContext, { jobs, for_each, ...spec }: BatchInput): Promise<PlannedBatch> {
+export async function planBatch(
+  context: PlanningContext,
+  { jobs, for_each, ...spec }: BatchInput,
+): Promise<PlannedBatch> {
   const id = newId('batch');
   const planner = new BatchPlanner(await newPlanner(context), id, spec);
   const planned = await planner.plan({ jobs, for_each });

@@ -1,11 +1,10 @@
-import { badRequest } from '../api/problem.ts';
 import { DEFAULT_AGENT } from '../config/agents.ts';
 import type { Config } from '../config/config.ts';
 import { newId } from '../jobs/ids.ts';
 import { capFields } from '../jobs/output-cap.ts';
 import { overlay, settingsIn } from '../jobs/settings.ts';
 import type { JobFields, JobInput, JobSpec } from '../jobs/submission.ts';
-import type { ValidationIssue } from '../jobs/validation.ts';
+import { ValidationError, type ValidationIssue } from '../jobs/validation.ts';
 import type { NewJob } from '../store/jobs/new-jobs.ts';
 import { BadTarget } from '../workspace/errors.ts';
 import type { Target, Tree, Workspaces } from '../workspace/types.ts';
@@ -32,7 +31,7 @@ export class Planner {
   async job(input: JobInput): Promise<NewJob> {
     const id = newId('job');
     const { spec, issues } = await this.resolve(input, id, false);
-    if (issues.length > 0) throw badRequest(issues);
+    if (issues.length > 0) throw new ValidationError(issues);
     return { id, spec };
   }
 

@@ -1,21 +1,21 @@
-import type { ApiContext } from '../api/context.ts';
 import { capFields, explicitCapOf } from '../jobs/output-cap.ts';
-import type { Retry } from '../jobs/retry.ts';
+import { isChosen, type Retry } from '../jobs/retry.ts';
 import { overlay, settingsIn } from '../jobs/settings.ts';
 import type { JobSpec } from '../jobs/submission.ts';
-import type { ValidationIssue } from '../jobs/validation.ts';
+import { nestIssues, ValidationError, type ValidationIssue } from '../jobs/validation.ts';
 import type { DeadJobRetry, DeadLetter } from '../store/jobs/dead-letters.ts';
+import type { PlanningContext } from './context.ts';
 import { JobValidator } from './job-validator.ts';
 
 /** What one retry, by hand or by schedule, makes of each dead job. */
 export class RetryPlanner {
-  readonly #context: ApiContext;
+  readonly #context: PlanningContext;
   readonly #retry: Retry;
   readonly #vetting: JobValidator;
   /** By batch, or null for none. */
   readonly #hasUsdBudget = new Map<string | null, boolean>();
 
-  constructor(context: ApiContext, retry: Retry) {
+  constructor(context: PlanningContext, retry: Retry) {
     this.#context = context;
     this.#retry = retry;
     this.#vetting = new JobValidator(context.config);
@@ -25,6 +25,18 @@ export class RetryPlanner {
   letters(after?: number): AsyncGenerator<DeadLetter> {
     const { job_ids: ids, batch_id: batchId } = this.#retry;
     return this.#context.store.deadLetters.find({ ids, batchId, after });
+  }
+
+  /** Plans every job that a manual retry selects. Throws `ValidationError` if an override is invalid for any of them. */
+  async planAll(): Promise<[DeadLetter, DeadJobRetry][]> {
+    const planned: [DeadLetter, DeadJobRetry][] = [];
+    for await (const letter of this.letters()) {
+      if (!isChosen(this.#retry, letter.reason)) continue;
+      const { revival, issues } = await this.revivalOf(letter);
+      if (issues.length > 0) throw new ValidationError(issues);
+      if (planned.push([letter, revival]) >= (this.#retry.limit ?? Infinity)) break;
+    }
+    return planned;
   }
 
   async revivalOf({ job, spec: old }: DeadLetter): Promise<{ revival: DeadJobRetry; issues: ValidationIssue[] }> {
@@ -38,7 +50,7 @@ export class RetryPlanner {
       Object.keys(overrides).length > 0 ? this.#vetting.issuesOf(spec, await this.#isUnderUsdBudget(job.batch_id)) : [];
     return {
       revival: { from, spec, message },
-      issues: issues.map(({ path, detail }) => ({ path: ['overrides', ...path], detail })),
+      issues: nestIssues(['overrides'], issues),
     };
   }
 

@@ -1,21 +1,32 @@
 import type { Logger } from 'pino';
-import type { ApiContext } from '../api/context.ts';
 import { retentionMs } from '../config/config.ts';
 import { lastTick, nextTick } from '../jobs/cron.ts';
 import { isChosenUnattended, type Retry } from '../jobs/retry.ts';
 import { type ScheduleSpec, windowMsOf } from '../jobs/schedule.ts';
 import type { BatchInput } from '../jobs/submission.ts';
 import { messageOf } from '../jobs/text.ts';
+import { nestIssues, ValidationError } from '../jobs/validation.ts';
 import { isOutage } from '../store/connection.ts';
 import type { Firing, RunNote, StoredSchedule } from '../store/jobs/schedules.ts';
 import { TooLate } from '../store/jobs/submissions.ts';
+import type { PlanningContext } from './context.ts';
+import { JobValidator } from './job-validator.ts';
 import { type PlannedBatch, planBatch } from './plan-batch.ts';
 import { RetryPlanner } from './retry-planner.ts';
 
-/** Throws a 400. */
-export function planScheduledBatch(context: ApiContext, spec: ScheduleSpec, batch: BatchInput): Promise<PlannedBatch> {
+function planScheduledBatch(context: PlanningContext, spec: ScheduleSpec, batch: BatchInput): Promise<PlannedBatch> {
   const caps = [spec.max_concurrent, batch.max_concurrent].filter((cap) => cap !== undefined);
   return planBatch(context, { ...batch, max_concurrent: caps.length > 0 ? Math.min(...caps) : undefined });
+}
+
+/** Throws `ValidationError` if the schedule's action could not run now, so that a mistake shows when it is saved. */
+export async function validateSchedule(context: PlanningContext, spec: ScheduleSpec): Promise<void> {
+  const issues = new JobValidator(context.config).overrideIssues(spec.retry?.overrides ?? {});
+  if (issues.length > 0) throw new ValidationError(nestIssues(['retry', 'overrides'], issues));
+  if (!spec.submit) return;
+  await planScheduledBatch(context, spec, spec.submit).catch((error: unknown) => {
+    throw error instanceof ValidationError ? new ValidationError(nestIssues(['submit'], error.issues)) : error;
+  });
 }
 
 /** Of the times that are due, only the last counts, and only if its window is still open. */
@@ -32,12 +43,12 @@ function firingOf({ spec, now, dueAt }: StoredSchedule): Firing {
  * of processes may run it, and one that starts late catches up.
  */
 export class Scheduler {
-  readonly #context: ApiContext;
+  readonly #context: PlanningContext;
   readonly #log: Logger;
   /** By schedule, how far down the dead letters its run has got. It only saves reading them again. */
   #progress = new Map<string, { run: string; after: number }>();
 
-  constructor(context: ApiContext, log: Logger) {
+  constructor(context: PlanningContext, log: Logger) {
     this.#context = context;
     this.#log = log;
   }

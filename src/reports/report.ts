@@ -1,6 +1,7 @@
-import type { ApiContext } from '../api/context.ts';
+import type { Config } from '../config/config.ts';
 import type { Batch } from '../jobs/job.ts';
 import { type Report, WAITING, WORKING } from '../jobs/report.ts';
+import type { Store } from '../store/store.ts';
 import { numbersFor, type Spend } from '../store/views/report.ts';
 import { judgeConcurrency } from './concurrency.ts';
 import { cacheHitRate, costliestFirst, share, totalOf, usageOf } from './spend.ts';
@@ -9,7 +10,7 @@ import { Tally } from './tally.ts';
 const figuresOf = (spend: Spend) => ({ usage: usageOf(spend), cache_hit_rate: cacheHitRate(spend) });
 
 /** Reads every job of the batch, and names the `top` costliest. */
-export async function reportOn({ config, store }: ApiContext, batch: Batch, top: number): Promise<Report> {
+export async function reportOn(store: Store, config: Config, batch: Batch, top: number): Promise<Report> {
   const [byModel, check, limits] = await Promise.all([
     store.reports.spendByModel(batch.id),
     store.reports.check(batch.id),

@@ -3,8 +3,7 @@ import type { Job } from '../jobs/job.ts';
 import type { Jobs } from '../store/jobs/jobs.ts';
 import type { Page } from '../store/pages.ts';
 
-export const RESULT_TYPES = { jsonl: 'application/jsonl', csv: 'text/csv' } as const;
-export type ResultFormat = keyof typeof RESULT_TYPES;
+export type ResultFormat = 'jsonl' | 'csv';
 
 /** A job's subagents are not listed, so its usage includes theirs. The rows then add up to the batch. */
 const rowOf = ({ id, key, state, result, last_error, usage, usage_with_children, metadata }: Job) => ({
@@ -55,15 +54,4 @@ export async function* resultsOf(jobs: Jobs, batchId: string, format: ResultForm
     yield WRITERS[format](items.map(rowOf));
     after = next;
   }
-}
-
-/** CSV if an `Accept` header ranks it above JSON. */
-export function formatFor(accept = ''): ResultFormat {
-  const ranges = accept.toLowerCase().split(',');
-  const weightOf = (type: RegExp): number =>
-    Math.max(
-      0,
-      ...ranges.filter((range) => type.test(range)).map((range) => Number(/;\s*q=([\d.]+)/.exec(range)?.[1] ?? 1)),
-    );
-  return weightOf(/text\/csv/) > weightOf(/json/) ? 'csv' : 'jsonl';
 }

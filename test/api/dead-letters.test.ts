@@ -3,14 +3,14 @@ import { REMEDIES } from '../../src/jobs/remedies.ts';
 import { REASONS } from '../../src/jobs/states.ts';
 import { createScripts } from '../../src/store/scripts.ts';
 import { repairQueue } from '../../workers/maintenance/repair-queue.ts';
-import { startGraveyard } from './graveyard.ts';
+import { startApiWithFakeWorker } from './fake-worker.ts';
 import { prompts } from './support.ts';
 
 const RETRY = '/v1/dead-letters/retry';
 const idsOf = (jobs) => jobs.map(({ id }) => id);
 
 test('every reason reaches BullMQ’s dead-letter queue, and every way out leaves it', async () => {
-  const api = await startGraveyard();
+  const api = await startApiWithFakeWorker();
   const jobs = await api.dead(...REASONS);
   expect(await api.queued()).toEqual(idsOf(jobs));
 
@@ -26,7 +26,7 @@ test('every reason reaches BullMQ’s dead-letter queue, and every way out leave
 });
 
 test('a job whose worker keeps dying or stalling reaches it too', async () => {
-  const api = await startGraveyard();
+  const api = await startApiWithFakeWorker();
   const job = await api.post('/v1/jobs', { prompt: 'Work' });
   for (let deaths = 0; deaths < 2; deaths++) {
     await api.claim(job);
@@ -40,7 +40,7 @@ test('a job whose worker keeps dying or stalling reaches it too', async () => {
 });
 
 test('the sweep restores entries that are lost, and removes those that are stale', async () => {
-  const api = await startGraveyard();
+  const api = await startApiWithFakeWorker();
   const [lost, stale] = await api.dead('timeout', 'timeout');
   const [, entry] = await api.queue.getJobs(['waiting'], 0, -1, true);
   await api.post(RETRY, { job_ids: [stale.id] });
@@ -53,7 +53,7 @@ test('the sweep restores entries that are lost, and removes those that are stale
 });
 
 test('the queue’s events stay bounded, though no worker takes from it', async () => {
-  const { store, redis } = await startGraveyard();
+  const { store, redis } = await startApiWithFakeWorker();
   const tickets = Array.from({ length: 800 }, (_, fence) => ({ id: 'job_a', fence, reason: 'timeout' }));
   await store.queue.add(tickets);
   await store.queue.remove(tickets);
@@ -62,7 +62,7 @@ test('the queue’s events stay bounded, though no worker takes from it', async 
 });
 
 test('the list is in order of death, and is filtered, paged and grouped with a mend', async () => {
-  const api = await startGraveyard();
+  const api = await startApiWithFakeWorker();
   const batch = await api.batch({ jobs: prompts(2) });
   const [alone] = await api.dead('timeout');
   await api.kill(batch.jobs[1], 'blocked');
@@ -72,8 +72,8 @@ test('the list is in order of death, and is filtered, paged and grouped with a m
   const first = await api.get('/v1/dead-letters?limit=2');
   expect(idsOf(first.items)).toEqual([alone.id, batch.jobs[1].id]);
   expect(first.groups).toEqual([
-    { reason: 'timeout', count: 2, mend: REMEDIES.timeout.mend },
-    { reason: 'blocked', count: 1, mend: REMEDIES.blocked.mend },
+    { reason: 'timeout', count: 2, mend: REMEDIES.timeout.hint },
+    { reason: 'blocked', count: 1, mend: REMEDIES.blocked.hint },
   ]);
   expect(await listed(`cursor=${first.next_cursor}`)).toEqual([batch.jobs[0].id]);
   expect(await listed('reason=timeout')).toEqual([alone.id, batch.jobs[0].id]);
@@ -82,7 +82,7 @@ test('the list is in order of death, and is filtered, paged and grouped with a m
 });
 
 test('selectors narrow one another, and `limit` takes the oldest', async () => {
-  const api = await startGraveyard();
+  const api = await startApiWithFakeWorker();
   const jobs = await api.dead('timeout', 'blocked', 'timeout', 'timeout');
 
   const job_ids = idsOf(jobs.slice(1)).reverse();
@@ -93,8 +93,8 @@ test('selectors narrow one another, and `limit` takes the oldest', async () => {
 });
 
 test('retries at once, through two API processes, give each job one ticket and rerun nothing that succeeded', async () => {
-  const api = await startGraveyard();
-  const other = await startGraveyard({ redis: api.redis });
+  const api = await startApiWithFakeWorker();
+  const other = await startApiWithFakeWorker({ redis: api.redis });
   const { id: batch_id, jobs } = await api.batch({ jobs: prompts(4) });
   await api.succeed(jobs[0]);
   for (const job of jobs.slice(1)) await api.kill(job);
@@ -111,7 +111,7 @@ test.each([
   ['files', 0, 'files'],
   ['scratch', 0, undefined],
 ])('a retry from %s keeps what it should, and carries its message and overrides', async (from, entries, snapshot) => {
-  const api = await startGraveyard();
+  const api = await startApiWithFakeWorker();
   const job = await api.post('/v1/jobs', { prompt: 'Work', env: { A: '1', B: '1' } });
   const first = await api.claim(job);
   await first.journal.save({
@@ -134,7 +134,7 @@ test.each([
 });
 
 test('a bad override retries nothing', async () => {
-  const api = await startGraveyard();
+  const api = await startApiWithFakeWorker();
   const jobs = await api.dead('timeout');
 
   for (const [field, value] of Object.entries({ provider: 'nobody', prompt: 'Other work', repo: '/elsewhere' })) {
@@ -145,7 +145,7 @@ test('a bad override retries nothing', async () => {
 });
 
 test('dropping a job cancels its dependents, and only a dead job can be dropped', async () => {
-  const api = await startGraveyard();
+  const api = await startApiWithFakeWorker();
   const { jobs } = await api.batch({
     jobs: [{ key: 'a', prompt: 'A' }, { prompt: 'B', depends_on: ['a'] }, { prompt: 'C' }],
   });
@@ -157,7 +157,7 @@ test('dropping a job cancels its dependents, and only a dead job can be dropped'
 });
 
 test('a dead letter that expires with its cancelled batch leaves the list whole', async () => {
-  const api = await startGraveyard();
+  const api = await startApiWithFakeWorker();
   const { id, jobs } = await api.batch({ jobs: prompts(1) });
   const attempt = await api.claim(jobs[0]);
   await api.store.attempts.finish(attempt, { kind: 'done', result: { text: '', commit: 'c0ffee', files: [] } });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { segmentsOf } from '../../src/jobs/timeline.ts';
 import { historyOf } from '../../src/providers/dialects/dialects.ts';
-import { startGraveyard } from './graveyard.ts';
+import { startApiWithFakeWorker } from './fake-worker.ts';
 import { prompts, startApi } from './support.ts';
 
 async function readAll(api, path) {
@@ -15,7 +15,7 @@ async function readAll(api, path) {
 }
 
 test('the overview counts jobs, and lists can start from the newest', async () => {
-  const api = await startGraveyard();
+  const api = await startApiWithFakeWorker();
   const { jobs } = await api.batch({ jobs: [...prompts(3), { prompt: 'Last', stage: 1 }] });
   await api.kill(jobs[0]);
   await api.claim(jobs[1]);
@@ -77,7 +77,7 @@ test('segments merge repeats, end at a waking, and leave a gap after an end', ()
 });
 
 test('a timeline follows each job through its waits, and a long trail loses only its early detail', async () => {
-  const api = await startGraveyard();
+  const api = await startApiWithFakeWorker();
   const { id, jobs } = await api.batch({
     jobs: [{ prompt: 'a', key: 'a' }, { prompt: 'b', depends_on: ['a'] }, { prompt: 'c' }],
   });
@@ -140,7 +140,7 @@ test('a conversation reads the same in each wire format, across pages and restar
 });
 
 test('a paused batch’s jobs wait on the pause in its timeline, and on a slot once it is resumed', async () => {
-  const api = await startGraveyard();
+  const api = await startApiWithFakeWorker();
   const { id } = await api.batch({ jobs: prompts(1) });
   for (const paused of [true, false]) {
     await api.request('PATCH', `/v1/batches/${id}`, { paused });
@@ -150,7 +150,7 @@ test('a paused batch’s jobs wait on the pause in its timeline, and on a slot o
 });
 
 test('the time that a job has run is that of its running segments', async () => {
-  const api = await startGraveyard();
+  const api = await startApiWithFakeWorker();
   const { id, jobs } = await api.batch({ jobs: prompts(2) });
   await api.claim(jobs[0]);
   const running = await api.read(jobs[0]);

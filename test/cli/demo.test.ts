@@ -5,7 +5,7 @@ import { basename, join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { SIGNED_IN } from '../../src/api/sign-in.ts';
+import { SIGN_IN_LOG_MESSAGE } from '../../src/api/sign-in.ts';
 import { Audience } from '../../src/cli/commands/demo/audience.ts';
 import { BIN } from '../support/daemon.ts';
 import { startProcess } from '../support/processes.ts';
@@ -83,7 +83,7 @@ test('at a terminal it waits for a sign-in or Enter, and gives way to Ctrl-C', a
   audience.read({ msg: 'Worker ready' });
   await setImmediate();
   expect(ends).toEqual([]);
-  audience.read({ msg: SIGNED_IN });
+  audience.read({ msg: SIGN_IN_LOG_MESSAGE });
   await seated;
 
   const gone = wait('gone');

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { beyond, issueIn, scopesCollide, writableIn } from '../../src/jobs/scope/scope.ts';
+import { entriesOutside, scopeIssue, scopesCollide, writableIn } from '../../src/jobs/scope/scope.ts';
 import { fuzz, textOf } from './support.ts';
 
 const SYNTAX = ['*', '**', '?', '[', ']', '[!', '[^', '-', '{', '}', ',', '\\', '.', '..', '(', '$', '\n', '🌊'];
@@ -13,7 +13,7 @@ fuzz(
   'an entry is refused with a reason, or else can be matched and compared',
   [glob, glob, path],
   (a, b, file) => {
-    if (issueIn([a]) || issueIn([b])) return;
+    if (scopeIssue([a]) || scopeIssue([b])) return;
 
     expect(scopesCollide([a], [a])).toBe(true);
     expect(scopesCollide([a], [b])).toBe(scopesCollide([b], [a]));
@@ -30,7 +30,7 @@ fuzz(
   'a child whose scope is accepted can write nothing that its parent cannot',
   [entry, entry, path],
   (child, parent, file) => {
-    if (beyond([child], [parent]).length > 0 || !writableIn([child])(file)) return;
+    if (entriesOutside([child], [parent]).length > 0 || !writableIn([child])(file)) return;
     expect(writableIn([parent])(file)).toBe(true);
   },
   400,

@@ -57,7 +57,7 @@ describe('the calendar', () => {
     const budget = { account: 'day', unit: 'tokens', limit: 100, spent: 90 };
     const refusal = { kind: 'over_budget', budget, needs: 20, as_of: Date.UTC(2027, 1, 1), day };
     expect(outcomeForDenial(refusal, { id: 'a' }, {}, createCalendar('UTC'))).toMatchObject({
-      wait: { rooms: [{ ms }] },
+      wait: { waitQueues: [{ ms }] },
     });
   });
 });

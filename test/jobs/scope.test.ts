@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { escapeGlob } from '../../src/jobs/scope/pattern.ts';
-import { issueIn, scopesCollide, writableIn } from '../../src/jobs/scope/scope.ts';
+import { scopeIssue, scopesCollide, writableIn } from '../../src/jobs/scope/scope.ts';
 import { openFleet } from '../store/fleet.ts';
 
 test.each([
@@ -34,7 +34,7 @@ test.each([
   ['!src', 'list what is included'],
   ['{a,a}'.repeat(60), 'alternatives'],
 ])('the entry "%s" is refused', (entry, words) => {
-  expect(issueIn([entry])).toContain(words);
+  expect(scopeIssue([entry])).toContain(words);
 });
 
 test('an escaped path takes in itself and no other', () => {

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { clockOf, FAR_OFF, MINUTE } from '../api/graveyard.ts';
+import { DISTANT_CRON, MINUTE, scheduleClock } from '../api/fake-worker.ts';
 import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, deadOf, latch, play, write } from '../support/scenes.ts';
@@ -10,12 +10,16 @@ test('a window closes mid-job, and the next, which opens while Sluice is down, g
   const slow = latch();
   const provider = await play({ night: [write('a.txt', 'a'), slow.holding(write('b.txt', 'b')), bash('cat *.txt')] });
   const sluice = await startSluice(provider);
-  const clock = clockOf(sluice.redis, 'night');
+  const clock = scheduleClock(sluice.redis, 'night');
   const repo = makeRepo();
   const job = await sluice.job({ prompt: 'TASK:night', repo: repo.path, max_turns: 1 });
   expect(await sluice.ended(job)).toMatchObject(deadOf('max_turns'));
   const retry = { all: true, overrides: { max_turns: 10 } };
-  const { next_run_at } = await sluice.ok('PUT', '/v1/schedules/night', { cron: FAR_OFF, window_minutes: 60, retry });
+  const { next_run_at } = await sluice.ok('PUT', '/v1/schedules/night', {
+    cron: DISTANT_CRON,
+    window_minutes: 60,
+    retry,
+  });
 
   await clock.makeDue(MINUTE);
   await provider.asked('night', 1);

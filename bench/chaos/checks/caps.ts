@@ -1,5 +1,5 @@
 import type { Job } from '../../../src/jobs/job.ts';
-import { listsOf } from '../../../src/jobs/scope/scope.ts';
+import { normalizeScope } from '../../../src/jobs/scope/scope.ts';
 import type { Event } from '../evidence.ts';
 import type { SeenCall } from '../provider.ts';
 import { CAPS, IDLE_TIMEOUT_SECONDS } from '../workload.ts';
@@ -80,7 +80,7 @@ export const orderHolds: Check = ({ jobs, events }) => {
   const submitted = jobs.filter(({ parent_id }) => !parent_id);
   const claims = submitted.flatMap((job) => [
     ...(job.locks ?? []).map((lock) => ({ job, name: `the lock ${lock}` })),
-    ...listsOf(job.scope ?? []).write.map((file) => ({ job, name: `${file} on ${job.branch}` })),
+    ...normalizeScope(job.scope ?? []).write.map((file) => ({ job, name: `${file} on ${job.branch}` })),
   ]);
   const contested = [...groupBy(claims, ({ name }) => name)].filter(([, rivals]) => rivals.length > 1);
   const shared = contested.filter(

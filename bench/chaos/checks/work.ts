@@ -1,4 +1,4 @@
-import { listsOf } from '../../../src/jobs/scope/scope.ts';
+import { normalizeScope } from '../../../src/jobs/scope/scope.ts';
 import { linesIn } from '../model.ts';
 import { broken, type Check, haveSameItems } from './finding.ts';
 
@@ -37,7 +37,7 @@ export const landedOnce: Check<'jobs' | 'commits'> = ({ jobs, commits }) => {
         `${id} said "${result?.text}", and landed [${commit.added.join()}]`,
       commit.removed.length > 0 && `${id} dropped [${commit.removed.join()}]`,
       ...commit.files.map(
-        (file) => !listsOf(scope ?? []).write.includes(file) && `${id} changed ${file}, outside its scope`,
+        (file) => !normalizeScope(scope ?? []).write.includes(file) && `${id} changed ${file}, outside its scope`,
       ),
     );
   });

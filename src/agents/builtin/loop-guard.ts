@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { inKeyOrder } from '../../jobs/text.ts';
+import { sortKeys } from '../../jobs/text.ts';
 
 export const WARN_AT = 3;
 export const STOP_AT = 5;
@@ -9,7 +9,7 @@ const IDLE = '~';
 
 /** A digest of something that the agent did, with what came of it. */
 export function stepDigest(action: unknown, result: string, { idle = false } = {}): string {
-  const digest = hash('sha1', JSON.stringify(action, inKeyOrder) + result, 'base64url').slice(0, 12);
+  const digest = hash('sha1', JSON.stringify(action, sortKeys) + result, 'base64url').slice(0, 12);
   return idle ? IDLE + digest : digest;
 }
 

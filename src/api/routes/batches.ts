@@ -1,10 +1,11 @@
 import { batchSchema } from '../../jobs/job.ts';
 import { batchPatchSchema } from '../../jobs/submission.ts';
+import { ValidationError } from '../../jobs/validation.ts';
 import { JobValidator } from '../../planning/job-validator.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findBatch, idParams as params } from '../lookup.ts';
 import { orderedPageQuery, pageBody, pageOf, pageRequest } from '../paging.ts';
-import { badRequest, Problem } from '../problem.ts';
+import { Problem } from '../problem.ts';
 
 const tags = ['batches'];
 const response = { 200: batchSchema };
@@ -42,7 +43,8 @@ export function batchRoutes(app: App, { config, store }: ApiContext): void {
       const { id } = await findBatch(store, request.params.id);
       if (typeof request.body.budget_usd === 'number') {
         const unpriced = new JobValidator(config).unpriced(await store.batches.routes(id));
-        if (unpriced.length > 0) throw badRequest(unpriced.map((detail) => ({ path: ['budget_usd'], detail })));
+        if (unpriced.length > 0)
+          throw new ValidationError(unpriced.map((detail) => ({ path: ['budget_usd'], detail })));
       }
       await store.batches.amend(id, request.body);
       return findBatch(store, id);

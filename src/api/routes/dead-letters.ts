@@ -2,14 +2,13 @@ import { z } from 'zod';
 import { idOf } from '../../jobs/ids.ts';
 import { jobSchema } from '../../jobs/job.ts';
 import { REMEDIES } from '../../jobs/remedies.ts';
-import { isChosen, retrySchema } from '../../jobs/retry.ts';
+import { retrySchema } from '../../jobs/retry.ts';
 import { REASONS } from '../../jobs/states.ts';
 import { RetryPlanner } from '../../planning/retry-planner.ts';
-import type { DeadJobRetry, DeadLetter } from '../../store/jobs/dead-letters.ts';
 import type { ApiContext, App } from '../context.ts';
-import { findBatch, findJob, idParams as params } from '../lookup.ts';
+import { findJob, idParams as params, requireRetryTargets } from '../lookup.ts';
 import { pageBody, pageOf, pageQuery, pageRequest } from '../paging.ts';
-import { badRequest, Problem } from '../problem.ts';
+import { Problem } from '../problem.ts';
 
 const tags = ['dead letters'];
 
@@ -51,7 +50,7 @@ export function deadLetterRoutes(app: App, context: ApiContext): void {
     const groups = (only ? [only] : REASONS).map((reason) => ({
       reason,
       count: counts[reason] ?? 0,
-      mend: REMEDIES[reason].mend,
+      mend: REMEDIES[reason].hint,
     }));
     return {
       ...pageBody({ items: items.map(({ job }) => job), next }),
@@ -60,19 +59,11 @@ export function deadLetterRoutes(app: App, context: ApiContext): void {
   });
 
   app.post('/dead-letters/retry', { schema: retryRoute }, async (request) => {
-    const { job_ids, batch_id, reasons, limit = Infinity } = request.body;
-    for (const id of job_ids ?? []) await findJob(store, id);
-    if (batch_id) await findBatch(store, batch_id);
+    const { job_ids, batch_id, reasons } = request.body;
+    await requireRetryTargets(store, request.body);
 
     // Every job is checked before any is retried, so that a bad override changes nothing.
-    const retrying = new RetryPlanner(context, request.body);
-    const chosen: [DeadLetter, DeadJobRetry][] = [];
-    for await (const letter of retrying.letters()) {
-      if (!isChosen(request.body, letter.reason)) continue;
-      const { revival, issues } = await retrying.revivalOf(letter);
-      if (issues.length > 0) throw badRequest(issues);
-      if (chosen.push([letter, revival]) >= limit) break;
-    }
+    const chosen = await new RetryPlanner(context, request.body).planAll();
 
     let retried = 0;
     for (const [letter, revival] of chosen) if ((await store.deadLetters.retry(letter, revival)).revived) retried += 1;

@@ -2,11 +2,10 @@ import { z } from 'zod';
 import { fleetLimitsOf } from '../../config/fleet.ts';
 import { dailyBudgetsSchema, ratesSchema } from '../../jobs/rates.ts';
 import { name } from '../../jobs/settings.ts';
-import type { ValidationIssue } from '../../jobs/validation.ts';
+import { ValidationError, type ValidationIssue } from '../../jobs/validation.ts';
 import { JobValidator } from '../../planning/job-validator.ts';
 import { limitsViewSchema, readLimits } from '../../reports/limits.ts';
 import type { ApiContext, App } from '../context.ts';
-import { badRequest } from '../problem.ts';
 
 type Nullish<Shape extends z.ZodRawShape> = { [Name in keyof Shape]: z.ZodOptional<z.ZodNullable<Shape[Name]>> };
 
@@ -57,7 +56,7 @@ export function limitRoutes(app: App, { config, store }: ApiContext): void {
     { schema: { summary: 'Change limits, pause or resume', description, tags, body: patchSchema, response } },
     async (request) => {
       const issues = issuesOf(request.body);
-      if (issues.length > 0) throw badRequest(issues);
+      if (issues.length > 0) throw new ValidationError(issues);
       await store.limits.override(request.body, fleetLimitsOf(config));
       // Someone who has just topped up a quota says "resume", and should not have to wait for the next probe.
       if (request.body.paused === false)

@@ -3,11 +3,12 @@ import { z } from 'zod';
 import { LIMITS } from '../../jobs/limits.ts';
 import { reportSchema } from '../../jobs/report.ts';
 import { reportOn } from '../../reports/report.ts';
-import { formatFor, RESULT_TYPES, resultsOf } from '../../reports/results.ts';
+import { type ResultFormat, resultsOf } from '../../reports/results.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findBatch, idParams as params } from '../lookup.ts';
 
 const tags = ['batches'];
+const MEDIA_TYPES: Record<ResultFormat, string> = { jsonl: 'application/jsonl', csv: 'text/csv' };
 
 const reportRoute = {
   summary: 'Read where its time and money went',
@@ -25,21 +26,30 @@ const resultsRoute = {
   querystring: z.strictObject({
     format: z.enum(['jsonl', 'csv']).optional().describe('Default: what `Accept` prefers, or else `jsonl`'),
   }),
-  produces: Object.values(RESULT_TYPES),
+  produces: Object.values(MEDIA_TYPES),
 };
 
-export function reportRoutes(app: App, context: ApiContext): void {
-  const { store } = context;
+/** Returns `csv` if the `Accept` header ranks CSV above JSON, and otherwise `jsonl`. */
+function negotiateFormat(accept = ''): ResultFormat {
+  const ranges = accept.toLowerCase().split(',');
+  const weightOf = (type: RegExp): number =>
+    Math.max(
+      0,
+      ...ranges.filter((range) => type.test(range)).map((range) => Number(/;\s*q=([\d.]+)/.exec(range)?.[1] ?? 1)),
+    );
+  return weightOf(/text\/csv/) > weightOf(/json/) ? 'csv' : 'jsonl';
+}
 
+export function reportRoutes(app: App, { store, config }: ApiContext): void {
   app.get('/batches/:id/report', { schema: reportRoute }, async ({ params: { id }, query }) =>
-    reportOn(context, await findBatch(store, id), query.top),
+    reportOn(store, config, await findBatch(store, id), query.top),
   );
 
   app.get('/batches/:id/results', { schema: resultsRoute }, async (request, reply) => {
     const { id } = await findBatch(store, request.params.id);
-    const format = request.query.format ?? formatFor(request.headers.accept);
+    const format = request.query.format ?? negotiateFormat(request.headers.accept);
     return reply
-      .type(`${RESULT_TYPES[format]}; charset=utf-8`)
+      .type(`${MEDIA_TYPES[format]}; charset=utf-8`)
       .header('vary', 'accept')
       .send(Readable.from(resultsOf(store.jobs, id, format), { objectMode: false }));
   });

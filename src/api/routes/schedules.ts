@@ -3,17 +3,15 @@ import { nextTick } from '../../jobs/cron.ts';
 import {
   MAX_SCHEDULES,
   type Schedule,
-  type ScheduleSpec,
   scheduleInputSchema,
   scheduleName,
   scheduleSchema,
 } from '../../jobs/schedule.ts';
-import { JobValidator } from '../../planning/job-validator.ts';
-import { planScheduledBatch } from '../../planning/scheduler.ts';
+import { validateSchedule } from '../../planning/scheduler.ts';
 import type { ApiContext, App } from '../context.ts';
-import { findBatch, findJob } from '../lookup.ts';
+import { requireRetryTargets } from '../lookup.ts';
 import { pageBody, pageOf, pageQuery, pageRequest } from '../paging.ts';
-import { badRequest, Problem } from '../problem.ts';
+import { Problem } from '../problem.ts';
 
 const tags = ['schedules'];
 const params = z.object({ name: scheduleName });
@@ -28,22 +26,6 @@ export function scheduleRoutes(app: App, context: ApiContext): void {
     const schedule = await store.schedules.get(name);
     if (schedule) return schedule.view;
     throw new Problem(404, `There is no schedule "${name}". GET /v1/schedules lists them.`);
-  }
-
-  /** A mistake should show now, and not at three in the morning. */
-  async function vet(spec: ScheduleSpec): Promise<void> {
-    const { job_ids = [], batch_id, overrides = {} } = spec.retry ?? {};
-    for (const id of job_ids) await findJob(store, id);
-    if (batch_id) await findBatch(store, batch_id);
-    const issues = new JobValidator(config).overrideIssues(overrides);
-    if (issues.length > 0)
-      throw badRequest(issues.map(({ path, detail }) => ({ path: ['retry', 'overrides', ...path], detail })));
-    if (!spec.submit) return;
-    await planScheduledBatch(context, spec, spec.submit).catch((error: unknown) => {
-      if (!(error instanceof Problem) || !error.errors) throw error;
-      const errors = error.errors.map(({ pointer, detail }) => ({ pointer: `/submit${pointer}`, detail }));
-      throw new Problem(error.status, `/submit${error.errors[0]?.pointer ? '' : ': '}${error.message}`, errors);
-    });
   }
 
   app.get(
@@ -83,7 +65,8 @@ export function scheduleRoutes(app: App, context: ApiContext): void {
       const others = (await store.schedules.list()).filter((schedule) => schedule.name !== name);
       if (others.length >= MAX_SCHEDULES)
         throw new Problem(409, `There are already ${MAX_SCHEDULES} schedules. Delete one.`);
-      await vet(spec);
+      await requireRetryTargets(store, spec.retry ?? {});
+      await validateSchedule(context, spec);
       await store.schedules.put(name, spec, (now) => nextTick(spec, now));
       request.log.info({ schedule: name }, 'Schedule set');
       return find(name);

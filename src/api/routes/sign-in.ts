@@ -2,7 +2,14 @@ import { z } from 'zod';
 import { bearerOf } from '../auth.ts';
 import type { App } from '../context.ts';
 import { Problem } from '../problem.ts';
-import { CODE_MINUTES, SESSION_DAYS, SIGNED_IN, type SignIn, sessionSchema, signInCodeSchema } from '../sign-in.ts';
+import {
+  CODE_MINUTES,
+  SESSION_DAYS,
+  SIGN_IN_LOG_MESSAGE,
+  type SignIn,
+  sessionSchema,
+  signInCodeSchema,
+} from '../sign-in.ts';
 
 const tags = ['sign-in'];
 /** Anyone may send this body. */
@@ -38,7 +45,7 @@ export function signInRoute(app: App, signIn: SignIn): void {
     const session = await signIn.redeem(request.body.code);
     if (!session)
       throw new Problem(401, 'This sign-in link has been used or has expired. `sluice dashboard` prints a new one.');
-    request.log.info({ ip: request.ip }, SIGNED_IN);
+    request.log.info({ ip: request.ip }, SIGN_IN_LOG_MESSAGE);
     return reply.code(201).send(session);
   });
 }

@@ -19,7 +19,7 @@ export interface ScopeLock {
   pattern: Pattern;
 }
 
-export const listsOf = (scope: Scope): { write: string[]; read: string[] } =>
+export const normalizeScope = (scope: Scope): { write: string[]; read: string[] } =>
   Array.isArray(scope) ? { write: scope, read: [] } : { write: scope.write ?? [], read: scope.read ?? [] };
 
 /** An entry takes in all that is below what it names, unless it is a glob for a kind of file, such as `*.ts`. */
@@ -33,7 +33,7 @@ function patternsOf(entry: string): Pattern[] {
 
 /** Throws `BadPattern`. */
 export function scopeLocksOf(scope: Scope): ScopeLock[] {
-  const lists = listsOf(scope);
+  const lists = normalizeScope(scope);
   const reach = (['write', 'read'] as const).flatMap((mode) =>
     lists[mode].flatMap((entry) => patternsOf(entry).map((pattern) => ({ mode, entry, pattern }))),
   );
@@ -42,7 +42,7 @@ export function scopeLocksOf(scope: Scope): ScopeLock[] {
   return reach;
 }
 
-export function issueIn(scope: Scope): string | undefined {
+export function scopeIssue(scope: Scope): string | undefined {
   try {
     scopeLocksOf(scope);
     return undefined;
@@ -62,13 +62,13 @@ export function scopesCollide(a: Scope, b: Scope): boolean {
 
 /** Whether a job with this scope may change a path. */
 export function writableIn(scope: Scope): (path: string) => boolean {
-  const patterns = listsOf(scope).write.flatMap(patternsOf);
+  const patterns = normalizeScope(scope).write.flatMap(patternsOf);
   return (path) => patterns.some((pattern) => matches(pattern, path));
 }
 
 /** The entries that `inner` could write to and that are not plainly within what `outer` can. */
-export function beyond(inner: Scope, outer: Scope): string[] {
-  const { write } = listsOf(outer);
+export function entriesOutside(inner: Scope, outer: Scope): string[] {
+  const { write } = normalizeScope(outer);
   const patterns = write.flatMap(patternsOf);
   const isWithin = (pattern: Pattern): boolean => {
     const prefix = prefixOf(pattern);
@@ -76,5 +76,5 @@ export function beyond(inner: Scope, outer: Scope): string[] {
     const isPlain = prefix.length === pattern.length - 1 && pattern.at(-1) === ANY;
     return patterns.some((own) => (isPlain || own.at(-1) === ANY) && matches(own, prefix.join('/')));
   };
-  return listsOf(inner).write.filter((entry) => !write.includes(entry) && !patternsOf(entry).every(isWithin));
+  return normalizeScope(inner).write.filter((entry) => !write.includes(entry) && !patternsOf(entry).every(isWithin));
 }

@@ -10,8 +10,8 @@ import { SetupError } from '../../config/setup-error.ts';
 import { idOf } from '../../jobs/ids.ts';
 import type { Batch } from '../../jobs/job.ts';
 import type { Plan } from '../../jobs/plan.ts';
-import { type BatchInput, batchInputSchema, memberSchema, templateSchema } from '../../jobs/submission.ts';
-import { inKeyOrder } from '../../jobs/text.ts';
+import { type BatchInput, batchInputSchema, batchJobSchema, templateSchema } from '../../jobs/submission.ts';
+import { sortKeys } from '../../jobs/text.ts';
 import { headingOf } from '../describe.ts';
 import { showing } from '../inputs.ts';
 import { callOf, fitting } from '../reply.ts';
@@ -32,8 +32,8 @@ const input = batchInputSchema.safeExtend(options).superRefine(({ batch_id, dry_
     context.addIssue({ code: 'custom', path: [field], message: 'With `batch_id`, give only `jobs` and `for_each`' });
 });
 
-const job = showing(memberSchema, 'prompt', 'key', 'agent', 'scope', 'depends_on', 'stage', 'verify');
-const otherJobFields = Object.keys(memberSchema.shape).filter((field) => !(field in job.shape));
+const job = showing(batchJobSchema, 'prompt', 'key', 'agent', 'scope', 'depends_on', 'stage', 'verify');
+const otherJobFields = Object.keys(batchJobSchema.shape).filter((field) => !(field in job.shape));
 
 const shown = showing(batchInputSchema, 'name', 'base', 'branch', 'final_verify', 'budget_usd', 'budget_tokens')
   .extend(showing(batchInputSchema, 'max_concurrent', 'canary').shape)
@@ -92,7 +92,7 @@ async function accept({ client, report, signal }: ToolContext, body: BatchInput,
   const path = addTo ? `/v1/batches/${addTo}/jobs` : '/v1/batches';
   // A lead that lost the answer remembers no key, and this process may be a new one. So the request is its own key.
   const digest = createHash('sha256')
-    .update(JSON.stringify([path, body], inKeyOrder))
+    .update(JSON.stringify([path, body], sortKeys))
     .digest('base64url');
   let isRepeat = false;
   const batch = await retryingClient(client, report, signal)<Batch>('POST', path, body, {

@@ -1,5 +1,5 @@
 import type { Message, MessagePart, StopReason, ToolSpec } from '../../jobs/conversation.ts';
-import { onceEach } from '../../jobs/encoded.ts';
+import { memoizeWeak } from '../../jobs/encoded.ts';
 import type { ServiceTier } from '../../jobs/settings.ts';
 import { NO_TOKENS } from '../../jobs/usage.ts';
 import { asCost, asCount, asObject, asObjects, asString, isBlank, isObject, type Json } from '../json.ts';
@@ -165,7 +165,7 @@ const history: History = {
   render: (messages) => paragraphs(history.parts(messages)),
 };
 
-const toolOf = onceEach(({ name, description, parameters }: ToolSpec) => ({
+const toolOf = memoizeWeak(({ name, description, parameters }: ToolSpec) => ({
   name,
   description,
   input_schema: parameters,

@@ -1,5 +1,5 @@
 import type { Message, MessagePart, ToolSpec } from '../../jobs/conversation.ts';
-import { onceEach } from '../../jobs/encoded.ts';
+import { memoizeWeak } from '../../jobs/encoded.ts';
 import { isWithin } from '../http/url.ts';
 import { asObject, asObjects, asString, isBlank, isObject, type Json, parseJson } from '../json.ts';
 import type { History, Metering, Reply, Target } from '../types.ts';
@@ -180,7 +180,7 @@ const history: History = {
   render: (messages) => paragraphs(history.parts(messages)),
 };
 
-const toolOf = onceEach(({ name, description, parameters }: ToolSpec) => ({
+const toolOf = memoizeWeak(({ name, description, parameters }: ToolSpec) => ({
   type: 'function',
   function: { name, description, parameters },
 }));

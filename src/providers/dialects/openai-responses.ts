@@ -1,5 +1,5 @@
 import type { Message, MessagePart, StopReason, ToolSpec } from '../../jobs/conversation.ts';
-import { onceEach } from '../../jobs/encoded.ts';
+import { memoizeWeak } from '../../jobs/encoded.ts';
 import { asObject, asObjects, asString, isBlank, isObject, type Json } from '../json.ts';
 import type { History, Metering, Reply } from '../types.ts';
 import { flagged, paragraphs, sendable, textOf } from './content.ts';
@@ -129,7 +129,7 @@ const history: History = {
   render: (items) => paragraphs(history.parts(items)),
 };
 
-const toolOf = onceEach(({ name, description, parameters }: ToolSpec) => ({
+const toolOf = memoizeWeak(({ name, description, parameters }: ToolSpec) => ({
   type: 'function',
   name,
   description,

@@ -67,7 +67,7 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
       spends,
       error,
       times,
-      wait: wait && { on: wait.on, for_ms: wait.forMs, detail: wait.detail?.toWellFormed(), rooms: wait.rooms },
+      wait: wait && { on: wait.on, for_ms: wait.forMs, detail: wait.detail?.toWellFormed(), rooms: wait.waitQueues },
       result: result && JSON.stringify(result),
       commits: commits.length > 0 ? JSON.stringify(commits) : undefined,
       event: state === 'queued' && error ? 'job.retrying' : undefined,

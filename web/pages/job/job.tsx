@@ -82,7 +82,7 @@ function Death({ state, last_error }: Job) {
   if (state !== 'dead' || !last_error) return null;
   return (
     <Callout tone="red">
-      <strong>{label(last_error.reason)}.</strong> <Message text={REMEDIES[last_error.reason].mend} />
+      <strong>{label(last_error.reason)}.</strong> <Message text={REMEDIES[last_error.reason].hint} />
     </Callout>
   );
 }

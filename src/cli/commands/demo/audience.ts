@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline';
-import { SIGNED_IN } from '../../../api/sign-in.ts';
+import { SIGN_IN_LOG_MESSAGE } from '../../../api/sign-in.ts';
 import type { Json } from '../../../providers/json.ts';
 
 /** Neither wait is endless, because a terminal does not prove that anyone is at it. */
@@ -17,7 +17,7 @@ export class Audience {
 
   /** Takes the daemon's log. */
   read({ msg }: Json): void {
-    if (msg === SIGNED_IN) this.#signedIn.abort();
+    if (msg === SIGN_IN_LOG_MESSAGE) this.#signedIn.abort();
   }
 
   seated(stop: AbortSignal): Promise<void> {

@@ -31,7 +31,7 @@ function taskOf({ retry, submit }: Schedule): string {
 }
 
 const leftOutBy = ({ job_ids, reasons }: Retry): string[] =>
-  job_ids || reasons ? [] : REASONS.filter((reason) => REMEDIES[reason].needsAPerson);
+  job_ids || reasons ? [] : REASONS.filter((reason) => REMEDIES[reason].needsHuman);
 
 function lastRunOf({ last_run, timezone, open }: Schedule): string {
   if (!last_run) return 'never';

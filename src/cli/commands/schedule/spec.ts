@@ -79,7 +79,7 @@ function selectionOf(words: string[]): Retry {
   if (otherBatch) throw new SetupError('--retry takes one batch. Add a schedule for each, or give "all".');
 
   const all = words.some(isAll);
-  const reasons = REASONS.filter((reason) => named.includes(reason) || (all && !REMEDIES[reason].needsAPerson));
+  const reasons = REASONS.filter((reason) => named.includes(reason) || (all && !REMEDIES[reason].needsHuman));
   return {
     batch_id,
     ...(job_ids.length > 0 && { job_ids }),

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { startApi } from '../api/support.ts';
 import { makeRepo } from '../support/repo.ts';
-import { startApi } from './support.ts';
 
 const has = (text) => expect.stringContaining(text);
 

@@ -4,9 +4,9 @@ import { expect, test } from 'vitest';
 import { writableIn } from '../../src/jobs/scope/scope.ts';
 import { subjectOf } from '../../src/planning/for-each/subject.ts';
 import { instantiate } from '../../src/planning/for-each/template.ts';
+import { startApi } from '../api/support.ts';
 import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
-import { startApi } from './support.ts';
 
 const AWKWARD = [
   'plain.txt',

@@ -4,19 +4,19 @@ import { newId } from '../../src/jobs/ids.ts';
 import { REQUEUE } from '../../src/jobs/outcome.ts';
 import { firstFields } from '../../src/store/jobs/new-jobs.ts';
 import { createScripts } from '../../src/store/scripts.ts';
+import { DISTANT_CRON, MINUTE, scheduleClock, startApiWithFakeWorker } from '../api/fake-worker.ts';
+import { prompts } from '../api/support.ts';
 import { makeRepo } from '../support/repo.ts';
-import { clockOf, FAR_OFF, MINUTE, startGraveyard } from './graveyard.ts';
-import { prompts } from './support.ts';
 
 const PATH = '/v1/schedules/night';
-const RETRY_ALL = { cron: FAR_OFF, window_minutes: 60, retry: { all: true } };
-const SUBMIT = { cron: FAR_OFF, window_minutes: 60, submit: { jobs: prompts(2) } };
+const RETRY_ALL = { cron: DISTANT_CRON, window_minutes: 60, retry: { all: true } };
+const SUBMIT = { cron: DISTANT_CRON, window_minutes: 60, submit: { jobs: prompts(2) } };
 
 /** A graveyard with the schedule "night", and two schedulers that race at every tick. */
 async function startNight(spec = RETRY_ALL) {
-  const api = await startGraveyard();
+  const api = await startApiWithFakeWorker();
   const schedulers = [api.newScheduler(), api.newScheduler()];
-  const clock = clockOf(api.redis, 'night');
+  const clock = scheduleClock(api.redis, 'night');
   const put = async (body) => expect(await api.request('PUT', PATH, body)).toMatchObject({ status: 200 });
   const tick = () => Promise.all(schedulers.map((scheduler) => scheduler.tick()));
   await put(spec);
@@ -44,7 +44,7 @@ test('a schedule is set, listed and deleted, and shows its next run in its own z
 });
 
 test('a mistake is a 400 in plain words, when the schedule is set', async () => {
-  const api = await startGraveyard();
+  const api = await startApiWithFakeWorker();
   for (const [body, words] of [
     [{ ...RETRY_ALL, cron: '0 25 * * *' }, /^\/cron: .*the hour cannot be "25"/],
     [{ ...RETRY_ALL, timezone: 'Mars/Olympus' }, /^\/timezone: Give an IANA time zone/],
@@ -122,7 +122,7 @@ test.each([
 });
 
 test('with no window, a run takes only the jobs that are dead by then', async () => {
-  const api = await startNight({ cron: FAR_OFF, max_concurrent: 1, retry: { all: true } });
+  const api = await startNight({ cron: DISTANT_CRON, max_concurrent: 1, retry: { all: true } });
   const jobs = await api.dead('timeout', 'timeout');
   await api.run();
   jobs.push(...(await api.dead('timeout')));
@@ -150,7 +150,7 @@ test('a run that is late catches up inside its window, and not after it', async 
 
 test.each([
   ['is deleted', (api) => api.request('DELETE', PATH), 'slot'],
-  ['loses its window', (api) => api.put({ cron: FAR_OFF, retry: { all: true } }), 'slot'],
+  ['loses its window', (api) => api.put({ cron: DISTANT_CRON, retry: { all: true } }), 'slot'],
   ['gets a window that is long enough', (api) => api.put({ ...RETRY_ALL, window_minutes: 120 }), 'slot'],
   ['moves to another time', (api) => api.put({ ...RETRY_ALL, timezone: 'Asia/Tokyo' }), 'schedule'],
   ['runs again', (api) => api.run(), 'slot'],

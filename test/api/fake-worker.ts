@@ -7,16 +7,16 @@ import { startApi } from './support.ts';
 
 export const MINUTE = 60_000;
 /** It is months away, so a schedule with it runs only when a test makes it due. */
-export const FAR_OFF = `0 3 1 ${((new Date().getUTCMonth() + 6) % 12) + 1} *`;
+export const DISTANT_CRON = `0 3 1 ${((new Date().getUTCMonth() + 6) % 12) + 1} *`;
 
 /** Moves a schedule's times, so that no test has to wait for them. */
-export const clockOf = ({ client }, name) => ({
+export const scheduleClock = ({ client }, name) => ({
   makeDue: (agoMs = 0) => client.hset(`sluice:schedule:${name}`, 'next_at', Date.now() - agoMs),
   closeWindow: () => client.hset(`sluice:schedule:${name}`, 'closes_at', Date.now() - 1),
 });
 
 /** The API in this process, with the test in the place of the workers and the chores. */
-export async function startGraveyard(options) {
+export async function startApiWithFakeWorker(options) {
   const api = await startApi({ config: { defaults: { model: 'test-model', max_attempts: 1 } }, ...options });
   const { store, redis } = api;
   const queue = new Queue('dead-letters', {

@@ -4,12 +4,12 @@ import { reportSchema } from '../../src/jobs/report.ts';
 import { judgeConcurrency } from '../../src/reports/concurrency.ts';
 import { Tally } from '../../src/reports/tally.ts';
 import { use } from '../../src/simulator/script.ts';
+import { prompts, startApi } from '../api/support.ts';
 import { terminal } from '../cli/support.ts';
 import { PRICES, startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { latch, play, write } from '../support/scenes.ts';
 import { until } from '../support/until.ts';
-import { prompts, startApi } from './support.ts';
 
 const AWKWARD = '=SUM(1,2) "quoted"\r\n中文; @x';
 

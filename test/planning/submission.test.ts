@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { PROVIDER, prompts, startApi } from '../api/support.ts';
 import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
-import { PROVIDER, prompts, startApi } from './support.ts';
 
 const has = (text) => expect.stringContaining(text);
 
@@ -81,32 +81,4 @@ test('a bad repo, base or branch says which, and a good base is pinned', async (
   expect((await api.get('/v1/jobs')).items).toMatchObject([
     { branch, base_commit: repo.git('rev-parse', 'HEAD').trim() },
   ]);
-});
-
-test('an idempotency key gives one object, however the repeats race', async () => {
-  const api = await startApi();
-  const send = (path, key, body) => api.request('POST', path, body, { 'idempotency-key': key });
-  for (const [path, body] of Object.entries({ '/v1/jobs': { prompt: 'a' }, '/v1/batches': { jobs: prompts(3) } })) {
-    const answers = await Promise.all(Array.from({ length: 10 }, () => send(path, path, body)));
-    const seen = answers.map(({ status, headers }) => `${status} ${headers.get('location')}`);
-    expect(new Set(seen)).toEqual(new Set([`201 ${path}/${answers[0].body.id}`]));
-  }
-  const rivals = await Promise.all(prompts(3).map((job) => send('/v1/jobs', 'contested', job)));
-
-  expect(rivals.map(({ status }) => status).sort((a, b) => a - b)).toEqual([201, 422, 422]);
-  expect((await send('/v1/batches', '/v1/jobs', { jobs: prompts(1) })).status).toBe(422);
-  expect((await api.get('/v1/jobs')).items).toHaveLength(5);
-  expect(await api.redis.client.keys('sluice:intake:*')).toEqual([]);
-});
-
-test('a repeat may order its fields differently, and succeeds though the repository has changed', async () => {
-  const api = await startApi();
-  const repo = makeRepo();
-  const send = (body) => api.request('POST', '/v1/jobs', body, { 'idempotency-key': 'k' });
-  const first = await send({ prompt: 'a', repo: repo.path, branch: 'work', metadata: { a: 1, b: 2 } });
-  repo.git('checkout', '-b', 'work');
-
-  const again = await send({ metadata: { b: 2, a: 1 }, branch: 'work', repo: repo.path, prompt: 'a' });
-
-  expect([again.status, again.body]).toEqual([201, first.body]);
 });
