@@ -1,10 +1,10 @@
 import { AttemptEnded, failed, type Outcome } from '../src/jobs/outcome.ts';
 
-/** How far to go in stopping an attempt. Each level includes those before it. */
+/** How much of an attempt to abort. Each level includes those before it. */
 const LEVELS = ['new_steps', 'commands', 'model_calls'] as const;
 export type AbortLevel = (typeof LEVELS)[number];
 
-/** Stops one attempt from outside, and keeps the clock that stops it when its time is up. */
+/** Holds one attempt's abort signals, and aborts them when the attempt reaches `timeout_seconds`. */
 export class AttemptAbortController {
   readonly #controllers = {
     new_steps: new AbortController(),
@@ -27,12 +27,12 @@ export class AttemptAbortController {
     return Math.round(this.#workedMs);
   }
 
-  setClock(workedMs: number, limitSeconds: number): void {
+  setTimeLimit(workedMs: number, limitSeconds: number): void {
     this.#workedMs = workedMs;
     this.#limitSeconds = limitSeconds;
   }
 
-  /** The clock runs only in here, so no kind of waiting can use up the timeout. Work that `isFree` is not counted. */
+  /** Counts `work` against the timeout, unless `isFree` is true of its result. No other time counts, so waiting is free. */
   async timed<Result>(work: () => Promise<Result>, isFree?: (result: Result) => boolean): Promise<Result> {
     const startedAt = performance.now();
     const message = `The agent had not finished after ${this.#limitSeconds} s of work (timeout_seconds).`;

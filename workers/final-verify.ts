@@ -20,15 +20,16 @@ export async function runFinalVerify(worker: WorkerContext, attempt: Attempt, si
 }
 
 /**
- * Runs a batch's `final_verify` on the merged branch. If it fails, it finds the job at fault, and has that job mend it
- * or takes the job off. The store queues this again whenever the batch's jobs have changed and none is left to run.
+ * Runs a batch's `final_verify` on the merged branch. If the command fails, this finds the job that broke it, and
+ * sends that job back for rework or reverts it. The store queues this again whenever the batch's jobs have changed and
+ * none is left to run.
  */
 class FinalVerify {
   readonly #context: WorkerContext;
   readonly #attempt: Attempt;
   readonly #target: Target;
   readonly #signal: AbortSignal;
-  /** The branch's tip in this round. Every trial is made from it, whatever is pushed meanwhile. */
+  /** The branch's tip in this round. Every trial starts from it, even if something is pushed meanwhile. */
   #tip: string | undefined;
 
   constructor(context: WorkerContext, attempt: Attempt, target: Target, signal: AbortSignal) {
@@ -40,11 +41,11 @@ class FinalVerify {
 
   async run(batchId: string): Promise<void> {
     const { landings, branches } = this.#context;
-    const conclude = async (changes: number, message?: string): Promise<void> =>
+    const record = async (changes: number, message?: string): Promise<void> =>
       landings.recordFinalVerify(
         this.#attempt,
         changes,
-        message ? { reason: 'verify_failed', message: brief(message) } : undefined,
+        message ? { reason: 'verify_failed', message: asJobError(message) } : undefined,
       );
 
     for (;;) {
@@ -52,18 +53,18 @@ class FinalVerify {
       await branches.serialize(this.#target, () => branches.clear(this.#target));
       const { jobs, changes } = await landings.ofBatch(batchId);
       this.#tip = undefined;
-      const failure = await this.#trial([]);
-      if (!failure) return conclude(changes);
+      const failure = await this.#runTrial([]);
+      if (!failure) return record(changes);
 
-      const before = jobs.length > 0 ? await this.#trial(jobs) : failure;
+      const before = jobs.length > 0 ? await this.#runTrial(jobs) : failure;
       if (before)
-        return conclude(
+        return record(
           changes,
           `final_verify already failed on the base, before any job landed, so no job is blamed. ${failure}`,
         );
 
-      const [culprit, itsFailure] = await this.#findCulprit(jobs, failure);
-      const rejection = rejectionFor(itsFailure);
+      const [culprit, culpritFailure] = await this.#findCulprit(jobs, failure);
+      const rejection = rejectionFor(culpritFailure);
       if (await this.#mayMend(culprit)) return landings.reject(culprit, 'mend', rejection, this.#attempt);
 
       const reverted = await revert(this.#context, {
@@ -73,47 +74,47 @@ class FinalVerify {
         owner: this.#attempt,
       });
       if (reverted.kind === 'conflict') {
-        const message = `${nameOf(culprit)} breaks final_verify and is still on the branch, as later work builds on its changes to ${reverted.files.join(', ')}. ${itsFailure}`;
-        await landings.reject(culprit, 'stuck', { ...rejection, message: brief(message) }, this.#attempt);
-        return conclude(changes + 1, message);
+        const message = `${nameOf(culprit)} breaks final_verify and is still on the branch, as later work builds on its changes to ${reverted.files.join(', ')}. ${culpritFailure}`;
+        await landings.reject(culprit, 'stuck', { ...rejection, message: asJobError(message) }, this.#attempt);
+        return record(changes + 1, message);
       }
     }
   }
 
   /**
-   * The job at fault, given that the command passes with none of them and fails with all. A job may leave the branch
-   * broken for its dependents to put right, so it is cleared if the command passes once they have landed.
+   * Finds the job at fault, given that the command passes with none of `jobs` and fails with all. A job may break the
+   * build for its dependents to repair, so it is not blamed if the command passes once they have landed.
    */
   async #findCulprit(jobs: LandedJob[], failureWithAll: string): Promise<[LandedJob, string]> {
     const [suspect, failure] = await this.#bisect(jobs, failureWithAll);
     const lineage = new Set((await this.#context.landings.ofLineage(suspect.id)).map(({ id }) => id));
     const later = jobs.slice(jobs.findLastIndex(({ id }) => id === suspect.id || lineage.has(id)) + 1);
-    const isCleared = lineage.size > 1 && later.length > 0 && !(await this.#trial(later));
+    const isCleared = lineage.size > 1 && later.length > 0 && !(await this.#runTrial(later));
     return isCleared ? this.#findCulprit(later, failureWithAll) : [suspect, failure];
   }
 
-  /** A job with which the command goes from passing to failing. */
+  /** Finds a job whose work turns the command from passing to failing. */
   async #bisect(jobs: LandedJob[], failureWithAll: string): Promise<[LandedJob, string]> {
     let [passes, fails, failure] = [0, jobs.length, failureWithAll];
     while (fails - passes > 1) {
       const kept = Math.floor((passes + fails) / 2);
-      const found = await this.#trial(jobs.slice(kept));
+      const found = await this.#runTrial(jobs.slice(kept));
       if (found) [fails, failure] = [kept, found];
       else passes = kept;
     }
     return [jobs[fails - 1] as LandedJob, failure];
   }
 
-  /** A failure on a full disk proves nothing, and must not get a job blamed. */
-  async #trial(without: LandedJob[]): Promise<string | undefined> {
+  /** Returns the command's failure, if any. A failure on a full disk ends the attempt instead, so that no job is blamed. */
+  async #runTrial(without: LandedJob[]): Promise<string | undefined> {
     const failure = await this.#runWithout(without);
     if (failure && (await this.#context.isDiskFull())) throw new AttemptEnded(DISK_FULL);
     return failure;
   }
 
   /**
-   * Runs the command on the branch as it would be without some jobs. Checking out old commits would not do: each one
-   * after a fault still has that fault, even once the job has mended it or been reverted.
+   * Runs the command on the branch as it would be without some jobs. Checking out old commits would not work:
+   * every commit after a bug still has that bug, even if the job has since fixed it or been reverted.
    */
   async #runWithout(without: LandedJob[]): Promise<string | undefined> {
     const { workspaces, shells, redact } = this.#context;
@@ -143,12 +144,12 @@ class FinalVerify {
   }
 }
 
-const brief = (message: string): string => truncate(message, LIMITS.errorLength);
+const asJobError = (message: string): string => truncate(message, LIMITS.errorLength);
 
 const rejectionFor = (failure: string): RejectionReason => ({
   reason: 'verify_failed',
-  message: brief(`The batch's final_verify fails with this job's work, and passes without it. ${failure}`),
+  message: asJobError(`The batch's final_verify fails with this job's work, and passes without it. ${failure}`),
   note:
     `Your work was merged with that of other jobs, and it breaks the check on the merged result. ${failure}\n\n` +
-    'Your workspace now holds the merged result. Mend it, and then give your final answer again.',
+    'Your workspace now holds the merged result. Fix it, and then give your final answer again.',
 });

@@ -7,7 +7,7 @@ import type { Landings } from '../src/store/jobs/landings.ts';
 import type { Branches } from '../src/workspace/branches.ts';
 import { GitError } from '../src/workspace/errors.ts';
 import { targetOf } from '../src/workspace/target.ts';
-import type { CommitNote, Prepared, Snapshot } from '../src/workspace/types.ts';
+import type { CommitNote, Prepared, Snapshot, Target } from '../src/workspace/types.ts';
 import type { ProposedChange } from './checks/check.ts';
 
 export interface LandingContext {
@@ -26,7 +26,7 @@ export async function finishEarlierLanding(
 
 /** Puts the job's change on its branch exactly once, whichever process dies and at whatever moment. */
 export async function land(
-  { landings, branches }: LandingContext,
+  worker: LandingContext,
   attempt: Attempt,
   context: RunnerContext,
   { text, snapshot }: ProposedChange,
@@ -37,30 +37,40 @@ export async function land(
   // A scratch folder has no branch, and a child's work is merged by its parent.
   if (!target || attempt.depth > 0) return { text, commit: null, files: await workspace.filesChanged(snapshot) };
 
-  const note = commitNoteOf(attempt, text);
-  const landing = branches.serialize(target, async (): Promise<JobResult | string[]> => {
-    for (;;) {
-      const landed = await branches.clear(target, { lander: attempt.id });
-      if (landed) return landed;
-      context.signal.throwIfAborted();
-
-      const prepared = await workspace.prepare(snapshot, note);
-      if (prepared.kind === 'empty') return withoutChanges(text, prepared.submoduleEdits);
-      if (prepared.kind === 'unstorable') return refuseUnstorable(context, prepared);
-      if (prepared.kind === 'landed') return { text, commit: prepared.commit, files: prepared.files };
-      if (prepared.kind === 'conflict') return prepared.files;
-      const { commit, files, data } = prepared.proposal;
-      await landings.propose(attempt, target, { commit, files, text }, data);
-    }
-  });
   try {
-    const resultOrConflicts = await landing;
-    return Array.isArray(resultOrConflicts)
-      ? await returnConflictToAgent(context, snapshot, resultOrConflicts)
-      : resultOrConflicts;
+    const push = () => commitAndPush(worker, attempt, context, target, { text, snapshot });
+    const landed = await worker.branches.serialize(target, push);
+    return 'conflicts' in landed ? await returnConflictToAgent(context, snapshot, landed.conflicts) : landed;
   } catch (error) {
     if (error instanceof GitError) fail('landing_failed', error.message);
     throw error;
+  }
+}
+
+/**
+ * Git cannot check a fence, so the commit is first recorded in Redis, which can. Then any process may push it. If the
+ * branch has moved by then, the loop merges the work onto the new tip.
+ */
+async function commitAndPush(
+  { landings, branches }: LandingContext,
+  attempt: Attempt,
+  context: RunnerContext,
+  target: Target,
+  { text, snapshot }: { text: string; snapshot: Snapshot },
+): Promise<JobResult | { conflicts: string[] }> {
+  const { workspace } = await context.lazyWorkspace.open();
+  for (;;) {
+    const landed = await branches.clear(target, { lander: attempt.id });
+    if (landed) return landed;
+    context.signal.throwIfAborted();
+
+    const prepared = await workspace.prepare(snapshot, commitNoteOf(attempt, text));
+    if (prepared.kind === 'empty') return withoutChanges(text, prepared.submoduleEdits);
+    if (prepared.kind === 'unstorable') return refuseUnstorable(context, prepared);
+    if (prepared.kind === 'landed') return { text, commit: prepared.commit, files: prepared.files };
+    if (prepared.kind === 'conflict') return { conflicts: prepared.files };
+    const { commit, files, data } = prepared.proposal;
+    await landings.propose(attempt, target, { commit, files, text }, data);
   }
 }
 
@@ -73,7 +83,7 @@ function withoutChanges(text: string, submoduleEdits: string[] | undefined): Job
   );
 }
 
-/** The agent is not told of a missing or failing filter. Its only way round would be to drop the filter, and land plain text. */
+/** The agent is not told of a missing or failing filter. It could only remove the filter, and plain text would then land. */
 async function refuseUnstorable(
   { save, redact }: RunnerContext,
   { cause, message }: Extract<Prepared, { kind: 'unstorable' }>,
@@ -94,13 +104,13 @@ async function returnConflictToAgent(
   await workspace.restore(snapshot);
   const files = [...new Set([...found, ...(await workspace.rebase())])];
   await save({ snapshot: (await lazyWorkspace.captureChanges()).snapshot, note: describeConflicts(files) });
-  return fail('merge_conflict', `Its changes conflict with other work in:\n${listOf(files)}`);
+  return fail('merge_conflict', `The job's changes conflict with other work in:\n${listOf(files)}`);
 }
 
 const listOf = (files: string[]): string => truncate(files.join('\n'), 4000);
 
 export const describeConflicts = (files: string[]): string =>
-  `Other work came first, and your workspace now includes it. These files conflict:\n${listOf(files)}\n\n` +
+  `Other work landed first, and your workspace now includes it. These files conflict:\n${listOf(files)}\n\n` +
   'Resolve each so that the changes of both sides survive, remove the conflict markers and any .sluice-conflict ' +
   'notes, and give your final answer again.';
 

@@ -5,38 +5,38 @@ import type { Claim } from '../src/store/jobs/queue.ts';
 import type { Workers } from '../src/store/jobs/workers.ts';
 import type { AttemptAbortController } from './abort-controller.ts';
 
-/** Longer, and a dead worker's jobs stand still for longer. Shorter, and a hiccup throws away the calls in flight. */
+/** A longer lease delays the rescue of a dead worker's jobs. With a shorter one, a brief stall aborts the calls in flight. */
 export const LEASE_MS = 8000;
-const BEAT_MS = 1000;
-/** A worker that is cut off stops this much before anyone may take its jobs. */
+const HEARTBEAT_MS = 1000;
+/** A worker that cannot reach Redis stops its attempts this long before its lease expires and others may take them. */
 const MARGIN_MS = 750;
 
-export interface Running {
+export interface RunningAttempt {
   claim: Claim;
   abortController: AttemptAbortController;
-  /** By `performance.now()`. A claim renews the lease too. */
+  /** In `performance.now()` time. Claiming a job also renews the lease. */
   claimedAt: number;
-  owns: boolean;
+  isClaimed: boolean;
 }
 
-/** Keeps a worker's lease alive, and stops each attempt that has lost its job or can no longer be sure of it. */
-export async function holdLease(
+/** Renews a worker's lease. Aborts an attempt when its job is cancelled or taken over, or when the lease is about to expire. */
+export async function keepLeaseAlive(
   { workers, worker, log }: { workers: Workers; worker: string; log: Logger },
-  running: ReadonlySet<Running>,
+  running: ReadonlySet<RunningAttempt>,
   signal: AbortSignal,
 ): Promise<void> {
   let renewedAt = performance.now();
 
-  async function beat(): Promise<void> {
+  async function heartbeat(): Promise<void> {
     const sentAt = performance.now();
-    const owners = [...running].filter((attempt) => attempt.owns);
+    const claimed = [...running].filter((attempt) => attempt.isClaimed);
     const revoked = await workers.heartbeat(
       worker,
       LEASE_MS,
-      owners.map((attempt) => attempt.claim),
+      claimed.map((attempt) => attempt.claim),
     );
     renewedAt = sentAt;
-    for (const { claim, abortController } of owners) {
+    for (const { claim, abortController } of claimed) {
       if (revoked.some(({ id, fence }) => id === claim.id && fence === claim.fence))
         abortController.stop({ kind: 'revoked' });
     }
@@ -52,12 +52,14 @@ export async function holdLease(
   await workers.onRevoked(worker, (id) => {
     for (const { claim, abortController } of running) if (claim.id === id) abortController.stop({ kind: 'revoked' });
   });
-  await beat();
+  await heartbeat();
   void (async () => {
-    while (await sleep(Math.max(0, renewedAt + BEAT_MS - performance.now()), true, { signal }).catch(() => false)) {
-      await beat().catch(async (err: unknown) => {
+    while (
+      await sleep(Math.max(0, renewedAt + HEARTBEAT_MS - performance.now()), true, { signal }).catch(() => false)
+    ) {
+      await heartbeat().catch(async (err: unknown) => {
         if (!signal.aborted) log.error({ err }, 'Could not renew the lease');
-        await sleep(BEAT_MS);
+        await sleep(HEARTBEAT_MS);
       });
     }
   })();

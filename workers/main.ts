@@ -18,7 +18,7 @@ import { startMaintenance } from './maintenance/task.ts';
 import { watchDisk } from './maintenance/watch-disk.ts';
 import { startWorker, type Worker } from './worker.ts';
 
-/** Builds a worker from the set-up, starts it, and returns how to stop it. */
+/** Builds a worker from the configuration, and starts it with its maintenance tasks. */
 export async function openWorker(setup: Setup, id: string): Promise<Pick<Worker, 'stop'>> {
   const { environment, config, redact } = setup;
   const log = setup.log.child({ worker: id });
@@ -31,7 +31,7 @@ export async function openWorker(setup: Setup, id: string): Promise<Pick<Worker,
   const gate = await openGate({ config, calls: store.calls, worker: id, env: environment.variables, log });
 
   if (!shells.sandbox.active) log.warn(`${UNPROTECTED} ${shells.sandbox.why}`);
-  for (const worry of store.warnings) log.warn(worry);
+  for (const warning of store.warnings) log.warn(warning);
   for (const { name, api_key_env, key } of config.providers.values()) {
     if (api_key_env && !key)
       log.warn(`Provider "${name}" will be called without a key: the variable that its api_key_env names is not set.`);

@@ -5,7 +5,7 @@ import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, deadOf, endings, latch, play, runAll, submit, write } from '../support/scenes.ts';
 import { DONE, member, runBatch } from '../workers/batch-support.ts';
-import { crash, NO_SANDBOX, turnstile } from '../workers/support.ts';
+import { barrier, crash, NO_SANDBOX } from '../workers/support.ts';
 
 const task = (name, more = {}) => ['task', { prompt: `TASK:${name}`, ...more }];
 const calls = (...tools) => ({ tools });
@@ -111,7 +111,7 @@ test('a family shares one budget and one limit, a lost child is an error, and a 
 });
 
 test('a worker that dies while one parent waits and another is about to merge costs neither a child nor a turn', async () => {
-  const [working, merging, lastWord] = [turnstile(), turnstile(), latch()];
+  const [working, merging, lastWord] = [barrier(), barrier(), latch()];
   const provider = await play({
     waits: [calls(task('slow'))],
     slow: [bash(`${working.command}; echo slow >> log`)],

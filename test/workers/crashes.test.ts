@@ -6,7 +6,7 @@ import { startRedis } from '../support/redis.ts';
 import { makeRepo } from '../support/repo.ts';
 import { APIS, bash, deadOf, endings, latch, play, retry, submit, write } from '../support/scenes.ts';
 import { until } from '../support/until.ts';
-import { crash, NO_SANDBOX, supervised, turnstile } from './support.ts';
+import { barrier, crash, NO_SANDBOX, supervised } from './support.ts';
 
 const UNHARMED = { state: 'succeeded', failed_attempts: 0, errors: [] };
 
@@ -59,7 +59,7 @@ test('after kill -9, a worker on another machine goes on from the last turn, wit
 });
 
 test('serve restarts its worker, whose jobs go on at once, until one has killed it three times', async () => {
-  const [once, always] = [turnstile(), turnstile()];
+  const [once, always] = [barrier(), barrier()];
   const provider = await play({ victim: [bash(`echo ran >> log; ${once.command}`)], killer: [bash(always.command)] });
   const sluice = await startSluice(provider, { config: { ...NO_SANDBOX, max_concurrent: 2 } });
   const { client } = sluice.redis;
@@ -92,8 +92,8 @@ test('serve restarts its worker, whose jobs go on at once, until one has killed 
   expect(provider.ledger()).toMatchObject({ served: 4, paidTwice: 0 });
 });
 
-test('SIGTERM saves the reply in flight and hands jobs back, with nothing paid twice and none of the timeout spent', async () => {
-  const [reply, command] = [latch(), turnstile()];
+test('SIGTERM saves the reply in flight and requeues jobs, with nothing paid twice and none of the timeout spent', async () => {
+  const [reply, command] = [latch(), barrier()];
   const provider = await play({ calling: [reply.holding(write('a.txt', 'a'))], working: [bash(command.command)] });
   const sluice = await startSluice(provider, { workers: 0, config: NO_SANDBOX });
   const first = await sluice.worker();
@@ -120,7 +120,7 @@ test('SIGTERM saves the reply in flight and hands jobs back, with nothing paid t
   expect(provider.calls.map(({ outcome }) => outcome)).toEqual(['served', 'served', 'served', 'served']);
 });
 
-test('a call that outlasts the grace is dropped, and its job handed back', async () => {
+test('a call that outlasts the grace is dropped, and its job requeued', async () => {
   const provider = await play({}, { faults: { slow: { 0: ['hang'] } } });
   const sluice = await startSluice(provider, { workers: 0, config: { shutdown_grace_seconds: 3 } });
   const worker = await sluice.worker();

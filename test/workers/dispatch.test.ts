@@ -19,7 +19,7 @@ test('the cap is exact across worker processes', async () => {
   expect(provider.ledger()).toMatchObject({ served: 60, peakInFlight: 5 });
 });
 
-test('jobs whose tickets are lost still run, under the cap', async () => {
+test('jobs whose queue entries are lost still run, under the cap', async () => {
   const provider = await play({}, { latencyMs: () => 100 });
   const sluice = await startSluice(provider, { config: { max_concurrent: 2 } });
   const { client } = sluice.redis;
@@ -27,8 +27,8 @@ test('jobs whose tickets are lost still run, under the cap', async () => {
   const batch = await sluice.batch({ jobs: jobsFor(10) });
 
   await client.del(await client.keys('sluice:bull:*'));
-  // A batch holds tickets for one wave of jobs.
-  await until('the tickets to be back', async () => (await client.keys('sluice:bull:jobs:job_*')).length === 2);
+  // A batch has queue entries for one wave of jobs.
+  await until('the queue entries to be back', async () => (await client.keys('sluice:bull:jobs:job_*')).length === 2);
   expect(provider.calls).toEqual([]);
   await sluice.ok('PATCH', '/v1/limits', { paused: false });
 

@@ -4,17 +4,17 @@ import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, deadOf, play, retry, write } from '../support/scenes.ts';
 import { DONE, diffOf, member, outcomeOf, runBatch } from './batch-support.ts';
-import { crash, NO_SANDBOX, turnstile } from './support.ts';
+import { barrier, crash, NO_SANDBOX } from './support.ts';
 
 const final_verify = '! git grep BROKEN';
 const writesItsName = [({ task }) => write(task, 'fine')];
 const config = { max_concurrent: 8, defaults: { max_attempts: 2 } };
 const reasonsOf = ({ errors }) => errors.map(({ reason }) => reason);
 
-test('each culprit gets to mend the merged tree, and one that cannot goes with its dependents until it is retried', async () => {
+test('each culprit gets to fix the merged tree, and one that cannot goes with its dependents until it is retried', async () => {
   const provider = await play({
-    mends: [write('mends', 'BROKEN'), DONE, bash('ls; printf mended > mends')],
-    stubborn: [write('stubborn', 'BROKEN'), DONE, DONE, write('stubborn', 'mended')],
+    fixes: [write('fixes', 'BROKEN'), DONE, bash('ls; printf fixed > fixes')],
+    stubborn: [write('stubborn', 'BROKEN'), DONE, DONE, write('stubborn', 'fixed')],
     follower: [write('follower', 'fine'), DONE, bash('cat stubborn')],
     others: writesItsName,
   });
@@ -24,7 +24,7 @@ test('each culprit gets to mend the merged tree, and one that cannot goes with i
   const { batch, jobs, files } = await runBatch(sluice, repo, {
     final_verify,
     jobs: [
-      member('mends'),
+      member('fixes'),
       member('stubborn'),
       member('follower', { depends_on: ['stubborn'] }),
       member('bystander', { stage: 1 }),
@@ -32,25 +32,25 @@ test('each culprit gets to mend the merged tree, and one that cannot goes with i
   });
 
   expect(batch).toMatchObject({ state: 'incomplete', last_error: { reason: 'verify_failed' } });
-  expect(files).toEqual({ mends: 'mended', bystander: 'fine' });
+  expect(files).toEqual({ fixes: 'fixed', bystander: 'fine' });
   expect(jobs).toMatchObject({
-    mends: { state: 'succeeded', failed_attempts: 1, result: { files: ['mends'] } },
+    fixes: { state: 'succeeded', failed_attempts: 1, result: { files: ['fixes'] } },
     stubborn: deadOf('verify_failed', { failed_attempts: 2 }),
     follower: deadOf('reverted', { failed_attempts: 0 }),
     bystander: { state: 'succeeded', errors: [], turns: 2 },
   });
-  const [told, shown] = provider.callsOf('mends').slice(2);
-  expect(told.lastInput).toContain('mends:BROKEN');
+  const [told, shown] = provider.callsOf('fixes').slice(2);
+  expect(told.lastInput).toContain('fixes:BROKEN');
   expect(shown.lastInput).toContain('bystander');
-  expect(await diffOf(sluice, jobs.mends)).toMatch(/\+BROKEN.*\+mended/s);
+  expect(await diffOf(sluice, jobs.fixes)).toMatch(/\+BROKEN.*\+fixed/s);
   expect(await diffOf(sluice, jobs.stubborn)).toContain('+BROKEN');
 
   await sluice.ok('POST', '/v1/dead-letters/retry', { batch_id: batch.id });
 
   const again = await outcomeOf(sluice, repo, batch);
   expect(again.batch).toMatchObject({ state: 'succeeded', last_error: null });
-  expect(again.files).toEqual({ ...files, stubborn: 'mended', follower: 'fine' });
-  expect(provider.callsOf('follower').at(-1).lastInput).toContain('mended');
+  expect(again.files).toEqual({ ...files, stubborn: 'fixed', follower: 'fine' });
+  expect(provider.callsOf('follower').at(-1).lastInput).toContain('fixed');
   expect(provider.ledger().paidTwice).toBe(0);
 });
 
@@ -95,9 +95,9 @@ test('blame falls only where the evidence points', async () => {
   expect(passingFault.jobs.late).toMatchObject(deadOf('verify_failed'));
 });
 
-test('a culprit that later work builds on stays on the branch, and a retry mends it there', async () => {
+test('a culprit that later work builds on stays on the branch, and a retry fixes it there', async () => {
   const provider = await play({
-    culprit: [write('line', 'BROKEN'), DONE, bash('sed s/BROKEN/mended/ line > next; mv next line')],
+    culprit: [write('line', 'BROKEN'), DONE, bash('sed s/BROKEN/fixed/ line > next; mv next line')],
     builder: [write('line', 'BROKEN and more')],
   });
   const sluice = await startSluice(provider, { config: { defaults: { max_attempts: 1 } } });
@@ -114,7 +114,7 @@ test('a culprit that later work builds on stays on the branch, and a retry mends
 
   expect(await outcomeOf(sluice, repos[0], retried.batch)).toMatchObject({
     batch: { state: 'succeeded' },
-    files: { line: 'mended and more' },
+    files: { line: 'fixed and more' },
   });
   expect(await outcomeOf(sluice, repos[1], skipped.batch)).toMatchObject({
     batch: { state: 'incomplete' },
@@ -123,7 +123,7 @@ test('a culprit that later work builds on stays on the branch, and a retry mends
 });
 
 test('a bisection survives its worker, and a cancel ends it with no job blamed', async () => {
-  const [survives, cancelled] = [turnstile(), turnstile()];
+  const [survives, cancelled] = [barrier(), barrier()];
   const provider = await play({ others: [write('a', 'BROKEN')] });
   const sluice = await startSluice(provider, { workers: 0, config: { ...NO_SANDBOX, defaults: { max_attempts: 1 } } });
   const first = await sluice.worker();

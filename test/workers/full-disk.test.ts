@@ -7,7 +7,7 @@ import { makeRepo } from '../support/repo.ts';
 import { bash, deadOf, latch, play, runAll, submit, write } from '../support/scenes.ts';
 import { tempDir } from '../support/temp.ts';
 import { until } from '../support/until.ts';
-import { NO_SANDBOX, turnstile } from './support.ts';
+import { barrier, NO_SANDBOX } from './support.ts';
 
 const MEGABYTES = 32;
 const OWN_MOUNTS = ['--map-root-user', '--mount'];
@@ -33,7 +33,7 @@ async function startCrampedWorker(sluice) {
 describe.runIf(canMount)('on a full disk', () => {
   const config = { ...NO_SANDBOX, defaults: { max_attempts: 1 } };
 
-  test('jobs wait with their attempts unspent, and go on when there is room', async () => {
+  test('jobs wait with their attempts unspent, and go on when space is freed', async () => {
     const reply = latch();
     const provider = await play({ midway: [write('a.txt', 'a'), reply.holding(write('b.txt', 'b'))] });
     const sluice = await startSluice(provider, { workers: 0, config });
@@ -55,11 +55,11 @@ describe.runIf(canMount)('on a full disk', () => {
   });
 
   test('final_verify blames no job', async () => {
-    const check = turnstile();
+    const check = barrier();
     const provider = await play({ others: [write('a.txt', 'a')] });
     const sluice = await startSluice(provider, { workers: 0, config });
     const worker = await startCrampedWorker(sluice);
-    // Only with the job's work does it need more room than a checkout.
+    // Only with the job's work does it need more space than a checkout.
     const final_verify = `${check.command}; test ! -e a.txt || head -c 4000000 /dev/zero > build`;
     const batch = await sluice.batch({ repo: makeRepo().path, final_verify, jobs: [{ prompt: 'TASK:a' }] });
     await check.reached();

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, deadOf, endings, latch, play, retry, runAll, submit, write } from '../support/scenes.ts';
-import { crash, NO_SANDBOX, turnstile } from './support.ts';
+import { barrier, crash, NO_SANDBOX } from './support.ts';
 
 function repoWithHook(name, script) {
   const repo = makeRepo();
@@ -13,17 +13,17 @@ function repoWithHook(name, script) {
   return { ...repo, hook };
 }
 
-test("setup prepares each workspace, verify's complaint goes back to the agent, and only the agent's work lands", async () => {
+test("setup prepares each workspace, verify's output goes back to the agent, and only the agent's work lands", async () => {
   const provider = await play({
-    mends: [write('a.txt', 'wrong'), { text: 'Done.' }, write('a.txt', 'right')],
-    breaksSetup: [write('broken', ''), { text: 'Done.' }, bash('mv broken mended')],
+    fixes: [write('a.txt', 'wrong'), { text: 'Done.' }, write('a.txt', 'right')],
+    breaksSetup: [write('broken', ''), { text: 'Done.' }, bash('mv broken fixed')],
     stubborn: [write('a.txt', 'wrong')],
   });
   const sluice = await startSluice(provider);
   const repo = makeRepo({ '.gitignore': 'deps\n' });
 
   const jobs = await runAll(sluice, {
-    mends: {
+    fixes: {
       repo: repo.path,
       env: { WANTED: 'right' },
       setup: 'touch deps residue',
@@ -35,20 +35,20 @@ test("setup prepares each workspace, verify's complaint goes back to the agent, 
   });
 
   expect(jobs).toMatchObject({
-    mends: { state: 'succeeded', failed_attempts: 1, result: { files: ['a.txt'] } },
-    breaksSetup: { state: 'succeeded', result: { files: ['mended'] } },
+    fixes: { state: 'succeeded', failed_attempts: 1, result: { files: ['a.txt'] } },
+    breaksSetup: { state: 'succeeded', result: { files: ['fixed'] } },
     stubborn: deadOf('verify_failed', { failed_attempts: 2, turns: 3 }),
     noSetup: deadOf('setup_failed', { failed_attempts: 3, turns: 0 }),
   });
-  expect(provider.callsOf('mends')[2].lastInput).toMatch(/exited with 7.*Found wrong/s);
+  expect(provider.callsOf('fixes')[2].lastInput).toMatch(/exited with 7.*Found wrong/s);
   expect(jobs.noSetup.last_error.message).toContain('No 2');
-  expect(repo.read(jobs.mends.branch, 'a.txt')).toBe('right');
+  expect(repo.read(jobs.fixes.branch, 'a.txt')).toBe('right');
   expect(repo.git('branch', '--list', jobs.stubborn.branch)).toBe('');
   expect(provider.ledger().paidTwice).toBe(0);
 });
 
 test('work lands once, whether its worker is killed before, during or after the push', async () => {
-  const stops = { verifying: turnstile(), proposed: turnstile(), pushing: turnstile(), pushed: turnstile() };
+  const stops = { verifying: barrier(), proposed: barrier(), pushing: barrier(), pushed: barrier() };
   const repos = {
     verifying: makeRepo(),
     // Only the dead worker's push fails.

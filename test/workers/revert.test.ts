@@ -5,7 +5,7 @@ import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { deadOf, play, retry, write } from '../support/scenes.ts';
 import { byKey, DONE, diffOf, member, outcomeOf, runBatch } from './batch-support.ts';
-import { crash, NO_SANDBOX, turnstile } from './support.ts';
+import { barrier, crash, NO_SANDBOX } from './support.ts';
 
 const revert = (sluice, { id }, body) => sluice.request('POST', `/v1/jobs/${id}/revert`, body);
 
@@ -58,21 +58,21 @@ test('jobs that finish together land once each, and can be reverted with no work
   expect(provider.callsOf('twice')[2].lastInput).toMatch(/taken off the branch.*right after all/s);
 });
 
-test('a revert that meets a mend on its way to the branch takes the mend off too', async () => {
-  const [mending, pushed] = [turnstile(), turnstile()];
-  const provider = await play({ job: [write('a', 'BROKEN'), DONE, write('mend', 'mend')] });
+test('a revert that races with a rework of the same job reverts that too', async () => {
+  const [reworking, pushed] = [barrier(), barrier()];
+  const provider = await play({ job: [write('a', 'BROKEN'), DONE, write('fix', 'fix')] });
   const sluice = await startSluice(provider, { workers: 0, config: NO_SANDBOX });
   const first = await sluice.worker();
   const repo = makeRepo();
   const batch = await sluice.batch({
     repo: repo.path,
-    final_verify: 'test ! -e a -o -e mend',
-    jobs: [member('job', { verify: `test ! -e mend || { ${mending.command}; }` })],
+    final_verify: 'test ! -e a -o -e fix',
+    jobs: [member('job', { verify: `test ! -e fix || { ${reworking.command}; }` })],
   });
-  await mending.reached();
+  await reworking.reached();
   const hook = join(repo.path, '.git/hooks/post-receive');
   writeFileSync(hook, `#!/bin/sh\n${pushed.command}\n`, { mode: 0o755 });
-  mending.open();
+  reworking.open();
   await pushed.reached();
   await crash(sluice, first);
   rmSync(hook);

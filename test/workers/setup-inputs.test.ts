@@ -3,7 +3,7 @@ import { use } from '../../src/simulator/script.ts';
 import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, play } from '../support/scenes.ts';
-import { crash, NO_SANDBOX, turnstile } from './support.ts';
+import { barrier, crash, NO_SANDBOX } from './support.ts';
 
 test('jobs, subagents and final_verify on several workers share one setup, after its first worker is killed', async () => {
   const copyLib = (task) => bash(`cat deps/lib > ${task}.txt; echo spoilt > deps/lib`);
@@ -16,7 +16,7 @@ test('jobs, subagents and final_verify on several workers share one setup, after
   const sluice = await startSluice(provider, { workers: 0, config: { ...NO_SANDBOX, max_spawn_depth: 1 } });
   const startWorker = () => sluice.worker({ SLUICE_DATA_DIR: sluice.dataDir });
   const repo = makeRepo({ '.gitignore': 'deps/\n', lock: 'v1\n', 'a.txt': '', 'b.txt': '', 'parent.txt': '' });
-  const install = turnstile();
+  const install = barrier();
 
   const doomed = await startWorker();
   const batch = await sluice.batch({

@@ -22,14 +22,14 @@ export const supervised = ({ server }, nth) =>
   });
 
 /** A shell command that waits until the test lets it through, or is over. */
-export function turnstile() {
+export function barrier() {
   const dir = tempDir();
   const [log, key] = [join(dir, 'arrivals'), join(dir, 'open')];
   const arrivals = () => (existsSync(log) ? readFileSync(log).length : 0);
   return {
     command: `echo >> ${log}; while [ -e ${log} ] && [ ! -e ${key} ]; do sleep 0.05; done`,
     arrivals,
-    reached: (times = 1) => until('a command to reach the turnstile', () => arrivals() >= times),
+    reached: (times = 1) => until('a command to reach the barrier', () => arrivals() >= times),
     open: () => writeFileSync(key, ''),
   };
 }

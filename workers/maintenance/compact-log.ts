@@ -2,11 +2,11 @@ import type { Store } from '../../src/store/store.ts';
 import type { MaintenanceTask } from './task.ts';
 
 /**
- * Gives disk back once finished work has expired. Redis rewrites its append-only file only when that has doubled, so
- * it would stay at its largest. This is for the embedded server: any other is its operator's to tune.
+ * Frees disk space after finished jobs expire. Redis rewrites its append-only file only when the file has doubled, so it
+ * would never shrink. This runs only for the embedded server; an operator tunes their own.
  */
 export const compactLog = ({ maintenance }: Store, retentionMs: number): MaintenanceTask => ({
   name: 'compact-log',
-  everyMs: Math.max(1000, Math.min(60_000, retentionMs / 2)),
+  intervalMs: Math.max(1000, Math.min(60_000, retentionMs / 2)),
   run: () => maintenance.compactLog(),
 });

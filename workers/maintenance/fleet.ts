@@ -10,7 +10,7 @@ import { restoreLimits } from './restore-limits.ts';
 import { sampleHistory } from './sample-history.ts';
 import type { MaintenanceTask } from './task.ts';
 
-/** The chores that keep Redis truthful. The API runs them too, so that they go on when no worker is left. */
+/** The tasks that keep the data in Redis consistent. The API runs them too, so they continue when no worker is left. */
 export const fleetTasks = (store: Store, config: Config): MaintenanceTask[] => [
   reapDeadWorkers(store),
   restoreLimits(store, fleetLimitsOf(config)),

@@ -1,10 +1,10 @@
 import type { Store } from '../../src/store/store.ts';
 import type { MaintenanceTask } from './task.ts';
 
-/** Finishes taking in, or cancelling, a batch that is huge, or whose API process died half-way. */
+/** Finishes creating or cancelling the jobs of a batch that is very large, or whose API process died part-way. */
 export const processPendingBatches = ({ batches }: Store): MaintenanceTask => ({
   name: 'process-pending-batches',
-  everyMs: 2000,
+  intervalMs: 2000,
   async run() {
     for (const id of await batches.pending()) await batches.processPending(id);
   },

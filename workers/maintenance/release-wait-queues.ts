@@ -1,11 +1,11 @@
 import type { Store } from '../../src/store/store.ts';
 import type { MaintenanceTask } from './task.ts';
 
-const EVERY_MS = 100;
+const INTERVAL_MS = 100;
 
-/** Gives tickets to jobs that were waiting for a provider, a rate limit or the next day's budget. */
+/** Queues the jobs that have finished waiting for a provider, a rate limit or the next day's budget. */
 export const releaseWaitQueues = ({ maintenance }: Store): MaintenanceTask => ({
   name: 'release-wait-queues',
-  everyMs: EVERY_MS,
-  run: () => maintenance.releaseWaitQueues(EVERY_MS),
+  intervalMs: INTERVAL_MS,
+  run: () => maintenance.releaseWaitQueues(INTERVAL_MS),
 });

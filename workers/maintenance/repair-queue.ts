@@ -1,20 +1,20 @@
 import type { Store } from '../../src/store/store.ts';
 import type { MaintenanceTask } from './task.ts';
 
-/** So that one round costs Redis the same however many jobs are queued. */
-const CLEAN_PAGES_A_ROUND = 2;
+/** A run stops after this many pages with nothing lost, so its cost does not grow with the queue. */
+const CLEAN_PAGES_PER_RUN = 2;
 
 /**
- * Makes BullMQ agree with the jobs' records, which are the truth. They part if a process dies between writing a record
- * and issuing its ticket, or if someone empties the queue.
+ * Makes BullMQ agree with the job records, which are the source of truth. The two can differ if a process dies between
+ * writing a record and adding its queue entry, or if someone empties the queue.
  */
 export function repairQueue({ maintenance, queue, attempts, limits }: Store): MaintenanceTask {
   const positions = { queued: 0, running: 0, dead: 0, stale: 0 };
 
   async function sweep(state: 'queued' | 'running' | 'dead'): Promise<void> {
-    for (let cleanPages = 0; cleanPages < CLEAN_PAGES_A_ROUND; ) {
+    for (let cleanPages = 0; cleanPages < CLEAN_PAGES_PER_RUN; ) {
       const { lost, next } = await maintenance.lostEntries(state, positions[state]);
-      // An emptied queue has lost its cap too, and would start every job at once.
+      // An emptied queue has lost its concurrency limit too, and would start every job at once.
       if (lost.length > 0) await limits.enforce();
       await (state === 'running' ? Promise.all(lost.map((claim) => attempts.rescue(claim))) : queue.add(lost));
       positions[state] = next ?? 0;
@@ -25,7 +25,7 @@ export function repairQueue({ maintenance, queue, attempts, limits }: Store): Ma
 
   return {
     name: 'repair-queue',
-    everyMs: 2000,
+    intervalMs: 2000,
     async run() {
       await sweep('running');
       await sweep('queued');

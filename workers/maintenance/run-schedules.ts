@@ -1,8 +1,8 @@
 import type { MaintenanceTask } from './task.ts';
 
-/** Opens windows that are due, submits their batches, and retries dead jobs as their caps allow. Only the API can plan. */
+/** Runs the schedules that are due: submits their batches and retries dead jobs. Only the API runs it, as it needs the planner. */
 export const runSchedules = (scheduler: { tick(): Promise<void> }): MaintenanceTask => ({
   name: 'run-schedules',
-  everyMs: 250,
+  intervalMs: 250,
   run: () => scheduler.tick(),
 });

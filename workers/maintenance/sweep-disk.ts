@@ -6,11 +6,11 @@ interface Sweepable {
 
 /**
  * Removes what dead workers left on this machine, and mirrors and results of `setup` that are no longer used.
- * In order: processes, then files.
+ * `places` are swept in order, so that processes end before their files are removed.
  */
 export const sweepDisk = (places: Sweepable[], retentionMs: number): MaintenanceTask => ({
   name: 'sweep-disk',
-  everyMs: Math.max(1000, Math.min(60_000, retentionMs / 2)),
+  intervalMs: Math.max(1000, Math.min(60_000, retentionMs / 2)),
   async run() {
     for (const place of places) await place.sweep(retentionMs);
   },
