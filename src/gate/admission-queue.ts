@@ -4,66 +4,67 @@ import type { Wait } from '../jobs/states.ts';
 import type { AdmissionRequest, AdmissionResult, Calls, MustWait } from '../store/gate/calls.ts';
 import { type Caller, rankOf } from './caller.ts';
 
-export type Decision =
+export type AdmissionDecision =
   | Exclude<AdmissionResult, MustWait>
-  /** The wait is long, so the job should give back its slot. */
-  | { kind: 'step_aside'; waiting: Waiting }
-  /** The model keeps saying that it is overloaded, and the job has somewhere else to go. */
+  /** The wait is long, so the job should give up its slot and wait in the queue. */
+  | { kind: 'snooze'; waiting: Waiting }
+  /** The model keeps reporting overload, and the job has a fallback. */
   | { kind: 'overloaded' };
 
 export interface PendingCall {
   caller: Caller;
   hasFallback: boolean;
-  /** Asked each time that the call is put forward, because estimates improve while it waits. */
-  apply: () => Omit<AdmissionRequest, 'job' | 'fence' | 'rank' | 'since' | 'waited'>;
+  /** Called for each admission try, because estimates improve while the call waits. */
+  admissionRequest: () => Omit<AdmissionRequest, 'job' | 'fence' | 'rank' | 'since' | 'waited'>;
 }
 
 interface Waiter extends PendingCall {
   rank: number;
   since: number;
-  /** What its job's record says that it waits on. */
-  shown?: Wait;
-  resolve: (decision: Decision) => void;
+  /** The `waiting_on` that was last written to its job's record. */
+  reportedWait?: Wait;
+  resolve: (decision: AdmissionDecision) => void;
   reject: (error: unknown) => void;
 }
 
 /**
- * How long a call waits in its slot. Too short, and jobs rebuild their workspaces for nothing. Too long, and a slow
- * provider holds the slots that a fast one could use.
+ * How long a call waits in its slot before its job is snoozed. Too short, and jobs rebuild their workspaces needlessly.
+ * Too long, and a slow provider holds slots that a fast one could use. Slots are contested when jobs for another model
+ * are waiting for one.
  */
-const PATIENCE_MS = { withUnsavedCalls: 300_000, alone: 10_000, contestedWithWorkspace: 5000, contested: 1000 };
-/** Other workers' refunds, new limits and cancellations do not wake the line, so it looks this often. */
-const LONGEST_NAP_MS = 250;
-const SHOW_WAIT_AFTER_MS = 1000;
-const LAST_STRETCH_MS = 250;
+const MAX_WAIT_MS = { withUnsavedCalls: 300_000, uncontested: 10_000, contestedWithWorkspace: 5000, contested: 1000 };
+/** Other workers' refunds, new limits and cancellations do not wake the queue, so it polls this often. */
+const POLL_MS = 250;
+const REPORT_WAIT_AFTER_MS = 1000;
+const NEARLY_EMPTY_MS = 250;
 export const STAYS_OVERLOADED_AFTER = 3;
 
 const byOrder = (a: Waiter, b: Waiter): number => a.rank - b.rank || a.since - b.since;
 
-function patienceOf(caller: Caller, contested: boolean): number {
-  if (caller.hasUnsavedCalls) return PATIENCE_MS.withUnsavedCalls;
-  if (!contested) return PATIENCE_MS.alone;
-  return caller.holdsWorkspace() ? PATIENCE_MS.contestedWithWorkspace : PATIENCE_MS.contested;
+function maxWaitOf(caller: Caller, contested: boolean): number {
+  if (caller.hasUnsavedCalls) return MAX_WAIT_MS.withUnsavedCalls;
+  if (!contested) return MAX_WAIT_MS.uncontested;
+  return caller.holdsWorkspace() ? MAX_WAIT_MS.contestedWithWorkspace : MAX_WAIT_MS.contested;
 }
 
 const staysOverloaded = ({ cause, refusals = 0, ms }: MustWait): boolean =>
-  cause === 'overloaded' && (refusals >= STAYS_OVERLOADED_AFTER || ms > PATIENCE_MS.alone);
+  cause === 'overloaded' && (refusals >= STAYS_OVERLOADED_AFTER || ms > MAX_WAIT_MS.uncontested);
 
-/** One worker's calls to one model, in the order that they will go. Only its front talks to Redis. */
+/** One worker's calls to one model that wait for rate limits, in order. Only those at the front are sent to Redis. */
 export class AdmissionQueue {
   readonly #calls: Calls;
   readonly #route: Route;
   readonly #worker: string;
   readonly #today: () => string;
   #waiters: Waiter[] = [];
-  /** Jobs that may still have a place in the line that all workers share. */
-  #left: string[] = [];
-  #serving = false;
-  #wake: (() => void) | undefined;
-  /** Why the front is waiting, if it is. */
-  #holdUp: MustWait | undefined;
-  /** Calls of this rank and position, and beyond, have lately waited too long, whatever the arithmetic said. */
-  #jam = { rank: Infinity, position: 0, until: 0 };
+  /** Jobs that have left this queue, but may still have a place in the Redis queue that all workers share. */
+  #departedJobs: string[] = [];
+  #draining = false;
+  #endSleep: (() => void) | undefined;
+  /** Why the first call must wait, if it must. */
+  #blocker: MustWait | undefined;
+  /** Calls at or beyond this rank and position have recently waited too long, even if the estimate said otherwise. */
+  #congestion = { rank: Infinity, position: 0, until: 0 };
 
   constructor(calls: Calls, route: Route, worker: string, today: () => string) {
     this.#calls = calls;
@@ -72,84 +73,84 @@ export class AdmissionQueue {
     this.#today = today;
   }
 
-  join(applicant: PendingCall): Promise<Decision> {
+  enqueue(call: PendingCall): Promise<AdmissionDecision> {
     return new Promise((resolve, reject) => {
-      const waiter = { rank: rankOf(applicant.caller), since: Date.now(), resolve, reject, ...applicant };
+      const waiter = { rank: rankOf(call.caller), since: Date.now(), resolve, reject, ...call };
       const position = this.#waiters.findLastIndex((other) => other.rank <= waiter.rank) + 1;
       this.#waiters.splice(position, 0, waiter);
-      if (!this.#serving) void this.#serve();
-      else if (position === 0 || this.#holdUp?.contested) this.nudge();
+      if (!this.#draining) void this.#drain();
+      else if (position === 0 || this.#blocker?.contested) this.wake();
     });
   }
 
-  /** Says that there may be room now. */
-  nudge(): void {
-    this.#wake?.();
+  /** Retries admission now, because capacity may have been freed. */
+  wake(): void {
+    this.#endSleep?.();
   }
 
-  /** The wait that a job should go to instead of joining, if the line is too long for it. */
-  tooLongFor(caller: Caller, contested: boolean): Waiting | undefined {
-    const holdUp = this.#holdUp && { ...this.#holdUp, contested };
+  /** How a job should wait instead of joining the queue, or undefined if the queue is short enough. */
+  snoozeIfTooLong(caller: Caller, contested: boolean): Waiting | undefined {
+    const blocker = this.#blocker && { ...this.#blocker, contested };
     const rank = rankOf(caller);
     const position = this.#waiters.findLastIndex((other) => other.rank <= rank) + 1;
-    if (!holdUp || position === 0 || !this.#isHopeless(caller, rank, position, holdUp)) return undefined;
-    return this.#waitingFor(holdUp, this.#commonRoom(holdUp, position));
+    if (!blocker || position === 0 || !this.#wouldWaitTooLong(caller, rank, position, blocker)) return undefined;
+    return this.#waitingFor(blocker, this.#sharedWaitQueue(blocker, position));
   }
 
-  async #serve(): Promise<void> {
-    this.#serving = true;
-    // Calls that arrive in the same turn of the event loop share a script.
+  async #drain(): Promise<void> {
+    this.#draining = true;
+    // Calls that arrive in the same turn of the event loop are admitted by one script.
     await Promise.resolve();
-    while (this.#dropStopped() > 0 || this.#left.length > 0) {
-      this.#holdUp = await this.#putForward();
-      if (!this.#holdUp) continue;
+    while (this.#dropStopped() > 0 || this.#departedJobs.length > 0) {
+      this.#blocker = await this.#admitFront();
+      if (!this.#blocker) continue;
       const front = this.#waiters[0];
-      this.#review(this.#holdUp);
-      if (this.#waiters[0] === front) await this.#nap(Math.min(this.#holdUp.ms, LONGEST_NAP_MS));
+      this.#evictLongWaiters(this.#blocker);
+      if (this.#waiters[0] === front) await this.#sleep(Math.min(this.#blocker.ms, POLL_MS));
     }
-    this.#holdUp = undefined;
-    this.#serving = false;
+    this.#blocker = undefined;
+    this.#draining = false;
   }
 
   #dropStopped(): number {
     this.#waiters = this.#waiters.filter(({ caller, reject }) => {
       if (!caller.stopping.aborted) return true;
-      this.#left.push(caller.id);
+      this.#departedJobs.push(caller.id);
       reject(caller.stopping.reason);
       return false;
     });
     return this.#waiters.length;
   }
 
-  /** Settles all that it can of the first calls, and returns why the next must wait. */
-  async #putForward(): Promise<MustWait | undefined> {
-    const front = this.#waiters.slice(0, this.#holdUp ? 4 : 64);
+  /** Asks Redis to admit the first calls, resolves those that it decides, and returns why the next must wait. */
+  async #admitFront(): Promise<MustWait | undefined> {
+    const front = this.#waiters.slice(0, this.#blocker ? 4 : 64);
     const decided = new Set<Waiter>();
     try {
-      const verdicts = await this.#calls.admit({
+      const results = await this.#calls.admit({
         provider: this.#route.provider,
         model: this.#route.model,
         worker: this.#worker,
         day: this.#today(),
-        left: this.#left.splice(0),
-        waiters: front.map(({ caller: { id: job, fence }, rank, since, apply }) => ({
+        left: this.#departedJobs.splice(0),
+        waiters: front.map(({ caller: { id: job, fence }, rank, since, admissionRequest }) => ({
           job,
           fence,
           rank,
           since,
           waited: Math.max(0, Date.now() - since),
-          ...apply(),
+          ...admissionRequest(),
         })),
       });
       for (const [i, waiter] of front.entries()) {
-        const verdict = verdicts[i];
-        if (!verdict) break;
-        if (verdict.kind === 'wait') {
-          // A more urgent call may have joined meanwhile, and has yet to be put forward.
-          return this.#waiters.find((other) => !decided.has(other)) === waiter ? verdict : undefined;
+        const result = results[i];
+        if (!result) break;
+        if (result.kind === 'wait') {
+          // A more urgent call may have joined meanwhile. It must be tried before the queue sleeps.
+          return this.#waiters.find((other) => !decided.has(other)) === waiter ? result : undefined;
         }
         decided.add(waiter);
-        waiter.resolve(verdict);
+        waiter.resolve(result);
       }
     } catch (error) {
       for (const waiter of front) {
@@ -162,79 +163,81 @@ export class AdmissionQueue {
     return undefined;
   }
 
-  /** Sends away the calls that should not go on waiting here, and has the rest say what they wait on. */
-  #review(holdUp: MustWait): void {
+  /** Removes the calls that should fail over or snooze, and records what the others are waiting on. */
+  #evictLongWaiters(blocker: MustWait): void {
     const now = Date.now();
     const staying: Waiter[] = [];
     for (const [i, waiter] of this.#waiters.entries()) {
       const { caller, rank, since } = waiter;
-      const patience = patienceOf(caller, holdUp.contested);
-      if (holdUp.contested && !caller.hasUnsavedCalls && now - since > patience)
-        this.#jam = { rank, position: Math.min(staying.length, 1), until: now + patience };
+      const maxWaitMs = maxWaitOf(caller, blocker.contested);
+      if (blocker.contested && !caller.hasUnsavedCalls && now - since > maxWaitMs)
+        this.#congestion = { rank, position: Math.min(staying.length, 1), until: now + maxWaitMs };
 
-      if (waiter.hasFallback && staysOverloaded(holdUp)) {
-        this.#left.push(caller.id);
+      if (waiter.hasFallback && staysOverloaded(blocker)) {
+        this.#departedJobs.push(caller.id);
         waiter.resolve({ kind: 'overloaded' });
-      } else if (this.#isHopeless(caller, rank, staying.length, holdUp)) {
-        // The very first keeps its place while it is away, or smaller calls could keep a large one out for ever.
-        const keepsPlace = i === 0 && holdUp.first;
-        if (!keepsPlace) this.#left.push(caller.id);
-        const room = keepsPlace
-          ? { name: `:${caller.id}`, as_of: holdUp.as_of, ms: holdUp.ms }
-          : this.#commonRoom(holdUp, staying.length);
-        waiter.resolve({ kind: 'step_aside', waiting: this.#waitingFor(holdUp, room) });
+      } else if (this.#wouldWaitTooLong(caller, rank, staying.length, blocker)) {
+        // The first call of the whole fleet keeps its place while snoozed, or smaller calls could starve a large one.
+        const keepsPlace = i === 0 && blocker.first;
+        if (!keepsPlace) this.#departedJobs.push(caller.id);
+        const waitQueue = keepsPlace
+          ? { name: `:${caller.id}`, as_of: blocker.as_of, ms: blocker.ms }
+          : this.#sharedWaitQueue(blocker, staying.length);
+        waiter.resolve({ kind: 'snooze', waiting: this.#waitingFor(blocker, waitQueue) });
       } else {
         staying.push(waiter);
-        if (now - since > SHOW_WAIT_AFTER_MS) this.#show(waiter, waitOf(holdUp));
+        if (now - since > REPORT_WAIT_AFTER_MS) this.#reportWait(waiter, waitOf(blocker));
       }
     }
     this.#waiters = staying;
-    if (!holdUp.backlog && holdUp.step > 0 && staying.length * holdUp.step < LAST_STRETCH_MS) this.#startTheRest();
+    if (!blocker.backlog && blocker.step > 0 && staying.length * blocker.step < NEARLY_EMPTY_MS) this.#promoteNewJobs();
   }
 
-  #isHopeless(caller: Caller, rank: number, position: number, holdUp: MustWait): boolean {
-    const jam = this.#jam;
-    const isJammed = holdUp.contested && position >= jam.position && rank >= jam.rank && Date.now() < jam.until;
+  #wouldWaitTooLong(caller: Caller, rank: number, position: number, blocker: MustWait): boolean {
+    const congestion = this.#congestion;
+    const isCongested =
+      blocker.contested && position >= congestion.position && rank >= congestion.rank && Date.now() < congestion.until;
     return (
-      (isJammed && !caller.hasUnsavedCalls) || holdUp.ms + position * holdUp.step > patienceOf(caller, holdUp.contested)
+      (isCongested && !caller.hasUnsavedCalls) ||
+      blocker.ms + position * blocker.step > maxWaitOf(caller, blocker.contested)
     );
   }
 
   /**
-   * A job's calls follow one another, so if the last few jobs start one by one, the quota idles while they finish.
-   * Once all that is left could be served in a moment, new jobs rank with started ones.
+   * Ranks new jobs with started ones, once the queue is nearly empty. A job's calls are sequential, so if the last few
+   * jobs started one by one, the quota would sit idle while they finished.
    */
-  #startTheRest(): void {
+  #promoteNewJobs(): void {
     for (const waiter of this.#waiters) waiter.rank = -2 * waiter.caller.priority;
     this.#waiters.sort(byOrder);
   }
 
-  /** It opens when half of the calls that stay have gone, so that the line never runs dry. */
-  #commonRoom({ as_of, ms, step }: MustWait, staying: number): WaitQueue {
+  /** Snoozed jobs wake when half of the remaining calls have been admitted, so that the queue never runs empty. */
+  #sharedWaitQueue({ as_of, ms, step }: MustWait, staying: number): WaitQueue {
     return { name: routeKey(this.#route), as_of, ms: Math.ceil(Math.max(100, ms + (staying * step) / 2)) };
   }
 
-  #waitingFor(holdUp: MustWait, room: WaitQueue): Waiting {
-    const state = holdUp.cause === 'overloaded' ? 'is overloaded' : 'is at its limit';
-    return { on: waitOf(holdUp), detail: `${routeKey(this.#route)} ${state}`, waitQueues: [room] };
+  #waitingFor(blocker: MustWait, waitQueue: WaitQueue): Waiting {
+    const state = blocker.cause === 'overloaded' ? 'is overloaded' : 'is at its limit';
+    return { on: waitOf(blocker), detail: `${routeKey(this.#route)} ${state}`, waitQueues: [waitQueue] };
   }
 
-  #show(waiter: Waiter, on: Wait): void {
-    if (waiter.shown === on) return;
-    waiter.shown = on;
-    // It is only a label, and the next admission would meet the same trouble.
+  #reportWait(waiter: Waiter, on: Wait): void {
+    if (waiter.reportedWait === on) return;
+    waiter.reportedWait = on;
+    // This only updates a status label. If Redis is failing, the next admission reports it.
     this.#calls.noteWait(waiter.caller, on).catch(() => {});
   }
 
-  #nap(ms: number): Promise<void> {
+  #sleep(ms: number): Promise<void> {
     return new Promise((resolve) => {
       const wake = (): void => {
         clearTimeout(timer);
-        this.#wake = undefined;
+        this.#endSleep = undefined;
         resolve();
       };
       const timer = setTimeout(wake, ms);
-      this.#wake = wake;
+      this.#endSleep = wake;
     });
   }
 }

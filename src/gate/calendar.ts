@@ -9,7 +9,7 @@ export interface Calendar {
 
 export function createCalendar(timeZone: string): Calendar {
   const format = new Intl.DateTimeFormat('sv-SE', { timeZone, dateStyle: 'short' });
-  // Days begin on a whole minute, and formatting is slow enough to show on the path of every call.
+  // Cached for each minute, because formatting is slow and runs on every call. Days begin on a whole minute.
   let known = { minute: Number.NaN, day: '' };
 
   function dayAt(now: number): string {

@@ -9,18 +9,18 @@ import type { Claim } from '../store/jobs/queue.ts';
 /** An attempt, as the gate sees it. */
 export interface Caller extends Claim {
   priority: number;
-  /** Its own provider and model, and then its fallbacks. */
+  /** The job's own provider and model, followed by its fallbacks. */
   routes: [Route, ...Route[]];
   hasStarted(): boolean;
-  /** Giving back its slot would then cost it a checkout and another `setup`. */
+  /** Whether it has an open workspace. Snoozing would then cost another checkout and another `setup`. */
   holdsWorkspace(): boolean;
-  /** Giving back its slot would cost it calls that are paid for, so it waits for the limits much longer. */
+  /** Snoozing would lose calls that are paid for but not checkpointed, so the attempt waits much longer in its slot. */
   hasUnsavedCalls?: boolean;
-  /** Aborted when it should start nothing new. */
+  /** Aborted when the attempt should start no new call. */
   stopping: AbortSignal;
-  /** Aborted when even a call that is being paid for must be dropped. */
+  /** Aborted when calls in flight must be cancelled too, although they are being paid for. */
   dropped: AbortSignal;
-  /** Runs the part of a call that counts against its timeout. */
+  /** Runs `work` against the attempt's timeout. The time does not count if `isFree` is true of the result. */
   timed<Result>(work: () => Promise<Result>, isFree?: (result: Result) => boolean): Promise<Result>;
 }
 
@@ -44,8 +44,8 @@ export interface CompletionRequest {
 
 export type CompletionResult =
   | { kind: 'reply'; reply: Reply; route: Route; tokens: Tokens }
-  /** The provider will not take this conversation, though it might take a fresh one. */
+  /** The provider rejected this conversation, but may accept a new one. */
   | { kind: 'rejected'; reason: Reason; message: string };
 
-/** Lower goes first: by priority, and then a started job before a new one. lua/lib/move.lua ranks tickets the same way. */
+/** Lower ranks go first: by priority, and then a started job before a new one. */
 export const rankOf = (caller: Caller): number => -2 * caller.priority + (caller.hasStarted() ? 0 : 1);

@@ -4,7 +4,7 @@ import { OWN_LOGIN } from '../config/own-login.ts';
 import type { Api } from '../jobs/conversation.ts';
 import { AttemptEnded, fail, REQUEUE } from '../jobs/outcome.ts';
 import { type Route, routeKey } from '../jobs/routes.ts';
-import type { Passing } from '../providers/types.ts';
+import type { Passthrough } from '../providers/types.ts';
 import type { Calls } from '../store/gate/calls.ts';
 import { createCalendar } from './calendar.ts';
 import type { Caller, CompletionRequest, CompletionResult } from './caller.ts';
@@ -15,19 +15,19 @@ import { openProviderConnection } from './provider-connection.ts';
 import { type GateRequest, gateRequestOf } from './request.ts';
 import { RetryingCall } from './retrying-call.ts';
 
-/** The one door to providers. Whenever the attempt must end instead, whether to wait or to fail, it throws `AttemptOver`. */
+/** The only way to call a provider. A method throws `AttemptEnded` when the attempt must wait or fail instead. */
 export interface Gate {
-  complete(caller: Caller, question: CompletionRequest): Promise<CompletionResult>;
-  /** The same for a call that another program wrote. */
-  relay(caller: Caller, errand: GateRequest): Promise<CompletionResult>;
+  complete(caller: Caller, request: CompletionRequest): Promise<CompletionResult>;
+  /** Like `complete`, for a request that another program sent to the gateway. */
+  relay(caller: Caller, request: GateRequest): Promise<CompletionResult>;
   countTokens(
     caller: Caller,
     body: Buffer,
-    passing: Pick<Passing, 'headers' | 'search'>,
+    passthrough: Pick<Passthrough, 'headers' | 'search'>,
   ): Promise<{ status: number; text: string }>;
   /** Admits the start of a program that calls its provider under the user's own login. */
   enterOwnLogin(caller: Caller): Promise<OwnLogin>;
-  /** Ends the attempt now if its next call would only be sent away, before it builds a workspace for nothing. */
+  /** Ends the attempt now if its next call would be snoozed, so that it does not build a workspace needlessly. */
   checkAvailable(caller: Caller): Promise<void>;
   /** The wire format of the caller's providers, and the context window of the smallest of its models, where known. */
   describe(caller: Caller): { api: Api; contextTokens: number | undefined };
@@ -46,58 +46,61 @@ export interface GateOptions {
 export async function openGate({ config, calls, worker, env, log }: GateOptions): Promise<Gate> {
   const calendar = createCalendar(config.timezone);
   const today = (): string => calendar.dayAt(Date.now());
-  const channels = new Map(
+  const connections = new Map(
     [...config.providers].map(([name, provider]) => [name, openProviderConnection(provider, env)]),
   );
-  const lanes = new Map<string, MeteredModelClient>();
+  const modelClients = new Map<string, MeteredModelClient>();
 
-  // A restart with a new key is how a rejected one gets mended.
-  await Promise.all([...channels].map(([name, { credential }]) => calls.hastenProbe(name, credential)));
+  // A user fixes a rejected key by restarting with a new one, so a changed credential is probed at once.
+  await Promise.all([...connections].map(([name, { credential }]) => calls.hastenProbe(name, credential)));
 
-  function laneFor({ provider, model }: Route): MeteredModelClient {
+  function modelClientFor({ provider, model }: Route): MeteredModelClient {
     const route = { provider, model };
-    const known = lanes.get(routeKey(route));
+    const known = modelClients.get(routeKey(route));
     if (known) return known;
-    const channel = channels.get(provider);
-    if (!channel)
+    const connection = connections.get(provider);
+    if (!connection)
       return fail('runner_failed', `This worker has no provider "${provider}". Add it to the worker's sluice.toml.`);
-    const lane = new MeteredModelClient(route, channel, { calls, worker, today, log });
-    lanes.set(routeKey(route), lane);
-    return lane;
+    const modelClient = new MeteredModelClient(route, connection, { calls, worker, today, log });
+    modelClients.set(routeKey(route), modelClient);
+    return modelClient;
   }
 
-  /** One that has answered, or else one that the configuration names. It has a price if `lane` has, in case of a budget. */
-  function otherModel(lane: MeteredModelClient): MeteredModelClient | undefined {
-    const { name: provider, models } = lane.channel.provider;
+  /**
+   * Prefers a model that has answered to one that is only configured. If this model has a price, so must the other,
+   * because the job may have a budget in dollars.
+   */
+  function otherModel(modelClient: MeteredModelClient): MeteredModelClient | undefined {
+    const { name: provider, models } = modelClient.connection.provider;
     const usual = config.defaults?.provider === provider ? config.defaults.model : undefined;
     const candidates = [
-      ...[...lanes.values()].filter((other) => other.hasServed && other.route.provider === provider),
-      ...[usual ?? [], Object.keys(models)].flat().map((model) => laneFor({ provider, model })),
+      ...[...modelClients.values()].filter((other) => other.hasSucceeded && other.route.provider === provider),
+      ...[usual ?? [], Object.keys(models)].flat().map((model) => modelClientFor({ provider, model })),
     ];
     return candidates.find(
-      (other) => other !== lane && (other.facts.tiers.length > 0 || lane.facts.tiers.length === 0),
+      (other) => other !== modelClient && (other.metadata.tiers.length > 0 || modelClient.metadata.tiers.length === 0),
     );
   }
 
-  function relay(caller: Caller, errand: GateRequest): Promise<CompletionResult> {
-    // A conversation stays where it last was, with its cache and its thinking.
-    const last = errand.previous && routeKey(errand.previous.route);
+  function relay(caller: Caller, request: GateRequest): Promise<CompletionResult> {
+    // A conversation stays on the model that it last used, which has its cache and can verify its thinking blocks.
+    const last = request.previous && routeKey(request.previous.route);
     const ordered = caller.routes.toSorted((a, b) => Number(routeKey(b) === last) - Number(routeKey(a) === last));
-    return new RetryingCall({ calls, calendar, log, otherModel }, caller, ordered.map(laneFor), errand).answer();
+    return new RetryingCall({ calls, calendar, log, otherModel }, caller, ordered.map(modelClientFor), request).run();
   }
 
   return {
-    complete: (caller, question) => relay(caller, gateRequestOf(question)),
+    complete: (caller, request) => relay(caller, gateRequestOf(request)),
     relay,
 
-    countTokens: (caller, body, passing) =>
-      laneFor(caller.routes[0]).channel.client.countTokens(body, passing, caller.dropped),
+    countTokens: (caller, body, passthrough) =>
+      modelClientFor(caller.routes[0]).connection.client.countTokens(body, passthrough, caller.dropped),
 
     async enterOwnLogin(caller) {
       const login = new OwnLogin(
         { calls, worker, today, log, calendar },
         caller,
-        laneFor({ provider: OWN_LOGIN, model: caller.routes[0].model }),
+        modelClientFor({ provider: OWN_LOGIN, model: caller.routes[0].model }),
       );
       await login.enter();
       return login;
@@ -112,7 +115,7 @@ export async function openGate({ config, calls, worker, env, log }: GateOptions)
           parked.push({ ...verdict, provider: route.provider });
           continue;
         }
-        const wait = caller.routes.length === 1 && laneFor(route).line.tooLongFor(caller, contested);
+        const wait = caller.routes.length === 1 && modelClientFor(route).queue.snoozeIfTooLong(caller, contested);
         if (wait) throw new AttemptEnded({ kind: 'wait', wait });
         return;
       }
@@ -120,15 +123,15 @@ export async function openGate({ config, calls, worker, env, log }: GateOptions)
     },
 
     describe({ routes }) {
-      const smallest = Math.min(...routes.map((route) => laneFor(route).facts.contextTokens ?? Infinity));
+      const smallest = Math.min(...routes.map((route) => modelClientFor(route).metadata.contextTokens ?? Infinity));
       return {
-        api: laneFor(routes[0]).channel.provider.api,
+        api: modelClientFor(routes[0]).connection.provider.api,
         contextTokens: smallest === Infinity ? undefined : smallest,
       };
     },
 
     async close() {
-      await Promise.all([...channels.values()].map(({ client }) => client.close()));
+      await Promise.all([...connections.values()].map(({ client }) => client.close()));
     },
   };
 }

@@ -8,15 +8,15 @@ import type { Dialect } from '../providers/dialects/dialect.ts';
 import { dialectOf } from '../providers/dialects/dialects.ts';
 import { asString } from '../providers/json.ts';
 import { mayBeSelfHosted } from '../providers/models.ts';
-import type { CallResult, Failure, LimitReadings } from '../providers/types.ts';
+import type { CallResult, LimitReadings } from '../providers/types.ts';
 import type { Calls, CallUsage, RateLimitFeedback } from '../store/gate/calls.ts';
-import { AdmissionQueue, type Decision, type PendingCall } from './admission-queue.ts';
+import { type AdmissionDecision, AdmissionQueue, type PendingCall } from './admission-queue.ts';
 import type { Caller } from './caller.ts';
-import { Estimator, type Weight, weigh } from './estimator.ts';
+import { Estimator, type RequestSize, requestSizeOf } from './estimator.ts';
 import { costOf, type ModelMetadata, maxPrice, modelMetadata, type ServiceInfo } from './prices.ts';
 import { describeFailure, extraBodyOf, type ProviderConnection } from './provider-connection.ts';
 import { type GateRequest, mayFitWithoutHeadroom } from './request.ts';
-import { REACTIONS } from './retry-policy.ts';
+import { RETRY_POLICY } from './retry-policy.ts';
 import { settleCall } from './settle.ts';
 
 export interface MeteredModelContext {
@@ -26,70 +26,70 @@ export interface MeteredModelContext {
   log: Logger;
 }
 
-export type SendResult = Exclude<Decision, { kind: 'go' }> | { kind: 'sent'; result: CallResult };
+export type SendResult = Exclude<AdmissionDecision, { kind: 'go' }> | { kind: 'sent'; result: CallResult };
 
 /** A budget may lower a call's output cap, but a reply shorter than this could not hold a useful edit. */
-export const LEAST_USEFUL_OUTPUT = 1024;
-const CACHE_LIFE_MS = 5 * 60_000;
-/** For what a provider puts around new messages. */
+export const MIN_OUTPUT_TOKENS = 1024;
+const CACHE_TTL_MS = 5 * 60_000;
+/** An allowance for the tokens that a chat template adds around new messages. */
 const FRAMING_TOKENS = 256;
-/** Every response has limit headers, and reading them all would cost a script for each. */
+/** Every response has rate-limit headers, and recording them all would cost one Redis script each. */
 const READ_HEADERS_EVERY_MS = 50;
-/** A flex call may queue at the provider for this long, in silence. */
+/** A flex call may wait this long in the provider's queue without sending anything. */
 const FLEX_IDLE_TIMEOUT_MS = 15 * 60_000;
-/** A provider's stated reset is believed up to this, in case it is wrong or the quota is raised sooner. */
-export const LONGEST_PARK_MS = 31 * 24 * 3600_000;
-/** After this many answers in a row that the model does not exist, other jobs are failed without asking. */
-const MISSING_AFTER = 3;
+/** The cap on a provider's stated reset time, in case it is wrong. */
+export const MAX_PARK_MS = 31 * 24 * 3600_000;
+/** After this many "model not found" errors in a row, calls fail without being sent, for `probe_seconds`. */
+const FAIL_FAST_AFTER = 3;
 
-/** One worker's traffic to one model: each try is admitted, sent, metered and settled here. */
+/** Admits, sends and bills one worker's calls to one model. It makes one try: `RetryingCall` does the retries. */
 export class MeteredModelClient {
   readonly route: Route;
-  readonly channel: ProviderConnection;
-  readonly facts: ModelMetadata;
-  readonly line: AdmissionQueue;
+  readonly connection: ProviderConnection;
+  readonly metadata: ModelMetadata;
+  readonly queue: AdmissionQueue;
   readonly mayBeSelfHosted: boolean;
   /** Whether the model has answered this worker. */
-  hasServed = false;
-  /** The highest output cap that the model is known to take, once it has refused a higher one. */
+  hasSucceeded = false;
+  /** The highest output cap that the model is known to accept, once it has rejected a higher one. */
   outputCeiling = Infinity;
   readonly #dialect: Dialect;
   readonly #context: MeteredModelContext;
   readonly #estimator = new Estimator();
   #headersReadAt = -Infinity;
-  #missing: { times: number; until: number; result: CallResult } | undefined;
+  #notFound: { times: number; until: number; result: CallResult } | undefined;
 
-  constructor(route: Route, channel: ProviderConnection, context: MeteredModelContext) {
+  constructor(route: Route, connection: ProviderConnection, context: MeteredModelContext) {
     this.route = route;
-    this.channel = channel;
-    this.facts = modelMetadata(channel.provider, route.model);
-    this.line = new AdmissionQueue(context.calls, route, context.worker, context.today);
-    this.mayBeSelfHosted = mayBeSelfHosted(route.model, channel.provider.base_url);
-    this.#dialect = dialectOf(channel.provider.api);
+    this.connection = connection;
+    this.metadata = modelMetadata(connection.provider, route.model);
+    this.queue = new AdmissionQueue(context.calls, route, context.worker, context.today);
+    this.mayBeSelfHosted = mayBeSelfHosted(route.model, connection.provider.base_url);
+    this.#dialect = dialectOf(connection.provider.api);
     this.#context = context;
   }
 
-  /** A token count from another model is of no use: it may have another tokenizer, and has another cache. */
-  #weigh(errand: GateRequest): Weight {
-    const { previous } = errand;
+  /** A token count from another model is ignored, because that model has its own tokenizer and cache. */
+  #sizeOf(request: GateRequest): RequestSize {
+    const { previous } = request;
     const known = previous && routeKey(previous.route) === routeKey(this.route) ? promptTokens(previous.tokens) : 0;
-    if (!previous || known === 0) return weigh(errand.size(false), 0, false);
-    return weigh(errand.size(true), known, Date.now() - previous.at < CACHE_LIFE_MS);
+    if (!previous || known === 0) return requestSizeOf(request.size(false), 0, false);
+    return requestSizeOf(request.size(true), known, Date.now() - previous.at < CACHE_TTL_MS);
   }
 
-  async try(caller: Caller, errand: GateRequest, hasFallback: boolean): Promise<SendResult> {
-    const missing = this.#missing;
-    if (missing && missing.times >= MISSING_AFTER && Date.now() < missing.until)
-      return { kind: 'sent', result: missing.result };
+  async send(caller: Caller, request: GateRequest, hasFallback: boolean): Promise<SendResult> {
+    const notFound = this.#notFound;
+    if (notFound && notFound.times >= FAIL_FAST_AFTER && Date.now() < notFound.until)
+      return { kind: 'sent', result: notFound.result };
 
-    const { provider, client } = this.channel;
+    const { provider, client } = this.connection;
     const call = randomUUID();
-    const weight = this.#weigh(errand);
-    const tier = this.#serviceTierOf(errand);
-    const decision = await this.line.join({
+    const size = this.#sizeOf(request);
+    const tier = this.#serviceTierOf(request);
+    const decision = await this.queue.enqueue({
       caller,
       hasFallback,
-      apply: () => this.#application(call, errand, weight, tier),
+      admissionRequest: () => this.#admissionRequest(call, request, size, tier),
     });
     if (decision.kind !== 'go') return decision;
 
@@ -97,7 +97,7 @@ export class MeteredModelClient {
     let result = NOT_SENT;
     try {
       const cacheKey = provider.prompt_caching ? caller.id : undefined;
-      const body = errand.encode(client, {
+      const body = request.encode(client, {
         model: this.route.model,
         cap: decision.cap,
         budgeted: decision.budgeted,
@@ -107,18 +107,18 @@ export class MeteredModelClient {
       const send = (): Promise<CallResult> =>
         client.send(body, {
           signal: caller.dropped,
-          passing: errand.relay,
+          passthrough: request.relay,
           idleTimeoutMs: Math.max(provider.idle_timeout_seconds * 1000, isFlex ? FLEX_IDLE_TIMEOUT_MS : 0),
           onHeaders: (status, readLimits) => this.#readHeaders(call, status, readLimits),
         });
       // A flex call is mostly a wait in the provider's queue, and waiting spends none of the timeout.
-      result = await (isFlex ? send() : caller.timed(send, isToldToWait));
-      if (errand.testsKey) result = blameKey(result);
+      result = await (isFlex ? send() : caller.timed(send, isBackpressure));
+      if (request.isLastProbe) result = forbiddenAsAuth(result);
       return { kind: 'sent', result };
     } finally {
-      const settled = this.#settle(call, errand, weight, result, caller, { tier, times: [sentAt, Date.now()] });
-      // A reply does not wait, so its bill leaves in the same packet as its checkpoint. A failure does, or the next try
-      // could overtake the news of it.
+      const settled = this.#settle(call, request, size, result, caller, { tier, times: [sentAt, Date.now()] });
+      // A success is not awaited, so its settle is pipelined with its checkpoint. A failure is awaited, so that the
+      // retry cannot be admitted before the slow-down or park takes effect.
       if (!result.ok) await settled;
     }
   }
@@ -127,34 +127,34 @@ export class MeteredModelClient {
   #serviceTierOf({ serviceTier }: GateRequest): string | undefined {
     const known = SERVICE_TIERS.find((tier) => tier === serviceTier);
     const asked = known && this.#dialect.serviceTier(known);
-    return asked ?? (asString(extraBodyOf(this.channel.provider, this.route.model).service_tier) || undefined);
+    return asked ?? (asString(extraBodyOf(this.connection.provider, this.route.model).service_tier) || undefined);
   }
 
-  #application(
+  #admissionRequest(
     call: string,
     { maxOutputTokens, hasHeadroom, previous }: GateRequest,
-    weight: Weight,
+    size: RequestSize,
     serviceTier: string | undefined,
-  ): ReturnType<PendingCall['apply']> {
+  ): ReturnType<PendingCall['admissionRequest']> {
     const estimator = this.#estimator;
     const { limitsCountCacheReads, limitsReserveOutputCap } = this.#dialect;
     const cap = Math.min(maxOutputTokens, this.outputCeiling);
-    // No tokenizer makes more than a token of a byte. Reasoning that comes back sealed counts at its full length.
-    const unseen = previous?.tokens.output_tokens ?? 0;
-    const mostInput = weight.knownTokens + weight.characters + weight.wideBytes + unseen + FRAMING_TOKENS;
+    // No tokenizer makes more than one token per byte. Encrypted reasoning that is sent back counts at full length.
+    const previousOutput = previous?.tokens.output_tokens ?? 0;
+    const maxInputTokens = size.knownTokens + size.characters + size.wideBytes + previousOutput + FRAMING_TOKENS;
     return {
       call,
       need: {
-        input_tokens: limitsCountCacheReads ? estimator.promptTokens(weight) : estimator.uncachedTokens(weight),
+        input_tokens: limitsCountCacheReads ? estimator.promptTokens(size) : estimator.uncachedTokens(size),
         output_tokens: estimator.outputTokens(cap),
       },
-      weight: estimator.relativeSize(weight),
+      weight: estimator.relativeSize(size),
       reserves_cap: limitsReserveOutputCap,
       cap,
       usual_cap: hasHeadroom ? Math.min(cap, USUAL_OUTPUT_TOKENS) : cap,
-      least_cap: Math.min(cap, LEAST_USEFUL_OUTPUT),
-      most_input: mostInput,
-      price: maxPrice(this.facts, mostInput, serviceTier),
+      least_cap: Math.min(cap, MIN_OUTPUT_TOKENS),
+      most_input: maxInputTokens,
+      price: maxPrice(this.metadata, maxInputTokens, serviceTier),
     };
   }
 
@@ -162,7 +162,7 @@ export class MeteredModelClient {
     const now = performance.now();
     const refused = status === 429;
     if (!refused && now - this.#headersReadAt < READ_HEADERS_EVERY_MS) return;
-    // A server error says nothing of whether its neighbours have such headers.
+    // A server error often lacks these headers, so it must not cause the next response's to be skipped.
     if (status < 500) this.#headersReadAt = now;
     const readings = readLimits();
     if (Object.keys(readings).length === 0) return;
@@ -174,40 +174,40 @@ export class MeteredModelClient {
 
   #settle(
     call: string,
-    errand: GateRequest,
-    weight: Weight,
+    request: GateRequest,
+    size: RequestSize,
     result: CallResult,
     caller: Caller,
     service: ServiceInfo,
   ): Promise<void> {
-    this.hasServed ||= result.ok;
-    if (result.ok && result.metering) this.#estimator.learn(weight, result.metering.tokens);
-    this.#noteMissing(result);
+    this.hasSucceeded ||= result.ok;
+    if (result.ok && result.metering) this.#estimator.learn(size, result.metering.tokens);
+    this.#countNotFound(result);
     const wasDropped = !result.ok && caller.dropped.aborted;
-    const lesson = result.ok ? { served: true as const } : wasDropped ? {} : this.#lessonOf(errand, result.failure);
+    const feedback = wasDropped ? {} : this.#feedbackFor(request, result);
     const bill = {
       outcome: result.ok ? 'ok' : wasDropped ? 'cancelled' : result.failure.class,
-      ...this.#billOf(result, service),
+      ...this.#usageOf(result, service),
     };
-    const settled = settleCall(this.#context, { call, bill, ...lesson });
-    this.line.nudge();
+    const settled = settleCall(this.#context, { call, bill, ...feedback });
+    this.queue.wake();
     return settled;
   }
 
-  #billOf(result: CallResult, service: ServiceInfo): Omit<CallUsage, 'outcome'> {
+  #usageOf(result: CallResult, service: ServiceInfo): Omit<CallUsage, 'outcome'> {
     if (!result.ok && !result.started) return { counted: this.#counted(NO_TOKENS) };
     const { tokens = NO_TOKENS, costUsd, serviceTier = service.tier } = result.metering ?? {};
-    const computed = costOf(this.facts, tokens, { ...service, tier: serviceTier });
-    // A gateway that knows no price reports a cost of 0, so that counts only where Sluice knows none either.
+    const computed = costOf(this.metadata, tokens, { ...service, tier: serviceTier });
+    // A gateway that knows no price reports a cost of 0, so a 0 is used only if Sluice knows no price either.
     const cost = costUsd ? toNanoUsd(costUsd) : (computed ?? costUsd);
-    // Some gateways fill in zeros for usage that they do not know, and no call is free of input.
-    const isWhole = result.ok && promptTokens(tokens) > 0;
+    // Some gateways report zeros for unknown usage. Every call has input, so a prompt of 0 tokens means unknown.
+    const isFullyReported = result.ok && promptTokens(tokens) > 0;
     return {
       tokens,
       nano_usd: cost,
       unpriced: cost === undefined,
-      open_ended: !isWhole,
-      counted: isWhole ? this.#counted(tokens) : undefined,
+      open_ended: !isFullyReported,
+      counted: isFullyReported ? this.#counted(tokens) : undefined,
     };
   }
 
@@ -221,21 +221,28 @@ export class MeteredModelClient {
     };
   }
 
-  #lessonOf(errand: GateRequest, failure: Failure): RateLimitFeedback {
-    if (mayFitWithoutHeadroom(errand, failure)) return {};
-    const { provider, credential } = this.channel;
-    const reaction = REACTIONS[failure.class];
+  /** What the result of a call tells all workers about the provider. */
+  #feedbackFor(request: GateRequest, result: CallResult): RateLimitFeedback {
+    if (result.ok) return { served: true };
+    const { failure } = result;
+    if (mayFitWithoutHeadroom(request, failure)) return {};
+    const { provider, credential } = this.connection;
+    const policy = RETRY_POLICY[failure.class];
     const probeMs = Math.ceil(provider.probe_seconds * 1000);
     const wait = (ms: number | undefined): number | undefined =>
-      ms && ms > 0 ? Math.ceil(Math.min(ms, LONGEST_PARK_MS)) : undefined;
-    switch (reaction.do) {
+      ms && ms > 0 ? Math.ceil(Math.min(ms, MAX_PARK_MS)) : undefined;
+    switch (policy.action) {
       case 'slow_down':
         return {
-          throttle: { class: reaction.cause, retry_after: wait(failure.retryAfterMs), crowded: failure.crowded },
+          throttle: {
+            class: policy.cause,
+            retry_after: wait(failure.retryAfterMs),
+            crowded: failure.isConcurrencyLimit,
+          },
         };
       case 'park': {
         const probeIn = wait(failure.resetAt && failure.resetAt - Date.now()) ?? wait(failure.retryAfterMs) ?? probeMs;
-        return { park: { on: reaction.on, detail: describeFailure(provider, failure), probe_in: probeIn, credential } };
+        return { park: { on: policy.on, detail: describeFailure(provider, failure), probe_in: probeIn, credential } };
       }
       case 'retry':
         return { no_answer: { probe_in: probeMs, reached: failure.status !== undefined } };
@@ -244,17 +251,17 @@ export class MeteredModelClient {
     }
   }
 
-  #noteMissing(result: CallResult): void {
-    const until = Date.now() + this.channel.provider.probe_seconds * 1000;
-    const isMissing = !result.ok && result.failure.class === 'model';
-    this.#missing = isMissing ? { times: (this.#missing?.times ?? 0) + 1, until, result } : undefined;
+  #countNotFound(result: CallResult): void {
+    const until = Date.now() + this.connection.provider.probe_seconds * 1000;
+    const isNotFound = !result.ok && result.failure.class === 'model';
+    this.#notFound = isNotFound ? { times: (this.#notFound?.times ?? 0) + 1, until, result } : undefined;
   }
 }
 
-const isToldToWait = (result: CallResult): boolean =>
-  !result.ok && ['slow_down', 'back_off', 'park'].includes(REACTIONS[result.failure.class].do);
+const isBackpressure = (result: CallResult): boolean =>
+  !result.ok && ['slow_down', 'back_off', 'park'].includes(RETRY_POLICY[result.failure.class].action);
 
-const blameKey = (result: CallResult): CallResult =>
+const forbiddenAsAuth = (result: CallResult): CallResult =>
   !result.ok && result.failure.class === 'forbidden'
     ? { ...result, failure: { ...result.failure, class: 'auth' } }
     : result;

@@ -3,63 +3,64 @@ import { AttemptEnded } from '../jobs/outcome.ts';
 import type { Wait } from '../jobs/states.ts';
 import type { Tokens } from '../jobs/usage.ts';
 import type { CallUsage, RateLimitFeedback } from '../store/gate/calls.ts';
-import type { Decision } from './admission-queue.ts';
+import type { AdmissionDecision } from './admission-queue.ts';
 import type { Calendar } from './calendar.ts';
 import type { Caller } from './caller.ts';
 import { outcomeForDenial, waitingForAny } from './denial.ts';
 import {
-  LEAST_USEFUL_OUTPUT,
-  LONGEST_PARK_MS,
+  MAX_PARK_MS,
   type MeteredModelClient,
   type MeteredModelContext,
+  MIN_OUTPUT_TOKENS,
 } from './metered-model-client.ts';
 import { costOf, maxPrice } from './prices.ts';
 import { settleCall } from './settle.ts';
 
-/** The reset is stated to the second, and by another clock. */
+/** A margin, because the reset time has whole seconds and comes from another clock. */
 const AFTER_RESET_MS = 1000;
-const HELD_MS = 5000;
+const BUDGET_HELD_SNOOZE_MS = 5000;
 
 /**
- * A program that talks to its provider under the user's own login. The gate sees none of its calls, so it admits the
- * program's start as if that were one, which spaces starts out and makes one of them the probe, and is told the rest.
+ * Meters a program that calls its provider directly, under the user's own login. The gate sees none of its calls, so it
+ * admits the program's start as one call. That spaces starts out, and lets one of them probe a parked provider. The
+ * runner reports usage and errors afterwards.
  */
 export class OwnLogin {
   readonly #context: MeteredModelContext & { calendar: Calendar };
   readonly #caller: Caller;
-  readonly #lane: MeteredModelClient;
-  /** The reservation of its start, until the first reply or refusal settles it. */
-  #start: string | undefined;
+  readonly #modelClient: MeteredModelClient;
+  /** The reservation for the program's start, until the first reply or error settles it. */
+  #startCall: string | undefined;
 
-  constructor(context: MeteredModelContext & { calendar: Calendar }, caller: Caller, lane: MeteredModelClient) {
+  constructor(context: MeteredModelContext & { calendar: Calendar }, caller: Caller, modelClient: MeteredModelClient) {
     this.#context = context;
     this.#caller = caller;
-    this.#lane = lane;
+    this.#modelClient = modelClient;
   }
 
   async enter(): Promise<void> {
     const call = randomUUID();
-    const decision = await this.#lane.line.join({
+    const decision = await this.#modelClient.queue.enqueue({
       caller: this.#caller,
       hasFallback: false,
-      apply: () => ({
+      admissionRequest: () => ({
         call,
         need: { input_tokens: 0, output_tokens: 0 },
         weight: 1,
         reserves_cap: false,
-        cap: LEAST_USEFUL_OUTPUT,
-        least_cap: LEAST_USEFUL_OUTPUT,
+        cap: MIN_OUTPUT_TOKENS,
+        least_cap: MIN_OUTPUT_TOKENS,
         most_input: 0,
-        price: maxPrice(this.#lane.facts, 0),
+        price: maxPrice(this.#modelClient.metadata, 0),
       }),
     });
-    this.#heed(decision);
-    this.#start = call;
+    this.#throwUnlessAdmitted(decision);
+    this.#startCall = call;
   }
 
-  /** Books a reply that the program has reported. A budget can only stop it afterwards. */
+  /** Records a reply that the program has reported. A budget can stop the program only after the fact. */
   async meter(model: string, tokens: Tokens): Promise<void> {
-    const cost = costOf(this.#lane.facts, tokens);
+    const cost = costOf(this.#modelClient.metadata, tokens);
     await this.#settleStart({ served: true });
     await this.#report({
       model: model || undefined,
@@ -69,7 +70,7 @@ export class OwnLogin {
 
   limited({ resetAt, detail }: { resetAt?: number; detail: string }): Promise<never> {
     const untilReset =
-      resetAt && resetAt > Date.now() ? Math.min(resetAt - Date.now() + AFTER_RESET_MS, LONGEST_PARK_MS) : undefined;
+      resetAt && resetAt > Date.now() ? Math.min(resetAt - Date.now() + AFTER_RESET_MS, MAX_PARK_MS) : undefined;
     return this.#park('quota', detail, untilReset);
   }
 
@@ -82,7 +83,7 @@ export class OwnLogin {
   }
 
   async #park(on: Wait, detail: string, forMs: number | undefined): Promise<never> {
-    const { provider, credential } = this.#lane.channel;
+    const { provider, credential } = this.#modelClient.connection;
     const park = {
       on,
       detail: detail.toWellFormed(),
@@ -94,46 +95,46 @@ export class OwnLogin {
     throw new AttemptEnded({ kind: 'wait', wait: { on, detail, forMs: park.probe_in } });
   }
 
-  async #settleStart(lesson: RateLimitFeedback): Promise<void> {
-    const call = this.#start;
-    this.#start = undefined;
-    if (call) await settleCall(this.#context, { call, bill: {}, ...lesson });
+  async #settleStart(feedback: RateLimitFeedback): Promise<void> {
+    const call = this.#startCall;
+    this.#startCall = undefined;
+    if (call) await settleCall(this.#context, { call, bill: {}, ...feedback });
   }
 
   async #report({
     model,
-    ...news
+    ...update
   }: {
     model?: string;
     bill?: CallUsage;
     park?: RateLimitFeedback['park'];
   }): Promise<void> {
     const { calls, today } = this.#context;
-    const { provider, model: asked } = this.#lane.route;
-    this.#heed(
+    const { provider, model: asked } = this.#modelClient.route;
+    this.#throwUnlessAdmitted(
       await calls.report({
         id: this.#caller.id,
         fence: this.#caller.fence,
         provider,
         model: model ?? asked,
         day: today(),
-        ...news,
+        ...update,
       }),
     );
   }
 
-  #heed(decision: Decision): void {
-    const { route } = this.#lane;
+  #throwUnlessAdmitted(decision: AdmissionDecision): void {
+    const { route } = this.#modelClient;
     switch (decision.kind) {
       case 'go':
         return;
       case 'parked':
         throw new AttemptEnded({ kind: 'wait', wait: waitingForAny([{ ...decision, provider: route.provider }]) });
-      case 'step_aside':
+      case 'snooze':
         throw new AttemptEnded({ kind: 'wait', wait: decision.waiting });
       case 'held':
       case 'overloaded':
-        throw new AttemptEnded({ kind: 'wait', wait: { on: 'budget', forMs: HELD_MS } });
+        throw new AttemptEnded({ kind: 'wait', wait: { on: 'budget', forMs: BUDGET_HELD_SNOOZE_MS } });
       default:
         throw new AttemptEnded(outcomeForDenial(decision, this.#caller, route, this.#context.calendar));
     }

@@ -3,8 +3,8 @@ import { promptTokens, type Tokens } from '../jobs/usage.ts';
 import { dialectOf } from '../providers/dialects/dialects.ts';
 import { type BundledPrices, type BundledTiers, bundledModel, flexPriceFactor } from '../providers/models.ts';
 
-/** In billionths of a dollar a token. */
-interface Tier {
+/** Prices in billionths of a dollar per token. */
+interface PriceTier {
   abovePromptTokens: number;
   input: number;
   output: number;
@@ -15,8 +15,8 @@ interface Tier {
 export interface ModelMetadata {
   contextTokens: number | undefined;
   /** In ascending order, or empty if the price is unknown. */
-  tiers: Tier[];
-  offPeak: { tiers: Tier[]; applies(at: number): boolean } | undefined;
+  tiers: PriceTier[];
+  offPeak: { tiers: PriceTier[]; applies(at: number): boolean } | undefined;
   /** What a service tier costs, as a multiple of the standard price. */
   serviceTierFactors: ReadonlyMap<string | undefined, number>;
 }
@@ -24,19 +24,19 @@ export interface ModelMetadata {
 /** How a call was served, as far as its price depends on that. */
 export interface ServiceInfo {
   tier?: string;
-  /** When it began and ended. It is off-peak only if both were. */
+  /** The call's start and end. The off-peak price applies only if both are off-peak. */
   times?: number[];
 }
 
-/** The user's figures over the bundled ones. */
+/** A model's prices and context window. Configured values override the bundled ones. */
 export function modelMetadata(provider: Provider, model: string): ModelMetadata {
   const { off_peak: offPeak, ...bundled } = bundledModel(model, provider.base_url);
-  const own = Object.hasOwn(provider.models, model) ? provider.models[model] : undefined;
+  const configured = Object.hasOwn(provider.models, model) ? provider.models[model] : undefined;
 
-  const tier = (abovePromptTokens: number, prices: BundledPrices): Tier[] => {
+  const tier = (abovePromptTokens: number, prices: BundledPrices): PriceTier[] => {
     const { input_usd_per_million: input, output_usd_per_million: output } = prices;
     if (input === undefined || output === undefined) return [];
-    // An unknown discount is no discount.
+    // A cache price that is not known is taken to have no discount.
     const cacheRead = prices.cache_read_usd_per_million ?? input;
     const cacheWrite = prices.cache_write_usd_per_million ?? input * dialectOf(provider.api).cacheWriteFactor;
     return [
@@ -49,24 +49,24 @@ export function modelMetadata(provider: Provider, model: string): ModelMetadata 
       },
     ];
   };
-  const tiersOf = ({ tiers = [], ...base }: BundledTiers): Tier[] => [
-    ...tier(-1, { ...base, ...own }),
-    ...tiers.flatMap((prices) => tier(prices.above_prompt_tokens, { ...prices, ...own })),
+  const tiersOf = ({ tiers = [], ...base }: BundledTiers): PriceTier[] => [
+    ...tier(-1, { ...base, ...configured }),
+    ...tiers.flatMap((prices) => tier(prices.above_prompt_tokens, { ...prices, ...configured })),
   ];
   return {
-    contextTokens: own?.context_tokens ?? bundled.context_tokens,
+    contextTokens: configured?.context_tokens ?? bundled.context_tokens,
     tiers: tiersOf(bundled),
     offPeak: offPeak && { tiers: tiersOf(offPeak), applies: offPeak.applies },
     serviceTierFactors: new Map(
-      Object.entries({ flex: flexPriceFactor(provider.base_url), ...own?.service_tier_factors }),
+      Object.entries({ flex: flexPriceFactor(provider.base_url), ...configured?.service_tier_factors }),
     ),
   };
 }
 
 /** In billionths of a dollar, or undefined if the price is unknown. */
-export function costOf(facts: ModelMetadata, tokens: Tokens, { tier, times }: ServiceInfo = {}): number | undefined {
-  const { offPeak, serviceTierFactors } = facts;
-  const { tiers } = offPeak && times?.every((at) => offPeak.applies(at)) ? offPeak : facts;
+export function costOf(metadata: ModelMetadata, tokens: Tokens, { tier, times }: ServiceInfo = {}): number | undefined {
+  const { offPeak, serviceTierFactors } = metadata;
+  const { tiers } = offPeak && times?.every((at) => offPeak.applies(at)) ? offPeak : metadata;
   const price = tiers.findLast(({ abovePromptTokens }) => promptTokens(tokens) > abovePromptTokens);
   if (!price) return undefined;
   const standard =
@@ -78,15 +78,15 @@ export function costOf(facts: ModelMetadata, tokens: Tokens, { tier, times }: Se
 }
 
 /**
- * The most that a token of a call with up to `mostInput` tokens of input can cost. It counts on no discount, because
- * the call may run into peak hours or be served at the standard tier.
+ * The highest price per token for a call with up to `maxInputTokens` of input. It assumes no discount, because the call
+ * may run into peak hours or be served at the standard tier.
  */
 export function maxPrice(
   { tiers, serviceTierFactors }: ModelMetadata,
-  mostInput: number,
+  maxInputTokens: number,
   serviceTier?: string,
 ): { input: number; output: number } | undefined {
-  const possible = tiers.filter((tier) => mostInput > tier.abovePromptTokens);
+  const possible = tiers.filter((tier) => maxInputTokens > tier.abovePromptTokens);
   if (possible.length === 0) return undefined;
   const factor = Math.max(1, serviceTierFactors.get(serviceTier) ?? 1);
   return {

@@ -8,11 +8,11 @@ const SMALLEST_WINDOW_TOKENS = 2048;
 /** A shorter request cannot fill any window. */
 const SMALLEST_WINDOW_BYTES = 3 * SMALLEST_WINDOW_TOKENS;
 /** A lower count is a gateway's placeholder. */
-const LEAST_CREDIBLE_TOKENS = 256;
+const MIN_CREDIBLE_TOKENS = 256;
 /** A tokenizer makes at least one token of most words, and of most runs of a few Chinese characters. */
 const WORD = /\p{sc=Han}{1,6}|[^\P{L}\p{sc=Han}]{1,8}|\p{N}{1,8}/gu;
-const LEAST_TOKENS_PER_WORD = 0.75;
-/** Most text has far more tokens than this implies, which spares counting its words. */
+const MIN_TOKENS_PER_WORD = 0.75;
+/** Most text has far more tokens than this implies, so its words seldom need counting. */
 const BYTES_PER_TOKEN = 5;
 
 /**
@@ -27,7 +27,7 @@ export function isPromptCut(
   counted: number,
 ): boolean {
   const { bytes } = sizeOfConversation(conversation);
-  if (bytes < SMALLEST_WINDOW_BYTES || counted < LEAST_CREDIBLE_TOKENS || counted > bytes) return false;
+  if (bytes < SMALLEST_WINDOW_BYTES || counted < MIN_CREDIBLE_TOKENS || counted > bytes) return false;
 
   // A prompt that is trimmed to fit has exactly the window's size, which is a power of two.
   const fillsWindow = counted >= SMALLEST_WINDOW_TOKENS && Number.isInteger(Math.log2(counted));
@@ -36,7 +36,7 @@ export function isPromptCut(
   const isTooFew = (tokens: number, messages: Message[], size: number): boolean => {
     if (tokens * BYTES_PER_TOKEN >= size) return false;
     const words = history.parts(messages).reduce((sum, { text }) => sum + (text.match(WORD)?.length ?? 0), 0);
-    return tokens < words * LEAST_TOKENS_PER_WORD;
+    return tokens < words * MIN_TOKENS_PER_WORD;
   };
   if (isTooFew(counted, conversation.messages, bytes)) return true;
   if (!previous) return false;

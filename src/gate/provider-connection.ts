@@ -4,7 +4,7 @@ import { createClient } from '../providers/client.ts';
 import { type Json, mergeJson } from '../providers/json.ts';
 import type { Endpoint, Failure, ProviderClient } from '../providers/types.ts';
 
-/** This process's way to one provider. The key goes no further than here. */
+/** This process's client for one provider. The key is not passed beyond this module and the client. */
 export interface ProviderConnection {
   provider: Provider;
   client: ProviderClient;
@@ -34,7 +34,7 @@ export function openProviderConnection(provider: Provider, env: NodeJS.ProcessEn
 export const extraBodyOf = ({ extra_body, models }: Provider, model: string): Json =>
   mergeJson(extra_body, models[model]?.extra_body ?? {});
 
-/** A failure in words, with the mend where there is one. */
+/** A failure's message, with a hint on how to fix it where there is one. */
 export function describeFailure(provider: Provider, failure: Failure): string {
   const { name } = provider;
   const said = `Provider "${name}": ${failure.message}`;

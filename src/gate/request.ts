@@ -3,11 +3,11 @@ import { type Size, sizeOfConversation } from '../jobs/encoded.ts';
 import { USUAL_OUTPUT_TOKENS } from '../jobs/output-cap.ts';
 import { type Route, routeKey } from '../jobs/routes.ts';
 import { historyOf } from '../providers/dialects/dialects.ts';
-import type { Failure, Passing, ProviderClient } from '../providers/types.ts';
+import type { Failure, Passthrough, ProviderClient } from '../providers/types.ts';
 import type { CompletionRequest, PreviousCall } from './caller.ts';
 import { isPromptCut } from './prompt-cut.ts';
 
-/** What the gate has settled for one try. */
+/** The model and output cap that the gate granted for one try. */
 export interface CallParams {
   model: string;
   cap: number;
@@ -16,22 +16,22 @@ export interface CallParams {
   cacheKey: string | undefined;
 }
 
-/** A call as the gate handles it, whether the built-in agent wrote it or another program did. */
+/** A model call before it is encoded, from the built-in agent or from a program behind the gateway. */
 export interface GateRequest {
   maxOutputTokens: number;
   hasHeadroom?: boolean;
-  /** The service tier that it asks for, unless the provider's `extra_body` does. */
+  /** The requested service tier. Without one, the provider's `extra_body` may name a tier. */
   serviceTier?: string;
   previous: Omit<PreviousCall, 'messages'> | undefined;
-  /** Of all its text, or only of what `previous` did not have. */
+  /** The size of all its text, or only of the text that was added since `previous`. */
   size(onlyNew: boolean): Size;
-  encode(client: ProviderClient, terms: CallParams): Buffer;
+  encode(client: ProviderClient, params: CallParams): Buffer;
   /** Whether a reply's count of prompt tokens shows that the server dropped part of the request. */
   wasCut?(api: Api, route: Route, counted: number): boolean;
-  /** It is a probe, and the last: if it is forbidden too, the key is at fault. */
-  testsKey?: boolean;
-  /** For another program's call, which is passed on and answered as it comes. */
-  relay?: Passing & { hasBegun(): boolean };
+  /** Marks the last probe after a 403. If this one is forbidden too, the key is at fault. */
+  isLastProbe?: boolean;
+  /** Set for a gateway request, whose response is streamed to the program as it arrives. */
+  relay?: Passthrough & { hasSentHeaders(): boolean };
 }
 
 /** Whether the call is sent again with the usual output cap, before the gate reacts to its failure in any other way. */

@@ -1,39 +1,45 @@
 import type { Reason, Wait } from '../jobs/states.ts';
 import type { FailureClass } from '../providers/types.ts';
 
-export type Reaction =
-  /** Stop all calls to the provider, and probe it now and then. */
-  | { do: 'park'; on: Wait }
-  /** Send a harmless request. Park if that is refused too, and otherwise fail only this job. */
-  | { do: 'probe' }
-  /** Try again later, and hold up no other call. */
-  | { do: 'back_off' }
-  /** Slow the whole fleet, and queue the call again. */
-  | { do: 'slow_down'; cause: 'rate' | 'ramp' | 'overloaded' }
-  /** Try a few more times, and then fail the attempt. */
-  | { do: 'retry' }
-  /** Ask for less output, and then treat the conversation as too long. */
-  | { do: 'shrink' }
-  /** Let the agent try a fresh conversation, and fail for this reason if it cannot. */
-  | { do: 'start_afresh'; reason: Reason }
-  | { do: 'fail'; reason: Reason };
+export type FailurePolicy =
+  /** Stop all calls to the provider, and probe it periodically. */
+  | { action: 'park'; on: Wait }
+  /** Send a harmless request. Park the provider if that is forbidden too, and otherwise fail only this job. */
+  | { action: 'probe' }
+  /** Retry later, without slowing any other call. */
+  | { action: 'back_off' }
+  /** Lower the model's request rate for all workers, and queue the call again. */
+  | { action: 'slow_down'; cause: 'rate' | 'ramp' | 'overloaded' }
+  /** Retry a few times, and then fail the attempt. */
+  | { action: 'retry' }
+  /** Retry with half the output cap. At the minimum cap, treat the conversation as too long. */
+  | { action: 'lower_cap' }
+  /** Let the agent summarise into a new conversation, and fail with this reason if it cannot. */
+  | { action: 'new_conversation'; reason: Reason }
+  | { action: 'fail'; reason: Reason };
 
-/** What the gate does about each class of failure. providers/error-rules.ts says which signals belong to which. */
-export const REACTIONS: Record<FailureClass, Reaction> = {
-  quota: { do: 'park', on: 'quota' },
-  auth: { do: 'park', on: 'provider' },
-  forbidden: { do: 'probe' },
-  rate: { do: 'slow_down', cause: 'rate' },
-  ramp: { do: 'slow_down', cause: 'ramp' },
-  overloaded: { do: 'slow_down', cause: 'overloaded' },
-  no_capacity: { do: 'back_off' },
-  transient: { do: 'retry' },
-  never_fits: { do: 'shrink' },
-  output_cap: { do: 'shrink' },
-  context: { do: 'start_afresh', reason: 'context_overflow' },
-  too_large: { do: 'start_afresh', reason: 'context_overflow' },
-  bad_history: { do: 'start_afresh', reason: 'invalid_request' },
-  model: { do: 'fail', reason: 'invalid_request' },
-  invalid: { do: 'fail', reason: 'invalid_request' },
-  refused: { do: 'fail', reason: 'refused' },
+/**
+ * What the gate does about each class of failure. A 429, for example, is handled in three steps:
+ * 1. providers/errors/rules.ts classifies the response, usually as `rate`, or as `quota` if a balance is spent.
+ * 2. `MeteredModelClient` settles the call with this table's action. The settle script in Redis then slows the model
+ *    down or parks the provider, for all workers.
+ * 3. `RetryingCall` applies the action to the call itself: it queues again, fails over, or snoozes its job.
+ */
+export const RETRY_POLICY: Record<FailureClass, FailurePolicy> = {
+  quota: { action: 'park', on: 'quota' },
+  auth: { action: 'park', on: 'provider' },
+  forbidden: { action: 'probe' },
+  rate: { action: 'slow_down', cause: 'rate' },
+  ramp: { action: 'slow_down', cause: 'ramp' },
+  overloaded: { action: 'slow_down', cause: 'overloaded' },
+  no_capacity: { action: 'back_off' },
+  transient: { action: 'retry' },
+  never_fits: { action: 'lower_cap' },
+  output_cap: { action: 'lower_cap' },
+  context: { action: 'new_conversation', reason: 'context_overflow' },
+  too_large: { action: 'new_conversation', reason: 'context_overflow' },
+  bad_history: { action: 'new_conversation', reason: 'invalid_request' },
+  model: { action: 'fail', reason: 'invalid_request' },
+  invalid: { action: 'fail', reason: 'invalid_request' },
+  refused: { action: 'fail', reason: 'refused' },
 };

@@ -11,76 +11,80 @@ import { STAYS_OVERLOADED_AFTER } from './admission-queue.ts';
 import type { Calendar } from './calendar.ts';
 import type { Caller, CompletionResult } from './caller.ts';
 import { orUntilResumed, outcomeForDenial, type Parked, waitingForAny } from './denial.ts';
-import { LEAST_USEFUL_OUTPUT, type MeteredModelClient, type SendResult } from './metered-model-client.ts';
+import { type MeteredModelClient, MIN_OUTPUT_TOKENS, type SendResult } from './metered-model-client.ts';
 import { type ForbiddenCause, probeAccess } from './probe.ts';
 import { promptCutMessage } from './prompt-cut.ts';
 import { describeFailure } from './provider-connection.ts';
 import { type GateRequest, mayFitWithoutHeadroom } from './request.ts';
-import { REACTIONS } from './retry-policy.ts';
+import { RETRY_POLICY } from './retry-policy.ts';
 
-/** Four more tries, from half a second apart and doubling: about 8 s in all. */
-const RETRIES = 4;
+/** Transient failures get four retries. The delay starts at half a second and doubles: about 8 s in all. */
+const MAX_RETRIES = 4;
 const FIRST_RETRY_MS = 500;
-const LONGEST_RETRY_MS = 10_000;
-const LONGEST_WAIT_WITH_UNSAVED_CALLS_MS = 300_000;
-/** A longer `retry-after` is checked by trying again. */
-const LONGEST_BACK_OFF_MS = 15 * 60_000;
-/** A call that is refused again and again holds back, so that it cannot keep everyone else paused. */
-const REFUSED = { stepMs: 250, longestMs: 5000, stepAsideAfter: 12, awayMs: 30_000 };
-/** Holds end with the calls that made them, so the wait is short unless those calls are long. */
-const HELD = { pollMs: 50, showAfterMs: 1000, stepAsideAfterMs: 120_000, awayMs: 10_000 };
+const MAX_RETRY_MS = 10_000;
+const MAX_WAIT_WITH_UNSAVED_CALLS_MS = 300_000;
+/** A longer `retry-after` is capped at this, in case it is wrong. */
+const MAX_BACK_OFF_MS = 15 * 60_000;
+/** A call that is throttled repeatedly backs off by itself, so that it cannot keep all other calls paused. */
+const THROTTLED = { stepMs: 250, maxMs: 5000, snoozeAfter: 12, snoozeMs: 30_000 };
+/** Waiting for other calls' budget holds. A hold ends with its call, so the wait is usually short. */
+const BUDGET_HELD = { pollMs: 50, reportAfterMs: 1000, snoozeAfterMs: 120_000, snoozeMs: 10_000 };
 
 export interface RetryingCallContext {
   calls: Calls;
   calendar: Calendar;
   log: Logger;
-  /** Another model of a lane's provider that the key should have access to. */
-  otherModel(lane: MeteredModelClient): MeteredModelClient | undefined;
+  /** Another model of the same provider that the key should have access to, for probing a 403. */
+  otherModel(client: MeteredModelClient): MeteredModelClient | undefined;
 }
 
 const snooze = (wait: Waiting): AttemptEnded => new AttemptEnded({ kind: 'wait', wait });
 
-/** One question, through however many waits, tries and fallbacks it takes. This is the only layer that retries. */
+/**
+ * Runs one model call, with its rate-limit waits, retries and fallback models. This is the only layer that retries.
+ * retry-policy.ts says what it does about each class of failure.
+ */
 export class RetryingCall {
   readonly #context: RetryingCallContext;
   readonly #caller: Caller;
-  /** Where it may go, best first. */
-  #lanes: MeteredModelClient[];
-  #errand: GateRequest;
+  /** The job's model and its fallbacks, in order of preference. */
+  #clients: MeteredModelClient[];
+  #request: GateRequest;
   #retries = 0;
-  #refusals = 0;
-  /** The lane whose model has refused the output cap as too high. */
-  #overCeiling: MeteredModelClient | undefined;
-  /** For each lane that has forbidden it while a probe got through, why the job fails if that happens again. */
+  #throttles = 0;
+  /** The model that rejected the output cap as too high. */
+  #capRejectedBy: MeteredModelClient | undefined;
+  /** The models that answered this call with a 403 while a probe got through, and why the job fails at the next 403. */
   readonly #forbidden = new Map<MeteredModelClient, ForbiddenCause>();
-  /** The quirks that it has been sent again for, by lane. */
-  readonly #quirks = new Set<string>();
-  /** The lanes that it has left because they were overloaded. It does not leave one twice. */
-  readonly #fled = new Set<MeteredModelClient>();
+  /** The quirks that this call has been retried for, each with its route. */
+  readonly #retriedQuirks = new Set<string>();
+  /** The models that this call has left because they were overloaded. It never leaves the same one twice. */
+  readonly #failedOver = new Set<MeteredModelClient>();
 
-  constructor(context: RetryingCallContext, caller: Caller, lanes: MeteredModelClient[], errand: GateRequest) {
+  constructor(context: RetryingCallContext, caller: Caller, clients: MeteredModelClient[], request: GateRequest) {
     this.#context = context;
     this.#caller = caller;
-    this.#lanes = lanes;
-    this.#errand = errand;
+    this.#clients = clients;
+    this.#request = request;
   }
 
-  async answer(): Promise<CompletionResult> {
+  async run(): Promise<CompletionResult> {
     for (;;) {
-      const { lane, result } = await this.#send();
-      if (result.ok) return this.#accept(lane, result.reply, result.metering?.tokens ?? NO_TOKENS);
+      const { client, result } = await this.#sendOnce();
+      if (result.ok) return this.#accept(client, result.reply, result.metering?.tokens ?? NO_TOKENS);
       this.#caller.dropped.throwIfAborted();
-      const unfit = await this.#react(lane, result.failure);
-      if (unfit) return unfit;
+      const rejection = await this.#handleFailure(client, result.failure);
+      if (rejection) return rejection;
     }
   }
 
-  #accept(lane: MeteredModelClient, reply: Reply, tokens: Tokens): CompletionResult {
-    const { route, channel } = lane;
-    // Only a cap that was served is remembered, so one job's odd error cannot lower it for the others.
-    if (lane === this.#overCeiling) lane.outputCeiling = Math.min(lane.outputCeiling, this.#errand.maxOutputTokens);
+  #accept(client: MeteredModelClient, reply: Reply, tokens: Tokens): CompletionResult {
+    const { route, connection } = client;
+    // Only a cap that succeeded is remembered, so that one job's unusual error cannot lower the cap for the others.
+    if (client === this.#capRejectedBy)
+      client.outputCeiling = Math.min(client.outputCeiling, this.#request.maxOutputTokens);
     const counted = promptTokens(tokens);
-    if (!lane.mayBeSelfHosted || !this.#errand.wasCut?.(channel.provider.api, route, counted))
+    if (!client.mayBeSelfHosted || !this.#request.wasCut?.(connection.provider.api, route, counted))
       return { kind: 'reply', reply, route, tokens };
 
     const message = promptCutMessage(route.provider, counted);
@@ -88,158 +92,162 @@ export class RetryingCall {
     return { kind: 'rejected', reason: 'context_overflow', message };
   }
 
-  /** Makes one try, on the first lane that is open. */
-  async #send(): Promise<{ lane: MeteredModelClient; result: CallResult }> {
+  /** Sends the request once, to the first model whose provider is not parked. */
+  async #sendOnce(): Promise<{ client: MeteredModelClient; result: CallResult }> {
     const parked: Parked[] = [];
-    for (const lane of this.#lanes) {
-      const passage = await this.#pass(lane, this.#errand, this.#canFlee(lane));
-      if (passage.kind === 'sent') return { lane, result: passage.result };
-      if (passage.kind === 'overloaded') {
-        this.#flee(lane);
-        return this.#send();
+    for (const client of this.#clients) {
+      const sendResult = await this.#sendTo(client, this.#request, this.#canFailOver(client));
+      if (sendResult.kind === 'sent') return { client, result: sendResult.result };
+      if (sendResult.kind === 'overloaded') {
+        this.#failOver(client);
+        return this.#sendOnce();
       }
-      if (passage.kind === 'step_aside') throw snooze(orUntilResumed(passage.waiting, parked));
-      if (passage.kind !== 'parked')
-        throw new AttemptEnded(outcomeForDenial(passage, this.#caller, lane.route, this.#context.calendar));
-      parked.push({ ...passage, provider: lane.route.provider });
+      if (sendResult.kind === 'snooze') throw snooze(orUntilResumed(sendResult.waiting, parked));
+      if (sendResult.kind !== 'parked')
+        throw new AttemptEnded(outcomeForDenial(sendResult, this.#caller, client.route, this.#context.calendar));
+      parked.push({ ...sendResult, provider: client.route.provider });
     }
     throw snooze(waitingForAny(parked));
   }
 
-  /** Tries a lane, for as long as only other calls' holds on a budget are in the way. */
-  async #pass(
-    lane: MeteredModelClient,
-    errand: GateRequest,
-    canFlee: boolean,
+  /** Sends the request to one model. While other calls hold the rest of a budget, it waits and asks again. */
+  async #sendTo(
+    client: MeteredModelClient,
+    request: GateRequest,
+    canFailOver: boolean,
   ): Promise<Exclude<SendResult, { kind: 'held' }>> {
     const caller = this.#caller;
-    for (let heldSince: number | undefined, isShown = false; ; ) {
-      const passage = await lane.try(caller, errand, canFlee);
-      if (passage.kind !== 'held') return passage;
+    for (let heldSince: number | undefined, isReported = false; ; ) {
+      const sendResult = await client.send(caller, request, canFailOver);
+      if (sendResult.kind !== 'held') return sendResult;
 
       heldSince ??= Date.now();
       const heldMs = Date.now() - heldSince;
-      if (heldMs > HELD.stepAsideAfterMs)
-        throw snooze({ on: 'budget', detail: 'Other calls hold the rest of the budget', forMs: HELD.awayMs });
-      if (heldMs > HELD.showAfterMs && !isShown) {
-        isShown = true;
+      if (heldMs > BUDGET_HELD.snoozeAfterMs)
+        throw snooze({ on: 'budget', detail: 'Other calls hold the rest of the budget', forMs: BUDGET_HELD.snoozeMs });
+      if (heldMs > BUDGET_HELD.reportAfterMs && !isReported) {
+        isReported = true;
         await this.#context.calls.noteWait(caller, 'budget');
       }
-      await this.#pause(HELD.pollMs + Math.min(heldMs / 10, 500) * Math.random());
+      await this.#sleep(BUDGET_HELD.pollMs + Math.min(heldMs / 10, 500) * Math.random());
     }
   }
 
-  /** Returns an answer if there is no point in trying again. */
-  async #react(lane: MeteredModelClient, failure: Failure): Promise<CompletionResult | undefined> {
-    const reaction = REACTIONS[failure.class];
-    const message = describeFailure(lane.channel.provider, failure);
-    const level = reaction.do === 'slow_down' || reaction.do === 'back_off' ? 'debug' : 'warn';
-    this.#context.log[level]({ job_id: this.#caller.id, ...lane.route, class: failure.class }, message);
+  /** Applies the retry policy. Returns a result if the call should not be retried, and throws to end the attempt. */
+  async #handleFailure(client: MeteredModelClient, failure: Failure): Promise<CompletionResult | undefined> {
+    const policy = RETRY_POLICY[failure.class];
+    const message = describeFailure(client.connection.provider, failure);
+    const level = policy.action === 'slow_down' || policy.action === 'back_off' ? 'debug' : 'warn';
+    this.#context.log[level]({ job_id: this.#caller.id, ...client.route, class: failure.class }, message);
 
-    // What is wrong with another program's request is for that program to mend, as is a reply that it has half read.
-    const { relay } = this.#errand;
-    if (!relay?.hasBegun() && (this.#learnsQuirk(lane, failure) || this.#dropsHeadroom(lane, failure)))
+    const { relay } = this.#request;
+    if (!relay?.hasSentHeaders() && (this.#learnQuirk(client, failure) || this.#dropHeadroom(client, failure)))
       return undefined;
-    if (relay && (relay.hasBegun() || 'reason' in reaction || failure.class === 'never_fits')) {
-      const reason = 'reason' in reaction ? reaction.reason : relay.hasBegun() ? 'provider_error' : 'invalid_request';
+    // A relayed program gets the error if its request is at fault, or if it has already received part of the reply.
+    if (relay && (relay.hasSentHeaders() || 'reason' in policy || failure.class === 'never_fits')) {
+      const reason = 'reason' in policy ? policy.reason : relay.hasSentHeaders() ? 'provider_error' : 'invalid_request';
       return { kind: 'rejected', reason, message };
     }
 
-    switch (reaction.do) {
+    switch (policy.action) {
       case 'park':
-        // The provider is parked now, so the next try moves on to a fallback or gives back the slot.
+        // Settling the call has parked the provider, so the next try uses a fallback or snoozes the job.
         return undefined;
 
       case 'probe': {
-        const known = this.#forbidden.get(lane);
-        if (!known) return this.#probe(lane);
-        const explained = `${message} (${known.advice})`;
+        const known = this.#forbidden.get(client);
+        if (!known) return this.#probe(client);
+        const explained = `${message} (${known.hint})`;
         return relay ? { kind: 'rejected', reason: known.reason, message: explained } : fail(known.reason, explained);
       }
 
       case 'back_off': {
-        this.#refusals += 1;
-        if (this.#refusals >= STAYS_OVERLOADED_AFTER && this.#canFlee(lane)) return this.#flee(lane);
-        const delayMs = Math.max(failure.retryAfterMs ?? 0, backoffMs(FIRST_RETRY_MS, this.#refusals, Math.random()));
-        const longestMs = this.#caller.hasUnsavedCalls ? LONGEST_WAIT_WITH_UNSAVED_CALLS_MS : LONGEST_RETRY_MS;
-        if (delayMs <= longestMs) return this.#pause(delayMs);
-        const forMs = Math.min(Math.max(delayMs, REFUSED.awayMs), LONGEST_BACK_OFF_MS);
+        this.#throttles += 1;
+        if (this.#throttles >= STAYS_OVERLOADED_AFTER && this.#canFailOver(client)) return this.#failOver(client);
+        const delayMs = Math.max(failure.retryAfterMs ?? 0, backoffMs(FIRST_RETRY_MS, this.#throttles, Math.random()));
+        const maxMs = this.#caller.hasUnsavedCalls ? MAX_WAIT_WITH_UNSAVED_CALLS_MS : MAX_RETRY_MS;
+        if (delayMs <= maxMs) return this.#sleep(delayMs);
+        const forMs = Math.min(Math.max(delayMs, THROTTLED.snoozeMs), MAX_BACK_OFF_MS);
         throw snooze({ on: 'provider', detail: message, forMs });
       }
 
       case 'slow_down': {
-        const isOverloaded = reaction.cause === 'overloaded';
-        this.#refusals += 1;
-        if (isOverloaded && this.#refusals >= STAYS_OVERLOADED_AFTER && this.#canFlee(lane)) return this.#flee(lane);
-        if (this.#refusals >= REFUSED.stepAsideAfter) {
-          throw snooze({ on: isOverloaded ? 'provider' : 'rate_limit', detail: message, forMs: REFUSED.awayMs });
+        const isOverloaded = policy.cause === 'overloaded';
+        this.#throttles += 1;
+        if (isOverloaded && this.#throttles >= STAYS_OVERLOADED_AFTER && this.#canFailOver(client))
+          return this.#failOver(client);
+        if (this.#throttles >= THROTTLED.snoozeAfter) {
+          throw snooze({ on: isOverloaded ? 'provider' : 'rate_limit', detail: message, forMs: THROTTLED.snoozeMs });
         }
-        return this.#pause(Math.min((this.#refusals - 1) * REFUSED.stepMs, REFUSED.longestMs));
+        return this.#sleep(Math.min((this.#throttles - 1) * THROTTLED.stepMs, THROTTLED.maxMs));
       }
 
       case 'retry': {
         this.#retries += 1;
         const delayMs = Math.max(failure.retryAfterMs ?? 0, backoffMs(FIRST_RETRY_MS, this.#retries, Math.random()));
-        if (this.#retries > RETRIES || delayMs > LONGEST_RETRY_MS) fail('provider_error', message);
-        return this.#pause(delayMs);
+        if (this.#retries > MAX_RETRIES || delayMs > MAX_RETRY_MS) fail('provider_error', message);
+        return this.#sleep(delayMs);
       }
 
-      case 'shrink': {
-        const cap = this.#errand.maxOutputTokens;
-        if (cap <= LEAST_USEFUL_OUTPUT) return { kind: 'rejected', reason: 'invalid_request', message };
-        if (failure.class === 'output_cap') this.#overCeiling = lane;
-        this.#errand = { ...this.#errand, maxOutputTokens: Math.max(LEAST_USEFUL_OUTPUT, Math.floor(cap / 2)) };
+      case 'lower_cap': {
+        const cap = this.#request.maxOutputTokens;
+        if (cap <= MIN_OUTPUT_TOKENS) return { kind: 'rejected', reason: 'invalid_request', message };
+        if (failure.class === 'output_cap') this.#capRejectedBy = client;
+        this.#request = { ...this.#request, maxOutputTokens: Math.max(MIN_OUTPUT_TOKENS, Math.floor(cap / 2)) };
         return undefined;
       }
 
-      case 'start_afresh':
-        return { kind: 'rejected', reason: reaction.reason, message };
+      case 'new_conversation':
+        return { kind: 'rejected', reason: policy.reason, message };
 
       case 'fail':
-        return fail(reaction.reason, message);
+        return fail(policy.reason, message);
     }
   }
 
-  /** Whether the failure names a quirk of the server's that this call has not yet been sent with. */
-  #learnsQuirk({ route, channel }: MeteredModelClient, failure: Failure): boolean {
-    const before = this.#quirks.size;
-    for (const name of channel.client.learnQuirks(route.model, failure)) this.#quirks.add(`${routeKey(route)} ${name}`);
-    return this.#quirks.size > before;
+  /** Returns true if the failure names a server quirk that this call has not yet been retried with. */
+  #learnQuirk({ route, connection }: MeteredModelClient, failure: Failure): boolean {
+    const before = this.#retriedQuirks.size;
+    for (const name of connection.client.learnQuirks(route.model, failure))
+      this.#retriedQuirks.add(`${routeKey(route)} ${name}`);
+    return this.#retriedQuirks.size > before;
   }
 
-  /** Lowers a default output cap to the usual one, if that may cure the failure. */
-  #dropsHeadroom(lane: MeteredModelClient, failure: Failure): boolean {
-    if (!mayFitWithoutHeadroom(this.#errand, failure)) return false;
-    if (failure.class === 'invalid') this.#overCeiling = lane;
-    this.#errand = { ...this.#errand, maxOutputTokens: USUAL_OUTPUT_TOKENS };
+  /** Lowers a default output cap to the usual one and returns true, if that may fix the failure. */
+  #dropHeadroom(client: MeteredModelClient, failure: Failure): boolean {
+    if (!mayFitWithoutHeadroom(this.#request, failure)) return false;
+    if (failure.class === 'invalid') this.#capRejectedBy = client;
+    this.#request = { ...this.#request, maxOutputTokens: USUAL_OUTPUT_TOKENS };
     return true;
   }
 
-  /** Unless this ends the attempt, the call is tried again: the 403 may have passed, or the provider be parked by now. */
-  async #probe(lane: MeteredModelClient): Promise<CompletionResult | undefined> {
-    const { cause, failure } = await probeAccess(lane, this.#context.otherModel(lane), async (probed, probe) => {
-      const passage = await this.#pass(probed, probe, false);
+  /** Probes after a 403. The call is then retried, because the 403 may have been temporary. */
+  async #probe(client: MeteredModelClient): Promise<CompletionResult | undefined> {
+    const { cause, failure } = await probeAccess(client, this.#context.otherModel(client), async (probed, probe) => {
+      const sendResult = await this.#sendTo(probed, probe, false);
       this.#caller.dropped.throwIfAborted();
-      if (passage.kind === 'sent') return passage.result;
-      if (passage.kind === 'parked' || passage.kind === 'overloaded') return undefined;
-      if (passage.kind === 'step_aside') throw snooze(passage.waiting);
-      throw new AttemptEnded(outcomeForDenial(passage, this.#caller, probed.route, this.#context.calendar));
+      if (sendResult.kind === 'sent') return sendResult.result;
+      if (sendResult.kind === 'parked' || sendResult.kind === 'overloaded') return undefined;
+      if (sendResult.kind === 'snooze') throw snooze(sendResult.waiting);
+      throw new AttemptEnded(outcomeForDenial(sendResult, this.#caller, probed.route, this.#context.calendar));
     });
-    if (cause) this.#forbidden.set(lane, cause);
-    return failure && this.#react(lane, failure);
+    if (cause) this.#forbidden.set(client, cause);
+    return failure && this.#handleFailure(client, failure);
   }
 
-  #canFlee(lane: MeteredModelClient): boolean {
-    return !this.#fled.has(lane) && this.#lanes.some((other) => other !== lane && !this.#fled.has(other));
+  #canFailOver(client: MeteredModelClient): boolean {
+    return (
+      !this.#failedOver.has(client) && this.#clients.some((other) => other !== client && !this.#failedOver.has(other))
+    );
   }
 
-  #flee(lane: MeteredModelClient): undefined {
-    this.#fled.add(lane);
-    this.#lanes = [...this.#lanes.filter((other) => other !== lane), lane];
-    this.#refusals = 0;
+  #failOver(client: MeteredModelClient): undefined {
+    this.#failedOver.add(client);
+    this.#clients = [...this.#clients.filter((other) => other !== client), client];
+    this.#throttles = 0;
   }
 
-  async #pause(ms: number): Promise<undefined> {
+  async #sleep(ms: number): Promise<undefined> {
     const { stopping } = this.#caller;
     if (ms > 0) await sleep(ms, undefined, { signal: stopping }).catch(() => stopping.throwIfAborted());
   }

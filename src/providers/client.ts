@@ -1,37 +1,41 @@
 import { encodeJson } from '../jobs/encoded.ts';
 import { dialectOf } from './dialects/dialects.ts';
 import { dispatcherFor } from './http/dispatcher.ts';
-import { Exchange, type Peer } from './http/exchange.ts';
+import { type EndpointContext, Exchange } from './http/exchange.ts';
 import { proxyFor } from './http/proxy.ts';
 import { routeUrl } from './http/url.ts';
 import { type Json, mergeJson } from './json.ts';
 import { knownQuirks, type Quirk, quirksIn } from './quirks.ts';
 import type { Endpoint, ProviderClient, RequestOptions } from './types.ts';
 
-const MAX_QUOTE_LENGTH = 600;
-/** A shorter key is a placeholder for a local server, and hiding it would riddle every message. */
+const MAX_ERROR_TEXT_LENGTH = 600;
+/** A shorter key is a placeholder for a local server, and redacting it would garble every message. */
 const MIN_SECRET_LENGTH = 4;
 
-/** `env` is read only for the proxy variables. Closing the client cuts the calls still in flight. */
+/** `env` is read only for the proxy variables. Closing the client aborts the calls in flight. */
 export function createClient(endpoint: Endpoint, env: NodeJS.ProcessEnv): ProviderClient {
   const dialect = dialectOf(endpoint.api);
   const url = routeUrl(dialect, endpoint.baseUrl);
   const proxy = proxyFor(url.href, env);
   const dispatcher = dispatcherFor(url, proxy);
   const { origin, hostname } = url;
-  const searchWith = (passing: { search: string } | undefined): string =>
-    url.search && passing?.search ? `${url.search}&${passing.search.slice(1)}` : url.search || (passing?.search ?? '');
+  const searchWith = (passthrough: { search: string } | undefined): string =>
+    url.search && passthrough?.search
+      ? `${url.search}&${passthrough.search.slice(1)}`
+      : url.search || (passthrough?.search ?? '');
   const usual = { 'content-type': 'application/json', 'user-agent': 'sluice', ...dialect.headers(endpoint) };
-  const headersWith = (passing: { headers: Record<string, string> } | undefined): Record<string, string> => {
-    const betas = [passing?.headers['anthropic-beta'], endpoint.headers?.['anthropic-beta']].filter(Boolean).join(',');
-    return { ...usual, ...passing?.headers, ...endpoint.headers, ...(betas && { 'anthropic-beta': betas }) };
+  const headersWith = (passthrough: { headers: Record<string, string> } | undefined): Record<string, string> => {
+    const betas = [passthrough?.headers['anthropic-beta'], endpoint.headers?.['anthropic-beta']]
+      .filter(Boolean)
+      .join(',');
+    return { ...usual, ...passthrough?.headers, ...endpoint.headers, ...(betas && { 'anthropic-beta': betas }) };
   };
   const secrets = [endpoint.key?.trim() ?? '', ...(endpoint.secrets ?? [])];
-  const peer: Peer = {
+  const context: EndpointContext = {
     route: proxy ? `${url.host} through the proxy ${new URL(proxy).host}` : url.host,
     hostname,
-    draft: () => dialect.draft(),
-    quote: (words) => quote(words, secrets),
+    createAccumulator: () => dialect.createAccumulator(),
+    sanitize: (text) => sanitize(text, secrets),
   };
   const quirksByModel = new Map<string, Quirk[]>();
   const quirksOf = (model: string): Quirk[] => quirksByModel.get(model) ?? knownQuirks({ hostname, model });
@@ -59,23 +63,23 @@ export function createClient(endpoint: Endpoint, env: NodeJS.ProcessEnv): Provid
     send: (body, options) =>
       new Promise((resolve) => {
         const timeout = Math.ceil(options.idleTimeoutMs);
-        new Exchange(peer, options, resolve).start(dispatcher, {
+        new Exchange(context, options, resolve).start(dispatcher, {
           origin,
-          path: url.pathname + searchWith(options.passing),
+          path: url.pathname + searchWith(options.passthrough),
           method: 'POST',
-          headers: headersWith(options.passing),
+          headers: headersWith(options.passthrough),
           body,
           headersTimeout: timeout,
           bodyTimeout: timeout,
         });
       }),
-    async countTokens(body, passing, signal) {
-      const path = `${url.pathname}/count_tokens${searchWith(passing)}`;
+    async countTokens(body, passthrough, signal) {
+      const path = `${url.pathname}/count_tokens${searchWith(passthrough)}`;
       const response = await dispatcher.request({
         origin,
         path,
         method: 'POST',
-        headers: headersWith(passing),
+        headers: headersWith(passthrough),
         body,
         signal,
       });
@@ -85,11 +89,11 @@ export function createClient(endpoint: Endpoint, env: NodeJS.ProcessEnv): Provid
   };
 }
 
-/** One bounded line. The secrets go first, so that the cut cannot leave half of one behind. */
-function quote(words: string, secrets: string[]): string {
+/** Redacts secrets and truncates to one line. Redaction comes first, so that truncation cannot leave half a secret. */
+function sanitize(text: string, secrets: string[]): string {
   const safe = secrets
     .filter((secret) => secret.length >= MIN_SECRET_LENGTH)
-    .reduce((rest, secret) => rest.replaceAll(secret, '[key]'), words);
+    .reduce((rest, secret) => rest.replaceAll(secret, '[key]'), text);
   const line = safe.replace(/[\s\p{Cc}]+/gu, ' ').trim();
-  return (line.length > MAX_QUOTE_LENGTH ? `${line.slice(0, MAX_QUOTE_LENGTH)}…` : line).toWellFormed();
+  return (line.length > MAX_ERROR_TEXT_LENGTH ? `${line.slice(0, MAX_ERROR_TEXT_LENGTH)}…` : line).toWellFormed();
 }

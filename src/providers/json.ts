@@ -1,8 +1,8 @@
 import { isDeeperThan } from '../jobs/limits.ts';
 
 /**
- * Total accessors for JSON from the wire. Compatible servers omit, null and retype fields freely, so a field of the
- * wrong type reads as an absent one. A schema would reject replies that are usable and already paid for.
+ * Accessors for JSON from the wire, which never throw. Compatible servers omit, null and retype fields freely, so a
+ * field of the wrong type reads as absent. A schema would reject replies that are usable and already paid for.
  */
 export type Json = Record<string, unknown>;
 
@@ -22,7 +22,7 @@ const asAmount = (value: unknown): number | undefined =>
 /** No call uses this many tokens, and sums of such counts stay exact. */
 const MAX_COUNT = 1e9;
 
-/** Nor does any cost this many dollars. */
+/** No call costs this many dollars. */
 const MAX_COST = 1e4;
 
 export function asCost(value: unknown): number | undefined {
@@ -43,7 +43,7 @@ export const MAX_DEPTH = 500;
 export function parseJson(text: string): unknown {
   try {
     const value: unknown = JSON.parse(text);
-    // A level takes two characters, so most events of a stream need no look.
+    // Each level takes two characters, so most events of a stream are too short to need the check.
     return text.length > 2 * MAX_DEPTH && isDeeperThan(MAX_DEPTH, value) ? undefined : value;
   } catch {
     return undefined;

@@ -5,10 +5,10 @@ import type { Failure, Target } from './types.ts';
 /** A way in which some servers depart from their wire format, and the change to a request that they need. */
 export interface Quirk {
   name: string;
-  /** Where it is known to be needed. */
+  /** The hosts and models that are known to need it. */
   host?: RegExp;
   model?: RegExp;
-  /** How a server asks for it. This is the only sign behind a gateway that renames its models. */
+  /** The error that shows it to be needed. This is the only sign behind a gateway that renames its models. */
   error: RegExp;
   /** Returns a changed copy, or the same object if there is nothing to change. */
   rewrite(body: Json): Json;
@@ -60,7 +60,7 @@ export const QUIRKS: readonly Quirk[] = [
 export const knownQuirks = ({ hostname, model }: Target): Quirk[] =>
   QUIRKS.filter((quirk) => quirk.host?.test(hostname) || quirk.model?.test(model));
 
-/** The quirks that a rejected request needed. */
+/** The quirks whose `error` matches a rejected request's failure. */
 export const quirksIn = (failure: Failure): Quirk[] =>
   failure.class === 'invalid' || failure.class === 'bad_history'
     ? QUIRKS.filter(({ error }) => error.test(failure.message))

@@ -9,7 +9,9 @@ const ROUNDING_TOLERANCE = 500;
 /** A minute, and some slack for clocks that differ. */
 const MINUTE_WINDOW_MS = 65_000;
 
-/** The rate limits that a response describes. Anthropic's priority and fast pools are not drawn on, and not read. */
+/**
+ * The rate limits that a response describes. Anthropic's priority and fast pools are not used, so they are not read.
+ */
 export function readLimits(headers: ResponseHeaders, now: number): LimitReadings {
   const requests = anthropic(headers, 'requests', now) ?? openai(headers, 'requests') ?? openRouter(headers, now);
   const input = anthropic(headers, 'input-tokens', now);
@@ -25,19 +27,19 @@ export function readLimits(headers: ResponseHeaders, now: number): LimitReadings
   };
 }
 
-/** The least wait that the headers ask for. */
+/** The minimum wait that the headers ask for. */
 export function readRetryAfterMs(headers: ResponseHeaders, now: number): number | undefined {
   const value = headers['retry-after'];
   return plausibleMs(decimal(headers['retry-after-ms'])) ?? durationMs(value) ?? until(value, headers, now);
 }
 
-/** When OpenRouter's own limit returns. Other servers put seconds from now under the same name. */
+/** When OpenRouter's own limit resets. Other servers use the same header for seconds from now, which is ignored. */
 export function readWindowReset(headers: ResponseHeaders): number | undefined {
   const reset = plausibleMs(decimal(headers['x-ratelimit-reset']));
   return reset !== undefined && reset > 1e12 ? reset : undefined;
 }
 
-/** When a Claude subscription's usage returns: not before every spent window has. */
+/** When a Claude subscription's usage resets: the latest reset of all its spent windows. */
 export function readUnifiedReset(headers: ResponseHeaders): number | undefined {
   const field = (name: string): string | undefined => headers[`anthropic-ratelimit-unified-${name}`];
   const isSpent = (window: string): boolean =>

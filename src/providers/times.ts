@@ -1,14 +1,14 @@
-/** Parsers for the ways that providers write numbers and times. Each gives `undefined` for what it cannot read. */
+/** Parsers for providers' number and time formats. Each returns `undefined` for text that it cannot read. */
 
 const UNIT_MS: Readonly<Record<string, number>> = { d: 864e5, h: 36e5, m: 6e4, s: 1e3, ms: 1, us: 1e-3, ns: 1e-6 };
 
-/** The end of the year 9999. Anything later is noise, and may be more than a `Date` can hold. */
+/** The end of the year 9999. A later time is invalid, and may be more than a `Date` can hold. */
 const LATEST_MS = Date.UTC(10_000, 0);
 
 export const plausibleMs = (ms: number | undefined): number | undefined =>
   ms !== undefined && ms >= 0 && ms < LATEST_MS ? ms : undefined;
 
-/** A plain decimal. Azure's `-1` for "unknown" is not one. */
+/** A non-negative decimal. This rejects the `-1` that Azure sends for "unknown". */
 export const decimal = (text: string | undefined): number | undefined =>
   text !== undefined && /^\d{1,18}(\.\d+)?$/.test(text) ? Number(text) : undefined;
 
@@ -29,7 +29,7 @@ export function durationMs(text: string | undefined): number | undefined {
 export function instantMs(text: string | undefined): number | undefined {
   if (!text) return undefined;
   const epoch = decimal(text);
-  // As seconds this is three thousand years away, and as milliseconds it is 1973.
+  // The threshold is three thousand years away as seconds, and in 1973 as milliseconds.
   if (epoch !== undefined) return plausibleMs(epoch < 1e11 ? epoch * 1000 : epoch);
   // Date.parse finds a date in almost anything, such as "-1".
   return /\d{4}/.test(text) ? plausibleMs(Date.parse(text)) : undefined;

@@ -15,19 +15,19 @@ export interface Endpoint {
   api: Api;
   /** With or without a trailing slash or `/v1`. */
   baseUrl: string;
-  /** Absent for a local server that wants none. */
+  /** Absent for a local server that needs no key. */
   key: string | undefined;
   /** Send the key as a bearer token even where the dialect has a header of its own. */
   bearer: boolean;
   /** Sent with every call, in place of any of the same name. Names are in lower case. */
   headers?: Record<string, string>;
-  /** Blanked wherever the provider's words are quoted, like the key. */
+  /** Values that are redacted from the provider's error text, like the key. */
   secrets?: string[];
   /** The operator's fields for every request to a model. */
   extraBody?: (model: string) => Json;
 }
 
-/** Where a request goes. It decides on the fields that only some servers take. */
+/** The host and model of a request. They decide the fields that only some servers accept. */
 export interface Target {
   hostname: string;
   model: string;
@@ -41,25 +41,25 @@ export interface RequestOptions {
 
 export interface ModelRequest extends RequestOptions {
   conversation: Conversation;
-  /** Ask for prompt caching, under a name that is the same for every call of one conversation. */
+  /** Turns prompt caching on. The key is the same for every call of one conversation. */
   cacheKey: string | undefined;
 }
 
 export interface Reply {
   /**
-   * What to append to the history, with thinking and reasoning untouched. Unless `stop` is `complete` it holds no tool
-   * call. It may be empty, where nothing that the model wrote could be sent back.
+   * The messages to append to the history, with thinking and reasoning unchanged. They hold no tool call unless `stop`
+   * is `complete`. The list is empty if nothing that the model wrote can be sent back.
    */
   messages: Message[];
   stop: StopReason;
 }
 
-/** What the provider says that a call used. */
+/** The usage that the provider reported for a call. */
 export interface Metering {
   tokens: Tokens;
-  /** Its own figure for the cost, where it gives one. */
+  /** The cost, if the provider reported one. */
   costUsd?: number;
-  /** The service tier that served the call, where it says. */
+  /** The service tier that served the call, if the provider reported it. */
   serviceTier?: string;
 }
 
@@ -83,15 +83,15 @@ export type FailureClass =
 
 export interface Failure {
   class: FailureClass;
-  /** For people: the status and the provider's words, bounded in length and free of the key. */
+  /** The status and the provider's error text, for people to read. It is bounded in length and free of secrets. */
   message: string;
   status?: number;
-  /** The least wait that the provider asked for. */
+  /** The minimum wait that the provider asked for. */
   retryAfterMs?: number;
-  /** When a spent quota returns, in epoch milliseconds, where the provider says. */
+  /** When a spent quota resets, in epoch milliseconds, if known. */
   resetAt?: number;
-  /** The trouble is the number of calls at once, not their rate. */
-  crowded?: boolean;
+  /** The limit is on concurrent calls, not on their rate. */
+  isConcurrencyLimit?: boolean;
   /** The same request may be accepted with a lower output cap. */
   mayFitLowerCap?: boolean;
   /** The system error of a call that got no response, such as `ECONNREFUSED`. */
@@ -112,7 +112,7 @@ export interface LimitReading {
 }
 export type LimitReadings = Partial<Record<Dimension, LimitReading>>;
 
-/** `metering` is absent where the provider reported none. On a failure it is what was reported before the break. */
+/** `metering` is absent if the provider reported no usage. After a failure it is the usage reported until then. */
 export type CallResult = { metering: Metering | undefined } & (
   | { ok: true; reply: Reply }
   | {
@@ -123,32 +123,32 @@ export type CallResult = { metering: Metering | undefined } & (
     }
 );
 
-/** The shape of a history in one wire format. Pure. */
+/** Builds and reads conversation messages in one wire format. Every method is pure. */
 export interface History {
   /** A user's turn. */
   userMessage(text: string): Message[];
-  /** The answers to all of a reply's tool calls, in order, and then `note`. */
+  /** The results of all of a reply's tool calls, in order, followed by `note`. */
   toolResults(results: ToolResult[], note?: string): Message[];
   /** The visible text and the tool calls of a `Reply`'s messages. */
   read(messages: Message[]): { text: string; toolCalls: ToolCall[] };
-  /** Any stretch of a history, part by part and without thinking. */
+  /** Messages as a list of parts, without thinking. */
   parts(messages: Message[]): MessagePart[];
-  /** The same as plain text, for a model to summarise. */
+  /** Messages as plain text, for a model to summarise. */
   render(messages: Message[]): string;
 }
 
-/** For a call that another program wrote: what it adds to the request, and where the response is copied to. */
-export interface Passing {
+/** For a gateway request: the headers and query that it adds, and callbacks that receive a copy of the response. */
+export interface Passthrough {
   headers: Record<string, string>;
   search: string;
   onOpen(headers: Readonly<Record<string, string | undefined>>): void;
-  /** `isDecided`: the reply is whole, or the stream has reported an error. */
-  onData(chunk: Buffer, isDecided: boolean): void;
-  onRefusal(status: number, headers: Readonly<Record<string, string | undefined>>, text: string): void;
+  /** `isFinal` is true once the reply is complete or the stream has reported an error. */
+  onData(chunk: Buffer, isFinal: boolean): void;
+  onErrorResponse(status: number, headers: Readonly<Record<string, string | undefined>>, text: string): void;
 }
 
 export interface SendOptions {
-  passing?: Passing;
+  passthrough?: Passthrough;
   signal: AbortSignal;
   /** The longest silence before the headers, or between two chunks. */
   idleTimeoutMs: number;
@@ -158,18 +158,21 @@ export interface SendOptions {
 
 export interface ProviderClient {
   hostname: string;
-  /** The body of a streaming request. It is built apart from sending so that the caller can weigh it first. */
+  /** Encodes the body of a streaming request. */
   encode(request: ModelRequest): Buffer;
   /** Applies `extra_body`, the settings and the server's quirks to a body. It returns `body` itself if none changes it. */
   adapt(body: Json, options: RequestOptions): Json;
-  /** Returns the names of the quirks that a failure asks for. Later requests to that model keep to them. */
+  /**
+   * Returns the names of the quirks that a failure shows to be needed, and applies them to later requests to that
+   * model.
+   */
   learnQuirks(model: string, failure: Failure): string[];
   /** One try, with no retry. It never rejects: an abort is a `transient` failure that keeps its partial metering. */
   send(body: Buffer, options: SendOptions): Promise<CallResult>;
-  /** Passes on a request to Anthropic's free route for counting tokens. */
+  /** Forwards a request to Anthropic's free route for counting tokens. */
   countTokens(
     body: Buffer,
-    passing: Pick<Passing, 'headers' | 'search'>,
+    passthrough: Pick<Passthrough, 'headers' | 'search'>,
     signal: AbortSignal,
   ): Promise<{ status: number; text: string }>;
   close(): Promise<void>;

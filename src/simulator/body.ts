@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
-import { Refusal } from './problem.ts';
+import { ProblemError } from './problem.ts';
 
-/** Resolves to nothing if the client hangs up before the end. */
+/** Resolves to undefined if the client disconnects before the end. */
 export function receive(request: IncomingMessage): Promise<string | undefined> {
   return new Promise((resolve) => {
     const chunks: Buffer[] = [];
@@ -17,18 +17,18 @@ const SURROGATE_ESCAPE = /\\ud[89a-f]/i;
 export function parseBody(text: string): Record<string, unknown> {
   let body: unknown;
   try {
-    body = JSON.parse(text, SURROGATE_ESCAPE.test(text) ? refuseLoneSurrogates : undefined);
+    body = JSON.parse(text, SURROGATE_ESCAPE.test(text) ? rejectLoneSurrogates : undefined);
   } catch (error) {
-    if (error instanceof Refusal) throw error;
-    throw new Refusal({ kind: 'malformed', at: 'body', detail: 'The request body is not valid JSON' });
+    if (error instanceof ProblemError) throw error;
+    throw new ProblemError({ kind: 'malformed', at: 'body', detail: 'The request body is not valid JSON' });
   }
   if (isObject(body)) return body;
-  throw new Refusal({ kind: 'malformed', at: 'body', detail: 'The request body must be a JSON object' });
+  throw new ProblemError({ kind: 'malformed', at: 'body', detail: 'The request body must be a JSON object' });
 }
 
-function refuseLoneSurrogates(key: string, value: unknown): unknown {
+function rejectLoneSurrogates(key: string, value: unknown): unknown {
   if (key.isWellFormed() && (typeof value !== 'string' || value.isWellFormed())) return value;
-  throw new Refusal({ kind: 'lone_surrogate' });
+  throw new ProblemError({ kind: 'lone_surrogate' });
 }
 
 export const isObject = (value: unknown): value is Record<string, unknown> =>

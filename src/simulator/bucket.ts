@@ -15,7 +15,7 @@ export class Bucket {
     return Math.min(this.capacity, this.#level + (Math.max(0, now - this.#levelAt) * this.perMinute) / 60_000);
   }
 
-  /** A negative amount is given back. */
+  /** A negative amount is a refund. */
   take(amount: number, now: number): void {
     this.#level = this.level(now) - amount;
     this.#levelAt = now;

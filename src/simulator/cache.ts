@@ -6,7 +6,7 @@ export type Caching = 'marked' | 'automatic';
 
 /** How many blocks Anthropic tries, going back from each mark. */
 const LOOKBACK = 20;
-const AUTOMATIC_LIFE_MS = 30 * 60_000;
+const AUTOMATIC_TTL_MS = 30 * 60_000;
 const SWEEP_EVERY_MS = 60_000;
 
 export class PromptCache {
@@ -18,10 +18,13 @@ export class PromptCache {
     this.#minTokens = minTokens;
   }
 
-  /** Divides a prompt's tokens into read, written and plain. It changes nothing, as the call may yet be throttled. */
-  quote(prompt: Prompt, caching: Caching, now: number): Tokens {
+  /**
+   * Splits a prompt's tokens into cache reads, cache writes and plain input. Changes nothing, as the call may be
+   * throttled.
+   */
+  tokensFor(prompt: Prompt, caching: Caching, now: number): Tokens {
     const read = this.#longestHit(prompt, caching, now)?.tokens ?? 0;
-    const marked = caching === 'marked' ? (this.#toKeep(prompt, caching).at(-1)?.tokens ?? 0) : 0;
+    const marked = caching === 'marked' ? (this.#prefixesToStore(prompt, caching).at(-1)?.tokens ?? 0) : 0;
     const written = Math.max(0, marked - read);
     return {
       input_tokens: prompt.tokens - read - written,
@@ -32,18 +35,18 @@ export class PromptCache {
   }
 
   /** Writes a prompt's prefixes, and renews the one that it read. */
-  keep(prompt: Prompt, caching: Caching, now: number): void {
-    const kept = this.#toKeep(prompt, caching);
+  store(prompt: Prompt, caching: Caching, now: number): void {
+    const kept = this.#prefixesToStore(prompt, caching);
     const hit = this.#longestHit(prompt, caching, now);
     for (const prefix of hit ? [hit, ...kept] : kept) {
       const key = keyOf(prompt, prefix);
-      const lifeMs = prefix.cacheForMs ?? kept.at(-1)?.cacheForMs ?? AUTOMATIC_LIFE_MS;
-      this.#expiries.set(key, Math.max(this.#expiries.get(key) ?? 0, now + lifeMs));
+      const ttlMs = prefix.cacheForMs ?? kept.at(-1)?.cacheForMs ?? AUTOMATIC_TTL_MS;
+      this.#expiries.set(key, Math.max(this.#expiries.get(key) ?? 0, now + ttlMs));
     }
     if (now - this.#sweptAt >= SWEEP_EVERY_MS) this.#sweep(now);
   }
 
-  #toKeep({ prefixes }: Prompt, caching: Caching): Prefix[] {
+  #prefixesToStore({ prefixes }: Prompt, caching: Caching): Prefix[] {
     return prefixes.filter(
       ({ tokens, cacheForMs }) => tokens >= this.#minTokens && (caching === 'automatic' || cacheForMs !== undefined),
     );

@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
 
-/** The way back to one client, who may hang up at any moment. */
-export class Line {
+/** The HTTP response to one client, which may disconnect at any moment. */
+export class ClientConnection {
   /** Resolves when the response is over, whichever side ended it. */
   readonly closed: Promise<undefined>;
   readonly #response: ServerResponse;
@@ -44,12 +44,12 @@ export class Line {
     this.end(isText ? body : JSON.stringify(body));
   }
 
-  /** Drops the socket once `text` has left. */
+  /** Destroys the socket once `text` is written. */
   cutAfter(text: string): void {
     this.#response.write(text, () => this.#response.destroy());
   }
 
-  /** Ends early if the client hangs up, so no timer outlives its call. */
+  /** Ends early if the client disconnects, so that no timer outlives its call. */
   async wait(ms: number): Promise<void> {
     if (ms <= 0) return;
     let timer;

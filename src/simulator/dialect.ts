@@ -1,10 +1,10 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Caching } from './cache.ts';
-import type { Counting, Readings } from './limiter.ts';
+import type { CountingRules, Readings } from './limiter.ts';
 import type { Problem } from './problem.ts';
 import type { ModelRequest } from './prompt.ts';
-import type { Heading, Reply } from './reply.ts';
-import type { Sealing } from './thinking.ts';
+import type { Reply, ResponseMeta } from './reply.ts';
+import type { SignatureScope } from './thinking.ts';
 import type { Api } from './types.ts';
 
 export interface ErrorResponse {
@@ -15,28 +15,28 @@ export interface ErrorResponse {
 /** The server-sent events of one response, in the order that they are asked for. */
 export interface EventStream {
   opening(): string;
-  /** None of these says that the reply is over, so a stream may be broken off after any. */
+  /** No content event ends the reply, so a stream may be cut after any of them. */
   content(reply: Reply): string[];
   closing(reply: Reply): string;
   failure(error: ErrorResponse): string;
 }
 
-/** All that differs between providers. */
+/** Everything that differs between the simulated wire formats. */
 export interface Dialect {
   api: Api;
-  counting: Counting;
+  counting: CountingRules;
   caching: Caching;
-  sealing: Sealing;
+  signatureScope: SignatureScope;
   callIdPrefix: string;
   requestIdHeader: string;
   keyIn(headers: IncomingHttpHeaders): string | undefined;
-  /** Throws a `Refusal` for a body of the wrong shape. */
+  /** Throws a `ProblemError` for a body of the wrong shape. */
   read(body: Record<string, unknown>): ModelRequest;
   error(problem: Problem, requestId: string): ErrorResponse;
   /** `waitMs` is given on a throttled call. */
   limitHeaders(readings: Readings, now: number, waitMs?: number): Record<string, string>;
-  stream(heading: Heading, body: Record<string, unknown>): EventStream;
-  whole(heading: Heading, reply: Reply): object;
+  stream(meta: ResponseMeta, body: Record<string, unknown>): EventStream;
+  jsonBody(meta: ResponseMeta, reply: Reply): object;
 }
 
 /** An event that is named after its `type`, as in Messages and Responses. */

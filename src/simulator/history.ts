@@ -1,7 +1,7 @@
-import { Refusal } from './problem.ts';
+import { ProblemError } from './problem.ts';
 import { type Block, ofKind, type Turn } from './prompt.ts';
 
-/** Refuses a history in which tool calls and results do not pair up, or in which it is not the model's turn. */
+/** Rejects a history in which tool calls and results do not pair up, or in which it is not the model's turn. */
 export function checkHistory(turns: Turn[]): void {
   let open: (Block & { kind: 'call' })[] = [];
   for (const { fromAssistant, blocks } of turns) {
@@ -15,7 +15,7 @@ export function checkHistory(turns: Turn[]): void {
         continue;
       }
       const index = open.findIndex(({ id }) => id === block.id);
-      if (index < 0) throw new Refusal({ kind: 'stray_result', at: block.at, id: block.id });
+      if (index < 0) throw new ProblemError({ kind: 'unmatched_result', at: block.at, id: block.id });
       open.splice(index, 1);
     }
     requireAnswered(open);
@@ -23,10 +23,10 @@ export function checkHistory(turns: Turn[]): void {
   requireAnswered(open);
 
   const last = turns.at(-1);
-  if (!last) throw new Refusal({ kind: 'malformed', at: 'body', detail: 'At least one user message is required' });
-  if (last.fromAssistant) throw new Refusal({ kind: 'trailing_assistant' });
+  if (!last) throw new ProblemError({ kind: 'malformed', at: 'body', detail: 'At least one user message is required' });
+  if (last.fromAssistant) throw new ProblemError({ kind: 'trailing_assistant' });
 }
 
 function requireAnswered([call]: (Block & { kind: 'call' })[]): void {
-  if (call) throw new Refusal({ kind: 'unanswered_call', at: call.at, id: call.id });
+  if (call) throw new ProblemError({ kind: 'unanswered_call', at: call.at, id: call.id });
 }

@@ -1,10 +1,10 @@
 import type { Charge, Limiter } from './limiter.ts';
-import { isWhole, type Reply } from './reply.ts';
+import { isUsable, type Reply } from './reply.ts';
 import { type Api, type CallRecord, DIMENSIONS, type Outcome, type Tokens, type Totals } from './types.ts';
 
 const noTokens = (): Tokens => ({ input_tokens: 0, cache_read_tokens: 0, cache_write_tokens: 0, output_tokens: 0 });
 
-/** The provider's own account of what was asked, what was paid for, and what of that was waste. */
+/** The simulator's record of every call: what was requested, what was billed, and how much of that was wasted. */
 export class Ledger {
   readonly calls: CallRecord[] = [];
   readonly #answered = new Set<string>();
@@ -37,17 +37,17 @@ export class Ledger {
     return record;
   }
 
-  /** Repeats are judged as calls end, so of two that race for one turn, the loser is the waste. */
-  credit(record: CallRecord, conversation: string, reply: Reply, charge: Charge): void {
+  /** Repeats are detected as calls end, so of two calls that race for one turn, the later to end is the repeat. */
+  recordServed(record: CallRecord, conversation: string, reply: Reply, charge: Charge): void {
     const { task, turn } = record;
     const position = `${task ?? ''} ${conversation} ${turn}`;
     record.repeat = this.#answered.has(position);
-    if (isWhole(reply)) this.#answered.add(position);
+    if (isUsable(reply)) this.#answered.add(position);
     if (!record.repeat) for (const dimension of DIMENSIONS) this.#useful[dimension] += charge[dimension];
 
     if (task === undefined) return;
     if (record.repeat && turn === 0) this.#restarted.add(task);
-    if (reply.stop === 'done' && isWhole(reply)) this.#finished.add(task);
+    if (reply.stop === 'done' && isUsable(reply)) this.#finished.add(task);
   }
 
   totals(limiter: Limiter): Totals {

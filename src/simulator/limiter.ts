@@ -1,21 +1,23 @@
 import { Bucket } from './bucket.ts';
-import { Refusal } from './problem.ts';
+import { ProblemError } from './problem.ts';
 import { DIMENSIONS, type Dimension, type Limits, type Tokens } from './types.ts';
 
 /** How a provider counts a call against its limits. */
-export interface Counting {
+export interface CountingRules {
   cacheReadsCount: boolean;
   /** The output cap is taken on admission. Otherwise output is debited as it is produced. */
   reservesOutput: boolean;
   /** A throttled call still uses up a request. */
   throttledCallsCount: boolean;
-  /** A call that needs more than a minute's worth never passes. Otherwise it goes when the bucket is full. */
-  refusesOversized: boolean;
+  /**
+   * A call that needs more than a minute's allowance is always rejected. Otherwise it passes when the bucket is full.
+   */
+  rejectsOversized: boolean;
 }
 
-/** What a call asks of the limits. */
+/** What a call needs from the limits. */
 export interface Demand {
-  counting: Counting;
+  counting: CountingRules;
   tokens: Tokens;
   maxOutputTokens: number | undefined;
 }
@@ -29,8 +31,8 @@ export interface Reading {
 }
 export type Readings = Partial<Record<Dimension, Reading>>;
 
-/** Nobody knows when a call in flight will end, so this is only a hint. */
-const CROWDED_WAIT_MS = 1000;
+/** The `retry-after` for too many calls in flight. It is only a guess, since their end is unknown. */
+const IN_FLIGHT_WAIT_MS = 1000;
 
 export class Limiter {
   inFlight = 0;
@@ -46,16 +48,16 @@ export class Limiter {
     }
   }
 
-  /** Throws a `Refusal` unless every limit has room for the call now. */
+  /** Throws a `ProblemError` unless every limit has capacity for the call now. */
   check(demand: Demand, now: number): void {
-    const refusal = this.#obstacle(demand, now);
-    if (!refusal) return;
+    const error = this.#blockingLimit(demand, now);
+    if (!error) return;
     const requests = this.#buckets.get('requests');
     if (demand.counting.throttledCallsCount && requests && requests.level(now) >= 1) requests.take(1, now);
-    throw refusal;
+    throw error;
   }
 
-  /** Takes a checked call's share. The function that it returns ends the call, and says what it came to. */
+  /** Reserves a checked call's share. The returned function ends the call and returns its final charge. */
   admit(demand: Demand, now: number): (outputTokens: number, now: number) => Charge {
     const reserve = reserveOf(demand);
     const held = chargeOf(demand, reserve);
@@ -91,23 +93,23 @@ export class Limiter {
     return Math.max(0, ...times) / 1000;
   }
 
-  /** Of several limits in the way it names the slowest, so that a client that waits as told gets in. */
-  #obstacle(demand: Demand, now: number): Refusal | undefined {
+  /** Names the limit with the longest wait, so that a client that waits as told is admitted. */
+  #blockingLimit(demand: Demand, now: number): ProblemError | undefined {
     // Even where nothing is reserved, there must be room for the first token of output.
     const needed = chargeOf(demand, reserveOf(demand));
     needed.output_tokens ||= 1;
     let slowest;
     for (const [dimension, bucket] of this.#buckets) {
       const limit = { dimension, perMinute: bucket.perMinute, requested: needed[dimension] };
-      if (demand.counting.refusesOversized && limit.requested > Math.max(bucket.perMinute, bucket.capacity)) {
-        return new Refusal({ kind: 'never_fits', ...limit });
+      if (demand.counting.rejectsOversized && limit.requested > Math.max(bucket.perMinute, bucket.capacity)) {
+        return new ProblemError({ kind: 'never_fits', ...limit });
       }
       const waitMs = bucket.msUntil(limit.requested, now);
       if (waitMs > (slowest?.waitMs ?? 0)) slowest = { ...limit, waitMs };
     }
-    if (slowest) return new Refusal({ kind: 'rate_limited', ...slowest });
-    const crowded = this.inFlight >= (this.#limits.maxInFlight ?? Infinity);
-    return crowded ? new Refusal({ kind: 'crowded', waitMs: CROWDED_WAIT_MS }) : undefined;
+    if (slowest) return new ProblemError({ kind: 'rate_limited', ...slowest });
+    const isFull = this.inFlight >= (this.#limits.maxInFlight ?? Infinity);
+    return isFull ? new ProblemError({ kind: 'too_many_in_flight', waitMs: IN_FLIGHT_WAIT_MS }) : undefined;
   }
 }
 

@@ -1,25 +1,25 @@
 import type { z } from 'zod';
 import type { Dimension } from './types.ts';
 
-/** Why a call is not served. Each dialect has its own status and words for it. `at` is a path into the request. */
+/** Why a call is not served. Each dialect maps it to its own status and message. `at` is a path into the request. */
 export type Problem =
   | { kind: 'wrong_key' }
   | { kind: 'unknown_model'; model: string }
   | { kind: 'malformed'; at: string; detail: string }
   | { kind: 'lone_surrogate' }
   | { kind: 'empty_content' | 'empty_text'; at: string }
-  | { kind: 'unanswered_call' | 'stray_result'; at: string; id: string }
+  | { kind: 'unanswered_call' | 'unmatched_result'; at: string; id: string }
   | { kind: 'trailing_assistant' }
   | { kind: 'thinking_missing' | 'thinking_changed' | 'thinking_rebound'; at: string }
   | { kind: 'context_overflow'; tokens: number; limit: number }
   | { kind: 'rate_limited'; dimension: Dimension; perMinute: number; requested: number; waitMs: number }
   | { kind: 'never_fits'; dimension: Dimension; perMinute: number; requested: number }
-  | { kind: 'crowded'; waitMs: number }
+  | { kind: 'too_many_in_flight'; waitMs: number }
   | { kind: 'overloaded' | 'server_error' | 'quota' }
   | { kind: 'script_threw'; detail: string };
 
 /** Thrown by any step that finds a call cannot be served. */
-export class Refusal extends Error {
+export class ProblemError extends Error {
   readonly problem: Problem;
 
   constructor(problem: Problem) {
@@ -28,11 +28,11 @@ export class Refusal extends Error {
   }
 }
 
-/** `value` as `schema` describes it, or a refusal that names the field. `at` is where `value` lies in the request. */
-export function shaped<T>(schema: z.ZodType<T>, value: unknown, at?: string): T {
+/** Parses `value`, or throws a `ProblemError` that names the field. `at` is the path of `value` in the request. */
+export function parseOrReject<T>(schema: z.ZodType<T>, value: unknown, at?: string): T {
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
   const path = [at, ...(issue?.path ?? [])].filter((step) => step !== undefined).join('.');
-  throw new Refusal({ kind: 'malformed', at: path || 'body', detail: issue?.message ?? 'Invalid input' });
+  throw new ProblemError({ kind: 'malformed', at: path || 'body', detail: issue?.message ?? 'Invalid input' });
 }

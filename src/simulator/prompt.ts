@@ -12,7 +12,7 @@ export type Block = {
 } & (
   | { kind: 'text' | 'other' }
   | { kind: 'tool'; name: string }
-  | { kind: 'thinking'; seal: string | undefined }
+  | { kind: 'thinking'; signature: string | undefined }
   | { kind: 'call'; id: string }
   | { kind: 'result'; id: string; isError: boolean }
 );
@@ -32,7 +32,10 @@ export interface Prefix {
   cacheForMs: number | undefined;
 }
 
-/** A run of blocks from one side. Providers join neighbouring messages of one role in the same way. */
+/**
+ * Consecutive blocks from the assistant, or from the user. Providers join adjacent messages of one role in the same
+ * way.
+ */
 export interface Turn {
   fromAssistant: boolean;
   blocks: Block[];
@@ -51,8 +54,8 @@ export interface Prompt extends ModelRequest {
 export const digestOf = (...texts: string[]): string => hash('sha1', texts.join('\0'));
 
 /**
- * Weighs and digests a request in one pass. A digest covers what the model reads and not how it was spelt, so neither
- * a moved cache breakpoint nor a string rewritten as one text block changes it.
+ * Counts tokens and computes digests in one pass. A digest covers what the model reads and not how it was encoded, so
+ * neither a moved cache breakpoint nor a string rewritten as one text block changes it.
  */
 export function analyse(request: ModelRequest, countTokens: (text: string) => number): Prompt {
   const prefixes: Prefix[] = [];
@@ -105,7 +108,7 @@ function findTask(blocks: Block[]): string | undefined {
 }
 
 /**
- * A conversation is known by the user's opening turn. One that was summarised into a fresh start is thus a new one,
- * while one that restarts under a regenerated system prompt is not.
+ * Identifies a conversation by the user's first turn. A summary therefore starts a new conversation, and a restart
+ * under a regenerated system prompt does not.
  */
 export const conversationOf = (prompt: Prompt): string => digestOf(textOf(prompt.turns[0]?.blocks ?? []));

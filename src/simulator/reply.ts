@@ -1,25 +1,25 @@
 import type { ScriptedReply, Tokens } from './types.ts';
 
-/** What is known of a response before the model has written anything. */
-export interface Heading {
+/** The fields of a response that are known before the reply is written. */
+export interface ResponseMeta {
   /** The part that all the response's ids share. */
   id: string;
   model: string;
   /** In epoch seconds. */
   created: number;
-  /** The ledger's own figures, so the output is there once it has been produced. */
+  /** The ledger's own object, so `output_tokens` is filled in once the reply is written. */
   tokens: Readonly<Tokens>;
 }
 
-/** An answer made ready for any wire format. */
+/** A scripted reply, prepared for any wire format. */
 export interface Reply {
-  thinking: { text: string; seal: string } | undefined;
+  thinking: { text: string; signature: string } | undefined;
   text: string;
   calls: { id: string; name: string; arguments: string }[];
   stop: 'done' | 'tools' | 'truncated' | 'refused';
 }
 
-export function compose(answer: ScriptedReply, callIdStem: string, thinking: Reply['thinking']): Reply {
+export function buildReply(answer: ScriptedReply, callIdStem: string, thinking: Reply['thinking']): Reply {
   const calls = (answer.tools ?? []).map(([name, input], index) => ({
     id: `${callIdStem}_${index}`,
     name,
@@ -30,14 +30,14 @@ export function compose(answer: ScriptedReply, callIdStem: string, thinking: Rep
   return { thinking, text: answer.text ?? '', calls, stop: answer.stop ?? (last ? 'tools' : 'done') };
 }
 
-/** All that the model wrote, for counting. */
-export const writtenIn = ({ thinking, text, calls }: Reply): string =>
+/** All the text of a reply, for counting its tokens. */
+export const outputTextOf = ({ thinking, text, calls }: Reply): string =>
   (thinking?.text ?? '') + text + calls.map((call) => call.name + call.arguments).join('');
 
-/** Whether a conversation can move on from a reply. After any other, asking again is no waste. */
-export const isWhole = ({ stop, text }: Reply): boolean => stop === 'tools' || (stop === 'done' && text !== '');
+/** Whether a conversation can continue from a reply. Repeating a call after any other reply is not counted as waste. */
+export const isUsable = ({ stop, text }: Reply): boolean => stop === 'tools' || (stop === 'done' && text !== '');
 
-/** Never parts a surrogate pair. */
+/** Never splits a surrogate pair. */
 export function halves(text: string): [string, string] {
   const middle = text.length >> 1;
   const cut = (text.codePointAt(middle - 1) ?? 0) > 0xffff ? middle - 1 : middle;

@@ -1,12 +1,12 @@
-import type { Line } from './connection.ts';
+import type { ClientConnection } from './connection.ts';
 import type { Dialect, ErrorResponse } from './dialect.ts';
-import { type Heading, halves, type Reply } from './reply.ts';
+import { halves, type Reply, type ResponseMeta } from './reply.ts';
 
 /** How an admitted call's response reaches the client: as a stream of events, or as one JSON body. */
-export interface Delivery {
+export interface ResponseWriter {
   /** Sends whatever goes out before the model has written anything. */
   open(): void;
-  /** Makes sure that the client has the headers, for a call that will get no more. */
+  /** Flushes the headers, for a call that will then hang. */
   stall(): void;
   complete(reply: Reply): void;
   cut(reply: Reply): void;
@@ -17,41 +17,46 @@ export interface Delivery {
 /** A function, because limit headers describe the moment at which they are sent. */
 type Headers = () => Record<string, string>;
 
-export function streamed(
-  line: Line,
+export function streamWriter(
+  connection: ClientConnection,
   dialect: Dialect,
-  heading: Heading,
+  meta: ResponseMeta,
   body: Record<string, unknown>,
   headers: Headers,
-): Delivery {
-  const events = dialect.stream(heading, body);
+): ResponseWriter {
+  const events = dialect.stream(meta, body);
   return {
     open() {
-      line.begin(200, 'text/event-stream', headers());
-      line.write(events.opening());
+      connection.begin(200, 'text/event-stream', headers());
+      connection.write(events.opening());
     },
     stall() {},
-    complete: (reply) => line.end(events.content(reply).join('') + events.closing(reply)),
-    cut: (reply) => line.cutAfter(halves(events.content(reply).join(''))[0]),
+    complete: (reply) => connection.end(events.content(reply).join('') + events.closing(reply)),
+    cut: (reply) => connection.cutAfter(halves(events.content(reply).join(''))[0]),
     fail(error, reply) {
       const content = reply ? events.content(reply) : [];
-      line.end(content.slice(0, content.length >> 1).join('') + events.failure(error));
+      connection.end(content.slice(0, content.length >> 1).join('') + events.failure(error));
     },
   };
 }
 
-export function inOnePiece(line: Line, dialect: Dialect, heading: Heading, headers: Headers): Delivery {
+export function jsonWriter(
+  connection: ClientConnection,
+  dialect: Dialect,
+  meta: ResponseMeta,
+  headers: Headers,
+): ResponseWriter {
   return {
     open() {},
     stall() {
-      line.begin(200, 'application/json', headers());
-      line.write('');
+      connection.begin(200, 'application/json', headers());
+      connection.write('');
     },
-    complete: (reply) => line.send(200, dialect.whole(heading, reply), headers()),
+    complete: (reply) => connection.send(200, dialect.jsonBody(meta, reply), headers()),
     cut(reply) {
-      line.begin(200, 'application/json', headers());
-      line.cutAfter(halves(JSON.stringify(dialect.whole(heading, reply)))[0]);
+      connection.begin(200, 'application/json', headers());
+      connection.cutAfter(halves(JSON.stringify(dialect.jsonBody(meta, reply)))[0]);
     },
-    fail: (error) => line.send(error.status, error.body, headers()),
+    fail: (error) => connection.send(error.status, error.body, headers()),
   };
 }

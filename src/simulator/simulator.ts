@@ -4,11 +4,11 @@ import type { AddressInfo } from 'node:net';
 import { countTokens } from './anthropic/count-tokens.ts';
 import { messages } from './anthropic/dialect.ts';
 import { receive } from './body.ts';
-import { Line } from './connection.ts';
+import { ClientConnection } from './connection.ts';
 import type { Dialect } from './dialect.ts';
 import { Exchange } from './exchange.ts';
 import { chatCompletions, responses } from './openai/dialects.ts';
-import { makeProvider, type Provider } from './state.ts';
+import { createState, type SimulatorState } from './state.ts';
 import type { Simulator, SimulatorOptions } from './types.ts';
 
 export type * from './types.ts';
@@ -24,11 +24,11 @@ const DIALECTS: ReadonlyMap<string, Dialect> = new Map([
  * code with the adapters in `src/providers`, so that each checks the other.
  */
 export async function startSimulator(options: SimulatorOptions): Promise<Simulator> {
-  const provider = makeProvider(options);
+  const state = createState(options);
   const pending = new Set<Promise<void>>();
   // Closing idle connections would race with a client's next request, and show up as a fault that nobody scripted.
   const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
-    const handling = route(provider, request, response)
+    const handling = route(state, request, response)
       .catch(() => void response.destroy())
       .finally(() => pending.delete(handling));
     pending.add(handling);
@@ -37,10 +37,10 @@ export async function startSimulator(options: SimulatorOptions): Promise<Simulat
 
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    key: provider.key,
-    calls: provider.ledger.calls,
-    inFlight: () => provider.limiter.inFlight,
-    ledger: () => provider.ledger.totals(provider.limiter),
+    key: state.key,
+    calls: state.ledger.calls,
+    inFlight: () => state.limiter.inFlight,
+    ledger: () => state.ledger.totals(state.limiter),
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));
       server.closeAllConnections();
@@ -49,14 +49,14 @@ export async function startSimulator(options: SimulatorOptions): Promise<Simulat
   };
 }
 
-async function route(provider: Provider, request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const line = new Line(response);
+async function route(state: SimulatorState, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  const connection = new ClientConnection(response);
   const text = await receive(request);
   if (text === undefined) return;
 
   const target = `${request.method} ${request.url?.split('?')[0]}`;
   const dialect = DIALECTS.get(target);
-  if (dialect) await new Exchange(provider, dialect, line).run(text, request.headers);
-  else if (target === 'POST /v1/messages/count_tokens') countTokens(provider, line, text, request.headers);
-  else line.send(404, { type: 'error', error: { type: 'not_found_error', message: `Invalid URL (${target})` } });
+  if (dialect) await new Exchange(state, dialect, connection).run(text, request.headers);
+  else if (target === 'POST /v1/messages/count_tokens') countTokens(state, connection, text, request.headers);
+  else connection.send(404, { type: 'error', error: { type: 'not_found_error', message: `Invalid URL (${target})` } });
 }

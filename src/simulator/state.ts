@@ -1,11 +1,11 @@
 import { PromptCache } from './cache.ts';
 import { Ledger } from './ledger.ts';
 import { Limiter } from './limiter.ts';
-import { ThinkingAudit } from './thinking.ts';
+import { ThinkingValidator } from './thinking.ts';
 import type { SimulatorOptions } from './types.ts';
 
 /** What all the calls to one simulator share. */
-export interface Provider {
+export interface SimulatorState {
   options: SimulatorOptions;
   key: string;
   now: () => number;
@@ -13,10 +13,10 @@ export interface Provider {
   cache: PromptCache;
   limiter: Limiter;
   ledger: Ledger;
-  thinking: ThinkingAudit;
+  thinking: ThinkingValidator;
 }
 
-export function makeProvider(options: SimulatorOptions): Provider {
+export function createState(options: SimulatorOptions): SimulatorState {
   const { bytesPerToken = 4, promptCache = true, minCacheTokens = 0 } = options;
   return {
     options,
@@ -27,6 +27,6 @@ export function makeProvider(options: SimulatorOptions): Provider {
     cache: new PromptCache(promptCache ? minCacheTokens : Infinity),
     limiter: new Limiter(options.limits ?? {}),
     ledger: new Ledger(),
-    thinking: new ThinkingAudit(),
+    thinking: new ThinkingValidator(),
   };
 }

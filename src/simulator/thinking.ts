@@ -1,17 +1,19 @@
-import { Refusal } from './problem.ts';
+import { ProblemError } from './problem.ts';
 import { digestOf, ofKind, type Turn, textOf } from './prompt.ts';
 import type { Reply } from './reply.ts';
 
-/** What a dialect's signature vouches for: there is none, or the thinking, or that and all that came before it. */
-export type Sealing = 'none' | 'thinking' | 'conversation';
+/** What a dialect's thinking signature covers: nothing, the thinking, or the thinking and everything before it. */
+export type SignatureScope = 'none' | 'thinking' | 'conversation';
 
-/** It needs no secret and no memory, so it is still good at a simulator that was restarted. */
-export function seal(sealing: Sealing, thinking: string, after: string): string {
-  return `sim.${digestOf(thinking)}.${sealing === 'conversation' ? after : 'unbound'}`;
+/** A signature depends on no secret or state, so it stays valid after the simulator restarts. */
+export function sign(signatureScope: SignatureScope, thinking: string, after: string): string {
+  return `sim.${digestOf(thinking)}.${signatureScope === 'conversation' ? after : 'unbound'}`;
 }
 
-/** Checks that thinking comes back as it was given. A seal shows a change, but only a memory can show an omission. */
-export class ThinkingAudit {
+/**
+ * Checks that thinking is sent back unchanged. A signature reveals a change, but an omission needs a record of replies.
+ */
+export class ThinkingValidator {
   /** The digest of the thinking in each reply that had some. */
   readonly #given = new Map<string, string>();
 
@@ -21,10 +23,10 @@ export class ThinkingAudit {
     else this.#given.delete(key);
   }
 
-  check(turns: Turn[], sealing: Sealing): void {
+  check(turns: Turn[], signatureScope: SignatureScope): void {
     for (const turn of turns) {
       if (!turn.fromAssistant) continue;
-      if (sealing !== 'none') checkSeals(turn, sealing);
+      if (signatureScope !== 'none') checkSignatures(turn, signatureScope);
       this.#checkReturned(turn);
     }
   }
@@ -33,20 +35,20 @@ export class ThinkingAudit {
     const [first] = blocks;
     const given = this.#given.get(replyKey(ofKind(blocks, 'call')[0]?.id, after, textOf(ofKind(blocks, 'text'), '')));
     if (!first || given === undefined) return;
-    if (first.kind !== 'thinking') throw new Refusal({ kind: 'thinking_missing', at: first.at });
-    if (digestOf(first.text) !== given) throw new Refusal({ kind: 'thinking_changed', at: first.at });
+    if (first.kind !== 'thinking') throw new ProblemError({ kind: 'thinking_missing', at: first.at });
+    if (digestOf(first.text) !== given) throw new ProblemError({ kind: 'thinking_changed', at: first.at });
   }
 }
 
-/** A reply is known again by its first tool call, or else by its place and its words. */
+/** Identifies a reply by its first tool call, or else by its position and its text. */
 const replyKey = (callId: string | undefined, after: string, text: string): string => callId ?? digestOf(after, text);
 
-function checkSeals({ blocks, after }: Turn, sealing: Sealing): void {
+function checkSignatures({ blocks, after }: Turn, signatureScope: SignatureScope): void {
   for (const block of ofKind(blocks, 'thinking')) {
-    if (block.seal === seal(sealing, block.text, after)) continue;
-    const [, vouchedFor, boundTo] = block.seal?.split('.') ?? [];
+    if (block.signature === sign(signatureScope, block.text, after)) continue;
+    const [, signedDigest, boundTo] = block.signature?.split('.') ?? [];
     const intact =
-      sealing === 'conversation' && vouchedFor === digestOf(block.text) && boundTo?.length === after.length;
-    throw new Refusal({ kind: intact ? 'thinking_rebound' : 'thinking_changed', at: block.at });
+      signatureScope === 'conversation' && signedDigest === digestOf(block.text) && boundTo?.length === after.length;
+    throw new ProblemError({ kind: intact ? 'thinking_rebound' : 'thinking_changed', at: block.at });
   }
 }

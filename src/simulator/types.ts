@@ -4,7 +4,7 @@ export type Api = 'anthropic' | 'openai-chat' | 'openai-responses';
 
 /** What a request says, in the same terms for every dialect. */
 export interface CallSummary {
-  /** In order of arrival, from 1. Calls that are turned away have numbers too. */
+  /** In order of arrival, from 1. Rejected calls are numbered too. */
   number: number;
   api: Api;
   model: string;
@@ -46,7 +46,7 @@ export interface RawResponse {
   headers?: Record<string, string>;
 }
 
-/** A mishap that befalls a call after it was admitted, so its input is billed. */
+/** A failure after the call was admitted, so its input is billed. */
 export type StreamFault =
   /** The socket drops half-way through the reply. */
   | 'cut'
@@ -62,12 +62,12 @@ export type Fault = StreamFault | 'overloaded' | 'server_error' | 'quota' | RawR
 export const DIMENSIONS = ['requests', 'input_tokens', 'output_tokens', 'tokens'] as const;
 export type Dimension = (typeof DIMENSIONS)[number];
 
-/** Each dimension is a rate a minute, shared by all models and dialects. */
+/** Each dimension is a rate per minute, shared by all models and dialects. */
 export interface Limits extends Partial<Record<Dimension, number>> {
   /** How many seconds' worth a full bucket holds. Default 60. */
   burstSeconds?: number;
   maxInFlight?: number;
-  /** Whether OpenAI gives back the unused part of the output cap. Its docs do not say. Default true. */
+  /** Whether the unused part of the output cap is refunded. OpenAI's docs do not say. Default true. */
   refundReserve?: boolean;
 }
 
@@ -84,7 +84,7 @@ export interface SimulatorOptions {
   promptCache?: boolean;
   /** The shortest prefix that is cached. Real models ask for 512 to 4,096. Default 0, so small prompts show it too. */
   minCacheTokens?: number;
-  /** Of UTF-8. Default 4. */
+  /** UTF-8 bytes per token. Default 4. */
   bytesPerToken?: number;
   /** Takes the place of `bytesPerToken`. It is given each block of a prompt or an answer. */
   countTokens?: (text: string) => number;
@@ -95,7 +95,7 @@ export interface SimulatorOptions {
   contextTokens?: number;
   /** Default: any model exists. */
   models?: string[];
-  /** Asked only about calls that would otherwise be served, so a fault meant to strike once is never lost to a 429. */
+  /** Called only for calls that would otherwise be served, so a one-off fault is never lost to a 429. */
   fault?: (call: Call) => Fault | undefined;
   /** The time in epoch milliseconds, for the buckets, the cache and the ledger. */
   now?: () => number;
@@ -120,7 +120,7 @@ export type Outcome =
   | 'denied'
   /** A scripted fault, whatever its status, or a script that threw. */
   | 'faulted'
-  /** The client hung up first. */
+  /** The client disconnected first. */
   | 'abandoned';
 
 /** A call is recorded as it arrives, and the record is filled in as it goes. */
@@ -128,14 +128,14 @@ export interface CallRecord extends CallSummary {
   /** 0 until the headers are sent. */
   status: number;
   outcome: Outcome | undefined;
-  /** What the client was told was wrong. */
+  /** The error message that the client received. */
   error: string | undefined;
   /** What was billed. */
   tokens: Tokens;
   /** In epoch milliseconds. */
   startedAt: number;
   endedAt: number | undefined;
-  /** It was served, though this turn of this conversation of this task had already been answered whole. */
+  /** The call was served although the same turn of the same conversation already had a usable reply. */
   repeat: boolean;
 }
 
@@ -148,19 +148,19 @@ export interface Totals {
   paidTwice: number;
   /** Tasks that paid again for the first turn of a conversation. */
   restartedTasks: number;
-  /** Tasks that were given a whole answer with no tool call. */
+  /** Tasks that received a usable reply with no tool call. */
   finishedTasks: number;
   /** All that was billed, broken calls included. */
   tokens: Tokens;
   peakInFlight: number;
   /** From the first call's start to the last one's end. */
   seconds: number;
-  /** The least time in which the limits, starting full, would cover the calls that were served and no `repeat`. */
+  /** The minimum time in which the limits, starting full, would allow the served calls that are not repeats. */
   floorSeconds: number;
 }
 
 export interface Simulator {
-  /** With no `/v1`. */
+  /** The base URL, without `/v1`. */
   url: string;
   key: string;
   calls: readonly CallRecord[];

@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { stringify } from 'yaml';
 import { parseAgentFile } from '../../src/config/agent-files/profile.ts';
 import { fileSchema } from '../../src/config/schema.ts';
-import { fuzz, mutated, textOf, unlessRefused } from './support.ts';
+import { fuzz, mutated, textOf, unlessRejected } from './support.ts';
 
 const YAML = ['---', '\n---\n', ': ', '- ', '? ', '&a ', '*a', '!!set '];
 const MARKS = [...YAML, ...'\n \t\u2028"\',#{}[]()|*'.split('')];
@@ -18,7 +18,7 @@ fuzz(
   'a damaged file is refused in the reader’s own words, or is a valid profile',
   [mutated(SAMPLES, textOf([...MARKS, ...WORDS], 3))],
   (text) => {
-    const agent = unlessRefused(Error, () => parse(text));
+    const agent = unlessRejected(Error, () => parse(text));
     if (agent) expect(fileSchema.safeParse({ agents: { [agent.name]: agent.profile } }).error).toBeUndefined();
   },
   200,

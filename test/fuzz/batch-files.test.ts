@@ -8,7 +8,7 @@ import { readNumber } from '../../src/cli/batch-file/numbers.ts';
 import { textAt } from '../../src/cli/batch-file/tree.ts';
 import { SetupError } from '../../src/config/setup-error.ts';
 import { batchInputSchema } from '../../src/jobs/submission.ts';
-import { fuzz, mutated, textOf, unlessRefused } from './support.ts';
+import { fuzz, mutated, textOf, unlessRejected } from './support.ts';
 
 const MARKS = ['\n', '\n', ' ', '\t', ...'"\',;|:-#{}[]\\.'.split('')];
 const WORDS = ['prompt', 'jobs', 'scope', 'env.', '__proto__', 'null', '1', '1e999', '```', 'sep=', '\uFEFF', '\u2028'];
@@ -49,13 +49,13 @@ describe.each(Object.keys(SAMPLES))('%s', (extension) => {
     'a damaged file is refused in the reader’s own words, or is a batch that the API takes',
     [content],
     (damaged) => {
-      const batch = unlessRefused(SetupError, () => read(extension, damaged));
+      const batch = unlessRejected(SetupError, () => read(extension, damaged));
       if (batch) expect(batchInputSchema.safeParse(JSON.parse(JSON.stringify(batch))).error).toBeUndefined();
     },
   );
 });
 
-/** Line endings and byte-order marks are mended on purpose, and a table's cells are trimmed. */
+/** Line endings and byte-order marks are normalised on purpose, and a table's cells are trimmed. */
 const prompt = textOf([...MARKS, ...WORDS, ...YAML], 8).map((text) => `(${text.replace(/[\r\0\uFEFF]/g, '')})`);
 const jobs = fc.array(fc.record({ prompt, max_turns: fc.integer({ min: 1 }) }), { minLength: 1, maxLength: 3 });
 

@@ -72,12 +72,12 @@ export const unsoundNumbersIn = (value) =>
     ? Object.values(value ?? {}).flatMap(unsoundNumbersIn)
     : [value].filter((item) => typeof item === 'number' && !(item >= 0 && item < Infinity));
 
-/** What `read` gives, or undefined if it throws a `Refusal`. Any other error is a fault of the parser. */
-export function unlessRefused(Refusal, read) {
+/** The result of `read`, or undefined if it throws an `ExpectedError`. Any other error is a bug in the parser. */
+export function unlessRejected(ExpectedError, read) {
   try {
     return read();
   } catch (error) {
-    if (error.constructor !== Refusal) throw error;
+    if (error.constructor !== ExpectedError) throw error;
     return undefined;
   }
 }

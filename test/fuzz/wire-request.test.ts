@@ -17,7 +17,7 @@ const REQUESTS = {
 };
 const CAPS = ['max_tokens', 'max_completion_tokens', 'max_output_tokens'];
 
-const terms = fc.record({
+const params = fc.record({
   model: fc.constantFrom('m', 'gpt-5'),
   cap: fc.integer({ min: 1, max: 10_000 }),
   budgeted: fc.boolean(),
@@ -31,23 +31,27 @@ describe.each(APIS)('%s', (api) => {
   };
   const request = retyped(REQUESTS[api].map((body) => JSON.stringify({ model: 'm', ...body })));
 
-  fuzz('what goes upstream keeps the conversation, and keeps to the gate’s terms', [request, terms], (text, given) => {
-    const asked = requestOf(text);
-    expect(unsoundNumbersIn(asked.cap)).toEqual([]);
-    expect(asked.parts().length).toBeGreaterThanOrEqual(asked.messages.length);
-    expect(historyOf(api).render(asked.messages)).toBeTypeOf('string');
+  fuzz(
+    'what goes upstream keeps the conversation, and keeps to the gate’s params',
+    [request, params],
+    (text, given) => {
+      const asked = requestOf(text);
+      expect(unsoundNumbersIn(asked.cap)).toEqual([]);
+      expect(asked.parts().length).toBeGreaterThanOrEqual(asked.messages.length);
+      expect(historyOf(api).render(asked.messages)).toBeTypeOf('string');
 
-    const sent = requestOf(asked.encode(given, { hostname: 'localhost', adapt: (body) => body }).toString());
-    expect(JSON.stringify(sent.messages)).toBe(JSON.stringify(asked.messages));
-    expect([sent.model, sent.lacksUsage]).toEqual([given.model, false]);
-    if (!given.budgeted) return;
+      const sent = requestOf(asked.encode(given, { hostname: 'localhost', adapt: (body) => body }).toString());
+      expect(JSON.stringify(sent.messages)).toBe(JSON.stringify(asked.messages));
+      expect([sent.model, sent.lacksUsage]).toEqual([given.model, false]);
+      if (!given.budgeted) return;
 
-    // A server may heed any of the caps, and gives each choice at least one token.
-    const choices = Math.max(1, sent.body.n ?? 1);
-    const caps = CAPS.map((field) => sent.body[field]).filter((cap) => cap !== undefined && cap !== null);
-    expect(caps).not.toEqual([]);
-    expect(
-      caps.filter((cap) => !(typeof cap === 'number' && cap > 0 && cap <= Math.max(1, given.cap / choices))),
-    ).toEqual([]);
-  });
+      // A server may obey any of the caps, and gives each choice at least one token.
+      const choices = Math.max(1, sent.body.n ?? 1);
+      const caps = CAPS.map((field) => sent.body[field]).filter((cap) => cap !== undefined && cap !== null);
+      expect(caps).not.toEqual([]);
+      expect(
+        caps.filter((cap) => !(typeof cap === 'number' && cap > 0 && cap <= Math.max(1, given.cap / choices))),
+      ).toEqual([]);
+    },
+  );
 });

@@ -10,12 +10,12 @@ async function busy() {
   const provider = { max_in_flight: 1, requests_per_minute: 60_000, burst_seconds: 60 };
   const gate = await startGate({ main, spare }, { provider });
   const blocker = await gate.job('blocker');
-  void blocker.ask();
+  void blocker.complete();
   await until('the first call to arrive', () => main.inFlight() === 1);
   return { main, gate, release: blocker.cancel };
 }
 
-test('calls go by priority, then started before new, then as they came, and say what they wait on', async () => {
+test('calls are admitted by priority, then started before new, then by arrival, and report what they wait on', async () => {
   const { main, gate, release } = await busy();
   const jobs = [
     await gate.job('low', { priority: -1, started: true }),
@@ -24,7 +24,7 @@ test('calls go by priority, then started before new, then as they came, and say 
     await gate.job('started', { started: true }),
     await gate.job('high', { priority: 1 }),
   ];
-  const answers = Promise.all(jobs.map((job) => job.ask()));
+  const answers = Promise.all(jobs.map((job) => job.complete()));
   await until('the wait to show', async () => (await jobs[0].read()).waiting_on === 'rate_limit');
 
   release();
@@ -36,7 +36,7 @@ test('calls go by priority, then started before new, then as they came, and say 
 test('a call that is cancelled while it waits is never sent', async () => {
   const { main, gate, release } = await busy();
   const job = await gate.job('cancelled');
-  const asked = job.ask();
+  const asked = job.complete();
   job.cancel();
   expect(await asked).toEqual({ kind: 'revoked' });
 
@@ -45,7 +45,7 @@ test('a call that is cancelled while it waits is never sent', async () => {
   expect(main.calls.map((call) => call.task)).toEqual(['blocker', 'next']);
 });
 
-test('even the first in line gives back its slot when a job for another provider needs one', async () => {
+test('even the first call in the queue gives up its slot when a job for another provider needs one', async () => {
   const { gate } = await busy();
   await gate.submit('elsewhere', { provider: 'spare' });
   expect(await gate.complete('a')).toMatchObject({ kind: 'wait', wait: { on: 'rate_limit' } });

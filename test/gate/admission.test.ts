@@ -46,13 +46,13 @@ describe('order across workers', () => {
     const gate = await startScriptedGate({
       provider: { ...ROOMY.provider, max_in_flight: 2, models: { slow: { max_in_flight: 1 } } },
     });
-    const verdicts = [];
+    const admissions = [];
     for (const [i, model] of ['slow', 'slow', 'fast', 'fast'].entries())
-      verdicts.push((await gate.admit(`job-${i}`, { model })).kind);
-    expect(verdicts).toEqual(['go', 'wait', 'go', 'wait']);
+      admissions.push((await gate.admit(`job-${i}`, { model })).kind);
+    expect(admissions).toEqual(['go', 'wait', 'go', 'wait']);
   });
 
-  test('the most urgent call that holds keep from a budget is the next to draw on it', async () => {
+  test('the most urgent call that is blocked by budget holds is admitted next', async () => {
     const gate = await startScriptedGate({ ...ROOMY, daily_budget_tokens: 1500 });
     const first = await gate.admit('first');
     expect(await gate.admit('urgent', { rank: -1 })).toMatchObject({ kind: 'held' });
@@ -90,7 +90,7 @@ describe('reservations', () => {
     expect(await within(599)).toMatchObject({ kind: 'over_budget', needs: 600, budget: { account: 'job' } });
   });
 
-  test('headers teach a limit, and a configured one stays a ceiling', async () => {
+  test('a limit is learnt from headers, and a configured one stays a ceiling', async () => {
     const gate = await startScriptedGate({ provider: { requests_per_minute: 60, burst_seconds: 2 } });
     const reading = { perMinute: 6000, remaining: 99, tolerance: 0, fullInMs: 10 };
     await gate.observe(await gate.admit('a'), { requests: reading });
@@ -106,7 +106,7 @@ describe('the shared slow-down', () => {
   const throttle = (retry_after, cause = 'rate') => ({ throttle: { class: cause, retry_after } });
 
   test.each(['rate', 'ramp', 'overloaded'])(
-    'one %s refusal pauses every worker, and then paces them',
+    'one %s throttle pauses every worker, and then paces them',
     async (cause) => {
       const gate = await startScriptedGate(ROOMY);
       await gate.settle(await gate.admit('a', { worker: 'w1' }), throttle(3000, cause));
@@ -120,7 +120,7 @@ describe('the shared slow-down', () => {
     },
   );
 
-  test('a late refusal is obeyed, and a later and milder one does not shorten its pause', async () => {
+  test('a late throttle is obeyed, and a later one with a shorter wait does not shorten its pause', async () => {
     const gate = await startScriptedGate(ROOMY);
     const [early, late] = [await gate.admit('a'), await gate.admit('b')];
     await gate.settle(early, throttle(100));
@@ -132,7 +132,7 @@ describe('the shared slow-down', () => {
     expect(await gate.admit('d')).toMatchObject({ kind: 'wait', ms: 20_000 });
   });
 
-  test('being told of too many calls at once lowers their number', async () => {
+  test('a concurrency error lowers the number of calls in flight', async () => {
     const gate = await startScriptedGate(ROOMY);
     const calls = await Promise.all(['a', 'b', 'c', 'd'].map((job) => gate.admit(job)));
     await gate.settle(calls[0], { throttle: { class: 'rate', crowded: true } });
@@ -164,7 +164,7 @@ describe('probes', () => {
     return { gate, probe, straggler };
   }
 
-  test('one goes at a time, and one that fails parks the provider again', async () => {
+  test('only one probe runs at a time, and a failed probe parks the provider again', async () => {
     const { gate, probe, straggler } = await parkedAndDue();
     await gate.settle(straggler, { served: true });
     expect(await gate.admit('b')).toMatchObject({ kind: 'parked' });
@@ -172,20 +172,20 @@ describe('probes', () => {
     expect((await gate.pool()).parked).toMatchObject({ since: START, probe_at: START + 120_000 });
   });
 
-  test('one that is served lets traffic ramp up, whatever an older call then reports', async () => {
+  test('a successful probe lets traffic ramp up, whatever an older call then reports', async () => {
     const { gate, probe, straggler } = await parkedAndDue();
     await gate.settle(probe, { served: true });
     await gate.settle(straggler, QUOTA);
     expect([(await gate.admit('b')).kind, (await gate.admit('c')).kind]).toEqual(['go', 'wait']);
   });
 
-  test('one whose worker dies makes way for another', async () => {
+  test('a probe whose worker dies is replaced', async () => {
     const { gate } = await parkedAndDue();
     await gate.reap('prober');
     expect([(await gate.admit('b')).kind, (await gate.admit('c')).kind]).toEqual(['go', 'parked']);
   });
 
-  test('one that is throttled proves nothing, so the next goes alone too', async () => {
+  test('a throttled probe proves nothing, so the next call is a probe too', async () => {
     const { gate, probe } = await parkedAndDue();
     await gate.settle(probe, { throttle: { class: 'overloaded' } });
     await gate.advance(10_000);

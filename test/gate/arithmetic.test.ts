@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { createCalendar } from '../../src/gate/calendar.ts';
 import { outcomeForDenial } from '../../src/gate/denial.ts';
-import { Estimator, weigh } from '../../src/gate/estimator.ts';
+import { Estimator, requestSizeOf } from '../../src/gate/estimator.ts';
 import { costOf, maxPrice, modelMetadata } from '../../src/gate/prices.ts';
 import { sizeOfText } from '../../src/jobs/encoded.ts';
 import { NO_TOKENS } from '../../src/jobs/usage.ts';
@@ -9,8 +9,8 @@ import { NO_TOKENS } from '../../src/jobs/usage.ts';
 const tokens = (counts) => ({ ...NO_TOKENS, ...counts });
 
 describe('the estimator', () => {
-  const english = (length) => weigh(sizeOfText('a'.repeat(length)), 0, false);
-  const chinese = (length) => weigh(sizeOfText('迁'.repeat(length)), 0, false);
+  const english = (length) => requestSizeOf(sizeOfText('a'.repeat(length)), 0, false);
+  const chinese = (length) => requestSizeOf(sizeOfText('迁'.repeat(length)), 0, false);
 
   test('assumes a token a byte and a full reply until it has seen a call', () => {
     const estimator = new Estimator();
@@ -30,7 +30,7 @@ describe('the estimator', () => {
 
   test('leaves out a prefix only once the provider has cached one, and only while it is warm', () => {
     const estimator = new Estimator();
-    const [warm, cold] = [true, false].map((isWarm) => weigh(sizeOfText('a'.repeat(400)), 10_000, isWarm));
+    const [warm, cold] = [true, false].map((isWarm) => requestSizeOf(sizeOfText('a'.repeat(400)), 10_000, isWarm));
     expect(estimator.uncachedTokens(warm)).toBeGreaterThan(10_000);
     estimator.learn(warm, tokens({ cache_read_tokens: 10_000, cache_write_tokens: 100 }));
     expect(estimator.uncachedTokens(warm)).toBeLessThan(110);
@@ -55,8 +55,8 @@ describe('the calendar', () => {
     ['2027-01-31', 1000],
   ])('at midnight on 2027-02-01, a job refused by the budget of %s waits %i ms', (day, ms) => {
     const budget = { account: 'day', unit: 'tokens', limit: 100, spent: 90 };
-    const refusal = { kind: 'over_budget', budget, needs: 20, as_of: Date.UTC(2027, 1, 1), day };
-    expect(outcomeForDenial(refusal, { id: 'a' }, {}, createCalendar('UTC'))).toMatchObject({
+    const denial = { kind: 'over_budget', budget, needs: 20, as_of: Date.UTC(2027, 1, 1), day };
+    expect(outcomeForDenial(denial, { id: 'a' }, {}, createCalendar('UTC'))).toMatchObject({
       wait: { waitQueues: [{ ms }] },
     });
   });
@@ -80,7 +80,7 @@ describe('prices', () => {
     expect(costOf(factsOf('local', OWN, 'openai-chat'), call)).toBe(22_000);
   });
 
-  test('a hold takes the dearest tier that the call could reach', () => {
+  test('a hold uses the highest price tier that the call could reach', () => {
     const facts = factsOf('gemini-2.5-pro', undefined, 'openai-chat');
     expect(maxPrice(facts, 200_000)).toEqual({ input: 1250, output: 10_000 });
     expect(maxPrice(facts, 200_001)).toEqual({ input: 2500, output: 15_000 });

@@ -8,7 +8,7 @@ const THREE_CALLS = steps(note(1), note(2));
 const tasks = (count, text = '') => Array.from({ length: count }, (_, i) => ({ prompt: `TASK:t${i} ${text}` }));
 const limitsOf = (sluice) => sluice.ok('GET', '/v1/limits');
 
-test('a spent quota parks its provider across a restart, others run, and `resume` goes on at once', async () => {
+test('a spent quota parks its provider across a restart, other providers run, and `resume` continues at once', async () => {
   let isSpent = true;
   const main = await simulate({
     script: THREE_CALLS,
@@ -72,7 +72,7 @@ test("max_in_flight holds across workers, and a killed worker's call is closed a
   ]);
 });
 
-test('a batch stops within its budget, and goes on from where it was once that is raised', async () => {
+test('a batch stops within its budget, and continues from its checkpoint once the budget is raised', async () => {
   const main = await simulate({ script: THREE_CALLS, outputTokens: 1000 });
   const sluice = await startSluice(main, { workers: 2, config: { max_concurrent: 10 } });
   const submitted = { jobs: tasks(10, 'lorem '.repeat(1000)), budget_usd: 0.3, defaults: { max_output_tokens: 1000 } };

@@ -9,7 +9,7 @@ import { answering, startGate } from './open-gate.ts';
 
 const ASK = { model: 'test-model', max_tokens: 4000, messages: [{ role: 'user', content: 'TASK:a' }] };
 
-/** A gateway with one attempt's pass, in front of a simulator that strikes with each of `faults` once. */
+/** A gateway with one attempt's session, in front of a simulator that injects each of `faults` once. */
 async function open({
   api = 'anthropic',
   faults = [],
@@ -70,7 +70,7 @@ const CLIENTS = {
 };
 
 test.each(Object.keys(CLIENTS))(
-  'the official SDK gets its answers over %s, unaware of refusals, and is billed exactly',
+  'the official SDK gets its replies over %s, unaware of retries, and is billed exactly',
   async (api) => {
     const throttle = { status: 429, body: { error: { type: 'rate_limit_error', message: 'Slow down' } } };
     const world = await open({ api, faults: [throttle, 'overloaded'] });
@@ -105,7 +105,7 @@ test('events arrive while the model is still writing', async () => {
   await reader.cancel();
 });
 
-test('a 400 goes back in the provider’s own words, less the key', async () => {
+test('a 400 is forwarded unchanged, with the key redacted', async () => {
   const faults = [];
   const { post, simulator, access } = await open({ faults });
   faults.push({ status: 400, body: `{"error": {"message": "prompt is too long for ${simulator.key}"}}` });
@@ -133,7 +133,7 @@ test('a stream that breaks ends in an error event, and too many fail the attempt
   expect(access.ended.reason.outcome).toMatchObject({ kind: 'failed', reason: 'provider_error' });
 });
 
-test('a spent quota ends the attempt as a wait, and tells the program not to ask again', async () => {
+test('a spent quota ends the attempt as a wait, and tells the program not to retry', async () => {
   const { post, access } = await open({ faults: ['quota'] });
 
   const response = await post('/v1/messages', ASK);
@@ -190,7 +190,7 @@ test.each([
   expect(access.ended.reason.outcome).toMatchObject({ reason: 'budget_exceeded' });
 });
 
-test('a program that hangs up leaves no call open', async () => {
+test('a program that disconnects leaves no call open', async () => {
   const { access, job, simulator } = await open({ faults: ['silent'] });
   const hangUp = new AbortController();
   const request = {

@@ -5,7 +5,7 @@ import { DAY, startScriptedGate } from './scripted-gate.ts';
 const RUNS = { seed: 20270131, numRuns: 60 };
 const SLACK_MS = 25;
 
-/** A token bucket that keeps a little back, and lets a call that is too large for it go once it is brimful. */
+/** A token bucket that keeps a small reserve, and admits an oversized call once it is completely full. */
 class Bucket {
   constructor(perMinute, burstSeconds) {
     this.rate = perMinute / 60_000;
@@ -69,10 +69,10 @@ test('the buckets and the cap on calls in flight agree with a plain model, step 
           const need = charge(admit);
           const waitMs = Math.max(...buckets.map(([dimension, bucket]) => bucket.msUntil(need[dimension])));
           const goes = waitMs === 0 && open.length < (provider.max_in_flight ?? Infinity);
-          const verdict = await gate.admit('a', admit);
-          expect(verdict.kind).toBe(goes ? 'go' : 'wait');
-          if (waitMs > 20) expect(Math.abs(verdict.ms - waitMs)).toBeLessThan(1.01);
-          if (goes) open.push({ ...verdict, need });
+          const admission = await gate.admit('a', admit);
+          expect(admission.kind).toBe(goes ? 'go' : 'wait');
+          if (waitMs > 20) expect(Math.abs(admission.ms - waitMs)).toBeLessThan(1.01);
+          if (goes) open.push({ ...admission, need });
           if (goes) for (const [dimension, bucket] of buckets) bucket.take(need[dimension]);
         } else if (settle && open.length > 0) {
           const [call] = open.splice(which % open.length, 1);
@@ -131,11 +131,11 @@ test('no budget is passed however calls interleave or end, and every hold return
         for (const { job, input, worker: owner, ends, which, kill } of plan) {
           if (job) {
             const record = { batch_id: 'x', ...fieldsOf(budgets.job) };
-            const verdict = await gate.admit(job, { input, worker: owner, price: prices, record });
-            if (verdict.kind === 'held') expect(open).not.toEqual([]);
-            if (verdict.kind !== 'go') continue;
-            expect(verdict.cap).toBeGreaterThanOrEqual(100);
-            const call = { ...verdict, job, input, output: verdict.cap };
+            const admission = await gate.admit(job, { input, worker: owner, price: prices, record });
+            if (admission.kind === 'held') expect(open).not.toEqual([]);
+            if (admission.kind !== 'go') continue;
+            expect(admission.cap).toBeGreaterThanOrEqual(100);
+            const call = { ...admission, job, input, output: admission.cap };
             admitted.push(call);
             open.push(call);
           } else if (kill) {

@@ -19,9 +19,9 @@ describe.each([
     const main = await simulate({ script: answering });
     const gate = await startGate({ main }, { provider: { api, ...GAUGE } });
     const job = await gate.job(`a ${LONG}`);
-    const { reply, route, tokens } = await job.ask();
+    const { reply, route, tokens } = await job.complete();
     job.conversation.messages.push(...reply.messages, ...job.history.userMessage('Again.'));
-    await job.ask({ previous: { route, tokens, messages: 1, at: Date.now() } });
+    await job.complete({ previous: { route, tokens, messages: 1, at: Date.now() } });
     await until('both calls to be settled', async () => (await gate.pool()).in_flight === 0);
 
     const billed = main.ledger().tokens;
@@ -39,7 +39,7 @@ describe.each([
     const gate = await startGate({ main }, { provider: { api, ...GAUGE } });
     await gate.complete('a');
     const job = await gate.job('b', { max_output_tokens: 50_000 });
-    const asked = job.ask();
+    const asked = job.complete();
     await until('the call to hang', () => main.inFlight() === 1);
     expect((await taken(gate)) > 40_000).toBe(capCounts);
 
@@ -68,7 +68,7 @@ test.each([
   const gate = await startGate({ main }, { provider: { api: 'openai-chat' } });
   const job = await gate.job('a');
 
-  await job.ask();
+  await job.complete();
   await until('the call to be settled', async () => (await gate.pool()).in_flight === 0);
   expect(await job.read()).toMatchObject(booked);
 });
@@ -83,7 +83,7 @@ describe('budgets', () => {
     const job = await gate.job(`a ${'迁移'.repeat(300)}`, { [name]: budget, max_output_tokens: 4000 });
 
     let answer;
-    do answer = await job.ask();
+    do answer = await job.complete();
     while (answer.kind === 'reply');
 
     expect(answer).toMatchObject({ kind: 'failed', reason: 'budget_exceeded' });
@@ -94,7 +94,7 @@ describe('budgets', () => {
   test('an unpriced model costs null, and cannot draw on a budget in dollars', async () => {
     const gate = await startGate({ main: await simulate({ script: answering }) });
     const job = await gate.job('a', { model: 'unheard-of' });
-    await job.ask();
+    await job.complete();
     await until('the call to be settled', async () => (await gate.pool()).in_flight === 0);
     expect((await job.read()).usage.cost_usd).toBeNull();
 
@@ -110,7 +110,7 @@ describe('budgets', () => {
     const timezone = Math.abs(new Date().getUTCHours() - 12) < 6 ? 'UTC' : 'Etc/GMT-12';
     const gate = await startGate({ main }, { fleet: { daily_budget_usd: 0, timezone } });
     const job = await gate.job('a');
-    await gate.store.attempts.finish(job.attempt, await job.ask());
+    await gate.store.attempts.finish(job.attempt, await job.complete());
 
     const wake_at = new Date(createCalendar(timezone).nextDayAt(Date.now())).toISOString();
     expect(await job.read()).toMatchObject({ state: 'queued', waiting_on: 'budget', wake_at, failed_attempts: 0 });

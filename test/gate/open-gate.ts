@@ -14,7 +14,7 @@ import { silent, startStore } from '../support/redis.ts';
 export const answering = () => ({ text: 'done' });
 
 /** An error in OpenAI's envelope, which every dialect can read. */
-export const refusal = (status, code, message = code, headers = {}) => ({
+export const errorResponse = (status, code, message = code, headers = {}) => ({
   status,
   headers,
   body: { error: { type: code, code, message } },
@@ -45,7 +45,7 @@ export async function startGate(simulators, { provider = {}, fleet = {}, key = s
     return { id: item.id, spec };
   }
 
-  /** A running job. `ask` gives the gate's answer, or else the outcome that ends the attempt. */
+  /** A running job. `complete` returns the gate's result, or else the outcome that ends the attempt. */
   async function job(task, { started = false, ...fields } = {}) {
     const { id, spec } = await submit(task, fields);
     const attempt = await store.attempts.claim({ id, fence: 1 }, { id: worker, leaseMs: 600_000 });
@@ -70,7 +70,7 @@ export async function startGate(simulators, { provider = {}, fleet = {}, key = s
       caller,
       history,
       conversation,
-      ask: (more) =>
+      complete: (more) =>
         gate.complete(caller, { conversation, maxOutputTokens: spec.max_output_tokens, ...more }).catch((error) => {
           if (error instanceof AttemptEnded) return error.outcome;
           throw error;
@@ -85,7 +85,7 @@ export async function startGate(simulators, { provider = {}, fleet = {}, key = s
     store,
     submit,
     job,
-    ask: async (task, fields) => (await job(task, fields)).ask(),
+    complete: async (task, fields) => (await job(task, fields)).complete(),
     pool: async (model) => (await store.calls.pools()).find((pool) => pool.provider === 'main' && pool.model === model),
   };
 }

@@ -3,7 +3,7 @@ import { isPromptCut } from '../../src/gate/prompt-cut.ts';
 import { NO_TOKENS } from '../../src/jobs/usage.ts';
 import { historyOf } from '../../src/providers/dialects/dialects.ts';
 import { PRICES, simulate } from '../support/daemon.ts';
-import { answering, refusal, startGate } from './open-gate.ts';
+import { answering, errorResponse, startGate } from './open-gate.ts';
 
 const REPLY = { kind: 'reply' };
 const FIREWALL = { status: 403, body: '<html><title>Attention Required!</title>Sorry, you have been blocked</html>' };
@@ -21,22 +21,22 @@ const completion = (usage, more) => ({
 
 describe('a 403', () => {
   test("for one job's text fails that job, and parks nothing", async () => {
-    const { main, ask, pool } = await open(({ task }) => (task === 'bad' ? FIREWALL : undefined));
+    const { main, complete, pool } = await open(({ task }) => (task === 'bad' ? FIREWALL : undefined));
     const message = expect.stringMatching(/Attention Required!.*firewall/);
-    expect(await ask('bad')).toMatchObject({ kind: 'failed', reason: 'refused', message });
+    expect(await complete('bad')).toMatchObject({ kind: 'failed', reason: 'refused', message });
     expect(main.calls.map((call) => call.task)).toEqual(['bad', undefined, 'bad']);
     expect(await pool()).not.toHaveProperty('parked');
   });
 
   test('for one model fails its jobs, and parks nothing', async () => {
-    const { ask } = await open(({ model }) => (model === 'other' ? FIREWALL : undefined), TWO_MODELS);
-    expect(await ask('a', { model: 'other' })).toMatchObject({ kind: 'failed', reason: 'invalid_request' });
-    expect(await ask('b')).toMatchObject(REPLY);
+    const { complete } = await open(({ model }) => (model === 'other' ? FIREWALL : undefined), TWO_MODELS);
+    expect(await complete('a', { model: 'other' })).toMatchObject({ kind: 'failed', reason: 'invalid_request' });
+    expect(await complete('b')).toMatchObject(REPLY);
   });
 
-  test('that passes costs the job nothing', async () => {
-    const { ask } = await open(({ number }) => (number === 1 ? FIREWALL : undefined));
-    expect(await ask('a')).toMatchObject(REPLY);
+  test('that is temporary does not fail the job', async () => {
+    const { complete } = await open(({ number }) => (number === 1 ? FIREWALL : undefined));
+    expect(await complete('a')).toMatchObject(REPLY);
   });
 
   test.each([
@@ -44,26 +44,26 @@ describe('a 403', () => {
     [TWO_MODELS, 3],
   ])('for everything parks the provider until it ends', async (provider, calls) => {
     let isRejected = true;
-    const { main, ask, store } = await open(() => (isRejected ? FIREWALL : undefined), provider);
+    const { main, complete, store } = await open(() => (isRejected ? FIREWALL : undefined), provider);
     const parked = { kind: 'wait', wait: { on: 'provider', detail: expect.stringContaining('TEST_KEY') } };
-    expect([await ask('a'), await ask('b')]).toMatchObject([parked, parked]);
+    expect([await complete('a'), await complete('b')]).toMatchObject([parked, parked]);
     expect(main.calls).toHaveLength(calls);
 
     await store.calls.hastenProbe('main');
-    expect([await ask('c'), await ask('d')]).toMatchObject([parked, parked]);
+    expect([await complete('c'), await complete('d')]).toMatchObject([parked, parked]);
     expect(main.calls).toHaveLength(2 * calls);
 
     isRejected = false;
     await store.calls.hastenProbe('main');
-    expect(await ask('e')).toMatchObject(REPLY);
+    expect(await complete('e')).toMatchObject(REPLY);
   });
 });
 
 test('a call that finds no flex capacity waits alone', async () => {
-  const busy = refusal(429, 'flex_unavailable', 'Resource Unavailable', { 'retry-after': '60' });
-  const { ask } = await open(({ task }) => (task === 'flex' ? busy : undefined));
-  expect(await ask('flex')).toMatchObject({ kind: 'wait', wait: { on: 'provider', forMs: 60_000 } });
-  expect(await ask('standard')).toMatchObject(REPLY);
+  const busy = errorResponse(429, 'flex_unavailable', 'Resource Unavailable', { 'retry-after': '60' });
+  const { complete } = await open(({ task }) => (task === 'flex' ? busy : undefined));
+  expect(await complete('flex')).toMatchObject({ kind: 'wait', wait: { on: 'provider', forMs: 60_000 } });
+  expect(await complete('standard')).toMatchObject(REPLY);
 });
 
 test('a flex call outlasts the idle timeout, and spends none of the job’s', async () => {
@@ -71,36 +71,40 @@ test('a flex call outlasts the idle timeout, and spends none of the job’s', as
   const world = await open(undefined, { idle_timeout_seconds: 0.05 }, slow);
   const job = await world.job('a');
   job.caller.timed = () => expect.unreachable();
-  expect(await job.ask({ settings: { service_tier: 'flex' } })).toMatchObject(REPLY);
+  expect(await job.complete({ settings: { service_tier: 'flex' } })).toMatchObject(REPLY);
   expect(world.main.calls).toHaveLength(1);
 });
 
 test('a request is sent again for a quirk that its error names, but only once', async () => {
-  const error = refusal(400, 'invalid_request_error', 'Unrecognized request argument supplied: stream_options');
+  const error = errorResponse(400, 'invalid_request_error', 'Unrecognized request argument supplied: stream_options');
   const learns = await open(({ body }) => (body.stream_options ? error : undefined));
-  expect([await learns.ask('a'), await learns.ask('b')]).toMatchObject([REPLY, REPLY]);
+  expect([await learns.complete('a'), await learns.complete('b')]).toMatchObject([REPLY, REPLY]);
   expect(learns.main.calls).toHaveLength(3);
 
   const stubborn = await open(() => error);
-  expect(await stubborn.ask('a')).toMatchObject({ kind: 'failed', reason: 'invalid_request' });
+  expect(await stubborn.complete('a')).toMatchObject({ kind: 'failed', reason: 'invalid_request' });
   expect(stubborn.main.calls).toHaveLength(2);
 });
 
 describe('the output cap', () => {
   test("is lowered to a model's ceiling once, for all jobs", async () => {
-    const tooHigh = refusal(400, 'invalid_value', 'max_tokens is too large: 32768.');
-    const { main, ask } = await open(({ maxOutputTokens }) => (maxOutputTokens > 8192 ? tooHigh : undefined));
-    expect([await ask('a'), await ask('b')]).toMatchObject([REPLY, REPLY]);
+    const tooHigh = errorResponse(400, 'invalid_value', 'max_tokens is too large: 32768.');
+    const { main, complete } = await open(({ maxOutputTokens }) => (maxOutputTokens > 8192 ? tooHigh : undefined));
+    expect([await complete('a'), await complete('b')]).toMatchObject([REPLY, REPLY]);
     expect(capsOf(main)).toEqual([32_768, 16_384, 8192, 8192]);
   });
 
   test.each([
-    ['counts it towards the window', refusal(400, 'context_length_exceeded'), [32_768, 8192]],
-    ['reserves its cost', refusal(402, '402', 'This requires more credits, or fewer max_tokens.'), [32_768, 8192]],
-    ['rejects it in its own words', refusal(422, 'validation', '`max_new_tokens` is out of range'), [8192]],
+    ['counts it towards the window', errorResponse(400, 'context_length_exceeded'), [32_768, 8192]],
+    [
+      'reserves its cost',
+      errorResponse(402, '402', 'This requires more credits, or fewer max_tokens.'),
+      [32_768, 8192],
+    ],
+    ['rejects it in its own words', errorResponse(422, 'validation', '`max_new_tokens` is out of range'), [8192]],
   ])('gives up its headroom where a server %s', async (_, error, nextCaps) => {
     const { main, job } = await open(({ maxOutputTokens }) => (maxOutputTokens > 30_000 ? error : undefined));
-    for (const task of ['a', 'b']) expect(await (await job(task)).ask({ hasHeadroom: true })).toMatchObject(REPLY);
+    for (const task of ['a', 'b']) expect(await (await job(task)).complete({ hasHeadroom: true })).toMatchObject(REPLY);
     expect(capsOf(main)).toEqual([32_768, 8192, ...nextCaps]);
   });
 
@@ -111,7 +115,7 @@ describe('the output cap', () => {
     ['a limit that does not reserve it', { tokens_per_minute: 160_000, api: 'anthropic' }, {}, 32_768],
   ])('keeps its headroom within an eighth of %s, unless it was set by hand', async (_, provider, fields, cap) => {
     const { main, job } = await open(undefined, provider);
-    for (const hasHeadroom of [true, false]) await (await job('a', fields)).ask({ hasHeadroom });
+    for (const hasHeadroom of [true, false]) await (await job('a', fields)).complete({ hasHeadroom });
     expect(capsOf(main)).toEqual([cap, 32_768]);
   });
 });
@@ -125,7 +129,7 @@ test.each([
 ])('books %s', async (_, usage, reply, fields, cost) => {
   const world = await open(() => completion({ prompt_tokens: 1000, completion_tokens: 1000, ...usage }, reply));
   const job = await world.job('a', fields);
-  await job.ask({ settings: fields });
+  await job.complete({ settings: fields });
   await expect.poll(async () => (await job.read()).usage).toMatchObject({ output_tokens: 1000, cost_usd: cost });
 });
 
@@ -135,7 +139,7 @@ test.each([
   ['a server error', { error: { message: 'Oops' } }, 1],
 ])('a 200 that reports %s is charged to the budget only if it may have been billed', async (_, body, calls) => {
   const job = await (await open(({ number }) => (number === 1 ? { status: 200, body } : undefined))).job('a');
-  expect(await job.ask()).toMatchObject(REPLY);
+  expect(await job.complete()).toMatchObject(REPLY);
   expect((await job.read()).unconfirmed.calls).toBe(calls);
 });
 
@@ -143,7 +147,7 @@ test('a settle that fails is tried again, so the call is billed and holds nothin
   const { store, job, pool } = await open();
   vi.spyOn(store.calls, 'settle').mockRejectedValueOnce(new Error('Oops')).mockRejectedValueOnce(new Error('Oops'));
   const running = await job('a');
-  expect(await running.ask()).toMatchObject(REPLY);
+  expect(await running.complete()).toMatchObject(REPLY);
   await expect.poll(pool).toMatchObject({ in_flight: 0 });
   expect((await running.read()).usage.output_tokens).toBeGreaterThan(0);
 });
@@ -170,13 +174,13 @@ describe('a prompt that the server cuts', () => {
   });
 
   test('is an overflow, unless the model cannot be self-hosted', async () => {
-    const { ask } = await open(() => completion({ prompt_tokens: 4096, completion_tokens: 5 }));
+    const { complete } = await open(() => completion({ prompt_tokens: 4096, completion_tokens: 5 }));
     const message = expect.stringContaining('num_ctx');
-    expect(await ask('a', { prompt: words(9000) })).toMatchObject({
+    expect(await complete('a', { prompt: words(9000) })).toMatchObject({
       kind: 'rejected',
       reason: 'context_overflow',
       message,
     });
-    expect(await ask('b', { prompt: words(9000), model: 'gpt-5.5' })).toMatchObject(REPLY);
+    expect(await complete('b', { prompt: words(9000), model: 'gpt-5.5' })).toMatchObject(REPLY);
   });
 });

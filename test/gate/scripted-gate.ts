@@ -29,7 +29,7 @@ export async function startScriptedGate(limits = {}) {
       gate.now += ms;
       await client.set('clock', gate.now);
     },
-    /** Puts one call of a running job forward. The verdict can be given to `settle` and `observe`. */
+    /** Requests admission for one call of a running job. The result can be passed to `settle` and `observe`. */
     async admit(job, { worker = 'w', model = 'm', input = 0, output = 0, record = {}, ...more } = {}) {
       const call = more.call ?? `call-${++serial}`;
       await client.hsetnx(`sluice:job:${job}`, 'state', 'running');
@@ -49,11 +49,11 @@ export async function startScriptedGate(limits = {}) {
         most_input: input,
         ...more,
       };
-      const [verdict] = await calls.admit({ provider: 'p', model, worker, day: DAY, left: [], waiters: [waiter] });
-      return { ...verdict, worker, call };
+      const [admission] = await calls.admit({ provider: 'p', model, worker, day: DAY, left: [], waiters: [waiter] });
+      return { ...admission, worker, call };
     },
-    settle: ({ worker, call }, { bill, ...lesson } = {}) =>
-      calls.settle({ worker, call, bill: { outcome: 'ok', ...bill }, ...lesson }),
+    settle: ({ worker, call }, { bill, ...feedback } = {}) =>
+      calls.settle({ worker, call, bill: { outcome: 'ok', ...bill }, ...feedback }),
     observe: ({ worker, call }, readings) => calls.observe({ worker, call, refused: false, readings }),
     reap: (worker) => run('gate/bury-worker', { worker }),
     pool: async (model) => (await calls.pools()).find((pool) => pool.model === model),

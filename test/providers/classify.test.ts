@@ -108,7 +108,7 @@ const ROWS: Row[] = [
   ],
   [
     'too many calls at once',
-    { class: 'rate', crowded: true, retryAfterMs: 3000 },
+    { class: 'rate', isConcurrencyLimit: true, retryAfterMs: 3000 },
     openRouter(402, 'Wait', { limit_source: 'openrouter_in_flight_budget' }, { 'retry-after': '3' }),
     response(429, { error: 'Concurrency limit reached' }, { 'retry-after': '3' }),
   ],
@@ -154,7 +154,7 @@ const ROWS: Row[] = [
   ],
   [
     'a full local server',
-    { class: 'overloaded', crowded: true },
+    { class: 'overloaded', isConcurrencyLimit: true },
     llama(500, 'Context size has been exceeded.'),
     bare(503, 'server busy, please try again'),
   ],
@@ -302,7 +302,7 @@ const ROWS: Row[] = [
   ],
   [
     'a concurrency limit that does not say so',
-    { class: 'rate', crowded: true },
+    { class: 'rate', isConcurrencyLimit: true },
     openai(429, 'throttling', 'concurrency allocated quota exceeded.'),
     zai('1302', 'Rate limit reached for requests'),
     bare(429, '您当前使用该API的并发数过高'),
@@ -406,7 +406,7 @@ test('every rule decides at least one row', () => {
 });
 
 describe('the message', () => {
-  test("gives the status, the provider's words and the mend", () => {
+  test("has the status, the provider's text and the hint", () => {
     expect(failureOf(anthropic(404, 'not_found_error', 'model: x')).message).toBe(
       "HTTP 404: model: x (not_found_error). Check the model's name, and the provider's base_url and api.",
     );

@@ -126,7 +126,7 @@ describe('broken connections', () => {
     expect(await connect('anthropic', server.url).call()).toMatchObject({ ok: true });
   });
 
-  test('an abort keeps the metering and hangs up', async () => {
+  test('an abort keeps the metering and closes the connection', async () => {
     let closed: Promise<unknown> | undefined;
     const server = await serve((response) => {
       closed = once(response, 'close');

@@ -70,7 +70,7 @@ describe.each(APIS)('%s', (api) => {
     expect(read(api, vary(turn(api)))).toEqual(read(api, turn(api)));
   });
 
-  test('fails on a garbled event instead of leaving a hole', () => {
+  test('fails on a garbled event instead of dropping its text', () => {
     expect(read(api, turn(api).replace('Voilà', '"')).kind).toBe('broken');
   });
 

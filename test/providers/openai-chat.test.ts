@@ -54,17 +54,17 @@ test("keeps Gemini's thought signature", () => {
 });
 
 test("rebuilds OpenRouter's reasoning blocks, and drops them from a truncated reply", () => {
-  const sealed = { type: 'reasoning.encrypted', index: 0, data: 'opaque' };
+  const encrypted = { type: 'reasoning.encrypted', index: 0, data: 'opaque' };
   const deltas = [
     { reasoning_details: [{ type: 'reasoning.text', index: 0, text: 'a', format: 'f' }] },
     { reasoning_details: [{ type: 'reasoning.text', index: 0, text: 'b', format: null }] },
-    { reasoning_details: [{ type: 'reasoning.text', index: 0, signature: 'signed' }, sealed, sealed] },
+    { reasoning_details: [{ type: 'reasoning.text', index: 0, signature: 'signed' }, encrypted, encrypted] },
     { content: 'Hi' },
   ];
   expect(replyOf('stop', ...deltas).messages[0]?.reasoning_details).toEqual([
     { type: 'reasoning.text', index: 0, text: 'ab', format: 'f', signature: 'signed' },
-    sealed,
-    sealed,
+    encrypted,
+    encrypted,
   ]);
   expect(replyOf('length', ...deltas).messages).toEqual([{ role: 'assistant', content: 'Hi' }]);
 });

@@ -62,7 +62,7 @@ export const sse = (...events: object[]): string =>
     .join('');
 
 export function read(api: Api, ...chunks: (string | Buffer)[]) {
-  const reader = new ReplyReader(dialectOf(api).draft());
+  const reader = new ReplyReader(dialectOf(api).createAccumulator());
   for (const chunk of chunks) reader.push(Buffer.from(chunk));
   return reader.end();
 }

@@ -83,7 +83,7 @@ describe.each(['anthropic', 'openai-chat'] as const)('on %s, nothing is read', (
     expect((await bill([marked('a')], { model: 'other' })).read).toBe(0);
   });
 
-  test('from a call that was turned away', async () => {
+  test('from a call that was throttled', async () => {
     const { bill } = await start(api, { fault: ({ number }) => (number === 1 ? 'overloaded' : undefined) });
     await bill([marked('a')]);
     expect((await bill([marked('a')])).read).toBe(0);

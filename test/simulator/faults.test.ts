@@ -15,7 +15,7 @@ describe.each(MODES)('the official SDK for $api, stream: $stream', ({ api, strea
     ['overloaded', anthropic ? 529 : 503, anthropic ? 'overloaded_error' : 'server_is_overloaded'],
     ['server_error', 500, anthropic ? 'api_error' : 'server_error'],
     ['quota', 429, anthropic ? 'enforced_spend_limit_reached' : 'insufficient_quota'],
-  ] as const)('meets %s, which costs nothing', async (fault, status, code) => {
+  ] as const)('reports %s, which is not billed', async (fault, status, code) => {
     const simulator = await failing(fault);
     const error = await sdkClient(simulator, api, stream)
       .send([user('Go')])
@@ -33,7 +33,7 @@ describe.each(MODES)('the official SDK for $api, stream: $stream', ({ api, strea
   test.each([
     ['cut', anthropic ? /Connection error/ : /terminated/],
     ['stream_error', /overloaded/i],
-  ] as const)('meets %s, which is billed as far as it got', async (fault, words) => {
+  ] as const)('reports %s, which is billed up to the failure', async (fault, words) => {
     const simulator = await failing(fault);
     await expect(sdkClient(simulator, api, stream).send([user('Go')])).rejects.toThrow(words);
     expect(simulator.calls).toMatchObject([{ outcome: 'faulted', tokens: { output_tokens: 20 } }]);

@@ -12,18 +12,18 @@ const TWO_CALLS: Answer = {
   ],
 };
 
-/** A conversation after its first reply, and a way to see what the simulator makes of a continuation. */
+/** A conversation after its first reply, and a function that returns the simulator's response to a continuation. */
 async function afterOneTurn(api: Api, answer = TWO_CALLS) {
   const simulator = await simulate({ script: steps(answer) });
   const client = sdkClient(simulator, api, false);
   const { messages, calls } = await client.send([user('Go')]);
   const ids = calls.map(({ id }) => id);
-  const verdict = (history: unknown[]) =>
+  const check = (history: unknown[]) =>
     client.send(history).then(
       () => 'accepted',
       (error) => `${error.status} ${error.message}`,
     );
-  return { simulator, client, reply: messages, ids, results: client.results(ids, 'ok'), verdict };
+  return { simulator, client, reply: messages, ids, results: client.results(ids, 'ok'), check };
 }
 
 function withoutThinking(messages: any[]) {
@@ -39,59 +39,59 @@ describe.each([
   {
     api: 'anthropic' as const,
     unanswered: /^400 .*ids were found without `tool_result`/,
-    stray: /^400 .*unexpected `tool_use_id`/,
+    unmatched: /^400 .*unexpected `tool_use_id`/,
     missing: /^400 .*cannot be modified/,
     changed: /^400 .*cannot be modified/,
   },
   {
     api: 'openai-chat' as const,
     unanswered: /^400 .*must be followed by tool messages/,
-    stray: /^400 .*must be a response to a preceding message/,
+    unmatched: /^400 .*must be a response to a preceding message/,
     missing: /^400 .*`reasoning_content`/,
     changed: /^400 .*`reasoning_content`/,
   },
   {
     api: 'openai-responses' as const,
     unanswered: /^400 .*No tool output found/,
-    stray: /^400 .*No tool call found/,
+    unmatched: /^400 .*No tool call found/,
     missing: /^400 .*without its required 'reasoning' item/,
     changed: /^400 .*could not be verified/,
   },
-])('a history for $api', ({ api, unanswered, stray, missing, changed }) => {
+])('a history for $api', ({ api, unanswered, unmatched, missing, changed }) => {
   test('must answer every tool call, in any order, ahead of any text', async () => {
-    const { client, reply, ids, results, verdict } = await afterOneTurn(api);
+    const { client, reply, ids, results, check } = await afterOneTurn(api);
     const start = [user('Go'), ...reply];
-    expect(await verdict([...start, ...client.results(ids.toReversed(), 'ok'), user('And')])).toBe('accepted');
-    expect(await verdict([...start, ...client.results(ids.slice(1), 'ok')])).toMatch(unanswered);
-    expect(await verdict([...start, user('Wait'), ...results])).toMatch(unanswered);
-    expect(await verdict(start)).toMatch(unanswered);
+    expect(await check([...start, ...client.results(ids.toReversed(), 'ok'), user('And')])).toBe('accepted');
+    expect(await check([...start, ...client.results(ids.slice(1), 'ok')])).toMatch(unanswered);
+    expect(await check([...start, user('Wait'), ...results])).toMatch(unanswered);
+    expect(await check(start)).toMatch(unanswered);
   });
 
   test('may hold no result that was not asked for, nor one twice', async () => {
-    const { reply, results, verdict } = await afterOneTurn(api);
-    expect(await verdict([user('Go'), ...results])).toMatch(stray);
-    expect(await verdict([user('Go'), ...reply, ...results, ...results])).toMatch(stray);
+    const { reply, results, check } = await afterOneTurn(api);
+    expect(await check([user('Go'), ...results])).toMatch(unmatched);
+    expect(await check([user('Go'), ...reply, ...results, ...results])).toMatch(unmatched);
   });
 
   test('must give thinking back unchanged', async () => {
-    const { reply, results, verdict } = await afterOneTurn(api);
+    const { reply, results, check } = await afterOneTurn(api);
     const edited = JSON.parse(JSON.stringify(reply).replace('Hmm.', 'Aha.'));
-    expect(await verdict([user('Go'), ...edited, ...results])).toMatch(changed);
-    expect(await verdict([user('Go'), ...withoutThinking(reply), ...results])).toMatch(missing);
+    expect(await check([user('Go'), ...edited, ...results])).toMatch(changed);
+    expect(await check([user('Go'), ...withoutThinking(reply), ...results])).toMatch(missing);
   });
 
   test('must give back the thinking of a reply with no tool call too', async () => {
-    const { reply, verdict } = await afterOneTurn(api, { thinking: 'Hmm.', text: 'Done' });
-    expect(await verdict([user('Go'), ...reply, user('More')])).toBe('accepted');
-    expect(await verdict([user('Go'), ...withoutThinking(reply), user('More')])).toMatch(missing);
+    const { reply, check } = await afterOneTurn(api, { thinking: 'Hmm.', text: 'Done' });
+    expect(await check([user('Go'), ...reply, user('More')])).toBe('accepted');
+    expect(await check([user('Go'), ...withoutThinking(reply), user('More')])).toMatch(missing);
   });
 
   test('may keep just the text of a truncated reply', async () => {
-    const { reply, verdict } = await afterOneTurn(api, { thinking: 'Hmm.', text: 'Half', stop: 'truncated' });
-    expect(await verdict([user('Go'), ...withoutThinking(reply), user('More')])).toBe('accepted');
+    const { reply, check } = await afterOneTurn(api, { thinking: 'Hmm.', text: 'Half', stop: 'truncated' });
+    expect(await check([user('Go'), ...withoutThinking(reply), user('More')])).toBe('accepted');
   });
 
-  test('is still good at a simulator that did not write it', async () => {
+  test('is accepted by a simulator that did not write it', async () => {
     const { reply, results } = await afterOneTurn(api);
     const answer = await sdkClient(await simulate(), api, false).send([user('Go'), ...reply, ...results]);
     expect(answer.text).toBe('finished');
@@ -118,7 +118,7 @@ describe.each(APIS)('a request to %s', (api) => {
     expect(simulator.calls[0]?.error).toBe(body.error.message);
   });
 
-  test('may talk about a surrogate', async () => {
+  test('may contain the escaped text of a surrogate', async () => {
     expect((await ask(await simulate(), api, String.raw`What is \ud83d?`)).status).toBe(200);
   });
 
@@ -161,7 +161,7 @@ describe('an Anthropic signature', () => {
   });
 });
 
-test('the reasoning item that Responses announces is not good enough to give back', async () => {
+test('the partial reasoning item of an `added` event is rejected when it is sent back', async () => {
   const simulator = await simulate({ script: steps({ thinking: '', text: 'Done' }) });
   const { text } = await ask(simulator, 'openai-responses', 'Go', { stream: true });
   const events = [...text.matchAll(/^data: (.*)$/gm)].map(([, json]) => JSON.parse(json!));

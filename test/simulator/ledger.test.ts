@@ -6,7 +6,7 @@ import { APIS, ask, post, simulate, user } from './support.ts';
 
 const repeats = ({ calls }: Simulator) => calls.map(({ repeat }) => repeat);
 
-test.each(APIS)('on %s, tells work that goes on from work that is paid for again', async (api) => {
+test.each(APIS)('on %s, tells continued work from work that is paid for again', async (api) => {
   const simulator = await simulate({ script: steps(use('look', {})) });
   const client = sdkClient(simulator, api, true);
   const begin = (task: string) => client.send([user(`TASK:${task}`)]);

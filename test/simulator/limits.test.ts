@@ -27,7 +27,7 @@ describe.each(APIS)('on %s', (api) => {
     expect((await ask(simulator, api, tokens(50))).status).toBe(200);
   });
 
-  test('with headers off, nothing gives the limits away', async () => {
+  test('with headers off, no response reveals the limits', async () => {
     const simulator = await simulate({ limits: { requests: 1 }, limitHeaders: false });
     const replies = [await ask(simulator, api, 'Go'), await ask(simulator, api, 'Go')];
     expect(replies.map(({ status }) => status)).toEqual([200, 429]);
@@ -35,7 +35,7 @@ describe.each(APIS)('on %s', (api) => {
     expect(replies[1]?.body.error.message).not.toMatch(/\d/);
   });
 
-  test('calls in flight are capped, and one that hangs up frees its place', async () => {
+  test('calls in flight are capped, and a client that disconnects frees its place', async () => {
     const simulator = await simulate({
       limits: { maxInFlight: 1 },
       latencyMs: ({ number }) => (number === 1 ? 1e6 : 1),

@@ -8,34 +8,36 @@ import { asString } from '../../providers/json.ts';
 import type { Caller, CompletionResult } from '../caller.ts';
 import type { Gate } from '../gate.ts';
 import type { GateRequest } from '../request.ts';
-import { Forwarder, refuse } from './forwarder.ts';
+import { Forwarder, sendError } from './forwarder.ts';
 import type { WireRequest } from './wire-request.ts';
 
 export interface GatewayCall {
   request: WireRequest;
-  /** Names the program's own subagent that is asking, if one is. */
+  /** The id of the program's own subagent that made the request, if one did. */
   subagent: string | undefined;
 }
 
-/** What the owner of a pass does around each call. Either may throw `AttemptOver`. */
+/** The runner's settings for a session, and its hooks around each call. Either hook may throw `AttemptEnded`. */
 export interface GatewayHooks {
-  /** For a request that sets no cap. */
+  /** The output cap for a request that sets none. */
   defaultCap: number;
   /** `defaultCap` is Sluice's own default, which the gate may lower to spare a budget or a limit. */
   hasHeadroom?: boolean;
-  /** They replace the program's own, in requests for the job's model. */
+  /** The job's settings. They replace the program's own in requests for the job's model. */
   settings?: ModelSettings;
-  /** Whether the program's main conversation outlasts it. Those of its subagents never do. */
+  /**
+   * Whether a checkpoint can restore the program's main conversation. Its subagents' conversations are never restored.
+   */
   canResume: boolean;
   before(call: GatewayCall): Promise<void>;
-  /** Always follows a `before` that returned. With a reply, the program gets the end of it only afterwards. */
-  after(call: GatewayCall, answer: CompletionResult | undefined): Promise<void>;
+  /** Runs after every `before` that returned. The program receives the end of a reply only once this has returned. */
+  after(call: GatewayCall, result: CompletionResult | undefined): Promise<void>;
 }
 
-/** A program asks again by itself after a stream has broken. This many in a row fail the attempt. */
+/** A program retries a broken stream by itself. This many in a row fail the attempt. */
 const MAX_BROKEN_STREAMS = 5;
-const THREADS_REMEMBERED = 64;
-const PASSED_HEADERS = ['anthropic-beta', 'anthropic-version', 'openai-beta', 'user-agent'];
+const MAX_THREADS = 64;
+const FORWARDED_HEADERS = ['anthropic-beta', 'anthropic-version', 'openai-beta', 'user-agent'];
 
 interface Thread {
   parts: Set<string>;
@@ -44,15 +46,17 @@ interface Thread {
   wasTruncated: boolean;
 }
 
-export const passingOf = ({
+export const passthroughOf = ({
   headers,
   url = '',
 }: IncomingMessage): { headers: Record<string, string>; search: string } => ({
-  headers: Object.fromEntries(PASSED_HEADERS.flatMap((name) => (headers[name] ? [[name, String(headers[name])]] : []))),
+  headers: Object.fromEntries(
+    FORWARDED_HEADERS.flatMap((name) => (headers[name] ? [[name, String(headers[name])]] : [])),
+  ),
   search: /\?.*/.exec(url)?.[0] ?? '',
 });
 
-/** One attempt's way through the gateway. */
+/** Serves the gateway requests of one attempt. */
 export class GatewaySession {
   readonly caller: Caller;
   readonly #gate: Gate;
@@ -70,28 +74,28 @@ export class GatewaySession {
     this.#redact = redact;
   }
 
-  /** Aborted, with the `AttemptOver`, once a call has found that the attempt must end. */
+  /** Aborted once a call has found that the attempt must end. The reason is the `AttemptEnded`. */
   get ended(): AbortSignal {
     return this.#ended.signal;
   }
 
   serve(request: WireRequest, incoming: IncomingMessage, response: ServerResponse): Promise<void> {
-    const gone = new AbortController();
-    response.once('close', () => gone.abort());
-    const serving = this.#relay(request, incoming, response, gone.signal)
+    const disconnected = new AbortController();
+    response.once('close', () => disconnected.abort());
+    const serving = this.#relay(request, incoming, response, disconnected.signal)
       .catch((error: unknown) => {
-        if (gone.signal.aborted && error === gone.signal.reason) return;
+        if (disconnected.signal.aborted && error === disconnected.signal.reason) return;
         this.#ended.abort(
           error instanceof AttemptEnded ? error : new AttemptEnded(failed('runner_failed', messageOf(error))),
         );
-        refuse(response, request.api, 429, 'Sluice has ended this attempt. The job says why.');
+        sendError(response, request.api, 429, 'Sluice has ended this attempt. See the job’s status for the reason.');
       })
       .finally(() => this.#serving.delete(serving));
     this.#serving.add(serving);
     return serving;
   }
 
-  /** Drops what is still under way, and returns once each call is settled. */
+  /** Cancels the calls in flight, and resolves once each is settled. */
   async close(): Promise<void> {
     this.#ended.abort(new AttemptEnded(REQUEUE));
     await Promise.all(this.#serving);
@@ -101,53 +105,53 @@ export class GatewaySession {
     request: WireRequest,
     incoming: IncomingMessage,
     response: ServerResponse,
-    gone: AbortSignal,
+    disconnected: AbortSignal,
   ): Promise<void> {
     const call = { request, subagent: incoming.headers['x-claude-code-agent-id']?.toString() };
     const [own] = this.caller.routes;
     const caller: Caller = {
       ...this.caller,
-      // Fallbacks stand in for the job's own model, and not for another that the program chose.
+      // Fallbacks replace only the job's own model, not another that the program chose.
       routes: request.model === own.model ? this.caller.routes : [{ provider: own.provider, model: request.model }],
       hasUnsavedCalls: call.subagent !== undefined || (!this.#hooks.canResume && this.#threads.size > 0),
-      stopping: AbortSignal.any([this.caller.stopping, this.ended, gone]),
-      dropped: AbortSignal.any([this.caller.dropped, this.ended, gone]),
+      stopping: AbortSignal.any([this.caller.stopping, this.ended, disconnected]),
+      dropped: AbortSignal.any([this.caller.dropped, this.ended, disconnected]),
     };
     this.ended.throwIfAborted();
     await this.#hooks.before(call);
 
     const forwarder = new Forwarder(response, request);
     const parts = request.parts();
-    let answer: CompletionResult | undefined;
+    let result: CompletionResult | undefined;
     try {
-      answer = await this.#gate.relay(
+      result = await this.#gate.relay(
         caller,
-        this.#errandOf(call, parts, Object.assign(forwarder, passingOf(incoming))),
+        this.#gateRequestOf(call, parts, Object.assign(forwarder, passthroughOf(incoming))),
       );
     } finally {
-      await this.#hooks.after(call, answer);
+      await this.#hooks.after(call, result);
     }
 
-    if (answer.kind === 'reply') {
+    if (result.kind === 'reply') {
       this.#remember(call, {
         parts: new Set(parts),
-        previous: { route: answer.route, tokens: answer.tokens, at: Date.now() },
-        wasTruncated: answer.reply.stop === 'truncated' || (this.#threads.get(call.subagent)?.wasTruncated ?? false),
+        previous: { route: result.route, tokens: result.tokens, at: Date.now() },
+        wasTruncated: result.reply.stop === 'truncated' || (this.#threads.get(call.subagent)?.wasTruncated ?? false),
       });
       this.#brokenStreams = 0;
       return forwarder.finish();
     }
-    if (!forwarder.hasBegun()) return forwarder.fail(answer.message, this.#redact);
-    if (++this.#brokenStreams >= MAX_BROKEN_STREAMS) fail('provider_error', answer.message);
-    refuse(response, request.api, 500, answer.message);
+    if (!forwarder.hasSentHeaders()) return forwarder.fail(result.message, this.#redact);
+    if (++this.#brokenStreams >= MAX_BROKEN_STREAMS) fail('provider_error', result.message);
+    sendError(response, request.api, 500, result.message);
   }
 
-  /** The last call's token count is a good start only if most of that call is here again. */
-  #errandOf({ request, subagent }: GatewayCall, parts: string[], relay: GateRequest['relay']): GateRequest {
+  /** The previous call's token count is used for the estimate only if this request repeats most of that call. */
+  #gateRequestOf({ request, subagent }: GatewayCall, parts: string[], relay: GateRequest['relay']): GateRequest {
     const thread = this.#threads.get(subagent);
     const lengthOf = (texts: Iterable<string>): number => [...texts].reduce((sum, text) => sum + text.length, 0);
     const fresh = parts.filter((part) => !thread?.parts.has(part));
-    const goesOn = thread && lengthOf(parts) - lengthOf(fresh) >= lengthOf(thread.parts) * 0.8;
+    const continuesThread = thread && lengthOf(parts) - lengthOf(fresh) >= lengthOf(thread.parts) * 0.8;
     const { defaultCap, hasHeadroom } = this.#hooks;
     const settings = request.model === this.caller.routes[0].model ? this.#hooks.settings : undefined;
     const maxOutputTokens = request.cap ?? defaultCap;
@@ -155,9 +159,9 @@ export class GatewaySession {
       maxOutputTokens,
       hasHeadroom: hasHeadroom && maxOutputTokens === defaultCap && !thread?.wasTruncated,
       serviceTier: settings?.service_tier ?? (asString(request.body.service_tier) || undefined),
-      previous: goesOn ? thread.previous : undefined,
+      previous: continuesThread ? thread.previous : undefined,
       size: (onlyNew) => sizeOfText((onlyNew ? fresh : parts).join('')),
-      encode: (client, terms) => request.encode(terms, client, settings),
+      encode: (client, params) => request.encode(params, client, settings),
       relay,
     };
   }
@@ -166,6 +170,6 @@ export class GatewaySession {
     this.#threads.delete(subagent);
     this.#threads.set(subagent, thread);
     const [oldest] = this.#threads.keys();
-    if (this.#threads.size > THREADS_REMEMBERED) this.#threads.delete(oldest);
+    if (this.#threads.size > MAX_THREADS) this.#threads.delete(oldest);
   }
 }

@@ -1,7 +1,7 @@
 import type { Api, Message } from '../../jobs/conversation.ts';
 import type { ModelSettings } from '../../jobs/settings.ts';
 import { dialectOf } from '../../providers/dialects/dialects.ts';
-import { LEAST_THINKING_TOKENS } from '../../providers/dialects/effort.ts';
+import { MIN_THINKING_TOKENS } from '../../providers/dialects/effort.ts';
 import { asCount, asObject, asObjects, asString, type Json } from '../../providers/json.ts';
 import type { ProviderClient } from '../../providers/types.ts';
 import type { CallParams } from '../request.ts';
@@ -24,7 +24,10 @@ export class WireRequest {
     return asString(this.body.model);
   }
 
-  /** For all of its choices together. A server may heed either of two caps, or read one that is not a number. */
+  /**
+   * The total output cap of all choices, or undefined if it is unbounded. It assumes the worst, because a server may
+   * obey either of two cap fields, or accept one that is not a number.
+   */
   get cap(): number | undefined {
     const caps = this.#capFields.map((field) => asCount(this.body[field]) || Infinity);
     const most = Math.max(...caps) * (asCount(this.body.n ?? 1) === undefined ? Infinity : this.#choices);
@@ -36,7 +39,7 @@ export class WireRequest {
     return typeof input === 'string' ? [{ role: 'user', content: input }] : asObjects(messages ?? input);
   }
 
-  /** A Chat stream has no usage unless it is asked for, so the gateway asks, and keeps the answer to itself. */
+  /** A Chat stream reports usage only on request. The gateway then requests it, and hides it from the program. */
   get lacksUsage(): boolean {
     return (
       dialectOf(this.api).needsUsageOption &&
@@ -45,7 +48,7 @@ export class WireRequest {
     );
   }
 
-  /** Its pieces as text, so that those which an earlier request had too can be told from new ones. */
+  /** The request's fields and messages as text, so that new ones can be told from those of an earlier request. */
   parts(): string[] {
     const { messages: _messages, input: _input, ...rest } = this.body;
     return [...Object.entries(rest), ...this.messages.entries()].map((part) =>
@@ -67,7 +70,7 @@ export class WireRequest {
     return body === this.body ? this.#raw : Buffer.from(JSON.stringify(body));
   }
 
-  /** The fields that must change for it to keep within `cap`. */
+  /** The fields to change so that the request stays within `cap`. */
   #cappedAt(cap: number, model: string, hostname: string): Json {
     const usualField = dialectOf(this.api).outputCapField({ model, hostname });
     const each = Math.max(1, Math.floor(cap / this.#choices));
@@ -78,7 +81,7 @@ export class WireRequest {
     if ('n' in this.body) changes.n = this.#choices;
     const thinking = asObject(this.body.thinking);
     if ((asCount(thinking.budget_tokens) ?? 0) >= cap) {
-      changes.thinking = cap > LEAST_THINKING_TOKENS ? { ...thinking, budget_tokens: cap - 1 } : undefined;
+      changes.thinking = cap > MIN_THINKING_TOKENS ? { ...thinking, budget_tokens: cap - 1 } : undefined;
     }
     return changes;
   }

@@ -4,11 +4,11 @@ import type { ServiceTier } from '../../jobs/settings.ts';
 import { NO_TOKENS } from '../../jobs/usage.ts';
 import { asCost, asCount, asObject, asObjects, asString, isBlank, isObject, type Json } from '../json.ts';
 import type { History, Metering, Reply } from '../types.ts';
-import { paragraphs, sendable, textOf } from './content.ts';
+import { renderParts, sendableText, textOf } from './content.ts';
 import type { Dialect, StreamAccumulator } from './dialect.ts';
 import { anthropicEffort } from './effort.ts';
 import { errorOfStop, stopOf } from './stop-reasons.ts';
-import { argumentsObject, inputOf, toolName, uniqueId, writtenArguments } from './tool-calls.ts';
+import { argumentsObject, inputOf, rawArguments, toolName, uniqueId } from './tool-calls.ts';
 
 /** Anthropic's `auto` uses priority capacity where the account has some. It has no flex tier. */
 const SERVICE_TIERS: Partial<Record<ServiceTier, string>> = {
@@ -28,8 +28,8 @@ const DELTA_FIELDS: ReadonlyMap<unknown, string> = new Map([
 
 const BREAKPOINT = { cache_control: { type: 'ephemeral' } } as const;
 
-class AnthropicDraft implements StreamAccumulator {
-  whole = false;
+class AnthropicAccumulator implements StreamAccumulator {
+  isDone = false;
   /** By index, because llama.cpp interleaves its blocks and closes them all at the end. */
   readonly #blocks = new Map<unknown, Json>();
   #stopReason = '';
@@ -55,7 +55,7 @@ class AnthropicDraft implements StreamAccumulator {
         this.#meter(event.usage);
         break;
       case 'message_stop':
-        this.whole = true;
+        this.isDone = true;
     }
   }
 
@@ -63,7 +63,7 @@ class AnthropicDraft implements StreamAccumulator {
     for (const [index, block] of asObjects(body.content).entries()) this.#blocks.set(index, block);
     this.#stopReason = asString(body.stop_reason);
     this.#meter(body.usage);
-    this.whole = Array.isArray(body.content);
+    this.isDone = Array.isArray(body.content);
   }
 
   metering(): Metering | undefined {
@@ -113,11 +113,11 @@ function isReplayable(block: Json, stop: StopReason): boolean {
 }
 
 function finishToolUse({ partial_json: streamed, ...block }: Json, ids: Set<string>): Json {
-  const input = argumentsObject(asString(streamed) || writtenArguments(block.input));
+  const input = argumentsObject(asString(streamed) || rawArguments(block.input));
   return Object.assign(block, { id: uniqueId(block.id, ids), name: toolName(block.name), input });
 }
 
-const textBlock = (text: string): Json => ({ type: 'text', text: sendable(text) });
+const textBlock = (text: string): Json => ({ type: 'text', text: sendableText(text) });
 
 const blocksOf = ({ content }: Message): Json[] =>
   typeof content === 'string' ? [{ type: 'text', text: content }] : asObjects(content);
@@ -132,7 +132,7 @@ function withBreakpoint(messages: Message[]): Message[] {
 
 function describe(role: unknown, block: Json): MessagePart {
   if (block.type === 'tool_use')
-    return { kind: 'tool_call', name: asString(block.name), text: writtenArguments(block.input) };
+    return { kind: 'tool_call', name: asString(block.name), text: rawArguments(block.input) };
   if (block.type === 'tool_result')
     return { kind: block.is_error ? 'tool_error' : 'tool_result', text: textOf(block.content) };
   return { kind: 'text', name: asString(role), text: asString(block.text) };
@@ -145,7 +145,7 @@ const history: History = {
     const content: Json[] = results.map(({ id, content, isError }) => ({
       type: 'tool_result',
       tool_use_id: id,
-      content: sendable(content),
+      content: sendableText(content),
       ...(isError && { is_error: true }),
     }));
     if (note) content.push(textBlock(note));
@@ -162,7 +162,7 @@ const history: History = {
 
   parts: (messages) => messages.flatMap((message) => blocksOf(message).map((block) => describe(message.role, block))),
 
-  render: (messages) => paragraphs(history.parts(messages)),
+  render: (messages) => renderParts(history.parts(messages)),
 };
 
 const toolOf = memoizeWeak(({ name, description, parameters }: ToolSpec) => ({
@@ -173,7 +173,7 @@ const toolOf = memoizeWeak(({ name, description, parameters }: ToolSpec) => ({
 
 export const anthropic: Dialect = {
   route: '/messages',
-  // By convention its base stops short of `/v1`, whatever its prefix.
+  // By convention an Anthropic base URL does not include `/v1`.
   versionPattern: /\/v1$/,
   azurePath: '/anthropic',
 
@@ -198,7 +198,7 @@ export const anthropic: Dialect = {
   outputCapField: () => 'max_tokens',
   needsUsageOption: false,
 
-  draft: () => new AnthropicDraft(),
+  createAccumulator: () => new AnthropicAccumulator(),
   history,
   errorBody: (type, message) => ({ type: 'error', error: { type, message } }),
   errorEvent: (body) => `event: error\ndata: ${body}\n\n`,

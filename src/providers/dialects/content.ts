@@ -9,19 +9,22 @@ export function textOf(content: unknown): string {
     .join('');
 }
 
-/** Providers reject blank text, and the lone surrogate that clipping a tool's output can leave. */
-export const sendable = (text: string): string => (/\S/.test(text) ? text.toWellFormed() : '(empty)');
+/**
+ * Makes text safe to send. Providers reject blank text, and the lone surrogate that truncating a tool's output can
+ * leave.
+ */
+export const sendableText = (text: string): string => (/\S/.test(text) ? text.toWellFormed() : '(empty)');
 
 /** A tool's result for the dialects that have no error flag. */
-export function flagged({ content, isError }: ToolResult): string {
-  return isError && !/^error\b/i.test(content) ? `Error: ${sendable(content)}` : sendable(content);
+export function withErrorPrefix({ content, isError }: ToolResult): string {
+  return isError && !/^error\b/i.test(content) ? `Error: ${sendableText(content)}` : sendableText(content);
 }
 
 const labelOf = ({ kind, name = '' }: MessagePart): string =>
   ({ text: name, tool_call: `tool call: ${name}`, tool_result: 'tool result', tool_error: 'tool error' })[kind];
 
-/** A history as labelled paragraphs. Passages with no text are left out. */
-export const paragraphs = (parts: MessagePart[]): string =>
+/** Message parts as labelled paragraphs. Parts with no text are left out. */
+export const renderParts = (parts: MessagePart[]): string =>
   parts
     .filter(({ text }) => text !== '')
     .map((part) => `[${labelOf(part)}]\n${part.text}`)

@@ -11,18 +11,18 @@ export interface Dialect {
   /** Where the API lives on an Azure host. */
   azurePath: string;
   headers(endpoint: Endpoint): Record<string, string>;
-  /** `hostname` decides on the fields that only some servers take. */
+  /** `hostname` decides the fields that only some servers accept. */
   body(request: ModelRequest, hostname: string): Json;
   /** The fields that ask for an effort, in a request with this output cap. */
   effort(effort: Effort, target: Target, cap: number): Json;
-  /** Its name for a service tier, or undefined if it has no such tier. */
+  /** The format's name for a service tier, or undefined if it has no such tier. */
   serviceTier(tier: ServiceTier): string | undefined;
   /** Every field in which a request may cap its output, and the one to use where it has none. */
   outputCapFields: readonly string[];
   outputCapField(target: Target): string;
   /** A stream reports usage only if `stream_options` asks for it. */
   needsUsageOption: boolean;
-  draft(): StreamAccumulator;
+  createAccumulator(): StreamAccumulator;
   history: History;
   /** An error as a response's body, and that body as an event of a stream. */
   errorBody(type: string, message: string): Json;
@@ -30,21 +30,21 @@ export interface Dialect {
   /** Whether rate limits count cache reads, and reserve a request's whole output cap. */
   limitsCountCacheReads: boolean;
   limitsReserveOutputCap: boolean;
-  /** What a cache write costs beside plain input, where its price is not known. */
+  /** The price of a cache write as a multiple of the input price, for a model with no known cache price. */
   cacheWriteFactor: number;
 }
 
-/** One reply while it arrives. No method throws, whatever it is given. */
+/** Assembles one reply from the events of a stream. No method throws, whatever its input. */
 export interface StreamAccumulator {
   /** Takes the next event of a stream. */
   add(event: Json): void;
   /** Takes the whole body of a server that ignored `stream`. */
   load(body: Json): void;
   /** The terminal event has arrived. */
-  readonly whole: boolean;
+  readonly isDone: boolean;
   /** An error envelope, where the dialect has its own way to report a failure after a 200. */
   readonly error?: Json | undefined;
   metering(): Metering | undefined;
-  /** Meaningful only once the draft is whole. */
+  /** Valid only once `isDone` is true. */
   reply(): Reply;
 }

@@ -15,5 +15,5 @@ export const dialectOf = (api: Api): Dialect => DIALECTS[api];
 
 export const historyOf = (api: Api): History => DIALECTS[api].history;
 
-/** Stands in for a reply of which nothing can be sent back: many chat templates insist that the two sides alternate. */
+/** Replaces a reply with nothing to send back, because many chat templates require the roles to alternate. */
 export const PLACEHOLDER_REPLY: Message = { role: 'assistant', content: '(no usable reply)' };

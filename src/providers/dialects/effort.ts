@@ -2,7 +2,7 @@ import type { Effort } from '../../jobs/settings.ts';
 import type { Json } from '../json.ts';
 import type { Target } from '../types.ts';
 
-/** How some models take an effort. The first row whose `host` or `model` matches decides. */
+/** Maps an effort to request fields for some models. The first row whose `host` or `model` matches decides. */
 interface EffortRow {
   host?: RegExp;
   model?: RegExp;
@@ -17,13 +17,13 @@ const mapping =
 const atLeastLow = (effort: Effort): Effort => (effort === 'none' || effort === 'minimal' ? 'low' : effort);
 
 const NO_THINKING = { thinking: { type: 'disabled' } };
-export const LEAST_THINKING_TOKENS = 1024;
+export const MIN_THINKING_TOKENS = 1024;
 /** The share of the output cap that a model with a thinking budget may think for. The rest is for its answer. */
 const THINKING_SHARES = { minimal: 0, low: 0.2, medium: 0.5, high: 0.7, xhigh: 0.8, max: 0.9 };
 
 function thinkingBudget(effort: Effort, cap: number): Json {
-  if (effort === 'none' || cap <= LEAST_THINKING_TOKENS) return NO_THINKING;
-  const budget_tokens = Math.max(LEAST_THINKING_TOKENS, Math.floor(cap * THINKING_SHARES[effort]));
+  if (effort === 'none' || cap <= MIN_THINKING_TOKENS) return NO_THINKING;
+  const budget_tokens = Math.max(MIN_THINKING_TOKENS, Math.floor(cap * THINKING_SHARES[effort]));
   return { thinking: { type: 'enabled', budget_tokens } };
 }
 

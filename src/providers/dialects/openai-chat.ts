@@ -3,12 +3,12 @@ import { memoizeWeak } from '../../jobs/encoded.ts';
 import { isWithin } from '../http/url.ts';
 import { asObject, asObjects, asString, isBlank, isObject, type Json, parseJson } from '../json.ts';
 import type { History, Metering, Reply, Target } from '../types.ts';
-import { flagged, paragraphs, sendable, textOf } from './content.ts';
+import { renderParts, sendableText, textOf, withErrorPrefix } from './content.ts';
 import type { Dialect, StreamAccumulator } from './dialect.ts';
 import { chatEffort } from './effort.ts';
 import { cacheRouting, meteringOf, OPENAI_DIALECT } from './openai-common.ts';
 import { errorOfStop, stopOf } from './stop-reasons.ts';
-import { argumentsText, inputOf, toolName, uniqueId, writtenArguments } from './tool-calls.ts';
+import { argumentsText, inputOf, rawArguments, toolName, uniqueId } from './tool-calls.ts';
 
 interface PartialCall {
   id: string;
@@ -18,7 +18,7 @@ interface PartialCall {
   extra_content?: Json;
 }
 
-class ChatDraft implements StreamAccumulator {
+class ChatAccumulator implements StreamAccumulator {
   error: Json | undefined;
   #finishReason = '';
   #serviceTier: unknown;
@@ -31,8 +31,10 @@ class ChatDraft implements StreamAccumulator {
   readonly #callAt = new Map<unknown, PartialCall>();
   #metering: Metering | undefined;
 
-  /** The finish reason is the terminal event. Only usage follows it, and losing that is no cause to pay again. */
-  get whole(): boolean {
+  /**
+   * The finish reason is the terminal event. Only usage follows it, and losing that is no reason to repeat the call.
+   */
+  get isDone(): boolean {
     return this.#finishReason !== '';
   }
 
@@ -76,7 +78,7 @@ class ChatDraft implements StreamAccumulator {
       if (this.#reasoningDetails.length > 0) message.reasoning_details = this.#reasoningDetails;
       if (this.#extraContent) message.extra_content = this.#extraContent;
     } else if (this.#reasoning.reasoning_content !== undefined) {
-      // DeepSeek demands this back. The other kinds may lack their signature, or be bound to a call that was dropped.
+      // DeepSeek requires this back. Other reasoning may lack its signature, or belong to a call that was dropped.
       message.reasoning_content = this.#reasoning.reasoning_content;
     }
     return { messages: [message], stop };
@@ -95,13 +97,13 @@ class ChatDraft implements StreamAccumulator {
   }
 
   #extendCall({ index, id, function: fn, extra_content }: Json): void {
-    const { name, arguments: written } = asObject(fn);
-    const fragment = { id: asString(id), name: asString(name), arguments: writtenArguments(written) };
+    const { name, arguments: raw } = asObject(fn);
+    const fragment = { id: asString(id), name: asString(name), arguments: rawArguments(raw) };
     const indexed = typeof index === 'number';
     let call = indexed
       ? this.#callAt.get(index)
       : (this.#calls.findLast((known) => known.id === id) ?? this.#calls.at(-1));
-    if (!call || beginsAnother(call, fragment, indexed)) {
+    if (!call || startsNewCall(call, fragment, indexed)) {
       call = { id: '', name: '', arguments: '' };
       this.#calls.push(call);
       this.#callAt.set(index, call);
@@ -114,14 +116,14 @@ class ChatDraft implements StreamAccumulator {
 }
 
 /** Servers omit the index, give every call the same one, omit the id, or repeat the name in each fragment. */
-function beginsAnother(call: PartialCall, fragment: PartialCall, indexed: boolean): boolean {
+function startsNewCall(call: PartialCall, fragment: PartialCall, indexed: boolean): boolean {
   if (!fragment.name || !call.name) return false;
   if (fragment.id ? fragment.id !== call.id : !indexed) return true;
   return fragment.arguments.startsWith('{') && isObject(parseJson(call.arguments));
 }
 
-function finishCall({ id, name, arguments: written, ...extra }: PartialCall, ids: Set<string>): Json {
-  const fn = { name: toolName(name), arguments: argumentsText(written) };
+function finishCall({ id, name, arguments: raw, ...extra }: PartialCall, ids: Set<string>): Json {
+  const fn = { name: toolName(name), arguments: argumentsText(raw) };
   return { id: uniqueId(id, ids), type: 'function', function: fn, ...extra };
 }
 
@@ -144,29 +146,33 @@ function outputCapField({ model, hostname }: Target): string {
   return isOpenAi ? 'max_completion_tokens' : 'max_tokens';
 }
 
-const callsOf = (message: Message): { id: string; name: string; written: string }[] =>
+const callsOf = (message: Message): { id: string; name: string; raw: string }[] =>
   asObjects(message.tool_calls).map(({ id, function: fn }) => ({
     id: asString(id),
     name: asString(asObject(fn).name),
-    written: asString(asObject(fn).arguments),
+    raw: asString(asObject(fn).arguments),
   }));
 
 const history: History = {
-  userMessage: (text) => [{ role: 'user', content: sendable(text) }],
+  userMessage: (text) => [{ role: 'user', content: sendableText(text) }],
 
   // The note goes into the last result, because Mistral's models take no user message right after one.
   toolResults(results, note) {
-    const messages = results.map((result) => ({ role: 'tool', tool_call_id: result.id, content: flagged(result) }));
+    const messages = results.map((result) => ({
+      role: 'tool',
+      tool_call_id: result.id,
+      content: withErrorPrefix(result),
+    }));
     const last = messages.at(-1);
     if (!note) return messages;
     return last
-      ? messages.with(-1, { ...last, content: `${last.content}\n\n${sendable(note)}` })
+      ? messages.with(-1, { ...last, content: `${last.content}\n\n${sendableText(note)}` })
       : history.userMessage(note);
   },
 
   read: (messages) => ({
     text: messages.map((message) => textOf(message.content)).join(''),
-    toolCalls: messages.flatMap(callsOf).map(({ id, name, written }) => ({ id, name, input: inputOf(written) })),
+    toolCalls: messages.flatMap(callsOf).map(({ id, name, raw }) => ({ id, name, input: inputOf(raw) })),
   }),
 
   parts: (messages) =>
@@ -174,10 +180,10 @@ const history: History = {
       message.role === 'tool'
         ? { kind: 'tool_result', text: textOf(message.content) }
         : { kind: 'text', name: asString(message.role), text: textOf(message.content) },
-      ...callsOf(message).map(({ name, written }): MessagePart => ({ kind: 'tool_call', name, text: written })),
+      ...callsOf(message).map(({ name, raw }): MessagePart => ({ kind: 'tool_call', name, text: raw })),
     ]),
 
-  render: (messages) => paragraphs(history.parts(messages)),
+  render: (messages) => renderParts(history.parts(messages)),
 };
 
 const toolOf = memoizeWeak(({ name, description, parameters }: ToolSpec) => ({
@@ -196,7 +202,7 @@ export const openaiChat: Dialect = {
     stream_options: { include_usage: true },
     ...cacheRouting(cacheKey, hostname),
     ...(tools.length > 0 && { tools: tools.map(toolOf) }),
-    messages: isBlank(system) ? messages : [{ role: 'system', content: sendable(system) }, ...messages],
+    messages: isBlank(system) ? messages : [{ role: 'system', content: sendableText(system) }, ...messages],
   }),
 
   effort: chatEffort,
@@ -204,7 +210,7 @@ export const openaiChat: Dialect = {
   outputCapField,
   needsUsageOption: true,
 
-  draft: () => new ChatDraft(),
+  createAccumulator: () => new ChatAccumulator(),
   history,
   errorEvent: (body) => `data: ${body}\n\n`,
 };

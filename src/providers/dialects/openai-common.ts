@@ -16,7 +16,7 @@ export const OPENAI_DIALECT = {
   cacheWriteFactor: 1,
 } satisfies Partial<Dialect>;
 
-/** Keeps a conversation where its prompt is cached. Other servers may reject a field that they do not know. */
+/** Routes a conversation to the server that caches its prompt. Other providers may reject these fields. */
 export function cacheRouting(cacheKey: string | undefined, hostname: string): Json {
   if (!cacheKey) return {};
   if (isWithin(hostname, 'api.openai.com')) return { prompt_cache_key: cacheKey };

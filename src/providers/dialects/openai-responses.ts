@@ -2,16 +2,16 @@ import type { Message, MessagePart, StopReason, ToolSpec } from '../../jobs/conv
 import { memoizeWeak } from '../../jobs/encoded.ts';
 import { asObject, asObjects, asString, isBlank, isObject, type Json } from '../json.ts';
 import type { History, Metering, Reply } from '../types.ts';
-import { flagged, paragraphs, sendable, textOf } from './content.ts';
+import { renderParts, sendableText, textOf, withErrorPrefix } from './content.ts';
 import type { Dialect, StreamAccumulator } from './dialect.ts';
 import { responsesEffort } from './effort.ts';
 import { cacheRouting, meteringOf, OPENAI_DIALECT } from './openai-common.ts';
 import { stopOf } from './stop-reasons.ts';
-import { argumentsText, inputOf, toolName, uniqueId, writtenArguments } from './tool-calls.ts';
+import { argumentsText, inputOf, rawArguments, toolName, uniqueId } from './tool-calls.ts';
 
-/** Deltas are ignored: each item is sent again in full when it is done, and only that copy is sure to be whole. */
-class ResponsesDraft implements StreamAccumulator {
-  whole = false;
+/** Ignores deltas: each item is sent again in full when it is done, and only that copy is sure to be complete. */
+class ResponsesAccumulator implements StreamAccumulator {
+  isDone = false;
   error: Json | undefined;
   readonly #done: Json[] = [];
   #response: Json = {};
@@ -34,7 +34,7 @@ class ResponsesDraft implements StreamAccumulator {
 
   load(response: Json): void {
     this.#response = response;
-    this.whole = response.status === 'completed' || response.status === 'incomplete';
+    this.isDone = response.status === 'completed' || response.status === 'incomplete';
     if (response.status === 'failed') this.error = { error: response.error ?? 'the response failed' };
   }
 
@@ -69,8 +69,8 @@ const isCall = (item: Json): boolean => item.type === 'function_call';
 const isMessage = (item: Json): boolean => item.type === 'message' || 'role' in item;
 
 /**
- * The server checks that a reasoning item and the item after it come back together. So reasoning goes when its
- * successor does, and the successors of reasoning that went lose the ids by which they would be recognised.
+ * The items that can be sent back. The server requires a reasoning item and the item after it to come back together. So
+ * reasoning is dropped when its successor is, and the items after dropped reasoning lose their ids.
  */
 function replayable(items: Json[], stop: StopReason): Json[] {
   const kept = new Set<Json | undefined>();
@@ -88,7 +88,7 @@ function replayable(items: Json[], stop: StopReason): Json[] {
 
 function isUsable(item: Json, stop: StopReason): boolean {
   if (isMessage(item)) return !isBlank(textOf(item.content));
-  // Nothing is stored on the server, so reasoning that does not carry its content is a reference to nothing.
+  // The server stores nothing, so reasoning without its content cannot be sent back.
   if (item.type === 'reasoning') return !isBlank(item.encrypted_content) || !isBlank(textOf(item.content));
   return stop === 'complete';
 }
@@ -97,7 +97,7 @@ const finishCall = (item: Json, ids: Set<string>): Json => ({
   ...item,
   call_id: uniqueId(item.call_id, ids),
   name: toolName(item.name),
-  arguments: argumentsText(writtenArguments(item.arguments)),
+  arguments: argumentsText(rawArguments(item.arguments)),
 });
 
 function describe(item: Message): MessagePart {
@@ -107,10 +107,10 @@ function describe(item: Message): MessagePart {
 }
 
 const history: History = {
-  userMessage: (text) => [{ role: 'user', content: sendable(text) }],
+  userMessage: (text) => [{ role: 'user', content: sendableText(text) }],
 
   toolResults: (results, note) => [
-    ...results.map((result) => ({ type: 'function_call_output', call_id: result.id, output: flagged(result) })),
+    ...results.map((result) => ({ type: 'function_call_output', call_id: result.id, output: withErrorPrefix(result) })),
     ...(note ? history.userMessage(note) : []),
   ],
 
@@ -126,7 +126,7 @@ const history: History = {
 
   parts: (items) => items.map(describe),
 
-  render: (items) => paragraphs(history.parts(items)),
+  render: (items) => renderParts(history.parts(items)),
 };
 
 const toolOf = memoizeWeak(({ name, description, parameters }: ToolSpec) => ({
@@ -148,7 +148,7 @@ export const openaiResponses: Dialect = {
     stream: true,
     store: false,
     ...cacheRouting(cacheKey, hostname),
-    ...(!isBlank(system) && { instructions: sendable(system) }),
+    ...(!isBlank(system) && { instructions: sendableText(system) }),
     ...(tools.length > 0 && { tools: tools.map(toolOf) }),
     input: messages,
   }),
@@ -158,7 +158,7 @@ export const openaiResponses: Dialect = {
   outputCapField: () => 'max_output_tokens',
   needsUsageOption: false,
 
-  draft: () => new ResponsesDraft(),
+  createAccumulator: () => new ResponsesAccumulator(),
   history,
   errorEvent: (body) => `event: error\ndata: ${body}\n\n`,
 };

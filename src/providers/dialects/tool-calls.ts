@@ -2,27 +2,27 @@ import { randomBytes } from 'node:crypto';
 import { asString, isBlank, isObject, type Json, parseJson } from '../json.ts';
 
 /**
- * Anthropic and llama.cpp reject a history whose tool arguments are not a JSON object, and would go on rejecting it at
+ * Anthropic and llama.cpp reject a history whose tool arguments are not a JSON object, and would keep rejecting it at
  * every turn. So such arguments are stored under this key, where the model can also see its mistake.
  */
 const INVALID = 'INVALID_JSON';
 
-/** What a model wrote as a call's arguments, as an object that can be sent back. */
-export function argumentsObject(written: string): Json {
-  if (isBlank(written)) return {};
-  const once = parseJson(written);
+/** Parses a tool call's raw arguments into an object that can be sent back. */
+export function argumentsObject(raw: string): Json {
+  if (isBlank(raw)) return {};
+  const once = parseJson(raw);
   // Some models and gateways encode the arguments twice.
   const parsed = typeof once === 'string' ? parseJson(once) : once;
-  return isObject(parsed) ? parsed : { [INVALID]: written };
+  return isObject(parsed) ? parsed : { [INVALID]: raw };
 }
 
-/** The same as text. Valid arguments keep their bytes, which a prompt cache depends on. */
-export function argumentsText(written: string): string {
-  return isObject(parseJson(written)) ? written : JSON.stringify(argumentsObject(written));
+/** Like `argumentsObject`, but as text. Valid arguments keep their bytes, which a prompt cache depends on. */
+export function argumentsText(raw: string): string {
+  return isObject(parseJson(raw)) ? raw : JSON.stringify(argumentsObject(raw));
 }
 
 /** Arguments as text, from a server that may have parsed them already. */
-export const writtenArguments = (value: unknown): string => (isObject(value) ? JSON.stringify(value) : asString(value));
+export const rawArguments = (value: unknown): string => (isObject(value) ? JSON.stringify(value) : asString(value));
 
 /** A `ToolCall`'s input, from stored arguments in either form. */
 export function inputOf(stored: unknown): unknown {

@@ -2,14 +2,14 @@ import { type ResponseHeaders, readRetryAfterMs, readUnifiedReset, readWindowRes
 import { durationMs, instantMs, timeStatedIn, waitStatedIn } from '../times.ts';
 import type { Failure } from '../types.ts';
 import type { Envelope } from './envelope.ts';
-import { RULES, type Rule, type Signal } from './rules.ts';
+import { type Matcher, RULES, type Rule } from './rules.ts';
 
-const OTHERWISE: Rule = { name: 'anything else', class: 'transient', signals: [] };
+const DEFAULT_RULE: Rule = { name: 'anything else', class: 'transient', matchers: [] };
 
-/** Some patterns take time with the square of the length, and an error inside a stream can be megabytes long. */
+/** Only this much is searched: some patterns take quadratic time, and an error in a stream can be megabytes long. */
 const SEARCHED_LENGTH = 16_384;
 
-/** Parsers quote the request after these words, and an agent's own text must not pass for the provider's. */
+/** Parsers quote the request after these markers. The quote is ignored, so that an agent's text cannot match a rule. */
 const QUOTED_REQUEST = /last read:|['"]input['"]:|input_value=/;
 
 export interface ErrorResponse {
@@ -21,43 +21,43 @@ export interface ErrorResponse {
 }
 
 export function ruleFor({ status, headers, envelope, hostname = '' }: ErrorResponse): Rule {
-  const meant = status < 300 ? (envelope.status ?? 200) : status;
-  const [said = ''] = envelope.message.slice(0, SEARCHED_LENGTH).split(QUOTED_REQUEST);
-  const isGiven = (wanted: string | RegExp): boolean =>
+  const effectiveStatus = status < 300 ? (envelope.status ?? 200) : status;
+  const [text = ''] = envelope.message.slice(0, SEARCHED_LENGTH).split(QUOTED_REQUEST);
+  const hasCode = (wanted: string | RegExp): boolean =>
     envelope.codes.some((code) => (typeof wanted === 'string' ? code === wanted : wanted.test(code)));
-  const holds = (signal: Signal): boolean =>
-    (signal.status?.includes(meant) ?? true) &&
-    (signal.code?.some(isGiven) ?? true) &&
-    (signal.says?.test(said) ?? true) &&
-    (signal.host?.test(hostname) ?? true) &&
-    (signal.header?.[1].test(headers[signal.header[0]] ?? '') ?? true);
-  return RULES.find((rule) => rule.signals.some(holds)) ?? OTHERWISE;
+  const matches = (matcher: Matcher): boolean =>
+    (matcher.status?.includes(effectiveStatus) ?? true) &&
+    (matcher.code?.some(hasCode) ?? true) &&
+    (matcher.message?.test(text) ?? true) &&
+    (matcher.host?.test(hostname) ?? true) &&
+    (matcher.header?.[1].test(headers[matcher.header[0]] ?? '') ?? true);
+  return RULES.find((rule) => rule.matchers.some(matches)) ?? DEFAULT_RULE;
 }
 
-/** `quote` makes the provider's words fit to show. */
-export function classify(response: ErrorResponse, now: number, quote: (words: string) => string): Failure {
+/** Turns an error response into a `Failure`. `sanitize` makes the provider's text safe to show. */
+export function classify(response: ErrorResponse, now: number, sanitize: (text: string) => string): Failure {
   const { status, envelope } = response;
   const headers = { ...envelope.headers, ...response.headers };
   const rule = ruleFor(response);
-  const retryAfterMs = waitAskedFor(envelope, headers, now);
+  const retryAfterMs = requestedWaitMs(envelope, headers, now);
   const resetAt = rule.class === 'quota' ? quotaReset(rule, envelope, headers, now) : undefined;
 
   const heading = status < 300 ? `Error after HTTP ${status}` : `HTTP ${status}`;
   const codes = envelope.codes.length > 0 ? `(${[...new Set(envelope.codes)].join(', ')})` : '';
-  const words = quote(`${headers.location ?? envelope.message} ${codes}`);
-  const report = words ? `${heading}: ${words}` : heading;
+  const text = sanitize(`${headers.location ?? envelope.message} ${codes}`);
+  const report = text ? `${heading}: ${text}` : heading;
   return {
     class: rule.class,
-    message: rule.mend ? `${report.replace(/\.$/, '')}. ${rule.mend}` : report,
+    message: rule.hint ? `${report.replace(/\.$/, '')}. ${rule.hint}` : report,
     status,
     ...(retryAfterMs !== undefined && { retryAfterMs }),
     ...(resetAt !== undefined && { resetAt }),
-    ...(rule.crowded && { crowded: true }),
+    ...(rule.isConcurrencyLimit && { isConcurrencyLimit: true }),
     ...(rule.mayFitLowerCap && { mayFitLowerCap: true }),
   };
 }
 
-function waitAskedFor(envelope: Envelope, headers: ResponseHeaders, now: number): number | undefined {
+function requestedWaitMs(envelope: Envelope, headers: ResponseHeaders, now: number): number | undefined {
   const windowReset = readWindowReset(headers);
   return (
     readRetryAfterMs(headers, now) ??
@@ -68,11 +68,11 @@ function waitAskedFor(envelope: Envelope, headers: ResponseHeaders, now: number)
 }
 
 function quotaReset(rule: Rule, envelope: Envelope, headers: ResponseHeaders, now: number): number | undefined {
-  const retryAfterMs = waitAskedFor(envelope, headers, now);
+  const retryAfterMs = requestedWaitMs(envelope, headers, now);
   const candidates = [
     instantMs(envelope.resetsAt),
     timeStatedIn(envelope.message.slice(0, SEARCHED_LENGTH), rule.utcOffset),
-    // Every subscription reply carries these, so they count only when they are the reason.
+    // Every subscription reply has these headers, so they count only when they report a rejection.
     headers['anthropic-ratelimit-unified-status'] === 'rejected' ? readUnifiedReset(headers) : undefined,
     readWindowReset(headers),
     rule.reset?.(now),

@@ -1,15 +1,15 @@
 import { asObject, asObjects, asString, isObject, type Json, parseJson } from '../json.ts';
 
-/** What an error body says, whichever provider's envelope it came in. */
+/** The content of an error body, normalised from any provider's envelope. */
 export interface Envelope {
   message: string;
-  /** Every machine-readable name that it gives: type, code, status, quota id and the like. */
+  /** Every machine-readable identifier in the body: type, code, status, quota id and the like. */
   codes: string[];
-  /** The HTTP status that it names, which is all there is to go by after a 200. */
+  /** The HTTP status in the body. It replaces the response's own for an error that follows a 200. */
   status?: number;
-  /** A wait that it asks for, such as Gemini's `retryDelay`. */
+  /** The wait that the body asks for, such as Gemini's `retryDelay`. */
   retryDelay?: string;
-  /** When a quota returns, in any format. */
+  /** When a quota resets, in any format. */
   resetsAt?: string;
   /** The limit headers that OpenRouter copies into the body, with lower-case names. */
   headers: Record<string, string>;
@@ -22,7 +22,7 @@ const failedBaseResp = ({ base_resp }: Json): Json | undefined => {
 };
 
 /** Whether a body or an event that came with a 200 is an error. */
-export const isEnvelope = (body: Json): boolean =>
+export const isErrorEnvelope = (body: Json): boolean =>
   Boolean(body.error) || body.type === 'error' || body.object === 'error' || failedBaseResp(body) !== undefined;
 
 /** Takes parsed JSON, or the text of a body that is not JSON. */
@@ -79,7 +79,7 @@ function messageOf(error: Json): string {
   const { detail, message: nested } = isObject(error.message) ? error.message : error;
   const problems = asObjects(detail).map(describeProblem).join('; ');
   const own = asString(nested) || asString(error.msg) || asString(detail) || problems;
-  // OpenRouter says only "Provider returned error", and keeps the upstream's words here.
+  // OpenRouter says only "Provider returned error", and puts the upstream's message here.
   const raw = asString(asObject(error.metadata).raw);
   if (!raw) return own || (Object.values(error).some(Boolean) ? JSON.stringify(error) : '');
   return `${own}: ${asString(asObject(asObject(parseJson(raw)).error).message) || raw}`;

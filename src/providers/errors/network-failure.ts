@@ -1,10 +1,11 @@
 import { asObject, asString } from '../json.ts';
 import type { Failure } from '../types.ts';
 
-const SILENT = 'The provider was silent for longer than the idle timeout. A slow local model may need a longer one.';
+const SILENT =
+  'The provider sent nothing for longer than the idle timeout. For a slow model, raise idle_timeout_seconds.';
 const UNREACHABLE = 'Check base_url and the network.';
 
-const ADVICE: [code: RegExp, advice: string][] = [
+const HINTS: [code: RegExp, hint: string][] = [
   [/^UND_ERR_(HEADERS|BODY)_TIMEOUT$/, SILENT],
   [/^ECONNREFUSED$/, 'Nothing is listening there: start the server, or correct its address.'],
   [/^(ENOTFOUND|EAI_AGAIN)$/, `The host name did not resolve. ${UNREACHABLE}`],
@@ -14,10 +15,10 @@ const ADVICE: [code: RegExp, advice: string][] = [
   [/^(EMFILE|ENFILE)$/, 'Too many files are open: raise `ulimit -n`, or lower max_in_flight.'],
 ];
 
-/** A call that broke below HTTP. `route` says where it was going. */
-export function networkFailure(error: Error, route: string, quote: (words: string) => string): Failure {
+/** The failure for a call that got no HTTP response. `route` names its destination, for the message. */
+export function networkFailure(error: Error, route: string, sanitize: (text: string) => string): Failure {
   const code = asString(asObject(error).code);
-  // The key is the only header that comes from outside.
+  // Only the key can hold such a character: configured headers are validated at start-up.
   if (code === 'UND_ERR_INVALID_ARG' && /^invalid \S+ header$/.test(error.message)) {
     const message = 'The key holds a line break or another character that HTTP cannot carry. Copy it again.';
     return { class: 'auth', message };
@@ -25,8 +26,8 @@ export function networkFailure(error: Error, route: string, quote: (words: strin
   if (error.message.startsWith('Proxy response (407)')) {
     return { class: 'auth', message: `The call to ${route} got HTTP 407. Check the user and password in HTTPS_PROXY.` };
   }
-  const advice = ADVICE.find(([pattern]) => pattern.test(code))?.[1];
+  const hint = HINTS.find(([pattern]) => pattern.test(code))?.[1];
   // When every address of a host fails, Node's error has a code but no message.
-  const message = `The call to ${route} failed: ${quote(error.message || code)}.${advice ? ` ${advice}` : ''}`;
+  const message = `The call to ${route} failed: ${sanitize(error.message || code)}.${hint ? ` ${hint}` : ''}`;
   return { class: 'transient', message, ...(code && { code }) };
 }

@@ -22,7 +22,9 @@ export function dispatcherFor(url: URL, proxy: string | undefined): Dispatcher {
   });
 }
 
-/** undici takes a socket error while it opens a tunnel for a stale connection, and reconnects without pause or end. */
+/**
+ * Fails a tunnel on a socket error. undici would treat that as a stale connection, and reconnect in an endless loop.
+ */
 class TunnelPool extends Pool {
   override async connect(options: Dispatcher.ConnectOptions): Promise<Dispatcher.ConnectData> {
     try {

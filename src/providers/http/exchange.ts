@@ -11,28 +11,28 @@ import { ReplyReader } from './reply-reader.ts';
 /** A stream spends up to 400 bytes on a token, so this leaves room for the longest replies that models write. */
 export const MAX_REPLY_BYTES = 64 * 2 ** 20;
 const MAX_ERROR_BYTES = 64 * 2 ** 10;
-/** How long a finished stream may stay open in silence. Hanging up at once would lose the usage and the connection. */
+/** How long a finished stream may stay open in silence. Closing it at once would lose the usage and the connection. */
 const LINGER_MS = 2000;
 
 /** What all calls to one endpoint share. */
-export interface Peer {
+export interface EndpointContext {
   /** Where calls go, for messages. */
   route: string;
   hostname: string;
-  draft(): StreamAccumulator;
-  /** Makes another party's words fit to show. */
-  quote: (words: string) => string;
+  createAccumulator(): StreamAccumulator;
+  /** Makes the provider's text safe to show. */
+  sanitize: (text: string) => string;
 }
 
 /** One request and its response. As an undici handler it needs no stream objects, which matters on the hot path. */
 export class Exchange implements Dispatcher.DispatchHandlers {
-  readonly #peer: Peer;
+  readonly #context: EndpointContext;
   readonly #options: SendOptions;
   readonly #resolve: (result: CallResult) => void;
   readonly #onAbort = (): void => this.#stop('The call was cancelled.');
 
-  /** Known once the request has a connection. Before that the provider has seen nothing. */
-  #hangUp: (() => void) | undefined;
+  /** Set once the request has a connection. Until then the provider has received nothing. */
+  #abortRequest: (() => void) | undefined;
   #settled = false;
   #linger: NodeJS.Timeout | undefined;
   #status = 0;
@@ -41,8 +41,8 @@ export class Exchange implements Dispatcher.DispatchHandlers {
   #reader: ReplyReader | undefined;
   readonly #errorBody: Buffer[] = [];
 
-  constructor(peer: Peer, options: SendOptions, resolve: (result: CallResult) => void) {
-    this.#peer = peer;
+  constructor(context: EndpointContext, options: SendOptions, resolve: (result: CallResult) => void) {
+    this.#context = context;
     this.#options = options;
     this.#resolve = resolve;
   }
@@ -59,15 +59,15 @@ export class Exchange implements Dispatcher.DispatchHandlers {
 
   onConnect(abort: () => void): void {
     if (this.#settled) abort();
-    else this.#hangUp = abort;
+    else this.#abortRequest = abort;
   }
 
   onHeaders(status: number, raw: Buffer[]): boolean {
     if (status < 200) return true;
     this.#status = status;
     this.#rawHeaders = raw;
-    if (status < 300) this.#reader = new ReplyReader(this.#peer.draft());
-    if (this.#reader) this.#options.passing?.onOpen(this.#headers);
+    if (status < 300) this.#reader = new ReplyReader(this.#context.createAccumulator());
+    if (this.#reader) this.#options.passthrough?.onOpen(this.#headers);
     this.#options.onHeaders?.(status, () => readLimits(this.#headers, Date.now()));
     return true;
   }
@@ -77,11 +77,11 @@ export class Exchange implements Dispatcher.DispatchHandlers {
     this.#bytes += chunk.length;
     if (this.#reader) this.#reader.push(chunk);
     else this.#errorBody.push(chunk);
-    if (this.#reader) this.#options.passing?.onData(chunk, this.#reader.decided);
+    if (this.#reader) this.#options.passthrough?.onData(chunk, this.#reader.isFinal);
 
     if (this.#bytes > (this.#reader ? MAX_REPLY_BYTES : MAX_ERROR_BYTES)) {
       this.#stop(`The response passed ${MAX_REPLY_BYTES / 2 ** 20} MiB without ending.`);
-    } else if (this.#reader?.decided) {
+    } else if (this.#reader?.isFinal) {
       this.#linger = this.#linger?.refresh() ?? setTimeout(() => this.#stop('The stream was left open.'), LINGER_MS);
     }
     return true;
@@ -92,17 +92,17 @@ export class Exchange implements Dispatcher.DispatchHandlers {
   }
 
   onError(error: Error): void {
-    if (!this.#settled) this.#settle(networkFailure(error, this.#peer.route, this.#peer.quote));
+    if (!this.#settled) this.#settle(networkFailure(error, this.#context.route, this.#context.sanitize));
   }
 
-  /** Most responses are ordinary, and nobody asks. */
+  /** Parsed on demand, because most responses need no headers. */
   get #headers(): ResponseHeaders {
     return parseHeaders(this.#rawHeaders);
   }
 
   #stop(message: string): void {
     this.#settle({ class: 'transient', message });
-    this.#hangUp?.();
+    this.#abortRequest?.();
   }
 
   #settle(interruption: Failure | undefined): void {
@@ -113,7 +113,7 @@ export class Exchange implements Dispatcher.DispatchHandlers {
     this.#resolve(this.#result(interruption));
   }
 
-  /** What the provider managed to say counts for more than how the connection ended: a whole reply is paid for. */
+  /** What was received takes precedence over how the connection ended, because a complete reply is paid for. */
   #result(interruption: Failure | undefined): CallResult {
     if (this.#reader) {
       const reading = this.#reader.end();
@@ -126,16 +126,16 @@ export class Exchange implements Dispatcher.DispatchHandlers {
       const failure = interruption ?? { class: 'transient', message: reading.problem };
       return this.#failed({ ...failure, status: this.#status }, true, metering);
     }
-    if (this.#status === 0 && interruption) return this.#failed(interruption, this.#hangUp !== undefined);
+    if (this.#status === 0 && interruption) return this.#failed(interruption, this.#abortRequest !== undefined);
     const text = Buffer.concat(this.#errorBody).toString('utf8', 0, MAX_ERROR_BYTES);
-    this.#options.passing?.onRefusal(this.#status, this.#headers, text);
+    this.#options.passthrough?.onErrorResponse(this.#status, this.#headers, text);
     return this.#failed(this.#classify(parseJson(text) ?? text), false);
   }
 
   #classify(body: unknown): Failure {
-    const { hostname, quote } = this.#peer;
+    const { hostname, sanitize } = this.#context;
     const response = { status: this.#status, headers: this.#headers, envelope: readEnvelope(body), hostname };
-    return classify(response, Date.now(), quote);
+    return classify(response, Date.now(), sanitize);
   }
 
   #failed(failure: Failure, started: boolean, metering?: Metering): CallResult {

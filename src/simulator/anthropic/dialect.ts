@@ -2,13 +2,13 @@ import { bearerIn, type Dialect } from '../dialect.ts';
 import { errorFor } from './errors.ts';
 import { limitHeaders } from './headers.ts';
 import { readMessages } from './request.ts';
-import { streamMessage, wholeMessage } from './response.ts';
+import { messageBody, streamMessage } from './response.ts';
 
 export const messages: Dialect = {
   api: 'anthropic',
-  counting: { cacheReadsCount: false, reservesOutput: false, throttledCallsCount: false, refusesOversized: false },
+  counting: { cacheReadsCount: false, reservesOutput: false, throttledCallsCount: false, rejectsOversized: false },
   caching: 'marked',
-  sealing: 'conversation',
+  signatureScope: 'conversation',
   callIdPrefix: 'toolu_',
   requestIdHeader: 'request-id',
   keyIn: (headers) => headers['x-api-key']?.toString() ?? bearerIn(headers),
@@ -16,5 +16,5 @@ export const messages: Dialect = {
   error: errorFor,
   limitHeaders,
   stream: streamMessage,
-  whole: wholeMessage,
+  jsonBody: messageBody,
 };

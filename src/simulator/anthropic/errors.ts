@@ -1,19 +1,19 @@
 import type { ErrorResponse } from '../dialect.ts';
 import type { Problem } from '../problem.ts';
 
-type Wording = [status: number, type: string, message: string, errorCode?: string];
+type ErrorFields = [status: number, type: string, message: string, errorCode?: string];
 
 export function errorFor(problem: Problem, requestId: string): ErrorResponse {
-  const [status, type, message, code] = word(problem);
+  const [status, type, message, code] = fieldsFor(problem);
   const error = { type, message, ...(code && { details: { error_code: code } }) };
   const body = { type: 'error', error, request_id: requestId };
   return { status, body };
 }
 
-const invalid = (message: string): Wording => [400, 'invalid_request_error', message];
-const throttled = (message: string, code?: string): Wording => [429, 'rate_limit_error', message, code];
+const invalid = (message: string): ErrorFields => [400, 'invalid_request_error', message];
+const throttled = (message: string, code?: string): ErrorFields => [429, 'rate_limit_error', message, code];
 
-function word(problem: Problem): Wording {
+function fieldsFor(problem: Problem): ErrorFields {
   switch (problem.kind) {
     case 'wrong_key':
       return [401, 'authentication_error', 'invalid x-api-key'];
@@ -31,7 +31,7 @@ function word(problem: Problem): Wording {
       return invalid(
         `${problem.at}: \`tool_use\` ids were found without \`tool_result\` blocks immediately after: ${problem.id}.`,
       );
-    case 'stray_result':
+    case 'unmatched_result':
       return invalid(`${problem.at}: unexpected \`tool_use_id\` found in \`tool_result\` blocks: ${problem.id}.`);
     case 'trailing_assistant':
       return invalid(
@@ -53,7 +53,7 @@ function word(problem: Problem): Wording {
       return throttled(
         `This request would exceed your organization's rate limit for ${problem.dimension.replace('_', ' ')} per minute.`,
       );
-    case 'crowded':
+    case 'too_many_in_flight':
       return throttled('Number of concurrent connections has exceeded your rate limit.');
     case 'quota':
       return throttled('Your organization has reached its monthly spend limit.', 'enforced_spend_limit_reached');

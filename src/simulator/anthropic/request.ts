@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Refusal, shaped } from '../problem.ts';
+import { ProblemError, parseOrReject } from '../problem.ts';
 import type { Block, ModelRequest } from '../prompt.ts';
 
 const MAX_CACHE_MARKS = 4;
@@ -27,7 +27,7 @@ const ToolResult = z.object({
 });
 
 export function readMessages(raw: Record<string, unknown>): ModelRequest {
-  const body = shaped(Body, raw);
+  const body = parseOrReject(Body, raw);
   const blocks = [
     ...body.tools.map(({ cache_control, ...tool }, index): Block => {
       const text = JSON.stringify(tool);
@@ -37,27 +37,27 @@ export function readMessages(raw: Record<string, unknown>): ModelRequest {
         name: tool.name,
         text,
         at: `tools.${index}`,
-        cacheForMs: life(cache_control),
+        cacheForMs: ttlMs(cache_control),
       };
     }),
     ...readContent('system', body.system, 'system'),
     ...body.messages.flatMap(({ role, content }, index) => {
-      if (content.length === 0) throw new Refusal({ kind: 'empty_content', at: `messages.${index}` });
+      if (content.length === 0) throw new ProblemError({ kind: 'empty_content', at: `messages.${index}` });
       return readContent(role, content, `messages.${index}.content`);
     }),
   ];
 
   const last = blocks.at(-1);
-  if (last) last.cacheForMs ??= life(body.cache_control);
+  if (last) last.cacheForMs ??= ttlMs(body.cache_control);
   const marks = blocks.filter((block) => block.cacheForMs !== undefined).length;
   if (marks > MAX_CACHE_MARKS) {
     const detail = `A maximum of ${MAX_CACHE_MARKS} blocks with cache_control may be provided. Found ${marks}.`;
-    throw new Refusal({ kind: 'malformed', at: 'body', detail });
+    throw new ProblemError({ kind: 'malformed', at: 'body', detail });
   }
   return { model: body.model, stream: body.stream, maxOutputTokens: body.max_tokens, blocks };
 }
 
-function life(control: z.infer<typeof CacheControl>): number | undefined {
+function ttlMs(control: z.infer<typeof CacheControl>): number | undefined {
   return control ? (control.ttl === '1h' ? 60 : 5) * 60_000 : undefined;
 }
 
@@ -68,10 +68,10 @@ function readContent(role: Block['role'], content: z.infer<typeof Content>, at: 
 }
 
 function readPart(role: Block['role'], { cache_control, ...part }: z.infer<typeof Part>, at: string): Block {
-  const cacheForMs = life(cache_control);
+  const cacheForMs = ttlMs(cache_control);
   const requireRole = (owner: Block['role']) => {
     if (role === owner) return;
-    throw new Refusal({
+    throw new ProblemError({
       kind: 'malformed',
       at,
       detail: `\`${part.type}\` blocks can only be in \`${owner}\` messages`,
@@ -80,27 +80,28 @@ function readPart(role: Block['role'], { cache_control, ...part }: z.infer<typeo
 
   switch (part.type) {
     case 'text': {
-      const { text } = shaped(Text, part, at);
-      if (!text.trim()) throw new Refusal({ kind: 'empty_text', at });
+      const { text } = parseOrReject(Text, part, at);
+      if (!text.trim()) throw new ProblemError({ kind: 'empty_text', at });
       return { role, at, cacheForMs, kind: 'text', text };
     }
     case 'thinking': {
       requireRole('assistant');
-      if (cache_control) throw new Refusal({ kind: 'malformed', at, detail: '`thinking` takes no `cache_control`' });
-      const { thinking, signature } = shaped(Thinking, part, at);
-      return { role, at, kind: 'thinking', text: thinking, seal: signature };
+      if (cache_control)
+        throw new ProblemError({ kind: 'malformed', at, detail: '`thinking` takes no `cache_control`' });
+      const { thinking, signature } = parseOrReject(Thinking, part, at);
+      return { role, at, kind: 'thinking', text: thinking, signature: signature };
     }
     case 'tool_use': {
       requireRole('assistant');
-      const { id, name, input } = shaped(ToolUse, part, at);
+      const { id, name, input } = parseOrReject(ToolUse, part, at);
       return { role, at, cacheForMs, kind: 'call', id, text: name + JSON.stringify(input) };
     }
     case 'tool_result': {
       requireRole('user');
-      const { tool_use_id: id, content, is_error: isError } = shaped(ToolResult, part, at);
+      const { tool_use_id: id, content, is_error: isError } = parseOrReject(ToolResult, part, at);
       const inner = typeof content === 'string' ? [] : readContent(role, content, `${at}.content`);
       const text = typeof content === 'string' ? content : inner.map((block) => block.text).join('\n');
-      if (isError && !text) throw new Refusal({ kind: 'empty_content', at });
+      if (isError && !text) throw new ProblemError({ kind: 'empty_content', at });
       return { role, at, cacheForMs: cacheForMs ?? inner.at(-1)?.cacheForMs, kind: 'result', id, isError, text };
     }
     default:

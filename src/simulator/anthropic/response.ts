@@ -1,21 +1,21 @@
 import { isObject } from '../body.ts';
 import { type EventStream, namedEvent } from '../dialect.ts';
-import { deltas, type Heading, type Reply } from '../reply.ts';
+import { deltas, type Reply, type ResponseMeta } from '../reply.ts';
 import type { Tokens } from '../types.ts';
 
 const STOP_REASONS = { done: 'end_turn', tools: 'tool_use', truncated: 'max_tokens', refused: 'refusal' } as const;
 
-export function wholeMessage(heading: Heading, reply: Reply): object {
+export function messageBody(meta: ResponseMeta, reply: Reply): object {
   const content = blocksOf(reply).map(({ whole }) => whole);
-  return { ...emptyMessage(heading), content, stop_reason: STOP_REASONS[reply.stop], usage: usage(heading.tokens) };
+  return { ...emptyMessage(meta), content, stop_reason: STOP_REASONS[reply.stop], usage: usage(meta.tokens) };
 }
 
-export function streamMessage(heading: Heading): EventStream {
+export function streamMessage(meta: ResponseMeta): EventStream {
   return {
     // The count of output starts above zero and is later replaced, which catches a client that adds the two.
     opening: () =>
       namedEvent('message_start', {
-        message: { ...emptyMessage(heading), usage: usage({ ...heading.tokens, output_tokens: 1 }) },
+        message: { ...emptyMessage(meta), usage: usage({ ...meta.tokens, output_tokens: 1 }) },
       }),
     content: (reply) => [
       namedEvent('ping', {}),
@@ -28,13 +28,13 @@ export function streamMessage(heading: Heading): EventStream {
     closing: (reply) =>
       namedEvent('message_delta', {
         delta: { stop_reason: STOP_REASONS[reply.stop], stop_sequence: null },
-        usage: usage(heading.tokens),
+        usage: usage(meta.tokens),
       }) + namedEvent('message_stop', {}),
     failure: ({ body }) => namedEvent('error', body),
   };
 }
 
-const emptyMessage = ({ id, model }: Heading) => ({
+const emptyMessage = ({ id, model }: ResponseMeta) => ({
   id: `msg_${id}`,
   type: 'message',
   role: 'assistant',
@@ -62,11 +62,11 @@ function blocksOf({ thinking, text, calls }: Reply): ContentBlock[] {
   const blocks: ContentBlock[] = [];
   if (thinking) {
     blocks.push({
-      whole: { type: 'thinking', thinking: thinking.text, signature: thinking.seal },
+      whole: { type: 'thinking', thinking: thinking.text, signature: thinking.signature },
       start: { type: 'thinking', thinking: '', signature: '' },
       pieces: [
         ...deltas(thinking.text).map((piece) => ({ type: 'thinking_delta', thinking: piece })),
-        { type: 'signature_delta', signature: thinking.seal },
+        { type: 'signature_delta', signature: thinking.signature },
       ],
     });
   }
@@ -87,7 +87,7 @@ function blocksOf({ thinking, text, calls }: Reply): ContentBlock[] {
   return blocks;
 }
 
-/** A whole message has no way to carry broken arguments, so there they are empty. */
+/** A message that is not streamed cannot carry broken arguments, so they become an empty object. */
 function inputOf(json: string): object {
   try {
     const input: unknown = JSON.parse(json);

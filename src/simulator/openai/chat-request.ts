@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Refusal, shaped } from '../problem.ts';
+import { ProblemError, parseOrReject } from '../problem.ts';
 import type { Block, ModelRequest } from '../prompt.ts';
 import { Content, readContent, readResult, readTool } from './content.ts';
 
@@ -29,7 +29,7 @@ const Body = z.object({
 });
 
 export function readChat(raw: Record<string, unknown>): ModelRequest {
-  const body = shaped(Body, raw);
+  const body = parseOrReject(Body, raw);
   return {
     model: body.model,
     stream: body.stream ?? false,
@@ -49,8 +49,8 @@ function readMessage(message: z.infer<typeof Message>, at: string): Block[] {
 
 function readAssistant(message: z.infer<typeof Assistant>, at: string): Block[] {
   const { role, content, reasoning_content: thinking, tool_calls: calls } = message;
-  if (!content?.length && !calls) throw new Refusal({ kind: 'empty_content', at });
-  const blocks: Block[] = thinking ? [{ role, at, kind: 'thinking', text: thinking, seal: undefined }] : [];
+  if (!content?.length && !calls) throw new ProblemError({ kind: 'empty_content', at });
+  const blocks: Block[] = thinking ? [{ role, at, kind: 'thinking', text: thinking, signature: undefined }] : [];
   if (content?.length) blocks.push(...readContent(role, content, 'text', at));
   for (const { id, function: called } of calls ?? []) {
     blocks.push({ role, at, kind: 'call', id, text: called.name + called.arguments });

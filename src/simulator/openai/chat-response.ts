@@ -1,11 +1,11 @@
 import { isObject } from '../body.ts';
 import type { EventStream } from '../dialect.ts';
-import { deltas, type Heading, type Reply } from '../reply.ts';
+import { deltas, type Reply, type ResponseMeta } from '../reply.ts';
 import type { Tokens } from '../types.ts';
 
 const FINISH_REASONS = { done: 'stop', tools: 'tool_calls', truncated: 'length', refused: 'content_filter' } as const;
 
-export function wholeCompletion(heading: Heading, { thinking, text, calls, stop }: Reply): object {
+export function completionBody(meta: ResponseMeta, { thinking, text, calls, stop }: Reply): object {
   const message = {
     role: 'assistant',
     content: text || null,
@@ -16,15 +16,18 @@ export function wholeCompletion(heading: Heading, { thinking, text, calls, stop 
       : undefined,
   };
   return {
-    ...identity(heading, 'chat.completion'),
+    ...identity(meta, 'chat.completion'),
     choices: [{ index: 0, message, logprobs: null, finish_reason: FINISH_REASONS[stop] }],
-    usage: usage(heading.tokens),
+    usage: usage(meta.tokens),
   };
 }
 
-export function streamCompletion(heading: Heading, { stream_options: options }: Record<string, unknown>): EventStream {
+export function streamCompletion(
+  meta: ResponseMeta,
+  { stream_options: options }: Record<string, unknown>,
+): EventStream {
   const wantsUsage = isObject(options) && options.include_usage === true;
-  const chunk = (fields: object) => data({ ...identity(heading, 'chat.completion.chunk'), ...fields });
+  const chunk = (fields: object) => data({ ...identity(meta, 'chat.completion.chunk'), ...fields });
   const delta = (fields: object, finishReason: string | null = null) =>
     chunk({
       choices: [{ index: 0, delta: fields, finish_reason: finishReason }],
@@ -42,7 +45,7 @@ export function streamCompletion(heading: Heading, { stream_options: options }: 
       ]),
     ],
     closing({ stop }) {
-      const metering = wantsUsage ? chunk({ choices: [], usage: usage(heading.tokens) }) : '';
+      const metering = wantsUsage ? chunk({ choices: [], usage: usage(meta.tokens) }) : '';
       return `${delta({}, FINISH_REASONS[stop])}${metering}data: [DONE]\n\n`;
     },
     failure: ({ body }) => data(body),
@@ -51,7 +54,7 @@ export function streamCompletion(heading: Heading, { stream_options: options }: 
 
 const data = (value: object): string => `data: ${JSON.stringify(value)}\n\n`;
 
-const identity = ({ id, created, model }: Heading, object: string) => ({
+const identity = ({ id, created, model }: ResponseMeta, object: string) => ({
   id: `chatcmpl-${id}`,
   object,
   created,

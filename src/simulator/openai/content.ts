@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Refusal } from '../problem.ts';
+import { ProblemError } from '../problem.ts';
 import type { Block } from '../prompt.ts';
 
 export const Content = z.union([z.string(), z.array(z.looseObject({ type: z.string(), text: z.string().optional() }))]);
@@ -7,15 +7,15 @@ type Content = z.infer<typeof Content>;
 
 /** `textType` is what the format calls a text part in a message of this role. */
 export function readContent(role: Block['role'], content: Content, textType: string, at: string): Block[] {
-  if (content.length === 0) throw new Refusal({ kind: 'empty_content', at });
+  if (content.length === 0) throw new ProblemError({ kind: 'empty_content', at });
   const parts = typeof content === 'string' ? [{ type: textType, text: content }] : content;
   return parts.map((part, index) => {
     const partAt = `${at}.content.${index}`;
     if (part.text === undefined) return { role, at: partAt, kind: 'other', text: JSON.stringify(part) };
     if (part.type !== textType) {
-      throw new Refusal({ kind: 'malformed', at: `${partAt}.type`, detail: `Expected '${textType}'` });
+      throw new ProblemError({ kind: 'malformed', at: `${partAt}.type`, detail: `Expected '${textType}'` });
     }
-    if (!part.text) throw new Refusal({ kind: 'empty_text', at: partAt });
+    if (!part.text) throw new ProblemError({ kind: 'empty_text', at: partAt });
     return { role, at: partAt, kind: 'text', text: part.text };
   });
 }

@@ -1,13 +1,13 @@
 import { bearerIn, type Dialect } from '../dialect.ts';
 import { readChat } from './chat-request.ts';
-import { streamCompletion, wholeCompletion } from './chat-response.ts';
+import { completionBody, streamCompletion } from './chat-response.ts';
 import { chatError, responsesError } from './errors.ts';
 import { limitHeaders } from './headers.ts';
 import { readResponses } from './responses-request.ts';
-import { streamResponse, wholeResponse } from './responses-response.ts';
+import { responseBody, streamResponse } from './responses-response.ts';
 
 const platform = {
-  counting: { cacheReadsCount: true, reservesOutput: true, throttledCallsCount: true, refusesOversized: true },
+  counting: { cacheReadsCount: true, reservesOutput: true, throttledCallsCount: true, rejectsOversized: true },
   caching: 'automatic',
   callIdPrefix: 'call_',
   requestIdHeader: 'x-request-id',
@@ -19,19 +19,19 @@ const platform = {
 export const chatCompletions: Dialect = {
   ...platform,
   api: 'openai-chat',
-  sealing: 'none',
+  signatureScope: 'none',
   read: readChat,
   error: chatError,
   stream: streamCompletion,
-  whole: wholeCompletion,
+  jsonBody: completionBody,
 };
 
 export const responses: Dialect = {
   ...platform,
   api: 'openai-responses',
-  sealing: 'thinking',
+  signatureScope: 'thinking',
   read: readResponses,
   error: responsesError,
   stream: streamResponse,
-  whole: wholeResponse,
+  jsonBody: responseBody,
 };

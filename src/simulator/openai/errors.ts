@@ -30,7 +30,7 @@ export function chatError(problem: Problem): ErrorResponse {
           `The following tool_call_ids did not have response messages: ${problem.id}`,
         problem.at,
       );
-    case 'stray_result':
+    case 'unmatched_result':
       return invalid(
         "Messages with role 'tool' must be a response to a preceding message with 'tool_calls'.",
         problem.at,
@@ -57,7 +57,7 @@ export function chatError(problem: Problem): ErrorResponse {
           : `Rate limit reached for this model on ${type} per min.`;
       return envelope(429, type, 'rate_limit_exceeded', message);
     }
-    case 'crowded':
+    case 'too_many_in_flight':
       return envelope(429, 'requests', 'rate_limit_exceeded', 'Rate limit reached: too many concurrent requests.');
     case 'quota': {
       const message = 'You exceeded your current quota, please check your plan and billing details.';
@@ -72,12 +72,12 @@ export function chatError(problem: Problem): ErrorResponse {
   }
 }
 
-/** Responses has words of its own for a history, and shares the rest. */
+/** Responses has its own messages for history errors, and shares the rest with Chat. */
 export function responsesError(problem: Problem): ErrorResponse {
   switch (problem.kind) {
     case 'unanswered_call':
       return invalid(`No tool output found for function call ${problem.id}.`, 'input');
-    case 'stray_result':
+    case 'unmatched_result':
       return invalid(`No tool call found for function call output with call_id ${problem.id}.`, 'input');
     case 'thinking_missing':
       return invalid(`Item '${problem.at}' was provided without its required 'reasoning' item.`, 'input');

@@ -1,6 +1,6 @@
 import type { Readings } from '../limiter.ts';
 
-/** OpenAI has no headers for input or output alone, so those limits hold unannounced. */
+/** OpenAI has no headers for input or output alone, so those limits are enforced but not reported. */
 export function limitHeaders(readings: Readings, _now: number, waitMs?: number): Record<string, string> {
   const headers: Record<string, string> = {};
   for (const dimension of ['requests', 'tokens'] as const) {

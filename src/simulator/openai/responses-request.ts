@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { shaped } from '../problem.ts';
+import { parseOrReject } from '../problem.ts';
 import type { Block, ModelRequest } from '../prompt.ts';
 import { Content, readContent, readResult, readTool } from './content.ts';
 
@@ -24,7 +24,7 @@ const FunctionOutput = z.object({ call_id: z.string(), output: Content });
 const NamedTool = z.object({ name: z.string() });
 
 export function readResponses(raw: Record<string, unknown>): ModelRequest {
-  const { model, stream, max_output_tokens, tools, instructions, input } = shaped(Body, raw);
+  const { model, stream, max_output_tokens, tools, instructions, input } = parseOrReject(Body, raw);
   const items = typeof input === 'string' ? [{ type: 'message', role: 'user', content: input }] : input;
   return {
     model,
@@ -32,7 +32,7 @@ export function readResponses(raw: Record<string, unknown>): ModelRequest {
     maxOutputTokens: max_output_tokens ?? undefined,
     blocks: [
       ...tools.map((tool, index) => {
-        const name = tool.type === 'function' ? shaped(NamedTool, tool, `tools.${index}`).name : tool.type;
+        const name = tool.type === 'function' ? parseOrReject(NamedTool, tool, `tools.${index}`).name : tool.type;
         return readTool(name, tool, index);
       }),
       ...(instructions ? readContent('system', instructions, 'input_text', 'instructions') : []),
@@ -44,21 +44,21 @@ export function readResponses(raw: Record<string, unknown>): ModelRequest {
 function readItem(item: z.infer<typeof Item>, at: string): Block[] {
   switch (item.type) {
     case 'message': {
-      const { role, content } = shaped(Message, item, at);
+      const { role, content } = parseOrReject(Message, item, at);
       const textType = role === 'assistant' ? 'output_text' : 'input_text';
       return readContent(role === 'developer' ? 'system' : role, content, textType, at);
     }
     case 'reasoning': {
-      const { summary, encrypted_content: seal } = shaped(Reasoning, item, at);
+      const { summary, encrypted_content: signature } = parseOrReject(Reasoning, item, at);
       const text = summary.map((part) => part.text).join('');
-      return [{ role: 'assistant', at, kind: 'thinking', text, seal: seal ?? undefined }];
+      return [{ role: 'assistant', at, kind: 'thinking', text, signature: signature ?? undefined }];
     }
     case 'function_call': {
-      const call = shaped(FunctionCall, item, at);
+      const call = parseOrReject(FunctionCall, item, at);
       return [{ role: 'assistant', at, kind: 'call', id: call.call_id, text: call.name + call.arguments }];
     }
     case 'function_call_output': {
-      const { call_id, output } = shaped(FunctionOutput, item, at);
+      const { call_id, output } = parseOrReject(FunctionOutput, item, at);
       return [readResult(call_id, output, at)];
     }
     default:

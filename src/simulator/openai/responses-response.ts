@@ -1,5 +1,5 @@
 import { type EventStream, namedEvent } from '../dialect.ts';
-import { deltas, type Heading, halves, type Reply } from '../reply.ts';
+import { deltas, halves, type Reply, type ResponseMeta } from '../reply.ts';
 import type { Tokens } from '../types.ts';
 
 const INCOMPLETE_REASONS: Partial<Record<Reply['stop'], string>> = {
@@ -7,43 +7,43 @@ const INCOMPLETE_REASONS: Partial<Record<Reply['stop'], string>> = {
   refused: 'content_filter',
 };
 
-export function wholeResponse(heading: Heading, reply: Reply): { status: string } & Record<string, unknown> {
+export function responseBody(meta: ResponseMeta, reply: Reply): { status: string } & Record<string, unknown> {
   const reason = INCOMPLETE_REASONS[reply.stop];
   return {
-    ...emptyResponse(heading),
+    ...emptyResponse(meta),
     status: reason ? 'incomplete' : 'completed',
     incomplete_details: reason ? { reason } : null,
-    output: itemsOf(heading, reply).map(({ done }) => done),
-    usage: usage(heading.tokens),
+    output: itemsOf(meta, reply).map(({ done }) => done),
+    usage: usage(meta.tokens),
   };
 }
 
-export function streamResponse(heading: Heading): EventStream {
+export function streamResponse(meta: ResponseMeta): EventStream {
   let sequence = 0;
   const event = (type: string, fields: object) =>
     namedEvent(`response.${type}`, { sequence_number: sequence++, ...fields });
 
   return {
-    opening: () => event('created', { response: emptyResponse(heading) }),
+    opening: () => event('created', { response: emptyResponse(meta) }),
     content: (reply) => [
-      event('in_progress', { response: emptyResponse(heading) }),
-      ...itemsOf(heading, reply).flatMap(({ added, steps, done }, output_index) => [
+      event('in_progress', { response: emptyResponse(meta) }),
+      ...itemsOf(meta, reply).flatMap(({ added, steps, done }, output_index) => [
         event('output_item.added', { output_index, item: added }),
         ...steps.map(([type, fields]) => event(type, { item_id: done.id, output_index, ...fields })),
         event('output_item.done', { output_index, item: done }),
       ]),
     ],
     closing(reply) {
-      const response = wholeResponse(heading, reply);
+      const response = responseBody(meta, reply);
       return event(response.status, { response });
     },
-    // Clients meet this error both flat and nested, so it is sent as both.
+    // Real servers send this error flat or nested, so it is sent in both forms.
     failure: ({ body: { error } }) =>
       namedEvent('error', { ...error, type: 'error', sequence_number: sequence++, error }),
   };
 }
 
-const emptyResponse = ({ id, created, model }: Heading) => ({
+const emptyResponse = ({ id, created, model }: ResponseMeta) => ({
   id: `resp_${id}`,
   object: 'response',
   created_at: created,
@@ -75,26 +75,26 @@ interface Item {
   done: { id: string };
 }
 
-function itemsOf({ id }: Heading, { thinking, text, calls, stop }: Reply): Item[] {
+function itemsOf({ id }: ResponseMeta, { thinking, text, calls, stop }: Reply): Item[] {
   const statusOf = (isLast: boolean) => (isLast && stop === 'truncated' ? 'incomplete' : 'completed');
   return [
-    ...(thinking ? [reasoningItem(`rs_${id}`, thinking.text, thinking.seal)] : []),
+    ...(thinking ? [reasoningItem(`rs_${id}`, thinking.text, thinking.signature)] : []),
     ...(text ? [messageItem(`msg_${id}`, text, statusOf(calls.length === 0), calls.length > 0)] : []),
     ...calls.map((call, index) => callItem(`fc_${id}_${index}`, call, statusOf(index === calls.length - 1))),
   ];
 }
 
-function reasoningItem(id: string, text: string, seal: string): Item {
+function reasoningItem(id: string, text: string, signature: string): Item {
   const part = { type: 'summary_text', text };
-  const done = { id, type: 'reasoning', summary: text ? [part] : [], encrypted_content: seal };
+  const done = { id, type: 'reasoning', summary: text ? [part] : [], encrypted_content: signature };
   const steps: Step[] = [
     ['reasoning_summary_part.added', { summary_index: 0, part: { ...part, text: '' } }],
     ...deltas(text).map((delta): Step => ['reasoning_summary_text.delta', { summary_index: 0, delta }]),
     ['reasoning_summary_text.done', { summary_index: 0, text }],
     ['reasoning_summary_part.done', { summary_index: 0, part }],
   ];
-  // The real announcement may hold only part of the encrypted content. Here it always does.
-  return { added: { ...done, summary: [], encrypted_content: halves(seal)[0] }, steps: text ? steps : [], done };
+  // The real `added` event may hold only part of the encrypted content. Here it always does.
+  return { added: { ...done, summary: [], encrypted_content: halves(signature)[0] }, steps: text ? steps : [], done };
 }
 
 function messageItem(id: string, text: string, status: string, callsFollow: boolean): Item {
