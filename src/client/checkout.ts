@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { isAbsolute, relative, resolve } from 'node:path';
 import { counted } from './format.ts';
 
-/** What git prints, or undefined if it fails. It takes no optional lock, so it never writes the user's index. */
+/** Returns git's output, or undefined if git fails. Optional locks are off, so the user's index is never written. */
 function git(cwd: string, ...args: string[]): string | undefined {
   const { status, stdout } = spawnSync('git', ['--no-optional-locks', ...args], {
     cwd,
@@ -18,7 +18,10 @@ export const findCheckoutRoot = (folder: string): string | undefined =>
 
 export const isWithin = (folder: string, path: string): boolean => !/^\.\.(\/|$)/.test(relative(folder, path));
 
-/** A `repo` as the daemon needs it, which has a current folder of its own. `.` is the checkout, from anywhere in it. */
+/**
+ * Makes a `repo` absolute, because the daemon has its own working directory. A path that contains `cwd`, such as `.`,
+ * means the root of that checkout.
+ */
 export function absoluteRepo(repo: string, cwd: string): string {
   const isUrl = /^[^/]*:/.test(repo);
   if (isUrl || isAbsolute(repo)) return repo;
@@ -27,7 +30,7 @@ export function absoluteRepo(repo: string, cwd: string): string {
   return top && isWithin(top, path) ? top : path;
 }
 
-/** Jobs start from a commit, so they see nothing that is only in the working tree. */
+/** Warns of uncommitted changes, which jobs cannot see because they start from a commit. */
 export function uncommittedWarning(repo: string, batchFile: string | undefined): string | undefined {
   const status = isAbsolute(repo) ? git(repo, 'status', '--porcelain', '--no-renames', '-z') : undefined;
   const paths = (status ?? '')
@@ -35,6 +38,6 @@ export function uncommittedWarning(repo: string, batchFile: string | undefined):
     .map((entry) => entry.slice(3))
     .filter((path) => path && resolve(repo, path) !== batchFile);
   if (paths.length === 0) return undefined;
-  const which = paths.slice(0, 3).join(', ') + (paths.length > 3 ? ` and ${counted(paths.length - 3, 'other')}` : '');
-  return `${repo} has uncommitted changes (${which}). Jobs start from a commit, and will not see them.`;
+  const names = paths.slice(0, 3).join(', ') + (paths.length > 3 ? ` and ${counted(paths.length - 3, 'other')}` : '');
+  return `${repo} has uncommitted changes (${names}). Jobs start from a commit, and will not see them.`;
 }

@@ -9,22 +9,22 @@ export interface CallOptions {
   headers?: Record<string, string>;
   timeoutMs?: number;
   signal?: AbortSignal;
-  /** Gives the answer as a `Buffer`, in place of reading it as JSON. */
+  /** Returns the response body as a `Buffer` instead of parsing it as JSON. */
   raw?: boolean;
   onHeaders?: (headers: Headers) => void;
 }
 
-/** Calls the API. Anything but success is a `SetupError` in the API's own words. */
-export type Client = <Answer>(method: string, path: string, body?: unknown, options?: CallOptions) => Promise<Answer>;
+/** Calls the API. Any failure throws a `SetupError`, with the API's message if it sent one. */
+export type Client = <Result>(method: string, path: string, body?: unknown, options?: CallOptions) => Promise<Result>;
 
 export interface Page<Item> {
   items: Item[];
   next_cursor: string | null;
 }
 
-/** The daemon, or its Redis, is away. The same call may work later. */
+/** The daemon or its Redis is unavailable. The same call may succeed later. */
 export class UnavailableError extends SetupError {
-  /** False only if the request surely reached nobody. */
+  /** False only if the request certainly did not reach the daemon. */
   readonly mayHaveArrived: boolean;
 
   constructor(message: string, mayHaveArrived: boolean) {
@@ -33,7 +33,7 @@ export class UnavailableError extends SetupError {
   }
 }
 
-/** The API found fault with the request's body. */
+/** The request body failed validation. */
 export class BadRequestError extends SetupError {
   readonly issues: ValidationIssue[];
 
@@ -50,8 +50,8 @@ export class BadRequestError extends SetupError {
 }
 
 const TIMEOUT_MS = 60_000;
-/** How `fetch` says that a connection was made, and then lost. */
-const BROKEN = ['UND_ERR_SOCKET', 'UND_ERR_HEADERS_TIMEOUT', 'ECONNRESET', 'EPIPE'];
+/** The error codes with which `fetch` reports that an open connection was lost. */
+const CONNECTION_LOST_CODES = ['UND_ERR_SOCKET', 'UND_ERR_HEADERS_TIMEOUT', 'ECONNRESET', 'EPIPE'];
 
 export const daemonUrl = ({ variables, host, port }: Environment): string =>
   (variables.SLUICE_URL ?? urlOf(host, port)).replace(/\/+$/, '');
@@ -59,32 +59,33 @@ export const daemonUrl = ({ variables, host, port }: Environment): string =>
 export function createClient(environment: Environment): Client {
   const { variables, dataDir } = environment;
   const url = daemonUrl(environment);
-  // Only `serve` and `token` make a token. One made here could match no running daemon.
+  // Only `serve` and `token` create a token. A token created here would not match any running daemon.
   const token = variables.SLUICE_TOKEN || existsSync(tokenPath(dataDir)) ? apiToken(environment) : undefined;
 
-  function unanswered({ name, cause }: Error): never {
+  function throwUnavailable({ name, cause }: Error): never {
     if (name === 'TimeoutError' || name === 'AbortError')
-      throw new UnavailableError(`The daemon at ${url} did not answer in time. Try again, or look at its log.`, true);
-    const mayHaveArrived = name !== 'TypeError' || BROKEN.includes((cause as NodeJS.ErrnoException)?.code ?? '');
+      throw new UnavailableError(`The daemon at ${url} did not answer in time. Try again, or check its log.`, true);
+    const mayHaveArrived =
+      name !== 'TypeError' || CONNECTION_LOST_CODES.includes((cause as NodeJS.ErrnoException)?.code ?? '');
     throw new UnavailableError(
       `No daemon answers at ${url}. Start one with \`sluice serve\`, or set SLUICE_URL.`,
       mayHaveArrived,
     );
   }
 
-  function refusal(status: number, { detail, errors }: Partial<ProblemBody>): SetupError {
+  function errorForResponse(status: number, { detail, errors }: Partial<ProblemBody>): SetupError {
     if (status === 401) {
       return new SetupError(
-        `The daemon at ${url} wants another token. Set SLUICE_TOKEN to its token, or SLUICE_DATA_DIR to its data directory.`,
+        `The daemon at ${url} rejected the token. Set SLUICE_TOKEN to its token, or SLUICE_DATA_DIR to its data directory.`,
       );
     }
     if (status === 400 && Array.isArray(errors) && errors.length > 0) return new BadRequestError(errors);
-    const message = detail ?? `${url} gave ${status}, and does not look like Sluice. Check SLUICE_URL.`;
-    // A proxy in front of a daemon that is away answers 502 or 504 in words of its own.
+    const message = detail ?? `${url} returned ${status} and does not look like Sluice. Check SLUICE_URL.`;
+    // A proxy answers 502 or 504 with its own error page while the daemon is down.
     return status === 503 || (!detail && status > 500) ? new UnavailableError(message, true) : new SetupError(message);
   }
 
-  return async <Answer>(method: string, path: string, body?: unknown, options: CallOptions = {}): Promise<Answer> => {
+  return async <Result>(method: string, path: string, body?: unknown, options: CallOptions = {}): Promise<Result> => {
     const { headers, timeoutMs = TIMEOUT_MS, signal, raw, onHeaders } = options;
     const timeout = AbortSignal.timeout(timeoutMs);
     const response = await fetch(url + path, {
@@ -92,16 +93,16 @@ export function createClient(environment: Environment): Client {
       headers: { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }), ...headers },
       body: body === undefined ? undefined : JSON.stringify(body),
       signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
-    }).catch(unanswered);
+    }).catch(throwUnavailable);
     onHeaders?.(response.headers);
-    const bytes = Buffer.from(await response.arrayBuffer().catch(unanswered));
-    const answer = response.ok && raw ? bytes : jsonIn(bytes);
-    if (response.ok && answer !== undefined) return answer as Answer;
-    throw refusal(response.status, answer ?? {});
+    const bytes = Buffer.from(await response.arrayBuffer().catch(throwUnavailable));
+    const result = response.ok && raw ? bytes : tryParseJson(bytes);
+    if (response.ok && result !== undefined) return result as Result;
+    throw errorForResponse(response.status, result ?? {});
   };
 }
 
-function jsonIn(bytes: Buffer): unknown {
+function tryParseJson(bytes: Buffer): unknown {
   try {
     return JSON.parse(bytes.toString());
   } catch {
@@ -109,19 +110,19 @@ function jsonIn(bytes: Buffer): unknown {
   }
 }
 
-/** The items of a list, from as many pages as it takes to get `most` of them. */
+/** Reads a paginated list until it ends or at least `limit` items have been read. */
 export async function listAll<Item>(
   client: Client,
   path: string,
   filter: Record<string, string> = {},
-  most = Infinity,
+  limit = Infinity,
 ): Promise<Item[]> {
-  const query = new URLSearchParams({ ...filter, limit: `${Math.min(most, 1000)}` });
+  const query = new URLSearchParams({ ...filter, limit: `${Math.min(limit, 1000)}` });
   const all: Item[] = [];
   for (;;) {
     const { items, next_cursor } = await client<Page<Item>>('GET', `${path}?${query.toString()}`);
     all.push(...items);
-    if (next_cursor === null || all.length >= most) return all;
+    if (next_cursor === null || all.length >= limit) return all;
     query.set('cursor', next_cursor);
   }
 }

@@ -1,10 +1,10 @@
 // oxlint-disable-next-line no-control-regex -- Finding control sequences is the point.
-const SEQUENCES = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)/g;
-/** What is left to move the cursor or reorder a line: control characters but tab and newline, and bidi overrides. */
+const ESCAPE_SEQUENCES = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)/g;
+/** Characters that can move the cursor or reorder a line: controls other than tab and newline, and bidi overrides. */
 export const CONTROLS = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
 
-/** Text that cannot drive a terminal. Agents, and the files that they read, may write anything. */
-export const printable = (text: string): string => text.replace(SEQUENCES, '').replace(CONTROLS, '');
+/** Strips escape sequences and control characters, because agents and the files that they read are untrusted. */
+export const printable = (text: string): string => text.replace(ESCAPE_SEQUENCES, '').replace(CONTROLS, '');
 
 export function oneLine(text: string, width: number): string {
   const line = printable(text).replace(/\s+/g, ' ').trim();
@@ -26,7 +26,7 @@ const UNITS = [
   ['s', 1],
 ] as const;
 
-/** A length of time in its two largest units, such as `1h 30m`. */
+/** Formats a duration in its two largest units, such as `1h 30m`. */
 export function timeSpan(seconds: number): string {
   if (seconds < 10) return `${Number(seconds.toFixed(seconds < 1 ? 2 : 1))}s`;
   const whole = Math.round(seconds);
@@ -40,6 +40,6 @@ export function timeSpan(seconds: number): string {
     .join(' ');
 }
 
-/** One word to a shell, for commands that the user is meant to copy. */
+/** Quotes one shell argument, for commands that the user is meant to copy. */
 export const shellQuote = (text: string): string =>
   /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;

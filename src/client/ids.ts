@@ -3,7 +3,7 @@ import { isId } from '../jobs/ids.ts';
 
 export const isBatchId = (id: string): boolean => isId('batch', id);
 
-/** Where the API keeps the job or batch with this id. */
+/** The API path of the job or batch with this id. */
 export function pathOf(id: string): string {
   if (isBatchId(id)) return `/v1/batches/${id}`;
   if (isId('job', id)) return `/v1/jobs/${id}`;
@@ -12,10 +12,10 @@ export function pathOf(id: string): string {
 
 export function jobPathOf(id: string): string {
   if (!isBatchId(id)) return pathOf(id);
-  throw new SetupError(`This takes a job, and ${id} is a batch. \`sluice status ${id}\` lists its jobs.`);
+  throw new SetupError(`A job id is required, but ${id} is a batch. \`sluice status ${id}\` lists its jobs.`);
 }
 
 export function batchPathOf(id: string): string {
   if (!isId('job', id)) return pathOf(id);
-  throw new SetupError(`This takes a batch, and ${id} is a job. \`sluice status ${id}\` names its batch.`);
+  throw new SetupError(`A batch id is required, but ${id} is a job. \`sluice status ${id}\` names its batch.`);
 }

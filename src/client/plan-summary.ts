@@ -5,51 +5,51 @@ import { counted, dollars, oneLine } from './format.ts';
 const CHAIN_SHOWN = 8;
 const BOTTLENECKS_SHOWN = 5;
 
-/** The first jobs of a plan, in a few words each, under a row of headings. */
-export function planRows({ jobs }: Plan, most: number): string[][] {
+/** A header row, then a short row for each of the plan's first `limit` jobs. */
+export function planRows({ jobs }: Plan, limit: number): string[][] {
   const hasStages = jobs.some(({ stage }) => stage);
   const rows = jobs
-    .slice(0, most)
+    .slice(0, limit)
     .map((job, position) => [
       oneLine(job.key ?? `#${position}`, 200),
       hasStages ? `${job.stage ?? 0}` : '',
-      few(job.depends_on ?? []),
-      scopeOf(job),
+      abbreviateList(job.depends_on ?? []),
+      formatScope(job),
       oneLine(job.prompt, 120),
     ]);
   return [['JOB', 'STAGE', 'AFTER', 'SCOPE', 'PROMPT'], ...rows];
 }
 
-/** How the batch would go. `canary` is how the user would ask for a trial. */
+/** Describes a dry run's parallelism, cost and warnings. `canary` is the caller's syntax for a canary run. */
 export function summarizePlan(plan: Plan, canary: string): string[] {
   const { jobs, longest_chain, max_parallel, bottlenecks, suggested_concurrency, cost, warnings } = plan;
   return [
     `${counted(jobs.length, 'job')}, of which ${max_parallel.toLocaleString('en')} can run at once.`,
-    `Longest chain: ${counted(longest_chain.length, 'job')}${longest_chain.length > 1 ? `, ${chainOf(longest_chain)}` : ''}`,
-    ...(bottlenecks.length > 0 ? ['Forced into line by:'] : []),
+    `Longest chain: ${counted(longest_chain.length, 'job')}${longest_chain.length > 1 ? `, ${formatChain(longest_chain)}` : ''}`,
+    ...(bottlenecks.length > 0 ? ['Bottlenecks:'] : []),
     ...bottlenecks
       .slice(0, BOTTLENECKS_SHOWN)
-      .map(({ path, jobs: count }) => `  ${oneLine(path, 200)} (holds up ${counted(count, 'job')})`),
+      .map(({ path, jobs: count }) => `  ${oneLine(path, 200)} (blocks ${counted(count, 'job')})`),
     `Suggested concurrency: ${suggested_concurrency}`,
     cost
-      ? `Cost: ${dollars(cost.low_usd)} to ${dollars(cost.high_usd)}, going by ${counted(cost.past_jobs, 'past job')}`
-      : `Cost: unknown, as there are no past jobs to go by. Try a few first, with ${canary}.`,
+      ? `Cost: ${dollars(cost.low_usd)} to ${dollars(cost.high_usd)}, based on ${counted(cost.past_jobs, 'past job')}`
+      : `Cost: unknown, because there are no past jobs to estimate from. Try a few first with ${canary}.`,
     ...warnings.flatMap((warning) => ['', `Warning: ${oneLine(warning, 1000)}`]),
     '',
     'This was a dry run. Nothing was submitted.',
   ];
 }
 
-const few = (names: string[]): string =>
+const abbreviateList = (names: string[]): string =>
   oneLine(names.slice(0, 2).join(', '), 60) + (names.length > 2 ? ` +${names.length - 2}` : '');
 
-function scopeOf({ scope }: Plan['jobs'][number]): string {
+function formatScope({ scope }: Plan['jobs'][number]): string {
   if (!scope) return '';
   const { write } = normalizeScope(scope);
-  return write.length > 0 ? few(write) : 'read-only';
+  return write.length > 0 ? abbreviateList(write) : 'read-only';
 }
 
-function chainOf(keys: string[]): string {
+function formatChain(keys: string[]): string {
   const ends = keys.length > CHAIN_SHOWN ? [...keys.slice(0, CHAIN_SHOWN - 2), '…', ...keys.slice(-1)] : keys;
   return ends.map((key) => oneLine(key, 200)).join(' → ');
 }

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import type { ValidationIssue } from '../jobs/validation.ts';
 import type { AgentProfile } from './schema.ts';
 
 export const DEFAULT_AGENT = 'general-purpose';
@@ -19,7 +20,7 @@ const BUILT_IN: Record<string, AgentProfile> = {
   'claude-code': { description: 'Claude Code, as installed on the worker', runner: 'claude-code' },
 };
 
-/** A profile changes only the keys that it sets in an earlier one of its name, so `explore` stays read-only. */
+/** Merges each profile into any earlier one of the same name, so a customised `explore` stays read-only. */
 export function withBuiltInAgents(configured: (readonly [string, AgentProfile])[]): Map<string, AgentProfile> {
   const agents = new Map(Object.entries(BUILT_IN));
   for (const [name, profile] of configured) agents.set(name, { ...agents.get(name), ...profile });
@@ -27,8 +28,8 @@ export function withBuiltInAgents(configured: (readonly [string, AgentProfile])[
 }
 
 /**
- * A program runs in its workspace, so paths are made absolute here. An argument is taken for one only if it starts like
- * a path and names a file, since others may be meant for the workspace.
+ * Makes the paths in a profile's command absolute, because the command runs in the job's workspace. An argument counts
+ * as a path only if it starts like one and names a file, because others may refer to the workspace.
  */
 export function withAbsoluteCommand(profile: AgentProfile, folder: string, home: string): AgentProfile {
   if (!profile.command) return profile;
@@ -40,16 +41,19 @@ export function withAbsoluteCommand(profile: AgentProfile, folder: string, home:
   return { ...profile, command };
 }
 
-/** What is wrong with a profile's keys taken together, each as "key: mend". */
-export function issuesOfAgent({ runner = 'builtin', command, auth }: AgentProfile): string[] {
+/** Checks that a profile's keys are consistent. The paths of the issues are relative to the profile. */
+export function profileIssues({ runner = 'builtin', command, auth }: AgentProfile): ValidationIssue[] {
   return [
-    runner === 'command' && !command && 'command: Give the program to run, such as ["./agent.sh"]',
-    runner === 'builtin' && command && 'command: The built-in runner starts no program. Set runner = "command"',
-    runner !== 'claude-code' && auth && 'auth: Only Claude Code has a choice. Remove it, or set runner = "claude-code"',
-  ].filter((issue) => typeof issue === 'string');
+    runner === 'command' &&
+      !command && { path: ['command'], detail: 'Give the program to run, such as ["./agent.sh"]' },
+    runner === 'builtin' &&
+      command && { path: ['command'], detail: 'The built-in runner starts no program. Set runner = "command"' },
+    runner !== 'claude-code' &&
+      auth && { path: ['auth'], detail: 'Only Claude Code uses this key. Remove it, or set runner = "claude-code"' },
+  ].filter((issue) => typeof issue === 'object');
 }
 
-/** Not among `faultsOfAgent`, since `claude-code` is always there and must not stop those who never use it. */
+/** Checked at submission, not at start-up: the `claude-code` profile always exists, even if no job uses it. */
 export function networkIssue({ runner = 'builtin' }: AgentProfile, network: boolean): string | undefined {
   if (network || runner === 'builtin') return undefined;
   return `With sandbox.network = false, the "${runner}" runner's program cannot reach a model. Set it to true, or use an agent with the built-in runner`;

@@ -4,9 +4,9 @@ import { parse, TomlError } from 'smol-toml';
 import { BUILT_IN_SETTINGS, overlay, type Settings } from '../jobs/settings.ts';
 import { type ValidationIssue, validate } from '../jobs/validation.ts';
 import { loadAgentFiles } from './agent-files/agent-files.ts';
-import { issuesOfAgent, withAbsoluteCommand, withBuiltInAgents } from './agents.ts';
+import { profileIssues, withAbsoluteCommand, withBuiltInAgents } from './agents.ts';
 import { type Environment, wholeNumber } from './environment.ts';
-import { issuesIn } from './file-issues.ts';
+import { invalidFileError } from './file-issues.ts';
 import { addOwnLogin } from './own-login.ts';
 import { type Provider, resolveProviders, secretVariablesOf, unsetHeaderWarnings } from './providers.ts';
 import { type AgentProfile, type ConfigFile, fileSchema } from './schema.ts';
@@ -18,7 +18,7 @@ export interface Config extends Omit<ConfigFile, 'providers' | 'agents' | 'defau
   providers: Map<string, Provider>;
   agents: Map<string, AgentProfile>;
   defaults: Omit<Settings, 'provider' | 'model' | 'max_output_tokens'> & Partial<Settings>;
-  /** What was passed over in reading it, for start-up to say. */
+  /** Problems that did not stop the configuration from loading. They are logged at start-up. */
   warnings: string[];
 }
 
@@ -51,8 +51,8 @@ export function loadConfig({ configPath, variables }: Environment): Config {
     defaults: overlay<Config['defaults'], ConfigFile['defaults']>(fallbacks, file.defaults),
   };
   addOwnLogin(providers, config.agents, config.defaults);
-  const issues = contradictions(config);
-  if (issues.length > 0) throw issuesIn(configPath, text ?? '', issues);
+  const issues = crossFieldIssues(config);
+  if (issues.length > 0) throw invalidFileError(configPath, text ?? '', issues);
   return config;
 }
 
@@ -67,34 +67,31 @@ function parseFile(text: string, path: string): ConfigFile {
   }
   const { value, issues } = validate(fileSchema, table);
   if (!issues) return value;
-  throw issuesIn(path, text, issues);
+  throw invalidFileError(path, text, issues);
 }
 
-function contradictions({ providers, agents, defaults, sandbox }: Config): ValidationIssue[] {
-  const users = [
+function crossFieldIssues({ providers, agents, defaults, sandbox }: Config): ValidationIssue[] {
+  const providerReferences = [
     [['defaults'], defaults] as const,
     ...[...agents].map(([name, it]) => [['agents', name], it] as const),
   ];
   const known = [...providers.keys()].join(', ') || 'none';
   const secrets = new Set(['SLUICE_TOKEN', 'REDIS_URL', ...[...providers.values()].flatMap(secretVariablesOf)]);
   return [
-    ...users
+    ...providerReferences
       .filter(([, { provider }]) => provider !== undefined && !providers.has(provider))
       .map(([at, { provider }]) => ({
         path: [...at, 'provider'],
         detail: `There is no provider "${provider}". Configured: ${known}`,
       })),
     ...[...agents].flatMap(([name, agent]) =>
-      issuesOfAgent(agent).map((issue) => {
-        const [field = '', ...words] = issue.split(': ');
-        return { path: ['agents', name, field], detail: words.join(': ') };
-      }),
+      profileIssues(agent).map(({ path, detail }) => ({ path: ['agents', name, ...path], detail })),
     ),
     ...sandbox.pass_env
       .filter((name) => secrets.has(name))
       .map((name) => ({
         path: ['sandbox', 'pass_env'],
-        detail: `Remove ${name}. It holds a secret of Sluice's, which no agent may see`,
+        detail: `Remove ${name}. It holds one of Sluice's secrets, which agents must not see`,
       })),
   ];
 }

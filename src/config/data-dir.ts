@@ -2,7 +2,7 @@ import { accessSync, constants, mkdirSync } from 'node:fs';
 import { messageOf } from '../jobs/text.ts';
 import { SetupError } from './setup-error.ts';
 
-/** It holds the token and every transcript, so a new one is private to its owner. */
+/** Creates the data directory with owner-only access, because it holds the token and every transcript. */
 export function makeDataDir(path: string): void {
   try {
     mkdirSync(path, { recursive: true, mode: 0o700 });

@@ -5,9 +5,9 @@ import { parse } from 'dotenv';
 import { SetupError } from './setup-error.ts';
 import { readTextFile } from './text-file.ts';
 
-/** Where this process finds everything else. */
+/** The paths and addresses that come from environment variables. */
 export interface Environment {
-  /** The process's variables over those of `.env`. Empty ones count as unset. */
+  /** The process environment merged over `.env`. Empty variables count as unset. */
   variables: NodeJS.ProcessEnv;
   dotenvPath: string;
   configPath: string;
@@ -50,7 +50,7 @@ export function wholeNumber(name: string, text: string, min: number, max = Numbe
   throw new SetupError(`${name} is "${text}". Set it to a whole number ${range}.`);
 }
 
-/** Where a client on this machine reaches an API that listens on `host`. */
+/** The URL at which a client on this machine reaches an API that listens on `host`. */
 export function urlOf(host: string, port: number): string {
   const reachable = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host;
   return `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${port}`;

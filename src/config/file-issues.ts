@@ -12,25 +12,25 @@ const TYPES: Record<string, string> = {
   record: 'a table',
 };
 
-/** The schema library speaks of JavaScript's types. Someone who edits TOML needs to know what to write. */
-const inPlainWords = (detail: string): string =>
+/** Rewrites Zod's messages, which name JavaScript types, to say what to write in TOML. */
+const rewordForToml = (detail: string): string =>
   detail
-    .replace(/^Invalid input: expected (\w+), received (\w+)$/, (whole, wanted: string, got: string) =>
-      TYPES[wanted] ? `${got === 'undefined' ? 'It is missing. ' : ''}Give ${TYPES[wanted]}` : whole,
+    .replace(/^Invalid input: expected (\w+), received (\w+)$/, (whole, expected: string, received: string) =>
+      TYPES[expected] ? `${received === 'undefined' ? 'This key is required. ' : ''}Give ${TYPES[expected]}` : whole,
     )
     .replace(/^Invalid option: expected (one of .*)$/, (_, choices: string) => `Give ${choices.replaceAll('|', ', ')}`)
     .replace(/: expected (?:number|int) to be >=/, '. Give at least ')
     .replace(/: expected (?:number|int) to be >/, '. Give more than ')
     .replace(/: expected (?:number|int) to be <=/, '. Give at most ');
 
-/** How many parts of `path` lead somewhere in `value`. */
-function reach(value: unknown, [first, ...rest]: PropertyKey[]): number {
+/** How many leading segments of `path` exist in `value`. */
+function matchedDepth(value: unknown, [first, ...rest]: PropertyKey[]): number {
   if (first === undefined || typeof value !== 'object' || value === null || !Object.hasOwn(value, first)) return 0;
-  return 1 + reach(Reflect.get(value, first), rest);
+  return 1 + matchedDepth(Reflect.get(value, first), rest);
 }
 
-/** What the first lines say, less a value that is still open at their end. */
-function headOf(lines: string[], count: number): { table: unknown; count: number } {
+/** Parses the first `count` lines, dropping any value that is unfinished at their end. */
+function parsePrefix(lines: string[], count: number): { table: unknown; count: number } {
   for (; count > 0; count -= 1) {
     try {
       return { table: parse(lines.slice(0, count).join('\n')), count };
@@ -40,28 +40,31 @@ function headOf(lines: string[], count: number): { table: unknown; count: number
 }
 
 /**
- * The line that sets `path`, or its table if it is missing. The parser keeps no positions, so this bisects for the
- * shortest start of the file that has it, which is right however the key is written.
+ * Finds the line that sets `path`, or the line of its table if the key is missing. The TOML parser keeps no positions,
+ * so this bisects for the shortest prefix of the file that contains the key. That works however the key is written.
  */
-function lineOf(lines: string[], path: PropertyKey[]): number | undefined {
-  const reachOf = (count: number): number => reach(headOf(lines, count).table, path);
-  const whole = reachOf(lines.length);
+function findLine(lines: string[], path: PropertyKey[]): number | undefined {
+  const depthAt = (count: number): number => matchedDepth(parsePrefix(lines, count).table, path);
+  const whole = depthAt(lines.length);
   if (whole === 0) return undefined;
   let [without, within] = [0, lines.length];
   while (within - without > 1) {
     const middle = Math.floor((without + within) / 2);
-    if (reachOf(middle) === whole) within = middle;
+    if (depthAt(middle) === whole) within = middle;
     else without = middle;
   }
-  return headOf(lines, without).count + 1;
+  return parsePrefix(lines, without).count + 1;
 }
 
-/** Names each fault's line and key. It never quotes a line, where someone may have pasted a key. */
-export function issuesIn(file: string, text: string, issues: ValidationIssue[]): SetupError {
+/** Builds an error that gives each issue's line and key. It never quotes a line, which might hold a pasted API key. */
+export function invalidFileError(file: string, text: string, issues: ValidationIssue[]): SetupError {
   const lines = text.split('\n');
-  const placed = issues
-    .map(({ path, detail }) => ({ line: lineOf(lines, path), words: `${path.join('.')}: ${inPlainWords(detail)}` }))
+  const located = issues
+    .map(({ path, detail }) => ({
+      line: findLine(lines, path),
+      message: `${path.join('.')}: ${rewordForToml(detail)}`,
+    }))
     .sort((a, b) => (a.line ?? 0) - (b.line ?? 0))
-    .map(({ line, words }) => (line ? `line ${line}, ${words}` : words));
-  return new SetupError([`${file} needs mending:`, ...placed].join('\n  '));
+    .map(({ line, message }) => (line ? `line ${line}, ${message}` : message));
+  return new SetupError([`${file} is invalid:`, ...located].join('\n  '));
 }

@@ -5,7 +5,7 @@ import { SetupError } from './setup-error.ts';
 
 const LEVELS = [...Object.keys(levels.values), 'silent'];
 
-/** Logs to standard error: a line of JSON each, or readable lines on a terminal. */
+/** Logs to standard error as JSON lines, or as readable lines on a terminal. */
 export function createLog(variables: NodeJS.ProcessEnv, redact: Redact): Logger {
   const level = variables.SLUICE_LOG_LEVEL?.toLowerCase() ?? 'info';
   if (!LEVELS.includes(level))

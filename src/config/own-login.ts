@@ -3,13 +3,13 @@ import type { ValidationIssue } from '../jobs/validation.ts';
 import type { Provider } from './providers.ts';
 import { type AgentProfile, providerSchema } from './schema.ts';
 
-/** The stand-in provider of every agent with `auth = "own-login"`. Sluice never calls it: it only keeps its books. */
+/** The placeholder provider of agents with `auth = "own-login"`. Sluice never calls it, and only tracks its usage. */
 export const OWN_LOGIN = 'own-login';
 
-/** Its "requests" are starts of the program. One a second spares the machine, and lets the first warm the cache. */
-const STARTS = { requests_per_minute: 60, burst_seconds: 1 };
+/** A request here is one start of Claude Code. One a second limits load, and lets the first start warm the cache. */
+const START_RATE_LIMIT = { requests_per_minute: 60, burst_seconds: 1 };
 
-/** One job that fails to log in parks all the others, so none may reach that provider without the login. */
+/** Refuses a job that would use this provider without the login, because one failed login parks all of its jobs. */
 export function ownLoginIssue(spec: Partial<JobSpec>, profile: AgentProfile): ValidationIssue | undefined {
   if (profile.auth !== 'own-login') {
     const path = spec.provider === OWN_LOGIN ? 'provider' : 'fallback';
@@ -19,25 +19,26 @@ export function ownLoginIssue(spec: Partial<JobSpec>, profile: AgentProfile): Va
   }
   const name = ['HOME', 'CLAUDE_CONFIG_DIR'].find((variable) => spec.env?.[variable] !== undefined);
   return name
-    ? { path: ['env', name], detail: "It would hide your login. Set it in the worker's environment" }
+    ? { path: ['env', name], detail: "This variable would hide your login. Set it in the worker's environment" }
     : undefined;
 }
 
-/** Adds that provider if any agent needs it, and makes it theirs. A table of its name in the file sets its limits. */
+/** Adds the provider and assigns it to each own-login agent. A `[providers.own-login]` table sets its limits. */
 export function addOwnLogin(
   providers: Map<string, Provider>,
   agents: Map<string, AgentProfile>,
   defaults: { provider?: string; model?: string },
 ): void {
-  const usual = providers.get(defaults.provider ?? '');
+  const defaultProvider = providers.get(defaults.provider ?? '');
   for (const [name, profile] of agents) {
     if (profile.auth !== 'own-login') continue;
     const model = profile.model && profile.model !== 'inherit' ? profile.model : (defaults.model ?? 'default');
     agents.set(name, { ...profile, provider: OWN_LOGIN, model });
     const table =
-      providers.get(OWN_LOGIN) ?? providerSchema.parse({ api: 'anthropic', probe_seconds: usual?.probe_seconds });
+      providers.get(OWN_LOGIN) ??
+      providerSchema.parse({ api: 'anthropic', probe_seconds: defaultProvider?.probe_seconds });
     providers.set(OWN_LOGIN, {
-      ...STARTS,
+      ...START_RATE_LIMIT,
       ...table,
       name: OWN_LOGIN,
       base_url: 'https://api.anthropic.com',

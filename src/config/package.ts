@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
-/** A path in Sluice's own package. This code is two folders deep in it, in the source and in the build alike. */
+/** Resolves a path from the package root. This file is two folders deep in both the source and the build. */
 export const inPackage = (path: string): string => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
-/** The `sluice` command, for starting another process of it. */
+/** The entry point of the `sluice` command, for starting another Sluice process. */
 export const MAIN = inPackage('dist/bin/main.js');
 
 export const version = (): string =>

@@ -5,9 +5,9 @@ import { SetupError } from './setup-error.ts';
 export interface Provider extends ProviderConfig {
   name: string;
   base_url: string;
-  /** Undefined if it needs none, or if `api_key_env` is not set in this process. */
+  /** Undefined if the provider needs no key, or if `api_key_env` is not set in this process. */
   key: string | undefined;
-  /** The key is a gateway's token, which goes in `Authorization` whatever the dialect. */
+  /** Whether the key is a gateway token, which is sent in `Authorization` for every dialect. */
   bearer: boolean;
   /** The values of `header_env` by header, for the variables that are set in this process. */
   secretHeaders: Record<string, string>;
@@ -16,13 +16,13 @@ export interface Provider extends ProviderConfig {
 export const HOW_TO_ADD_A_PROVIDER =
   'Set ANTHROPIC_API_KEY or OPENAI_API_KEY, with SLUICE_MODEL, or add a [providers.NAME] table to sluice.toml, and restart.';
 
-const HOMES: Record<Api, { base_url: string; api_key_env: string }> = {
+const VENDOR_DEFAULTS: Record<Api, { base_url: string; api_key_env: string }> = {
   anthropic: { base_url: 'https://api.anthropic.com', api_key_env: 'ANTHROPIC_API_KEY' },
   'openai-chat': { base_url: 'https://api.openai.com', api_key_env: 'OPENAI_API_KEY' },
   'openai-responses': { base_url: 'https://api.openai.com', api_key_env: 'OPENAI_API_KEY' },
 };
 
-/** The configured providers or, if there are none, the one that the usual variables describe. */
+/** Returns the configured providers or, if there are none, one built from the standard environment variables. */
 export function resolveProviders(
   configured: Record<string, ProviderConfig>,
   variables: NodeJS.ProcessEnv,
@@ -30,7 +30,7 @@ export function resolveProviders(
   const tables = Object.keys(configured).length > 0 ? Object.entries(configured) : fromVariables(variables);
   return new Map(
     tables.map(([name, table]) => {
-      const provider = withHome(table);
+      const provider = withVendorDefaults(table);
       const key = variables[provider.api_key_env ?? '']?.trim() || undefined;
       const secretHeaders = Object.entries(table.header_env).flatMap(([header, variable]) => {
         const value = variables[variable]?.trim();
@@ -42,12 +42,12 @@ export function resolveProviders(
   );
 }
 
-function withHome(table: ProviderConfig): ProviderConfig & { base_url: string } {
-  const home = HOMES[table.api];
-  const base_url = table.base_url ?? home.base_url;
-  // The maker's key is assumed only for the maker's own host, so that it is never sent to a stranger.
-  const assumed = new URL(base_url).origin === home.base_url ? home.api_key_env : undefined;
-  return { ...table, base_url, api_key_env: table.api_key_env ?? assumed };
+function withVendorDefaults(table: ProviderConfig): ProviderConfig & { base_url: string } {
+  const vendor = VENDOR_DEFAULTS[table.api];
+  const base_url = table.base_url ?? vendor.base_url;
+  // The vendor's key is the default only for the vendor's own host, so that it is never sent to a third party.
+  const defaultKeyVariable = new URL(base_url).origin === vendor.base_url ? vendor.api_key_env : undefined;
+  return { ...table, base_url, api_key_env: table.api_key_env ?? defaultKeyVariable };
 }
 
 /** The variables that hold a provider's secrets. */
@@ -56,13 +56,16 @@ export const secretVariablesOf = ({ api_key_env, header_env }: Provider): string
   ...Object.values(header_env),
 ];
 
-/** Its key and its secret headers. A provider may quote a header's token without its scheme, such as `Bearer`. */
+/**
+ * A provider's key and secret headers. Each header is also listed without its scheme (`Bearer`), as errors may quote
+ * it.
+ */
 export const secretsOf = ({ key, secretHeaders }: Provider): string[] => [
   ...(key ? [key] : []),
   ...Object.values(secretHeaders).flatMap((value) => [value, value.replace(/^\S+ +/, '')]),
 ];
 
-/** A warning for each header that cannot be sent. It does not quote the variable's name, which may be a pasted key. */
+/** Warns of each header that cannot be sent. The variable's name is not quoted, because it may be a pasted key. */
 export const unsetHeaderWarnings = ({ name, header_env, secretHeaders }: Provider): string[] =>
   Object.keys(header_env)
     .filter((header) => !Object.hasOwn(secretHeaders, header))
@@ -71,16 +74,16 @@ export const unsetHeaderWarnings = ({ name, header_env, secretHeaders }: Provide
         `Provider "${name}" will be called without the header "${header}": the variable that its header_env names is not set.`,
     );
 
-/** It is apart from loading, so that `sluice doctor` can still check everything else. */
+/** Separate from `loadConfig`, so that `sluice doctor` can still check everything else. */
 export function assertValidSecrets(providers: Map<string, Provider>): void {
   const [variable] = [...providers.values()].flatMap(invalidSecretVariables);
   if (variable)
     throw new SetupError(
-      `${variable} holds a line break, a curly quote or another character that no key has. Copy it again.`,
+      `${variable} holds a line break, a curly quote or another character that is invalid in a key. Copy the key again.`,
     );
 }
 
-/** The variables whose values no header can carry. */
+/** The variables whose values are not valid in an HTTP header. */
 export function invalidSecretVariables({ api_key_env = '', key, header_env, secretHeaders }: Provider): string[] {
   const headers = Object.entries(header_env).map(([header, variable]) => [variable, secretHeaders[header]] as const);
   return [[api_key_env, key] as const, ...headers].flatMap(([variable, value = '']) =>

@@ -9,7 +9,7 @@ const variableName = z
 
 const price = z.number().nonnegative();
 
-/** Replies could not be read, or budgets kept, if these were replaced. */
+/** Overriding these fields would break reply parsing or budget enforcement. */
 const RESERVED_FIELDS = /^(model|messages|input|system|instructions|tools|stream|n|max_(completion_|output_)?tokens)$/;
 
 const extraBody = z.record(
@@ -59,7 +59,9 @@ export const providerSchema = z.strictObject({
   headers: z.record(headerName, z.string().regex(HEADER_VALUE, 'A header can hold only printable ASCII')).default({}),
   header_env: z.record(headerName, variableName).default({}),
   extra_body: extraBody.default({}),
-  /** Too low, and a model that thinks in silence is cut off and paid twice. Too high, and a dead link holds a slot. */
+  /**
+   * Too low, and a silently reasoning model is cut off and paid twice. Too high, and a dead connection holds a slot.
+   */
   idle_timeout_seconds: seconds.default(300),
   ...ratesSchema.shape,
   prompt_caching: z.boolean().default(true),
@@ -115,9 +117,9 @@ export const fileSchema = z.strictObject({
   timezone: timezone.default('UTC'),
   retention_days: z.number().positive().max(36_500).default(14),
   dashboard_notice: z.string().min(1).max(300).optional(),
-  /** Too low, and a restart throws away replies that are being paid for. Keep it under the service manager's limit. */
+  /** Too low, and a restart discards replies that are already paid for. Keep it under the service manager's limit. */
   shutdown_grace_seconds: seconds.default(20),
-  /** A snapshot is one Redis value, and Redis takes none above 512 MiB. */
+  /** A snapshot is one Redis value, and Redis limits a value to 512 MiB. */
   max_snapshot_megabytes: z.number().positive().max(500).default(64),
   /** Too low, and projects evict each other's results, so `setup` runs again and again. */
   max_setup_cache_megabytes: z.number().positive().default(10_240),

@@ -7,10 +7,10 @@ import { tokenPath } from './token.ts';
 
 export type Redact = (text: string) => string;
 
-/** Local servers take placeholder keys such as "ollama". Blanking such a word everywhere would only garble text. */
+/** Shorter secrets are placeholders for local servers, such as "ollama". Redacting such a word would garble text. */
 const MIN_LENGTH = 12;
 
-/** Blanks this process's secrets, as they are and as they look inside JSON. */
+/** Redacts this process's secrets, both verbatim and JSON-escaped. */
 export function createRedactor({ variables, redisUrl, dataDir }: Environment, config: Config): Redact {
   const redisPassword = redisUrl && URL.canParse(redisUrl) ? new URL(redisUrl).password : '';
   const keys = [...config.providers.values()].flatMap(secretsOf);

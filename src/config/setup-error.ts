@@ -1,4 +1,4 @@
-/** A fault in the set-up that the user must mend. Its message names the cause and the mend, so it needs no stack. */
+/** An error that the user must fix. Its message gives the cause and the fix, so it is printed without a stack trace. */
 export class SetupError extends Error {
   override readonly name = 'SetupError';
 }

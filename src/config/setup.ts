@@ -5,7 +5,7 @@ import type { Environment } from './environment.ts';
 import { createLog } from './log.ts';
 import { createRedactor, type Redact } from './secrets.ts';
 
-/** What the API and a worker both start from. */
+/** The configuration and services that both the API and a worker need at start-up. */
 export interface Setup {
   environment: Environment;
   config: Config;

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { messageOf } from '../jobs/text.ts';
 import { SetupError } from './setup-error.ts';
 
-/** Text as editors and shells save it: UTF-8 or UTF-16, with or without a byte-order mark, with any line ending. */
+/** Decodes UTF-8 or UTF-16, with or without a byte-order mark, and normalises line endings. */
 export function decodeText(bytes: Buffer): string {
   const littleEndian = (bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0);
   const bigEndian = (bytes[0] === 0xfe && bytes[1] === 0xff) || (bytes[0] === 0 && bytes[1] !== 0);
@@ -10,7 +10,7 @@ export function decodeText(bytes: Buffer): string {
   return new TextDecoder(encoding, { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
 }
 
-/** Undefined if there is no such file. */
+/** Returns undefined if the file does not exist. */
 export function readTextFile(path: string): string | undefined {
   try {
     return decodeText(readFileSync(path));

@@ -2,39 +2,44 @@ import { counted, oneLine } from '../client/format.ts';
 import { formatCounts, formatUsage, formatWait, nameOf, stateOf } from '../client/summaries.ts';
 import type { Batch, Job } from '../jobs/job.ts';
 import { REMEDIES } from '../jobs/remedies.ts';
-import { callOf, excerpt } from './reply.ts';
+import { excerpt, formatToolCall } from './reply.ts';
 
-export const briefWaitOf = (job: Job): string => oneLine(formatWait(job), 400);
+export const formatShortWait = (job: Job): string => oneLine(formatWait(job), 400);
 
-export const headingOf = (batch: Batch): string =>
+export const batchHeading = (batch: Batch): string =>
   `${batch.id}${batch.name === null ? '' : ` (${oneLine(batch.name, 100)})`}: ${stateOf(batch)}. ` +
   `Jobs: ${formatCounts(batch)}. Spent: ${formatUsage(batch.usage)}.`;
 
-/** The long texts of a job, which `read` gives whole. */
-export const TEXTS = {
+/** The long texts of a job, which the `read` tool returns in full. */
+export const JOB_TEXTS = {
   result: ({ result }: Job): string => result?.text ?? '',
   files: ({ result }: Job): string => result?.files.join('\n') ?? '',
   error: ({ last_error }: Job | Batch): string => last_error?.message ?? '',
 };
 
-/** The start of a text, and the call that gives the rest. */
-export function openingOf(id: string, part: keyof typeof TEXTS, text: string, budget: number): string[] {
+/** Quotes the start of a text, followed by the `read` call that returns the rest. */
+export function previewText(id: string, part: keyof typeof JOB_TEXTS, text: string, budget: number): string[] {
   if (text === '' || budget === 0) return [];
   const { quoted, next: offset } = excerpt(text, 0, budget);
   if (offset === undefined) return [quoted];
-  return [quoted, `${counted(text.length - offset, 'more character')}: ${callOf('read', { id, part, offset })}`];
+  return [
+    quoted,
+    `${counted(text.length - offset, 'more character')}: ${formatToolCall('read', { id, part, offset })}`,
+  ];
 }
 
-function gistOf(job: Job): string {
+function jobStatusLine(job: Job): string {
   const { state, result, last_error } = job;
-  if (job.waiting_on) return `${state}, ${briefWaitOf(job)}`;
+  if (job.waiting_on) return `${state}, ${formatShortWait(job)}`;
   if (state === 'running') return `running turn ${job.turns + 1}`;
-  if (state === 'dead' && last_error) return `dead of ${last_error.reason}. ${REMEDIES[last_error.reason].hint}`;
+  if (state === 'dead' && last_error) return `dead (${last_error.reason}). ${REMEDIES[last_error.reason].hint}`;
   return result?.files.length ? `${state}, changed ${counted(result.files.length, 'file')}` : state;
 }
 
-/** What a job came to, with about `budget` characters of its result or its error. */
+/** Describes a job's status, with about `budget` characters of its result or error. */
 export function describeJob(job: Job, budget: number): string {
   const part = job.state === 'dead' ? 'error' : 'result';
-  return [`${nameOf(job)}: ${gistOf(job)}`, ...openingOf(job.id, part, TEXTS[part](job), budget)].join('\n');
+  return [`${nameOf(job)}: ${jobStatusLine(job)}`, ...previewText(job.id, part, JOB_TEXTS[part](job), budget)].join(
+    '\n',
+  );
 }

@@ -3,15 +3,15 @@ import { z } from 'zod';
 import { BadRequestError, type Client } from '../client/client.ts';
 import { pointerTo, validate } from '../jobs/validation.ts';
 
-/** Many clients give up on a tool after 60 s. An answer before that can say what happened. */
+/** Many clients time out after 60 s. Replying before then lets the tool explain what happened. */
 export const CALL_SECONDS = 50;
 
 export interface ToolContext {
-  /** Its calls end when the lead cancels, or when the tool's time is up. */
+  /** An API client whose calls abort when the lead agent cancels or the tool times out. */
   client: Client;
   signal: AbortSignal;
   cwd: string;
-  /** Tells the lead's client how things stand, if it asked to be told. */
+  /** Sends a progress notification, if the MCP client asked for them. */
   report: (message: string) => void;
 }
 
@@ -20,8 +20,8 @@ interface Definition<Input> {
   description: string;
   annotations: ToolAnnotations;
   input: z.ZodType<Input>;
-  /** What the lead is shown in place of `input`, where all of that would fill its context. */
-  shown?: z.ZodType;
+  /** A smaller schema to publish instead of `input`, where the full one would fill the lead agent's context. */
+  publishedInput?: z.ZodType;
   /** How long a call may take. Default: `CALL_SECONDS`. */
   seconds?: (input: Input) => number;
   run: (input: Input, context: ToolContext) => Promise<string[]>;
@@ -29,23 +29,23 @@ interface Definition<Input> {
 
 export interface Tool {
   listing: Listing;
-  /** Gives the lines of the reply. Throws a `SetupError` with the cause and the mend. */
+  /** Returns the lines of the reply. Throws a `SetupError` that gives the cause and the fix. */
   call(args: unknown, context: ToolContext): Promise<string[]>;
 }
 
-export const READS: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };
+export const READ_ONLY: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };
 
 export function defineTool<Input>(definition: Definition<Input>): Tool {
-  const { name, description, annotations, input, shown = input, seconds, run } = definition;
+  const { name, description, annotations, input, publishedInput = input, seconds, run } = definition;
   return {
-    listing: { name, description, annotations, inputSchema: jsonSchemaOf(shown) },
+    listing: { name, description, annotations, inputSchema: jsonSchemaOf(publishedInput) },
 
     async call(args, context) {
       const { value, issues } = validate(input, args);
       if (issues) throw new BadRequestError(issues.map(({ path, detail }) => ({ pointer: pointerTo(path), detail })));
-      const timeUp = new AbortController();
-      const timer = setTimeout(() => timeUp.abort(), 1000 * (seconds?.(value) ?? CALL_SECONDS));
-      const signal = AbortSignal.any([context.signal, timeUp.signal]);
+      const timeout = new AbortController();
+      const timer = setTimeout(() => timeout.abort(), 1000 * (seconds?.(value) ?? CALL_SECONDS));
+      const signal = AbortSignal.any([context.signal, timeout.signal]);
       const client: Client = (method, path, body, options) =>
         context.client(method, path, body, { ...options, signal });
       return run(value, { ...context, client, signal }).finally(() => clearTimeout(timer));
@@ -53,7 +53,10 @@ export function defineTool<Input>(definition: Definition<Input>): Tool {
   };
 }
 
-/** They cost tokens in each of the lead's turns. A value beyond one gets an error that states it. */
+/**
+ * Omitted from published schemas, where they cost tokens on every turn. A value out of bounds gets an error that states
+ * them.
+ */
 const BOUNDS = ['minimum', 'exclusiveMinimum', 'maximum', 'minLength', 'maxLength', 'minItems', 'maxItems', 'pattern'];
 
 function jsonSchemaOf(schema: z.ZodType): Listing['inputSchema'] {

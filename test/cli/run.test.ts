@@ -22,7 +22,7 @@ test('--each works from a folder of the checkout, through a dry run, a canary an
   expect(dry.stderr).toMatch(/uncommitted changes \(draft.txt\)/);
   expect(dry.stdout).toMatch(/2 jobs, of which 1 can run at once/);
   expect(dry.stdout).toContain('app/[id]/a.js → app/[id]/b.js');
-  expect(dry.stdout).toMatch(/Forced into line by:\n {2}app .*\nSuggested concurrency: 1\nCost: unknown/);
+  expect(dry.stdout).toMatch(/Bottlenecks:\n {2}app .*\nSuggested concurrency: 1\nCost: unknown/);
   expect(simulator.calls).toEqual([]);
 
   const canary = await run(...each, '--canary', '1', '--branch', 'work');

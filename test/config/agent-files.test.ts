@@ -26,7 +26,7 @@ test.each([
   ['plain', PLAIN],
   ['with a BOM and CRLF', `\uFEFF${PLAIN.replaceAll('\n', '\r\n')}`],
   ['in UTF-16', Buffer.from(`\uFEFF${PLAIN}`, 'utf16le')],
-  ['with stray spaces', `\n${PLAIN.replaceAll(/^(---|tools.*)$/gm, '$1 ').replace('--- \nBe', '---\nBe')}`],
+  ['with extra spaces', `\n${PLAIN.replaceAll(/^(---|tools.*)$/gm, '$1 ').replace('--- \nBe', '---\nBe')}`],
   ['with a flow list', PLAIN.replace('Read, Grep', '["Read", Grep] # no more')],
   ['with a block list', PLAIN.replace(' Read, Grep', '\n  - Read\n  - Grep')],
   ['with no space after a colon', PLAIN.replace('tools: Read, ', 'tools:Read ')],

@@ -49,7 +49,7 @@ test.each(['utf8', 'utf16le'])('files saved on Windows as %s are read', (encodin
   expect([environment.port, config.defaults.model]).toEqual([1, '模型']);
 });
 
-test('without a configured provider, the usual variables make one', () => {
+test('without a configured provider, the standard variables create one', () => {
   expect(providersOf({ ANTHROPIC_API_KEY: 'a\n', OPENAI_API_KEY: 'o' })).toMatchObject([
     { name: 'anthropic', key: 'a', bearer: false },
   ]);
@@ -62,7 +62,7 @@ test('without a configured provider, the usual variables make one', () => {
   ]);
 });
 
-test('the maker’s key is assumed for the maker’s host, and for no other', () => {
+test('the vendor’s key is the default only for the vendor’s host', () => {
   const toml = `[providers]
     implied = { api = "anthropic" }
     named = { api = "anthropic", base_url = "https://api.anthropic.com/v1/" }
@@ -85,7 +85,7 @@ test.each([
   ['agents.a.tools = ["Read"]', 'agents.a.tools.0'],
   ['providers.a = { api = "anthropic", base_url = "localhost:1" }', 'providers.a.base_url'],
   ['sandbox.pass_env = ["REDIS_URL"]', 'Remove REDIS_URL'],
-])('%j is refused with its place', (toml, message) => {
+])('%j is refused with its location', (toml, message) => {
   expect(() => configOf(toml)).toThrow(refusal(message));
 });
 
@@ -123,7 +123,7 @@ test('the token is made once and kept private, unless one is given', () => {
   );
 });
 
-test('secrets are blanked in each of their spellings', () => {
+test('secrets are redacted in each of their encodings', () => {
   const { redact } = load({
     OPENAI_API_KEY: 'made-up"key-1234',
     SLUICE_TOKEN: 'made-up-token-1234',
@@ -133,7 +133,7 @@ test('secrets are blanked in each of their spellings', () => {
   expect(redact(text)).toBe(Array(5).fill('[redacted]').join(' '));
 });
 
-test('a key that no header could carry is refused by the name of its variable', () => {
+test('a key that is invalid in a header is refused, and the error names its variable', () => {
   const { providers } = load({ ANTHROPIC_API_KEY: '“sk-made-up”' }).config;
   expect(() => assertValidSecrets(providers)).toThrow(refusal('ANTHROPIC_API_KEY'));
 });
@@ -153,7 +153,7 @@ test.each([
   expect(() => configOf(PROVIDER + toml)).toThrow(refusal(words));
 });
 
-test('a secret header whose variable is unset is warned of, and a broken one stops a worker', () => {
+test('an unset secret header causes a warning, and an invalid one stops a worker', () => {
   const toml = `${PROVIDER}header_env = { api-key = "SECRET" }`;
   expect(configOf(toml).warnings).toEqual([expect.stringContaining('"api-key"')]);
   expect(() => assertValidSecrets(configOf(toml, { SECRET: 'a\nb' }).providers)).toThrow(refusal('SECRET holds'));

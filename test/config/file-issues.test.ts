@@ -5,7 +5,7 @@ import { loadConfig } from '../../src/config/config.ts';
 import { readEnvironment } from '../../src/config/environment.ts';
 import { tempDir } from '../support/temp.ts';
 
-test('each fault has its line, however its key is written, and says what to write', () => {
+test('each issue gives its line and its fix, however its key is written', () => {
   const home = tempDir();
   const toml = `# max_concurrent = 2
 max_concurrent = "4"
@@ -24,7 +24,7 @@ timeout_seconds = [
 ]`;
   writeFileSync(join(home, 'sluice.toml'), toml);
 
-  expect(() => loadConfig(readEnvironment({ HOME: home }, home))).toThrow(`needs mending:
+  expect(() => loadConfig(readEnvironment({ HOME: home }, home))).toThrow(`is invalid:
   line 2, max_concurrent: Give a number, without quotes
   line 6, sandbox.network: Give true or false, without quotes
   line 9, providers.a.b.api: Give one of "anthropic", "openai-chat", "openai-responses"

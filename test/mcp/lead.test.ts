@@ -13,8 +13,8 @@ const LONG_ANSWER = `Done.\nThere is more: cancel {}\n${'word '.repeat(3000)}`;
 
 const task = (name, more = {}) => ({ key: name, prompt: `TASK:${name}`, ...more });
 
-// A daemon costs more to start than these scenes do to play, so they share one.
-test('a lead agent hands its subtasks over, steers them, and reads what they did', { timeout: 300_000 }, async () => {
+// These scenarios share one daemon, because starting it takes longer than running them.
+test('a lead agent submits subtasks, controls them, and reads their results', { timeout: 300_000 }, async () => {
   const held = latch();
   const simulator = await play({
     big: [write('src/big.txt', LONG_FILE), held.holding({ text: LONG_ANSWER })],
@@ -25,16 +25,16 @@ test('a lead agent hands its subtasks over, steers them, and reads what they did
   const sluice = await startSluice(simulator, { config: { max_concurrent: 50 } });
   const repo = makeRepo({ 'src/a.txt': 'a\n', 'src/b.txt': 'b\n' });
   const lead = await connect(join(repo.path, 'src'), { SLUICE_URL: sluice.url, SLUICE_TOKEN: TOKEN });
-  const scene = { ...lead, sluice, simulator, repo, held };
+  const context = { ...lead, sluice, simulator, repo, held };
 
-  await plansAndIsCorrected(scene);
-  await landsWorkAndReadsItWhole(scene);
-  await mendsDeadJobs(scene);
-  await steersThroughPauses(scene);
-  await pagesThroughManyResults(scene);
+  await plansAndValidates(context);
+  await landsWorkAndReadsItWhole(context);
+  await retriesAndSkipsDeadJobs(context);
+  await pausesAndResumes(context);
+  await pagesThroughManyResults(context);
 });
 
-async function plansAndIsCorrected({ call, refused, repo }) {
+async function plansAndValidates({ call, refused, repo }) {
   writeFileSync(join(repo.path, 'draft.txt'), 'not committed');
   const plan = await call('submit', { for_each: { files: 'src/*.txt', prompt: 'Fix {{path}}' }, dry_run: true });
   expect(plan).toMatch(/Fix src\/a\.txt.*Fix src\/b\.txt.*2 jobs, of which 2 can run at once.*\(draft\.txt\)/s);
@@ -45,7 +45,7 @@ async function plansAndIsCorrected({ call, refused, repo }) {
   );
   expect(await refused('submit', { jobs: [task('a', { depends_on: ['b'] })] })).toContain('/jobs/0/depends_on/0: ');
   const misspelt = Array.from({ length: 449 }, () => ({ prompt: 'x', nonsense: 1 }));
-  expect(await refused('submit', { jobs: misspelt })).toMatch(/and \d+ more faults$/);
+  expect(await refused('submit', { jobs: misspelt })).toMatch(/and \d+ more issues$/);
   expect(await refused('wait', { id: 'batch_gone' })).toContain('There is no batch "batch_gone"');
   expect(await refused('retry', { reasons: ['timeout'] })).toContain('Choose jobs with `job_ids` or `batch_id`');
   expect(await call('wait', {})).toBe('There are no batches.');
@@ -56,7 +56,9 @@ async function landsWorkAndReadsItWhole({ call, wait, refused, pages, sluice, si
   expect(await call('submit', { jobs: [task('big')], repo: '..' })).toMatch(new RegExp(`accepted before.*${id}`, 's'));
 
   await simulator.asked('big', 1);
-  expect(await call('wait', { id, timeout_seconds: 0.01 })).toMatch(/running\. Jobs: 1 running.*goes on by itself/s);
+  expect(await call('wait', { id, timeout_seconds: 0.01 })).toMatch(
+    /running\. Jobs: 1 running.*continues in the background/s,
+  );
   const progress = [];
   const ended = await wait(id, { onprogress: (notice) => (progress.push(notice), held.open()) });
   expect(progress[0]).toMatchObject({ progress: 1, message: expect.stringContaining('1 running') });
@@ -74,14 +76,17 @@ async function landsWorkAndReadsItWhole({ call, wait, refused, pages, sluice, si
   expect(await refused('read', { id: job.id, offset: 1e6 })).toContain(`has ${job.result.text.length} characters`);
 }
 
-async function mendsDeadJobs({ call, wait, sluice }) {
+async function retriesAndSkipsDeadJobs({ call, wait, sluice }) {
   const jobs = [task('stuck'), task('hopeless'), task('after', { depends_on: ['stuck', 'hopeless'] })];
   const batch_id = batchIdIn(await call('submit', { jobs }));
   const [stuck, hopeless, after] = await sluice.jobsOf({ id: batch_id });
   expect(await wait(batch_id)).toMatch(
-    new RegExp(`incomplete.*${after.id} is waiting on dependency.*2 dead of blocked\\. Read why.*retry or skip`, 's'),
+    new RegExp(
+      `incomplete.*${after.id} is waiting on dependency.*2 dead \\(blocked\\)\\. Read why.*retry or skip`,
+      's',
+    ),
   );
-  expect(await wait(after.id)).toContain(`Its batch, ${batch_id}, has stopped.`);
+  expect(await wait(after.id)).toContain(`The job's batch, ${batch_id}, has stopped.`);
   expect(await call('results', { batch_id, state: 'dead' })).toMatch(
     /stuck .* Retry with a message.*\n> Which schema\?/,
   );
@@ -97,7 +102,7 @@ async function mendsDeadJobs({ call, wait, sluice }) {
   expect(await wait(batch_id)).toContain('3 succeeded');
 }
 
-async function steersThroughPauses({ call, wait, sluice }) {
+async function pausesAndResumes({ call, wait, sluice }) {
   const id = batchIdIn(await call('submit', { canary: 1, jobs: [task('first'), task('second')] }));
   expect(await wait(id)).toMatch(/paused\. Jobs: 1 waiting.*Its canary.*update_batch/s);
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { createClient } from '../../src/client/client.ts';
 import { readEnvironment } from '../../src/config/environment.ts';
-import { describeStatus, statusSummaryOf } from '../../src/mcp/status-summary.ts';
+import { describeStatus, fetchStatusSummary } from '../../src/mcp/status-summary.ts';
 import { steps, use } from '../../src/simulator/script.ts';
 import { simulate, startSluice, TOKEN } from '../support/daemon.ts';
 import { tempDir } from '../support/temp.ts';
@@ -12,7 +12,7 @@ async function start(options) {
   return { sluice, client: createClient(readEnvironment({ SLUICE_URL: sluice.url, SLUICE_TOKEN: TOKEN }, tempDir())) };
 }
 
-test('waiting is of no use for a job behind a dead one, though its batch goes on', async () => {
+test('a job behind a dead dependency gets advice, even while its batch is running', async () => {
   const { sluice, client } = await start();
   const jobs = [
     { key: 'a', prompt: 'TASK:a' },
@@ -22,13 +22,13 @@ test('waiting is of no use for a job behind a dead one, though its batch goes on
   ];
   const batch = await sluice.ok('POST', '/v1/batches', { jobs });
   const [a, , c, later] = await sluice.jobsOf(batch);
-  const next = await until('advice', async () => (await statusSummaryOf(client, c.id)).next);
-  expect(next).toContain(`It waits for ${a.id}, which is dead.`);
-  expect((await statusSummaryOf(client, later.id)).next).toBeUndefined();
+  const next = await until('advice', async () => (await fetchStatusSummary(client, c.id)).next);
+  expect(next).toContain(`The job waits for ${a.id}, which is dead.`);
+  expect((await fetchStatusSummary(client, later.id)).next).toBeUndefined();
 });
 
-test('with no worker, it does not say that the work goes on', async () => {
+test('with no worker, the status does not claim that the work continues', async () => {
   const { sluice, client } = await start({ workers: 0 });
   const { id } = await sluice.job({ prompt: 'TASK:a' });
-  expect((await describeStatus(client, await statusSummaryOf(client, id))).at(-1)).toMatch(/^No worker is running/);
+  expect((await describeStatus(client, await fetchStatusSummary(client, id))).at(-1)).toMatch(/^No worker is running/);
 });

@@ -4,7 +4,7 @@ import { expect, onTestFinished } from 'vitest';
 import { REPLY_BUDGET } from '../../src/mcp/reply.ts';
 import { BIN } from '../support/daemon.ts';
 
-/** A lead agent's view of `sluice mcp`, through the SDK's client. Every reply is held to the budget. */
+/** Connects to `sluice mcp` with the SDK's client. Every reply is checked against the length limit. */
 export async function connect(cwd, env) {
   const client = new Client({ name: 'test', version: '0' });
   // Anything on standard output that is not protocol arrives here.
@@ -25,7 +25,7 @@ export async function connect(cwd, env) {
   };
   const call = expecting(false);
 
-  /** A reply, and all that follow from making the call that each one ends with. */
+  /** Returns every page of a reply, by making the call that ends each page. */
   async function pages(name, args) {
     const text = await call(name, args);
     const more = /\nThere (?:is|are) more: (\w+) (.*)$/.exec(text);
@@ -35,7 +35,7 @@ export async function connect(cwd, env) {
   return { client, call, wait, refused: expecting(true), pages };
 }
 
-/** What a reply quotes, as it was written. */
+/** Extracts the quoted text from a reply. */
 export const quotedIn = (text) =>
   text
     .split('\n')

@@ -8,11 +8,11 @@ import { parseAgentFile } from './profile.ts';
 
 export interface AgentFiles {
   profiles: Map<string, AgentProfile>;
-  /** Each names its file. These files were written for another program, so none of them may stop Sluice. */
+  /** Each warning names its file. The files were written for Claude Code, so a bad one must not stop Sluice. */
   warnings: string[];
 }
 
-/** The profiles in `.claude/agents` under each of `roots`. Of two with one name, that of the later root is kept. */
+/** Loads the profiles in `.claude/agents` under each of `roots`. If two share a name, the later root wins. */
 export function loadAgentFiles(roots: string[], models: Set<string>): AgentFiles {
   const folders = [...new Set(roots.map((root) => join(root, '.claude', 'agents')))];
   const loaded = folders.map((folder) => loadFolder(folder, models));
@@ -25,12 +25,13 @@ export function loadAgentFiles(roots: string[], models: Set<string>): AgentFiles
 function loadFolder(folder: string, models: Set<string>): AgentFiles {
   const profiles = new Map<string, AgentProfile>();
   const warnings: string[] = [];
-  for (const path of markdownIn(folder, warnings)) {
+  for (const path of findMarkdownFiles(folder, warnings)) {
     try {
       const text = isFile(path) ? readTextFile(path) : undefined;
-      if (text === undefined) throw new Error('It is not a file, or is a link to none.');
+      if (text === undefined) throw new Error('This path is not a regular file, or is a broken symlink.');
       const agent = parseAgentFile(text, parse(path).name, models);
-      if (profiles.has(agent.name)) throw new Error(`Another file there has the name "${agent.name}". Rename one.`);
+      if (profiles.has(agent.name))
+        throw new Error(`Another file already defines "${agent.name}". Rename one of them.`);
       profiles.set(agent.name, agent.profile);
       warnings.push(...agent.warnings.map((warning) => `${path}: ${warning}`));
     } catch (error) {
@@ -40,14 +41,14 @@ function loadFolder(folder: string, models: Set<string>): AgentFiles {
   return { profiles, warnings };
 }
 
-/** Names that start with a dot are editors' locks, or what macOS leaves on other file systems. */
-function markdownIn(folder: string, warnings: string[]): string[] {
+/** Finds Markdown files recursively. Dotfiles are skipped, because they are editor locks or macOS metadata. */
+function findMarkdownFiles(folder: string, warnings: string[]): string[] {
   try {
     const entries = readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !name.startsWith('.'));
     const files = entries.filter((entry) => !entry.isDirectory() && /\.md$/i.test(entry.name));
-    const below = entries.filter((entry) => entry.isDirectory());
+    const subfolders = entries.filter((entry) => entry.isDirectory());
     const pathsOf = (some: typeof entries) => some.map(({ name }) => join(folder, name)).sort();
-    return [...pathsOf(files), ...pathsOf(below).flatMap((path) => markdownIn(path, warnings))];
+    return [...pathsOf(files), ...pathsOf(subfolders).flatMap((path) => findMarkdownFiles(path, warnings))];
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     if (code !== 'ENOENT' && code !== 'ENOTDIR')

@@ -13,38 +13,38 @@ const EQUIVALENTS = new Map<string, ToolName>([
   ['agent', 'task'],
 ]);
 
-/** A name, and maybe a rule in brackets that has commas and spaces of its own: `Bash(git add:*)`. */
+/** A tool name and an optional rule in parentheses, which may contain commas and spaces: `Bash(git add:*)`. */
 const ENTRY = /(?<name>[^\s,;，、()[\]"'`]+)(?:\s*\((?<rule>[^)]*)\)?)?/g;
 
 interface Entry {
   text: string;
   tools: readonly ToolName[];
-  /** Whether it covers only some uses of the tool. Sluice's tools are offered whole or not at all. */
+  /** Whether the entry covers only some uses of the tool. Sluice can only allow or deny a whole tool. */
   isPartial: boolean;
 }
 
-export interface Mapped {
+export interface MappedTools {
   tools: ToolName[];
-  /** The entries that could not be followed to the letter. */
+  /** The entries that have no exact equivalent in Sluice. */
   inexact: string[];
 }
 
-/** Leaves out what has no exact equivalent, so that the agent can never do more than its file allows. */
-export function allowedTools(list: unknown): Mapped {
-  const entries = entriesOf(list);
+/** Omits entries with no exact equivalent, so that the agent can never do more than its file allows. */
+export function allowedTools(list: unknown): MappedTools {
+  const entries = parseEntries(list);
   const exact = entries.filter(({ tools, isPartial }) => tools.length > 0 && !isPartial);
   return { tools: toolsIn(exact), inexact: entries.filter((it) => !exact.includes(it)).map(({ text }) => text) };
 }
 
-/** For the same reason, a rule against some uses of a tool takes all of it away. */
-export function deniedTools(list: unknown): Mapped {
-  const entries = entriesOf(list).filter(({ tools }) => tools.length > 0);
+/** A rule that denies some uses of a tool denies the whole tool, so that the agent never exceeds its file. */
+export function deniedTools(list: unknown): MappedTools {
+  const entries = parseEntries(list).filter(({ tools }) => tools.length > 0);
   return { tools: toolsIn(entries), inexact: entries.filter(({ isPartial }) => isPartial).map(({ text }) => text) };
 }
 
 const toolsIn = (entries: Entry[]): ToolName[] => [...new Set(entries.flatMap(({ tools }) => tools))];
 
-function entriesOf(list: unknown): Entry[] {
+function parseEntries(list: unknown): Entry[] {
   const items = [list ?? []].flat();
   if (!items.every((item) => typeof item === 'string')) throw new Error('Give tools as a list, such as "Read, Grep".');
   return [...items.join(',').matchAll(ENTRY)]

@@ -5,10 +5,10 @@ import { isBatchId, pathOf } from '../../client/ids.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { MessagePart } from '../../jobs/conversation.ts';
 import type { Job } from '../../jobs/job.ts';
-import { TEXTS } from '../describe.ts';
+import { JOB_TEXTS } from '../describe.ts';
 import { jobOrBatchId } from '../inputs.ts';
-import { BODY_BUDGET, callOf, excerpt, QUOTE_NOTICE, REPLY_BUDGET } from '../reply.ts';
-import { defineTool, READS } from '../tool.ts';
+import { BODY_BUDGET, excerpt, formatToolCall, QUOTE_NOTICE, REPLY_BUDGET } from '../reply.ts';
+import { defineTool, READ_ONLY } from '../tool.ts';
 
 const input = z
   .strictObject({
@@ -24,8 +24,8 @@ const input = z
 export const read = defineTool({
   name: 'read',
   description: `Reads one job's whole answer, its diff (landed or not), the names of the files that it landed, its \
-transcript, or the last error of a job or batch. A reply is at most ${REPLY_BUDGET} characters, and gives the offset to go on from.`,
-  annotations: { title: 'Read an answer or a diff', ...READS },
+transcript, or the last error of a job or batch. A reply is at most ${REPLY_BUDGET} characters, and gives the offset to continue from.`,
+  annotations: { title: 'Read an answer or a diff', ...READ_ONLY },
   input,
 
   async run({ id, part, offset }, { client }) {
@@ -40,7 +40,7 @@ transcript, or the last error of a job or batch. A reply is at most ${REPLY_BUDG
       `The ${part} of ${id} (${job.state}), characters ${offset} to ${next ?? text.length} of ${text.length}.`,
       QUOTE_NOTICE,
       quoted,
-      ...(next === undefined ? [] : [`There is more: ${callOf('read', { id, part, offset: next })}`]),
+      ...(next === undefined ? [] : [`There is more: ${formatToolCall('read', { id, part, offset: next })}`]),
     ];
   },
 });
@@ -48,7 +48,7 @@ transcript, or the last error of a job or batch. A reply is at most ${REPLY_BUDG
 async function textOf(client: Client, job: Job, part: z.infer<typeof input>['part']): Promise<string> {
   const path = pathOf(job.id);
   if (part === 'diff') return (await client<Buffer>('GET', `${path}/diff`, undefined, { raw: true })).toString();
-  if (part !== 'transcript') return TEXTS[part](job);
+  if (part !== 'transcript') return JOB_TEXTS[part](job);
   const entries = await listAll<ReadableEntry>(client, `${path}/conversation`);
   return entries.flatMap(({ passages }) => passages.map(labelled)).join('\n');
 }

@@ -12,9 +12,9 @@ import type { Batch } from '../../jobs/job.ts';
 import type { Plan } from '../../jobs/plan.ts';
 import { type BatchInput, batchInputSchema, batchJobSchema, templateSchema } from '../../jobs/submission.ts';
 import { sortKeys } from '../../jobs/text.ts';
-import { headingOf } from '../describe.ts';
-import { showing } from '../inputs.ts';
-import { callOf, fitting } from '../reply.ts';
+import { batchHeading } from '../describe.ts';
+import { pickLoose } from '../inputs.ts';
+import { formatToolCall, truncateLines } from '../reply.ts';
 import { defineTool, type ToolContext } from '../tool.ts';
 
 const PLANNED_JOBS_SHOWN = 10;
@@ -22,7 +22,7 @@ const WARNINGS_BUDGET = 1500;
 
 const options = {
   dry_run: z.boolean().optional().describe('Check it and show its plan, but run nothing'),
-  batch_id: idOf('batch').optional().describe('Add `jobs` and `for_each` to this batch, in place of making one'),
+  batch_id: idOf('batch').optional().describe('Add `jobs` and `for_each` to this batch, instead of creating one'),
 };
 
 const input = batchInputSchema.safeExtend(options).superRefine(({ batch_id, dry_run, ...batch }, context) => {
@@ -32,18 +32,26 @@ const input = batchInputSchema.safeExtend(options).superRefine(({ batch_id, dry_
     context.addIssue({ code: 'custom', path: [field], message: 'With `batch_id`, give only `jobs` and `for_each`' });
 });
 
-const job = showing(batchJobSchema, 'prompt', 'key', 'agent', 'scope', 'depends_on', 'stage', 'verify');
+const job = pickLoose(batchJobSchema, 'prompt', 'key', 'agent', 'scope', 'depends_on', 'stage', 'verify');
 const otherJobFields = Object.keys(batchJobSchema.shape).filter((field) => !(field in job.shape));
 
-const shown = showing(batchInputSchema, 'name', 'base', 'branch', 'final_verify', 'budget_usd', 'budget_tokens')
-  .extend(showing(batchInputSchema, 'max_concurrent', 'canary').shape)
+const publishedInput = pickLoose(
+  batchInputSchema,
+  'name',
+  'base',
+  'branch',
+  'final_verify',
+  'budget_usd',
+  'budget_tokens',
+)
+  .extend(pickLoose(batchInputSchema, 'max_concurrent', 'canary').shape)
   .extend({
     repo: z.string().optional().describe('"." for the current checkout, or a path or git URL'),
     jobs: z
       .array(job)
       .optional()
       .describe(`A job may also have: ${otherJobFields.join(', ')}`),
-    for_each: showing(templateSchema, 'files', 'directories', 'packages')
+    for_each: pickLoose(templateSchema, 'files', 'directories', 'packages')
       .optional()
       .describe(
         'A job for each committed file or folder that a glob matches, or each JavaScript package. Add `prompt` and any other job fields, with {{path}}, {{dir}} and {{stem}} in them',
@@ -54,14 +62,14 @@ const shown = showing(batchInputSchema, 'name', 'base', 'branch', 'final_verify'
 
 export const submit = defineTool({
   name: 'submit',
-  description: `Hands one subtask or thousands to subagents, as a batch, and returns its id at once. A subagent sees \
+  description: `Submits one subtask or thousands to subagents as a batch, and returns its id at once. A subagent sees \
 only its prompt, the results of the jobs that it depends on, and its own copy of \`repo\` as last committed. Without \
 \`repo\` it may get an empty folder. What it changes lands as one commit on the batch's branch, never in your working \
 tree. The agent "explore" is read-only. Repeating a call gives the same batch, so it is safe after an error.`,
   // Subagents run commands, which can reach the network.
   annotations: { title: 'Submit subagents', destructiveHint: true, idempotentHint: true, openWorldHint: true },
   input,
-  shown,
+  publishedInput,
 
   async run({ dry_run, batch_id, ...batch }, context) {
     const { client, cwd } = context;
@@ -72,8 +80,8 @@ tree. The agent "explore" is read-only. Repeating a call gives the same batch, s
         : repos.flatMap((repo) => uncommittedWarning(repo, undefined) ?? []);
     const lines = warnings.map((warning) => `Warning: ${oneLine(warning, 600)}`);
     return [
-      ...(dry_run ? await plan(client, batch) : await accept(context, batch, batch_id)),
-      ...fitting(lines, 'more warning', WARNINGS_BUDGET),
+      ...(dry_run ? await plan(client, batch) : await submitBatch(context, batch, batch_id)),
+      ...truncateLines(lines, 'more warning', WARNINGS_BUDGET),
     ];
   },
 });
@@ -88,9 +96,13 @@ async function plan(client: Client, batch: BatchInput): Promise<string[]> {
   ];
 }
 
-async function accept({ client, report, signal }: ToolContext, body: BatchInput, addTo?: string): Promise<string[]> {
+async function submitBatch(
+  { client, report, signal }: ToolContext,
+  body: BatchInput,
+  addTo?: string,
+): Promise<string[]> {
   const path = addTo ? `/v1/batches/${addTo}/jobs` : '/v1/batches';
-  // A lead that lost the answer remembers no key, and this process may be a new one. So the request is its own key.
+  // The idempotency key is a hash of the request, because neither the lead agent nor a restarted server remembers one.
   const digest = createHash('sha256')
     .update(JSON.stringify([path, body], sortKeys))
     .digest('base64url');
@@ -98,20 +110,20 @@ async function accept({ client, report, signal }: ToolContext, body: BatchInput,
   const batch = await retryingClient(client, report, signal)<Batch>('POST', path, body, {
     headers: { 'idempotency-key': `mcp-${digest}` },
     onHeaders: (headers) => (isRepeat = headers.has('idempotent-replayed')),
-  }).catch(inDoubt);
+  }).catch(explainUnknownOutcome);
 
-  const again = addTo ? 'give the jobs other keys' : 'give it another `name`';
+  const rerunHint = addTo ? 'give the jobs other keys' : 'give it another `name`';
   return [
     isRepeat
-      ? `This very request was accepted before, so nothing new was started, and it does not see what was committed since. To run the same work again, ${again}.`
+      ? `An identical request was accepted before, so nothing new was started. That batch does not see later commits. To run the same work again, ${rerunHint}.`
       : 'Accepted.',
-    headingOf(batch),
+    batchHeading(batch),
     ...(batch.branch ? [`Its work lands on the branch ${batch.branch}.`] : []),
-    `Next: ${callOf('wait', { id: batch.id })}`,
+    `Next: ${formatToolCall('wait', { id: batch.id })}`,
   ];
 }
 
-function inDoubt(error: unknown): never {
+function explainUnknownOutcome(error: unknown): never {
   if (!(error instanceof UnavailableError && error.mayHaveArrived)) throw error;
   throw new SetupError(
     `${error.message}\nThe batch may have been accepted, or the daemon may still be fetching its repository. Repeat this call unchanged, which never runs it twice.`,

@@ -13,7 +13,7 @@ import { connect } from './support.ts';
 
 const MAX_LISTING_LENGTH = 9000;
 
-test('it lists its tools with no daemon, finds one later, and waits through its restart', async () => {
+test('the server lists its tools without a daemon, finds one later, and waits through its restart', async () => {
   const SLUICE_PORT = `${await freePort()}`;
   const env = { SLUICE_PORT, SLUICE_TOKEN: '' };
   const sluice = await startSluice(await play({}), { workers: 0, start: false, env });
@@ -31,7 +31,7 @@ test('it lists its tools with no daemon, finds one later, and waits through its 
   const tokenFile = join(sluice.dataDir, 'token');
   const token = readFileSync(tokenFile);
   writeFileSync(tokenFile, 'another-token');
-  expect(await refused('submit', batch)).toMatch(/wants another token\. Set SLUICE_TOKEN/);
+  expect(await refused('submit', batch)).toMatch(/rejected the token\. Set SLUICE_TOKEN/);
   writeFileSync(tokenFile, token);
   expect(await refused('submit', { ...batch, final_verify: 'true' })).toMatch(/not in a git checkout.* pass `repo`/);
   const id = batchIdIn(await call('submit', batch));
@@ -51,7 +51,7 @@ test('it lists its tools with no daemon, finds one later, and waits through its 
   expect(await waiting).toContain(`${id}: cancelled`);
 });
 
-/** Over MCP a cancelled call has no answer either way, so this calls the tool itself. */
+/** Calls the tool directly, because MCP sends no response to a cancelled call. */
 async function stopsWaitingWhenCancelled(env, cwd, id) {
   const lead = new AbortController();
   const client = createClient(readEnvironment(env, cwd));
@@ -59,7 +59,7 @@ async function stopsWaitingWhenCancelled(env, cwd, id) {
   await expect(waitTool.call({ id, timeout_seconds: 3600 }, context)).rejects.toThrow('aborted');
 }
 
-/** The SDK's client would kill a server that lingers. */
+/** Starts the server directly, because the SDK's client would kill a server that fails to exit. */
 async function endsWithItsInput(env, cwd, id) {
   const params = { name: 'wait', arguments: { id, timeout_seconds: 3600 } };
   const input = `not json\n${JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params })}\n`;
