@@ -1,16 +1,11 @@
-import { spawnSync } from 'node:child_process';
 import { homedir } from 'node:os';
 import { isAbsolute, relative, resolve } from 'node:path';
+import { outputOfSync } from '../process/run.ts';
 import { counted } from './format.ts';
 
 /** Returns git's output, or undefined if git fails. Optional locks are off, so the user's index is never written. */
 function git(cwd: string, ...args: string[]): string | undefined {
-  const { status, stdout } = spawnSync('git', ['--no-optional-locks', ...args], {
-    cwd,
-    encoding: 'utf8',
-    maxBuffer: Infinity,
-  });
-  return status === 0 ? stdout : undefined;
+  return outputOfSync('git', ['--no-optional-locks', ...args], { cwd, env: process.env });
 }
 
 export const findCheckoutRoot = (folder: string): string | undefined =>

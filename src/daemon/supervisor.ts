@@ -1,9 +1,9 @@
-import { type ChildProcess, fork } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { MAIN } from '../config/package.ts';
 import { SetupError } from '../config/setup-error.ts';
 import { newId } from '../jobs/ids.ts';
+import { type ChildProcess, startProcess } from '../process/start.ts';
 
 export interface SupervisorOptions {
   count: number;
@@ -30,7 +30,14 @@ export function supervise({ count, reap, log }: SupervisorOptions): Supervisor {
   /** Returns whether it got as far as being ready, and whether it ended by its own choice. */
   async function runOnce(onReady: () => void): Promise<{ wasReady: boolean; code: number | null }> {
     const id = newId('worker');
-    const child = fork(MAIN, ['worker', '--id', id], { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
+    const child = await startProcess(process.execPath, [...process.execArgv, MAIN, 'worker', '--id', id], {
+      env: process.env,
+      stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
+      signal: stopping.signal,
+    }).catch((error: unknown) => {
+      if (!stopping.signal.aborted) log.warn({ worker: id, err: error }, 'A worker process could not be started');
+    });
+    if (!child) return { wasReady: false, code: stopping.signal.aborted ? null : 1 };
     let wasReady = false;
     children.add(child);
     child.once('message', () => {
@@ -38,7 +45,7 @@ export function supervise({ count, reap, log }: SupervisorOptions): Supervisor {
       onReady();
     });
     const [code, signal] = await new Promise<[number | null, string | null]>((resolve) => {
-      child.once('exit', (...how) => resolve(how)).on('error', () => child.pid ?? resolve([1, null]));
+      child.once('exit', (...how) => resolve(how));
     });
     children.delete(child);
     if (!stopping.signal.aborted) log.warn({ worker: id, code, signal }, 'A worker ended');

@@ -1,10 +1,10 @@
 import type { Logger } from 'pino';
 import { SetupError } from '../config/setup-error.ts';
+import { findPrograms } from '../process/lookup.ts';
 import { redisCache } from './cache.ts';
 import { messageOf, refuseWindows } from './errors.ts';
 import { installAdvice } from './install-advice.ts';
 import { probe, type RedisBinary, SERVER_NAMES, TooOldError } from './probe.ts';
-import { onPath } from './programs.ts';
 import { packageSources } from './sources.ts';
 
 /** For each package source. Lists and packages come to tens of megabytes, which a slow line needs minutes for. */
@@ -20,7 +20,7 @@ export async function findRedis(options: {
   refuseWindows(process.platform);
   const failures: string[] = [];
 
-  for (const command of SERVER_NAMES.flatMap((name) => onPath(name, env))) {
+  for (const command of SERVER_NAMES.flatMap((name) => findPrograms(name, env))) {
     const binary = { command, env: loaderSettings(env) };
     try {
       await probe(binary);

@@ -28,7 +28,9 @@ export function redisCache(env: NodeJS.ProcessEnv, log: Logger): RedisCache {
     const staging = await mkdtemp(join(folder, STAGING));
     const order = { root: join(staging, 'root'), scratch: join(staging, 'scratch'), signal };
     await mkdir(order.scratch);
-    await source.fetch(order);
+    await source.fetch(order).catch((error: unknown) => {
+      throw signal.aborted ? new Error('it took too long') : error;
+    });
     await workingServer(order.root);
     await rm(root, { recursive: true, force: true });
     await rename(order.root, root);

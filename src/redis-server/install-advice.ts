@@ -1,4 +1,4 @@
-import { onPath } from './programs.ts';
+import { findProgram } from '../process/lookup.ts';
 
 const INSTALLERS = [
   { tool: 'apt-get', command: 'apt-get install redis-server' },
@@ -18,7 +18,7 @@ export interface Machine {
 
 /** The one thing to do on this machine to get a server. */
 export function installAdvice({ platform, env, isRoot, packageIsTooOld }: Machine): string {
-  const has = (tool: string): boolean => onPath(tool, env).length > 0;
+  const has = (tool: string): boolean => findProgram(tool, env) !== undefined;
   const installer = platform === 'darwin' || packageIsTooOld ? undefined : INSTALLERS.find(({ tool }) => has(tool));
   if (installer) return `Install it with:\n\n  ${isRoot ? '' : 'sudo '}${installer.command}`;
   if (platform === 'darwin' || has('brew')) return 'Install it with:\n\n  brew install redis';

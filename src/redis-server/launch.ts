@@ -42,7 +42,7 @@ export interface Launch {
 export async function launchRedis(launch: Launch, signal?: AbortSignal): Promise<WatchedProcess> {
   const { binary, dir, socket, holding, log } = launch;
   const args = Object.entries({ ...SETTINGS, unixsocket: socket }).flatMap(([name, value]) => [`--${name}`, value]);
-  const server = spawnWithWatchdog(binary.command, args, {
+  const server = await spawnWithWatchdog(binary.command, args, {
     cwd: dir,
     env: binary.env,
     holding,

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { isProgram } from '../config/programs.ts';
-import { run } from './programs.ts';
+import { isProgram } from '../process/lookup.ts';
+import { runOrThrow } from '../process/run.ts';
 
 export const SERVER_NAMES = ['redis-server', 'valkey-server'];
 
@@ -15,7 +15,7 @@ export class TooOldError extends Error {}
 
 /** Throws unless the server runs on this machine and is recent enough for BullMQ. */
 export async function probe({ command, env }: RedisBinary): Promise<void> {
-  const { stdout } = await run(command, ['--version'], { env, signal: AbortSignal.timeout(20_000) });
+  const { stdout } = await runOrThrow(command, ['--version'], { env, timeoutMs: 20_000 });
   const version = /\bv=(\d+)\.(\d+)/.exec(stdout);
   if (!version) throw new Error('it did not give its version');
   const [major, minor] = [Number(version[1]), Number(version[2])];

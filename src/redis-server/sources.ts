@@ -1,9 +1,10 @@
 // The ways to get a server without root. Each uses the mirrors, proxies and signing keys that the machine is set up with.
 import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { findProgram, findPrograms } from '../process/lookup.ts';
+import { lastLines, runOrThrow } from '../process/run.ts';
 import { messageOf } from './errors.ts';
 import { SERVER_NAMES } from './probe.ts';
-import { lastLines, onPath, run } from './programs.ts';
 
 export interface Order {
   /** Where the server goes. It does not exist yet. */
@@ -20,9 +21,9 @@ export interface Source {
 
 /** The system's own packages come first: they are the smaller download, and its owner already trusts them. */
 export function packageSources(env: NodeJS.ProcessEnv): Source[] {
-  const [aptGet] = onPath('apt-get', env);
-  const [dpkg] = onPath('dpkg', env);
-  const [conda] = ['micromamba', 'mamba', 'conda'].flatMap((name) => onPath(name, env));
+  const aptGet = findProgram('apt-get', env);
+  const dpkg = findProgram('dpkg', env);
+  const [conda] = ['micromamba', 'mamba', 'conda'].flatMap((name) => findPrograms(name, env));
   return [...(aptGet && dpkg ? [apt(aptGet, dpkg, env)] : []), ...(conda ? [condaForge(conda, env)] : [])];
 }
 
@@ -46,7 +47,7 @@ function apt(aptGet: string, dpkg: string, env: NodeJS.ProcessEnv): Source {
       // apt checks signatures, and dpkg unpacks, with the system's own tools, which a trimmed PATH would hide.
       const options = { cwd: scratch, env: { ...env, PATH: `${env.PATH}:/usr/bin:/bin`, LC_ALL: 'C' }, signal };
       const privately = ['-q', '-c', config, '-o', `Dir::State::Lists=${lists}`, '-o', `Dir::Cache=${cache}`];
-      const get: AptGet = (...args) => run(aptGet, [...privately, ...args], options);
+      const get: AptGet = (...args) => runOrThrow(aptGet, [...privately, ...args], options);
 
       // One broken source fails the update while the others still serve, so its complaint matters only later.
       const complaint = await get('update').then(({ stderr }) => lastLines(stderr), messageOf);
@@ -56,7 +57,7 @@ function apt(aptGet: string, dpkg: string, env: NodeJS.ProcessEnv): Source {
         throw new Error([...new Set([complaint, messageOf(error)])].join(' ').trim(), { cause: error });
       }
       for (const file of await readdir(scratch)) {
-        if (file.endsWith('.deb')) await run(dpkg, ['-x', join(scratch, file), root], options);
+        if (file.endsWith('.deb')) await runOrThrow(dpkg, ['-x', join(scratch, file), root], options);
       }
     },
   };
@@ -86,7 +87,7 @@ function condaForge(conda: string, env: NodeJS.ProcessEnv): Source {
     name: basename(conda),
     async fetch({ root, scratch, signal }) {
       const channel = ['--override-channels', '--channel', 'conda-forge'];
-      await run(conda, ['create', '--yes', '--quiet', '--prefix', root, ...channel, 'redis-server>=6.2'], {
+      await runOrThrow(conda, ['create', '--yes', '--quiet', '--prefix', root, ...channel, 'redis-server>=6.2'], {
         cwd: scratch,
         env: {
           ...env,

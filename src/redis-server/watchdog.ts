@@ -1,5 +1,6 @@
-import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
+import { exitStatus } from '../process/run.ts';
+import { startProcess } from '../process/start.ts';
 
 /** Time to flush to a slow disk. Much more, and a supervisor would kill Sluice before Sluice killed a hung server. */
 export const STOP_GRACE_SECONDS = 10;
@@ -38,12 +39,12 @@ export interface WatchdogOptions {
 }
 
 /** Runs a program in a session of its own, where Ctrl-C can't reach it, and stops it when this process dies. */
-export function spawnWithWatchdog(
+export async function spawnWithWatchdog(
   command: string,
   args: string[],
   { cwd, env, holding, onLine }: WatchdogOptions,
-): WatchedProcess {
-  const child = spawn('/bin/sh', ['-c', TETHER, 'sluice-tether', command, ...args], {
+): Promise<WatchedProcess> {
+  const child = await startProcess('/bin/sh', ['-c', TETHER, 'sluice-tether', command, ...args], {
     cwd,
     env,
     detached: true,
@@ -60,8 +61,7 @@ export function spawnWithWatchdog(
 
   let running = true;
   const ended = new Promise<string>((resolve) => {
-    child.on('error', (error) => resolve(error.message));
-    child.on('close', (code, signal) => resolve(signal ? `signal ${signal}` : `exit code ${code}`));
+    child.on('close', () => resolve(exitStatus(child)));
   }).finally(() => {
     running = false;
   });

@@ -1,4 +1,5 @@
-import { findProgram, type Host } from './host.ts';
+import { findProgram } from '../process/lookup.ts';
+import type { Host } from './host.ts';
 import { INSIDE, mountArguments, type View } from './mounts.ts';
 
 /** The program and arguments that run what follows them in the sandbox. */
@@ -23,7 +24,7 @@ export async function bubblewrap(program: string, view: View, network: boolean):
 
 export function findBubblewrap(host: Host): { program: string } | { why: string } {
   if (process.platform !== 'linux') return { why: 'bubblewrap runs only on Linux. Run the workers on Linux.' };
-  const program = findProgram(host, 'bwrap');
+  const program = findProgram('bwrap', host.helperEnv);
   return program ? { program } : { why: 'bubblewrap is not installed. Install it, as with `apt install bubblewrap`.' };
 }
 

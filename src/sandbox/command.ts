@@ -1,8 +1,6 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { type FileHandle, open, unlink, writeFile } from 'node:fs/promises';
 import { constants } from 'node:os';
-import { turnToSpawn } from '../config/programs.ts';
+import { startProcess } from '../process/start.ts';
 import { type OutputPipe, openOutputPipe } from './fifo.ts';
 import type { Host } from './host.ts';
 import { CappedOutput } from './output.ts';
@@ -72,8 +70,7 @@ async function openInput(path: string, text: string | undefined): Promise<FileHa
 /** The launcher reads its script on descriptor 0, so `fds` are output, errors, and then the input. */
 async function supervise(host: Host, command: Command, fds: [number, number, number]): Promise<Ending> {
   const [program, ...args] = [...command.wrapper, '/bin/sh', '-s'];
-  await turnToSpawn();
-  const launcher = spawn(program, args, {
+  const launcher = await startProcess(program, args, {
     cwd: command.cwd,
     env: { [MARKER]: command.marker },
     detached: true,
@@ -82,9 +79,6 @@ async function supervise(host: Host, command: Command, fds: [number, number, num
   const exited = new Promise<number>((resolve) => {
     launcher.once('exit', (code, signal) => resolve(code ?? 128 + (signal ? constants.signals[signal] : 0)));
   });
-  await once(launcher, 'spawn');
-  // A launcher that dies before it has read its script says why in the output.
-  launcher.stdin?.on('error', () => {});
 
   const reaper = await startReaper(host, command.marker, launcher.pid).catch((error: unknown) => {
     launcher.stdin?.destroy();

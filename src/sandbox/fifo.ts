@@ -1,7 +1,6 @@
 import { closeSync, constants, openSync, readSync, unlinkSync } from 'node:fs';
 import { Socket } from 'node:net';
-import { execa } from 'execa';
-import { turnToSpawn } from '../config/programs.ts';
+import { runOrThrow } from '../process/run.ts';
 import type { Host } from './host.ts';
 
 /** The most that Linux lets a pipe hold. */
@@ -9,8 +8,7 @@ const PIPE_BYTES = 1024 * 1024;
 
 /** Makes a named pipe and opens it for reading. It counts as a writer too, so it never reports an end. */
 export async function openFifo(host: Host, path: string): Promise<number> {
-  await turnToSpawn();
-  await execa('mkfifo', ['-m', '600', path], { env: host.helperEnv, extendEnv: false, stdin: 'ignore' });
+  await runOrThrow('mkfifo', ['-m', '600', path], { env: host.helperEnv });
   return openSync(path, constants.O_RDWR | constants.O_NONBLOCK);
 }
 

@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
-import { delimiter, isAbsolute, join } from 'node:path';
-import { isProgram } from '../config/programs.ts';
+import { delimiter } from 'node:path';
+import { searchPath } from '../process/lookup.ts';
 import { findAccount } from './account.ts';
 
 const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin'];
@@ -18,15 +18,10 @@ export interface Host {
 }
 
 export function describeHost(env: NodeJS.ProcessEnv): Host {
-  const given = (env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
-  const path = [...new Set([...given, ...SYSTEM_PATH])];
+  const path = [...new Set([...searchPath(env), ...SYSTEM_PATH])];
   const home = env.HOME || homedir();
   const homes = [...new Set([home, findAccount()?.homedir ?? home])];
   return { env, home, homes, path, helperEnv: { PATH: path.join(delimiter), LC_ALL: 'C' } };
-}
-
-export function findProgram(host: Host, name: string): string | undefined {
-  return host.path.map((folder) => join(folder, name)).find(isProgram);
 }
 
 /** Whether `path` lies strictly below `folder`. Both must be absolute and normalised. */

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { closeSync } from 'node:fs';
 import { mkdir, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { execa } from 'execa';
+import { runProcess } from '../process/run.ts';
 import { hasReader, openFifo } from './fifo.ts';
 import type { Host } from './host.ts';
 import { startReaper } from './reaper.ts';
@@ -80,7 +80,7 @@ async function removeTree(host: Host, path: string): Promise<void> {
   const remove = () => rm(path, { recursive: true, force: true, maxRetries: 2 });
   await remove().catch(async () => {
     // Go's module cache, for one, is made of read-only folders.
-    await execa('chmod', ['-R', 'u+rwx', path], { env: host.helperEnv, extendEnv: false, reject: false });
+    await runProcess('chmod', ['-R', 'u+rwx', path], { env: host.helperEnv });
     await remove();
   });
 }

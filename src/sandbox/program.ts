@@ -1,7 +1,7 @@
 import { open, readlink, realpath, stat } from 'node:fs/promises';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
-import { isProgram } from '../config/programs.ts';
-import { findProgram, type Host, isBelow } from './host.ts';
+import { findProgram, isProgram } from '../process/lookup.ts';
+import { type Host, isBelow } from './host.ts';
 
 /** Enough for the first line of any script, and for the whole of a wrapper. */
 const HEAD_BYTES = 4096;
@@ -18,7 +18,7 @@ export interface Link {
 
 /** The absolute path of `name`, which is a path or is looked for on the worker's PATH. */
 export async function locateProgram(host: Host, name: string, hidden: string[]): Promise<string> {
-  const path = name.includes('/') ? resolve(name) : findProgram(host, name);
+  const path = name.includes('/') ? resolve(name) : findProgram(name, host.helperEnv);
   if (!path) {
     throw new ProgramMissing(
       `The program "${name}" was not found on the worker's PATH. Install it, or give its path in the agent's \`command\`.`,

@@ -1,6 +1,4 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { turnToSpawn } from '../config/programs.ts';
+import { startProcess } from '../process/start.ts';
 import type { Host } from './host.ts';
 
 /** Every process of a command inherits this variable, whatever session or parent it moves to. */
@@ -60,8 +58,7 @@ export interface Reaper {
 
 /** Starts a process that ends the marked ones when it is told to, or when this one dies. */
 export async function startReaper(host: Host, markerPrefix: string, group?: number): Promise<Reaper> {
-  await turnToSpawn();
-  const reaper = spawn('/bin/sh', ['-c', SCRIPT, 'sluice-reaper', markerPrefix, String(group ?? '')], {
+  const reaper = await startProcess('/bin/sh', ['-c', SCRIPT, 'sluice-reaper', markerPrefix, String(group ?? '')], {
     cwd: '/',
     env: host.helperEnv,
     // A signal for the worker's whole process group must not reach it.
@@ -69,10 +66,9 @@ export async function startReaper(host: Host, markerPrefix: string, group?: numb
     stdio: ['pipe', 'ignore', 'ignore'],
   });
   const exited = new Promise((resolve) => reaper.once('exit', resolve));
-  await once(reaper, 'spawn');
   return {
     async reap() {
-      reaper.stdin.destroy();
+      reaper.stdin?.destroy();
       await exited;
     },
   };

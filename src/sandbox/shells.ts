@@ -1,10 +1,11 @@
 import { mkdir, realpath } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { SetupError } from '../config/setup-error.ts';
+import { findProgram } from '../process/lookup.ts';
 import { explainFailure, findBubblewrap } from './bubblewrap.ts';
 import { createCaches } from './caches.ts';
 import { findHomeFiles } from './home-files.ts';
-import { describeHost, findProgram } from './host.ts';
+import { describeHost } from './host.ts';
 import { createPrivateFolder, sweepPrivateFolders } from './private-folder.ts';
 import { openShell, type ShellSettings } from './shell.ts';
 import type { Shells } from './types.ts';
@@ -59,7 +60,7 @@ async function prepare(options: ShellsOptions): Promise<ShellSettings> {
   return {
     host,
     dir: await realpath(dir),
-    interpreter: findProgram(host, 'bash') ?? '/bin/sh',
+    interpreter: findProgram('bash', host.helperEnv) ?? '/bin/sh',
     network,
     caches,
     homeFiles: await findHomeFiles(homeFiles, { home: host.home, caches, hidden }),

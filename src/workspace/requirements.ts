@@ -1,6 +1,5 @@
 import { isAbsolute, resolve } from 'node:path';
-import { isProgram } from '../config/programs.ts';
-import { onPath } from '../redis-server/programs.ts';
+import { findProgram, isProgram } from '../process/lookup.ts';
 import { type Filter, missingFilterMessage } from './conversion/filters.ts';
 import { readable } from './files/disk.ts';
 import type { Remote } from './git/remote.ts';
@@ -74,7 +73,7 @@ export async function unmetRequirements(
 function missingProgram({ clean, smudge, process }: Filter, { isLocal, repo, variables }: Remote): string | undefined {
   const programs = (process ? [process] : [clean, smudge]).flatMap((command) => PROGRAM.exec(command ?? '')?.[2] ?? []);
   return programs.find((program) => {
-    if (!program.includes('/')) return !SHELL_WORDS.includes(program) && onPath(program, variables).length === 0;
+    if (!program.includes('/')) return !SHELL_WORDS.includes(program) && !findProgram(program, variables);
     return isAbsolute(program) || isLocal ? !isProgram(resolve(repo, program)) : true;
   });
 }

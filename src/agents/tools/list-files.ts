@@ -1,8 +1,8 @@
 import { lstat, mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { devNull, tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { execa } from 'execa';
-import { turnToSpawn } from '../../config/programs.ts';
+import { delimiter, join } from 'node:path';
+import { searchPath } from '../../process/lookup.ts';
+import { runProcess } from '../../process/run.ts';
 import type { ResolvedPath } from './paths.ts';
 
 const TIMEOUT_MS = 30_000;
@@ -41,26 +41,19 @@ export async function listFiles(root: string, start: ResolvedPath, signal: Abort
 
 async function untracked(gitDir: string, workTree: string, only: string, signal: AbortSignal): Promise<string[]> {
   const args = ['--literal-pathspecs', 'ls-files', '-z', '--others', '--exclude-per-directory=.gitignore'];
-  await turnToSpawn();
-  const result = await execa('git', [...args, '--', only || '.'], {
+  const result = await runProcess('git', [...args, '--', only || '.'], {
     cwd: workTree,
     env: {
-      // A relative folder on PATH would find a `git` that the agent wrote.
-      PATH: process.env.PATH?.split(':')
-        .filter((folder) => folder.startsWith('/'))
-        .join(':'),
+      PATH: searchPath(process.env).join(delimiter),
       GIT_DIR: gitDir,
       GIT_WORK_TREE: workTree,
       GIT_CONFIG_GLOBAL: devNull,
       GIT_CONFIG_NOSYSTEM: '1',
     },
-    extendEnv: false,
-    stdin: 'ignore',
-    cancelSignal: signal,
-    timeout: TIMEOUT_MS,
-    reject: false,
+    signal,
+    timeoutMs: TIMEOUT_MS,
   });
-  if (result.timedOut || result.isMaxBuffer) throw new Error('Listing the files took too long. Name a smaller folder.');
-  if (result.failed) throw new Error(`The files could not be listed: ${result.stderr || result.shortMessage}`);
-  return result.stdout.split('\0').filter(Boolean);
+  if (result.exceeded) throw new Error('Listing the files took too long. Name a smaller folder.');
+  if (result.exitCode !== 0) throw new Error(`The files could not be listed: ${result.stderr || result.status}`);
+  return result.stdout.toString().split('\0').filter(Boolean);
 }

@@ -1,4 +1,4 @@
-import { onPath } from '../../redis-server/programs.ts';
+import { findProgram } from '../../process/lookup.ts';
 import type { Variables } from '../git/git.ts';
 import type { Config } from '../git/git-dir.ts';
 import type { RepoConfig } from '../git/repo-config.ts';
@@ -32,7 +32,7 @@ export function filtersIn(config: RepoConfig, env: Variables): Map<string, Filte
     const required = config.isOn(`filter.${name}.required`);
     if (clean || smudge || process) filters.set(name, { clean, smudge, process, required });
   }
-  if (onPath('git-lfs', env).length > 0) filters.set(LFS, { process: 'git-lfs filter-process', required: true });
+  if (findProgram('git-lfs', env)) filters.set(LFS, { process: 'git-lfs filter-process', required: true });
   return filters;
 }
 

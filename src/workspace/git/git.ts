@@ -1,11 +1,8 @@
-import { execa } from 'execa';
-import { turnToSpawn } from '../../config/programs.ts';
+import { runProcess } from '../../process/run.ts';
 import { GitError } from '../errors.ts';
 
 /** Long enough for the first fetch of a large repository. It exists to end a call that hangs. */
 const DEFAULT_TIMEOUT_MS = 30 * 60_000;
-/** Time for git to remove its lock files before it is killed outright. */
-const KILL_GRACE_MS = 2000;
 
 export type Variables = Record<string, string>;
 
@@ -47,45 +44,26 @@ export class Git {
 
   /** For callers to whom a failure is an answer. Throws only if `signal` aborts. */
   async attempt(args: string[], call: Call = {}): Promise<Result> {
-    const { input = '', inputFile, outputFile, signal, timeoutMs = DEFAULT_TIMEOUT_MS, maxBytes = 2 ** 31 } = call;
-    await turnToSpawn();
-    signal?.throwIfAborted();
-    const child = execa('git', [...this.#options, ...args], {
+    const { input, timeoutMs = DEFAULT_TIMEOUT_MS, maxBytes = 2 ** 31 } = call;
+    const result = await runProcess('git', [...this.#options, ...args], {
+      ...call,
       cwd: this.#cwd,
       env: this.#env,
-      extendEnv: false,
-      ...(inputFile ? { inputFile } : { input: typeof input === 'string' ? Buffer.from(input, 'latin1') : input }),
-      stdout: outputFile ? { file: outputFile } : 'pipe',
-      buffer: { stdout: !outputFile },
-      encoding: 'buffer',
-      stripFinalNewline: false,
-      maxBuffer: { stdout: maxBytes },
-      reject: false,
+      input: typeof input === 'string' ? Buffer.from(input, 'latin1') : input,
+      timeoutMs,
+      maxBytes,
       // A session of its own has no terminal for ssh to prompt on, and Ctrl-C cannot cut the last snapshot short.
       detached: true,
     });
 
-    let killer: NodeJS.Timeout | undefined;
-    const stop = () => {
-      signalGroup(child.pid, 'SIGTERM');
-      killer ??= setTimeout(signalGroup, KILL_GRACE_MS, child.pid, 'SIGKILL');
-    };
-    const deadline = setTimeout(stop, timeoutMs);
-    signal?.addEventListener('abort', stop);
-    const result = await child;
-    signal?.removeEventListener('abort', stop);
-    clearTimeout(deadline);
-    clearTimeout(killer);
-    signal?.throwIfAborted();
-
-    let complaint = asBuffer(result.stderr).toString().trim();
-    if (killer) complaint = `no answer within ${timeoutMs / 1000} s`;
-    else if (result.code === 'ENOENT') complaint = `git is not on PATH, or the folder ${this.#cwd} is gone`;
+    let complaint = result.stderr || result.status;
+    if (result.exceeded === 'timeout') complaint = `no answer within ${timeoutMs / 1000} s`;
+    else if (result.startError?.code === 'ENOENT') complaint = `git is not on PATH, or the folder ${this.#cwd} is gone`;
     return {
-      code: result.isMaxBuffer ? undefined : result.exitCode,
-      stdout: asBuffer(result.stdout),
-      complaint: complaint || (result.shortMessage ?? ''),
-      overflowed: result.isMaxBuffer,
+      code: result.exitCode,
+      stdout: result.stdout,
+      complaint,
+      overflowed: result.exceeded === 'output',
     };
   }
 
@@ -116,16 +94,4 @@ export function splitRecords(output: Buffer): string[] {
 
 export function joinRecords(records: Iterable<string>, terminator = '\0'): string {
   return Array.from(records, (record) => record + terminator).join('');
-}
-
-function asBuffer(output: Uint8Array | undefined): Buffer {
-  return output ? Buffer.from(output.buffer, output.byteOffset, output.byteLength) : Buffer.alloc(0);
-}
-
-function signalGroup(pid: number | undefined, signal: NodeJS.Signals): void {
-  try {
-    if (pid !== undefined) process.kill(-pid, signal);
-  } catch {
-    // The group has ended already.
-  }
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { SetupError } from '../../../config/setup-error.ts';
 import type { BatchInput } from '../../../jobs/submission.ts';
 import { messageOf } from '../../../jobs/text.ts';
-import { run } from '../../../redis-server/programs.ts';
+import { runOrThrow } from '../../../process/run.ts';
 import { use } from '../../../simulator/script.ts';
 import type { ScriptedReply } from '../../../simulator/types.ts';
 import { IDENTITY } from '../../../workspace/git/environment.ts';
@@ -39,7 +39,7 @@ export async function makeRepository(path: string, env: NodeJS.ProcessEnv): Prom
   const clean = { PATH: env.PATH, GIT_CONFIG_NOSYSTEM: '1', GIT_CONFIG_GLOBAL: '/dev/null' };
   const identity = ['-c', `user.name=${IDENTITY.name}`, '-c', `user.email=${IDENTITY.email}`];
   const git = (...args: string[]): Promise<unknown> =>
-    run('git', [...identity, ...args], { cwd: path, env: clean, signal: AbortSignal.timeout(GIT_TIMEOUT_MS) });
+    runOrThrow('git', [...identity, ...args], { cwd: path, env: clean, timeoutMs: GIT_TIMEOUT_MS });
   try {
     await git('init', '--initial-branch=main');
     await git('add', '--all');

@@ -1,4 +1,3 @@
-import { type ChildProcess, fork } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
@@ -11,6 +10,7 @@ import { createLog } from '../../../config/log.ts';
 import { MAIN } from '../../../config/package.ts';
 import { SetupError } from '../../../config/setup-error.ts';
 import type { Job } from '../../../jobs/job.ts';
+import { type ChildProcess, killGroup, startProcess } from '../../../process/start.ts';
 import { asObject, type Json, parseJson } from '../../../providers/json.ts';
 import { findRedis } from '../../../redis-server/binary.ts';
 import type { Simulator } from '../../../simulator/types.ts';
@@ -63,24 +63,23 @@ export async function startTempDaemon(options: TempDaemonOptions): Promise<TempD
   writeFileSync(join(home, 'sluice.toml'), stringify(configOf(options)));
 
   // In a group of its own, Ctrl-C reaches it only through `stop`. The channel stops it if this process is killed.
-  const daemon = fork(MAIN, ['serve', '--workers', `${options.workers}`], {
+  const daemon = await startProcess(process.execPath, [MAIN, 'serve', '--workers', `${options.workers}`], {
     cwd: home,
     env,
-    execArgv: [],
     detached: true,
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
   });
-  const closed = new Promise((resolve) => daemon.once('close', resolve).on('error', resolve));
+  const closed = new Promise((resolve) => daemon.once('close', resolve));
 
   const destroy = (): void => {
-    killGroup(daemon);
+    killGroup(daemon, 'SIGKILL');
     rmSync(home, { recursive: true, force: true, maxRetries: 5 });
   };
   process.once('exit', destroy);
 
   async function stop(): Promise<void> {
     daemon.kill('SIGTERM');
-    const overdue = setTimeout(() => killGroup(daemon), STOP_PATIENCE_MS);
+    const overdue = setTimeout(() => killGroup(daemon, 'SIGKILL'), STOP_PATIENCE_MS);
     await closed;
     clearTimeout(overdue);
     process.off('exit', destroy);
@@ -159,14 +158,6 @@ function listening(
     signal.addEventListener('abort', giveUp);
     void closed.then(() => signal.removeEventListener('abort', giveUp));
   });
-}
-
-function killGroup({ pid }: ChildProcess): void {
-  try {
-    if (pid) process.kill(-pid, 'SIGKILL');
-  } catch {
-    // The whole group has already gone.
-  }
 }
 
 async function listJobs(client: Client, batchId: string): Promise<Job[]> {

@@ -1,6 +1,7 @@
 import type { Environment } from '../../../config/environment.ts';
 import type { Setup } from '../../../config/setup.ts';
-import { onPath, run } from '../../../redis-server/programs.ts';
+import { findProgram } from '../../../process/lookup.ts';
+import { runOrThrow } from '../../../process/run.ts';
 import { shellsOf, UNPROTECTED } from '../../../workspace/local.ts';
 import { type Finding, fail, ok, warn } from './finding.ts';
 
@@ -9,11 +10,11 @@ const GIT_TIMEOUT_MS = 20_000;
 
 export async function checkGit({ variables }: Environment): Promise<Finding[]> {
   const mend = `Install git ${OLDEST_GIT.major}.${OLDEST_GIT.minor} or later, and put it first on PATH.`;
-  const [git] = onPath('git', variables);
+  const git = findProgram('git', variables);
   if (!git) return [fail('git is not on PATH.', mend)];
 
   const env = { PATH: variables.PATH, LC_ALL: 'C' };
-  const { stdout } = await run(git, ['--version'], { env, signal: AbortSignal.timeout(GIT_TIMEOUT_MS) });
+  const { stdout } = await runOrThrow(git, ['--version'], { env, timeoutMs: GIT_TIMEOUT_MS });
   const [version, major, minor] = /(\d+)\.(\d+)\S*/.exec(stdout) ?? [];
   if (!version) return [fail(`${git} did not give its version.`, mend)];
   const lead = Number(major) - OLDEST_GIT.major || Number(minor) - OLDEST_GIT.minor;
