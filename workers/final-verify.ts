@@ -4,6 +4,7 @@ import type { JobResult } from '../src/jobs/job.ts';
 import { LIMITS } from '../src/jobs/limits.ts';
 import { AttemptEnded, DISK_FULL } from '../src/jobs/outcome.ts';
 import { truncate } from '../src/jobs/text.ts';
+import { hasAttemptsLeft } from '../src/jobs/transition.ts';
 import type { Shell } from '../src/sandbox/types.ts';
 import type { Attempt } from '../src/store/jobs/attempts.ts';
 import type { LandedJob, RejectionReason } from '../src/store/jobs/landings.ts';
@@ -65,7 +66,7 @@ class FinalVerify {
 
       const [culprit, culpritFailure] = await this.#findCulprit(jobs, failure);
       const rejection = rejectionFor(culpritFailure);
-      if (await this.#mayMend(culprit)) return landings.reject(culprit, 'mend', rejection, this.#attempt);
+      if (await this.#mayMend(culprit)) return landings.reject(culprit, 'rework', rejection, this.#attempt);
 
       const reverted = await revert(this.#context, {
         jobId: culprit.id,
@@ -140,7 +141,7 @@ class FinalVerify {
 
   async #mayMend({ id, state, failedAttempts }: LandedJob): Promise<boolean> {
     const job = await this.#context.jobs.get(id);
-    return state === 'succeeded' && job !== undefined && failedAttempts + 1 < job.max_attempts;
+    return state === 'succeeded' && job !== undefined && hasAttemptsLeft({ ...job, failed_attempts: failedAttempts });
   }
 }
 

@@ -18,9 +18,9 @@ type Blow = (arena: Arena, dice: Dice) => Promise<string | undefined>;
 /** Something that only the command for each of Sluice's writes contains. */
 const WRITES = {
   submission: /"deadline":/,
-  claim: /"claim":"/,
-  admission: /"waiters":\[\{/,
-  settlement: /"bill":/,
+  claim: /"jobs\/claim"/,
+  admission: /"gate\/admit"/,
+  settlement: /"gate\/settle"/,
   checkpoint: /"revision":/,
   children: /"max_descendants":/,
   proposal: /"landing":"/,

@@ -1,4 +1,5 @@
 import type { Waiting, WaitQueue } from '../jobs/outcome.ts';
+import { rank } from '../jobs/rank.ts';
 import { type Route, routeKey } from '../jobs/routes.ts';
 import type { Wait } from '../jobs/states.ts';
 import type { AdmissionRequest, AdmissionResult, Calls, MustWait } from '../store/gate/calls.ts';
@@ -133,7 +134,7 @@ export class AdmissionQueue {
         worker: this.#worker,
         day: this.#today(),
         left: this.#departedJobs.splice(0),
-        waiters: front.map(({ caller: { id: job, fence }, rank, since, admissionRequest }) => ({
+        requests: front.map(({ caller: { id: job, fence }, rank, since, admissionRequest }) => ({
           job,
           fence,
           rank,
@@ -208,7 +209,7 @@ export class AdmissionQueue {
    * jobs started one by one, the quota would sit idle while they finished.
    */
   #promoteNewJobs(): void {
-    for (const waiter of this.#waiters) waiter.rank = -2 * waiter.caller.priority;
+    for (const waiter of this.#waiters) waiter.rank = rank(waiter.caller.priority, true);
     this.#waiters.sort(byOrder);
   }
 
@@ -226,7 +227,7 @@ export class AdmissionQueue {
     if (waiter.reportedWait === on) return;
     waiter.reportedWait = on;
     // This only updates a status label. If Redis is failing, the next admission reports it.
-    this.#calls.noteWait(waiter.caller, on).catch(() => {});
+    this.#calls.recordWait(waiter.caller, on).catch(() => {});
   }
 
   #sleep(ms: number): Promise<void> {

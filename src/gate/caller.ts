@@ -1,4 +1,5 @@
 import type { Conversation } from '../jobs/conversation.ts';
+import { rank } from '../jobs/rank.ts';
 import type { Route } from '../jobs/routes.ts';
 import type { ModelSettings } from '../jobs/settings.ts';
 import type { Reason } from '../jobs/states.ts';
@@ -47,5 +48,4 @@ export type CompletionResult =
   /** The provider rejected this conversation, but may accept a new one. */
   | { kind: 'rejected'; reason: Reason; message: string };
 
-/** Lower ranks go first: by priority, and then a started job before a new one. */
-export const rankOf = (caller: Caller): number => -2 * caller.priority + (caller.hasStarted() ? 0 : 1);
+export const rankOf = (caller: Caller): number => rank(caller.priority, caller.hasStarted());

@@ -52,7 +52,7 @@ export async function openGate({ config, calls, worker, env, log }: GateOptions)
   const modelClients = new Map<string, MeteredModelClient>();
 
   // A user fixes a rejected key by restarting with a new one, so a changed credential is probed at once.
-  await Promise.all([...connections].map(([name, { credential }]) => calls.hastenProbe(name, credential)));
+  await Promise.all([...connections].map(([name, { credential }]) => calls.probeNow(name, credential)));
 
   function modelClientFor({ provider, model }: Route): MeteredModelClient {
     const route = { provider, model };
@@ -109,10 +109,10 @@ export async function openGate({ config, calls, worker, env, log }: GateOptions)
     async checkAvailable(caller) {
       const parked: Parked[] = [];
       for (const route of caller.routes) {
-        const { verdict, contested } = await calls.peek(route);
-        if (verdict?.kind === 'paused') throw new AttemptEnded(REQUEUE);
-        if (verdict) {
-          parked.push({ ...verdict, provider: route.provider });
+        const { denial, contested } = await calls.peek(route);
+        if (denial?.kind === 'paused') throw new AttemptEnded(REQUEUE);
+        if (denial) {
+          parked.push({ ...denial, provider: route.provider });
           continue;
         }
         const wait = caller.routes.length === 1 && modelClientFor(route).queue.snoozeIfTooLong(caller, contested);

@@ -189,7 +189,7 @@ export class MeteredModelClient {
       outcome: result.ok ? 'ok' : wasDropped ? 'cancelled' : result.failure.class,
       ...this.#usageOf(result, service),
     };
-    const settled = settleCall(this.#context, { call, bill, ...feedback });
+    const settled = settleCall(this.#context, { call, usage: bill, ...feedback });
     this.queue.wake();
     return settled;
   }

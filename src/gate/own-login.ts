@@ -64,7 +64,7 @@ export class OwnLogin {
     await this.#settleStart({ served: true });
     await this.#report({
       model: model || undefined,
-      bill: { outcome: 'ok', tokens, nano_usd: cost, unpriced: cost === undefined },
+      usage: { outcome: 'ok', tokens, nano_usd: cost, unpriced: cost === undefined },
     });
   }
 
@@ -98,7 +98,7 @@ export class OwnLogin {
   async #settleStart(feedback: RateLimitFeedback): Promise<void> {
     const call = this.#startCall;
     this.#startCall = undefined;
-    if (call) await settleCall(this.#context, { call, bill: {}, ...feedback });
+    if (call) await settleCall(this.#context, { call, usage: {}, ...feedback });
   }
 
   async #report({
@@ -106,7 +106,7 @@ export class OwnLogin {
     ...update
   }: {
     model?: string;
-    bill?: CallUsage;
+    usage?: CallUsage;
     park?: RateLimitFeedback['park'];
   }): Promise<void> {
     const { calls, today } = this.#context;

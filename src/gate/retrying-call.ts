@@ -127,7 +127,7 @@ export class RetryingCall {
         throw snooze({ on: 'budget', detail: 'Other calls hold the rest of the budget', forMs: BUDGET_HELD.snoozeMs });
       if (heldMs > BUDGET_HELD.reportAfterMs && !isReported) {
         isReported = true;
-        await this.#context.calls.noteWait(caller, 'budget');
+        await this.#context.calls.recordWait(caller, 'budget');
       }
       await this.#sleep(BUDGET_HELD.pollMs + Math.min(heldMs / 10, 500) * Math.random());
     }

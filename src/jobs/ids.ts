@@ -12,3 +12,6 @@ export const isId = (kind: 'job' | 'batch', text: string): boolean =>
 
 export const idOf = (kind: 'job' | 'batch'): z.ZodString =>
   z.string().refine((text) => isId(kind, text), `Give the id of a ${kind}, which starts with "${kind}_"`);
+
+/** Returns the id of the hidden job that runs a batch's `final_verify`. store/lua/lib/jobs/jobs.lua has the same rule. */
+export const finalVerifyId = (batchId: string): string => batchId.replace(/^batch/, 'check');

@@ -1,9 +1,43 @@
 export const JOB_STATES = ['queued', 'running', 'succeeded', 'dead', 'cancelled', 'skipped'] as const;
 export type JobState = (typeof JOB_STATES)[number];
 
+/**
+ * Lists every legal change of a job's state, with its cause. `new` is a job that has no state yet.
+ * store/lua/lib/jobs/job-state.lua refuses any other change, and a test compares this with docs/architecture.md.
+ */
+export const TRANSITIONS: Record<JobState | 'new', Partial<Record<JobState, string>>> = {
+  new: { queued: 'accepted' },
+  queued: {
+    queued: 'its wait changed',
+    running: 'claimed',
+    succeeded: 'batch cancelled before rework',
+    dead: 'reverted before rework',
+    cancelled: 'cancelled',
+    skipped: 'skipped',
+  },
+  running: {
+    queued: 'must wait, lost its worker, or will be retried',
+    succeeded: 'done, or batch cancelled during rework',
+    dead: 'failed for good, or reverted during rework',
+    cancelled: 'cancelled',
+  },
+  succeeded: {
+    queued: 'rework for final_verify',
+    dead: 'reverted, or breaks final_verify',
+  },
+  dead: {
+    queued: 'retried',
+    dead: 'landed work rejected',
+    cancelled: 'dropped',
+    skipped: 'skipped',
+  },
+  cancelled: {},
+  skipped: { skipped: 'landed work rejected' },
+};
+
 export const BATCH_STATES = ['running', 'succeeded', 'incomplete', 'cancelled'] as const;
 
-/** What a queued job can be waiting on. */
+/** A queued job waits on one of these. */
 export const WAITS = [
   'slot',
   'dependency',
@@ -20,7 +54,7 @@ export const WAITS = [
 ] as const;
 export type Wait = (typeof WAITS)[number];
 
-/** Failures that another attempt might get past. */
+/** Another attempt might get past these failures. */
 const RETRYABLE = [
   'provider_error',
   'timeout',
@@ -31,7 +65,7 @@ const RETRYABLE = [
   'landing_failed',
 ] as const;
 
-/** Failures that the same try would meet again. */
+/** Another attempt would meet these failures again. */
 const NON_RETRYABLE = [
   'crash_loop',
   'budget_exceeded',
@@ -49,4 +83,4 @@ const NON_RETRYABLE = [
 export const REASONS = [...RETRYABLE, ...NON_RETRYABLE] as const;
 export type Reason = (typeof REASONS)[number];
 
-export const isRetryable = (reason: Reason): boolean => RETRYABLE.some((passing) => passing === reason);
+export const isRetryable = (reason: Reason): boolean => RETRYABLE.some((retryable) => retryable === reason);

@@ -7,31 +7,38 @@ import { truncate } from './text.ts';
 
 export const MAX_CRASHES = 3;
 
-/** What a job has been through, and how much more it is allowed. */
+/** Holds the counters and limits that decide whether a job is retried. */
 export interface RetryState {
   failed_attempts: number;
   max_attempts: number;
   backoff_seconds: number;
-  /** Deaths of its worker since its last checkpoint. */
+  /** Counts the deaths of the job's worker since its last checkpoint. */
   crashes: number;
-  /** Its commit is on the branch, or anyone may now push it there. It must not be called dead. */
+  /** The job's commit is on the branch, or any process may now push it there, so the job must not die. */
   committed: boolean;
 }
 
 export interface Transition {
   state: 'queued' | 'succeeded' | 'dead';
   wait?: Waiting;
-  /** The counter that goes up, if any. */
+  /** Names the counter that goes up, if any. */
   spends?: 'attempt' | 'crash';
   error?: Omit<JobError, 'at'>;
   result?: JobResult;
 }
 
-/** The one place that decides what follows an attempt. `chance` is a random number in [0, 1), for jitter. */
+/** Returns whether a job may run again after its current attempt fails. */
+export const hasAttemptsLeft = (job: Pick<RetryState, 'failed_attempts' | 'max_attempts'>): boolean =>
+  job.failed_attempts + 1 < job.max_attempts;
+
+/**
+ * Decides a job's next state from the outcome of its attempt. `random` is in [0, 1), for jitter. `TRANSITIONS` in
+ * states.ts also lists the changes that have other causes.
+ */
 export function transition(
   job: RetryState,
   outcome: Exclude<Outcome, { kind: 'revoked' }>,
-  chance: number,
+  random: number,
 ): Transition {
   switch (outcome.kind) {
     case 'done':
@@ -43,16 +50,15 @@ export function transition(
     case 'crashed': {
       if (job.committed || job.crashes + 1 < MAX_CRASHES)
         return { state: 'queued', wait: { on: 'slot' }, spends: 'crash' };
-      const message = `Its worker died ${MAX_CRASHES} times with no progress between. Look for a command that exhausts memory.`;
+      const message = `The job's worker died ${MAX_CRASHES} times without saving a checkpoint. Look for a command that exhausts memory.`;
       return { state: 'dead', spends: 'crash', error: { reason: 'crash_loop', message } };
     }
 
     case 'failed': {
       const error = { reason: outcome.reason, message: truncate(outcome.message, LIMITS.errorLength) };
-      const failures = job.failed_attempts + 1;
-      const goesOn = job.committed || (isRetryable(outcome.reason) && failures < job.max_attempts);
-      if (!goesOn) return { state: 'dead', spends: 'attempt', error };
-      const forMs = backoffMs(job.backoff_seconds * 1000, failures, chance);
+      const isRetried = job.committed || (isRetryable(outcome.reason) && hasAttemptsLeft(job));
+      if (!isRetried) return { state: 'dead', spends: 'attempt', error };
+      const forMs = backoffMs(job.backoff_seconds * 1000, job.failed_attempts + 1, random);
       return { state: 'queued', wait: { on: 'backoff', forMs }, spends: 'attempt', error };
     }
   }

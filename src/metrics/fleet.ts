@@ -23,7 +23,7 @@ export function sampleFleet(
   limits: FleetLimits,
   routes: KnownRoute[],
 ): Record<MetricName, Sample[]> {
-  const { letters, spent_today: today, batch_shares: batches } = snapshot;
+  const { dead_letters: deadLetters, spent_today: today, batch_shares: batches } = snapshot;
   const pools = Object.values(snapshot.pools);
   const providers = pools.filter(({ model }) => model === undefined);
   const providerLabels = each(providers.map(({ provider }) => provider));
@@ -55,9 +55,9 @@ export function sampleFleet(
     sluice_queue_wait_seconds: readHistogram(snapshot, 'queue_wait', [[]]),
     sluice_job_duration_seconds: readHistogram(snapshot, 'job_duration', each(RUN_ENDINGS)),
 
-    sluice_dead_letters: only(letters.size),
-    sluice_dead_letters_by_reason: byLabel(letters.by_reason),
-    sluice_dead_letter_oldest_age_seconds: only(letters.oldest_ms / 1000),
+    sluice_dead_letters: only(deadLetters.size),
+    sluice_dead_letters_by_reason: byLabel(deadLetters.by_reason),
+    sluice_dead_letter_oldest_age_seconds: only(deadLetters.oldest_ms / 1000),
 
     sluice_provider_parked: byProvider('parked'),
     sluice_model_calls_in_flight: byProvider('in_flight'),

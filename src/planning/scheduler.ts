@@ -7,7 +7,7 @@ import type { BatchInput } from '../jobs/submission.ts';
 import { messageOf } from '../jobs/text.ts';
 import { nestIssues, ValidationError } from '../jobs/validation.ts';
 import { isOutage } from '../store/connection.ts';
-import type { Firing, RunNote, StoredSchedule } from '../store/jobs/schedules.ts';
+import type { Firing, RunResult, StoredSchedule } from '../store/jobs/schedules.ts';
 import { TooLate } from '../store/jobs/submissions.ts';
 import type { PlanningContext } from './context.ts';
 import { JobValidator } from './job-validator.ts';
@@ -63,12 +63,13 @@ export class Scheduler {
 
   async #serve(listed: StoredSchedule): Promise<void> {
     // A batch that the last run still owes comes first, or the next run would take its place.
-    const schedule = listed.nextAt <= listed.now && listed.owes !== 'submit' ? await this.#fire(listed) : listed;
+    const schedule =
+      listed.nextAt <= listed.now && listed.pendingAction !== 'submit' ? await this.#fire(listed) : listed;
     if (!schedule) return;
     const { retry, submit } = schedule.spec;
-    if (retry && schedule.owes === 'retry' && schedule.hasRoom) await this.#retry(schedule, retry);
-    if (submit && schedule.owes === 'submit')
-      await this.#context.store.schedules.note(schedule, await this.#submit(schedule, submit));
+    if (retry && schedule.pendingAction === 'retry' && schedule.hasCapacity) await this.#retry(schedule, retry);
+    if (submit && schedule.pendingAction === 'submit')
+      await this.#context.store.schedules.recordRun(schedule, await this.#submit(schedule, submit));
   }
 
   async #fire(schedule: StoredSchedule): Promise<StoredSchedule | undefined> {
@@ -82,7 +83,7 @@ export class Scheduler {
   }
 
   /** The key makes it one batch, however many processes get here and whichever of them dies. */
-  async #submit({ name, spec, createdAt, ranAt }: StoredSchedule, batch: BatchInput): Promise<RunNote> {
+  async #submit({ name, spec, createdAt, ranAt }: StoredSchedule, batch: BatchInput): Promise<RunResult> {
     const { config, store } = this.#context;
     const key = `\0schedule ${name} ${createdAt} ${ranAt}`;
     try {
@@ -110,10 +111,10 @@ export class Scheduler {
     const window = { schedule: name, version, ran_at: ranAt, max_concurrent: spec.max_concurrent, limit: retry.limit };
     const retrying = new RetryPlanner(this.#context, retry);
     for await (const letter of retrying.letters(progress.after)) {
-      if (letter.position <= schedule.lastLetter && isChosenUnattended(retry, letter.reason)) {
+      if (letter.position <= schedule.lastDeadLetter && isChosenUnattended(retry, letter.reason)) {
         const { revival, issues } = await retrying.revivalOf(letter);
         const [issue] = issues;
-        if (issue) await schedules.note(schedule, { error: `${letter.job.id} was left out. ${issue.detail}` });
+        if (issue) await schedules.recordRun(schedule, { error: `${letter.job.id} was left out. ${issue.detail}` });
         else if ((await deadLetters.retry(letter, revival, window)).full) return;
       }
       progress.after = letter.position;

@@ -17,7 +17,7 @@ export async function reportOn(store: Store, config: Config, batch: Batch, top: 
     store.limits.read(),
   ]);
   const tally = new Tally();
-  for await (const family of store.reports.families(batch.id)) tally.add(family);
+  for await (const family of store.reports.trees(batch.id)) tally.add(family);
   tally.ms.final_verify = check?.ms.running ?? 0;
 
   const { id, name, state, counts, usage, unconfirmed, created_at, ended_at } = batch;

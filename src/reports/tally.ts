@@ -1,6 +1,6 @@
 import { type Activity, type Report, WAITING, WORKING } from '../jobs/report.ts';
 import type { JobState } from '../jobs/states.ts';
-import { type Account, type Clock, type FamilyAccounts, numbersFor, type Spend } from '../store/views/report.ts';
+import { type Clock, type JobStats, type JobTreeStats, numbersFor, type Spend } from '../store/views/report.ts';
 import { sum, totalOf } from './spend.ts';
 
 type JobRow = Omit<Report['by_job'][number], 'usage'> & { spend: Spend };
@@ -9,7 +9,7 @@ const PARTS_OF_RUNNING: Clock[] = ['gate', 'model', 'setup', 'tools', 'verify', 
 /** In these states, a job's last error was its end. */
 const GIVEN_UP: JobState[] = ['dead', 'skipped', 'cancelled'];
 
-const activitiesIn = (ms: Account['ms']): Record<Activity, number> => ({
+const activitiesIn = (ms: JobStats['ms']): Record<Activity, number> => ({
   slots: ms.slot,
   quota: ms.quota,
   // A short wait at the gate is spent in a slot, and a long one in the queue.
@@ -40,7 +40,7 @@ export class Tally {
   readonly totals = { subagents: 0, turns: 0, turns_paid_twice: 0, landings: 0, conflicts: 0 };
   readonly runs: { span: [number, number]; runningMs: number }[] = [];
 
-  add(family: FamilyAccounts): void {
+  add(family: JobTreeStats): void {
     const [{ id, key, state }, ...subagents] = family;
     this.rows.push({
       id,
@@ -59,19 +59,19 @@ export class Tally {
     }
   }
 
-  #addSpend({ agent, spend, turns }: Account): void {
+  #addSpend({ agent, spend, turns }: JobStats): void {
     const before = this.byAgent.get(agent) ?? { jobs: 0, spend: totalOf([]) };
     this.byAgent.set(agent, { jobs: before.jobs + 1, spend: totalOf([before.spend, spend]) });
     this.totals.turns += turns;
   }
 
-  #addTime({ ms, span }: Account): void {
+  #addTime({ ms, span }: JobStats): void {
     const activities = activitiesIn(ms);
     for (const activity of [...WAITING, ...WORKING]) this.ms[activity] += activities[activity];
     if (span) this.runs.push({ span, runningMs: ms.running });
   }
 
-  #addMishaps({ state, reasons, rescues, lostCalls, landings }: Account): void {
+  #addMishaps({ state, reasons, rescues, lostCalls, landings }: JobStats): void {
     const { retries, totals } = this;
     for (const reason of GIVEN_UP.includes(state) ? reasons.slice(0, -1) : reasons)
       retries[reason] = (retries[reason] ?? 0) + 1;

@@ -1,68 +1,79 @@
 import type { Redis } from 'ioredis';
-import { bundledScripts, type RunScript } from './scripts.ts';
+import { BUNDLE, bundledScripts } from './assemble.ts';
+import type { RunScript } from './scripts.ts';
 
-/** Redis serves no one else while a script runs. */
+/** These limit one bundle, because Redis serves no other client while a script runs. */
 const MAX_CALLS = 64;
 const MAX_BYTES = 2 ** 20;
-/** This many are worth a bundle of their own, which Redis then finds waiting when it has done the last. */
-const ENOUGH_CALLS = 16;
+/** With this many calls waiting, a second bundle is sent early, so that Redis can start it as soon as the first is done. */
+const EARLY_SEND_CALLS = 16;
 
-interface Call {
+interface ScriptCall {
   script: string;
-  args: object;
-  blobs: (string | Buffer)[];
+  /** This is the script's own ARGV. Each script decodes its own arguments, so bad ones fail only that script. */
+  argv: (string | Buffer)[];
   resolve: (result: never) => void;
   reject: (error: unknown) => void;
 }
 
+/** The second form follows an error. See lua/bundle.lua. */
+type BundleReply = never[] | { alone: ({ reply: string } | { error: string })[] };
+
+function deliver(calls: ScriptCall[], reply: BundleReply): void {
+  if (Array.isArray(reply)) return reply.forEach((result, i) => calls[i]?.resolve(result));
+  for (const [i, outcome] of reply.alone.entries()) {
+    if ('error' in outcome) calls[i]?.reject(new Error(`The script ${calls[i].script} failed: ${outcome.error}`));
+    else calls[i]?.resolve((JSON.parse(outcome.reply) as [never])[0]);
+  }
+}
+
 /**
- * Sends all the commands of one turn of the event loop in one system call, and gathers the scripts of lua/bundle.lua
- * for as long as Redis is busy with the last bundle. So an idle worker waits for nothing, and a busy one sends few,
- * large bundles. No script overtakes another.
+ * Sends all the commands of one event loop iteration in one system call, and collects the scripts of lua/bundle.lua
+ * while Redis is busy with the previous bundle. So an idle worker never waits, and a busy one sends a few large
+ * bundles. Scripts run in the order of their calls.
  */
-export function bundling(run: RunScript, redis: Redis): RunScript {
+export function withBundling(run: RunScript, redis: Redis): RunScript {
   const bundled = bundledScripts();
-  let waiting: Call[] = [];
+  let waiting: ScriptCall[] = [];
   let bytes = 0;
-  let unanswered = 0;
+  let inFlight = 0;
   let isCorked = false;
 
   async function flush(): Promise<void> {
     const calls = waiting;
     if (calls.length === 0) return;
     [waiting, bytes] = [[], 0];
-    unanswered += 1;
+    inFlight += 1;
     try {
-      const list = calls.map(({ script, args, blobs }) => [script, args, blobs.length]);
-      const results = await run<never[]>('bundle', list, ...calls.flatMap(({ blobs }) => blobs));
-      for (const [i, result] of results.entries()) calls[i]?.resolve(result);
+      const headers = calls.map(({ script, argv }) => [script, argv.length]);
+      deliver(calls, await run<BundleReply>(BUNDLE, headers, ...calls.flatMap(({ argv }) => argv)));
     } catch (error) {
       for (const { reject } of calls) reject(error);
     }
-    unanswered -= 1;
-    if (waiting.length > 0) corkForThisTurn();
+    inFlight -= 1;
+    if (waiting.length > 0) corkUntilImmediate();
   }
 
-  function corkForThisTurn(): void {
+  function corkUntilImmediate(): void {
     if (isCorked) return;
     const stream = redis.status === 'ready' ? redis.stream : undefined;
     isCorked = true;
     stream?.cork();
     setImmediate(() => {
       isCorked = false;
-      if (unanswered === 0 || (unanswered === 1 && waiting.length >= ENOUGH_CALLS)) void flush();
+      if (inFlight === 0 || (inFlight === 1 && waiting.length >= EARLY_SEND_CALLS)) void flush();
       stream?.uncork();
     });
   }
 
   return (script, args, ...blobs) => {
-    corkForThisTurn();
+    corkUntilImmediate();
     if (!bundled.has(script)) {
       void flush();
       return run(script, args, ...blobs);
     }
     return new Promise((resolve, reject) => {
-      waiting.push({ script, args, blobs, resolve, reject });
+      waiting.push({ script, argv: [JSON.stringify(args), ...blobs], resolve, reject });
       for (const blob of blobs) bytes += blob.length;
       if (waiting.length >= MAX_CALLS || bytes >= MAX_BYTES) void flush();
     });

@@ -3,7 +3,7 @@ import { isIP } from 'node:net';
 import { Redis, type RedisOptions } from 'ioredis';
 import { SetupError } from '../config/setup-error.ts';
 
-/** Where Redis is, and a name for it that is safe to show. */
+/** Says where Redis is. `label` has no password, so it is safe to show. */
 export interface RedisAddress {
   label: string;
   options: Pick<RedisOptions, 'path' | 'host' | 'port' | 'username' | 'password' | 'db' | 'tls'>;
@@ -26,7 +26,7 @@ export function parseRedisUrl(text: string): RedisAddress {
       return { label: `${url.protocol}//${url.host}${url.pathname}`, options };
     }
   } catch {
-    // The error below covers this too. Neither may quote the URL, which can hold a password.
+    // The error below covers this case too. It must not quote the URL, which can contain a password.
   }
   throw new SetupError(
     'REDIS_URL is not a Redis address. Write redis://[user:password@]host[:port][/db], rediss://… for TLS, or the ' +
@@ -34,12 +34,13 @@ export function parseRedisUrl(text: string): RedisAddress {
   );
 }
 
-/** How long a connection that is not patient waits for an answer. */
+/** A connection that is not `patient` waits this long for a reply. */
 export const IMPATIENT_TIMEOUT_MS = 1500;
 
 /**
- * A patient connection holds its commands through an outage and sends unanswered ones again, so a paid reply is saved
- * as soon as Redis is back. Any other fails at once and never sends late, so a client that was told 503 can believe it.
+ * A `patient` connection queues its commands during an outage and resends unanswered ones, so a paid reply is saved as
+ * soon as Redis is back. Any other connection fails at once and never sends late, so a 503 means that nothing was
+ * stored.
  */
 export function createConnection({ options }: RedisAddress, { patient }: { patient: boolean }): Redis {
   const redis = new Redis({
@@ -48,7 +49,7 @@ export function createConnection({ options }: RedisAddress, { patient }: { patie
     connectTimeout: 5000,
     disconnectTimeout: 200,
     retryStrategy: (tries) => Math.min(tries * 50, 500),
-    // After a failover the old master answers as a replica.
+    // After a failover the old master is a replica, so reconnecting finds the new master.
     reconnectOnError: (error) => error.message.startsWith('READONLY'),
     ...(patient
       ? { maxRetriesPerRequest: null }
@@ -57,51 +58,56 @@ export function createConnection({ options }: RedisAddress, { patient }: { patie
           enableOfflineQueue: false,
           autoResendUnfulfilledCommands: false,
           commandTimeout: IMPATIENT_TIMEOUT_MS,
-          // A link that died without a word would otherwise be kept, and answer 503, until TCP gave up on it.
+          // Without this, a connection that died silently would be kept, and cause 503s, until TCP timed out.
           socketTimeout: 4 * IMPATIENT_TIMEOUT_MS,
         }),
   });
-  // Every retry of every connection fails in the same way. The store reports an outage once.
+  // Errors are ignored here because every retry of every connection repeats them. The store logs an outage once.
   return redis.on('error', () => {});
 }
 
-const START_PATIENCE_MS = 10_000;
+const START_TIMEOUT_MS = 10_000;
 
-/** Waits for a first connection. Redis may be starting beside us, but a wrong password will not mend itself. */
-export async function whenReady(redis: Redis, { label }: RedisAddress, mend: string): Promise<void> {
-  const deadline = Date.now() + START_PATIENCE_MS;
+/**
+ * Waits for the first connection, because Redis may still be starting. It fails at once on errors that waiting cannot
+ * fix, such as a wrong password. `hint` says what to do if Redis cannot be reached.
+ */
+export async function whenReady(redis: Redis, { label }: RedisAddress, hint: string): Promise<void> {
+  const deadline = Date.now() + START_TIMEOUT_MS;
   while (redis.status !== 'ready') {
     try {
-      await once(redis, 'ready', { signal: AbortSignal.timeout(START_PATIENCE_MS) });
+      await once(redis, 'ready', { signal: AbortSignal.timeout(START_TIMEOUT_MS) });
     } catch (error) {
       const { message, code = '', name } = error as NodeJS.ErrnoException;
       if (/NOAUTH|WRONGPASS|AUTH/.test(message)) {
         throw new SetupError(`Redis at ${label} refused the login (${message}). Check the password in REDIS_URL.`);
       }
-      // ioredis would carry on in database 0, among another program's keys.
+      // ioredis would continue in database 0, which may hold another program's keys.
       if (/DB index|SELECT/i.test(message)) {
         throw new SetupError(`Redis at ${label} has no such database (${message}). Correct the number in REDIS_URL.`);
       }
       if (/CERT|SELF_SIGNED|SIGNATURE/.test(code)) {
         throw new SetupError(
-          `The certificate of Redis at ${label} is not trusted (${message}). Name its authority in NODE_EXTRA_CA_CERTS.`,
+          `The certificate of Redis at ${label} is not trusted (${message}). Set NODE_EXTRA_CA_CERTS to the file of its certificate authority.`,
         );
       }
       const cause = name === 'AbortError' ? 'no answer' : message || code;
-      if (Date.now() >= deadline) throw new SetupError(`Cannot reach Redis at ${label} (${cause}). ${mend}`);
+      if (Date.now() >= deadline) throw new SetupError(`Cannot reach Redis at ${label} (${cause}). ${hint}`);
     }
   }
 }
 
-/** Whether an error says that Redis cannot serve just now, as opposed to a fault in the request or in Sluice. */
+/** Redis uses these error codes when it is up but accepts no writes. */
+export const WRITE_REFUSALS = ['OOM', 'READONLY', 'MISCONF', 'MASTERDOWN', 'NOREPLICAS'];
+const UNAVAILABLE = ["Stream isn't writeable", 'Command timed out', 'Connection is closed', 'LOADING', 'BUSY'];
+
+/** Returns whether an error means that Redis is unavailable for now, and not that the request or Sluice is at fault. */
 export function isOutage(error: unknown): boolean {
   if (!(error instanceof Error)) return false;
   return (
     error.name === 'MaxRetriesPerRequestError' ||
-    /^(Stream isn't writeable|Command timed out|Connection is closed|LOADING|BUSY|READONLY|MISCONF|OOM|MASTERDOWN|NOREPLICAS)/.test(
-      error.message,
-    ) ||
-    // Redis 6 wraps the errors that arise inside a script.
+    [...UNAVAILABLE, ...WRITE_REFUSALS].some((start) => error.message.startsWith(start)) ||
+    // Redis 6 wraps the errors that are raised inside a script.
     /-(OOM|MISCONF|READONLY) |OOM command not allowed/.test(error.message)
   );
 }

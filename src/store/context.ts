@@ -4,15 +4,15 @@ import type { JobQueue } from './jobs/queue.ts';
 import type { FollowUp } from './jobs/queue-changes.ts';
 import type { RunScript } from './scripts.ts';
 
-/** What each part of the store is built from. */
+/** Every part of the store is built from this. */
 export interface StoreContext {
   redis: Redis;
   run: RunScript;
-  /** For a script that moves jobs: `run`, and then `followUp`. */
+  /** Runs a script that changes jobs' states, and then calls `followUp` with its reply. */
   change: RunScript;
   followUp: FollowUp;
   queue: JobQueue;
-  /** Opens a further, patient connection, which closes with the store. */
+  /** Opens another connection, which waits out outages and closes with the store. */
   connect: () => Redis;
   log: Logger;
 }

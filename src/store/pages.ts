@@ -1,9 +1,8 @@
-import { JOB_STATES } from '../jobs/states.ts';
 import type { LuaList, RunScript } from './scripts.ts';
 
 export interface PageRequest {
   limit: number;
-  /** The `next` of the page before. */
+  /** This is the `next` of the previous page. */
   after?: number;
   newestFirst?: boolean;
 }
@@ -16,25 +15,27 @@ export interface Page<Item> {
 const MAX_PAGE_BYTES = 16 * 1024 * 1024;
 
 export async function readRecord<Record>(run: RunScript, id: string): Promise<Record | undefined> {
-  return (await run<{ record?: Record }>('jobs/read', { id, states: JOB_STATES })).record;
+  return (await run<{ record?: Record }>('jobs/read', { id })).record;
 }
 
-/** Positions never change, so paging neither skips nor repeats while jobs come and go. */
+/**
+ * Reads one page of an index. Positions never change, so paging neither skips nor repeats an item while jobs come and
+ * go. With `batchId`, the page stops before that batch's jobs that have no record yet.
+ */
 export async function readPage<Record>(
   run: RunScript,
   index: string,
   page: PageRequest,
-  submissions?: string,
+  batchId?: string,
 ): Promise<Page<Record>> {
   const { after = 0, newestFirst, limit } = page;
   const args = {
     index,
-    submissions,
+    batch_id: batchId,
     after,
     newest_first: newestFirst,
     limit,
     max_bytes: MAX_PAGE_BYTES,
-    states: JOB_STATES,
   };
   const { records, last } = await run<{ records: LuaList<Record>; last?: number }>('jobs/list', args);
   return { items: Object.values(records), next: last };

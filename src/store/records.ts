@@ -3,7 +3,7 @@ import type { JobState, Wait } from '../jobs/states.ts';
 import type { BatchSpec, JobSpec } from '../jobs/submission.ts';
 import { fromNanoUsd, toNanoUsd } from '../jobs/usage.ts';
 
-/** A job's hash. Redis keeps everything as text, and a counter that is still zero is absent. */
+/** This is a job's hash. Redis stores every value as text, and a counter that is still zero is absent. */
 export type JobRecord = { id: string; spec: string; state: JobState; waiting_on?: Wait } & Partial<
   Record<string, string>
 >;
@@ -15,14 +15,14 @@ type Hash = Partial<Record<string, string>>;
 export const numberIn = (record: Hash, field: string): number => Number(record[field] ?? 0);
 export const jsonIn = <Value>(record: Hash, field: string): Value | undefined =>
   record[field] === undefined ? undefined : (JSON.parse(record[field]) as Value);
-/** A list or a hash that a script has put beside a record's own fields. */
+/** Reads a list or a hash that a script has added to a record's own fields. */
 const tableIn = (record: Hash, field: string): Record<string, string> | undefined =>
   record[field] as Record<string, string> | undefined;
 const optionalNumberIn = (record: Hash, field: string): number | undefined =>
   record[field] === undefined ? undefined : Number(record[field]);
 export const specOf = (record: JobRecord): JobSpec => JSON.parse(record.spec) as JobSpec;
 
-/** The fields that the gate reads as an account's budgets. False removes one. */
+/** Returns the fields that the gate reads as an account's budgets. A value of false removes that budget. */
 export function budgetFields(budgets: { budget_usd?: number | null; budget_tokens?: number | null }): object {
   const { budget_usd: usd, budget_tokens: tokens } = budgets;
   return {
@@ -57,7 +57,7 @@ export function spendingIn(record: Hash): { usage: Usage; unconfirmed: Unconfirm
 
 export function toJob(record: JobRecord): Job {
   const spec = specOf(record);
-  const family = tableIn(record, 'family');
+  const treeUsage = tableIn(record, 'tree_usage');
   const errors = (jsonIn<StoredError[]>(record, 'errors') ?? []).map(toError);
   return {
     id: record.id,
@@ -80,7 +80,7 @@ export function toJob(record: JobRecord): Job {
     turns: numberIn(record, 'turns'),
     progress: jsonIn(record, 'progress') ?? null,
     ...spendingIn(record),
-    usage_with_children: family && spendingIn(family).usage,
+    usage_with_children: treeUsage && spendingIn(treeUsage).usage,
     result: record.state === 'succeeded' ? (jsonIn(record, 'result') ?? null) : null,
     last_error: errors.at(-1) ?? null,
     errors,
@@ -91,14 +91,14 @@ function pauseReasonOf({ paused, first_deaths, first_reason }: BatchRecord, { ca
   if (paused === 'canary')
     return `Its canary (${canary} of its jobs) has ended. Look at the results, and then resume it.`;
   if (paused === 'deaths')
-    return `Its first ${first_deaths} jobs all died of ${first_reason}. Mend the cause and retry them, or resume it anyway.`;
+    return `Its first ${first_deaths} jobs all died of ${first_reason}. Fix the cause and retry them, or resume it anyway.`;
   return paused && 'It was paused on request.';
 }
 
 export function toBatch(record: BatchRecord): Batch {
   const spec = JSON.parse(record.spec) as BatchSpec;
-  const isInTrouble = record.state === 'incomplete' || record.paused === 'deaths';
-  const error = isInTrouble && (jsonIn<StoredError>(record, 'check_error') ?? jsonIn<StoredError>(record, 'error'));
+  const hasFailed = record.state === 'incomplete' || record.paused === 'deaths';
+  const error = hasFailed && (jsonIn<StoredError>(record, 'check_error') ?? jsonIn<StoredError>(record, 'error'));
   const waiting = Object.entries(tableIn(record, 'waiting') ?? {}).map(([wait, count]) => [wait, Number(count)]);
   return {
     id: record.id,
@@ -111,7 +111,7 @@ export function toBatch(record: BatchRecord): Batch {
     max_concurrent: optionalNumberIn(record, 'max_concurrent'),
     paused: record.paused !== undefined,
     pause_reason: pauseReasonOf(record, spec) ?? null,
-    verifying: record.check_state === 'queued' || record.check_state === 'running',
+    verifying: record.final_verify_state === 'queued' || record.final_verify_state === 'running',
     counts: record.counts,
     waiting: Object.fromEntries(waiting),
     ...spendingIn(record),

@@ -4,16 +4,16 @@ import { messageOf } from '../jobs/text.ts';
 import type { RedisAddress } from './connection.ts';
 import { key } from './keys.ts';
 
-/** Raise this, and add a migration, whenever something stored changes its meaning. */
+/** Raise this, and add a migration, whenever the meaning of stored data changes. */
 export const FORMAT_VERSION = 1;
 
-/** Refuses a server that could lose accepted work or that holds another format. Returns lesser worries. */
+/** Throws if the server could lose accepted work or holds another format. Returns warnings about lesser risks. */
 export async function checkRedisConfig(redis: Redis, { label, options }: RedisAddress): Promise<string[]> {
   const refuse = (why: string): never => {
     throw new SetupError(`Redis at ${label} ${why}`);
   };
   const unusable = (error: unknown): never => refuse(`cannot be used: ${messageOf(error)}`);
-  // INFO works on hosted servers, where CONFIG is usually switched off.
+  // This uses INFO because hosted servers usually disable CONFIG.
   const text = await redis.info().catch(unusable);
   const info = (field: string): string | undefined => new RegExp(`^${field}:(\\S*)`, 'm').exec(text)?.[1];
 

@@ -1,10 +1,10 @@
 import type { StoreContext } from './context.ts';
 import { key } from './keys.ts';
 
-/** The sign-in codes that are still good. Only their digests are kept. */
+/** Stores the digests of the sign-in codes that are still valid. */
 export interface SignInCodes {
   add(digest: string, ttlMs: number): Promise<void>;
-  /** Whether it was good. Of any number of callers, only one hears so. */
+  /** Uses up a code, and returns whether it was valid. Only one of any number of callers gets true. */
   spend(digest: string): Promise<boolean>;
 }
 

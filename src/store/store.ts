@@ -1,6 +1,6 @@
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
-import { bundling } from './bundle.ts';
+import { withBundling } from './bundle.ts';
 import { createConnection, type RedisAddress, whenReady } from './connection.ts';
 import { type Calls, createCalls } from './gate/calls.ts';
 import { createLimits, type Limits } from './gate/limits.ts';
@@ -11,7 +11,7 @@ import { createJobs, type Jobs } from './jobs/jobs.ts';
 import { createLandings, type Landings } from './jobs/landings.ts';
 import { createMaintenance, type Maintenance } from './jobs/maintenance.ts';
 import { createJobQueue, type JobQueue } from './jobs/queue.ts';
-import { createFollowUp, following } from './jobs/queue-changes.ts';
+import { createFollowUp, withFollowUp } from './jobs/queue-changes.ts';
 import { createRelatedJobs, type RelatedJobs } from './jobs/related-jobs.ts';
 import { createSchedules, type Schedules } from './jobs/schedules.ts';
 import { createSubmissions, type Submissions } from './jobs/submissions.ts';
@@ -24,7 +24,7 @@ import { createHistory, type History } from './views/history.ts';
 import { createReports, type Reports } from './views/report.ts';
 import { createTimelines, type Timelines } from './views/timelines.ts';
 
-/** Everything in Redis. */
+/** Gives access to everything that Sluice keeps in Redis. */
 export interface Store {
   submissions: Submissions;
   jobs: Jobs;
@@ -44,7 +44,7 @@ export interface Store {
   queue: JobQueue;
   events: Events;
   maintenance: Maintenance;
-  /** What is unwise about this Redis, short of refusing it. */
+  /** Lists the settings of this Redis that are risky but allowed. */
   warnings: string[];
   ping(): Promise<unknown>;
   close(): Promise<void>;
@@ -52,14 +52,14 @@ export interface Store {
 
 export interface StoreOptions {
   address: RedisAddress;
-  /** Whether commands wait out an outage, as a worker's must, or fail at once, as the API's must. */
+  /** If true, commands wait out an outage, as a worker's must. If false, they fail at once, as the API's must. */
   patient: boolean;
-  /** What to do if there is no Redis at that address. */
-  mend: string;
+  /** Tells the user what to do if there is no Redis at that address. */
+  hint: string;
   log: Logger;
 }
 
-export async function openStore({ address, patient, mend, log }: StoreOptions): Promise<Store> {
+export async function openStore({ address, patient, hint, log }: StoreOptions): Promise<Store> {
   const redis = createConnection(address, { patient });
   const connections = [redis];
   const disconnect = (): void =>
@@ -70,7 +70,7 @@ export async function openStore({ address, patient, mend, log }: StoreOptions): 
     return connection;
   };
 
-  const warnings = await whenReady(redis, address, mend)
+  const warnings = await whenReady(redis, address, hint)
     .then(() => checkRedisConfig(redis, address))
     .catch((error: unknown) => {
       disconnect();
@@ -79,9 +79,9 @@ export async function openStore({ address, patient, mend, log }: StoreOptions): 
   reportOutages(redis, address.label, log);
 
   const queue = createJobQueue(connect, log);
-  const run = bundling(patient ? retryOnOutage(createScripts(redis), redis) : createScripts(redis), redis);
+  const run = withBundling(patient ? retryOnOutage(createScripts(redis), redis) : createScripts(redis), redis);
   const followUp = createFollowUp(run, queue, log);
-  const context = { redis, run, change: following(run, followUp), followUp, queue, connect, log };
+  const context = { redis, run, change: withFollowUp(run, followUp), followUp, queue, connect, log };
   const jobs = createJobs(context);
   const batches = createBatches(context);
   const attempts = createAttempts(context, jobs);

@@ -161,12 +161,12 @@ test('a dead letter that expires with its cancelled batch leaves the list whole'
   const { id, jobs } = await api.batch({ jobs: prompts(1) });
   const attempt = await api.claim(jobs[0]);
   await api.store.attempts.finish(attempt, { kind: 'done', result: { text: '', commit: 'c0ffee', files: [] } });
-  const verdict = { reason: 'verify_failed', message: 'It cannot be taken off the branch.' };
-  await createScripts(api.redis.client)('jobs/blame', {
+  const rejection = { reason: 'verify_failed', message: 'It cannot be taken off the branch.' };
+  await createScripts(api.redis.client)('jobs/reject-landed', {
     id: attempt.id,
     fence: attempt.fence + 1,
-    verdict,
-    sequel: 'stuck',
+    rejection,
+    action: 'stuck',
   });
   await api.post(`/v1/batches/${id}/cancel`);
   expect((await api.request('DELETE', `/v1/dead-letters/${attempt.id}`)).status).toBe(409);

@@ -85,7 +85,7 @@ test('a timeline follows each job through its waits, and a long trail loses only
   const last = ({ key, state, segments }) => [key, state, segments.at(-1).doing, segments.at(-1).to_ms];
 
   const claim = await api.claim(jobs[0]);
-  await api.store.calls.noteWait(claim, 'rate_limit');
+  await api.store.calls.recordWait(claim, 'rate_limit');
   await api.end(jobs[2], { kind: 'wait', wait: { on: 'quota', forMs: 3_600_000 } });
   const rows = await read();
   expect(rows.map(last)).toEqual([
@@ -95,7 +95,7 @@ test('a timeline follows each job through its waits, and a long trail loses only
   ]);
   expect(rows[2].wake_at).toBe((await api.read(jobs[2])).wake_at);
 
-  for (let turn = 0; turn < 400; turn++) await api.store.calls.noteWait(claim, turn % 2 ? 'budget' : 'rate_limit');
+  for (let turn = 0; turn < 400; turn++) await api.store.calls.recordWait(claim, turn % 2 ? 'budget' : 'rate_limit');
   await api.store.attempts.finish(claim, { kind: 'done', result: { text: 'Done.', commit: null, files: [] } });
   const [{ segments }, freed] = await read();
   expect(segments[0]).toMatchObject({ doing: 'unknown', from_ms: rows[0].segments[0].from_ms });

@@ -145,9 +145,9 @@ describe('the shared slow-down', () => {
   test("only the user's word ends a long pause", async () => {
     const gate = await startScriptedGate(ROOMY);
     await gate.settle(await gate.admit('a'), throttle(3_600_000));
-    await gate.calls.hastenProbe('p', 'a restart');
+    await gate.calls.probeNow('p', 'a restart');
     expect(await gate.admit('a')).toMatchObject({ kind: 'wait' });
-    await gate.calls.hastenProbe('p');
+    await gate.calls.probeNow('p');
     expect(await gate.admit('a')).toMatchObject({ kind: 'go' });
   });
 });

@@ -49,12 +49,12 @@ describe('a 403', () => {
     expect([await complete('a'), await complete('b')]).toMatchObject([parked, parked]);
     expect(main.calls).toHaveLength(calls);
 
-    await store.calls.hastenProbe('main');
+    await store.calls.probeNow('main');
     expect([await complete('c'), await complete('d')]).toMatchObject([parked, parked]);
     expect(main.calls).toHaveLength(2 * calls);
 
     isRejected = false;
-    await store.calls.hastenProbe('main');
+    await store.calls.probeNow('main');
     expect(await complete('e')).toMatchObject(REPLY);
   });
 });

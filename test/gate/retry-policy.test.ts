@@ -140,7 +140,7 @@ describe('fallback', () => {
     await gate.store.attempts.finish(job.attempt, await job.complete());
     expect((await job.read()).waiting_on).not.toBe('slot');
 
-    await gate.store.calls.hastenProbe('main', 'a new key');
+    await gate.store.calls.probeNow('main', 'a new key');
     await gate.store.maintenance.releaseWaitQueues(100);
     expect((await job.read()).waiting_on).toBe('slot');
   });

@@ -1,5 +1,6 @@
+import { readLua } from '../../src/store/assemble.ts';
 import { createCalls } from '../../src/store/gate/calls.ts';
-import { createScripts, readLua } from '../../src/store/scripts.ts';
+import { createScripts } from '../../src/store/scripts.ts';
 import { startRedis } from '../support/redis.ts';
 
 export const START = Date.UTC(2027, 0, 31, 12);
@@ -11,7 +12,7 @@ const CLOCK = "local now = tonumber(redis.call('GET', 'clock'))";
 /** The gate's Lua scripts on a real Redis, with a clock that moves only when it is told to. */
 export async function startScriptedGate(limits = {}) {
   const { client } = await startRedis();
-  const run = createScripts(client, (name) => (name === 'lib/clock' ? CLOCK : readLua(name)));
+  const run = createScripts(client, (name) => (name === 'lib/core/clock' ? CLOCK : readLua(name)));
   const calls = createCalls({ redis: client, run });
   let serial = 0;
 
@@ -49,13 +50,13 @@ export async function startScriptedGate(limits = {}) {
         most_input: input,
         ...more,
       };
-      const [admission] = await calls.admit({ provider: 'p', model, worker, day: DAY, left: [], waiters: [waiter] });
+      const [admission] = await calls.admit({ provider: 'p', model, worker, day: DAY, left: [], requests: [waiter] });
       return { ...admission, worker, call };
     },
     settle: ({ worker, call }, { bill, ...feedback } = {}) =>
-      calls.settle({ worker, call, bill: { outcome: 'ok', ...bill }, ...feedback }),
+      calls.settle({ worker, call, usage: { outcome: 'ok', ...bill }, ...feedback }),
     observe: ({ worker, call }, readings) => calls.observe({ worker, call, refused: false, readings }),
-    reap: (worker) => run('gate/bury-worker', { worker }),
+    reap: (worker) => run('gate/reap-worker', { worker }),
     pool: async (model) => (await calls.pools()).find((pool) => pool.model === model),
     async levels(model) {
       const buckets = Object.values((await gate.pool(model)).buckets);

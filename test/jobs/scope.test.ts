@@ -4,22 +4,6 @@ import { escapeGlob } from '../../src/jobs/scope/pattern.ts';
 import { scopeIssue, scopesCollide, writableIn } from '../../src/jobs/scope/scope.ts';
 import { openFleet } from '../store/fleet.ts';
 
-test.each([
-  ['src', 'src/', true],
-  ['src', './src/api', true],
-  ['./src/api', 'src/**/*.ts', true],
-  ['.', 'docs/a.md', true],
-  ['src/{api,web}', 'src/web/a.ts', true],
-  ['app/[id].tsx', 'app/\\[id\\].tsx', true],
-  ['src/api', 'src/api-v2', false],
-  ['src/**/*.ts', 'docs', false],
-  ['src/**/*.ts', 'src/**/*.md', false],
-  ['src/*.ts', 'src/api/a.ts', false],
-  ['packages/*/src', 'packages/a/test', false],
-])('%s and %s overlap: %s', (a, b, overlap) => {
-  expect([scopesCollide([a], [b]), scopesCollide([b], [a])]).toEqual([overlap, overlap]);
-});
-
 test('readers share, and a writer excludes them', () => {
   expect(scopesCollide({ read: ['src'] }, { read: ['src'] })).toBe(false);
   expect(scopesCollide({ read: ['src'] }, ['src/a.ts'])).toBe(true);

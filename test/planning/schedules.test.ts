@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { newId } from '../../src/jobs/ids.ts';
 import { REQUEUE } from '../../src/jobs/outcome.ts';
-import { firstFields } from '../../src/store/jobs/new-jobs.ts';
+import { initialFields } from '../../src/store/jobs/new-jobs.ts';
 import { createScripts } from '../../src/store/scripts.ts';
 import { DISTANT_CRON, MINUTE, scheduleClock, startApiWithFakeWorker } from '../api/fake-worker.ts';
 import { prompts } from '../api/support.ts';
@@ -206,8 +206,8 @@ test('two schedulers submit one batch a run, which keeps to the cap and the wind
 });
 
 test.each([
-  ['before it submits', 'intake', 'batch'],
-  ['before it records the batch', 'schedules', 'note'],
+  ['before it submits', 'submissions', 'batch'],
+  ['before it records the batch', 'schedules', 'recordRun'],
 ])('a run whose process is cut off %s still gives one batch', async (_, part, step) => {
   const api = await startNight(SUBMIT);
   const reached = new Promise((resolve) => {
@@ -245,7 +245,7 @@ test('a subagent keeps to its parent’s window', async () => {
   await api.closeWindow();
 
   const child = { id: newId('job'), spec };
-  await createScripts(api.redis.client)('jobs/spawn', { id, fence, max_descendants: 1 }, firstFields(child));
+  await createScripts(api.redis.client)('jobs/spawn-children', { id, fence, max_descendants: 1 }, initialFields(child));
 
   expect(await api.standings([child])).toEqual(['schedule']);
 });

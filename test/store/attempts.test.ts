@@ -67,7 +67,7 @@ test('a claim, a checkpoint and an outcome that are sent twice count once', asyn
   const ticket = { id: await submit(), fence: 1 };
   const twice = async (...call) => [await run(...call), await run(...call)];
 
-  const [claimed, again] = await twice('jobs/claim', { ...ticket, worker: 'w1', lease: 1000, claim: 'one' });
+  const [claimed, again] = await twice('jobs/claim', { ...ticket, worker: 'w1', lease: 1000, token: 'one' });
   expect(claimed.record.state).toBe('running');
   expect(again).toEqual(claimed);
 
@@ -83,8 +83,8 @@ test('a claim, a checkpoint and an outcome that are sent twice count once', asyn
     spends: 'attempt',
     error,
   });
-  expect(ended).toMatchObject({ applied: true, issued: [{ id: ticket.id, fence: 2 }] });
-  expect(repeated).toMatchObject({ applied: false, issued: ended.issued });
+  expect(ended).toMatchObject({ applied: true, add: [{ id: ticket.id, fence: 2 }] });
+  expect(repeated).toMatchObject({ applied: false, add: ended.add });
   expect(await store.jobs.get(ticket.id)).toMatchObject({ failed_attempts: 1, errors: [error] });
 });
 

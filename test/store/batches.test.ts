@@ -167,7 +167,7 @@ test('paging through a batch that is still being laid out leaves no job out', as
     const { items, next } = await store.jobs.list({ owner: id }, { limit: 100, after });
     pages.push(items.map(({ key }) => key));
     after = next;
-    await createScripts(client)('jobs/unfold-batch', { id, limit: 2 });
+    await createScripts(client)('jobs/create-batch-jobs', { id, limit: 2 });
   }
   expect(pages).toEqual([[], ['j0'], ['j1'], ['j2', 'j3', 'j4']]);
 });

@@ -6,7 +6,8 @@ import { startStore } from '../support/redis.ts';
 import { until } from '../support/until.ts';
 
 export const BRANCH = { repo: '/repo', branch: 'result' };
-const SPEC = { ...BUILT_IN_SETTINGS, ...BRANCH, prompt: 'Work', agent: 'a', provider: 'main', model: 'm', priority: 0 };
+export const ROUTE = { provider: 'main', model: 'm' };
+const SPEC = { ...BUILT_IN_SETTINGS, ...BRANCH, prompt: 'Work', agent: 'a', ...ROUTE, priority: 0 };
 const FLEET_WIDE = /^sluice:(bull:.*|seq|events|counters|histograms|gauges:paused|limits|workers)$/;
 const SLOTS = 4;
 /** Longer than a lock takes to change hands, and shorter than the wait that only mops up. */
@@ -39,8 +40,8 @@ export async function openFleet() {
       await client.flushall();
       await client.hset('sluice:limits', 'max_concurrent', SLOTS);
     },
-    async batch(jobs, spec = {}) {
-      const { item } = await store.submissions.batch({ id: newId('batch'), spec }, planOf(jobs));
+    async batch(jobs, spec = {}, schedule) {
+      const { item } = await store.submissions.batch({ id: newId('batch'), spec, schedule }, planOf(jobs));
       fleet.batches.push(item.id);
       return item.id;
     },
@@ -92,6 +93,21 @@ export async function openFleet() {
       }
     },
 
+    /** Returns the content of every key except BullMQ's, sorted by key. */
+    async dump() {
+      const read = {
+        string: (key) => client.get(key),
+        hash: (key) => client.hgetall(key),
+        list: (key) => client.lrange(key, 0, -1),
+        set: async (key) => (await client.smembers(key)).sort((a, b) => a.localeCompare(b)),
+        zset: (key) => client.zrange(key, 0, -1, 'WITHSCORES'),
+        stream: (key) => client.xrange(key, '-', '+'),
+      };
+      const keys = (await client.keys('*'))
+        .filter((key) => !key.startsWith('sluice:bull:'))
+        .sort((a, b) => a.localeCompare(b));
+      return Promise.all(keys.map(async (key) => [key, await read[await client.type(key)](key)]));
+    },
     leftovers: async () => (await client.keys('*')).filter((key) => !FLEET_WIDE.test(key)),
   };
   await fleet.reset();

@@ -52,7 +52,7 @@ export async function startRedis(settings = [], variables = {}) {
 /** A store in this process, on `redis` or on a new one. */
 export async function startStore({ redis, patient = true } = {}) {
   redis ??= await startRedis();
-  const store = await openStore({ address: socketAddress(redis.socket), patient, mend: '', log: silent });
+  const store = await openStore({ address: socketAddress(redis.socket), patient, hint: '', log: silent });
   onTestFinished(() => store.close());
   return { store, redis };
 }

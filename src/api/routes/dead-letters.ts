@@ -66,7 +66,7 @@ export function deadLetterRoutes(app: App, context: ApiContext): void {
     const chosen = await new RetryPlanner(context, request.body).planAll();
 
     let retried = 0;
-    for (const [letter, revival] of chosen) if ((await store.deadLetters.retry(letter, revival)).revived) retried += 1;
+    for (const [letter, revival] of chosen) if ((await store.deadLetters.retry(letter, revival)).retried) retried += 1;
     if (batch_id && !job_ids && !reasons) await store.batches.recheck(batch_id);
     request.log.info({ retried, batch_id }, 'Dead jobs retried');
     return { retried };

@@ -60,7 +60,7 @@ export function limitRoutes(app: App, { config, store }: ApiContext): void {
       await store.limits.override(request.body, fleetLimitsOf(config));
       // Someone who has just topped up a quota says "resume", and should not have to wait for the next probe.
       if (request.body.paused === false)
-        await Promise.all([...config.providers.keys()].map((provider) => store.calls.hastenProbe(provider)));
+        await Promise.all([...config.providers.keys()].map((provider) => store.calls.probeNow(provider)));
       request.log.info({ change: request.body }, 'Limits changed');
       return readLimits(store, config);
     },

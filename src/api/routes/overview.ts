@@ -28,9 +28,9 @@ export function overviewRoutes(app: App, { config, store }: ApiContext): void {
   const calendar = createCalendar(config.timezone);
 
   app.get('/overview', { schema: overviewRoute }, async () => {
-    const { workers, jobs, waiting, letters } = await store.maintenance.readMetrics(calendar.dayAt(Date.now()));
+    const { workers, jobs, waiting, dead_letters } = await store.maintenance.readMetrics(calendar.dayAt(Date.now()));
     const notice = config.dashboard_notice ?? null;
-    return { at: new Date().toISOString(), notice, workers, counts: jobs, waiting, dead_letters: letters.size };
+    return { at: new Date().toISOString(), notice, workers, counts: jobs, waiting, dead_letters: dead_letters.size };
   });
 
   app.get('/history', { schema: historyRoute }, ({ query }) => store.history.read(query.range));

@@ -1,7 +1,7 @@
 import { prefixOf } from './pattern.ts';
 import { collide, type ScopeLock } from './scope.ts';
 
-/** Past this many globs that look alike, the next is taken to overlap. store/lua/lib/scopes.lua does the same. */
+/** Past this many globs that look alike, the next is taken to overlap. store/lua/lib/scheduling/scope-locks.lua does the same. */
 const MAX_LOOKS = 200;
 
 interface Held<Holder> {

@@ -124,7 +124,7 @@ export function matches(pattern: Pattern, path: string): boolean {
   );
 }
 
-/** False only if no path can match both. store/lua/lib/overlap.lua decides the same way. */
+/** False only if no path can match both. store/lua/lib/scheduling/globs.lua decides the same way. */
 export function mayOverlap(a: Pattern, b: Pattern): boolean {
   return canMeet(a, b, (x, y) => {
     if (x.kind === 'name' && y.kind === 'name') return x.name === y.name;

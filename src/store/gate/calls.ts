@@ -7,7 +7,7 @@ import { key } from '../keys.ts';
 import { spendingIn } from '../records.ts';
 import type { LuaList } from '../scripts.ts';
 
-// The arguments and answers of the scripts in lua/gate, whose headers explain each field.
+// These are the arguments and results of the scripts in lua/gate, whose headers explain each field.
 
 export interface AdmissionRequest {
   call: string;
@@ -57,7 +57,7 @@ export type AdmissionResult =
   | { kind: 'over_budget'; budget: Budget; needs: number; as_of: number; day: string };
 
 export interface CallUsage {
-  /** Absent for a reservation that stood for no call. */
+  /** This is absent if the reservation was never used for a call. */
   outcome?: string;
   counted?: Record<'requests' | 'input_tokens' | 'output_tokens' | 'tokens', number>;
   tokens?: Tokens;
@@ -90,17 +90,17 @@ export interface PoolState {
 }
 
 export interface Calls {
-  peek(route: Route): Promise<{ verdict?: Closed; contested: boolean }>;
+  peek(route: Route): Promise<{ denial?: Closed; contested: boolean }>;
   admit(
-    args: Route & { worker: string; day: string; left: string[]; waiters: AdmissionRequest[] },
+    args: Route & { worker: string; day: string; left: string[]; requests: AdmissionRequest[] },
   ): Promise<AdmissionResult[]>;
-  noteWait(claim: Claim, on: Wait): Promise<void>;
+  recordWait(claim: Claim, on: Wait): Promise<void>;
   observe(args: { worker: string; call: string; refused: boolean; readings: object }): Promise<void>;
-  settle(args: RateLimitFeedback & { worker: string; call: string; bill: CallUsage }): Promise<void>;
+  settle(args: RateLimitFeedback & { worker: string; call: string; usage: CallUsage }): Promise<void>;
   report(
-    args: Claim & Route & Pick<RateLimitFeedback, 'park'> & { day: string; bill?: CallUsage },
+    args: Claim & Route & Pick<RateLimitFeedback, 'park'> & { day: string; usage?: CallUsage },
   ): Promise<Exclude<AdmissionResult, MustWait>>;
-  hastenProbe(provider: string, credential?: string): Promise<void>;
+  probeNow(provider: string, credential?: string): Promise<void>;
   pools(): Promise<PoolState[]>;
   spentOn(day: string): Promise<ReturnType<typeof spendingIn>>;
 }
@@ -111,11 +111,11 @@ export function createCalls({ redis, run }: Pick<StoreContext, 'redis' | 'run'>)
   return {
     peek: ({ provider, model }) => run('gate/peek', { provider, model }),
     admit: async (args) => Object.values(await run<LuaList<AdmissionResult>>('gate/admit', args)),
-    noteWait: ({ id, fence }, on) => run('gate/note-wait', { id, fence, on }),
-    observe: (args) => run('gate/observe', args),
+    recordWait: ({ id, fence }, on) => run('gate/record-wait', { id, fence, on }),
+    observe: (args) => run('gate/observe-limits', args),
     settle: (args) => run('gate/settle', args),
-    report: (args) => run('gate/report', args),
-    hastenProbe: (provider, credential) => run('gate/hasten-probe', { provider, credential }),
+    report: (args) => run('gate/report-usage', args),
+    probeNow: (provider, credential) => run('gate/probe-now', { provider, credential }),
     pools: async () =>
       Object.values(await run<LuaList<PoolState>>('gate/read-pools', { forget_after: FORGET_MODEL_AFTER_MS })),
     spentOn: async (day) => spendingIn(await redis.hgetall(key('day', day))),

@@ -2,25 +2,25 @@ import type { FleetLimits } from '../../jobs/rates.ts';
 import type { StoreContext } from '../context.ts';
 import { key } from '../keys.ts';
 
-/** Some limits, where null takes one away (RFC 7396). */
+/** This is a JSON merge patch (RFC 7396) for the limits: null removes a limit. */
 export type LimitsPatch = { [name: string]: number | boolean | null | undefined | LimitsPatch };
 
 export interface LimitsState {
-  /** From the config file of the API that started last. */
+  /** These come from the config file of the API process that started last. */
   file: FleetLimits;
-  /** Changes made while running. They outlast restarts and win over the file. */
+  /** These are the changes made at run time. They survive restarts and override the file. */
   overrides: LimitsPatch;
   inForce: FleetLimits;
 }
 
-/** The limits live in Redis, so that every worker keeps the same ones whatever its own config file says. */
+/** The limits are stored in Redis, so that every worker applies the same ones whatever its own config file says. */
 export interface Limits {
   read(): Promise<LimitsState | undefined>;
   publish(file: FleetLimits): Promise<void>;
-  /** For a worker that starts before any API has, or finds that Redis has lost its data. */
+  /** A worker calls this in case it started before any API process, or Redis has lost its data. */
   publishIfAbsent(file: FleetLimits): Promise<void>;
   override(patch: LimitsPatch, fileIfAbsent: FleetLimits): Promise<void>;
-  /** Makes BullMQ's cap and pause agree with the limits in force. */
+  /** Sets BullMQ's concurrency cap and pause to match the limits in force. */
   enforce(): Promise<void>;
 }
 
@@ -63,7 +63,7 @@ export function createLimits({ redis, run, queue }: StoreContext): Limits {
   }
 
   async function enforce(): Promise<void> {
-    // Another process may change the limits while we apply the old ones, so look again afterwards.
+    // Another process may change the limits while this one applies the old ones, so they are read again afterwards.
     for (let applied = 0; ; ) {
       const { revision, state } = await load();
       if (!state || revision === applied) return;

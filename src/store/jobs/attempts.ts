@@ -6,6 +6,7 @@ import type { PhaseTimes } from '../../jobs/report.ts';
 import type { JobSpec } from '../../jobs/submission.ts';
 import { type RetryState, type Transition, transition } from '../../jobs/transition.ts';
 import type { StoreContext } from '../context.ts';
+import { STORED_JOB_FIELDS } from '../keys.ts';
 import { readRecord } from '../pages.ts';
 import { type JobRecord, jsonIn, numberIn, specOf } from '../records.ts';
 import type { Jobs } from './jobs.ts';
@@ -13,32 +14,32 @@ import { Journal } from './journal.ts';
 import type { Claim } from './queue.ts';
 import type { QueueChanges } from './queue-changes.ts';
 
-/** A job in the hands of a worker. */
+/** This is a job that a worker has claimed. */
 export interface Attempt extends Claim {
   batchId: string | undefined;
   spec: JobSpec;
-  /** It runs its batch's `final_verify`, and no agent. */
+  /** If true, the attempt runs its batch's `final_verify` and no agent. */
   isFinalVerify: boolean;
-  /** How many parents it has. */
+  /** Counts the job's ancestors. */
   depth: number;
-  /** How often it has been sent back after landing. */
+  /** Counts how often the job has been sent back after landing. */
   round: number;
-  /** What it has on the branch already, if it is mending that. */
+  /** Lists what the job already has on the branch, if this attempt is a rework. */
   earlier: { commits: string[]; files: string[] } | undefined;
   retryState: RetryState;
   journal: Journal;
 }
 
 export interface Attempts {
-  /** Undefined if the ticket is void. */
+  /** Starts an attempt. Returns undefined if the queue entry is out of date or the job must wait again. */
   claim(claim: Claim, worker: { id: string; leaseMs: number }): Promise<Attempt | undefined>;
-  /** Returns what became of the job, or undefined if the attempt no longer had a say. */
+  /** Ends an attempt. Returns the job's transition, or undefined if the attempt no longer owned the job. */
   finish(attempt: Attempt, outcome: Outcome, times?: PhaseTimes): Promise<Transition | undefined>;
-  /** Ends the attempt of a worker that is gone, if it is still the job's present one. */
+  /** Ends the attempt of a dead worker, if that attempt still owns the job. */
   rescue(claim: Claim): Promise<Transition | undefined>;
 }
 
-/** BullMQ's locks also run out while Redis is away. Their owner gets this long to reconnect and save what it holds. */
+/** BullMQ's locks also expire while Redis is down. Their owner gets this long to reconnect and save what it holds. */
 const STALL_GRACE_MS = 1000;
 
 const retryStateOf = (record: JobRecord, spec: JobSpec): RetryState => ({
@@ -67,7 +68,7 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
       spends,
       error,
       times,
-      wait: wait && { on: wait.on, for_ms: wait.forMs, detail: wait.detail?.toWellFormed(), rooms: wait.waitQueues },
+      wait: wait && { on: wait.on, for_ms: wait.forMs, detail: wait.detail?.toWellFormed(), queues: wait.waitQueues },
       result: result && JSON.stringify(result),
       commits: commits.length > 0 ? JSON.stringify(commits) : undefined,
       event: state === 'queued' && error ? 'job.retrying' : undefined,
@@ -76,8 +77,8 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
     return applied ? next : undefined;
   }
 
-  /** Judges by the record as it is now, because a landing may have been proposed or dropped since the claim. */
-  async function judge(
+  /** Reads the record again first, because a landing may have been proposed or dropped since the claim. */
+  async function applyToCurrent(
     claim: Claim,
     outcome: Exclude<Outcome, { kind: 'revoked' }>,
     times?: PhaseTimes,
@@ -86,16 +87,16 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
     return record && apply(claim, transition(retryStateOf(record, specOf(record)), outcome, Math.random()), times);
   }
 
-  const rescue = (claim: Claim): Promise<Transition | undefined> => judge(claim, { kind: 'crashed' });
+  const rescue = (claim: Claim): Promise<Transition | undefined> => applyToCurrent(claim, { kind: 'crashed' });
 
   return {
     async claim(claim, worker) {
-      const args = { worker: worker.id, lease: worker.leaseMs, claim: randomUUID(), ...claim };
+      const args = { worker: worker.id, lease: worker.leaseMs, token: randomUUID(), ...claim };
       const { record, stalled, ...rest } = await run<QueueChanges & { record?: JobRecord; stalled?: true }>(
         'jobs/claim',
         args,
       );
-      // That issues the next ticket of its batch, which is no reason to keep this job waiting.
+      // The follow-up dispatches the batch's next job, and this job need not wait for that.
       void followUp(rest);
       if (stalled) await sleep(STALL_GRACE_MS).then(() => rescue(claim));
       if (!record) return undefined;
@@ -107,7 +108,7 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
         fence: claim.fence,
         batchId: record.batch_id,
         spec,
-        isFinalVerify: record.system !== undefined,
+        isFinalVerify: record[STORED_JOB_FIELDS.is_final_verify] !== undefined,
         depth: numberIn(record, 'depth'),
         round: numberIn(record, 'round'),
         earlier: commits && { commits, files: jsonIn<JobResult>(record, 'result')?.files ?? [] },
@@ -118,7 +119,7 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
 
     async finish(attempt, outcome, times) {
       if (outcome.kind === 'revoked') return undefined;
-      if (outcome.kind === 'failed') return judge(attempt, outcome, times);
+      if (outcome.kind === 'failed') return applyToCurrent(attempt, outcome, times);
       if (outcome.kind !== 'done') return apply(attempt, transition(attempt.retryState, outcome, Math.random()), times);
 
       const { text, commit, files } = outcome.result;

@@ -2,16 +2,16 @@ import type { Batch } from '../../jobs/job.ts';
 import type { Route } from '../../jobs/routes.ts';
 import type { BatchPatch } from '../../jobs/submission.ts';
 import type { StoreContext } from '../context.ts';
-import { key } from '../keys.ts';
+import { BATCHES_IN_PROGRESS_KEY, key } from '../keys.ts';
 import { type Page, type PageRequest, readPage, readRecord } from '../pages.ts';
 import { type BatchRecord, budgetFields, toBatch } from '../records.ts';
 import type { ActionResult } from './jobs.ts';
 
-/** What must be known of a batch to add to it. */
+/** Describes what a batch already holds, for planning more jobs for it. */
 export interface BatchMembers {
   size: number;
   cancelled: boolean;
-  /** The stage of each of these keys that the batch has. */
+  /** Returns the stage of each of these keys that the batch has. */
   stagesOf: (keys: string[]) => Promise<Map<string, number>>;
   routes: Route[];
 }
@@ -19,27 +19,37 @@ export interface BatchMembers {
 export interface Batches {
   get(id: string): Promise<Batch | undefined>;
   list(page: PageRequest): Promise<Page<Batch>>;
-  /** The models that its jobs were submitted with. */
+  /** Returns the models that the batch's jobs were submitted with. */
   routes(id: string): Promise<Route[]>;
   members(id: string): Promise<BatchMembers>;
   amend(id: string, patch: BatchPatch): Promise<void>;
-  /** Runs its `final_verify` again, if that last failed. */
+  /** Runs the batch's `final_verify` again if its last run failed. */
   recheck(id: string): Promise<void>;
   cancel(id: string): Promise<ActionResult>;
-  /** Carries a batch's acceptance or cancellation through to each of its jobs. Safe to run in several processes. */
-  processPending(id: string, patienceMs?: number): Promise<void>;
-  /** The batches for which that is not done yet. */
+  /**
+   * Creates the records of an accepted batch's jobs, and cancels them if the batch is cancelled. It stops after
+   * `timeoutMs`. Several processes may run it at once.
+   */
+  processPending(id: string, timeoutMs?: number): Promise<void>;
+  /** Returns the batches for which `processPending` has work left. */
   pending(): Promise<string[]>;
 }
 
-/** Jobs to a script. Redis serves no one else while one runs, and this many take about 15 ms. */
-const STEP = 250;
+/** One script handles this many jobs, which takes about 15 ms. Redis serves no other client in that time. */
+const CHUNK_SIZE = 250;
 
 export function createBatches({ redis, run, change }: StoreContext): Batches {
-  async function processPending(id: string, patienceMs = Infinity): Promise<void> {
-    const step = (): Promise<{ again: boolean }> => change('jobs/unfold-batch', { id, limit: STEP });
-    const deadline = performance.now() + patienceMs;
-    while ((await step()).again && performance.now() < deadline);
+  /** Returns whether there may be another chunk. */
+  async function processChunk(id: string): Promise<boolean> {
+    type Reply = { again: boolean; cancelled?: boolean };
+    const args = { id, limit: CHUNK_SIZE };
+    const { again, cancelled } = await change<Reply>('jobs/create-batch-jobs', args);
+    return cancelled ? (await change<Reply>('jobs/cancel-batch-jobs', args)).again : again;
+  }
+
+  async function processPending(id: string, timeoutMs = Infinity): Promise<void> {
+    const deadline = performance.now() + timeoutMs;
+    while ((await processChunk(id)) && performance.now() < deadline);
   }
 
   const routes = async (id: string): Promise<Route[]> =>
@@ -47,13 +57,14 @@ export function createBatches({ redis, run, change }: StoreContext): Batches {
 
   async function stagesOf(id: string, keys: string[]): Promise<Map<string, number>> {
     const stages = new Map<string, number>();
-    const look = async (name: string): Promise<void> => {
+    const readStage = async (name: string): Promise<void> => {
       const jobId = await redis.hget(key('batch', id, 'keys'), name);
       const stage = jobId && (await redis.hget(key('job', jobId), 'stage'));
       if (stage) stages.set(name, Number(stage));
     };
     const names = [...new Set(keys)];
-    for (let from = 0; from < names.length; from += STEP) await Promise.all(names.slice(from, from + STEP).map(look));
+    for (let from = 0; from < names.length; from += CHUNK_SIZE)
+      await Promise.all(names.slice(from, from + CHUNK_SIZE).map(readStage));
     return stages;
   }
 
@@ -83,18 +94,18 @@ export function createBatches({ redis, run, change }: StoreContext): Batches {
 
     amend(id, { paused, max_concurrent, ...budgets }) {
       const fields = { ...budgetFields(budgets), max_concurrent: max_concurrent === null ? false : max_concurrent };
-      return change('jobs/amend-batch', { id, fields, paused });
+      return change('jobs/update-batch', { id, fields, paused });
     },
 
-    recheck: (id) => change('jobs/amend-batch', { id, fields: {}, recheck: true }),
+    recheck: (id) => change('jobs/update-batch', { id, fields: {}, rerun_final_verify: true }),
 
     async cancel(id) {
-      const verdict = await run<ActionResult>('jobs/cancel-batch', { id });
-      if (verdict === 'done') await processPending(id);
-      return verdict;
+      const result = await run<ActionResult>('jobs/cancel-batch', { id });
+      if (result === 'done') await processPending(id);
+      return result;
     },
 
     processPending,
-    pending: () => redis.smembers(key('batches', 'unfolding')),
+    pending: () => redis.smembers(BATCHES_IN_PROGRESS_KEY),
   };
 }

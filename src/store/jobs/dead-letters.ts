@@ -2,20 +2,20 @@ import type { Job } from '../../jobs/job.ts';
 import { REASONS, type Reason } from '../../jobs/states.ts';
 import type { JobSpec } from '../../jobs/submission.ts';
 import type { StoreContext } from '../context.ts';
-import { key } from '../keys.ts';
+import { deadLettersKey, STORED_JOB_FIELDS } from '../keys.ts';
 import { type Page, type PageRequest, readPage, readRecord } from '../pages.ts';
 import { type JobRecord, numberIn, specOf, toJob } from '../records.ts';
 import type { ActionResult } from './jobs.ts';
 import { specFields } from './new-jobs.ts';
 
-/** A dead job as it was read. Reviving it does nothing if it has changed since. */
+/** This is a dead job as it was read. Retrying it does nothing if the job has changed since. */
 export interface DeadLetter {
   job: Job;
   spec: JobSpec;
   reason: Reason;
   fence: number;
   note: string | undefined;
-  /** Its place in the order of deaths. */
+  /** This is the job's position in the order of deaths. */
   position: number;
 }
 
@@ -25,8 +25,8 @@ export interface DeadJobRetry {
   message: string | undefined;
 }
 
-/** The run of a schedule under which a job is revived, and the bounds of that run. */
-export interface Window {
+/** Identifies the run of a schedule that retries a job, and gives that run's limits. */
+export interface RetryWindow {
   schedule: string;
   version: number;
   ran_at: number;
@@ -35,20 +35,23 @@ export interface Window {
 }
 
 export interface DeadLetters {
-  /** In order of death. */
+  /** Lists dead letters in the order in which they died. */
   list(filter: { batchId?: string; reason?: Reason }, page: PageRequest): Promise<Page<DeadLetter>>;
   countByReason(batchId?: string): Promise<Partial<Record<Reason, number>>>;
-  /** The dead among `ids`, or else all those of the batch, or else all, in order of death. `after` is a letter's `position`. */
+  /**
+   * Yields the dead letters among `ids`, or else those of the batch, or else all, in the order in which they died.
+   * `after` is a dead letter's `position`.
+   */
   find(filter: { ids?: string[]; batchId?: string; after?: number }): AsyncGenerator<DeadLetter>;
-  /** `full` says that the window is closed, or has no room for now. */
-  retry(letter: DeadLetter, revival: DeadJobRetry, window?: Window): Promise<{ revived?: true; full?: true }>;
+  /** `full` means that the window is closed or can take no more jobs for now. */
+  retry(deadLetter: DeadLetter, retry: DeadJobRetry, window?: RetryWindow): Promise<{ retried?: true; full?: true }>;
   drop(id: string): Promise<ActionResult>;
 }
 
-const toLetter = (record: JobRecord): DeadLetter => ({
+const toDeadLetter = (record: JobRecord): DeadLetter => ({
   job: toJob(record),
   spec: specOf(record),
-  reason: record.letter as Reason,
+  reason: record[STORED_JOB_FIELDS.dead_reason] as Reason,
   fence: numberIn(record, 'fence'),
   note: record.note,
   position: numberIn(record, 'position'),
@@ -56,22 +59,22 @@ const toLetter = (record: JobRecord): DeadLetter => ({
 
 export function createDeadLetters({ redis, run, change }: StoreContext): DeadLetters {
   const list: DeadLetters['list'] = async ({ batchId = 'all', reason = 'all' }, page) => {
-    const { items, next } = await readPage<JobRecord>(run, key('letters', batchId, reason), page);
-    return { items: items.map(toLetter), next };
+    const { items, next } = await readPage<JobRecord>(run, deadLettersKey(batchId, reason), page);
+    return { items: items.map(toDeadLetter), next };
   };
 
-  async function* named(ids: string[], batchId = 'all', after = 0): AsyncGenerator<DeadLetter> {
-    const positions = ids.length > 0 ? await redis.zmscore(key('letters', batchId, 'all'), ids) : [];
+  async function* findByIds(ids: string[], batchId = 'all', after = 0): AsyncGenerator<DeadLetter> {
+    const positions = ids.length > 0 ? await redis.zmscore(deadLettersKey(batchId, 'all'), ids) : [];
     const dead = ids
       .map((id, i) => ({ id, position: Number(positions[i]) }))
       .filter(({ position }) => position > after);
     for (const { id, position } of dead.sort((a, b) => a.position - b.position)) {
       const record = await readRecord<JobRecord>(run, id);
-      if (record?.letter) yield { ...toLetter(record), position };
+      if (record?.[STORED_JOB_FIELDS.dead_reason]) yield { ...toDeadLetter(record), position };
     }
   }
 
-  async function* listed(batchId?: string, start = 0): AsyncGenerator<DeadLetter> {
+  async function* findAll(batchId?: string, start = 0): AsyncGenerator<DeadLetter> {
     for (let after: number | undefined = start; after !== undefined; ) {
       const page = await list({ batchId }, { limit: 100, after });
       yield* page.items;
@@ -81,19 +84,22 @@ export function createDeadLetters({ redis, run, change }: StoreContext): DeadLet
 
   return {
     list,
-    countByReason: (owner = 'all') => run('jobs/count-letters', { owner, reasons: REASONS }),
+    countByReason: (owner = 'all') => run('jobs/count-dead-letters', { owner, reasons: REASONS }),
 
-    find: ({ ids, batchId, after }) => (ids ? named([...new Set(ids)], batchId, after) : listed(batchId, after)),
+    find: ({ ids, batchId, after }) => (ids ? findByIds([...new Set(ids)], batchId, after) : findAll(batchId, after)),
 
     retry({ job, fence, note }, { from, spec, message }, window) {
-      // What it was about to be told concerns its files, so that goes when they do.
-      const unheard = from === 'scratch' ? undefined : note;
-      // A schedule sends the same message every night to a job that never gets as far as hearing it.
-      const words = [unheard, message && !unheard?.includes(message) && message].filter(Boolean).join('\n\n');
-      const fields = { ...specFields(spec), note: words.toWellFormed() || false };
-      return change('jobs/revive', { id: job.id, fence, from, fields, window });
+      // The pending note is about the job's files, so it is discarded with them.
+      const pendingNote = from === 'scratch' ? undefined : note;
+      // The message is not added twice. A schedule would repeat it every night to a job that never gets far enough to
+      // read it.
+      const fullNote = [pendingNote, message && !pendingNote?.includes(message) && message]
+        .filter(Boolean)
+        .join('\n\n');
+      const fields = { ...specFields(spec), note: fullNote.toWellFormed() || false };
+      return change('jobs/retry-dead', { id: job.id, fence, from, fields, window });
     },
 
-    drop: async (id) => (await change<{ verdict: ActionResult }>('jobs/drop-letter', { id })).verdict,
+    drop: async (id) => (await change<{ result: ActionResult }>('jobs/discard-dead-letter', { id })).result,
   };
 }

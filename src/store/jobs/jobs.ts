@@ -7,7 +7,7 @@ import { key } from '../keys.ts';
 import { type Page, type PageRequest, readPage, readRecord } from '../pages.ts';
 import { type JobRecord, toJob } from '../records.ts';
 
-/** What came of asking to cancel or skip. */
+/** This is the result of a request to cancel or skip. */
 export type ActionResult = 'missing' | 'too_late' | 'done';
 
 export interface StoredSnapshot {
@@ -17,17 +17,17 @@ export interface StoredSnapshot {
 
 export interface Jobs {
   get(id: string): Promise<Job | undefined>;
-  /** `owner` is a batch's or a parent's id. */
+  /** `owner` is the id of a batch or of a parent job. */
   list(filter: { owner?: string; state?: JobState }, page: PageRequest): Promise<Page<Job>>;
   cancel(id: string): Promise<ActionResult>;
   skip(id: string): Promise<ActionResult>;
-  /** Its commits that are on its branch, oldest first. */
+  /** Returns the job's commits that are on its branch, oldest first. */
   commits(id: string): Promise<string[]>;
-  /** What the last jobs that succeeded on a model cost, in dollars. */
-  recentCosts(lane: string): Promise<number[]>;
+  /** Returns the costs, in dollars, of the latest jobs that succeeded on a model. */
+  recentCosts(routeKey: string): Promise<number[]>;
   transcript(id: string, page: PageRequest): Promise<Page<Entry>>;
   snapshot(id: string): Promise<StoredSnapshot | undefined>;
-  /** The same, unless it is only what a child was given by its parent. */
+  /** Returns the snapshot, unless it is still the one that a child inherited from its parent. */
   ownSnapshot(id: string): Promise<StoredSnapshot | undefined>;
 }
 
@@ -39,16 +39,17 @@ export function createJobs({ redis, run, change }: StoreContext): Jobs {
     },
 
     async list({ owner = 'all', state }, page) {
-      const intake = !state || state === 'queued' ? key('intake', owner) : undefined;
-      const { items, next } = await readPage<JobRecord>(run, key('index', owner, state ?? 'all'), page, intake);
+      // A job that has no record yet counts as queued.
+      const batchId = !state || state === 'queued' ? owner : undefined;
+      const { items, next } = await readPage<JobRecord>(run, key('index', owner, state ?? 'all'), page, batchId);
       return { items: items.map(toJob), next };
     },
 
-    cancel: async (id) => (await change<{ verdict: ActionResult }>('jobs/cancel-job', { id })).verdict,
-    skip: async (id) => (await change<{ verdict: ActionResult }>('jobs/skip', { id })).verdict,
+    cancel: async (id) => (await change<{ result: ActionResult }>('jobs/cancel-job', { id })).result,
+    skip: async (id) => (await change<{ result: ActionResult }>('jobs/skip', { id })).result,
     commits: async (id) => JSON.parse((await redis.hget(key('job', id), 'commits')) ?? '[]') as string[],
-    recentCosts: async (lane) =>
-      (await redis.lrange(key('costs', lane), 0, -1)).map((nano) => fromNanoUsd(Number(nano))),
+    recentCosts: async (routeKey) =>
+      (await redis.lrange(key('costs', routeKey), 0, -1)).map((nano) => fromNanoUsd(Number(nano))),
 
     async transcript(id, { limit, after = 0 }) {
       const lines = await redis.lrange(key('job', id, 'transcript'), after, after + limit);

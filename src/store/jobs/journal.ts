@@ -4,41 +4,46 @@ import { AttemptEnded } from '../../jobs/outcome.ts';
 import type { Progress } from '../../jobs/progress.ts';
 import type { Entry } from '../../jobs/transcript.ts';
 import type { StoreContext } from '../context.ts';
-import { key } from '../keys.ts';
+import { key, STORED_JOB_FIELDS } from '../keys.ts';
 import { type JobRecord, jsonIn, numberIn } from '../records.ts';
 import type { Jobs, StoredSnapshot } from './jobs.ts';
 import type { Claim } from './queue.ts';
 
 export type PendingFailure = Omit<JobError, 'at'>;
 
-/** What one checkpoint adds or replaces. It is saved whole or not at all. */
+/** Holds what one checkpoint adds or replaces. It is saved atomically. */
 export interface Checkpoint {
   entries?: Entry[];
   snapshot?: StoredSnapshot;
   progress?: Progress;
-  /** Words that the agent must hear before it goes on. Null says that it now has. */
+  /** This is a message for the agent's next turn. Null means that the agent has now received it. */
   note?: string | null;
-  /** Why the agent must stop here. It is saved with its cause, so that a crash cannot let a refused run go on. */
+  /**
+   * This failure will end the attempt. It is saved with its cause, so that a refused run cannot continue after a crash.
+   */
   pendingFailure?: PendingFailure;
-  /** A turn that is half done while children run, as its runner likes. Null says that it is whole. */
+  /** This is the runner's own record of a turn that is waiting for children. Null means that the turn is complete. */
   delegation?: object | null;
-  /** Records that a runner keeps for itself, such as another program's session. */
+  /** These are lines that a runner keeps for itself, such as another program's session. */
   state?: { append: string[] } | { replace: string[] };
   workedMs?: number;
 }
 
-/** One attempt's view of what its job has saved, and its only way to save more. */
+/** Gives one attempt what its job has saved, and is the attempt's only way to save more. */
 export class Journal {
-  /** The model's saved replies, over the job's whole life. */
+  /** Counts the model's saved replies over the job's whole life. */
   turns: number;
-  /** The turns that went before the last retry of a dead job, which do not count against `max_turns`. */
+  /** Counts the turns before the last retry of a dead job. They do not count against `max_turns`. */
   readonly spentTurns: number;
-  /** Working time up to the last checkpoint, of an attempt that waited or moved. Work that was cut short is free. */
+  /**
+   * This is the working time up to the last checkpoint, carried over after a wait or a change of worker. Work after
+   * that checkpoint does not count.
+   */
   readonly workedMs: number;
   note: string | undefined;
   pendingFailure: PendingFailure | undefined;
   delegation: object | undefined;
-  /** The id of the snapshot that a child was given by its parent. */
+  /** This is the id of the snapshot that a child inherited from its parent. */
   readonly inherited: string | undefined;
 
   readonly #context: StoreContext;
@@ -60,12 +65,12 @@ export class Journal {
     this.spentTurns = numberIn(record, 'spent_turns');
     this.workedMs = numberIn(record, 'worked_ms');
     this.note = record.note;
-    this.pendingFailure = jsonIn(record, 'verdict');
+    this.pendingFailure = jsonIn(record, STORED_JOB_FIELDS.pending_failure);
     this.delegation = jsonIn(record, 'delegation');
     this.inherited = record.inherited;
   }
 
-  /** The entries of the conversation that was open when the attempt began, from its `start`. */
+  /** Returns the conversation that was open when the attempt began, from its `start` entry. */
   async conversation(): Promise<Entry[]> {
     const limit = this.#length - this.#conversationAt;
     return limit === 0
@@ -81,19 +86,19 @@ export class Journal {
     return this.#revision === 0 ? [] : this.#context.redis.lrange(key('job', this.#claim.id, 'state'), 0, -1);
   }
 
-  /** No conversation is open. */
+  /** Is true if no conversation is open. */
   get isEmpty(): boolean {
     return this.#length === this.#conversationAt;
   }
 
-  /** Settles once every checkpoint so far is saved, and fails if one could not be. */
+  /** Resolves when every checkpoint so far is saved, and rejects if one of them failed. */
   get saved(): Promise<void> {
     return this.#saving;
   }
 
   /**
-   * Fails with `AttemptOver` if the attempt has lost the job. Checkpoints are saved in the order of the calls, and none
-   * after one that failed. The fields above take each up at once.
+   * Saves a checkpoint. It rejects with `AttemptEnded` if the attempt has lost the job. Checkpoints are saved in the
+   * order of the calls, and none is saved after one has failed. The fields of this object change at once.
    */
   save({
     entries = [],
@@ -114,7 +119,7 @@ export class Journal {
       conversation_at: start >= 0 ? this.#length + start : undefined,
       progress: progressJson,
       note: note === null ? false : note?.toWellFormed(),
-      verdict: pendingFailure && JSON.stringify(pendingFailure),
+      [STORED_JOB_FIELDS.pending_failure]: pendingFailure && JSON.stringify(pendingFailure),
       delegation: delegation === null ? false : delegation && JSON.stringify(delegation),
       worked_ms: workedMs,
     };
@@ -123,7 +128,7 @@ export class Journal {
     if (progress)
       events.push({ type: 'job.progress', data: JSON.stringify({ next_action: progress.next_action.slice(0, 200) }) });
 
-    const own = !state ? [] : 'replace' in state ? state.replace : state.append;
+    const stateLines = !state ? [] : 'replace' in state ? state.replace : state.append;
     const at = new Date().toISOString();
     const args = {
       id: this.#claim.id,
@@ -132,7 +137,7 @@ export class Journal {
       fields,
       events,
       snapshot_id: snapshot?.id,
-      state_lines: own.length,
+      state_lines: stateLines.length,
       resets_state: state && 'replace' in state,
     };
     const lines = entries.map((entry) => encodeJson({ at, ...entry }));
@@ -142,7 +147,7 @@ export class Journal {
     this.pendingFailure ??= pendingFailure;
     if (delegation !== undefined) this.delegation = delegation ?? undefined;
     if (note !== undefined) this.note = note ?? undefined;
-    return this.#send(args, [snapshot?.data ?? '', ...lines, ...own]);
+    return this.#send(args, [snapshot?.data ?? '', ...lines, ...stateLines]);
   }
 
   #send(args: object, blobs: (string | Buffer)[]): Promise<void> {

@@ -18,7 +18,7 @@ export interface Branch {
 export interface Landing {
   commit: string;
   files: string[];
-  /** The job's result, so that whoever goes on with it need not ask the agent again. */
+  /** This is the job's result, so that a worker that resumes the job need not ask the agent again. */
   text: string;
 }
 
@@ -27,25 +27,28 @@ export interface PendingLanding extends Landing {
   data: Buffer;
 }
 
-/** A job that has work on its branch, as it was read. Acting on it does nothing if it has changed since. */
+/** This is a job with work on its branch, as it was read. Acting on it does nothing if the job has changed since. */
 export interface LandedJob extends Claim {
   key: string | undefined;
   state: JobState;
   failedAttempts: number;
-  /** Its landing, and then any mends. */
+  /** Lists the job's first commit, and then those of any rework. */
   commits: string[];
 }
 
-/** Why a landed job is held to account, and what its agent is told if it runs again. */
+/** Says why a landed job is rejected. `note` is what its agent is told if it runs again. */
 export interface RejectionReason extends Omit<JobError, 'at'> {
   note: string;
 }
 
-/** The records that stand in for a fence on git. See lua/jobs/propose-landing.lua. */
+/**
+ * Records commits before they are pushed, because git cannot check a fence. See lua/jobs/propose-landing.lua. Every
+ * method that takes an `owner` throws `AttemptEnded` if that attempt has lost its job.
+ */
 export interface Landings {
-  /** Whether the job has landed, and what is being pushed to its branch, for any job. */
+  /** Returns the job's landing if it has landed, or else any job's commit that is being pushed to the branch. */
   status(jobId: string, branch: Branch): Promise<{ landed?: Landing; pending?: PendingLanding }>;
-  /** Does nothing if another landing is pending. Like all that take an owner, it throws if that has lost its job. */
+  /** Records a commit that is landingArgs to be pushed. It does nothing if another landing is pending on the branch. */
   propose(owner: Claim, branch: Branch, landing: Landing, data: Buffer): Promise<void>;
   proposeRevert(
     job: LandedJob,
@@ -54,13 +57,21 @@ export interface Landings {
     owner?: Claim,
   ): Promise<void>;
   close(branch: Branch, commit: string, landed: boolean): Promise<void>;
-  /** The branches whose pending commit has been left for longer than this. */
+  /** Returns the branches whose pending commit is older than `ms`. */
   neglected(ms: number): Promise<Branch[]>;
-  /** See lua/jobs/blame.lua. */
-  reject(job: LandedJob, sequel: 'mend' | 'undone' | 'stuck', rejection: RejectionReason, owner?: Claim): Promise<void>;
-  /** In the order in which they landed, with a count that goes up whenever one of the batch's jobs ends. */
+  /** Records a failure on a landed job without a new commit. lua/jobs/reject-landed.lua explains each action. */
+  reject(
+    job: LandedJob,
+    action: 'rework' | 'undone' | 'stuck',
+    rejection: RejectionReason,
+    owner?: Claim,
+  ): Promise<void>;
+  /**
+   * Returns the batch's landed jobs in the order of their landing. `changes` goes up whenever one of the batch's jobs
+   * ends.
+   */
   ofBatch(batchId: string): Promise<{ jobs: LandedJob[]; changes: number }>;
-  /** The job and its dependents, each after those that it depends on. */
+  /** Returns the landed jobs among this job and its dependents, each after its own dependencies. */
   ofLineage(jobId: string): Promise<LandedJob[]>;
   recordFinalVerify(owner: Claim, changes: number, error: Omit<JobError, 'at'> | undefined): Promise<void>;
 }
@@ -72,12 +83,12 @@ const wellFormed = ({ reason, message, note }: RejectionReason): RejectionReason
   note: note.toWellFormed(),
 });
 
-function heed(verdict: string): void {
-  if (verdict === 'revoked') throw new AttemptEnded({ kind: 'revoked' });
+function throwIfRevoked(result: string): void {
+  if (result === 'revoked') throw new AttemptEnded({ kind: 'revoked' });
 }
 
 export function createLandings({ redis, run, change }: StoreContext): Landings {
-  const about = ({ repo, base_commit, branch }: Branch, landing: Landing): object => ({
+  const landingArgs = ({ repo, base_commit, branch }: Branch, landing: Landing): object => ({
     branch: branchDigest({ repo, branch }),
     target: JSON.stringify({ repo, base_commit, branch }),
     commit: landing.commit,
@@ -87,7 +98,7 @@ export function createLandings({ redis, run, change }: StoreContext): Landings {
   async function readLanded(args: object): Promise<{ jobs: LandedJob[]; changes: number }> {
     type Row = Partial<Record<string, string>> & { id: string; state: JobState };
     const { jobs, changes } = await run<{ jobs: LuaList<Row>; changes: number }>('jobs/read-landed', args);
-    const toLanded = (row: Row): LandedJob => ({
+    const toLandedJob = (row: Row): LandedJob => ({
       id: row.id,
       key: row.key,
       state: row.state,
@@ -95,7 +106,7 @@ export function createLandings({ redis, run, change }: StoreContext): Landings {
       failedAttempts: numberIn(row, 'failed_attempts'),
       commits: jsonIn(row, 'commits') ?? [],
     });
-    return { jobs: Object.values(jobs).map(toLanded), changes };
+    return { jobs: Object.values(jobs).map(toLandedJob), changes };
   }
 
   return {
@@ -111,14 +122,20 @@ export function createLandings({ redis, run, change }: StoreContext): Landings {
     },
 
     propose: async (owner, branch, landing, data) =>
-      heed(await run('jobs/propose-landing', { id: owner.id, owner: claimOf(owner), ...about(branch, landing) }, data)),
-
-    async proposeRevert({ id, fence }, branch, { commit, data, snapshot, rejection }, owner) {
-      const args = { id, fence, owner: claimOf(owner), verdict: wellFormed(rejection), snapshot_id: snapshot.id };
-      heed(
+      throwIfRevoked(
         await run(
           'jobs/propose-landing',
-          { ...args, ...about(branch, { commit, files: [], text: '' }) },
+          { id: owner.id, owner: claimOf(owner), ...landingArgs(branch, landing) },
+          data,
+        ),
+      ),
+
+    async proposeRevert({ id, fence }, branch, { commit, data, snapshot, rejection }, owner) {
+      const args = { id, fence, owner: claimOf(owner), rejection: wellFormed(rejection), snapshot_id: snapshot.id };
+      throwIfRevoked(
+        await run(
+          'jobs/propose-landing',
+          { ...args, ...landingArgs(branch, { commit, files: [], text: '' }) },
           data,
           snapshot.data,
         ),
@@ -135,9 +152,9 @@ export function createLandings({ redis, run, change }: StoreContext): Landings {
         .map(({ target }) => JSON.parse(target) as Branch);
     },
 
-    async reject({ id, fence }, sequel, rejection, owner) {
-      const args = { id, fence, sequel, verdict: wellFormed(rejection), owner: claimOf(owner) };
-      heed((await change<{ verdict: string }>('jobs/blame', args)).verdict);
+    async reject({ id, fence }, action, rejection, owner) {
+      const args = { id, fence, action, rejection: wellFormed(rejection), owner: claimOf(owner) };
+      throwIfRevoked((await change<{ result: string }>('jobs/reject-landed', args)).result);
     },
 
     ofBatch: (batchId) => readLanded({ batch_id: batchId }),
@@ -150,7 +167,7 @@ export function createLandings({ redis, run, change }: StoreContext): Landings {
         changes,
         error: error && { reason: error.reason, message: error.message.toWellFormed() },
       };
-      if (!(await run<boolean>('jobs/record-check', args))) heed('revoked');
+      if (!(await run<boolean>('jobs/record-final-verify', args))) throwIfRevoked('revoked');
     },
   };
 }

@@ -3,34 +3,38 @@ import { isOutage } from '../connection.ts';
 import type { LuaList, RunScript } from '../scripts.ts';
 import type { JobQueue, QueueEntry } from './queue.ts';
 
-/** What every script that moves jobs adds to its answer. See lua/lib/conclude.lua. */
+/** Every script that changes jobs' states adds this to its reply. See lua/lib/jobs/follow-up.lua. */
 export interface QueueChanges {
-  issued?: LuaList<QueueEntry>;
-  voided?: LuaList<QueueEntry>;
+  add?: LuaList<QueueEntry>;
+  remove?: LuaList<QueueEntry>;
+  /** Is true if the reconcile queue has work left. */
   more?: boolean;
 }
 
-/** Passes a script's tickets on to BullMQ, and sees through all that it set in motion. It never fails: chores mop up. */
-export type FollowUp = (concluded: QueueChanges) => Promise<void>;
+/**
+ * Applies a script's changes to BullMQ, and drains the reconcile queue. It never fails, because the maintenance tasks
+ * finish anything that it leaves undone.
+ */
+export type FollowUp = (changes: QueueChanges) => Promise<void>;
 
 export function createFollowUp(run: RunScript, queue: JobQueue, log: Logger): FollowUp {
-  return async (concluded) => {
+  return async (changes) => {
     try {
-      for (let step = concluded; ; step = await run<QueueChanges>('jobs/go-on', {})) {
-        await Promise.all([queue.add(step.issued ?? []), queue.remove(step.voided ?? [])]);
+      for (let step = changes; ; step = await run<QueueChanges>('jobs/reconcile', {})) {
+        await Promise.all([queue.add(step.add ?? []), queue.remove(step.remove ?? [])]);
         if (!step.more) return;
       }
     } catch (err) {
-      if (!isOutage(err)) log.error({ err }, 'Could not follow up a change');
+      if (!isOutage(err)) log.error({ err }, 'Could not apply the follow-up work of a change');
     }
   };
 }
 
-/** Runs scripts that move jobs, and follows each up. */
-export function following(run: RunScript, followUp: FollowUp): RunScript {
+/** Returns a function that runs a script and then follows up its reply. */
+export function withFollowUp(run: RunScript, followUp: FollowUp): RunScript {
   return async <Result>(name: string, args: object, ...blobs: (string | Buffer)[]): Promise<Result> => {
-    const answer = await run<Result & QueueChanges>(name, args, ...blobs);
-    await followUp(answer);
-    return answer;
+    const reply = await run<Result & QueueChanges>(name, args, ...blobs);
+    await followUp(reply);
+    return reply;
   };
 }

@@ -2,25 +2,29 @@ import type { JobError, JobResult } from '../../jobs/job.ts';
 import { AttemptEnded } from '../../jobs/outcome.ts';
 import type { JobState } from '../../jobs/states.ts';
 import type { StoreContext } from '../context.ts';
+import { STORED_JOB_FIELDS } from '../keys.ts';
 import { jsonIn } from '../records.ts';
 import type { LuaList } from '../scripts.ts';
-import { firstFields, type NewJob } from './new-jobs.ts';
+import { initialFields, type NewJob } from './new-jobs.ts';
 import type { Claim } from './queue.ts';
 
-/** What another job came to. */
+/** Summarises the result of another job. */
 export interface JobSummary {
   id: string;
   key?: string;
   stage?: number;
   state: JobState;
-  /** A job keeps it while it mends work that has landed. */
+  /** A job keeps its result while it reworks what it has landed. */
   result?: JobResult;
   error?: Omit<JobError, 'at'>;
 }
 
-/** What a job can learn of its children, and of the jobs before it in its batch. */
+/** Lets a job start children and read their results, and read the results of earlier jobs in its batch. */
 export interface RelatedJobs {
-  /** Starts those that do not exist yet, from the parent's last checkpoint. Any past `maxDescendants` are left out. */
+  /**
+   * Creates the children that do not exist yet, with the files of the parent's last checkpoint. Children beyond
+   * `maxDescendants` are left out.
+   */
   spawn(parent: Claim, children: NewJob[], maxDescendants: number): Promise<Map<string, JobSummary>>;
   byKey(batchId: string, keys: string[]): Promise<JobSummary[]>;
   belowStage(batchId: string, stage: number): Promise<JobSummary[]>;
@@ -28,7 +32,7 @@ export interface RelatedJobs {
 
 type Row = Partial<Record<string, string>> & { state: JobState };
 
-const toReport = (id: string, row: Row): JobSummary => ({
+const toSummary = (id: string, row: Row): JobSummary => ({
   id,
   key: row.key,
   stage: Number(row.stage ?? 0),
@@ -37,41 +41,43 @@ const toReport = (id: string, row: Row): JobSummary => ({
   error: jsonIn<JobError[]>(row, 'errors')?.at(-1),
 });
 
-const PAGE = 500;
+const PAGE_SIZE = 500;
 
 export function createRelatedJobs({ run, change }: StoreContext): RelatedJobs {
   const read = async (args: object): Promise<JobSummary[]> =>
     Object.values(await run<LuaList<Row & { id: string }>>('jobs/read-results', args)).map((row) =>
-      toReport(row.id, row),
+      toSummary(row.id, row),
     );
 
   return {
     async spawn({ id, fence }, newJobs, maxDescendants) {
-      // A child works inside its parent's scope, and under its locks and budget, so it claims none of its own.
-      const fields = newJobs.map((draft) => firstFields(draft, { domain: false, claims: false }));
-      type Answer = { owned: boolean; children: Record<string, Row> };
-      const { owned, children } = await change<Answer>(
-        'jobs/spawn',
+      // A child works within its parent's scope, locks and budget, so it takes no scope locks of its own.
+      const fields = newJobs.map((child) =>
+        initialFields(child, { [STORED_JOB_FIELDS.branch_digest]: false, [STORED_JOB_FIELDS.scope_locks]: false }),
+      );
+      type Reply = { owned: boolean; children: Record<string, Row> };
+      const { owned, children } = await change<Reply>(
+        'jobs/spawn-children',
         { id, fence, max_descendants: maxDescendants },
         ...fields,
       );
       if (!owned) throw new AttemptEnded({ kind: 'revoked' });
-      return new Map(Object.entries(children).map(([childId, row]) => [childId, toReport(childId, row)]));
+      return new Map(Object.entries(children).map(([childId, row]) => [childId, toSummary(childId, row)]));
     },
 
     async byKey(batchId, keys) {
       const all: JobSummary[] = [];
       while (all.length < keys.length)
-        all.push(...(await read({ batch_id: batchId, keys: keys.slice(all.length, all.length + PAGE) })));
+        all.push(...(await read({ batch_id: batchId, keys: keys.slice(all.length, all.length + PAGE_SIZE) })));
       return all;
     },
 
     async belowStage(batchId, stage) {
       const all: JobSummary[] = [];
       for (;;) {
-        const page = await read({ batch_id: batchId, below_stage: stage, offset: all.length, limit: PAGE });
+        const page = await read({ batch_id: batchId, below_stage: stage, offset: all.length, limit: PAGE_SIZE });
         all.push(...page);
-        if (page.length < PAGE) return all;
+        if (page.length < PAGE_SIZE) return all;
       }
     },
   };

@@ -3,46 +3,49 @@ import type { StoreContext } from '../context.ts';
 import { numberIn, timeIn } from '../records.ts';
 import type { LuaList } from '../scripts.ts';
 
-/** A schedule as it was read. Times are epoch milliseconds on Redis's clock. */
+/** This is a schedule as it was read. Times are epoch milliseconds on Redis's clock. */
 export interface StoredSchedule {
   name: string;
   spec: ScheduleSpec;
-  /** It changes with the spec, so that nothing is done by a spec that has been replaced. */
+  /** The version changes with the spec, so that no process acts on a spec that has been replaced. */
   version: number;
   now: number;
   createdAt: number;
-  /** The first time that its cron gives and that has not been run or missed. */
+  /** This is the first time in its cron expression that has been neither run nor missed. */
   dueAt: number;
-  /** When its next run starts, which may be later. */
+  /** This is when the next run starts, which may be after `dueAt`. */
   nextAt: number;
-  /** When its last run was due. */
+  /** This is when the latest run was due. */
   ranAt: number;
-  /** What that run has yet to do. */
-  owes: 'retry' | 'submit' | undefined;
-  /** The position of the last dead letter that the run may take. */
-  lastLetter: number;
-  /** Whether the run may retry one more job now. */
-  hasRoom: boolean;
+  /** This is what the latest run still has to do. */
+  pendingAction: 'retry' | 'submit' | undefined;
+  /** This is the position of the last dead letter that the run may retry. */
+  lastDeadLetter: number;
+  /** Is true if the run may retry one more job now. */
+  hasCapacity: boolean;
   view: Schedule;
 }
 
 export type Firing = { next_at: number } & ({ run: { at: number; closes_at?: number } } | { missed_at: number });
 
-export type RunNote = { batch_id: string } | { error: string };
+export type RunResult = { batch_id: string } | { error: string };
 
 export interface Schedules {
-  /** By name. */
+  /** Returns the schedules sorted by name. */
   list(): Promise<StoredSchedule[]>;
   get(name: string): Promise<StoredSchedule | undefined>;
-  /** `firstAfter` gives its first run from the present time. */
+  /** Creates or replaces a schedule. `firstAfter` returns the time of its first run after `now`. */
   put(name: string, spec: ScheduleSpec, firstAfter: (now: number) => number): Promise<void>;
   delete(name: string): Promise<void>;
-  /** Returns false if another process was first, or if the schedule has been replaced. */
+  /**
+   * Records that a due time was run or missed. Returns false if another process did so first, or if the schedule has
+   * been replaced.
+   */
   fire(schedule: StoredSchedule, firing: Firing): Promise<boolean>;
-  note(schedule: StoredSchedule, note: RunNote): Promise<void>;
+  recordRun(schedule: StoredSchedule, result: RunResult): Promise<void>;
 }
 
-type Row = Partial<Record<string, string>> & { name: string; spec: string; owes?: StoredSchedule['owes'] };
+type Row = Partial<Record<string, string>> & { name: string; spec: string; owes?: StoredSchedule['pendingAction'] };
 
 function lastRunIn(row: Row): Schedule['last_run'] {
   const at = timeIn(row, 'ran_at');
@@ -64,7 +67,7 @@ function toStored(row: Row, now: number): StoredSchedule {
   const spec = JSON.parse(row.spec) as ScheduleSpec;
   const closesAt = numberIn(row, 'closes_at');
   const open = now < closesAt;
-  // Each job has one try in a window, so a run that is due inside one waits until it has closed.
+  // Each job gets one retry in a window, so a run that is due during a window waits until that window closes.
   const nextAt = Math.max(numberIn(row, 'next_at'), spec.retry ? closesAt : 0);
   return {
     name,
@@ -75,9 +78,9 @@ function toStored(row: Row, now: number): StoredSchedule {
     nextAt,
     dueAt: numberIn(row, 'next_at'),
     ranAt: numberIn(row, 'ran_at'),
-    owes: row.owes,
-    lastLetter: Number(row.last_letter ?? Infinity),
-    hasRoom:
+    pendingAction: row.owes,
+    lastDeadLetter: Number(row.last_letter ?? Infinity),
+    hasCapacity:
       (open || closesAt === 0) &&
       numberIn(row, 'active') < (spec.max_concurrent ?? Infinity) &&
       numberIn(row, 'retried') < (spec.retry?.limit ?? Infinity),
@@ -118,6 +121,6 @@ export function createSchedules({ redis, run, change }: StoreContext): Schedules
     delete: (name) => change('schedules/delete', { name }),
     fire: async ({ name, version, dueAt }, firing) =>
       (await change<{ fired: boolean }>('schedules/fire', { name, version, due_at: dueAt, ...firing })).fired,
-    note: ({ name, ranAt }, note) => run('schedules/note', { name, ran_at: ranAt, ...note }),
+    recordRun: ({ name, ranAt }, result) => run('schedules/record-run', { name, ran_at: ranAt, ...result }),
   };
 }

@@ -1,27 +1,27 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { finalVerifyId } from '../../jobs/ids.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import { type Route, routesIn } from '../../jobs/routes.ts';
-import { JOB_STATES } from '../../jobs/states.ts';
 import type { BatchSpec, JobSpec } from '../../jobs/submission.ts';
 import { IMPATIENT_TIMEOUT_MS, isOutage } from '../connection.ts';
 import type { StoreContext } from '../context.ts';
-import { key } from '../keys.ts';
+import { key, STORED_JOB_FIELDS, submissionKey } from '../keys.ts';
 import { requireMemory } from '../memory.ts';
 import { type BatchRecord, budgetFields, type JobRecord, toBatch, toJob } from '../records.ts';
 import type { Batches, BatchMembers } from './batches.ts';
 import type { Jobs } from './jobs.ts';
-import { firstFields, type NewJob, type OrderedJobs } from './new-jobs.ts';
+import { initialFields, type NewJob, type OrderedJobs } from './new-jobs.ts';
 import type { QueueChanges } from './queue-changes.ts';
 
 export interface Idempotency {
   key: string;
-  /** A digest of the request. */
+  /** This is a digest of the request. */
   fingerprint: string;
   ttlMs: number;
 }
 
-/** The submission that used an idempotency key first. */
+/** This is the submission that first used an idempotency key. */
 export interface Earlier {
   id: string;
   fingerprint: string;
@@ -29,31 +29,34 @@ export interface Earlier {
 
 export type Accepted<Item> = { item: Item; earlier?: undefined } | { earlier: Earlier };
 
-/** Takes submissions in: each is kept whole, or leaves nothing that could run. */
+/** Stores submissions. Each one is stored completely, or leaves nothing that could run. */
 export interface Submissions {
   earlier(idempotencyKey: string): Promise<Earlier | undefined>;
-  job(draft: NewJob, idempotency?: Idempotency): Promise<Accepted<Job>>;
-  /** `check` is the job that runs its `final_verify`. With `schedule`, its jobs keep to that schedule's windows. */
+  job(newJob: NewJob, idempotency?: Idempotency): Promise<Accepted<Job>>;
+  /**
+   * `check` is the job that runs the batch's `final_verify`. With `schedule`, the jobs run only in that schedule's
+   * windows.
+   */
   batch(
     batch: { id: string; spec: BatchSpec; check?: JobSpec; schedule?: string },
     jobs: OrderedJobs,
     idempotency?: Idempotency,
   ): Promise<Accepted<Batch>>;
-  /** Throws `BatchChanged` if the roster that the jobs were planned against is out of date. */
-  add(batchId: string, roster: BatchMembers, jobs: OrderedJobs, idempotency?: Idempotency): Promise<Accepted<Batch>>;
+  /** Adds jobs to a batch. Throws `BatchChanged` if `members`, which the jobs were planned against, is out of date. */
+  add(batchId: string, members: BatchMembers, jobs: OrderedJobs, idempotency?: Idempotency): Promise<Accepted<Batch>>;
 }
 
-/** Redis took a submission in too late for its sender to hear of it, and so refused it. */
+/** Redis refused a submission, because it arrived too late for the reply to reach the sender. */
 export class TooLate extends Error {}
 
 export class BatchChanged extends Error {}
 
 const CHUNK_JOBS = 1000;
 const CHUNK_BYTES = 4 * 1024 * 1024;
-const STAGING_TTL_MS = 10 * 60_000;
-/** The sender of a huge batch waits no longer than this for its jobs to get their records. */
-const UNFOLD_PATIENCE_MS = 10_000;
-/** Leaves time for the answer to come back before the connection gives up on it. */
+const UPLOAD_TTL_MS = 10 * 60_000;
+/** The sender of a huge batch waits at most this long for its jobs' records to be created. */
+const CREATE_JOBS_TIMEOUT_MS = 10_000;
+/** This leaves time for the reply to arrive before the connection times out. */
 const DEADLINE_MS = IMPATIENT_TIMEOUT_MS - 500;
 
 const digest = (text: string): string => createHash('sha256').update(text).digest('base64url');
@@ -63,38 +66,45 @@ export function createSubmissions(
   jobs: Jobs,
   batches: Batches,
 ): Submissions {
-  type Answer<Record> = QueueChanges & { late?: true; changed?: true; earlier?: Earlier; record: Record };
-  type Staged = { list: string; size: number };
-  type Submission = { id: string; staged?: Staged; size_before?: number; schedule?: string };
+  type Reply<Record> = QueueChanges & { late?: true; changed?: true; earlier?: Earlier; record: Record };
+  type Upload = { id: string; size: number };
+  type Submission = { id: string; upload?: Upload; size_before?: number; schedule?: string };
 
-  /** The deadline is on Redis's clock, so a write that sat in the socket of a frozen server is refused when it thaws. */
+  /**
+   * The deadline is on Redis's clock, so a write that waited in the socket of a frozen server is refused when it
+   * resumes.
+   */
   async function accept<Record>(
     args: Submission,
     fields: string[],
     idempotency: Idempotency | undefined,
-  ): Promise<Answer<Record>> {
+  ): Promise<Reply<Record>> {
     const [seconds, micros] = await redis.time();
     const deadline = Number(seconds) * 1000 + Math.floor(Number(micros) / 1000) + DEADLINE_MS;
-    const once = idempotency && { ...idempotency, key: digest(idempotency.key), ttl: Math.ceil(idempotency.ttlMs) };
-    const answer = await run<Answer<Record>>(
-      'jobs/accept',
-      { ...args, deadline, idempotency: once, states: JOB_STATES },
+    const hashed = idempotency && { ...idempotency, key: digest(idempotency.key), ttl: Math.ceil(idempotency.ttlMs) };
+    const reply = await run<Reply<Record>>(
+      'jobs/accept-submission',
+      { ...args, deadline, idempotency: hashed },
       ...fields,
     ).catch((error: unknown) => {
-      // With a key, the sender's retry finds whatever landed. Without one, it must not run.
+      // With an idempotency key, the sender's retry finds the submission if it was stored. Without one, it must not
+      // run.
       if (!idempotency && args.size_before === undefined) void retract(args);
       throw error;
     });
-    if (answer.late) throw new TooLate();
-    await followUp(answer);
-    return answer;
+    if (reply.late) throw new TooLate();
+    await followUp(reply);
+    return reply;
   }
 
-  /** Cancels a submission that may have landed though its answer was lost. It has no ticket until the next sweep. */
-  async function retract({ id, staged }: Submission): Promise<void> {
+  /**
+   * Cancels a submission that may have been stored although its reply was lost. It cannot have started, because it has
+   * no BullMQ entry until a maintenance task adds one.
+   */
+  async function retract({ id, upload }: Submission): Promise<void> {
     while (redis.status !== 'end') {
       try {
-        await (staged ? batches.cancel(id) : jobs.cancel(id));
+        await (upload ? batches.cancel(id) : jobs.cancel(id));
         return;
       } catch (err) {
         if (!isOutage(err)) return log.warn({ err, id }, 'Could not retract a submission');
@@ -104,40 +114,40 @@ export function createSubmissions(
   }
 
   /**
-   * Writes a batch's jobs where nothing looks for them, a little at a time so that Redis keeps serving others. Each
-   * gets three numbers: `seq` lists it where it was written, `order` is its place in line for a scope, and `frontier` is
-   * the lowest `seq` that has no record until this one has.
+   * Uploads a batch's jobs to a temporary list, in chunks so that Redis keeps serving other clients. Each job gets
+   * three numbers. `seq` is its position in listings, as submitted. `order` is its position in the queue for a scope.
+   * `frontier` is the lowest `seq` that has no record until this job has one.
    */
-  async function stage(batchId: string, { newJobs, order }: OrderedJobs, schedule?: string): Promise<Staged> {
+  async function uploadJobs(batchId: string, { newJobs, order }: OrderedJobs, schedule?: string): Promise<Upload> {
     await requireMemory(redis, newJobs);
-    const list = randomUUID();
+    const uploadId = randomUUID();
     const first = (await redis.incrby(key('seq'), newJobs.length)) - newJobs.length + 1;
     let chunk: string[] = [];
     let bytes = 0;
     let frontier = 0;
-    const isStaged = new Uint8Array(newJobs.length);
-    for (const [place, position] of order.entries()) {
-      const draft = newJobs[position] as NewJob;
-      const { key: name, stage: level = 0, depends_on } = draft.spec;
-      const text = firstFields(draft, {
+    const isUploaded = new Uint8Array(newJobs.length);
+    for (const [index, position] of order.entries()) {
+      const newJob = newJobs[position] as NewJob;
+      const { key: name, stage = 0, depends_on } = newJob.spec;
+      const text = initialFields(newJob, {
         batch_id: batchId,
         seq: first + position,
-        order: first + place,
+        order: first + index,
         frontier: first + frontier,
         key: name,
-        stage: level,
+        stage,
         depends_on,
         schedule,
       });
-      isStaged[position] = 1;
-      while (isStaged[frontier]) frontier += 1;
+      isUploaded[position] = 1;
+      while (isUploaded[frontier]) frontier += 1;
       chunk.push(text);
       bytes += text.length;
-      if (chunk.length < CHUNK_JOBS && bytes < CHUNK_BYTES && place < order.length - 1) continue;
-      await run('jobs/stage', { id: list, ttl: STAGING_TTL_MS }, ...chunk);
+      if (chunk.length < CHUNK_JOBS && bytes < CHUNK_BYTES && index < order.length - 1) continue;
+      await run('jobs/append-submission', { id: uploadId, ttl: UPLOAD_TTL_MS }, ...chunk);
       [chunk, bytes] = [[], 0];
     }
-    return { list, size: newJobs.length };
+    return { id: uploadId, size: newJobs.length };
   }
 
   async function acceptJobs(
@@ -147,15 +157,20 @@ export function createSubmissions(
     idempotency: Idempotency | undefined,
   ): Promise<Accepted<Batch>> {
     const { id } = submission;
-    const staged = await stage(id, planned, submission.schedule);
-    const { earlier, changed, record } = await accept<BatchRecord>({ ...submission, staged }, fields, idempotency);
-    if (earlier || changed) await redis.unlink(key('intake', staged.list));
+    const upload = await uploadJobs(id, planned, submission.schedule);
+    const { earlier, changed, record } = await accept<BatchRecord>({ ...submission, upload }, fields, idempotency);
+    if (earlier || changed) await redis.unlink(submissionKey(upload.id));
     if (earlier) return { earlier };
     if (changed) throw new BatchChanged();
-    // It is accepted now, whatever happens. If this is cut short, a chore finishes it.
+    // The batch is now accepted. If this step is interrupted, a maintenance task finishes it.
     await batches
-      .processPending(id, UNFOLD_PATIENCE_MS)
-      .catch((err: unknown) => log.warn({ err, batch_id: id }, 'The batch will unfold later'));
+      .processPending(id, CREATE_JOBS_TIMEOUT_MS)
+      .catch((err: unknown) =>
+        log.warn(
+          { err, batch_id: id },
+          'Could not create all jobs of the batch. A maintenance task will create the rest',
+        ),
+      );
     return { item: toBatch(record) };
   }
 
@@ -173,9 +188,9 @@ export function createSubmissions(
       return json === null ? undefined : (JSON.parse(json) as Earlier);
     },
 
-    async job(draft, idempotency) {
-      await requireMemory(redis, [draft]);
-      const { earlier, record } = await accept<JobRecord>({ id: draft.id }, [firstFields(draft)], idempotency);
+    async job(newJob, idempotency) {
+      await requireMemory(redis, [newJob]);
+      const { earlier, record } = await accept<JobRecord>({ id: newJob.id }, [initialFields(newJob)], idempotency);
       return earlier ? { earlier } : { item: toJob(record) };
     },
 
@@ -191,7 +206,12 @@ export function createSubmissions(
         }),
       ];
       if (check)
-        fields.push(firstFields({ id: id.replace('batch', 'check'), spec: check }, { batch_id: id, system: 1 }));
+        fields.push(
+          initialFields(
+            { id: finalVerifyId(id), spec: check },
+            { batch_id: id, [STORED_JOB_FIELDS.is_final_verify]: 1 },
+          ),
+        );
       return acceptJobs({ id, schedule }, planned, fields, idempotency);
     },
 

@@ -4,21 +4,22 @@ import type { LuaList } from '../scripts.ts';
 import type { Attempts } from './attempts.ts';
 import type { Claim } from './queue.ts';
 
-/** Which workers are alive, and what becomes of the jobs of one that is not. */
+/** Tracks which workers are alive, and rescues the jobs of those that are not. */
 export interface Workers {
-  /** Renews the worker's lease, and returns those of its attempts that have lost their job. */
+  /** Renews the worker's lease, and returns its attempts that have lost their job. */
   heartbeat(worker: string, leaseMs: number, attempts: Claim[]): Promise<Claim[]>;
-  /** Tells of a cancelled job sooner than the next heartbeat would. */
+  /** Calls `listener` as soon as the worker loses a job, which is sooner than the next heartbeat would show it. */
   onRevoked(worker: string, listener: (jobId: string) => void): Promise<void>;
   expired(): Promise<string[]>;
   /**
-   * Requeues a worker's jobs, frees their slots and closes its calls. Safe to run in several processes. A worker that
-   * is only thought dead needs `unlessAlive`: if it woke, it would be robbed of each job as fast as it claimed it.
+   * Requeues a worker's jobs, frees their slots and closes its calls. Several processes may run it at once. Pass
+   * `unlessAlive` for a worker that is only presumed dead. Otherwise, if it resumed, it would lose each job as soon as
+   * it claimed it.
    */
   reap(worker: string, options?: { unlessAlive: boolean }): Promise<void>;
 }
 
-/** Several times the longest pause between a worker's tries to reconnect. */
+/** This is several times the longest delay between a worker's attempts to reconnect. */
 const RECONNECT_GRACE_MS = 2000;
 
 export function createWorkers({ redis, run, queue, connect, log }: StoreContext, attempts: Attempts): Workers {
@@ -43,16 +44,16 @@ export function createWorkers({ redis, run, queue, connect, log }: StoreContext,
 
     async reap(worker, options) {
       for (;;) {
-        const left = await run<LuaList<string> | false>('gate/bury-worker', {
+        const owned = await run<LuaList<string> | false>('gate/reap-worker', {
           worker,
           unless_alive: options?.unlessAlive,
         });
-        if (!left) return;
-        const jobs = Object.values(left);
+        if (!owned) return;
+        const jobs = Object.values(owned);
         if (jobs.length === 0) break;
         await Promise.all(jobs.map((id) => rescueFrom(worker, id)));
       }
-      // Last, so that the rescued jobs are in the queue, ahead of new ones, when their slots come free.
+      // The slots are freed last, so that the rescued jobs are already queued ahead of new ones.
       await queue.freeSlots(worker);
     },
   };

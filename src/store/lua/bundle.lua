@@ -1,38 +1,93 @@
 --[[
-  Runs several of the scripts that every job and every turn need, in order. They then share one read and one write of
-  each pool, one addition to each sum and one look at each batch, which is much of what they would cost alone.
+  Runs several of the scripts that every job and every turn need, in order. They share one read and one write of each
+  pool, one write of each total and one update of each batch, which is much of what they would cost alone.
 
-  args       for each script: its name, its args, and how many of ARGV[2..] are its own
-  returns    each script's result
+  If anything fails, all writes are undone and each script runs again by itself. So an error fails only the script that
+  caused it, and that script writes nothing.
+
+  ARGV[1]    for each script, its name and how many of the following values are its own ARGV
+  returns    a list of the scripts' results; or, after an error, { alone: for each script { reply } or { error } }
 ]]
---- @include conclude
+--- @include core/clock
+--- @include core/commit
+--- @include core/constants
+--- @include core/undo-log
 
--- The last script that would have concluded does so for all of them.
-local conclude_all, last_concluded = conclude, nil
+-- The libraries are loaded inside this function, so each run starts with empty caches and buffers.
+local function run_together(script_calls)
+  local redis = { call = undo_log.call }
+  local scripts = {}
+  --- @include core/script
+  --- @script gate/admit
+  --- @script gate/observe-limits
+  --- @script gate/settle
+  --- @script jobs/checkpoint
+  --- @script jobs/read-results
 
-local function conclude(result)
-  last_concluded = result
-  return result
-end
-
-local scripts = {}
---- @script gate/admit
---- @script gate/observe
---- @script gate/settle
---- @script jobs/checkpoint
---- @script jobs/claim
---- @script jobs/finish
---- @script jobs/read-results
-
-local results, taken = {}, 1
-for i, call in ipairs(args) do
-  local name, own_args, blobs = unpack(call)
-  local own_argv = { '' }
-  for blob = 1, blobs do
-    own_argv[blob + 1] = ARGV[taken + blob]
+  local function run_scripts()
+    local results = {}
+    for i, script_call in ipairs(script_calls) do
+      results[i] = scripts[script_call.name](cjson.decode(script_call.argv[1]), script_call.argv)
+    end
+    return results
   end
-  taken = taken + blobs
-  results[i] = scripts[name](own_args, own_argv)
+
+  -- Most bundles hold only the scripts above, and do not pay for loading the scheduling libraries.
+  local changes_states = false
+  for _, script_call in ipairs(script_calls) do
+    changes_states = changes_states or not scripts[script_call.name]
+  end
+  if not changes_states then return script.flush_and_encode(run_scripts()) end
+
+  --- @script jobs/claim
+  --- @script jobs/finish
+
+  -- The follow-up work is done once, and the last script that asks for it gets everyone's queue changes.
+  local flush, last_result = follow_up.flush, nil
+  follow_up.flush = function(result)
+    last_result = result
+    return result
+  end
+  local results = run_scripts()
+  flush(last_result)
+  return script.flush_and_encode(results)
 end
-if last_concluded then conclude_all(last_concluded) end
-return results
+
+-- Returns the reply as JSON, or nil and an error message.
+local function run_atomically(calls)
+  undo_log.clear()
+  local ok, reply, final_writes = pcall(run_together, calls)
+  if ok then return commit(reply, final_writes) end
+  undo_log.roll_back()
+  return nil, type(reply) == 'table' and reply.err or tostring(reply)
+end
+
+-- Returns Redis's own error if `message` says that Redis accepts no writes now. Only a first write is refused like that.
+local function write_refusal_in(message)
+  for code in constants.WRITE_REFUSALS:gmatch('%u+') do
+    local refusal = message:match('^' .. code .. ' .*') or message:match('[ -](' .. code .. ' .*)')
+    if refusal then return refusal end
+  end
+end
+
+local calls, used = {}, 1
+for i, header in ipairs(cjson.decode(ARGV[1])) do
+  local name, count, argv = header[1], header[2], {}
+  for position = 1, count do
+    argv[position] = ARGV[used + position]
+  end
+  calls[i], used = { name = name, argv = argv }, used + count
+end
+
+local shared_reply = run_atomically(calls)
+if shared_reply then return shared_reply end
+
+local alone = {}
+for i, call in ipairs(calls) do
+  local reply, message = run_atomically({ call })
+  -- The client must see an outage as the error of the whole command, so that it reconnects or sends the bundle again.
+  local refusal = message and write_refusal_in(message)
+  if refusal then return redis.error_reply(refusal) end
+  alone[i] = { reply = reply, error = message }
+end
+return cjson.encode({ alone = alone })

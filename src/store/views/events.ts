@@ -5,24 +5,24 @@ import type { StoreContext } from '../context.ts';
 import { key } from '../keys.ts';
 
 export interface StoredEvent {
-  /** Where to go on from, after this event. */
+  /** A reader continues after this id. */
   id: string;
   event: SluiceEvent;
 }
 
 export interface Events {
-  /** The id of the newest event. */
+  /** Returns the id of the newest event. */
   latest(): Promise<string>;
-  /** Whether events after this id may already have been dropped. */
+  /** Returns whether events after this id may already have been trimmed from the stream. */
   hasGapAfter(id: string): Promise<boolean>;
-  /** Yields events in runs, as fast as the caller takes them, until `signal` is aborted. */
+  /** Yields events in groups, as fast as the caller takes them, until `signal` is aborted. */
   follow(after: string, signal: AbortSignal): AsyncGenerator<StoredEvent[]>;
 }
 
 const STREAM = key('events');
-const PAGE = 500;
-/** Lets a burst gather, so that a busy fleet wakes its subscribers a few dozen times a second and no more. */
-const GATHER_MS = 20;
+const PAGE_SIZE = 500;
+/** This delay groups a burst of events, so that a busy fleet wakes its subscribers only a few dozen times a second. */
+const DEBOUNCE_MS = 20;
 
 function isBefore(a: string, b: string): boolean {
   const [[aTime = 0, aCount = 0], [bTime = 0, bCount = 0]] = [a.split('-').map(Number), b.split('-').map(Number)];
@@ -34,20 +34,22 @@ function toEvent([id, [, type = '', , jobId, , batchId, , data = '{}']]: [string
   return { id, event: { type, at, job_id: jobId || null, batch_id: batchId || null, data: JSON.parse(data) } };
 }
 
-/** Each follower reads at its own speed from its own position. One blocked connection tells them all when to look. */
+/**
+ * Each follower reads at its own speed from its own position. One blocking connection tells them all about new events.
+ */
 export function createEvents({ redis, connect }: StoreContext): Events {
-  const bell = new EventEmitter().setMaxListeners(0);
+  const notifier = new EventEmitter().setMaxListeners(0);
   let newest: string | undefined;
 
-  async function ring(from: string): Promise<void> {
+  async function watch(from: string): Promise<void> {
     const watcher = connect();
-    for (newest = from; watcher.status !== 'end'; await sleep(GATHER_MS, undefined, { ref: false })) {
+    for (newest = from; watcher.status !== 'end'; await sleep(DEBOUNCE_MS, undefined, { ref: false })) {
       try {
         await watcher.xread('COUNT', 1, 'BLOCK', 5000, 'STREAMS', STREAM, newest);
         newest = (await watcher.xrevrange(STREAM, '+', '-', 'COUNT', 1))[0]?.[0] ?? newest;
-        bell.emit('ring');
+        notifier.emit('appended');
       } catch {
-        // Redis is away. Followers find that out for themselves.
+        // Redis is unavailable. The followers get that error from their own reads.
       }
     }
   }
@@ -61,13 +63,13 @@ export function createEvents({ redis, connect }: StoreContext): Events {
     },
 
     async *follow(after, signal) {
-      if (newest === undefined) void ring('0-0');
+      if (newest === undefined) void watch('0-0');
       for (let position = after; !signal.aborted; ) {
-        const events = (await redis.xrange(STREAM, `(${position}`, '+', 'COUNT', PAGE)).map(toEvent);
+        const events = (await redis.xrange(STREAM, `(${position}`, '+', 'COUNT', PAGE_SIZE)).map(toEvent);
         position = events.at(-1)?.id ?? position;
         if (events.length > 0) yield events;
-        else if (!isBefore(position, newest ?? position)) await once(bell, 'ring', { signal }).catch(() => {});
-        else await sleep(GATHER_MS);
+        else if (!isBefore(position, newest ?? position)) await once(notifier, 'appended', { signal }).catch(() => {});
+        else await sleep(DEBOUNCE_MS);
       }
     },
   };

@@ -3,7 +3,7 @@ import { fromNanoUsd, NO_TOKENS, type Tokens } from '../../jobs/usage.ts';
 import type { StoreContext } from '../context.ts';
 import { key } from '../keys.ts';
 
-/** The fleet's use over time. It is sampled from the metrics' counters, so a model call does no work for it. */
+/** Records the fleet's usage over time. It samples the metrics' counters, so it adds no work to a model call. */
 export interface History {
   sample(): Promise<void>;
   read(range: RangeName): Promise<UsageHistory>;
@@ -33,7 +33,7 @@ const toPoint = ({ at, nano_usd = 0, ...figures }: StoredPoint): HistoryPoint =>
 
 export function createHistory({ redis, run }: StoreContext): History {
   return {
-    sample: () => run('history/sample', SAMPLING),
+    sample: () => run('views/sample-usage', SAMPLING),
 
     async read(range) {
       const { stepSeconds, points } = RANGES[range];

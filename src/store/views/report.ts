@@ -1,3 +1,4 @@
+import { finalVerifyId } from '../../jobs/ids.ts';
 import { type JobState, type Reason, WAITS } from '../../jobs/states.ts';
 import type { StoreContext } from '../context.ts';
 import { key } from '../keys.ts';
@@ -12,56 +13,56 @@ export const SPEND_FIELDS = [
   'nano_usd',
   'unpriced_calls',
 ] as const;
-/** Whole numbers, so that they add up exactly. */
+/** These are whole numbers, so that they add up exactly. */
 export type Spend = Record<(typeof SPEND_FIELDS)[number], number>;
 
-/** Those after `running` are parts of it. */
+/** Each of these has a time total. Those after `running` are parts of the running time. */
 const CLOCKS = [...WAITS, 'running', 'gate', 'model', 'setup', 'tools', 'verify', 'landing'] as const;
 export type Clock = (typeof CLOCKS)[number];
 
-/** What one job has spent and been through, without its children. */
-export interface Account {
+/** Holds the usage and history of one job, without its children. */
+export interface JobStats {
   id: string;
   key: string | null;
   agent: string;
   state: JobState;
-  /** From its first start to its end, or to now. */
+  /** This runs from the job's first start to its end, or to now. */
   span: [from: number, to: number] | undefined;
   ms: Record<Clock, number>;
   spend: Spend;
   turns: number;
   lostCalls: number;
-  /** How often it went on after its worker died. */
+  /** Counts how often the job resumed after its worker died. */
   rescues: number;
-  /** Its commits that are on the branch. */
+  /** Counts the job's commits that are on the branch. */
   landings: number;
-  /** Of its errors, oldest first. */
+  /** Lists the reasons of the job's errors, oldest first. */
   reasons: Reason[];
 }
 
-/** A submitted job, and then its descendants. */
-export type FamilyAccounts = [Account, ...Account[]];
+/** Lists a submitted job, and then its descendants. */
+export type JobTreeStats = [JobStats, ...JobStats[]];
 
 export interface Reports {
-  families(batchId: string): AsyncGenerator<FamilyAccounts>;
-  /** Of the hidden job that runs the batch's `final_verify`, once that has been queued. */
-  check(batchId: string): Promise<Account | undefined>;
-  /** By `provider/model`. */
+  trees(batchId: string): AsyncGenerator<JobTreeStats>;
+  /** Returns the figures of the hidden job that runs the batch's `final_verify`, once that job has been queued. */
+  check(batchId: string): Promise<JobStats | undefined>;
+  /** The keys of the map are `provider/model`. */
   spendByModel(batchId: string): Promise<Map<string, Spend>>;
 }
 
-type AccountRecord = { id: string; agent: string; state: JobState } & Partial<Record<string, string>>;
-interface AccountPage {
-  families: LuaList<LuaList<AccountRecord>>;
+type StatsRecord = { id: string; agent: string; state: JobState } & Partial<Record<string, string>>;
+interface StatsPage {
+  trees: LuaList<LuaList<StatsRecord>>;
   now: number;
   last?: number;
 }
 
-/** Redis serves no one else while a script runs, so a page is kept to a few milliseconds. */
+/** A page takes only a few milliseconds, because Redis serves no other client while a script runs. */
 const PAGE = { limit: 250, max_bytes: 1024 * 1024 };
 const fields = [...SPEND_FIELDS, 'turns', 'lost_calls', 'rescues', ...CLOCKS.map((clock) => `ms_${clock}`)];
 
-/** A record with a number for each name. */
+/** Builds a record with a number for each name. */
 export function numbersFor<Name extends string>(
   names: readonly Name[],
   of: (name: Name) => number,
@@ -71,19 +72,19 @@ export function numbersFor<Name extends string>(
   return numbers;
 }
 
-/** Counts the time since its last move too, as lua/lib/move.lua will at its next. */
-function clocksIn(record: AccountRecord, now: number): Account['ms'] {
+/** Includes the time since the job's last transition, query lua/lib/jobs/job-state.lua adds only at the next one. */
+function clocksIn(record: StatsRecord, now: number): JobStats['ms'] {
   const ms = numbersFor(CLOCKS, (clock) => numberIn(record, `ms_${clock}`));
-  const doing = record.state === 'running' ? 'running' : WAITS.find((wait) => wait === record.waiting_on);
-  if (!doing || !record.moved_at) return ms;
+  const activity = record.state === 'running' ? 'running' : WAITS.find((wait) => wait === record.waiting_on);
+  if (!activity || !record.moved_at) return ms;
   const since = Number(record.moved_at);
   const wokeAt = Math.max(since, Math.min(now, Number(record.wake_at ?? now)));
-  ms[doing] += wokeAt - since;
+  ms[activity] += wokeAt - since;
   ms.slot += Math.max(0, now - wokeAt);
   return ms;
 }
 
-const toAccount = (record: AccountRecord, now: number): Account => ({
+const toStats = (record: StatsRecord, now: number): JobStats => ({
   id: record.id,
   key: record.key ?? null,
   agent: record.agent,
@@ -99,28 +100,31 @@ const toAccount = (record: AccountRecord, now: number): Account => ({
 });
 
 export function createReports({ redis, run }: StoreContext): Reports {
-  async function read(which: object): Promise<{ families: FamilyAccounts[]; last: number | undefined }> {
-    const { families, now, last } = await run<AccountPage>('report/read-accounts', { fields, ...which });
-    const lists = Object.values(families).map((family) => Object.values(family).map((job) => toAccount(job, now)));
-    return { families: lists.filter((list): list is FamilyAccounts => list.length > 0), last };
+  async function read(query: object): Promise<{ trees: JobTreeStats[]; last: number | undefined }> {
+    const { trees, now, last } = await run<StatsPage>('views/read-job-stats', { fields, ...query });
+    const lists = Object.values(trees).map((tree) => Object.values(tree).map((job) => toStats(job, now)));
+    return { trees: lists.filter((list): list is JobTreeStats => list.length > 0), last };
   }
 
   return {
-    async *families(batch_id) {
+    async *trees(batch_id) {
       for (let after: number | undefined = 0; after !== undefined; ) {
-        const { families, last } = await read({ batch_id, after, ...PAGE });
-        yield* families;
+        const { trees, last } = await read({ batch_id, after, ...PAGE });
+        yield* trees;
         after = last;
       }
     },
 
-    check: async (batchId) => (await read({ id: batchId.replace(/^batch/, 'check') })).families[0]?.[0],
+    check: async (batchId) => (await read({ id: finalVerifyId(batchId) })).trees[0]?.[0],
 
     async spendByModel(batchId) {
       const sums = await redis.hgetall(key('batch', batchId, 'models'));
-      const lanes = Object.keys(sums).map((name) => name.slice(name.indexOf(' ') + 1));
+      const routeKeys = Object.keys(sums).map((name) => name.slice(name.indexOf(' ') + 1));
       return new Map(
-        lanes.map((lane) => [lane, numbersFor(SPEND_FIELDS, (field) => numberIn(sums, `${field} ${lane}`))]),
+        routeKeys.map((routeKey) => [
+          routeKey,
+          numbersFor(SPEND_FIELDS, (field) => numberIn(sums, `${field} ${routeKey}`)),
+        ]),
       );
     },
   };

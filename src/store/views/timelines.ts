@@ -7,39 +7,46 @@ import { spendingIn } from '../records.ts';
 import type { LuaList } from '../scripts.ts';
 
 export interface Timelines {
-  /** What each of a batch's jobs has been doing, in order of submission. */
+  /** Returns what each of a batch's jobs has been doing, in order of submission. */
   read(batch: Batch, page: PageRequest): Promise<Page<TimelineRow>>;
 }
 
-type Spent = Partial<Record<'nano_usd' | 'unpriced_calls', string>>;
-type Trailed = Spent & { id: string; state: JobState; key?: string; trail?: string; turns?: string; family?: Spent };
+type Cost = Partial<Record<'nano_usd' | 'unpriced_calls', string>>;
+type TimelineRecord = Cost & {
+  id: string;
+  state: JobState;
+  key?: string;
+  state_history?: string;
+  turns?: string;
+  tree_usage?: Cost;
+};
 
-/** lua/lib/trail.lua has the format. */
-const marksIn = (trail: string): StateChange[] =>
-  trail
+/** lua/lib/jobs/state-history.lua describes the format. */
+const parseStateHistory = (history: string): StateChange[] =>
+  history
     .split(' ')
     .slice(1)
-    .map((mark) => {
-      const [name = '', at, wakeAt] = mark.split(':');
+    .map((change) => {
+      const [name = '', at, wakeAt] = change.split(':');
       return { name, at: Number(at), wakeAt: wakeAt === undefined ? undefined : Number(wakeAt) };
     });
 
-/** A pause is not written to each job's trail, so it shows only while it lasts. */
-const underPause = (segment: Segment): Segment =>
+/** A pause is not written to each job's state history, so it shows only while it lasts. */
+const showPause = (segment: Segment): Segment =>
   segment.doing === 'slot' && segment.to_ms === null ? { ...segment, doing: 'paused' } : segment;
 
-function toRow({ family, ...job }: Trailed, batch: Batch, now: number): TimelineRow {
-  const marks = marksIn(job.trail ?? '');
-  const wakeAt = marks.at(-1)?.wakeAt ?? now;
-  const segments = segmentsOf(marks, Date.parse(batch.created_at), now);
+function toRow({ tree_usage, ...job }: TimelineRecord, batch: Batch, now: number): TimelineRow {
+  const changes = parseStateHistory(job.state_history ?? '');
+  const wakeAt = changes.at(-1)?.wakeAt ?? now;
+  const segments = segmentsOf(changes, Date.parse(batch.created_at), now);
   return {
     id: job.id,
     key: job.key ?? null,
     state: job.state,
     wake_at: wakeAt > now ? new Date(wakeAt).toISOString() : null,
     turns: Number(job.turns ?? 0),
-    cost_usd: spendingIn(family ?? job).usage.cost_usd,
-    segments: batch.paused ? segments.map(underPause) : segments,
+    cost_usd: spendingIn(tree_usage ?? job).usage.cost_usd,
+    segments: batch.paused ? segments.map(showPause) : segments,
   };
 }
 
@@ -47,8 +54,8 @@ export function createTimelines({ run }: StoreContext): Timelines {
   return {
     async read(batch, { after = 0, limit }) {
       const args = { batch_id: batch.id, after, limit };
-      const { jobs, now, last } = await run<{ jobs: LuaList<Trailed>; now: number; last?: number }>(
-        'report/read-trails',
+      const { jobs, now, last } = await run<{ jobs: LuaList<TimelineRecord>; now: number; last?: number }>(
+        'views/read-state-histories',
         args,
       );
       return { items: Object.values(jobs).map((job) => toRow(job, batch, now)), next: last };

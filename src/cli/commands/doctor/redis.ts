@@ -22,10 +22,10 @@ export async function checkRedis(environment: Environment): Promise<Finding[]> {
 }
 
 async function checkServer(environment: Environment): Promise<Finding[]> {
-  const { address, mend } = redisOf(environment);
+  const { address, hint } = redisOf(environment);
   const redis = createConnection(address, { patient: false });
   try {
-    await whenReady(redis, address, mend);
+    await whenReady(redis, address, hint);
     const warnings = await checkRedisConfig(redis, address);
     const which = environment.redisUrl ? 'Redis' : 'The embedded Redis';
     return [ok(`${which} answers at ${address.label}.`), ...warnings.map((worry) => warn(worry))];

@@ -1,43 +1,52 @@
 --[[
-  Admits one worker's waiting calls to one model, in order, until one must wait. A call takes from every bucket, cap
-  and budget, or from none. Its reservation is kept under its worker until settle.lua or bury-worker.lua closes it.
+  Admits one worker's waiting calls to one model, in order, until one must wait. A call takes from every bucket, cap and
+  budget, or from none. Its reservation is stored under its worker until settle.lua or reap-worker.lua closes it.
 
-  args     worker, provider, model, day,
-           left     jobs that have stopped waiting since the last time
-           waiters  { call, job, fence, rank, since, waited (ms so far), need (by dimension), weight (for the pace), reserves_cap,
-                      cap, usual_cap (what is left of cap without its headroom), least_cap, most_input, price = { input, output } }
-  returns  a verdict for each of the first waiters:
-           go { cap, budgeted } | wait { as_of, ms, step, first, contested, backlog, cause, refusals } | revoked | paused
-           | parked { on, detail, as_of, ms } | held | over_budget { budget, needs, as_of, day } | unpriced { budget }
+  args     worker, provider, model, day
+           left      the jobs that have stopped waiting since the last call of this script
+           requests  each has call, job, fence, rank, since, and
+                       waited        the milliseconds that it has waited so far
+                       need          its estimated tokens, by dimension
+                       weight        how many calls it counts as for the adaptive rate
+                       reserves_cap  whether the provider may count its output cap against the token limit
+                       cap, usual_cap, least_cap   its output cap: with headroom, without it, and the lowest that is useful
+                       most_input    an upper bound on its input tokens
+                       price         { input, output }, per token
+  returns  a result for each request, up to the first that must wait. Its `kind` is one of:
+             go { cap, budgeted }
+             wait { as_of, ms, step, first, contested, backlog, cause, refusals }
+             parked { on, detail, as_of, ms }
+             over_budget { budget, needs, as_of, day }
+             unpriced { budget }
+             held (the holds of open calls leave too little of a budget), paused, or revoked
 ]]
---- @include afford
---- @include closed
---- @include events
---- @include line
---- @include owner
---- @include trail
---- @include windows
+--- @include core/metrics
+--- @include gate/admission-queue
+--- @include gate/budget-check
+--- @include gate/circuit-breaker
+--- @include jobs/state-history
+--- @include scheduling/windows
 
 local IDLE_MS = 60000
 
-local provider, model = load_pools(args.provider, args.model)
-local pools, calls = { provider, model }, key('worker', args.worker, 'calls')
-for _, pool in ipairs(pools) do
-  for _, job in ipairs(args.left) do
-    pool.state.line[job] = nil
-  end
+local provider, model = pools.load_route(args.provider, args.model)
+local route_pools, open_calls = { provider, model }, keys.worker(args.worker, 'calls')
+for _, job_id in ipairs(args.left) do
+  admission_queue.remove(route_pools, job_id)
 end
 
--- Start gently wherever the size of the provider's buckets is unknown.
-local knows_burst = next(model.state.learnt) or model.limits.burst_seconds and #buckets_of(provider) + #buckets_of(model) > 0
-if not knows_burst and not model.state.pace and now - (model.state.used_at or 0) > IDLE_MS then
-  start_ramp(model.state)
-  model.state.pace.opening = true
+-- An idle model starts with a ramp if the size of the provider's buckets is unknown.
+local knows_burst = next(model.state.learnt)
+  or model.limits.burst_seconds and #token_buckets.of(provider) + #token_buckets.of(model) > 0
+if not knows_burst and not model.state.adaptive_rate and now - (model.state.used_at or 0) > IDLE_MS then
+  adaptive_rate.start_ramp(model.state)
+  model.state.adaptive_rate.opening = true
 end
 
-local function need_of(waiter, cap)
-  local need = waiter.need
-  local output = waiter.reserves_cap and not model.state.cap_is_free and cap or math.min(need.output_tokens, cap)
+-- Returns what the call takes from the buckets, by dimension.
+local function need_of(request, cap)
+  local need = request.need
+  local output = request.reserves_cap and not model.state.cap_is_free and cap or math.min(need.output_tokens, cap)
   return {
     requests = 1,
     input_tokens = need.input_tokens,
@@ -46,79 +55,82 @@ local function need_of(waiter, cap)
   }
 end
 
--- The output cap, less any headroom that would reserve too much of a limit on tokens.
-local function cap_within_limits(waiter)
-  local cap = waiter.cap
-  if not waiter.reserves_cap or model.state.cap_is_free then return cap end
-  for _, pool in ipairs(pools) do
-    for _, bucket in ipairs(buckets_of(pool)) do
-      if bucket.dimension == 'tokens' then cap = math.min(cap, cap_with_headroom(waiter, bucket.capacity)) end
+-- Returns the output cap without any headroom that would reserve too much of a token limit.
+local function cap_within_limits(request)
+  local cap = request.cap
+  if not request.reserves_cap or model.state.cap_is_free then return cap end
+  for _, pool in ipairs(route_pools) do
+    for _, bucket in ipairs(token_buckets.of(pool)) do
+      if bucket.dimension == 'tokens' then cap = math.min(cap, budget_check.cap_with_headroom(request, bucket.capacity)) end
     end
   end
   return cap
 end
 
-local function reserve(id, call)
-  for _, pool in ipairs(pools) do
+local function reserve(call_id, call)
+  for _, pool in ipairs(route_pools) do
     pool.state.in_flight = pool.state.in_flight + 1
-    for _, bucket in ipairs(buckets_of(pool)) do
-      take(bucket, call.need[bucket.dimension])
+    for _, bucket in ipairs(token_buckets.of(pool)) do
+      token_buckets.take(bucket, call.need[bucket.dimension])
     end
   end
   local state = model.state
-  keep_pace(state, call.weight)
+  adaptive_rate.take(state, call.weight)
   for dimension, amount in pairs(call.need) do
     state.taken[dimension] = (state.taken[dimension] or 0) + amount
   end
   state.serial = state.serial + 1
   call.serial, call.taken, call.at = state.serial, state.taken, now
 
-  if provider.state.parked then provider.state.parked.probe = { worker = args.worker, call = id } end
-  hold_worst_case(call, 1)
-  redis.call('HSET', calls, id, cjson.encode(call))
+  if provider.state.parked then provider.state.parked.probe = { worker = args.worker, call = call_id } end
+  accounts.hold(call, 1)
+  redis.call('HSET', open_calls, call_id, cjson.encode(call))
 end
 
-local pause_of = remembering(function(batch_id) return read(key('batch', batch_id), 'paused') end)
+local load_pause = script.memoize(function(batch_id) return hash.read(keys.batch(batch_id), 'paused') end)
 
-local function judge(waiter)
-  local admitted = decode(redis.call('HGET', calls, waiter.call))
+local function admit(request)
+  -- A request is sent again if its reply was lost.
+  local admitted = json.decode_or(redis.call('HGET', open_calls, request.call))
   if admitted then return { kind = 'go', cap = admitted.cap, budgeted = admitted.budgeted or false } end
-  local job = owned(waiter.job, waiter.fence, 'batch_id', 'root_id', 'schedule', 'waiting_on', 'budget_nano_usd', 'budget_tokens')
+  local job = jobs.read_if_owner(request.job, request.fence,
+    'batch_id', 'root_id', 'schedule', 'waiting_on', 'budget_nano_usd', 'budget_tokens')
   if not job then return { kind = 'revoked' } end
-  account_of(waiter.job, 'job', job)
-  if job.batch_id and pause_of(job.batch_id).paused or wait_for_window(job) then return { kind = 'paused' } end
-  local closed = closed_verdict(provider)
+  accounts.load(request.job, 'job', job)
+  if job.batch_id and load_pause(job.batch_id).paused or windows.wait_of(job) then return { kind = 'paused' } end
+  local closed = circuit_breaker.check(provider)
   if closed then return closed end
 
-  local call = { job = waiter.job, root = job.root_id, batch = job.batch_id, day = args.day, provider = args.provider, model = args.model }
-  local cap, refusal = affordable_cap(waiter, call, cap_within_limits(waiter))
-  if not cap then return refusal end
-  call.cap, call.hold, call.need, call.weight = cap, worst_case(waiter, cap), need_of(waiter, cap), waiter.weight
+  local call = { job = request.job, root = job.root_id, batch = job.batch_id, day = args.day, provider = args.provider, model = args.model }
+  local cap, denial = budget_check.affordable_cap(request, call, cap_within_limits(request))
+  if not cap then return denial end
+  call.cap, call.hold, call.need, call.weight = cap, budget_check.worst_case(request, cap), need_of(request, cap), request.weight
 
-  local wait = queue_up(pools, { job = waiter.job, rank = waiter.rank, since = waiter.since, need = call.need })
+  local wait = admission_queue.enter(route_pools, { job = request.job, rank = request.rank, since = request.since, need = call.need })
   if wait then
-    local pace = model.state.pace
-    if pace and pace.since > now then wait.cause, wait.refusals = pace.cause, model.state.refusals end
-    wait.contested, wait.backlog = demand_for_slots(model.name)
+    local limiter = model.state.adaptive_rate
+    if limiter and limiter.since > now then wait.cause, wait.refusals = limiter.cause, model.state.refusals end
+    wait.contested, wait.backlog = admission_queue.slot_demand(model.name)
     return wait
   end
 
-  call.waited = waiter.waited
-  observe(waiter.waited, 'gate_wait', args.provider)
-  reserve(waiter.call, call)
+  call.waited = request.waited
+  metrics.observe(request.waited, 'gate_wait', args.provider)
+  reserve(request.call, call)
   if job.waiting_on then
-    redis.call('ZREM', key('waiting', job.waiting_on), waiter.job)
-    local trail = redis.call('HGET', key('job', waiter.job), 'trail')
-    write(key('job', waiter.job), { waiting_on = false, trail = trail_with(trail, 'running') })
+    redis.call('ZREM', keys.waiting(job.waiting_on), request.job)
+    local history = jobs.get(request.job, 'state_history')
+    jobs.write(request.job, { waiting_on = false, state_history = state_history.append(history, 'running') })
   end
   return { kind = 'go', cap = cap, budgeted = call.budgeted or false }
 end
 
-local verdicts = {}
-for i, waiter in ipairs(args.waiters) do
-  verdicts[i] = judge(waiter)
-  if verdicts[i].kind == 'wait' then break end
-  provider.state.line[waiter.job], model.state.line[waiter.job] = nil, nil
+local results = {}
+for i, request in ipairs(args.requests) do
+  results[i] = admit(request)
+  if results[i].kind == 'wait' then break end
+  admission_queue.remove(route_pools, request.job)
 end
-save_pools(provider, model)
-return verdicts
+pools.save(provider)
+pools.save(model)
+return results

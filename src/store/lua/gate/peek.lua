@@ -1,10 +1,12 @@
 --[[
-  Tells a job, before it builds a workspace, whether it would only be sent away.
+  Checks whether the gate would turn a job's calls away, so that the job need not build a workspace first.
 
   args     provider, model
-  returns  { verdict: 'paused' or 'parked', as admit.lua gives them; contested }
+  returns  { denial: a 'paused' or 'parked' result as in admit.lua, if any;
+             contested: whether jobs for other models are waiting for a slot }
 ]]
---- @include closed
+--- @include gate/admission-queue
+--- @include gate/circuit-breaker
 
-local provider, model = load_pools(args.provider, args.model)
-return { verdict = closed_verdict(provider), contested = (demand_for_slots(model.name)) }
+local provider, model = pools.load_route(args.provider, args.model)
+return { denial = circuit_breaker.check(provider), contested = (admission_queue.slot_demand(model.name)) }

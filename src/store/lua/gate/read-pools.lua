@@ -1,16 +1,16 @@
 --[[
-  The live state of every pool. Models that nobody has called for `forget_after` are dropped on the way.
+  Reads the current state of every pool. It also deletes the pools of models that have not been called for a long time.
 
-  args     forget_after
-  returns  { provider, model, in_flight, parked, calls_per_second, resume_at, buckets }, for each
+  args     forget_after (that time, in milliseconds)
+  returns  for each pool, { provider, model, in_flight, parked, calls_per_second, resume_at, buckets }
 ]]
---- @include buckets
---- @include pace
---- @include pools
+--- @include gate/adaptive-rate
+--- @include gate/pools
+--- @include gate/token-buckets
 
 local function describe(pool, provider, model)
-  local state, buckets = pool.state, describe_buckets(pool)
-  local rate = pace_rate(state)
+  local state, buckets = pool.state, token_buckets.describe(pool)
+  local rate = adaptive_rate.current(state)
   return {
     provider = provider,
     model = model,
@@ -18,26 +18,26 @@ local function describe(pool, provider, model)
     parked = state.parked,
     buckets = buckets,
     calls_per_second = rate,
-    resume_at = rate and state.pace.since > now and state.pace.since or nil,
+    resume_at = rate and state.adaptive_rate.since > now and state.adaptive_rate.since or nil,
   }
 end
 
-local found, lanes = {}, {}
-for provider, own in pairs(limits.providers) do
-  found[#found + 1] = describe(load_pool(provider, own), provider)
-  for model in pairs(own.models or {}) do
-    lanes[provider .. '/' .. model] = true
+local found, route_keys = {}, {}
+for provider, limits in pairs(pools.limits.providers) do
+  found[#found + 1] = describe(pools.load(provider, limits), provider)
+  for model in pairs(limits.models or {}) do
+    route_keys[provider .. '/' .. model] = true
   end
 end
-for _, name in ipairs(redis.call('HKEYS', key('pools'))) do
-  if name:find('/', 1, true) then lanes[name] = true end
+for _, name in ipairs(redis.call('HKEYS', keys.POOLS)) do
+  if name:find('/', 1, true) then route_keys[name] = true end
 end
 
-for name in pairs(lanes) do
+for name in pairs(route_keys) do
   local provider, model = name:match('^([^/]*)/(.*)$')
-  local _, pool = load_pools(provider, model)
+  local _, pool = pools.load_route(provider, model)
   if pool.state.in_flight == 0 and now - (pool.state.used_at or now) > args.forget_after then
-    redis.call('HDEL', key('pools'), name)
+    redis.call('HDEL', keys.POOLS, name)
   else
     found[#found + 1] = describe(pool, provider, model)
   end

@@ -1,15 +1,15 @@
 --[[
-  Replaces the limits, unless they have changed since they were read. Waiting jobs get to try the new ones.
+  Replaces the limits, unless they have changed since they were read. Waiting jobs are woken to try the new limits.
 
-  args     revision (as read), file, overrides, in_force (each JSON text), paused, max_concurrent
-  returns  whether it did
+  args     revision (as it was read), paused, max_concurrent, and file, overrides and in_force as JSON text
+  returns  whether the limits were replaced
 ]]
---- @include events
---- @include rooms
+--- @include core/events
+--- @include scheduling/wait-queues
 
-local before = read(key('limits'), 'revision', 'in_force')
+local before = hash.read(keys.LIMITS, 'revision', 'in_force')
 if tonumber(before.revision or 0) ~= args.revision then return false end
-write(key('limits'), {
+hash.write(keys.LIMITS, {
   revision = args.revision + 1,
   file = args.file,
   overrides = args.overrides,
@@ -18,7 +18,7 @@ write(key('limits'), {
   max_concurrent = args.max_concurrent,
 })
 if before.in_force and before.in_force ~= args.in_force then
-  open_rooms(redis.call('ZRANGE', key('rooms'), 0, -1))
-  emit('limits.changed')
+  wait_queues.wake_all()
+  events.emit('limits.changed')
 end
 return true

@@ -1,51 +1,49 @@
 --[[
-  Closes a call, and lets the whole fleet learn from how it ended. The reservation is the proof of ownership here:
-  a cancelled job's last call is still billed, and a worker that was given up for dead can change nothing.
+  Closes a call, and applies what its response says about the provider's limits to the whole fleet.
 
-  args     worker, call, bill (see lib/close-call.lua), and at most one of
-           served    the provider took the call
-           throttle  { class, retry_after, crowded }
-           park      { on, detail, probe_in, credential }
-           no_answer { probe_in, reached }: if this was a probe, it proved nothing
-  returns  false if the call was closed already
+  The reservation proves ownership here, in place of the fence. So a cancelled job's last call is still billed, a worker
+  that has been reaped can change nothing, and sending this script twice is harmless.
+
+  args     worker, call, usage (see lib/gate/billing.lua), and at most one of
+           served     the provider accepted the call
+           throttle   { class, retry_after, crowded }: the provider refused it, as with a 429
+           park       { on, detail, probe_in, credential }: the provider cannot be used for now
+           no_answer  { probe_in, reached }: the call failed in a way that says nothing about the limits
+  returns  false if the call was already closed
 ]]
---- @include close-call
---- @include pace
---- @include park
---- @include rooms
+--- @include gate/adaptive-rate
+--- @include gate/billing
+--- @include gate/circuit-breaker
 
--- The same job probes each time. If the provider fails it for reasons of its own, it must not keep all others parked.
+-- The same job sends every probe. If the provider fails only that job's requests, the other jobs must not stay parked.
 local MAX_FAILED_PROBES = 3
 
-local calls = key('worker', args.worker, 'calls')
-local call = decode(redis.call('HGET', calls, args.call))
+local open_calls = keys.worker(args.worker, 'calls')
+local call = json.decode_or(redis.call('HGET', open_calls, args.call))
 if not call then return false end
-redis.call('HDEL', calls, args.call)
+redis.call('HDEL', open_calls, args.call)
 
-local provider, model = load_pools(call.provider, call.model)
+local provider, model = pools.load_route(call.provider, call.model)
 local state, parked = model.state, provider.state.parked
 local is_probe = parked and parked.probe and parked.probe.call == args.call
 
 if args.throttle then
-  count_served(state, -call.weight)
-  slow_down(state, call, args.throttle)
+  adaptive_rate.count_served(state, -call.weight)
+  adaptive_rate.slow_down(state, call, args.throttle)
 elseif args.served then
-  if call.serial > (state.cut_at_serial or 0) then state.refusals = nil end
-  if state.window then state.window = state.window < 1000 and state.window + 1 / state.window / 4 or nil end
-  -- The provider sends no headers to wait for, so the configured limits must do.
-  if state.pace and state.pace.opening and (next(state.configured) or next(provider.state.configured)) then state.pace = nil end
+  adaptive_rate.record_success(state, call)
+  -- Limit headers would have ended the ramp by now. This provider sends none, so the configured limits must do.
+  if next(state.configured) or next(provider.state.configured) then adaptive_rate.end_opening_ramp(state) end
 end
 
 local function resume()
-  provider.state.parked, provider.state.resumed_at = nil, now
-  start_ramp(state)
-  open_rooms({ provider.name })
-  emit('provider.resumed', nil, nil, cjson.encode({ provider = provider.name }))
+  circuit_breaker.resume(provider)
+  adaptive_rate.start_ramp(state)
 end
 
 if args.park then
-  -- A call from before the last park brings old news.
-  if is_probe or not parked and call.at >= (provider.state.resumed_at or 0) then park(provider, args.park) end
+  -- A call that started before the provider was last resumed is out of date, and must not park it again.
+  if is_probe or not parked and call.at >= (provider.state.resumed_at or 0) then circuit_breaker.park(provider, args.park) end
 elseif is_probe and args.served then
   resume()
 elseif is_probe and args.no_answer then
@@ -54,6 +52,5 @@ elseif is_probe and args.no_answer then
   if parked.failed_probes == MAX_FAILED_PROBES then resume() end
 end
 
-close_call(call, { provider, model }, args.bill)
-save_pools(provider, model)
+billing.close_call(call, { provider, model }, args.usage)
 return true

@@ -1,8 +1,10 @@
 --[[
-  args     id
-  returns  { verdict: 'missing', 'too_late' or 'done' }, concluded
-]]
---- @include conclude
+  Cancels a job.
 
-local job = load_job(args.id)
-return conclude({ verdict = not job and 'missing' or cancel_job(job) and 'done' or 'too_late' })
+  args     id
+  returns  { result: 'missing', 'too_late' or 'done' } and the queue changes
+]]
+--- @include jobs/follow-up
+
+local job = jobs.load(args.id)
+return follow_up.flush({ result = not job and 'missing' or job_state.cancel(job) and 'done' or 'too_late' })

@@ -1,33 +1,38 @@
 --[[
-  Saves transcript entries and files as one. `revision` counts a job's checkpoints, so one that is sent again after
-  a lost answer is not applied twice.
+  Saves transcript entries and files atomically. `revision` counts a job's checkpoints, so a checkpoint that is sent
+  again after a lost reply is applied only once.
 
-  args      id, fence, revision, fields (of the job; false removes one), snapshot_id, events = { { type, data } }
-  ARGV[2]   the snapshot, if snapshot_id is given
-  ARGV[3..] the entries, and after them `state_lines` records of the runner's own, which replace its others if `resets_state`
-  returns   false if the attempt no longer owns the job, or cannot go on with it
+  args       id, fence, revision, fields (of the job; false removes a field), snapshot_id, events = { { type, data } },
+             state_lines, resets_state
+  ARGV[2]    the snapshot, if snapshot_id is given
+  ARGV[3..]  the entries, and then `state_lines` lines of the runner's own state, which replace the old if `resets_state`
+  returns    false if the attempt no longer owns the job, or cannot continue it
 ]]
---- @include events
---- @include owner
+--- @include core/events
+--- @include jobs/jobs
 
-local job = owned(args.id, args.fence, 'revision', 'batch_id')
+local job = jobs.read_if_owner(args.id, args.fence, 'revision', 'batch_id')
 if not job then return false end
 local revision = tonumber(job.revision or 0)
 if revision == args.revision then return true end
--- Redis lost its last writes, to a power cut or a failover. Going on would leave a hole in the transcript.
+-- Redis has lost its last writes in a power cut or a failover. Continuing would leave a gap in the transcript.
 if revision ~= args.revision - 1 then return false end
 
--- The largest write comes first: a Redis that is out of memory refuses a script only at its first write.
-if args.snapshot_id then redis.call('HSET', key('job', args.id, 'snapshot'), 'id', args.snapshot_id, 'data', ARGV[2]) end
-local last_entry = #ARGV - (args.state_lines or 0)
-if last_entry > 2 then redis.call('RPUSH', key('job', args.id, 'transcript'), unpack(ARGV, 3, last_entry)) end
-if args.resets_state then redis.call('DEL', key('job', args.id, 'state')) end
-for i = last_entry + 1, #ARGV do
-  redis.call('RPUSH', key('job', args.id, 'state'), ARGV[i])
+-- The writes that need memory come first, because a Redis that is out of memory refuses only a script's first write.
+if args.snapshot_id then
+  redis.call('HSET', keys.job(args.id, 'snapshot'), 'id', args.snapshot_id)
+  -- Writing the data on commit spares the undo log a copy of the old snapshot, which can be large.
+  script.on_commit('HSET', keys.job(args.id, 'snapshot'), 'data', assert(ARGV[2]))
 end
-args.fields.revision, args.fields.crashes = args.revision, 0
-write(key('job', args.id), args.fields)
+local last_entry = #ARGV - (args.state_lines or 0)
+if last_entry > 2 then redis.call('RPUSH', keys.job(args.id, 'transcript'), unpack(ARGV, 3, last_entry)) end
+if args.resets_state then redis.call('DEL', keys.job(args.id, 'state')) end
+for i = last_entry + 1, #ARGV do
+  redis.call('RPUSH', keys.job(args.id, 'state'), ARGV[i])
+end
+args.fields.revision, args.fields.crashes = args.revision, '0'
+jobs.write(args.id, args.fields)
 for _, event in ipairs(args.events) do
-  emit(event.type, args.id, job.batch_id, event.data)
+  events.emit(event.type, args.id, job.batch_id, event.data)
 end
 return true

@@ -1,57 +1,62 @@
 --[[
-  Deletes some of the work that finished more than `retention` ago. A batch goes as one with its jobs. Nothing
-  with a dead letter in it is listed as finished, unless it was cancelled.
+  Deletes some of the work that finished more than `retention` ago. A batch and its jobs expire together. Work that
+  includes a dead letter is not listed as finished, unless it was cancelled.
 
   args     retention, limit
-  returns  whether there may be more
+  returns  whether there may be more to delete
 ]]
---- @include batch
+--- @include jobs/job-state
 
--- Jobs that are still to be looked at must be there when their turn comes.
-if redis.call('EXISTS', key('agenda')) == 1 then return false end
+-- The jobs in the reconcile queue must still exist when their turn comes.
+if redis.call('EXISTS', keys.RECONCILE_QUEUE) == 1 then return false end
 local cutoff = now - args.retention
 
-local function delete(kind, id, parts)
-  local keys = { key(kind, id) }
-  for part in parts:gmatch('%S+') do
-    keys[#keys + 1] = key(kind, id, part)
+local JOB_PARTS = {
+  'transcript', 'state', 'snapshot', 'dependents', 'children', keys.UNMET_DEPENDENCIES, keys.DEAD_DEPENDENCIES, keys.TREE_USAGE,
+}
+local BATCH_PARTS = { 'keys', 'stages', 'landed', 'canaries', 'models', keys.JOBS_BY_STAGE }
+
+local function delete_keys(key_of, id, parts)
+  local all_keys = { key_of(id) }
+  for i, part in ipairs(parts) do
+    all_keys[i + 1] = key_of(id, part)
   end
-  redis.call('UNLINK', unpack(keys))
+  redis.call('UNLINK', unpack(all_keys))
 end
 
 local function delete_job(id)
-  for _, child in ipairs(redis.call('ZRANGE', key('index', id, 'all'), 0, -1)) do
+  for _, child in ipairs(redis.call('ZRANGE', keys.index(id, 'all'), 0, -1)) do
     delete_job(child)
   end
-  local job = load_job(id)
-  if job and job.letter then remove_letter(job) end
-  for _, owner in ipairs(job and job.state and owners_of(job) or {}) do
-    redis.call('ZREM', key('index', owner, 'all'), id)
-    redis.call('ZREM', key('index', owner, job.state), id)
+  local job = jobs.load(id)
+  if job and job.dead_reason then dead_letters.remove(job) end
+  for _, owner in ipairs(job and job.state and job_state.index_owners(job) or {}) do
+    redis.call('ZREM', keys.index(owner, 'all'), id)
+    redis.call('ZREM', keys.index(owner, job.state), id)
   end
-  delete('job', id, 'transcript state snapshot needs stalls dependents children family')
+  delete_keys(keys.job, id, JOB_PARTS)
 end
 
-local budget = args.limit
-for _, id in ipairs(redis.call('ZRANGE', key('finished'), '-inf', cutoff, 'BYSCORE', 'LIMIT', 0, args.limit)) do
+local deletions_left = args.limit
+for _, id in ipairs(redis.call('ZRANGE', keys.FINISHED, '-inf', cutoff, 'BYSCORE', 'LIMIT', 0, args.limit)) do
   if id:find('^batch_') then
-    -- Still being cancelled.
-    if redis.call('SISMEMBER', key('batches', 'unfolding'), id) == 1 then return false end
-    for _, job_id in ipairs(redis.call('ZRANGE', key('index', id, 'all'), 0, budget - 1)) do
+    -- The batch's jobs are still being cancelled.
+    if redis.call('SISMEMBER', keys.BATCHES_IN_PROGRESS, id) == 1 then return false end
+    for _, job_id in ipairs(redis.call('ZRANGE', keys.index(id, 'all'), 0, deletions_left - 1)) do
       delete_job(job_id)
-      budget = budget - 1
+      deletions_left = deletions_left - 1
     end
-    if budget == 0 then return true end
-    redis.call('ZREM', key('batches'), id)
-    delete_job(check_id(id))
-    delete('batch', id, 'keys roll stages landed canaries models')
+    if deletions_left == 0 then return true end
+    redis.call('ZREM', keys.of('batches'), id)
+    delete_job(jobs.final_verify_id(id))
+    delete_keys(keys.batch, id, BATCH_PARTS)
   else
     delete_job(id)
   end
-  redis.call('ZREM', key('finished'), id)
-  budget = budget - 1
-  if budget == 0 then return true end
+  redis.call('ZREM', keys.FINISHED, id)
+  deletions_left = deletions_left - 1
+  if deletions_left == 0 then return true end
 end
 
-redis.call('XTRIM', key('events'), 'MINID', math.max(0, cutoff))
+redis.call('XTRIM', keys.EVENTS, 'MINID', math.max(0, cutoff))
 return false

@@ -1,11 +1,14 @@
 --[[
-  Nobody can renew a lease while Redis is away. So after a gap in these checks, workers get a moment to reconnect and
-  save the replies that they hold before any is given up for dead.
+  Finds the workers whose lease has expired. No worker can renew its lease while Redis is down. So after a gap in these
+  checks, workers get a grace period to reconnect and save the replies that they hold.
 
-  args     grace (both the longest gap and that moment)
-  returns  the workers whose lease has run out
+  args     grace (both the longest gap that is ignored and the grace period, in milliseconds)
+  returns  the workers' ids
 ]]
-local watched_since = tonumber(redis.call('GET', key('workers', 'watched_since')) or now)
-redis.call('SET', key('workers', 'watched_since'), watched_since, 'PX', args.grace)
+--- @include core/keys
+
+local watched_since_key = keys.of('workers', 'watched_since')
+local watched_since = tonumber(redis.call('GET', watched_since_key) or now)
+redis.call('SET', watched_since_key, watched_since, 'PX', args.grace)
 if now - watched_since < args.grace then return {} end
-return redis.call('ZRANGE', key('workers'), '-inf', now, 'BYSCORE')
+return redis.call('ZRANGE', keys.WORKERS, '-inf', now, 'BYSCORE')

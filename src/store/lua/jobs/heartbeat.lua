@@ -1,14 +1,14 @@
 --[[
-  Renews a worker's lease on all of its jobs.
+  Renews a worker's lease, which covers all of its jobs.
 
   args     worker, lease, attempts = { { id, fence } }
-  returns  those of the attempts that no longer own their job
+  returns  the attempts that no longer own their job
 ]]
---- @include owner
+--- @include jobs/jobs
 
-redis.call('ZADD', key('workers'), now + args.lease, args.worker)
+redis.call('ZADD', keys.WORKERS, now + args.lease, args.worker)
 local revoked = {}
 for _, attempt in ipairs(args.attempts) do
-  if not owned(attempt.id, attempt.fence) then revoked[#revoked + 1] = attempt end
+  if not jobs.read_if_owner(attempt.id, attempt.fence) then revoked[#revoked + 1] = attempt end
 end
 return revoked

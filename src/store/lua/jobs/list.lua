@@ -1,23 +1,25 @@
 --[[
-  One page of an index, in order of submission. A page of very long prompts ends early, and so does one that
-  comes to jobs which have no records yet.
+  Reads one page of an index, in order of submission. A page ends early if its prompts are very long, or if it reaches
+  jobs that have no record yet.
 
-  args     index (its key), after (a position, or 0), newest_first, limit, max_bytes, states, intake (the key of such jobs)
-  returns  { records, each with its `position`; last: the position to go on from, unless this is the end }
+  args     index (its key), after (a position, or 0), newest_first, limit, max_bytes,
+           batch_id (if the index can include that batch's jobs without records)
+  returns  { records, each with its `position`; last: the position to continue from, unless this is the end }
 ]]
---- @include records
+--- @include jobs/records
 
-local frontier = args.intake and decode(redis.call('LINDEX', args.intake, 0), {}).frontier
+-- `frontier` is the lowest position that has no record yet.
+local frontier = args.batch_id and json.decode_or(redis.call('LINDEX', keys.submission(args.batch_id), 0), {}).frontier
 local range = { '(' .. args.after, frontier and '(' .. frontier or '+inf', 'BYSCORE', 'LIMIT', 0, args.limit + 1, 'WITHSCORES' }
 if args.newest_first then
   range[1], range[2], range[#range + 1] = args.after == 0 and '+inf' or range[1], '-inf', 'REV'
 end
 local page = redis.call('ZRANGE', args.index, unpack(range))
-local records, bytes = {}, 0
+local found, bytes = {}, 0
 for i = 1, #page, 2 do
-  if #records == args.limit or bytes > args.max_bytes then return { records = records, last = tonumber(page[i - 1]) } end
-  local found = record(page[i])
-  records[#records + 1], found.position = found, tonumber(page[i + 1])
-  bytes = bytes + #found.spec + #(found.result or '')
+  if #found == args.limit or bytes > args.max_bytes then return { records = found, last = tonumber(page[i - 1]) } end
+  local record = records.job_or_batch(page[i])
+  found[#found + 1], record.position = record, tonumber(page[i + 1])
+  bytes = bytes + #record.spec + #(record.result or '')
 end
-return { records = records, last = frontier and math.max(args.after, frontier - 1) }
+return { records = found, last = frontier and math.max(args.after, frontier - 1) }

@@ -1,7 +1,9 @@
 --[[
-  args     id, states
-  returns  { record } of a job or a batch, or {}
-]]
---- @include records
+  Reads a job or a batch.
 
-return { record = record(args.id) }
+  args     id
+  returns  { record }, or {} if there is none
+]]
+--- @include jobs/records
+
+return { record = records.job_or_batch(args.id) }

@@ -1,13 +1,13 @@
 --[[
-  Gives up on a dead or queued job, and lets those that wait for it go on.
+  Skips a dead or queued job, so that the jobs that wait for it can run.
 
   args     id
-  returns  { verdict: 'missing', 'too_late' or 'done' }, concluded
+  returns  { result: 'missing', 'too_late' or 'done' } and the queue changes
 ]]
---- @include conclude
+--- @include jobs/follow-up
 
-local job = load_job(args.id)
-if not job then return conclude({ verdict = 'missing' }) end
+local job = jobs.load(args.id)
+if not job then return follow_up.flush({ result = 'missing' }) end
 local can_skip = job.state == 'dead' or job.state == 'queued' and not job.committed and not job.commits
-if can_skip then move(job, 'skipped', {}) end
-return conclude({ verdict = (can_skip or job.state == 'skipped') and 'done' or 'too_late' })
+if can_skip then job_state.set(job, 'skipped', {}) end
+return follow_up.flush({ result = (can_skip or job.state == 'skipped') and 'done' or 'too_late' })

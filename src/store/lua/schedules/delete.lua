@@ -1,13 +1,12 @@
 --[[
-  Deletes a schedule. Jobs that were waiting for its next window go on at once.
+  Deletes a schedule. Jobs that were waiting for its next window continue at once.
 
   args     name
-  returns  {}, concluded
+  returns  the queue changes
 ]]
---- @include conclude
---- @include wake-waiters
+--- @include jobs/follow-up
 
-redis.call('SREM', key('schedules'), args.name)
-redis.call('DEL', key('schedule', args.name), key('schedule', args.name, 'tried'), key('schedule', args.name, 'active'))
-wake_waiters(args.name)
-return conclude({})
+redis.call('SREM', keys.of('schedules'), args.name)
+redis.call('DEL', keys.schedule(args.name), keys.schedule(args.name, 'tried'), keys.schedule(args.name, 'active'))
+windows.wake_waiters(args.name)
+return follow_up.flush({})

@@ -1,3 +1,0 @@
--- `now`: milliseconds on Redis's clock, the only one that all machines share.
-local time = redis.call('TIME')
-local now = time[1] * 1000 + math.floor(time[2] / 1000)

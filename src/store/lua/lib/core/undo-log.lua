@@ -1,0 +1,129 @@
+--[[
+  Lets a script take back its writes. Redis has no rollback: a script that fails keeps what it has written so far.
+
+  undo_log.call() works like redis.call(), and also records how to undo each write. A command that is not listed here
+  is undone from a copy of its whole key. That is always correct but slow for a large key, so list any new command.
+]]
+local undo_log = {}
+
+local call = redis.call
+
+-- The log is a flat list with four slots for each write: an undo function, the key, and two values for that function.
+local log, length = {}, 0
+
+local function record(undo, key, first, second)
+  log[length + 1], log[length + 2], log[length + 3], log[length + 4] = undo, key, first or false, second or false
+  length = length + 4
+end
+
+local function restore_field(key, field, value)
+  if value then call('HSET', key, field, value) else call('HDEL', key, field) end
+end
+
+local function restore_fields(key, fields, values)
+  for i, field in ipairs(fields) do
+    restore_field(key, field, values[i])
+  end
+end
+
+local function restore_score(key, member, score)
+  if score then call('ZADD', key, score, member) else call('ZREM', key, member) end
+end
+
+local function restore_key(key, dump, ttl)
+  if dump then call('RESTORE', key, math.max(0, ttl), dump, 'REPLACE') else call('DEL', key) end
+end
+
+local function run_inverse(key, command, value)
+  call(command, key, value)
+end
+
+-- Each of these functions runs one command. It records the undo step afterwards, because a refused write needs none.
+
+local function write_field(command, key, field, ...)
+  local before = call('HGET', key, field)
+  local reply = call(command, key, field, ...)
+  record(restore_field, key, field, before)
+  return reply
+end
+
+local function write_fields(command, key, ...)
+  if select('#', ...) <= (command == 'HSET' and 2 or 1) then return write_field(command, key, ...) end
+  local fields = { ... }
+  if command == 'HSET' then
+    for i = 2, #fields do
+      fields[i] = fields[2 * i - 1]
+    end
+  end
+  local before = call('HMGET', key, unpack(fields))
+  local reply = call(command, key, ...)
+  record(restore_fields, key, fields, before)
+  return reply
+end
+
+-- The scripts give ZADD and ZREM one member, which is the last argument.
+local function write_score(command, key, ...)
+  local member = select(-1, ...)
+  local before = call('ZSCORE', key, member)
+  local reply = call(command, key, ...)
+  record(restore_score, key, member, before)
+  return reply
+end
+
+-- Most members are new, and adding a new member needs no read.
+local function add_scored(command, key, score, member, ...)
+  if ... or call(command, key, 'NX', score, member) == 0 then return write_score(command, key, score, member, ...) end
+  record(restore_score, key, member, false)
+  return 1
+end
+
+local function write_member(command, key, member)
+  local reply = call(command, key, member)
+  if reply == 1 then record(run_inverse, key, command == 'SADD' and 'SREM' or 'SADD', member) end
+  return reply
+end
+
+local function push(command, key, ...)
+  local reply = call(command, key, ...)
+  record(run_inverse, key, command == 'RPUSH' and 'RPOP' or 'LPOP', select('#', ...))
+  return reply
+end
+
+local function append_event(command, key, ...)
+  local id = call(command, key, ...)
+  record(run_inverse, key, 'XDEL', id)
+  return id
+end
+
+local function write_key(command, key, ...)
+  local dump, ttl = call('DUMP', key), call('PTTL', key)
+  local reply = call(command, key, ...)
+  record(restore_key, key, dump, ttl)
+  return reply
+end
+
+local HANDLERS = {
+  EXISTS = call, GET = call, HEXISTS = call, HGET = call, HGETALL = call, HLEN = call, HMGET = call, LLEN = call,
+  SCARD = call, SISMEMBER = call, SMEMBERS = call, SRANDMEMBER = call, ZCARD = call, ZCOUNT = call, ZRANGE = call,
+  ZSCORE = call,
+  HDEL = write_fields, HINCRBY = write_field, HSET = write_fields, LPUSH = push, RPUSH = push, SADD = write_member,
+  SREM = write_member, XADD = append_event, ZADD = add_scored, ZREM = write_score,
+}
+
+-- Each command may write only one key, and SADD, SREM, ZADD and ZREM only one member.
+function undo_log.call(command, ...)
+  return (HANDLERS[command] or write_key)(command, ...)
+end
+
+-- Forgets the writes so far, which makes them permanent.
+function undo_log.clear()
+  length = 0
+end
+
+-- Undoes every write since the last `clear`, newest first.
+function undo_log.roll_back()
+  for i = length - 3, 1, -4 do
+    log[i](log[i + 1], log[i + 2], log[i + 3])
+  end
+  length = 0
+end

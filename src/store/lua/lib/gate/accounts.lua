@@ -1,0 +1,61 @@
+-- A call is charged to the accounts of its job, its batch and its day. An account is { name, key, limits, is_deleted }.
+--- @include core/hash
+--- @include core/increments
+--- @include gate/pools
+local accounts = {}
+
+local DAY_TTL_MS = 3 * 24 * 3600 * 1000
+
+local DAILY_LIMITS = {
+  budget_nano_usd = pools.limits.daily_budget_usd and math.floor(pools.limits.daily_budget_usd * 1e9 + 0.5),
+  budget_tokens = pools.limits.daily_budget_tokens,
+}
+
+-- Returns the account of a 'job' or a 'batch'. A caller that has just read its fields may pass them as `fields`.
+-- The job or batch may have expired since the call began, and charging it would then leave a partial record.
+accounts.load = script.memoize(function(id, kind, fields)
+  local key = kind == 'job' and keys.job(id) or keys.batch(id)
+  fields = fields or hash.read(key, 'state', 'budget_nano_usd', 'budget_tokens')
+  return { name = kind, key = key, limits = fields, is_deleted = not fields.state }
+end)
+
+local day_account = script.memoize(function(day)
+  local account = { name = 'day', key = keys.of('day', day), limits = DAILY_LIMITS }
+  -- Opening the buffer first puts its write, which may create the key, before the PEXPIRE.
+  increments.buffer(account.key)
+  script.defer(account, function() script.on_commit('PEXPIRE', account.key, DAY_TTL_MS) end)
+  return account
+end)
+
+accounts.of_call = script.memoize(function(call)
+  local found = { accounts.load(call.job, 'job') }
+  if call.root then
+    -- A job and all its descendants share that job's budget.
+    local own, root = found[1], accounts.load(call.root, 'job')
+    found[1] = { name = 'job', key = own.key, limits = {}, is_deleted = own.is_deleted }
+    found[2] = { name = 'job', key = keys.job(call.root, keys.TREE_USAGE), limits = root.limits, is_deleted = root.is_deleted }
+  end
+  if call.batch then found[#found + 1] = accounts.load(call.batch, 'batch') end
+  found[#found + 1] = day_account(call.day)
+  return found
+end)
+
+-- Adds `amounts`, by field, to an account.
+function accounts.charge(account, amounts)
+  if account.is_deleted then return end
+  local buffer = increments.buffer(account.key)
+  for field, amount in pairs(amounts) do
+    buffer[field] = (buffer[field] or 0) + amount
+  end
+end
+
+-- Holds the most that a call can cost, or releases that hold if `sign` is -1. A batch or a day is held even without a
+-- budget, because it can be given one while calls are open. A job cannot.
+function accounts.hold(call, sign)
+  for _, account in ipairs(accounts.of_call(call)) do
+    if not account.is_deleted and (call.budgeted or account.name ~= 'job') then
+      increments.add(account.key, 'held_nano_usd', sign * call.hold.nano_usd)
+      increments.add(account.key, 'held_tokens', sign * call.hold.tokens)
+    end
+  end
+end

@@ -1,0 +1,35 @@
+-- Stops calls while the fleet is paused or their provider is parked. A parked provider gets one probe call at a time.
+--- @include core/events
+--- @include gate/pools
+--- @include scheduling/wait-queues
+local circuit_breaker = {}
+
+-- Returns the 'paused' or 'parked' result for a call that must not even queue, or nil.
+function circuit_breaker.check(provider)
+  if pools.limits.paused then return { kind = 'paused' } end
+  local parked = provider.state.parked
+  if not parked then return nil end
+  local probe = parked.probe
+  local is_probing = probe and redis.call('HEXISTS', keys.worker(probe.worker, 'calls'), probe.call) == 1
+  if is_probing or now < parked.probe_at then
+    local ms = is_probing and 1000 or parked.probe_at - now
+    return { kind = 'parked', on = parked.on, detail = parked.detail, as_of = now, ms = ms }
+  end
+end
+
+-- Parks a provider until its next probe. `cause` is { on, detail, probe_in, credential }.
+function circuit_breaker.park(provider, cause)
+  local before = provider.state.parked
+  provider.state.parked = {
+    on = cause.on, detail = cause.detail, credential = cause.credential,
+    since = before and before.since or now, probe_at = now + cause.probe_in,
+  }
+  wait_queues.reschedule(provider.name, now + cause.probe_in)
+  if not before then events.emit('provider.parked', nil, nil, cjson.encode({ provider = provider.name, waiting_on = cause.on })) end
+end
+
+function circuit_breaker.resume(provider)
+  provider.state.parked, provider.state.resumed_at = nil, now
+  wait_queues.wake({ provider.name })
+  events.emit('provider.resumed', nil, nil, cjson.encode({ provider = provider.name }))
+end

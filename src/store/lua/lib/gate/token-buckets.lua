@@ -1,0 +1,69 @@
+-- A bucket's level may be negative, because a call that is larger than its bucket or than its estimate leaves a debt.
+local token_buckets = {}
+
+local DIMENSIONS = { 'requests', 'input_tokens', 'output_tokens', 'tokens' }
+local DEFAULT_BURST_SECONDS = 60
+
+-- Calls reach the provider a little unevenly, so part of each bucket is kept in reserve. Without a reserve, calls get
+-- 429s. A larger reserve makes a batch end later.
+local RESERVE_MS, RESERVE_SHARE = 100, 0.1
+-- A call that needs the whole bucket can leave no reserve, so it waits this much longer instead.
+local SLACK_MS = 25
+
+local function refill(state, dimension, per_minute, capacity)
+  local rate = per_minute / 60000
+  local elapsed = math.max(0, now - (state.at or 0))
+  state.level, state.at = math.min(capacity + rate * SLACK_MS, (state.level or capacity) + rate * elapsed), now
+  local reserve = math.min(rate * RESERVE_MS + (state.tolerance or 0), capacity * RESERVE_SHARE)
+  return { state = state, dimension = dimension, per_minute = per_minute, rate = rate, capacity = capacity, reserve = reserve }
+end
+
+-- Returns a pool's buckets, refilled up to now. A configured and a learnt limit have separate buckets, so the lower applies.
+function token_buckets.of(pool)
+  if pool.buckets then return pool.buckets end
+  local buckets, configured = {}, pool.state.configured
+  for _, dimension in ipairs(DIMENSIONS) do
+    local per_minute = pool.limits[dimension .. '_per_minute']
+    configured[dimension] = per_minute and (configured[dimension] or {})
+    if per_minute then
+      local capacity = per_minute / 60 * (pool.limits.burst_seconds or DEFAULT_BURST_SECONDS)
+      buckets[#buckets + 1] = refill(configured[dimension], dimension, per_minute, capacity)
+    end
+    local learnt = pool.state.learnt[dimension]
+    if learnt then buckets[#buckets + 1] = refill(learnt, dimension, learnt.per_minute, learnt.capacity) end
+  end
+  pool.buckets = buckets
+  return buckets
+end
+
+-- Returns a pool's buckets as the API and the metrics show them.
+function token_buckets.describe(pool)
+  local described = {}
+  for i, bucket in ipairs(token_buckets.of(pool)) do
+    described[i] = {
+      dimension = bucket.dimension,
+      source = bucket.state.per_minute and 'learnt' or 'configured',
+      per_minute = bucket.per_minute,
+      capacity = bucket.capacity,
+      level = math.min(bucket.state.level, bucket.capacity),
+    }
+  end
+  return described
+end
+
+-- Returns the milliseconds until the bucket can give `amount`, after it has given `ahead` to other calls.
+function token_buckets.wait_ms(bucket, amount, ahead)
+  local enough = math.min(amount + bucket.reserve, bucket.capacity + bucket.rate * SLACK_MS)
+  local shortfall = ahead + enough - bucket.state.level
+  return shortfall > 1e-6 and shortfall / bucket.rate or 0
+end
+
+function token_buckets.take(bucket, amount)
+  bucket.state.level = math.min(bucket.state.level, bucket.capacity) - amount
+end
+
+-- Returns `amount` to the bucket. A negative amount takes more.
+function token_buckets.refund(bucket, amount)
+  local level = bucket.state.level
+  bucket.state.level = amount < 0 and level + amount or math.max(level, math.min(level + amount, bucket.capacity))
+end

@@ -1,0 +1,78 @@
+-- Reads and writes a job's hash. docs/storage.md explains its fields.
+--- @include core/constants
+--- @include core/hash
+--- @include core/keys
+local jobs = {}
+
+-- Some fields are stored under other names. The functions here translate them, by the table in src/store/keys.ts.
+local STORED = constants.STORED_JOB_FIELDS
+
+jobs.ENDED = { succeeded = true, dead = true, cancelled = true, skipped = true }
+
+-- Returns one field, or false if it is missing.
+function jobs.get(id, name)
+  return redis.call('HGET', keys.job(id), STORED[name] or name)
+end
+
+-- Returns the named fields. A missing field is nil.
+function jobs.read(id, ...)
+  local names, stored_names, fields = { ... }, { ... }, {}
+  for i = 1, #names do
+    stored_names[i] = STORED[names[i]] or names[i]
+  end
+  local values = redis.call('HMGET', keys.job(id), unpack(stored_names))
+  for i = 1, #names do
+    if values[i] then fields[names[i]] = values[i] end
+  end
+  return fields
+end
+
+-- Sets the given fields, and removes those whose value is false.
+function jobs.write(id, fields)
+  hash.write(keys.job(id), fields, STORED)
+end
+
+-- Returns the named fields if the attempt with this fence still owns the job, or else nil.
+-- Every write on behalf of a worker starts with this check.
+function jobs.read_if_owner(id, fence, ...)
+  local job = jobs.read(id, 'state', 'fence', ...)
+  if job.state == 'running' and tonumber(job.fence) == fence then return job end
+end
+
+-- A lower rank goes first: higher priority, and then started work before new work. src/jobs/rank.ts has the same rule.
+function jobs.rank(job)
+  local has_started = job.turns or job.parent_id or job.is_final_verify
+  return -2 * job.priority + (has_started and 0 or 1)
+end
+
+-- Returns the fields that scheduling needs, or nil if there is no such job.
+function jobs.load(id)
+  local job = jobs.read(id, 'state', 'fence', 'seq', 'order', 'batch_id', 'parent_id', 'is_final_verify', 'priority',
+    'turns', 'started_at', 'route_key', 'worker', 'waiting_on', 'wake_at', 'run_at', 'wait_queues', 'wait_set', 'stage',
+    'past_stage', 'branch_digest', 'scope_lock_status', 'locks', 'reported_status', 'cancel_requested', 'committed',
+    'commits', 'dead_reason', 'schedule', 'moved_at', 'state_history')
+  if not job.state and not job.seq then return nil end
+  job.id = id
+  -- A batch's members are the jobs that were submitted to it. Their children and its final_verify job are not members.
+  job.is_member = job.batch_id and not job.parent_id and not job.is_final_verify
+  job.rank = jobs.rank(job)
+  return job
+end
+
+-- Returns the job's member in a sorted set. Members with equal scores sort in the order that was fixed at submission.
+function jobs.sort_member(job)
+  return string.format('%016d:%s', job.order, job.id)
+end
+
+function jobs.id_of_member(member)
+  return member:sub(18)
+end
+
+function jobs.order_of_member(member)
+  return tonumber(member:sub(1, 16))
+end
+
+-- Returns the id of the hidden job that runs a batch's final_verify. src/jobs/ids.ts has the same rule.
+function jobs.final_verify_id(batch_id)
+  return (batch_id:gsub('^batch', 'check'))
+end

@@ -1,0 +1,39 @@
+-- A batch with a `canary` starts only that many jobs, and pauses when they have ended. The batch's `starts_left` counts
+-- the starts that remain. It is removed when the user resumes the batch after its canary.
+--- @include jobs/jobs
+local canary = {}
+
+-- Counts the first start of a job against its batch's canary.
+function canary.count_start(batch, job)
+  if not batch.starts_left or not job.is_member or job.started_at then return end
+  redis.call('HINCRBY', keys.batch(batch.id), 'starts_left', -1)
+  redis.call('ZADD', keys.batch(batch.id, 'canaries'), job.order, job.id)
+end
+
+-- Keeps the set of canary jobs that have started and not ended.
+function canary.update_members(job)
+  if not job.started_at or redis.call('HEXISTS', keys.batch(job.batch_id), 'starts_left') == 0 then return end
+  if jobs.ENDED[job.state] then
+    redis.call('ZREM', keys.batch(job.batch_id, 'canaries'), job.id)
+  else
+    redis.call('ZADD', keys.batch(job.batch_id, 'canaries'), job.order, job.id)
+  end
+end
+
+-- Returns whether every canary job has started, and has ended or is waiting for other jobs.
+-- Such a wait counts as the end, because the other jobs may be ones that the canary keeps from starting.
+function canary.is_over(batch)
+  if batch.starts_left ~= '0' then return false end
+  local members = keys.batch(batch.id, 'canaries')
+  for index = 0, redis.call('ZCARD', members) - 1 do
+    local job = jobs.read(redis.call('ZRANGE', members, index, index)[1], 'wait_set', 'waiting_on')
+    if not (job.wait_set and (job.waiting_on == 'dependency' or job.waiting_on == 'scope')) then return false end
+  end
+  return true
+end
+
+-- Lets the rest of the batch start.
+function canary.remove(batch_id)
+  hash.write(keys.batch(batch_id), { starts_left = false })
+  redis.call('DEL', keys.batch(batch_id, 'canaries'))
+end
