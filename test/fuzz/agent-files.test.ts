@@ -15,7 +15,7 @@ const SAMPLES = [
 const parse = (text) => parseAgentFile(text, 'stem', new Set());
 
 fuzz(
-  'a damaged file is refused in the reader’s own words, or is a valid profile',
+  'a damaged file gets a clear error, or is a valid profile',
   [mutated(SAMPLES, textOf([...MARKS, ...WORDS], 3))],
   (text) => {
     const agent = unlessRejected(Error, () => parse(text));

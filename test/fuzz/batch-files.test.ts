@@ -45,14 +45,10 @@ describe.each(Object.keys(SAMPLES))('%s', (extension) => {
     fc.uint8Array(),
   );
 
-  fuzz(
-    'a damaged file is refused in the reader’s own words, or is a batch that the API takes',
-    [content],
-    (damaged) => {
-      const batch = unlessRejected(SetupError, () => read(extension, damaged));
-      if (batch) expect(batchInputSchema.safeParse(JSON.parse(JSON.stringify(batch))).error).toBeUndefined();
-    },
-  );
+  fuzz('a damaged file gets a clear error, or is a batch that the API takes', [content], (damaged) => {
+    const batch = unlessRejected(SetupError, () => read(extension, damaged));
+    if (batch) expect(batchInputSchema.safeParse(JSON.parse(JSON.stringify(batch))).error).toBeUndefined();
+  });
 });
 
 /** Line endings and byte-order marks are normalised on purpose, and a table's cells are trimmed. */

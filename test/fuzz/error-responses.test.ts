@@ -63,7 +63,7 @@ const failureOf = (status, given, text) =>
   classify({ status, headers: given, envelope: readEnvelope(parseJson(text) ?? text) }, NOW, (words) => words);
 
 fuzz(
-  'a time is read as one that can be waited for, or not at all',
+  'a time is parsed as a finite wait, or is ignored',
   [value],
   (text) => {
     expect(unsoundNumbersIn([durationMs(text), instantMs(text)])).toEqual([]);
@@ -90,7 +90,7 @@ const status = fc.constantFrom(200, 400, 402, 429, 500);
 const body = fc.oneof(retyped(BODIES), mutated(BODIES, textOf(PIECES, 2)), fc.json());
 
 fuzz(
-  'any error is classified, with a wait that ends',
+  'any error is classified, with a finite wait',
   [status, headers, body],
   (code, given, text) => {
     const failure = failureOf(code, given, text);
@@ -103,9 +103,6 @@ fuzz(
 );
 
 // A pattern that starts over at each repeat would take hours.
-test.each(['Request too large for ', 'input token count '])(
-  'an error that keeps saying "%s" is classified',
-  (words) => {
-    expect(failureOf(200, {}, words.repeat(1_000_000)).class).toBe('transient');
-  },
-);
+test.each(['Request too large for ', 'input token count '])('an error that repeats "%s" is classified', (words) => {
+  expect(failureOf(200, {}, words.repeat(1_000_000)).class).toBe('transient');
+});

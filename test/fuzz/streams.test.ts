@@ -44,7 +44,7 @@ describe.each(APIS)('%s', (api) => {
   });
 
   fuzz(
-    'where it is split makes no difference',
+    'the chunk boundaries make no difference',
     [damaged, fc.array(fc.noBias(fc.nat()), { size: 'medium' })],
     (body, cuts) => {
       const bytes = Buffer.from(body);

@@ -32,7 +32,7 @@ describe.each(APIS)('%s', (api) => {
   const request = retyped(REQUESTS[api].map((body) => JSON.stringify({ model: 'm', ...body })));
 
   fuzz(
-    'what goes upstream keeps the conversation, and keeps to the gate’s params',
+    'the upstream request keeps the conversation, and obeys the gate’s model and cap',
     [request, params],
     (text, given) => {
       const asked = requestOf(text);

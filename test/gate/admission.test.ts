@@ -142,7 +142,7 @@ describe('the shared slow-down', () => {
     expect(await gate.admit('e')).toMatchObject({ kind: 'go' });
   });
 
-  test("only the user's word ends a long pause", async () => {
+  test('only `sluice resume` ends a long pause early', async () => {
     const gate = await startScriptedGate(ROOMY);
     await gate.settle(await gate.admit('a'), throttle(3_600_000));
     await gate.calls.probeNow('p', 'a restart');

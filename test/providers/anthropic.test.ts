@@ -22,7 +22,7 @@ test('assembles thinking and its signature', () => {
   expect(message?.content).toContainEqual({ type: 'thinking', thinking: 'private', signature: 'signed' });
 });
 
-test("sorts out llama.cpp's overlapping blocks, and keeps its unsigned thinking", () => {
+test("assembles llama.cpp's overlapping blocks, and keeps its unsigned thinking", () => {
   const stream = anthropicStream(
     'end_turn',
     start(0, { type: 'thinking', thinking: '' }),
