@@ -123,10 +123,25 @@ test('plain text is a prompt on each line, whatever it holds', () => {
   ]);
 });
 
-test('an old code page is read once it is named', () => {
+test('a legacy code page is read once it is named', () => {
   const bytes = Buffer.from('One\ncaf\xe9 \x93x\x94', 'latin1');
   expect(() => read('a.txt', bytes)).toThrow(/line 2: .*--encoding/);
   expect(jobsIn('a.txt', bytes, { encoding: 'windows-1252' })[1]).toEqual({ prompt: 'café “x”' });
+});
+
+test.each([
+  ['comments of three kinds', '# "a\n[// b\n"One # //", /* c\n# */ "Two"] # d'],
+  ['trailing commas', '[{"prompt": "One # //",}, "Two",],'],
+  ['consecutive values', '{"prompt": "One # //"}{\n"prompt": "Two"\n}'],
+  ['values separated by commas', '{"prompt": "One # //"},\n{"prompt": "Two"},\n'],
+  ['Unicode white space', '[\u00a0{"prompt":\u3000"One # //", "model": null\u00a0},\f"Two"]'],
+])('JSON may have %s', (_, content) => {
+  expect(jobsIn('a.json', content)).toEqual([{ prompt: 'One # //' }, { prompt: 'Two' }]);
+});
+
+test('JSON keeps the digits of a long number', () => {
+  const [job] = jobsIn('a.json', '{"prompt": "Go", "key": 1.10, "metadata": {"id": 12345678901234567891}}');
+  expect(job).toEqual({ prompt: 'Go', key: '1.10', metadata: { id: '12345678901234567891' } });
 });
 
 test('JSON is read as JSON.parse reads it', () => {
@@ -139,9 +154,10 @@ test('JSON is read as JSON.parse reads it', () => {
   );
 });
 
-const BOMB = ['a0: &a0 [x, x]', ...Array.from({ length: 40 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}]`)].join(
-  '\n',
-);
+const BILLION_LAUGHS = [
+  'a0: &a0 [x, x]',
+  ...Array.from({ length: 40 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}]`),
+].join('\n');
 
 test.each(
   [
@@ -164,6 +180,15 @@ test.each(
     ['a.toml', 'name = "a"', /does not read this format/],
     ['a.json', '[\n{"prompt": "a"}\n{"prompt": "b"}]', /line 3: Expected a comma/],
     ['a.json', '{"prompt": "a",\n"Prompt": "b"}', /line 2: "prompt" was already given on line 1/],
+    [
+      'a.json',
+      '{"prompt": "a"},\n/*\n*/{"prompt": "b"}\n{prompt: "c"}',
+      /line 4: .*straight double quotes, but found "prompt: /,
+    ],
+    ['a.json', '{"jobs":\n[\n"a",\n', /line 2: This "\[" is never closed/],
+    ['a.json', '["a",\n"b\nc"]', /line 2: This string has no closing quote/],
+    ['a.json', '["a"]\n/* b\n', /line 2: This "\/\*" is never closed/],
+    ['a.json', '["a"]\n]', /line 2: Expected a JSON value, but found "\]"/],
     ['a.json', '['.repeat(100_000), /line 1: .*nested/],
     ['a.jsonl', '{"prompt": "a"}\n{"prompt": "b"\n{"prompt": "c"}', /line 2: This "\{" is never closed/],
     ['a.jsonl', '{"prompt": "C:\\dir"}', /line 1: .*backslash/],
@@ -172,7 +197,7 @@ test.each(
     ['a.yaml', 'jobs:\n  - prompt: Note: this', /line 2: .*in quotes/],
     ['a.yaml', 'jobs:\n  - prompt: "One\n  - prompt: Two\n\n', /line 2: Missing closing/],
     ['a.yaml', '- prompt: a\n  verify: ! grep TODO a', /line 2: YAML reads "!" as a tag/],
-    ['a.yaml', '- prompt: a\n  verify: [ -f a ]', /line 2: verify: This reads as a list/],
+    ['a.yaml', '- prompt: a\n  verify: [ -f a ]', /line 2: verify: This value is a list/],
     ['a.yaml', 'for_each:\n  files: **/*.js', /line 2: .*alias.*in quotes/],
     ['a.yaml', 'for_each:\n  scope: [{{path}}]', /line 2: .*"\{\{path\}\}"/],
     ['a.yaml', 'for_each:\n  prompt: {{path}} is old', /line 2: .*"\{\{path\}\}"/],
@@ -180,7 +205,7 @@ test.each(
     ['a.yaml', 'for_each:\n  files: a\n  max_turns: 2.5', /line 3: for_each.max_turns: /],
     ['a.yaml', 'jobs: [a]\n---\njobs: [b]', /line 3: A file holds one batch/],
     ['a.yaml', '- &a {metadata: *a}', /line 1: .*no such anchor/],
-    ['a.yaml', BOMB, /line \d+: With its aliases written out/],
+    ['a.yaml', BILLION_LAUGHS, /line \d+: With its aliases expanded/],
     ['a.yaml', `${'['.repeat(5000)}${']'.repeat(5000)}`, /line 1: .*nested/],
   ].map(([name, content, message]) => ({ name, content, message })),
 )('$name is refused with $message', ({ name, content, message }) => {

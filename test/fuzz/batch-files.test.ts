@@ -3,9 +3,9 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { stringify as toYaml } from 'yaml';
 import { readBatchFile } from '../../src/cli/batch-file/batch-file.ts';
-import { unpack } from '../../src/cli/batch-file/cell.ts';
+import { parseCell } from '../../src/cli/batch-file/csv-cell.ts';
 import { readNumber } from '../../src/cli/batch-file/numbers.ts';
-import { textAt } from '../../src/cli/batch-file/tree.ts';
+import { textNode } from '../../src/cli/batch-file/source-node.ts';
 import { SetupError } from '../../src/config/setup-error.ts';
 import { batchInputSchema } from '../../src/jobs/submission.ts';
 import { fuzz, mutated, textOf, unlessRejected } from './support.ts';
@@ -67,10 +67,13 @@ fuzz('plain text is a prompt on each line', [fc.array(prompt, { minLength: 1 })]
   expect(read('txt', prompts.join('\r\n'), { format: 'text' }).jobs.map((job) => job.prompt)).toEqual(prompts);
 });
 
-// A pattern that starts over at each character would outlast the test.
+// A regular expression with quadratic backtracking would make this test time out.
 test('a long run of one character is read in one pass', () => {
   const run = (character) => character.repeat(400_000);
   expect(read('txt', `${run('\n')}One`).jobs).toEqual([{ prompt: 'One' }]);
-  expect(unpack(textAt(1, `{${run(':')}`), {}).kind).toBe('scalar');
-  expect(() => readNumber(textAt(1, `${run('1')}x`), 'max_turns', true)).toThrow('is not a number');
+  expect(() => read('json', `["${run('\\"')}`)).toThrow('no closing quote');
+  expect(read('json', JSON.stringify([`a${run('\n'.repeat(9))}`])).jobs).toHaveLength(1);
+  expect(() => read('json', run('/* '))).toThrow('never closed');
+  expect(parseCell(textNode(1, `{${run(':')}`), {}).kind).toBe('scalar');
+  expect(() => readNumber(textNode(1, `${run('1')}x`), 'max_turns', true)).toThrow('is not a number');
 });

@@ -1,17 +1,18 @@
 import { extname } from 'node:path';
-import { findHeader } from './header.ts';
+import { readCsv } from './csv.ts';
+import { findHeader } from './csv-header.ts';
 import { readJson, readJsonLines } from './json.ts';
-import { readTable } from './table.ts';
-import { Misread, type Tree, textAt, type Warn } from './tree.ts';
+import { ParseError, type Warn } from './parse-error.ts';
+import { type SourceNode, textNode } from './source-node.ts';
 import { readYaml } from './yaml.ts';
 
 export const READERS = {
   yaml: (text, warn) => readYaml(text, warn),
   json: (text) => readJson(text),
   jsonl: readJsonLines,
-  csv: readTable,
+  csv: readCsv,
   text: readPrompts,
-} satisfies Record<string, (text: string, warn: Warn) => Tree[]>;
+} satisfies Record<string, (text: string, warn: Warn) => SourceNode[]>;
 export type Format = keyof typeof READERS;
 
 const EXTENSIONS: Record<string, Format> = {
@@ -25,13 +26,13 @@ const EXTENSIONS: Record<string, Format> = {
   '.tsv': 'csv',
 };
 
-/** By its name, or else by its look: a batch saved as `.txt` must not be run as one paid prompt for each line. */
-export function formatOf(name: string, text: string): Format {
+/** Detects the format by extension, or else by content, so that a batch saved as `.txt` is not run as one prompt per line. */
+export function detectFormat(name: string, text: string): Format {
   const extension = extname(name).toLowerCase();
   const named = EXTENSIONS[extension];
   if (named) return named;
   if (['.toml', '.xml', '.html', '.rtf'].includes(extension) || text.startsWith('{\\rtf')) {
-    throw new Misread(
+    throw new ParseError(
       undefined,
       'Sluice does not read this format. Save the batch as YAML, JSON, JSONL, CSV or plain text',
     );
@@ -42,12 +43,12 @@ export function formatOf(name: string, text: string): Format {
   return header?.fields.includes('prompt') && (header.line === 1 || header.fields.length > 1) ? 'csv' : 'text';
 }
 
-function readPrompts(text: string, warn: Warn): Tree[] {
+function readPrompts(text: string, warn: Warn): SourceNode[] {
   const items = text
     .split('\n')
-    .map((line, index) => textAt(index + 1, line.trim()))
+    .map((line, index) => textNode(index + 1, line.trim()))
     .filter((item) => /[^\s\p{Cf}]/u.test(item.text));
-  const remark = items.find((item) => item.text.startsWith('# '));
-  if (remark) warn(remark.line, 'Plain text has no comments, so this line is a prompt too');
+  const comment = items.find((item) => item.text.startsWith('# '));
+  if (comment) warn(comment.line, 'Plain text has no comments, so this line is a prompt too');
   return [{ kind: 'list', line: 1, items }];
 }

@@ -1,110 +1,108 @@
-import { type Entry, excerpt, MAX_DEPTH, Misread, type Scalar, type Tree, textAt, tooDeep } from './tree.ts';
+import { printParseErrorCode, visit } from 'jsonc-parser';
+import { excerpt, MAX_DEPTH, ParseError, tooDeepError } from './parse-error.ts';
+import type { List, Mapping, Scalar, SourceNode } from './source-node.ts';
 
-const GAP = /\s+|\/\/.*|#.*|\/\*[\s\S]*?\*\//y;
-const WORD = /[^\s,:[\]{}]+/y;
-const LITERAL = /^(true|false|null|-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?)$/;
+type ErrorName = ReturnType<typeof printParseErrorCode>;
 
-/** Every value in the text, one after another. Comments and trailing commas are allowed, as editors allow them. */
-export const readJson = (text: string, firstLine = 1): Tree[] => new JsonReader(text, firstLine).values();
+/** Ends at the first unescaped quote, or with its line. The usual `(\\.|[^"])*` overflows the stack on long prompts. */
+const STRING = /"[^\n]*?(?<!\\)(?:\\\\)*"|"[^\n]*/;
+const BLOCK_COMMENT = /\/\*[\s\S]*?(?:\*\/|$)/;
+/** Matches line comments and unusual white space. Group 1 skips over the tokens in which those are only text. */
+const IGNORED = new RegExp(String.raw`(${STRING.source}|${BLOCK_COMMENT.source})|(?:#|//).*|[^\S \t\n]`, 'g');
 
-/** Line by line, so that a line which was cut short is the one that is blamed. */
-export function readJsonLines(text: string): Tree[] {
-  const isSpreadOverLines = /^\s*(\[|\{\s*\n)/.test(text);
-  return isSpreadOverLines ? readJson(text) : text.split('\n').flatMap((line, index) => readJson(line, index + 1));
+const BAD_ESCAPE = 'This string is not valid JSON. Write a backslash as \\\\ and a tab as \\t';
+const MESSAGES: Partial<Record<ErrorName, string>> = {
+  UnexpectedEndOfString: 'This string has no closing quote on its line. Write a line break as \\n',
+  UnexpectedEndOfComment: 'This "/*" is never closed. Add its "*/"',
+  InvalidEscapeCharacter: BAD_ESCAPE,
+  InvalidUnicode: BAD_ESCAPE,
+  InvalidCharacter: BAD_ESCAPE,
+};
+const EXPECTED: Partial<Record<ErrorName, string>> = {
+  InvalidSymbol: 'JSON, with field names and text in straight double quotes',
+  PropertyNameExpected: 'a field name in straight double quotes',
+  ColonExpected: 'a colon',
+  CommaExpected: 'a comma or a closing bracket',
+};
+
+/**
+ * Reads all the top-level values in the text. Comments and trailing commas are allowed.
+ * `JSON.parse` is not enough: it reports no lines, hides duplicate fields and rounds long numbers.
+ */
+export function readJson(text: string, firstLine = 1): SourceNode[] {
+  const document: List = { kind: 'list', line: firstLine, items: [] };
+  // jsonc-parser knows neither `#` comments nor white space such as the no-break space, so blank them out.
+  let rest: Remainder | undefined = { text: text.replace(IGNORED, (_, kept?: string) => kept ?? ' '), line: firstLine };
+  while (rest) rest = readValue(rest, document);
+  return document.items;
 }
 
-/** `JSON.parse` gives no lines, keeps only the last of two fields with one name, and rounds long numbers. */
-class JsonReader {
-  readonly #text: string;
-  #at = 0;
-  #line: number;
+/** Parses each line separately, so that the error for a truncated line names that line and not the next. */
+export function readJsonLines(text: string): SourceNode[] {
+  const isMultiline = /^\s*(\[|\{\s*\n)/.test(text);
+  return isMultiline ? readJson(text) : text.split('\n').flatMap((line, index) => readJson(line, index + 1));
+}
 
-  constructor(text: string, firstLine: number) {
-    this.#text = text;
-    this.#line = firstLine;
+/** Text that is still to be read, and the line on which it starts. */
+interface Remainder {
+  text: string;
+  line: number;
+}
+
+/** Appends the first value in the text to `document`, and returns any text that follows it. */
+function readValue({ text, line: firstLine }: Remainder, document: List): Remainder | undefined {
+  const open: (List | Mapping)[] = [];
+  let field = { name: '', line: firstLine };
+  let rest: Remainder | undefined;
+
+  function add(node: SourceNode): void {
+    if (open.length > MAX_DEPTH) throw tooDeepError(node.line);
+    const parent = open.at(-1) ?? document;
+    if (parent.kind === 'list') parent.items.push(node);
+    else parent.entries.push({ ...field, value: node });
+    if (node.kind !== 'scalar') open.push(node);
   }
 
-  values(): Tree[] {
-    const values: Tree[] = [];
-    while (this.#peek() !== undefined) {
-      values.push(this.#value(0));
-      this.#take(',');
-    }
-    return values;
+  function checkForTruncation(offset: number): void {
+    const node = open.at(-1);
+    if (!node || offset < text.length) return;
+    const [opener, closer] = node.kind === 'list' ? '[]' : '{}';
+    throw new ParseError(node.line, `This "${opener}" is never closed. Add its "${closer}"`);
   }
 
-  #value(depth: number): Tree {
-    const next = this.#peek();
-    const line = this.#line;
-    if (depth > MAX_DEPTH) throw tooDeep(line);
-    if (next === '{') return { kind: 'fields', line, entries: this.#until('}', () => this.#entry(depth + 1)) };
-    if (next === '[') return { kind: 'list', line, items: this.#until(']', () => this.#value(depth + 1)) };
-    return next === '"' ? textAt(line, this.#string()) : this.#literal();
+  function close(offset: number): void {
+    checkForTruncation(offset);
+    open.pop();
   }
 
-  #until<Item>(closer: string, read: () => Item): Item[] {
-    const line = this.#line;
-    const opener = this.#text[this.#at++];
-    const items: Item[] = [];
-    while (!this.#take(closer)) {
-      if (this.#peek() === undefined) throw new Misread(line, `This "${opener}" is never closed. Add its "${closer}"`);
-      items.push(read());
-      if (!this.#take(',') && (this.#peek() ?? closer) !== closer) throw this.#expected(`a comma or "${closer}"`);
-    }
-    return items;
-  }
+  visit(
+    text,
+    {
+      onObjectBegin: (_offset, _length, line) => add({ kind: 'mapping', line: firstLine + line, entries: [] }),
+      onArrayBegin: (_offset, _length, line) => add({ kind: 'list', line: firstLine + line, items: [] }),
+      onObjectEnd: close,
+      onArrayEnd: close,
+      onObjectProperty(name, _offset, _length, line) {
+        field = { name, line: firstLine + line };
+      },
+      onLiteralValue(value: Scalar['value'], offset, length, line) {
+        const source = typeof value === 'string' ? value : text.slice(offset, offset + length);
+        add({ kind: 'scalar', line: firstLine + line, text: source, value });
+      },
+      onError(code, offset, _length, line) {
+        checkForTruncation(offset);
+        const name = printParseErrorCode(code);
+        if (name !== 'EndOfFileExpected') throw new ParseError(firstLine + line, messageFor(name, text.slice(offset)));
+        // Another value follows, perhaps after a comma.
+        rest = { text: text.slice(text[offset] === ',' ? offset + 1 : offset), line: firstLine + line };
+      },
+    },
+    { allowTrailingComma: true, allowEmptyContent: true },
+  );
+  return rest;
+}
 
-  #entry(depth: number): Entry {
-    if (this.#peek() !== '"') throw this.#expected('a field name in straight double quotes');
-    const line = this.#line;
-    const name = this.#string();
-    if (!this.#take(':')) throw this.#expected('a colon');
-    return { name, line, value: this.#value(depth) };
-  }
-
-  #string(): string {
-    const start = this.#at++;
-    for (let char = this.#text[this.#at++]; char !== '"'; char = this.#text[this.#at++]) {
-      if (char === '\\') this.#at += 1;
-      if (char === undefined || char === '\n') {
-        throw new Misread(this.#line, 'This text has no closing quote on its line. Write a line break as \\n');
-      }
-    }
-    try {
-      return JSON.parse(this.#text.slice(start, this.#at)) as string;
-    } catch {
-      throw new Misread(this.#line, 'This text is not valid JSON. Write a backslash as \\\\ and a tab as \\t');
-    }
-  }
-
-  #literal(): Scalar {
-    const text = this.#match(WORD) ?? '';
-    if (!LITERAL.test(text)) throw this.#expected('a JSON value, such as text in straight double quotes');
-    this.#at += text.length;
-    return { kind: 'scalar', line: this.#line, text, value: JSON.parse(text) as Scalar['value'] };
-  }
-
-  #take(char: string): boolean {
-    const isNext = this.#peek() === char;
-    if (isNext) this.#at += 1;
-    return isNext;
-  }
-
-  #peek(): string | undefined {
-    for (let gap = this.#match(GAP); gap; gap = this.#match(GAP)) {
-      this.#at += gap.length;
-      this.#line += gap.split('\n').length - 1;
-    }
-    return this.#text[this.#at];
-  }
-
-  #match(pattern: RegExp): string | undefined {
-    pattern.lastIndex = this.#at;
-    return pattern.exec(this.#text)?.[0];
-  }
-
-  #expected(what: string): Misread {
-    const found = this.#match(/.+/y);
-    return new Misread(this.#line, `Expected ${what}, but found ${found ? excerpt(found) : 'no more text'}`);
-  }
+function messageFor(name: ErrorName, rest: string): string {
+  const [found = ''] = rest.split('\n', 1);
+  return MESSAGES[name] ?? `Expected ${EXPECTED[name] ?? 'a JSON value'}, but found ${excerpt(found)}`;
 }

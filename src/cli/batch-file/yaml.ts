@@ -9,85 +9,87 @@ import {
   type YAMLError,
 } from 'yaml';
 import { LIMITS } from '../../jobs/limits.ts';
-import { type Entry, excerpt, MAX_DEPTH, Misread, type Scalar, type Tree, tooDeep, type Warn } from './tree.ts';
+import { excerpt, MAX_DEPTH, ParseError, tooDeepError, type Warn } from './parse-error.ts';
+import type { Entry, Scalar, SourceNode } from './source-node.ts';
 
-/** A rough size in JSON for a value, apart from its text. */
-const BYTES_A_VALUE = 64;
+/** The estimated JSON size of one value, excluding its text. */
+const BYTES_PER_VALUE = 64;
 
-const QUOTE_IT = 'Put the text in quotes';
-const TEMPLATE = `YAML reads "{{" at the start of a value as a mapping. ${QUOTE_IT}, as in "{{path}}"`;
-const REMEDIES: Partial<Record<YAMLError['code'], string>> = {
+const QUOTE_HINT = 'Put the text in quotes';
+const UNQUOTED_TEMPLATE = `YAML reads "{{" at the start of a value as a mapping. ${QUOTE_HINT}, as in "{{path}}"`;
+const HINTS: Partial<Record<YAMLError['code'], string>> = {
   TAB_AS_INDENT: 'Indent with spaces',
   BLOCK_AS_IMPLICIT_KEY: 'Check the indentation, and put text that holds ": " in quotes',
   MULTILINE_IMPLICIT_KEY: 'Write each field as `name: value`, with a plain space after the colon',
-  BAD_SCALAR_START: QUOTE_IT,
+  BAD_SCALAR_START: QUOTE_HINT,
   BAD_DQ_ESCAPE: 'Put text that has backslashes in single quotes',
   UNEXPECTED_TOKEN: 'Check the indentation, and put text that starts with punctuation in quotes',
 };
 
-/** Every document in the text that is not empty. */
-export function readYaml(text: string, warn: Warn, firstLine = 1): Tree[] {
+/** Reads every non-empty YAML document in the text. */
+export function readYaml(text: string, warn: Warn, firstLine = 1): SourceNode[] {
   const lineCounter = new LineCounter();
   const lineAt = (offset: number): number => lineCounter.linePos(offset).line + firstLine - 1;
-  // Names are compared later, when their spellings have been folded.
+  // Duplicate keys are detected later, after their spelling has been normalized.
   const documents = parseAllDocuments(text, { lineCounter, prettyErrors: false, uniqueKeys: false });
-  const anchors = new Map<string, { tree: Tree; bytes: number; height: number }>();
+  const anchors = new Map<string, { result: SourceNode; bytes: number; height: number }>();
   let bytes = 0;
   let deepest = 0;
 
-  function explain({ code, message, pos: [offset] }: YAMLError): Misread {
-    if (code === 'RESOURCE_EXHAUSTION') return tooDeep(lineAt(offset));
+  function toParseError({ code, message, pos: [offset] }: YAMLError): ParseError {
+    if (code === 'RESOURCE_EXHAUSTION') return tooDeepError(lineAt(offset));
     const line = text.slice(text.lastIndexOf('\n', offset - 1) + 1, offset + 2);
-    if (/[:,[-]\s*\{\{/.test(line)) return new Misread(lineAt(offset), TEMPLATE);
+    if (/[:,[-]\s*\{\{/.test(line)) return new ParseError(lineAt(offset), UNQUOTED_TEMPLATE);
     // The parser notices a missing quote only where the text runs out.
     const quote = /^Missing closing (["'])quote/.exec(message)?.[1];
     const start = quote ? text.lastIndexOf(quote, offset - 1) : offset;
-    return new Misread(lineAt(start), [message, REMEDIES[code]].filter(Boolean).join('. '));
+    return new ParseError(lineAt(start), [message, HINTS[code]].filter(Boolean).join('. '));
   }
 
-  function grow(line: number, moreBytes: number, depth: number): void {
+  /** Tracks the size and depth of the batch with its aliases expanded, which stops a "billion laughs" file. */
+  function checkLimits(line: number, moreBytes: number, depth: number): void {
     bytes += moreBytes;
     deepest = Math.max(deepest, depth);
-    if (depth > MAX_DEPTH) throw tooDeep(line);
+    if (depth > MAX_DEPTH) throw tooDeepError(line);
     if (bytes > LIMITS.bodyBytes) {
-      throw new Misread(line, 'With its aliases written out, the batch is too large. Put shared fields in `defaults`');
+      throw new ParseError(line, 'With its aliases expanded, the batch is too large. Put shared fields in `defaults`');
     }
   }
 
-  function read(node: ParsedNode, depth: number): Tree {
+  function read(node: ParsedNode, depth: number): SourceNode {
     const line = lineAt(node.range[0]);
     if (isAlias(node)) {
       const anchor = anchors.get(node.source);
       if (!anchor)
-        throw new Misread(
+        throw new ParseError(
           line,
-          `YAML reads *${node.source} as an alias, but no such anchor ends above it. ${QUOTE_IT}`,
+          `YAML reads *${node.source} as an alias, but no such anchor is defined above it. ${QUOTE_HINT}`,
         );
-      grow(line, anchor.bytes, depth + anchor.height);
-      return anchor.tree;
+      checkLimits(line, anchor.bytes, depth + anchor.height);
+      return anchor.result;
     }
     // Otherwise `verify: ! grep TODO` would lose its "!", and mean the opposite.
     if (node.tag && !node.tag.startsWith('tag:yaml.org,2002:')) {
-      throw new Misread(line, `YAML reads "${node.tag}" as a tag, and would drop it. ${QUOTE_IT}`);
+      throw new ParseError(line, `YAML reads "${node.tag}" as a tag, and would drop it. ${QUOTE_HINT}`);
     }
     if (isSeq(node) && node.items.some(isPair)) {
-      throw new Misread(line, 'Sluice does not read `!!omap` or `!!pairs`. Write a plain list, or fields');
+      throw new ParseError(line, 'Sluice does not read `!!omap` or `!!pairs`. Write a plain list or mapping');
     }
     const before = { bytes, deepest };
     deepest = depth;
-    grow(line, BYTES_A_VALUE + (isScalar(node) ? node.source.length : 0), depth);
-    const tree = contentOf(node, line, depth + 1);
-    if (node.anchor) anchors.set(node.anchor, { tree, bytes: bytes - before.bytes, height: deepest - depth });
+    checkLimits(line, BYTES_PER_VALUE + (isScalar(node) ? node.source.length : 0), depth);
+    const result = contentOf(node, line, depth + 1);
+    if (node.anchor) anchors.set(node.anchor, { result, bytes: bytes - before.bytes, height: deepest - depth });
     deepest = Math.max(deepest, before.deepest);
-    return tree;
+    return result;
   }
 
-  function contentOf(node: Exclude<ParsedNode, { resolve: unknown }>, line: number, depth: number): Tree {
+  function contentOf(node: Exclude<ParsedNode, { resolve: unknown }>, line: number, depth: number): SourceNode {
     if (isSeq(node)) return { kind: 'list', line, items: node.items.map((item) => read(item, depth)) };
     if (!isScalar(node)) {
       const entries = node.items.map(({ key, value }) => entryOf(key, value, depth));
       const merged = entries.filter(({ name }) => name === '<<').flatMap(({ value }) => mergedFrom(value));
-      return { kind: 'fields', line, entries: [...entries.filter(({ name }) => name !== '<<'), ...merged] };
+      return { kind: 'mapping', line, entries: [...entries.filter(({ name }) => name !== '<<'), ...merged] };
     }
     if (node.type === 'PLAIN' && /^[^\s#]/.test(node.comment ?? '')) {
       warn(
@@ -102,7 +104,7 @@ export function readYaml(text: string, warn: Warn, firstLine = 1): Tree[] {
   function entryOf(key: ParsedNode, value: ParsedNode | null, depth: number): Entry {
     const name = read(key, depth);
     const { line } = name;
-    if (name.kind !== 'scalar') throw new Misread(line, TEMPLATE);
+    if (name.kind !== 'scalar') throw new ParseError(line, UNQUOTED_TEMPLATE);
     return {
       name: name.text,
       line,
@@ -111,14 +113,14 @@ export function readYaml(text: string, warn: Warn, firstLine = 1): Tree[] {
   }
 
   return documents.flatMap(({ errors: [error], contents }) => {
-    if (error) throw explain(error);
+    if (error) throw toParseError(error);
     return contents === null || (isScalar(contents) && contents.value === null) ? [] : [read(contents, 0)];
   });
 }
 
-function mergedFrom(source: Tree): Entry[] {
+function mergedFrom(source: SourceNode): Entry[] {
   if (source.kind === 'scalar')
-    throw new Misread(source.line, 'Follow "<<" with an alias of fields, as in <<: *shared');
+    throw new ParseError(source.line, 'Follow "<<" with an alias of a mapping, as in <<: *shared');
   if (source.kind === 'list') return source.items.flatMap(mergedFrom);
   return source.entries.map((entry) => ({ ...entry, isMerged: true }));
 }

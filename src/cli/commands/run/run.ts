@@ -6,7 +6,7 @@ import { sizeOf } from '../../../client/summaries.ts';
 import { SetupError } from '../../../config/setup-error.ts';
 import type { Batch } from '../../../jobs/job.ts';
 import type { Plan } from '../../../jobs/plan.ts';
-import { issueList } from '../../batch-file/batch-file.ts';
+import { validationError } from '../../batch-file/batch-file.ts';
 import { answer, type JsonOption, note, print } from '../../format/output.ts';
 import { follow, howToFollow, interruption } from '../follow.ts';
 import { describePlan } from './describe-plan.ts';
@@ -30,10 +30,10 @@ export async function run(client: Client, [file, ...others]: string[], options: 
   }
   if (others.length > 0) throw new SetupError(`Give one batch file, not ${others.length + 1}.`);
 
-  const { batch: body, warnings, explain } = await submissionOf(file, options, process.cwd());
+  const { batch: body, warnings, formatIssue } = await submissionOf(file, options, process.cwd());
   for (const warning of warnings) note(`Warning: ${warning}`);
   const inPlace = (error: unknown): never => {
-    throw error instanceof BadRequestError ? issueList([...new Set(error.issues.map(explain))]) : error;
+    throw error instanceof BadRequestError ? validationError([...new Set(error.issues.map(formatIssue))]) : error;
   };
 
   if (options.dryRun) {

@@ -76,12 +76,12 @@ export async function submissionOf(
   if (repos.length === 0)
     warnings.push('No `repo` is given, so each job gets an empty folder. To work on this checkout, add --repo .');
 
-  function explain(issue: ValidationIssue): string {
+  function formatIssue(issue: ValidationIssue): string {
     const [first = '', second = ''] = issue.path.map(String);
     const flag = first in forBatch ? first : first === 'defaults' && second in forJobs && second;
-    return flag ? `--${flag.replaceAll('_', '-')}: ${issue.detail}` : source.explain(issue);
+    return flag ? `--${flag.replaceAll('_', '-')}: ${issue.detail}` : source.formatIssue(issue);
   }
-  return { batch, warnings, explain };
+  return { batch, warnings, formatIssue };
 }
 
 const given = <Fields extends object>(fields: Fields): Partial<Fields> =>
@@ -107,9 +107,9 @@ function fromEach({ each, prompt, repo, scope }: SubmissionOptions, cwd: string)
     ...templateFor(each, prompt, place, cwd),
     ...(scope !== false && { scope: scope ?? ['{{path}}'] }),
   };
-  const explain = ({ path, detail }: ValidationIssue): string => {
+  const formatIssue = ({ path, detail }: ValidationIssue): string => {
     const field = path.map(String).findLast((part) => !/^\d+$/.test(part)) ?? 'for_each';
     return `--${['for_each', 'files', 'directories'].includes(field) ? 'each' : field.replaceAll('_', '-')}: ${detail}`;
   };
-  return { batch: { repo: place, for_each }, warnings: [], explain };
+  return { batch: { repo: place, for_each }, warnings: [], formatIssue };
 }

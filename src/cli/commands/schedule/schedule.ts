@@ -3,7 +3,7 @@ import { counted } from '../../../client/format.ts';
 import { SetupError } from '../../../config/setup-error.ts';
 import { type Schedule, scheduleName } from '../../../jobs/schedule.ts';
 import { validate } from '../../../jobs/validation.ts';
-import { issueList } from '../../batch-file/batch-file.ts';
+import { validationError } from '../../batch-file/batch-file.ts';
 import { answer, type JsonOption, note } from '../../format/output.ts';
 import { describeSchedule, scheduleTable } from './describe.ts';
 import { type AddOptions, specOf } from './spec.ts';
@@ -27,11 +27,11 @@ async function find(client: Client, name: string): Promise<Schedule> {
 
 export async function add(client: Client, name: string, options: AddOptions): Promise<void> {
   const path = pathOf(name);
-  const { body, warnings, explain } = await specOf(options);
+  const { body, warnings, formatIssue } = await specOf(options);
   for (const warning of warnings) note(`Warning: ${warning}`);
   const isNew = (await schedulesOf(client)).every((schedule) => schedule.name !== name);
   const schedule = await client<Schedule>('PUT', path, body, { timeoutMs }).catch((error: unknown) => {
-    throw error instanceof BadRequestError ? issueList([...new Set(error.issues.map(explain))]) : error;
+    throw error instanceof BadRequestError ? validationError([...new Set(error.issues.map(formatIssue))]) : error;
   });
   answer(options, schedule, `${isNew ? 'Added' : 'Replaced'} ${describeSchedule(schedule).join('\n')}`);
 }

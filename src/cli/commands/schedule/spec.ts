@@ -28,7 +28,7 @@ interface Spec {
   body: object;
   warnings: string[];
   /** Puts a fault in the body in terms of the option or the line that caused it. */
-  explain: (issue: ValidationIssue) => string;
+  formatIssue: (issue: ValidationIssue) => string;
 }
 
 /** The schedule that the options describe. */
@@ -40,8 +40,8 @@ export async function specOf(options: AddOptions): Promise<Spec> {
   return {
     body: { cron, timezone, window_minutes: options.window, max_concurrent: options.maxConcurrent, ...task.body },
     warnings: task.warnings,
-    explain({ path: [field, ...path], detail }) {
-      if (field === 'retry' || field === 'submit') return task.explain({ path, detail });
+    formatIssue({ path: [field, ...path], detail }) {
+      if (field === 'retry' || field === 'submit') return task.formatIssue({ path, detail });
       return field ? `--${String(field).replace('_minutes', '').replaceAll('_', '-')}: ${detail}` : detail;
     },
   };
@@ -52,7 +52,7 @@ async function taskOf(options: AddOptions): Promise<Spec> {
   const revival = revivalOf(options);
   if (retry) {
     const body = { retry: { ...selectionOf(retry), ...revival } };
-    return { body, warnings: [], explain: (issue) => explainRevival(issue, options) };
+    return { body, warnings: [], formatIssue: (issue) => explainRevival(issue, options) };
   }
   if (submit === undefined) throw new SetupError('Say what it does, with --retry all or --submit FILE.');
   if (Object.values(revival).some((value) => value !== undefined)) {
