@@ -15,11 +15,11 @@ const WATCH_MS = 10_000;
 
 /** Runs in the page. It scrolls five rows a frame, which is a fast flick, and gives the time that each frame took. */
 const SCROLL = `(async () => {
-  const lanes = document.querySelector('.lanes');
-  lanes.scrollIntoView();
+  const rows = document.querySelector('.timeline-rows');
+  rows.scrollIntoView();
   const times = [await new Promise(requestAnimationFrame)];
   while (times.length <= ${FRAMES}) {
-    lanes.scrollTop += 120;
+    rows.scrollTop += 120;
     times.push(await new Promise(requestAnimationFrame));
   }
   return times.slice(1).map((time, at) => time - times[at]);

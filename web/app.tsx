@@ -1,7 +1,7 @@
 import { QueryClientProvider } from '@tanstack/react-query';
 import { useEffect, useState } from 'react';
 import { Route, Switch } from 'wouter';
-import { createCache, keepFresh } from './api/cache.ts';
+import { createCache, refetchOnEvents } from './api/cache.ts';
 import { followEvents } from './api/events.ts';
 import { session } from './api/session.ts';
 import { useSignal } from './lib/signal.ts';
@@ -15,13 +15,13 @@ import { SchedulesPage } from './pages/schedules.tsx';
 import { SignInPage } from './pages/sign-in.tsx';
 import { Shell } from './shell/shell.tsx';
 
-/** Signing in leaves the address as it is, so a shared link ends on the page that it names. */
+/** Signing in does not change the URL, so a shared link opens the page that it names. */
 export const App = () => (useSignal(session) ? <Dashboard /> : <SignInPage />);
 
-/** It owns the cache, so signing out forgets all that was read. src/api/routes/dashboard.ts lists the same paths. */
+/** Owns the query cache, so signing out discards it. src/api/routes/dashboard.ts lists the same paths. */
 function Dashboard() {
   const [cache] = useState(createCache);
-  useEffect(() => keepFresh(cache), [cache]);
+  useEffect(() => refetchOnEvents(cache), [cache]);
   useEffect(followEvents, []);
 
   return (

@@ -7,7 +7,7 @@ import { signInFromLink } from './api/sign-in.ts';
 import { App } from './app.tsx';
 
 await signInFromLink();
-// A link that is pasted over this page's own address does not load the page again.
+// Pasting a sign-in link that differs only in its fragment does not reload the page.
 addEventListener('hashchange', () => void signInFromLink());
 
 createRoot(document.getElementById('root') ?? document.body).render(

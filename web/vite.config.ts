@@ -6,7 +6,7 @@ export default defineConfig({
   build: {
     outDir: '../dist/web',
     emptyOutDir: true,
-    // The first browsers with `light-dark()`, on which the themes rest.
+    // The first browsers with `light-dark()`, which the themes require.
     target: ['chrome123', 'firefox120', 'safari17.5'],
     // The content security policy allows no data: URLs.
     assetsInlineLimit: 0,

@@ -10,7 +10,7 @@ const OFFLINE = [
   '--disable-sync',
 ];
 
-export const NO_CHROMIUM = 'No chromium is on the PATH. Install it to try the dashboard.';
+export const NO_CHROMIUM = 'No chromium is on the PATH. Install it to test the dashboard.';
 
 export const executablePath = ['chromium', 'chromium-browser']
   .flatMap((name) => (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, name)))

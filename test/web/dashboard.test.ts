@@ -4,12 +4,12 @@ import { use } from '../../src/simulator/script.ts';
 import { startSluice, TOKEN } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, latch, play, write } from '../support/scenes.ts';
-import { browserTest, linkInBanner, PATIENTLY } from './support.ts';
+import { browserTest, LONG_TIMEOUT, linkInBanner } from './support.ts';
 
 const HOSTILE = '<img src=/trap onerror=alert(1)><script>alert(2)</script> \x1b[31mred\x1b[0m \u202egnp.exe';
-const DEFUSED = '<img src=/trap onerror=alert(1)><script>alert(2)</script> red gnp.exe';
+const SANITIZED = '<img src=/trap onerror=alert(1)><script>alert(2)</script> red gnp.exe';
 
-browserTest('signing in, empty pages, and riding out a restart', async (open) => {
+browserTest('signing in, empty pages, and recovering from a restart', async (open) => {
   const sluice = await startSluice(await play({}), { workers: 0 });
   const link = linkInBanner(sluice);
   const page = await open(link);
@@ -54,7 +54,7 @@ browserTest('signing in, empty pages, and riding out a restart', async (open) =>
   await sluice.start({ SLUICE_PORT: new URL(sluice.url).port });
   await page.shows('Live');
   await page.getByRole('alert').waitFor({ state: 'detached' });
-  // This page does not poll its batch, so only the new stream can tell it.
+  // This page does not poll its batch, so only the new event stream can report the change.
   await sluice.ok('PATCH', `/v1/batches/${batch.id}`, { paused: true });
   await page.shows('It was paused on request');
 
@@ -80,7 +80,7 @@ browserTest('signing in, empty pages, and riding out a restart', async (open) =>
     expect((await sluice.request('GET', path)).body).toMatchObject({ status: 404 });
 });
 
-browserTest('watching hostile work as it happens, and steering it', async (open) => {
+browserTest('a job with hostile output is shown live as text, and can be retried, skipped or dropped', async (open) => {
   const held = latch();
   const giveUp = use('give_up', { reason: HOSTILE });
   const provider = await play(
@@ -103,20 +103,23 @@ browserTest('watching hostile work as it happens, and steering it', async (open)
     expect(await page.locator('body').textContent()).not.toMatch(/[\x1b\u202e]/);
   };
 
+  const settings = { effort: 'low', temperature: 0, service_tier: 'flex', setup: 'true', setup_inputs: ['README.md'] };
   const batch = await sluice.batch({
-    name: DEFUSED,
+    name: SANITIZED,
     jobs: [
-      { key: 'writer', prompt: 'TASK:writer', repo: makeRepo().path },
+      { key: 'writer', prompt: 'TASK:writer', repo: makeRepo({ 'README.md': 'a\n' }).path, ...settings },
       ...['retried', 'skipped', 'dropped'].map((key) => ({ key, prompt: `TASK:${key}` })),
     ],
   });
-  await page.shows(DEFUSED, page.region('Latest batches'));
+  await page.shows(SANITIZED, page.region('Latest batches'));
   await page.region('Running now').getByRole('link', { name: 'writer' }).click();
-  await page.shows(DEFUSED, page.getByRole('log'));
+  await page.shows(SANITIZED, page.getByRole('log'));
   await page.shows('Next: Write it', page.region('Progress note'));
   held.open();
   await page.shows('seq 400000', page.getByRole('log'));
   await page.shows('All written', page.region('Result'));
+  for (const fact of ['Effortlow', 'Temperature0', 'Service tierflex', 'Setup inputsREADME.md'])
+    await page.shows(fact, page.region('Details'));
   await expectOnlyText();
 
   await page.link('Changes').click();
@@ -138,10 +141,10 @@ browserTest('watching hostile work as it happens, and steering it', async (open)
   await button('Drop', dropped).focus();
   for (const key of ['Escape', 'Enter']) {
     await page.keyboard.press('Enter');
-    await expect.poll(page.focused, PATIENTLY).toBe('Go back');
+    await expect.poll(page.focused, LONG_TIMEOUT).toBe('Go back');
     await page.keyboard.press(key);
     await page.getByRole('dialog').waitFor({ state: 'detached' });
-    await expect.poll(page.focused, PATIENTLY).toBe('Drop');
+    await expect.poll(page.focused, LONG_TIMEOUT).toBe('Drop');
   }
   expect((await sluice.get(dropped)).state).toBe('dead');
   await page.keyboard.press('Enter');
@@ -162,7 +165,7 @@ browserTest('watching hostile work as it happens, and steering it', async (open)
   expect(provider.callsOf('retried').at(-1).lastInput).toContain('Use the other door');
 
   await page.link('Batches').click();
-  await page.link(DEFUSED).click();
+  await page.link(SANITIZED).click();
   await page.getByRole('img', { name: /Running: .*Dead: .*Running: / }).waitFor();
   await page.link('Report').click();
   await page.shows('1 after blocked', page.region('Summary'));
@@ -170,7 +173,7 @@ browserTest('watching hostile work as it happens, and steering it', async (open)
 
   await sluice.job({ prompt: 'TASK:parked' });
   await page.link('Overview').click();
-  await page.shows(/One call tries again in \d/, page.region('Provider: main'));
+  await page.shows(/Next probe in \d/, page.region('Provider: main'));
   await page.shows('Quota', page.region('What jobs wait on'));
   await page.shows(`Throttled 1Served ${provider.ledger().served}`, page.getByRole('figure', { name: 'Model calls' }));
 });
@@ -181,29 +184,29 @@ browserTest('a batch of 3,000 jobs, its limits, and the fleet’s', async (open)
   const batch = await sluice.batch({ jobs });
   await sluice.ok('PUT', '/v1/schedules/nightly', { cron: '0 3 1 1 *', retry: { all: true } });
   const page = await open(linkInBanner(sluice).replace('/#', `/batches/${batch.id}#`));
-  const lanes = page.getByRole('list', { name: 'Jobs' });
+  const rows = page.getByRole('list', { name: 'Jobs' });
   await page.shows('All 3,000 jobs');
-  expect(await lanes.getByRole('listitem').count()).toBeLessThan(100);
+  expect(await rows.getByRole('listitem').count()).toBeLessThan(100);
 
   await page.keyboard.press('Tab');
   expect(await page.focused()).toBe('Skip to the content');
-  await lanes.getByRole('link').first().focus();
+  await rows.getByRole('link').first().focus();
   await page.keyboard.press('End');
-  await page.shows('file-2999', lanes);
+  await page.shows('file-2999', rows);
 
   await page.getByLabel('Find a job').fill('FILE-1777');
   await page.reload();
   await page.shows('Live');
-  const id = (await lanes.getByRole('link', { name: 'file-1777' }).getAttribute('href')).split('/').at(-1);
+  const id = (await rows.getByRole('link', { name: 'file-1777' }).getAttribute('href')).split('/').at(-1);
   await sluice.ok('POST', `/v1/jobs/${id}/skip`);
-  await page.shows('Skipped', lanes);
-  // By now the reading that follows a new connection is over, so this change should cost its own page and the last.
+  await page.shows('Skipped', rows);
+  // The refetch after connecting is over by now, so this change should fetch only its own page and the last.
   const pagesRead = new Set();
   await page.getByLabel('Find a job').fill('file-1778');
-  const next = (await lanes.getByRole('link', { name: 'file-1778' }).getAttribute('href')).split('/').at(-1);
+  const next = (await rows.getByRole('link', { name: 'file-1778' }).getAttribute('href')).split('/').at(-1);
   page.on('request', (request) => request.url().includes('/timeline') && pagesRead.add(request.url()));
   await sluice.ok('POST', `/v1/jobs/${next}/skip`);
-  await page.shows('Skipped', lanes);
+  await page.shows('Skipped', rows);
   expect(pagesRead.size).toBeLessThanOrEqual(2);
 
   await page.button('Limits').click();

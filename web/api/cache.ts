@@ -1,24 +1,24 @@
 import { type Query, QueryClient } from '@tanstack/react-query';
-import { news } from './events.ts';
+import { changes } from './events.ts';
 import { hasStatus } from './http.ts';
 
 declare module '@tanstack/react-query' {
   interface Register {
-    /** `restMs`: the least time between two readings of something that is costly to read. */
-    queryMeta: { restMs?: number };
+    /** `minIntervalMs`: the minimum time between two fetches of an expensive query. */
+    queryMeta: { minIntervalMs?: number };
   }
 }
 
-/** A query's key starts with its topic: this, or the id of a job or a batch. */
+/** A query key starts with its topic: `FLEET`, a job id or a batch id. */
 export const FLEET = 'fleet';
 
-/** However many events come, a query is read again at most this often. */
-const BEAT_MS = 500;
+/** However many events arrive, a query is refetched at most this often. */
+const REFETCH_INTERVAL_MS = 500;
 
 export const createCache = (): QueryClient =>
   new QueryClient({
     defaultOptions: {
-      // A daemon on this machine is there even when the browser believes that it is offline.
+      // A local daemon is reachable even when the browser reports that it is offline.
       queries: {
         networkMode: 'always',
         retry: (_count, error) => hasStatus(error, 503),
@@ -29,31 +29,31 @@ export const createCache = (): QueryClient =>
     },
   });
 
-/** A reading that is under way may have begun before the event, so it does not count. */
+/** A fetch in progress may have started before the event, so the query stays stale until that fetch ends. */
 const isReady = ({ state, meta }: Query): boolean =>
   state.fetchStatus === 'idle' &&
-  Date.now() - Math.max(state.dataUpdatedAt, state.errorUpdatedAt) >= (meta?.restMs ?? 0);
+  Date.now() - Math.max(state.dataUpdatedAt, state.errorUpdatedAt) >= (meta?.minIntervalMs ?? 0);
 
-/** Reads again whatever the news has touched, until it is told to stop. */
-export function keepFresh(cache: QueryClient): () => void {
-  const outdated = new Set<Query>();
+/** Refetches the queries that each event affects. Returns a function that stops this. */
+export function refetchOnEvents(cache: QueryClient): () => void {
+  const stale = new Set<Query>();
 
-  const unsubscribe = news.subscribe(({ job_id, batch_id }) => {
+  const unsubscribe = changes.subscribe(({ job_id, batch_id }) => {
     const topics: unknown[] = [FLEET, job_id, batch_id];
-    // News of no job in particular, such as a pause, can change any.
+    // An event without a job, such as a pause, can affect any query.
     for (const query of cache.getQueryCache().getAll())
-      if (job_id === null || topics.includes(query.queryKey[0])) outdated.add(query);
+      if (job_id === null || topics.includes(query.queryKey[0])) stale.add(query);
   });
 
-  const beat = setInterval(() => {
-    for (const query of [...outdated].filter(isReady)) {
-      outdated.delete(query);
+  const timer = setInterval(() => {
+    for (const query of [...stale].filter(isReady)) {
+      stale.delete(query);
       void cache.invalidateQueries({ queryKey: query.queryKey, exact: true });
     }
-  }, BEAT_MS);
+  }, REFETCH_INTERVAL_MS);
 
   return () => {
     unsubscribe();
-    clearInterval(beat);
+    clearInterval(timer);
   };
 }

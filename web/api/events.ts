@@ -1,33 +1,33 @@
 import { createParser } from 'eventsource-parser';
 import { signal } from '../lib/signal.ts';
-import { chunksOf, request } from './http.ts';
+import { request, streamText } from './http.ts';
 import type { SluiceEvent } from './types.ts';
 
-export type News = Pick<SluiceEvent, 'type' | 'job_id' | 'batch_id'>;
+export type Change = Pick<SluiceEvent, 'type' | 'job_id' | 'batch_id'>;
 
-/** Anything may have happened. */
-export const MISSED: News = { type: 'events.missed', job_id: null, batch_id: null };
+/** Emitted on each connection, because any number of events may have been missed. */
+export const MISSED: Change = { type: 'events.missed', job_id: null, batch_id: null };
 
-export const news = signal(MISSED);
+export const changes = signal(MISSED);
 export const connection = signal<'connecting' | 'live' | 'lost'>('connecting');
 
 const RETRY_MS = 1000;
-/** The daemon sends a comment every 15 s, so a longer silence is a connection that died without a word. */
-const SILENCE_MS = 40_000;
+/** The daemon sends a comment every 15 s, so a longer silence means that the connection is dead. */
+const IDLE_TIMEOUT_MS = 40_000;
 
-/** An event only says what to read again, so a new connection replays nothing: it reads everything again. */
+/** Events only trigger refetches, so a new connection refetches everything instead of replaying them. */
 async function listen(stop: AbortSignal): Promise<void> {
-  const silence = new AbortController();
-  const awaitSilence = () => setTimeout(() => silence.abort(), SILENCE_MS);
-  let timer = awaitSilence();
+  const idle = new AbortController();
+  const startIdleTimer = () => setTimeout(() => idle.abort(), IDLE_TIMEOUT_MS);
+  let timer = startIdleTimer();
   try {
-    const response = await request('GET', '/v1/events', { signal: AbortSignal.any([stop, silence.signal]) });
+    const response = await request('GET', '/v1/events', { signal: AbortSignal.any([stop, idle.signal]) });
     connection.set('live');
-    news.set(MISSED);
-    const parser = createParser({ onEvent: ({ data }) => news.set(JSON.parse(data) as SluiceEvent) });
-    for await (const chunk of chunksOf(response)) {
+    changes.set(MISSED);
+    const parser = createParser({ onEvent: ({ data }) => changes.set(JSON.parse(data) as SluiceEvent) });
+    for await (const chunk of streamText(response)) {
       clearTimeout(timer);
-      timer = awaitSilence();
+      timer = startIdleTimer();
       parser.feed(chunk);
     }
   } finally {
@@ -44,7 +44,10 @@ async function keepListening(stop: AbortSignal): Promise<void> {
   }
 }
 
-/** Feeds `news` until it is told to stop. A hidden tab lets go, because all tabs share six connections to a host. */
+/**
+ * Publishes the daemon's events to `changes`, and returns a function that stops. A hidden tab disconnects, because all
+ * tabs share six connections to a host.
+ */
 export function followEvents(): () => void {
   let listening = new AbortController();
   const restart = (): void => {

@@ -1,8 +1,8 @@
-import { session, signInTrouble } from './session.ts';
+import { session, signInError } from './session.ts';
 import type { ProblemBody } from './types.ts';
 
 export class ApiError extends Error {
-  /** 503 also stands for no answer from Sluice at all. */
+  /** 503 is also used when Sluice does not respond at all. */
   readonly status: number;
 
   constructor(status: number, message: string) {
@@ -17,15 +17,15 @@ export const hasStatus = (error: unknown, status: number): boolean =>
 interface Options {
   body?: object;
   signal?: AbortSignal;
-  /** In place of the session's. */
+  /** Overrides the session token. */
   token?: string;
 }
 
-function unanswered(): never {
+function throwUnavailable(): never {
   throw new ApiError(503, 'Sluice is not answering. Check that `sluice serve` is running.');
 }
 
-/** Calls the API. Anything but success is an `ApiError` in the API's own words. */
+/** Calls the API. Any failure throws an `ApiError`, with the API's message if it sent one. */
 export async function request(method: string, path: string, { body, signal, token }: Options = {}): Promise<Response> {
   const bearer = token ?? session.get();
   const response = await fetch(path, {
@@ -34,31 +34,31 @@ export async function request(method: string, path: string, { body, signal, toke
     cache: 'no-store',
     headers: { authorization: `Bearer ${bearer}`, ...(body && { 'content-type': 'application/json' }) },
     body: body && JSON.stringify(body),
-  }).catch(unanswered);
+  }).catch(throwUnavailable);
   if (response.ok) return response;
 
-  // A proxy in front of a daemon that is away answers in words of its own.
-  if (!response.headers.get('content-type')?.includes('problem+json')) unanswered();
+  // A proxy sends its own error page while the daemon is down.
+  if (!response.headers.get('content-type')?.includes('problem+json')) throwUnavailable();
   if (response.status === 401 && bearer === session.get()) {
-    signInTrouble.set('Your session has ended, or the daemon has a new token.');
+    signInError.set('Your session has ended, or the daemon has a new token.');
     session.set(null);
   }
-  const { detail } = (await response.json().catch(unanswered)) as ProblemBody;
+  const { detail } = (await response.json().catch(throwUnavailable)) as ProblemBody;
   throw new ApiError(response.status, detail);
 }
 
-export async function call<Answer>(method: string, path: string, options?: Options): Promise<Answer> {
+export async function call<Result>(method: string, path: string, options?: Options): Promise<Result> {
   const response = await request(method, path, options);
-  return (await response.json().catch(unanswered)) as Answer;
+  return (await response.json().catch(throwUnavailable)) as Result;
 }
 
-/** An answer's text as it arrives. Leaving the loop drops the rest. */
-export async function* chunksOf({ body }: Response): AsyncGenerator<string> {
+/** Streams a response body as text. Leaving the loop cancels the rest. */
+export async function* streamText({ body }: Response): AsyncGenerator<string> {
   const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
   if (!reader) return;
   try {
     for (;;) {
-      const { done, value } = await reader.read().catch(unanswered);
+      const { done, value } = await reader.read().catch(throwUnavailable);
       if (done) return;
       yield value;
     }
@@ -67,13 +67,13 @@ export async function* chunksOf({ body }: Response): AsyncGenerator<string> {
   }
 }
 
-/** A plain link could not carry the session. */
+/** Downloads with `fetch`, because a plain link cannot send the session token. */
 export async function download(path: string, fileName: string): Promise<void> {
   const href = URL.createObjectURL(await (await request('GET', path)).blob());
   Object.assign(document.createElement('a'), { href, download: fileName }).click();
   URL.revokeObjectURL(href);
 }
 
-// Ids come from the address bar, where they could hold anything.
+// Ids are escaped because they come from the address bar.
 export const jobPath = (id: string): string => `/v1/jobs/${encodeURIComponent(id)}`;
 export const batchPath = (id: string): string => `/v1/batches/${encodeURIComponent(id)}`;

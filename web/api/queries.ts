@@ -1,24 +1,24 @@
 import { keepPreviousData, queryOptions } from '@tanstack/react-query';
-import { type Params, withParams } from '../lib/address.ts';
 import { setDaemonTime } from '../lib/clock.ts';
+import { type Params, withParams } from '../lib/url.ts';
 import { FLEET } from './cache.ts';
-import { batchPath, call, chunksOf, jobPath, request } from './http.ts';
-import { readPages } from './pages.ts';
+import { batchPath, call, jobPath, request, streamText } from './http.ts';
+import { fetchPages } from './pagination.ts';
 import type * as Api from './types.ts';
 
-/** For what changes with no event: a bucket refills, a worker leaves, the gate holds a call. */
+/** Polling covers changes that emit no event: a bucket refills, a worker leaves, the gate delays a call. */
 const POLL_MS = 2000;
 const PAGE_SIZE = 50;
 const COSTLIEST_JOBS = 20;
 const TRANSCRIPT = { limit: 25, maxPages: 400 };
 export const MAX_DIFF_LENGTH = 2_000_000;
 
-const read = <Answer>(topic: string, path: string) =>
-  queryOptions({ queryKey: [topic, path], queryFn: ({ signal }) => call<Answer>('GET', path, { signal }) });
+const read = <Result>(topic: string, path: string) =>
+  queryOptions({ queryKey: [topic, path], queryFn: ({ signal }) => call<Result>('GET', path, { signal }) });
 
-const list = <Answer>(path: string, params: Params) =>
+const list = <Result>(path: string, params: Params) =>
   queryOptions({
-    ...read<Answer>(FLEET, withParams(path, { limit: PAGE_SIZE, ...params })),
+    ...read<Result>(FLEET, withParams(path, { limit: PAGE_SIZE, ...params })),
     refetchInterval: 2 * POLL_MS,
   });
 
@@ -49,11 +49,11 @@ export const schedulesQuery = (params: Params) => list<Api.Page<Api.Schedule>>('
 
 export const batchQuery = (id: string) => read<Api.Batch>(id, batchPath(id));
 
-/** A report reads every job, so a larger batch's is read less often. */
+/** A report reads every job, so it is refetched less often for a larger batch. */
 export const reportQuery = (id: string, jobs: number) =>
   queryOptions({
     ...read<Api.Report>(id, `${batchPath(id)}/report?top=${COSTLIEST_JOBS}`),
-    meta: { restMs: 1000 + jobs },
+    meta: { minIntervalMs: 1000 + jobs },
   });
 
 export const jobQuery = (id: string) =>
@@ -66,8 +66,8 @@ export const conversationQuery = (id: string) =>
   queryOptions({
     queryKey: [id, 'conversation'],
     queryFn({ client, queryKey, signal }) {
-      const known = client.getQueryData<Api.Page<Api.ReadableEntry>[]>(queryKey) ?? [];
-      return readPages(`${jobPath(id)}/conversation`, { ...TRANSCRIPT, known, signal });
+      const cached = client.getQueryData<Api.Page<Api.ReadableEntry>[]>(queryKey) ?? [];
+      return fetchPages(`${jobPath(id)}/conversation`, { ...TRANSCRIPT, cached, signal });
     },
   });
 
@@ -76,11 +76,11 @@ export const diffQuery = (id: string) =>
     queryKey: [id, 'diff'],
     async queryFn({ signal }) {
       let patch = '';
-      for await (const chunk of chunksOf(await request('GET', `${jobPath(id)}/diff`, { signal }))) {
+      for await (const chunk of streamText(await request('GET', `${jobPath(id)}/diff`, { signal }))) {
         patch += chunk;
-        if (patch.length > MAX_DIFF_LENGTH) return { patch: patch.slice(0, MAX_DIFF_LENGTH), isWhole: false };
+        if (patch.length > MAX_DIFF_LENGTH) return { patch: patch.slice(0, MAX_DIFF_LENGTH), isComplete: false };
       }
-      return { patch, isWhole: true };
+      return { patch, isComplete: true };
     },
-    meta: { restMs: 2000 },
+    meta: { minIntervalMs: 2000 },
   });

@@ -1,4 +1,4 @@
-// The API's own types. Only types cross this line, so no server code reaches the browser.
+// The API's types. Only types are re-exported, so no server code reaches the browser.
 
 export type { ProblemBody } from '../../src/api/problem.ts';
 export type { ReadableEntry } from '../../src/api/routes/conversation.ts';

@@ -1,7 +1,7 @@
 import { signal, useSignal } from './signal.ts';
 
 const now = signal(Date.now());
-/** A browser's clock may be minutes off, which would spoil every countdown. */
+/** The daemon's clock minus the browser's, which may be minutes off and would make every countdown wrong. */
 let skewMs = 0;
 const tick = (): void => now.set(Date.now() + skewMs);
 setInterval(tick, 1000);
@@ -13,5 +13,5 @@ export function setDaemonTime(time: string): void {
 
 export const daemonTime = now.get;
 
-/** It renders its component again at least once a second. */
+/** Re-renders the calling component at least once a second. */
 export const useDaemonTime = (): number => useSignal(now);

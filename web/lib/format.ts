@@ -12,17 +12,17 @@ export const compact = (count: number): string => (Math.abs(count) < 10_000 ? wh
 export const percent = (share: number | null): string => (share === null ? 'n/a' : PERCENT.format(share));
 export const duration = (ms: number): string => timeSpan(Math.max(0, ms) / 1000);
 export const dateTime = (time: string | number): string => DATE_TIME.format(new Date(time));
-/** For a column, whose heading says that it is a cost. */
+/** For a table cell whose column heading already says "Cost". */
 export const cost = (usd: number | null): string => (usd === null ? 'unknown' : dollars(usd));
 
 /** `rate_limit` as `Rate limit`. */
 export const label = (name: string): string => name.charAt(0).toUpperCase() + name.slice(1).replaceAll('_', ' ');
 
-export const waitInWords = (wait: string): string => (wait === 'paused' ? 'Paused' : label(`waiting on ${wait}`));
+export const waitLabel = (wait: string): string => (wait === 'paused' ? 'Paused' : label(`waiting on ${wait}`));
 
 export const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
 
-/** As budgets count them: all but cache reads. */
+/** The tokens that count against a budget: all except cache reads. */
 export const tokensOf = (usage: Usage): number => usage.input_tokens + usage.cache_write_tokens + usage.output_tokens;
 
 export const jobName = ({ key, prompt }: Job): string => oneLine(key ?? prompt.slice(0, 1000), key ? 300 : 120);

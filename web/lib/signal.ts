@@ -1,6 +1,6 @@
 import { useSyncExternalStore } from 'react';
 
-/** A value that lives outside React, and tells its listeners each time that it is set. */
+/** A value outside React that notifies its subscribers each time it is set. */
 export interface Signal<Value> {
   get: () => Value;
   set: (value: Value) => void;
@@ -22,7 +22,9 @@ export function signal<Value>(value: Value): Signal<Value> {
   };
 }
 
-/** One that outlives a reload and is shared between tabs, unless the browser refuses to store it. */
+/**
+ * A signal kept in `localStorage`, if the browser allows it, so that it survives reloads and is shared between tabs.
+ */
 export function storedSignal(key: string): Signal<string | null> {
   const stored = signal(withStorage((storage) => storage.getItem(key)) ?? null);
   addEventListener('storage', (event) => event.key === key && stored.set(event.newValue));

@@ -1,7 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import { batchesQuery } from '../api/queries.ts';
-import { useParam } from '../lib/address.ts';
-import { BatchTable } from '../parts/batch-table.tsx';
+import { BatchTable } from '../components/batch-table.tsx';
+import { useParam } from '../lib/url.ts';
 import { Card } from '../ui/card.tsx';
 import { Pager } from '../ui/choices.tsx';
 import { Heading } from '../ui/heading.tsx';

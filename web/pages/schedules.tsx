@@ -3,8 +3,8 @@ import { Link } from 'wouter';
 import { call } from '../api/http.ts';
 import { schedulesQuery } from '../api/queries.ts';
 import type { Schedule } from '../api/types.ts';
-import { useParam } from '../lib/address.ts';
 import { counted, dateTime, duration, oneLine, whole } from '../lib/format.ts';
+import { useParam } from '../lib/url.ts';
 import { Action } from '../ui/action.tsx';
 import { Badge } from '../ui/badge.tsx';
 import { Callout } from '../ui/callout.tsx';
@@ -42,11 +42,11 @@ export function SchedulesPage() {
   );
 }
 
-function purposeOf({ retry = {}, submit }: Schedule): string {
+function describeAction({ retry = {}, submit }: Schedule): string {
   if (submit) return `Submits ${submit.name ? `“${oneLine(submit.name, 120)}”` : 'a batch'}`;
   const { job_ids, batch_id, reasons, all } = retry;
   const which = job_ids ? counted(job_ids.length, 'named job') : 'dead jobs';
-  const why = reasons && `${all ? ', and also those' : ''} that died of ${reasons.join(' or ')}`;
+  const why = reasons && `${all ? ', and also those' : ''} that failed with ${reasons.join(' or ')}`;
   return `Retries ${which}${batch_id ? ` of ${batch_id}` : ''}${why ?? ''}`;
 }
 
@@ -55,7 +55,7 @@ function ScheduleCard({ schedule }: { schedule: Schedule }) {
   const remove = () => call('DELETE', `/v1/schedules/${encodeURIComponent(name)}`).then(() => `Deleted “${name}”`);
   const action = (
     <Action label="Delete" destructive question={`Delete the schedule “${name}”?`} run={remove}>
-      <p>It will not run again, and jobs that wait for its next window go on at once.</p>
+      <p>The schedule will not run again. Jobs that wait for its next window are released immediately.</p>
     </Action>
   );
 
@@ -63,7 +63,7 @@ function ScheduleCard({ schedule }: { schedule: Schedule }) {
     <Card title={name} extra={action}>
       <Facts
         of={{
-          Does: purposeOf(schedule),
+          Action: describeAction(schedule),
           When: (
             <>
               <code>{cron}</code> in {timezone}
@@ -71,7 +71,7 @@ function ScheduleCard({ schedule }: { schedule: Schedule }) {
           ),
           Window: window_minutes && (
             <>
-              {duration(window_minutes * 60_000)} {open && <Badge standing="running" text="Open now" />}
+              {duration(window_minutes * 60_000)} {open && <Badge status="running" text="Open now" />}
             </>
           ),
           Cap: max_concurrent && `${counted(max_concurrent, 'job')} at once`,

@@ -1,6 +1,6 @@
 import './sign-in.css';
 import { messageOf } from '../../src/jobs/text.ts';
-import { signInTrouble } from '../api/session.ts';
+import { signInError } from '../api/session.ts';
 import { signInWithToken } from '../api/sign-in.ts';
 import { useSignal } from '../lib/signal.ts';
 import { Field } from '../ui/action.tsx';
@@ -10,21 +10,21 @@ import { Message } from '../ui/text.tsx';
 
 function submit(form: HTMLFormElement): void {
   const token = new FormData(form).get('token') as string;
-  signInTrouble.set(undefined);
-  signInWithToken(token.trim()).catch((error: unknown) => signInTrouble.set(messageOf(error)));
+  signInError.set(undefined);
+  signInWithToken(token.trim()).catch((error: unknown) => signInError.set(messageOf(error)));
 }
 
 export function SignInPage() {
-  const trouble = useSignal(signInTrouble);
+  const errorMessage = useSignal(signInError);
   return (
     <main className="sign-in">
       <title>Sign in · Sluice</title>
       <Logo />
       <form className="card" onSubmit={(event) => (event.preventDefault(), submit(event.currentTarget))}>
         <h1>Sign in</h1>
-        {trouble && (
+        {errorMessage && (
           <Callout tone="amber" role="alert">
-            <Message text={trouble} />
+            <Message text={errorMessage} />
           </Callout>
         )}
         <p className="muted">

@@ -12,7 +12,7 @@ import { Callout } from '../ui/callout.tsx';
 import { Logo } from '../ui/logo.tsx';
 import { Message } from '../ui/text.tsx';
 import { Toast } from '../ui/toast.tsx';
-import { CrashGuard } from './crash-guard.tsx';
+import { ErrorBoundary } from './error-boundary.tsx';
 
 const SECTIONS = {
   '/': 'Overview',
@@ -22,18 +22,18 @@ const SECTIONS = {
   '/schedules': 'Schedules',
 };
 
-const STATUSES = {
+const CONNECTION_STYLES = {
   connecting: { tone: 'grey', text: 'Connecting' },
   live: { tone: 'green', text: 'Live' },
   lost: { tone: 'red', text: 'Reconnecting' },
 };
 
-/** What surrounds every page. */
+/** The layout around every page: navigation, connection status and notices. */
 export function Shell({ children }: { children: ReactNode }) {
   const [path] = useLocation();
   const { data: overview, failureReason } = useQuery(overviewQuery);
   const stream = useSignal(connection);
-  const status = STATUSES[failureReason ? 'lost' : stream];
+  const status = CONNECTION_STYLES[failureReason ? 'lost' : stream];
   const main = useFocusOnChange(path);
 
   return (
@@ -56,18 +56,18 @@ export function Shell({ children }: { children: ReactNode }) {
       <main id="main" ref={main} tabIndex={-1}>
         {failureReason && overview && (
           <Callout tone="red" role="alert">
-            <Message text={failureReason.message} /> This page is as of {dateTime(overview.at)}, and will catch up by
-            itself.
+            <Message text={failureReason.message} /> This page is as of {dateTime(overview.at)}, and will update
+            automatically.
           </Callout>
         )}
-        <CrashGuard key={path}>{children}</CrashGuard>
+        <ErrorBoundary key={path}>{children}</ErrorBoundary>
       </main>
       <Toast />
     </>
   );
 }
 
-/** Starts the keyboard and the scroll bar from the top of a new page, as loading one would. */
+/** Resets the focus and the scroll position on navigation, as a page load would. */
 function useFocusOnChange(path: string) {
   const main = useRef<HTMLElement>(null);
   const shown = useRef(path);

@@ -8,18 +8,18 @@ import { announce } from './toast.tsx';
 
 interface Props {
   label: string;
-  /** Does it, and says what was done. */
+  /** Performs the action, and returns a message for the toast. */
   run: (form: FormData) => Promise<string>;
-  /** Makes it ask first, with `children` as the consequences or the form. */
+  /** If set, a confirmation dialog opens first, with `children` as its text or form. */
   question?: string;
-  /** The answer that goes ahead. */
-  verb?: string;
+  /** The label of the confirm button. */
+  confirmLabel?: string;
   destructive?: boolean;
   children?: ReactNode;
 }
 
-/** A button that changes something. A refusal is shown in the API's own words. */
-export function Action({ label, run, question, verb = label, destructive, children }: Props) {
+/** A button that runs a mutation. A failure shows the API's error message. */
+export function Action({ label, run, question, confirmLabel = label, destructive, children }: Props) {
   const cache = useQueryClient();
   const [isOpen, setOpen] = useState(false);
   const { mutate, isPending, error, reset } = useMutation({
@@ -31,29 +31,32 @@ export function Action({ label, run, question, verb = label, destructive, childr
       void cache.invalidateQueries();
     },
   });
-  const go = (form = new FormData()): void => (isPending ? undefined : mutate(form));
+  const submit = (form = new FormData()): void => (isPending ? undefined : mutate(form));
 
   return (
     <>
-      <button type="button" aria-disabled={isPending} onClick={() => (question ? (reset(), setOpen(true)) : go())}>
+      <button type="button" aria-disabled={isPending} onClick={() => (question ? (reset(), setOpen(true)) : submit())}>
         {label}
       </button>
       {isOpen && (
         <Dialog title={question ?? label} onClose={() => setOpen(false)}>
-          <form className="stack" onSubmit={(event) => (event.preventDefault(), go(new FormData(event.currentTarget)))}>
+          <form
+            className="stack"
+            onSubmit={(event) => (event.preventDefault(), submit(new FormData(event.currentTarget)))}
+          >
             {children}
             {error && (
               <Callout tone="red" role="alert">
                 <Message text={error.message} />
               </Callout>
             )}
-            {/* The way out comes first, so that it has the focus and a stray Enter does no harm. */}
+            {/* The cancel button comes first, so that it has the focus and an accidental Enter is harmless. */}
             <footer className="row">
               <button type="button" onClick={() => setOpen(false)}>
                 Go back
               </button>
               <button type="submit" className={destructive ? 'danger' : 'primary'} aria-disabled={isPending}>
-                {verb}
+                {confirmLabel}
               </button>
             </footer>
           </form>
@@ -63,7 +66,10 @@ export function Action({ label, run, question, verb = label, destructive, childr
   );
 }
 
-/** The browser keeps the focus inside it, and closes it on Escape. It lives outside its row, since one that moves stops being modal. */
+/**
+ * A modal dialog: the browser traps the focus and closes it on Escape. It is rendered in a portal, because a dialog
+ * stops being modal if its table row moves.
+ */
 function Dialog({ title, onClose, children }: { title: string; onClose: () => void; children: ReactNode }) {
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();

@@ -1,8 +1,8 @@
 import './callout.css';
 import type { ComponentProps } from 'react';
-import type { Tone } from '../lib/tones.ts';
+import type { Tone } from '../lib/status-styles.ts';
 
-/** Something that the reader should know before anything else. */
+/** A highlighted notice. */
 export const Callout = ({ tone, ...props }: { tone: Tone } & ComponentProps<'div'>) => (
   <div className="callout" data-tone={tone} {...props} />
 );

@@ -3,7 +3,7 @@ import { type ReactNode, useId } from 'react';
 
 interface CardProps {
   title?: string;
-  /** Beside the title. */
+  /** Shown beside the title. */
   extra?: ReactNode;
   children: ReactNode;
 }
@@ -26,7 +26,7 @@ export function Card({ title, extra, children }: CardProps) {
 interface StatProps {
   name: string;
   value: ReactNode;
-  /** What the value is out of. */
+  /** Shown after the value, such as "of 10 slots". */
   unit?: string | false;
   children?: ReactNode;
 }
@@ -44,7 +44,7 @@ export const Stat = ({ name, value, unit, children }: StatProps) => (
 
 export const Stats = ({ children }: { children: ReactNode }) => <div className="stats">{children}</div>;
 
-/** Names and their values. Those with no value are left out. */
+/** A description list. Entries with a falsy value are omitted. */
 export const Facts = ({ of }: { of: Record<string, ReactNode> }) => (
   <dl className="facts">
     {Object.entries(of).map(([name, value]) =>

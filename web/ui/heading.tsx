@@ -5,11 +5,11 @@ interface Props {
   title: string;
   badge?: ReactNode;
   subtitle?: ReactNode;
-  /** What can be done on the page. */
+  /** The page's action buttons. */
   children?: ReactNode;
 }
 
-/** Names the page, in its tab too. */
+/** The page heading, which also sets the browser tab's title. */
 export const Heading = ({ title, badge, subtitle, children }: Props) => (
   <header className="heading row spread">
     <title>{`${title} · Sluice`}</title>

@@ -9,18 +9,20 @@ interface Props<Data> {
   children: (data: Data) => ReactNode;
 }
 
-/** Shows a query's data, or else why there is none. Old data stays up through an outage, which the shell announces. */
+/**
+ * Renders a query's data, or its loading or error state. Stale data stays during an outage, which the shell reports.
+ */
 export function Load<Data>({ query, children }: Props<Data>) {
   const { data, error, failureReason, refetch } = query;
   if (data !== undefined && !error) return children(data);
 
-  const fault = error ?? failureReason;
-  if (!fault) return <p className="loading muted">Loading…</p>;
+  const failure = error ?? failureReason;
+  if (!failure) return <p className="loading muted">Loading…</p>;
   return (
     <div role="alert">
-      <Empty title={hasStatus(fault, 404) ? 'Not found' : 'This could not be read'}>
+      <Empty title={hasStatus(failure, 404) ? 'Not found' : 'Could not load'}>
         <p>
-          <Message text={fault.message} />
+          <Message text={failure.message} />
         </p>
         {error && (
           <button type="button" onClick={() => void refetch()}>

@@ -1,13 +1,13 @@
 import './meter.css';
 import type { ReactNode } from 'react';
-import type { Tone } from '../lib/tones.ts';
+import type { Tone } from '../lib/status-styles.ts';
 
 interface Part {
   tone: Tone;
   value: number;
 }
 
-/** Parts of a whole. It only illustrates: the figures must be beside it in words. */
+/** A stacked bar. It is hidden from screen readers, so the figures must also appear beside it as text. */
 export const Meter = ({ parts, total }: { parts: Part[]; total: number }) => (
   <div className="meter" aria-hidden>
     {parts.map(({ tone, value }, index) =>
@@ -18,7 +18,7 @@ export const Meter = ({ parts, total }: { parts: Part[]; total: number }) => (
   </div>
 );
 
-/** It turns amber as the budget nears its end. */
+/** Turns amber when 80% of the budget is spent. */
 export const BudgetMeter = ({ spent, budget }: { spent: number; budget: number }) => (
   <Meter total={budget} parts={[{ value: spent, tone: spent > 0.8 * budget ? 'amber' : 'blue' }]} />
 );
@@ -29,7 +29,7 @@ export interface Bar extends Part {
   text: ReactNode;
 }
 
-/** A named meter on each line. */
+/** A list of labelled meters. */
 export const Bars = ({ bars }: { bars: Bar[] }) => (
   <ul className="bars">
     {bars.map(({ name, text, total, ...part }) => (

@@ -4,7 +4,7 @@ import type { ReactNode } from 'react';
 export interface Column<Item> {
   name: string;
   cell: (item: Item) => ReactNode;
-  /** `wide` columns share what room is left, and clip their text to it. */
+  /** `wide` columns share the remaining width, and clip their text. */
   kind?: 'wide' | 'number' | 'actions';
 }
 
@@ -14,7 +14,7 @@ interface Props<Item> {
   columns: Column<Item>[];
 }
 
-/** For a card. On a narrow screen it scrolls sideways. */
+/** A table to place inside a card. It scrolls horizontally on a narrow screen. */
 export const Table = <Item,>({ items, keyOf, columns }: Props<Item>) => (
   <div className="table bleed">
     <table>
@@ -22,7 +22,7 @@ export const Table = <Item,>({ items, keyOf, columns }: Props<Item>) => (
         <tr>
           {columns.map(({ name, kind }) => (
             <th key={name} className={kind}>
-              {kind === 'actions' ? <span className="unseen">{name}</span> : name}
+              {kind === 'actions' ? <span className="visually-hidden">{name}</span> : name}
             </th>
           ))}
         </tr>

@@ -2,15 +2,15 @@ import './text.css';
 import { useMemo, useState } from 'react';
 import { counted, printable } from '../lib/format.ts';
 
-const FOLD = { lines: 12, length: 1500 };
-/** A browser lays out more than this slowly enough to be felt. */
+const PREVIEW = { lines: 12, length: 1500 };
+/** Longer text is noticeably slow to lay out. */
 const MAX_LENGTH = 100_100;
 
-/** Text from an agent, a file or a command, which may hold anything and be of any length. */
+/** Renders untrusted text of any length, such as the output of an agent or a command. */
 export function Text({ text, mono }: { text: string; mono?: boolean }) {
   const [isOpen, setOpen] = useState(false);
   const all = useMemo(() => printable(text.slice(0, MAX_LENGTH)).trimEnd(), [text]);
-  const start = all.slice(0, FOLD.length).split('\n', FOLD.lines).join('\n');
+  const start = all.slice(0, PREVIEW.length).split('\n', PREVIEW.lines).join('\n');
   const isLong = start.length < all.length;
 
   return (
@@ -28,7 +28,7 @@ export function Text({ text, mono }: { text: string; mono?: boolean }) {
   );
 }
 
-/** Sluice's own words, which put commands and names in backticks. */
+/** Renders one of Sluice's own messages, in which backticks mark code. */
 export const Message = ({ text }: { text: string }) =>
   printable(text)
     .split(/`([^`]+)`/)

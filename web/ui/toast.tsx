@@ -5,7 +5,7 @@ const SHOWN_MS = 5000;
 const toast = signal('');
 let timer: ReturnType<typeof setTimeout> | undefined;
 
-/** Says that something was done, to screen readers too. */
+/** Shows a confirmation message, which screen readers also announce. */
 export function announce(text: string): void {
   clearTimeout(timer);
   toast.set(text);

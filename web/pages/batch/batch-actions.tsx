@@ -1,7 +1,7 @@
 import { batchPath, call } from '../../api/http.ts';
 import type { Batch, BatchPatch } from '../../api/types.ts';
+import { RetryAction } from '../../components/job-actions.tsx';
 import { batchName, counted } from '../../lib/format.ts';
-import { RetryAction } from '../../parts/job-actions.tsx';
 import { Action, NumberField, numberIn } from '../../ui/action.tsx';
 
 const LIMITS = [
@@ -18,7 +18,7 @@ export function BatchActions({ batch }: { batch: Batch }) {
   const setLimits = (form: FormData) =>
     change(Object.fromEntries(LIMITS.map(({ name }) => [name, numberIn(form, name)])), 'Saved the limits');
   const cancel = () => call('POST', `${batchPath(id)}/cancel`).then(() => 'Cancelled the batch');
-  // With no dead job to choose, a retry only runs `final_verify` again.
+  // When the batch has no dead jobs, a retry only runs `final_verify` again.
   const recheck = () =>
     call('POST', '/v1/dead-letters/retry', { body: { batch_id: id } }).then(() => 'Verifying again');
 
@@ -28,7 +28,7 @@ export function BatchActions({ batch }: { batch: Batch }) {
       {counts.dead > 0 && (
         <RetryAction label="Retry dead jobs" subject={counted(counts.dead, 'dead job')} selector={{ batch_id: id }} />
       )}
-      <Action label="Limits" verb="Save" question="Change the batch’s limits" run={setLimits}>
+      <Action label="Limits" confirmLabel="Save" question="Change the batch’s limits" run={setLimits}>
         {LIMITS.map((limit) => (
           <NumberField key={limit.name} {...limit} defaultValue={batch[limit.name]} placeholder="No limit" />
         ))}
@@ -41,7 +41,7 @@ export function BatchActions({ batch }: { batch: Batch }) {
       )}
       <Action label="Cancel batch" destructive question={`Cancel “${batchName(batch)}”?`} run={cancel}>
         <p>
-          This gives up {counted(counts.queued + counts.running + counts.dead, 'job')}, and cannot be undone. Work that
+          This cancels {counted(counts.queued + counts.running + counts.dead, 'job')}, and cannot be undone. Work that
           has landed stays.
         </p>
       </Action>

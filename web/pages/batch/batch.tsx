@@ -3,11 +3,11 @@ import { Link } from 'wouter';
 import { formatCounts, sizeOf } from '../../../src/client/summaries.ts';
 import { batchQuery } from '../../api/queries.ts';
 import type { Batch } from '../../api/types.ts';
-import { useChoice } from '../../lib/address.ts';
+import { BatchMeter } from '../../components/batch-table.tsx';
+import { Spending } from '../../components/spending.tsx';
 import { batchName, counted, dateTime, label, oneLine, whole } from '../../lib/format.ts';
-import { batchStanding } from '../../lib/tones.ts';
-import { BatchMeter } from '../../parts/batch-table.tsx';
-import { Spending } from '../../parts/spending.tsx';
+import { batchStatus } from '../../lib/status-styles.ts';
+import { useChoice } from '../../lib/url.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Callout } from '../../ui/callout.tsx';
 import { Stat, Stats } from '../../ui/card.tsx';
@@ -33,12 +33,12 @@ function BatchView({ batch }: { batch: Batch }) {
     <>
       <Heading
         title={batchName(batch)}
-        badge={<Badge standing={batchStanding(batch)} />}
+        badge={<Badge status={batchStatus(batch)} />}
         subtitle={oneLine(id + (place || ''), 300)}
       >
         <BatchActions batch={batch} />
       </Heading>
-      <Trouble batch={batch} />
+      <BatchAlerts batch={batch} />
       <Stats>
         <Stat name="Succeeded" value={whole(counts.succeeded)} unit={`of ${counted(sizeOf(batch), 'job')}`}>
           <BatchMeter batch={batch} />
@@ -57,7 +57,7 @@ function BatchView({ batch }: { batch: Batch }) {
   );
 }
 
-const Trouble = ({ batch: { id, state, pause_reason, counts, last_error } }: { batch: Batch }) => (
+const BatchAlerts = ({ batch: { id, state, pause_reason, counts, last_error } }: { batch: Batch }) => (
   <>
     {state === 'running' && pause_reason && <Callout tone="amber">{pause_reason}</Callout>}
     {(counts.dead > 0 || last_error) && (

@@ -2,30 +2,30 @@ import { type PointerEvent, useEffect, useRef } from 'react';
 import type { TimelineRow } from '../../api/types.ts';
 import { duration, whole } from '../../lib/format.ts';
 import { useSignal } from '../../lib/signal.ts';
+import { STATUS_STYLES, type Tone } from '../../lib/status-styles.ts';
 import { colourOf, scheme } from '../../lib/theme.ts';
-import { STANDINGS, type Tone } from '../../lib/tones.ts';
 import { useWidth } from '../../lib/use-width.ts';
-import { shareOf } from './time-axis.ts';
+import { positionIn } from './time-axis.ts';
 
 const HEIGHT = 120;
 
-/** There may be far more rows than lines of pixels. Each line shows one row, but no dead job goes unmarked. */
+/** Rows may far outnumber pixel lines, so each line samples one row. Every dead job is marked regardless. */
 function draw(canvas: HTMLCanvasElement, rows: TimelineRow[], age: number): void {
   const { width, height } = canvas;
-  const pen = canvas.getContext('2d');
+  const context = canvas.getContext('2d');
   const colours: Partial<Record<Tone, string>> = {};
-  const xOf = (time: number | null): number => width * shareOf(time, { from: 0, to: age });
+  const xOf = (time: number | null): number => width * positionIn(time, { from: 0, to: age });
   const fill = (tone: Tone, ...box: [x: number, y: number, width: number, height: number]): void => {
-    if (!pen) return;
-    pen.fillStyle = colours[tone] ??= colourOf(tone);
-    pen.fillRect(...box);
+    if (!context) return;
+    context.fillStyle = colours[tone] ??= colourOf(tone);
+    context.fillRect(...box);
   };
 
-  pen?.clearRect(0, 0, width, height);
+  context?.clearRect(0, 0, width, height);
   for (let y = 0; y < height; y++) {
     for (const { doing, from_ms, to_ms } of rows[Math.floor((y * rows.length) / height)]?.segments ?? []) {
-      const least = doing === 'running' ? 2 * devicePixelRatio : 0;
-      fill(STANDINGS[doing].tone, xOf(from_ms), y, Math.max(least, xOf(to_ms) - xOf(from_ms)), 1);
+      const minWidth = doing === 'running' ? 2 * devicePixelRatio : 0;
+      fill(STATUS_STYLES[doing].tone, xOf(from_ms), y, Math.max(minWidth, xOf(to_ms) - xOf(from_ms)), 1);
     }
   }
   const size = 4 * devicePixelRatio;
@@ -45,7 +45,7 @@ interface Props {
   onPick: (index: number) => void;
 }
 
-/** The whole batch at a glance. It is only a shortcut for a pointer: the lanes say the same. */
+/** An overview of the whole batch. It is hidden from screen readers, because the rows hold the same information. */
 export function Minimap({ rows, age, first, last, onPick }: Props) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const [width, colours] = [useWidth(canvas), useSignal(scheme)];
@@ -59,7 +59,7 @@ export function Minimap({ rows, age, first, last, onPick }: Props) {
   }
 
   return (
-    <div className="minimap lane" aria-hidden>
+    <div className="minimap timeline-row" aria-hidden>
       <p className="muted">
         All {whole(rows.length)} jobs, over {duration(age)}. Click to go to a row.
       </p>

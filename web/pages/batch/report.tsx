@@ -5,7 +5,7 @@ import { batchPath, download } from '../../api/http.ts';
 import { reportQuery } from '../../api/queries.ts';
 import type { Activity, Batch, Report, Usage } from '../../api/types.ts';
 import { compact, cost, counted, duration, label, oneLine, percent, sum, whole } from '../../lib/format.ts';
-import { STANDINGS, type Standing } from '../../lib/tones.ts';
+import { STATUS_STYLES, type Status } from '../../lib/status-styles.ts';
 import { Action } from '../../ui/action.tsx';
 import { Badge } from '../../ui/badge.tsx';
 import { Card, Facts } from '../../ui/card.tsx';
@@ -14,8 +14,8 @@ import { Bars } from '../../ui/meter.tsx';
 import { Name } from '../../ui/name.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 
-/** So that each wait has the colour that it has in the timeline. All else is running. */
-const WAITS: Partial<Record<Activity, Standing>> = {
+/** Maps each kind of wait to its timeline status, so that the colours match. Other activities count as running. */
+const WAITS: Partial<Record<Activity, Status>> = {
   slots: 'slot',
   quota: 'quota',
   rate_limits: 'rate_limit',
@@ -50,7 +50,7 @@ const BY_JOB: Column<Report['by_job'][number]>[] = [
       </Link>
     ),
   },
-  { name: 'State', cell: ({ state }) => <Badge standing={state} /> },
+  { name: 'State', cell: ({ state }) => <Badge status={state} /> },
   { name: 'Turns', kind: 'number', cell: ({ turns }) => turns },
   { name: 'Ran', kind: 'number', cell: ({ running_seconds }) => duration(running_seconds * 1000) },
   ...USAGE,
@@ -93,14 +93,14 @@ function TimeSpent({ seconds }: { seconds: Report['time_seconds'] }) {
       const name = `${wait ? 'Waiting' : 'Working'}: ${activity.replaceAll('_', ' ')}`;
       return {
         name,
-        tone: STANDINGS[wait ?? 'running'].tone,
+        tone: STATUS_STYLES[wait ?? 'running'].tone,
         value,
         total,
         text: `${duration(value * 1000)} · ${percent(value / total)}`,
       };
     });
   return (
-    <Card title="Where the time went" extra={<span className="muted small">Summed over its jobs</span>}>
+    <Card title="Where the time went" extra={<span className="muted small">Summed over all jobs</span>}>
       <Bars bars={bars} />
     </Card>
   );

@@ -1,6 +1,6 @@
 import type { Segment, TimelineRow } from '../../api/types.ts';
 
-/** A stretch of a batch's life, in milliseconds after its submission. */
+/** A time range, in milliseconds since the batch was submitted. */
 export interface Span {
   from: number;
   to: number;
@@ -13,23 +13,23 @@ const STEPS = [
   ...[1, 2, 3, 6, 12].map((hours) => hours * HOUR),
 ];
 
-/** Round times within the span, about `most` at the most. */
-export function ticksIn({ from, to }: Span, most: number): number[] {
-  const least = (to - from) / Math.max(1, most);
-  // Beyond this a label has no room for fractions of a second, and then for seconds.
+/** Returns round tick times within the span, at most about `maxTicks` of them. */
+export function ticksIn({ from, to }: Span, maxTicks: number): number[] {
+  const minStep = (to - from) / Math.max(1, maxTicks);
+  // Labels show two units, so later times cannot show fractions of a second or, after an hour, seconds.
   const finest = to > HOUR ? MINUTE : to > 10 * SECOND ? SECOND : 0;
-  const step = STEPS.find((size) => size >= Math.max(least, finest)) ?? Math.ceil(least / DAY) * DAY;
+  const step = STEPS.find((size) => size >= Math.max(minStep, finest)) ?? Math.ceil(minStep / DAY) * DAY;
   const first = Math.ceil(from / step);
   return Array.from({ length: Math.ceil(to / step) - first }, (_, index) => (first + index) * step);
 }
 
-/** Where a time falls in the span, from 0 to 1. A segment that still lasts runs to the end. */
-export const shareOf = (time: number | null, { from, to }: Span): number =>
+/** The position of a time in the span, from 0 to 1. Null, the end of an open segment, is the end of the span. */
+export const positionIn = (time: number | null, { from, to }: Span): number =>
   Math.min(1, Math.max(0, ((time ?? to) - from) / (to - from)));
 
 export const lengthOf = ({ from_ms, to_ms }: Segment, now: number): number => (to_ms ?? now) - from_ms;
 
-/** From when the first of these jobs started to when the last ended. */
+/** The span from the first start of these jobs to their last end. */
 export function spanOfWork(rows: TimelineRow[], whole: Span): Span {
   const runs = rows.flatMap(({ segments }) => segments.filter(({ doing }) => doing === 'running'));
   if (runs.length === 0) return whole;

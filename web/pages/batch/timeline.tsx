@@ -5,13 +5,13 @@ import { sizeOf } from '../../../src/client/summaries.ts';
 import { JOB_STATES } from '../../../src/jobs/states.ts';
 import { MAX_ROWS, useTimeline } from '../../api/timeline.ts';
 import type { Batch, TimelineRow, TimelineStatus } from '../../api/types.ts';
-import { useAddressWith, useChoice, useParam } from '../../lib/address.ts';
 import { label, whole } from '../../lib/format.ts';
-import { STANDINGS } from '../../lib/tones.ts';
+import { STATUS_STYLES } from '../../lib/status-styles.ts';
+import { useChoice, useParam, useUrlWith } from '../../lib/url.ts';
 import { Card } from '../../ui/card.tsx';
 import { Choices } from '../../ui/choices.tsx';
 import { Empty, Load } from '../../ui/load.tsx';
-import { Lanes } from './lanes.tsx';
+import { TimelineRows } from './timeline-rows.tsx';
 
 export function Timeline({ batch }: { batch: Batch }) {
   const query = useTimeline(batch.id, batch.state === 'running');
@@ -20,8 +20,8 @@ export function Timeline({ batch }: { batch: Batch }) {
     useParam('q'),
     useParam('zoom') !== undefined,
   ];
-  const [[, navigate], addressWith] = [useLocation(), useAddressWith()];
-  const set = (name: string, value: string) => navigate(addressWith({ [name]: value }), { replace: true });
+  const [[, navigate], urlWith] = [useLocation(), useUrlWith()];
+  const set = (name: string, value: string) => navigate(urlWith({ [name]: value }), { replace: true });
 
   const rows = useMemo(() => {
     const wanted = search.trim().toLowerCase();
@@ -63,26 +63,26 @@ export function Timeline({ batch }: { batch: Batch }) {
       <Load query={query}>
         {() =>
           rows.length > 0 ? (
-            <Lanes key={`${state} ${search}`} batch={batch} rows={rows} isZoomed={isZoomed} />
+            <TimelineRows key={`${state} ${search}`} batch={batch} rows={rows} isZoomed={isZoomed} />
           ) : (
             <Empty title="No job matches" />
           )
         }
       </Load>
       {sizeOf(batch) > MAX_ROWS && (
-        <p className="muted small">The timeline has only the first {whole(MAX_ROWS)} jobs.</p>
+        <p className="muted small">The timeline shows only the first {whole(MAX_ROWS)} jobs.</p>
       )}
     </Card>
   );
 }
 
-/** Names only the colours that are in use. */
+/** Lists only the statuses that appear in the rows. */
 function Legend({ rows }: { rows: TimelineRow[] }) {
   const used = new Set<TimelineStatus>();
   for (const { segments } of rows) for (const { doing } of segments) used.add(doing);
   return (
     <ul className="legend" aria-label="Colours">
-      {Object.entries(STANDINGS).map(
+      {Object.entries(STATUS_STYLES).map(
         ([doing, { tone, name }]) =>
           used.has(doing as TimelineStatus) && (
             <li key={doing} className="dot" data-tone={tone}>

@@ -30,7 +30,7 @@ export function Diff({ id }: { id: string }) {
   );
 }
 
-function Patch({ id, patch, isWhole }: { id: string; patch: string; isWhole: boolean }) {
+function Patch({ id, patch, isComplete }: { id: string; patch: string; isComplete: boolean }) {
   const lines = useMemo(() => parsePatch(patch), [patch]);
   const count = (wanted: PatchLine['kind']): number => lines.filter(({ kind }) => kind === wanted).length;
   const save = () => download(`${jobPath(id)}/diff`, `${id}.patch`).then(() => 'Downloaded');
@@ -45,9 +45,9 @@ function Patch({ id, patch, isWhole }: { id: string; patch: string; isWhole: boo
         </p>
         <Action label="Download the patch" run={save} />
       </div>
-      {!isWhole && (
+      {!isComplete && (
         <Callout tone="amber">
-          These are only its first {whole(MAX_DIFF_LENGTH)} characters. The download has them all.
+          The diff shows only its first {whole(MAX_DIFF_LENGTH)} characters. Download the patch to see the rest.
         </Callout>
       )}
       <Lines key={lines.length} lines={lines} />
@@ -55,7 +55,7 @@ function Patch({ id, patch, isWhole }: { id: string; patch: string; isWhole: boo
   );
 }
 
-/** Only the lines in view are in the document. */
+/** The list is virtualized, so only visible lines are rendered. */
 function Lines({ lines }: { lines: PatchLine[] }) {
   const scroller = useRef<HTMLDivElement>(null);
   const list = useVirtualizer({

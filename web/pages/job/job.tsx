@@ -3,11 +3,11 @@ import { Link } from 'wouter';
 import { REMEDIES } from '../../../src/jobs/remedies.ts';
 import { batchQuery, jobQuery } from '../../api/queries.ts';
 import type { Job } from '../../api/types.ts';
-import { useChoice } from '../../lib/address.ts';
-import { batchName, jobName, label, waitInWords } from '../../lib/format.ts';
-import { STANDINGS } from '../../lib/tones.ts';
-import { JobActions } from '../../parts/job-actions.tsx';
-import { Spending } from '../../parts/spending.tsx';
+import { JobActions } from '../../components/job-actions.tsx';
+import { Spending } from '../../components/spending.tsx';
+import { batchName, jobName, label, waitLabel } from '../../lib/format.ts';
+import { STATUS_STYLES } from '../../lib/status-styles.ts';
+import { useChoice } from '../../lib/url.ts';
 import { JobBadge } from '../../ui/badge.tsx';
 import { Callout } from '../../ui/callout.tsx';
 import { Stat, Stats } from '../../ui/card.tsx';
@@ -15,7 +15,7 @@ import { Choices } from '../../ui/choices.tsx';
 import { Heading } from '../../ui/heading.tsx';
 import { Load } from '../../ui/load.tsx';
 import { Message } from '../../ui/text.tsx';
-import { TimeRun, When } from '../../ui/time.tsx';
+import { RunningTime, When } from '../../ui/time.tsx';
 import { Aside } from './aside.tsx';
 import { Diff } from './diff.tsx';
 import { Transcript } from './transcript.tsx';
@@ -30,22 +30,22 @@ function JobView({ job }: { job: Job }) {
   const tab = useChoice('tab', ['changes']);
   return (
     <>
-      <Heading title={jobName(job)} badge={<JobBadge job={job} />} subtitle={<Lineage {...job} />}>
+      <Heading title={jobName(job)} badge={<JobBadge job={job} />} subtitle={<JobLinks {...job} />}>
         <JobActions job={job} />
       </Heading>
-      <Death {...job} />
+      <DeadJobCallout {...job} />
       <Stats>
         <Stat name="Turns" value={job.turns}>
           {job.failed_attempts} of {job.max_attempts} attempts failed
         </Stat>
-        <Stat name="Ran" value={<TimeRun {...job} />}>
+        <Stat name="Ran" value={<RunningTime {...job} />}>
           <p>
             Submitted <When time={job.created_at} />
           </p>
         </Stat>
         <Spending {...job} usage={job.usage_with_children ?? job.usage} />
       </Stats>
-      <Wait {...job} />
+      <WaitCallout {...job} />
       <Choices label="View" param="tab" chosen={tab} options={{ '': 'Transcript', changes: 'Changes' }} />
       <div className="with-aside">
         {tab === 'changes' ? <Diff id={job.id} /> : <Transcript job={job} />}
@@ -55,7 +55,7 @@ function JobView({ job }: { job: Job }) {
   );
 }
 
-const Lineage = ({ id, batch_id, parent_id }: Job) => (
+const JobLinks = ({ id, batch_id, parent_id }: Job) => (
   <>
     {id}
     {batch_id && (
@@ -78,7 +78,7 @@ function BatchLink({ id }: { id: string }) {
   return <Link href={`/batches/${id}`}>{batch ? batchName(batch) : id}</Link>;
 }
 
-function Death({ state, last_error }: Job) {
+function DeadJobCallout({ state, last_error }: Job) {
   if (state !== 'dead' || !last_error) return null;
   return (
     <Callout tone="red">
@@ -87,15 +87,15 @@ function Death({ state, last_error }: Job) {
   );
 }
 
-function Wait({ waiting_on, waiting_detail, wake_at, blocked_by }: Job) {
+function WaitCallout({ waiting_on, waiting_detail, wake_at, blocked_by }: Job) {
   if (!waiting_on) return null;
   return (
-    <Callout tone={STANDINGS[waiting_on].tone}>
+    <Callout tone={STATUS_STYLES[waiting_on].tone}>
       <p className="row">
-        <strong>{waitInWords(waiting_on)}</strong>
+        <strong>{waitLabel(waiting_on)}</strong>
         {wake_at && (
           <span>
-            It may go on <When time={wake_at} due />
+            Due to resume <When time={wake_at} due />
           </span>
         )}
         {blocked_by.slice(0, BLOCKERS_SHOWN).map((id) => (

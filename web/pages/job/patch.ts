@@ -3,16 +3,16 @@ import { CONTROLS } from '../../../src/client/format.ts';
 export interface PatchLine {
   kind: 'file' | 'note' | 'added' | 'removed' | 'same';
   text: string;
-  /** In the file after the change, or before it for a line that was removed. */
+  /** The line number in the new file, or in the old file for a removed line. */
   number?: number;
 }
 
 export const MAX_LINE_LENGTH = 2000;
 /** Headers that only repeat the file's name or name git's objects. */
-const NOISE = /^(index |--- |\+\+\+ )/;
+const HIDDEN_HEADERS = /^(index |--- |\+\+\+ )/;
 
-/** Whoever reviews a change must see a character that would reorder or hide code, so none is dropped. */
-function revealed(text: string): string {
+/** Makes control characters visible, because a reviewer must see any character that could reorder or hide code. */
+function escapeControls(text: string): string {
   const shown = text
     .slice(0, MAX_LINE_LENGTH)
     .replace(CONTROLS, (char) =>
@@ -21,11 +21,11 @@ function revealed(text: string): string {
   return text.length > MAX_LINE_LENGTH ? `${shown} … and ${text.length - MAX_LINE_LENGTH} more characters` : shown;
 }
 
-/** The lines of a patch from git. It may have been cut off anywhere. */
+/** Parses a git patch into lines. The patch may be truncated at any point. */
 export function parsePatch(patch: string): PatchLine[] {
   const lines: PatchLine[] = [];
   const add = (kind: PatchLine['kind'], text: string, number?: number) =>
-    lines.push({ kind, text: revealed(text), number });
+    lines.push({ kind, text: escapeControls(text), number });
   let within: 'header' | 'hunk' | 'binary' = 'header';
   let [before, after] = [0, 0];
 
@@ -41,7 +41,7 @@ export function parsePatch(patch: string): PatchLine[] {
       within = 'binary';
       add('note', 'A binary file');
     } else if (within !== 'hunk') {
-      if (within === 'header' && !NOISE.test(line)) add('note', line);
+      if (within === 'header' && !HIDDEN_HEADERS.test(line)) add('note', line);
     } else if (line.startsWith('+')) add('added', line, after++);
     else if (line.startsWith('-')) add('removed', line, before++);
     else if (line.startsWith(' ')) {

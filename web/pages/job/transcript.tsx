@@ -9,8 +9,8 @@ import { Card, Facts } from '../../ui/card.tsx';
 import { Empty, Load } from '../../ui/load.tsx';
 import { Text } from '../../ui/text.tsx';
 
-/** How near the end counts as being at it. */
-const SLACK_PX = 48;
+/** A reader who has scrolled to within this distance of the end counts as being at the end. */
+const END_THRESHOLD_PX = 48;
 const MAX_ARGUMENTS = 30;
 
 export function Transcript({ job }: { job: Job }) {
@@ -19,7 +19,7 @@ export function Transcript({ job }: { job: Job }) {
       <Load query={useQuery(conversationQuery(job.id))}>
         {(pages) => {
           const entries = pages.flatMap(({ items }) => items);
-          if (entries.length === 0) return <Unspoken prompt={job.prompt} />;
+          if (entries.length === 0) return <PromptOnly prompt={job.prompt} />;
           return (
             <Log followsEnd={job.ended_at === null}>
               {entries.map((entry, index) => (
@@ -38,14 +38,14 @@ export function Transcript({ job }: { job: Job }) {
   );
 }
 
-const Unspoken = ({ prompt }: { prompt: string }) => (
+const PromptOnly = ({ prompt }: { prompt: string }) => (
   <>
-    <PassageView kind="text" name="prompt" text={prompt} />
+    <MessagePartView kind="text" name="prompt" text={prompt} />
     <Empty title="No model call yet" />
   </>
 );
 
-/** For a job that is under way, it keeps the end in view until the reader scrolls away from it. */
+/** While the job runs, keeps the end of the log in view unless the reader has scrolled away. */
 function Log({ followsEnd, children }: { followsEnd: boolean; children: ReactNode }) {
   const log = useRef<HTMLDivElement>(null);
   const isAtEnd = useRef(followsEnd);
@@ -60,7 +60,7 @@ function Log({ followsEnd, children }: { followsEnd: boolean; children: ReactNod
       aria-label="Transcript"
       tabIndex={0}
       onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
-        isAtEnd.current = scrollHeight - scrollTop - clientHeight < SLACK_PX;
+        isAtEnd.current = scrollHeight - scrollTop - clientHeight < END_THRESHOLD_PX;
       }}
     >
       {children}
@@ -69,22 +69,22 @@ function Log({ followsEnd, children }: { followsEnd: boolean; children: ReactNod
 }
 
 const Entry = memo(function Entry({ entry, isFirst }: { entry: ReadableEntry; isFirst: boolean }) {
-  const { type, subagent, passages } = entry;
+  const { type, subagent, passages: parts } = entry;
   return (
     <div className="entry stack tight" data-type={type}>
       {type === 'start' && !isFirst && <p className="divider">A new conversation starts</p>}
       {subagent && <p className="muted small">Subagent {oneLine(subagent, 80)}</p>}
-      {passages.map((passage, index) => (
-        <PassageView key={index} {...passage} />
+      {parts.map((part, index) => (
+        <MessagePartView key={index} {...part} />
       ))}
     </div>
   );
 });
 
-function PassageView({ kind, name = '', text }: MessagePart) {
+function MessagePartView({ kind, name = '', text }: MessagePart) {
   if (name === 'system' && kind === 'text') {
     return (
-      <details className="passage">
+      <details className="message-part">
         <summary>System prompt</summary>
         <Text text={text} />
       </details>
@@ -97,17 +97,17 @@ function PassageView({ kind, name = '', text }: MessagePart) {
     tool_error: 'Error',
   }[kind];
   return (
-    <section className="passage" data-kind={kind}>
+    <section className="message-part" data-kind={kind}>
       <h3>{heading}</h3>
-      {kind === 'tool_call' ? <Arguments written={text} /> : <Text text={text} mono={kind !== 'text'} />}
+      {kind === 'tool_call' ? <Arguments json={text} /> : <Text text={text} mono={kind !== 'text'} />}
     </section>
   );
 }
 
-/** By name, so that a file's content reads as lines and not as one JSON string. */
-function Arguments({ written }: { written: string }) {
-  const parsed = parseJson(written);
-  if (!isObject(parsed) || Object.keys(parsed).length > MAX_ARGUMENTS) return <Text text={written} mono />;
+/** Lists a tool call's arguments by name, so that file content shows as lines and not as one JSON string. */
+function Arguments({ json }: { json: string }) {
+  const parsed = parseJson(json);
+  if (!isObject(parsed) || Object.keys(parsed).length > MAX_ARGUMENTS) return <Text text={json} mono />;
   const shown = Object.entries(parsed).map(([name, value]) => [
     oneLine(name, 24),
     <Text key={name} text={typeof value === 'string' ? value : JSON.stringify(value, null, 2)} mono />,

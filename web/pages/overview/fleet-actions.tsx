@@ -12,13 +12,13 @@ async function setCap(form: FormData): Promise<string> {
 export function FleetActions({ limits: { paused, max_concurrent } }: { limits: LimitsView }) {
   return (
     <>
-      <Action label="Change the cap" verb="Save" question="How many jobs may run at once?" run={setCap}>
+      <Action label="Change the cap" confirmLabel="Save" question="How many jobs may run at once?" run={setCap}>
         <NumberField label="Running jobs, across all workers" name="max_concurrent" defaultValue={max_concurrent} />
         <p className="muted small">
-          It holds at once, and across restarts. Leave it empty for the config file’s value.
+          The cap applies immediately and survives restarts. Leave it empty to use the config file’s value.
         </p>
       </Action>
-      {/* The key closes an open question when someone else pauses, so that its answer cannot resume. */}
+      {/* The key closes an open dialog if someone else pauses, so that confirming it cannot resume the fleet. */}
       <Action
         key={`${paused}`}
         label={paused ? 'Resume all' : 'Pause all'}

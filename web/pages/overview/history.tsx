@@ -1,8 +1,8 @@
 import { useQuery } from '@tanstack/react-query';
 import { historyQuery } from '../../api/queries.ts';
 import type { RangeName } from '../../api/types.ts';
-import { useChoice } from '../../lib/address.ts';
 import { compact, dollars } from '../../lib/format.ts';
+import { useChoice } from '../../lib/url.ts';
 import { Card } from '../../ui/card.tsx';
 import { Choices } from '../../ui/choices.tsx';
 import { Load } from '../../ui/load.tsx';

@@ -3,11 +3,11 @@ import { Link } from 'wouter';
 import { WAITS } from '../../../src/jobs/states.ts';
 import { batchesQuery, jobsQuery, limitsQuery, overviewQuery } from '../../api/queries.ts';
 import type { LimitsView, Overview } from '../../api/types.ts';
+import { BatchTable } from '../../components/batch-table.tsx';
+import { JobTable } from '../../components/job-table.tsx';
+import { Spending } from '../../components/spending.tsx';
 import { counted, sum, whole } from '../../lib/format.ts';
-import { STANDINGS } from '../../lib/tones.ts';
-import { BatchTable } from '../../parts/batch-table.tsx';
-import { JobTable } from '../../parts/job-table.tsx';
-import { Spending } from '../../parts/spending.tsx';
+import { STATUS_STYLES } from '../../lib/status-styles.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Callout } from '../../ui/callout.tsx';
 import { Card, Stat, Stats } from '../../ui/card.tsx';
@@ -29,11 +29,11 @@ export function OverviewPage() {
 
   return (
     <>
-      <Heading title="Overview" badge={limits.data?.paused && <Badge standing="paused" />}>
+      <Heading title="Overview" badge={limits.data?.paused && <Badge status="paused" />}>
         {limits.data && <FleetActions limits={limits.data} />}
       </Heading>
       <Load query={overview}>
-        {(fleet) => <Load query={limits}>{(inForce) => <Fleet overview={fleet} limits={inForce} />}</Load>}
+        {(fleet) => <Load query={limits}>{(effective) => <Fleet overview={fleet} limits={effective} />}</Load>}
       </Load>
       <Card title="Latest batches" extra={batches.data?.next_cursor && <Link href="/batches">All batches</Link>}>
         <Load query={batches}>{({ items }) => <BatchTable batches={items} />}</Load>
@@ -69,7 +69,7 @@ function Fleet({ overview, limits }: { overview: Overview; limits: LimitsView })
           {whole(counts.succeeded)} succeeded
         </Stat>
         <Stat name="Dead letters" value={whole(dead_letters)}>
-          {dead_letters > 0 ? <Link href="/dead-letters">Look into them</Link> : 'Nothing needs you'}
+          {dead_letters > 0 ? <Link href="/dead-letters">Review them</Link> : 'None to review'}
         </Stat>
         <Spending
           {...limits.today}
@@ -89,7 +89,7 @@ function Fleet({ overview, limits }: { overview: Overview; limits: LimitsView })
 function Waits({ waiting }: Pick<Overview, 'waiting'>) {
   const total = sum(Object.values(waiting));
   const bars = WAITS.filter((wait) => waiting[wait] > 0).map((wait) => ({
-    ...STANDINGS[wait],
+    ...STATUS_STYLES[wait],
     value: waiting[wait],
     total,
     text: whole(waiting[wait]),

@@ -5,8 +5,8 @@ import uPlot from 'uplot';
 import type { HistoryPoint, UsageHistory } from '../../api/types.ts';
 import { dateTime, duration, sum } from '../../lib/format.ts';
 import { useSignal } from '../../lib/signal.ts';
+import type { Tone } from '../../lib/status-styles.ts';
 import { colourOf, scheme } from '../../lib/theme.ts';
-import type { Tone } from '../../lib/tones.ts';
 import { useWidth } from '../../lib/use-width.ts';
 
 export interface PlotSpec {
@@ -22,7 +22,7 @@ const WHOLE_STEPS = Array.from({ length: 12 }, (_, power) => [1, 2, 5].map((step
 const DAY_SECONDS = 86_400;
 const TIME_STEPS = [1, 2, 5, 15, 30, 60, 360, 720, 1440, 2880, 10_080].map((minutes) => minutes * 60);
 
-/** Each layer is drawn from zero to the top of its stack, so the highest goes first. */
+/** Each layer is drawn from zero to its stacked height, so the top layer is drawn first. */
 const stacked = ({ layers }: PlotSpec, points: HistoryPoint[]): uPlot.AlignedData => [
   points.map(({ at }) => Date.parse(at) / 1000),
   ...layers.map((_, top) => points.map((point) => sum(layers.slice(0, top + 1).map(({ of }) => of(point))))).reverse(),
@@ -34,8 +34,8 @@ function timeLabel(seconds: number, gap: number): string {
   return new Date(seconds * 1000).toLocaleString(undefined, parts);
 }
 
-/** A bar is centred on its time, so the first and the last would be cut in half. */
-function withRoomForBars({ data: [times] }: uPlot, first: number, last: number): uPlot.Range.MinMax {
+/** Pads the x range. A bar is centred on its time, so the first and last would otherwise be cut in half. */
+function paddedRange({ data: [times] }: uPlot, first: number, last: number): uPlot.Range.MinMax {
   const step = (last - first) / Math.max(1, times.length - 1);
   return [first - step, last + step];
 }
@@ -58,7 +58,7 @@ function optionsFor(
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false }, sync: { key: 'history' } },
     hooks: { setCursor: [({ cursor }) => onHover(cursor.idx ?? undefined)] },
-    scales: { x: { range: withRoomForBars }, y: { range: (_plot, _min, max) => [0, max * 1.1 || 1] } },
+    scales: { x: { range: paddedRange }, y: { range: (_plot, _min, max) => [0, max * 1.1 || 1] } },
     axes: [
       {
         ...axis,
@@ -86,7 +86,7 @@ function optionsFor(
   };
 }
 
-/** Its legend gives the sums over the range, or those of the step under the pointer. */
+/** A stacked bar chart. The legend shows the totals for the range, or for the step under the pointer. */
 export function Plot({ spec, history: { points, step_seconds } }: { spec: PlotSpec; history: UsageHistory }) {
   const frame = useRef<HTMLDivElement>(null);
   const [plot, setPlot] = useState<uPlot>();

@@ -11,8 +11,8 @@ import { When } from '../../ui/time.tsx';
 type Provider = LimitsView['providers'][string];
 type Model = Provider['models'][string];
 
-/** Below this share of a bucket, calls are about to wait. */
-const LOW = 0.15;
+/** When a bucket falls below this fraction of its capacity, calls are about to wait. */
+const LOW_BUCKET_RATIO = 0.15;
 
 export function Providers({ providers }: Pick<LimitsView, 'providers'>) {
   const all = Object.entries(providers);
@@ -45,7 +45,7 @@ function ProviderCard({ name, provider }: { name: string; provider: Provider }) 
       {parked && (
         <Callout tone="pink">
           <strong>
-            One call tries again <When time={parked.wake_at} due />
+            Next probe <When time={parked.wake_at} due />
           </strong>
           <p>
             <Message text={parked.detail} />
@@ -62,9 +62,9 @@ function ProviderCard({ name, provider }: { name: string; provider: Provider }) 
 }
 
 function ProviderBadge({ provider: { parked, models } }: { provider: Provider }) {
-  if (parked) return <Badge standing={parked.waiting_on} text="Parked" />;
+  if (parked) return <Badge status={parked.waiting_on} text="Parked" />;
   const isThrottled = Object.values(models).some(({ resume_at }) => resume_at !== null);
-  return isThrottled ? <Badge standing="rate_limit" text="Throttled" /> : <Badge standing="succeeded" text="Open" />;
+  return isThrottled ? <Badge status="rate_limit" text="Throttled" /> : <Badge status="succeeded" text="Open" />;
 }
 
 const ModelLimits = ({ name, buckets, resume_at, calls_per_second }: Model & { name: string }) => (
@@ -73,7 +73,7 @@ const ModelLimits = ({ name, buckets, resume_at, calls_per_second }: Model & { n
       <code className="clipped">{oneLine(name, 80)}</code>
       {resume_at ? (
         <span>
-          Calls go on <When time={resume_at} due />
+          Calls resume <When time={resume_at} due />
         </span>
       ) : (
         calls_per_second !== null && <span>Paced at {calls_per_second} calls a second</span>
@@ -89,7 +89,7 @@ function Buckets({ buckets }: Pick<Provider, 'buckets'>) {
     <Bars
       bars={buckets.map(({ dimension, level, capacity, per_minute, source }) => ({
         name: label(dimension),
-        tone: level < LOW * capacity ? 'amber' : 'green',
+        tone: level < LOW_BUCKET_RATIO * capacity ? 'amber' : 'green',
         value: level,
         total: capacity,
         text: (

@@ -4,21 +4,21 @@ import { Link } from 'wouter';
 import type { Batch, TimelineRow } from '../../api/types.ts';
 import { useDaemonTime } from '../../lib/clock.ts';
 import { cost, duration, oneLine } from '../../lib/format.ts';
-import { STANDINGS } from '../../lib/tones.ts';
+import { STATUS_STYLES } from '../../lib/status-styles.ts';
 import { useWidth } from '../../lib/use-width.ts';
 import { Name } from '../../ui/name.tsx';
 import { Minimap } from './minimap.tsx';
-import { lengthOf, type Span, shareOf, spanOfWork, ticksIn } from './time-axis.ts';
+import { lengthOf, positionIn, type Span, spanOfWork, ticksIn } from './time-axis.ts';
 
 const ROW_HEIGHT = 24;
 const TICK_WIDTH = 80;
-/** With fewer, scrolling is overview enough. */
-const ROWS_FOR_A_MINIMAP = 60;
+/** A shorter timeline is easy to scroll, and needs no minimap. */
+const MINIMAP_MIN_ROWS = 60;
 
 const percentOf = (share: number): string => `${100 * share}%`;
 
-/** A lane for each job. Only those in view are in the document. */
-export function Lanes({ batch, rows, isZoomed }: { batch: Batch; rows: TimelineRow[]; isZoomed: boolean }) {
+/** One row for each job. The list is virtualized, so only visible rows are rendered. */
+export function TimelineRows({ batch, rows, isZoomed }: { batch: Batch; rows: TimelineRow[]; isZoomed: boolean }) {
   const scroller = useRef<HTMLDivElement>(null);
   const list = useVirtualizer({
     count: rows.length,
@@ -30,12 +30,12 @@ export function Lanes({ batch, rows, isZoomed }: { batch: Batch; rows: TimelineR
 
   const now = useDaemonTime();
   const age = Math.max(1, (batch.ended_at ? Date.parse(batch.ended_at) : now) - Date.parse(batch.created_at));
-  const life = { from: 0, to: age };
-  const span = isZoomed ? spanOfWork(rows.slice(startIndex, endIndex + 1), life) : life;
+  const lifetime = { from: 0, to: age };
+  const span = isZoomed ? spanOfWork(rows.slice(startIndex, endIndex + 1), lifetime) : lifetime;
 
   return (
     <div className="timeline bleed">
-      {rows.length >= ROWS_FOR_A_MINIMAP && (
+      {rows.length >= MINIMAP_MIN_ROWS && (
         <Minimap
           rows={rows}
           age={age}
@@ -45,7 +45,7 @@ export function Lanes({ batch, rows, isZoomed }: { batch: Batch; rows: TimelineR
         />
       )}
       <Axis span={span} />
-      <div className="lanes" ref={scroller}>
+      <div className="timeline-rows" ref={scroller}>
         <ol aria-label="Jobs" style={{ height: list.getTotalSize() }}>
           {list.getVirtualItems().map(({ index, start }) => {
             const row = rows[index];
@@ -57,7 +57,7 @@ export function Lanes({ batch, rows, isZoomed }: { batch: Batch; rows: TimelineR
                   aria-setsize={rows.length}
                   style={{ top: start, height: ROW_HEIGHT }}
                 >
-                  <Lane row={row} age={age} {...span} />
+                  <JobRow row={row} age={age} {...span} />
                 </li>
               )
             );
@@ -71,15 +71,15 @@ export function Lanes({ batch, rows, isZoomed }: { batch: Batch; rows: TimelineR
 function Axis({ span }: { span: Span }) {
   const track = useRef<HTMLDivElement>(null);
   const width = useWidth(track);
-  const hasRoom = (time: number): boolean => width * (1 - shareOf(time, span)) > TICK_WIDTH / 2;
-  const ticks = ticksIn(span, width / TICK_WIDTH).filter(hasRoom);
+  const labelFits = (time: number): boolean => width * (1 - positionIn(time, span)) > TICK_WIDTH / 2;
+  const ticks = ticksIn(span, width / TICK_WIDTH).filter(labelFits);
   return (
-    <div className="axis lane" aria-hidden>
+    <div className="axis timeline-row" aria-hidden>
       <span>Job</span>
       <span className="state">State</span>
       <div className="track" ref={track}>
         {ticks.map((time) => (
-          <span key={time} style={{ left: percentOf(shareOf(time, span)) }}>
+          <span key={time} style={{ left: percentOf(positionIn(time, span)) }}>
             {duration(time)}
           </span>
         ))}
@@ -90,23 +90,25 @@ function Axis({ span }: { span: Span }) {
   );
 }
 
-const Lane = memo(function Lane({ row, age, ...span }: { row: TimelineRow; age: number } & Span) {
+const JobRow = memo(function JobRow({ row, age, ...span }: { row: TimelineRow; age: number } & Span) {
   const { id, key, state, segments, turns, cost_usd } = row;
-  const present = segments.findLast(({ to_ms }) => to_ms === null);
-  const { tone, name } = STANDINGS[present?.doing ?? state];
-  const told = segments.map((segment) => `${STANDINGS[segment.doing].name}: ${duration(lengthOf(segment, age))}`);
+  const current = segments.findLast(({ to_ms }) => to_ms === null);
+  const { tone, name } = STATUS_STYLES[current?.doing ?? state];
+  const labels = segments.map((segment) => `${STATUS_STYLES[segment.doing].name}: ${duration(lengthOf(segment, age))}`);
 
   return (
-    <Link className="lane" href={`/jobs/${id}`}>
+    <Link className="timeline-row" href={`/jobs/${id}`}>
       <span className="job dot" data-tone={tone}>
         <Name text={oneLine(key ?? id, 300)} />
       </span>
       <span className="state muted">{name}</span>
-      <span className="track" role="img" aria-label={told.join(', ')}>
+      <span className="track" role="img" aria-label={labels.join(', ')}>
         {segments.map(({ doing, from_ms, to_ms }, index) => {
-          const [left, right] = [shareOf(from_ms, span), shareOf(to_ms, span)];
+          const [left, right] = [positionIn(from_ms, span), positionIn(to_ms, span)];
           const style = { left: percentOf(left), width: percentOf(right - left) };
-          return right > left && <i key={index} data-tone={STANDINGS[doing].tone} title={told[index]} style={style} />;
+          return (
+            right > left && <i key={index} data-tone={STATUS_STYLES[doing].tone} title={labels[index]} style={style} />
+          );
         })}
       </span>
       <span className="turns number muted">{turns}</span>

@@ -1,13 +1,13 @@
 import { stateOf } from '../../src/client/summaries.ts';
 import type { Batch, Job, TimelineStatus } from '../api/types.ts';
 
-/** Each is a colour in styles/tokens.css. */
+/** The names of the colours in styles/tokens.css. */
 export type Tone = 'blue' | 'green' | 'red' | 'amber' | 'pink' | 'violet' | 'teal' | 'brown' | 'slate' | 'grey';
 
-export type Standing = TimelineStatus | Job['state'] | Batch['state'] | 'verifying';
+export type Status = TimelineStatus | Job['state'] | Batch['state'] | 'verifying';
 
 /** One colour and one name for each state and wait, wherever it is shown. */
-export const STANDINGS: Record<Standing, { tone: Tone; name: string }> = {
+export const STATUS_STYLES: Record<Status, { tone: Tone; name: string }> = {
   queued: { tone: 'grey', name: 'Queued' },
   running: { tone: 'blue', name: 'Running' },
   verifying: { tone: 'blue', name: 'Verifying' },
@@ -31,4 +31,4 @@ export const STANDINGS: Record<Standing, { tone: Tone; name: string }> = {
   unknown: { tone: 'slate', name: 'Not kept' },
 };
 
-export const batchStanding = (batch: Batch) => stateOf(batch) as Standing;
+export const batchStatus = (batch: Batch) => stateOf(batch) as Status;

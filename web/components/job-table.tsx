@@ -4,13 +4,13 @@ import { cost, jobName, oneLine } from '../lib/format.ts';
 import { JobBadge } from '../ui/badge.tsx';
 import { Name } from '../ui/name.tsx';
 import { type Column, Table } from '../ui/table.tsx';
-import { TimeRun } from '../ui/time.tsx';
+import { RunningTime } from '../ui/time.tsx';
 
-/** The last that is known of it, in a line. */
-function gistOf({ state, result, last_error, waiting_detail, progress, key, prompt }: Job): string {
-  const gist = state === 'dead' ? last_error?.message : (result?.text ?? waiting_detail ?? progress?.next_action);
-  // Without a key, the prompt is its name already.
-  return oneLine((gist ?? (key === null ? '' : prompt)).slice(0, 1000), 200);
+/** The latest detail about a job, in one line. */
+function latestDetail({ state, result, last_error, waiting_detail, progress, key, prompt }: Job): string {
+  const detail = state === 'dead' ? last_error?.message : (result?.text ?? waiting_detail ?? progress?.next_action);
+  // A job without a key already shows its prompt as its name.
+  return oneLine((detail ?? (key === null ? '' : prompt)).slice(0, 1000), 200);
 }
 
 export const JOB_COLUMNS = {
@@ -24,8 +24,8 @@ export const JOB_COLUMNS = {
     ),
   },
   state: { name: 'State', cell: (job) => <JobBadge job={job} /> },
-  gist: { name: 'Detail', kind: 'wide', cell: (job) => <span className="muted">{gistOf(job)}</span> },
-  time: { name: 'Ran', kind: 'number', cell: (job) => <TimeRun {...job} /> },
+  detail: { name: 'Detail', kind: 'wide', cell: (job) => <span className="muted">{latestDetail(job)}</span> },
+  time: { name: 'Ran', kind: 'number', cell: (job) => <RunningTime {...job} /> },
   turns: { name: 'Turns', kind: 'number', cell: (job) => job.turns },
   cost: { name: 'Cost', kind: 'number', cell: (job) => cost((job.usage_with_children ?? job.usage).cost_usd) },
 } satisfies Record<string, Column<Job>>;

@@ -5,7 +5,7 @@ import { Action, Field, NumberField, numberIn } from '../ui/action.tsx';
 
 interface RetryProps {
   label: string;
-  /** Which jobs, in words. */
+  /** Describes the selected jobs, for the dialog's title. */
   subject: string;
   selector: Retry;
   /** Whether to ask for a new budget for each job. */
@@ -28,8 +28,8 @@ export function RetryAction({ label, subject, selector, overBudget }: RetryProps
   }
 
   return (
-    <Action label={label} verb="Retry" question={`Retry ${subject}?`} run={retry}>
-      <Field name="Go on from">
+    <Action label={label} confirmLabel="Retry" question={`Retry ${subject}?`} run={retry}>
+      <Field name="Resume from">
         <select name="from">
           <option value="checkpoint">The last turn: keep the conversation and files</option>
           <option value="files">The files: discard the conversation</option>
@@ -49,12 +49,12 @@ export function RetryAction({ label, subject, selector, overBudget }: RetryProps
   );
 }
 
-/** What can be done to a job in its present state. */
+/** The actions available for a job in its current state. */
 export function JobActions({ job }: { job: Job }) {
   const { id, state, parent_id, last_error } = job;
   const name = `“${jobName(job)}”`;
   const act = (method: string, path: string, done: string) => () => call(method, path).then(() => `${done} ${name}`);
-  // A dead subagent is its parent's affair, and is not in the queue.
+  // A dead subagent is handled by its parent, and is not in the dead-letter queue.
   const isDeadLetter = state === 'dead' && !parent_id;
 
   return (
@@ -69,7 +69,7 @@ export function JobActions({ job }: { job: Job }) {
       )}
       {(isDeadLetter || state === 'queued') && (
         <Action label="Skip" destructive question={`Skip ${name}?`} run={act('POST', `${jobPath(id)}/skip`, 'Skipped')}>
-          <p>Jobs that depend on it go on without its work. It cannot be retried afterwards.</p>
+          <p>Jobs that depend on it will run without its work. A skipped job cannot be retried.</p>
         </Action>
       )}
       {isDeadLetter && (
@@ -79,7 +79,7 @@ export function JobActions({ job }: { job: Job }) {
           question={`Drop ${name}?`}
           run={act('DELETE', `/v1/dead-letters/${id}`, 'Dropped')}
         >
-          <p>It is cancelled, with every job that depends on it. This cannot be undone.</p>
+          <p>The job is cancelled, with every job that depends on it. This cannot be undone.</p>
         </Action>
       )}
       {(state === 'queued' || state === 'running') && (

@@ -2,25 +2,25 @@ import { Link } from 'wouter';
 import { sizeOf } from '../../src/client/summaries.ts';
 import type { Batch } from '../api/types.ts';
 import { batchName, cost, whole } from '../lib/format.ts';
-import { batchStanding, STANDINGS } from '../lib/tones.ts';
+import { batchStatus, STATUS_STYLES } from '../lib/status-styles.ts';
 import { Badge } from '../ui/badge.tsx';
 import { Empty } from '../ui/load.tsx';
 import { Meter } from '../ui/meter.tsx';
 import { type Column, Table } from '../ui/table.tsx';
 import { Elapsed, When } from '../ui/time.tsx';
 
-const BEGUN = ['succeeded', 'skipped', 'cancelled', 'dead', 'running'] as const;
+const METER_STATES = ['succeeded', 'skipped', 'cancelled', 'dead', 'running'] as const;
 
 export const BatchMeter = ({ batch }: { batch: Batch }) => (
   <Meter
     total={sizeOf(batch)}
-    parts={BEGUN.map((state) => ({ tone: STANDINGS[state].tone, value: batch.counts[state] }))}
+    parts={METER_STATES.map((state) => ({ tone: STATUS_STYLES[state].tone, value: batch.counts[state] }))}
   />
 );
 
 const COLUMNS: Column<Batch>[] = [
   { name: 'Batch', kind: 'wide', cell: (batch) => <Link href={`/batches/${batch.id}`}>{batchName(batch)}</Link> },
-  { name: 'State', cell: (batch) => <Badge standing={batchStanding(batch)} /> },
+  { name: 'State', cell: (batch) => <Badge status={batchStatus(batch)} /> },
   { name: 'Progress', kind: 'wide', cell: (batch) => <BatchMeter batch={batch} /> },
   { name: 'Succeeded', kind: 'number', cell: (batch) => `${whole(batch.counts.succeeded)} of ${whole(sizeOf(batch))}` },
   { name: 'Submitted', kind: 'number', cell: (batch) => <When time={batch.created_at} /> },

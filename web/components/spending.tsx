@@ -8,22 +8,22 @@ interface Props {
   unconfirmed: Batch['unconfirmed'];
   budget_usd?: number | null;
   budget_tokens?: number | null;
-  /** Follows the name of each figure. */
+  /** A suffix for each label, such as "today". */
   period?: string;
 }
 
 /** Money and tokens, each against its budget. Budgets also count what cut-off calls may have cost. */
 export function Spending({ usage, unconfirmed, budget_usd = null, budget_tokens = null, period = '' }: Props) {
-  const [usd, unsureUsd, tokens] = [usage.cost_usd, unconfirmed.cost_usd ?? 0, tokensOf(usage)];
+  const [usd, unconfirmedUsd, tokens] = [usage.cost_usd, unconfirmed.cost_usd ?? 0, tokensOf(usage)];
   return (
     <>
       <Stat name={`Spent ${period}`.trim()} value={cost(usd)} unit={budget_usd !== null && `of ${dollars(budget_usd)}`}>
         {budget_usd === null ? (
-          unsureUsd === 0 && 'No budget'
+          unconfirmedUsd === 0 && 'No budget'
         ) : (
-          <BudgetMeter spent={(usd ?? 0) + unsureUsd} budget={budget_usd} />
+          <BudgetMeter spent={(usd ?? 0) + unconfirmedUsd} budget={budget_usd} />
         )}
-        {unsureUsd > 0 && <p>Up to {dollars(unsureUsd)} more, for calls that were cut off</p>}
+        {unconfirmedUsd > 0 && <p>Up to {dollars(unconfirmedUsd)} more, for calls that were cut off</p>}
       </Stat>
       <Stat
         name={`Tokens ${period}`.trim()}
