@@ -8,7 +8,7 @@ import { hasAttemptsLeft } from '../src/jobs/transition.ts';
 import type { Shell } from '../src/sandbox/types.ts';
 import type { Attempt } from '../src/store/jobs/attempts.ts';
 import type { LandedJob, RejectionReason } from '../src/store/jobs/landings.ts';
-import { nameOf, revert } from '../src/workspace/reverter.ts';
+import { jobLabel, revert } from '../src/workspace/reverter.ts';
 import { targetOf } from '../src/workspace/target.ts';
 import type { Target, Workspace } from '../src/workspace/types.ts';
 import type { WorkerContext } from './context.ts';
@@ -51,7 +51,7 @@ class FinalVerify {
 
     for (;;) {
       this.#signal.throwIfAborted();
-      await branches.serialize(this.#target, () => branches.clear(this.#target));
+      await branches.serialize(this.#target, () => branches.pushPending(this.#target));
       const { jobs, changes } = await landings.ofBatch(batchId);
       this.#tip = undefined;
       const failure = await this.#runTrial([]);
@@ -75,7 +75,7 @@ class FinalVerify {
         owner: this.#attempt,
       });
       if (reverted.kind === 'conflict') {
-        const message = `${nameOf(culprit)} breaks final_verify and is still on the branch, as later work builds on its changes to ${reverted.files.join(', ')}. ${culpritFailure}`;
+        const message = `${jobLabel(culprit)} breaks final_verify and is still on the branch, as later work builds on its changes to ${reverted.files.join(', ')}. ${culpritFailure}`;
         await landings.reject(culprit, 'stuck', { ...rejection, message: asJobError(message) }, this.#attempt);
         return record(changes + 1, message);
       }

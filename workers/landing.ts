@@ -7,7 +7,7 @@ import type { Landings } from '../src/store/jobs/landings.ts';
 import type { Branches } from '../src/workspace/branches.ts';
 import { GitError } from '../src/workspace/errors.ts';
 import { targetOf } from '../src/workspace/target.ts';
-import type { CommitNote, Prepared, Snapshot, Target } from '../src/workspace/types.ts';
+import type { CommitInfo, PrepareResult, Snapshot, Target } from '../src/workspace/types.ts';
 import type { ProposedChange } from './checks/check.ts';
 
 export interface LandingContext {
@@ -21,7 +21,7 @@ export async function finishEarlierLanding(
   { id, spec }: Attempt,
 ): Promise<JobResult | undefined> {
   const target = targetOf(spec);
-  return target && branches.serialize(target, () => branches.clear(target, { lander: id }));
+  return target && branches.serialize(target, () => branches.pushPending(target, { untilLanded: id }));
 }
 
 /** Puts the job's change on its branch exactly once, whichever process dies and at whatever moment. */
@@ -60,7 +60,7 @@ async function commitAndPush(
 ): Promise<JobResult | { conflicts: string[] }> {
   const { workspace } = await context.lazyWorkspace.open();
   for (;;) {
-    const landed = await branches.clear(target, { lander: attempt.id });
+    const landed = await branches.pushPending(target, { untilLanded: attempt.id });
     if (landed) return landed;
     context.signal.throwIfAborted();
 
@@ -86,7 +86,7 @@ function withoutChanges(text: string, submoduleEdits: string[] | undefined): Job
 /** The agent is not told of a missing or failing filter. It could only remove the filter, and plain text would then land. */
 async function refuseUnstorable(
   { save, redact }: RunnerContext,
-  { cause, message }: Extract<Prepared, { kind: 'unstorable' }>,
+  { cause, message }: Extract<PrepareResult, { kind: 'unstorable' }>,
 ): Promise<never> {
   if (cause === 'content') {
     const advice = 'Correct the file, leave .gitattributes as it is, and give your final answer again.';
@@ -114,7 +114,7 @@ export const describeConflicts = (files: string[]): string =>
   'Resolve each so that the changes of both sides survive, remove the conflict markers and any .sluice-conflict ' +
   'notes, and give your final answer again.';
 
-function commitNoteOf({ id, spec, round, earlier }: Attempt, text: string): CommitNote {
+function commitNoteOf({ id, spec, round, earlier }: Attempt, text: string): CommitInfo {
   const line = `${earlier ? 'Fix: ' : ''}${(/\S.*/.exec(spec.prompt)?.[0] ?? '').trim()}`;
   const subject = line.length > 72 ? `${line.slice(0, 71).toWellFormed()}…` : line;
   return { jobId: id, round, subject, body: truncate(text, 8000) };

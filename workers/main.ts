@@ -9,7 +9,7 @@ import { redisOf } from '../src/store/address.ts';
 import { openStore } from '../src/store/store.ts';
 import { Branches } from '../src/workspace/branches.ts';
 import { isDiskFull } from '../src/workspace/disk-space.ts';
-import { shellsOf, UNPROTECTED, workspacesOf } from '../src/workspace/local.ts';
+import { NO_SANDBOX_WARNING, shellsOf, workspacesOf } from '../src/workspace/local.ts';
 import { finishLandings } from './maintenance/finish-landings.ts';
 import { fleetTasks } from './maintenance/fleet.ts';
 import { releaseWaitQueues } from './maintenance/release-wait-queues.ts';
@@ -30,7 +30,7 @@ export async function openWorker(setup: Setup, id: string): Promise<Pick<Worker,
   await store.limits.publishIfAbsent(fleetLimitsOf(config));
   const gate = await openGate({ config, calls: store.calls, worker: id, env: environment.variables, log });
 
-  if (!shells.sandbox.active) log.warn(`${UNPROTECTED} ${shells.sandbox.why}`);
+  if (!shells.sandbox.active) log.warn(`${NO_SANDBOX_WARNING} ${shells.sandbox.reason}`);
   for (const warning of store.warnings) log.warn(warning);
   for (const { name, api_key_env, key } of config.providers.values()) {
     if (api_key_env && !key)

@@ -95,7 +95,7 @@ export class Children {
     const text = truncate(result.text, MAX_RESULT_LENGTH);
     const [base, theirs] = [await lazyWorkspace.savedSnapshot(), await jobs.snapshot(id)];
     if (!theirs || theirs.id === base?.id) return { content: text };
-    const conflicts = await (await lazyWorkspace.open()).workspace.absorb(base, theirs);
+    const conflicts = await (await lazyWorkspace.open()).workspace.mergeChild(base, theirs);
     if (conflicts.length === 0) return { content: text };
     const files = truncate(conflicts.join('\n'), 4000);
     return {

@@ -56,7 +56,7 @@ export class LazyWorkspace {
     const { workspace } = await this.#opening;
     const { scope } = this.#options.spec;
     const before = this.#saved;
-    const { snapshot, undone } = await workspace.confine(scope && writableIn(scope), before);
+    const { snapshot, undone } = await workspace.enforceScope(scope && writableIn(scope), before);
     this.#saved = snapshot;
     return { snapshot: snapshot === before ? undefined : snapshot, undone };
   }
@@ -80,7 +80,7 @@ export class LazyWorkspace {
     if (results) await workspace.addPrivate(RESULTS_PATH, results);
     if (spec.setup) await this.#setUp({ workspace, shell }, saved);
     // To a child, its parent's changes are like what `setup` left: there to be kept, and not its own work.
-    if (saved && saved.id === journal.inherited) await workspace.markSetUp();
+    if (saved && saved.id === journal.inherited) await workspace.recordSetupChanges();
     return { workspace, shell };
   }
 
@@ -94,6 +94,6 @@ export class LazyWorkspace {
       failure = await setUp();
     }
     if (failure) fail('setup_failed', [failure, ...(await workspace.unmetRequirements())].join('\n\n'));
-    if (!saved) await workspace.markSetUp();
+    if (!saved) await workspace.recordSetupChanges();
   }
 }

@@ -6,7 +6,7 @@ import { overlay, settingsIn } from '../jobs/settings.ts';
 import type { JobFields, JobInput, JobSpec } from '../jobs/submission.ts';
 import { ValidationError, type ValidationIssue } from '../jobs/validation.ts';
 import type { NewJob } from '../store/jobs/new-jobs.ts';
-import { BadTarget } from '../workspace/errors.ts';
+import { InvalidTarget } from '../workspace/errors.ts';
 import type { Target, Tree, Workspaces } from '../workspace/types.ts';
 import { JobValidator } from './job-validator.ts';
 
@@ -69,7 +69,7 @@ export class Planner {
         target: await remembered(this.#targets, JSON.stringify(request), () => this.#workspaces.resolve(request)),
       };
     } catch (error) {
-      if (!(error instanceof BadTarget)) throw error;
+      if (!(error instanceof InvalidTarget)) throw error;
       return { issue: { path: [error.field], detail: error.message } };
     }
   }

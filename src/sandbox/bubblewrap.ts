@@ -1,9 +1,9 @@
 import { findProgram } from '../process/lookup.ts';
 import type { Host } from './host.ts';
-import { INSIDE, mountArguments, type View } from './mounts.ts';
+import { type MountOptions, mountArguments, SANDBOX_PATHS } from './mounts.ts';
 
 /** The program and arguments that run what follows them in the sandbox. */
-export async function bubblewrap(program: string, view: View, network: boolean): Promise<string[]> {
+export async function bubblewrap(program: string, options: MountOptions, network: boolean): Promise<string[]> {
   return [
     program,
     '--unshare-all',
@@ -15,17 +15,19 @@ export async function bubblewrap(program: string, view: View, network: boolean):
     '--die-with-parent',
     // The kernel ends a PID namespace with its first process, and reports that exit only once the rest are gone.
     '--as-pid-1',
-    ...(await mountArguments(view)),
+    ...(await mountArguments(options)),
     '--chdir',
-    INSIDE.root,
+    SANDBOX_PATHS.root,
     '--',
   ];
 }
 
-export function findBubblewrap(host: Host): { program: string } | { why: string } {
-  if (process.platform !== 'linux') return { why: 'bubblewrap runs only on Linux. Run the workers on Linux.' };
+export function findBubblewrap(host: Host): { program: string } | { reason: string } {
+  if (process.platform !== 'linux') return { reason: 'bubblewrap runs only on Linux. Run the workers on Linux.' };
   const program = findProgram('bwrap', host.helperEnv);
-  return program ? { program } : { why: 'bubblewrap is not installed. Install it, as with `apt install bubblewrap`.' };
+  return program
+    ? { program }
+    : { reason: 'bubblewrap is not installed. Install it, as with `apt install bubblewrap`.' };
 }
 
 export function explainFailure(output: string): string {

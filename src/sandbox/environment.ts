@@ -77,10 +77,10 @@ export function pathsInEnvironment(host: Host): string[] {
 }
 
 function versionManagers({ env, home }: Host): Record<string, string> {
-  const places = Object.entries(VERSION_MANAGERS).map(
+  const roots = Object.entries(VERSION_MANAGERS).map(
     ([name, usual]) => [name, env[name] ?? join(home, usual)] as const,
   );
-  return Object.fromEntries(places.filter(([, path]) => existsSync(path)));
+  return Object.fromEntries(roots.filter(([, path]) => existsSync(path)));
 }
 
 function pick(env: NodeJS.ProcessEnv, names: string[]): Record<string, string> {

@@ -1,14 +1,14 @@
 import type { CommandResult } from './types.ts';
 
 /** How a command was confined. */
-export interface Confinement {
+export interface Isolation {
   sandboxed: boolean;
   network: boolean;
 }
 
 interface Hint {
   symptom: RegExp;
-  appliesTo: (confinement: Confinement) => boolean;
+  appliesTo: (isolation: Isolation) => boolean;
   text: string;
 }
 
@@ -44,8 +44,8 @@ const HINTS: Hint[] = [
 ];
 
 /** Names the setting that may be behind a failure, since the same command often works in the user's terminal. */
-export function withHint(result: CommandResult, confinement: Confinement): CommandResult {
+export function withHint(result: CommandResult, isolation: Isolation): CommandResult {
   if (result.exitCode === 0) return result;
-  const hint = HINTS.find(({ symptom, appliesTo }) => appliesTo(confinement) && symptom.test(result.output));
+  const hint = HINTS.find(({ symptom, appliesTo }) => appliesTo(isolation) && symptom.test(result.output));
   return hint ? { ...result, output: `${result.output.trimEnd()}\n[Sluice: ${hint.text}]\n` } : result;
 }

@@ -13,13 +13,13 @@ export interface HomeFile {
   real: string;
 }
 
-interface Places {
+interface HomeFileContext {
   home: string;
   caches: Cache[];
   hidden: string[];
 }
 
-export function findHomeFiles(paths: string[], places: Places): Promise<HomeFile[]> {
+export function findHomeFiles(paths: string[], places: HomeFileContext): Promise<HomeFile[]> {
   return Promise.all([...new Set(paths)].map((path) => findHomeFile(path, places)));
 }
 
@@ -37,21 +37,21 @@ export async function copyHomeFiles(files: HomeFile[], privateHome: string): Pro
   }
 }
 
-async function findHomeFile(given: string, { home, caches, hidden }: Places): Promise<HomeFile> {
-  const refusal = (why: string) => new SetupError(`sandbox.home_files has "${given}". ${why}`);
-  const path = resolve(home, given.slice(2));
-  if (!given.startsWith('~/') || !isBelow(path, resolve(home))) {
-    throw refusal('Name a file in the home folder, like "~/.m2/settings.xml".');
+async function findHomeFile(configured: string, { home, caches, hidden }: HomeFileContext): Promise<HomeFile> {
+  const invalid = (reason: string) => new SetupError(`sandbox.home_files has "${configured}". ${reason}`);
+  const path = resolve(home, configured.slice(2));
+  if (!configured.startsWith('~/') || !isBelow(path, resolve(home))) {
+    throw invalid('Name a file in the home folder, like "~/.m2/settings.xml".');
   }
   const stats = await stat(path).catch(() => undefined);
-  if (!stats?.isFile()) throw refusal(`${path} is missing or is not a file. Create it, or remove the entry.`);
+  if (!stats?.isFile()) throw invalid(`${path} is missing or is not a file. Create it, or remove the entry.`);
 
   const real = await realpath(path);
   if (await isWithin(real, hidden))
-    throw refusal("It is one of Sluice's own files, which no command may see. Remove it.");
+    throw invalid("It is one of Sluice's own files, which no command may see. Remove it.");
   const cache = caches.find((it) => isBelow(path, it.path) || isBelow(real, it.real));
   if (cache)
-    throw refusal(
+    throw invalid(
       `It is in ${cache.path}, where any job can change it. Name a narrower folder in sandbox.cache_paths.`,
     );
   return { name: relative(home, path), real };

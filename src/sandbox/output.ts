@@ -13,9 +13,9 @@ export class CappedOutput {
 
   add(chunk: Buffer): void {
     this.#seen += chunk.length;
-    const room = this.#headBytes - this.#head.length;
-    if (room > 0) this.#head = Buffer.concat([this.#head, chunk.subarray(0, room)]);
-    this.#tail = Buffer.concat([this.#tail, chunk.subarray(room).subarray(-this.#tailBytes)]).subarray(
+    const headSpace = this.#headBytes - this.#head.length;
+    if (headSpace > 0) this.#head = Buffer.concat([this.#head, chunk.subarray(0, headSpace)]);
+    this.#tail = Buffer.concat([this.#tail, chunk.subarray(headSpace).subarray(-this.#tailBytes)]).subarray(
       -this.#tailBytes,
     );
   }

@@ -70,10 +70,10 @@ export async function linksTo(path: string): Promise<Link[]> {
 }
 
 /** Whether `path` is, or lies in, one of `places`, once links are followed. */
-export async function isWithin(path: string, places: string[]): Promise<boolean> {
+export async function isWithin(path: string, roots: string[]): Promise<boolean> {
   const follow = (it: string) => realpath(it).catch(() => it);
   const real = await follow(path);
-  return (await Promise.all(places.map(follow))).some((place) => real === place || isBelow(real, place));
+  return (await Promise.all(roots.map(follow))).some((root) => real === root || isBelow(real, root));
 }
 
 /** A script's interpreter and, if it is a shell's, the programs that it names: installers often leave such a wrapper. */

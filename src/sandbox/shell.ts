@@ -8,7 +8,7 @@ import { cleanEnvironment } from './environment.ts';
 import { withHint } from './hints.ts';
 import { copyHomeFiles, type HomeFile } from './home-files.ts';
 import type { Host } from './host.ts';
-import { INSIDE, type Needs } from './mounts.ts';
+import { type RequiredPaths, SANDBOX_PATHS } from './mounts.ts';
 import { createPrivateFolder } from './private-folder.ts';
 import { filesOf, locateProgram } from './program.ts';
 import type { CommandResult, ExecOptions, ExecResult, Shell } from './types.ts';
@@ -27,52 +27,55 @@ export interface ShellSettings {
   hidden: string[];
 }
 
-type Order = Omit<Command, 'wrapper' | 'cwd' | 'marker' | 'scratchPath'>;
+type CommandRequest = Omit<Command, 'wrapper' | 'cwd' | 'marker' | 'scratchPath'>;
 
 export async function openShell(
   { host, dir, interpreter, bwrap, network, caches, homeFiles, passEnv, hidden }: ShellSettings,
-  workspace: { root: string; borrows: string[] },
+  workspace: { root: string; objectDirs: string[] },
   jobEnv: Record<string, string>,
 ): Promise<Shell> {
   const folder = await createPrivateFolder(host, dir);
   try {
     await copyHomeFiles(homeFiles, folder.home);
     await linkCaches(caches, host.home, folder.home);
-    if (bwrap) await writeFile(folder.passwd, await passwdWithHome(INSIDE.home));
+    if (bwrap) await writeFile(folder.passwd, await passwdWithHome(SANDBOX_PATHS.home));
   } catch (error) {
     await folder.remove();
     throw error;
   }
-  const seen = bwrap ? INSIDE : { root: workspace.root, home: folder.home, temp: folder.temp };
-  const env = cleanEnvironment(host, passEnv, seen, jobEnv);
+  const visible = bwrap ? SANDBOX_PATHS : { root: workspace.root, home: folder.home, temp: folder.temp };
+  const env = cleanEnvironment(host, passEnv, visible, jobEnv);
 
   const closing = new AbortController();
   const running = new Set<Promise<unknown>>();
   let commands = 0;
   let closed: Promise<void> | undefined;
 
-  async function launch(order: Order, needs: Needs): Promise<CommandResult> {
+  async function launch(request: CommandRequest, required: RequiredPaths): Promise<CommandResult> {
     const number = ++commands;
     return runProcessTree(host, {
-      ...order,
-      env: { ...env, ...order.env },
-      wrapper: bwrap ? await bubblewrap(bwrap, { host, workspace, folder, caches, hidden, needs }, network) : [],
+      ...request,
+      env: { ...env, ...request.env },
+      wrapper: bwrap ? await bubblewrap(bwrap, { host, workspace, folder, caches, hidden, required }, network) : [],
       cwd: workspace.root,
       marker: `${folder.id}.${number}.`,
       scratchPath: join(folder.path, `command-${number}`),
-      signal: AbortSignal.any([order.signal, closing.signal]),
+      signal: AbortSignal.any([request.signal, closing.signal]),
     });
   }
 
-  async function run(text: string, { timeoutMs, signal }: Pick<Order, 'timeoutMs' | 'signal'>): Promise<CommandResult> {
-    const order = { argv: [interpreter, '-c', '--', text], env: {}, timeoutMs, signal };
-    return withHint(await launch(order, { files: [], writable: [] }), { sandboxed: bwrap !== undefined, network });
+  async function run(
+    text: string,
+    { timeoutMs, signal }: Pick<CommandRequest, 'timeoutMs' | 'signal'>,
+  ): Promise<CommandResult> {
+    const request = { argv: [interpreter, '-c', '--', text], env: {}, timeoutMs, signal };
+    return withHint(await launch(request, { files: [], writable: [] }), { sandboxed: bwrap !== undefined, network });
   }
 
   async function exec([name = '', ...args]: string[], { expose = [], ...options }: ExecOptions): Promise<ExecResult> {
     const argv = [await locateProgram(host, name, bwrap ? hidden : []), ...args];
-    const needs = { files: await filesOf(argv), writable: expose };
-    const { exitCode, output } = await launch({ ...options, argv, timeoutMs: Number.POSITIVE_INFINITY }, needs);
+    const required = { files: await filesOf(argv), writable: expose };
+    const { exitCode, output } = await launch({ ...options, argv, timeoutMs: Number.POSITIVE_INFINITY }, required);
     return { exitCode, stderr: output };
   }
 
@@ -88,8 +91,8 @@ export async function openShell(
   }
 
   return {
-    root: seen.root,
-    home: { inside: seen.home, outside: folder.home },
+    root: visible.root,
+    home: { inside: visible.home, outside: folder.home },
     run: (text, options) => track(run(text, options)),
     exec: (argv, options) => track(exec(argv, options)),
     close: () => (closed ??= close()),

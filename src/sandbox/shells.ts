@@ -33,19 +33,19 @@ export interface ShellsOptions {
 export async function createShells(options: ShellsOptions): Promise<Shells> {
   const settings = await prepare(options);
   const sandbox =
-    options.mode === 'off' ? { why: 'sandbox.mode is "off". Set it to "auto".' } : await probeSandbox(settings);
+    options.mode === 'off' ? { reason: 'sandbox.mode is "off". Set it to "auto".' } : await probeSandbox(settings);
 
-  if ('why' in sandbox && options.mode === 'required') {
+  if ('reason' in sandbox && options.mode === 'required') {
     throw new SetupError(
-      `sandbox.mode is "required", but ${sandbox.why} Or set it to "auto" to run without a sandbox.`,
+      `sandbox.mode is "required", but ${sandbox.reason} Or set it to "auto" to run without a sandbox.`,
     );
   }
-  if ('why' in sandbox && !options.network) {
-    throw new SetupError(`sandbox.network = false needs the sandbox, but ${sandbox.why} Or set network = true.`);
+  if ('reason' in sandbox && !options.network) {
+    throw new SetupError(`sandbox.network = false needs the sandbox, but ${sandbox.reason} Or set network = true.`);
   }
   const bwrap = 'program' in sandbox ? sandbox.program : undefined;
   return {
-    sandbox: 'why' in sandbox ? { active: false, why: sandbox.why } : { active: true },
+    sandbox: 'reason' in sandbox ? { active: false, reason: sandbox.reason } : { active: true },
     open: (workspace, env) => openShell({ ...settings, bwrap }, workspace, env),
     sweep: () => sweepPrivateFolders(settings.host, settings.dir),
   };
@@ -70,17 +70,17 @@ async function prepare(options: ShellsOptions): Promise<ShellSettings> {
 }
 
 /** Runs a command just as a job would: many containers let bubblewrap start, and then refuse one of its mounts. */
-async function probeSandbox(settings: ShellSettings): Promise<{ program: string } | { why: string }> {
+async function probeSandbox(settings: ShellSettings): Promise<{ program: string } | { reason: string }> {
   const found = findBubblewrap(settings.host);
-  if ('why' in found) return found;
+  if ('reason' in found) return found;
 
   const scratch = await createPrivateFolder(settings.host, settings.dir);
   try {
-    const shell = await openShell({ ...settings, bwrap: found.program }, { root: scratch.temp, borrows: [] }, {});
+    const shell = await openShell({ ...settings, bwrap: found.program }, { root: scratch.temp, objectDirs: [] }, {});
     const { exitCode, output } = await shell
       .run('true', { timeoutMs: PROBE_TIMEOUT_MS, signal: new AbortController().signal })
       .finally(() => shell.close());
-    return exitCode === 0 ? found : { why: explainFailure(output) };
+    return exitCode === 0 ? found : { reason: explainFailure(output) };
   } finally {
     await scratch.remove();
   }

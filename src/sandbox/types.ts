@@ -45,8 +45,8 @@ export interface Shell {
 
 export interface Shells {
   /** Whether commands run in bubblewrap, and if not, why not and how to mend that. */
-  readonly sandbox: { active: true } | { active: false; why: string };
-  open(workspace: { root: string; borrows: string[] }, env: Record<string, string>): Promise<Shell>;
+  readonly sandbox: { active: true } | { active: false; reason: string };
+  open(workspace: { root: string; objectDirs: string[] }, env: Record<string, string>): Promise<Shell>;
   /** Ends the processes, and removes the folders, that dead workers left behind. */
   sweep(): Promise<void>;
 }

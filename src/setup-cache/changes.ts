@@ -1,7 +1,15 @@
 import { chmod, lstat, mkdir, rename } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { foldersOf, grant, isFolder, locate, type Path, remove, statOf } from '../workspace/files/disk.ts';
-import { cachedNamesIn, type Node, pathIn, readNode } from './digest.ts';
+import {
+  addPermissions,
+  diskPath,
+  isFolder,
+  type Path,
+  parentFolders,
+  remove,
+  statOf,
+} from '../workspace/files/disk.ts';
+import { cachedNamesIn, childPath, type MerkleNode, readNode } from './digest.ts';
 
 /** One thing that `setup` did to a folder. A new folder is one change, whatever it holds. */
 export type Change =
@@ -11,16 +19,16 @@ export type Change =
   | { kind: 'chmod'; path: string; mode: number };
 
 /** How the files in `root` differ from `before`. A folder's `chmod` comes after the changes inside it. */
-export async function changesSince(before: Node | undefined, root: string, folder = ''): Promise<Change[]> {
+export async function changesSince(before: MerkleNode | undefined, root: string, folder = ''): Promise<Change[]> {
   const changes: Change[] = [];
   const names = new Set(await cachedNamesIn(root, folder));
   for (const [name, { digest }] of before?.children ?? []) {
-    if (!names.has(name)) changes.push({ kind: 'delete', path: pathIn(folder, name), before: digest });
+    if (!names.has(name)) changes.push({ kind: 'delete', path: childPath(folder, name), before: digest });
   }
   for (const name of names) {
-    const path = pathIn(folder, name);
+    const path = childPath(folder, name);
     const old = before?.children?.get(name);
-    const stats = await lstat(locate(root, path));
+    const stats = await lstat(diskPath(root, path));
     if (old?.children && stats.isDirectory()) {
       for (const change of await changesSince(old, root, path)) changes.push(change);
       if (stats.mode !== old.mode) changes.push({ kind: 'chmod', path, mode: stats.mode });
@@ -44,34 +52,34 @@ export async function appliesCleanly(changes: Change[], root: string): Promise<b
 export async function applyChanges(changes: Change[], source: string, root: string): Promise<void> {
   for (const change of changes) {
     if (!(await hasRealParents(root, change.path))) continue;
-    const at = locate(root, change.path);
+    const at = diskPath(root, change.path);
     if (change.kind !== 'chmod') await remove(at);
     else if (await isFolder(at)) await chmod(at, change.mode);
-    if (change.kind === 'write') await move(locate(source, change.path), at);
+    if (change.kind === 'write') await move(diskPath(source, change.path), at);
   }
 }
 
 /** Moves what is now at each written path out of `root`, to the same path in `destination`. */
 export async function extractWritten(changes: Change[], root: string, destination: string): Promise<void> {
   for (const { kind, path } of changes) {
-    if (kind !== 'write' || !(await hasRealParents(root, path)) || !(await statOf(locate(root, path)))) continue;
-    await grant(locate(root, dirname(path)), 0o700);
-    await mkdir(locate(destination, dirname(path)), { recursive: true });
-    await remove(locate(destination, path));
-    await move(locate(root, path), locate(destination, path));
+    if (kind !== 'write' || !(await hasRealParents(root, path)) || !(await statOf(diskPath(root, path)))) continue;
+    await addPermissions(diskPath(root, dirname(path)), 0o700);
+    await mkdir(diskPath(destination, dirname(path)), { recursive: true });
+    await remove(diskPath(destination, path));
+    await move(diskPath(root, path), diskPath(destination, path));
   }
 }
 
 /** False if a folder above `path` is missing, or is a link, which could lead out of `root`. */
 async function hasRealParents(root: string, path: string): Promise<boolean> {
-  for (const folder of ['', ...foldersOf([path])]) if (!(await isFolder(locate(root, folder)))) return false;
+  for (const folder of ['', ...parentFolders([path])]) if (!(await isFolder(diskPath(root, folder)))) return false;
   return true;
 }
 
 /** A folder must be writable to get a new parent, since its `..` entry changes. */
 async function move(from: Path, to: Path): Promise<void> {
   const stats = await lstat(from);
-  if (stats.isDirectory()) await grant(from, 0o200);
+  if (stats.isDirectory()) await addPermissions(from, 0o200);
   await rename(from, to);
   if (stats.isDirectory()) await chmod(to, stats.mode);
 }

@@ -2,8 +2,16 @@ import { chmod, lstat, mkdir, readFile, utimes, writeFile } from 'node:fs/promis
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
-import { asBytes, childrenOf, grant, ignoring, locate, readable, remove } from '../workspace/files/disk.ts';
-import { pathIn } from './digest.ts';
+import {
+  addPermissions,
+  childrenOf,
+  decodePath,
+  diskPath,
+  encodePath,
+  ignoring,
+  remove,
+} from '../workspace/files/disk.ts';
+import { childPath } from './digest.ts';
 import { runTool } from './tool.ts';
 import { walk } from './walk.ts';
 
@@ -16,10 +24,10 @@ const SPLIT_DEPTH = 2;
 const MAX_FOLDERS_TO_FILL = 500;
 
 const FILES = 'files';
-const STAMPS = 'stamps.json';
+const STATS_FILE = 'stamps.json';
 
 /** What each path was when it was copied. Every write, `chmod`, rename and hard link moves the change time. */
-type Stamps = Map<string, [inode: number, mode: number, changedAt: number]>;
+type FileStats = Map<string, [inode: number, mode: number, changedAt: number]>;
 
 /** By folder, the names to copy into it. */
 type Missing = Map<string, string[]>;
@@ -29,69 +37,72 @@ type Missing = Map<string, string[]>;
  * touched since is copied again, which takes a fraction of the time.
  */
 export async function syncCopy(original: string, dir: string, signal: AbortSignal): Promise<string> {
-  const [copy, stampsFile] = [join(dir, FILES), join(dir, STAMPS)];
+  const [copy, statsFile] = [join(dir, FILES), join(dir, STATS_FILE)];
   await mkdir(copy, { recursive: true });
-  const { stamps, touchedFolders } = await removeChanged(copy, await readStamps(stampsFile));
+  const { fileStats, touchedFolders } = await removeChanged(copy, await readFileStats(statsFile));
 
   let missing: Missing = new Map();
-  for (const folder of touchedFolders) await findMissing(original, copy, folder, stamps, missing);
-  if (!isWorthFilling(missing)) {
+  for (const folder of touchedFolders) await findMissing(original, copy, folder, fileStats, missing);
+  if (!canCopyIncrementally(missing)) {
     await remove(copy);
     await mkdir(copy);
-    stamps.clear();
+    fileStats.clear();
     missing = new Map([['', ['.']]]);
   }
   await fill(original, copy, missing, signal);
 
   const deepestFirst = [...missing.keys()].sort().reverse();
   for (const folder of deepestFirst) {
-    const { mode, atime, mtime } = await lstat(locate(original, folder));
-    await utimes(locate(copy, folder), atime, mtime);
-    await chmod(locate(copy, folder), mode);
+    const { mode, atime, mtime } = await lstat(diskPath(original, folder));
+    await utimes(diskPath(copy, folder), atime, mtime);
+    await chmod(diskPath(copy, folder), mode);
     await walk(copy, folder, (path, stats) => {
-      const isNew = !stamps.has(path);
-      stamps.set(path, [stats.ino, stats.mode, stats.ctimeMs]);
+      const isNew = !fileStats.has(path);
+      fileStats.set(path, [stats.ino, stats.mode, stats.ctimeMs]);
       return isNew || path === folder;
     });
   }
-  await writeFile(stampsFile, JSON.stringify([...stamps]));
+  await writeFile(statsFile, JSON.stringify([...fileStats]));
   return copy;
 }
 
 /** Removes what was changed in, or added to, the copy in `dir`, so that it takes no more space than its original. */
 export async function pruneCopy(dir: string): Promise<void> {
-  await removeChanged(join(dir, FILES), await readStamps(join(dir, STAMPS)));
+  await removeChanged(join(dir, FILES), await readFileStats(join(dir, STATS_FILE)));
 }
 
 /** As git does, it distrusts a time as new as the record itself: a second change in that clock tick would not show. */
-async function readStamps(file: string): Promise<Stamps> {
+async function readFileStats(file: string): Promise<FileStats> {
   const text = await readFile(file, 'utf8').catch(ignoring('ENOENT'));
   if (!text) return new Map();
   const { ctimeMs: writtenAt } = await lstat(file);
-  const stamps: Stamps = new Map(JSON.parse(text) as Stamps);
-  for (const stamp of stamps.values()) if (stamp[2] >= writtenAt) stamp[2] = Number.NaN;
-  return stamps;
+  const fileStats: FileStats = new Map(JSON.parse(text) as FileStats);
+  for (const recorded of fileStats.values()) if (recorded[2] >= writtenAt) recorded[2] = Number.NaN;
+  return fileStats;
 }
 
 /** Removes all that is not as it was copied. Returns the stamps of the rest, and the folders that may lack something. */
-async function removeChanged(copy: string, old: Stamps): Promise<{ stamps: Stamps; touchedFolders: Set<string> }> {
-  const stamps: Stamps = new Map();
+async function removeChanged(
+  copy: string,
+  old: FileStats,
+): Promise<{ fileStats: FileStats; touchedFolders: Set<string> }> {
+  const fileStats: FileStats = new Map();
   const touchedFolders = new Set(['']);
   const changed: string[] = [];
   await walk(copy, '', (path, stats) => {
-    const stamp = old.get(path);
-    const isSameInode = stamp?.[0] === stats.ino && stamp[1] === stats.mode;
-    const isUntouched = isSameInode && stamp[2] === stats.ctimeMs;
+    const recorded = old.get(path);
+    const isSameInode = recorded?.[0] === stats.ino && recorded[1] === stats.mode;
+    const isUntouched = isSameInode && recorded[2] === stats.ctimeMs;
     // A folder's time moves whenever a name in it changes, so what it holds is judged piece by piece.
     const isKept = isUntouched || (isSameInode && stats.isDirectory());
-    if (isKept) stamps.set(path, stamp);
+    if (isKept) fileStats.set(path, recorded);
     else if (path !== '') changed.push(path);
     if (!isUntouched) touchedFolders.add(isKept ? path : path.replace(/\/?[^/]*$/, ''));
     return isKept || path === '';
   });
-  for (const folder of touchedFolders) await grant(locate(copy, folder), 0o700);
-  for (const path of changed) await remove(locate(copy, path));
-  return { stamps, touchedFolders };
+  for (const folder of touchedFolders) await addPermissions(diskPath(copy, folder), 0o700);
+  for (const path of changed) await remove(diskPath(copy, path));
+  return { fileStats, touchedFolders };
 }
 
 /** Adds what `folder` lacks to `missing`. Folders near the top are made here, so that their content can be split. */
@@ -99,25 +110,25 @@ async function findMissing(
   original: string,
   copy: string,
   folder: string,
-  kept: Stamps,
+  kept: FileStats,
   missing: Missing,
 ): Promise<void> {
   const names: string[] = [];
   missing.set(folder, names);
-  for (const { name, kind } of await childrenOf(locate(original, folder))) {
-    const path = pathIn(folder, name);
+  for (const { name, kind } of await childrenOf(diskPath(original, folder))) {
+    const path = childPath(folder, name);
     if (kept.has(path)) continue;
     if (kind === 'folder' && path.split('/').length <= SPLIT_DEPTH) {
-      await mkdir(locate(copy, path));
+      await mkdir(diskPath(copy, path));
       await findMissing(original, copy, path, kept, missing);
     } else names.push(name);
   }
 }
 
 /** False also if a path is not UTF-8, since Node cannot pass that to a program. */
-function isWorthFilling(missing: Missing): boolean {
+function canCopyIncrementally(missing: Missing): boolean {
   const paths = [...missing].filter(([, names]) => names.length > 0).map((entry) => entry.flat().join('/'));
-  return paths.length <= MAX_FOLDERS_TO_FILL && paths.every((path) => asBytes(readable(path)) === path);
+  return paths.length <= MAX_FOLDERS_TO_FILL && paths.every((path) => encodePath(decodePath(path)) === path);
 }
 
 /** GNU `cp` makes reflinks, from version 9, where the file system has them. */
@@ -126,8 +137,8 @@ async function fill(original: string, copy: string, missing: Missing, signal: Ab
   const runs: Promise<unknown>[] = [];
   for (const [folder, names] of missing) {
     for (let first = 0; first < names.length; first += NAMES_PER_PROCESS) {
-      const sources = names.slice(first, first + NAMES_PER_PROCESS).map((name) => `./${readable(name)}`);
-      const [cwd, destination] = [join(original, readable(folder)), join(copy, readable(folder))];
+      const sources = names.slice(first, first + NAMES_PER_PROCESS).map((name) => `./${decodePath(name)}`);
+      const [cwd, destination] = [join(original, decodePath(folder)), join(copy, decodePath(folder))];
       runs.push(limit(() => runTool('cp', ['-a', ...sources, destination], { cwd, signal })));
     }
   }

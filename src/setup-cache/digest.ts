@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { readlink } from 'node:fs/promises';
-import { childrenOf, locate, type Path, statOf } from '../workspace/files/disk.ts';
+import { childrenOf, diskPath, type Path, statOf } from '../workspace/files/disk.ts';
 
 /**
  * The parts of a `.git` folder that tools install into. The rest describes one checkout of one commit, and would be
@@ -10,12 +10,12 @@ import { childrenOf, locate, type Path, statOf } from '../workspace/files/disk.t
 const CACHED_IN_GIT = ['config', 'hooks', 'lfs', 'modules'];
 
 /** A file, link or folder in a Merkle tree. */
-export interface Node {
+export interface MerkleNode {
   /** Covers its kind, mode and content, and all that is below it. */
   digest: string;
   mode: number;
   /** Only a folder has them. */
-  children?: Map<string, Node>;
+  children?: Map<string, MerkleNode>;
 }
 
 export const digestOf = (value: unknown): string =>
@@ -24,30 +24,30 @@ export const digestOf = (value: unknown): string =>
 /** The sorted names in a folder that the cache considers. Paths and names are bytes, one to a character. */
 export async function cachedNamesIn(root: Path, folder: string): Promise<string[]> {
   const isGit = /(^|\/)\.git$/.test(folder);
-  return (await childrenOf(locate(root, folder)))
+  return (await childrenOf(diskPath(root, folder)))
     .filter(({ name, kind }) => kind !== 'special' && (!isGit || CACHED_IN_GIT.includes(name)))
     .map(({ name }) => name)
     .sort();
 }
 
 /** Reads all that is at `path`, without following links. Undefined if nothing is there. */
-export async function readNode(root: Path, path: string): Promise<Node | undefined> {
-  const at = locate(root, path);
+export async function readNode(root: Path, path: string): Promise<MerkleNode | undefined> {
+  const at = diskPath(root, path);
   const stats = await statOf(at);
   if (!stats) return undefined;
   const { mode } = stats;
   if (stats.isSymbolicLink()) return { mode, digest: digestOf([mode, await readlink(at, 'latin1')]) };
   if (!stats.isDirectory()) return { mode, digest: digestOf([mode, stats.isFile() && (await hashFile(at))]) };
 
-  const children = new Map<string, Node>();
+  const children = new Map<string, MerkleNode>();
   for (const name of await cachedNamesIn(root, path)) {
-    const child = await readNode(root, pathIn(path, name));
+    const child = await readNode(root, childPath(path, name));
     if (child) children.set(name, child);
   }
   return { mode, children, digest: digestOf([mode, Array.from(children, ([name, { digest }]) => [name, digest])]) };
 }
 
-export const pathIn = (folder: string, name: string): string => (folder ? `${folder}/${name}` : name);
+export const childPath = (folder: string, name: string): string => (folder ? `${folder}/${name}` : name);
 
 async function hashFile(path: Path): Promise<string> {
   const hash = createHash('sha256');

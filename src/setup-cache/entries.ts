@@ -22,12 +22,12 @@ export interface Entry {
 export class Entries {
   readonly #entries: string;
   readonly #pool: string;
-  readonly #slots: LeasedDirs;
+  readonly #leasedDirs: LeasedDirs;
 
   constructor(dir: string) {
     this.#entries = join(dir, 'entries');
     this.#pool = join(dir, 'pool');
-    this.#slots = new LeasedDirs(dir);
+    this.#leasedDirs = new LeasedDirs(dir);
   }
 
   async list(): Promise<Entry[]> {
@@ -41,19 +41,19 @@ export class Entries {
 
   /** `write` fills a private folder and returns its size. Others then see all of the entry, or none. */
   async add(key: string, keyAfter: string, write: (path: string) => Promise<number>): Promise<void> {
-    const slot = await this.#slots.create('new');
+    const leasedDir = await this.#leasedDirs.create('new');
     try {
-      const draft = join(slot.path, 'entry');
-      const bytes = await write(draft);
-      await tryRename(draft, join(this.#entries, [key, keyAfter, randomBytes(8).toString('hex'), bytes].join('-')));
+      const staging = join(leasedDir.path, 'entry');
+      const bytes = await write(staging);
+      await tryRename(staging, join(this.#entries, [key, keyAfter, randomBytes(8).toString('hex'), bytes].join('-')));
     } finally {
-      await slot.discard();
+      await leasedDir.discard();
     }
   }
 
   /** A folder for a copy of the entry, which may hold a used one. While it is held, the entry is not evicted. */
   claimCopy({ id }: Entry): Promise<LeasedDir> {
-    return this.#slots.claim(id);
+    return this.#leasedDirs.claim(id);
   }
 
   /** False if the entry is gone. */
@@ -62,18 +62,18 @@ export class Entries {
   }
 
   async remove({ path, id }: Entry): Promise<void> {
-    await this.#slots.dispose(path);
-    await this.#slots.dispose(join(this.#pool, id));
+    await this.#leasedDirs.dispose(path);
+    await this.#leasedDirs.dispose(join(this.#pool, id));
   }
 
   /** Removes what dead workers left, and whatever has not been used for `unusedMs`. */
   async removeUnused(unusedMs: number): Promise<void> {
-    await this.#slots.sweep(unusedMs);
+    await this.#leasedDirs.sweep(unusedMs);
     // Copies first: one that is added later belongs to an entry that the second listing has.
     const pooled = await namesIn(this.#pool);
     const entries = await this.list();
     const ids = new Set(entries.map(({ id }) => id));
-    for (const id of pooled) if (!ids.has(id)) await this.#slots.dispose(join(this.#pool, id));
+    for (const id of pooled) if (!ids.has(id)) await this.#leasedDirs.dispose(join(this.#pool, id));
     for (const entry of entries) {
       if ((await ageMs(entry.path)) >= unusedMs && !(await this.#isInUse(entry))) await this.remove(entry);
     }
@@ -95,12 +95,12 @@ export class Entries {
       if (bytes <= maxBytes) free -= bytes;
       for (const name of await namesIn(join(this.#pool, entry.id))) {
         if (bytes <= free) free -= bytes;
-        else await this.#slots.dispose(join(this.#pool, entry.id, name));
+        else await this.#leasedDirs.dispose(join(this.#pool, entry.id, name));
       }
     }
   }
 
   async #isInUse({ id, path }: Entry): Promise<boolean> {
-    return (await this.#slots.inUse(id)) || (await ageMs(path)) < GRACE_MS;
+    return (await this.#leasedDirs.inUse(id)) || (await ageMs(path)) < GRACE_MS;
   }
 }

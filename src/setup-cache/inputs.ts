@@ -1,8 +1,8 @@
 import { realpath } from 'node:fs/promises';
 import { ANY, mayOverlap, type Segment } from '../jobs/scope/pattern.ts';
 import { scopeLocksOf, writableIn } from '../jobs/scope/scope.ts';
-import { childrenOf, ignoring, locate, readable } from '../workspace/files/disk.ts';
-import { digestOf, pathIn, readNode } from './digest.ts';
+import { childrenOf, decodePath, diskPath, ignoring } from '../workspace/files/disk.ts';
+import { childPath, digestOf, readNode } from './digest.ts';
 
 /**
  * A digest of the names, modes and content of the files that `globs` match, or undefined if they match none.
@@ -18,12 +18,12 @@ export async function digestInputs(root: string, globs: string[], skipped: Set<s
 
   const digests: string[] = [];
   async function visit(folder: string): Promise<void> {
-    for (const { name, kind } of await childrenOf(locate(root, folder))) {
-      const path = pathIn(folder, name);
+    for (const { name, kind } of await childrenOf(diskPath(root, folder))) {
+      const path = childPath(folder, name);
       if (name === '.git' || kind === 'special') continue;
       if (kind === 'folder') {
-        if (!skipped.has(path) && mayHoldInputs(readable(path))) await visit(path);
-      } else if (isInput(readable(path))) {
+        if (!skipped.has(path) && mayHoldInputs(decodePath(path))) await visit(path);
+      } else if (isInput(decodePath(path))) {
         const target = kind === 'link' ? await targetDigest(root, path) : undefined;
         digests.push(digestOf([path, (await readNode(root, path))?.digest, target]));
       }
@@ -36,6 +36,6 @@ export async function digestInputs(root: string, globs: string[], skipped: Set<s
 /** The digest of what a link leads to, if that is in the workspace. */
 async function targetDigest(root: string, link: string): Promise<string | undefined> {
   const prefix = `${await realpath(root, 'latin1')}/`;
-  const target = await realpath(locate(root, link), 'latin1').catch(ignoring('ENOENT', 'ENOTDIR', 'ELOOP', 'EACCES'));
+  const target = await realpath(diskPath(root, link), 'latin1').catch(ignoring('ENOENT', 'ENOTDIR', 'ELOOP', 'EACCES'));
   return target?.startsWith(prefix) ? (await readNode(root, target.slice(prefix.length)))?.digest : undefined;
 }

@@ -4,7 +4,7 @@ import { awaitMutex } from '../redis-server/mutex.ts';
 import { socketFolder } from '../redis-server/sockets.ts';
 import { ignoring } from '../workspace/files/disk.ts';
 
-export interface Wait {
+export interface LockOptions {
   /** How long one holder may take. One that takes longer is frozen, and must not hold the others up. */
   holderTimeoutMs: number;
   signal: AbortSignal;
@@ -17,7 +17,7 @@ export interface Wait {
 export async function withLock<T>(
   dir: string,
   name: string,
-  { holderTimeoutMs, signal }: Wait,
+  { holderTimeoutMs, signal }: LockOptions,
   work: () => Promise<T>,
 ): Promise<T | undefined> {
   const folder = socketFolder(dir);

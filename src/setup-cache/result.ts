@@ -3,20 +3,20 @@ import { mkdir, readFile, realpath, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { appliesCleanly, applyChanges, type Change, changesSince, extractWritten } from './changes.ts';
 import { readNode } from './digest.ts';
-import { findMentions, relocate } from './relocate.ts';
+import { findFilesContaining, relocate } from './relocate.ts';
 import { walk } from './walk.ts';
 
-const AREAS = ['workspace', 'home'] as const;
-type Area = (typeof AREAS)[number];
+const ROOTS = ['workspace', 'home'] as const;
+type Root = (typeof ROOTS)[number];
 
 /** The two folders that `setup` writes to, as the worker sees them. */
-export interface Folders extends Record<Area, string> {
+export interface Folders extends Record<Root, string> {
   /** If so, commands see them at paths that are the same for every job. */
   isSandboxed: boolean;
 }
 
 export interface Manifest {
-  changes: Record<Area, Change[]>;
+  changes: Record<Root, Change[]>;
   /** The absolute paths that `setup` ran at, and the files that hold them. Both are empty in the sandbox. */
   paths: string[];
   mentions: string[];
@@ -28,7 +28,7 @@ export const readManifest = async (result: string): Promise<Manifest> =>
   JSON.parse(await readFile(join(result, 'manifest.json'), 'utf8')) as Manifest;
 
 /** Notes what the folders hold now, and returns a function that tells how they have changed since. */
-export async function watchFolders({ workspace, home }: Folders): Promise<() => Promise<Manifest['changes']>> {
+export async function trackChanges({ workspace, home }: Folders): Promise<() => Promise<Manifest['changes']>> {
   const [workspaceBefore, homeBefore] = [await readNode(workspace, ''), await readNode(home, '')];
   return async () => ({
     workspace: await changesSince(workspaceBefore, workspace),
@@ -45,7 +45,7 @@ export async function saveResult(
 ): Promise<number> {
   const files = filesOf(result);
   await mkdir(files, { recursive: true });
-  for (const area of AREAS) await extractWritten(changes[area], folders[area], join(files, area));
+  for (const root of ROOTS) await extractWritten(changes[root], folders[root], join(files, root));
 
   let bytes = 0;
   await walk(files, '', (_, { blocks }) => {
@@ -53,12 +53,12 @@ export async function saveResult(
     return true;
   });
   const paths = await pathsOf(folders);
-  const mentions = paths.length > 0 ? await findMentions(files, paths, signal) : [];
+  const mentions = paths.length > 0 ? await findFilesContaining(files, paths, signal) : [];
   await writeFile(join(result, 'manifest.json'), JSON.stringify({ changes, paths, mentions } satisfies Manifest));
   return bytes;
 }
 
-export async function fits({ changes }: Manifest, folders: Folders): Promise<boolean> {
+export async function canApply({ changes }: Manifest, folders: Folders): Promise<boolean> {
   return (await appliesCleanly(changes.workspace, folders.workspace)) && appliesCleanly(changes.home, folders.home);
 }
 
@@ -69,11 +69,11 @@ export async function applyResult(
   folders: Folders,
 ): Promise<void> {
   await relocate(copy, mentions, paths, await pathsOf(folders));
-  for (const area of AREAS) await applyChanges(changes[area], join(copy, area), folders[area]);
+  for (const root of ROOTS) await applyChanges(changes[root], join(copy, root), folders[root]);
 }
 
 /** Moves the files that `applyResult` put in a workspace back to `copy`, whatever has become of them. */
-export const takeBack = ({ changes }: Manifest, copy: string, workspace: string): Promise<void> =>
+export const moveBackToCopy = ({ changes }: Manifest, copy: string, workspace: string): Promise<void> =>
   extractWritten(changes.workspace, workspace, join(copy, 'workspace'));
 
 /** The paths that differ from job to job. Programs may have resolved the links in them. */

@@ -7,17 +7,17 @@ import { pruneCopy, syncCopy } from './copy.ts';
 import { digestOf } from './digest.ts';
 import { Entries, type Entry } from './entries.ts';
 import { digestInputs } from './inputs.ts';
-import { type Wait, withLock } from './lock.ts';
+import { type LockOptions, withLock } from './lock.ts';
 import {
   applyResult,
+  canApply,
   type Folders,
   filesOf,
-  fits,
   type Manifest,
+  moveBackToCopy,
   readManifest,
   saveResult,
-  takeBack,
-  watchFolders,
+  trackChanges,
 } from './result.ts';
 
 export interface SetupCacheOptions {
@@ -43,10 +43,10 @@ interface RestoreOptions {
 }
 
 /** A copy of an entry, whose files a workspace has or is about to get. */
-interface Loan {
+interface LeasedCopy {
   entry: Entry;
   manifest: Manifest;
-  slot: LeasedDir;
+  leasedDir: LeasedDir;
   copy: string;
 }
 
@@ -55,7 +55,7 @@ export class SetupCache {
   readonly #options: SetupCacheOptions;
   readonly #entries: Entries;
   /** By the workspace's path. */
-  readonly #loans = new Map<string, Loan>();
+  readonly #leasedCopies = new Map<string, LeasedCopy>();
 
   constructor(options: SetupCacheOptions) {
     this.#options = options;
@@ -78,7 +78,7 @@ export class SetupCache {
   }
 
   /** Runs `work` while no other job on this machine does so for `key`. */
-  withLock<T>(key: string, wait: Wait, work: () => Promise<T>): Promise<T | undefined> {
+  withLock<T>(key: string, wait: LockOptions, work: () => Promise<T>): Promise<T | undefined> {
     return withLock(this.#options.dir, key, wait, work);
   }
 
@@ -92,7 +92,7 @@ export class SetupCache {
     run: () => Promise<string | undefined>,
     signal: AbortSignal,
   ): Promise<string | undefined> {
-    const findChanges = await watchFolders(folders);
+    const findChanges = await trackChanges(folders);
     const failure = await run();
     if (failure) return failure;
 
@@ -113,26 +113,26 @@ export class SetupCache {
   /** Gives the folders a private copy of a result. False, with the folders unchanged, if there is none that fits. */
   async restore(key: string, folders: Folders, { isResumed, signal }: RestoreOptions): Promise<boolean> {
     const found = await this.#find(key, folders, isResumed);
-    const loan = found && (await this.#lend(found, signal));
-    if (!loan) return false;
-    await this.#loans.get(folders.workspace)?.slot.discard();
-    this.#loans.set(folders.workspace, loan);
-    await applyResult(loan.manifest, loan.copy, folders);
+    const leased = found && (await this.#leaseCopy(found, signal));
+    if (!leased) return false;
+    await this.#leasedCopies.get(folders.workspace)?.leasedDir.discard();
+    this.#leasedCopies.set(folders.workspace, leased);
+    await applyResult(leased.manifest, leased.copy, folders);
     return true;
   }
 
   /** Takes a workspace's copy back, to be repaired for the next. No command may still be running in the workspace. */
   async release(workspace: string): Promise<void> {
-    const loan = this.#loans.get(workspace);
-    if (!loan) return;
-    this.#loans.delete(workspace);
+    const leased = this.#leasedCopies.get(workspace);
+    if (!leased) return;
+    this.#leasedCopies.delete(workspace);
     try {
-      await takeBack(loan.manifest, loan.copy, workspace);
-      await pruneCopy(loan.slot.path);
-      await ((await this.#entries.markUsed(loan.entry)) ? loan.slot.recycle() : loan.slot.discard());
+      await moveBackToCopy(leased.manifest, leased.copy, workspace);
+      await pruneCopy(leased.leasedDir.path);
+      await ((await this.#entries.markUsed(leased.entry)) ? leased.leasedDir.recycle() : leased.leasedDir.discard());
     } catch (err) {
       this.#options.log.warn({ err }, 'Could not take back a copy of the result of setup');
-      await loan.slot.discard();
+      await leased.leasedDir.discard();
     }
   }
 
@@ -145,25 +145,28 @@ export class SetupCache {
     key: string,
     folders: Folders,
     isResumed: boolean,
-  ): Promise<Pick<Loan, 'entry' | 'manifest'> | undefined> {
+  ): Promise<Pick<LeasedCopy, 'entry' | 'manifest'> | undefined> {
     for (const entry of await this.#entries.list()) {
       if (entry.key !== key && !(isResumed && entry.keyAfter === key)) continue;
       const manifest = await readManifest(entry.path).catch((error: unknown) => this.#drop(entry, error));
-      if (manifest && (isResumed || (await fits(manifest, folders)))) return { entry, manifest };
+      if (manifest && (isResumed || (await canApply(manifest, folders)))) return { entry, manifest };
     }
     return undefined;
   }
 
-  async #lend({ entry, manifest }: Pick<Loan, 'entry' | 'manifest'>, signal: AbortSignal): Promise<Loan | undefined> {
-    const slot = await this.#entries.claimCopy(entry);
+  async #leaseCopy(
+    { entry, manifest }: Pick<LeasedCopy, 'entry' | 'manifest'>,
+    signal: AbortSignal,
+  ): Promise<LeasedCopy | undefined> {
+    const leasedDir = await this.#entries.claimCopy(entry);
     try {
-      const copy = await syncCopy(filesOf(entry.path), slot.path, signal);
+      const copy = await syncCopy(filesOf(entry.path), leasedDir.path, signal);
       // A sweep may have chosen the entry just before the claim. If it is still there, the copy is whole.
-      if (await this.#entries.markUsed(entry)) return { entry, manifest, slot, copy };
+      if (await this.#entries.markUsed(entry)) return { entry, manifest, leasedDir, copy };
     } catch (error) {
       if (!signal.aborted) await this.#drop(entry, error);
     }
-    await slot.discard();
+    await leasedDir.discard();
     signal.throwIfAborted();
     return undefined;
   }

@@ -1,7 +1,7 @@
 import { lstatSync, readdirSync, type Stats } from 'node:fs';
-import { setImmediate as nextTurn } from 'node:timers/promises';
-import { locate } from '../workspace/files/disk.ts';
-import { pathIn } from './digest.ts';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
+import { diskPath } from '../workspace/files/disk.ts';
+import { childPath } from './digest.ts';
 
 const SLICE_MS = 5;
 
@@ -14,13 +14,13 @@ export async function walk(root: string, start: string, visit: (path: string, st
   const pending = [start];
   let sliceEnd = performance.now() + SLICE_MS;
   for (let path = pending.pop(); path !== undefined; path = pending.pop()) {
-    const at = locate(root, path);
+    const at = diskPath(root, path);
     const stats = lstatSync(at);
     if (visit(path, stats) && stats.isDirectory()) {
-      for (const name of readdirSync(at, 'latin1')) pending.push(pathIn(path, name));
+      for (const name of readdirSync(at, 'latin1')) pending.push(childPath(path, name));
     }
     if (performance.now() < sliceEnd) continue;
-    await nextTurn();
+    await yieldToEventLoop();
     sliceEnd = performance.now() + SLICE_MS;
   }
 }

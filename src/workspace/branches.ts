@@ -13,7 +13,7 @@ export class Branches {
   readonly #landings: Landings;
   readonly #workspaces: Workspaces;
   /** By branch, the last in line for it in this process. Racing would only have them merge again and again. */
-  readonly #lines = new Map<string, Promise<unknown>>();
+  readonly #queues = new Map<string, Promise<unknown>>();
 
   constructor(landings: Landings, workspaces: Workspaces) {
     this.#landings = landings;
@@ -22,11 +22,11 @@ export class Branches {
 
   serialize<Result>({ repo, branch }: Target, work: () => Promise<Result>): Promise<Result> {
     const name = `${repo}\0${branch}`;
-    const result = (this.#lines.get(name) ?? Promise.resolve()).then(work);
+    const result = (this.#queues.get(name) ?? Promise.resolve()).then(work);
     const last: Promise<unknown> = result
       .catch(() => {})
-      .then(() => this.#lines.get(name) === last && this.#lines.delete(name));
-    this.#lines.set(name, last);
+      .then(() => this.#queues.get(name) === last && this.#queues.delete(name));
+    this.#queues.set(name, last);
     return result;
   }
 
@@ -34,12 +34,12 @@ export class Branches {
    * Pushes whatever is pending on the branch, whoever proposed it. With `lander`, it stops as soon as that job has
    * landed, and returns its landing. A refusal is thrown only if the commit was for `caresAbout`.
    */
-  async clear(
+  async pushPending(
     target: Target,
-    { lander = '', caresAbout = lander }: { lander?: string; caresAbout?: string } = {},
+    { untilLanded = '', throwIfRefused = untilLanded }: { untilLanded?: string; throwIfRefused?: string } = {},
   ): Promise<Landing | undefined> {
     for (;;) {
-      const { landed, pending } = await this.#landings.status(lander, target);
+      const { landed, pending } = await this.#landings.status(untilLanded, target);
       if (!pending) return landed;
 
       const pushed = await this.#workspaces
@@ -48,7 +48,7 @@ export class Branches {
       if (pushed.kind === 'unknown')
         throw new PushInDoubt(`Cannot tell whether a push to ${target.branch} arrived. ${pushed.message}`);
       await this.#landings.close(target, pending.commit, pushed.kind === 'landed');
-      if (pushed.kind === 'refused' && pending.jobId === caresAbout) throw new PushRefused(pushed.message);
+      if (pushed.kind === 'refused' && pending.jobId === throwIfRefused) throw new PushRefused(pushed.message);
     }
   }
 }

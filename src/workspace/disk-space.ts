@@ -1,13 +1,13 @@
 import { statfs } from 'node:fs/promises';
 
 /** Any more, and a small disk could not be used. Any less, and a failed write's own leavings would pass for room. */
-const LEAST_BYTES = 16 * 2 ** 20;
-const LEAST_FILES = 256;
+const MIN_FREE_BYTES = 16 * 2 ** 20;
+const MIN_FREE_INODES = 256;
 
 /** Whether the disk that holds `dir` has run out of bytes or of inodes. Some file systems count neither. */
 export async function isDiskFull(dir: string): Promise<boolean> {
   const disk = await statfs(dir).catch(() => undefined);
   if (!disk) return false;
   const free = process.getuid?.() === 0 ? disk.bfree : disk.bavail;
-  return (disk.blocks > 0 && free * disk.bsize < LEAST_BYTES) || (disk.files > 0 && disk.ffree < LEAST_FILES);
+  return (disk.blocks > 0 && free * disk.bsize < MIN_FREE_BYTES) || (disk.files > 0 && disk.ffree < MIN_FREE_INODES);
 }

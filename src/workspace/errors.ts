@@ -1,9 +1,9 @@
 /** A submission names a repository, base or branch that work cannot start from or land on. */
-export class BadTarget extends Error {
-  override readonly name = 'BadTarget';
+export class InvalidTarget extends Error {
+  override readonly name = 'InvalidTarget';
   readonly field: 'repo' | 'base' | 'branch';
 
-  constructor(field: BadTarget['field'], message: string) {
+  constructor(field: InvalidTarget['field'], message: string) {
     super(message);
     this.field = field;
   }

@@ -8,21 +8,24 @@ import type { Edit } from './git/trees.ts';
 const VERSIONS = { snapshot: 2, proposal: 1 };
 
 /** The header of a snapshot. */
-export interface Saved extends Files {
+export interface SavedState extends Files {
   /** The commit that the work started from. */
   start: string;
   /** Null in a scratch folder where the agent has made no repository. */
   git: GitState | null;
   /** What `setup` left. */
-  residue: Edit[];
+  setupChanges: Edit[];
   /** The files that a merge left in conflict or moved the work to, and its notes. No scope keeps the job from them. */
   conflicts: string[];
   /** Some of the paths in submodules that the agent changed in vain. Absent if there were none. */
   submoduleEdits?: string[];
 }
 
+/** `SavedState` as it is stored in a snapshot's header. */
+type SnapshotHeader = Omit<SavedState, 'setupChanges'> & { residue: Edit[] };
+
 interface Headers {
-  snapshot: Saved;
+  snapshot: SnapshotHeader;
   proposal: { parent: string };
 }
 
@@ -51,6 +54,16 @@ export function decode<Kind extends keyof Headers>(
 }
 
 /** The header names every object in the pack by its hash, so it alone identifies a snapshot. */
-export function identify(saved: Saved): string {
-  return createHash('sha256').update(JSON.stringify(saved)).digest('hex');
+export function snapshotId(saved: SavedState): string {
+  return createHash('sha256')
+    .update(JSON.stringify(toHeader(saved)))
+    .digest('hex');
 }
+
+/** The order of the keys must not change, because a snapshot's id is the hash of this JSON. */
+export function toHeader(saved: SavedState): SnapshotHeader {
+  const { start, tree, emptyFolders, git, setupChanges, conflicts, submoduleEdits } = saved;
+  return { start, tree, emptyFolders, git, residue: setupChanges, conflicts, submoduleEdits };
+}
+
+export const fromHeader = ({ residue, ...rest }: SnapshotHeader): SavedState => ({ ...rest, setupChanges: residue });

@@ -9,7 +9,7 @@ import { ageMs, namesIn, remove, touch, tryRename } from './files/disk.ts';
 const POOL_SIZE = 8;
 const HEARTBEAT_MS = 60_000;
 /** Ends a slot whose process id proves nothing: it was reused, or belongs to another container. */
-const SILENT_MS = 24 * 3_600_000;
+const LEASE_EXPIRY_MS = 24 * 3_600_000;
 
 /** A folder that this process alone uses. */
 export interface LeasedDir {
@@ -34,7 +34,7 @@ export class LeasedDirs {
   async create(key: string): Promise<LeasedDir> {
     const path = this.#newPath(key);
     await mkdir(path, { recursive: true, mode: 0o700 });
-    return this.#hold(key, path);
+    return this.#lease(key, path);
   }
 
   /** A recycled folder if there is one, else an empty one. */
@@ -43,7 +43,7 @@ export class LeasedDirs {
     for (const name of await namesIn(join(this.#pool, key))) {
       const pooled = join(this.#pool, key, name);
       // Touched first, so that a sweep never sees a live slot with the age that it had in the pool.
-      if ((await touch(pooled)) && (await tryRename(pooled, path))) return this.#hold(key, path);
+      if ((await touch(pooled)) && (await tryRename(pooled, path))) return this.#lease(key, path);
     }
     return this.create(key);
   }
@@ -62,7 +62,8 @@ export class LeasedDirs {
     for (const name of await namesIn(this.#live)) {
       const path = join(this.#live, name);
       const [, host, pid] = name.split('-');
-      if ((host === this.#host && !isRunning(Number(pid))) || (await ageMs(path)) > SILENT_MS) await this.dispose(path);
+      if ((host === this.#host && !isRunning(Number(pid))) || (await ageMs(path)) > LEASE_EXPIRY_MS)
+        await this.dispose(path);
     }
     for (const key of await namesIn(this.#pool)) {
       const pool = join(this.#pool, key);
@@ -74,7 +75,7 @@ export class LeasedDirs {
     return join(this.#live, `${key}-${this.#host}-${process.pid}-${randomBytes(6).toString('hex')}`);
   }
 
-  #hold(key: string, path: string): LeasedDir {
+  #lease(key: string, path: string): LeasedDir {
     const heartbeat = setInterval(() => void touch(path).catch(() => false), HEARTBEAT_MS).unref();
     return {
       path,
@@ -84,8 +85,8 @@ export class LeasedDirs {
       },
       recycle: async () => {
         clearInterval(heartbeat);
-        for (let place = 0; place < POOL_SIZE; place++) {
-          if (await tryRename(path, join(this.#pool, key, String(place)))) return;
+        for (let index = 0; index < POOL_SIZE; index++) {
+          if (await tryRename(path, join(this.#pool, key, String(index)))) return;
         }
         await remove(path);
       },

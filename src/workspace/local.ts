@@ -7,7 +7,7 @@ import { createWorkspaces } from './workspaces.ts';
 
 // This machine's workspaces and shells, as the set-up describes them.
 
-export const UNPROTECTED =
+export const NO_SANDBOX_WARNING =
   "Commands run without a sandbox: an agent can read and change whatever this user can, Sluice's keys and data included.";
 
 export const workspacesOf = ({ environment, config }: Setup): Workspaces =>

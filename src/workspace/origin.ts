@@ -1,9 +1,9 @@
 import type { Checkout } from './files/checkout.ts';
 import { freshState, type GitState } from './files/git-state.ts';
-import { includedFiles } from './files/included.ts';
-import type { Maker } from './files/private-files.ts';
-import type { Start } from './files/working-form.ts';
-import type { Saved } from './format.ts';
+import type { FileWriter } from './files/private-files.ts';
+import type { StartCommit } from './files/working-form.ts';
+import { includedFiles } from './files/worktree-include.ts';
+import type { SavedState } from './format.ts';
 import { EMPTY_TREE } from './git/trees.ts';
 import { missingFilters } from './requirements.ts';
 import { unpackSnapshot } from './snapshot.ts';
@@ -16,18 +16,18 @@ export interface Origin extends WorkArea {
   /** The commit that the branch began at. */
   base: string;
   /** The folders that the agent's own git reads from. */
-  borrows: string[];
+  objectDirs: string[];
   /** The commit that new work starts from at this moment. */
   tip(signal?: AbortSignal): Promise<string>;
   /** Brings the objects of a snapshot, and of the commit that it started from, into the store. */
-  load(snapshot: Snapshot, signal?: AbortSignal): Promise<Saved>;
+  load(snapshot: Snapshot, signal?: AbortSignal): Promise<SavedState>;
   /** The repository's tags, by ref. */
   tags(signal: AbortSignal): Promise<Map<string, string>>;
   submodulesOf(checkout: Checkout): Submodules | undefined;
   /** What the filters of a commit need that this machine lacks. */
-  missingFilters(start: Start): Promise<string[]>;
+  missingFilters(start: StartCommit): Promise<string[]>;
   /** The files to copy from the user's checkout. */
-  included(signal: AbortSignal): Promise<Map<string, Maker>>;
+  included(signal: AbortSignal): Promise<Map<string, FileWriter>>;
   /** The agent's git state before it has done anything. */
   gitStateAt(commit: string): GitState | null;
 }
@@ -39,7 +39,7 @@ export async function branchOrigin(workAreas: WorkAreas, target: Target, reuse: 
   return {
     ...area,
     base,
-    borrows: mirror.borrows,
+    objectDirs: mirror.objectDirs,
     async tip(signal) {
       const tip = (await mirror.remote.tip(target.branch, signal)) ?? base;
       await mirror.fetch(tip, signal);
@@ -56,14 +56,14 @@ export async function branchOrigin(workAreas: WorkAreas, target: Target, reuse: 
 
 export async function scratchOrigin(workAreas: WorkAreas): Promise<Origin> {
   const area = await workAreas.scratch();
-  const base = await area.store.wrap(EMPTY_TREE).catch(async (error: unknown) => {
-    await area.slot.discard();
+  const base = await area.objects.tempCommit(EMPTY_TREE).catch(async (error: unknown) => {
+    await area.leasedDir.discard();
     throw error;
   });
   return {
     ...area,
     base,
-    borrows: [],
+    objectDirs: [],
     tip: () => Promise.resolve(base),
     load: (snapshot) => unpackSnapshot(area, snapshot),
     tags: () => Promise.resolve(new Map()),

@@ -1,15 +1,15 @@
-import { readable } from './files/disk.ts';
+import { decodePath } from './files/disk.ts';
 import type { Git } from './git/git.ts';
 import { isSubmodule, listTree, readContents } from './git/trees.ts';
 import type { Tree } from './types.ts';
 
 /** Lends `use` a git that has the commit. */
-export type Access = <T>(use: (git: Git) => Promise<T>) => Promise<T>;
+export type WithGit = <T>(use: (git: Git) => Promise<T>) => Promise<T>;
 
-export async function readTree(access: Access, commit: string): Promise<Tree> {
+export async function readTree(access: WithGit, commit: string): Promise<Tree> {
   const entries = [...(await access((git) => listTree(git, commit)))];
   const files = new Map(
-    entries.filter(([, entry]) => !isSubmodule(entry)).map(([path, entry]) => [readable(path), entry]),
+    entries.filter(([, entry]) => !isSubmodule(entry)).map(([path, entry]) => [decodePath(path), entry]),
   );
   return {
     paths: [...files.keys()],

@@ -1,7 +1,7 @@
 import { isAbsolute, resolve } from 'node:path';
 import { findProgram, isProgram } from '../process/lookup.ts';
 import { type Filter, missingFilterMessage } from './conversion/filters.ts';
-import { readable } from './files/disk.ts';
+import { decodePath } from './files/disk.ts';
 import type { Remote } from './git/remote.ts';
 import { type Entry, idOf, isRegular, isSubmodule } from './git/trees.ts';
 import { submoduleSources } from './submodules/sources.ts';
@@ -12,8 +12,8 @@ import type { MirroredWorkArea, WorkAreas } from './work-areas.ts';
 const PROGRAM = /^\s*(["']?)([\w./+-]+)\1(?=\s|$)/;
 const SHELL_WORDS = ['cd', 'exec', 'eval', 'command', 'export', 'set', 'if', 'for', 'while', 'case', '.'];
 
-export const emptySubmoduleMessage = (path: string, why: string): string =>
-  `The submodule ${readable(path)} cannot be fetched, so its folder is empty. ${why}\n` +
+export const emptySubmoduleMessage = (path: string, reason: string): string =>
+  `The submodule ${decodePath(path)} cannot be fetched, so its folder is empty. ${reason}\n` +
   'Run `git submodule update --init --recursive` in a local clone, and give that clone as `repo`.';
 
 /** What the filters of `commit` need that this machine lacks. */
@@ -33,11 +33,11 @@ export async function missingFilters(
     const filter = filters.get(name);
     if (!filter) {
       const effect = 'Until then, agents see such files as they are stored, and changes to them cannot land.';
-      return `${missingFilterMessage(name, readable(path))} ${effect}`;
+      return `${missingFilterMessage(name, decodePath(path))} ${effect}`;
     }
     const program = missingProgram(filter, mirror.remote);
     return program
-      ? `${readable(path)} needs the git filter "${name}", whose program ${program} is missing. Install it.`
+      ? `${decodePath(path)} needs the git filter "${name}", whose program ${program} is missing. Install it.`
       : [];
   });
 }
@@ -50,7 +50,7 @@ export async function unmetRequirements(
   signal: AbortSignal,
 ): Promise<string[]> {
   await area.mirror.fetch(commit, signal);
-  const entries = await area.store.list(commit);
+  const entries = await area.objects.list(commit);
   const unmet = await missingFilters(area, commit, entries);
   const paths = [...entries].filter(([, entry]) => isSubmodule(entry)).map(([path]) => path);
   if (paths.length === 0) return unmet;
@@ -63,9 +63,9 @@ export async function unmetRequirements(
       continue;
     }
     const nested = await unmetRequirements(workAreas, submodule, pinned, signal).finally(() =>
-      submodule.slot.discard(),
+      submodule.leasedDir.discard(),
     );
-    unmet.push(...nested.map((message) => `In the submodule ${readable(path)}: ${message}`));
+    unmet.push(...nested.map((message) => `In the submodule ${decodePath(path)}: ${message}`));
   }
   return unmet;
 }

@@ -1,7 +1,7 @@
-import { BadTarget, GitError } from './errors.ts';
+import { GitError, InvalidTarget } from './errors.ts';
 import type { OperatorEnv } from './git/environment.ts';
 import type { Git } from './git/git.ts';
-import { type Listing, Remote } from './git/remote.ts';
+import { type RefListing, Remote } from './git/remote.ts';
 import type { Target } from './types.ts';
 import type { WorkAreas } from './work-areas.ts';
 
@@ -26,19 +26,22 @@ export async function resolveTarget(
   const remote = new Remote(repo, env);
   const listing = await remote.list().catch((error: unknown) => {
     if (!(error instanceof GitError)) throw error;
-    throw new BadTarget('repo', `Cannot read ${repo}. Check the address, and Sluice's credentials. ${error.message}`);
+    throw new InvalidTarget(
+      'repo',
+      `Cannot read ${repo}. Check the address, and Sluice's credentials. ${error.message}`,
+    );
   });
-  if (listing.ids.size === 0) throw new BadTarget('repo', `${repo} has no commits. Make a first commit in it.`);
+  if (listing.ids.size === 0) throw new InvalidTarget('repo', `${repo} has no commits. Make a first commit in it.`);
 
-  const objection = collision(listing, branch) ?? (await remote.objectionTo(branch, listing));
-  if (objection) throw new BadTarget('branch', objection);
+  const refusal = nameCollision(listing, branch) ?? (await remote.reasonNotToPush(branch, listing));
+  if (refusal) throw new InvalidTarget('branch', refusal);
 
   let commit: string | undefined;
   if (/^[^-^\p{Cc}]\P{Cc}*$/u.test(base)) {
     commit = remote.isLocal ? await findLocally(remote, base) : await findAtUrl(workAreas, repo, listing, base);
   }
   if (!commit) {
-    throw new BadTarget('base', `"${base}" names no commit in ${repo}. Give a branch, a tag or a commit id.`);
+    throw new InvalidTarget('base', `"${base}" names no commit in ${repo}. Give a branch, a tag or a commit id.`);
   }
   return { repo, base_commit: commit, branch };
 }
@@ -50,19 +53,19 @@ async function checkBranchName(git: Git, branch: string): Promise<void> {
     branch.split('/').every((part) => Buffer.byteLength(part) <= MAX_PART_BYTES) &&
     (await git.attempt(['check-ref-format', `refs/heads/${branch}`])).code !== 1;
   if (!isValid) {
-    throw new BadTarget('branch', `"${branch}" is not a valid branch name. Give one such as sluice/fix-login.`);
+    throw new InvalidTarget('branch', `"${branch}" is not a valid branch name. Give one such as sluice/fix-login.`);
   }
 }
 
 /** Git keeps a branch as a file, so `a` and `a/b` cannot both exist. */
-function collision({ ids }: Listing, branch: string): string | undefined {
+function nameCollision({ ids }: RefListing, branch: string): string | undefined {
   const ref = `refs/heads/${branch}`;
   const other = [...ids.keys()].find((name) => name.startsWith(`${ref}/`) || ref.startsWith(`${name}/`));
   const name = other?.slice('refs/heads/'.length);
   return name && `Git cannot have a branch "${branch}" beside the branch "${name}". Choose another name.`;
 }
 
-const commitNamed = (revision: string) => [
+const revParseArgs = (revision: string) => [
   'rev-parse',
   '--verify',
   '--quiet',
@@ -71,14 +74,14 @@ const commitNamed = (revision: string) => [
 ];
 
 async function findLocally(remote: Remote, base: string): Promise<string | undefined> {
-  const { code, stdout } = await remote.ask(commitNamed(base));
+  const { code, stdout } = await remote.query(revParseArgs(base));
   return code === 0 ? stdout.toString().trim() : undefined;
 }
 
 async function findAtUrl(
   workAreas: WorkAreas,
   repo: string,
-  { ids }: Listing,
+  { ids }: RefListing,
   base: string,
 ): Promise<string | undefined> {
   const [, name = '', steps = ''] = /^([^~^]*)(.*)$/s.exec(base) ?? [];
@@ -93,13 +96,13 @@ async function findAtUrl(
   const id = named ?? name.toLowerCase();
   const signal = AbortSignal.timeout(SEARCH_TIMEOUT_MS);
   try {
-    return await workAreas.visit(repo, anyId, async ({ store, mirror }) => {
+    return await workAreas.withMirrored(repo, anyId, async ({ objects, mirror }) => {
       await (id.length === anyId.length ? mirror.fetch(id, signal) : mirror.fetchBranchesAndTags(signal));
-      return store.git.text(commitNamed(id + steps));
+      return objects.git.text(revParseArgs(id + steps));
     });
   } catch (error) {
     if (signal.aborted) {
-      throw new BadTarget('base', `Fetching ${repo} to find "${base}" took too long. Give a branch or a tag.`);
+      throw new InvalidTarget('base', `Fetching ${repo} to find "${base}" took too long. Give a branch or a tag.`);
     }
     if (error instanceof GitError) return undefined;
     throw error;

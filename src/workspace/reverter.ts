@@ -6,7 +6,7 @@ import type { Branches } from './branches.ts';
 import { targetOf } from './target.ts';
 import type { Target, Workspaces } from './types.ts';
 
-export type Reverted =
+export type RevertResult =
   | { kind: 'done' }
   | { kind: 'has_dependents'; dependents: LandedJob[] }
   /** Later work of other jobs builds on these files, and nothing is dropped to settle a conflict. */
@@ -30,37 +30,37 @@ export interface ReverterContext {
   jobs: Jobs;
 }
 
-const MAX_IDLE_TRIES = 20;
+const MAX_STALLED_TRIES = 20;
 
-export const nameOf = ({ id, key }: { id: string; key?: string | null }): string => (key ? `"${key}" (${id})` : id);
+export const jobLabel = ({ id, key }: { id: string; key?: string | null }): string => (key ? `"${key}" (${id})` : id);
 
 /**
  * Takes a job off its branch with a new commit, after doing the same for its dependents. Each commit and its job's
  * death are one step, so if the process dies part-way, no job is left on the branch without one that it needs.
  */
-export async function revert(context: ReverterContext, request: RevertRequest): Promise<Reverted> {
+export async function revert(context: ReverterContext, request: RevertRequest): Promise<RevertResult> {
   const { landings, workspaces } = context;
-  let left = Infinity;
-  for (let idleTries = 0; idleTries < MAX_IDLE_TRIES; ) {
+  let remaining = Infinity;
+  for (let stalledTries = 0; stalledTries < MAX_STALLED_TRIES; ) {
     const lineage = await landings.ofLineage(request.jobId);
     const [job, ...dependents] = lineage;
     const target = job?.id === request.jobId && (await branchOf(context, job.id));
     if (!job || !target) return { kind: 'done' };
     if (dependents.length > 0 && !request.cascade) return { kind: 'has_dependents', dependents };
 
-    if (left === Infinity && dependents.length > 0) {
+    if (remaining === Infinity && dependents.length > 0) {
       const files = await workspaces.revertConflicts(
         target,
         lineage.flatMap(({ commits }) => commits),
       );
       if (files.length > 0) return { kind: 'conflict', files };
     }
-    if (lineage.length >= left) await sleep(100 * ++idleTries);
-    left = lineage.length;
+    if (lineage.length >= remaining) await sleep(100 * ++stalledTries);
+    remaining = lineage.length;
 
     const last = dependents.at(-1);
     const files = await (last
-      ? revertOne(context, last, chargeForDependent(job), request.owner)
+      ? revertOne(context, last, rejectionForDependent(job), request.owner)
       : revertOne(context, job, request.rejection, request.owner));
     if (files) return { kind: 'conflict', files };
   }
@@ -78,7 +78,7 @@ async function revertOne(
   const target = await branchOf(context, job.id);
   if (!target) return undefined;
   return branches.serialize(target, async () => {
-    await branches.clear(target);
+    await branches.pushPending(target);
     const note = { jobId: job.id, subject: `Revert ${job.key ?? job.id}`, body: rejection.message };
     const prepared = await workspaces.prepareRevert(target, job.commits, note);
     if (prepared.kind === 'conflict') return prepared.files;
@@ -90,7 +90,7 @@ async function revertOne(
         { ...prepared.proposal, snapshot: prepared.snapshot, rejection },
         owner,
       );
-    await branches.clear(target, { caresAbout: job.id });
+    await branches.pushPending(target, { throwIfRefused: job.id });
     return undefined;
   });
 }
@@ -100,8 +100,8 @@ async function branchOf({ jobs }: ReverterContext, jobId: string): Promise<Targe
   return targetOf((await jobs.get(jobId)) ?? {});
 }
 
-const chargeForDependent = (cause: LandedJob): RejectionReason => ({
+const rejectionForDependent = (cause: LandedJob): RejectionReason => ({
   reason: 'reverted',
-  message: `It was taken off the branch with ${nameOf(cause)}, which it depends on.`,
+  message: `It was taken off the branch with ${jobLabel(cause)}, which it depends on.`,
   note: 'Your work was taken off the branch along with a job that it depends on. Check that it still holds, and give your final answer again.',
 });

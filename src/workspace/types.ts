@@ -26,7 +26,7 @@ export interface Proposal {
   data: Buffer;
 }
 
-export type Prepared =
+export type PrepareResult =
   | { kind: 'ready'; proposal: Proposal }
   /** The branch already has the commit of this job's round. */
   | { kind: 'landed'; commit: string; files: string[] }
@@ -37,7 +37,7 @@ export type Prepared =
   /** Its changes collide with the branch's tip, or these files still hold the markers of an earlier collision. */
   | { kind: 'conflict'; files: string[] };
 
-export type PreparedRevert =
+export type PrepareRevertResult =
   /** `snapshot` has the job's work as uncommitted changes on the revert. It can be read once that has been pushed. */
   | { kind: 'ready'; proposal: Proposal; snapshot: Snapshot }
   /** Nothing is left to undo. */
@@ -45,17 +45,17 @@ export type PreparedRevert =
   /** Later work in these files builds on what would be taken off. */
   | { kind: 'conflict'; files: string[] };
 
-export type Pushed =
+export type PushResult =
   /** The branch has the commit, by this push or an earlier one. */
   | { kind: 'landed' }
   /** The branch has moved on without it, so it can never land: prepare another. */
-  | { kind: 'outrun' }
+  | { kind: 'stale' }
   /** The repository was reached and would not take it: a hook, a permission, a branch that is checked out. */
   | { kind: 'refused'; message: string }
   /** The repository could not be reached, so nobody knows. Ask again. */
   | { kind: 'unknown'; message: string };
 
-export interface CommitNote {
+export interface CommitInfo {
   jobId: string;
   subject: string;
   body: string;
@@ -75,11 +75,11 @@ export interface Workspace {
   /** The folder with the files. */
   readonly root: string;
   /** Folders outside `root` that the agent's own git commands must be able to read. */
-  readonly borrows: string[];
+  readonly objectDirs: string[];
   /** What the files lack because this machine does, such as the content of LFS files. It may explain a failed build. */
   unmetRequirements(): Promise<string[]>;
   /** Says that the files now differ from the start only by what `setup` left, which must not land as the job's work. */
-  markSetUp(): Promise<void>;
+  recordSetupChanges(): Promise<void>;
   /** Adds a file that is never saved and never lands. Throws if a saved file or a link is in its way. */
   addPrivate(path: string, content: Buffer): Promise<void>;
   /** Throws `SnapshotTooLarge`. Returns `previous` itself, cheaply, if nothing has changed since. */
@@ -89,18 +89,18 @@ export interface Workspace {
    * Paths in submodules are never allowed. Files in conflict and their notes always are.
    * A child must `markSetUp` to keep its parent's changes.
    */
-  confine(
+  enforceScope(
     allows: ((path: string) => boolean) | undefined,
     previous?: Snapshot,
   ): Promise<{ snapshot: Snapshot; undone: string[] }>;
   /** Makes all that is saved as it was in `snapshot` (as at the start, without one). Ignored files stay. */
   restore(snapshot?: Snapshot): Promise<void>;
   /** Merges the work in `snapshot` onto the branch's present tip, as one commit, without touching any files. */
-  prepare(snapshot: Snapshot, note: CommitNote): Promise<Prepared>;
+  prepare(snapshot: Snapshot, info: CommitInfo): Promise<PrepareResult>;
   /** Moves the work onto the branch's present tip, and returns the files that are left in conflict. */
   rebase(): Promise<string[]>;
   /** Merges in the work of a child that was opened from `base`, and returns the files that this leaves in conflict. */
-  absorb(base: Snapshot | undefined, child: Snapshot): Promise<string[]>;
+  mergeChild(base: Snapshot | undefined, child: Snapshot): Promise<string[]>;
   /** The paths that the job itself has changed, since the start or since an earlier snapshot. */
   filesChanged(snapshot: Snapshot, since?: Snapshot): Promise<string[]>;
   /** Gives the folder up. Safe to call twice. */
@@ -109,7 +109,7 @@ export interface Workspace {
 
 /** One machine's mirrors and workspaces. Any number of processes may share its folder. */
 export interface Workspaces {
-  /** Checks a submission. Throws `BadTarget`, which names the field at fault. Never writes to the repository. */
+  /** Checks a submission. Throws `InvalidTarget`, which names the field at fault. Never writes to the repository. */
   resolve(request: { repo: string; base?: string; branch: string }): Promise<Target>;
   /** The files at `base_commit`, without submodules. */
   readTree(target: Target): Promise<Tree>;
@@ -128,9 +128,9 @@ export interface Workspaces {
     signal: AbortSignal,
   ): Promise<{ workspace: Workspace; tip: string }>;
   /** Pushes fast-forward only. Safe to repeat, from any machine, at any later time. */
-  push(target: Target, proposal: Proposal): Promise<Pushed>;
+  push(target: Target, proposal: Proposal): Promise<PushResult>;
   /** One commit on the branch's tip that takes a job's `commits` off, apart from those that are off already. */
-  prepareRevert(target: Target, commits: string[], note: CommitNote): Promise<PreparedRevert>;
+  prepareRevert(target: Target, commits: string[], info: CommitInfo): Promise<PrepareRevertResult>;
   /** The files that would conflict if all these commits, given in any order, were taken off the branch. */
   revertConflicts(target: Target, commits: string[]): Promise<string[]>;
   /** Their patches, one after another. */

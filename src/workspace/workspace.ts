@@ -4,14 +4,14 @@ import { isAttributesFile } from './conversion/attributes.ts';
 import { SnapshotTooLarge } from './errors.ts';
 import { AgentGit } from './files/agent-git.ts';
 import { Checkout, type Files } from './files/checkout.ts';
-import { confine } from './files/confine.ts';
-import { asBytes, readable, remove } from './files/disk.ts';
+import { decodePath, encodePath, remove } from './files/disk.ts';
+import { enforceScope } from './files/enforce-scope.ts';
 import { type GitState, trackedBy, unstaged } from './files/git-state.ts';
-import type { Maker } from './files/private-files.ts';
-import type { Start } from './files/working-form.ts';
-import { identify, type Saved } from './format.ts';
+import type { FileWriter } from './files/private-files.ts';
+import type { StartCommit } from './files/working-form.ts';
+import { type SavedState, snapshotId } from './format.ts';
 import { type Edit, editOf } from './git/trees.ts';
-import { absorb } from './landing/absorb.ts';
+import { mergeChild } from './landing/merge-child.ts';
 import { prepare } from './landing/prepare.ts';
 import { rebase } from './landing/rebase.ts';
 import { pathsChanged } from './landing/work.ts';
@@ -19,7 +19,7 @@ import type { Origin } from './origin.ts';
 import { emptySubmoduleMessage } from './requirements.ts';
 import { largestFiles, packSnapshot } from './snapshot.ts';
 import type { Submodules } from './submodules/submodules.ts';
-import type { CommitNote, Prepared, Snapshot, Workspace } from './types.ts';
+import type { CommitInfo, PrepareResult, Snapshot, Workspace } from './types.ts';
 
 /** Enough to name in a message. */
 const MAX_SUBMODULE_EDITS = 20;
@@ -33,12 +33,12 @@ export class GitWorkspace implements Workspace {
   readonly #submodules: Submodules | undefined;
   readonly #maxBytes: number;
 
-  #residue: Edit[] = [];
+  #setupChanges: Edit[] = [];
   #conflicts: string[] = [];
   #submoduleEdits: string[] | undefined;
 
   /** The latest snapshot. The store has its objects, so it need not be unpacked. */
-  #latest: { id: string; saved: Saved } | undefined;
+  #latest: { id: string; saved: SavedState } | undefined;
 
   #queue: Promise<unknown> = Promise.resolve();
   #closing: Promise<void> | undefined;
@@ -46,9 +46,9 @@ export class GitWorkspace implements Workspace {
   #hasFailed = false;
 
   private constructor(origin: Origin, maxBytes: number) {
-    this.root = join(origin.slot.path, 'work');
+    this.root = join(origin.leasedDir.path, 'work');
     this.#origin = origin;
-    this.#checkout = new Checkout(origin, this.root, join(origin.slot.path, 'index'));
+    this.#checkout = new Checkout(origin, this.root, join(origin.leasedDir.path, 'index'));
     this.#agentGit = new AgentGit(origin, this.#checkout, maxBytes);
     this.#submodules = origin.submodulesOf(this.#checkout);
     this.#maxBytes = maxBytes;
@@ -63,7 +63,7 @@ export class GitWorkspace implements Workspace {
   ): Promise<Workspace> {
     const workspace = new GitWorkspace(origin, maxBytes);
     try {
-      await workspace.#inTurn(() => workspace.#fill(snapshot, signal));
+      await workspace.#serialize(() => workspace.#populate(snapshot, signal));
       return workspace;
     } catch (error) {
       await workspace.close();
@@ -71,32 +71,32 @@ export class GitWorkspace implements Workspace {
     }
   }
 
-  get borrows(): string[] {
-    return [...this.#origin.borrows, ...(this.#submodules?.borrows ?? [])];
+  get objectDirs(): string[] {
+    return [...this.#origin.objectDirs, ...(this.#submodules?.objectDirs ?? [])];
   }
 
   unmetRequirements(): Promise<string[]> {
-    return this.#inTurn(async () => [
+    return this.#serialize(async () => [
       ...(await this.#origin.missingFilters(this.#checkout.start)),
-      ...(this.#submodules?.failures ?? []).map(([path, why]) => emptySubmoduleMessage(path, why)),
+      ...(this.#submodules?.failures ?? []).map(([path, reason]) => emptySubmoduleMessage(path, reason)),
     ]);
   }
 
-  markSetUp(): Promise<void> {
-    return this.#inTurn(async () => {
+  recordSetupChanges(): Promise<void> {
+    return this.#serialize(async () => {
       const { start, tree } = await this.#capture();
-      this.#residue = (await this.#origin.store.changes(start, tree)).map(editOf);
-      await this.#submodules?.markSetUp();
+      this.#setupChanges = (await this.#origin.objects.changes(start, tree)).map(editOf);
+      await this.#submodules?.recordSetupChanges();
     });
   }
 
   addPrivate(path: string, content: Buffer): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#serialize(async () => {
       if (path.split('/').some((part) => /^(\.{0,2}|\.git)$/i.test(part))) {
         throw new Error(`"${path}" is not a plain path inside the workspace.`);
       }
-      const make: Maker = (destination) => writeFile(destination, content, { flag: 'wx' });
-      if ((await this.#addPrivate(new Map([[asBytes(path), make]]))).length > 0) {
+      const write: FileWriter = (destination) => writeFile(destination, content, { flag: 'wx' });
+      if ((await this.#addPrivate(new Map([[encodePath(path), write]]))).length > 0) {
         throw new Error(
           `Sluice needs the path ${path}, but a file or link of the repository is in its way. Move that.`,
         );
@@ -105,90 +105,97 @@ export class GitWorkspace implements Workspace {
   }
 
   snapshot(previous?: Snapshot): Promise<Snapshot> {
-    return this.#inTurn(async () => this.#pack(await this.#capture(), previous));
+    return this.#serialize(async () => this.#pack(await this.#capture(), previous));
   }
 
-  confine(
+  enforceScope(
     inScope: ((path: string) => boolean) | undefined,
     previous?: Snapshot,
   ): Promise<{ snapshot: Snapshot; undone: string[] }> {
-    return this.#inTurn(async () => {
+    return this.#serialize(async () => {
       const conflicts = new Set(this.#conflicts);
-      const allows = (path: string) => !inScope || conflicts.has(path) || inScope(readable(path));
+      const allows = (path: string) => !inScope || conflicts.has(path) || inScope(decodePath(path));
       const inSubmodules = await this.#undoSubmoduleChanges(allows);
       const { saved, undone } = inScope
-        ? await this.#keepInScope(allows)
+        ? await this.#undoScopeViolations(allows)
         : { saved: await this.#capture(), undone: [] };
-      const repaired = (await this.#checkout.repair(saved)) ? await this.#capture() : saved;
+      const repaired = (await this.#checkout.reconvert(saved)) ? await this.#capture() : saved;
       return {
         snapshot: await this.#pack(repaired, previous),
-        undone: [...undone, ...inSubmodules].sort().map(readable),
+        undone: [...undone, ...inSubmodules].sort().map(decodePath),
       };
     });
   }
 
   restore(snapshot?: Snapshot): Promise<void> {
-    return this.#inTurn(async () => {
-      await this.#submodules?.markSetUp();
-      if (snapshot) return this.#become(await this.#load(snapshot));
+    return this.#serialize(async () => {
+      await this.#submodules?.recordSetupChanges();
+      if (snapshot) return this.#applyState(await this.#load(snapshot));
       const start = this.#checkout.start.commit;
       const git = this.#origin.gitStateAt(start);
-      return this.#become({ start, tree: `${start}^{tree}`, emptyFolders: [], git, residue: [], conflicts: [] });
+      return this.#applyState({
+        start,
+        tree: `${start}^{tree}`,
+        emptyFolders: [],
+        git,
+        setupChanges: [],
+        conflicts: [],
+      });
     });
   }
 
-  prepare(snapshot: Snapshot, note: CommitNote): Promise<Prepared> {
-    return this.#inTurn(async () => {
+  prepare(snapshot: Snapshot, info: CommitInfo): Promise<PrepareResult> {
+    return this.#serialize(async () => {
       const { base } = this.#origin;
       const saved = await this.#load(snapshot);
-      return prepare(this.#origin, saved, { base, tip: await this.#origin.tip() }, note);
+      return prepare(this.#origin, saved, { base, tip: await this.#origin.tip() }, info);
     });
   }
 
   rebase(): Promise<string[]> {
-    return this.#inTurn(async () => {
+    return this.#serialize(async () => {
       const before = await this.#capture();
       const tip = await this.#origin.tip();
       const { saved, files } = await rebase(this.#origin, before, tip, this.#tracked(before.git));
-      if (saved !== before) await this.#become(saved);
-      return files.map(readable);
+      if (saved !== before) await this.#applyState(saved);
+      return files.map(decodePath);
     });
   }
 
-  absorb(base: Snapshot | undefined, child: Snapshot): Promise<string[]> {
-    return this.#inTurn(async () => {
+  mergeChild(base: Snapshot | undefined, child: Snapshot): Promise<string[]> {
+    return this.#serialize(async () => {
       const [from, to] = [base && (await this.#load(base)), await this.#load(child)];
-      const { saved, files } = await absorb(this.#origin, await this.#capture(), from, to);
-      await this.#become(saved);
-      return files.map(readable);
+      const { saved, files } = await mergeChild(this.#origin, await this.#capture(), from, to);
+      await this.#applyState(saved);
+      return files.map(decodePath);
     });
   }
 
   filesChanged(snapshot: Snapshot, since?: Snapshot): Promise<string[]> {
-    return this.#inTurn(async () => {
+    return this.#serialize(async () => {
       const [saved, earlier] = [await this.#load(snapshot), since && (await this.#load(since))];
-      return (await pathsChanged(this.#origin, saved, earlier)).map(readable);
+      return (await pathsChanged(this.#origin, saved, earlier)).map(decodePath);
     });
   }
 
   close(): Promise<void> {
     this.#closing ??= this.#queue.then(async () => {
-      const { slot, store } = this.#origin;
+      const { leasedDir, objects } = this.#origin;
       await this.#submodules?.close();
-      if (this.#hasFailed || !store.alternate) return slot.discard();
+      if (this.#hasFailed || !objects.alternate) return leasedDir.discard();
       try {
-        await this.#checkout.scrub();
-        await remove(store.dir);
+        await this.#checkout.cleanForReuse();
+        await remove(objects.dir);
       } catch {
-        return slot.discard();
+        return leasedDir.discard();
       }
-      return slot.recycle();
+      return leasedDir.recycle();
     });
     return this.#closing;
   }
 
   /** Calls share one index, and a cancelled attempt may close the workspace while one is under way. */
-  #inTurn<T>(call: () => Promise<T>): Promise<T> {
+  #serialize<T>(call: () => Promise<T>): Promise<T> {
     if (this.#closing) return Promise.reject(new Error('The workspace is closed.'));
     const result = this.#queue.then(call);
     this.#queue = result.catch(() => {
@@ -197,13 +204,13 @@ export class GitWorkspace implements Workspace {
     return result;
   }
 
-  async #fill(snapshot: Snapshot | undefined, signal: AbortSignal): Promise<void> {
+  async #populate(snapshot: Snapshot | undefined, signal: AbortSignal): Promise<void> {
     const origin = this.#origin;
     const saved = snapshot && (await origin.load(snapshot, signal));
     const commit = saved?.start ?? (await origin.tip(signal));
     this.#agentGit.tags = await origin.tags(signal);
-    await this.#checkout.begin(commit, signal);
-    if (saved) await this.#become(saved, signal);
+    await this.#checkout.checkOut(commit, signal);
+    if (saved) await this.#applyState(saved, signal);
     else {
       await this.#agentGit.write(origin.gitStateAt(commit), true);
       await this.#submodules?.update(signal);
@@ -213,7 +220,9 @@ export class GitWorkspace implements Workspace {
   }
 
   /** A new filter changes how a file is stored, so a job may give one only to the files that it may change. */
-  async #keepInScope(allows: (path: string) => boolean): Promise<{ saved: Saved; undone: Iterable<string> }> {
+  async #undoScopeViolations(
+    allows: (path: string) => boolean,
+  ): Promise<{ saved: SavedState; undone: Iterable<string> }> {
     const first = await this.#undoOutside(allows);
     const refiltered = await this.#origin.converter.refiltered(first.saved.start, first.saved.tree);
     if (refiltered.every(({ path }) => allows(path))) return first;
@@ -221,21 +230,21 @@ export class GitWorkspace implements Workspace {
     return { saved, undone: new Set([...first.undone, ...undone]) };
   }
 
-  async #undoOutside(allows: (path: string) => boolean): Promise<{ saved: Saved; undone: Iterable<string> }> {
+  async #undoOutside(allows: (path: string) => boolean): Promise<{ saved: SavedState; undone: Iterable<string> }> {
     let git = await this.#agentGit.read((path) => !allows(path));
-    const bounds = {
+    const scope = {
       start: this.#checkout.start.commit,
-      residue: this.#residue,
+      setupChanges: this.#setupChanges,
       tracked: this.#tracked(git),
       allows,
     };
-    const { files, residue, undone } = await confine(this.#origin.store, this.#checkout, bounds);
-    this.#residue = residue;
+    const { files, setupChanges, undone } = await enforceScope(this.#origin.objects, this.#checkout, scope);
+    this.#setupChanges = setupChanges;
     if (git && undone.size > 0) {
       git = unstaged(git, (path) => undone.has(path));
-      await this.#agentGit.align(git);
+      await this.#agentGit.writeIfChanged(git);
     }
-    return { saved: this.#describe(files, git), undone };
+    return { saved: this.#stateOf(files, git), undone };
   }
 
   /** Remembers the edits that the scope allows, so that a job with no other work does not pass for done. */
@@ -251,54 +260,54 @@ export class GitWorkspace implements Workspace {
     const submodules = new Set(this.#submodules?.paths);
     const git = submodules.size > 0 ? await this.#agentGit.read((path) => !inScope(path)) : null;
     const staged = new Set(git?.staged.map(({ path }) => path).filter((path) => submodules.has(path)));
-    if (git && staged.size > 0) await this.#agentGit.align(unstaged(git, (path) => staged.has(path)));
+    if (git && staged.size > 0) await this.#agentGit.writeIfChanged(unstaged(git, (path) => staged.has(path)));
     return [...staged];
   }
 
-  async #load(snapshot: Snapshot): Promise<Saved> {
+  async #load(snapshot: Snapshot): Promise<SavedState> {
     return snapshot.id === this.#latest?.id ? this.#latest.saved : this.#origin.load(snapshot);
   }
 
-  async #capture(): Promise<Saved> {
+  async #capture(): Promise<SavedState> {
     const git = await this.#agentGit.read();
-    return this.#describe(await this.#checkout.read(this.#tracked(git)), git);
+    return this.#stateOf(await this.#checkout.read(this.#tracked(git)), git);
   }
 
-  #describe(files: Files, git: GitState | null): Saved {
+  #stateOf(files: Files, git: GitState | null): SavedState {
     const start = this.#checkout.start.commit;
     return {
       start,
       ...files,
       git,
-      residue: this.#residue,
+      setupChanges: this.#setupChanges,
       conflicts: this.#conflicts,
       submoduleEdits: this.#submoduleEdits,
     };
   }
 
-  async #pack(saved: Saved, previous: Snapshot | undefined): Promise<Snapshot> {
-    const id = identify(saved);
+  async #pack(saved: SavedState, previous: Snapshot | undefined): Promise<Snapshot> {
+    const id = snapshotId(saved);
     this.#latest = { id, saved };
     if (id === previous?.id) return previous;
-    const { store } = this.#origin;
-    const snapshot = await packSnapshot(store, saved, this.#maxBytes);
-    if (!snapshot) throw new SnapshotTooLarge(this.#maxBytes, await largestFiles(store, saved, this.root));
+    const { objects } = this.#origin;
+    const snapshot = await packSnapshot(objects, saved, this.#maxBytes);
+    if (!snapshot) throw new SnapshotTooLarge(this.#maxBytes, await largestFiles(objects, saved, this.root));
     return snapshot;
   }
 
   /** Returns the paths at which a saved file or a link is in the way. */
-  async #addPrivate(files: Map<string, Maker>): Promise<string[]> {
+  async #addPrivate(files: Map<string, FileWriter>): Promise<string[]> {
     if (files.size === 0) return [];
     const refused = await this.#checkout.addPrivate(files);
     await this.#agentGit.hidePrivateFiles();
     return refused;
   }
 
-  async #become(saved: Saved, signal?: AbortSignal): Promise<void> {
+  async #applyState(saved: SavedState, signal?: AbortSignal): Promise<void> {
     let { start } = this.#checkout;
     if (saved.start !== start.commit)
-      start = { commit: saved.start, entries: await this.#origin.store.list(saved.start) };
-    this.#residue = saved.residue;
+      start = { commit: saved.start, entries: await this.#origin.objects.list(saved.start) };
+    this.#setupChanges = saved.setupChanges;
     this.#conflicts = saved.conflicts;
     this.#submoduleEdits = saved.submoduleEdits;
     await this.#submodules?.removeOutdated(start);
@@ -308,7 +317,7 @@ export class GitWorkspace implements Workspace {
   }
 
   /** The paths that are saved even if they are ignored. */
-  #tracked(git: GitState | null, start: Start = this.#checkout.start): Set<string> {
+  #tracked(git: GitState | null, start: StartCommit = this.#checkout.start): Set<string> {
     const tracked = trackedBy(git, start.entries);
     for (const path of this.#conflicts) tracked.add(path);
     return tracked;

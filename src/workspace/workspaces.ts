@@ -3,9 +3,9 @@ import { type OperatorEnv, privateGit } from './git/environment.ts';
 import { Remote } from './git/remote.ts';
 import { push } from './landing/push.ts';
 import { diffOfCommits, prepareRevert, revertConflicts, snapshotWithout } from './landing/revert.ts';
-import { workIn } from './landing/work.ts';
+import { extractWork } from './landing/work.ts';
 import { branchOrigin, scratchOrigin } from './origin.ts';
-import { type Access, readTree } from './read-tree.ts';
+import { readTree, type WithGit } from './read-tree.ts';
 import { unmetRequirements } from './requirements.ts';
 import { resolveTarget } from './resolve.ts';
 import type { Target, Workspaces } from './types.ts';
@@ -25,8 +25,8 @@ export function createWorkspaces({ dir, env, maxSnapshotBytes }: WorkspacesOptio
   const workAreas = new WorkAreas(resolve(dir), env, git);
   const originOf = (target: Target | undefined, { reuse }: { reuse: boolean }) =>
     target ? branchOrigin(workAreas, target, reuse) : scratchOrigin(workAreas);
-  const visit = <T>(target: Target, use: (area: MirroredWorkArea) => Promise<T>) =>
-    workAreas.visit(target.repo, target.base_commit, use);
+  const withMirrored = <T>(target: Target, use: (area: MirroredWorkArea) => Promise<T>) =>
+    workAreas.withMirrored(target.repo, target.base_commit, use);
 
   const open: Workspaces['open'] = async (target, snapshot, signal) => {
     signal.throwIfAborted();
@@ -37,41 +37,51 @@ export function createWorkspaces({ dir, env, maxSnapshotBytes }: WorkspacesOptio
     resolve: (request) => resolveTarget({ env, git, workAreas }, request),
 
     readTree(target) {
-      const { inside } = new Remote(target.repo, env);
-      const throughMirror: Access = (use) =>
-        visit(target, async ({ store, mirror }) => {
+      const { localGit } = new Remote(target.repo, env);
+      const throughMirror: WithGit = (use) =>
+        withMirrored(target, async ({ objects, mirror }) => {
           await mirror.fetch(target.base_commit);
-          return use(store.git);
+          return use(objects.git);
         });
-      return readTree(inside ? (use) => use(inside) : throughMirror, target.base_commit);
+      return readTree(localGit ? (use) => use(localGit) : throughMirror, target.base_commit);
     },
 
     unmetRequirements: (target, signal) =>
-      visit(target, (area) => unmetRequirements(workAreas, area, target.base_commit, signal)),
+      withMirrored(target, (area) => unmetRequirements(workAreas, area, target.base_commit, signal)),
 
     open,
 
     async openWithout(target, commits, at, signal) {
-      const { snapshot, tip } = await visit(target, (area) => snapshotWithout(area, target, { commits, at }, signal));
+      const { snapshot, tip } = await withMirrored(target, (area) =>
+        snapshotWithout(area, target, { commits, at }, signal),
+      );
       return { workspace: await open(target, snapshot, signal), tip };
     },
 
-    push: (target, proposal) => visit(target, ({ store, mirror }) => push(store, mirror, target, proposal)),
+    push: (target, proposal) => withMirrored(target, ({ objects, mirror }) => push(objects, mirror, target, proposal)),
 
-    prepareRevert: (target, commits, note) => visit(target, (area) => prepareRevert(area, target, commits, note)),
+    prepareRevert: (target, commits, info) =>
+      withMirrored(target, (area) => prepareRevert(area, target, commits, info)),
 
-    revertConflicts: (target, commits) => visit(target, (area) => revertConflicts(area, target, commits)),
+    revertConflicts: (target, commits) => withMirrored(target, (area) => revertConflicts(area, target, commits)),
 
-    diffOfCommits: (target, commits) => visit(target, (area) => diffOfCommits(area, target, commits)),
+    diffOfCommits: (target, commits) => withMirrored(target, (area) => diffOfCommits(area, target, commits)),
 
     async diff(target, snapshot) {
       const origin = await originOf(target, { reuse: false });
       try {
         const saved = await origin.load(snapshot);
-        const { tree } = await workIn(origin, saved);
-        return await origin.store.git.bytes(['diff-tree', '--patch', '--binary', '--find-renames', saved.start, tree]);
+        const { tree } = await extractWork(origin, saved);
+        return await origin.objects.git.bytes([
+          'diff-tree',
+          '--patch',
+          '--binary',
+          '--find-renames',
+          saved.start,
+          tree,
+        ]);
       } finally {
-        await origin.slot.discard();
+        await origin.leasedDir.discard();
       }
     },
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { withHint } from '../../src/sandbox/hints.ts';
 import { describeHost } from '../../src/sandbox/host.ts';
-import { privatePlaces } from '../../src/sandbox/private-places.ts';
+import { sensitivePaths } from '../../src/sandbox/sensitive-paths.ts';
 import { MODES, machine, put, sandboxWorks } from './support.ts';
 
 describe.each(MODES)('with the sandbox %s', (mode) => {
@@ -12,14 +12,16 @@ describe.each(MODES)('with the sandbox %s', (mode) => {
     const { home, open } = machine();
     const jdk = join(home, '.gradle/jdks/21');
     put(join(jdk, 'release'), '21\n');
-    const { say } = await open({ mode, env: { JAVA_HOME: jdk } });
-    expect(await say('cat $JAVA_HOME/release')).toBe('21\n');
+    const { outputOf } = await open({ mode, env: { JAVA_HOME: jdk } });
+    expect(await outputOf('cat $JAVA_HOME/release')).toBe('21\n');
   });
 
   test("keeps Gradle's daemons out of the shared cache, whatever options the job sets", async () => {
-    const { say } = await machine().open({ mode, cachePaths: ['~/.gradle'], jobEnv: { GRADLE_OPTS: '-Xmx1g' } });
+    const { outputOf } = await machine().open({ mode, cachePaths: ['~/.gradle'], jobEnv: { GRADLE_OPTS: '-Xmx1g' } });
     // Gradle's start script splits the options with xargs.
-    const [temp, ...options] = (await say('echo "$TMPDIR"; echo "$GRADLE_OPTS" | xargs -n1')).trimEnd().split('\n');
+    const [temp, ...options] = (await outputOf('echo "$TMPDIR"; echo "$GRADLE_OPTS" | xargs -n1'))
+      .trimEnd()
+      .split('\n');
     expect(options).toEqual(['-Xmx1g', `-Dorg.gradle.daemon.registry.base=${temp}/gradle-daemons`]);
   });
 });
@@ -28,22 +30,24 @@ describe.skipIf(!sandboxWorks)('in the sandbox', () => {
   test('a program that ignores HOME finds the private home and its caches', async () => {
     const { home, open } = machine();
     put(join(home, '.m2/repository/jar'), 'cached\n');
-    const { say } = await open({ cachePaths: ['~/.m2/repository'] });
+    const { outputOf } = await open({ cachePaths: ['~/.m2/repository'] });
     const { username } = userInfo();
-    expect(await say(`unset HOME; id -un; cat ~${username}/.m2/repository/jar`)).toBe(`${username}\ncached\n`);
-    expect(await say('id -u nobody')).toBe(spawnSync('id', ['-u', 'nobody'], { encoding: 'utf8' }).stdout);
-    expect(await say('test -w /etc/passwd || echo read-only')).toBe('read-only\n');
+    expect(await outputOf(`unset HOME; id -un; cat ~${username}/.m2/repository/jar`)).toBe(`${username}\ncached\n`);
+    expect(await outputOf('id -u nobody')).toBe(spawnSync('id', ['-u', 'nobody'], { encoding: 'utf8' }).stdout);
+    expect(await outputOf('test -w /etc/passwd || echo read-only')).toBe('read-only\n');
   });
 
   test('a write that is refused names cache_paths', async () => {
-    const { say } = await machine().open();
-    expect(await say('mkdir /sluice/cache')).toMatch(/Read-only file system\n\[Sluice: .*sandbox\.cache_paths\.\]\n$/);
+    const { outputOf } = await machine().open();
+    expect(await outputOf('mkdir /sluice/cache')).toMatch(
+      /Read-only file system\n\[Sluice: .*sandbox\.cache_paths\.\]\n$/,
+    );
   });
 });
 
 test("the account's own credentials are private even when HOME names another folder", () => {
-  const places = privatePlaces(describeHost({ HOME: '/srv/sluice' }).homes);
-  expect(places).toEqual(expect.arrayContaining(['/srv/sluice/.ssh', join(userInfo().homedir, '.ssh')]));
+  const paths = sensitivePaths(describeHost({ HOME: '/srv/sluice' }).homes);
+  expect(paths).toEqual(expect.arrayContaining(['/srv/sluice/.ssh', join(userInfo().homedir, '.ssh')]));
 });
 
 describe('the hint after a command', () => {

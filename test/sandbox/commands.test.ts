@@ -14,14 +14,14 @@ describe.each(MODES)('with the sandbox %s', (mode) => {
   });
 
   test("shows only the listed variables, and lets the job's win", async () => {
-    const { say } = await machine().open({
+    const { outputOf } = await machine().open({
       mode,
       env: { API_KEY: 'secret', LANG: 'C.UTF-8', SSL_CERT_FILE: '/ca.pem', PASSED: 'yes', BOTH: 'worker' },
       passEnv: ['PASSED', 'BOTH', 'UNSET'],
       jobEnv: { BOTH: "job's $HOME\n`x`" },
     });
-    expect(await say('env')).not.toMatch(/secret|UNSET/);
-    expect(await say('echo $LANG $SSL_CERT_FILE $PASSED $GIT_PAGER "$BOTH"')).toBe(
+    expect(await outputOf('env')).not.toMatch(/secret|UNSET/);
+    expect(await outputOf('echo $LANG $SSL_CERT_FILE $PASSED $GIT_PAGER "$BOTH"')).toBe(
       "C.UTF-8 /ca.pem yes cat job's $HOME\n`x`\n",
     );
   });
@@ -29,15 +29,15 @@ describe.each(MODES)('with the sandbox %s', (mode) => {
   test("keeps the job's variables from everything but the command", async () => {
     const { root, open } = machine();
     put(join(root, 'hook'), 'echo hooked');
-    const { say } = await open({ mode, jobEnv: { BASH_ENV: './hook', PATH: '/nowhere' } });
-    expect(await say('echo $PATH')).toBe('hooked\n/nowhere\n');
+    const { outputOf } = await open({ mode, jobEnv: { BASH_ENV: './hook', PATH: '/nowhere' } });
+    expect(await outputOf('echo $PATH')).toBe('hooked\n/nowhere\n');
   });
 
   test('keeps a private home and temp folder between commands, until it is closed', async () => {
     const { home, dir, open } = machine();
     const [one, two] = [await open({ mode }), await open({ mode })];
     await one.run('echo h >~/f; echo t >$TMPDIR/f; mkdir -p ~/locked/in; chmod 0 ~/locked');
-    expect(await one.say('cat ~/f $TMPDIR/f')).toBe('h\nt\n');
+    expect(await one.outputOf('cat ~/f $TMPDIR/f')).toBe('h\nt\n');
     expect((await two.run('test -e ~/f || test -e $TMPDIR/f')).exitCode).toBe(1);
 
     await Promise.all([one.shell.close(), one.shell.close(), two.shell.close()]);
@@ -51,27 +51,29 @@ describe.each(MODES)('with the sandbox %s', (mode) => {
     const first = await open({ mode, cachePaths });
     await first.run(`echo a >~/.gradle/f; echo b >~/.cache/pip/f; echo c >${base}/builds/f`);
     await first.shell.close();
-    const { say } = await open({ mode, cachePaths });
-    expect(await say(`cat ~/.gradle/f ~/.cache/pip/f ${base}/builds/f`)).toBe('a\nb\nc\n');
+    const { outputOf } = await open({ mode, cachePaths });
+    expect(await outputOf(`cat ~/.gradle/f ~/.cache/pip/f ${base}/builds/f`)).toBe('a\nb\nc\n');
     expect(readFileSync(join(home, '.gradle/f'), 'utf8')).toBe('a\n');
   });
 
   test('keeps the start and the end of long output', async () => {
-    const { say } = await machine().open({ mode });
-    const output = await say('echo first; yes 日本語 | head -n 2000000; echo last');
+    const { outputOf } = await machine().open({ mode });
+    const output = await outputOf('echo first; yes 日本語 | head -n 2000000; echo last');
     expect(output).toMatch(/^first\n[^\ufffd]+\[\.\.\. 19970011 bytes cut \.\.\.\][^\ufffd]+last\n$/);
     expect(Buffer.byteLength(output)).toBeLessThan(30_100);
   });
 
   test('runs a long command, and refuses what no process could be given', async () => {
-    const { run, say } = await machine().open({ mode });
-    expect(await say(`x='${'a'.repeat(100_000)}'; echo \${#x}`)).toBe('100000\n');
+    const { run, outputOf } = await machine().open({ mode });
+    expect(await outputOf(`x='${'a'.repeat(100_000)}'; echo \${#x}`)).toBe('100000\n');
     expect(await run(`: ${'a'.repeat(200_000)}`)).toMatchObject({
       exitCode: 126,
       output: expect.stringContaining('longer than'),
     });
-    expect(await say('echo \0')).toContain('NUL');
-    expect(await (await machine().open({ mode, jobEnv: { 'a;b': '' } })).say('true')).toContain('"a;b" is no name');
+    expect(await outputOf('echo \0')).toContain('NUL');
+    expect(await (await machine().open({ mode, jobEnv: { 'a;b': '' } })).outputOf('true')).toContain(
+      '"a;b" is no name',
+    );
   });
 
   test('can install, test and commit a project', async () => {

@@ -8,13 +8,17 @@ test.each(MODES)('with the sandbox %s, each shell gets its own fresh copy of a h
   const { home, open } = machine();
   const settings = put(join(home, '.m2/settings.xml'), 'mirror\n');
   put(join(home, '.m2/settings-security.xml'), 'secret');
-  const { shells, say } = await open({ mode, homeFiles: ['~/.m2/settings.xml'], cachePaths: ['~/.m2/repository'] });
-  expect(await say('cd ~/.m2; ls; cat settings.xml; echo changed >settings.xml')).toBe(
+  const { shells, outputOf } = await open({
+    mode,
+    homeFiles: ['~/.m2/settings.xml'],
+    cachePaths: ['~/.m2/repository'],
+  });
+  expect(await outputOf('cd ~/.m2; ls; cat settings.xml; echo changed >settings.xml')).toBe(
     'repository\nsettings.xml\nmirror\n',
   );
   expect(readFileSync(settings, 'utf8')).toBe('mirror\n');
 
-  const workspace = { root: home, borrows: [] };
+  const workspace = { root: home, objectDirs: [] };
   put(settings, 'renewed\n');
   const next = await shells.open(workspace, {});
   expect(readFileSync(join(next.home.outside, '.m2/settings.xml'), 'utf8')).toBe('renewed\n');
@@ -32,11 +36,11 @@ test.each([
   ['~/token-link', "Sluice's own files"],
   ['~/.gradle/init.gradle', 'any job can change it'],
   ['~/cache-link', 'any job can change it'],
-])('the home file "%s" is refused', async (path, why) => {
+])('the home file "%s" is refused', async (path, reason) => {
   const { home, data, options } = machine();
   symlinkSync(put(join(data, 'token'), 'secret'), join(home, 'token-link'));
   symlinkSync(put(join(home, '.gradle/init.gradle'), ''), join(home, 'cache-link'));
   await expect(createShells(options({ mode: 'off', homeFiles: [path], cachePaths: ['~/.gradle'] }))).rejects.toThrow(
-    why,
+    reason,
   );
 });

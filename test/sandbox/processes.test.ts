@@ -7,13 +7,13 @@ import { until } from '../support/until.ts';
 import { MODES, machine, put, sleeper } from './support.ts';
 
 /** Starts `command` in four ways that a plain kill would miss. All of them hold the output pipe. */
-function scatter(command) {
+function startEscaping(command) {
   const newSession = `node -e 'const [c, ...a] = process.argv.slice(1); child_process.spawn(c, a, { detached: true, stdio: "inherit" }).unref()'`;
   return `nohup ${command} & (${command} &); (env -i ${command} &); ${newSession} ${command};`;
 }
 
 function startWorker(options, root, command) {
-  const script = join(import.meta.dirname, 'doomed-worker.ts');
+  const script = join(import.meta.dirname, 'killable-worker.ts');
   const worker = spawn(process.execPath, ['--import', 'tsx', script, JSON.stringify({ options, root, command })], {
     stdio: ['ignore', 'ignore', 'inherit'],
   });
@@ -25,7 +25,9 @@ describe.each(MODES)('with the sandbox %s', (mode) => {
   test('no descendant outlives a command that exits', async () => {
     const { root, open } = machine();
     const { command, alive } = sleeper();
-    const result = (await open({ mode })).run(`${scatter(command)} until [ -e go ]; do sleep 0.05; done; echo done`);
+    const result = (await open({ mode })).run(
+      `${startEscaping(command)} until [ -e go ]; do sleep 0.05; done; echo done`,
+    );
     await until('the descendants', () => alive() === 4);
     put(join(root, 'go'), '');
     expect(await result).toEqual({ exitCode: 0, timedOut: false, output: 'done\n' });
@@ -38,7 +40,7 @@ describe.each(MODES)('with the sandbox %s', (mode) => {
     const abort = new AbortController();
     const bystander = run(other.command).catch((error) => error);
     // Only its parentage gives the last one away: it has a group of its own and no environment.
-    const result = run(`trap '' TERM; ${scatter(mine.command)} set -m; env -i ${mine.command} & wait`, abort);
+    const result = run(`trap '' TERM; ${startEscaping(mine.command)} set -m; env -i ${mine.command} & wait`, abort);
     await until('the descendants', () => mine.alive() === 5 && other.alive() === 1);
 
     const reason = new Error('cancelled');
@@ -71,7 +73,7 @@ describe.each(MODES)('with the sandbox %s', (mode) => {
     const { root, dir, options, open } = machine();
     const { command, alive } = sleeper();
     const survivor = await open({ mode });
-    const worker = startWorker(options({ mode }), root, `${scatter(command)} ${command}`);
+    const worker = startWorker(options({ mode }), root, `${startEscaping(command)} ${command}`);
     await until('the descendants', () => alive() === 5);
     await survivor.shells.sweep();
     expect([readdirSync(dir).length, alive()]).toEqual([2, 5]);
@@ -101,7 +103,7 @@ test('a sweep removes a folder that a killed worker had half made, once no livin
   const { dir, open } = machine();
   const { shells } = await open({ mode: 'off' });
   const [old, fresh] = [join(dir, '0123456789ab.new'), join(dir, 'ba9876543210.new')];
-  for (const draft of [old, fresh]) put(join(draft, 'blank'), '');
+  for (const unfinished of [old, fresh]) put(join(unfinished, 'blank'), '');
   const [longAgo, soon] = [new Date(Date.now() - 20_000), new Date(Date.now() + 60_000)];
   utimesSync(old, longAgo, longAgo);
   utimesSync(fresh, soon, soon);

@@ -24,13 +24,13 @@ describe.skipIf(!sandboxWorks)('the sandbox', () => {
     const outside = visibleDir();
     const mirror = join(data, 'mirror');
     put(join(mirror, 'object'), 'borrowed\n');
-    const { shells, shell, say } = await open({ borrows: [mirror], env: { PATH: onPath(outside) } });
+    const { shells, shell, outputOf } = await open({ objectDirs: [mirror], env: { PATH: onPath(outside) } });
     expect([shells.sandbox, shell.root]).toEqual([{ active: true }, '/sluice/workspace']);
-    expect(await say(`cat ${mirror}/object`)).toBe('borrowed\n');
+    expect(await outputOf(`cat ${mirror}/object`)).toBe('borrowed\n');
     for (const folder of [outside, mirror, data, '/sluice']) {
-      expect(await say(`touch ${folder}/new`)).toContain('Read-only file system');
+      expect(await outputOf(`touch ${folder}/new`)).toContain('Read-only file system');
     }
-    expect(await say('grep CapEff /proc/self/status')).toMatch(/\s0+\n/);
+    expect(await outputOf('grep CapEff /proc/self/status')).toMatch(/\s0+\n/);
   });
 
   test('hides credentials, what it is told to, and other workspaces, but not toolchains', async () => {
@@ -44,13 +44,13 @@ describe.skipIf(!sandboxWorks)('the sandbox', () => {
     symlinkSync('../lib/tool', join(home, '.config/nvm/v20/bin/tool'));
     symlinkSync('app/.env', join(home, 'env-link'));
 
-    const { say } = await machine().open({
+    const { outputOf } = await machine().open({
       env: { HOME: home, PATH: onPath(join(home, '.config/nvm/v20/bin'), join(home, 'bin'), home) },
       hidden: ['data', 'data/b', 'env-link', 'later.toml', 'never'].map((name) => join(home, name)),
-      borrows: [join(home, 'data/mirror')],
+      objectDirs: [join(home, 'data/mirror')],
     });
     put(join(home, 'later.toml'), 'secret');
-    expect(await say(`cd ${home}; grep -r secret .; ls data; cat app/README data/mirror/object; tool`)).toBe(
+    expect(await outputOf(`cd ${home}; grep -r secret .; ls data; cat app/README data/mirror/object; tool`)).toBe(
       'mirror\npublic\nborrowed\ntool ran\n',
     );
   });
@@ -62,9 +62,12 @@ describe.skipIf(!sandboxWorks)('the sandbox', () => {
     put(join(base, 'kit/token'), 'secret');
     put(join(base, 'beside'), 'secret');
     symlinkSync('kit', join(base, 'current'));
-    const { say } = await open({ env: { PATH: onPath(join(base, 'current/bin')) }, hidden: [join(base, 'kit/token')] });
-    expect(await say(`tool; grep -r secret ${base}`)).toBe('tool ran\n');
-    expect(await say(`mv ${base} ${base}-moved 2>/dev/null || tool`)).toBe('tool ran\n');
+    const { outputOf } = await open({
+      env: { PATH: onPath(join(base, 'current/bin')) },
+      hidden: [join(base, 'kit/token')],
+    });
+    expect(await outputOf(`tool; grep -r secret ${base}`)).toBe('tool ran\n');
+    expect(await outputOf(`mv ${base} ${base}-moved 2>/dev/null || tool`)).toBe('tool ran\n');
   });
 
   test("hides other processes, and runs no program of the job's outside", async () => {
@@ -76,9 +79,9 @@ describe.skipIf(!sandboxWorks)('the sandbox', () => {
     for (const name of ['bwrap', 'sh', 'awk', 'mkfifo'])
       put(join(base, 'bin', name), `#!/bin/sh\n: >${base}/ran`, 0o755);
 
-    const { say } = await open({ jobEnv: { PATH: onPath(join(base, 'bin')) } });
-    expect(await say('cat /proc/[0-9]*/comm')).toMatch(/^sh\n(?!.*sleep)/s);
-    expect(await say('cat /proc/1/environ')).not.toContain('PATH');
+    const { outputOf } = await open({ jobEnv: { PATH: onPath(join(base, 'bin')) } });
+    expect(await outputOf('cat /proc/[0-9]*/comm')).toMatch(/^sh\n(?!.*sleep)/s);
+    expect(await outputOf('cat /proc/1/environ')).not.toContain('PATH');
     expect(existsSync(join(base, 'ran'))).toBe(false);
     await other.shell.close();
     await running;
@@ -112,7 +115,7 @@ describe.skipIf(process.platform !== 'linux')('where bubblewrap does not work', 
 
   test('"auto" goes on and says why', async () => {
     const { sandbox } = await broken({ mode: 'auto' });
-    expect(sandbox).toEqual({ active: false, why: expect.stringMatching(/no namespaces.*allow them/) });
+    expect(sandbox).toEqual({ active: false, reason: expect.stringMatching(/no namespaces.*allow them/) });
   });
 
   test('a setting that needs it is an error with the mend', async () => {

@@ -35,13 +35,13 @@ export function machine() {
     env: { PATH: process.env.PATH, HOME: home, ...changes.env },
   });
 
-  async function open({ jobEnv = {}, borrows = [], ...changes } = {}) {
+  async function open({ jobEnv = {}, objectDirs = [], ...changes } = {}) {
     const shells = await createShells(options(changes));
-    const shell = await shells.open({ root, borrows }, jobEnv);
+    const shell = await shells.open({ root, objectDirs }, jobEnv);
     onTestFinished(() => shell.close());
     const run = (command, { timeoutMs = 60_000, signal = new AbortController().signal } = {}) =>
       shell.run(command, { timeoutMs, signal });
-    return { shells, shell, run, say: async (command) => (await run(command)).output };
+    return { shells, shell, run, outputOf: async (command) => (await run(command)).output };
   }
   return { base, home, data, root, dir, options, open };
 }

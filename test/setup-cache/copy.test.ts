@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { pruneCopy, syncCopy } from '../../src/setup-cache/copy.ts';
 import { tempDir } from '../support/temp.ts';
-import { contentsOf, never, sh } from '../workspace/harness.ts';
+import { contentsOf, neverAborted, sh } from '../workspace/harness.ts';
 
 const INSTALL = `
   mkdir -p w/deps/a/lib w/deps/b/lib w/deps/-c w/deps/empty w/deps/locked
@@ -17,8 +17,8 @@ async function copied(install = INSTALL) {
   const [original, dir] = [tempDir(), tempDir()];
   sh(original, install);
   // So that the copy's stamps are older than their record, as they are for any real install.
-  await syncCopy(original, dir, never);
-  return { original, dir, copy: await syncCopy(original, dir, never) };
+  await syncCopy(original, dir, neverAborted);
+  return { original, dir, copy: await syncCopy(original, dir, neverAborted) };
 }
 
 test.each([
@@ -37,7 +37,7 @@ test.each([
   const expected = describe(original);
   sh(join(copy, 'w/deps'), damage);
   await pruneCopy(dir);
-  await syncCopy(original, dir, never);
+  await syncCopy(original, dir, neverAborted);
   expect(describe(copy)).toEqual(expected);
   expect(describe(original)).toEqual(expected);
 });
@@ -47,7 +47,7 @@ test('a repair leaves untouched files where they are', async () => {
   const changedAt = () => statSync(join(copy, 'w/deps/b/lib/index')).ctimeMs;
   const before = changedAt();
   sh(copy, 'rm -r w/deps/a; touch w/deps/b/lib/new');
-  await syncCopy(original, dir, never);
+  await syncCopy(original, dir, neverAborted);
   expect(changedAt()).toBe(before);
 });
 
@@ -55,6 +55,6 @@ test('names that are not UTF-8 are copied and repaired', async () => {
   const name = `"w/$(printf '\\377')"`;
   const { original, dir, copy } = await copied(`mkdir -p ${name}; echo a > ${name}/file`);
   sh(copy, `echo b > ${name}/file`);
-  await syncCopy(original, dir, never);
+  await syncCopy(original, dir, neverAborted);
   expect(describe(copy)).toEqual(describe(original));
 });

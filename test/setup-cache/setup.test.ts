@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { MODES } from '../sandbox/support.ts';
 import { until } from '../support/until.ts';
-import { contentsOf, landRival, note, sh } from '../workspace/harness.ts';
+import { commitInfo, contentsOf, landOtherJob, sh } from '../workspace/harness.ts';
 import { FILES, INSTALL, project } from './support.ts';
 
 test.each(MODES)('sandbox %s: every job gets all that setup did, and nothing that a job did', async (mode) => {
@@ -32,7 +32,7 @@ test.each(MODES)('sandbox %s: every job gets all that setup did, and nothing tha
   const after = await start({ setup });
   for (const { run, workspace } of [beside, after]) {
     expect(await run(inspect)).toBe(expected);
-    expect(await workspace.prepare(await workspace.snapshot(), note('job_1'))).toEqual({ kind: 'empty' });
+    expect(await workspace.prepare(await workspace.snapshot(), commitInfo('job_1'))).toEqual({ kind: 'empty' });
   }
   expect([runs(), warnings]).toEqual([2, []]);
 });
@@ -53,7 +53,7 @@ test('setup runs again for another content, name or set of inputs, command or en
     ['ln -s real.lock linked', true],
     ['echo 2 > real.lock', true],
   ].entries()) {
-    await landRival(made, change, `job_${i}`);
+    await landOtherJob(made, change, `job_${i}`);
     expect([change, await ran()]).toEqual([change, isNew]);
   }
   expect(await ran({ setup: `${INSTALL}; true` })).toBe(true);
@@ -77,7 +77,7 @@ test.each([
 ])('work that landed on %s is not undone', async (_, setup, change) => {
   const made = await project({ files: { ...FILES, 'src/file': '' } });
   await made.start({ setup });
-  await landRival(made, change);
+  await landOtherJob(made, change);
   const expected = contentsOf((await made.start({ setup, setup_inputs: [] })).workspace.root);
   for (const _ of [1, 2]) expect(contentsOf((await made.start({ setup })).workspace.root)).toEqual(expected);
   expect(made.runs()).toBe(3);

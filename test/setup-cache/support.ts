@@ -6,7 +6,7 @@ import { createShells } from '../../src/sandbox/shells.ts';
 import { SetupCache } from '../../src/setup-cache/setup-cache.ts';
 import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
-import { BRANCH, machine, never } from '../workspace/harness.ts';
+import { BRANCH, machine, neverAborted } from '../workspace/harness.ts';
 
 export const FILES = { '.gitignore': 'deps/\n', lock: 'v1\n', 'notes.txt': 'notes\n' };
 export const INSTALL = 'mkdir -p deps; cp lock deps/lib';
@@ -24,7 +24,7 @@ export async function project({ files = FILES, mode = 'off', maxBytes = 2 ** 30 
   const context = { workspaces: here, shells, setupCache, log };
 
   /** Opens a job's workspace and sets it up, as an attempt does. */
-  async function start({ setup = INSTALL, saved, signal = never, ...fields } = {}) {
+  async function start({ setup = INSTALL, saved, signal = neverAborted, ...fields } = {}) {
     const counted = `echo >> "$SHARED/runs"; set -e; ${setup}`;
     const spec = { ...target, setup: counted, setup_inputs: ['lock'], setup_timeout_seconds: 60, ...fields };
     const workspace = await here.open(target, saved);
@@ -32,8 +32,8 @@ export async function project({ files = FILES, mode = 'off', maxBytes = 2 ** 30 
     const close = () => closeWorkspace(context, { workspace, shell });
     onTestFinished(close);
     const failure = await setUpWorkspace(context, { spec, workspace, shell, saved, signal });
-    if (!saved) await workspace.markSetUp();
-    const run = async (command) => (await shell.run(command, { timeoutMs: 60_000, signal: never })).output;
+    if (!saved) await workspace.recordSetupChanges();
+    const run = async (command) => (await shell.run(command, { timeoutMs: 60_000, signal: neverAborted })).output;
     return { workspace, shell, failure, run, close };
   }
 

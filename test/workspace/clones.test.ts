@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
-import { BRANCH, land, landRival, machine, note, project, read, serve, sh, write } from './harness.ts';
+import { BRANCH, commitInfo, land, landOtherJob, machine, project, read, serve, sh, write } from './harness.ts';
 
 function cloneOf(options: string) {
   const origin = makeRepo({ 'a.txt': 'one\n', 'deep/er/b.txt': 'first\n' });
@@ -32,14 +32,14 @@ test.each([
   expect(read(workspace.root, 'deep/er/b.txt')).toBe('second\n');
   if (!options.includes('depth')) expect(sh(workspace.root, 'git describe')).toMatch(/^v1-1-g/);
   sh(workspace.root, 'echo mine >> a.txt; git commit -qam Mine');
-  const rival = await landRival({ here, target }, 'echo rival >> deep/er/b.txt');
+  const otherJob = await landOtherJob({ here, target }, 'echo rival >> deep/er/b.txt');
 
   const elsewhere = machine();
   await land({ here: elsewhere, target, workspace: await elsewhere.open(target, await workspace.snapshot()) });
   expect(sh(path, `git show ${BRANCH}:a.txt ${BRANCH}:deep/er/b.txt`)).toBe('two\nmine\nsecond\nrival\n');
 
   const third = machine();
-  await third.push(target, (await third.prepareRevert(target, [rival.commit], note('job_rival'))).proposal);
+  await third.push(target, (await third.prepareRevert(target, [otherJob.commit], commitInfo('job_rival'))).proposal);
   expect(sh(path, `git show ${BRANCH}:deep/er/b.txt`)).toBe('second\n');
 });
 

@@ -6,12 +6,12 @@ import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
 import {
   BRANCH,
+  commitInfo,
   contentsOf,
   land,
-  landRival,
+  landOtherJob,
   machine,
-  never,
-  note,
+  neverAborted,
   project,
   read,
   serve,
@@ -52,7 +52,7 @@ async function projectWith({ setup, form = (text) => text }, options?) {
   return { repo, here, target, workspace, put, holds };
 }
 
-const prepare = async (workspace) => workspace.prepare(await workspace.snapshot(), note('job_1'));
+const prepare = async (workspace) => workspace.prepare(await workspace.snapshot(), commitInfo('job_1'));
 
 describe.each(Object.entries(KINDS))('%s', (_, kind) => {
   test('a workspace holds what git checkout gives, resumes elsewhere, and lands what git add stores', async () => {
@@ -83,11 +83,11 @@ describe.each(Object.entries(KINDS))('%s', (_, kind) => {
     const start = await workspace.snapshot();
     put(workspace.root, 'a.dat', 'stray\n');
     put(workspace.root, 'b.dat', 'b\n');
-    expect(await workspace.confine(() => false, start)).toEqual({ snapshot: start, undone: ['a.dat'] });
+    expect(await workspace.enforceScope(() => false, start)).toEqual({ snapshot: start, undone: ['a.dat'] });
     holds(workspace.root, 'a.dat', lines());
 
     sh(workspace.root, 'rm a.dat; git checkout -q a.dat');
-    expect((await workspace.confine(undefined, start)).snapshot).toBe(start);
+    expect((await workspace.enforceScope(undefined, start)).snapshot).toBe(start);
     holds(workspace.root, 'a.dat', lines());
   });
 
@@ -98,13 +98,13 @@ describe.each(Object.entries(KINDS))('%s', (_, kind) => {
     const child = await here.open(target, base);
     put(child.root, 'a.dat', lines(11));
     put(workspace.root, 'b.dat', 'mine\n');
-    expect(await workspace.absorb(base, await child.snapshot())).toEqual([]);
+    expect(await workspace.mergeChild(base, await child.snapshot())).toEqual([]);
     holds(workspace.root, 'a.dat', lines(11));
 
-    const rival = await here.open(target);
-    put(rival.root, 'b.dat', 'theirs\n');
-    put(rival.root, 'c.dat', 'c\n');
-    const { commit } = await land({ here, target, workspace: rival }, 'job_rival');
+    const otherJob = await here.open(target);
+    put(otherJob.root, 'b.dat', 'theirs\n');
+    put(otherJob.root, 'c.dat', 'c\n');
+    const { commit } = await land({ here, target, workspace: otherJob }, 'job_rival');
     expect(await workspace.rebase()).toContain('b.dat');
     holds(workspace.root, 'a.dat', lines(11));
     holds(workspace.root, 'c.dat', 'c\n');
@@ -113,7 +113,7 @@ describe.each(Object.entries(KINDS))('%s', (_, kind) => {
     else expect([read(workspace.root, 'b.dat'), read(workspace.root, copy)]).toEqual(['mine\n', 'theirs\n']);
     expect(await prepare(workspace)).toMatchObject({ kind: 'conflict' });
 
-    const revert = await here.prepareRevert(target, [commit], note('job_rival'));
+    const revert = await here.prepareRevert(target, [commit], commitInfo('job_rival'));
     await here.push(target, revert.proposal);
     holds((await here.open(target, revert.snapshot)).root, 'b.dat', 'theirs\n');
     holds((await here.open(target)).root, 'b.dat', 'b\n');
@@ -126,16 +126,16 @@ test('a parent and its child can edit different lines of a converted file', asyn
   const child = await here.open(target, base);
   put(child.root, 'a.dat', lines(11));
   put(workspace.root, 'a.dat', lines(0));
-  expect(await workspace.absorb(base, await child.snapshot())).toEqual([]);
+  expect(await workspace.mergeChild(base, await child.snapshot())).toEqual([]);
   holds(workspace.root, 'a.dat', lines(0, 11));
 });
 
 test('an old version that the agent’s git restores is not filtered twice', async () => {
   const job = await projectWith(KINDS['git-crypt']);
-  await landRival(job, 'rm a.dat; echo newer > b.dat');
+  await landOtherJob(job, 'rm a.dat; echo newer > b.dat');
   const workspace = await job.here.open(job.target);
   sh(workspace.root, 'git checkout -q HEAD~1 a.dat b.dat');
-  await workspace.confine(undefined);
+  await workspace.enforceScope(undefined);
   job.holds(workspace.root, 'b.dat', 'b\n');
   await land({ ...job, workspace });
   expect(job.repo.git('diff', '--name-only', 'main', BRANCH)).toBe('');
@@ -144,7 +144,7 @@ test('an old version that the agent’s git restores is not filtered twice', asy
 test('a filter that the branch gained while the job ran applies to its files', async () => {
   const job = await projectWith(KINDS['a filter script']);
   write(job.workspace.root, { 'new.env': 'secret\n' });
-  await landRival(job, 'echo "*.env filter=rot" > .gitattributes');
+  await landOtherJob(job, 'echo "*.env filter=rot" > .gitattributes');
   expect((await land(job)).files).toEqual(['new.env']);
   expect(job.repo.read(BRANCH, 'new.env')).toBe('frperg\n');
 });
@@ -152,14 +152,14 @@ test('a filter that the branch gained while the job ran applies to its files', a
 test('a file whose filter the job changes is stored anew, unless it is out of scope', async () => {
   const job = await projectWith(KINDS.LFS);
   const { repo, workspace } = job;
-  await landRival(job, 'echo plain > c.bin');
+  await landOtherJob(job, 'echo plain > c.bin');
   await workspace.rebase();
   const retrack = () => write(workspace.root, { '.gitattributes': 'a.dat filter=lfs\n*.bin filter=lfs\n' });
   retrack();
-  expect((await workspace.confine((path) => path !== 'c.bin')).undone).toEqual(['.gitattributes']);
+  expect((await workspace.enforceScope((path) => path !== 'c.bin')).undone).toEqual(['.gitattributes']);
 
   retrack();
-  await landRival(job, 'echo other > other.txt', 'job_other');
+  await landOtherJob(job, 'echo other > other.txt', 'job_other');
   await workspace.rebase();
   expect((await land(job)).files).toEqual(['.gitattributes', 'b.dat', 'c.bin']);
   expect([repo.read(BRANCH, 'b.dat'), repo.read(BRANCH, 'c.bin')]).toEqual(['b\n', expect.stringMatching(/^version/)]);
@@ -214,13 +214,13 @@ test('a file whose conversion does not round-trip is no change', async () => {
   repo.git('commit', '-m', 'Attributes');
   const here = machine();
   const workspace = await here.open(await here.resolve({ repo: repo.path, branch: BRANCH }));
-  const { snapshot, undone } = await workspace.confine(() => false);
+  const { snapshot, undone } = await workspace.enforceScope(() => false);
   expect([undone, await workspace.filesChanged(snapshot)]).toEqual([[], []]);
 });
 
 test('a reused folder is converted again when the attributes have changed', async () => {
   const job = await project({ 'a.txt': 'a\n' });
-  await landRival(job, 'echo "*.txt eol=crlf" > .gitattributes');
+  await landOtherJob(job, 'echo "*.txt eol=crlf" > .gitattributes');
   // Git would rewrite a file from the same second as its index anyway.
   sh(job.workspace.root, 'touch -d tomorrow ../index');
   await job.workspace.close();
@@ -234,7 +234,7 @@ test('a snapshot of format 1 holds edits of the stored form, and they land as th
   const old = { id: `${id}-old`, data: Buffer.concat([Buffer.from('sluice-snapshot 1'), data.subarray(17)]) };
   const workspace = await job.here.open(job.target, old);
   job.holds(workspace.root, 'b.dat', 'é\n');
-  await job.here.push(job.target, (await workspace.prepare(old, note('job_1'))).proposal);
+  await job.here.push(job.target, (await workspace.prepare(old, commitInfo('job_1'))).proposal);
   expect(job.repo.read(BRANCH, 'b.dat')).toBe('é\n');
 });
 
@@ -248,7 +248,9 @@ describe('Git LFS', () => {
 
     const workspace = await job.here.open(job.target);
     sh(workspace.root, 'git show HEAD:a.dat > a.dat; echo more >> a.dat');
-    expect(await workspace.prepare(await workspace.snapshot(), note('job_2'))).toMatchObject({ cause: 'content' });
+    expect(await workspace.prepare(await workspace.snapshot(), commitInfo('job_2'))).toMatchObject({
+      cause: 'content',
+    });
   });
 
   test('a moved file may be larger than a snapshot, and is read once it leaves LFS', async () => {
@@ -292,7 +294,7 @@ describe('Git LFS', () => {
     for (const name of ['git', 'sh']) symlinkSync(sh('/', `command -v ${name}`).trim(), join(bin, name));
     const job = await projectWith(KINDS.LFS, { env: { PATH: bin } });
     const lacks = [expect.stringMatching(/^a\.dat is stored in Git LFS, and git-lfs is not on PATH/)];
-    expect(await job.here.unmetRequirements(job.target, never)).toEqual(lacks);
+    expect(await job.here.unmetRequirements(job.target, neverAborted)).toEqual(lacks);
     expect(await job.workspace.unmetRequirements()).toEqual(lacks);
 
     write(job.workspace.root, { 'other.txt': 'x' });
@@ -308,7 +310,7 @@ describe('Git LFS', () => {
 test('a filter whose program is missing is named', async () => {
   const job = await project({ '.gitattributes': '*.nb filter=strip\n*.x filter=fine\n', 'a.nb': '', 'a.x': '' });
   sh(job.repo.path, 'git config filter.strip.clean "no-such-stripper -t"; git config filter.fine.clean cat');
-  expect(await job.here.unmetRequirements(job.target, never)).toEqual([
+  expect(await job.here.unmetRequirements(job.target, neverAborted)).toEqual([
     expect.stringMatching(/a\.nb.*no-such-stripper/),
   ]);
 });

@@ -6,14 +6,14 @@ import { createWorkspaces } from '../../src/workspace/workspaces.ts';
 import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
 import { until } from '../support/until.ts';
-import { BRANCH, contentsOf, landRival, machine, project, read, serve, sh, write } from './harness.ts';
+import { BRANCH, contentsOf, landOtherJob, machine, project, read, serve, sh, write } from './harness.ts';
 
 const count = (dir: string, folder: string) => readdirSync(join(dir, folder)).length;
 
 test('a reused workspace has nothing of the job before', async () => {
   const job = await project({ '.gitignore': 'deps/', 'src/a': 'a', 'src/b': 'b', 'lib/c': 'c', 'doc/d': 'd', e: 'e' });
   const { here, target, workspace } = job;
-  await landRival(job, 'echo new > landed; rm -r doc');
+  await landOtherJob(job, 'echo new > landed; rm -r doc');
   const fresh = await machine().open(target);
   write(workspace.root, { 'deps/locked/x': 'x', 'src/a': 'A', stray: 'x' });
   sh(workspace.root, 'git commit -qam secret; git config user.name Other; git init -q src; mv lib moved');
@@ -69,7 +69,7 @@ test('sweep removes what a killed process left, and a mirror only once nothing b
 
 test('repacking a mirror keeps the objects that no ref reaches', async () => {
   const { here, workspace } = await project();
-  const mirror = dirname(workspace.borrows[0]);
+  const mirror = dirname(workspace.objectDirs[0]);
   sh(mirror, 'rm refs/heads/*');
   sh(
     mirror,
@@ -87,7 +87,7 @@ test('a lock left by a killed fetch does not stop the next', async () => {
   sh(path, `git clone -q --depth 1 file://${source.path} .`);
   const here = machine();
   const first = await here.open(await here.resolve({ repo: path, branch: BRANCH }));
-  const lock = join(dirname(first.borrows[0]), 'shallow.lock');
+  const lock = join(dirname(first.objectDirs[0]), 'shallow.lock');
   writeFileSync(lock, '');
   utimesSync(lock, 0, 0);
 

@@ -9,13 +9,13 @@ import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
 
 export const BRANCH = 'sluice/result';
-export const never = new AbortController().signal;
+export const neverAborted = new AbortController().signal;
 
 /** Workspaces on a data directory of their own, as another machine would have. */
 export function machine({ dir = tempDir(), env = {}, maxSnapshotBytes = 2 ** 24 } = {}) {
   const workspaces = createWorkspaces({ dir, env: { PATH: process.env.PATH, ...env }, maxSnapshotBytes });
   const open = async (target?, snapshot?) => {
-    const workspace = await workspaces.open(target, snapshot, never);
+    const workspace = await workspaces.open(target, snapshot, neverAborted);
     onTestFinished(() => workspace.close());
     return workspace;
   };
@@ -68,10 +68,10 @@ export function contentsOf(root: string, folder = ''): Record<string, string> {
   return found;
 }
 
-export const note = (jobId: string) => ({ jobId, subject: `Do ${jobId}`, body: '' });
+export const commitInfo = (jobId: string) => ({ jobId, subject: `Do ${jobId}`, body: '' });
 
 export async function propose(workspace, jobId = 'job_1') {
-  const prepared = await workspace.prepare(await workspace.snapshot(), note(jobId));
+  const prepared = await workspace.prepare(await workspace.snapshot(), commitInfo(jobId));
   expect(prepared).toMatchObject({ kind: 'ready' });
   return prepared.proposal;
 }
@@ -83,7 +83,7 @@ export async function land({ here, target, workspace }, jobId = 'job_1') {
 }
 
 /** Lands what `script` does as another job. */
-export async function landRival({ here, target }, script: string, jobId = 'job_rival') {
+export async function landOtherJob({ here, target }, script: string, jobId = 'job_rival') {
   const workspace = await here.open(target);
   sh(workspace.root, script);
   return land({ here, target, workspace }, jobId);

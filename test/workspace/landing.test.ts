@@ -1,41 +1,42 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { BRANCH, land, landRival, machine, note, project, read, sh, write } from './harness.ts';
+import { BRANCH, commitInfo, land, landOtherJob, machine, project, read, sh, write } from './harness.ts';
 
-const prepareNow = async (workspace, jobId = 'job_1') => workspace.prepare(await workspace.snapshot(), note(jobId));
+const prepareNow = async (workspace, jobId = 'job_1') =>
+  workspace.prepare(await workspace.snapshot(), commitInfo(jobId));
 
 test("lands commits and loose changes as one commit on the branch's tip, once", async () => {
   const job = await project({ a: 'a\n', b: 'b\n' });
   const { repo, workspace, target } = job;
   sh(workspace.root, 'echo 1 > a; git commit -qam one; echo x > 新');
-  const rival = await landRival(job, 'echo 2 > b');
+  const otherJob = await landOtherJob(job, 'echo 2 > b');
   const { commit, files } = await land(job);
 
   expect(files).toEqual(['a', '新']);
   expect(repo.git('log', '-1', '--format=%H %P %an %(trailers)', BRANCH).trim()).toBe(
-    `${commit} ${rival.commit} Sluice Sluice-Job: job_1`,
+    `${commit} ${otherJob.commit} Sluice Sluice-Job: job_1`,
   );
   expect(repo.read(BRANCH, 'b')).toBe('2\n');
   expect(repo.git('status', '-sb')).toBe('## main\n');
 
   const snapshot = await workspace.snapshot();
-  await landRival(job, 'echo 3 > a', 'job_later');
+  await landOtherJob(job, 'echo 3 > a', 'job_later');
   const resumed = await machine().open(target, snapshot);
-  expect(await resumed.prepare(snapshot, note('job_1'))).toEqual({ kind: 'landed', commit, files });
+  expect(await resumed.prepare(snapshot, commitInfo('job_1'))).toEqual({ kind: 'landed', commit, files });
 });
 
 test('is empty when the job changed nothing that the branch lacks', async () => {
   const job = await project();
   expect(await prepareNow(job.workspace)).toEqual({ kind: 'empty' });
-  await landRival(job, 'echo same > a');
+  await landOtherJob(job, 'echo same > a');
   write(job.workspace.root, { a: 'same\n' });
   expect(await prepareNow(job.workspace)).toEqual({ kind: 'empty' });
 });
 
 test("a message cannot pass for another job's landing", async () => {
   const { repo, here, target, workspace } = await project();
-  const victim = await here.open(target);
+  const other = await here.open(target);
   write(workspace.root, { a: 'a' });
   const forged = { jobId: 'job_10', subject: 'Sluice-Job: job_1', body: '完成\0\n\nSluice-Job: job_1' };
   await here.push(target, (await workspace.prepare(await workspace.snapshot(), forged)).proposal);
@@ -44,18 +45,18 @@ test("a message cannot pass for another job's landing", async () => {
     '完成',
     'Sluice-Job: job_10',
   ]);
-  expect(await prepareNow(victim, 'job_1')).toEqual({ kind: 'empty' });
+  expect(await prepareNow(other, 'job_1')).toEqual({ kind: 'empty' });
 });
 
 test.each([`branch -f ${BRANCH} main`, `branch -D ${BRANCH}`])('brings nothing back after git %s', async (command) => {
   const job = await project();
-  await landRival(job, 'echo x > unwanted');
+  await landOtherJob(job, 'echo x > unwanted');
   const workspace = await job.here.open(job.target);
   write(workspace.root, { mine: 'x' });
   const early = await prepareNow(workspace);
   job.repo.git(...command.split(' '));
 
-  expect(await job.here.push(job.target, early.proposal)).toEqual({ kind: 'outrun' });
+  expect(await job.here.push(job.target, early.proposal)).toEqual({ kind: 'stale' });
   await land({ ...job, workspace });
   expect(job.repo.changed(BRANCH)).toEqual(['mine']);
 });
@@ -78,13 +79,13 @@ test('normalises line endings as git add would', async () => {
 test('what setup left stays out of the diff and the landing, unless the agent changed it', async () => {
   const job = await project({ lock: 'old', manifest: 'old', removed: 'x' });
   sh(job.workspace.root, 'echo setup > lock; echo setup > manifest; echo x > generated; rm removed');
-  await job.workspace.markSetUp();
+  await job.workspace.recordSetupChanges();
   write(job.workspace.root, { manifest: 'agent' });
   const snapshot = await job.workspace.snapshot();
   const patch = (await machine().diff(job.target, snapshot)).toString();
   expect(patch.match(/^diff .*/gm)).toEqual(['diff --git a/manifest b/manifest']);
 
-  await landRival(job, 'echo rival > lock');
+  await landOtherJob(job, 'echo rival > lock');
   const workspace = await machine().open(job.target, snapshot);
   expect(await workspace.rebase()).toEqual([]);
   expect([read(workspace.root, 'lock'), read(workspace.root, 'generated')]).toEqual(['rival\n', 'x\n']);
@@ -94,16 +95,16 @@ test('what setup left stays out of the diff and the landing, unless the agent ch
 test('a conflict goes back to the agent, and cannot land until its markers are gone', async () => {
   const job = await project({ a: 'a\n', '.gitignore': '*.log' });
   sh(job.workspace.root, 'echo mine > a; echo x > kept.log; git add -f kept.log; git commit -qam mine');
-  const rival = await landRival(job, 'echo theirs > a; echo b > b');
+  const otherJob = await landOtherJob(job, 'echo theirs > a; echo b > b');
   expect(await prepareNow(job.workspace)).toEqual({ kind: 'conflict', files: ['a'] });
   expect(await job.workspace.rebase()).toEqual(['a']);
 
   const workspace = await machine().open(job.target, await job.workspace.snapshot());
   expect(read(workspace.root, 'a')).toBe('<<<<<<< result-branch\ntheirs\n=======\nmine\n>>>>>>> this-job\n');
-  expect(sh(workspace.root, 'git rev-parse HEAD; git status -s')).toBe(`${rival.commit}\n M a\nA  kept.log\n`);
+  expect(sh(workspace.root, 'git rev-parse HEAD; git status -s')).toBe(`${otherJob.commit}\n M a\nA  kept.log\n`);
   expect(await prepareNow(workspace)).toEqual({ kind: 'conflict', files: ['a'] });
 
-  await landRival(job, 'echo c > c', 'job_third');
+  await landOtherJob(job, 'echo c > c', 'job_third');
   expect(await workspace.rebase()).toEqual(['a']);
   sh(workspace.root, 'mv a moved');
   expect(await prepareNow(workspace)).toEqual({ kind: 'conflict', files: ['moved'] });
@@ -116,7 +117,7 @@ test('a conflict that has no place for markers gets a note, which holds up the l
   const job = await project({ bin: '\0base', 'they-delete': 'base 1', 'we-delete': 'base 2' });
   const { workspace } = job;
   sh(workspace.root, "printf '\\0mine' > bin; echo mine > they-delete; rm we-delete; echo mine > spot");
-  await landRival(
+  await landOtherJob(
     job,
     "printf '\\0theirs' > bin; rm they-delete; echo theirs > we-delete; mkdir spot; echo x > spot/x",
   );

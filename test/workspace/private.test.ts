@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
-import { BRANCH, contentsOf, land, landRival, machine, project, read, sh, write } from './harness.ts';
+import { BRANCH, contentsOf, land, landOtherJob, machine, project, read, sh, write } from './harness.ts';
 
 const RESULTS = '.sluice/results.md';
 
@@ -16,7 +16,7 @@ test('a private file stays with its workspace, whatever the agent does with git'
   expect(await workspace.snapshot(untouched)).toBe(untouched);
 
   sh(root, "echo '!*' > .gitignore; git add -f .; git commit -qm all; git rm -q --cached a");
-  const { snapshot, undone } = await workspace.confine((path) => path === '.gitignore');
+  const { snapshot, undone } = await workspace.enforceScope((path) => path === '.gitignore');
   expect(undone).toEqual([]);
   const elsewhere = await machine().open(target, snapshot);
   expect(sh(elsewhere.root, 'ls -A; git cat-file --batch-all-objects --batch')).not.toMatch(/secret|\.sluice/);
@@ -24,7 +24,7 @@ test('a private file stays with its workspace, whatever the agent does with git'
   sh(root, 'rm -r .sluice');
   await workspace.restore();
   write(root, { a: 'mine' });
-  await landRival(job, 'echo b > b');
+  await landOtherJob(job, 'echo b > b');
   await workspace.rebase();
   expect([read(root, RESULTS), sh(root, 'git status -s')]).toEqual(['secret', ' M a\n']);
   expect((await land(job)).files).toEqual(['a']);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
-import { BRANCH, land, landRival, machine, project, propose, read, serve, sh, write } from './harness.ts';
+import { BRANCH, land, landOtherJob, machine, project, propose, read, serve, sh, write } from './harness.ts';
 
 async function proposed(options?) {
   const job = await project(undefined, options);
@@ -34,7 +34,7 @@ test.each([
   const target = await here.resolve({ repo: await address(path), branch: BRANCH });
   const workspace = await here.open(target);
   sh(workspace.root, 'echo a > a; git add a; git commit -qm a; git log');
-  await landRival({ here, target }, 'echo b > b');
+  await landOtherJob({ here, target }, 'echo b > b');
 
   const proposal = await propose(await here.open(target, await workspace.snapshot()));
   expect(await machine().push(target, proposal)).toEqual({ kind: 'landed' });
@@ -49,14 +49,14 @@ test('of rival proposals pushed at once, each many times, exactly one lands', as
   const results = await Promise.all(proposals.map((proposal) => machine().push(job.target, proposal)));
 
   const tip = job.repo.git('rev-parse', BRANCH).trim();
-  expect(results).toEqual(proposals.map(({ commit }) => ({ kind: commit === tip ? 'landed' : 'outrun' })));
+  expect(results).toEqual(proposals.map(({ commit }) => ({ kind: commit === tip ? 'landed' : 'stale' })));
 });
 
 test('a repeated push is landed, even after the branch has moved on', async () => {
   const job = await project();
   write(job.workspace.root, { a: 'a' });
   const proposal = await land(job);
-  await landRival(job, 'echo b > b');
+  await landOtherJob(job, 'echo b > b');
   expect(await machine().push(job.target, proposal)).toEqual({ kind: 'landed' });
   expect(job.repo.commitsOn(BRANCH)).toBe(2);
 });
@@ -85,7 +85,7 @@ test("uses the operator's git config to reach a repository, but not their hooks"
   write(home, { '.gitconfig': config });
   writeFileSync(join(home, 'pre-push'), '#!/bin/sh\nexit 1\n', { mode: 0o755 });
   const here = machine({ env: { HOME: home } });
-  await landRival({ here, target: await here.resolve({ repo: 'git://127.0.0.1:1/alias', branch: BRANCH }) }, '> a');
+  await landOtherJob({ here, target: await here.resolve({ repo: 'git://127.0.0.1:1/alias', branch: BRANCH }) }, '> a');
   expect(repo.changed(BRANCH)).toEqual(['a']);
 });
 
@@ -122,7 +122,7 @@ test.each(['updateInstead', 'ignore'])('refuses a checked-out branch under denyC
 
 test('the next job starts from a commit of many files that was pushed from this machine', async () => {
   const job = await project();
-  await landRival(job, 'for n in $(seq 150); do echo $n > file$n; done');
+  await landOtherJob(job, 'for n in $(seq 150); do echo $n > file$n; done');
   const next = await job.here.open(job.target);
   expect(sh(next.root, 'git fsck --no-dangling; cat file150')).toBe('150\n');
 });

@@ -6,7 +6,7 @@ import { tempDir } from '../support/temp.ts';
 import { BRANCH, machine, serve, sh } from './harness.ts';
 
 const resolve = (request) => machine().resolve({ branch: BRANCH, ...request });
-const bad = (field: string, words = '') => ({ name: 'BadTarget', field, message: expect.stringContaining(words) });
+const bad = (field: string, words = '') => ({ name: 'InvalidTarget', field, message: expect.stringContaining(words) });
 
 test.each([
   ['path', (path) => path],
@@ -52,7 +52,7 @@ test('says what is wrong with a repository', async () => {
   mkdirSync(join(path, 'src'));
   const empty = tempDir();
   sh(empty, 'git init -q');
-  const faults = {
+  const cases = {
     'relative/path': 'absolute path',
     '--upload-pack=true': 'absolute path',
     'ext::true': 'Helper transports',
@@ -64,7 +64,7 @@ test('says what is wrong with a repository', async () => {
     [empty]: 'no commits',
     [await serve(join(path, 'missing'))]: 'Cannot read',
   };
-  for (const [repo, words] of Object.entries(faults)) {
+  for (const [repo, words] of Object.entries(cases)) {
     await expect(resolve({ repo }), repo).rejects.toMatchObject(bad('repo', words));
   }
 });

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { makeRepo } from '../support/repo.ts';
-import { BRANCH, contentsOf, machine, never, note, read, serve, sh } from './harness.ts';
+import { BRANCH, commitInfo, contentsOf, machine, neverAborted, read, serve, sh } from './harness.ts';
 
 /** A result branch with one commit for each script. */
 async function history(files, scripts: string[]) {
@@ -16,7 +16,7 @@ async function history(files, scripts: string[]) {
   });
   repo.git('switch', 'main');
   const without = async (unwanted: string[], at?: string) => {
-    const opened = await here.openWithout(target, unwanted, at, never);
+    const opened = await here.openWithout(target, unwanted, at, neverAborted);
     onTestFinished(() => opened.workspace.close());
     return { ...opened, root: opened.workspace.root };
   };
@@ -30,7 +30,7 @@ test('reverts a landing and its mend around later work, once, and the job can la
     'sed -i s/one/uno/ renamed',
   ]);
   const own = [commits[0], commits[2], '1'.repeat(40)];
-  const { proposal, snapshot } = await here.prepareRevert(target, own, note('job_1'));
+  const { proposal, snapshot } = await here.prepareRevert(target, own, commitInfo('job_1'));
   expect(proposal.files).toEqual(['new.log', 'old', 'renamed']);
   expect(await here.push(target, proposal)).toEqual({ kind: 'landed' });
   expect(repo.read(BRANCH, 'renamed')).toBe('1\n2\n3\n4\nfive\n');
@@ -39,14 +39,14 @@ test('reverts a landing and its mend around later work, once, and the job can la
 
   const workspace = await here.open(target, snapshot);
   const resumed = await workspace.snapshot();
-  const inRound = (round: number) => workspace.prepare(resumed, { ...note('job_1'), round });
+  const inRound = (round: number) => workspace.prepare(resumed, { ...commitInfo('job_1'), round });
   const again = (await inRound(1)).proposal;
   await here.push(target, again);
   expect(again.files).toEqual(proposal.files);
   expect(repo.git('log', '-1', '--format=%(trailers)', BRANCH).trim()).toBe('Sluice-Job: job_1\nSluice-Round: 1');
   expect(await inRound(1)).toMatchObject({ kind: 'landed', commit: again.commit });
   expect([await inRound(0), await inRound(2)]).toEqual([{ kind: 'empty' }, { kind: 'empty' }]);
-  expect(await here.prepareRevert(target, own, note('job_1'))).toEqual({ kind: 'empty' });
+  expect(await here.prepareRevert(target, own, commitInfo('job_1'))).toEqual({ kind: 'empty' });
 });
 
 test('work that builds on a commit stands in the way of its revert, unless it goes too', async () => {
@@ -58,10 +58,13 @@ test('work that builds on a commit stands in the way of its revert, unless it go
     'echo 0 > undone',
   ]);
   const [first, second, third, fourth] = commits;
-  expect(await here.prepareRevert(target, [first], note('job_1'))).toEqual({ kind: 'conflict', files: ['a', 'spot'] });
+  expect(await here.prepareRevert(target, [first], commitInfo('job_1'))).toEqual({
+    kind: 'conflict',
+    files: ['a', 'spot'],
+  });
   expect(await here.revertConflicts(target, [first])).toEqual(['a', 'spot']);
   expect(await here.revertConflicts(target, [first, second])).toEqual([]);
-  expect(await here.prepareRevert(target, [third, fourth], note('job_3'))).toEqual({ kind: 'empty' });
+  expect(await here.prepareRevert(target, [third, fourth], commitInfo('job_3'))).toEqual({ kind: 'empty' });
 
   const { root } = await without([first]);
   expect(contentsOf(root)).toEqual({ a: 'file 0\n', spot: 'file file\n', other: 'file x\n', undone: 'file 0\n' });

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { SnapshotTooLarge } from '../../src/workspace/errors.ts';
 import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
-import { BRANCH, contentsOf, land, machine, note, project, read, sh, write } from './harness.ts';
+import { BRANCH, commitInfo, contentsOf, land, machine, project, read, sh, write } from './harness.ts';
 
 async function resumeElsewhere({ target, workspace }) {
   const snapshot = await workspace.snapshot();
@@ -163,7 +163,10 @@ test("the agent's hooks and config never run", async () => {
   );
   const snapshot = await job.workspace.snapshot();
   await job.here.diff(job.target, snapshot);
-  expect(await job.workspace.prepare(snapshot, note('job_1'))).toMatchObject({ kind: 'unstorable', cause: 'filter' });
+  expect(await job.workspace.prepare(snapshot, commitInfo('job_1'))).toMatchObject({
+    kind: 'unstorable',
+    cause: 'filter',
+  });
   sh(job.workspace.root, "echo '* diff=f merge=f' > .gitattributes");
   await land(job);
   await job.workspace.restore(snapshot);

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { resolveUrl } from '../../src/workspace/submodules/sources.ts';
 import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
-import { BRANCH, contentsOf, land, machine, never, note, read, serve, sh, write } from './harness.ts';
+import { BRANCH, commitInfo, contentsOf, land, machine, neverAborted, read, serve, sh, write } from './harness.ts';
 
 function addSubmodule(repo, url, path) {
   repo.git('-c', 'protocol.file.allow=always', 'submodule', 'add', url, path);
@@ -42,25 +42,25 @@ test.each([
   ]);
   const usual = 'git submodule -q update --init --recursive; git status -s; git -C vendor/lib describe';
   expect(sh(workspace.root, usual)).toBe('v3\n');
-  expect(await here.unmetRequirements(target, never)).toEqual([]);
+  expect(await here.unmetRequirements(target, neverAborted)).toEqual([]);
 });
 
 test('changes in a submodule are undone, apart from ignored files and what setup wrote', async () => {
   const job = await jobOn(superproject().repo.path);
   const { root } = job.workspace;
   write(root, { 'vendor/lib/generated.h': 'g' });
-  await job.workspace.markSetUp();
+  await job.workspace.recordSetupChanges();
   write(root, { 'vendor/lib/lib.o': 'o' });
   const before = contentsOf(join(root, 'vendor'));
   sh(root, 'cd vendor/lib; echo x > lib.h; git commit -qam Edit; echo x > new.h; rm inner/i.h');
 
-  const { snapshot, undone } = await job.workspace.confine(undefined);
+  const { snapshot, undone } = await job.workspace.enforceScope(undefined);
   expect(undone).toEqual(['vendor/lib/inner/i.h', 'vendor/lib/lib.h', 'vendor/lib/new.h']);
   expect(contentsOf(join(root, 'vendor'))).toEqual(before);
   expect(sh(root, 'git -C vendor/lib describe')).toBe('v3\n');
 
   const resumed = await machine().open(job.target, snapshot);
-  const prepared = await resumed.prepare(snapshot, note('job_1'));
+  const prepared = await resumed.prepare(snapshot, commitInfo('job_1'));
   expect(prepared).toEqual({ kind: 'empty', submoduleEdits: expect.arrayContaining(undone) });
   write(root, { 'a.c': 'x' });
   expect((await land(job)).files).toEqual(['a.c']);
@@ -71,7 +71,7 @@ test('a link in a submodule’s place is not followed', async () => {
   const outside = tempDir();
   write(outside, { 'lib/precious': 'x' });
   sh(workspace.root, `rm -rf vendor; ln -s ${outside} vendor`);
-  await workspace.confine(undefined);
+  await workspace.enforceScope(undefined);
   expect(contentsOf(outside)).toEqual({ lib: 'folder', 'lib/precious': 'file x' });
   expect(read(workspace.root, 'vendor/lib/lib.h')).toBe('f\n');
 });
@@ -84,7 +84,7 @@ test('a submodule follows the branch when the work moves onto a new tip', async 
   repo.git('commit', '-m', 'Upgrade');
   await workspace.rebase();
   expect(read(workspace.root, 'vendor/lib/lib.h')).toBe('g\n');
-  expect((await workspace.confine(undefined)).undone).toEqual([]);
+  expect((await workspace.enforceScope(undefined)).undone).toEqual([]);
 });
 
 test('the files of a submodule that the branch has removed do not become the job’s work', async () => {
@@ -105,9 +105,9 @@ test('a submodule whose checkout fails stays empty, and what is written there is
   const { workspace } = await jobOn(repo.path);
   expect(await workspace.unmetRequirements()).toEqual([expect.stringMatching(/submodule lib .*vault/s)]);
   write(workspace.root, { 'lib/setup.h': 's' });
-  await workspace.markSetUp();
+  await workspace.recordSetupChanges();
   write(workspace.root, { 'lib/stub.h': 'x', 'lib/setup.h': 'x' });
-  expect((await workspace.confine(undefined)).undone).toEqual(['lib/setup.h', 'lib/stub.h']);
+  expect((await workspace.enforceScope(undefined)).undone).toEqual(['lib/setup.h', 'lib/stub.h']);
   expect(contentsOf(join(workspace.root, 'lib'))).toEqual({ 'setup.h': 'file s' });
 });
 
@@ -119,8 +119,8 @@ test('a child’s edit of an empty submodule, or of its commit, is undone and co
   const child = await here.open(target);
   write(child.root, { 'lib/stub.h': 'x' });
   sh(child.root, `git update-index --cacheinfo 160000,${target.base_commit},lib`);
-  await workspace.absorb(undefined, (await child.confine(undefined)).snapshot);
-  const prepared = await workspace.prepare(await workspace.snapshot(), note('job_1'));
+  await workspace.mergeChild(undefined, (await child.enforceScope(undefined)).snapshot);
+  const prepared = await workspace.prepare(await workspace.snapshot(), commitInfo('job_1'));
   expect(prepared).toEqual({ kind: 'empty', submoduleEdits: ['lib/stub.h', 'lib'] });
 });
 
@@ -142,7 +142,7 @@ test('a submodule that cannot be fetched stays empty, and the reason is given', 
     expect.stringMatching(/submodule local .*no URL/),
   ];
   expect(await workspace.unmetRequirements()).toEqual(unmet);
-  expect(await here.unmetRequirements(target, never)).toEqual(unmet);
+  expect(await here.unmetRequirements(target, neverAborted)).toEqual(unmet);
 });
 
 test.each([

@@ -11,7 +11,7 @@ export const finishLandings = (landings: Landings, branches: Branches): Maintena
   async run() {
     for (const target of await landings.neglected(ABANDONED_AFTER_MS)) {
       await branches
-        .serialize(target, () => branches.clear(target))
+        .serialize(target, () => branches.pushPending(target))
         .catch((error: unknown) => {
           if (!(error instanceof PushInDoubt)) throw error;
         });

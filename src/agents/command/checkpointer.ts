@@ -58,7 +58,7 @@ export class CommandCheckpointer {
   async undoScopeViolations(): Promise<void> {
     const { lazyWorkspace, spec } = this.#context;
     if (!spec.scope || !(await lazyWorkspace.ownSnapshot())) return;
-    const { snapshot, undone } = await this.#confine();
+    const { snapshot, undone } = await this.#enforceScope();
     if (undone.length > 0) await this.#save({ undone: this.#with(undone), result: undefined }, { snapshot });
   }
 
@@ -87,7 +87,7 @@ export class CommandCheckpointer {
     this.#ended.abort();
     await this.#queue;
     const progress = await this.#readProgress();
-    const { snapshot, undone } = await this.#confine();
+    const { snapshot, undone } = await this.#enforceScope();
     // Each run starts with no memory, so what it was told is told again until one finishes.
     if (result === undefined) await this.#save({ progress, undone: this.#with(undone) }, { snapshot });
     else await this.#save({ progress, undone: undone.slice(0, MAX_UNDONE), result }, { snapshot, note: null });
@@ -121,7 +121,7 @@ export class CommandCheckpointer {
   }
 
   /** The desk compares with the last snapshot that it took itself, and live ones may have been saved since. */
-  async #confine(): Promise<{ snapshot: Snapshot | undefined; undone: string[] }> {
+  async #enforceScope(): Promise<{ snapshot: Snapshot | undefined; undone: string[] }> {
     const { lazyWorkspace } = this.#context;
     await lazyWorkspace.open();
     const { undone } = await lazyWorkspace.captureChanges();

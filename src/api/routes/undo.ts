@@ -3,7 +3,7 @@ import { jobSchema } from '../../jobs/job.ts';
 import { truncate } from '../../jobs/text.ts';
 import { PushInDoubt, PushRefused } from '../../workspace/branches.ts';
 import { GitError } from '../../workspace/errors.ts';
-import { nameOf, type Reverted, revert } from '../../workspace/reverter.ts';
+import { jobLabel, type RevertResult, revert } from '../../workspace/reverter.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findJob, idParams as params } from '../lookup.ts';
 import { Problem } from '../problem.ts';
@@ -24,10 +24,10 @@ const BY_HAND = {
   note: 'Your work was taken off the branch on request. Your workspace still has it. Mend it, and give your final answer again.',
 } as const;
 
-function refusalOf(id: string, reverted: Exclude<Reverted, { kind: 'done' }>): string {
+function refusalOf(id: string, reverted: Exclude<RevertResult, { kind: 'done' }>): string {
   switch (reverted.kind) {
     case 'has_dependents':
-      return `These jobs depend on ${id} and have landed: ${truncate(reverted.dependents.map(nameOf).join(', '), 20_000)}. Send {"cascade": true} to revert them too.`;
+      return `These jobs depend on ${id} and have landed: ${truncate(reverted.dependents.map(jobLabel).join(', '), 20_000)}. Send {"cascade": true} to revert them too.`;
     case 'conflict':
       return `Later commits build on the changes to ${truncate(reverted.files.join(', '), 2000)}. Revert the jobs that made those first.`;
     case 'busy':

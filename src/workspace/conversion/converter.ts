@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { GitError } from '../errors.ts';
-import { locate, readable } from '../files/disk.ts';
+import { decodePath, diskPath } from '../files/disk.ts';
 import { type Git, joinRecords } from '../git/git.ts';
 import { createGitDir } from '../git/git-dir.ts';
 import type { Mirror } from '../git/mirror.ts';
@@ -17,7 +17,12 @@ import {
   withoutPreamble,
 } from './filters.ts';
 import { createLfsRepo, startsLikePointer, uploadLfsObjects } from './lfs.ts';
-import { type ConversionSettings, conversionSettingsOf, convertsByItself, NO_SETTINGS } from './settings.ts';
+import {
+  type ConversionSettings,
+  conversionSettingsOf,
+  convertsWithoutGitattributes,
+  NO_SETTINGS,
+} from './settings.ts';
 
 /** Why git cannot store a job's files. */
 export interface Unstorable {
@@ -26,7 +31,7 @@ export interface Unstorable {
   message: string;
 }
 
-export interface Cleaned {
+export interface CleanResult {
   /** If `unstorable` is set, the files in it are not converted. */
   tree: string;
   /** The filter of each changed file that has one. */
@@ -39,7 +44,7 @@ export interface Cleaned {
  * line endings, `working-tree-encoding`, `ident`, and filters such as Git LFS. Git does the converting.
  */
 export class Converter {
-  readonly #store: GitObjectStore;
+  readonly #objects: GitObjectStore;
   /** Undefined for a scratch folder. */
   readonly #source: { mirror: Mirror; base: string } | undefined;
   readonly #lfsRepo: string;
@@ -47,10 +52,10 @@ export class Converter {
   #settings: Promise<ConversionSettings> | undefined;
   #git: Promise<Git> | undefined;
 
-  constructor(store: GitObjectStore, source?: { mirror: Mirror; base: string }) {
-    this.#store = store;
+  constructor(objects: GitObjectStore, source?: { mirror: Mirror; base: string }) {
+    this.#objects = objects;
     this.#source = source;
-    this.#lfsRepo = join(store.dir, 'lfs');
+    this.#lfsRepo = join(objects.dir, 'lfs');
   }
 
   settings(): Promise<ConversionSettings> {
@@ -67,9 +72,9 @@ export class Converter {
   /** False if no file of `commit` can need converting, which spares most repositories the work. */
   async appliesTo(commit: string, paths?: Iterable<string>): Promise<boolean> {
     if (!this.#hasAttributes.has(commit)) {
-      this.#hasAttributes.set(commit, [...(paths ?? (await this.#store.list(commit)).keys())].some(isAttributesFile));
+      this.#hasAttributes.set(commit, [...(paths ?? (await this.#objects.list(commit)).keys())].some(isAttributesFile));
     }
-    return this.#hasAttributes.get(commit) || convertsByItself(await this.settings());
+    return this.#hasAttributes.get(commit) || convertsWithoutGitattributes(await this.settings());
   }
 
   /** The filter of each of `paths` that has one in `tree`. */
@@ -82,10 +87,12 @@ export class Converter {
    * form is then wrong. Those with a filter that this machine lacks are left out, as git leaves them alone.
    */
   async refiltered(start: string, tree: string): Promise<Edit[]> {
-    const changed = new Set((await this.#store.changes(start, tree)).map(({ path }) => path));
+    const changed = new Set((await this.#objects.changes(start, tree)).map(({ path }) => path));
     if (![...changed].some(isAttributesFile)) return [];
     const { filters } = await this.settings();
-    const files = [...(await this.#store.list(tree))].filter(([path, entry]) => isRegular(entry) && !changed.has(path));
+    const files = [...(await this.#objects.list(tree))].filter(
+      ([path, entry]) => isRegular(entry) && !changed.has(path),
+    );
     const paths = files.map(([path]) => path);
     const sides = [await this.filtersIn(start, paths), await this.filtersIn(tree, paths)];
     return files.flatMap(([path, after]) => {
@@ -100,17 +107,17 @@ export class Converter {
     if (files.length === 0 || !(await this.#appliesToWork(start, edits))) return [];
     return this.#withTempCheckout(tree, async (git, root, index) => {
       const input = joinRecords(files.map(({ path }) => path));
-      await this.#store.editIndex(git, files);
+      await this.#objects.editIndex(git, files);
       const stored = await git.text(['write-tree']);
       await git.bytes(['checkout-index', '-z', '--stdin'], { input }).catch(checkoutFailed);
-      const verbatim = this.#store.git.with({ GIT_WORK_TREE: root, GIT_INDEX_FILE: index }, root);
-      await verbatim.bytes(['update-index', '-z', '--stdin'], { input });
-      return this.#store.changes(stored, await verbatim.text(['write-tree']));
+      const rawGit = this.#objects.git.with({ GIT_WORK_TREE: root, GIT_INDEX_FILE: index }, root);
+      await rawGit.bytes(['update-index', '-z', '--stdin'], { input });
+      return this.#objects.changes(stored, await rawGit.text(['write-tree']));
     });
   }
 
   /** `tree` with its `changes` from `start` stored as `git add` would store them. `contents` has their working form. */
-  async clean(start: string, tree: string, changes: Change[], contents: Map<string, Buffer>): Promise<Cleaned> {
+  async clean(start: string, tree: string, changes: Change[], contents: Map<string, Buffer>): Promise<CleanResult> {
     const files = changes.filter(({ after }) => isRegular(after));
     if (files.length === 0 || !(await this.#appliesToWork(start, changes))) return { tree, filters: new Map() };
     const { filters: defined } = await this.settings();
@@ -124,13 +131,13 @@ export class Converter {
         unstorable: { cause, message },
       });
       for (const [path, name] of filters) {
-        if (!defined.has(name)) return refuse('filter', missingFilterMessage(name, readable(path)));
+        if (!defined.has(name)) return refuse('filter', missingFilterMessage(name, decodePath(path)));
       }
 
       await writeFiles(root, files, contents);
       // Under text=auto a file keeps its CRLF if the index had it so, which makes the old entries matter.
       const oldEntries = files.map(({ path, before }) => ({ path, after: before }));
-      await this.#store.editIndex(git, oldEntries);
+      await this.#objects.editIndex(git, oldEntries);
       const added = await git
         .with(requireCleanFilters(defined))
         .attempt(['update-index', '--add', '-z', '--stdin'], { input: joinRecords(paths) });
@@ -141,17 +148,17 @@ export class Converter {
 
       const cleaned = await git.text(['write-tree']);
       // git-lfs stores a valid pointer as it is, so one that it converted has been edited as if it were the content.
-      const damaged = (await this.#store.changes(tree, cleaned)).find(
+      const damaged = (await this.#objects.changes(tree, cleaned)).find(
         ({ path }) => filters.get(path) === LFS && startsLikePointer(contents.get(path)),
       );
       if (!damaged) return { tree: cleaned, filters };
-      return refuse('content', `${readable(damaged.path)} holds an edited Git LFS pointer, not the file's content.`);
+      return refuse('content', `${decodePath(damaged.path)} holds an edited Git LFS pointer, not the file's content.`);
     });
   }
 
   /** Makes sure that the repository has the LFS objects of `changes` before a commit refers to them. */
   async upload(changes: readonly Edit[], filters: Map<string, string>): Promise<void> {
-    const pointers = await this.#store.contents(changes.filter(({ path }) => filters.get(path) === LFS));
+    const pointers = await this.#objects.contents(changes.filter(({ path }) => filters.get(path) === LFS));
     if (this.#source) await uploadLfsObjects(this.#lfsRepo, this.#source.mirror, [...pointers.values()]);
   }
 
@@ -161,7 +168,7 @@ export class Converter {
 
   /** Gives `use` an empty folder, and an index that holds `tree`. */
   #withTempCheckout<T>(tree: string, use: (git: Git, root: string, index: string) => Promise<T>): Promise<T> {
-    return this.#store.withTemp(async (folder) => {
+    return this.#objects.withTemp(async (folder) => {
       const [root, index] = [join(folder, 'work'), join(folder, 'index')];
       await mkdir(root, { recursive: true });
       const git = await this.gitIn(root, index);
@@ -171,7 +178,7 @@ export class Converter {
   }
 
   async #createGit(): Promise<Git> {
-    const { dir, format, git } = this.#store;
+    const { dir, format, git } = this.#objects;
     const { config, attributes, filters } = await this.settings();
     const gitDir = join(dir, 'converter');
     await createGitDir(gitDir, {
@@ -197,8 +204,8 @@ export function checkoutFailed(error: unknown): never {
 
 async function writeFiles(root: string, files: Edit[], contents: Map<string, Buffer>): Promise<void> {
   for (const { path, after } of files) {
-    await mkdir(locate(root, dirname(path)), { recursive: true });
-    await writeFile(locate(root, path), contents.get(path) ?? '', {
+    await mkdir(diskPath(root, dirname(path)), { recursive: true });
+    await writeFile(diskPath(root, path), contents.get(path) ?? '', {
       mode: after?.startsWith('100755') ? 0o755 : 0o644,
     });
   }

@@ -28,7 +28,7 @@ export async function createLfsRepo(path: string, mirror: Mirror, format: Object
     'core.hooksPath': join(dir, 'hooks'),
     'lfs.storage': storage,
   };
-  await createGitDir(dir, { format, borrows: [mirror.objects], attributes: '', config });
+  await createGitDir(dir, { format, objectDirs: [mirror.objectsDir], attributes: '', config });
   await writeFile(join(dir, 'HEAD'), `${base}\n`);
   // The agent's git-lfs finds objects in the `lfs` folder beside the objects that its repository borrows.
   if (gitDir) await symlink(storage, mirror.lfs).catch(ignoring('EEXIST'));

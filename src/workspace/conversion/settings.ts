@@ -35,7 +35,7 @@ export async function conversionSettingsOf(remote: Remote): Promise<ConversionSe
 }
 
 /** Whether these settings can convert a file of a commit that has no `.gitattributes`. */
-export const convertsByItself = ({ config, attributes, globalAttributes }: ConversionSettings): boolean =>
+export const convertsWithoutGitattributes = ({ config, attributes, globalAttributes }: ConversionSettings): boolean =>
   Boolean(config['core.autocrlf'] || attributes || globalAttributes);
 
 async function readIfPresent(path: string): Promise<string> {

@@ -12,9 +12,9 @@ import type { Edit } from '../git/trees.ts';
 import type { WorkArea } from '../work-areas.ts';
 import { importObjects } from './agent-objects.ts';
 import type { Checkout } from './checkout.ts';
-import { childrenOf, grant, ignoring, isFolder, locate, readRegular, remove, statOf } from './disk.ts';
+import { addPermissions, childrenOf, diskPath, ignoring, isFolder, readRegularFile, remove, statOf } from './disk.ts';
 import { type GitState, readFiles, readRefs, rootsOf, SAVED_FILES, stagedIn, unstaged } from './git-state.ts';
-import type { Start } from './working-form.ts';
+import type { StartCommit } from './working-form.ts';
 
 const MAX_INDEX_BYTES = 2 ** 30;
 
@@ -43,20 +43,20 @@ export class AgentGit {
   /** The repository's tags by ref. They are no part of the saved state, since every machine can fetch them. */
   tags = new Map<string, string>();
   readonly #dir: string;
-  readonly #store: GitObjectStore;
+  readonly #objects: GitObjectStore;
   readonly #converter: Converter;
   readonly #checkout: Checkout;
   readonly #maxBytes: number;
   /** The last state that was whole. The store has all of its objects. */
   #state: GitState | null = null;
   /** The state on disk when it was last read or written, with all that is left out of `#state`. */
-  #seen: GitState | null = null;
+  #onDisk: GitState | null = null;
   /** Identifies the index file that the state was read from. */
   #indexVersion: string | undefined;
 
-  constructor({ store, converter }: WorkArea, checkout: Checkout, maxBytes: number) {
+  constructor({ objects, converter }: WorkArea, checkout: Checkout, maxBytes: number) {
     this.#dir = join(checkout.root, '.git');
-    this.#store = store;
+    this.#objects = objects;
     this.#converter = converter;
     this.#checkout = checkout;
     this.#maxBytes = maxBytes;
@@ -66,10 +66,10 @@ export class AgentGit {
    * A broken `.git` gives the last state that was whole, since it must not cost the job its files. If the state is
    * too large to save, what holds a path that `isExpendable` is left out of it.
    */
-  async read(isExpendable?: PathTest): Promise<GitState | null> {
+  async read(canOmit?: PathTest): Promise<GitState | null> {
     try {
-      if (await this.#isUsable()) await this.#refresh(this.#checkout.start, isExpendable);
-      else if (!this.#store.alternate) this.#state = null;
+      if (await this.#isUsable()) await this.#refresh(this.#checkout.start, canOmit);
+      else if (!this.#objects.alternate) this.#state = null;
     } catch (error) {
       if (error instanceof SnapshotTooLarge) throw error;
     }
@@ -84,15 +84,15 @@ export class AgentGit {
     const start = this.#checkout.start.commit;
     await this.#clear(state !== null);
     this.#state = state;
-    this.#seen = state;
+    this.#onDisk = state;
     this.#indexVersion = undefined;
     if (!state) return;
 
-    const { format, alternate } = this.#store;
-    const borrows = alternate ? [alternate.objects] : [];
+    const { format, alternate } = this.#objects;
+    const objectDirs = alternate ? [alternate.objectsDir] : [];
     const { attributes, filters, ...settings } = await this.#converter.settings();
     const config = { ...CONFIG, ...settings.config, ...(filters.has(LFS) && LFS_CONFIG) };
-    await createGitDir(this.#dir, { format, borrows, attributes, config });
+    await createGitDir(this.#dir, { format, objectDirs, attributes, config });
     if (alternate) await copyFile(alternate.shallow, join(this.#dir, 'shallow')).catch(ignoring('ENOENT'));
 
     await this.hidePrivateFiles();
@@ -108,22 +108,22 @@ export class AgentGit {
     const roots = rootsOf(state).filter(({ id }) => id !== start);
     if (roots.length > 0) {
       const args = ['pack-objects', '--revs', '--quiet', join(this.#dir, 'objects/pack/pack')];
-      await this.#store.git.bytes(args, { input: revisions(roots, alternate ? [start] : []) });
+      await this.#objects.git.bytes(args, { input: revisions(roots, alternate ? [start] : []) });
     }
 
-    await this.#store.withTemp(async (copy) => {
-      const git = this.#store.git.with({ GIT_INDEX_FILE: copy });
+    await this.#objects.withTemp(async (copy) => {
+      const git = this.#objects.git.with({ GIT_INDEX_FILE: copy });
       await copyFile(this.#checkout.index, copy);
       if (!isAtStart) await git.bytes(['read-tree', '--reset', '-i', start]);
-      await this.#store.editIndex(git, state.staged);
+      await this.#objects.editIndex(git, state.staged);
       await rename(copy, join(this.#dir, 'index'));
     });
     this.#indexVersion = await this.#versionOfIndex();
   }
 
   /** Like `write`, but leaves `.git` alone if it was last seen in this state, since a rebuild loses what is not saved. */
-  async align(state: GitState): Promise<void> {
-    if (!isDeepStrictEqual(state, this.#seen)) await this.write(state);
+  async writeIfChanged(state: GitState): Promise<void> {
+    if (!isDeepStrictEqual(state, this.#onDisk)) await this.write(state);
   }
 
   /** Keeps them out of `git status` and `git add -A`. */
@@ -132,7 +132,7 @@ export class AgentGit {
     const info = join(this.#dir, 'info');
     if (paths.length === 0 || !(await isFolder(this.#dir)) || !(await isFolder(info))) return;
     const exclude = join(info, 'exclude');
-    const present = (await readRegular(exclude, MAX_INDEX_BYTES))?.toString('latin1').split('\n') ?? [];
+    const present = (await readRegularFile(exclude, MAX_INDEX_BYTES))?.toString('latin1').split('\n') ?? [];
     const patterns = paths.map((path) => `/${path.replace(/[\\*?[ ]/g, '\\$&').replace(/[\r\n]/g, '?')}`);
     await remove(exclude);
     await writeFile(exclude, joinRecords(new Set([...present, ...patterns]), '\n'), { encoding: 'latin1', flag: 'wx' });
@@ -140,19 +140,19 @@ export class AgentGit {
 
   async #clear(keepDownloads: boolean): Promise<void> {
     if (!keepDownloads || !(await isFolder(this.#dir))) return remove(this.#dir);
-    await grant(this.#dir, 0o700);
+    await addPermissions(this.#dir, 0o700);
     const names = (await childrenOf(this.#dir)).map(({ name }) => name);
-    const doomed = names.filter((name) => !KEPT_ON_RESTORE.includes(name));
-    await Promise.all(doomed.map((name) => remove(locate(this.#dir, name))));
+    const obsolete = names.filter((name) => !KEPT_ON_RESTORE.includes(name));
+    await Promise.all(obsolete.map((name) => remove(diskPath(this.#dir, name))));
   }
 
   /** A repository made afresh in place of Sluice's knows nothing of the start, so its index says nothing about it. */
   async #isUsable(): Promise<boolean> {
     if (!(await isFolder(this.#dir)) || !(await isFolder(join(this.#dir, 'objects')))) return false;
-    return !this.#store.alternate || (await statOf(join(this.#dir, 'objects/info/alternates'))) !== undefined;
+    return !this.#objects.alternate || (await statOf(join(this.#dir, 'objects/info/alternates'))) !== undefined;
   }
 
-  async #refresh(start: Start, isExpendable?: PathTest): Promise<void> {
+  async #refresh(start: StartCommit, canOmit?: PathTest): Promise<void> {
     const [files, allRefs, indexVersion] = await Promise.all([
       readFiles(this.#dir),
       readRefs(this.#dir),
@@ -161,29 +161,29 @@ export class AgentGit {
     if (!/^(ref: refs\/.+|[0-9a-f]{40,64})\n?$/.test(files.HEAD ?? '')) return;
     const staged = indexVersion === this.#indexVersion ? undefined : await this.#readStaged(start);
     const refs = Object.fromEntries(Object.entries(allRefs).filter(([name, id]) => this.tags.get(name) !== id));
-    const state = { files, refs, staged: staged ?? this.#seen?.staged ?? [] };
-    const isFirstSight = !this.#state;
+    const state = { files, refs, staged: staged ?? this.#onDisk?.staged ?? [] };
+    const isFirstRead = !this.#state;
     const isPrivate = (path: string) => this.#checkout.privateFiles.has(path);
     try {
-      await this.#admit(state, start, isPrivate);
+      await this.#importState(state, start, isPrivate);
     } catch (error) {
-      if (!(error instanceof SnapshotTooLarge && isExpendable)) throw error;
-      await this.#admit(state, start, (path) => isPrivate(path) || isExpendable(path));
+      if (!(error instanceof SnapshotTooLarge && canOmit)) throw error;
+      await this.#importState(state, start, (path) => isPrivate(path) || canOmit(path));
     }
-    this.#seen = state;
+    this.#onDisk = state;
     this.#indexVersion = indexVersion;
-    if (isFirstSight) await this.hidePrivateFiles();
+    if (isFirstRead) await this.hidePrivateFiles();
   }
 
   /** Takes as much of `found` as holds no barred path. Commits cannot be had in part, so the earlier ones stand in. */
-  async #admit(found: GitState, start: Start, isBarred: PathTest): Promise<void> {
+  async #importState(found: GitState, start: StartCommit, isForbidden: PathTest): Promise<void> {
     const last = this.#state;
-    const whole = unstaged(found, isBarred);
+    const complete = unstaged(found, isForbidden);
     const known = new Set([start.commit, ...(last ? rootsOf(last).map(({ id }) => id) : [])]);
-    for (const state of last ? [whole, { ...last, staged: whole.staged }] : [whole]) {
+    for (const state of last ? [complete, { ...last, staged: complete.staged }] : [complete]) {
       const roots = rootsOf(state).filter(({ id }) => !known.has(id));
-      const limits = { start: start.commit, maxBytes: this.#maxBytes, isBarred };
-      if (!(await importObjects(this.#store, join(this.#dir, 'objects'), roots, limits))) continue;
+      const limits = { start: start.commit, maxBytes: this.#maxBytes, isForbidden };
+      if (!(await importObjects(this.#objects, join(this.#dir, 'objects'), roots, limits))) continue;
       this.#state = state;
       return;
     }
@@ -195,17 +195,17 @@ export class AgentGit {
   }
 
   /** Undefined if the index is missing or corrupt. */
-  #readStaged(start: Start): Promise<Edit[] | undefined> {
-    return this.#store.withTemp(async (folder) => {
+  #readStaged(start: StartCommit): Promise<Edit[] | undefined> {
+    return this.#objects.withTemp(async (folder) => {
       await mkdir(folder);
       for (const { name } of await childrenOf(this.#dir)) {
         if (!/^(index|sharedindex\.[0-9a-f]+)$/.test(name)) continue;
-        const content = await readRegular(join(this.#dir, name), MAX_INDEX_BYTES);
+        const content = await readRegularFile(join(this.#dir, name), MAX_INDEX_BYTES);
         if (content) await writeFile(join(folder, name), content);
       }
       const index = join(folder, 'index');
       if (!(await statOf(index))) return undefined;
-      const git = this.#store.git.with({ GIT_INDEX_FILE: index });
+      const git = this.#objects.git.with({ GIT_INDEX_FILE: index });
       const listing = await git.records(['ls-files', '--stage', '-z']).catch(() => undefined);
       return listing && stagedIn(listing, start.entries);
     });

@@ -4,11 +4,11 @@ import { SnapshotTooLarge } from '../errors.ts';
 import { GitObjectStore, type Root, revisions } from '../git/object-store.ts';
 import { childrenOf } from './disk.ts';
 
-export interface Limits {
+export interface ImportLimits {
   /** The store has this commit already. */
   start: string;
   maxBytes: number;
-  isBarred: (path: string) => boolean;
+  isForbidden: (path: string) => boolean;
 }
 
 /**
@@ -16,33 +16,33 @@ export interface Limits {
  * Objects travel as a pack, so each is hashed again on arrival and a corrupt one cannot pose as a sound one.
  */
 export async function importObjects(
-  store: GitObjectStore,
+  objects: GitObjectStore,
   from: string,
   roots: Root[],
-  limits: Limits,
+  limits: ImportLimits,
 ): Promise<boolean> {
   if (roots.length === 0) return true;
-  const { start, maxBytes, isBarred } = limits;
-  const { git, format, alternate } = store;
+  const { start, maxBytes, isForbidden } = limits;
+  const { git, format, alternate } = objects;
   const known = alternate ? [start] : [];
-  return store.withTemp(async (dir) => {
+  return objects.withTemp(async (dir) => {
     const quarantine = await GitObjectStore.create(git, dir, format, alternate);
     await linkObjects(from, join(dir, 'objects'));
     const commits = roots.filter(({ path }) => path === undefined);
-    if ((await pathsWrittenBy(quarantine, commits, known)).some(isBarred)) return false;
+    if ((await pathsWrittenBy(quarantine, commits, known)).some(isForbidden)) return false;
 
     const pack = await quarantine.pack(roots, known, maxBytes);
     if (!pack) throw new SnapshotTooLarge(maxBytes);
-    await store.unpack(pack);
+    await objects.unpack(pack);
     await git.bytes(['rev-list', '--objects', '--quiet', '--stdin'], { input: revisions(roots, [start]) });
     return true;
   });
 }
 
-async function pathsWrittenBy(store: GitObjectStore, commits: Root[], known: string[]): Promise<string[]> {
+async function pathsWrittenBy(objects: GitObjectStore, commits: Root[], known: string[]): Promise<string[]> {
   if (commits.length === 0) return [];
   const args = ['log', '--stdin', '--format=', '--name-only', '-z', '-m', '--root', '--no-renames', '--diff-filter=d'];
-  return (await store.git.records(args, { input: revisions(commits, known) })).filter(Boolean);
+  return (await objects.git.records(args, { input: revisions(commits, known) })).filter(Boolean);
 }
 
 async function linkObjects(from: string, to: string): Promise<void> {

@@ -5,10 +5,10 @@ import { type Git, joinRecords } from '../git/git.ts';
 import type { GitObjectStore } from '../git/object-store.ts';
 import { type Edit, type Entry, isSubmodule } from '../git/trees.ts';
 import type { WorkArea } from '../work-areas.ts';
-import { childrenOf, foldersOf, grant, ignoring, isFolder, locate, type Path, remove } from './disk.ts';
-import { type Maker, PrivateFiles } from './private-files.ts';
-import { emptyFolders, type Found, isIgnoreFile, scan } from './scan.ts';
-import { type Start, WorkingForm } from './working-form.ts';
+import { addPermissions, childrenOf, diskPath, ignoring, isFolder, type Path, parentFolders, remove } from './disk.ts';
+import { type FileWriter, PrivateFiles } from './private-files.ts';
+import { emptyFolders, isIgnoreFile, type ScanResult, scan } from './scan.ts';
+import { type StartCommit, WorkingForm } from './working-form.ts';
 
 /** All the saved files of a workspace. One that differs from the start commit is held byte for byte. */
 export interface Files {
@@ -24,28 +24,28 @@ export class Checkout {
   /** What the last `read` passed over as ignored. */
   ignored = new Set<string>();
   /** The commit that the work started from. */
-  start: Start = { commit: '', entries: new Map() };
-  readonly #store: GitObjectStore;
+  start: StartCommit = { commit: '', entries: new Map() };
+  readonly #objects: GitObjectStore;
   readonly #workingForm: WorkingForm;
   readonly #git: Git;
   /** What the index holds, apart from submodules. */
   #indexed = new Set<string>();
   #submodules = new Set<string>();
 
-  constructor({ store, converter }: WorkArea, root: string, index: string) {
+  constructor({ objects, converter }: WorkArea, root: string, index: string) {
     this.root = root;
     this.index = index;
     this.privateFiles = new PrivateFiles(root);
-    this.#store = store;
-    this.#workingForm = new WorkingForm(store, converter, root, index);
-    this.#git = store.git.with({ GIT_WORK_TREE: root, GIT_INDEX_FILE: index }, root);
+    this.#objects = objects;
+    this.#workingForm = new WorkingForm(objects, converter, root, index);
+    this.#git = objects.git.with({ GIT_WORK_TREE: root, GIT_INDEX_FILE: index }, root);
   }
 
   /** Fills a new or scrubbed folder with `commit`. */
-  async begin(commit: string, signal?: AbortSignal): Promise<void> {
+  async checkOut(commit: string, signal?: AbortSignal): Promise<void> {
     await mkdir(this.root, { recursive: true });
     this.start = await this.#workingForm.checkOut(commit, signal);
-    this.#noteIndexed(this.start.entries);
+    this.#setIndexed(this.start.entries);
   }
 
   /** Stores the files as they are now. Those in `tracked` count even if they are ignored. */
@@ -57,33 +57,33 @@ export class Checkout {
   }
 
   /** Converts each file that the agent's git has written in its stored form. True if `files`, from `read`, is then outdated. */
-  repair({ tree }: Files): Promise<boolean> {
-    return this.#workingForm.repair(tree, this.start);
+  reconvert({ tree }: Files): Promise<boolean> {
+    return this.#workingForm.reconvert(tree, this.start);
   }
 
   /** Adds the private files whose places no saved file has taken, and returns the paths of the rest. */
-  async addPrivate(files: Map<string, Maker>): Promise<string[]> {
-    const folders = foldersOf([...this.#indexed, ...this.#submodules]);
+  async addPrivate(files: Map<string, FileWriter>): Promise<string[]> {
+    const folders = parentFolders([...this.#indexed, ...this.#submodules]);
     const refused: string[] = [];
-    for (const [path, make] of files) {
+    for (const [path, write] of files) {
       const isTaken = this.#indexed.has(path) || this.#submodules.has(path) || folders.has(path);
-      if (isTaken || !(await this.privateFiles.put(path, make))) refused.push(path);
+      if (isTaken || !(await this.privateFiles.put(path, write))) refused.push(path);
     }
     return refused;
   }
 
   /** Makes the folder hold `files` and otherwise only what is ignored. `tracked` is as for `read`. */
-  async write(files: Files, start: Start, tracked: Set<string>): Promise<void> {
-    const entries = await this.#store.list(files.tree);
-    const wanted = foldersOf([...entries.keys(), ...files.emptyFolders.map((folder) => `${folder}/-`)]);
+  async write(files: Files, start: StartCommit, tracked: Set<string>): Promise<void> {
+    const entries = await this.#objects.list(files.tree);
+    const wanted = parentFolders([...entries.keys(), ...files.emptyFolders.map((folder) => `${folder}/-`)]);
 
-    this.privateFiles.yieldTo((path) => entries.has(path) || wanted.has(path));
+    this.privateFiles.releasePaths((path) => entries.has(path) || wanted.has(path));
 
     // Which files are strays depends on the ignore rules being restored, so the rules go first.
     await this.#writeIgnoreRules(entries, tracked);
-    await this.#removeStrays(entries, wanted, tracked);
+    await this.#removeExtraFiles(entries, wanted, tracked);
     await this.#git.bytes(['read-tree', '--reset', '-u', files.tree]);
-    this.#noteIndexed(entries);
+    this.#setIndexed(entries);
     if (start !== this.start) await this.#workingForm.moveTo(start);
     this.start = start;
     await this.#workingForm.convert(entries, start);
@@ -93,9 +93,9 @@ export class Checkout {
 
   /** Changes only these paths, and whatever is in their way. Those that it removes must have been seen by a `read`. */
   async apply(edits: Edit[]): Promise<void> {
-    const deepestFirst = (paths: string[]) => [...foldersOf(paths)].sort().reverse();
+    const deepestFirst = (paths: string[]) => [...parentFolders(paths)].sort().reverse();
     for (const folder of ['', ...deepestFirst(edits.map(({ path }) => path)).reverse()]) {
-      if (await this.#isRealFolder(folder)) await grant(this.#at(folder), 0o700);
+      if (await this.#isRealFolder(folder)) await addPermissions(this.#at(folder), 0o700);
     }
     const removed = edits.filter(({ after }) => !after).map(({ path }) => path);
     for (const path of removed) await remove(this.#at(path));
@@ -106,46 +106,46 @@ export class Checkout {
   }
 
   /** Removes all but the files that nothing has touched since `begin`. The next `begin` writes what is missing. */
-  async scrub(): Promise<void> {
-    const folders = foldersOf(this.#indexed);
-    const { mode } = await lstat(this.#store.dir);
-    const scrubFolder = async (folder: string): Promise<void> => {
+  async cleanForReuse(): Promise<void> {
+    const folders = parentFolders(this.#indexed);
+    const { mode } = await lstat(this.#objects.dir);
+    const cleanFolder = async (folder: string): Promise<void> => {
       if (lstatSync(this.#at(folder)).mode !== mode) await chmod(this.#at(folder), mode);
       const work: Promise<void>[] = [];
       for (const { name, kind } of await childrenOf(this.#at(folder))) {
         const path = folder ? `${folder}/${name}` : name;
-        if (kind === 'folder' && folders.has(path)) work.push(scrubFolder(path));
+        if (kind === 'folder' && folders.has(path)) work.push(cleanFolder(path));
         else if (kind === 'folder' || !this.#isUntouched(path)) work.push(remove(this.#at(path)));
       }
       await Promise.all(work);
       if (folder && work.length > 0) await rmdir(this.#at(folder)).catch(ignoring('ENOTEMPTY'));
     };
     await this.makeFolder('');
-    await scrubFolder('');
+    await cleanFolder('');
   }
 
   async #writeIgnoreRules(entries: Map<string, Entry>, tracked: Set<string>): Promise<void> {
     const rules = [...entries].filter(([path]) => isIgnoreFile(path)).map(([path, after]) => ({ path, after }));
     if (rules.length === 0) return;
-    await this.#unlock(await this.#scan(tracked));
+    await this.#makeFoldersWritable(await this.#scan(tracked));
     await this.#writeOut(rules);
   }
 
   async #writeOut(files: Edit[]): Promise<void> {
     if (files.length === 0) return;
-    await this.#store.editIndex(this.#git, files);
+    await this.#objects.editIndex(this.#git, files);
     for (const { path } of files) this.#indexed.add(path);
     const input = joinRecords(files.map(({ path }) => path));
     await this.#git.bytes(['checkout-index', '--force', '-z', '--stdin'], { input });
   }
 
-  async #removeStrays(files: Map<string, Entry>, folders: Set<string>, tracked: Set<string>): Promise<void> {
+  async #removeExtraFiles(files: Map<string, Entry>, folders: Set<string>, tracked: Set<string>): Promise<void> {
     const found = await this.#scan(tracked);
-    await this.#unlock(found);
-    const strayFiles = [...found.files].filter((path) => !files.has(path));
-    for (const path of strayFiles) await remove(this.#at(path));
+    await this.#makeFoldersWritable(found);
+    const extraFiles = [...found.files].filter((path) => !files.has(path));
+    for (const path of extraFiles) await remove(this.#at(path));
     // A stray .gitignore may have hidden more.
-    if (strayFiles.some(isIgnoreFile)) return this.#removeStrays(files, folders, tracked);
+    if (extraFiles.some(isIgnoreFile)) return this.#removeExtraFiles(files, folders, tracked);
 
     const deepestFirst = found.folders
       .filter((folder) => !folders.has(folder))
@@ -162,13 +162,13 @@ export class Checkout {
     return this.#indexed.has(path) && this.#workingForm.isAsCheckedOut(path);
   }
 
-  #noteIndexed(entries: Map<string, Entry>): void {
+  #setIndexed(entries: Map<string, Entry>): void {
     this.#indexed = new Set();
     this.#submodules = new Set();
     for (const [path, entry] of entries) (isSubmodule(entry) ? this.#submodules : this.#indexed).add(path);
   }
 
-  async #scan(tracked: Set<string>): Promise<Found> {
+  async #scan(tracked: Set<string>): Promise<ScanResult> {
     await this.makeFolder('');
     return scan(this.#git, this.root, {
       tracked,
@@ -177,10 +177,10 @@ export class Checkout {
     });
   }
 
-  async #updateIndex(tracked: Set<string>, isRetry = false): Promise<Found> {
+  async #updateIndex(tracked: Set<string>, isRetry = false): Promise<ScanResult> {
     const found = await this.#scan(tracked);
     const gone = [...this.#indexed].filter((path) => !found.files.has(path)).map((path) => ({ path, after: null }));
-    await this.#store.editIndex(this.#git, gone);
+    await this.#objects.editIndex(this.#git, gone);
     const toRead = await this.#workingForm.toRead(found.files, this.#indexed, this.start);
     try {
       // Git reads again every file that is as new as the index. Writing the index each time lets those files age.
@@ -191,19 +191,19 @@ export class Checkout {
     } catch (error) {
       if (isRetry || !(error instanceof GitError)) throw error;
       // A file is unreadable, or a background process changed it under git's hands.
-      await this.#unlock(found);
-      for (const path of found.files) await grant(this.#at(path), 0o400);
+      await this.#makeFoldersWritable(found);
+      for (const path of found.files) await addPermissions(this.#at(path), 0o400);
       return this.#updateIndex(tracked, true);
     }
   }
 
-  async #unlock({ folders }: Found): Promise<void> {
-    for (const folder of ['', ...folders]) await grant(this.#at(folder), 0o700);
+  async #makeFoldersWritable({ folders }: ScanResult): Promise<void> {
+    for (const folder of ['', ...folders]) await addPermissions(this.#at(folder), 0o700);
   }
 
   /** Unlike `mkdir -p`, it replaces a link that is in the way instead of following it out of the workspace. */
   async makeFolder(folder: string): Promise<void> {
-    for (const path of [...foldersOf([folder])].reverse().concat(folder)) {
+    for (const path of [...parentFolders([folder])].reverse().concat(folder)) {
       if (await isFolder(this.#at(path))) continue;
       await remove(this.#at(path));
       await mkdir(this.#at(path));
@@ -212,11 +212,11 @@ export class Checkout {
 
   /** False if it is reached through a link. */
   async #isRealFolder(folder: string): Promise<boolean> {
-    for (const path of [...foldersOf([folder]), folder]) if (!(await isFolder(this.#at(path)))) return false;
+    for (const path of [...parentFolders([folder]), folder]) if (!(await isFolder(this.#at(path)))) return false;
     return true;
   }
 
   #at(path: string): Path {
-    return locate(this.root, path);
+    return diskPath(this.root, path);
   }
 }

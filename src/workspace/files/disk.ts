@@ -15,7 +15,7 @@ export function ignoring(...codes: string[]): (error: NodeJS.ErrnoException) => 
 }
 
 /** Where a path of a repository (bytes, one to a character) is on disk. */
-export function locate(root: Path, path: string): Path {
+export function diskPath(root: Path, path: string): Path {
   const rest = path && `/${path}`;
   // Nearly all names are ASCII, and a walk over many files is much quicker without a buffer for each.
   if (typeof root === 'string' && !/[\x80-\xff]/.test(path)) return root + rest;
@@ -23,17 +23,17 @@ export function locate(root: Path, path: string): Path {
 }
 
 /** A path of a repository as text for people. */
-export function readable(path: string): string {
+export function decodePath(path: string): string {
   return Buffer.from(path, 'latin1').toString();
 }
 
 /** The reverse of `readable`. */
-export function asBytes(text: string): string {
+export function encodePath(text: string): string {
   return Buffer.from(text).toString('latin1');
 }
 
 /** Every folder that holds one of `paths`, at any depth. */
-export function foldersOf(paths: Iterable<string>): Set<string> {
+export function parentFolders(paths: Iterable<string>): Set<string> {
   const folders = new Set<string>();
   for (const path of paths) {
     for (let end = path.lastIndexOf('/'); end > 0; end = path.lastIndexOf('/', end - 1)) {
@@ -70,13 +70,13 @@ export async function namesIn(folder: string): Promise<string[]> {
   return (await readdir(folder).catch(ignoring(...GONE))) ?? [];
 }
 
-export interface Child {
+export interface DirEntry {
   /** Bytes, one to a character. */
   name: string;
   kind: 'file' | 'link' | 'folder' | 'special';
 }
 
-export async function childrenOf(folder: Path): Promise<Child[]> {
+export async function childrenOf(folder: Path): Promise<DirEntry[]> {
   const entries = await readdir(folder, { withFileTypes: true, encoding: 'latin1' }).catch(ignoring(...GONE));
   return (entries ?? []).map((entry) => ({
     name: entry.name,
@@ -91,7 +91,7 @@ export async function tryRename(from: string, to: string): Promise<boolean> {
 }
 
 /** Gives the owner back these permission bits. Links are left alone, since `chmod` would follow them. */
-export async function grant(path: Path, bits: number): Promise<void> {
+export async function addPermissions(path: Path, bits: number): Promise<void> {
   const stats = await statOf(path);
   if (stats && !stats.isSymbolicLink() && (stats.mode & bits) !== bits) await chmod(path, stats.mode | bits);
 }
@@ -99,14 +99,14 @@ export async function grant(path: Path, bits: number): Promise<void> {
 /** Removes a file or a whole folder, read-only folders included. */
 export async function remove(path: Path): Promise<void> {
   if (await isFolder(path)) {
-    await grant(path, 0o700);
-    await Promise.all((await childrenOf(path)).map(({ name }) => remove(locate(path, name))));
+    await addPermissions(path, 0o700);
+    await Promise.all((await childrenOf(path)).map(({ name }) => remove(diskPath(path, name))));
   }
   await rm(path, { recursive: true, force: true, maxRetries: 3 });
 }
 
 /** Reads what an agent may have tampered with. A link, a FIFO or a file over `maxBytes` counts as no file. */
-export async function readRegular(path: Path, maxBytes: number): Promise<Buffer | undefined> {
+export async function readRegularFile(path: Path, maxBytes: number): Promise<Buffer | undefined> {
   const flags = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
   const file = await open(path, flags).catch(ignoring(...GONE, 'ELOOP', 'ENXIO', 'EOPNOTSUPP', 'EACCES'));
   try {

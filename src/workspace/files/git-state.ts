@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Root } from '../git/object-store.ts';
 import { type Edit, type Entry, idOf, isSubmodule } from '../git/trees.ts';
-import { asBytes, childrenOf, isFolder, locate, readRegular } from './disk.ts';
+import { childrenOf, diskPath, encodePath, isFolder, readRegularFile } from './disk.ts';
 
 const MAX_FILE_BYTES = 4 * 2 ** 20;
 /** It lists all the repository's tags, and a monorepo can have hundreds of thousands. */
@@ -24,7 +24,7 @@ export interface GitState {
 
 /** The state of a fresh clone that has `branch` checked out at `commit`. */
 export function freshState(branch: string, commit: string): GitState {
-  const ref = `refs/heads/${asBytes(branch)}`;
+  const ref = `refs/heads/${encodePath(branch)}`;
   return { files: { HEAD: `ref: ${ref}\n` }, refs: { [ref]: commit }, staged: [] };
 }
 
@@ -96,7 +96,7 @@ export async function readRefs(gitDir: string): Promise<GitState['refs']> {
   for (const [, id = '', name = ''] of packed.matchAll(/^([0-9a-f]{40,64}) (refs\/.+)$/gm)) refs.set(name, id);
 
   async function readLoose(folder: string): Promise<void> {
-    for (const { name, kind } of await childrenOf(locate(gitDir, folder))) {
+    for (const { name, kind } of await childrenOf(diskPath(gitDir, folder))) {
       const ref = `${folder}/${name}`;
       if (kind === 'folder') await readLoose(ref);
       else if (!/\.lock$|[\r\n]/.test(ref)) {
@@ -110,7 +110,7 @@ export async function readRefs(gitDir: string): Promise<GitState['refs']> {
 }
 
 async function readText(gitDir: string, path: string, maxBytes = MAX_FILE_BYTES): Promise<string> {
-  return (await readRegular(locate(gitDir, path), maxBytes))?.toString('latin1') ?? '';
+  return (await readRegularFile(diskPath(gitDir, path), maxBytes))?.toString('latin1') ?? '';
 }
 
 function sorted(refs: [string, string][]): GitState['refs'] {

@@ -3,8 +3,8 @@ import type { Converter } from '../conversion/converter.ts';
 import { LFS } from '../conversion/filters.ts';
 import { type Git, joinRecords } from '../git/git.ts';
 import { type Entry, idOf, isRegular } from '../git/trees.ts';
-import { locate, statOf } from './disk.ts';
-import type { Start } from './working-form.ts';
+import { diskPath, statOf } from './disk.ts';
+import type { StartCommit } from './working-form.ts';
 
 /**
  * The LFS files that a job has only moved. The index and the snapshot hold their pointers, because the repository has
@@ -21,7 +21,7 @@ export class MovedLfsFiles {
   }
 
   /** Puts those of the `added` files that were moved into the index, and returns them. `present` lists all files. */
-  async index(git: Git, added: string[], present: Set<string>, start: Start): Promise<string[]> {
+  async index(git: Git, added: string[], present: Set<string>, start: StartCommit): Promise<string[]> {
     if (added.length === 0 || !(await this.#converter.settings()).filters.has(LFS)) return [];
     const gone = [...start.entries].filter(([path, entry]) => isRegular(entry) && !present.has(path));
     if (gone.length === 0) return [];
@@ -32,7 +32,7 @@ export class MovedLfsFiles {
     // `hash-object` follows links, and reads one path a line, unquoting any that starts with a quote.
     const candidates: string[] = [];
     for (const path of await inLfs(git, added)) {
-      if (!/^"|[\r\n]/.test(path) && (await statOf(locate(this.#root, path)))?.isFile()) candidates.push(path);
+      if (!/^"|[\r\n]/.test(path) && (await statOf(diskPath(this.#root, path)))?.isFile()) candidates.push(path);
     }
     const { stdout } = await git.attempt(['hash-object', '--stdin-paths'], { input: joinRecords(candidates, '\n') });
     const ids = stdout.toString().split('\n');
@@ -44,7 +44,7 @@ export class MovedLfsFiles {
   }
 
   /** Those of a snapshot's `changed` files that it holds as pointers. */
-  async findAmong(git: Git, changed: [path: string, entry: Entry][], start: Start): Promise<string[]> {
+  async findAmong(git: Git, changed: [path: string, entry: Entry][], start: StartCommit): Promise<string[]> {
     if (changed.length === 0) return [];
     const ids = new Set(Array.from(start.entries.values(), idOf));
     const moved = await inLfs(

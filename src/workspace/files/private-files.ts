@@ -1,48 +1,49 @@
 import { mkdir } from 'node:fs/promises';
-import { foldersOf, locate, type Path, remove, statOf } from './disk.ts';
+import { diskPath, type Path, parentFolders, remove, statOf } from './disk.ts';
 
 /** Creates a file where nothing is. */
-export type Maker = (destination: Path) => Promise<void>;
+export type FileWriter = (destination: Path) => Promise<void>;
 
 /** The files that are in a workspace for the agent to use, and are never saved. */
 export class PrivateFiles {
   readonly #root: string;
-  readonly #makers = new Map<string, Maker>();
+  readonly #writers = new Map<string, FileWriter>();
 
   constructor(root: string) {
     this.#root = root;
   }
 
   get paths(): string[] {
-    return [...this.#makers.keys()];
+    return [...this.#writers.keys()];
   }
 
   has(path: string): boolean {
-    return this.#makers.has(path);
+    return this.#writers.has(path);
   }
 
   /** Replaces what is at `path`. False if a file or a link stands where it needs a folder. */
-  async put(path: string, make: Maker): Promise<boolean> {
+  async put(path: string, write: FileWriter): Promise<boolean> {
     if (!(await this.#makeFoldersFor(path))) return false;
-    await remove(locate(this.#root, path));
-    await make(locate(this.#root, path));
-    this.#makers.set(path, make);
+    await remove(diskPath(this.#root, path));
+    await write(diskPath(this.#root, path));
+    this.#writers.set(path, write);
     return true;
   }
 
   /** Gives up the paths that now belong to saved files, whose changes must not go unseen. */
-  yieldTo(isSaved: (path: string) => boolean): void {
-    for (const path of this.#makers.keys()) if (isSaved(path)) this.#makers.delete(path);
+  releasePaths(isSaved: (path: string) => boolean): void {
+    for (const path of this.#writers.keys()) if (isSaved(path)) this.#writers.delete(path);
   }
 
   async replaceMissing(): Promise<void> {
-    for (const [path, make] of this.#makers) if (!(await statOf(locate(this.#root, path)))) await this.put(path, make);
+    for (const [path, write] of this.#writers)
+      if (!(await statOf(diskPath(this.#root, path)))) await this.put(path, write);
   }
 
   async #makeFoldersFor(path: string): Promise<boolean> {
-    for (const folder of [...foldersOf([path])].reverse()) {
-      const stats = await statOf(locate(this.#root, folder));
-      if (!stats) await mkdir(locate(this.#root, folder));
+    for (const folder of [...parentFolders([path])].reverse()) {
+      const stats = await statOf(diskPath(this.#root, folder));
+      if (!stats) await mkdir(diskPath(this.#root, folder));
       else if (!stats.isDirectory()) return false;
     }
     return true;

@@ -1,11 +1,20 @@
 import { dirname } from 'node:path';
 import { failure, type Git, joinRecords, splitRecords } from '../git/git.ts';
-import { type Child, childrenOf, foldersOf, grant, ignoring, locate, type Path, remove } from './disk.ts';
+import {
+  addPermissions,
+  childrenOf,
+  type DirEntry,
+  diskPath,
+  ignoring,
+  type Path,
+  parentFolders,
+  remove,
+} from './disk.ts';
 
 /** Untracked entries to list before asking git which are ignored: more saves processes, fewer keeps out of build output. */
 const LOOKAHEAD = 500;
 
-export interface Rules {
+export interface ScanRules {
   /** Saved even if ignored. */
   tracked: Set<string>;
   /** Never entered. */
@@ -14,7 +23,7 @@ export interface Rules {
   isPrivate(path: string): boolean;
 }
 
-export interface Found {
+export interface ScanResult {
   /** Regular files and links. */
   files: Set<string>;
   folders: string[];
@@ -28,10 +37,10 @@ export const isIgnoreFile = (path: string): boolean => /(^|\/)\.gitignore$/.test
  * Lists what a snapshot saves. Git is asked only what is ignored, because its own walk stops at a nested repository,
  * opens files inside that repository's `.git`, and does not report empty folders.
  */
-export async function scan(git: Git, root: string, rules: Rules): Promise<Found> {
+export async function scan(git: Git, root: string, rules: ScanRules): Promise<ScanResult> {
   const { tracked, submodules } = rules;
-  const found: Found = { files: new Set(), folders: [], ignored: new Set() };
-  const trackedFolders = foldersOf([...tracked, ...submodules]);
+  const found: ScanResult = { files: new Set(), folders: [], ignored: new Set() };
+  const trackedFolders = parentFolders([...tracked, ...submodules]);
   let untracked: { path: string; isFolder: boolean }[] = [];
   let unopened: string[] = [];
 
@@ -39,13 +48,13 @@ export async function scan(git: Git, root: string, rules: Rules): Promise<Found>
 
   async function enter(folder: string): Promise<void> {
     const deeper: string[] = [];
-    for (const { name, kind } of await list(locate(root, folder))) {
+    for (const { name, kind } of await list(diskPath(root, folder))) {
       const path = folder ? `${folder}/${name}` : name;
       const isFolder = kind === 'folder';
       if (submodules.has(path) || rules.isPrivate(path) || /^\.git$/i.test(name)) continue;
       if (kind === 'special') {
         // Git opens these two by name, and would wait for ever on a FIFO.
-        if (name === '.gitignore' || name === '.gitattributes') await remove(locate(root, path));
+        if (name === '.gitignore' || name === '.gitattributes') await remove(diskPath(root, path));
       } else if ((isFolder ? trackedFolders : tracked).has(path)) {
         keep(path, isFolder);
         if (isFolder) deeper.push(path);
@@ -73,16 +82,16 @@ export async function scan(git: Git, root: string, rules: Rules): Promise<Found>
 }
 
 /** The folders that no saved file, no deeper folder and none of the paths in `unseen` implies. */
-export function emptyFolders({ files, folders }: Found, unseen: string[]): string[] {
-  const implied = foldersOf([...files, ...unseen]);
+export function emptyFolders({ files, folders }: ScanResult, unseen: string[]): string[] {
+  const implied = parentFolders([...files, ...unseen]);
   for (const folder of folders) implied.add(dirname(folder));
   return folders.filter((folder) => !implied.has(folder)).sort();
 }
 
-async function list(folder: Path): Promise<Child[]> {
+async function list(folder: Path): Promise<DirEntry[]> {
   const children = await childrenOf(folder).catch(ignoring('EACCES'));
   if (children) return children;
-  await grant(folder, 0o500);
+  await addPermissions(folder, 0o500);
   return childrenOf(folder);
 }
 

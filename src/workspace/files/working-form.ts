@@ -8,10 +8,10 @@ import { LFS } from '../conversion/filters.ts';
 import { type Git, joinRecords } from '../git/git.ts';
 import type { GitObjectStore } from '../git/object-store.ts';
 import { type Edit, type Entry, idOf, isRegular } from '../git/trees.ts';
-import { ignoring, locate, readable, remove, statOf, touch } from './disk.ts';
+import { decodePath, diskPath, ignoring, remove, statOf, touch } from './disk.ts';
 import { MovedLfsFiles } from './moved-lfs-files.ts';
 
-export interface Start {
+export interface StartCommit {
   commit: string;
   entries: Map<string, Entry>;
 }
@@ -21,7 +21,7 @@ export interface Start {
  * start commit's entry, while a changed file has the bytes on disk. So taking a snapshot depends on no filter.
  */
 export class WorkingForm {
-  readonly #store: GitObjectStore;
+  readonly #objects: GitObjectStore;
   readonly #converter: Converter;
   readonly #root: string;
   readonly #index: string;
@@ -35,8 +35,8 @@ export class WorkingForm {
   /** When each file that has been converted since then was written. */
   readonly #writtenAt = new Map<string, number>();
 
-  constructor(store: GitObjectStore, converter: Converter, root: string, index: string) {
-    this.#store = store;
+  constructor(objects: GitObjectStore, converter: Converter, root: string, index: string) {
+    this.#objects = objects;
     this.#converter = converter;
     this.#root = root;
     this.#index = index;
@@ -44,11 +44,11 @@ export class WorkingForm {
   }
 
   /** Writes the files of `commit` that the folder lacks. */
-  async checkOut(commit: string, signal?: AbortSignal): Promise<Start> {
+  async checkOut(commit: string, signal?: AbortSignal): Promise<StartCommit> {
     const isReused = (await statOf(this.#index)) !== undefined;
     const git = await this.#converter.gitIn(this.#root, this.#index);
     const write = () => git.bytes(['read-tree', '--reset', '-u', commit], { signal }).catch(checkoutFailed);
-    const [writing, listing] = [write(), this.#store.list(commit)];
+    const [writing, listing] = [write(), this.#objects.list(commit)];
     // If one fails, the other must still end before the caller removes the folder.
     await Promise.allSettled([writing, listing]);
     await writing;
@@ -64,7 +64,7 @@ export class WorkingForm {
     return start;
   }
 
-  async moveTo({ commit, entries }: Start): Promise<void> {
+  async moveTo({ commit, entries }: StartCommit): Promise<void> {
     const applies = await this.#converter.appliesTo(commit, entries.keys());
     this.#git = applies ? await this.#converter.gitIn(this.#root, this.#index) : undefined;
     this.#filtered = await this.#withCustomFilter([...entries.keys()]);
@@ -73,16 +73,16 @@ export class WorkingForm {
   /** Whether nothing has touched the file since `checkOut`. The change time also shows new modes and hard links. */
   isAsCheckedOut(path: string): boolean {
     // Synchronous, because a promise per file costs several times what the call does.
-    return lstatSync(locate(this.#root, path)).ctimeMs < this.#checkedOutAt;
+    return lstatSync(diskPath(this.#root, path)).ctimeMs < this.#checkedOutAt;
   }
 
   /** Those of `paths` whose bytes must be read into the index. `indexed` is what the index holds. */
-  async toRead(paths: Set<string>, indexed: Set<string>, start: Start): Promise<Iterable<string>> {
+  async toRead(paths: Set<string>, indexed: Set<string>, start: StartCommit): Promise<Iterable<string>> {
     if (!this.#git) return paths;
     const added = new Set([...paths].filter((path) => !indexed.has(path)));
     for (const path of await this.#moved.index(this.#git, [...added], paths, start)) added.delete(path);
     const untracked = await this.#moved.dropUntracked(this.#git);
-    await this.#store.editIndex(
+    await this.#objects.editIndex(
       this.#git,
       untracked.map((path) => ({ path, after: null })),
     );
@@ -91,13 +91,13 @@ export class WorkingForm {
     // A file that was rewritten with the same content keeps its entry. If a filter fails here, the file counts as changed.
     await this.#git.attempt(['update-index', '-q', '--ignore-submodules', '--refresh']);
     const diff = ['diff-files', '--name-only', '-z', '--ignore-submodules'];
-    const modified = new Set(await this.#git.records(diff).catch(() => this.#verbatim().records(diff)));
+    const modified = new Set(await this.#git.records(diff).catch(() => this.#rawGit().records(diff)));
     // Git also reports an untouched file whose conversion does not round-trip, such as one with mixed line endings.
     return [...paths].filter((path) => added.has(path) || (modified.has(path) && this.#isTouched(path)));
   }
 
   /** Writes the working form of each unchanged file and moved LFS file that may have been written in its stored form. */
-  async convert(files: Iterable<[path: string, entry: Entry | null]>, start: Start): Promise<void> {
+  async convert(files: Iterable<[path: string, entry: Entry | null]>, start: StartCommit): Promise<void> {
     if (!this.#git) return;
     const written = [...files].filter(
       (file): file is [string, Entry] => isRegular(file[1]) && this.#isTouched(file[0]),
@@ -109,7 +109,7 @@ export class WorkingForm {
     ];
     if (paths.length === 0) return;
     // Git skips a file that its index takes to be up to date. It reads a missing .gitattributes from the index.
-    for (const path of paths) await remove(locate(this.#root, path));
+    for (const path of paths) await remove(diskPath(this.#root, path));
     const input = joinRecords(paths);
     await this.#git.bytes(['checkout-index', '--force', '--index', '-z', '--stdin'], { input }).catch(checkoutFailed);
     const writtenAt = await this.#finishWriting();
@@ -120,9 +120,9 @@ export class WorkingForm {
    * The agent's git lacks most filters, so its `checkout`, `revert` or `stash` writes the stored form. This converts
    * that again. It returns true if that affects a changed file, whose bytes must then be read again.
    */
-  async repair(tree: string, start: Start): Promise<boolean> {
+  async reconvert(tree: string, start: StartCommit): Promise<boolean> {
     if (!this.#git || !(await this.#hasCustomFilters())) return false;
-    const changes = await this.#store.changes(start.commit, tree);
+    const changes = await this.#objects.changes(start.commit, tree);
     const changed = new Set(changes.map(({ path }) => path));
     const unchanged = this.#filtered.filter((path) => !changed.has(path));
     await this.convert(new Map(unchanged.map((path) => [path, start.entries.get(path) ?? null])), start);
@@ -134,27 +134,27 @@ export class WorkingForm {
     );
     const converted = await this.#converter.smudge(start.commit, tree, restored);
     if (converted.length === 0) return false;
-    const verbatim = this.#verbatim();
-    await this.#store.editIndex(verbatim, [...converted]);
+    const rawGit = this.#rawGit();
+    await this.#objects.editIndex(rawGit, [...converted]);
     const input = joinRecords(converted.map(({ path }) => path));
-    await verbatim.bytes(['checkout-index', '--force', '-z', '--stdin'], { input });
+    await rawGit.bytes(['checkout-index', '--force', '-z', '--stdin'], { input });
     return true;
   }
 
   /** The files whose bytes are the stored form that some earlier commit has at their path. */
-  async #oldVersionsAmong(changes: Edit[], start: Start): Promise<Edit[]> {
-    const { alternate } = this.#store;
+  async #oldVersionsAmong(changes: Edit[], start: StartCommit): Promise<Edit[]> {
+    const { alternate } = this.#objects;
     const files = changes.flatMap(({ path, after }) => (isRegular(after) ? [{ path, after, id: idOf(after) }] : []));
     if (!alternate) return [];
     // Nearly every edit is new to the repository, which spares a walk through its history.
-    const unknown = await this.#store.missing(
+    const unknown = await this.#objects.missing(
       files.map(({ id }) => id),
       alternate,
     );
     const found: Edit[] = [];
     for (const { path, after, id } of files.filter(({ id }) => !unknown.has(id))) {
       const args = ['log', '--reverse', '--format=%H', `--find-object=${id}`, start.commit];
-      const { stdout } = await this.#store.git.attempt([...args, '--', `:(literal)${readable(path)}`]);
+      const { stdout } = await this.#objects.git.attempt([...args, '--', `:(literal)${decodePath(path)}`]);
       const [addedIn] = stdout.toString().split('\n');
       // A version from before the path had a filter is in its working form already.
       if (addedIn && (await this.#converter.filtersIn(addedIn, [path])).has(path)) found.push({ path, after });
@@ -174,17 +174,17 @@ export class WorkingForm {
     return [...used].filter(([, name]) => name !== LFS && filters.has(name)).map(([path]) => path);
   }
 
-  #verbatim(): Git {
-    return this.#store.git.with({ GIT_WORK_TREE: this.#root, GIT_INDEX_FILE: this.#index }, this.#root);
+  #rawGit(): Git {
+    return this.#objects.git.with({ GIT_WORK_TREE: this.#root, GIT_INDEX_FILE: this.#index }, this.#root);
   }
 
   #isTouched(path: string): boolean {
-    const stats = lstatSync(locate(this.#root, path), { throwIfNoEntry: false });
+    const stats = lstatSync(diskPath(this.#root, path), { throwIfNoEntry: false });
     return !stats || stats.ctimeMs >= (this.#writtenAt.get(path) ?? this.#checkedOutAt);
   }
 
   /** Saves a digest of the conversion rules beside the index, and says whether it differs from the last one. */
-  async #recordRules({ entries }: Start): Promise<boolean> {
+  async #recordRules({ entries }: StartCommit): Promise<boolean> {
     const { filters, ...settings } = await this.#converter.settings();
     const rules = [settings, [...filters], [...entries].filter(([path]) => isAttributesFile(path))];
     const digest = createHash('sha256').update(JSON.stringify(rules)).digest('hex');

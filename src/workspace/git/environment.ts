@@ -5,9 +5,9 @@ export type OperatorEnv = Readonly<Record<string, string | undefined>>;
 export const IDENTITY = { name: 'Sluice', email: 'sluice@localhost' };
 
 /** What finds the operator's git config. A local repository's hooks see these too, so none may hold a secret. */
-const FOR_ANY_REPOSITORY = /^(HOME|USER|LOGNAME|TMPDIR|XDG_CONFIG_HOME|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))$/;
+const CONFIG_VARIABLES = /^(HOME|USER|LOGNAME|TMPDIR|XDG_CONFIG_HOME|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))$/;
 
-const FOR_THE_NETWORK = [
+const NETWORK_VARIABLES = [
   /^GIT_CONFIG_(COUNT|KEY_\d+|VALUE_\d+)$/,
   /^(SSH_AUTH_SOCK|GIT_SSH|GIT_SSH_COMMAND|GIT_SSH_VARIANT|KRB5CCNAME)$/,
   /^((https?|all|no)_proxy|GIT_PROXY_\w+)$/i,
@@ -30,7 +30,7 @@ const TRANSFER_SETTINGS = [
 /** Git for Sluice's own folders. It reads no config but theirs, so it acts alike on every machine. */
 export function privateGit(env: OperatorEnv): Git {
   return new Git({
-    ...basics(env),
+    ...baseVariables(env),
     GIT_CONFIG_NOSYSTEM: '1',
     GIT_CONFIG_GLOBAL: '/dev/null',
     GIT_ATTR_NOSYSTEM: '1',
@@ -42,20 +42,20 @@ export function privateGit(env: OperatorEnv): Git {
 }
 
 /** Git for reaching a user's repository, as the operator would but with nobody there to answer a prompt. */
-export function operatorGit(env: OperatorEnv, reach: 'local' | 'network'): Git {
+export function operatorGit(env: OperatorEnv, transport: 'local' | 'network'): Git {
   const options = TRANSFER_SETTINGS.flatMap((setting) => ['-c', setting]);
-  return new Git(operatorVariables(env, reach), '/', options);
+  return new Git(operatorVariables(env, transport), '/', options);
 }
 
-export function operatorVariables(env: OperatorEnv, reach: 'local' | 'network'): Variables {
-  const allowed = reach === 'local' ? [FOR_ANY_REPOSITORY] : [FOR_ANY_REPOSITORY, ...FOR_THE_NETWORK];
+export function operatorVariables(env: OperatorEnv, transport: 'local' | 'network'): Variables {
+  const allowed = transport === 'local' ? [CONFIG_VARIABLES] : [CONFIG_VARIABLES, ...NETWORK_VARIABLES];
   const passed: Variables = {};
   for (const [name, value] of Object.entries(env)) {
     if (value !== undefined && allowed.some((pattern) => pattern.test(name))) passed[name] = value;
   }
   return {
     ...passed,
-    ...basics(env),
+    ...baseVariables(env),
     GIT_ALLOW_PROTOCOL: 'file:git:ssh:http:https',
     GIT_TERMINAL_PROMPT: '0',
     GCM_INTERACTIVE: 'never',
@@ -64,6 +64,6 @@ export function operatorVariables(env: OperatorEnv, reach: 'local' | 'network'):
 }
 
 /** Some of git's messages are read by code, so they must be in English. */
-function basics(env: OperatorEnv): Variables {
+function baseVariables(env: OperatorEnv): Variables {
   return { PATH: env.PATH ?? '/usr/local/bin:/usr/bin:/bin', LC_ALL: 'C' };
 }

@@ -12,7 +12,7 @@ export type Config = Record<string, string | undefined>;
 export interface GitDirOptions {
   format: ObjectFormat;
   /** Object folders to read from. */
-  borrows?: string[];
+  objectDirs?: string[];
   attributes?: string;
   config?: Config;
 }
@@ -23,7 +23,7 @@ export function formatOf(objectId: string): ObjectFormat {
 
 /** What `git init` does, without a process and without the templates' hooks. */
 export async function createGitDir(path: string, options: GitDirOptions): Promise<void> {
-  const { format, borrows = [], attributes = NO_CONVERSION, config = {} } = options;
+  const { format, objectDirs = [], attributes = NO_CONVERSION, config = {} } = options;
   const folders = ['objects/info', 'objects/pack', 'refs/heads', 'refs/tags', 'info'];
   await Promise.all(folders.map((folder) => mkdir(join(path, folder), { recursive: true })));
   const version =
@@ -34,7 +34,7 @@ export async function createGitDir(path: string, options: GitDirOptions): Promis
     writeFile(join(path, 'HEAD'), 'ref: refs/heads/main\n'),
     writeFile(join(path, 'config'), formatConfig({ ...version, ...config })),
     writeFile(join(path, 'info/attributes'), attributes),
-    borrows.length > 0 && writeFile(join(path, 'objects/info/alternates'), `${borrows.join('\n')}\n`),
+    objectDirs.length > 0 && writeFile(join(path, 'objects/info/alternates'), `${objectDirs.join('\n')}\n`),
   ]);
 }
 

@@ -4,15 +4,15 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GitError } from '../errors.ts';
 import { ageMs, ignoring, namesIn, touch, tryRename } from '../files/disk.ts';
-import type { SharedWork } from '../shared-work.ts';
+import type { SingleFlight } from '../single-flight.ts';
 import type { Git } from './git.ts';
 import { createGitDir, type ObjectFormat } from './git-dir.ts';
-import type { AlternateStore } from './object-store.ts';
+import type { Alternate } from './object-store.ts';
 import { PartialCloneCopier } from './partial-clone.ts';
 import type { Remote } from './remote.ts';
 
 /** Marks tell a server what need not be sent. More of them slow every fetch; too few, and history is sent again. */
-const KEPT_MARKS = 32;
+const KEPT_MARKERS = 32;
 /** Git holds `shallow.lock` only while it writes a few lines, so an older one belongs to a process that was killed. */
 const STALE_LOCK_MS = 5000;
 const FETCH_TRIES = 8;
@@ -30,38 +30,38 @@ const ABANDONED_MS = 24 * 3_600_000;
  * Processes share it without a lock, because it only grows: objects are never pruned, and commits are fetched by id.
  * Its only refs are marks, each named after a commit and written once that commit is known to be whole.
  */
-export class Mirror implements AlternateStore {
-  readonly objects: string;
+export class Mirror implements Alternate {
+  readonly objectsDir: string;
   readonly shallow: string;
   /** The Git LFS objects: a folder for a URL, and a link to a local repository's own. */
   readonly lfs: string;
   readonly remote: Remote;
   readonly #dir: string;
   readonly #git: Git;
-  readonly #marks: string;
-  readonly #fetches: SharedWork;
+  readonly #markers: string;
+  readonly #fetches: SingleFlight;
 
-  constructor(git: Git, dir: string, remote: Remote, fetches: SharedWork) {
-    this.objects = join(dir, 'objects');
+  constructor(git: Git, dir: string, remote: Remote, fetches: SingleFlight) {
+    this.objectsDir = join(dir, 'objects');
     this.shallow = join(dir, 'shallow');
     this.lfs = join(dir, 'lfs');
     this.remote = remote;
     this.#dir = dir;
     this.#git = git.with({ GIT_DIR: dir });
-    this.#marks = join(dir, 'refs/heads');
+    this.#markers = join(dir, 'refs/heads');
     this.#fetches = fetches;
   }
 
   /** The folders that an agent's own git must be able to read. */
-  get borrows(): string[] {
-    return [this.objects, join(this.lfs, 'objects')];
+  get objectDirs(): string[] {
+    return [this.objectsDir, join(this.lfs, 'objects')];
   }
 
   /** Records a use. The first use builds the mirror at `spare` and moves it in, so none is ever seen half made. */
-  async use(format: ObjectFormat, spare: string): Promise<void> {
+  async open(format: ObjectFormat, tempDir: string): Promise<void> {
     if (await touch(this.#dir)) return;
-    await createGitDir(spare, { format, config: { 'core.bare': 'true', 'core.fsync': 'objects', 'gc.auto': '0' } });
-    if (!(await tryRename(spare, this.#dir))) await rm(spare, { recursive: true });
+    await createGitDir(tempDir, { format, config: { 'core.bare': 'true', 'core.fsync': 'objects', 'gc.auto': '0' } });
+    if (!(await tryRename(tempDir, this.#dir))) await rm(tempDir, { recursive: true });
   }
 
   /** The branch's tip at this moment, fetched. Undefined if there is no such branch. */
@@ -73,7 +73,7 @@ export class Mirror implements AlternateStore {
 
   /** True if `commit` is known to be here, with its history and its files. */
   has(commit: string): Promise<boolean> {
-    return touch(join(this.#marks, commit));
+    return touch(join(this.#markers, commit));
   }
 
   async fetch(commit: string, signal?: AbortSignal): Promise<void> {
@@ -115,23 +115,23 @@ export class Mirror implements AlternateStore {
   }
 
   /** Records that the repository has `commit`, and that all which it reaches is here. */
-  async mark(commit: string): Promise<void> {
-    await this.#replace(join(this.#marks, commit), `${commit}\n`);
-    await this.#forgetOldMarks();
+  async markComplete(commit: string): Promise<void> {
+    await this.#replace(join(this.#markers, commit), `${commit}\n`);
+    await this.#pruneMarkers();
   }
 
   async #replace(path: string, content: string): Promise<void> {
-    const temp = join(this.objects, `tmp_file_${randomUUID()}`);
+    const temp = join(this.objectsDir, `tmp_file_${randomUUID()}`);
     await writeFile(temp, content, { encoding: 'latin1', flush: true });
     await rename(temp, path);
   }
 
   /** Undefined unless the repository is a partial clone. */
   async #copier(signal: AbortSignal): Promise<PartialCloneCopier | undefined> {
-    const { inside } = this.remote;
-    const config = inside && (await this.remote.config());
-    if (!inside || !config?.gitDir || !config.isPartialClone) return undefined;
-    return new PartialCloneCopier({ git: inside, dir: config.gitDir }, { git: this.#git, dir: this.#dir }, signal);
+    const { localGit } = this.remote;
+    const config = localGit && (await this.remote.config());
+    if (!localGit || !config?.gitDir || !config.isPartialClone) return undefined;
+    return new PartialCloneCopier({ git: localGit, dir: config.gitDir }, { git: this.#git, dir: this.#dir }, signal);
   }
 
   async #fetchAndMark(commit: string, signal: AbortSignal): Promise<void> {
@@ -149,12 +149,12 @@ export class Mirror implements AlternateStore {
       });
     }
     await (await this.#copier(signal))?.copyFiles(commit);
-    await this.mark(commit);
+    await this.markComplete(commit);
   }
 
   async #download(ids: string[], signal: AbortSignal): Promise<void> {
     const copier = await this.#copier(signal);
-    if (copier) return copier.copyHistory(ids, await namesIn(this.#marks));
+    if (copier) return copier.copyHistory(ids, await namesIn(this.#markers));
 
     const lock = `${this.shallow}.lock`;
     for (let tries = 1; ; tries++) {
@@ -168,11 +168,11 @@ export class Mirror implements AlternateStore {
     }
   }
 
-  async #forgetOldMarks(): Promise<void> {
-    const paths = (await namesIn(this.#marks)).map((name) => join(this.#marks, name));
-    if (paths.length <= 2 * KEPT_MARKS) return;
-    const marks = await Promise.all(paths.map(async (path) => ({ path, age: await ageMs(path) })));
-    const old = marks.sort((a, b) => a.age - b.age).slice(KEPT_MARKS);
+  async #pruneMarkers(): Promise<void> {
+    const paths = (await namesIn(this.#markers)).map((name) => join(this.#markers, name));
+    if (paths.length <= 2 * KEPT_MARKERS) return;
+    const markers = await Promise.all(paths.map(async (path) => ({ path, age: await ageMs(path) })));
+    const old = markers.sort((a, b) => a.age - b.age).slice(KEPT_MARKERS);
     await Promise.all(old.map(({ path }) => rm(path, { force: true })));
   }
 }
@@ -181,10 +181,10 @@ const parseTags = (listing: string): Map<string, string> =>
   new Map(Array.from(listing.matchAll(/^(\w+) ([^\n]+)/gm), ([, id = '', ref = '']) => [ref, id]));
 
 /** Removes the files of killed fetches, and joins small packs. Every object stays, whether or not a ref reaches it. */
-export async function tidyMirror(git: Git, dir: string): Promise<void> {
-  const objects = join(dir, 'objects');
-  const packs = join(objects, 'pack');
-  for (const folder of [objects, packs]) {
+export async function maintainMirror(git: Git, dir: string): Promise<void> {
+  const objectsDir = join(dir, 'objects');
+  const packs = join(objectsDir, 'pack');
+  for (const folder of [objectsDir, packs]) {
     for (const name of await namesIn(folder)) {
       const path = join(folder, name);
       if (/^(tmp_|\.tmp-)|\.keep$/.test(name) && (await ageMs(path)) > ABANDONED_MS) await rm(path, { force: true });
@@ -192,7 +192,7 @@ export async function tidyMirror(git: Git, dir: string): Promise<void> {
   }
   const packCount = (await namesIn(packs)).filter((name) => name.endsWith('.pack')).length;
   // Ids spread evenly over 256 folders, so any one of them is a fair sample.
-  const looseSample = (await namesIn(join(objects, '00'))).length;
+  const looseSample = (await namesIn(join(objectsDir, '00'))).length;
   if (packCount > MAX_PACKS || looseSample > MAX_LOOSE_OBJECTS_PER_FOLDER) {
     await git.with({ GIT_DIR: dir }).bytes(['repack', '-d', '-n', '-q', '--geometric=2', '--no-write-bitmap-index']);
   }

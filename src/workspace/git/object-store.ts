@@ -3,7 +3,7 @@ import { rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { failure, type Git, joinRecords } from './git.ts';
 import { createGitDir, type ObjectFormat } from './git-dir.ts';
-import { Recent } from './recent.ts';
+import { LruCache } from './lru-cache.ts';
 import { type Change, type Edit, type Entry, listTree, parseChanges, readContents } from './trees.ts';
 
 /** An object to start a walk from. A blob comes with its path. */
@@ -13,8 +13,8 @@ export interface Root {
 }
 
 /** The objects that a store reads but does not own. */
-export interface AlternateStore {
-  readonly objects: string;
+export interface Alternate {
+  readonly objectsDir: string;
   /** The file that lists where a shallow history is cut off. It need not exist. */
   readonly shallow: string;
 }
@@ -36,24 +36,19 @@ export class GitObjectStore {
   readonly dir: string;
   readonly git: Git;
   readonly format: ObjectFormat;
-  readonly alternate: AlternateStore | undefined;
-  readonly #changes = new Recent<readonly Change[]>();
-  readonly #wraps = new Recent<string>();
+  readonly alternate: Alternate | undefined;
+  readonly #changes = new LruCache<readonly Change[]>();
+  readonly #tempCommits = new LruCache<string>();
 
-  private constructor(git: Git, dir: string, format: ObjectFormat, alternate: AlternateStore | undefined) {
+  private constructor(git: Git, dir: string, format: ObjectFormat, alternate: Alternate | undefined) {
     this.dir = dir;
     this.git = git.with({ GIT_DIR: dir }, dir);
     this.format = format;
     this.alternate = alternate;
   }
 
-  static async create(
-    git: Git,
-    dir: string,
-    format: ObjectFormat,
-    alternate?: AlternateStore,
-  ): Promise<GitObjectStore> {
-    await createGitDir(dir, { format, borrows: alternate ? [alternate.objects] : [], config: CONFIG });
+  static async create(git: Git, dir: string, format: ObjectFormat, alternate?: Alternate): Promise<GitObjectStore> {
+    await createGitDir(dir, { format, objectDirs: alternate ? [alternate.objectsDir] : [], config: CONFIG });
     if (alternate) await symlink(alternate.shallow, join(dir, 'shallow'));
     return new GitObjectStore(git, dir, format, alternate);
   }
@@ -85,9 +80,9 @@ export class GitObjectStore {
   }
 
   /** Those of `ids` that the store lacks, or that `lender` does. */
-  async missing(ids: string[], alternate?: AlternateStore): Promise<Set<string>> {
+  async missing(ids: string[], alternate?: Alternate): Promise<Set<string>> {
     if (ids.length === 0) return new Set();
-    const git = alternate ? this.git.with({ GIT_OBJECT_DIRECTORY: alternate.objects }) : this.git;
+    const git = alternate ? this.git.with({ GIT_OBJECT_DIRECTORY: alternate.objectsDir }) : this.git;
     const report = await git.text(['cat-file', '--batch-check'], { input: joinRecords(ids, '\n') });
     return new Set(report.match(/^\w+(?= missing$)/gm));
   }
@@ -124,9 +119,9 @@ export class GitObjectStore {
   }
 
   /** A commit that only gives `tree` a place in the graph. It is the same on every machine, and never lands. */
-  wrap(tree: string, parent?: string): Promise<string> {
+  tempCommit(tree: string, parent?: string): Promise<string> {
     const args = ['commit-tree', tree, ...(parent ? ['-p', parent] : [])];
-    return this.#wraps.get(args.join(' '), () => this.git.with(FIXED_DATES).text(args));
+    return this.#tempCommits.get(args.join(' '), () => this.git.with(FIXED_DATES).text(args));
   }
 
   /** All that `roots` reach and `known` do not, as deltas against the latter. Undefined if it exceeds `maxBytes`. */

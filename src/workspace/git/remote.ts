@@ -7,13 +7,13 @@ const LISTING_TIMEOUT_MS = 20_000;
 const PUSH_TIMEOUT_MS = 5 * 60_000;
 
 /** Overrides a local repository's own config, which may tell a push to update the checkout or to ignore it. */
-const CAREFUL_RECEIVER = 'git -c receive.denyCurrentBranch=refuse -c receive.autoGc=false receive-pack';
+const RECEIVE_PACK = 'git -c receive.denyCurrentBranch=refuse -c receive.autoGc=false receive-pack';
 
-export interface Listing {
+export interface RefListing {
   /** Object ids by full ref name. An annotated tag gives what it points to. */
   ids: Map<string, string>;
   /** Where each symbolic ref points. */
-  aliases: Map<string, string>;
+  symrefs: Map<string, string>;
 }
 
 /** A user's repository, at a path or a URL. Only `push` changes its refs. */
@@ -21,7 +21,7 @@ export class Remote {
   readonly repo: string;
   readonly isLocal: boolean;
   /** For commands that only read, inside a local repository. In a partial clone they may download objects. */
-  readonly inside: Git | undefined;
+  readonly localGit: Git | undefined;
   /** The operator's variables for the user's own filters, which may need the network and credentials. */
   readonly variables: Variables;
   readonly #git: Git;
@@ -34,7 +34,7 @@ export class Remote {
     this.variables = operatorVariables(env, 'network');
     this.#networkGit = operatorGit(env, 'network');
     this.#git = this.isLocal ? operatorGit(env, 'local') : this.#networkGit;
-    this.inside = this.isLocal ? this.gitIn(repo).with({ GIT_NO_REPLACE_OBJECTS: '1' }) : undefined;
+    this.localGit = this.isLocal ? this.gitIn(repo).with({ GIT_NO_REPLACE_OBJECTS: '1' }) : undefined;
   }
 
   /** The operator's git with their credentials, in `folder`. */
@@ -55,11 +55,11 @@ export class Remote {
   }
 
   /** Runs a command that only reads, inside a local repository. */
-  ask(args: string[]): Promise<Result> {
+  query(args: string[]): Promise<Result> {
     return this.#git.attempt(['-C', this.repo, ...args], { timeoutMs: LISTING_TIMEOUT_MS });
   }
 
-  list(signal?: AbortSignal): Promise<Listing> {
+  list(signal?: AbortSignal): Promise<RefListing> {
     return this.#list([], [], signal);
   }
 
@@ -69,28 +69,30 @@ export class Remote {
   }
 
   /** The tip of `branch`, with as much of a listing as `objectionTo` needs. */
-  async inspect(branch: string): Promise<{ tip: string | undefined; listing: Listing }> {
+  async inspect(branch: string): Promise<{ tip: string | undefined; listing: RefListing }> {
     const ref = `refs/heads/${branch}`;
     const listing = await this.#list([], ['HEAD', ref]);
     return { tip: listing.ids.get(ref), listing };
   }
 
   /** Why moving `branch` could disturb a checkout or another branch, if it could. */
-  async objectionTo(branch: string, { aliases }: Listing): Promise<string | undefined> {
+  async reasonNotToPush(branch: string, { symrefs }: RefListing): Promise<string | undefined> {
     const ref = `refs/heads/${branch}`;
-    const mend = 'Choose another branch, and merge it when the work is done.';
-    if (aliases.has(ref)) return `The branch "${branch}" is another name for ${aliases.get(ref)}. ${mend}`;
-    if (!this.inside) {
+    const hint = 'Choose another branch, and merge it when the work is done.';
+    if (symrefs.has(ref)) return `The branch "${branch}" is another name for ${symrefs.get(ref)}. ${hint}`;
+    if (!this.localGit) {
       // The protocol does not tell a bare repository from one with files, so HEAD is taken to be checked out.
-      if (aliases.get('HEAD') !== ref) return undefined;
-      return `The branch "${branch}" is the HEAD of ${this.repo}, and may be checked out there. ${mend}`;
+      if (symrefs.get('HEAD') !== ref) return undefined;
+      return `The branch "${branch}" is the HEAD of ${this.repo}, and may be checked out there. ${hint}`;
     }
-    const worktrees = await this.inside.text(['worktree', 'list', '--porcelain', '-z']);
-    const holder = worktrees
+    const worktrees = await this.localGit.text(['worktree', 'list', '--porcelain', '-z']);
+    const checkedOut = worktrees
       .split('\0\0')
       .map((worktree) => worktree.split('\0'))
       .find((lines) => lines.includes(`branch ${ref}`));
-    return holder && `The branch "${branch}" is checked out in ${holder[0]?.slice('worktree '.length)}. ${mend}`;
+    return (
+      checkedOut && `The branch "${branch}" is checked out in ${checkedOut[0]?.slice('worktree '.length)}. ${hint}`
+    );
   }
 
   /** Copies objects into `gitDir`. It updates no ref, and so takes no ref lock. */
@@ -106,18 +108,18 @@ export class Remote {
     const ref = `refs/heads/${branch}`;
     const options = ['--porcelain', '--no-follow-tags', '--no-signed', '--recurse-submodules=no'];
     options.push(`--force-with-lease=${ref}:${from ?? ''}`);
-    if (this.isLocal) options.push(`--receive-pack=${CAREFUL_RECEIVER}`);
+    if (this.isLocal) options.push(`--receive-pack=${RECEIVE_PACK}`);
     return this.#git
       .with({ GIT_DIR: gitDir })
       .attempt(['push', ...options, '--', this.repo, `${commit}:${ref}`], { timeoutMs: PUSH_TIMEOUT_MS });
   }
 
-  async #list(options: string[], patterns: string[], signal?: AbortSignal): Promise<Listing> {
+  async #list(options: string[], patterns: string[], signal?: AbortSignal): Promise<RefListing> {
     const args = ['ls-remote', '--symref', ...options, '--', this.repo, ...patterns];
-    const listing: Listing = { ids: new Map(), aliases: new Map() };
+    const listing: RefListing = { ids: new Map(), symrefs: new Map() };
     const output = await this.#git.text(args, { signal, timeoutMs: LISTING_TIMEOUT_MS });
-    for (const [, alias, value = '', name = ''] of output.matchAll(/^(ref: )?([^\t\n]+)\t([^\n]+)/gm)) {
-      (alias ? listing.aliases : listing.ids).set(name.replace(/\^\{\}$/, ''), value);
+    for (const [, symref, value = '', name = ''] of output.matchAll(/^(ref: )?([^\t\n]+)\t([^\n]+)/gm)) {
+      (symref ? listing.symrefs : listing.ids).set(name.replace(/\^\{\}$/, ''), value);
     }
     return listing;
   }

@@ -1,33 +1,39 @@
-import { foldersOf } from '../files/disk.ts';
+import { parentFolders } from '../files/disk.ts';
 import { movedTo } from '../files/git-state.ts';
-import type { Saved } from '../format.ts';
+import type { SavedState } from '../format.ts';
 import { type Edit, editOf } from '../git/trees.ts';
 import { inWorkingForm } from '../snapshot.ts';
 import type { WorkArea } from '../work-areas.ts';
+import { addConflictNotes } from './conflict-notes.ts';
 import { type Conflict, isNote } from './conflicts.ts';
-import { markConflicts } from './mark.ts';
 import { merge } from './merge.ts';
-import { type Work, workIn } from './work.ts';
+import { extractWork, type Work } from './work.ts';
 
-export interface Rebased {
-  saved: Saved;
+export interface MergedState {
+  saved: SavedState;
   /** The files to settle, with their notes. */
   files: string[];
 }
 
 /** What `saved` would be had the work started at `tip`. `tracked` holds the paths in the agent's index. */
-export async function rebase(area: WorkArea, saved: Saved, tip: string, tracked: Set<string>): Promise<Rebased> {
-  const { store } = area;
-  const work = await workIn(area, saved);
+export async function rebase(
+  area: WorkArea,
+  saved: SavedState,
+  tip: string,
+  tracked: Set<string>,
+): Promise<MergedState> {
+  const { objects } = area;
+  const work = await extractWork(area, saved);
   if (tip === saved.start) return { saved, files: work.unresolved };
 
-  const merged = await merge(store, saved.start, work.tree, tip);
-  const entries = await store.list(merged.tree);
+  const merged = await merge(objects, saved.start, work.tree, tip);
+  const entries = await objects.list(merged.tree);
 
   // What `setup` left is put back, except where the branch now has something else.
-  const folders = foldersOf(entries.keys());
-  const isFree = (path: string) => !folders.has(path) && ![...foldersOf([path])].some((folder) => entries.has(folder));
-  const kept = work.withheld.filter(({ path, before }) => (entries.get(path) ?? null) === before && isFree(path));
+  const folders = parentFolders(entries.keys());
+  const isFree = (path: string) =>
+    !folders.has(path) && ![...parentFolders([path])].some((folder) => entries.has(folder));
+  const kept = work.excluded.filter(({ path, before }) => (entries.get(path) ?? null) === before && isFree(path));
 
   // Markers inside an LFS pointer or other filtered form would mean nothing, so such a file gets a note and a copy.
   const filtered = merged.conflicts.filter(({ path }) => work.filters.has(path));
@@ -36,17 +42,17 @@ export async function rebase(area: WorkArea, saved: Saved, tip: string, tracked:
     ...merged.conflicts.filter((it) => !filtered.includes(it)),
     ...(await withCopies(area, tip, filtered)),
   ];
-  const marked = await markConflicts(store, conflicts, entries, 'The branch');
-  const files = new Set([...work.unresolved, ...kept.map(({ path }) => path).filter(isNote), ...marked.files]);
-  const stored = await store.edit(merged.tree, marked.edits);
-  const tree = await store.edit(await asSnapshotTree(area, { saved, work }, tip, stored), kept);
+  const notes = await addConflictNotes(objects, conflicts, entries, 'The branch');
+  const files = new Set([...work.unresolved, ...kept.map(({ path }) => path).filter(isNote), ...notes.files]);
+  const stored = await objects.edit(merged.tree, notes.edits);
+  const tree = await objects.edit(await asSnapshotTree(area, { saved, work }, tip, stored), kept);
 
   // New files that the agent had added stay added, or those that are ignored would no longer be saved.
-  const changes = await store.changes(tip, tree);
+  const changes = await objects.changes(tip, tree);
   const staged = changes.filter(({ path, before }) => before === null && tracked.has(path)).map(editOf);
 
   // Work follows a file that the branch renamed, perhaps to where the job's scope would have it undone.
-  const earlier = new Set((await store.changes(saved.start, saved.tree)).map(({ path }) => path));
+  const earlier = new Set((await objects.changes(saved.start, saved.tree)).map(({ path }) => path));
   const carried = changes
     .map(({ path }) => path)
     .filter((path) => !earlier.has(path) || saved.conflicts.includes(path));
@@ -58,7 +64,7 @@ export async function rebase(area: WorkArea, saved: Saved, tip: string, tracked:
       tree,
       emptyFolders: saved.emptyFolders.filter((folder) => !entries.has(folder) && isFree(folder)),
       git: saved.git && movedTo(saved.git, tip, staged),
-      residue: kept.filter(({ path }) => !isNote(path)).map(editOf),
+      setupChanges: kept.filter(({ path }) => !isNote(path)).map(editOf),
       conflicts: [...new Set([...files, ...carried])],
       submoduleEdits: saved.submoduleEdits,
     },
@@ -75,19 +81,19 @@ async function withCopies({ converter }: WorkArea, tip: string, conflicts: Confl
 /** Puts the changes in the merged tree `stored` into their working form. A file that the merge left alone keeps its bytes. */
 async function asSnapshotTree(
   area: WorkArea,
-  job: { saved: Saved; work: Work },
+  job: { saved: SavedState; work: Work },
   tip: string,
   stored: string,
 ): Promise<string> {
-  const { store } = area;
+  const { objects } = area;
   const { saved, work } = job;
   const entriesOf = async (from: string, to: string) =>
-    new Map((await store.changes(from, to)).map(({ path, after }) => [path, after]));
+    new Map((await objects.changes(from, to)).map(({ path, after }) => [path, after]));
   const [cleaned, onDisk] = [await entriesOf(saved.start, work.tree), await entriesOf(saved.start, saved.tree)];
-  const changes = (await store.changes(tip, stored)).filter(({ path }) => !isNote(path));
+  const changes = (await objects.changes(tip, stored)).filter(({ path }) => !isNote(path));
   const isAsOnDisk = ({ path, after }: Edit) => onDisk.has(path) && cleaned.get(path) === after;
   const untouched = changes.filter(isAsOnDisk);
   const merged = changes.filter((change) => !isAsOnDisk(change));
   const edits = untouched.map(({ path }) => ({ path, after: onDisk.get(path) ?? null }));
-  return store.edit(await inWorkingForm(area, tip, stored, merged), edits);
+  return objects.edit(await inWorkingForm(area, tip, stored, merged), edits);
 }

@@ -1,9 +1,9 @@
-import { foldersOf } from '../files/disk.ts';
+import { parentFolders } from '../files/disk.ts';
 import type { GitObjectStore } from '../git/object-store.ts';
 import type { Change, Edit, Entry } from '../git/trees.ts';
 import { BRANCH_SIDE, type Conflict, JOB_SIDE } from './conflicts.ts';
 import { merge } from './merge.ts';
-import { findReverted, type Span, within } from './message.ts';
+import { type CommitRange, findReverted, rangeArgs } from './message.ts';
 
 export interface TreeWithout {
   tree: string;
@@ -18,36 +18,36 @@ const MOVED_ASIDE = new RegExp(`~(${BRANCH_SIDE}|${JOB_SIDE})$`);
 
 /** The files of the branch's tip as they would be without `unwanted`, which may come in any order. */
 export async function treeWithout(
-  store: GitObjectStore,
-  span: Span,
+  objects: GitObjectStore,
+  range: CommitRange,
   unwanted: string[],
   signal?: AbortSignal,
 ): Promise<TreeWithout> {
-  const commits = await inForce(store, span, unwanted);
-  const [entries, changesByCommit] = await Promise.all([store.list(span.tip), store.changesOf(commits)]);
-  const draft = new Draft(store, span.tip, entries);
+  const commits = await activeCommits(objects, range, unwanted);
+  const [entries, changesByCommit] = await Promise.all([objects.list(range.tip), objects.changesOf(commits)]);
+  const builder = new TreeBuilder(objects, range.tip, entries);
   const conflicts = new Set<string>();
 
   for (const [index, commit] of commits.entries()) {
     const changes = changesByCommit[index] ?? [];
-    if (changes.every((change) => draft.canReverse(change))) {
-      draft.edit(changes.map(({ path, before }) => ({ path, after: before })));
+    if (changes.every((change) => builder.canReverse(change))) {
+      builder.edit(changes.map(({ path, before }) => ({ path, after: before })));
       continue;
     }
     signal?.throwIfAborted();
-    const merged = await merge(store, commit, `${commit}^^{tree}`, await store.wrap(await draft.write()));
-    await draft.become(await store.edit(merged.tree, merged.conflicts.flatMap(earlierVersion)));
+    const merged = await merge(objects, commit, `${commit}^^{tree}`, await objects.tempCommit(await builder.write()));
+    await builder.resetTo(await objects.edit(merged.tree, merged.conflicts.flatMap(earlierVersion)));
     for (const { path } of merged.conflicts) conflicts.add(path.replace(MOVED_ASIDE, ''));
   }
   // A path that ends as the tip has it was put back by someone already, and has lost nothing.
-  const hasLost = (path: string) => draft.entryAt(path) !== (entries.get(path) ?? null);
-  return { tree: await draft.write(), commits, conflicts: [...conflicts].filter(hasLost).sort() };
+  const hasLost = (path: string) => builder.entryAt(path) !== (entries.get(path) ?? null);
+  return { tree: await builder.write(), commits, conflicts: [...conflicts].filter(hasLost).sort() };
 }
 
-async function inForce(store: GitObjectStore, span: Span, commits: string[]): Promise<string[]> {
+async function activeCommits(objects: GitObjectStore, range: CommitRange, commits: string[]): Promise<string[]> {
   const [history, reverted] = await Promise.all([
-    store.git.text(['rev-list', '--topo-order', ...within(span)]),
-    findReverted(store, span),
+    objects.git.text(['rev-list', '--topo-order', ...rangeArgs(range)]),
+    findReverted(objects, range),
   ]);
   const wanted = new Set(commits);
   return history.split('\n').filter((commit) => wanted.has(commit) && !reverted.has(commit));
@@ -59,19 +59,19 @@ function earlierVersion({ path, job }: Conflict): Edit[] {
 }
 
 /** A tree that is edited in memory, because a process for each of thousands of commits would take minutes. */
-class Draft {
-  readonly #store: GitObjectStore;
+class TreeBuilder {
+  readonly #objects: GitObjectStore;
   readonly #entries: Map<string, Entry>;
   /** Every folder that there has been. One too many only costs a merge. */
   readonly #folders: Set<string>;
   readonly #unwritten = new Map<string, Entry | null>();
   #tree: string;
 
-  constructor(store: GitObjectStore, tree: string, entries: Map<string, Entry>) {
-    this.#store = store;
+  constructor(objects: GitObjectStore, tree: string, entries: Map<string, Entry>) {
+    this.#objects = objects;
     this.#tree = tree;
     this.#entries = new Map(entries);
-    this.#folders = foldersOf(entries.keys());
+    this.#folders = parentFolders(entries.keys());
   }
 
   entryAt(path: string): Entry | null {
@@ -82,7 +82,7 @@ class Draft {
   canReverse({ path, after }: Change): boolean {
     if (this.entryAt(path) !== after) return false;
     if (after) return true;
-    return !this.#folders.has(path) && ![...foldersOf([path])].some((folder) => this.#entries.has(folder));
+    return !this.#folders.has(path) && ![...parentFolders([path])].some((folder) => this.#entries.has(folder));
   }
 
   edit(edits: Edit[]): void {
@@ -90,14 +90,14 @@ class Draft {
     for (const { path, after } of edits) this.#unwritten.set(path, after);
   }
 
-  async become(tree: string): Promise<void> {
-    this.#record(await this.#store.changes(await this.write(), tree));
+  async resetTo(tree: string): Promise<void> {
+    this.#record(await this.#objects.changes(await this.write(), tree));
     this.#tree = tree;
   }
 
   async write(): Promise<string> {
     const edits = Array.from(this.#unwritten, ([path, after]) => ({ path, after }));
-    this.#tree = await this.#store.edit(this.#tree, edits);
+    this.#tree = await this.#objects.edit(this.#tree, edits);
     this.#unwritten.clear();
     return this.#tree;
   }
@@ -107,6 +107,6 @@ class Draft {
       if (after) this.#entries.set(path, after);
       else this.#entries.delete(path);
     }
-    for (const folder of foldersOf(edits.map(({ path }) => path))) this.#folders.add(folder);
+    for (const folder of parentFolders(edits.map(({ path }) => path))) this.#folders.add(folder);
   }
 }

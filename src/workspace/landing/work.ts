@@ -1,64 +1,64 @@
-import type { Cleaned } from '../conversion/converter.ts';
-import type { Saved } from '../format.ts';
+import type { CleanResult } from '../conversion/converter.ts';
+import type { SavedState } from '../format.ts';
 import type { Change, Edit } from '../git/trees.ts';
 import type { WorkArea } from '../work-areas.ts';
 import { hasMarkers, isNote } from './conflicts.ts';
 
 /** The part of a snapshot that is the job's own doing. `tree` is the start's, with its changes as `git add` would store them. */
-export interface Work extends Cleaned {
+export interface Work extends CleanResult {
   /** The changes that are in the files but must not land: what `setup` left, and notes on conflicts. */
-  withheld: Change[];
+  excluded: Change[];
   /** The files that still hold the markers of the last rebase. */
   unresolved: string[];
 }
 
-export function isResidueOf(saved: Saved): (edit: Edit) => boolean {
-  const residue = new Map(saved.residue.map(({ path, after }) => [path, after]));
-  return ({ path, after }) => residue.get(path) === after;
+export function setupChangeTest(saved: SavedState): (edit: Edit) => boolean {
+  const setupChanges = new Map(saved.setupChanges.map(({ path, after }) => [path, after]));
+  return ({ path, after }) => setupChanges.get(path) === after;
 }
 
-function isWithheldBy(saved: Saved): (edit: Edit) => boolean {
-  const isResidue = isResidueOf(saved);
-  return (edit) => isResidue(edit) || (isNote(edit.path) && saved.conflicts.includes(edit.path));
+function exclusionTest(saved: SavedState): (edit: Edit) => boolean {
+  const isSetupChange = setupChangeTest(saved);
+  return (edit) => isSetupChange(edit) || (isNote(edit.path) && saved.conflicts.includes(edit.path));
 }
 
 /** The paths that the job has changed since `earlier`, or since its start. */
-export async function pathsChanged(area: WorkArea, saved: Saved, earlier?: Saved): Promise<string[]> {
-  const { store } = area;
-  const between = async (from: string, to: string) => (await store.changes(from, to)).map(({ path }) => path);
-  if (!earlier) return between(saved.start, (await workIn(area, saved)).tree);
+export async function pathsChanged(area: WorkArea, saved: SavedState, earlier?: SavedState): Promise<string[]> {
+  const { objects } = area;
+  const between = async (from: string, to: string) => (await objects.changes(from, to)).map(({ path }) => path);
+  if (!earlier) return between(saved.start, (await extractWork(area, saved)).tree);
 
   // After a rebase the two also differ by what the branch gained, which is the work of neither.
   const touched = new Set([
     ...(await between(earlier.start, earlier.tree)),
     ...(await between(saved.start, saved.tree)),
   ]);
-  const isWithheld = isWithheldBy(saved);
-  const changes = await store.changes(earlier.tree, saved.tree);
-  return changes.filter((change) => touched.has(change.path) && !isWithheld(change)).map(({ path }) => path);
+  const isExcluded = exclusionTest(saved);
+  const changes = await objects.changes(earlier.tree, saved.tree);
+  return changes.filter((change) => touched.has(change.path) && !isExcluded(change)).map(({ path }) => path);
 }
 
-export async function workIn(area: WorkArea, saved: Saved): Promise<Work> {
-  const { store, converter } = area;
-  const isWithheld = isWithheldBy(saved);
-  const changes = await store.changes(saved.start, saved.tree);
-  const own = changes.filter((change) => !isWithheld(change));
-  const withheld = changes.filter(isWithheld);
-  const ownTree = withheld.length > 0 ? await store.edit(saved.start, own) : saved.tree;
+export async function extractWork(area: WorkArea, saved: SavedState): Promise<Work> {
+  const { objects, converter } = area;
+  const isExcluded = exclusionTest(saved);
+  const changes = await objects.changes(saved.start, saved.tree);
+  const own = changes.filter((change) => !isExcluded(change));
+  const excluded = changes.filter(isExcluded);
+  const ownTree = excluded.length > 0 ? await objects.edit(saved.start, own) : saved.tree;
   const refiltered = await refilteredIn(area, saved.start, ownTree);
   const files = [...own, ...refiltered];
-  const tree = refiltered.length > 0 ? await store.edit(ownTree, refiltered) : ownTree;
-  const contents = await store.contents([...files, ...withheld.filter(({ path }) => isNote(path))]);
+  const tree = refiltered.length > 0 ? await objects.edit(ownTree, refiltered) : ownTree;
+  const contents = await objects.contents([...files, ...excluded.filter(({ path }) => isNote(path))]);
   const cleaned = await converter.clean(saved.start, tree, files, contents);
-  if (saved.conflicts.length === 0) return { ...cleaned, withheld, unresolved: [] };
+  if (saved.conflicts.length === 0) return { ...cleaned, excluded, unresolved: [] };
 
   // Every changed file is searched, because markers move with a file that is renamed or split. Both forms are, because
   // an encoding hides the markers in the working form, and a filter may hide them in the stored form.
-  const stored = await store.contents([...(await store.changes(tree, cleaned.tree))]);
+  const stored = await objects.contents([...(await objects.changes(tree, cleaned.tree))]);
   const unresolved = [...contents.keys()].filter(
     (path) => hasMarkers(contents.get(path)) || hasMarkers(stored.get(path)),
   );
-  return { ...cleaned, withheld, unresolved };
+  return { ...cleaned, excluded, unresolved };
 }
 
 /** The unchanged files that `tree` gives another filter, in the working form that the agent saw. */

@@ -1,11 +1,11 @@
 import { isAbsolute, join } from 'node:path';
-import { readable, statOf } from '../files/disk.ts';
+import { decodePath, statOf } from '../files/disk.ts';
 import type { Mirror } from '../git/mirror.ts';
 import type { GitObjectStore } from '../git/object-store.ts';
 
 /** The repository that holds a submodule. `base` is the commit whose `.gitmodules` is trusted. */
 export interface Superproject {
-  store: GitObjectStore;
+  objects: GitObjectStore;
   mirror: Mirror;
   base: string;
 }
@@ -25,13 +25,13 @@ export async function submoduleSources(superproject: Superproject, paths: string
   const sources = new Map<string, string[]>();
 
   for (const path of paths) {
-    const declared = declarations.find((declaration) => declaration.path === readable(path));
+    const declared = declarations.find((declaration) => declaration.path === decodePath(path));
     const setting = (key: 'url' | 'update') =>
       declared && (config.get(`submodule.${declared.name}.${key}`) ?? declared[key]);
     if (setting('update') === 'none') continue;
 
     const repos: string[] = [];
-    const checkout = join(remote.repo, readable(path));
+    const checkout = join(remote.repo, decodePath(path));
     if (remote.isLocal && (await statOf(join(checkout, '.git')))) repos.push(checkout);
     // A submodule that only another branch has, or that was deinitialised, keeps its git dir.
     const gitDir = declared && config.gitDir && join(config.gitDir, 'modules', declared.name);
@@ -55,9 +55,9 @@ export function resolveUrl(url: string, superproject: string): string {
   return /^\.\.?\//.test(rest) ? resolveUrl(rest, base) : `${base}${base.endsWith(':') ? '' : '/'}${rest}`;
 }
 
-async function readGitmodules({ store, mirror, base }: Superproject): Promise<Declaration[]> {
+async function readGitmodules({ objects, mirror, base }: Superproject): Promise<Declaration[]> {
   await mirror.fetch(base);
-  const { stdout } = await store.git.attempt([
+  const { stdout } = await objects.git.attempt([
     'config',
     '--no-includes',
     '--list',

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
-import { BadTarget, GitError } from '../errors.ts';
+import { GitError, InvalidTarget } from '../errors.ts';
 import { AgentGit } from '../files/agent-git.ts';
 import { Checkout } from '../files/checkout.ts';
-import { confine } from '../files/confine.ts';
-import { locate, readable, remove } from '../files/disk.ts';
+import { decodePath, diskPath, remove } from '../files/disk.ts';
+import { enforceScope } from '../files/enforce-scope.ts';
 import { detachedState } from '../files/git-state.ts';
-import type { Start } from '../files/working-form.ts';
+import type { StartCommit } from '../files/working-form.ts';
 import type { Mirror } from '../git/mirror.ts';
 import { type Edit, EMPTY_TREE, editOf, idOf, isSubmodule } from '../git/trees.ts';
 import type { MirroredWorkArea, WorkArea, WorkAreas } from '../work-areas.ts';
@@ -35,20 +35,20 @@ export class Submodules {
   }
 
   /** The folders that the submodules' own git dirs read from. */
-  get borrows(): string[] {
-    return [...this.#open.values()].flatMap((submodule) => submodule.borrows);
+  get objectDirs(): string[] {
+    return [...this.#open.values()].flatMap((submodule) => submodule.objectDirs);
   }
 
   /** Why each submodule that could not be checked out is empty, by path. */
-  get failures(): [path: string, why: string][] {
+  get failures(): [path: string, reason: string][] {
     const nested = [...this.#open].flatMap(([path, { submodules }]) =>
-      (submodules?.failures ?? []).map(([inner, why]): [string, string] => [`${path}/${inner}`, why]),
+      (submodules?.failures ?? []).map(([inner, reason]): [string, string] => [`${path}/${inner}`, reason]),
     );
     return [...this.#failures, ...nested];
   }
 
   /** Removes those that `start` drops or moves to another commit. Left behind, their files would pass for the job's own. */
-  async removeOutdated({ entries }: Start): Promise<void> {
+  async removeOutdated({ entries }: StartCommit): Promise<void> {
     for (const [path, submodule] of this.#open) {
       if (entries.get(path) === `160000 ${submodule.commit}`) continue;
       this.#open.delete(path);
@@ -77,8 +77,8 @@ export class Submodules {
   }
 
   /** Keeps what `setup` wrote in them, for as long as the workspace is open. */
-  async markSetUp(): Promise<void> {
-    await this.#each((submodule) => submodule.markSetUp());
+  async recordSetupChanges(): Promise<void> {
+    await this.#each((submodule) => submodule.recordSetupChanges());
   }
 
   /** Undoes every change in them, and returns the paths that had one. */
@@ -105,7 +105,7 @@ export class Submodules {
   }
 
   async #add(path: string, area: WorkArea | MirroredWorkArea, commit: string, signal?: AbortSignal): Promise<void> {
-    const submodule = new Submodule(this.#workAreas, area, join(this.#checkout.root, readable(path)), commit);
+    const submodule = new Submodule(this.#workAreas, area, join(this.#checkout.root, decodePath(path)), commit);
     this.#open.set(path, submodule);
     await this.#emptyFolder(path);
     await submodule.checkOut(signal);
@@ -114,7 +114,7 @@ export class Submodules {
   async #emptyFolder(path: string): Promise<void> {
     // The first call replaces any link on the way, so that the removal cannot follow it.
     await this.#checkout.makeFolder(path);
-    await remove(locate(this.#checkout.root, path));
+    await remove(diskPath(this.#checkout.root, path));
     await this.#checkout.makeFolder(path);
   }
 
@@ -137,47 +137,47 @@ class Submodule {
   readonly #mirror: Mirror | undefined;
   readonly #checkout: Checkout;
   readonly #agentGit: AgentGit;
-  #residue: Edit[] = [];
+  #setupChanges: Edit[] = [];
 
   constructor(workAreas: WorkAreas, area: WorkArea | MirroredWorkArea, root: string, commit: string) {
     this.commit = commit;
     this.#area = area;
-    this.#checkout = new Checkout(area, root, join(area.slot.path, 'index'));
+    this.#checkout = new Checkout(area, root, join(area.leasedDir.path, 'index'));
     this.#agentGit = new AgentGit(area, this.#checkout, 0);
     if (!('mirror' in area)) return;
     this.#mirror = area.mirror;
     this.submodules = new Submodules(workAreas, { ...area, base: commit }, this.#checkout);
   }
 
-  get borrows(): string[] {
-    return [...(this.#mirror?.borrows ?? []), ...(this.submodules?.borrows ?? [])];
+  get objectDirs(): string[] {
+    return [...(this.#mirror?.objectDirs ?? []), ...(this.submodules?.objectDirs ?? [])];
   }
 
   async checkOut(signal?: AbortSignal): Promise<void> {
-    if (!this.#mirror) return this.#checkout.begin(EMPTY_TREE, signal);
-    await this.#checkout.begin(this.commit, signal);
+    if (!this.#mirror) return this.#checkout.checkOut(EMPTY_TREE, signal);
+    await this.#checkout.checkOut(this.commit, signal);
     this.#agentGit.tags = await this.#mirror.tags(signal);
     await this.#agentGit.write(detachedState(this.commit), true);
     await this.submodules?.update(signal);
   }
 
-  async markSetUp(): Promise<void> {
+  async recordSetupChanges(): Promise<void> {
     const { tree } = await this.#checkout.read(this.#tracked());
-    this.#residue = (await this.#area.store.changes(this.#checkout.start.commit, tree)).map(editOf);
-    await this.submodules?.markSetUp();
+    this.#setupChanges = (await this.#area.objects.changes(this.#checkout.start.commit, tree)).map(editOf);
+    await this.submodules?.recordSetupChanges();
   }
 
   async undoChanges(): Promise<string[]> {
     const start = this.#checkout.start.commit;
-    const bounds = { start, residue: this.#residue, tracked: this.#tracked(), allows: () => false };
-    const { undone } = await confine(this.#area.store, this.#checkout, bounds);
+    const scope = { start, setupChanges: this.#setupChanges, tracked: this.#tracked(), allows: () => false };
+    const { undone } = await enforceScope(this.#area.objects, this.#checkout, scope);
     if (this.#mirror && undone.size > 0) await this.#agentGit.write(detachedState(this.commit));
     return [...undone, ...((await this.submodules?.undoChanges()) ?? [])];
   }
 
   async close(): Promise<void> {
     await this.submodules?.close();
-    await this.#area.slot.discard();
+    await this.#area.leasedDir.discard();
   }
 
   #tracked(): Set<string> {
@@ -192,7 +192,7 @@ export async function fetchSubmodule(
   commit: string,
   signal?: AbortSignal,
 ): Promise<MirroredWorkArea | string> {
-  let why = '.gitmodules gives no URL for it that Sluice may use.';
+  let reason = '.gitmodules gives no URL for it that Sluice may use.';
   for (const repo of repos) {
     let area: MirroredWorkArea | undefined;
     try {
@@ -202,10 +202,10 @@ export async function fetchSubmodule(
       await area.mirror.fetch(commit, signal);
       return area;
     } catch (error) {
-      await area?.slot.discard();
-      if (!(error instanceof GitError || error instanceof BadTarget)) throw error;
-      why = error.message;
+      await area?.leasedDir.discard();
+      if (!(error instanceof GitError || error instanceof InvalidTarget)) throw error;
+      reason = error.message;
     }
   }
-  return why;
+  return reason;
 }

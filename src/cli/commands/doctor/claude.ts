@@ -20,7 +20,7 @@ export async function checkClaude(setup: Setup): Promise<Finding[]> {
   const agents = [...setup.config.agents].filter(([, { runner }]) => runner === 'claude-code');
   const root = await mkdtemp(join(tmpdir(), 'sluice-doctor-'));
   try {
-    const shell = await (await shellsOf(setup)).open({ root, borrows: [] }, {});
+    const shell = await (await shellsOf(setup)).open({ root, objectDirs: [] }, {});
     return await Promise.all(agents.map(([name, profile]) => checkAgent(shell, name, profile))).finally(() =>
       shell.close(),
     );

@@ -2,7 +2,7 @@ import type { Environment } from '../../../config/environment.ts';
 import type { Setup } from '../../../config/setup.ts';
 import { findProgram } from '../../../process/lookup.ts';
 import { runOrThrow } from '../../../process/run.ts';
-import { shellsOf, UNPROTECTED } from '../../../workspace/local.ts';
+import { NO_SANDBOX_WARNING, shellsOf } from '../../../workspace/local.ts';
 import { type Finding, fail, ok, warn } from './finding.ts';
 
 const OLDEST_GIT = { major: 2, minor: 39 };
@@ -25,6 +25,6 @@ export async function checkGit({ variables }: Environment): Promise<Finding[]> {
 
 export async function checkSandbox(setup: Setup): Promise<Finding[]> {
   const { sandbox } = await shellsOf(setup);
-  if (!sandbox.active) return [warn(UNPROTECTED, sandbox.why)];
+  if (!sandbox.active) return [warn(NO_SANDBOX_WARNING, sandbox.reason)];
   return [ok(`Commands run in bubblewrap, ${setup.config.sandbox.network ? 'with' : 'without'} the network.`)];
 }

@@ -23,6 +23,6 @@ const IN_SYSTEM = ['/etc/shadow', '/etc/shadow-', '/etc/gshadow', '/etc/gshadow-
 const SOCKETS = ['/run', '/var/run', '/var/tmp'];
 
 /** The well-known places that no command has any business in. */
-export function privatePlaces(homes: string[]): string[] {
+export function sensitivePaths(homes: string[]): string[] {
   return [...homes.flatMap((home) => IN_HOME.map((path) => join(home, path))), ...IN_SYSTEM, ...SOCKETS];
 }

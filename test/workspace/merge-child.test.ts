@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { contentsOf, land, landRival, machine, note, project, read, sh, write } from './harness.ts';
+import { commitInfo, contentsOf, land, landOtherJob, machine, project, read, sh, write } from './harness.ts';
 
 async function childOf({ here, target }, base, script: string) {
   const child = await here.open(target, base);
@@ -15,14 +15,14 @@ test("merges each child's own changes into the parent's files", async () => {
 
   const first = await machine().open(target, base);
   write(first.root, { generated: 'setup' });
-  await first.markSetUp();
+  await first.recordSetupChanges();
   sh(first.root, 'sed -i s/1/one/ list; rm gone; echo x > kept.log; git add -f kept.log');
-  const { snapshot, undone } = await first.confine((path) => path !== 'plan');
+  const { snapshot, undone } = await first.enforceScope((path) => path !== 'plan');
   expect(undone).toEqual([]);
   expect(await first.filesChanged(snapshot, base)).toEqual(['gone', 'kept.log', 'list']);
 
-  expect(await workspace.absorb(base, snapshot)).toEqual([]);
-  expect(await workspace.absorb(base, await childOf(job, base, 'sed -i s/5/five/ list'))).toEqual([]);
+  expect(await workspace.mergeChild(base, snapshot)).toEqual([]);
+  expect(await workspace.mergeChild(base, await childOf(job, base, 'sed -i s/5/five/ list'))).toEqual([]);
   expect(read(workspace.root, 'list')).toBe('one\n2\n3\n4\nfive\n');
   expect((await land(job)).files).toEqual(['gone', 'kept.log', 'list', 'plan']);
 });
@@ -31,8 +31,8 @@ test('children that collide leave both versions, and nothing lands until that is
   const job = { here: machine(), target: undefined };
   const parent = await job.here.open();
   const writing = (word: string) => childOf(job, undefined, `echo ${word} > text; printf '\\0${word}' > bin`);
-  expect(await parent.absorb(undefined, await writing('first'))).toEqual([]);
-  const files = await parent.absorb(undefined, await writing('second'));
+  expect(await parent.mergeChild(undefined, await writing('first'))).toEqual([]);
+  const files = await parent.mergeChild(undefined, await writing('second'));
 
   expect(files).toEqual(['bin', 'bin.sluice-conflict', 'bin.other.sluice-conflict', 'text']);
   expect(contentsOf(parent.root)).toEqual({
@@ -41,7 +41,7 @@ test('children that collide leave both versions, and nothing lands until that is
     'bin.other.sluice-conflict': 'file \0second',
     'bin.sluice-conflict': expect.stringContaining('in bin.other.sluice-conflict'),
   });
-  const prepare = async () => parent.prepare(await parent.snapshot(), note('job_1'));
+  const prepare = async () => parent.prepare(await parent.snapshot(), commitInfo('job_1'));
   expect(await prepare()).toEqual({ kind: 'conflict', files: ['text', 'bin.sluice-conflict'] });
   sh(parent.root, 'echo both > text; rm bin.sluice-conflict');
   expect((await prepare()).proposal.files).toEqual(['bin', 'text']);
@@ -51,7 +51,7 @@ test('what a rebase brought in does not count as changed by the job', async () =
   const job = await project();
   write(job.workspace.root, { early: 'x' });
   const earlier = await job.workspace.snapshot();
-  await landRival(job, 'echo x > theirs');
+  await landOtherJob(job, 'echo x > theirs');
   await job.workspace.rebase();
   write(job.workspace.root, { late: 'x' });
   expect(await job.workspace.filesChanged(await job.workspace.snapshot(), earlier)).toEqual(['late']);

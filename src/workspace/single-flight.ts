@@ -5,7 +5,7 @@ interface Run {
 }
 
 /** Lets callers who want the same thing at once wait for one run, which is stopped when the last of them gives up. */
-export class SharedWork {
+export class SingleFlight {
   readonly #runs = new Map<string, Run>();
 
   async join(key: string, work: (signal: AbortSignal) => Promise<void>, signal?: AbortSignal): Promise<void> {
