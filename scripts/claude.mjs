@@ -1,5 +1,5 @@
 // Prints the path of the Claude Code that tests run, and first installs it into the user's cache if it is not there.
-// It is proprietary and 320 MB, so it is none of Sluice's dependencies. CLAUDE_BIN names another copy.
+// It is proprietary and 320 MB, so it is not a dependency of Sluice. CLAUDE_BIN names another copy.
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
@@ -26,8 +26,9 @@ function install() {
     const { status } = spawnSync('npm', ['install', ...flags, `@anthropic-ai/${name}@${VERSION}`], {
       stdio: ['ignore', 2, 2],
     });
-    if (status !== 0) throw new Error('npm could not install Claude Code. Mend that, or set CLAUDE_BIN to a copy.');
-    // It appears whole or not at all, and another run may have been quicker.
+    if (status !== 0)
+      throw new Error('npm could not install Claude Code. Fix the error above, or set CLAUDE_BIN to a copy.');
+    // The rename is atomic. Another run may have installed it meanwhile.
     if (!existsSync(program)) renameSync(join(scratch, 'node_modules', '@anthropic-ai', name), folder);
   } finally {
     rmSync(scratch, { recursive: true, force: true });

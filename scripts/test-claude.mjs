@@ -1,9 +1,9 @@
-// Runs the tests of the real Claude Code where it can reach nothing but loopback. Arguments go to Vitest.
+// Runs the tests of the real Claude Code in a network namespace that has only loopback. Arguments go to Vitest.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 
 const ISOLATION = ['--unshare-net', '--dev-bind', '/', '/', '--die-with-parent'];
-/** What test harnesses commonly take for "skipped". */
+/** The conventional exit code for a skipped test. */
 const SKIPPED = 77;
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));

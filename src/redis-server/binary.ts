@@ -7,10 +7,10 @@ import { installAdvice } from './install-advice.ts';
 import { probe, type RedisBinary, SERVER_NAMES, TooOldError } from './probe.ts';
 import { packageSources } from './sources.ts';
 
-/** For each package source. Lists and packages come to tens of megabytes, which a slow line needs minutes for. */
+/** The time limit for each package source. The download is tens of megabytes, which takes minutes on a slow network. */
 const FETCH_SECONDS = 300;
 
-/** A Redis or Valkey server that runs here: from PATH, else from the user's cache, else fetched into that cache. */
+/** Finds a working Redis or Valkey server on PATH or in the user's cache, or else downloads one into that cache. */
 export async function findRedis(options: {
   env: NodeJS.ProcessEnv;
   log: Logger;
@@ -21,13 +21,13 @@ export async function findRedis(options: {
   const failures: string[] = [];
 
   for (const command of SERVER_NAMES.flatMap((name) => findPrograms(name, env))) {
-    const binary = { command, env: loaderSettings(env) };
+    const binary = { command, env: libraryEnv(env) };
     try {
       await probe(binary);
       return binary;
     } catch (error) {
       failures.push(`${command}: ${messageOf(error)}`);
-      log.debug(`Passing over ${failures.at(-1)}`);
+      log.debug(`Skipping ${failures.at(-1)}`);
     }
   }
 
@@ -38,7 +38,7 @@ export async function findRedis(options: {
   let packageIsTooOld = false;
   for (const source of packageSources(env)) {
     try {
-      return await cache.fill(source, fetchSeconds);
+      return await cache.install(source, fetchSeconds);
     } catch (error) {
       packageIsTooOld ||= error instanceof TooOldError;
       failures.push(`Fetching with ${source.name}: ${messageOf(error)}`);
@@ -53,7 +53,7 @@ export async function findRedis(options: {
   );
 }
 
-/** A server that was installed without root may need this. Nothing else of the environment reaches it. */
-function loaderSettings({ LD_LIBRARY_PATH }: NodeJS.ProcessEnv): Record<string, string> {
+/** The server gets only LD_LIBRARY_PATH from the environment, because an install without root may need it. */
+function libraryEnv({ LD_LIBRARY_PATH }: NodeJS.ProcessEnv): Record<string, string> {
   return LD_LIBRARY_PATH ? { LD_LIBRARY_PATH } : {};
 }

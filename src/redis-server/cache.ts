@@ -7,41 +7,41 @@ import { probe, type RedisBinary, serverUnder } from './probe.ts';
 import { socketFolder } from './sockets.ts';
 import type { Source } from './sources.ts';
 
-const STAGING = 'fetching-';
+const STAGING_PREFIX = 'fetching-';
 
 export interface RedisCache {
-  /** The cached server, if there is one and it still runs: an upgrade of the system can take its libraries away. */
+  /** Returns the cached server if it still runs. A system upgrade can remove the libraries that it needs. */
   find(): Promise<RedisBinary | undefined>;
   /** Fetches a server, unless another process does so first. */
-  fill(source: Source, seconds: number): Promise<RedisBinary>;
+  install(source: Source, seconds: number): Promise<RedisBinary>;
 }
 
 export function redisCache(env: NodeJS.ProcessEnv, log: Logger): RedisCache {
   const { XDG_CACHE_HOME: xdg, HOME: home } = env;
   const folder = join(xdg && isAbsolute(xdg) ? xdg : join(home || homedir(), '.cache'), 'sluice');
-  // Machines of different kinds can share a home folder.
+  // The name includes the platform, because different machines can share a home folder.
   const root = join(folder, `redis-${process.platform}-${process.arch}`);
 
-  /** The copy appears whole or not at all, so `find` needs no lock. */
+  /** The server is renamed into place atomically, so `find` needs no lock. */
   async function fetch(source: Source, signal: AbortSignal): Promise<RedisBinary> {
     log.info(`No Redis server is installed. Fetching one with ${source.name} into ${root}; this happens only once`);
-    const staging = await mkdtemp(join(folder, STAGING));
-    const order = { root: join(staging, 'root'), scratch: join(staging, 'scratch'), signal };
-    await mkdir(order.scratch);
-    await source.fetch(order).catch((error: unknown) => {
+    const staging = await mkdtemp(join(folder, STAGING_PREFIX));
+    const request = { root: join(staging, 'root'), scratch: join(staging, 'scratch'), signal };
+    await mkdir(request.scratch);
+    await source.fetch(request).catch((error: unknown) => {
       throw signal.aborted ? new Error('it took too long') : error;
     });
-    await workingServer(order.root);
+    await workingServer(request.root);
     await rm(root, { recursive: true, force: true });
-    await rename(order.root, root);
+    await rename(request.root, root);
     const binary = await workingServer(root);
     log.info(`Fetched ${binary.command}`);
     return binary;
   }
 
-  /** Takes what killed processes left as well. A failure costs only disk, and the next fetch tries again. */
-  async function sweep(): Promise<void> {
-    const leftovers = (await readdir(folder)).filter((name) => name.startsWith(STAGING));
+  /** Also removes the staging folders of killed processes. A failure only wastes disk until the next fetch. */
+  async function removeStaging(): Promise<void> {
+    const leftovers = (await readdir(folder)).filter((name) => name.startsWith(STAGING_PREFIX));
     await Promise.allSettled(leftovers.map((name) => rm(join(folder, name), { recursive: true, force: true })));
   }
 
@@ -49,7 +49,7 @@ export function redisCache(env: NodeJS.ProcessEnv, log: Logger): RedisCache {
 
   return {
     find,
-    async fill(source, seconds) {
+    async install(source, seconds) {
       const signal = AbortSignal.timeout(seconds * 1000);
       const mutex = await awaitMutex(socketFolder(folder), 'fetch.lock', {
         signal,
@@ -59,7 +59,7 @@ export function redisCache(env: NodeJS.ProcessEnv, log: Logger): RedisCache {
       try {
         return (await find()) ?? (await fetch(source, signal));
       } finally {
-        await sweep().finally(() => mutex.release());
+        await removeStaging().finally(() => mutex.release());
       }
     },
   };
@@ -67,7 +67,7 @@ export function redisCache(env: NodeJS.ProcessEnv, log: Logger): RedisCache {
 
 async function workingServer(root: string): Promise<RedisBinary> {
   const binary = serverUnder(root);
-  if (!binary) throw new Error('the packages held no server');
+  if (!binary) throw new Error('the downloaded packages contain no server');
   await probe(binary);
   return binary;
 }

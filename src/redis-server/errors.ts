@@ -11,8 +11,8 @@ export function messageOf(error: unknown): string {
 export function unusableDataDir(dataDir: string, cause: unknown): SetupError {
   if (cause instanceof SetupError) return cause;
   return new SetupError(
-    `Sluice can't use the data directory ${dataDir}: ${messageOf(cause)}. ` +
-      'Set SLUICE_DATA_DIR to a folder of your own on a local disk.',
+    `Sluice cannot use the data directory ${dataDir}: ${messageOf(cause)}. ` +
+      'Set SLUICE_DATA_DIR to a folder that you own on a local disk.',
     { cause },
   );
 }
@@ -25,7 +25,7 @@ export function refuseWindows(platform: NodeJS.Platform): void {
   );
 }
 
-/** Quotes a word for a command that the user is told to run. */
+/** Quotes an argument of a shell command that is shown to the user. */
 export function shellWord(word: string): string {
   return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

@@ -9,8 +9,8 @@ import { shellWord } from './errors.ts';
 import type { RedisBinary } from './probe.ts';
 import { spawnWithWatchdog, type WatchedProcess } from './watchdog.ts';
 
-/** Loading may take as long as it needs, because a server that is loading says so. This bounds silence. */
-const SILENCE_SECONDS = 60;
+/** How long the server may go without replying. Loading its data has no limit, because it replies -LOADING meanwhile. */
+const REPLY_TIMEOUT_SECONDS = 60;
 
 const SETTINGS = {
   port: '0',
@@ -19,8 +19,8 @@ const SETTINGS = {
   // See sync.ts.
   appendfsync: 'no',
   'aof-load-truncated': 'yes',
-  // Plain commands load more slowly than the binary format, but that one is refused by older servers and differs between
-  // Redis and Valkey. The server can change under the data, as when one is installed after another was fetched.
+  // Plain commands load more slowly than RDB, but RDB differs between versions and between Redis and Valkey. The server
+  // that reads the data may not be the one that wrote it, for example if the user installs one after Sluice fetched one.
   'aof-use-rdb-preamble': 'no',
   // The append-only file has everything, so snapshots would only cost forks and disk.
   save: '',
@@ -30,46 +30,47 @@ const SETTINGS = {
   loglevel: 'warning',
 };
 
-export interface Launch {
+export interface LaunchOptions {
   binary: RedisBinary;
   dir: string;
   socket: string;
-  holding: number;
+  /** The descriptor of the data's `Mutex`, which the server inherits. */
+  lockFd: number;
   log: Logger;
 }
 
-/** Starts one server process and waits until it has loaded its data. If it throws, no process is left. */
-export async function launchRedis(launch: Launch, signal?: AbortSignal): Promise<WatchedProcess> {
-  const { binary, dir, socket, holding, log } = launch;
+/** Starts one server process and waits until it has loaded its data. On failure, no process is left running. */
+export async function launchRedis(options: LaunchOptions, signal?: AbortSignal): Promise<WatchedProcess> {
+  const { binary, dir, socket, lockFd, log } = options;
   const args = Object.entries({ ...SETTINGS, unixsocket: socket }).flatMap(([name, value]) => [`--${name}`, value]);
   const server = await spawnWithWatchdog(binary.command, args, {
     cwd: dir,
     env: binary.env,
-    holding,
-    // Most of what Redis calls a warning is a greeting or advice on kernel settings.
+    lockFd,
+    // Most of what Redis calls a warning is its start-up banner or advice on kernel settings.
     onLine: (line) => log[/truncating|error/i.test(line) ? 'warn' : 'debug'](`Redis: ${line}`),
   });
 
-  let heardAt = performance.now();
-  const silent = (): boolean => performance.now() - heardAt > SILENCE_SECONDS * 1000;
-  while (server.isRunning() && !signal?.aborted && !silent()) {
-    const reply = await tell(socket, 'PING');
+  let lastReplyAt = performance.now();
+  const timedOut = (): boolean => performance.now() - lastReplyAt > REPLY_TIMEOUT_SECONDS * 1000;
+  while (server.isRunning() && !signal?.aborted && !timedOut()) {
+    const reply = await sendCommand(socket, 'PING');
     if (reply?.startsWith('+PONG')) return server;
-    if (reply?.startsWith('-LOADING')) heardAt = performance.now();
+    if (reply?.startsWith('-LOADING')) lastReplyAt = performance.now();
     await sleep(10);
   }
 
-  const how = server.isRunning() ? 'it did not answer' : await server.ended;
+  const reason = server.isRunning() ? 'it did not answer' : await server.ended;
   await server.stop();
-  const words = server.outputTail();
+  const output = server.outputTail();
   throw new SetupError(
-    `The embedded Redis (${binary.command}) could not start: ${how}. Its last words:\n\n` +
-      `${(words || '(none)').replace(/^/gm, '  ')}\n\n${mendFor(words, launch)}`,
+    `The embedded Redis (${binary.command}) could not start: ${reason}. Its last output:\n\n` +
+      `${(output || '(none)').replace(/^/gm, '  ')}\n\n${remedyFor(output, options)}`,
   );
 }
 
-/** Sends one command and gives the start of the reply, if there is one. A client would retry and queue. */
-export async function tell(socket: string, command: string): Promise<string | undefined> {
+/** Sends one command and returns the start of the reply, if any. Unlike a Redis client, this never retries or queues. */
+export async function sendCommand(socket: string, command: string): Promise<string | undefined> {
   const connection = connect(socket);
   connection.on('end', () => connection.destroy(new Error('closed without a reply')));
   connection.write(`${command}\r\n`);
@@ -83,7 +84,7 @@ export async function tell(socket: string, command: string): Promise<string | un
   }
 }
 
-function mendFor(outputTail: string, { binary, dir }: Launch): string {
+function remedyFor(outputTail: string, { binary, dir }: LaunchOptions): string {
   if (/Unknown command|RDB format version/i.test(outputTail)) {
     return `A newer server wrote the data in ${dir}. Put that version first on PATH.`;
   }
@@ -95,7 +96,7 @@ function mendFor(outputTail: string, { binary, dir }: Launch): string {
       '--fix',
       shellWord(existsSync(manifest) ? manifest : join(dir, 'appendonly.aof')),
     ];
-    return `Its data is damaged. Copy ${dir} somewhere safe, then drop everything from the damage on with:\n\n  ${repair.join(' ')}`;
+    return `The append-only file is corrupt. Back up ${dir}, then truncate the file at the first corrupt entry with:\n\n  ${repair.join(' ')}`;
   }
-  return `Check that ${dir} is writable and that its disk has room, or set REDIS_URL to use another server.`;
+  return `Check that ${dir} is writable and that its disk has free space, or set REDIS_URL to use another server.`;
 }

@@ -1,9 +1,9 @@
-// A lock between processes that the kernel gives back when its holder dies. Node has no flock, a pid can be reused,
-// and a heartbeat mistakes a frozen holder for a dead one. A listening socket has none of these faults.
+// A lock between processes that the kernel releases when its holder dies. Node has no flock, a pid can be reused, and
+// a heartbeat mistakes a frozen holder for a dead one. A listening socket has none of these problems.
 //
-// The lock is a folder with its holder's socket inside. A contender renames a folder of its own into place, which
-// succeeds only if the lock is missing or empty. No two sockets share a name, so a contender that clears away a dead
-// holder's can never remove a living one's.
+// The lock is a folder that contains its holder's socket. A contender renames its own folder into place, which succeeds
+// only if the lock folder is missing or empty. Every socket has a unique name, so a contender that removes a dead
+// holder's socket can never remove a live one.
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdir, readdir, rename, rm } from 'node:fs/promises';
@@ -14,22 +14,22 @@ import { hasCode } from './errors.ts';
 import { socketPath } from './sockets.ts';
 
 export interface Mutex {
-  /** A child process that inherits this holds the lock too, even after its parent's death. */
+  /** A child process that inherits this file descriptor holds the lock too, even after its parent's death. */
   descriptor(): number;
   release(): Promise<void>;
 }
 
 export interface Holder {
-  /** Of the process that took the lock. It is for messages only. */
+  /** The process that took the lock. Use it only in messages, because a pid can be reused. */
   readonly pid: number;
   readonly socket: string;
 }
 
-/** Takes the lock `name` in a `socketFolder`, or says who has it. */
+/** Takes the lock `name` in a `socketFolder`, or returns its current holder. */
 export async function tryMutex(folder: string, name: string): Promise<Mutex | Holder> {
   const staging = `.${randomBytes(6).toString('base64url')}`;
   const entry = `${process.pid}${staging}`;
-  const { listener, close } = quietListener();
+  const { listener, close } = createLockListener();
   const release = async (): Promise<void> => {
     close();
     await rm(join(folder, name, entry), { force: true });
@@ -38,8 +38,8 @@ export async function tryMutex(folder: string, name: string): Promise<Mutex | Ho
   await mkdir(join(folder, staging));
   try {
     await once(listener.listen({ path: socketPath(folder, join(staging, entry)), exclusive: true }), 'listening');
-    while (!(await movedInto(join(folder, staging), join(folder, name)))) {
-      const holder = await livingHolder(folder, name);
+    while (!(await tryRename(join(folder, staging), join(folder, name)))) {
+      const holder = await findLiveHolder(folder, name);
       if (holder) {
         close();
         return holder;
@@ -54,7 +54,7 @@ export async function tryMutex(folder: string, name: string): Promise<Mutex | Ho
   }
 }
 
-/** Waits for the lock, and gives up with undefined at the signal. `whileHeld` is called for each holder in the way. */
+/** Waits for the lock, or returns undefined if `signal` aborts first. Calls `whileHeld` for each holder that it waits for. */
 export async function awaitMutex(
   folder: string,
   name: string,
@@ -64,8 +64,8 @@ export async function awaitMutex(
     const found = await tryMutex(folder, name);
     if ('release' in found) return found;
     await whileHeld(found);
-    // The connection ends when the holder does. Polling would fill the backlog of one that never accepts, and macOS
-    // reports a full backlog just as it does a dead listener.
+    // The connection closes when the holder releases the lock or dies. Polling would fill the backlog of a holder that
+    // never accepts, and macOS reports a full backlog with the same error as a dead listener.
     const connection = connect(found.socket).resume();
     await once(connection, 'close', { signal })
       .finally(() => connection.destroy())
@@ -74,8 +74,8 @@ export async function awaitMutex(
   return undefined;
 }
 
-/** Keeps connections open until it closes, and never keeps the process alive. */
-function quietListener(): { listener: Server; close(this: void): void } {
+/** A server that holds its waiters' connections open until `close`. It never keeps the process alive. */
+function createLockListener(): { listener: Server; close(this: void): void } {
   const waiters = new Set<Socket>();
   const listener = createServer((waiter) => {
     waiters.add(waiter);
@@ -91,12 +91,12 @@ function quietListener(): { listener: Server; close(this: void): void } {
   };
 }
 
-/** Node has no public way to ask this of a server. */
+/** Node has no public API for a server's file descriptor. */
 function descriptorOf(listener: Server): number {
   return (listener as Server & { _handle: { fd: number } })._handle.fd;
 }
 
-async function movedInto(from: string, to: string): Promise<boolean> {
+async function tryRename(from: string, to: string): Promise<boolean> {
   try {
     await rename(from, to);
     return true;
@@ -106,8 +106,8 @@ async function movedInto(from: string, to: string): Promise<boolean> {
   }
 }
 
-/** Clears away what dead holders left. */
-async function livingHolder(folder: string, name: string): Promise<Holder | undefined> {
+/** Returns the live holder, if there is one, and removes the sockets of dead holders. */
+async function findLiveHolder(folder: string, name: string): Promise<Holder | undefined> {
   for (const entry of await readdir(join(folder, name))) {
     const socket = socketPath(folder, join(name, entry));
     if (await isListening(socket)) return { pid: Number.parseInt(entry, 10), socket };
@@ -122,7 +122,7 @@ async function isListening(socket: string): Promise<boolean> {
     await once(connection, 'connect');
     return true;
   } catch (error) {
-    // A full backlog: the holder lives, but is frozen.
+    // The backlog is full, so the holder is alive but frozen.
     if (hasCode(error, 'EAGAIN')) return true;
     if (hasCode(error, 'ECONNREFUSED', 'ECONNRESET', 'ENOENT', 'ENOTSOCK')) return false;
     throw error;

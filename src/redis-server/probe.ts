@@ -7,7 +7,7 @@ export const SERVER_NAMES = ['redis-server', 'valkey-server'];
 
 export interface RedisBinary {
   command: string;
-  /** The whole environment that it needs. */
+  /** The whole environment that the server needs. */
   env: Record<string, string>;
 }
 
@@ -17,12 +17,12 @@ export class TooOldError extends Error {}
 export async function probe({ command, env }: RedisBinary): Promise<void> {
   const { stdout } = await runOrThrow(command, ['--version'], { env, timeoutMs: 20_000 });
   const version = /\bv=(\d+)\.(\d+)/.exec(stdout);
-  if (!version) throw new Error('it did not give its version');
+  if (!version) throw new Error('it did not print a version');
   const [major, minor] = [Number(version[1]), Number(version[2])];
   if (major < 6 || (major === 6 && minor < 2)) throw new TooOldError(`version ${major}.${minor} is too old`);
 }
 
-/** The server in a conda environment or in a tree of unpacked Debian packages. */
+/** Finds the server in a conda environment or in a tree of unpacked Debian packages. */
 export function serverUnder(root: string): RedisBinary | undefined {
   const find = (bin: string): string | undefined => SERVER_NAMES.map((name) => join(root, bin, name)).find(isProgram);
   const debian = find('usr/bin');
@@ -31,7 +31,7 @@ export function serverUnder(root: string): RedisBinary | undefined {
   return conda ? { command: conda, env: {} } : undefined;
 }
 
-/** conda's programs find their libraries relative to themselves; Debian's expect them under the real root. */
+/** conda's programs find their libraries relative to themselves; Debian's look in /usr/lib unless told otherwise. */
 function libraryPath(root: string): Record<string, string> {
   const libraries = [join(root, 'usr/lib'), join(root, 'lib')]
     .filter((folder) => existsSync(folder))

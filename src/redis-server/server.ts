@@ -5,7 +5,7 @@ import type { Logger } from 'pino';
 import { SetupError } from '../config/setup-error.ts';
 import { findRedis } from './binary.ts';
 import { messageOf, unusableDataDir } from './errors.ts';
-import { type Launch, launchRedis, tell } from './launch.ts';
+import { type LaunchOptions, launchRedis, sendCommand } from './launch.ts';
 import { awaitMutex, type Mutex } from './mutex.ts';
 import { socketFolder, socketPath } from './sockets.ts';
 import { keepSynced } from './sync.ts';
@@ -13,7 +13,7 @@ import { STOP_GRACE_SECONDS, type WatchedProcess } from './watchdog.ts';
 
 const FIRST_BACKOFF_MS = 100;
 const MAX_BACKOFF_MS = 5000;
-/** A server that lasted this long was healthy, so its death starts the backoff afresh. */
+/** The backoff resets if a server ran for this long before it died. */
 const HEALTHY_MS = 30_000;
 
 export interface EmbeddedRedis {
@@ -22,7 +22,7 @@ export interface EmbeddedRedis {
   stop(): Promise<void>;
 }
 
-/** Where a data directory's server listens: the same for every process and every path to it, running or not. */
+/** The socket of a data directory's server, running or not. Every path to the directory gives the same result. */
 export function embeddedSocket(dataDir: string): string {
   try {
     return socketPath(socketFolder(dataDir), 'redis.sock');
@@ -33,7 +33,7 @@ export function embeddedSocket(dataDir: string): string {
 
 /**
  * Starts a data directory's server and keeps it running until `stop`, or until this process dies.
- * The caller must hold `lockDataDir`: a server that is already there is taken for a dead parent's, and shut down.
+ * The caller must hold `lockDataDir`: a server that is already running is assumed to be an orphan, and is shut down.
  */
 export async function startEmbeddedRedis(options: {
   dataDir: string;
@@ -50,8 +50,8 @@ export async function startEmbeddedRedis(options: {
     throw unusableDataDir(dataDir, error);
   }
 
-  const mutex = await takeOver(dataDir, socket, log);
-  const launch = { binary, dir, socket, holding: mutex.descriptor(), log };
+  const mutex = await lockRedisData(dataDir, socket, log);
+  const launch = { binary, dir, socket, lockFd: mutex.descriptor(), log };
   const first = await launchRedis(launch).catch(async (error: unknown) => {
     await mutex.release();
     throw error;
@@ -69,25 +69,25 @@ export async function startEmbeddedRedis(options: {
   };
 }
 
-/** Every server process holds this lock from before it starts until it is gone, so two never share the data. */
-async function takeOver(dataDir: string, socket: string, log: Logger): Promise<Mutex> {
+/** Each server process holds this lock for its whole life, so two servers never share the data. */
+async function lockRedisData(dataDir: string, socket: string, log: Logger): Promise<Mutex> {
   const mutex = await awaitMutex(socketFolder(dataDir), 'redis.lock', {
     signal: AbortSignal.timeout(2 * STOP_GRACE_SECONDS * 1000),
     async whileHeld() {
       log.info('Waiting for the embedded Redis of an earlier run to shut down');
-      // Its watcher has normally seen to this already, but may have been killed too.
-      await tell(socket, 'SHUTDOWN');
+      // The old server's watchdog normally stops it, but the watchdog may have been killed too.
+      await sendCommand(socket, 'SHUTDOWN');
     },
   });
   if (mutex) return mutex;
   throw new SetupError(
-    `The embedded Redis of an earlier run still has the data in ${dataDir}, and won't shut down. ` +
-      `End the server process that listens on ${socket}, or set SLUICE_DATA_DIR to another folder.`,
+    `The embedded Redis of an earlier run is still using ${dataDir}, and does not shut down. ` +
+      `Stop the server process that listens on ${socket}, or set SLUICE_DATA_DIR to another folder.`,
   );
 }
 
-/** Replaces each server that dies, and stops the last one at the signal. */
-async function supervise(first: WatchedProcess, launch: Launch, signal: AbortSignal): Promise<void> {
+/** Restarts the server whenever it dies, and stops it when `signal` aborts. */
+async function supervise(first: WatchedProcess, launch: LaunchOptions, signal: AbortSignal): Promise<void> {
   const { log } = launch;
   const aborted = new Promise<undefined>((done) => signal.addEventListener('abort', () => done(undefined)));
   let server = first;
@@ -96,9 +96,9 @@ async function supervise(first: WatchedProcess, launch: Launch, signal: AbortSig
   while (!signal.aborted) {
     if (server.isRunning()) {
       const upSince = performance.now();
-      const how = await Promise.race([aborted, server.ended]);
-      if (how === undefined) break;
-      log.error({ last_words: server.outputTail() }, `The embedded Redis died (${how}); restarting it`);
+      const status = await Promise.race([aborted, server.ended]);
+      if (status === undefined) break;
+      log.error({ output_tail: server.outputTail() }, `The embedded Redis died (${status}); restarting it`);
       if (performance.now() - upSince > HEALTHY_MS) backoffMs = FIRST_BACKOFF_MS;
     }
     try {
@@ -113,7 +113,7 @@ async function supervise(first: WatchedProcess, launch: Launch, signal: AbortSig
 
   if (server.isRunning() && !(await server.stop())) {
     log.warn(
-      { last_words: server.outputTail() },
+      { output_tail: server.outputTail() },
       `The embedded Redis was killed, because it did not stop within ${STOP_GRACE_SECONDS} s`,
     );
   }

@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import { SetupError } from '../config/setup-error.ts';
 import { hasCode } from './errors.ts';
 
-/** macOS allows 104 bytes and Linux 108, and Node cuts a longer path short without a word. */
+/** macOS allows 104 bytes and Linux 108, and Node silently truncates a longer path. */
 const MAX_SOCKET_BYTES = 100;
 
-/** Makes the private folder that holds a directory's sockets, and gives its one true path. */
+/** Creates the private folder for a directory's sockets, and returns its canonical path. */
 export function socketFolder(parent: string): string {
   const folder = join(parent, 'run');
   mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -16,8 +16,8 @@ export function socketFolder(parent: string): string {
 }
 
 /**
- * A path that is short enough to bind or connect to `name` in `folder`. A long one goes through a link, so the socket
- * itself stays where it is hidden from the sandbox and out of reach of whatever cleans /tmp.
+ * Returns a path to `name` in `folder` that is short enough for a socket. A long path is shortened with a symlink in
+ * /tmp. The socket itself stays in `folder`, where the sandbox hides it and no cleaner of /tmp removes it.
  */
 export function socketPath(folder: string, name: string): string {
   const direct = join(folder, name);
@@ -27,13 +27,13 @@ export function socketPath(folder: string, name: string): string {
   const links = `/tmp/sluice-${process.geteuid?.()}`;
   claimPrivateFolder(links);
   const link = join(links, createHash('sha256').update(folder).digest('hex').slice(0, 24));
-  unlessItExists(() => symlinkSync(folder, link));
+  ignoreExisting(() => symlinkSync(folder, link));
   return join(link, name);
 }
 
-/** Anyone can take a name in /tmp first, and whoever controls the folder decides which server its links lead to. */
+/** Creates the folder, or checks that it is private. Another user who controlled it could point its links at any server. */
 export function claimPrivateFolder(path: string): void {
-  unlessItExists(() => mkdirSync(path, { mode: 0o700 }));
+  ignoreExisting(() => mkdirSync(path, { mode: 0o700 }));
   const found = lstatSync(path);
   if (found.isDirectory() && found.uid === process.geteuid?.() && (found.mode & 0o077) === 0) return;
   throw new SetupError(
@@ -42,7 +42,7 @@ export function claimPrivateFolder(path: string): void {
   );
 }
 
-function unlessItExists(create: () => void): void {
+function ignoreExisting(create: () => void): void {
   try {
     create();
   } catch (error) {

@@ -1,4 +1,4 @@
-// The ways to get a server without root. Each uses the mirrors, proxies and signing keys that the machine is set up with.
+// Ways to download a server without root. Each uses the machine's own mirrors, proxies and signing keys.
 import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { findProgram, findPrograms } from '../process/lookup.ts';
@@ -6,8 +6,8 @@ import { lastLines, runOrThrow } from '../process/run.ts';
 import { messageOf } from './errors.ts';
 import { SERVER_NAMES } from './probe.ts';
 
-export interface Order {
-  /** Where the server goes. It does not exist yet. */
+export interface FetchRequest {
+  /** The folder to install the server in. It does not exist yet. */
   root: string;
   /** An empty folder that is removed afterwards. */
   scratch: string;
@@ -16,10 +16,10 @@ export interface Order {
 
 export interface Source {
   name: string;
-  fetch(order: Order): Promise<void>;
+  fetch(request: FetchRequest): Promise<void>;
 }
 
-/** The system's own packages come first: they are the smaller download, and its owner already trusts them. */
+/** The system's own packages come first: they are smaller, and the machine's owner already trusts them. */
 export function packageSources(env: NodeJS.ProcessEnv): Source[] {
   const aptGet = findProgram('apt-get', env);
   const dpkg = findProgram('dpkg', env);
@@ -27,7 +27,7 @@ export function packageSources(env: NodeJS.ProcessEnv): Source[] {
   return [...(aptGet && dpkg ? [apt(aptGet, dpkg, env)] : []), ...(conda ? [condaForge(conda, env)] : [])];
 }
 
-/** The machine's hooks write to the system's folders, and its lists of descriptions are megabytes of no use here. */
+/** Disables apt's hooks, which write to system folders, and its package descriptions, which are a large download. */
 const APT_CONFIG = `
 #clear APT::Update::Pre-Invoke;
 #clear APT::Update::Post-Invoke;
@@ -46,15 +46,15 @@ function apt(aptGet: string, dpkg: string, env: NodeJS.ProcessEnv): Source {
       await writeFile(config, APT_CONFIG);
       // apt checks signatures, and dpkg unpacks, with the system's own tools, which a trimmed PATH would hide.
       const options = { cwd: scratch, env: { ...env, PATH: `${env.PATH}:/usr/bin:/bin`, LC_ALL: 'C' }, signal };
-      const privately = ['-q', '-c', config, '-o', `Dir::State::Lists=${lists}`, '-o', `Dir::Cache=${cache}`];
-      const get: AptGet = (...args) => runOrThrow(aptGet, [...privately, ...args], options);
+      const privateState = ['-q', '-c', config, '-o', `Dir::State::Lists=${lists}`, '-o', `Dir::Cache=${cache}`];
+      const get: AptGet = (...args) => runOrThrow(aptGet, [...privateState, ...args], options);
 
-      // One broken source fails the update while the others still serve, so its complaint matters only later.
-      const complaint = await get('update').then(({ stderr }) => lastLines(stderr), messageOf);
+      // One broken source fails the update although the others work, so report that only if the download fails too.
+      const updateError = await get('update').then(({ stderr }) => lastLines(stderr), messageOf);
       try {
         await get('download', ...(await neededPackages(get)));
       } catch (error) {
-        throw new Error([...new Set([complaint, messageOf(error)])].join(' ').trim(), { cause: error });
+        throw new Error([...new Set([updateError, messageOf(error)])].join(' ').trim(), { cause: error });
       }
       for (const file of await readdir(scratch)) {
         if (file.endsWith('.deb')) await runOrThrow(dpkg, ['-x', join(scratch, file), root], options);
@@ -65,7 +65,7 @@ function apt(aptGet: string, dpkg: string, env: NodeJS.ProcessEnv): Source {
 
 type AptGet = (...args: string[]) => Promise<{ stdout: string; stderr: string }>;
 
-/** Libraries differ from one release to the next, so apt is asked what an install would add to this machine. */
+/** Libraries differ from one release to the next, so this asks apt what an install would add to this machine. */
 async function neededPackages(get: AptGet): Promise<string[]> {
   let firstError: unknown;
   for (const server of SERVER_NAMES) {

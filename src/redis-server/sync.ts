@@ -1,13 +1,13 @@
-// With `appendfsync everysec`, Redis goes on answering while a slow sync holds back its writes, for up to 2 s, and
-// loses those if it is killed. With `no` it writes before it answers, and leaves the syncing to this file.
+// Sluice runs Redis with `appendfsync no` and calls fsync itself. With `everysec`, a slow fsync makes Redis delay its
+// writes for up to 2 s while it keeps replying, and a kill loses those writes. With `no`, it writes before it replies.
 import { open, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { hasCode } from './errors.ts';
 
-/** About as much as a power cut can lose. */
-const EVERY_MS = 1000;
+/** A power cut can lose about this much. */
+const SYNC_INTERVAL_MS = 1000;
 
 /** Syncs the append-only files under `dir` as they grow, until `signal` is aborted. */
 export async function keepSynced(dir: string, log: Logger, signal: AbortSignal): Promise<void> {
@@ -16,7 +16,7 @@ export async function keepSynced(dir: string, log: Logger, signal: AbortSignal):
   async function syncAll(): Promise<void> {
     const sizes = new Map<string, number>();
     for (const name of await readdir(dir, { recursive: true })) {
-      // A rewrite's draft is synced by Redis, before it takes its place.
+      // Redis syncs the temporary file of a rewrite itself, before it renames it.
       if (!/(^|\/)appendonly[^/]*\.aof$/.test(name)) continue;
       const { size } = await stat(join(dir, name));
       if (size !== synced.get(name)) await sync(join(dir, name));
@@ -25,7 +25,7 @@ export async function keepSynced(dir: string, log: Logger, signal: AbortSignal):
     synced = sizes;
   }
 
-  while (await sleep(EVERY_MS, true, { signal, ref: false }).catch(() => false)) {
+  while (await sleep(SYNC_INTERVAL_MS, true, { signal, ref: false }).catch(() => false)) {
     await syncAll().catch((err: unknown) => {
       // A rewrite removes the files that it replaces.
       if (!hasCode(err, 'ENOENT')) log.error({ err }, 'Could not sync the embedded Redis’s data to disk');

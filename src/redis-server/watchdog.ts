@@ -2,14 +2,14 @@ import { createInterface } from 'node:readline';
 import { exitStatus } from '../process/run.ts';
 import { startProcess } from '../process/start.ts';
 
-/** Time to flush to a slow disk. Much more, and a supervisor would kill Sluice before Sluice killed a hung server. */
+/** Time to flush to a slow disk. If it were much longer, a supervisor would kill Sluice before Sluice killed a hung server. */
 export const STOP_GRACE_SECONDS = 10;
-const LAST_WORDS_LINES = 8;
+const OUTPUT_TAIL_LINES = 8;
 
-// The shell leaves a watcher behind and becomes the program. The watcher reads a pipe that only the parent can write
-// to, so the read ends when the parent dies, however it dies. `$$` is the program's pid, and can't be reused while the
-// watcher lives, since it is also the id of their process group. The last kill takes the program's forks with it.
-const TETHER = `
+// The shell forks a watchdog and then execs the program. The watchdog reads a pipe that only the parent can write to, so
+// the read ends when the parent dies for any reason. `$$` is the program's pid. It cannot be reused while the watchdog
+// lives, because it is also the id of their process group. The last kill ends the whole group, with the program's forks.
+const WATCHDOG_SCRIPT = `
 exec 4<&0 </dev/null
 (
   read -r _ <&4
@@ -22,11 +22,11 @@ exec "$@" 2>&1 4<&-
 `;
 
 export interface WatchedProcess {
-  /** How it ended, in words. */
+  /** Resolves with the exit status, such as "exit code 1". */
   readonly ended: Promise<string>;
   isRunning(): boolean;
   outputTail(): string;
-  /** False if it had to be killed. */
+  /** Resolves with false if the process had to be killed. */
   stop(): Promise<boolean>;
 }
 
@@ -34,27 +34,27 @@ export interface WatchdogOptions {
   cwd: string;
   env: Record<string, string>;
   /** The descriptor of a `Mutex`, which the program then holds for as long as it lives. */
-  holding: number;
+  lockFd: number;
   onLine(this: void, line: string): void;
 }
 
-/** Runs a program in a session of its own, where Ctrl-C can't reach it, and stops it when this process dies. */
+/** Runs a program in a session of its own, where Ctrl-C cannot reach it, and stops it when this process dies. */
 export async function spawnWithWatchdog(
   command: string,
   args: string[],
-  { cwd, env, holding, onLine }: WatchdogOptions,
+  { cwd, env, lockFd, onLine }: WatchdogOptions,
 ): Promise<WatchedProcess> {
-  const child = await startProcess('/bin/sh', ['-c', TETHER, 'sluice-tether', command, ...args], {
+  const child = await startProcess('/bin/sh', ['-c', WATCHDOG_SCRIPT, 'sluice-watchdog', command, ...args], {
     cwd,
     env,
     detached: true,
-    stdio: ['pipe', 'pipe', 'ignore', holding],
+    stdio: ['pipe', 'pipe', 'ignore', lockFd],
   });
 
   const lines: string[] = [];
   if (child.stdout) {
     createInterface(child.stdout).on('line', (line) => {
-      if (lines.push(line) > LAST_WORDS_LINES) lines.shift();
+      if (lines.push(line) > OUTPUT_TAIL_LINES) lines.shift();
       onLine(line);
     });
   }

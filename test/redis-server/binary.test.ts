@@ -7,16 +7,16 @@ import { refuseWindows } from '../../src/redis-server/errors.ts';
 import { installAdvice } from '../../src/redis-server/install-advice.ts';
 import { startEmbeddedRedis } from '../../src/redis-server/server.ts';
 import { tempDir } from '../support/temp.ts';
-import { ask, execLine, recordingLog, writeProgram } from './support.ts';
+import { execLine, recordingLog, redisCall, writeProgram } from './support.ts';
 
 const real = await findRedis({ env: process.env, log: recordingLog().log });
 const OLD_SERVER = 'echo Redis server v=6.0.16';
 
 /** A machine with an empty cache, and nothing on its PATH but the stand-ins that a test installs. */
-function machine() {
+function fakeHost() {
   const home = tempDir();
   const env = { HOME: home, PATH: join(home, 'bin') };
-  const { log, said } = recordingLog();
+  const { log, logged } = recordingLog();
   writeFileSync(join(home, 'calls'), '');
   const install = (name: string, body = '') =>
     writeProgram(join(env.PATH, name), `echo "${name} $*" >> "$HOME/calls"\n${body}`);
@@ -24,7 +24,7 @@ function machine() {
   return {
     env,
     log,
-    said,
+    logged,
     install,
     cache: join(home, '.cache', 'sluice'),
     calls: () => readFileSync(join(home, 'calls'), 'utf8'),
@@ -60,7 +60,7 @@ function machine() {
 }
 
 test('takes the first server on PATH that runs and is recent enough', async () => {
-  const { env, log } = machine();
+  const { env, log } = fakeHost();
   const [broken, old, good] = [tempDir(), tempDir(), tempDir()];
   writeProgram(join(broken, 'redis-server'), 'exit 127');
   writeProgram(join(old, 'redis-server'), OLD_SERVER);
@@ -72,83 +72,86 @@ test('takes the first server on PATH that runs and is recent enough', async () =
 });
 
 test('fetches through apt with the libraries that this release lacks, and the server runs', async () => {
-  const { env, log, ...box } = machine();
-  box.installApt();
+  const { env, log, ...host } = fakeHost();
+  host.installApt();
 
   const redis = await startEmbeddedRedis({ dataDir: tempDir(), env, log });
-  const reply = await ask(redis.socket, 'PING').finally(() => redis.stop());
+  const reply = await redisCall(redis.socket, 'PING').finally(() => redis.stop());
 
   expect(reply).toBe('PONG');
-  expect(box.calls()).toMatch(/ download redis-server redis-tools libnovel9$/m);
-  expect(box.calls()).toContain(`Dir::State::Lists=${box.cache}/`);
-  expect(box.said()).toContain('Fetching one with apt-get');
+  expect(host.calls()).toMatch(/ download redis-server redis-tools libnovel9$/m);
+  expect(host.calls()).toContain(`Dir::State::Lists=${host.cache}/`);
+  expect(host.logged()).toContain('Fetching one with apt-get');
 });
 
-test.each(['micromamba', 'mamba', 'conda'])("turns to %s and conda-forge alone when apt's is too old", async (tool) => {
-  const box = machine();
-  box.installApt(OLD_SERVER);
-  box.installConda(tool);
+test.each(['micromamba', 'mamba', 'conda'])(
+  "falls back to %s, with only conda-forge, when apt's server is too old",
+  async (tool) => {
+    const host = fakeHost();
+    host.installApt(OLD_SERVER);
+    host.installConda(tool);
 
-  expect((await box.find()).command).toContain(box.cache);
-  expect(box.calls()).toContain('--override-channels --channel conda-forge redis-server');
-});
+    expect((await host.find()).command).toContain(host.cache);
+    expect(host.calls()).toContain('--override-channels --channel conda-forge redis-server');
+  },
+);
 
 test('many callers at once fetch one copy, and leave nothing else', async () => {
-  const box = machine();
-  box.installConda();
+  const host = fakeHost();
+  host.installConda();
 
-  const found = await Promise.all(Array.from({ length: 5 }, () => box.find()));
-  found.push(await box.find());
+  const found = await Promise.all(Array.from({ length: 5 }, () => host.find()));
+  found.push(await host.find());
 
   expect(new Set(found.map(({ command }) => command)).size).toBe(1);
-  expect(box.calls().match(/^micromamba /gm)).toHaveLength(1);
-  expect(readdirSync(box.cache).sort()).toEqual([expect.stringMatching(/^redis-/), 'run']);
+  expect(host.calls().match(/^micromamba /gm)).toHaveLength(1);
+  expect(readdirSync(host.cache).sort()).toEqual([expect.stringMatching(/^redis-/), 'run']);
 });
 
 test('replaces a cached copy that no longer runs', async () => {
-  const box = machine();
-  box.installConda();
-  const { command } = await box.find();
+  const host = fakeHost();
+  host.installConda();
+  const { command } = await host.find();
   writeProgram(command, 'exit 127');
 
-  await box.find();
+  await host.find();
 
   expect(readFileSync(command, 'utf8')).toContain(execLine(real));
 });
 
 test('honours XDG_CACHE_HOME', async () => {
-  const { env, log, ...box } = machine();
-  box.installConda();
+  const { env, log, ...host } = fakeHost();
+  host.installConda();
   const cache = tempDir();
 
   expect((await findRedis({ env: { ...env, XDG_CACHE_HOME: cache }, log })).command).toContain(join(cache, 'sluice'));
 });
 
 test('gives up on a package tool that hangs', async () => {
-  const box = machine();
-  box.install('micromamba', 'trap "" TERM; exec sleep 600');
+  const host = fakeHost();
+  host.install('micromamba', 'trap "" TERM; exec sleep 600');
 
-  await expect(box.find(0.3)).rejects.toThrow('took too long');
-  expect(readdirSync(box.cache)).toEqual(['run']);
+  await expect(host.find(0.3)).rejects.toThrow('took too long');
+  expect(readdirSync(host.cache)).toEqual(['run']);
 });
 
-test('when all fails, says what was tried and what to do', async () => {
-  const box = machine();
-  writeProgram(join(box.env.PATH, 'redis-server'), OLD_SERVER);
-  box.install('apt-get', 'echo "E: no network" >&2; exit 100');
-  box.install('dpkg');
+test('when every source fails, says what was tried and what to do', async () => {
+  const host = fakeHost();
+  writeProgram(join(host.env.PATH, 'redis-server'), OLD_SERVER);
+  host.install('apt-get', 'echo "E: no network" >&2; exit 100');
+  host.install('dpkg');
 
-  const error = await box.find().catch((failure) => failure);
+  const error = await host.find().catch((failure) => failure);
 
   expect(error).toBeInstanceOf(SetupError);
   expect(error.message).toMatch(/version 6\.0 is too old.*no network.*install redis.*REDIS_URL/s);
 });
 
 test('does not advise a package that it found to be too old', async () => {
-  const box = machine();
-  box.installApt(OLD_SERVER);
+  const host = fakeHost();
+  host.installApt(OLD_SERVER);
 
-  const error = await box.find().catch((failure) => failure);
+  const error = await host.find().catch((failure) => failure);
 
   expect(error.message).toContain('version 6.0 is too old');
   expect(error.message).not.toContain('apt-get install');
@@ -161,7 +164,7 @@ test.each([
   ['linux', 'pacman', false, 'sudo pacman -S valkey'],
   ['darwin', 'git', false, 'brew install redis'],
 ] as const)('on %s with %s, advises one command', (platform, tool, isRoot, command) => {
-  const { env, install } = machine();
+  const { env, install } = fakeHost();
   install(tool);
 
   expect(installAdvice({ platform, env, isRoot, packageIsTooOld: false })).toBe(`Install it with:\n\n  ${command}`);

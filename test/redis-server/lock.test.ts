@@ -13,19 +13,19 @@ async function startHolder(dataDir: string) {
   return { ...holder, childPid };
 }
 
-test('a second serve is told the directory, the holder and the mend, by whatever path it comes', async () => {
+test('a second serve is told the directory, the holder and the fix, even through a symlink', async () => {
   const dataDir = tempDir();
   const alias = join(tempDir(), 'alias');
   symlinkSync(dataDir, alias);
   const holder = await startHolder(dataDir);
 
-  const error = await lockDataDir(alias).catch((refusal) => refusal);
+  const error = await lockDataDir(alias).catch((failure) => failure);
 
   expect(error).toBeInstanceOf(SetupError);
   for (const part of [alias, `pid ${holder.pid}`, 'SLUICE_DATA_DIR']) expect(error.message).toContain(part);
 });
 
-test('a frozen holder still holds', async () => {
+test('a frozen holder keeps the lock', async () => {
   const dataDir = tempDir();
   const holder = await startHolder(dataDir);
   process.kill(holder.pid, 'SIGSTOP');
@@ -63,11 +63,11 @@ test("a released lock can be taken, and releasing it twice leaves the next holde
   await second.release();
 });
 
-test('a data directory that cannot be made is a fault in the set-up', async () => {
+test('a data directory that cannot be made is a SetupError', async () => {
   const file = join(tempDir(), 'file');
   writeFileSync(file, '');
 
-  const error = await lockDataDir(file).catch((refusal) => refusal);
+  const error = await lockDataDir(file).catch((failure) => failure);
 
   expect(error).toBeInstanceOf(SetupError);
   expect(error.message).toMatch(/ENOTDIR.*SLUICE_DATA_DIR/);

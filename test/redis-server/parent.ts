@@ -1,4 +1,4 @@
-// Stands where `sluice serve` does, in a process that a test can kill or freeze.
+// A stand-in for `sluice serve`, in a process that a test can kill or freeze.
 import { spawn } from 'node:child_process';
 import { lockDataDir } from '../../src/redis-server/lock.ts';
 

@@ -19,28 +19,28 @@ import { embeddedSocket, startEmbeddedRedis } from '../../src/redis-server/serve
 import { claimPrivateFolder } from '../../src/redis-server/sockets.ts';
 import { tempDir } from '../support/temp.ts';
 import { until } from '../support/until.ts';
-import { ask, execLine, isGone, recordingLog, serverPid, startParent, writeProgram } from './support.ts';
+import { execLine, isGone, recordingLog, redisCall, serverPid, startParent, writeProgram } from './support.ts';
 
 const real = await findRedis({ env: process.env, log: recordingLog().log });
 
 async function start(dataDir: string, env = process.env) {
-  const { log, said } = recordingLog();
+  const { log, logged } = recordingLog();
   const redis = await startEmbeddedRedis({ dataDir, env, log });
   onTestFinished(() => redis.stop());
-  return { ...redis, said };
+  return { ...redis, logged };
 }
 
-/** An environment whose server is the real one, behind a line of shell. */
+/** An environment whose server is the real one, run after a line of shell. */
 function envWithPrelude(line: string) {
   const bin = tempDir();
   writeProgram(join(bin, 'redis-server'), `[ "$1" = --version ] || { ${line}; }\n${execLine(real)}`);
   return { PATH: bin };
 }
 
-/** Leaves one key in a data directory, and gives the file that it was appended to. */
+/** Leaves one key in a data directory, and returns the file that it was appended to. */
 async function seed(dataDir: string) {
   const redis = await start(dataDir);
-  await ask(redis.socket, 'SET', 'job', 'paid for');
+  await redisCall(redis.socket, 'SET', 'job', 'paid for');
   await redis.stop();
   const files = readdirSync(join(dataDir, 'redis'), { recursive: true, encoding: 'utf8' });
   return join(dataDir, 'redis', String(files.find((file) => file.endsWith('.aof') && !file.includes('.base.'))));
@@ -59,7 +59,7 @@ describe('a server', () => {
       hz: '100',
     };
     for (const [name, value] of Object.entries({ ...wanted, dir: join(dataDir, 'redis') })) {
-      expect(Object.values(Object(await ask(socket, 'CONFIG', 'GET', name)))).toContain(value);
+      expect(Object.values(Object(await redisCall(socket, 'CONFIG', 'GET', name)))).toContain(value);
     }
     expect(statSync(dirname(socket)).mode & 0o777).toBe(0o700);
   });
@@ -76,7 +76,7 @@ describe('a server', () => {
     const { socket } = await start(dataDir);
     await until('a first sync', () => synced.some((text) => text.includes('paid for')));
 
-    await ask(socket, 'SET', 'job', 'paid for later');
+    await redisCall(socket, 'SET', 'job', 'paid for later');
 
     expect(readFileSync(path, 'utf8')).toContain('paid for later');
     await until('another sync', () => synced.some((text) => text.includes('paid for later')));
@@ -89,43 +89,43 @@ describe('a server', () => {
     expect(readFileSync(join(dataDir, 'redis', 'seen'), 'utf8')).not.toContain('secret');
   });
 
-  test('is gone after stop, and has loaded all its data by the time it is next handed over', async () => {
+  test('is gone after stop, and has loaded all its data by the time the next start returns', async () => {
     const dataDir = tempDir();
     const first = await start(dataDir);
     const pid = await serverPid(first.socket);
-    await ask(first.socket, 'EVAL', "for i = 1, 100000 do redis.call('SET', i, i) end", '0');
+    await redisCall(first.socket, 'EVAL', "for i = 1, 100000 do redis.call('SET', i, i) end", '0');
     await first.stop();
     expect(isGone(pid)).toBe(true);
 
-    expect(await ask((await start(dataDir)).socket, 'DBSIZE')).toBe(100_000);
+    expect(await redisCall((await start(dataDir)).socket, 'DBSIZE')).toBe(100_000);
   });
 
   test('is restarted with its data when it dies, even if that fails at first', async () => {
     const dataDir = tempDir();
-    const redis = await start(dataDir, envWithPrelude('if rm fault 2>&-; then echo no room; exit 1; fi'));
-    await ask(redis.socket, 'SET', 'job', 'paid for');
+    const redis = await start(dataDir, envWithPrelude('if rm fault 2>&-; then echo disk full; exit 1; fi'));
+    await redisCall(redis.socket, 'SET', 'job', 'paid for');
     writeFileSync(join(dataDir, 'redis', 'fault'), '');
 
     process.kill(await serverPid(redis.socket), 'SIGKILL');
 
-    await until('the restart', () => redis.said().includes('is back'));
-    expect(redis.said()).toMatch(/died \(signal SIGKILL\).*no room/s);
-    expect(await ask(redis.socket, 'GET', 'job')).toBe('paid for');
+    await until('the restart', () => redis.logged().includes('is back'));
+    expect(redis.logged()).toMatch(/died \(signal SIGKILL\).*disk full/s);
+    expect(await redisCall(redis.socket, 'GET', 'job')).toBe('paid for');
   });
 
   test('can be stopped between its death and its restart', async () => {
     const redis = await start(tempDir());
     process.kill(await serverPid(redis.socket), 'SIGKILL');
-    await until('the death', () => redis.said().includes('died'));
+    await until('the death', () => redis.logged().includes('died'));
 
     await redis.stop();
 
-    await expect(ask(redis.socket, 'PING')).rejects.toThrow();
+    await expect(redisCall(redis.socket, 'PING')).rejects.toThrow();
   });
 });
 
-describe('its parent', () => {
-  test('keeps it through Ctrl-C', async () => {
+describe('the parent process', () => {
+  test('keeps the server running through Ctrl-C', async () => {
     const parent = await startParent('serve', tempDir());
     const pid = await serverPid(parent.firstLine);
 
@@ -154,25 +154,25 @@ describe('its parent', () => {
   test('can be replaced straight after kill -9, though its server was frozen', async () => {
     const dataDir = tempDir();
     const parent = await startParent('serve', dataDir);
-    await ask(parent.firstLine, 'SET', 'job', 'paid for');
+    await redisCall(parent.firstLine, 'SET', 'job', 'paid for');
     process.kill(await serverPid(parent.firstLine), 'SIGSTOP');
     await parent.kill();
 
-    expect(await ask((await start(dataDir)).socket, 'GET', 'job')).toBe('paid for');
+    expect(await redisCall((await start(dataDir)).socket, 'GET', 'job')).toBe('paid for');
   });
 
   test('is replaced only once its server is gone, even one that ignores signals', async () => {
     const dataDir = tempDir();
-    // The wrapper takes the watcher's signal, so the server behind it stays up until it is told to shut down.
+    // The wrapper traps the watchdog's signal, so the server behind it stays up until it is told to shut down.
     const env = envWithPrelude(`trap : TERM; (${execLine(real)}); echo > gone; exit`);
     const parent = await startParent('serve', dataDir, { PATH: `${env.PATH}:${process.env.PATH}` });
-    await ask(parent.firstLine, 'SET', 'job', 'paid for');
+    await redisCall(parent.firstLine, 'SET', 'job', 'paid for');
     await parent.kill();
 
     const next = await start(dataDir, envWithPrelude('[ -e gone ] || exit 1'));
 
-    expect(next.said()).toContain('of an earlier run');
-    expect(await ask(next.socket, 'GET', 'job')).toBe('paid for');
+    expect(next.logged()).toContain('of an earlier run');
+    expect(await redisCall(next.socket, 'GET', 'job')).toBe('paid for');
   });
 });
 
@@ -181,10 +181,10 @@ describe('damaged data', () => {
     const dataDir = tempDir();
     appendFileSync(await seed(dataDir), '*3\r\n$3\r\nSET\r\n$4\r\nto');
 
-    expect(await ask((await start(dataDir)).socket, 'GET', 'job')).toBe('paid for');
+    expect(await redisCall((await start(dataDir)).socket, 'GET', 'job')).toBe('paid for');
   });
 
-  test("otherwise gives the server's last words, and a command that mends it", async () => {
+  test("otherwise fails with the server's output, and a command that repairs the data", async () => {
     const dataDir = join(tempDir(), "it's here");
     appendFileSync(await seed(dataDir), '*1\r\nnonsense\r\n*1\r\n');
 
@@ -193,7 +193,7 @@ describe('damaged data', () => {
     expect(error).toBeInstanceOf(SetupError);
     expect(error.message).toContain('Bad file format');
     execSync(error.message.split('\n').at(-1), { input: 'y\n' });
-    expect(await ask((await start(dataDir)).socket, 'GET', 'job')).toBe('paid for');
+    expect(await redisCall((await start(dataDir)).socket, 'GET', 'job')).toBe('paid for');
   });
 });
 
@@ -201,7 +201,7 @@ describe('the socket', () => {
   test('works with spaces, quotes and Chinese in the path', async () => {
     const { socket } = await start(join(tempDir(), `数据 "a" 'b' $c`));
 
-    expect(await ask(socket, 'PING')).toBe('PONG');
+    expect(await redisCall(socket, 'PING')).toBe('PONG');
   });
 
   test('of a long path is the same for every process and every path to it', async () => {

@@ -13,11 +13,11 @@ import type { RedisBinary } from '../../src/redis-server/probe.ts';
 export function recordingLog() {
   const messages: string[] = [];
   const log = pino({ level: 'info' }, { write: (line) => messages.push(JSON.parse(line).msg) });
-  return { log, said: () => messages.join('\n') };
+  return { log, logged: () => messages.join('\n') };
 }
 
 /** Runs one command on a connection of its own, so that no retry can hide a server that is not ready. */
-export async function ask(socket: string, command: string, ...args: string[]) {
+export async function redisCall(socket: string, command: string, ...args: string[]) {
   const redis = new Redis({ path: socket, retryStrategy: null, enableReadyCheck: false }).on('error', () => {});
   try {
     return await redis.call(command, ...args);
@@ -27,7 +27,7 @@ export async function ask(socket: string, command: string, ...args: string[]) {
 }
 
 export async function serverPid(socket: string) {
-  return Number(/process_id:(\d+)/.exec(String(await ask(socket, 'INFO', 'server')))?.[1]);
+  return Number(/process_id:(\d+)/.exec(String(await redisCall(socket, 'INFO', 'server')))?.[1]);
 }
 
 /** A zombie counts as gone: not every container has a process that reaps orphans. */
@@ -65,7 +65,7 @@ export function writeProgram(path: string, body: string) {
   writeFileSync(path, `#!/bin/sh\nexport PATH=/usr/bin:/bin\n${body}\n`, { mode: 0o755 });
 }
 
-/** The line of a script that hands over to a real server. */
+/** A line of shell that execs a real server. */
 export function execLine({ command, env }: RedisBinary) {
   const settings = Object.entries(env).map(([name, value]) => `${name}=${shellWord(value)} `);
   return `${settings.join('')}exec ${shellWord(command)} "$@"`;

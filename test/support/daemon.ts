@@ -19,7 +19,7 @@ export const PRICES = {
   cache_write_usd_per_million: 3.75,
 };
 
-const ENDS = ['succeeded', 'dead', 'cancelled', 'skipped', 'incomplete'];
+const FINAL_STATES = ['succeeded', 'dead', 'cancelled', 'skipped', 'incomplete'];
 
 /** A simulated provider that lasts as long as the current test. */
 export async function simulate(options) {
@@ -60,7 +60,7 @@ export async function startSluice(
 
   const variables = {
     HOME: home,
-    // Where a fetched Redis is, on a machine that has none of its own.
+    // On a machine with no Redis installed, the fetched one is in this cache.
     XDG_CACHE_HOME: process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'),
     SLUICE_DATA_DIR: join(home, 'data'),
     SLUICE_PORT: '0',
@@ -76,9 +76,9 @@ export async function startSluice(
       env: { ...variables, SLUICE_CONFIG: join(home, 'sluice.toml'), SLUICE_URL: sluice.url, ...more },
     });
   };
-  const printed = (child, what, pattern) =>
+  const waitForOutput = (child, what, pattern) =>
     until(what, () => {
-      if (child.hasExited()) throw new Error(`It ended while we waited for ${what}:\n${child.stderr()}`);
+      if (child.hasExited()) throw new Error(`The process exited during the wait for ${what}:\n${child.stderr()}`);
       return pattern.exec(child.stdout() + child.stderr());
     });
 
@@ -100,13 +100,13 @@ export async function startSluice(
   async function ok(method, path, body) {
     const response = await request(method, path, body);
     if (response.status >= 300)
-      throw new Error(`${method} ${path} gave ${response.status}: ${JSON.stringify(response.body)}`);
+      throw new Error(`${method} ${path} returned ${response.status}: ${JSON.stringify(response.body)}`);
     return response.body;
   }
 
   const get = ({ id }) => ok('GET', `/v1/${id.startsWith('batch_') ? 'batches' : 'jobs'}/${id}`);
-  const when = (item, holds) =>
-    until(`${item.id} to meet ${holds}`, () => get(item).then((found) => holds(found) && found));
+  const when = (item, predicate) =>
+    until(`${item.id} to meet ${predicate}`, () => get(item).then((found) => predicate(found) && found));
 
   const sluice = {
     home,
@@ -119,23 +119,23 @@ export async function startSluice(
     command,
     async start(more) {
       sluice.server = command(['serve', '--workers', `${workers}`], more);
-      sluice.url = (await printed(sluice.server, 'serve to start', /Sluice is listening on (\S+)/))[1];
+      sluice.url = (await waitForOutput(sluice.server, 'serve to start', /Sluice is listening on (\S+)/))[1];
     },
     /** A worker with a data directory of its own, as on another machine. */
     async worker(more, wrapper) {
       const worker = command(['worker'], { SLUICE_DATA_DIR: tempDir(), ...more }, home, wrapper);
-      await printed(worker, 'a worker to start', /Worker ready/);
+      await waitForOutput(worker, 'a worker to start', /Worker ready/);
       return worker;
     },
     request,
     ok,
     get,
-    /** Waits until `holds` is true of the job or batch, and returns it. */
+    /** Waits until `predicate` is true of the job or batch, and returns it. */
     when,
     job: (job) => ok('POST', '/v1/jobs', job),
     batch: (batch) => ok('POST', '/v1/batches', batch),
     jobsOf: async ({ id }) => (await ok('GET', `/v1/jobs?batch_id=${id}&limit=1000`)).items,
-    ended: (item) => when(item, ({ state }) => ENDS.includes(state)),
+    ended: (item) => when(item, ({ state }) => FINAL_STATES.includes(state)),
     async succeeded(item) {
       const found = await sluice.ended(item);
       if (found.state !== 'succeeded')

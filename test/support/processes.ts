@@ -22,7 +22,7 @@ export function startProcess(command, args, { cwd, env = {} }) {
     try {
       process.kill(-Number(child.pid), 'SIGKILL');
     } catch {
-      // The whole group has already gone.
+      // The whole group has already exited.
     }
     await closed;
   });
@@ -32,11 +32,11 @@ export function startProcess(command, args, { cwd, env = {} }) {
     stdout: () => streams.stdout,
     stderr: () => streams.stderr,
     hasExited: () => child.exitCode !== null || child.signalCode !== null,
-    /** Its exit code, or the signal that ended it. */
+    /** Resolves with the exit code, or the signal that ended the process. */
     exited,
     signal: (name) => child.kill(name),
     stop: (name = 'SIGTERM') => (child.kill(name), exited),
-    /** Waits for it to end by itself. */
+    /** Waits for the process to exit by itself, and returns its output. */
     result: async () => (await closed, { code: await exited, ...streams }),
   };
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Waits for a condition that no event announces, and returns what the probe found. */
+/** Polls `probe` until it returns a truthy value, and returns that value. */
 export async function until(what, probe, seconds = 60) {
   const deadline = performance.now() + seconds * 1000;
   for (let pause = 20; ; pause = Math.min(100, pause + 5)) {

@@ -2,7 +2,7 @@ import { pino } from 'pino';
 import type { Environment } from '../../../config/environment.ts';
 import { messageOf } from '../../../jobs/text.ts';
 import { findRedis } from '../../../redis-server/binary.ts';
-import { tell } from '../../../redis-server/launch.ts';
+import { sendCommand } from '../../../redis-server/launch.ts';
 import { embeddedSocket } from '../../../redis-server/server.ts';
 import { redisOf } from '../../../store/address.ts';
 import { createConnection, isOutage, whenReady } from '../../../store/connection.ts';
@@ -14,7 +14,7 @@ const FETCH_SECONDS = 45;
 
 /** It never starts a server or takes the data directory's lock, so a daemon can run, or start, beside it. */
 export async function checkRedis(environment: Environment): Promise<Finding[]> {
-  if (environment.redisUrl || (await tell(embeddedSocket(environment.dataDir), 'PING')))
+  if (environment.redisUrl || (await sendCommand(embeddedSocket(environment.dataDir), 'PING')))
     return checkServer(environment);
   const log = pino({ level: 'silent' });
   const { command } = await findRedis({ env: environment.variables, log, fetchSeconds: FETCH_SECONDS });
