@@ -47,7 +47,7 @@ export async function setUpWorkspace(context: SetupContext, request: SetupReques
   const { failure } = (await setUpFromCache(context, request)) ?? {
     failure: await runJobCommand(spec, 'setup', shell, signal),
   };
-  if (!failure && saved) await workspace.restore(saved);
+  if (!failure && saved) await workspace.restore(saved, { afterSetup: true });
   return failure;
 }
 
@@ -65,7 +65,7 @@ export async function closeWorkspace(
 /** Undefined if the cache cannot serve this workspace, so that `setup` has to run in it. */
 async function setUpFromCache(context: SetupContext, request: SetupRequest): Promise<{ failure?: string } | undefined> {
   const { setupCache, log } = context;
-  const { spec, saved, signal } = request;
+  const { spec, workspace, saved, signal } = request;
   const recipe = recipeOf(spec);
   if (!recipe) return undefined;
   const folders = foldersOf(context, request);
@@ -75,7 +75,8 @@ async function setUpFromCache(context: SetupContext, request: SetupRequest): Pro
     return undefined;
   }
 
-  const restore = () => setupCache.restore(key, folders, { isResumed: saved !== undefined, signal });
+  const resumed = saved && { submodulePaths: workspace.submodulePaths };
+  const restore = () => setupCache.restore(key, folders, { resumed, signal });
   if (await restore()) return {};
   const wait = { holderTimeoutMs: spec.setup_timeout_seconds * 1000 + FILL_ALLOWANCE_MS, signal };
   const failure = await setupCache.withLock(key, wait, async () =>

@@ -15,6 +15,11 @@ export interface Folders extends Record<Root, string> {
   isSandboxed: boolean;
 }
 
+/** Describes a workspace that will be reset to a snapshot after `setup`. That covers neither its submodules nor its home. */
+export interface Resumed {
+  submodulePaths: string[];
+}
+
 export interface Manifest {
   changes: Record<Root, Change[]>;
   /** The absolute paths that `setup` ran at, and the files that hold them. Both are empty in the sandbox. */
@@ -58,8 +63,13 @@ export async function saveResult(
   return bytes;
 }
 
-export async function canApply({ changes }: Manifest, folders: Folders): Promise<boolean> {
-  return (await appliesCleanly(changes.workspace, folders.workspace)) && appliesCleanly(changes.home, folders.home);
+/** Whether applying a result would overwrite only what `setup` found, or what the job's snapshot puts back. */
+export async function canApply({ changes }: Manifest, folders: Folders, resumed?: Resumed): Promise<boolean> {
+  const overlap = (a: string, b: string) => `${a}/`.startsWith(`${b}/`) || `${b}/`.startsWith(`${a}/`);
+  const toCheck = changes.workspace.filter(
+    ({ path }) => !resumed || resumed.submodulePaths.some((it) => overlap(it, path)),
+  );
+  return (await appliesCleanly(toCheck, folders.workspace)) && appliesCleanly(changes.home, folders.home);
 }
 
 /** Does to `folders` what `setup` did, and takes the files from `copy`. */

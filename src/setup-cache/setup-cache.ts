@@ -15,6 +15,7 @@ import {
   filesOf,
   type Manifest,
   moveBackToCopy,
+  type Resumed,
   readManifest,
   saveResult,
   trackChanges,
@@ -37,8 +38,7 @@ export interface Recipe {
 }
 
 interface RestoreOptions {
-  /** The workspace comes from a snapshot, and will be put back to it. So its files may be overwritten. */
-  isResumed: boolean;
+  resumed: Resumed | undefined;
   signal: AbortSignal;
 }
 
@@ -74,7 +74,7 @@ export class SetupCache {
 
   /** Whether a result for `key` can be applied to these folders without undoing anything in them. */
   async has(key: string, folders: Folders): Promise<boolean> {
-    return (await this.#find(key, folders, false)) !== undefined;
+    return (await this.#find(key, folders)) !== undefined;
   }
 
   /** Runs `work` while no other job on this machine does so for `key`. */
@@ -111,8 +111,8 @@ export class SetupCache {
   }
 
   /** Gives the folders a private copy of a result. False, with the folders unchanged, if there is none that fits. */
-  async restore(key: string, folders: Folders, { isResumed, signal }: RestoreOptions): Promise<boolean> {
-    const found = await this.#find(key, folders, isResumed);
+  async restore(key: string, folders: Folders, { resumed, signal }: RestoreOptions): Promise<boolean> {
+    const found = await this.#find(key, folders, resumed);
     const leased = found && (await this.#leaseCopy(found, signal));
     if (!leased) return false;
     await this.#leasedCopies.get(folders.workspace)?.leasedDir.discard();
@@ -144,12 +144,12 @@ export class SetupCache {
   async #find(
     key: string,
     folders: Folders,
-    isResumed: boolean,
+    resumed?: Resumed,
   ): Promise<Pick<LeasedCopy, 'entry' | 'manifest'> | undefined> {
     for (const entry of await this.#entries.list()) {
-      if (entry.key !== key && !(isResumed && entry.keyAfter === key)) continue;
+      if (entry.key !== key && !(resumed && entry.keyAfter === key)) continue;
       const manifest = await readManifest(entry.path).catch((error: unknown) => this.#drop(entry, error));
-      if (manifest && (isResumed || (await canApply(manifest, folders)))) return { entry, manifest };
+      if (manifest && (await canApply(manifest, folders, resumed))) return { entry, manifest };
     }
     return undefined;
   }

@@ -76,6 +76,8 @@ export interface Workspace {
   readonly root: string;
   /** Folders outside `root` that the agent's own git commands must be able to read. */
   readonly objectDirs: string[];
+  /** The paths of the top-level submodules, as byte strings. */
+  readonly submodulePaths: string[];
   /** What the files lack because this machine does, such as the content of LFS files. It may explain a failed build. */
   unmetRequirements(): Promise<string[]>;
   /** Says that the files now differ from the start only by what `setup` left, which must not land as the job's work. */
@@ -93,8 +95,11 @@ export interface Workspace {
     allows: ((path: string) => boolean) | undefined,
     previous?: Snapshot,
   ): Promise<{ snapshot: Snapshot; undone: string[] }>;
-  /** Makes all that is saved as it was in `snapshot` (as at the start, without one). Ignored files stay. */
-  restore(snapshot?: Snapshot): Promise<void>;
+  /**
+   * Resets the files to `snapshot`, or to the start commit without one. Ignored files stay. Changes in submodules are
+   * undone, unless `afterSetup` says that `setup` made them.
+   */
+  restore(snapshot?: Snapshot, options?: { afterSetup: boolean }): Promise<void>;
   /** Merges the work in `snapshot` onto the branch's present tip, as one commit, without touching any files. */
   prepare(snapshot: Snapshot, info: CommitInfo): Promise<PrepareResult>;
   /** Moves the work onto the branch's present tip, and returns the files that are left in conflict. */

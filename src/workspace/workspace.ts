@@ -18,6 +18,7 @@ import { pathsChanged } from './landing/work.ts';
 import type { Origin } from './origin.ts';
 import { emptySubmoduleMessage } from './requirements.ts';
 import { largestFiles, packSnapshot } from './snapshot.ts';
+import { GITMODULES } from './submodules/gitmodules.ts';
 import type { Submodules } from './submodules/submodules.ts';
 import type { CommitInfo, PrepareResult, Snapshot, Workspace } from './types.ts';
 
@@ -75,6 +76,10 @@ export class GitWorkspace implements Workspace {
     return [...this.#origin.objectDirs, ...(this.#submodules?.objectDirs ?? [])];
   }
 
+  get submodulePaths(): string[] {
+    return [...(this.#submodules?.paths ?? [])];
+  }
+
   unmetRequirements(): Promise<string[]> {
     return this.#serialize(async () => [
       ...(await this.#origin.missingFilters(this.#checkout.start)),
@@ -116,20 +121,26 @@ export class GitWorkspace implements Workspace {
       const conflicts = new Set(this.#conflicts);
       const allows = (path: string) => !inScope || conflicts.has(path) || inScope(decodePath(path));
       const inSubmodules = await this.#undoSubmoduleChanges(allows);
-      const { saved, undone } = inScope
-        ? await this.#undoScopeViolations(allows)
-        : { saved: await this.#capture(), undone: [] };
+      // A submodule cannot be moved or removed, so a `.gitmodules` that says otherwise would break the repository.
+      const breaksGitmodules = !conflicts.has(GITMODULES) && (await this.#submodules?.areAllDeclared()) === false;
+      if (breaksGitmodules) this.#recordSubmoduleEdits([GITMODULES].filter(allows));
+      const { saved, undone } =
+        inScope || breaksGitmodules
+          ? await this.#undoScopeViolations((path) => allows(path) && !(breaksGitmodules && path === GITMODULES))
+          : { saved: await this.#capture(), undone: [] };
       const repaired = (await this.#checkout.reconvert(saved)) ? await this.#capture() : saved;
       return {
         snapshot: await this.#pack(repaired, previous),
-        undone: [...undone, ...inSubmodules].sort().map(decodePath),
+        undone: [...new Set([...undone, ...inSubmodules])].sort().map(decodePath),
       };
     });
   }
 
-  restore(snapshot?: Snapshot): Promise<void> {
+  restore(snapshot?: Snapshot, { afterSetup = false } = {}): Promise<void> {
     return this.#serialize(async () => {
-      await this.#submodules?.recordSetupChanges();
+      // No snapshot holds the files of a submodule, so they are kept or undone here.
+      await this.#submodules?.undoMoves();
+      await (afterSetup ? this.#submodules?.recordSetupChanges() : this.#submodules?.undoChanges());
       if (snapshot) return this.#applyState(await this.#load(snapshot));
       const start = this.#checkout.start.commit;
       const git = this.#origin.gitStateAt(start);
@@ -247,17 +258,24 @@ export class GitWorkspace implements Workspace {
     return { saved: this.#stateOf(files, git), undone };
   }
 
-  /** Remembers the edits that the scope allows, so that a job with no other work does not pass for done. */
   async #undoSubmoduleChanges(inScope: (path: string) => boolean): Promise<string[]> {
-    const undone = [...((await this.#submodules?.undoChanges()) ?? []), ...(await this.#unstageSubmodules(inScope))];
-    const edits = new Set([...(this.#submoduleEdits ?? []), ...undone.filter(inScope)]);
-    if (edits.size > 0) this.#submoduleEdits = [...edits].slice(0, MAX_SUBMODULE_EDITS);
+    if (!this.#submodules) return [];
+    const moved = await this.#submodules.undoMoves();
+    const edited = await this.#submodules.undoChanges();
+    const unstagedPaths = await this.#unstageSubmodules(new Set([...this.submodulePaths, ...moved]), inScope);
+    const undone = [...moved, ...edited, ...unstagedPaths];
+    this.#recordSubmoduleEdits(undone.filter(inScope));
     return undone;
   }
 
+  /** The landing reports these paths, so that a job with no other work does not succeed. */
+  #recordSubmoduleEdits(paths: string[]): void {
+    const edits = new Set([...(this.#submoduleEdits ?? []), ...paths]);
+    if (edits.size > 0) this.#submoduleEdits = [...edits].slice(0, MAX_SUBMODULE_EDITS);
+  }
+
   /** A submodule that was staged at another commit, or as removed, need not differ in any file. */
-  async #unstageSubmodules(inScope: (path: string) => boolean): Promise<string[]> {
-    const submodules = new Set(this.#submodules?.paths);
+  async #unstageSubmodules(submodules: Set<string>, inScope: (path: string) => boolean): Promise<string[]> {
     const git = submodules.size > 0 ? await this.#agentGit.read((path) => !inScope(path)) : null;
     const staged = new Set(git?.staged.map(({ path }) => path).filter((path) => submodules.has(path)));
     if (git && staged.size > 0) await this.#agentGit.writeIfChanged(unstaged(git, (path) => staged.has(path)));

@@ -2,6 +2,7 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { MODES } from '../sandbox/support.ts';
+import { makeRepo } from '../support/repo.ts';
 import { until } from '../support/until.ts';
 import { commitInfo, contentsOf, landOtherJob, sh } from '../workspace/harness.ts';
 import { FILES, INSTALL, project } from './support.ts';
@@ -105,6 +106,34 @@ test('a resumed job fills an empty cache from the committed files, and not from 
   const resumed = await start({ setup, saved: await elsewhere.snapshot() });
   expect(await resumed.run('cat notes.txt')).toBe('own\n');
   expect([await (await start({ setup })).run('cat deps/seen'), runs()]).toEqual(['notes\n', 1]);
+});
+
+test('a resumed job gets what setup wrote in a submodule, but never from another commit of it', async () => {
+  const { start, runs, repo, here, target } = await project();
+  const library = makeRepo({ 'lib.h': 'v1\n' });
+  repo.git('checkout', '-b', target.branch);
+  repo.git('-c', 'protocol.file.allow=always', 'submodule', 'add', library.path, 'lib');
+  repo.commit({});
+  const resume = async () => {
+    const saved = await (await here.open(target)).snapshot();
+    const { workspace, run } = await start({ setup: 'echo patched >> lib/lib.h', saved });
+    expect((await workspace.enforceScope(undefined)).undone).toEqual([]);
+    return run('cat lib/lib.h');
+  };
+  expect(await resume()).toBe('v1\npatched\n');
+
+  library.commit({ 'lib.h': 'v2\n' });
+  repo.git('-C', 'lib', 'pull');
+  repo.commit({});
+  expect([await resume(), runs()]).toEqual(['v2\npatched\n', 2]);
+});
+
+test('a resumed job keeps a renewed home file that setup edits', async () => {
+  const { start, home } = await project({ homeFiles: { '.npmrc': 'old\n' } });
+  const setup = 'echo setting >> ~/.npmrc';
+  const saved = await (await start({ setup })).workspace.snapshot();
+  writeFileSync(join(home, '.npmrc'), 'renewed\n');
+  expect(await (await start({ setup, saved })).run('cat ~/.npmrc')).toBe('renewed\nsetting\n');
 });
 
 test('of jobs that start together, one has the failure, and the others share the next run', async () => {

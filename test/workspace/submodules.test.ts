@@ -66,6 +66,53 @@ test('changes in a submodule are undone, apart from ignored files and what setup
   expect((await land(job)).files).toEqual(['a.c']);
 });
 
+test('new files in a submodule stay if the superproject ignores them, unless it only ignores the whole folder', async () => {
+  const { repo } = superproject();
+  repo.commit({ 'vendor/.gitignore': '/lib/out\n' });
+  repo.commit({ '.gitignore': 'vendor/\n__pycache__/\n/top.h\nlib.h' });
+  const { workspace } = await jobOn(repo.path);
+  const library = join(workspace.root, 'vendor/lib');
+  write(library, { '__pycache__/a.pyc': 'x', 'inner/__pycache__/b.pyc': 'x', out: 'x' });
+  const built = contentsOf(library);
+  write(library, { 'top.h': 'x', 'lib.h': 'x', 'hidden.h': 'x' });
+  sh(workspace.root, 'printf "\\nhidden.h" >> .gitignore');
+
+  expect((await workspace.enforceScope(undefined)).undone).toEqual(
+    ['hidden.h', 'lib.h', 'top.h'].map((name) => `vendor/lib/${name}`),
+  );
+  expect(contentsOf(library)).toEqual(built);
+});
+
+test('no part of moving or removing a submodule lands, but a new URL does', async () => {
+  const job = await jobOn(superproject().repo.path);
+  const { workspace } = job;
+  const before = contentsOf(workspace.root);
+  for (const [command, reported] of [
+    ['git mv vendor/lib moved', ['.gitmodules', 'moved', 'vendor/lib']],
+    ['mv vendor/lib tmp; rmdir vendor; mv tmp vendor', ['vendor', 'vendor/lib']],
+    ['git rm -qf vendor/lib', ['.gitmodules', 'vendor/lib']],
+    ['mv vendor/lib moved; git add -A', ['moved', 'vendor/lib']],
+    ['rm .gitmodules', ['.gitmodules']],
+  ]) {
+    sh(workspace.root, command);
+    expect((await workspace.enforceScope(undefined)).undone, command).toEqual(expect.arrayContaining(reported));
+    expect([contentsOf(workspace.root), sh(workspace.root, 'git status -s')], command).toEqual([before, '']);
+  }
+  sh(workspace.root, 'git config -f .gitmodules submodule.vendor/lib.url ../renamed');
+  expect((await workspace.enforceScope(undefined)).undone).toEqual([]);
+  expect((await land(job)).files).toEqual(['.gitmodules']);
+});
+
+test('a restore undoes what verify wrote in a submodule, and keeps what setup wrote', async () => {
+  const { workspace } = await jobOn(superproject().repo.path);
+  const snapshot = await workspace.snapshot();
+  write(workspace.root, { 'vendor/lib/generated.h': 'setup' });
+  await workspace.restore(snapshot, { afterSetup: true });
+  write(workspace.root, { 'vendor/lib/lib.h': 'verify' });
+  await workspace.restore(snapshot);
+  expect(sh(workspace.root, 'cat vendor/lib/lib.h vendor/lib/generated.h')).toBe('f\nsetup');
+});
+
 test('a link in a submodule’s place is not followed', async () => {
   const { workspace } = await jobOn(superproject().repo.path);
   const outside = tempDir();

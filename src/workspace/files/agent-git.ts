@@ -14,6 +14,7 @@ import { importObjects } from './agent-objects.ts';
 import type { Checkout } from './checkout.ts';
 import { addPermissions, childrenOf, diskPath, ignoring, isFolder, readRegularFile, remove, statOf } from './disk.ts';
 import { type GitState, readFiles, readRefs, rootsOf, SAVED_FILES, stagedIn, unstaged } from './git-state.ts';
+import { literalPattern } from './scan.ts';
 import type { StartCommit } from './working-form.ts';
 
 const MAX_INDEX_BYTES = 2 ** 30;
@@ -133,7 +134,7 @@ export class AgentGit {
     if (paths.length === 0 || !(await isFolder(this.#dir)) || !(await isFolder(info))) return;
     const exclude = join(info, 'exclude');
     const present = (await readRegularFile(exclude, MAX_INDEX_BYTES))?.toString('latin1').split('\n') ?? [];
-    const patterns = paths.map((path) => `/${path.replace(/[\\*?[ ]/g, '\\$&').replace(/[\r\n]/g, '?')}`);
+    const patterns = paths.map(literalPattern);
     await remove(exclude);
     await writeFile(exclude, joinRecords(new Set([...present, ...patterns]), '\n'), { encoding: 'latin1', flag: 'wx' });
   }

@@ -7,7 +7,7 @@ import { type Edit, type Entry, isSubmodule } from '../git/trees.ts';
 import type { WorkArea } from '../work-areas.ts';
 import { addPermissions, childrenOf, diskPath, ignoring, isFolder, type Path, parentFolders, remove } from './disk.ts';
 import { type FileWriter, PrivateFiles } from './private-files.ts';
-import { emptyFolders, isIgnoreFile, type ScanResult, scan } from './scan.ts';
+import { emptyFolders, isIgnoreFile, type OuterIgnores, type ScanResult, scan } from './scan.ts';
 import { type StartCommit, WorkingForm } from './working-form.ts';
 
 /** All the saved files of a workspace. One that differs from the start commit is held byte for byte. */
@@ -28,15 +28,17 @@ export class Checkout {
   readonly #objects: GitObjectStore;
   readonly #workingForm: WorkingForm;
   readonly #git: Git;
+  readonly #outerIgnores: OuterIgnores | undefined;
   /** What the index holds, apart from submodules. */
   #indexed = new Set<string>();
   #submodules = new Set<string>();
 
-  constructor({ objects, converter }: WorkArea, root: string, index: string) {
+  constructor({ objects, converter }: WorkArea, root: string, index: string, outerIgnores?: OuterIgnores) {
     this.root = root;
     this.index = index;
     this.privateFiles = new PrivateFiles(root);
     this.#objects = objects;
+    this.#outerIgnores = outerIgnores;
     this.#workingForm = new WorkingForm(objects, converter, root, index);
     this.#git = objects.git.with({ GIT_WORK_TREE: root, GIT_INDEX_FILE: index }, root);
   }
@@ -54,6 +56,11 @@ export class Checkout {
     this.ignored = found.ignored;
     const unseen = [...this.#submodules, ...this.privateFiles.paths];
     return { tree: await this.#git.text(['write-tree']), emptyFolders: emptyFolders(found, unseen) };
+  }
+
+  /** Lists the folders that are neither ignored nor in a submodule. */
+  async listFolders(): Promise<string[]> {
+    return (await this.#scan(new Set(this.start.entries.keys()))).folders;
   }
 
   /** Converts each file that the agent's git has written in its stored form. True if `files`, from `read`, is then outdated. */
@@ -95,7 +102,7 @@ export class Checkout {
   async apply(edits: Edit[]): Promise<void> {
     const deepestFirst = (paths: string[]) => [...parentFolders(paths)].sort().reverse();
     for (const folder of ['', ...deepestFirst(edits.map(({ path }) => path)).reverse()]) {
-      if (await this.#isRealFolder(folder)) await addPermissions(this.#at(folder), 0o700);
+      if (await this.isRealFolder(folder)) await addPermissions(this.#at(folder), 0o700);
     }
     const removed = edits.filter(({ after }) => !after).map(({ path }) => path);
     for (const path of removed) await remove(this.#at(path));
@@ -174,6 +181,7 @@ export class Checkout {
       tracked,
       submodules: this.#submodules,
       isPrivate: (path) => this.privateFiles.has(path),
+      outerIgnores: this.#outerIgnores,
     });
   }
 
@@ -211,7 +219,7 @@ export class Checkout {
   }
 
   /** False if it is reached through a link. */
-  async #isRealFolder(folder: string): Promise<boolean> {
+  async isRealFolder(folder: string): Promise<boolean> {
     for (const path of [...parentFolders([folder]), folder]) if (!(await isFolder(this.#at(path)))) return false;
     return true;
   }

@@ -14,6 +14,14 @@ import {
 /** Untracked entries to list before asking git which are ignored: more saves processes, fewer keeps out of build output. */
 const LOOKAHEAD = 500;
 
+export interface Untracked {
+  path: string;
+  isFolder: boolean;
+}
+
+/** Returns the paths that rules from outside the scanned folder ignore. */
+export type OuterIgnores = (untracked: Untracked[]) => Promise<Iterable<string>>;
+
 export interface ScanRules {
   /** Saved even if ignored. */
   tracked: Set<string>;
@@ -21,6 +29,7 @@ export interface ScanRules {
   submodules: Set<string>;
   /** Never saved. */
   isPrivate(path: string): boolean;
+  outerIgnores?: OuterIgnores;
 }
 
 export interface ScanResult {
@@ -33,6 +42,9 @@ export interface ScanResult {
 
 export const isIgnoreFile = (path: string): boolean => /(^|\/)\.gitignore$/.test(path);
 
+/** The gitignore pattern that matches `path`, relative to the file that holds the pattern. */
+export const literalPattern = (path: string): string => `/${path.replace(/[\\*?[ ]/g, '\\$&').replace(/[\r\n]/g, '?')}`;
+
 /**
  * Lists what a snapshot saves. Git is asked only what is ignored, because its own walk stops at a nested repository,
  * opens files inside that repository's `.git`, and does not report empty folders.
@@ -41,7 +53,7 @@ export async function scan(git: Git, root: string, rules: ScanRules): Promise<Sc
   const { tracked, submodules } = rules;
   const found: ScanResult = { files: new Set(), folders: [], ignored: new Set() };
   const trackedFolders = parentFolders([...tracked, ...submodules]);
-  let untracked: { path: string; isFolder: boolean }[] = [];
+  let untracked: Untracked[] = [];
   let unopened: string[] = [];
 
   const keep = (path: string, isFolder: boolean) => (isFolder ? found.folders.push(path) : found.files.add(path));
@@ -73,6 +85,10 @@ export async function scan(git: Git, root: string, rules: ScanRules): Promise<Sc
       git,
       untracked.map(({ path }) => path),
     );
+    if (rules.outerIgnores) {
+      const rest = untracked.filter(({ path }) => !ignored.has(path));
+      if (rest.length > 0) for (const path of await rules.outerIgnores(rest)) ignored.add(path);
+    }
     for (const { path, isFolder } of untracked) if (!ignored.has(path)) keep(path, isFolder);
     for (const path of ignored) found.ignored.add(path);
     unopened = unopened.filter((folder) => !ignored.has(folder));

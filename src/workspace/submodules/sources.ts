@@ -2,6 +2,7 @@ import { isAbsolute, join } from 'node:path';
 import { decodePath, statOf } from '../files/disk.ts';
 import type { Mirror } from '../git/mirror.ts';
 import type { GitObjectStore } from '../git/object-store.ts';
+import { readGitmodules } from './gitmodules.ts';
 
 /** The repository that holds a submodule. `base` is the commit whose `.gitmodules` is trusted. */
 export interface Superproject {
@@ -10,17 +11,16 @@ export interface Superproject {
   base: string;
 }
 
-/** The settings of one `[submodule]` section. */
-type Declaration = Partial<Record<'path' | 'url' | 'update', string>> & { name: string };
-
 /**
  * For each of `paths`, the repositories that may have the submodule's commit, nearest first. A submodule with
  * `update = none` is left out, as git leaves it out. `.gitmodules` is read at the base, because an agent that edits it
  * must not choose a host that Sluice contacts with the user's credentials.
  */
 export async function submoduleSources(superproject: Superproject, paths: string[]): Promise<Map<string, string[]>> {
-  const { remote } = superproject.mirror;
-  const [config, declarations] = await Promise.all([remote.config(), readGitmodules(superproject)]);
+  const { objects, mirror, base } = superproject;
+  const { remote } = mirror;
+  await mirror.fetch(base);
+  const [config, declarations] = await Promise.all([remote.config(), readGitmodules(objects.git, base)]);
   const allowsLocal = remote.isLocal || config.get('protocol.file.allow') === 'always';
   const sources = new Map<string, string[]>();
 
@@ -53,23 +53,4 @@ export function resolveUrl(url: string, superproject: string): string {
   const folder = superproject.replace(/\/+$/, '');
   const base = step === '..' ? folder.replace(/\/[^/]*$|(?<=:)[^/:]*$/, '') : folder;
   return /^\.\.?\//.test(rest) ? resolveUrl(rest, base) : `${base}${base.endsWith(':') ? '' : '/'}${rest}`;
-}
-
-async function readGitmodules({ objects, mirror, base }: Superproject): Promise<Declaration[]> {
-  await mirror.fetch(base);
-  const { stdout } = await objects.git.attempt([
-    'config',
-    '--no-includes',
-    '--list',
-    '-z',
-    '--blob',
-    `${base}:.gitmodules`,
-  ]);
-  const declarations = new Map<string, Declaration>();
-  for (const setting of stdout.toString().split('\0')) {
-    const [, name, key = '', value] = /^submodule\.(.+)\.(path|url|update)\n([^]*)$/.exec(setting) ?? [];
-    if (name && !name.split('/').includes('..'))
-      declarations.set(name, { ...declarations.get(name), name, [key]: value });
-  }
-  return [...declarations.values()];
 }

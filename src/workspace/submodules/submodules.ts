@@ -1,15 +1,19 @@
+import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { GitError, InvalidTarget } from '../errors.ts';
 import { AgentGit } from '../files/agent-git.ts';
 import { Checkout } from '../files/checkout.ts';
-import { decodePath, diskPath, remove } from '../files/disk.ts';
+import { addPermissions, decodePath, diskPath, type Path, remove, statOf } from '../files/disk.ts';
 import { enforceScope } from '../files/enforce-scope.ts';
 import { detachedState } from '../files/git-state.ts';
+import type { OuterIgnores } from '../files/scan.ts';
 import type { StartCommit } from '../files/working-form.ts';
 import type { Mirror } from '../git/mirror.ts';
 import { type Edit, EMPTY_TREE, editOf, idOf, isSubmodule } from '../git/trees.ts';
 import type { MirroredWorkArea, WorkArea, WorkAreas } from '../work-areas.ts';
+import { GitmodulesCheck } from './gitmodules.ts';
 import { type Superproject, submoduleSources } from './sources.ts';
+import { ignoredBySuperproject } from './superproject-ignores.ts';
 
 /**
  * The submodules of one checkout, at any depth. Their files are there to read and to build with. A change to them
@@ -19,15 +23,19 @@ export class Submodules {
   readonly #workAreas: WorkAreas;
   readonly #superproject: Superproject;
   readonly #checkout: Checkout;
+  readonly #outerIgnores: OuterIgnores | undefined;
+  readonly #gitmodulesCheck: GitmodulesCheck;
   /** By path. */
   readonly #open = new Map<string, Submodule>();
   /** Why each that could not be checked out is empty, by path. */
   readonly #failures = new Map<string, string>();
 
-  constructor(workAreas: WorkAreas, superproject: Superproject, checkout: Checkout) {
+  constructor(workAreas: WorkAreas, superproject: Superproject, checkout: Checkout, outerIgnores?: OuterIgnores) {
     this.#workAreas = workAreas;
     this.#superproject = superproject;
     this.#checkout = checkout;
+    this.#outerIgnores = outerIgnores;
+    this.#gitmodulesCheck = new GitmodulesCheck(superproject.objects.git, checkout.root);
   }
 
   get paths(): Iterable<string> {
@@ -81,6 +89,31 @@ export class Submodules {
     await this.#each((submodule) => submodule.recordSetupChanges());
   }
 
+  /** False if `.gitmodules` has lost a submodule's path, as after `git rm` or `git mv`. */
+  areAllDeclared(): Promise<boolean> {
+    return this.#gitmodulesCheck.passes(this.#checkout.start);
+  }
+
+  /** Returns each moved submodule to its path, so that its files do not land as new ones. Returns both of its paths. */
+  async undoMoves(): Promise<string[]> {
+    const { root } = this.#checkout;
+    const paths: string[] = [];
+    for (const [path, { folderId }] of this.#open) {
+      if ((await this.#checkout.isRealFolder(path)) && (await folderIdOf(diskPath(root, path))) === folderId) continue;
+      const movedTo = await this.#findFolder(folderId);
+      if (movedTo === undefined) continue;
+      // The folder goes through a temp path, because its old path may now be inside it.
+      await this.#superproject.objects.withTemp(async (temp) => {
+        await addPermissions(diskPath(root, movedTo), 0o700);
+        await rename(diskPath(root, movedTo), temp);
+        await this.#emptyFolder(path);
+        await rename(temp, diskPath(root, path));
+      });
+      paths.push(path, movedTo);
+    }
+    return paths;
+  }
+
   /** Undoes every change in them, and returns the paths that had one. */
   undoChanges(): Promise<string[]> {
     return this.#each((submodule) => submodule.undoChanges());
@@ -105,10 +138,30 @@ export class Submodules {
   }
 
   async #add(path: string, area: WorkArea | MirroredWorkArea, commit: string, signal?: AbortSignal): Promise<void> {
-    const submodule = new Submodule(this.#workAreas, area, join(this.#checkout.root, decodePath(path)), commit);
+    const root = join(this.#checkout.root, decodePath(path));
+    const submodule = new Submodule(this.#workAreas, area, root, commit, this.#ignoresIn(path));
     this.#open.set(path, submodule);
     await this.#emptyFolder(path);
     await submodule.checkOut(signal);
+  }
+
+  /** The ignore rules of all the repositories that contain the submodule. Builds write there from the top folder. */
+  #ignoresIn(submodule: string): OuterIgnores {
+    return async (untracked) => {
+      const prefixed = untracked.map(({ path, isFolder }) => ({ path: `${submodule}/${path}`, isFolder }));
+      const own = await ignoredBySuperproject(this.#superproject.objects, this.#checkout.start, submodule, prefixed);
+      const outer = (await this.#outerIgnores?.(prefixed)) ?? [];
+      return [...own, ...outer].map((path) => path.slice(submodule.length + 1));
+    };
+  }
+
+  /** Finds a submodule's folder wherever it is now. It must have a `.git`, because inode numbers are reused. */
+  async #findFolder(id: string | undefined): Promise<string | undefined> {
+    for (const folder of await this.#checkout.listFolders()) {
+      const at = diskPath(this.#checkout.root, folder);
+      if ((await folderIdOf(at)) === id && (await statOf(diskPath(at, '.git')))) return folder;
+    }
+    return undefined;
   }
 
   async #emptyFolder(path: string): Promise<void> {
@@ -133,20 +186,28 @@ export class Submodules {
 class Submodule {
   readonly commit: string;
   readonly submodules: Submodules | undefined;
+  /** Identifies the folder that last held its files. */
+  folderId: string | undefined;
   readonly #area: WorkArea;
   readonly #mirror: Mirror | undefined;
   readonly #checkout: Checkout;
   readonly #agentGit: AgentGit;
   #setupChanges: Edit[] = [];
 
-  constructor(workAreas: WorkAreas, area: WorkArea | MirroredWorkArea, root: string, commit: string) {
+  constructor(
+    workAreas: WorkAreas,
+    area: WorkArea | MirroredWorkArea,
+    root: string,
+    commit: string,
+    outerIgnores: OuterIgnores,
+  ) {
     this.commit = commit;
     this.#area = area;
-    this.#checkout = new Checkout(area, root, join(area.leasedDir.path, 'index'));
+    this.#checkout = new Checkout(area, root, join(area.leasedDir.path, 'index'), outerIgnores);
     this.#agentGit = new AgentGit(area, this.#checkout, 0);
     if (!('mirror' in area)) return;
     this.#mirror = area.mirror;
-    this.submodules = new Submodules(workAreas, { ...area, base: commit }, this.#checkout);
+    this.submodules = new Submodules(workAreas, { ...area, base: commit }, this.#checkout, outerIgnores);
   }
 
   get objectDirs(): string[] {
@@ -154,6 +215,7 @@ class Submodule {
   }
 
   async checkOut(signal?: AbortSignal): Promise<void> {
+    this.folderId = await folderIdOf(this.#checkout.root);
     if (!this.#mirror) return this.#checkout.checkOut(EMPTY_TREE, signal);
     await this.#checkout.checkOut(this.commit, signal);
     this.#agentGit.tags = await this.#mirror.tags(signal);
@@ -162,17 +224,20 @@ class Submodule {
   }
 
   async recordSetupChanges(): Promise<void> {
+    this.folderId = await folderIdOf(this.#checkout.root);
     const { tree } = await this.#checkout.read(this.#tracked());
     this.#setupChanges = (await this.#area.objects.changes(this.#checkout.start.commit, tree)).map(editOf);
     await this.submodules?.recordSetupChanges();
   }
 
   async undoChanges(): Promise<string[]> {
+    this.folderId = await folderIdOf(this.#checkout.root);
+    const moved = (await this.submodules?.undoMoves()) ?? [];
     const start = this.#checkout.start.commit;
     const scope = { start, setupChanges: this.#setupChanges, tracked: this.#tracked(), allows: () => false };
     const { undone } = await enforceScope(this.#area.objects, this.#checkout, scope);
-    if (this.#mirror && undone.size > 0) await this.#agentGit.write(detachedState(this.commit));
-    return [...undone, ...((await this.submodules?.undoChanges()) ?? [])];
+    if (this.#mirror && moved.length + undone.size > 0) await this.#agentGit.write(detachedState(this.commit));
+    return [...moved, ...undone, ...((await this.submodules?.undoChanges()) ?? [])];
   }
 
   async close(): Promise<void> {
@@ -183,6 +248,12 @@ class Submodule {
   #tracked(): Set<string> {
     return new Set(this.#checkout.start.entries.keys());
   }
+}
+
+/** A value that stays the same when a folder is renamed, and differs for a new folder at the same path. */
+async function folderIdOf(path: Path): Promise<string | undefined> {
+  const stats = await statOf(path);
+  return stats && `${stats.ino} ${stats.birthtimeMs}`;
 }
 
 /** A site whose mirror has `commit`, from the first of `repos` that gives it. Otherwise the reason why none did. */
