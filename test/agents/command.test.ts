@@ -39,20 +39,23 @@ async function start(scenes = {}, { config, ...options } = {}) {
   return { simulator, sluice };
 }
 
-const doing = (steps, more = {}) => ({ agent: 'script', env: { STEPS: steps }, ...more });
+const scripted = (steps, more = {}) => ({ agent: 'script', env: { STEPS: steps }, ...more });
 
 test('a program gets the prompt and the gateway, and its output and files are the result', async () => {
   const { simulator, sluice } = await start({ a: [{ text: 'from Anthropic' }], b: [{ text: 'from OpenAI' }] });
   const repo = makeRepo();
   const jobs = await runAll(sluice, {
-    a: doing(`write('a.txt', prompt); note('a'); console.error('noise'); console.log((await ask()).content[0].text)`, {
-      repo: repo.path,
-    }),
-    b: doing('console.log((await askOpenAi()).choices[0].message.content)', { provider: 'chat' }),
-    env: doing('console.log(JSON.stringify(env))'),
-    loud: doing(`console.log('start' + 'x'.repeat(5e6) + 'end')`),
-    failing: doing(`console.error('out of ideas'); process.exit(3)`, { max_attempts: 1 }),
-    endless: doing('for (;;) await ask()', { max_turns: 2 }),
+    a: scripted(
+      `write('a.txt', prompt); note('a'); console.error('noise'); console.log((await ask()).content[0].text)`,
+      {
+        repo: repo.path,
+      },
+    ),
+    b: scripted('console.log((await askOpenAi()).choices[0].message.content)', { provider: 'chat' }),
+    env: scripted('console.log(JSON.stringify(env))'),
+    loud: scripted(`console.log('start' + 'x'.repeat(5e6) + 'end')`),
+    failing: scripted(`console.error('out of ideas'); process.exit(3)`, { max_attempts: 1 }),
+    endless: scripted('for (;;) await ask()', { max_turns: 2 }),
     absent: { agent: 'absent', max_attempts: 1 },
   });
 
@@ -77,27 +80,31 @@ test('a rerun finds its files and its progress, and is told what went wrong', as
   const { sluice } = await start();
   const repo = makeRepo();
   const jobs = await runAll(sluice, {
-    failed: doing(
+    failed: scripted(
       `append('log', 'run;');
       if (!env.SLUICE_RESUMING) { write(env.SLUICE_PROGRESS_FILE, '{"own": 1}'); process.exit(1); }
       console.log(env.SLUICE_RESUMING, read('log'), read(env.SLUICE_PROGRESS_FILE))`,
       { repo: repo.path },
     ),
-    sentBack: doing(
-      `append('log', 'x'); write('stray', '');
+    failsVerify: scripted(
+      `append('log', 'x'); write('outside', '');
       if (read('log') === 'xx') process.exit(1);
       console.log(prompt)`,
-      { repo: repo.path, scope: ['log'], verify: 'test ! -e stray && grep -q xxx log || { echo "too" short; false; }' },
+      {
+        repo: repo.path,
+        scope: ['log'],
+        verify: 'test ! -e outside && grep -q xxx log || { echo "too" short; false; }',
+      },
     ),
-    fresh: doing(`console.error(env.SLUICE_RESUMING, existsSync('log')); write('log', ''); process.exit(1)`, {
+    fresh: scripted(`console.error(env.SLUICE_RESUMING, existsSync('log')); write('log', ''); process.exit(1)`, {
       max_attempts: 1,
     }),
   });
 
   expect(jobs.failed).toMatchObject({ progress: null, result: { text: '1 run;run; {"own": 1}', files: ['log'] } });
-  expect(jobs.sentBack.result).toMatchObject({
+  expect(jobs.failsVerify.result).toMatchObject({
     files: ['log'],
-    text: expect.stringMatching(/too short.*undone: stray/s),
+    text: expect.stringMatching(/too short.*undone: outside/s),
   });
   const retried = async (from) => {
     await retry(sluice, jobs.fresh, { from });
@@ -119,14 +126,18 @@ test('a killed worker loses no files, whether or not the program calls a model, 
       prompt: `TASK:${task}`,
       repo: repo.path,
       scope: [task],
-      ...doing(
-        `if (env.SLUICE_RESUMING) return console.log(read('${task}'), existsSync('stray'), prompt.includes('undone: stray'));
-        write('${task}', 'kept'); write('stray', ''); note('wrote'); ${then}`,
+      ...scripted(
+        `if (env.SLUICE_RESUMING) return console.log(read('${task}'), existsSync('outside'), prompt.includes('undone: outside'));
+        write('${task}', 'kept'); write('outside', ''); note('wrote'); ${then}`,
       ),
     });
   const jobs = [await job('calls', 'await ask()'), await job('quiet', 'await hang()')];
   const verify = `if mkdir ${shared}/verifying; then sleep 300; fi`;
-  const finished = await sluice.job({ prompt: 'TASK:finished', verify, ...doing(`await ask(); console.log('done')`) });
+  const finished = await sluice.job({
+    prompt: 'TASK:finished',
+    verify,
+    ...scripted(`await ask(); console.log('done')`),
+  });
   await until('verify to start', () => existsSync(join(shared, 'verifying')));
   await simulator.asked('calls', 0);
   await sluice.when(jobs[1], ({ progress }) => progress);
@@ -138,16 +149,16 @@ test('a killed worker loses no files, whether or not the program calls a model, 
   expect(simulator.callsOf('finished')).toHaveLength(1);
 });
 
-test('a stray file stays while the program runs, and a shutdown hands the job on with its files', async () => {
+test('a file outside the scope stays while the program runs, and a shutdown requeues the job with its files', async () => {
   const { sluice } = await start({}, { workers: 0 });
   const first = await sluice.worker();
   const job = await sluice.job({
     prompt: 'TASK:a',
     repo: makeRepo().path,
     scope: ['log'],
-    ...doing(
+    ...scripted(
       `if (env.SLUICE_RESUMING) return console.log(read('log'));
-      write('stray', 'there'); await ask(); write('log', read('stray')); note('wrote');
+      write('outside', 'there'); await ask(); write('log', read('outside')); note('wrote');
       for (;;) await ask()`,
       { max_turns: 100_000 },
     ),
@@ -159,7 +170,22 @@ test('a stray file stays while the program runs, and a shutdown hands the job on
   expect(await sluice.succeeded(job)).toMatchObject({ failed_attempts: 0, result: { text: 'there', files: ['log'] } });
 });
 
-test('without a network, a job for another program is refused', async () => {
+test('a failed live checkpoint is logged once with its cause, and the job continues', async () => {
+  const { sluice } = await start({}, { config: { max_snapshot_megabytes: 0.01 } });
+  const { job } = await runAll(sluice, {
+    job: scripted(`write('large.bin', crypto.getRandomValues(new Uint8Array(60_000)));
+      await ask(); await ask(); write('large.bin', '')`),
+  });
+
+  expect(job).toMatchObject({ state: 'succeeded', failed_attempts: 0, turns: 2 });
+  const warnings = () => sluice.server.stderr().match(/.*live checkpoint.*/g);
+  await until('the warning', warnings, 10);
+  expect(warnings().map((line) => JSON.parse(line))).toMatchObject([
+    { level: 40, job_id: job.id, err: { message: expect.stringContaining('large.bin') } },
+  ]);
+});
+
+test('without a network, a job for an external program is refused', async () => {
   const { sluice } = await start({}, { workers: 0, config: { sandbox: { network: false } } });
   for (const agent of ['script', 'claude-code']) {
     const { status, body } = await sluice.request('POST', '/v1/jobs', { prompt: 'Go', agent });
