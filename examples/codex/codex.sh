@@ -1,11 +1,11 @@
 #!/bin/sh
 # Runs Codex on the prompt from standard input, with Sluice's gateway as its provider.
-# `codex exec` writes its final message to standard output, and all else to standard error.
+# `codex exec` writes its final message to standard output, and everything else to standard error.
 
 {
   cat
   if [ -n "$SLUICE_RESUMING" ]; then
-    printf '\n\n%s\n' 'An earlier run of this task was cut short or sent back. Its changes are in place: see `git status`, and go on from there.'
+    printf '\n\n%s\n' 'An earlier run of this task was interrupted or not accepted. Its changes are in place: see `git status`, and continue from there.'
   fi
 } | codex exec \
   --model "$SLUICE_MODEL" \

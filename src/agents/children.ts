@@ -26,7 +26,7 @@ export interface ChildrenOptions {
 const MAX_RESULT_LENGTH = 100_000;
 const errorResult = (content: string): ToolOutput => ({ content, isError: true });
 
-/** One job's subagents. Each is a job of its own, which starts from the parent's files and merges back into them. */
+/** One job's subagents. Each is a separate job that starts from the parent's files, and is merged back into them. */
 export class Children {
   readonly #options: ChildrenOptions;
 
@@ -34,21 +34,21 @@ export class Children {
     this.#options = options;
   }
 
-  /** How many generations of subagents it may have below it. */
+  /** How many levels of subagents the job may have below it. */
   get remainingDepth(): number {
     const { parent, config } = this.#options;
     return config.max_spawn_depth - parent.depth;
   }
 
-  /** The agents that it may start, by name, or none if it is as deep as jobs may go. */
+  /** The agents that the job may start, by name. Undefined if the job is at `max_spawn_depth`. */
   get agents(): Config['agents'] | undefined {
-    const { parent, config } = this.#options;
-    return parent.depth < config.max_spawn_depth ? config.agents : undefined;
+    return this.remainingDepth > 0 ? this.#options.config.agents : undefined;
   }
 
   /**
-   * Answers the calls that cannot be met, and gives a child's id to the next of the rest that can run together.
-   * Those whose scopes overlap take turns, so that each sees what the one before it did. Returns whether any got one.
+   * Replaces invalid `task` calls with error results, and assigns child ids to the next group that can run in parallel.
+   * Calls whose scopes overlap run in order, so that each sees the earlier one's changes. Returns whether any id was
+   * assigned.
    */
   assignNextGroup(outputs: ToolOutput[]): boolean {
     const scopes: Scope[] = [];
@@ -56,7 +56,7 @@ export class Children {
     for (const [i, output] of outputs.entries()) {
       const { task } = output;
       if (!task) continue;
-      const issue = givesUp ? 'No subagent was started, as you gave up.' : this.#faultIn(task);
+      const issue = givesUp ? 'No subagent was started, as you gave up.' : this.#validate(task);
       if (issue) outputs[i] = errorResult(issue);
       else if (!scopes.some((other) => task.scope && scopesCollide(task.scope, other))) output.childId = newId('job');
       if (!issue && task.scope) scopes.push(task.scope);
@@ -65,22 +65,22 @@ export class Children {
   }
 
   /**
-   * Starts the chosen children, and ends the attempt to wait for them. Once they have all ended, it merges their
-   * files and puts each one's answer in place of its call. The choice must have been saved, with the files.
+   * Starts the assigned children, and ends the attempt to wait for them. Once all have ended, merges their files and
+   * replaces each call's output with the child's result. The caller must first save the assigned ids and the files.
    */
   async runAssigned(outputs: ToolOutput[]): Promise<void> {
     const { parent, config, relatedJobs } = this.#options;
-    const newJobs = outputs.flatMap(({ task, childId }) => (task && childId ? [this.#draftOf(childId, task)] : []));
+    const newJobs = outputs.flatMap(({ task, childId }) => (task && childId ? [this.#newJobOf(childId, task)] : []));
     const children = await relatedJobs.spawn(parent, newJobs, config.max_descendants);
     if ([...children.values()].some(({ state }) => state === 'queued' || state === 'running')) {
       throw new AttemptEnded({ kind: 'wait', wait: { on: 'children' } });
     }
     for (const [i, { childId }] of outputs.entries()) {
-      if (childId) outputs[i] = await this.#answerFrom(children.get(childId));
+      if (childId) outputs[i] = await this.#mergeResult(children.get(childId));
     }
   }
 
-  async #answerFrom(child: JobSummary | undefined): Promise<ToolOutput> {
+  async #mergeResult(child: JobSummary | undefined): Promise<ToolOutput> {
     const { config, jobs, lazyWorkspace } = this.#options;
     if (!child)
       return errorResult(
@@ -103,7 +103,7 @@ export class Children {
     };
   }
 
-  #faultIn({ prompt, agent = DEFAULT_AGENT, scope }: Task): string | undefined {
+  #validate({ prompt, agent = DEFAULT_AGENT, scope }: Task): string | undefined {
     const { parent, config } = this.#options;
     if (!config.agents.has(agent))
       return `There is no agent "${truncate(agent, 100)}". Known agents: ${[...config.agents.keys()].join(', ')}.`;
@@ -116,14 +116,14 @@ export class Children {
       : undefined;
   }
 
-  #draftOf(id: string, { prompt, agent = DEFAULT_AGENT, scope }: Task): NewJob {
+  #newJobOf(id: string, { prompt, agent = DEFAULT_AGENT, scope }: Task): NewJob {
     const { parent, config } = this.#options;
     const { repo, base, base_commit, branch, env, setup, setup_inputs, fallback, priority, metadata } = parent.spec;
     const own = settingsIn(config.agents.get(agent) ?? {});
     const settings = overlay(settingsIn(parent.spec), own);
     Object.assign(settings, capFields(own.max_output_tokens ?? explicitCapOf(parent.spec), settings.effort));
     const inherited = { repo, base, base_commit, branch, env, setup, setup_inputs, priority, metadata };
-    // A fallback must speak the provider's dialect, and only the parent's was checked for that.
+    // A fallback must use the same API as the provider, and that was validated only for the parent's provider.
     const inheritedFallback = settings.provider === parent.spec.provider ? fallback : undefined;
     return {
       id,

@@ -9,7 +9,9 @@ import { asObject, asObjects, asString } from '../providers/json.ts';
 const isFromModel = ({ role, type }: Message): boolean =>
   role === 'assistant' || /^reasoning$|_call$/.test(asString(type));
 
-/** Turns another program's calls into the entries that the built-in agent would write. They are for reading only. */
+/**
+ * Converts an external program's model calls into transcript entries. They are for display: nothing resumes from them.
+ */
 export class GatewayTranscript {
   readonly #redact: Redact;
   #isEmpty: boolean;
@@ -20,7 +22,10 @@ export class GatewayTranscript {
     this.#redact = redact;
   }
 
-  /** A request repeats the whole conversation. Only what follows the model's last turn is new. */
+  /**
+   * Returns the new input of a request. A request repeats the whole conversation, so that is the part after the last
+   * reply.
+   */
   before({ request, subagent }: GatewayCall): Entry[] {
     const { api, body, messages: all } = request;
     const input = this.#redact(JSON.stringify(all.slice(all.findLastIndex(isFromModel) + 1)));

@@ -1,7 +1,7 @@
 import type { JobSpec } from '../jobs/submission.ts';
 import type { Shell } from '../sandbox/types.ts';
 
-/** Runs a job's `setup` or `verify`, if it has one, and returns an account of its failure, if it fails. */
+/** Runs the job's `setup` or `verify` command, if it has one. Returns an error message if the command fails. */
 export async function runJobCommand(
   spec: JobSpec,
   step: 'setup' | 'verify',

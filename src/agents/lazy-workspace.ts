@@ -17,11 +17,11 @@ export interface LazyWorkspaceOptions extends SetupContext {
   signal: AbortSignal;
 }
 
-/** An attempt's files and the shell that works on them. Nothing is made until something needs it. */
+/** An attempt's workspace and shell, opened on first use. */
 export class LazyWorkspace {
   readonly #options: LazyWorkspaceOptions;
   #opening: Promise<OpenWorkspace> | undefined;
-  #made: Partial<OpenWorkspace> = {};
+  #opened: Partial<OpenWorkspace> = {};
   #saved: Snapshot | undefined;
 
   constructor(options: LazyWorkspaceOptions) {
@@ -32,7 +32,7 @@ export class LazyWorkspace {
     return this.#opening !== undefined;
   }
 
-  /** The files as of the last checkpoint, with `setup` run on them. */
+  /** Restores the files of the last checkpoint and runs `setup`. Later calls return the same workspace. */
   open(): Promise<OpenWorkspace> {
     this.#opening ??= this.#options.stopwatch.time('setup', () => this.#open());
     return this.#opening;
@@ -44,13 +44,16 @@ export class LazyWorkspace {
     return this.#saved;
   }
 
-  /** The same, unless it is only what a child was given. */
+  /** Like `savedSnapshot`, but undefined for a child that has only the snapshot inherited from its parent. */
   async ownSnapshot(): Promise<Snapshot | undefined> {
     const saved = await this.savedSnapshot();
     return saved?.id === this.#options.journal.inherited ? undefined : saved;
   }
 
-  /** Undoes changes outside the job's scope or in a submodule. Gives a snapshot for the next checkpoint, unless the last still holds. */
+  /**
+   * Undoes changes outside the job's scope or in a submodule, and takes a snapshot for the next checkpoint. `snapshot`
+   * is undefined if no file has changed since the previous one.
+   */
   async captureChanges(): Promise<{ snapshot: Snapshot | undefined; undone: string[] }> {
     if (!this.#opening) return { snapshot: undefined, undone: [] };
     const { workspace } = await this.#opening;
@@ -63,7 +66,7 @@ export class LazyWorkspace {
 
   async close(): Promise<void> {
     await this.#opening?.catch(() => {});
-    await closeWorkspace(this.#options, this.#made);
+    await closeWorkspace(this.#options, this.#opened);
   }
 
   async #open(): Promise<OpenWorkspace> {
@@ -71,15 +74,15 @@ export class LazyWorkspace {
     const saved = await this.savedSnapshot();
     const workspace = await workspaces.open(targetOf(spec), saved, signal).catch((error: unknown) => {
       signal.throwIfAborted();
-      return fail('setup_failed', `The workspace could not be made. ${messageOf(error)}`);
+      return fail('setup_failed', `The workspace could not be created. ${messageOf(error)}`);
     });
-    this.#made.workspace = workspace;
+    this.#opened.workspace = workspace;
     const shell = await shells.open(workspace, spec.env ?? {});
-    this.#made.shell = shell;
+    this.#opened.shell = shell;
     const results = await promptContext.resultsFile();
     if (results) await workspace.addPrivate(RESULTS_PATH, results);
     if (spec.setup) await this.#setUp({ workspace, shell }, saved);
-    // To a child, its parent's changes are like what `setup` left: there to be kept, and not its own work.
+    // Treat a parent's changes like the output of `setup`: keep them, but do not count them as the child's work.
     if (saved && saved.id === journal.inherited) await workspace.recordSetupChanges();
     return { workspace, shell };
   }
@@ -89,7 +92,8 @@ export class LazyWorkspace {
     const setUp = () => setUpWorkspace(this.#options, { spec, workspace, shell, saved, signal });
     let failure = await setUp();
     if (failure && saved) {
-      // The agent's unfinished work may be what breaks `setup`, and only the agent can fix that.
+      // The agent's unfinished work may have broken `setup`. Run it without that work, so that the agent can start and
+      // fix it.
       await workspace.restore();
       failure = await setUp();
     }

@@ -5,21 +5,27 @@ import type { JobSummary, RelatedJobs } from '../store/jobs/related-jobs.ts';
 
 export const RESULTS_PATH = '.sluice/results.md';
 
-/** Text in the opening message is paid for on every turn, so what does not fit is left to the file. */
+/** The first message is billed on every turn, so these limit its parts. The results file has the results in full. */
 const MAX_DEPENDENCIES_LENGTH = 200_000;
 const MAX_EARLIER_STAGES_LENGTH = 16_000;
 const MAX_SCOPE_LENGTH = 4000;
 
+interface EarlierJobs {
+  dependencies: JobSummary[];
+  /** The jobs of lower stages that are not also dependencies. */
+  earlier: JobSummary[];
+}
+
 const sectionOf = ({ id, key, state, result }: JobSummary): string =>
   `## ${key ?? id}\n\n${result?.text ?? `(no result: ${state})`}`;
 
-/** What a job is told beyond its prompt: its bounds, and what the jobs before it came to. */
+/** Adds a job's scope, its `verify` command and the results of earlier jobs to its prompt. */
 export class PromptContext {
   readonly #spec: JobSpec;
-  readonly #load: () => Promise<{ dependencies: JobSummary[]; earlier: JobSummary[] }>;
-  #reports: Promise<{ dependencies: JobSummary[]; earlier: JobSummary[] }> | undefined;
+  readonly #load: () => Promise<EarlierJobs>;
+  #results: Promise<EarlierJobs> | undefined;
 
-  /** A subagent is given no `batchId`: it knows only what its parent tells it. */
+  /** Pass no `batchId` for a subagent, which gets no results of earlier jobs. */
   constructor(spec: JobSpec, batchId: string | undefined, relatedJobs: RelatedJobs) {
     this.#spec = spec;
     this.#load = async () => {
@@ -31,16 +37,17 @@ export class PromptContext {
     };
   }
 
-  /** The content of `RESULTS_PATH`, unless no job came before. */
+  /** The content of `RESULTS_PATH`, or undefined if there are no earlier jobs. */
   async resultsFile(): Promise<Buffer | undefined> {
-    const { dependencies, earlier } = await (this.#reports ??= this.#load());
+    const { dependencies, earlier } = await (this.#results ??= this.#load());
     const all = [...dependencies, ...earlier];
     return all.length > 0 ? Buffer.from(`${all.map(sectionOf).join('\n\n')}\n`) : undefined;
   }
 
+  /** The agent's first message. */
   async task(): Promise<string> {
     const { prompt, verify, scope } = this.#spec;
-    const { dependencies, earlier } = await (this.#reports ??= this.#load());
+    const { dependencies, earlier } = await (this.#results ??= this.#load());
     const share = Math.floor(MAX_DEPENDENCIES_LENGTH / dependencies.length);
     const stages = earlier.map(sectionOf).join('\n\n');
     const paragraphs = [

@@ -11,7 +11,7 @@ import type { LazyWorkspace } from './lazy-workspace.ts';
 import type { PromptContext } from './prompt-context.ts';
 import type { Stopwatch } from './stopwatch.ts';
 
-/** All that an agent has for one attempt. */
+/** Everything that a runner is given for one attempt. */
 export interface RunnerContext {
   spec: JobSpec;
   profile: AgentProfile;
@@ -24,18 +24,21 @@ export interface RunnerContext {
   gate: Gate;
   gateway: Gateway;
   caller: Caller;
-  /** Aborted when its commands must end. */
+  /** Aborted when the attempt's commands must stop. */
   signal: AbortSignal;
   redact: Redact;
   /** Adds the job's id to each line. */
   log: Logger;
 }
 
-/** An agent at its job's last checkpoint. */
+/** An agent, loaded from its job's last checkpoint. */
 export interface Agent {
-  /** Its next step is a model call, and it uses a workspace. If false, a workspace is opened only when a step needs one. */
+  /**
+   * True if the next step is a model call and the agent uses a workspace. If false, the workspace is opened on first
+   * use.
+   */
   needsSetup: boolean;
-  /** Gives the agent `journal.note`, runs it, and returns its final text. Any other ending throws `AttemptEnded`. */
+  /** Delivers `journal.note`, runs the agent, and returns its final text. Any other outcome throws `AttemptEnded`. */
   run(): Promise<string>;
 }
 

@@ -3,16 +3,16 @@ import { truncate } from '../jobs/text.ts';
 import type { PendingFailure } from '../store/jobs/journal.ts';
 import { describeScope } from './prompt-context.ts';
 
-/** A job dies when this many writing turns in a row go outside its scope. */
+/** A job fails after this many consecutive writing turns with a scope violation. */
 const MAX_VIOLATING_TURNS = 5;
 
 const formatPaths = (paths: string[]): string => truncate(paths.join(', '), 2000);
 
-/** Those of the `undone` paths that the scope allows. The only other reason to undo a change is a submodule. */
+/** Returns the `undone` paths that the scope allows. They were undone because they are in a submodule. */
 export const submoduleEditsIn = (undone: string[], scope: Scope | undefined): string[] =>
   scope ? undone.filter(writableIn(scope)) : undone;
 
-/** What the agent is told about changes that were undone. Undefined if there were none. */
+/** The message that tells the agent which changes were undone. Undefined if there were none. */
 export function describeUndoneChanges(undone: string[], scope: Scope | undefined): string | undefined {
   const inSubmodules = new Set(submoduleEditsIn(undone, scope));
   const outside = undone.filter((path) => !inSubmodules.has(path));
@@ -27,11 +27,11 @@ export function describeUndoneChanges(undone: string[], scope: Scope | undefined
   return paragraphs.filter(Boolean).join('\n\n') || undefined;
 }
 
-/** `strayTurns` counts this turn too. A retry gets as many again. */
+/** `violatingTurns` includes this turn. A retry does not reset it, so the job fails at each multiple of the limit. */
 export function checkScopeViolations(undone: string[], violatingTurns: number): PendingFailure | undefined {
   if (undone.length === 0 || violatingTurns % MAX_VIOLATING_TURNS !== 0) return undefined;
   return {
     reason: 'scope_violation',
-    message: `The agent wrote outside its scope, or inside a submodule, in ${MAX_VIOLATING_TURNS} turns running, last to ${formatPaths(undone)}. Retry it with a wider \`scope\`, or have git ignore what a build writes.`,
+    message: `The agent wrote outside its scope, or inside a submodule, in ${MAX_VIOLATING_TURNS} consecutive turns, most recently to ${formatPaths(undone)}. Retry the job with a wider \`scope\`, or add build output to .gitignore.`,
   };
 }

@@ -9,10 +9,13 @@ import { targetOf } from '../workspace/target.ts';
 import type { Snapshot, Workspace, Workspaces } from '../workspace/types.ts';
 import { runJobCommand } from './job-command.ts';
 
-/** Beyond `setup_timeout_seconds`, what the job that fills the cache may need for its checkout and to store the result. */
+/**
+ * The time allowed on top of `setup_timeout_seconds` for the job that fills the cache to check out and store the
+ * result.
+ */
 const FILL_ALLOWANCE_MS = 120_000;
 
-/** How `for_each` passes an unusual file name to a command. */
+/** The variables in which `for_each` passes an unusual file name to a command. */
 const PLACEHOLDER_VARIABLE = /^SLUICE_(PATH|DIR|STEM)(_\d+)?$/;
 
 export interface SetupContext {
@@ -37,9 +40,9 @@ export interface SetupRequest extends OpenWorkspace {
 }
 
 /**
- * Gives a newly opened workspace the result of the job's `setup`, and returns an account of its failure, if it fails.
- * The result suits an agent's changes, but whatever `setup` does to them is undone.
- * Close the workspace with `closeWorkspace`.
+ * Runs the job's `setup` in a newly opened workspace, or restores its result from the cache. Returns an error message
+ * if it fails. `setup` sees the agent's saved changes, but any edit that it makes to them is undone. Close the
+ * workspace with `closeWorkspace`.
  */
 export async function setUpWorkspace(context: SetupContext, request: SetupRequest): Promise<string | undefined> {
   const { spec, workspace, shell, saved, signal } = request;
@@ -62,7 +65,7 @@ export async function closeWorkspace(
   }
 }
 
-/** Undefined if the cache cannot serve this workspace, so that `setup` has to run in it. */
+/** Returns undefined if the cache cannot be used, so that `setup` must run in the job's workspace. */
 async function setUpFromCache(context: SetupContext, request: SetupRequest): Promise<{ failure?: string } | undefined> {
   const { setupCache, log } = context;
   const { spec, workspace, saved, signal } = request;
@@ -87,8 +90,8 @@ async function setUpFromCache(context: SetupContext, request: SetupRequest): Pro
 }
 
 /**
- * Runs `setup` in a workspace of its own, so that nothing of one job gets into the cache. It does nothing if the
- * committed inputs are not the job's, as when its agent has changed one.
+ * Runs `setup` in a separate workspace, so that no job's files get into the cache. Does nothing if the committed
+ * `setup_inputs` differ from the job's, as when its agent has changed one.
  */
 async function fillCache(
   context: SetupContext,
@@ -100,7 +103,7 @@ async function fillCache(
   const workspace = await (openClean?.() ?? workspaces.open(targetOf(spec), undefined, signal)).catch(
     (error: unknown) => {
       signal.throwIfAborted();
-      return fail('setup_failed', `The workspace for setup could not be made. ${messageOf(error)}`);
+      return fail('setup_failed', `The workspace for setup could not be created. ${messageOf(error)}`);
     },
   );
   try {
@@ -124,7 +127,7 @@ async function fillCache(
 
 function recipeOf({ repo, setup: command, setup_inputs: inputs, env = {} }: JobSpec): Recipe | undefined {
   if (!command || !inputs?.length) return undefined;
-  // A variable that only `verify` uses would give each job a key of its own.
+  // Leave out placeholders that `setup` does not use, because they would give each job a different cache key.
   const used = Object.entries(env).filter(([name]) => !PLACEHOLDER_VARIABLE.test(name) || command.includes(name));
   return { repo, command, inputs, env: Object.fromEntries(used) };
 }

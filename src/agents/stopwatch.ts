@@ -1,10 +1,10 @@
 import type { Phase, PhaseTimes } from '../jobs/report.ts';
 
-/** Times the phases of one attempt. A phase that starts inside another stops that one's clock, so none counts twice. */
+/** Times the phases of one attempt. A nested phase pauses the outer one, so no time is counted twice. */
 export class Stopwatch {
   readonly #now: () => number;
   readonly #ms = new Map<Phase, number>();
-  readonly #open: Phase[] = [];
+  readonly #stack: Phase[] = [];
   #since = 0;
 
   constructor(now = () => performance.now()) {
@@ -16,18 +16,18 @@ export class Stopwatch {
   }
 
   async time<Result>(phase: Phase, work: () => Promise<Result>): Promise<Result> {
-    this.#lap();
-    this.#open.push(phase);
+    this.#addElapsed();
+    this.#stack.push(phase);
     try {
       return await work();
     } finally {
-      this.#lap();
-      this.#open.splice(this.#open.lastIndexOf(phase), 1);
+      this.#addElapsed();
+      this.#stack.splice(this.#stack.lastIndexOf(phase), 1);
     }
   }
 
-  #lap(): void {
-    const [phase, now] = [this.#open.at(-1), this.#now()];
+  #addElapsed(): void {
+    const [phase, now] = [this.#stack.at(-1), this.#now()];
     if (phase) this.#ms.set(phase, (this.#ms.get(phase) ?? 0) + now - this.#since);
     this.#since = now;
   }

@@ -1,9 +1,9 @@
 import type { Caller } from '../gate/caller.ts';
 
-/** Runs the timeout's clock from now on, except while the program's calls are all waiting at the gate. */
+/** Counts a program's running time against `timeout_seconds`, except while all its model calls wait at the gate. */
 export class TimeoutClock {
   readonly #caller: Caller;
-  #waiting = 0;
+  #openCalls = 0;
   #sending = 0;
   #pause: (() => void) | undefined;
 
@@ -12,12 +12,14 @@ export class TimeoutClock {
     this.#update();
   }
 
-  wait(change: 1 | -1): void {
-    this.#waiting += change;
+  /** Counts a call as it enters (1) or leaves (-1) the gate. */
+  countCall(change: 1 | -1): void {
+    this.#openCalls += change;
     this.#update();
   }
 
-  async sending<Result>(send: () => Promise<Result>): Promise<Result> {
+  /** Keeps the clock running while an admitted call is with the provider. */
+  async whileSending<Result>(send: () => Promise<Result>): Promise<Result> {
     this.#sending += 1;
     this.#update();
     return send().finally(() => {
@@ -32,7 +34,7 @@ export class TimeoutClock {
   }
 
   #update(): void {
-    if (this.#waiting > 0 && this.#sending === 0) this.stop();
+    if (this.#openCalls > 0 && this.#sending === 0) this.stop();
     else if (!this.#pause) void this.#caller.timed(() => new Promise<void>((resolve) => (this.#pause = resolve)));
   }
 }

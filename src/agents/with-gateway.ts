@@ -1,70 +1,72 @@
 import type { GatewayCall } from '../gate/gateway/session.ts';
 import type { StopReason } from '../jobs/conversation.ts';
-import { fail } from '../jobs/outcome.ts';
 import { hasDefaultCap, outputCapOf } from '../jobs/output-cap.ts';
 import type { Reason } from '../jobs/states.ts';
 import type { Json } from '../providers/json.ts';
 import type { Checkpoint } from '../store/jobs/journal.ts';
 import { GatewayTranscript } from './gateway-transcript.ts';
 import type { RunnerContext } from './runner.ts';
+import { checkPendingFailure, checkTurnLimit } from './stop-conditions.ts';
 import { TimeoutClock } from './timeout-clock.ts';
 
 export interface ProgramHooks {
-  /** Whether a checkpoint holds the program's conversation. */
+  /** Whether checkpoints include the program's conversation. */
   canResume: boolean;
-  /** Whether the program is told the job's effort, and puts it in its requests itself. */
+  /** Whether the program puts the job's effort in its requests itself. */
   setsEffort?: boolean;
   /**
-   * What to save before a call goes upstream. The thread that asks is blocked meanwhile, and its tools are done. It
-   * may throw `AttemptOver`. Calls to it never overlap.
+   * Returns the checkpoint to save before a call goes to the provider. The calling thread has finished its tools and is
+   * blocked meanwhile. May throw `AttemptEnded`, and is never called concurrently.
    */
   beforeCall(request: { body: Json; isMainThread: boolean }): Promise<Checkpoint>;
 }
 
 export interface GatewayEndpoint {
-  /** With no `/v1`. */
+  /** The base URL, without `/v1`. */
   url: string;
   token: string;
-  /** Aborted, with the `AttemptOver`, when the program must end. */
+  /** Aborted with an `AttemptEnded` when the program must stop. */
   signal: AbortSignal;
-  /** How the last call of the main thread ended, for judging the program's own account of itself. */
+  /** How the main thread's last call ended. Used to explain a failure of the program. */
   last(): { stop?: StopReason; refusal?: { reason: Reason; message: string } };
 }
 
 /**
- * Runs another program as the agent, with the gateway as its provider. Around each of its calls this does what the
- * built-in loop does: save, check the limits, call, save. On shutdown the program runs on to its next call, or to
- * the end of the grace, because a reply that it has not yet acted on would be paid for again.
+ * Runs an external program as the agent, with the gateway as its provider. Each model call goes through the same steps
+ * as in the built-in loop: save, check the limits, call, save. On shutdown the program runs until its next call or the
+ * end of the grace period, because a reply that it has not acted on would be paid for again.
  */
 export async function withGateway<Result>(
   context: RunnerContext,
   hooks: ProgramHooks,
-  run: (relay: GatewayEndpoint) => Promise<Result>,
+  run: (endpoint: GatewayEndpoint) => Promise<Result>,
 ): Promise<Result> {
   const { spec, journal, caller, gate, gateway, save, redact } = context;
   const clock = new TimeoutClock(caller);
   const transcript = new GatewayTranscript(journal.isEmpty, redact);
   let last: ReturnType<GatewayEndpoint['last']> = {};
-  let open = 0;
+  let openCalls = 0;
   let saving: Promise<unknown> = Promise.resolve();
 
   async function checkpoint(call: GatewayCall): Promise<void> {
-    const own = await hooks.beforeCall({ body: call.request.body, isMainThread: !call.subagent });
-    const saved = save({ ...own, entries: [...transcript.before(call), ...(own.entries ?? [])] });
-    // No program resumes from the transcript alone, so that can go to Redis with the call's application.
-    if (Object.keys(own).length > 0) await saved;
+    const runnerCheckpoint = await hooks.beforeCall({ body: call.request.body, isMainThread: !call.subagent });
+    const saved = save({
+      ...runnerCheckpoint,
+      entries: [...transcript.before(call), ...(runnerCheckpoint.entries ?? [])],
+    });
+    // No program resumes from the transcript, so a save of entries alone can go to Redis with the call's admission
+    // request.
+    if (Object.keys(runnerCheckpoint).length > 0) await saved;
     else saved.catch(() => {});
-    if (journal.pendingFailure) fail(journal.pendingFailure.reason, journal.pendingFailure.message);
+    checkPendingFailure(context);
     caller.stopping.throwIfAborted();
-    if (journal.turns - journal.spentTurns + open >= spec.max_turns) {
-      fail('max_turns', `The agent had not finished after ${spec.max_turns} turns. A retry gives it as many again.`);
-    }
-    open += 1;
-    clock.wait(1);
+    checkTurnLimit(context, openCalls);
+    openCalls += 1;
+    clock.countCall(1);
   }
 
   const access = await gateway.open(
-    { ...caller, timed: (send) => clock.sending(send) },
+    { ...caller, timed: (send) => clock.whileSending(send) },
     {
       defaultCap: outputCapOf(spec, gate.describe(caller).contextTokens),
       hasHeadroom: hasDefaultCap(spec),
@@ -76,12 +78,12 @@ export async function withGateway<Result>(
         return saved;
       },
       async after(call, answer) {
-        clock.wait(-1);
+        clock.countCall(-1);
         if (answer && !call.subagent)
           last = answer.kind === 'reply' ? { stop: answer.reply.stop } : { refusal: answer };
         const saved = answer?.kind === 'reply' ? save({ entries: [transcript.after(call, answer)] }) : journal.saved;
         await saved.finally(() => {
-          open -= 1;
+          openCalls -= 1;
         });
       },
     },
@@ -90,7 +92,7 @@ export async function withGateway<Result>(
   const signal = AbortSignal.any([caller.dropped, access.ended]);
   try {
     const result = await run({ url: access.url, token: access.token, signal, last: () => last });
-    // The program may have been quick to exit on being refused, and even have called that success.
+    // A program that the gateway refused may exit before it is stopped, even with status 0.
     access.ended.throwIfAborted();
     return result;
   } finally {

@@ -14,7 +14,7 @@ const answersTo = (provider, name, turn = 1) => provider.callsOf(name).find((cal
 const error = (text) => ({ isError: true, content: expect.stringContaining(text) });
 const answer = (text) => ({ isError: false, content: expect.stringContaining(text) });
 
-test("under a cap of one, children start from their parent's files, keep to their scopes and merge back", async () => {
+test("with one slot, children start from their parent's files, stay in their scopes and merge back", async () => {
   const provider = await play({
     lead: [
       write('src/plan', 'plan\n'),
@@ -25,10 +25,10 @@ test("under a cap of one, children start from their parent's files, keep to thei
         task('unknown', { agent: 'nobody' }),
       ),
     ],
-    first: [bash('cp src/plan src/log; echo stray >> src/plan')],
+    first: [bash('cp src/plan src/log; echo outside >> src/plan')],
     second: [calls(task('grandchild'))],
     grandchild: [bash('echo more >> src/log; touch outside'), calls(task('tooDeep'))],
-    rivals: [calls(task('left'), task('right')), DONE, bash('grep -v "^[<=>]" same > both; mv both same')],
+    conflicting: [calls(task('left'), task('right')), DONE, bash('grep -v "^[<=>]" same > both; mv both same')],
     left: [write('same', 'left\n')],
     right: [write('same', 'right\n')],
     scratch: [calls(task('maker')), bash('cat made')],
@@ -38,7 +38,7 @@ test("under a cap of one, children start from their parent's files, keep to thei
   const repo = makeRepo();
 
   const [{ batch, jobs, files }, { scratch }] = await Promise.all([
-    runBatch(sluice, repo, { max_concurrent: 1, jobs: [member('lead', { scope: ['src'] }), member('rivals')] }),
+    runBatch(sluice, repo, { max_concurrent: 1, jobs: [member('lead', { scope: ['src'] }), member('conflicting')] }),
     runAll(sluice, { scratch: {} }),
   ]);
 
@@ -53,26 +53,26 @@ test("under a cap of one, children start from their parent's files, keep to thei
     error('no agent "nobody"'),
   ]);
   expect(answersTo(provider, 'grandchild', 2)).toEqual([error('not available')]);
-  expect(answersTo(provider, 'rivals')[1]).toEqual(answer('conflict'));
-  expect(jobs.rivals.errors).toMatchObject([{ reason: 'merge_conflict' }]);
+  expect(answersTo(provider, 'conflicting')[1]).toEqual(answer('conflict'));
+  expect(jobs.conflicting.errors).toMatchObject([{ reason: 'merge_conflict' }]);
   expect([scratch.result.files, answersTo(provider, 'scratch', 2)]).toEqual([['made'], [answer('by a child')]]);
   expect(jobs.lead.failed_attempts).toBe(0);
   expect(provider.ledger()).toMatchObject({ paidTwice: 0, peakInFlight: 1 });
 });
 
-test('a family shares one budget and one limit, a lost child is an error, and a cancel goes all the way down', async () => {
+test('descendants share a budget and a limit, a failed child is an error result, and a cancel reaches them all', async () => {
   const never = latch();
   const provider = await play(
     {
       many: [calls(task('a'), task('b'), task('c')), calls(task('d'))],
-      bereaved: [calls(task('quitter'), task('dropped'))],
+      childrenFail: [calls(task('quitter'), task('dropped'))],
       quitter: [write('half', 'done'), use('give_up', { reason: 'No way through.' })],
       dropped: [never.holding(DONE)],
-      resigned: [calls(task('unwanted'), ['give_up', { reason: 'Never mind.' }])],
+      givesUp: [calls(task('unwanted'), ['give_up', { reason: 'Never mind.' }])],
       cancelled: [calls(task('middle'))],
       middle: [calls(task('bottom'))],
       bottom: [never.holding(DONE)],
-      thrifty: [calls(task('spender'))],
+      budgeted: [calls(task('spender'))],
       spender: ({ turn }) => use('glob', { pattern: `${turn}` }),
     },
     { outputTokens: 1000 },
@@ -80,43 +80,43 @@ test('a family shares one budget and one limit, a lost child is an error, and a 
   const sluice = await startSluice(provider, { config: { max_concurrent: 8, max_spawn_depth: 2, max_descendants: 2 } });
   const jobs = await submit(sluice, {
     many: {},
-    bereaved: {},
-    resigned: {},
+    childrenFail: {},
+    givesUp: {},
     cancelled: {},
-    thrifty: { budget_tokens: 12_000, max_output_tokens: 1000 },
+    budgeted: { budget_tokens: 12_000, max_output_tokens: 1000 },
   });
   await Promise.all([provider.asked('dropped', 0), provider.asked('bottom', 0)]);
 
   const [middle] = await childrenOf(sluice, jobs.cancelled);
   const waiting = await sluice.when(jobs.cancelled, (job) => job.waiting_on === 'children');
   expect(waiting).toMatchObject({ state: 'queued', blocked_by: [middle.id] });
-  for (const { id } of [jobs.cancelled, (await childrenOf(sluice, jobs.bereaved))[1]])
+  for (const { id } of [jobs.cancelled, (await childrenOf(sluice, jobs.childrenFail))[1]])
     await sluice.ok('POST', `/v1/jobs/${id}/cancel`);
 
-  const { many, bereaved, resigned, thrifty } = await endings(sluice, jobs);
-  const family = [await sluice.get(middle), ...(await childrenOf(sluice, middle))];
-  expect(family.map(({ state }) => state)).toEqual(['cancelled', 'cancelled']);
+  const { many, childrenFail, givesUp, budgeted } = await endings(sluice, jobs);
+  const descendants = [await sluice.get(middle), ...(await childrenOf(sluice, middle))];
+  expect(descendants.map(({ state }) => state)).toEqual(['cancelled', 'cancelled']);
 
-  expect(answersTo(provider, 'bereaved')).toEqual([error('No way through.'), error('was cancelled')]);
-  expect(bereaved.result.files).toEqual([]);
-  expect([resigned, await childrenOf(sluice, resigned)]).toMatchObject([deadOf('blocked'), []]);
+  expect(answersTo(provider, 'childrenFail')).toEqual([error('No way through.'), error('was cancelled')]);
+  expect(childrenFail.result.files).toEqual([]);
+  expect([givesUp, await childrenOf(sluice, givesUp)]).toMatchObject([deadOf('blocked'), []]);
 
   expect(answersTo(provider, 'many')).toEqual([answer('finished a'), answer('finished b'), error('max_descendants')]);
   expect(answersTo(provider, 'many', 2)).toEqual([error('max_descendants')]);
   expect([many.usage.output_tokens, many.usage_with_children.output_tokens]).toEqual([3000, 5000]);
 
-  const { input_tokens, cache_write_tokens, output_tokens } = thrifty.usage_with_children;
+  const { input_tokens, cache_write_tokens, output_tokens } = budgeted.usage_with_children;
   expect(input_tokens + cache_write_tokens + output_tokens).toBeLessThanOrEqual(12_000);
-  expect(await childrenOf(sluice, thrifty)).toMatchObject([deadOf('budget_exceeded')]);
+  expect(await childrenOf(sluice, budgeted)).toMatchObject([deadOf('budget_exceeded')]);
 });
 
-test('a worker that dies while one parent waits and another is about to merge costs neither a child nor a turn', async () => {
-  const [working, merging, lastWord] = [barrier(), barrier(), latch()];
+test('a crash while parents wait or merge repeats no child and no turn', async () => {
+  const [working, merging, finalReply] = [barrier(), barrier(), latch()];
   const provider = await play({
     waits: [calls(task('slow'))],
     slow: [bash(`${working.command}; echo slow >> log`)],
     merges: [write('mine', 'mine'), calls(task('quick'))],
-    quick: [bash('echo quick >> log'), lastWord.holding(DONE)],
+    quick: [bash('echo quick >> log'), finalReply.holding(DONE)],
   });
   const sluice = await startSluice(provider, { workers: 0, config: { ...NO_SANDBOX, max_spawn_depth: 1 } });
   const first = await sluice.worker();
@@ -129,7 +129,7 @@ test('a worker that dies while one parent waits and another is about to merge co
   await Promise.all([working.reached(), provider.asked('quick', 1)]);
   await sluice.when(jobs.merges, (job) => job.waiting_on === 'children');
   writeFileSync(hold, '');
-  lastWord.open();
+  finalReply.open();
   await merging.reached();
 
   await crash(sluice, first);

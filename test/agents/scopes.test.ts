@@ -12,10 +12,10 @@ const giveUp = use('give_up', { reason: 'Stuck.' });
 
 test('writes outside a scope are undone and reported, and a retry may widen or narrow it', async () => {
   const provider = await play({
-    byTool: [write('other/kept', 'stray'), bash('cat other/kept; echo new > src/new')],
-    byShell: [bash('mv other/kept src/moved; touch stray; git add -A; git commit -qm Strays')],
+    byTool: [write('other/kept', 'outside'), bash('cat other/kept; echo new > src/new')],
+    byShell: [bash('mv other/kept src/moved; touch outside; git add -A; git commit -qm Outside')],
     readOnly: [bash('rm -r src')],
-    persistent: [0, 1, 2, 3, 4, 5].map((n) => write(`other/${n}`, 'stray')),
+    persistent: [0, 1, 2, 3, 4, 5].map((n) => write(`other/${n}`, 'outside')),
     narrowed: [bash('touch src/in other/out'), giveUp],
     scratch: [bash('touch in out')],
   });
@@ -44,7 +44,7 @@ test('writes outside a scope are undone and reported, and a retry may widen or n
     expect.stringContaining('undone: other/kept'),
     expect.stringMatching(/^kept\n/),
   ]);
-  expect(inputs('byShell')[1]).toContain('undone: other/kept, stray');
+  expect(inputs('byShell')[1]).toContain('undone: other/kept, outside');
   expect(inputs('readOnly')[1]).toMatch(/undone: src\/old.*read-only/);
   expect(await diffOf(sluice, jobs.narrowed)).toContain('other/out');
 

@@ -12,11 +12,11 @@ const badRequest = {
 };
 
 test.for(['gateway', 'own-login'])(
-  'with auth = %s and no sandbox, it gets past broken streams and bad calls',
+  'with auth = %s and no sandbox, Claude Code recovers from broken streams and bad calls',
   async (auth) => {
     const simulator = await play(
-      { broken: [step(0), step(1), step(2)], clumsy: [delegate('helper'), run('seq 200000; echo 完 > ü.txt')] },
-      { faults: { broken: { 1: ['cut'], 2: ['stream_error'] }, unfit: { 0: Array(20).fill(badRequest) } } },
+      { broken: [step(0), step(1), step(2)], badCalls: [delegate('helper'), run('seq 200000; echo 完 > ü.txt')] },
+      { faults: { broken: { 1: ['cut'], 2: ['stream_error'] }, invalid: { 0: Array(20).fill(badRequest) } } },
     );
     const HOME = tempDir();
     mkdirSync(join(HOME, '.claude'));
@@ -32,18 +32,18 @@ test.for(['gateway', 'own-login'])(
       },
     });
     const repo = makeRepo();
-    const { broken, clumsy, unfit } = await runAll(sluice, {
+    const { broken, badCalls, invalid } = await runAll(sluice, {
       broken: { repo: repo.path },
-      clumsy: { repo: repo.path },
-      unfit: {},
+      badCalls: { repo: repo.path },
+      invalid: {},
     });
 
     expect(broken).toMatchObject({ state: 'succeeded', result: { text: 'finished broken' } });
     expect(repo.read(broken.branch, 'steps.txt')).toBe('0\n1\n2\n');
-    expect(clumsy).toMatchObject({ state: 'succeeded', failed_attempts: 0, result: { files: ['ü.txt'] } });
+    expect(badCalls).toMatchObject({ state: 'succeeded', failed_attempts: 0, result: { files: ['ü.txt'] } });
     expect(simulator.callsOf('helper')).toEqual([]);
-    expect(unfit).toMatchObject(deadOf('invalid_request'));
-    const { stdout } = await sluice.command(['logs', clumsy.id]).result();
-    expect(stdout).toMatch(/TASK:clumsy.*seq 200000.*finished clumsy/s);
+    expect(invalid).toMatchObject(deadOf('invalid_request'));
+    const { stdout } = await sluice.command(['logs', badCalls.id]).result();
+    expect(stdout).toMatch(/TASK:badCalls.*seq 200000.*finished badCalls/s);
   },
 );

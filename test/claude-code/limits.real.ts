@@ -4,9 +4,9 @@ import { expect, test } from 'vitest';
 import { makeRepo } from '../support/repo.ts';
 import { deadOf, play, runAll } from '../support/scenes.ts';
 import { tempDir } from '../support/temp.ts';
-import { claude, create, delegate, overhearing, run, startWithClaude, step } from './support.ts';
+import { claude, create, delegate, recording, run, startWithClaude, step } from './support.ts';
 
-test("it gets the profile and the repository's guide, and the repository's settings count for nothing", async () => {
+test("Claude Code gets the profile and the repository's guide, and ignores the repository's settings", async () => {
   const elsewhere = await play({});
   const simulator = await play({ a: [run('env')] });
   const agents = {
@@ -40,7 +40,7 @@ test("it gets the profile and the repository's guide, and the repository's setti
   expect(system).toMatch(/Be terse\..*Indent with tabs\./s);
 });
 
-test("where they are allowed, its own subagents count against the job's limits", async () => {
+test("Claude Code's own subagents count against the job's limits", async () => {
   const simulator = await play({
     lead: [delegate('helper')],
     helper: [step(0)],
@@ -58,10 +58,10 @@ test("where they are allowed, its own subagents count against the job's limits",
   expect(simulator.callsOf('busy')).toHaveLength(2);
 });
 
-test('changes outside the scope are undone and the agent is told, and one that keeps on is stopped', async () => {
-  const heard = [];
+test('changes outside the scope are undone and the agent is told, and repeated violations fail the job', async () => {
+  const requests = [];
   const simulator = await play({
-    once: [run('echo a > in.txt; echo b > out.txt'), overhearing(heard, run('ls'))],
+    once: [run('echo a > in.txt; echo b > out.txt'), recording(requests, run('ls'))],
     always: () => run('echo b > out.txt'),
   });
   const sluice = await startWithClaude(simulator);
@@ -69,7 +69,7 @@ test('changes outside the scope are undone and the agent is told, and one that k
   const { once, always } = await runAll(sluice, { once: scoped, always: scoped });
 
   expect(once).toMatchObject({ state: 'succeeded', turns: 3, result: { files: ['in.txt'] } });
-  expect(heard[0]).toContain('have been undone: out.txt');
+  expect(requests[0]).toContain('have been undone: out.txt');
   expect(simulator.callsOf('once')[2].lastInput).not.toContain('out.txt');
   expect(always).toMatchObject(deadOf('scope_violation', { turns: 5 }));
 });
@@ -98,14 +98,14 @@ test('a missing or unknown program is named, by the job and by doctor', async ()
   const impostor = join(tempDir(), 'claude');
   writeFileSync(impostor, '#!/bin/sh\necho hello\n', { mode: 0o755 });
   const agents = { missing: claude({ command: ['/nowhere/claude'] }), unknown: claude({ command: [impostor] }) };
-  // So that no claude of the machine's own is asked for its version.
+  // Keeps doctor from running a `claude` that is installed on this machine.
   agents['claude-code'] = claude();
   const sluice = await startWithClaude(await play({}), { config: { agents, defaults: { max_attempts: 1 } } });
   const { missing, unknown } = await runAll(sluice, { missing: { agent: 'missing' }, unknown: { agent: 'unknown' } });
 
   expect([missing, unknown]).toMatchObject([deadOf('runner_failed'), deadOf('runner_failed')]);
   expect(missing.last_error.message).toMatch(/\/nowhere\/claude was not found\. Install it/);
-  expect(unknown.last_error.message).toMatch(/is not Claude Code: to --version it said "hello"/);
+  expect(unknown.last_error.message).toMatch(/is not Claude Code: --version printed "hello"/);
 
   const { code, stdout } = await sluice.command(['doctor']).result();
   expect(code).toBe(1);
@@ -113,7 +113,7 @@ test('a missing or unknown program is named, by the job and by doctor', async ()
   expect(stdout).toMatch(/FAIL +claude +The agent "missing" cannot run.*FAIL +claude +The agent "unknown" cannot run/s);
 });
 
-test("it asks for the job's effort, and a firewall's 403 ends only its own job", async () => {
+test("Claude Code sends the job's effort, and a firewall's 403 ends only its own job", async () => {
   const bodies = {};
   const fault = ({ task, body }) => {
     bodies[task] = body;

@@ -24,7 +24,7 @@ test('set up as the manual says, Claude Code hands subtasks to Sluice and reads 
     ],
     others: [({ task }) => write(`${task}.txt`, `new ${task}\n`)],
   });
-  // As for a user, the token is the one that the daemon made in its default data directory.
+  // Use the token that the daemon creates in its default data directory, as a user would.
   const [HOME, bin, SLUICE_PORT] = [tempDir(), tempDir(), `${await freePort()}`];
   await startSluice(simulator, { env: { HOME, SLUICE_PORT, SLUICE_TOKEN: '', SLUICE_DATA_DIR: '' } });
   symlinkSync(BIN, join(bin, 'sluice'));

@@ -30,7 +30,7 @@ function homeWithLogin(accessToken) {
 
 const total = (items, count) => items.reduce((sum, item) => sum + count(item), 0);
 
-test('a usage limit parks every job on the login until its reset, and each session then goes on', async () => {
+test('a usage limit parks every job on the login until its reset, and each session then resumes', async () => {
   const resetAt = Math.ceil(Date.now() / 1000) * 1000 + 3_600_000;
   let isSpent = true;
   const simulator = await play(
@@ -64,7 +64,7 @@ test('a usage limit parks every job on the login until its reset, and each sessi
   expect(readdirSync(join(HOME, '.claude/projects/-sluice-workspace'))).toEqual([]);
 });
 
-test('with a key for a login, it waits out a limit by itself and keeps to its bounds', async () => {
+test('with an API key as the login, Claude Code waits out a rate limit, and the job limits hold', async () => {
   const slowDown = {
     status: 429,
     headers: { 'retry-after': '1' },
@@ -103,7 +103,7 @@ test('with a key for a login, it waits out a limit by itself and keeps to its bo
   expect(spent).toMatchObject(deadOf('budget_exceeded'));
 });
 
-test('a provider’s key is not handed to it, and no job can move the login or borrow its provider', async () => {
+test('a provider’s key is withheld, and no job can redirect the login or use its provider', async () => {
   const simulator = await play({ a: [run('echo "key=[$ANTHROPIC_API_KEY]"')] });
   const key = 'sk-made-up-key-of-a-provider';
   const env = {
@@ -122,7 +122,7 @@ test('a provider’s key is not handed to it, and no job can move the login or b
   );
 });
 
-test('with no login a job waits, and after kill -9 it goes on from its last turn', async () => {
+test('with no login a job waits, and after kill -9 it resumes from its last turn', async () => {
   const held = latch();
   const simulator = await play({ a: [step(0), held.holding(step(1))] });
   const sluice = await startWithClaude(simulator, { profile, workers: 0, env: { ANTHROPIC_BASE_URL: simulator.url } });

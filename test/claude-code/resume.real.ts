@@ -4,7 +4,7 @@ import { deadOf, latch, play, retry, runAll } from '../support/scenes.ts';
 import { until } from '../support/until.ts';
 import { create, run, startWithClaude, step, transcriptOf } from './support.ts';
 
-test('after kill -9, a worker with another data directory goes on from the last turn', async () => {
+test('after kill -9, a worker with another data directory resumes from the last turn', async () => {
   const held = latch();
   const simulator = await play({
     a: [{ ...step(0), thinking: 'First things first.' }, step(1), held.holding(step(2))],
@@ -53,7 +53,7 @@ test('a park, a failed verify, a conflict and a retry each resume the same sessi
   const simulator = await play(
     {
       parked: [step(0), step(1)],
-      mended: [step(0), { text: 'too soon' }, create('ok.txt', 'ok')],
+      fixed: [step(0), { text: 'too soon' }, create('ok.txt', 'ok')],
       capped: [step(0), step(1), step(2)],
       left: rival('left'),
       right: rival('right'),
@@ -62,16 +62,16 @@ test('a park, a failed verify, a conflict and a retry each resume the same sessi
   );
   const sluice = await startWithClaude(simulator, { provider: { probe_seconds: 1 } });
   const repo = makeRepo({ 'shared.txt': 'start\n' });
-  const { parked, mended, capped } = await runAll(sluice, {
+  const { parked, fixed, capped } = await runAll(sluice, {
     parked: { repo: repo.path },
-    mended: { repo: repo.path, verify: 'test -f ok.txt || { echo ok.txt is missing; false; }' },
+    fixed: { repo: repo.path, verify: 'test -f ok.txt || { echo ok.txt is missing; false; }' },
     capped: { repo: repo.path, max_turns: 2 },
   });
 
   expect(parked).toMatchObject({ state: 'succeeded', failed_attempts: 0 });
   expect(repo.read(parked.branch, 'steps.txt')).toBe('0\n1\n');
-  expect(mended).toMatchObject({ state: 'succeeded', failed_attempts: 1, result: { files: ['ok.txt', 'steps.txt'] } });
-  expect(simulator.callsOf('mended')[2].lastInput).toContain('ok.txt is missing');
+  expect(fixed).toMatchObject({ state: 'succeeded', failed_attempts: 1, result: { files: ['ok.txt', 'steps.txt'] } });
+  expect(simulator.callsOf('fixed')[2].lastInput).toContain('ok.txt is missing');
 
   expect(capped).toMatchObject(deadOf('max_turns', { turns: 2 }));
   await retry(sluice, capped, { message: 'Nearly there.' });

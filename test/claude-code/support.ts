@@ -24,8 +24,8 @@ export const startWithClaude = (simulator, { profile, config = {}, ...options } 
     config: { ...config, agents: { 'general-purpose': claude(profile), ...config.agents } },
   });
 
-/** A scene that also keeps all that the model was sent. */
-export const overhearing = (heard, answer) => (call) => (heard.push(JSON.stringify(call.body.messages)), answer);
+/** A scripted answer that also records the messages that the model was sent. */
+export const recording = (requests, answer) => (call) => (requests.push(JSON.stringify(call.body.messages)), answer);
 
 export const transcriptOf = async (sluice, { id }) =>
   (await sluice.ok('GET', `/v1/jobs/${id}/transcript?limit=1000`)).items;

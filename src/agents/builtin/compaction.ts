@@ -7,9 +7,11 @@ import { historyOf } from '../../providers/dialects/dialects.ts';
 import type { RunnerContext } from '../runner.ts';
 import { Thread } from './thread.ts';
 
-/** Higher summarises less often, but leaves less room for an unexpectedly long tool result. */
+/**
+ * The share of the context window at which to compact. Higher compacts less often, but a long tool result may overflow.
+ */
 const COMPACT_AT_SHARE = 0.8;
-/** Errs on the high side for English and code, and is about right for Chinese. */
+/** Overestimates the tokens of English and code, and is about right for Chinese. */
 const BYTES_PER_TOKEN = 3;
 const MIN_OUTPUT_TOKENS = 256;
 const MIN_RENDERED_LENGTH = 1000;
@@ -18,7 +20,7 @@ const INSTRUCTIONS = `Summarise the agent's work above, so that it can go on in 
 and your summary. Say what is done, what it has learnt, which files matter, what failed, and what comes next. Keep \
 exact names, paths and error messages. Reply with the summary alone.`;
 
-/** What the provider last counted, and a guess at what has been added since. */
+/** The prompt tokens that the provider last reported, plus an estimate for the messages added since. */
 function estimateTokens({ conversation, previous }: Thread): number {
   const counted = previous ? promptTokens(previous.tokens) : 0;
   const { bytes } = sizeOfConversation(conversation, counted > 0 ? previous?.messages : undefined);
@@ -33,9 +35,12 @@ export function isNearlyFull(thread: Thread, maxOutputTokens: number, window: nu
   return wouldShrink && used > Math.min(window * COMPACT_AT_SHARE, window - Math.min(maxOutputTokens, window / 4));
 }
 
-/** Some servers refuse a request whose prompt and output cap together pass the window. */
+/**
+ * Lowers the output cap if needed, because some servers reject a request whose prompt and cap together exceed the
+ * window.
+ */
 export function outputCapThatFits(thread: Thread, maxOutputTokens: number, window: number | undefined): number {
-  // Before it is nearly full, a conversation has a fifth of the window left.
+  // A conversation that is not nearly full has at least a fifth of the window left.
   if (!window || (thread.previous && maxOutputTokens <= window * (1 - COMPACT_AT_SHARE))) return maxOutputTokens;
   return Math.min(
     maxOutputTokens,
@@ -44,8 +49,9 @@ export function outputCapThatFits(thread: Thread, maxOutputTokens: number, windo
 }
 
 /**
- * Moves the agent to a fresh conversation. The model reads the old one as plain text, which can be cut to fit and
- * has no signatures to break, so this also works once the provider has refused the old one.
+ * Has the model summarise the conversation, and starts a new one from the summary. The old conversation is sent as
+ * plain text, which can be truncated and has no thinking signatures, so this works even after the provider has rejected
+ * it.
  */
 export async function compact({ gate, caller, spec, promptContext }: RunnerContext, thread: Thread): Promise<void> {
   const { api, contextTokens = Infinity } = gate.describe(caller);

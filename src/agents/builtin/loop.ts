@@ -2,6 +2,7 @@ import { fail } from '../../jobs/outcome.ts';
 import { hasDefaultCap, outputCapOf } from '../../jobs/output-cap.ts';
 import type { Entry, ReplyEntry } from '../../jobs/transcript.ts';
 import type { Runner, RunnerContext } from '../runner.ts';
+import { checkPendingFailure, checkTurnLimit } from '../stop-conditions.ts';
 import { compact, isNearlyFull, outputCapThatFits } from './compaction.ts';
 import { buildStartEntry } from './prompts.ts';
 import { respond } from './respond.ts';
@@ -18,8 +19,8 @@ export const loadBuiltIn: Runner = async (context) => {
 };
 
 /**
- * The built-in agent's loop. The last saved entry alone decides the next step, so resuming needs no code of its own:
- * a reply has its tools run, and anything else is sent to the model.
+ * The built-in agent's loop. The last saved entry decides the next step, so resuming needs no code of its own: after a
+ * reply its tools run, and after any other entry the model is called.
  */
 async function runLoop(context: RunnerContext, saved: Entry[]): Promise<string> {
   const { journal, caller } = context;
@@ -27,7 +28,7 @@ async function runLoop(context: RunnerContext, saved: Entry[]): Promise<string> 
     saved.length > 0 ? Thread.resume(context, saved) : await Thread.begin(context, await buildStartEntry(context));
 
   for (;;) {
-    if (journal.pendingFailure) fail(journal.pendingFailure.reason, journal.pendingFailure.message);
+    checkPendingFailure(context);
     const { reply } = thread;
     const text = reply && finalText(thread, reply);
     if (text && !journal.note) return text;
@@ -46,13 +47,11 @@ function finalText(thread: Thread, reply: ReplyEntry): string | undefined {
 }
 
 async function callModel(context: RunnerContext, thread: Thread): Promise<void> {
-  const { journal, spec, gate, caller } = context;
-  if (journal.turns - journal.spentTurns >= spec.max_turns) {
-    fail('max_turns', `The agent had not finished after ${spec.max_turns} turns. A retry gives it as many again.`);
-  }
+  const { spec, gate, caller } = context;
+  checkTurnLimit(context);
   const { api, contextTokens } = gate.describe(caller);
   const cap = outputCapOf(spec, contextTokens);
-  // A history is in one provider's format, so a job that was moved to another kind can only start afresh.
+  // Messages are stored in one API's format, so a job that moved to another API needs a new conversation.
   if (thread.api !== api || isNearlyFull(thread, cap, contextTokens)) return compact(context, thread);
 
   const result = await gate.complete(caller, {

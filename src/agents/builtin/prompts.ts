@@ -1,12 +1,12 @@
-import type { AgentProfile } from '../../config/schema.ts';
 import type { ToolSpec } from '../../jobs/conversation.ts';
 import type { StartEntry } from '../../jobs/transcript.ts';
 import { historyOf } from '../../providers/dialects/dialects.ts';
 import type { RunnerContext } from '../runner.ts';
 import { readInside } from '../tools/paths.ts';
+import { isToolAllowed } from '../tools/tool.ts';
 import { BUILTIN_TOOLS, specOf } from '../tools/toolbox.ts';
 
-/** It says nothing of one job or one day, so that a batch's jobs share it in the provider's cache. */
+/** Has no job-specific text or date, so that all jobs of a batch share the provider's prompt cache. */
 const BASE_PROMPT = `You are one of many agents, each working unattended on a task of its own. Nobody can answer \
 questions, so decide for yourself. Do the task and no more.
 
@@ -20,11 +20,9 @@ const REPOSITORY_PROMPT = 'The workspace is a git checkout. All your changes are
 const GUIDE_FILES = ['AGENTS.md', 'CLAUDE.md'];
 const MAX_GUIDE_BYTES = 64 * 1024;
 
-const SPECS: readonly ToolSpec[] = BUILTIN_TOOLS.map(specOf);
+const TOOL_SPECS: readonly ToolSpec[] = BUILTIN_TOOLS.map(specOf);
 
-const isOffered = ({ tools, disallowed_tools: denied = [] }: AgentProfile, name: string): boolean =>
-  (tools?.some((tool) => tool === name) ?? true) && !denied.some((tool) => tool === name);
-
+/** The system prompt, tools and first message of a new job. They are saved, so a resumed job keeps the ones it began with. */
 export async function buildStartEntry(context: RunnerContext): Promise<StartEntry> {
   const { spec, profile, promptContext, gate, caller } = context;
   const { api } = gate.describe(caller);
@@ -47,8 +45,9 @@ function toolsOf({ profile, children }: RunnerContext): ToolSpec[] {
   const agents = [...(children.agents ?? [])].map(([name, { description }]) =>
     description ? `${name} (${description})` : name,
   );
-  return SPECS.filter(({ name }) => isOffered(profile, name) && (name !== 'task' || agents.length > 0)).map((tool) =>
-    tool.name === 'task' ? { ...tool, description: `${tool.description} Agents: ${agents.join(', ')}.` } : tool,
+  return TOOL_SPECS.filter(({ name }) => isToolAllowed(profile, name) && (name !== 'task' || agents.length > 0)).map(
+    (tool) =>
+      tool.name === 'task' ? { ...tool, description: `${tool.description} Agents: ${agents.join(', ')}.` } : tool,
   );
 }
 

@@ -17,7 +17,7 @@ const NUDGES: Record<StopReason, string> = {
   refused: 'Your last reply was declined. Go on with the task if you can.',
 };
 
-/** Answers a reply that is not the agent's last word, and saves the answer with the files as one checkpoint. */
+/** Handles a reply that is not the final answer: runs its tool calls, or else asks the model to continue. */
 export function respond(context: RunnerContext, thread: Thread, reply: ReplyEntry): Promise<void> {
   const { text, toolCalls } = thread.read(reply);
   return reply.stop === 'complete' && toolCalls.length > 0
@@ -25,7 +25,7 @@ export function respond(context: RunnerContext, thread: Thread, reply: ReplyEntr
     : nudge(thread, reply, text);
 }
 
-/** The history is left valid even where the job then dies, so that a retry can go on from it. */
+/** Saves the nudge even if the job then fails, so that a retry continues from a valid conversation. */
 async function nudge(thread: Thread, { stop, messages: replyMessages }: ReplyEntry, text: string): Promise<void> {
   const steps = [stepDigest(stop, '')];
   const repeats = thread.guard.observe(steps, false);
@@ -40,6 +40,8 @@ function checkUnusableReply(stop: StopReason, text: string, repeats: number): Pe
   if (stop === 'refused') return { reason: 'refused', message: `The model declined the task. ${text}`.trimEnd() };
   if (repeats < STOP_AT) return undefined;
   const problem =
-    stop === 'truncated' ? 'were cut off. Raise max_output_tokens, or split the task' : 'had nothing usable';
+    stop === 'truncated'
+      ? 'were cut off. Raise max_output_tokens, or split the task'
+      : 'had no answer and no usable tool call';
   return { reason: 'loop_detected', message: `${repeats} of the model's replies ${problem}.` };
 }

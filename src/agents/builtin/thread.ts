@@ -8,20 +8,20 @@ import type { Checkpoint } from '../../store/jobs/journal.ts';
 import type { RunnerContext } from '../runner.ts';
 import { LoopGuard } from './loop-guard.ts';
 
-/** The open conversation. It is a fold over the journal's entries. */
+/** The agent's current conversation, built by applying the transcript's entries in order. */
 export class Thread {
   api!: Api;
   conversation!: Conversation;
-  /** The model's last reply, while nothing has followed it. */
+  /** The last entry, if it is a reply of the model. */
   reply: ReplyEntry | undefined;
   previous: PreviousCall | undefined;
-  /** What the first call read: the part that no summary can shorten. */
+  /** The prompt tokens of the first call, which compaction cannot reduce. */
   initialTokens = 0;
-  /** The model ran into its context window while it wrote. */
+  /** Whether the last reply was cut off by the context window. */
   overflowed = false;
-  /** A reply of this conversation has hit its output cap. */
+  /** Whether any reply in this conversation hit the output cap. */
   wasTruncated = false;
-  /** How many turns in a row, of those that could write, changed something outside the job's scope. */
+  /** Consecutive turns with a scope violation. Turns that cannot write neither count nor reset it. */
   violatingTurns = 0;
   readonly guard = new LoopGuard();
   readonly #context: RunnerContext;
@@ -33,7 +33,7 @@ export class Thread {
   static resume(context: RunnerContext, entries: (Entry & { at?: string })[]): Thread {
     const thread = new Thread(context);
     for (const entry of entries) {
-      thread.#take(entry, Date.parse(entry.at ?? ''));
+      thread.#apply(entry, Date.parse(entry.at ?? ''));
       if (entry.type === 'input' && entry.steps) thread.guard.observe(entry.steps, entry.files_changed ?? false);
     }
     return thread;
@@ -58,18 +58,19 @@ export class Thread {
   }
 
   /**
-   * A reply is saved before anything acts on it. What leads to a model call is not waited for: it reaches Redis just
-   * ahead of that call's application to the gate, which saves a round trip. `journal.saved` tells of a failure.
+   * Saves entries and applies them. Only the save of a reply is awaited, because nothing may act on an unsaved reply.
+   * Other entries reach Redis just before the next call's admission request, which saves a round trip. If such a save
+   * fails, `journal.saved` rejects.
    */
   async append(entry: Entry | Entry[], rest: Omit<Checkpoint, 'entries'> = {}): Promise<void> {
     const entries = Array.isArray(entry) ? entry : [entry];
     const saving = this.#context.save({ entries, ...rest });
     if (entries[0]?.type === 'reply') await saving;
     else saving.catch(() => {});
-    for (const saved of entries) this.#take(saved, Date.now());
+    for (const saved of entries) this.#apply(saved, Date.now());
   }
 
-  #take(entry: Entry, at: number): void {
+  #apply(entry: Entry, at: number): void {
     this.reply = entry.type === 'reply' ? entry : undefined;
     if (entry.type === 'start') {
       this.api = entry.api;

@@ -7,15 +7,17 @@ import { BUILTIN_TOOLS, runTool } from '../tools/toolbox.ts';
 import { STOP_AT, stepDigest, WARN_AT } from './loop-guard.ts';
 import type { Thread } from './thread.ts';
 
-/** What a reply's calls have come to so far. It is saved as it stands while children run. */
+/**
+ * The results of a reply's tool calls so far. While subagents run it is stored as `delegation`, so its keys are fixed.
+ */
 interface ToolTurn {
   outputs: ToolOutput[];
   filesChanged: boolean;
-  /** The paths outside the scope that were put back. Absent if no call could write. */
+  /** The paths whose changes were undone. Absent if no call could write. */
   undone?: string[];
 }
 
-/** What the turn has yet to save. */
+/** The parts of the turn's checkpoint that are not saved yet. */
 type Unsaved = Pick<Checkpoint, 'snapshot' | 'progress'>;
 
 const loopWarning = (repeats: number): string =>
@@ -25,7 +27,7 @@ const loopWarning = (repeats: number): string =>
 /** Runs a reply's tool calls, and saves their results with the files as one checkpoint. */
 export async function runTools(context: RunnerContext, thread: Thread, calls: ToolCall[]): Promise<void> {
   const { spec, journal, lazyWorkspace, stopwatch, redact } = context;
-  // Left to the first tool, the checkout and `setup` would be on the agent's clock.
+  // Open the workspace now. If the first tool opened it, the checkout and `setup` would count against the timeout.
   if (spec.repo || spec.setup) await lazyWorkspace.open();
   const resumed = journal.delegation as ToolTurn | undefined;
   const [turn, unsaved] = resumed
@@ -57,7 +59,9 @@ export async function runTools(context: RunnerContext, thread: Thread, calls: To
     {
       delegation: journal.delegation && null,
       pendingFailure:
-        gaveUp(outputs) ?? checkScopeViolations(undone ?? [], thread.violatingTurns + 1) ?? checkLoop(calls, repeats),
+        checkGaveUp(outputs) ??
+        checkScopeViolations(undone ?? [], thread.violatingTurns + 1) ??
+        checkLoop(calls, repeats),
       ...rest,
     },
   );
@@ -85,7 +89,7 @@ async function runCalls(
   ];
 }
 
-/** Runs the turn's `task` calls, in as many waves as their scopes need. Each wave ends the attempt while it waits. */
+/** Runs the turn's `task` calls in groups whose scopes do not overlap. The attempt ends while each group runs. */
 async function runSubagents(
   { children, lazyWorkspace, save, redact }: RunnerContext,
   turn: ToolTurn,
@@ -101,7 +105,7 @@ async function runSubagents(
     }
     if (!children.assignNextGroup(turn.outputs)) return rest;
 
-    // Children start from the saved files, so there must be some even if the agent has changed nothing.
+    // Children start from the parent's snapshot, so one must exist even if the parent has changed nothing.
     const snapshot =
       rest.snapshot ??
       ((await lazyWorkspace.savedSnapshot()) ? undefined : (await lazyWorkspace.captureChanges()).snapshot);
@@ -110,7 +114,7 @@ async function runSubagents(
   }
 }
 
-function gaveUp(outputs: ToolOutput[]): PendingFailure | undefined {
+function checkGaveUp(outputs: ToolOutput[]): PendingFailure | undefined {
   const message = outputs.find((output) => output.gaveUp !== undefined)?.gaveUp;
   return message === undefined ? undefined : { reason: 'blocked', message };
 }

@@ -1,12 +1,15 @@
 import { asObject, asObjects, asString, type Json } from '../../providers/json.ts';
 
-/** Claude Code's own first delay is shorter than this, so a longer one is the provider's `retry-after`. */
+/** Claude Code's own first retry delay is shorter than this, so a longer one is the provider's `retry-after`. */
 const MIN_RETRY_AFTER_MS = 1000;
 
-/** Something that stands in the way of every job on the login, and not only of this one. */
+/** A usage limit or a rejected login. It affects every job on the login. */
 export type AccountError = { kind: 'limited'; resetAt?: number; detail: string } | { kind: 'rejected'; detail: string };
 
-/** Reads one from an event. Claude Code gets one retry, in which it can renew a token, and would else go on for minutes. */
+/**
+ * Returns the account error that an event reports, if any. Claude Code is allowed one retry, in which it can refresh
+ * its token. Left alone, it would retry for minutes.
+ */
 export function parseAccountError(event: Json, now: number): AccountError | undefined {
   if (event.subtype === 'api_retry') return parseRetryEvent(event, now);
   if (event.type !== 'assistant' || event.is_api_error_message !== true) return undefined;

@@ -4,22 +4,25 @@ import { checkScopeViolations, describeUndoneChanges } from '../scope-violations
 import { hasToolResults, type SessionFile } from './session-file.ts';
 import { canWrite, type ToolUse } from './tools.ts';
 
-/** Tells Sluice's own records from the session's lines, which are JSON. */
+/** Distinguishes Sluice's markers from the session's JSON lines, which are stored in the same list. */
 const MARKER_PREFIX = 'sluice ';
 
-/** Where a session stood at one checkpoint. The last one saved holds. */
+/** The runner's state at one checkpoint, stored as JSON. The last marker in the list is the current one. */
 interface Marker {
+  /** Consecutive writing turns with a scope violation. */
   strayTurns: number;
-  /** Its final text, if it had finished. */
+  /** The final text, if the run has finished. */
   answer?: string;
 }
 
-/** Makes checkpoints of Claude Code's session together with the files. It must be called only while neither changes. */
+/**
+ * Builds checkpoints of Claude Code's session and the files. Call it only while Claude Code is blocked or has exited.
+ */
 export class SessionCheckpointer {
   readonly #context: RunnerContext;
   #lines: string[];
   #marker: Marker;
-  #noteIsTold = false;
+  #isNoteDelivered = false;
 
   constructor(context: RunnerContext, records: string[]) {
     const marker = records.findLast((record) => record.startsWith(MARKER_PREFIX));
@@ -32,14 +35,17 @@ export class SessionCheckpointer {
     return this.#marker.answer;
   }
 
-  /** The session as it was saved. It ends with a turn's tool results, or else with `answer`. */
+  /** The saved session. It ends with a turn's tool results, or with `answer`. */
   get lines(): readonly string[] {
     return this.#lines;
   }
 
-  /** The words that the agent must hear. They stay in the journal until the next checkpoint shows that it has. */
+  /**
+   * Returns the note to deliver to the agent. The note stays in the journal until the next checkpoint, in case of a
+   * crash.
+   */
   takeNote(): string | undefined {
-    this.#noteIsTold = true;
+    this.#isNoteDelivered = true;
     return this.#context.journal.note;
   }
 
@@ -49,7 +55,7 @@ export class SessionCheckpointer {
     return this.#checkpoint(await file.waitForToolResults(calls), calls.some(canWrite));
   }
 
-  /** The checkpoint of a finished run, which spares it being asked again if `verify` or the landing is cut short. */
+  /** The checkpoint of a finished run. With it, an interrupted `verify` or landing does not run Claude Code again. */
   async atEnd(file: SessionFile, answer: string): Promise<Checkpoint> {
     return this.#checkpoint(await file.lines(), true, answer);
   }
@@ -57,22 +63,22 @@ export class SessionCheckpointer {
   async #checkpoint(lines: string[], mayHaveWritten: boolean, answer?: string): Promise<Checkpoint> {
     const { lazyWorkspace, journal, spec } = this.#context;
     const { snapshot, undone = [] } = mayHaveWritten ? await lazyWorkspace.captureChanges() : {};
-    const strays = undone.length > 0;
-    const strayTurns = strays ? this.#marker.strayTurns + 1 : mayHaveWritten ? 0 : this.#marker.strayTurns;
-    const notes = [!this.#noteIsTold && journal.note, describeUndoneChanges(undone, spec.scope)];
+    let violatingTurns = this.#marker.strayTurns;
+    if (mayHaveWritten) violatingTurns = undone.length > 0 ? violatingTurns + 1 : 0;
+    const notes = [!this.#isNoteDelivered && journal.note, describeUndoneChanges(undone, spec.scope)];
 
     const saved = this.#lines;
     this.#lines = lines;
-    this.#marker = { strayTurns, answer };
-    this.#noteIsTold = false;
+    this.#marker = { strayTurns: violatingTurns, answer };
+    this.#isNoteDelivered = false;
     const marker = MARKER_PREFIX + JSON.stringify(this.#marker);
-    // Claude Code mostly appends, but takes lines back when it asks again for a reply that broke off.
+    // Claude Code usually appends, but it removes lines when it retries an interrupted reply.
     const isAppendOnly = saved.every((line, i) => line === lines[i]);
     return {
       state: isAppendOnly ? { append: [...lines.slice(saved.length), marker] } : { replace: [...lines, marker] },
       snapshot,
       note: notes.filter(Boolean).join('\n\n') || null,
-      pendingFailure: checkScopeViolations(undone, strayTurns),
+      pendingFailure: checkScopeViolations(undone, violatingTurns),
     };
   }
 }

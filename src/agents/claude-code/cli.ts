@@ -18,31 +18,31 @@ import { openTurnHook, type Turn } from './turn-hook.ts';
 
 const CONTINUE_PROMPT = 'Continue from where you left off.';
 
-/** What differs between the ways in which Claude Code can reach a model. */
+/** The options that differ between a run through the gateway and a run on the user's own login. */
 export interface RunOptions {
   args: string[];
   env: Record<string, string>;
   expose?: string[];
   signal: AbortSignal;
-  /** Is given the opening words of each start. */
+  /** Called with the message that starts or resumes the session. */
   onStart?: (message: string) => void;
   onEvent?: (event: Json) => void;
-  /** Claude Code waits for this after each turn's tools, and the agent is told what it returns. */
+  /** Called after each turn's tools, while Claude Code waits. The returned text is passed to the agent. */
   onTurn?: (turn: Turn) => Promise<string | undefined>;
 }
 
 export interface CliResult extends ExecResult {
-  /** Its last `result` event. */
+  /** The last `result` event that Claude Code printed. */
   result: Json | undefined;
 }
 
-/** Claude Code in a job's workspace, with the job's saved session in place. */
+/** Runs Claude Code in a job's workspace, with the job's saved session restored. */
 export class Cli {
   readonly file: SessionFile;
   readonly #context: RunnerContext;
   readonly #checkpointer: SessionCheckpointer;
   readonly #shell: Shell;
-  /** The name of its own folder in the shell's home. */
+  /** The name of this run's folder in the shell's home. */
   readonly #folder: string;
 
   private constructor(
@@ -59,7 +59,9 @@ export class Cli {
     this.#folder = folder;
   }
 
-  /** The session goes in `privateConfig`, or else in `sessions`, from where the caller must remove it. */
+  /**
+   * Restores the session into `sessions` if given, and the caller must then remove it. The default is `privateConfig`.
+   */
   static async prepare(
     context: RunnerContext,
     checkpointer: SessionCheckpointer,
@@ -67,7 +69,7 @@ export class Cli {
     sessions?: SessionFolder,
   ): Promise<Cli> {
     const { shell } = await context.lazyWorkspace.open();
-    // A new name, since the agent may have left a link under any that it knows.
+    // Use a random name, because the agent may have left a symlink at a predictable one.
     const folder = basename(await mkdtemp(join(shell.home.outside, '.claude-')));
     await writeFile(join(shell.home.outside, folder, 'instructions.md'), await instructionsOf(context));
     const privateSessions = { root: shell.home.outside, path: join(folder, 'projects', PROJECT) };
@@ -76,7 +78,7 @@ export class Cli {
     return new Cli(context, checkpointer, shell, folder, file);
   }
 
-  /** The empty configuration folder, as Claude Code sees it. */
+  /** The path of this run's configuration folder, as Claude Code sees it. */
   get privateConfig(): string {
     return join(this.#shell.home.inside, this.#folder);
   }
@@ -86,7 +88,7 @@ export class Cli {
     try {
       const settings = JSON.stringify({ disableAllHooks: false, hooks: hook?.settings });
       await writeFile(join(this.#shell.home.outside, this.#folder, 'sluice.json'), settings);
-      return await this.#converse({
+      return await this.#startOrResume({
         ...options,
         signal: AbortSignal.any([options.signal, ...(hook ? [hook.failed] : [])]),
       });
@@ -95,7 +97,7 @@ export class Cli {
     }
   }
 
-  async #converse(options: RunOptions): Promise<CliResult> {
+  async #startOrResume(options: RunOptions): Promise<CliResult> {
     const { lines, answer } = this.#checkpointer;
     const note = this.#checkpointer.takeNote();
     const isNew = lines.length === 0;
@@ -105,8 +107,9 @@ export class Cli {
     options.onStart?.(message);
     if (isNew || answer) return this.#exec(options, encodePrompt(message));
 
-    // Given a prompt in the middle of a turn, Claude Code first makes up a reply that closes the turn. This way the
-    // model sees its tool results last, as if nothing had happened. A version that lacks the way ends without a word.
+    // If Claude Code gets a prompt in the middle of a turn, it inserts a synthetic reply to close the turn. These
+    // variables avoid that, so the model sees its tool results last. A version without them exits with 0 and no result,
+    // and is then given the prompt.
     const resuming = { CLAUDE_CODE_RESUME_INTERRUPTED_TURN: '1', CLAUDE_CODE_RESUME_PROMPT: message };
     const exit = await this.#exec({ ...options, env: { ...options.env, ...resuming } }, '');
     return exit.result || exit.exitCode !== 0 ? exit : this.#exec(options, encodePrompt(message));
@@ -150,20 +153,20 @@ export class Cli {
       ...(spec.effort && effortVariables(spec.effort)),
       CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH: `${Math.max(1, children.remainingDepth)}`,
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
-      // Either would change files behind a checkpoint's back.
+      // Both features would change files while a checkpoint is taken.
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
       CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
     };
   }
 }
 
-/** Claude Code's levels begin at `low`, and it fits each to the model by itself. */
+/** Claude Code's lowest effort level is `low`. It adapts the level to the model itself. */
 const effortVariables = (effort: Effort): Record<string, string> => ({
   CLAUDE_CODE_EFFORT_LEVEL: effort === 'none' || effort === 'minimal' ? 'low' : effort,
   ...(effort === 'none' && { MAX_THINKING_TOKENS: '0' }),
 });
 
-/** Words that begin with a slash would be taken for one of Claude Code's commands. */
+/** Encodes a prompt for stdin. A leading slash gets a prefix, because Claude Code would read it as a slash command. */
 function encodePrompt(message: string): string {
   const content = message.trimStart().startsWith('/') ? `Your task:\n\n${message}` : message;
   return `${JSON.stringify({ type: 'user', message: { role: 'user', content } })}\n`;

@@ -1,7 +1,7 @@
 import { StringDecoder } from 'node:string_decoder';
 import { isObject, type Json, parseJson } from '../../providers/json.ts';
 
-/** Turns the chunks of `--output-format stream-json` into events. A line that is no JSON object is passed over. */
+/** Parses the chunks of `--output-format stream-json` into events. Skips lines that are not JSON objects. */
 export function eventReader(onEvent: (event: Json) => void): (chunk: Buffer) => void {
   const decoder = new StringDecoder('utf8');
   let unfinished = '';

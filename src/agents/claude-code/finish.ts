@@ -5,7 +5,7 @@ import type { SessionCheckpointer } from './checkpointer.ts';
 import type { Cli, CliResult } from './cli.ts';
 import { deniedWrites, finalTextOf } from './result.ts';
 
-/** Saves a run that has finished, with its answer. One that has not fails the attempt, and its last checkpoint stands. */
+/** Saves a finished run with its final text. An unfinished run fails the attempt, and keeps its last checkpoint. */
 export async function saveFinishedRun(
   context: RunnerContext,
   checkpointer: SessionCheckpointer,
@@ -21,7 +21,7 @@ export async function saveFinishedRun(
   const denied = truncate((await deniedWrites(context, redacted)).join(', '), 2000);
   if (!denied) return context.save(checkpoint);
 
-  const message = `Claude Code's own permissions denied this, and it was left undone: ${denied}. Use the built-in runner for such paths.`;
+  const message = `Claude Code's own permission rules denied these changes, so they were not made: ${denied}. Use the built-in runner for such paths.`;
   await context.save({
     ...checkpoint,
     note: `This was denied, and is still undone: ${denied}. Finish the task if you can, and say what is left.`,

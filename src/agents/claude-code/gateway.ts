@@ -8,7 +8,7 @@ import { saveFinishedRun } from './finish.ts';
 import type { ToolUse } from './tools.ts';
 import type { Turn } from './turn-hook.ts';
 
-/** The gateway holds a request until the gate admits it, and Claude Code must not give up first. */
+/** The gateway holds a request until the gate admits it, and Claude Code must not time out first. */
 const REQUEST_TIMEOUT_MS = '1800000';
 
 const MODEL_VARIABLES = [
@@ -18,7 +18,9 @@ const MODEL_VARIABLES = [
   'CLAUDE_CODE_SUBAGENT_MODEL',
 ];
 
-/** In a job's `env` or in `pass_env`, these would take calls elsewhere, or add a credential to them. */
+/**
+ * Cleared for Claude Code. If set by a job's `env` or by `pass_env`, they would bypass the gateway or add a credential.
+ */
 const BYPASS_VARIABLES = [
   'ANTHROPIC_API_KEY',
   'CLAUDE_CODE_OAUTH_TOKEN',
@@ -34,7 +36,7 @@ export async function runThroughGateway(context: RunnerContext, checkpointer: Se
   if (api !== 'anthropic') {
     fail(
       'invalid_request',
-      `Claude Code needs a provider with api = "anthropic", and "${spec.provider}" has "${api}". Name another.`,
+      `Claude Code needs a provider with api = "anthropic", but "${spec.provider}" has "${api}". Change the job's provider.`,
     );
   }
   const cli = await Cli.prepare(context, checkpointer, redact);
@@ -45,7 +47,7 @@ export async function runThroughGateway(context: RunnerContext, checkpointer: Se
     beforeCall: async ({ body, isMainThread }) =>
       isMainThread ? checkpointer.afterTools(cli.file, lastCallsIn(body)) : {},
   };
-  // By the time its request reaches the gateway, it is too late to tell the agent what was undone.
+  // Scoped jobs checkpoint in the turn hook. Once a request reaches the gateway, it is too late to add what was undone.
   async function enforceScope({ calls, isMainThread }: Turn): Promise<string | undefined> {
     if (!isMainThread) return undefined;
     await save(await checkpointer.afterTools(cli.file, calls));
@@ -54,7 +56,7 @@ export async function runThroughGateway(context: RunnerContext, checkpointer: Se
 
   const { exit, last } = await withGateway(context, hooks, async (endpoint) => ({
     exit: await cli.run({
-      // A repository's own settings could name another provider, and run hooks.
+      // Load no settings files: a repository's could name another provider, or run hooks.
       args: ['--setting-sources', ''],
       env: { ...environmentOf(context, endpoint), CLAUDE_CONFIG_DIR: cli.privateConfig },
       signal: endpoint.signal,
@@ -84,7 +86,7 @@ function environmentOf({ spec, gate, caller }: RunnerContext, { url, token }: Ga
     ...(contextTokens && { CLAUDE_CODE_MAX_CONTEXT_TOKENS: `${contextTokens}` }),
     ANTHROPIC_BASE_URL: url,
     ANTHROPIC_AUTH_TOKEN: token,
-    // No settings file can then change the two above, and the agent's commands do not see the token.
+    // Stops settings files from overriding the two variables above, and hides the token from the agent's commands.
     CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST: '1',
     NO_PROXY: noProxy,
     no_proxy: noProxy,

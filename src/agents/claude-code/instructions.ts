@@ -8,15 +8,18 @@ result.`;
 
 const REPOSITORY_PROMPT = 'All your changes are committed for you when you finish.';
 
-/** Claude Code would read these itself, but only along with the repository's settings, which it must not. */
+/**
+ * Sluice passes these files in, because the flag that turns off the repository's settings also stops Claude Code
+ * reading them.
+ */
 const GUIDE_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md'];
 const MAX_GUIDE_BYTES = 64 * 1024;
 
-/** What is added to Claude Code's own system prompt. */
+/** The text to append to Claude Code's own system prompt. */
 export async function instructionsOf({ spec, profile, lazyWorkspace, redact }: RunnerContext): Promise<string> {
   const { root } = (await lazyWorkspace.open()).workspace;
   const texts = await Promise.all(GUIDE_FILES.map((name) => readInside(root, name, MAX_GUIDE_BYTES)));
-  // One is often a link to another.
+  // Skip duplicates, because one guide is often a symlink to another.
   const guides = texts.map(
     (text, i) =>
       text?.trim() && texts.indexOf(text) === i && `The repository's ${GUIDE_FILES[i]} says:\n\n${redact(text)}`,

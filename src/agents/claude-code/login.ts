@@ -10,13 +10,17 @@ const SECRETS = ['CLAUDE_CODE_OAUTH_TOKEN', 'ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH
 const ROUTING = ['ANTHROPIC_BASE_URL', 'HTTPS_PROXY', 'https_proxy', 'HTTP_PROXY', 'http_proxy', 'USER'];
 const MIN_SECRET_LENGTH = 12;
 
-/** How Claude Code finds the user's login. Sluice points at its files and never opens them. */
+/**
+ * What Claude Code needs to find the user's login. Sluice passes on the paths of the login files and never opens them.
+ */
 export interface Login {
   env: Record<string, string>;
   expose: string[];
-  /** In the user's configuration folder. They may have none, if their login is only a variable. */
+  /**
+   * The session folder in the user's configuration folder. Undefined if there is none, as when the login is a variable.
+   */
   sessions: SessionFolder | undefined;
-  /** Blanks the login's variables, which the agent's commands can print. */
+  /** Redacts the values of the login's variables, which the agent's commands can print. */
   redact: Redact;
 }
 
@@ -30,7 +34,7 @@ export async function locateLogin(variables: NodeJS.ProcessEnv, shell: Shell): P
   const secrets = SECRETS.map((name) => variables[name] ?? '').filter(({ length }) => length >= MIN_SECRET_LENGTH);
   const redact: Redact = (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text);
 
-  // These folders are opened to the sandbox, so only the worker's own variables can name them.
+  // These folders are exposed in the sandbox, so they come from the worker's environment and never from a job's `env`.
   const home = homedir();
   const configDir = process.env.CLAUDE_CONFIG_DIR && resolve(process.env.CLAUDE_CONFIG_DIR);
   const root = configDir || join(home, '.claude');
@@ -40,12 +44,12 @@ export async function locateLogin(variables: NodeJS.ProcessEnv, shell: Shell): P
     return { env: { ...env, CLAUDE_CONFIG_DIR: configDir }, redact, expose: [root], sessions };
   }
 
-  // Setting CLAUDE_CONFIG_DIR instead would make it look for another keychain entry, and another .claude.json.
+  // Use symlinks. With CLAUDE_CONFIG_DIR set, Claude Code would look for a different keychain entry and .claude.json.
   const names = ['.claude', '.claude.json'].filter((name) => existsSync(join(home, name)));
   await Promise.all(
     names.map((name) => symlink(join(home, name), join(shell.home.outside, name)).catch(ignoreExisting)),
   );
-  // Without that variable, it names a project after the folder that it works in.
+  // Without CLAUDE_CONFIG_DIR, Claude Code names the project after its working directory.
   const project = (await realpath(shell.root).catch(() => shell.root)).replaceAll(/[^a-zA-Z0-9]/g, '-');
   const sessions = { root, path: join('projects', project) };
   return { env, redact, expose: names.map((name) => join(home, name)), sessions };

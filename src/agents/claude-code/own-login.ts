@@ -6,18 +6,20 @@ import { saveFinishedRun } from './finish.ts';
 import { locateLogin } from './login.ts';
 import { UsageMonitor } from './usage-monitor.ts';
 
-/** Its own ten would keep a slot for minutes on a provider that is down. */
+/** Claude Code's default of 10 retries would hold a slot for minutes while the provider is down. */
 const MAX_RETRIES = '4';
 const OVERLOADED = 529;
 const OVERLOAD_WAIT_MS = 15_000;
 
-/** Runs Claude Code once under the user's own login. No call passes Sluice, which knows only what the program reports. */
+/**
+ * Runs Claude Code once on the user's own login. Its calls bypass the gateway, so Sluice knows only what it reports.
+ */
 export async function runOnOwnLogin(context: RunnerContext, checkpointer: SessionCheckpointer): Promise<void> {
   const { gate, caller, lazyWorkspace, spec } = context;
   const account = await gate.enterOwnLogin(caller);
   let cli: Cli | undefined;
   try {
-    // A provider's key stays in the worker. Claude Code would also pay with it rather than with the subscription.
+    // Withhold provider keys. They must stay in the worker, and Claude Code would use one instead of the subscription.
     const workerEnv = Object.entries(process.env).filter(([, value = '']) => context.redact(value) === value);
     const login = await locateLogin(
       { ...Object.fromEntries(workerEnv), ...spec.env },
@@ -28,7 +30,7 @@ export async function runOnOwnLogin(context: RunnerContext, checkpointer: Sessio
     const monitor = new UsageMonitor({ context, account, checkpointer, file: cli.file, redact });
     const exit = await cli
       .run({
-        // The user's settings may be part of their login. A repository's could send that login elsewhere.
+        // Load only the user's settings, which the login may need. A repository's could send the login to another host.
         args: ['--setting-sources', 'user', '--include-partial-messages', '--forward-subagent-text'],
         env: {
           ...(!login.sessions && { CLAUDE_CONFIG_DIR: cli.privateConfig }),

@@ -2,7 +2,7 @@ import type { AgentProfile } from '../../config/schema.ts';
 import { truncate } from '../../jobs/text.ts';
 import type { Shell } from '../../sandbox/types.ts';
 
-/** The runner leans on flags, hooks and a session format that no older version is known to have. */
+/** The runner depends on flags, hooks and a session format that were not checked in older versions. */
 export const TESTED_VERSION = '2.1.358';
 
 export const INSTALL_HINT =
@@ -12,7 +12,7 @@ const VERSION_TIMEOUT_MS = 30_000;
 
 export const commandOf = ({ command = ['claude'] }: AgentProfile): string[] => command;
 
-/** Asks a program, in the sandbox, which Claude Code it is. Rejects with `ProgramMissing` if there is no such program. */
+/** Runs `command --version` in the sandbox. Rejects with `ProgramMissing` if the program does not exist. */
 export async function detectVersion(shell: Shell, command: string[]): Promise<{ version: string } | { issue: string }> {
   let stdout = '';
   const signal = AbortSignal.timeout(VERSION_TIMEOUT_MS);
@@ -27,7 +27,7 @@ export async function detectVersion(shell: Shell, command: string[]): Promise<{ 
   if (version) return { version };
   const output = truncate((stdout + stderr).trim(), 300);
   return {
-    issue: `${command.join(' ')} is not Claude Code: to --version it said ${output ? `"${output}"` : 'nothing'}.`,
+    issue: `${command.join(' ')} is not Claude Code: --version printed ${output ? `"${output}"` : 'nothing'}.`,
   };
 }
 

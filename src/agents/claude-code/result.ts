@@ -13,8 +13,8 @@ const COMPLETE_STOP_REASONS = ['end_turn', 'stop_sequence'];
 const INVALID_REQUEST_STATUSES = [400, 404, 413, 422];
 
 /**
- * The final text of a run that finished. Any other run fails the attempt. The exit code cannot tell them apart: it is 0
- * after an interrupt or a denied write, and `subtype` is "success" after an API error.
+ * Returns the final text of a finished run, and fails the attempt for any other. No single field tells them apart: the
+ * exit code is 0 after an interrupt or a denied write, and `subtype` is "success" after an API error.
  */
 export async function finalTextOf(context: RunnerContext, exit: CliResult): Promise<string> {
   const { result, exitCode } = exit;
@@ -27,11 +27,11 @@ export async function finalTextOf(context: RunnerContext, exit: CliResult): Prom
     Number(result.num_turns) > 0 &&
     COMPLETE_STOP_REASONS.includes(asString(result.stop_reason));
   if (!hasFinished) fail(...classifyFailure(result, exit));
-  if (!text.trim()) fail('runner_failed', 'Claude Code ended without an answer: the replies of the model were empty.');
+  if (!text.trim()) fail('runner_failed', "Claude Code ended without an answer: the model's replies were empty.");
   return text;
 }
 
-/** An agent that was denied a write, and found no other way, may still say that it is done. */
+/** Lists the writes that Claude Code denied and that were not made another way. The agent may still report success. */
 export async function deniedWrites({ lazyWorkspace, spec }: RunnerContext, { result }: CliResult): Promise<string[]> {
   const denials = asObjects(result?.permission_denials)
     .filter((denial) => canWrite({ id: asString(denial.tool_use_id), name: asString(denial.tool_name) }))

@@ -1,5 +1,5 @@
-import { fail } from '../../jobs/outcome.ts';
 import type { Runner, RunnerContext } from '../runner.ts';
+import { checkPendingFailure } from '../stop-conditions.ts';
 import { SessionCheckpointer } from './checkpointer.ts';
 import { runThroughGateway } from './gateway.ts';
 import { runOnOwnLogin } from './own-login.ts';
@@ -13,12 +13,12 @@ export const loadClaudeCode: Runner = async (context) => {
   };
 };
 
-/** Runs the operator's own Claude Code, and starts it again for as long as there is a note that it has not read. */
+/** Runs the operator's Claude Code until it has a final answer and no note is left to deliver. */
 async function runUntilDone(context: RunnerContext, checkpointer: SessionCheckpointer): Promise<string> {
   const { journal, caller, profile } = context;
   const run = profile.auth === 'own-login' ? runOnOwnLogin : runThroughGateway;
   for (;;) {
-    if (journal.pendingFailure) fail(journal.pendingFailure.reason, journal.pendingFailure.message);
+    checkPendingFailure(context);
     if (checkpointer.answer && !journal.note) return checkpointer.answer;
     caller.stopping.throwIfAborted();
     await run(context, checkpointer);

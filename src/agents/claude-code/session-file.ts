@@ -8,14 +8,14 @@ import { readInside } from '../tools/paths.ts';
 import type { ToolUse } from './tools.ts';
 
 const MAX_BYTES = 256 * 1024 * 1024;
-/** The file trails the conversation by about 100 ms, and by far more on a busy machine. */
+/** The file lags behind the conversation by about 100 ms, and by far more on a busy machine. */
 const WRITE_TIMEOUT_MS = 30_000;
 const POLL_MS = 20;
 
-/** For CLAUDE_CODE_PROJECT_DIR_NAME, which counts only beside CLAUDE_CONFIG_DIR. */
+/** The value of CLAUDE_CODE_PROJECT_DIR_NAME, which takes effect only if CLAUDE_CONFIG_DIR is set. */
 export const PROJECT = 'sluice';
 
-/** Where Claude Code keeps a project's sessions, as a path inside a folder that the agent cannot swap for a link. */
+/** The folder of a project's sessions, as a `path` inside a `root` that the agent cannot replace with a symlink. */
 export interface SessionFolder {
   root: string;
   path: string;
@@ -25,12 +25,12 @@ export interface SessionFolder {
 export const hasToolResults = (lines: readonly string[], calls: ToolUse[]): boolean =>
   calls.every(({ id }) => lines.findLast((line) => line.includes(`"tool_use_id":${JSON.stringify(id)}`)));
 
-/** The file in which one run of Claude Code keeps its session. No two runs share one, even of the same job. */
+/** The session file of one run of Claude Code. Each run has its own, even within one job. */
 export class SessionFile {
   /** Claude Code takes a session's id from the name of its file. */
   readonly id: string;
   readonly #folder: SessionFolder;
-  /** How the ids of all this job's runs begin. */
+  /** The prefix that all session ids of this job share. */
   readonly #prefix: string;
   readonly #redact: Redact;
 
@@ -42,7 +42,7 @@ export class SessionFile {
     this.#redact = redact;
   }
 
-  /** Also clears away what a dead worker left of the same job. */
+  /** Writes the saved session, after removing any that a dead worker left for the same job. */
   async restore(lines: readonly string[]): Promise<void> {
     const folder = join(this.#folder.root, this.#folder.path);
     await mkdir(folder, { recursive: true, mode: 0o700 });
@@ -51,13 +51,13 @@ export class SessionFile {
       await writeFile(join(folder, `${this.id}.jsonl`), `${lines.join('\n')}\n`, { flag: 'wx', mode: 0o600 });
   }
 
-  /** Its whole lines, with secrets blanked. */
+  /** Reads the file's complete lines, with secrets redacted. */
   async lines(): Promise<string[]> {
     const text = (await readInside(this.#folder.root, join(this.#folder.path, `${this.id}.jsonl`), MAX_BYTES)) ?? '';
     return this.#redact(text).split('\n').slice(0, -1).filter(Boolean);
   }
 
-  /** The same, once they hold the results of `calls`. */
+  /** Like `lines`, but waits until the file has the results of `calls`. */
   async waitForToolResults(calls: ToolUse[]): Promise<string[]> {
     for (let waitedMs = 0; waitedMs < WRITE_TIMEOUT_MS; waitedMs += POLL_MS) {
       const lines = await this.lines();

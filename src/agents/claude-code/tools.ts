@@ -1,11 +1,12 @@
 import type { RunnerContext } from '../runner.ts';
+import { isToolAllowed } from '../tools/tool.ts';
 
 export interface ToolUse {
   id: string;
   name: string;
 }
 
-/** Claude Code's tools for each of Sluice's. It has nothing like `report_progress` or `give_up`. */
+/** Maps Sluice's tools to Claude Code's, which has no equivalent of `report_progress` or `give_up`. */
 const TOOL_NAMES = {
   read_file: ['Read'],
   glob: ['Glob'],
@@ -21,9 +22,7 @@ const READ_ONLY_TOOLS = [...TOOL_NAMES.read_file, ...TOOL_NAMES.glob, ...TOOL_NA
 export const canWrite = ({ name }: ToolUse): boolean => !READ_ONLY_TOOLS.includes(name);
 
 export function toolsOf({ profile, children }: RunnerContext): string[] {
-  const allowed: string[] = profile.tools ?? Object.keys(TOOL_NAMES);
-  const denied: string[] = [...(profile.disallowed_tools ?? []), ...(children.remainingDepth > 0 ? [] : ['task'])];
   return Object.entries(TOOL_NAMES).flatMap(([ours, theirs]) =>
-    allowed.includes(ours) && !denied.includes(ours) ? theirs : [],
+    isToolAllowed(profile, ours) && (ours !== 'task' || children.remainingDepth > 0) ? theirs : [],
   );
 }

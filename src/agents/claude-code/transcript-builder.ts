@@ -20,63 +20,63 @@ interface PartialReply {
   content: Json[];
   usage: Json;
   stop: string;
-  /** Its `message_stop` is still to come. */
+  /** Whether the reply's `message_stop` event is still to come. */
   isStreaming: boolean;
-  /** The results of tools that were quicker than the rest of the reply. */
+  /** Tool results that arrived before the reply ended. */
   inputs: Entry[];
 }
 
 /**
- * Puts transcript entries together from Claude Code's events, which give a reply one block at a time. Only the main
- * thread's stream shows a reply's output tokens, so those of subagents are known only from the totals at the end.
+ * Builds transcript entries from Claude Code's events, which deliver a reply one block at a time. Only the main
+ * thread's stream reports output tokens, so those of subagents are known only from the totals at the end.
  */
 export class TranscriptBuilder {
   readonly #provider: string;
-  /** By the tool call that started the subagent, which is '' for the main thread. */
-  readonly #newJobs = new Map<string, PartialReply>();
+  /** Keyed by the id of the tool call that started the subagent, or by '' for the main thread. */
+  readonly #partialReplies = new Map<string, PartialReply>();
   readonly #counted = new Map<string, Tokens>();
 
   constructor(provider: string) {
     this.#provider = provider;
   }
 
-  /** The entries that this event completes. */
+  /** Returns the entries that this event completes. */
   add(event: Json): Entry[] {
     const thread = asString(event.parent_tool_use_id);
     const message = asObject(event.message);
-    if (event.type === 'stream_event') return this.#addPartial(thread, asObject(event.event));
-    if (event.type === 'result') return this.rest();
+    if (event.type === 'stream_event') return this.#addStreamEvent(thread, asObject(event.event));
+    if (event.type === 'result') return this.flush();
     if (event.type === 'user') return this.#addInput(thread, message);
     if (event.type !== 'assistant' || message.model === '<synthetic>') return [];
-    const earlier = this.#newJobs.get(thread)?.id === message.id ? [] : this.#begin(thread, message, false);
-    this.#newJobs.get(thread)?.content.push(...asObjects(message.content));
+    const earlier = this.#partialReplies.get(thread)?.id === message.id ? [] : this.#begin(thread, message, false);
+    this.#partialReplies.get(thread)?.content.push(...asObjects(message.content));
     return earlier;
   }
 
-  /** The replies that nothing has followed yet. */
-  rest(): Entry[] {
-    return [...this.#newJobs.keys()].flatMap((thread) => this.#end(thread));
+  /** Ends all partial replies, and returns their entries. */
+  flush(): Entry[] {
+    return [...this.#partialReplies.keys()].flatMap((thread) => this.#end(thread));
   }
 
-  /** The tokens in a `result` event's totals that no reply showed, by model. */
+  /** The tokens in a `result` event's totals that no reply reported, by model. */
   unreportedUsage(result: Json): [model: string, tokens: Tokens][] {
     return Object.entries(asObject(result.model_usage_since_last_result)).flatMap(([model, usage]) => {
       const total = tokensIn(asObject(usage), TOTAL_NAMES);
-      const counted = this.#counted.get(model) ?? this.#onlyCounted(result) ?? NO_TOKENS;
+      const counted = this.#counted.get(model) ?? this.#countedUnderAlias(result) ?? NO_TOKENS;
       const rest = tokensBy((kind) => Math.max(0, total[kind] - counted[kind]));
       return KINDS.some((kind) => rest[kind] > 0) ? [[model, rest]] : [];
     });
   }
 
-  /** A reply may name its model otherwise than the totals do, as when one is an alias. */
-  #onlyCounted(result: Json): Tokens | undefined {
+  /** Replies and totals may use different names for a model, as when one is an alias. */
+  #countedUnderAlias(result: Json): Tokens | undefined {
     const named = asObject(result.model_usage_since_last_result);
     return [...this.#counted].find(([model]) => !(model in named))?.[1];
   }
 
-  #addPartial(thread: string, event: Json): Entry[] {
+  #addStreamEvent(thread: string, event: Json): Entry[] {
     if (event.type === 'message_start') return this.#begin(thread, asObject(event.message), true);
-    const reply = this.#newJobs.get(thread);
+    const reply = this.#partialReplies.get(thread);
     if (reply && event.type === 'message_delta') {
       reply.stop = asString(asObject(event.delta).stop_reason);
       for (const [name, count] of Object.entries(asObject(event.usage))) if (count) reply.usage[name] = count;
@@ -86,7 +86,7 @@ export class TranscriptBuilder {
 
   #addInput(thread: string, { content }: Json): Entry[] {
     const input: Entry = { type: 'input', messages: [{ role: 'user', content }] };
-    const reply = this.#newJobs.get(thread);
+    const reply = this.#partialReplies.get(thread);
     if (!reply?.isStreaming) return [...this.#end(thread), input];
     reply.inputs.push(input);
     return [];
@@ -95,14 +95,14 @@ export class TranscriptBuilder {
   #begin(thread: string, { id, model, usage, stop_reason }: Json, isStreaming: boolean): Entry[] {
     const earlier = this.#end(thread);
     const names = { id: asString(id), model: asString(model), stop: asString(stop_reason) };
-    this.#newJobs.set(thread, { ...names, content: [], usage: asObject(usage), isStreaming, inputs: [] });
+    this.#partialReplies.set(thread, { ...names, content: [], usage: asObject(usage), isStreaming, inputs: [] });
     return earlier;
   }
 
   #end(thread: string): Entry[] {
-    const reply = this.#newJobs.get(thread);
+    const reply = this.#partialReplies.get(thread);
     if (!reply) return [];
-    this.#newJobs.delete(thread);
+    this.#partialReplies.delete(thread);
     const { model, content, inputs, isStreaming } = reply;
     const usage = tokensIn(reply.usage, WIRE_NAMES);
     const before = this.#counted.get(model) ?? NO_TOKENS;

@@ -7,26 +7,31 @@ import { asObject, asObjects, asString, parseJson } from '../../providers/json.t
 import type { ToolUse } from './tools.ts';
 
 const EVENT = 'PostToolBatch';
-/** Claude Code goes on by itself after this long, and would then change the files under a checkpoint. */
+/** After this timeout Claude Code continues without an answer, and could change files while a checkpoint is taken. */
 const TIMEOUT_SECONDS = 3600;
 
 export interface Turn {
   calls: ToolUse[];
-  /** False for a turn of one of Claude Code's own subagents, beside which others may be at work. */
+  /** False for a turn of one of Claude Code's own subagents, which may run in parallel with others. */
   isMainThread: boolean;
-  /** Aborted once the program has gone. */
+  /** Aborted when Claude Code has exited. */
   ended: AbortSignal;
 }
 
 export interface TurnHook {
   /** For `hooks` in Claude Code's settings. */
   settings: object;
-  /** Aborted with whatever `onTurn` throws. Claude Code is left waiting then, so that it starts no further call. */
+  /**
+   * Aborted with the error that `onTurn` throws. Claude Code then gets no response, so that it starts no further call.
+   */
   failed: AbortSignal;
   close(): Promise<void>;
 }
 
-/** Holds Claude Code still after each turn's tools until `onTurn` has settled, and tells the agent what that returns. */
+/**
+ * Serves an HTTP hook that blocks Claude Code after each turn's tools until `onTurn` resolves, and passes the result to
+ * the agent.
+ */
 export async function openTurnHook(onTurn: (turn: Turn) => Promise<string | undefined>): Promise<TurnHook> {
   const path = `/${randomUUID()}`;
   const failure = new AbortController();

@@ -1,11 +1,12 @@
 import { EventEmitter, once } from 'node:events';
 import type { Redact } from '../../config/secrets.ts';
 import type { OwnLogin } from '../../gate/own-login.ts';
-import { AttemptEnded, fail } from '../../jobs/outcome.ts';
+import { AttemptEnded } from '../../jobs/outcome.ts';
 import type { Entry } from '../../jobs/transcript.ts';
 import type { Tokens } from '../../jobs/usage.ts';
 import { asObject, asObjects, asString, type Json } from '../../providers/json.ts';
 import type { RunnerContext } from '../runner.ts';
+import { checkPendingFailure, checkTurnLimit } from '../stop-conditions.ts';
 import { parseAccountError } from './account-errors.ts';
 import type { SessionCheckpointer } from './checkpointer.ts';
 import type { SessionFile } from './session-file.ts';
@@ -20,27 +21,30 @@ export interface UsageMonitorOptions {
   redact: Redact;
 }
 
-/** Does from Claude Code's own reports what the gateway would do on the wire: the transcript, the meter and the limits. */
+/**
+ * Stands in for the gateway on an own login: records the transcript, meters usage and enforces limits, from Claude
+ * Code's events.
+ */
 export class UsageMonitor {
   readonly #options: UsageMonitorOptions;
-  readonly #replies: TranscriptBuilder;
-  readonly #signal = new AbortController();
-  readonly #news = new EventEmitter();
+  readonly #transcript: TranscriptBuilder;
+  readonly #abortController = new AbortController();
+  readonly #events = new EventEmitter();
   /** The tool calls whose results have been reported. */
   readonly #answered = new Set<string>();
   #queue: Promise<void> = Promise.resolve();
-  #lap: Promise<unknown> | undefined;
-  /** Why no further call may start. It waits for the end of the turn, which is paid for and should be saved. */
-  #stop: AttemptEnded | undefined;
+  #turnTimer: Promise<unknown> | undefined;
+  /** Why no further call may start. It is thrown at the end of the turn, so that the paid turn is saved first. */
+  #pendingStop: AttemptEnded | undefined;
 
   constructor(options: UsageMonitorOptions) {
     this.#options = options;
-    this.#replies = new TranscriptBuilder(options.context.spec.provider);
+    this.#transcript = new TranscriptBuilder(options.context.spec.provider);
   }
 
-  /** Aborted, with the cause, when the program must end at once. */
+  /** Aborted with the cause when Claude Code must stop immediately. */
   get signal(): AbortSignal {
-    return this.#signal.signal;
+    return this.#abortController.signal;
   }
 
   start(message: string): void {
@@ -48,58 +52,55 @@ export class UsageMonitor {
     const entry: Entry = this.#options.context.journal.isEmpty
       ? { type: 'start', api: 'anthropic', system: '', tools: [], messages }
       : { type: 'input', messages };
-    this.#inOrder(() => this.#record([entry]));
-    this.#startLap();
+    this.#enqueue(() => this.#record([entry]));
+    this.#startTurnTimer();
   }
 
   handleEvent(event: Json): void {
-    const entries = this.#replies.add(event);
-    if (entries.length > 0) this.#inOrder(() => this.#record(entries));
+    const entries = this.#transcript.add(event);
+    if (entries.length > 0) this.#enqueue(() => this.#record(entries));
     if (event.type === 'result') {
-      for (const [model, tokens] of this.#replies.unreportedUsage(event))
-        this.#inOrder(() => this.#meter(model, tokens));
+      for (const [model, tokens] of this.#transcript.unreportedUsage(event))
+        this.#enqueue(() => this.#meter(model, tokens));
     }
     if (event.type === 'user') {
       for (const block of asObjects(asObject(event.message).content)) this.#answered.add(asString(block.tool_use_id));
-      this.#news.emit('results');
+      this.#events.emit('results');
     }
     const accountError = parseAccountError(event, Date.now());
     if (!accountError) return;
     const { account, redact } = this.#options;
     const detail = redact(accountError.detail);
-    this.#inOrder(() =>
+    this.#enqueue(() =>
       accountError.kind === 'limited' ? account.limited({ ...accountError, detail }) : account.rejected(detail),
     );
   }
 
-  /** Saves the turn, and throws if there must not be another. */
+  /** Saves the turn, and throws if the agent must not start another. Returns the note to deliver, if any. */
   async afterTools({ calls, isMainThread, ended }: Turn): Promise<string | undefined> {
     const { context, checkpointer, file } = this.#options;
-    const { journal, spec, caller } = context;
-    // The hook can overtake the output.
+    // The hook's request can arrive before the turn's events on stdout.
     while (isMainThread && !calls.every(({ id }) => this.#answered.has(id)))
-      await once(this.#news, 'results', { signal: ended });
-    await this.#endLap();
+      await once(this.#events, 'results', { signal: ended });
+    await this.#stopTurnTimer();
     await this.#queue;
     if (isMainThread) await context.save(await checkpointer.afterTools(file, calls));
 
-    if (journal.pendingFailure) fail(journal.pendingFailure.reason, journal.pendingFailure.message);
-    if (this.#stop) throw this.#stop;
-    caller.stopping.throwIfAborted();
-    if (journal.turns - journal.spentTurns >= spec.max_turns) {
-      fail('max_turns', `The agent had not finished after ${spec.max_turns} turns. A retry gives it as many again.`);
-    }
-    this.#startLap();
+    checkPendingFailure(context);
+    if (this.#pendingStop) throw this.#pendingStop;
+    context.caller.stopping.throwIfAborted();
+    checkTurnLimit(context);
+    this.#startTurnTimer();
     return isMainThread ? checkpointer.takeNote() : undefined;
   }
 
   async close(): Promise<void> {
-    this.#inOrder(() => this.#record(this.#replies.rest()));
-    await Promise.all([this.#queue, this.#endLap()]);
+    this.#enqueue(() => this.#record(this.#transcript.flush()));
+    await Promise.all([this.#queue, this.#stopTurnTimer()]);
   }
 
-  #inOrder(step: () => Promise<void>): void {
-    this.#queue = this.#queue.then(step).catch((error: unknown) => this.#signal.abort(error));
+  #enqueue(step: () => Promise<void>): void {
+    this.#queue = this.#queue.then(step).catch((error: unknown) => this.#abortController.abort(error));
   }
 
   async #record(entries: Entry[]): Promise<void> {
@@ -112,17 +113,17 @@ export class UsageMonitor {
   async #meter(model: string, tokens: Tokens): Promise<void> {
     await this.#options.account.meter(model, tokens).catch((error: unknown) => {
       if (!(error instanceof AttemptEnded)) throw error;
-      this.#stop ??= error;
+      this.#pendingStop ??= error;
     });
   }
 
-  /** The clock runs a turn at a time, since only time that has been handed in is saved with a checkpoint. */
-  #startLap(): void {
-    this.#lap = this.#options.context.caller.timed(() => once(this.#news, 'lap'));
+  /** Each turn is timed separately, because a checkpoint saves only the time of finished steps. */
+  #startTurnTimer(): void {
+    this.#turnTimer = this.#options.context.caller.timed(() => once(this.#events, 'turn-end'));
   }
 
-  async #endLap(): Promise<void> {
-    this.#news.emit('lap');
-    await this.#lap;
+  async #stopTurnTimer(): Promise<void> {
+    this.#events.emit('turn-end');
+    await this.#turnTimer;
   }
 }

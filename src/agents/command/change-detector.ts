@@ -1,22 +1,22 @@
 import { lstatSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 
-/** The walk blocks the worker, and past this many entries it saves little over asking git. */
+/** The directory walk blocks the event loop, and beyond this many entries it is little faster than git. */
 const MAX_ENTRIES = 1000;
 
-/** Spares a model call the git processes of a snapshot when no file has been touched since the last. */
+/** Detects file changes from their metadata, so that a model call need not wait for git when nothing has changed. */
 export class ChangeDetector {
   #last: string | undefined;
   #isTooLarge = false;
 
-  /** Since the last time that it was asked. In doubt it says yes. */
+  /** Whether a file may have changed since the previous call. Returns true when unsure. */
   mayHaveChanged(root: string): boolean {
     const before = this.#last;
     this.#last = this.#isTooLarge ? undefined : this.#fingerprint(root);
     return before === undefined || before !== this.#last;
   }
 
-  /** For when the changes that it reported were not saved after all. */
+  /** Makes the next check return true. Call it when the reported changes could not be saved. */
   reset(): void {
     this.#last = undefined;
   }
@@ -34,7 +34,7 @@ export class ChangeDetector {
         if (this.#isTooLarge) return undefined;
       }
     } catch {
-      // Something vanished under the walk, or is unreadable.
+      // A file was deleted during the walk, or is unreadable.
       return undefined;
     }
     return entries.join('\0');

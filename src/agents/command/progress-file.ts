@@ -5,7 +5,7 @@ import { type Progress, progressSchema } from '../../jobs/progress.ts';
 import type { Shell } from '../../sandbox/types.ts';
 import { readInside } from '../tools/paths.ts';
 
-/** In the private home folder, so that it is no part of the workspace or the commit. */
+/** The file is in the program's private home folder, so that it stays out of the workspace and the commit. */
 const NAME = 'progress.json';
 const MAX_BYTES = 1024 * 1024;
 
@@ -13,14 +13,14 @@ export const progressPath = ({ home }: Shell): string => join(home.inside, NAME)
 
 export async function writeProgress({ home }: Shell, text: string | undefined): Promise<void> {
   const path = join(home.outside, NAME);
-  // `setup` has had this folder, and may have left a link here.
+  // `setup` may have left a symlink at this path.
   await rm(path, { force: true, recursive: true });
   if (text !== undefined) await writeFile(path, text, { flag: 'wx' });
 }
 
 /** The file's text, or `before` if it is too long or looks half written. */
 export async function readProgress({ home }: Shell, before: string | undefined): Promise<string | undefined> {
-  // Each model call waits for this, and most programs keep no such file.
+  // A fast path: every model call waits for this function, and most programs write no progress file.
   if (!existsSync(join(home.outside, NAME))) return undefined;
   const text = await readInside(home.outside, NAME, 2 * MAX_BYTES);
   if (text === undefined) return undefined;
@@ -28,7 +28,7 @@ export async function readProgress({ home }: Shell, before: string | undefined):
   return isPartial || Buffer.byteLength(text) > MAX_BYTES ? before : text;
 }
 
-/** Undefined if the program keeps it in a shape of its own. */
+/** Returns undefined if the program uses its own format for the file. */
 export const parseProgress = (text: string | undefined): Progress | undefined =>
   progressSchema.safeParse(jsonIn(text)).data;
 

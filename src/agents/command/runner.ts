@@ -5,14 +5,15 @@ import { ProgramMissing } from '../../sandbox/program.ts';
 import type { Shell } from '../../sandbox/types.ts';
 import type { Runner, RunnerContext } from '../runner.ts';
 import { describeUndoneChanges, submoduleEditsIn } from '../scope-violations.ts';
+import { checkPendingFailure } from '../stop-conditions.ts';
 import { type GatewayEndpoint, withGateway } from '../with-gateway.ts';
 import { CommandCheckpointer } from './checkpointer.ts';
 
 const MAX_RESULT_BYTES = 1024 * 1024;
 
 /**
- * Any program as the agent. Sluice cannot resume its conversation, so each attempt starts it anew on the files and the
- * progress file that the last one left.
+ * Runs any program as the agent. Sluice cannot resume the program's conversation, so each attempt restarts it with the
+ * files and the progress file that the previous attempt saved.
  */
 export const loadCommand: Runner = async (context) => {
   const checkpointer = await CommandCheckpointer.load(context);
@@ -23,8 +24,8 @@ export const loadCommand: Runner = async (context) => {
 };
 
 async function runProgram(context: RunnerContext, checkpointer: CommandCheckpointer): Promise<string> {
-  const { journal, lazyWorkspace } = context;
-  if (journal.pendingFailure) fail(journal.pendingFailure.reason, journal.pendingFailure.message);
+  const { lazyWorkspace } = context;
+  checkPendingFailure(context);
   await checkpointer.undoScopeViolations();
   if (checkpointer.result !== undefined) return rejectSubmoduleEdits(context, checkpointer, checkpointer.result);
 
@@ -33,7 +34,7 @@ async function runProgram(context: RunnerContext, checkpointer: CommandCheckpoin
   const env = await checkpointer.begin();
   let result: string | undefined;
   try {
-    // The keeper saves by itself, so that an older snapshot can never be written over a newer one.
+    // The checkpointer does all the saving, in order, so that an older snapshot never overwrites a newer one.
     const beforeCall = () => checkpointer.saveLive().then(() => ({}));
     result = await withGateway(context, { beforeCall, canResume: false }, (endpoint) =>
       execute(context, shell, endpoint, { stdin, env }),
@@ -44,7 +45,9 @@ async function runProgram(context: RunnerContext, checkpointer: CommandCheckpoin
   return rejectSubmoduleEdits(context, checkpointer, result);
 }
 
-/** A program hears of undone changes only in its next run, so one that edited a submodule does not know that its work is partial. */
+/**
+ * Fails a run that edited a submodule. Those edits were undone after the program exited, so its result is incomplete.
+ */
 async function rejectSubmoduleEdits(
   { spec, save }: RunnerContext,
   checkpointer: CommandCheckpointer,

@@ -39,13 +39,16 @@ export const editFile: Tool<z.infer<typeof input>> = {
   },
 };
 
-/** The file keeps its one byte-order mark, whether the model repeats it or leaves it out. */
+/** Keeps the file's byte-order mark, whether the model repeats it or leaves it out. */
 function replaceText(file: string, oldText: string, newText: string): Edit {
   const { after, start } = replaceOnce(file, oldText.toWellFormed(), bomOf(file) ? withoutBom(newText) : newText);
   return { after: bomOf(file) && !bomOf(after) ? bomOf(file) + after : after, start };
 }
 
-/** Edits a file of unknown encoding, as one character for each byte. Only ASCII is the same in all such encodings. */
+/**
+ * Edits a file of unknown encoding as one character per byte. Only ASCII is allowed, because all such encodings share
+ * it.
+ */
 function replaceAscii(bytes: Buffer, oldText: string, newText: string): Edit {
   const cause = 'The file is not valid UTF-8 and its encoding is unknown';
   if (!isAscii(oldText + newText)) {
@@ -62,7 +65,7 @@ function replaceAscii(bytes: Buffer, oldText: string, newText: string): Edit {
   return edit;
 }
 
-/** Line endings are ignored in the search, and follow the file in the replacement. */
+/** The search ignores line endings, and the replacement uses the file's. */
 function replaceOnce(file: string, oldText: string, newText: string): Edit {
   const wanted = withLf(oldText);
   const plain = withLf(file);
@@ -97,14 +100,14 @@ function findOnly(text: string, wanted: string): number {
   throw new Error(`old_text occurs more than once (lines ${lines}). Add the lines around it to make it unique.`);
 }
 
-/** Where an offset into `withLf(file)` lies in `file`. */
+/** Converts an offset in `withLf(file)` to an offset in `file`. */
 function offsetWithCrs(file: string, plainOffset: number): number {
   let offset = plainOffset;
   for (let at = file.indexOf('\r\n'); at !== -1 && at < offset; at = file.indexOf('\r\n', at + 2)) offset++;
   return offset;
 }
 
-/** The ending of the line at `offset`, or of the line before it if it is the last and has none. */
+/** The ending of the line at `offset`. For a last line without one, the ending of the line before. */
 function endingAt(file: string, offset: number): string {
   let ending = '';
   for (const match of file.matchAll(lineEndingPattern(file))) {

@@ -10,7 +10,7 @@ export function encodingOf(start: Buffer): Encoding {
   return mark === 'feff' ? 'utf-16be' : 'utf-8';
 }
 
-/** Git's own test, a NUL near the start, applied to characters so that UTF-16 counts as text. */
+/** Uses git's test, a NUL near the start, but on decoded characters so that UTF-16 counts as text. */
 export function isBinary(start: Buffer): boolean {
   return new TextDecoder(encodingOf(start)).decode(start.subarray(0, SNIFF_BYTES)).includes('\0');
 }
@@ -23,8 +23,8 @@ export function binaryFileError(path: string): Error {
 }
 
 /**
- * The exact text, byte-order mark included, or undefined if the bytes are not valid in the encoding.
- * With `isCut`, the bytes may end in the middle of a character.
+ * Returns the exact text with its byte-order mark, or undefined if the bytes are not valid in the encoding. With
+ * `isTruncated`, the bytes may end in the middle of a character.
  */
 export function decodeExactly(bytes: Buffer, encoding: Encoding, isTruncated = false): string | undefined {
   const decoder = new TextDecoder(encoding, { fatal: true, ignoreBOM: true });

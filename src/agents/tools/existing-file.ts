@@ -2,13 +2,13 @@ import { constants } from 'node:fs';
 import { binaryFileError, decodeExactly, type Encoding, encodingOf, isBinary } from './encoding.ts';
 import { type ResolvedPath, readStart, withFile } from './paths.ts';
 
-/** The whole file is held and searched on the worker's one thread. */
+/** Limited because the whole file is held in memory and searched on the worker's main thread. */
 const MAX_FILE_BYTES = 8 * 1024 * 1024;
 
 export interface ExistingFile {
   bytes: Buffer;
   encoding: Encoding;
-  /** With its byte-order mark. Undefined if the file is not UTF-8 and has no mark that says what it is. */
+  /** Includes the byte-order mark. Undefined if the file has none and is not valid UTF-8. */
   text: string | undefined;
   /** Whether the file is over 8 MiB, so that `bytes` and `text` hold only its start. */
   isTruncated: boolean;

@@ -8,7 +8,7 @@ import { firstPage } from './text.ts';
 import type { Tool } from './tool.ts';
 
 const MAX_FILES = 500;
-/** The pattern is compiled on the worker's one thread. */
+/** Limited because the pattern is compiled on the worker's main thread. */
 const MAX_PATTERN_LENGTH = 1000;
 
 const input = z.object({ pattern: z.string().min(1) });
@@ -44,7 +44,10 @@ async function findFiles(roots: WorkspaceRoots, pattern: string, signal: AbortSi
   return matches.map(({ text }) => prefix + text);
 }
 
-/** Takes leading names as a path for as long as they are plain or exist as written, as `app/[id]` and `(shop)` may. */
+/**
+ * Splits a pattern into a literal path and a glob. A leading segment is literal if it has no glob characters, or if it
+ * exists as written, like `app/[id]` or `(shop)`.
+ */
 async function splitPattern(roots: WorkspaceRoots, pattern: string): Promise<{ start: ResolvedPath; rest: string }> {
   const names = pattern.split('/');
   const pathOf = (count: number) => names.slice(0, count).join('/') || (count > 0 ? '/' : '');

@@ -11,7 +11,7 @@ import type { Tool } from './tool.ts';
 
 const MAX_MATCHES = 200;
 const MAX_LINE_LENGTH = 300;
-/** These two bound the memory of one search. */
+/** These two limits bound the memory use of one search. */
 const MAX_FILE_BYTES = 4 * 1024 * 1024;
 const FILES_AT_ONCE = 16;
 
@@ -52,7 +52,7 @@ async function searchFiles(root: string, files: string[], search: Search) {
   const notUtf8: string[] = [];
   const textOf = async (relative: string) => {
     const path = { real: join(root, relative), relative };
-    // Links, pipes and unreadable files have no lines to search.
+    // Skip symlinks, pipes and unreadable files.
     const bytes = await withFile(path, constants.O_RDONLY, (file) => readStart(file, MAX_FILE_BYTES + 1)).catch(
       () => {},
     );
@@ -80,7 +80,7 @@ function listOf(files: string[]): string {
   return shorten(files.toSorted().join(', '), 500);
 }
 
-/** Of a long line, such as minified code, the part around the match. */
+/** Shortens a long line, such as minified code, to the part around the match. */
 function excerpt({ text, column }: Match): string {
   const from = text.length > MAX_LINE_LENGTH ? column - MAX_LINE_LENGTH / 3 : 0;
   return shorten(from > 0 ? `…${text.slice(from)}` : text, MAX_LINE_LENGTH);

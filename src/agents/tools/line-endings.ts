@@ -8,8 +8,9 @@ export function lineEndingPattern(file: string): RegExp {
 }
 
 /**
- * Gives `text` the line endings of `original`, which it replaces. Models write LF or CRLF whatever they were shown.
- * Where `original` mixes its endings, an unchanged line keeps its own, and a new line takes that of the line in its place.
+ * Converts `text` to the line endings of the `original` that it replaces, because models write LF or CRLF regardless of
+ * the file. If `original` mixes endings, an unchanged line keeps its own, and a new line takes that of the line it
+ * replaces.
  */
 export function withEndingsOf(original: string, text: string): string {
   const pattern = lineEndingPattern(original);
@@ -24,8 +25,9 @@ export function withEndingsOf(original: string, text: string): string {
 }
 
 /**
- * For each line of `after`, the index of the line of `before` that it repeats or replaces. A full diff would take
- * quadratic time on the worker's one thread, so between the common start and end, equal lines are paired in order.
+ * Returns, for each line of `after`, the index of the line of `before` that it repeats or replaces. Between the common
+ * prefix and suffix, equal lines are paired in order, because a full diff would take quadratic time on the worker's
+ * main thread.
  */
 function alignLines(before: string[], after: string[]): number[] {
   const shorter = Math.min(before.length, after.length);

@@ -8,11 +8,11 @@ import type { ResolvedPath } from './paths.ts';
 const TIMEOUT_MS = 30_000;
 
 /**
- * The files at or below `start`, sorted, relative to `root`. Links are listed and not followed. What `.gitignore` files
- * name is left out, unless that is all of `start`: then the caller has asked for it by path.
+ * Lists the files at or below `start`, sorted and relative to `root`. Symlinks are listed but not followed. Git-ignored
+ * files are left out, unless all of `start` is ignored, which means that the caller asked for it by name.
  *
- * Git does the walk, for its exact ignore rules, but with an empty repository of its own. The workspace's `.git` is the
- * agent's to write, and its config can name programs for git to run.
+ * Git does the listing, so that its ignore rules apply exactly. It uses an empty temporary repository, because the
+ * agent can write the workspace's `.git`, whose config can name programs for git to run.
  */
 export async function listFiles(root: string, start: ResolvedPath, signal: AbortSignal): Promise<string[]> {
   if (!(await lstat(start.real)).isDirectory()) return [start.relative];
@@ -21,7 +21,7 @@ export async function listFiles(root: string, start: ResolvedPath, signal: Abort
   const list = async (top: string, only = ''): Promise<string[]> => {
     const entries = await untracked(gitDir, join(root, top), only, signal);
     const files = entries.filter((entry) => !entry.endsWith('/')).map((entry) => join(top, entry));
-    // Git names a nested repository instead of entering it.
+    // Git lists a nested repository as one entry, without its files.
     const nested: string[][] = [];
     for (const entry of entries) if (entry.endsWith('/')) nested.push(await list(join(top, entry)));
     return files.concat(nested.flat());

@@ -4,11 +4,11 @@ import pLimit from 'p-limit';
 
 const TIMEOUT_MS = 10_000;
 
-/** Each thread has a heap of its own, so a thousand agents must not each have one. With too few, a bad pattern holds up all. */
+/** Each thread has its own heap, so their number is limited. With too few, one slow pattern delays every search. */
 const threads = pLimit(8);
 
-/** Source text, not a file, so that it runs the same from the TypeScript source and from the build. */
-const THREAD = String.raw`
+/** Inline source, so that the thread starts the same way from the TypeScript source and from the build. */
+const THREAD_SOURCE = String.raw`
 const { parentPort, workerData: regex } = require('node:worker_threads');
 
 parentPort.on('message', ({ texts, separator, limit }) => {
@@ -26,16 +26,16 @@ parentPort.on('message', ({ texts, separator, limit }) => {
 `;
 
 export interface Match {
-  /** Which of the texts it is in. */
+  /** The index of the text that has the match. */
   source: number;
-  /** Which part of that text it is, from 0. */
+  /** The index of the matching part in that text. */
   index: number;
   column: number;
-  /** The whole part. */
+  /** The whole matching part. */
   text: string;
 }
 
-/** Splits each text at `separator`, and finds the first `limit` parts that match. One call at a time. */
+/** Splits each text at `separator`, and returns the first `limit` parts that match. Calls must not overlap. */
 export type Search = (texts: string[], separator: string | RegExp, limit: number) => Promise<Match[]>;
 
 interface Limits {
@@ -44,8 +44,8 @@ interface Limits {
 }
 
 /**
- * Lends `use` a thread that runs `regex`. A pattern from a model can backtrack for years, and on the main thread that
- * would stop the renewal of every lease that this worker holds.
+ * Calls `use` with a function that runs `regex` on a worker thread. A model's pattern can backtrack catastrophically,
+ * which on the main thread would stop the renewal of every lease that this worker holds.
  */
 export function withMatcher<T>(regex: RegExp, limits: Limits, use: (search: Search) => Promise<T>): Promise<T> {
   return threads(() => onThread(regex, limits, use));
@@ -54,7 +54,7 @@ export function withMatcher<T>(regex: RegExp, limits: Limits, use: (search: Sear
 async function onThread<T>(regex: RegExp, limits: Limits, use: (search: Search) => Promise<T>): Promise<T> {
   const { signal, timeoutMs = TIMEOUT_MS } = limits;
   signal.throwIfAborted();
-  const thread = new Worker(THREAD, { eval: true, workerData: regex, execArgv: [] });
+  const thread = new Worker(THREAD_SOURCE, { eval: true, workerData: regex, execArgv: [] });
   const failure = new AbortController();
   thread.on('error', (error) => failure.abort(error));
 

@@ -3,29 +3,29 @@ import { type FileHandle, lstat, open, readlink } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
 import { encodingOf } from './encoding.ts';
 
-/** As many links as Linux follows in one path. */
+/** Linux's limit on symlinks in one path. */
 const MAX_LINKS = 40;
 
-/** A workspace's folder, and the name that the agent knows it by. */
+/** A workspace's path on the host (`root`), and as the agent's commands see it (`shell.root`). */
 export interface WorkspaceRoots {
   root: string;
   shell: { root: string };
 }
 
 export interface ResolvedPath {
-  /** The path on this machine. No part of it below the workspace is a link. It may not exist. */
+  /** The path on the host, with no symlink below the workspace's root. It may not exist. */
   real: string;
-  /** The same from the workspace's root, which is the empty string. */
+  /** The path relative to the workspace's root. The root itself is the empty string. */
   relative: string;
-  /** Whether the way there led through a `.git`. */
+  /** Whether the path passes through a `.git`. */
   inGit: boolean;
 }
 
 /**
- * Follows `path` one name at a time, and throws as soon as it leaves the workspace. `realpath` would not do: it fails on
- * what does not exist yet, and reads an absolute link as the host sees it, not as the command that made it did.
+ * Resolves `path` one segment at a time, and throws as soon as it leaves the workspace. `realpath` is not suitable: it
+ * fails on a path that does not exist yet, and resolves an absolute symlink on the host rather than in the sandbox.
  *
- * The answer holds for as long as no command runs, and no process outlives its command.
+ * The result stays valid until the next command runs, because no process outlives its command.
  */
 export async function resolveInside(roots: WorkspaceRoots, path: string): Promise<ResolvedPath> {
   if (path.includes('\0')) throw new Error('A path cannot hold a NUL byte.');
@@ -65,7 +65,10 @@ export async function resolveForWriting(roots: WorkspaceRoots, path: string): Pr
   return resolved;
 }
 
-/** Lends a regular file to `use`. A pipe or a device is refused unopened, since opening one can block or act. */
+/**
+ * Opens a regular file for `use`, and closes it. Refuses a pipe or a device, because opening one can block or have side
+ * effects.
+ */
 export async function withFile<T>(
   { real, relative }: Pick<ResolvedPath, 'real' | 'relative'>,
   flags: number,
@@ -85,12 +88,15 @@ export async function readStart(file: FileHandle, maxBytes: number): Promise<Buf
   return buffer.subarray(0, bytesRead);
 }
 
-/** A file's text, cut to `maxBytes`. Undefined if it is missing, unreadable, no regular file or a link out of `root`. */
+/**
+ * Reads up to `maxBytes` of a file as text. Returns undefined if it is missing, unreadable, not a regular file or
+ * outside `root`.
+ */
 export async function readInside(root: string, relativePath: string, maxBytes: number): Promise<string | undefined> {
   try {
     const path = await resolveInside({ root, shell: { root } }, relativePath);
     const bytes = await withFile(path, constants.O_RDONLY, (file) => readStart(file, maxBytes));
-    // Streaming leaves out a character that the cut split.
+    // `stream` drops a character that the size limit cut in half.
     return new TextDecoder(encodingOf(bytes)).decode(bytes, { stream: true });
   } catch {
     return undefined;

@@ -67,7 +67,7 @@ async function* utf8Chunks(file: FileHandle, encoding: Encoding, signal: AbortSi
   }
 }
 
-/** Yields lines with their endings. One that is longer than a page comes cut, and is the last. */
+/** Yields lines with their endings. A line longer than a page is truncated, and ends the iteration. */
 async function* linesFrom(chunks: AsyncIterable<Buffer>, first: number): AsyncGenerator<Buffer> {
   let lines = 0;
   let atLineStart = true;
@@ -89,7 +89,7 @@ async function* linesFrom(chunks: AsyncIterable<Buffer>, first: number): AsyncGe
   if (first > Math.max(lines, 1)) throw new Error(`start_line is past the end: the file has ${lines} lines.`);
 }
 
-/** A page's text and the notes on it. A byte-order mark is dropped, since the model could neither see nor type it. */
+/** Decodes a page and appends its notes. Drops a byte-order mark, which the model could neither see nor type. */
 function formatPage(page: Buffer, notes: string[], isTruncated = false): string {
   const text = new TextDecoder().decode(page, { stream: isTruncated });
   const isExact = decodeExactly(page, 'utf-8', isTruncated) !== undefined;

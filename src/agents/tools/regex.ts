@@ -11,7 +11,7 @@ const POSIX_CLASSES: Record<string, string> = {
   punct: '!-/:-@\\[-`{-~',
 };
 
-/** Compiles what models write, which is JavaScript's dialect with some habits from ripgrep, Python and POSIX. */
+/** Compiles a JavaScript regex, and accepts some ripgrep, Python and POSIX syntax that models often use. */
 export function compileRegex(pattern: string): RegExp {
   const [prefix = '', modifiers = ''] = /^\(\?([ims]+)\)/.exec(pattern) ?? [];
   const flags = modifiers.includes('i') ? 'i' : '';
@@ -20,7 +20,7 @@ export function compileRegex(pattern: string): RegExp {
     .replaceAll('(?P<', '(?<')
     .replace(/\[:(\w+):\]/g, (whole, name: string) => POSIX_CLASSES[name] ?? whole);
   try {
-    // Unicode mode is what makes \p{L} work, but it refuses a lone brace or a needless escape.
+    // \p{L} needs Unicode mode. Use that mode only then, because it rejects a lone brace or a needless escape.
     return new RegExp(source, /\\[pP]\{|\\u\{/.test(source) ? `${flags}u` : flags);
   } catch (cause) {
     throw new Error(`${(cause as Error).message}. To match ( [ * + or ? as text, put a backslash before it.`, {

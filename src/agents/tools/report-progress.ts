@@ -2,7 +2,7 @@ import { type Progress, progressSchema } from '../../jobs/progress.ts';
 import { shorten } from './text.ts';
 import type { Tool } from './tool.ts';
 
-/** The report is kept in the job's record, which every list of jobs carries. */
+/** These limits keep the report small, because it is stored in the job's record and returned in every job list. */
 const MAX_STEPS = 20;
 const MAX_STEP_LENGTH = 200;
 const MAX_NOTE_LENGTH = 500;

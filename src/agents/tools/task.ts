@@ -12,7 +12,10 @@ const input = z.object({
     .describe('The files, folders or globs that it may change. Default: all that you may'),
 });
 
-/** It only asks. The loop starts the child and puts its answer in place of this one, as that takes a checkpoint. */
+/**
+ * Only records the request. builtin/tool-turn.ts starts the child and fills in its result, because that needs a
+ * checkpoint.
+ */
 export const task: Tool<Task> = {
   name: 'task',
   description:

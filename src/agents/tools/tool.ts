@@ -1,10 +1,11 @@
 import type { z } from 'zod';
+import type { AgentProfile } from '../../config/schema.ts';
 import type { Progress } from '../../jobs/progress.ts';
 import type { Scope } from '../../jobs/scope/scope.ts';
 import type { Shell } from '../../sandbox/types.ts';
 
 export interface ToolContext {
-  /** Opens the workspace if it is not yet open. A job that never touches a file never pays for a folder. */
+  /** Opens the workspace on first use, so that a job that touches no file needs no folder. */
   openWorkspace(): Promise<{ root: string; shell: Shell }>;
   signal: AbortSignal;
 }
@@ -15,15 +16,17 @@ export interface Task {
   scope?: Scope;
 }
 
+/** Stored in `delegation` while subagents run, so its keys are fixed. */
 export interface ToolOutput {
-  /** For the model. A tool's failure is data too. */
+  /** The result that the model reads, which may be an error message. */
   content: string;
   isError?: boolean;
   progress?: Progress;
   /** The agent's reason for ending the job unfinished. */
   gaveUp?: string;
-  /** Work for a subagent, whose answer is to take the place of `content`, and that subagent once it is chosen to run. */
+  /** A request for a subagent, whose result will replace `content`. */
   task?: Task;
+  /** The job id of that subagent, once it is assigned. */
   childId?: string;
 }
 
@@ -31,7 +34,10 @@ export interface Tool<Input = unknown> {
   name: string;
   description: string;
   input: z.ZodType<Input>;
-  /** Whether it can change files, so that a snapshot must follow it. */
+  /** Whether the tool can change files, so that its turn needs a snapshot. */
   writes: boolean;
   run(input: Input, context: ToolContext): Promise<ToolOutput>;
 }
+
+export const isToolAllowed = ({ tools, disallowed_tools: denied = [] }: AgentProfile, name: string): boolean =>
+  (tools?.some((tool) => tool === name) ?? true) && !denied.some((tool) => tool === name);

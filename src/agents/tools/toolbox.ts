@@ -16,10 +16,10 @@ import { writeFile } from './write-file.ts';
 
 export const BUILTIN_TOOLS: Tool[] = [readFile, writeFile, editFile, glob, grep, bash, reportProgress, giveUp, task];
 
-/** A full page and the notes on it. */
+/** A full page plus its notes. */
 const MAX_RESULT_BYTES = PAGE_BYTES + 2000;
 
-/** Each one costs a copy of the arguments. */
+/** Limited because decoding each value copies the arguments. */
 const MAX_DECODED_VALUES = 1000;
 
 const FILE_ERRORS: Record<string, string> = {
@@ -36,7 +36,7 @@ export function specOf({ name, description, input }: Tool): ToolSpec {
       if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
       if (jsonSchema.minLength === 1) delete jsonSchema.minLength;
-      // Gemini refuses this keyword. The tool's own check of its input still applies it.
+      // Gemini rejects this keyword. The tool's input validation still enforces it.
       delete jsonSchema.exclusiveMinimum;
     },
   });
@@ -44,8 +44,8 @@ export function specOf({ name, description, input }: Tool): ToolSpec {
 }
 
 /**
- * Answers one call. Whatever the model or the tool got wrong is a result for the model to read. It rejects only when the
- * attempt itself cannot go on: the signal was aborted, or the workspace would not open.
+ * Runs one tool call. Bad arguments and tool errors become error results for the model. Rejects only if the attempt
+ * cannot continue: the signal was aborted, or the workspace could not be opened.
  */
 export async function runTool(offered: Tool[], call: ToolCall, context: ToolContext): Promise<ToolOutput> {
   context.signal.throwIfAborted();
@@ -75,7 +75,7 @@ function parseInput(tool: Tool, input: unknown): unknown {
   if (!isObject(input)) {
     throw new Error(`The arguments for ${tool.name} are not a JSON object. Call it again with valid JSON.`);
   }
-  // Models that were trained on strict schemas send null for what they mean to leave out.
+  // Models trained on strict schemas send null for an omitted argument.
   const given = Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
   const strict = tool.input.safeParse(given);
   if (strict.success) return strict.data;
@@ -89,7 +89,7 @@ function parseInput(tool: Tool, input: unknown): unknown {
   throw new Error(`Bad arguments for ${tool.name}.\n${issues.join('\n')}`);
 }
 
-/** A copy in which the string at `path` is replaced by the JSON value that it spells, if it spells one. */
+/** Returns a copy in which the string at `path` is parsed as JSON, if it is valid JSON. */
 function decodeAt(value: unknown, [key, ...rest]: PropertyKey[]): unknown {
   if (key === undefined) {
     if (typeof value !== 'string') return value;
@@ -99,7 +99,10 @@ function decodeAt(value: unknown, [key, ...rest]: PropertyKey[]): unknown {
   return isObject(value) ? { ...value, [key]: decodeAt(value[String(key)], rest) } : value;
 }
 
-/** The workspace's real path differs between attempts, and in the sandbox it names nothing. */
+/**
+ * Removes the workspace's host path from the message, because it changes between attempts and does not exist in the
+ * sandbox.
+ */
 function describeError(error: unknown, root: string | undefined): string {
   if (!(error instanceof Error)) return String(error);
   const { code = '', path } = error as NodeJS.ErrnoException;
@@ -107,7 +110,7 @@ function describeError(error: unknown, root: string | undefined): string {
   return root ? message.replaceAll(`${root}/`, '').replaceAll(root, '.') : message;
 }
 
-/** Providers refuse a result that is blank or has half a surrogate pair, and would refuse it on every later turn too. */
+/** Providers reject a result that is blank or has a lone surrogate, and would reject every later turn too. */
 function sanitize(content: string): string {
   const text = capSize(content.replaceAll('\0', '␀'));
   return text.trim() === '' ? `${text}[${text === '' ? 'No output' : 'Only whitespace'}.]` : text;

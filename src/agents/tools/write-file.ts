@@ -20,7 +20,7 @@ export const writeFile: Tool<z.infer<typeof input>> = {
     const resolved = await resolveForWriting(await context.openWorkspace(), path);
     const bytes = await inFormatOf(resolved, content);
     await mkdir(dirname(resolved.real), { recursive: true });
-    // Writing in place keeps the mode. It need not be atomic: after a crash the files come from the last snapshot.
+    // Writing in place keeps the file mode. The write need not be atomic, because a crash restores the last snapshot.
     const flags = constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC;
     await withFile(resolved, flags, (file) => file.writeFile(bytes));
     // Without the note, an agent whose task is to convert the file would believe that it had.

@@ -5,8 +5,8 @@ import { APIS, bash, deadOf, play, runAll } from '../../support/scenes.ts';
 const WINDOW = 8000;
 const STEPS = 8;
 
-/** It knows how far it has got only from what it is sent, so it finishes only if its summaries reach it. */
-function longHaul({ body, tools }) {
+/** A model that reads its progress from the request, so it finishes only if the summaries reach it. */
+function longTask({ body, tools }) {
   const done = Math.max(0, ...[...JSON.stringify(body).matchAll(/did step (\d+)/g)].map(([, step]) => Number(step)));
   if (tools.length === 0) return { text: `I did step ${done}.` };
   if (done === STEPS) return { text: 'All done.' };
@@ -18,7 +18,7 @@ function longHaul({ body, tools }) {
 }
 
 test.each(APIS)('a long conversation is summarised into a fresh one, over %s', async (api) => {
-  const provider = await play({ others: longHaul }, { contextTokens: WINDOW });
+  const provider = await play({ others: longTask }, { contextTokens: WINDOW });
   const sluice = await startSluice(provider, {
     provider: { api, models: { 'test-model': PRICES, known: { ...PRICES, context_tokens: WINDOW } } },
     config: { defaults: { max_output_tokens: 1024 } },
@@ -26,18 +26,18 @@ test.each(APIS)('a long conversation is summarised into a fresh one, over %s', a
   const verify = `seq ${STEPS} | diff - log`;
 
   const jobs = await runAll(sluice, {
-    foreseen: { model: 'known', verify },
-    surprised: { verify },
-    hopeless: { prompt: `TASK:hopeless ${'word '.repeat(WINDOW)}` },
+    knownWindow: { model: 'known', verify },
+    unknownWindow: { verify },
+    tooLarge: { prompt: `TASK:tooLarge ${'word '.repeat(WINDOW)}` },
   });
 
   const finished = { state: 'succeeded', failed_attempts: 0, result: { text: 'All done.' } };
-  expect(jobs).toMatchObject({ foreseen: finished, surprised: finished, hopeless: deadOf('context_overflow') });
+  expect(jobs).toMatchObject({ knownWindow: finished, unknownWindow: finished, tooLarge: deadOf('context_overflow') });
   const rejections = (task) => provider.callsOf(task).filter(({ outcome }) => outcome === 'rejected');
-  expect(rejections('foreseen')).toEqual([]);
-  expect(rejections('surprised')).not.toEqual([]);
+  expect(rejections('knownWindow')).toEqual([]);
+  expect(rejections('unknownWindow')).not.toEqual([]);
 
-  for (const { id } of [jobs.foreseen, jobs.surprised]) {
+  for (const { id } of [jobs.knownWindow, jobs.unknownWindow]) {
     const { items } = await sluice.ok('GET', `/v1/jobs/${id}/transcript?limit=1000`);
     const [first, ...later] = items.filter(({ type }) => type === 'start');
     expect(later).not.toEqual([]);

@@ -6,14 +6,14 @@ import { bash, deadOf, play, retry, runAll, write } from '../../support/scenes.t
 
 const times = (count, answerFor) => Array.from({ length: count }, (_, index) => answerFor(index));
 
-test('max_turns, give_up and loops end a job, and what is only repetitive does not', async () => {
+test('max_turns, give_up and loops end a job, but repetitive work does not', async () => {
   const progress = { completed_steps: ['Looked'], next_action: 'Ask', blocker: 'No schema' };
   const provider = await play({
     endless: times(5, (turn) => write(`${turn}.txt`, 'text')),
     exact: [write('a.txt', 'a')],
     stuck: [use('report_progress', progress), use('give_up', { reason: 'The schema is missing' })],
     loop: () => bash('echo same'),
-    heeds: times(3, () => bash('echo same')),
+    recovers: times(3, () => bash('echo same')),
     pages: times(8, (page) => use('read_file', { path: 'long.txt', start_line: page + 1, end_line: page + 1 })),
     cycle: times(6, (round) => [write('a.txt', `try ${round}`), bash('echo FAIL; false')]).flat(),
   });
@@ -25,7 +25,7 @@ test('max_turns, give_up and loops end a job, and what is only repetitive does n
     exact: { max_turns: 2 },
     stuck: {},
     loop: {},
-    heeds: {},
+    recovers: {},
     pages: { repo: repo.path },
     cycle: {},
   });
@@ -35,13 +35,13 @@ test('max_turns, give_up and loops end a job, and what is only repetitive does n
     exact: { state: 'succeeded' },
     stuck: { state: 'dead', progress, last_error: { reason: 'blocked', message: 'The schema is missing' } },
     loop: deadOf('loop_detected', { turns: 5 }),
-    heeds: { state: 'succeeded' },
+    recovers: { state: 'succeeded' },
     pages: { state: 'succeeded' },
     cycle: { state: 'succeeded' },
   });
   const warned = (task) =>
     provider.callsOf(task).flatMap(({ turn, lastInput }) => (/Warning.*loop/.test(lastInput) ? turn : []));
-  expect(['loop', 'heeds', 'pages', 'cycle'].map(warned)).toEqual([[3, 4], [3], [], []]);
+  expect(['loop', 'recovers', 'pages', 'cycle'].map(warned)).toEqual([[3, 4], [3], [], []]);
 
   await retry(sluice, jobs.endless);
   await retry(sluice, jobs.stuck, { message: 'It is in db/.' });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { LoopGuard, stepDigest } from '../../../src/agents/builtin/loop-guard.ts';
 
-/** Each letter is a turn with one call. A capital also changes a file, and `~` is a note to oneself that never repeats. */
+/** Each letter is a turn with one call. A capital also changes a file, and `~` is a progress report with new text. */
 function countsOf(turns) {
   const guard = new LoopGuard();
   return turns
@@ -16,7 +16,7 @@ function countsOf(turns) {
 test.each([
   ['the same call', 'aaaaa', '12345'],
   ['two calls in turn', 'ababababab', '1112233445'],
-  ['a call between notes', 'a~a~a', '11213'],
+  ['a call between progress reports', 'a~a~a', '11213'],
   ['always something new', 'abacadae', '11111111'],
   ['a test between edits', 'EtEtEt', '111111'],
   ['a retry after the stop', 'aaaaaaa', '1234512'],

@@ -5,7 +5,7 @@ import { PRICES, startSluice } from '../../support/daemon.ts';
 import { makeRepo } from '../../support/repo.ts';
 import { play, runAll, write } from '../../support/scenes.ts';
 
-test("an agent gets its profile's tools, words and model, and its repository's guide", async () => {
+test("an agent gets its profile's tools, system prompt and model, and its repository's guide", async () => {
   const provider = await play({ explorer: [write('a.txt', 'a')], reviewer: [use('grep', { pattern: 'a' })] });
   const sluice = await startSluice(provider, {
     provider: { models: { 'test-model': PRICES, small: PRICES } },
@@ -18,7 +18,7 @@ test("an agent gets its profile's tools, words and model, and its repository's g
           model: 'inherit',
         },
         cheap: { model: 'small', disallowed_tools: ['bash'] },
-        mute: { tools: [] },
+        noTools: { tools: [] },
       },
     },
   });
@@ -28,13 +28,13 @@ test("an agent gets its profile's tools, words and model, and its repository's g
     explorer: { agent: 'explore', repo: makeRepo({ 'CLAUDE.md': 'Use spaces.' }).path },
     reviewer: { agent: 'reviewer' },
     cheap: { agent: 'cheap' },
-    mute: { agent: 'mute' },
+    noTools: { agent: 'noTools' },
   });
 
   for (const job of Object.values(jobs)) expect(job.state).toBe('succeeded');
   const first = (task) => provider.callsOf(task)[0];
-  const everyday = TOOL_NAMES.filter((name) => name !== 'task');
-  expect(first('plain')).toMatchObject({ tools: everyday, system: expect.stringContaining('Use tabs.') });
+  const defaultTools = TOOL_NAMES.filter((name) => name !== 'task');
+  expect(first('plain')).toMatchObject({ tools: defaultTools, system: expect.stringContaining('Use tabs.') });
   expect(first('plain').system).not.toContain('Use spaces.');
   expect(first('explorer').system).toContain('Use spaces.');
   expect(first('reviewer')).toMatchObject({
@@ -42,8 +42,8 @@ test("an agent gets its profile's tools, words and model, and its repository's g
     model: 'test-model',
     system: expect.stringContaining('Find bugs.'),
   });
-  expect(first('cheap')).toMatchObject({ model: 'small', tools: everyday.filter((name) => name !== 'bash') });
-  expect(first('mute').tools).toEqual([]);
+  expect(first('cheap')).toMatchObject({ model: 'small', tools: defaultTools.filter((name) => name !== 'bash') });
+  expect(first('noTools').tools).toEqual([]);
 
   const refusal = [{ isError: true, content: expect.stringContaining('not available') }];
   expect(provider.callsOf('explorer')[1].results).toEqual(refusal);

@@ -29,14 +29,14 @@ test.each(APIS)('a broken reply runs no tool and leaves a valid history, over %s
   );
   const sluice = await startSluice(provider, {
     provider: { api },
-    config: { max_concurrent: 12, providers: { hasty: providerFor(provider, { api, idle_timeout_seconds: 1 }) } },
+    config: { max_concurrent: 12, providers: { quick: providerFor(provider, { api, idle_timeout_seconds: 1 }) } },
   });
 
   const jobs = await runAll(sluice, {
     cut: {},
     overloaded: {},
-    idle: { provider: 'hasty' },
-    silent: { provider: 'hasty' },
+    idle: { provider: 'quick' },
+    silent: { provider: 'quick' },
     truncatedTools: {},
     truncatedText: {},
     alwaysTruncated: {},
@@ -47,20 +47,20 @@ test.each(APIS)('a broken reply runs no tool and leaves a valid history, over %s
     oddText: {},
   });
 
-  const fine = (turns, result = {}) => ({ state: 'succeeded', failed_attempts: 0, turns, result });
+  const succeeded = (turns, result = {}) => ({ state: 'succeeded', failed_attempts: 0, turns, result });
   expect(jobs).toMatchObject({
-    cut: fine(3),
-    overloaded: fine(3),
-    idle: fine(1),
-    silent: fine(1),
-    truncatedTools: fine(2, { files: [] }),
-    truncatedText: fine(2, { text: 'finished truncatedText' }),
+    cut: succeeded(3),
+    overloaded: succeeded(3),
+    idle: succeeded(1),
+    silent: succeeded(1),
+    truncatedTools: succeeded(2, { files: [] }),
+    truncatedText: succeeded(2, { text: 'finished truncatedText' }),
     alwaysTruncated: deadOf('loop_detected', { turns: 5 }),
-    empty: fine(4, { text: 'finished empty' }),
+    empty: succeeded(4, { text: 'finished empty' }),
     alwaysEmpty: deadOf('loop_detected', { turns: 5 }),
     refused: deadOf('refused', { turns: 1 }),
-    badJson: fine(2, { files: [] }),
-    oddText: fine(1, { text: expect.stringMatching(/^nul .* 完$/) }),
+    badJson: succeeded(2, { files: [] }),
+    oddText: succeeded(1, { text: expect.stringMatching(/^nul .* 完$/) }),
   });
   for (const task of ['cut', 'overloaded']) expect(provider.callsOf(task).at(-1).lastInput).toBe('ran\n[Exit code 0]');
   expect(provider.callsOf('truncatedTools')[1].lastInput).toContain('cut off');

@@ -13,7 +13,7 @@ test('settings reach the provider from every layer, and a secret header reaches 
   const scenes = {
     parent: [use('task', { prompt: 'TASK:child', agent: 'deep' })],
     stuck: [use('give_up', { reason: 'Stuck' })],
-    nosy: [bash('env; echo made-up-secret-of-a-$(echo gateway)')],
+    printsEnv: [bash('env; echo made-up-secret-of-a-$(echo gateway)')],
   };
   const fault = ({ task, body, headers }) => void (seen[task] = { ...body, headers });
   const provider = await play(scenes, { fault });
@@ -30,7 +30,7 @@ test('settings reach the provider from every layer, and a secret header reaches 
   });
 
   const { stuck } = await runAll(sluice, {
-    nosy: {},
+    printsEnv: {},
     small: { model: 'small' },
     explicit: { model: 'small', max_output_tokens: 32_768 },
     deep: { agent: 'deep' },
@@ -58,7 +58,7 @@ test('settings reach the provider from every layer, and a secret header reaches 
 
   const headers = { 'x-team': 'payments', 'x-gateway-key': `Bearer ${SECRET}` };
   expect(seen).toMatchObject({
-    nosy: { headers, top_k: 20, temperature: 0.2, max_tokens: 32_768 },
+    printsEnv: { headers, top_k: 20, temperature: 0.2, max_tokens: 32_768 },
     small: { options: { a: 1, b: 2 }, max_tokens: 10_000 },
     explicit: { max_tokens: 32_768 },
     deep: { reasoning_effort: 'max', max_tokens: 64_000 },
@@ -69,8 +69,8 @@ test('settings reach the provider from every layer, and a secret header reaches 
     flag: { reasoning_effort: 'minimal' },
     row: { reasoning_effort: 'none', temperature: 0.7, service_tier: 'flex' },
   });
-  expect(Object.keys(seen.nosy).filter((field) => /effort|tier/.test(field))).toEqual([]);
-  const shown = provider.callsOf('nosy')[1].lastInput;
+  expect(Object.keys(seen.printsEnv).filter((field) => /effort|tier/.test(field))).toEqual([]);
+  const shown = provider.callsOf('printsEnv')[1].lastInput;
   expect(shown).toContain('[redacted]');
   expect(shown).not.toContain('GATEWAY_KEY');
   expect(shown + sluice.server.stderr()).not.toContain(SECRET);

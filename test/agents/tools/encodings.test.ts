@@ -19,8 +19,8 @@ test.each([
   ['mixed endings on equal lines', 'a\n}\nb\r\n}\r\n', 'b\n}\n', 'b\r\n}\r\n'],
   ['the given endings if the file has none', 'a', 'a\r\nb\n', 'a\r\nb\n'],
 ])('write_file keeps %s', async (_, before, content, after) => {
-  const { say, read } = workspace({ f: before });
-  const result = await say('write_file', { path: 'f', content });
+  const { output, read } = workspace({ f: before });
+  const result = await output('write_file', { path: 'f', content });
   expect(read('f')).toBe(after);
   expect(result.includes('It keeps its encoding')).toBe(content !== after);
 });
@@ -44,8 +44,8 @@ test.each([
   ['CR', 'a\rb\r', 'b', 'x\ny', 'a\rx\ry\r'],
   ['mixed endings inside the match', 'a\r\nb\nc\r\nd\n', 'a\nb\nc\nd', 'A\nb\nc\nD\nE', 'A\r\nb\nc\r\nD\nE\n'],
 ])('edit_file keeps %s', async (_, before, old_text, new_text, after) => {
-  const { say, read } = workspace({ f: before });
-  expect(await say('edit_file', { path: 'f', old_text, new_text })).toMatch(/^Edited/);
+  const { output, read } = workspace({ f: before });
+  expect(await output('edit_file', { path: 'f', old_text, new_text })).toMatch(/^Edited/);
   expect(read('f')).toBe(after);
 });
 
@@ -55,13 +55,13 @@ test('edit_file says that it cannot convert line endings', async () => {
 });
 
 test.each([utf16le, utf16be])('UTF-16 is read, searched and changed in its own encoding (%#)', async (encode) => {
-  const { say, read } = workspace({ f: encode(`${BOM}é\r\n語😀\r\n`), long: encode(BOM + '😀\n'.repeat(50_000)) });
-  expect(await say('read_file', { path: 'f' })).toBe('é\r\n語😀\r\n');
-  expect(await say('read_file', { path: 'long', start_line: 43_000, end_line: 44_000 })).toBe('😀\n'.repeat(1001));
-  expect(await say('grep', { pattern: '語' })).toBe('f:2:語😀');
-  await say('edit_file', { path: 'f', old_text: '語', new_text: 'ü\n' });
+  const { output, read } = workspace({ f: encode(`${BOM}é\r\n語😀\r\n`), long: encode(BOM + '😀\n'.repeat(50_000)) });
+  expect(await output('read_file', { path: 'f' })).toBe('é\r\n語😀\r\n');
+  expect(await output('read_file', { path: 'long', start_line: 43_000, end_line: 44_000 })).toBe('😀\n'.repeat(1001));
+  expect(await output('grep', { pattern: '語' })).toBe('f:2:語😀');
+  await output('edit_file', { path: 'f', old_text: '語', new_text: 'ü\n' });
   expect(read('f', null)).toEqual(encode(`${BOM}é\r\nü\r\n😀\r\n`));
-  await say('write_file', { path: 'f', content: '日\n' });
+  await output('write_file', { path: 'f', content: '日\n' });
   expect(read('f', null)).toEqual(encode(`${BOM}日\r\n`));
 });
 
@@ -70,18 +70,18 @@ describe('a file of unknown encoding', () => {
   const legacy = bytes('caf\xe9 old\r\n\x95\\\r\n');
 
   test('can have its ASCII edited', async () => {
-    const { say, read } = workspace({ f: legacy });
-    await say('edit_file', { path: 'f', old_text: ' old', new_text: ' new\nline' });
+    const { output, read } = workspace({ f: legacy });
+    await output('edit_file', { path: 'f', old_text: ' old', new_text: ' new\nline' });
     expect(read('f', 'latin1')).toBe('caf\xe9 new\r\nline\r\n\x95\\\r\n');
   });
 
   test('is shown with a warning, unlike a file that really holds U+FFFD', async () => {
-    const { say } = workspace({ f: legacy, real: '\ufffd real' });
-    expect(await say('read_file', { path: 'f' })).toMatch(/^caf\ufffd old\r\n.*\r\n\[This is not the exact text/);
-    expect(await say('grep', { pattern: 'old' })).toMatch(/^f:1:caf\ufffd old\n\[Not valid UTF-8.*: f\]$/);
-    expect(await say('grep', { pattern: 'café' })).toMatch(/^No matches.\n\[Not valid UTF-8.*: f\]$/);
-    expect(await say('read_file', { path: 'real' })).toBe('\ufffd real');
-    expect(await say('grep', { pattern: 'real' })).toBe('real:1:\ufffd real');
+    const { output } = workspace({ f: legacy, real: '\ufffd real' });
+    expect(await output('read_file', { path: 'f' })).toMatch(/^caf\ufffd old\r\n.*\r\n\[This is not the exact text/);
+    expect(await output('grep', { pattern: 'old' })).toMatch(/^f:1:caf\ufffd old\n\[Not valid UTF-8.*: f\]$/);
+    expect(await output('grep', { pattern: 'café' })).toMatch(/^No matches.\n\[Not valid UTF-8.*: f\]$/);
+    expect(await output('read_file', { path: 'real' })).toBe('\ufffd real');
+    expect(await output('grep', { pattern: 'real' })).toBe('real:1:\ufffd real');
   });
 
   const damaged = Buffer.concat([utf16le(`${BOM}old`), bytes('x')]);

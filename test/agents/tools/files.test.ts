@@ -4,12 +4,12 @@ import { describe, expect, test } from 'vitest';
 import { failure, workspace } from './support.ts';
 
 describe('read_file', () => {
-  test('reads a range, and says when there is nothing', async () => {
-    const { say, call } = workspace({ f: '\ufeffone\ntwo\nthree', empty: '', image: Buffer.from([137, 0, 1]) });
-    expect(await say('read_file', { path: 'f' })).toBe('one\ntwo\nthree');
-    expect(await say('read_file', { path: 'f', start_line: 2, end_line: 2 })).toBe('two\n');
-    expect(await say('read_file', { path: 'f', start_line: 3, end_line: 99 })).toBe('three');
-    expect(await say('read_file', { path: 'empty' })).toBe('[The file is empty.]');
+  test('reads a range, and reports an empty file or a bad range', async () => {
+    const { output, call } = workspace({ f: '\ufeffone\ntwo\nthree', empty: '', image: Buffer.from([137, 0, 1]) });
+    expect(await output('read_file', { path: 'f' })).toBe('one\ntwo\nthree');
+    expect(await output('read_file', { path: 'f', start_line: 2, end_line: 2 })).toBe('two\n');
+    expect(await output('read_file', { path: 'f', start_line: 3, end_line: 99 })).toBe('three');
+    expect(await output('read_file', { path: 'empty' })).toBe('[The file is empty.]');
     expect(await call('read_file', { path: 'f', start_line: 4 })).toEqual(failure(/has 3 lines/));
     expect(await call('read_file', { path: 'f', start_line: 2, end_line: 1 })).toEqual(failure(/before/));
     expect(await call('read_file', { path: 'image' })).toEqual(failure(/image is a binary file/));
@@ -17,10 +17,10 @@ describe('read_file', () => {
 
   test('its pages add up to the file', async () => {
     const text = Array.from({ length: 12_000 }, (_, n) => `${n} ${'語'.repeat(n < 5000 ? 0 : n % 40)}\n`).join('');
-    const { say } = workspace({ f: text });
+    const { output } = workspace({ f: text });
     const pages = [];
     for (let line = 1; line; ) {
-      const [page, next] = (await say('read_file', { path: 'f', start_line: line })).split(/\[Lines .*=(\d+)\.\]$/);
+      const [page, next] = (await output('read_file', { path: 'f', start_line: line })).split(/\[Lines .*=(\d+)\.\]$/);
       pages.push(page);
       line = Number(next);
     }
@@ -29,19 +29,19 @@ describe('read_file', () => {
   });
 
   test('cuts an endless line, in a file too large to load', async () => {
-    const { root, say } = workspace({ f: `${'x'.repeat(300_000)}\nnext\n` });
+    const { root, output } = workspace({ f: `${'x'.repeat(300_000)}\nnext\n` });
     truncateSync(join(root, 'f'), 5 * 2 ** 30);
-    expect(await say('read_file', { path: 'f' })).toMatch(/^x{30000}\n\[Line 1 is cut.*start_line=2/);
-    expect(await say('read_file', { path: 'f', start_line: 2 })).toMatch(/^next\n\[Lines 2-2/);
+    expect(await output('read_file', { path: 'f' })).toMatch(/^x{30000}\n\[Line 1 is cut.*start_line=2/);
+    expect(await output('read_file', { path: 'f', start_line: 2 })).toMatch(/^next\n\[Lines 2-2/);
   });
 });
 
 test('write_file makes folders, and writing and editing keep the mode', async () => {
-  const { root, say, read } = workspace();
-  expect(await say('write_file', { path: 'a/b/run', content: 'a longer text' })).toBe('Wrote 13 bytes to a/b/run.');
+  const { root, output, read } = workspace();
+  expect(await output('write_file', { path: 'a/b/run', content: 'a longer text' })).toBe('Wrote 13 bytes to a/b/run.');
   chmodSync(join(root, 'a/b/run'), 0o751);
-  await say('write_file', { path: 'a/b/run', content: 'short' });
-  await say('edit_file', { path: 'a/b/run', old_text: 'hor', new_text: 'e' });
+  await output('write_file', { path: 'a/b/run', content: 'short' });
+  await output('edit_file', { path: 'a/b/run', old_text: 'hor', new_text: 'e' });
   expect([read('a/b/run'), statSync(join(root, 'a/b/run')).mode & 0o777]).toEqual(['set', 0o751]);
 });
 
@@ -55,8 +55,8 @@ describe('edit_file', () => {
     ['CRLF, when the last line becomes two', 'a\r\nb', 'b', 'b\nc', 'a\r\nb\r\nc'],
     ['mixed endings', 'a\r\nb\nc\r\n', 'b', 'x\ny', 'a\r\nx\ny\nc\r\n'],
   ])('handles %s', async (_, before, old_text, new_text, after) => {
-    const { say, read } = workspace({ f: before });
-    expect(await say('edit_file', { path: 'f', old_text, new_text })).toMatch(/^Edited f at line \d\.$/);
+    const { output, read } = workspace({ f: before });
+    expect(await output('edit_file', { path: 'f', old_text, new_text })).toMatch(/^Edited f at line \d\.$/);
     expect(read('f')).toBe(after);
   });
 

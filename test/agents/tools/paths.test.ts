@@ -29,14 +29,14 @@ test('no tool leaves the workspace', async () => {
 });
 
 test('paths and links inside it work, as a command would read them', async () => {
-  const { say, link, read } = workspace({ 'a/b/f': 'deep', 'a/f': 'text' });
+  const { output, link, read } = workspace({ 'a/b/f': 'deep', 'a/f': 'text' });
   link('absolute', '/sluice/workspace/a/f');
   link('b', 'a/b');
   link('dangling', 'made/here');
   for (const path of ['/sluice/workspace/a/f', './a//f', 'absolute', 'b/../f']) {
-    expect(await say('read_file', { path })).toBe('text');
+    expect(await output('read_file', { path })).toBe('text');
   }
-  await say('write_file', { path: 'dangling', content: 'new' });
+  await output('write_file', { path: 'dangling', content: 'new' });
   expect(read('made/here')).toBe('new');
 });
 
@@ -49,7 +49,7 @@ test('nothing is written inside .git', async () => {
   expect((await call('write_file', { path: '.github/.gitkeep', content: '' })).isError).toBeUndefined();
 });
 
-test('what is no file gives a plain error, without the real path', async () => {
+test('a path that is not a regular file gets an error without the host path', async () => {
   const { root, call, link } = workspace({ 'a/f': '' });
   execFileSync('mkfifo', [join(root, 'pipe')]);
   link('loop', 'loop');
@@ -66,7 +66,7 @@ test('what is no file gives a plain error, without the real path', async () => {
   expect(await call('read_file', { path: 'a/none' })).toEqual(failure(/^No such file or folder: a\/none$/));
 });
 
-test('readInside gives the start of a regular file inside, and nothing else', async () => {
+test('readInside reads only regular files inside the root, up to the limit', async () => {
   const { root, outside, link } = workspace({ 'CLAUDE.md': 'ab日本', 'folder/f': '' });
   link('AGENTS.md', 'CLAUDE.md');
   link('out', join(outside, 'secret'));

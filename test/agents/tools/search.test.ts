@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { withMatcher } from '../../../src/agents/tools/matcher.ts';
 import { put } from '../../sandbox/support.ts';
 import { makeRepo } from '../../support/repo.ts';
-import { caller, failure, workspace } from './support.ts';
+import { failure, toolCaller, workspace } from './support.ts';
 
 const PROJECT = {
   '.gitignore': 'dist/\n*.log\n',
@@ -31,13 +31,13 @@ describe('glob', () => {
     ['**/*.log', 'No files match.'],
     ['none/**', 'No files match.'],
   ])('%s, in a folder that is no repository', async (pattern, found) => {
-    expect(await workspace(PROJECT).say('glob', { pattern })).toBe(found);
+    expect(await workspace(PROJECT).output('glob', { pattern })).toBe(found);
   });
 
   test('caps its list, and grep its matches', async () => {
-    const { say } = workspace(Object.fromEntries(Array.from({ length: 520 }, (_, n) => [`f${1000 + n}`, 'hit'])));
-    expect(await say('glob', { pattern: '*' })).toMatch(/^f1000\n.*f1499\n\[20 more files/s);
-    expect(await say('grep', { pattern: 'hit' })).toMatch(/^f1000:1:hit\n.*f1199:1:hit\n\[There are more/s);
+    const { output } = workspace(Object.fromEntries(Array.from({ length: 520 }, (_, n) => [`f${1000 + n}`, 'hit'])));
+    expect(await output('glob', { pattern: '*' })).toMatch(/^f1000\n.*f1499\n\[20 more files/s);
+    expect(await output('grep', { pattern: 'hit' })).toMatch(/^f1000:1:hit\n.*f1199:1:hit\n\[There are more/s);
   });
 });
 
@@ -50,31 +50,31 @@ describe('grep', () => {
     [String.raw`\p{Script=Han}`, 'f:3:日本'],
     ['^$', 'No matches.'],
   ])('takes %s', async (pattern, found) => {
-    expect(await workspace({ f: 'let id42;\nFoo{ a-b }\n日本\nend\r\n' }).say('grep', { pattern })).toBe(found);
+    expect(await workspace({ f: 'let id42;\nFoo{ a-b }\n日本\nend\r\n' }).output('grep', { pattern })).toBe(found);
   });
 
   test('searches ignored files only when they are named', async () => {
-    const { say, call } = workspace(PROJECT);
-    expect(await say('grep', { pattern: 'hit', path: 'src' })).toBe('src/.hidden.ts:1:hit\nsrc/naïve name.ts:1:hit');
-    expect(await say('grep', { pattern: 'hit', path: 'dist' })).toBe('dist/deep/out.ts:1:hit');
-    expect(await say('grep', { pattern: 'hit', path: 'src/debug.log' })).toBe('src/debug.log:1:hit');
+    const { output, call } = workspace(PROJECT);
+    expect(await output('grep', { pattern: 'hit', path: 'src' })).toBe('src/.hidden.ts:1:hit\nsrc/naïve name.ts:1:hit');
+    expect(await output('grep', { pattern: 'hit', path: 'dist' })).toBe('dist/deep/out.ts:1:hit');
+    expect(await output('grep', { pattern: 'hit', path: 'src/debug.log' })).toBe('src/debug.log:1:hit');
     expect(await call('grep', { pattern: 'hit', path: 'none' })).toEqual(failure(/No such file or folder: none/));
     expect(await call('grep', { pattern: 'f(' })).toEqual(failure(/Unterminated group.*backslash/));
   });
 
   test('shows the match in a long line, and names the files that are too large', async () => {
-    const { say } = workspace({ min: `${'a'.repeat(9000)}hit${'b'.repeat(9000)}`, big: 'hit\n'.repeat(2 ** 21) });
-    expect(await say('grep', { pattern: 'hit' })).toMatch(/^min:1:…a{100}hitb{195}…\n\[Not searched.*: big\]$/);
+    const { output } = workspace({ min: `${'a'.repeat(9000)}hit${'b'.repeat(9000)}`, big: 'hit\n'.repeat(2 ** 21) });
+    expect(await output('grep', { pattern: 'hit' })).toMatch(/^min:1:…a{100}hitb{195}…\n\[Not searched.*: big\]$/);
   });
 });
 
-test('links, pipes and binaries are passed over', async () => {
-  const { root, outside, link, say } = workspace({ binary: 'classified\0' });
+test('links, pipes and binaries are skipped', async () => {
+  const { root, outside, link, output } = workspace({ binary: 'classified\0' });
   link('file', join(outside, 'secret'));
   link('folder', outside);
   execFileSync('mkfifo', [join(root, 'pipe')]);
-  expect(await say('grep', { pattern: 'classified' })).toBe('No matches.');
-  expect(await say('glob', { pattern: '**' })).toBe('binary\nfile\nfolder');
+  expect(await output('grep', { pattern: 'classified' })).toBe('No matches.');
+  expect(await output('glob', { pattern: '**' })).toBe('binary\nfile\nfolder');
 });
 
 test("the repository's own config is never run, and nested repositories are entered", async () => {
@@ -83,13 +83,13 @@ test("the repository's own config is never run, and nested repositories are ente
   git('init', 'nested');
   const hook = put(join(root, '.git/hook'), `#!/bin/sh\n: >${root}/.git/ran`, 0o755);
   for (const repo of ['.', 'nested']) git('-C', repo, 'config', 'core.fsmonitor', hook);
-  const call = caller({ root, shell: { root } });
+  const call = toolCaller({ root, shell: { root } });
   expect((await call('glob', { pattern: '**' })).content).toBe('nested/inner\ntracked');
   expect((await call('grep', { pattern: 'hit', path: 'nested' })).content).toBe('nested/inner:1:hit');
   expect(existsSync(join(root, '.git/ran'))).toBe(false);
 });
 
-describe('a pattern that backtracks without end', () => {
+describe('a pattern that backtracks catastrophically', () => {
   test.each([
     ['grep', '(a+)+$'],
     ['glob', `${'*a'.repeat(30)}*b`],
@@ -98,14 +98,14 @@ describe('a pattern that backtracks without end', () => {
     await expect(call(name, { pattern }, AbortSignal.timeout(400))).rejects.toMatchObject({ name: 'TimeoutError' });
   });
 
-  test('is given up on', async () => {
+  test('times out', async () => {
     const limits = { signal: new AbortController().signal, timeoutMs: 100 };
     const result = withMatcher(/(a+)+$/, limits, (search) => search([`${'a'.repeat(100)}!`], '\n', 1));
     await expect(result).rejects.toThrow('took too long');
   });
 });
 
-test('searches that come together share a few threads, and all get their answer', async () => {
+test('concurrent searches share 8 threads, and all return their result', async () => {
   const { signal } = new AbortController();
   let [open, most] = [0, 0];
   const find = (number) =>
