@@ -7,13 +7,14 @@ import { requireToken } from './auth.ts';
 import { parseBody } from './body.ts';
 import type { ApiContext, App } from './context.ts';
 import { registerOpenApi } from './openapi.ts';
-import { noSuchRoute, refuseMalformed, sendProblem } from './problem.ts';
+import { noSuchRoute, rejectMalformedRequest, sendProblem } from './problem.ts';
 import { batchRoutes } from './routes/batches.ts';
 import { conversationRoutes } from './routes/conversation.ts';
 import { dashboardRoutes } from './routes/dashboard.ts';
 import { deadLetterRoutes } from './routes/dead-letters.ts';
 import { eventRoutes } from './routes/events.ts';
 import { healthRoutes } from './routes/health.ts';
+import { jobActionRoutes } from './routes/job-actions.ts';
 import { jobRoutes } from './routes/jobs.ts';
 import { limitRoutes } from './routes/limits.ts';
 import { overviewRoutes } from './routes/overview.ts';
@@ -22,14 +23,13 @@ import { scheduleRoutes } from './routes/schedules.ts';
 import { signInCodeRoute, signInRoute } from './routes/sign-in.ts';
 import { submitRoutes } from './routes/submit.ts';
 import { timelineRoutes } from './routes/timeline.ts';
-import { undoRoutes } from './routes/undo.ts';
 import { createSignIn } from './sign-in.ts';
 
 const V1_ROUTES = [
   submitRoutes,
   jobRoutes,
   conversationRoutes,
-  undoRoutes,
+  jobActionRoutes,
   batchRoutes,
   reportRoutes,
   timelineRoutes,
@@ -40,31 +40,32 @@ const V1_ROUTES = [
   overviewRoutes,
 ];
 
-/** The API, ready to listen. */
+/** Builds the HTTP API. The caller starts listening. */
 export async function buildApp(context: ApiContext, token: string, log: FastifyBaseLogger): Promise<App> {
   const app = fastify({
     loggerInstance: log,
-    // A client that polls would drown everything else. Routes log what changes.
+    // Request logs are off because polling clients would flood them. Routes log the changes that they make.
     logController: new LogController({ disableRequestLogging: true }),
     bodyLimit: LIMITS.bodyBytes,
     return503OnClosing: false,
     frameworkErrors: sendProblem,
-    clientErrorHandler: refuseMalformed,
+    clientErrorHandler: rejectMalformedRequest,
   }).withTypeProvider<ZodTypeProvider>();
 
   app.setValidatorCompiler<z.ZodType>(({ schema }) => (input) => {
     const { value, issues } = validate(schema, input ?? {});
     return issues ? { error: new ValidationError(issues) } : { value };
   });
-  // Response schemas type the handlers and the documentation. Checking every answer against them would only cost time.
-  app.setSerializerCompiler(() => (answer) => JSON.stringify(answer));
+  // Response schemas only type the handlers and feed the documentation. Validating every response would be slow.
+  app.setSerializerCompiler(() => (body) => JSON.stringify(body));
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', { parseAs: 'buffer' }, parseBody);
   app.setErrorHandler(sendProblem);
   app.setNotFoundHandler(noSuchRoute);
   app.addHook('onRequest', async (request, reply) => {
     reply.header('x-content-type-options', 'nosniff');
-    // Otherwise anyone could have a body parsed, by sending it to a route that does not exist.
+    // Responds before the body is parsed, so that an unknown route cannot make the server parse an unauthenticated
+    // body.
     if (request.is404 && !request.url.startsWith('/v1/')) noSuchRoute(request);
   });
 
@@ -76,7 +77,7 @@ export async function buildApp(context: ApiContext, token: string, log: FastifyB
   await app.register(
     async (v1: App) => {
       v1.addHook('onRequest', requireToken(token, signIn));
-      // An option that is misspelt, and so ignored, could spend money.
+      // Rejects unknown query parameters, because ignoring a misspelled one, such as `dry_run`, could spend money.
       v1.addHook('onRoute', (route) => {
         route.schema = { querystring: z.strictObject({}), ...route.schema };
       });

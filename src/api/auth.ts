@@ -5,16 +5,16 @@ import type { SignIn } from './sign-in.ts';
 
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
 
-export const bearerOf = ({ headers }: FastifyRequest): string | undefined =>
+export const bearerTokenOf = ({ headers }: FastifyRequest): string | undefined =>
   /^Bearer +(\S+) *$/i.exec(headers.authorization ?? '')?.[1];
 
-/** Runs before the body is read, so a stranger cannot make the server parse anything. */
+/** Runs before the body is read, so an unauthenticated client cannot make the server parse anything. */
 export function requireToken(token: string, signIn: SignIn): onRequestAsyncHookHandler {
   const expected = digest(token);
   return async (request) => {
-    const given = bearerOf(request);
+    const given = bearerTokenOf(request);
     if (given !== undefined && (timingSafeEqual(digest(given), expected) || signIn.isSession(given))) return;
     const issue = given === undefined ? 'This route needs a token' : 'The token is wrong';
-    throw new Problem(401, `${issue}. Send "Authorization: Bearer TOKEN" with the one that \`sluice token\` prints.`);
+    throw new Problem(401, `${issue}. Send "Authorization: Bearer TOKEN" with the token that \`sluice token\` prints.`);
   };
 }

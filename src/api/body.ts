@@ -1,11 +1,11 @@
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import type { FastifyRequest } from 'fastify';
 import { decodeText } from '../config/text-file.ts';
 import { messageOf } from '../jobs/text.ts';
 import { ValidationError } from '../jobs/validation.ts';
 import { Problem } from './problem.ts';
 
-/** Reads a body as JSON, in whichever Unicode form an editor or a shell saved it. */
+/** Parses a JSON body in UTF-8 or UTF-16, because some editors and shells save files as UTF-16. */
 export async function parseBody(request: FastifyRequest, bytes: Buffer): Promise<unknown> {
   if (bytes.length === 0) return undefined;
   if (!/^application\/([\w.-]+\+)?json\s*(;|$)/i.test(request.headers['content-type'] ?? '')) {
@@ -13,8 +13,8 @@ export async function parseBody(request: FastifyRequest, bytes: Buffer): Promise
   }
   try {
     const body: unknown = JSON.parse(decodeText(bytes));
-    // Reading the largest body takes half a second, and so does checking it. Other requests get a turn between.
-    return await breathe(body);
+    // Parsing the largest body takes half a second, and so does validating it. Yield to other requests in between.
+    return await setImmediate(body);
   } catch (error) {
     const detail =
       error instanceof SyntaxError

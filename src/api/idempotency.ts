@@ -13,7 +13,7 @@ export const idempotencyHeaders = z.looseObject({
     .min(1)
     .max(1024)
     .optional()
-    .describe('Repeating a request with its key gives the same object'),
+    .describe('A request that is repeated with the same key returns the same object'),
 });
 
 interface Request {
@@ -28,8 +28,11 @@ const fingerprintOf = ({ params, body }: Request): string =>
     .update(JSON.stringify([params, body], sortKeys))
     .digest('base64url');
 
-/** Accepts a submission, or finds the one that used its key before. That comes first: the repository may have changed. */
-export async function onlyOnce<Item>(
+/**
+ * Accepts a submission, or returns the one that already used its idempotency key. The key is looked up before planning,
+ * because planning could now fail if the repository has changed.
+ */
+export async function submitIdempotently<Item>(
   { config, store }: ApiContext,
   request: Request,
   reply: FastifyReply,
@@ -45,7 +48,7 @@ export async function onlyOnce<Item>(
     if (!item) {
       throw new Problem(
         422,
-        `This Idempotency-Key was used for ${id}, with another body. Use a new key for a new request.`,
+        `This Idempotency-Key was used for ${id}, with a different body. Use a new key for a new request.`,
       );
     }
     reply.header('idempotent-replayed', 'true');

@@ -8,16 +8,16 @@ import type { App } from './context.ts';
 import { problemSchema } from './problem.ts';
 
 const PROBLEM = {
-  description: 'What went wrong, as RFC 9457 has it',
+  description: 'An error, as RFC 9457 problem details',
   content: { 'application/problem+json': { schema: problemSchema } },
 };
 
-/** The objects that many routes answer with. Names give a generated client one type for each. */
-const NAMED = { Job: jobSchema, Batch: batchSchema, Event: eventSchema, Problem: problemSchema };
+/** Schemas that many routes share. Naming them gives a generated client one type for each. */
+const NAMED_SCHEMAS = { Job: jobSchema, Batch: batchSchema, Event: eventSchema, Problem: problemSchema };
 
-/** Describes every route that is added after it, at /openapi.json and as a page at /docs. */
+/** Serves /openapi.json and /docs. They cover only the routes that are added after this call. */
 export async function registerOpenApi(app: App): Promise<void> {
-  for (const [id, schema] of Object.entries(NAMED)) z.globalRegistry.add(schema, { id });
+  for (const [id, schema] of Object.entries(NAMED_SCHEMAS)) z.globalRegistry.add(schema, { id });
 
   await app.register(swagger, {
     openapi: {

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Page, PageRequest } from '../store/pages.ts';
 
 const MAX_LIMIT = 1000;
+export const INVALID_CURSOR = 'Pass the `next_cursor` of the previous page, unchanged';
 
 const encode = (position: number): string => Buffer.from(`at:${position}`).toString('base64url');
 const decode = (cursor: string): number =>
@@ -11,12 +12,12 @@ export const pageQuery = z.strictObject({
   limit: z.coerce.number().int().min(1).max(MAX_LIMIT).optional(),
   cursor: z
     .string()
-    .refine((cursor) => !Number.isNaN(decode(cursor)), 'Pass the `next_cursor` of the page before, unchanged')
+    .refine((cursor) => !Number.isNaN(decode(cursor)), INVALID_CURSOR)
     .optional(),
 });
 
 export const orderedPageQuery = pageQuery.extend({
-  order: z.enum(['oldest', 'newest']).optional().describe('Which come first. Default: `oldest`'),
+  order: z.enum(['oldest', 'newest']).optional().describe('Which items come first. Default: `oldest`'),
 });
 
 export const pageOf = <Item extends z.ZodType>(

@@ -17,7 +17,7 @@ export const problemSchema = z.object({
 });
 export type ProblemBody = z.infer<typeof problemSchema>;
 
-/** An error for the client, as RFC 9457 has it. */
+/** An HTTP error, sent to the client as RFC 9457 problem details. */
 export class Problem extends Error {
   readonly status: number;
   readonly errors: ProblemBody['errors'];
@@ -44,7 +44,7 @@ export function notFound(kind: string, id: string): never {
 }
 
 export function noSuchRoute({ method, url }: { method: string; url: string }): never {
-  throw new Problem(404, `There is no route ${method} ${url.split('?')[0]}. /docs lists them all.`);
+  throw new Problem(404, `There is no route ${method} ${url.split('?')[0]}. /docs lists all routes.`);
 }
 
 function toProblem(error: FastifyError, { routeOptions }: FastifyRequest): Problem | undefined {
@@ -62,7 +62,7 @@ function toProblem(error: FastifyError, { routeOptions }: FastifyRequest): Probl
   }
   if (error.code === 'FST_ERR_CTP_BODY_TOO_LARGE') {
     if (routeOptions.bodyLimit < LIMITS.bodyBytes)
-      return new Problem(413, `The body is larger than the ${routeOptions.bodyLimit} bytes that this route takes.`);
+      return new Problem(413, `The body is larger than the ${routeOptions.bodyLimit} bytes that this route accepts.`);
     return new Problem(413, `The body is larger than ${LIMITS.bodyBytes / 2 ** 20} MiB. Split the batch.`);
   }
   if (error.statusCode === 400) return badRequest(new ValidationError([{ path: [], detail: error.message }]));
@@ -72,19 +72,22 @@ function toProblem(error: FastifyError, { routeOptions }: FastifyRequest): Probl
 export function sendProblem(error: FastifyError | Problem, request: FastifyRequest, reply: FastifyReply): void {
   const known = toProblem(error as FastifyError, request);
   if (!known) request.log.error({ err: error }, 'A request failed');
-  const problem = known ?? new Problem(500, 'Sluice failed. Its log has the cause.');
+  const problem = known ?? new Problem(500, 'Sluice had an internal error. The daemon’s log has the cause.');
   const { status } = problem;
   if (status === 401) reply.header('www-authenticate', 'Bearer');
   if (status === 503) reply.header('retry-after', 1);
   void reply.code(status).type(MEDIA_TYPE).send(bodyOf(problem));
 }
 
-/** Answers what Node could not read as HTTP, and so never became a request. */
-export function refuseMalformed({ code }: ConnectionError, socket: Socket): void {
+/** Responds to input that Node could not parse as HTTP, which never reaches Fastify's error handler. */
+export function rejectMalformedRequest({ code }: ConnectionError, socket: Socket): void {
   const problem =
     code === 'HPE_HEADER_OVERFLOW'
       ? new Problem(431, 'The headers and the URL are too long. Shorten them.')
-      : new Problem(code === 'ERR_HTTP_REQUEST_TIMEOUT' ? 408 : 400, `The request is not whole, valid HTTP (${code}).`);
+      : new Problem(
+          code === 'ERR_HTTP_REQUEST_TIMEOUT' ? 408 : 400,
+          `The request is incomplete or is not valid HTTP (${code}).`,
+        );
   const head = `HTTP/1.1 ${problem.status} ${STATUS_CODES[problem.status]}\r\ncontent-type: ${MEDIA_TYPE}`;
   if (socket.writable) socket.write(`${head}\r\nconnection: close\r\n\r\n${bodyOf(problem)}`);
   socket.destroySoon();

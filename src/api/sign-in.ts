@@ -2,29 +2,32 @@ import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
 import { z } from 'zod';
 import type { SignInCodes } from '../store/sign-in-codes.ts';
 
-/** A code is printed, and so may reach a log. This is how long the log's readers could use one that nobody else has. */
+/** Codes expire quickly because they are printed and may reach a log, where anyone could redeem an unused one. */
 export const CODE_MINUTES = 10;
 export const SESSION_DAYS = 30;
-/** What the log says of a new session. The demo waits for it. */
+/** Logged for each new session. The demo waits for this message. */
 export const SIGN_IN_LOG_MESSAGE = 'A browser signed in';
 
 export const signInCodeSchema = z.object({ code: z.string(), expires_at: z.iso.datetime() });
 export type SignInCode = z.infer<typeof signInCodeSchema>;
 
 export const sessionSchema = z.object({
-  token: z.string().describe('Goes where the API’s token would'),
+  token: z.string().describe('Send this in place of the API token'),
   expires_at: z.iso.datetime(),
 });
 export type Session = z.infer<typeof sessionSchema>;
 
-/** Lets a browser in without showing it the API's token: a code is good for one session. */
+/** Signs a browser in without revealing the API token. Each code can be exchanged for one session. */
 export interface SignIn {
   issueCode(): Promise<SignInCode>;
   redeem(code: string): Promise<Session | undefined>;
   isSession(text: string): boolean;
 }
 
-/** Both are bound to the token, so a new one ends them all. A session is kept nowhere, and outlives a restart. */
+/**
+ * Codes and sessions are signed with the API token, so changing the token invalidates them all. Sessions are stateless,
+ * so they survive a restart.
+ */
 export function createSignIn(token: string, codes: SignInCodes, now = Date.now): SignIn {
   const sign = (text: string): string => createHmac('sha256', token).update(text).digest('base64url');
   const sessionUntil = (expiry: number): string => `session.${expiry}.${sign(`session ${expiry}`)}`;

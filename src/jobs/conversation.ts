@@ -1,7 +1,7 @@
 export const APIS = ['anthropic', 'openai-chat', 'openai-responses'] as const;
 export type Api = (typeof APIS)[number];
 
-/** One item of a history, in the provider's own format. Only its dialect looks inside. */
+/** One message of a conversation, in the provider's own format. Only the provider's dialect reads its fields. */
 export type Message = Record<string, unknown>;
 
 export interface ToolSpec {
@@ -34,7 +34,7 @@ export interface ToolResult {
 
 export const PART_KINDS = ['text', 'tool_call', 'tool_result', 'tool_error'] as const;
 
-/** A part of a message, for reading. `name` is who says a text, or which tool is called. */
+/** A part of a message, for display. `name` is the author of a text, or the tool that is called. */
 export interface MessagePart {
   kind: (typeof PART_KINDS)[number];
   name?: string;
@@ -43,10 +43,10 @@ export interface MessagePart {
 
 /**
  * Why the model stopped.
- * - `complete`: it finished its turn, with or without tool calls.
- * - `truncated`: the output cap, or anything else, cut it short.
- * - `paused`: the provider ended the turn early and expects to be asked again.
- * - `context_full`: it ran into the context window while writing.
- * - `refused`: it or a content filter declined.
+ * - `complete`: the model finished its turn, with or without tool calls.
+ * - `truncated`: the output cap, or anything else, cut the reply short.
+ * - `paused`: the provider ended the turn early and expects to be called again.
+ * - `context_full`: the reply reached the end of the context window.
+ * - `refused`: the model or a content filter declined.
  */
 export type StopReason = 'complete' | 'truncated' | 'paused' | 'context_full' | 'refused';

@@ -1,20 +1,20 @@
-// Every turn saves, weighs and sends messages that never change. Writing them as JSON each time would be a fifth of a
-// worker's work, and more as a conversation grows, so each one's JSON is kept for as long as it lives.
+// Every turn saves, measures and sends messages that never change. Serializing them each time would be a fifth of a
+// worker's CPU time, and more as a conversation grows, so each message's JSON is cached for the message's lifetime.
 import type { Conversation } from './conversation.ts';
 
-/** The length of some text, and of its UTF-8. */
+/** The length of a text in UTF-16 code units and in UTF-8 bytes. */
 export interface Size {
   characters: number;
   bytes: number;
 }
 
-/** `make`, but asked only once for each object, which must not change afterwards. */
-export function memoizeWeak<Given extends object, Made>(make: (given: Given) => Made): (given: Given) => Made {
-  const known = new WeakMap<Given, Made>();
-  return (given) => {
-    let made = known.get(given);
-    if (made === undefined) known.set(given, (made = make(given)));
-    return made;
+/** Memoizes `compute` by object identity. An object must not change after it has been passed. */
+export function memoizeWeak<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
+  const cache = new WeakMap<Key, Value>();
+  return (key) => {
+    let cached = cache.get(key);
+    if (cached === undefined) cache.set(key, (cached = compute(key)));
+    return cached;
   };
 }
 
@@ -23,7 +23,7 @@ const jsonOf = memoizeWeak((part: object) => JSON.stringify(part));
 const isListOfParts = (value: unknown): value is object[] =>
   Array.isArray(value) && value.every((item) => typeof item === 'object' && item !== null);
 
-/** What `JSON.stringify` gives, for an object with plain names whose lists hold messages or tools. */
+/** Like `JSON.stringify`, but reuses the cached JSON of messages and tools. Keys must need no escaping. */
 export function encodeJson(fields: object): string {
   let text = '';
   for (const [name, value] of Object.entries(fields)) {
@@ -36,7 +36,7 @@ export function encodeJson(fields: object): string {
 
 export const sizeOfText = (text: string): Size => ({ characters: text.length, bytes: Buffer.byteLength(text) });
 
-/** Of all of it, or with `from`, only of its messages from that one on. */
+/** Measures the whole conversation or, given `from`, only the messages from that index on. */
 export function sizeOfConversation({ system, tools, messages }: Conversation, from?: number): Size {
   const size = sizeOfText(from === undefined ? system : '');
   for (const part of from === undefined ? [...tools, ...messages] : messages.slice(from)) {

@@ -16,7 +16,9 @@ export type Usage = z.infer<typeof usageSchema>;
 
 export const unconfirmedSchema = z
   .object({ calls: z.int(), tokens: z.int(), cost_usd: z.number().nullable() })
-  .describe('Calls whose full usage was never reported, and the most that they can add to `usage`. Budgets count it');
+  .describe(
+    'Calls whose full usage was never reported, and the most that they could add to `usage`. This counts against budgets',
+  );
 export type Unconfirmed = z.infer<typeof unconfirmedSchema>;
 
 const errorSchema = z.object({ reason: z.enum(REASONS), message: z.string(), at: time });
@@ -37,22 +39,25 @@ export const jobSchema = jobSpecSchema.extend({
   branch: z.string().nullable(),
   state: z.enum(JOB_STATES),
   waiting_on: z.enum(WAITS).nullable(),
-  waiting_detail: z.string().nullable().describe('The cause of the wait in words, where there is more to say'),
+  waiting_detail: z
+    .string()
+    .nullable()
+    .describe('An explanation of the wait, if there is more to say than `waiting_on`'),
   wake_at: time.nullable(),
-  blocked_by: z.array(z.string()).describe('The ids of up to 100 jobs that it waits for'),
+  blocked_by: z.array(z.string()).describe('The ids of up to 100 jobs that this job waits for'),
   created_at: time,
   started_at: time.nullable(),
   ended_at: time.nullable(),
-  ran_ms: z.int().describe('The time that it has spent in the state `running`, before `running_since`'),
-  running_since: time.nullable().describe('When its present run began'),
+  ran_ms: z.int().describe('The time that the job has spent in the state `running`, before `running_since`'),
+  running_since: time.nullable().describe('When the current run started'),
   failed_attempts: z.int(),
-  turns: z.int().describe('The model’s saved replies'),
+  turns: z.int().describe('The number of saved model replies'),
   progress: progressSchema.nullable(),
   usage: usageSchema,
   unconfirmed: unconfirmedSchema,
   usage_with_children: usageSchema
     .optional()
-    .describe('Of a submitted job that has used `task`. Its budget counts this'),
+    .describe('The usage of a submitted job and its subagents, if it has used `task`. This counts against its budget'),
   result: resultSchema.nullable(),
   last_error: errorSchema.nullable(),
   errors: z.array(errorSchema),
@@ -67,14 +72,14 @@ export const batchSchema = batchSpecSchema.extend({
   paused: z.boolean(),
   pause_reason: z.string().nullable(),
   verifying: z.boolean().describe('Whether `final_verify` is running, or waiting for a slot'),
-  counts: z.record(z.enum(JOB_STATES), z.int()).describe('Of its own jobs, without their children'),
-  waiting: z.partialRecord(z.enum(WAITS), z.int()).describe('What its queued jobs wait on'),
+  counts: z.record(z.enum(JOB_STATES), z.int()).describe('The batch’s jobs by state, excluding subagents'),
+  waiting: z.partialRecord(z.enum(WAITS), z.int()).describe('The batch’s queued jobs by wait reason'),
   usage: usageSchema,
   unconfirmed: unconfirmedSchema,
   last_error: errorSchema
     .nullable()
     .describe(
-      'While it is incomplete or has paused itself: the failure of `final_verify`, or else of the job that died last',
+      'While the batch is incomplete or has paused itself: the failure of `final_verify`, or else of the job that died last',
     ),
   created_at: time,
   ended_at: time.nullable(),

@@ -7,14 +7,14 @@ export const LIMITS = {
   jobsPerBatch: 200_000,
   /** About a million tokens. */
   promptLength: 4_000_000,
-  /** Linux takes no single argument or variable above 128 KiB, and a character may need three bytes. */
+  /** Linux accepts no single argument or variable above 128 KiB, and a character may need three bytes. */
   commandLength: 32 * KiB,
   nameLength: 1024,
   pathLength: 4096,
   envVariables: 256,
   metadataBytes: 64 * KiB,
   metadataDepth: 32,
-  /** Either way from zero. Twice the range must fit in BullMQ's 21 bits. */
+  /** The largest absolute value. Twice the range must fit in BullMQ's 21 bits. */
   priority: 100_000,
   /** Node's timers overflow after 24 days. */
   seconds: 14 * 24 * 3600,

@@ -10,15 +10,15 @@ export interface Orderable {
 export interface Ordering {
   /** The jobs' positions, in the order in which they take overlapping scopes. */
   order: number[];
-  /** Their paths start with a job's position. */
+  /** Each issue's path starts with a job's position. */
   issues: ValidationIssue[];
 }
 
-const NAMED_IN_A_CYCLE = 20;
+const MAX_CYCLE_KEYS_SHOWN = 20;
 
 /**
- * Fixes one order for a batch: by stage, then dependencies, then position. Every wait between jobs follows it, so
- * none can form a ring. `earlier` gives the stage of each key that is already in the batch.
+ * Sorts a batch's jobs topologically: by stage, then dependencies, then position. Every wait between jobs follows this
+ * order, so they cannot deadlock. `earlier` gives the stage of each key that is already in the batch.
  */
 export function orderJobs(jobs: Orderable[], earlier: ReadonlyMap<string, number> = new Map()): Ordering {
   const issues: ValidationIssue[] = [];
@@ -30,12 +30,12 @@ export function orderJobs(jobs: Orderable[], earlier: ReadonlyMap<string, number
     if (positions.has(key) || earlier.has(key))
       issues.push({
         path: [position, 'key'],
-        detail: `Another job of the batch has the key "${key}". Give each its own`,
+        detail: `Another job of the batch has the key "${key}". Give each job a unique key`,
       });
     else positions.set(key, position);
   }
 
-  const needs = jobs.map(({ depends_on = [], stage = 0 }, position) =>
+  const dependencies = jobs.map(({ depends_on = [], stage = 0 }, position) =>
     [...new Set(depends_on)].flatMap((key) => {
       const other = positions.get(key);
       const detail = dependencyIssue(key, stage, other === undefined ? earlier.get(key) : stageOf(other));
@@ -46,8 +46,9 @@ export function orderJobs(jobs: Orderable[], earlier: ReadonlyMap<string, number
   );
 
   const dependents = jobs.map((): number[] => []);
-  for (const [position, others] of needs.entries()) for (const other of others) dependents[other]?.push(position);
-  const unmet = needs.map((others) => others.length);
+  for (const [position, others] of dependencies.entries())
+    for (const other of others) dependents[other]?.push(position);
+  const unmet = dependencies.map((others) => others.length);
   const free = [...jobs.keys()].filter((position) => unmet[position] === 0);
   const ready = new TinyQueue(free, (a, b) => stageOf(a) - stageOf(b) || a - b);
   const order: number[] = [];
@@ -59,28 +60,28 @@ export function orderJobs(jobs: Orderable[], earlier: ReadonlyMap<string, number
     }
   }
 
-  if (order.length < jobs.length) issues.push(cycleIssue(jobs, needs, unmet));
+  if (order.length < jobs.length) issues.push(cycleIssue(jobs, dependencies, unmet));
   return { order, issues: issues.slice(0, MAX_ISSUES) };
 }
 
-function dependencyIssue(key: string, stage: number, itsStage: number | undefined): string | undefined {
-  if (itsStage === undefined) return `No job of the batch has the key "${key}". Name a job by its \`key\``;
-  return itsStage > stage
-    ? `"${key}" is in stage ${itsStage}, which starts only after this job's stage ${stage}. Move one of them`
+function dependencyIssue(key: string, stage: number, dependencyStage: number | undefined): string | undefined {
+  if (dependencyStage === undefined) return `No job of the batch has the key "${key}". Name a job by its \`key\``;
+  return dependencyStage > stage
+    ? `"${key}" is in stage ${dependencyStage}, which starts only after this job's stage ${stage}. Move one of them`
     : undefined;
 }
 
-/** Every job that was left out needs another that was, so following those must come round. */
-function cycleIssue(jobs: Orderable[], needs: number[][], unmet: number[]): ValidationIssue {
-  const walk = new Set<number>();
+/** Every unsorted job depends on another unsorted job, so following those dependencies must reach a cycle. */
+function cycleIssue(jobs: Orderable[], dependencies: number[][], unmet: number[]): ValidationIssue {
+  const visited = new Set<number>();
   let at = unmet.findIndex(Boolean);
-  while (!walk.has(at)) {
-    walk.add(at);
-    at = needs[at]?.find((other) => unmet[other]) ?? at;
+  while (!visited.has(at)) {
+    visited.add(at);
+    at = dependencies[at]?.find((other) => unmet[other]) ?? at;
   }
-  const steps = [...walk];
+  const steps = [...visited];
   const keys = steps.slice(steps.indexOf(at)).map((position) => `"${jobs[position]?.key}"`);
-  const shown = keys.length > NAMED_IN_A_CYCLE ? [...keys.slice(0, NAMED_IN_A_CYCLE), '…'] : keys;
+  const shown = keys.length > MAX_CYCLE_KEYS_SHOWN ? [...keys.slice(0, MAX_CYCLE_KEYS_SHOWN), '…'] : keys;
   return {
     path: [at, 'depends_on'],
     detail: `The dependencies form a cycle: ${[...shown, keys[0]].join(' → ')}. Remove one of them`,

@@ -12,30 +12,32 @@ export const planSchema = z.object({
   bottlenecks: z
     .array(z.object({ path: z.string(), jobs: z.int() }))
     .describe('The paths and locks that make jobs wait, worst first'),
-  suggested_concurrency: z.int().describe('Enough slots for the longest chain to set the pace'),
+  suggested_concurrency: z.int().describe('Enough slots that the longest chain determines the duration'),
   cost: z
     .object({ low_usd: z.number(), high_usd: z.number(), past_jobs: z.int() })
     .nullable()
-    .describe('If each job costs like the cheapest or the dearest tenth of recent jobs on its model'),
-  warnings: z.array(z.string()).describe('What would make the batch fail or run slowly, each with its fix'),
+    .describe('The total if each job costs the 10th or the 90th percentile of recent jobs on its model'),
+  warnings: z.array(z.string()).describe('Problems that would make the batch fail or run slowly, each with its fix'),
 });
 export type Plan = z.infer<typeof planSchema>;
 
-const BOTTLENECKS_NAMED = 10;
+const MAX_BOTTLENECKS = 10;
 
-/** A job in the earliest round in which it could run, with the job that keeps it from an earlier one. */
+/**
+ * A job placed in the earliest round in which it could run. `after` is the job that keeps it out of an earlier round.
+ */
 interface Step {
   name: string;
   round: number;
   after?: Step;
 }
 
-/** How a batch would go if every job took one round and slots were free. `order` is from `orderJobs`. */
+/** Simulates a batch as if every job took one round and slots were unlimited. `order` comes from `orderJobs`. */
 export function planShape(jobs: JobSpec[], order: number[]): Omit<Plan, 'dry_run' | 'jobs' | 'cost' | 'warnings'> {
   const byKey = new Map<string | undefined, Step>();
   const lockHolders = new Map<string, Step>();
   const scopes = new Map<string, ScopeLockIndex<Step>>();
-  const heldUp = new Map<string, number>();
+  const delayedBy = new Map<string, number>();
   const widths: number[] = [];
   let stage: number | undefined;
   let deepest: Step | undefined;
@@ -46,27 +48,27 @@ export function planShape(jobs: JobSpec[], order: number[]): Omit<Plan, 'dry_run
     if ((job.stage ?? 0) !== stage) [stage, barrier] = [job.stage ?? 0, deepest];
     const branch = `${job.repo}\0${job.branch}`;
     const index = scopes.get(branch) ?? new ScopeLockIndex<Step>();
-    const reach = job.repo && job.scope ? scopeLocksOf(job.scope) : [];
+    const scopeLocks = job.repo && job.scope ? scopeLocksOf(job.scope) : [];
 
     let after: Step | undefined = barrier;
     let cause: string | undefined;
-    const follow = (other: Step | undefined, why?: string): void => {
+    const waitFor = (other: Step | undefined, why?: string): void => {
       if (other && other.round > (after?.round ?? -1)) [after, cause] = [other, why];
     };
-    for (const key of job.depends_on ?? []) follow(byKey.get(key));
-    for (const lock of job.locks ?? []) follow(lockHolders.get(lock), lock);
-    for (const own of reach) {
-      // The wider of the two is what forces the rest into line.
-      for (const { reach: other, holder } of index.collisions(own))
-        follow(holder, prefixOf(other.pattern).length < prefixOf(own.pattern).length ? other.entry : own.entry);
+    for (const key of job.depends_on ?? []) waitFor(byKey.get(key));
+    for (const lock of job.locks ?? []) waitFor(lockHolders.get(lock), lock);
+    for (const own of scopeLocks) {
+      // The wider scope is reported as the bottleneck, because it is the one that makes the other jobs wait.
+      for (const { lock: other, holder } of index.collisions(own))
+        waitFor(holder, prefixOf(other.pattern).length < prefixOf(own.pattern).length ? other.entry : own.entry);
     }
 
     const step: Step = { name: job.key ?? `#${position}`, round: (after?.round ?? -1) + 1, after };
     byKey.set(job.key, step);
     for (const lock of job.locks ?? []) lockHolders.set(lock, step);
-    for (const own of reach) index.add(own, step);
+    for (const own of scopeLocks) index.add(own, step);
     scopes.set(branch, index);
-    if (cause !== undefined) heldUp.set(cause, (heldUp.get(cause) ?? 0) + 1);
+    if (cause !== undefined) delayedBy.set(cause, (delayedBy.get(cause) ?? 0) + 1);
     widths[step.round] = (widths[step.round] ?? 0) + 1;
     if (step.round > (deepest?.round ?? -1)) deepest = step;
   }
@@ -76,19 +78,19 @@ export function planShape(jobs: JobSpec[], order: number[]): Omit<Plan, 'dry_run
   return {
     longest_chain: chain.reverse(),
     max_parallel: widths.reduce((most, width) => Math.max(most, width), 0),
-    bottlenecks: [...heldUp]
+    bottlenecks: [...delayedBy]
       .sort(([, a], [, b]) => b - a)
-      .slice(0, BOTTLENECKS_NAMED)
+      .slice(0, MAX_BOTTLENECKS)
       .map(([path, count]) => ({ path, jobs: count })),
     suggested_concurrency: Math.ceil(jobs.length / Math.max(1, chain.length)),
   };
 }
 
-/** `pasts` has, for each model, how many jobs would use it and what its recent jobs cost. Null unless all have a past. */
-export function costRange(pasts: { jobs: number; costsUsd: number[] }[]): Plan['cost'] {
-  if (pasts.some(({ costsUsd }) => costsUsd.length === 0)) return null;
+/** Estimates the cost from each route's job count and recent job costs. Returns null if any route has no history. */
+export function costRange(histories: { jobs: number; costsUsd: number[] }[]): Plan['cost'] {
+  if (histories.some(({ costsUsd }) => costsUsd.length === 0)) return null;
   const total = (share: number): number =>
-    pasts.reduce(
+    histories.reduce(
       (sum, { jobs, costsUsd }) =>
         sum + jobs * (costsUsd.toSorted((a, b) => a - b)[Math.round(share * (costsUsd.length - 1))] ?? 0),
       0,
@@ -97,6 +99,6 @@ export function costRange(pasts: { jobs: number; costsUsd: number[] }[]): Plan['
   return {
     low_usd: rounded(total(0.1)),
     high_usd: rounded(total(0.9)),
-    past_jobs: pasts.reduce((sum, { costsUsd }) => sum + costsUsd.length, 0),
+    past_jobs: histories.reduce((sum, { costsUsd }) => sum + costsUsd.length, 0),
   };
 }

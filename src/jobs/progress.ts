@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-/** An agent's own account of where it stands. */
+/** The progress that an agent reports about itself. */
 export const progressSchema = z.object({
   completed_steps: z.array(z.string()),
   next_action: z.string(),

@@ -11,14 +11,14 @@ export const ratesSchema = z
     output_tokens_per_minute: perMinute,
     tokens_per_minute: perMinute,
     max_in_flight: z.int().positive(),
-    burst_seconds: seconds.describe('How many seconds’ worth a full bucket holds. Default: 60'),
+    burst_seconds: seconds.describe('The capacity of each bucket, in seconds at its rate. Default: 60'),
   })
   .partial();
 export type Rates = z.infer<typeof ratesSchema>;
 
 export const dailyBudgetsSchema = z.strictObject({ daily_budget_usd: usd, daily_budget_tokens: tokenCount }).partial();
 
-/** Every limit that holds across the fleet, and can be changed while it runs. */
+/** The limits that apply across the fleet and can be changed at run time. */
 export interface FleetLimits extends z.infer<typeof dailyBudgetsSchema> {
   max_concurrent: number;
   paused: boolean;

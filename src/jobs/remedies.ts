@@ -1,36 +1,45 @@
 import type { Reason } from './states.ts';
 
-/** What is most likely to get a dead job through, and whether trying again unattended is worth the money. */
+/**
+ * For each failure reason, the most likely fix, and whether it needs a human, so that an unattended retry would waste
+ * money. The API returns `hint` as the field `mend`.
+ */
 export const REMEDIES: Record<Reason, { hint: string; needsHuman: boolean }> = {
-  provider_error: { needsHuman: false, hint: 'Retry when the provider is well again. `sluice doctor` tries it.' },
+  provider_error: {
+    needsHuman: false,
+    hint: 'Retry when the provider has recovered. `sluice doctor` tests the provider.',
+  },
   timeout: {
     needsHuman: false,
-    hint: 'Retry: it goes on from its last turn. Raise timeout_seconds if one step is that slow.',
+    hint: 'Retry: the job resumes from its last turn. Raise timeout_seconds if one step is that slow.',
   },
   runner_failed: { needsHuman: false, hint: 'Look in the worker’s log for the cause, then retry.' },
   setup_failed: {
     needsHuman: false,
-    hint: 'Check the repository and the `setup` command. Retry, with another `setup` if need be.',
+    hint: 'Check the repository and the `setup` command. Retry, with a different `setup` if necessary.',
   },
   verify_failed: {
     needsHuman: false,
-    hint: 'Read the output and the diff. Retry with a message that says what to mend.',
+    hint: 'Read the output and the diff. Retry with a message that says what to fix.',
   },
   merge_conflict: {
     needsHuman: false,
-    hint: 'Retry: the conflict is in its workspace. Scopes keep such jobs apart.',
+    hint: 'Retry: the conflict is marked in the job’s workspace. Set `scope` to prevent conflicts.',
   },
   landing_failed: {
     needsHuman: false,
-    hint: 'Check that the branch is not checked out and that no hook refuses it, then retry.',
+    hint: 'Check that the branch is not checked out and that no hook rejects the push, then retry.',
   },
   crash_loop: { needsHuman: false, hint: 'Look for a command that exhausts the worker’s memory, then retry.' },
-  max_turns: { needsHuman: false, hint: 'Retry for as many turns again, or split the task.' },
+  max_turns: { needsHuman: false, hint: 'Retry to give the job another max_turns turns, or split the task.' },
   budget_exceeded: { needsHuman: true, hint: 'Raise the job’s or the batch’s budget, then retry.' },
-  loop_detected: { needsHuman: true, hint: 'Read the transcript. Retry with a message that shows another way.' },
+  loop_detected: {
+    needsHuman: true,
+    hint: 'Read the transcript. Retry with a message that suggests another approach.',
+  },
   blocked: {
     needsHuman: true,
-    hint: 'Read why it gave up. Retry with a message that answers it, or add smaller jobs and skip it.',
+    hint: 'Read why the agent gave up. Retry with a message that answers it, or add smaller jobs and skip this one.',
   },
   refused: { needsHuman: true, hint: 'Retry from `files` with a reworded prompt, or with another model.' },
   invalid_request: {
@@ -39,7 +48,7 @@ export const REMEDIES: Record<Reason, { hint: string; needsHuman: boolean }> = {
   },
   context_overflow: {
     needsHuman: true,
-    hint: 'Retry from `files` with a shorter prompt, or with a model that has a larger window.',
+    hint: 'Retry from `files` with a shorter prompt, or with a model that has a larger context window.',
   },
   scope_violation: {
     needsHuman: true,
@@ -51,6 +60,6 @@ export const REMEDIES: Record<Reason, { hint: string; needsHuman: boolean }> = {
   },
   reverted: {
     needsHuman: true,
-    hint: 'Retry it to land it again, with a message that says what to change, or skip it.',
+    hint: 'Retry with a message that says what to change, so that the job lands again, or skip the job.',
   },
 };

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { batchSchema, unconfirmedSchema, usageSchema } from './job.ts';
 import { JOB_STATES, REASONS } from './states.ts';
 
-/** What a worker times during an attempt. The gate times the rest. */
+/** The phases of an attempt that the worker times. The gate times the rest. */
 export type Phase = 'setup' | 'tools' | 'verify' | 'landing';
 /** Whole milliseconds. */
 export type PhaseTimes = Partial<Record<Phase, number>>;
@@ -30,8 +30,8 @@ export const reportSchema = z.object({
   batch_id: z.string(),
   ...batchSchema.pick({ name: true, state: true, counts: true }).shape,
   subagents: z.int().describe('Jobs that `task` started. Every figure but `counts` includes them'),
-  elapsed_seconds: z.number().describe('From submission to its end, or to now'),
-  time_seconds: z.record(z.enum([...WAITING, ...WORKING]), z.number()).describe('Summed over its jobs'),
+  elapsed_seconds: z.number().describe('From submission to the end of the batch, or to now'),
+  time_seconds: z.record(z.enum([...WAITING, ...WORKING]), z.number()).describe('Summed over the batch’s jobs'),
   usage: usageSchema,
   unconfirmed: unconfirmedSchema,
   cache_hit_rate: cacheHitRate,
@@ -51,18 +51,20 @@ export const reportSchema = z.object({
         usage: usageSchema,
       }),
     )
-    .describe('Each with its subagents, the costliest first'),
-  other_jobs: z.object({ jobs: z.int(), usage: usageSchema }).describe('Those that `top` left out of `by_job`'),
+    .describe('Each job with its subagents, most expensive first'),
+  other_jobs: z.object({ jobs: z.int(), usage: usageSchema }).describe('The jobs that `top` left out of `by_job`'),
   turns: z.int(),
   turns_paid_twice: z.int().describe('Calls that were cut off or lost after the provider may have billed them'),
-  retries: z.partialRecord(z.enum([...REASONS, 'worker_died']), z.int()).describe('By the cause of the failure before'),
+  retries: z
+    .partialRecord(z.enum([...REASONS, 'worker_died']), z.int())
+    .describe('By the reason of the preceding failure'),
   landings: z.int(),
   conflicts: z.int(),
   conflict_rate: rate.describe('Conflicts, as a share of landings and conflicts'),
   concurrency: z.object({
-    max_concurrent: z.int().describe('The lower of the batch’s cap and the daemon’s, as they are now'),
-    mean_running: z.number().describe('While any of its jobs was under way'),
-    more_would_help: z.boolean().nullable().describe('Null if the figures cannot tell'),
+    max_concurrent: z.int().describe('The lower of the batch’s and the daemon’s current limits'),
+    mean_running: z.number().describe('The mean number of running jobs while the batch was active'),
+    more_would_help: z.boolean().nullable().describe('Null if the data is inconclusive'),
     verdict: z.string(),
   }),
 });

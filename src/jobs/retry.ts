@@ -5,7 +5,7 @@ import { REMEDIES } from './remedies.ts';
 import { REASONS, type Reason } from './states.ts';
 import { commonFieldsSchema } from './submission.ts';
 
-/** Which dead jobs to retry, and how. A job is chosen if it matches every selector that is given. */
+/** Which dead jobs to retry, and how. A job is selected if it matches every selector that is given. */
 export const retrySchema = z
   .strictObject({
     job_ids: z.array(idOf('job')).max(10_000),
@@ -18,9 +18,9 @@ export const retrySchema = z
       .describe('Keep the conversation and the files (the default), only the files, or neither'),
     message: z
       .string()
-      .regex(/\S/, 'Write something, or leave it out')
+      .regex(/\S/, 'The message is empty. Write one, or leave `message` out')
       .max(LIMITS.promptLength)
-      .describe('For the agent'),
+      .describe('A message that the agent gets before it resumes'),
     overrides: commonFieldsSchema.omit({ repo: true, base: true, branch: true, run_at: true }),
   })
   .partial()
@@ -36,13 +36,13 @@ export const retrySchema = z
   });
 export type Retry = z.infer<typeof retrySchema>;
 
-export const isChosen = ({ reasons }: Retry, reason: Reason): boolean => reasons?.includes(reason) ?? true;
+export const isSelected = ({ reasons }: Retry, reason: Reason): boolean => reasons?.includes(reason) ?? true;
 
 /**
- * For a schedule. Nobody is there to give a job what it lacks, so one that needs a person is retried only if it or its
- * reason is named. That makes `reasons` beside `all` an addition.
+ * Selects jobs for a scheduled retry. No one is there to intervene, so a job that needs a human is retried only if its
+ * id or its reason is named. With `all`, `reasons` therefore adds to the selection instead of narrowing it.
  */
-export function isChosenUnattended({ all, job_ids, reasons }: Retry, reason: Reason): boolean {
+export function isSelectedBySchedule({ all, job_ids, reasons }: Retry, reason: Reason): boolean {
   if (reasons?.includes(reason)) return true;
   if (reasons && !all) return false;
   return job_ids !== undefined || !REMEDIES[reason].needsHuman;

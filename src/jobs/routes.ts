@@ -6,8 +6,14 @@ export interface Route {
   model: string;
 }
 
-/** A route's name. A provider's name has no slash, so the first one divides the two. */
+/** Returns `provider/model`. */
 export const routeKey = ({ provider, model }: Route): string => `${provider}/${model}`;
+
+/** Splits at the first slash, because a model's name may contain slashes and a provider's may not. */
+export function parseRouteKey(key: string): Route {
+  const [provider = '', ...model] = key.split('/');
+  return { provider, model: model.join('/') };
+}
 
 /** A job's own route, and then its fallbacks. */
 export const routesOf = ({ provider, model, fallback = [] }: JobSpec): [Route, ...Route[]] => [

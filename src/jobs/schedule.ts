@@ -8,7 +8,7 @@ export const MAX_SCHEDULES = 1000;
 
 export const scheduleName = z
   .string()
-  .regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.-]{0,63}$/u, 'Name it with up to 64 letters, digits, "_", "." and "-"');
+  .regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.-]{0,63}$/u, 'Name the schedule with up to 64 letters, digits, "_", "." and "-"');
 
 const fields = z.strictObject({
   cron: z
@@ -25,9 +25,9 @@ const fields = z.strictObject({
     .max(366 * 24 * 60)
     .optional()
     .describe(
-      'How long its jobs may run each time. Without it, a run takes the jobs that are dead just then, and sees them through',
+      'How long the jobs of each run may work. Without it, a run retries the jobs that are dead when it starts, and lets them finish',
     ),
-  max_concurrent: z.int().positive().optional().describe('How many of its jobs may be under way at once'),
+  max_concurrent: z.int().positive().optional().describe('How many of the schedule’s jobs may be in progress at once'),
   retry: retrySchema.optional(),
   submit: batchInputSchema.optional(),
 });
@@ -48,19 +48,19 @@ export const scheduleSchema = fields.extend({
   timezone: z.string(),
   next_run_at: time,
   open: z.boolean().describe('Whether a window is open now'),
-  waiting: z.int().describe('Jobs that wait for its next window'),
+  waiting: z.int().describe('Jobs that wait for the next window'),
   last_run: z
     .object({
       at: time,
       closes_at: time.nullable(),
-      batch_id: z.string().nullable().describe('The batch that it submitted'),
+      batch_id: z.string().nullable().describe('The batch that the run submitted'),
       retried: z.int(),
-      resumed: z.int().describe('Jobs that went on from the window before'),
-      succeeded: z.int().describe('Its jobs that have succeeded since then'),
+      resumed: z.int().describe('Jobs that resumed from the previous window'),
+      succeeded: z.int().describe('The schedule’s jobs that have succeeded since the run started'),
       dead: z.int(),
       error: z.string().nullable(),
     })
     .nullable(),
-  missed_at: time.nullable().describe('The last run whose whole window passed with no daemon up'),
+  missed_at: time.nullable().describe('The last run whose whole window passed while no daemon was running'),
 });
 export type Schedule = z.infer<typeof scheduleSchema>;

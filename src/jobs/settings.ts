@@ -6,7 +6,10 @@ export const name = z
   .string()
   .min(1)
   .max(LIMITS.nameLength)
-  .refine((text) => text.isWellFormed() && !/\p{Cc}/u.test(text), 'Remove the control or broken characters');
+  .refine(
+    (text) => text.isWellFormed() && !/\p{Cc}/u.test(text),
+    'Remove the control characters and incomplete Unicode characters',
+  );
 export const seconds = z.number().positive().max(LIMITS.seconds);
 export const usd = z.number().nonnegative().max(LIMITS.usd);
 export const tokenCount = z.int().nonnegative().max(LIMITS.tokens);
@@ -41,7 +44,12 @@ export const settingsSchema = z.strictObject({
   max_turns: z.int().positive().describe('How many replies the model may give'),
   max_output_tokens: z.int().positive().max(LIMITS.outputTokens).describe('The cap on each reply, reasoning included'),
   effort: z.enum(EFFORTS).optional().describe('How much the model reasons. Default: the model’s own'),
-  temperature: z.number().min(0).max(2).optional().describe('Many reasoning models refuse any but their default'),
+  temperature: z
+    .number()
+    .min(0)
+    .max(2)
+    .optional()
+    .describe('Many reasoning models accept only their default temperature'),
   service_tier: z.enum(SERVICE_TIERS).optional().describe('`flex` is slower, and costs half at OpenAI'),
   timeout_seconds: seconds.describe('The agent’s working time in one attempt. Waiting does not count'),
   setup_timeout_seconds: seconds,
@@ -51,18 +59,18 @@ export const settingsSchema = z.strictObject({
     .number()
     .nonnegative()
     .max(LIMITS.seconds)
-    .describe('The delay after the first failed attempt. It doubles'),
+    .describe('The delay after the first failed attempt. It doubles after each further failure'),
 });
 export type Settings = z.infer<typeof settingsSchema>;
 
-/** The settings that go into a request. One that is not set is not sent. */
+/** The settings that are sent in a model request. Unset ones are omitted. */
 export type ModelSettings = Pick<Settings, 'effort' | 'temperature' | 'service_tier'>;
 
-const someSettings = settingsSchema.partial().strip();
+const partialSettings = settingsSchema.partial().strip();
 
-/** The settings among other fields, such as an agent's or a job's. */
+/** Picks the settings out of a larger object, such as an agent profile or a job. */
 export const settingsIn = <Fields extends Partial<Settings>>(fields: Fields): Pick<Fields, keyof Settings> =>
-  someSettings.parse(fields) as Pick<Fields, keyof Settings>;
+  partialSettings.parse(fields) as Pick<Fields, keyof Settings>;
 
 export const BUILT_IN_SETTINGS = {
   max_turns: 50,
@@ -74,10 +82,10 @@ export const BUILT_IN_SETTINGS = {
   backoff_seconds: 5,
 } as const satisfies Partial<Settings>;
 
-/** Lays `over` on `under`. A model of `inherit` lets the one beneath show through. */
-export function overlay<Under extends Partial<Settings>, Over extends Partial<Settings>>(
-  under: Under,
-  over: Over,
-): Under & Over {
-  return { ...under, ...over, ...(over.model === 'inherit' && { model: under.model }) };
+/** Merges `overrides` into `base`. A model of `inherit` keeps the base's model. */
+export function overlay<Base extends Partial<Settings>, Overrides extends Partial<Settings>>(
+  base: Base,
+  overrides: Overrides,
+): Base & Overrides {
+  return { ...base, ...overrides, ...(overrides.model === 'inherit' && { model: base.model }) };
 }

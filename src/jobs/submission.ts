@@ -4,20 +4,22 @@ import { scopeSchema } from './scope/scope.ts';
 import { name, settingsSchema, tokenCount, usd } from './settings.ts';
 
 const withoutNul = (text: z.ZodString): z.ZodString =>
-  text.refine((value) => !value.includes('\0'), 'Remove the NUL character: no command can be given one');
+  text.refine((value) => !value.includes('\0'), 'Remove the NUL character: a command cannot receive one');
 
 const command = withoutNul(z.string().min(1).max(LIMITS.commandLength));
 const gitName = withoutNul(z.string().min(1).max(LIMITS.pathLength));
 
 const time = z
   .string()
-  // RFC 3339 also allows small letters, and a space for the T, which is how Python and `date` print a time.
+  // RFC 3339 also allows lowercase letters, and a space for the T, which is how Python and `date` print a time.
   .overwrite((text) => text.toUpperCase().replace(' ', 'T'))
   .check(
     z.iso.datetime({ offset: true, error: 'Give an RFC 3339 time with its offset, such as 2027-01-31T03:00:00+08:00' }),
   );
 
-/** Counts before it looks at any item, because a complaint about each of millions would use up the memory. */
+/**
+ * Checks the length before validating any item, because an issue for each of millions of items would exhaust memory.
+ */
 const listOfAtMost = <List extends z.ZodArray>(max: number, message: string, list: List): z.ZodType<z.output<List>> =>
   z.preprocess((value, context) => {
     if (Array.isArray(value) && value.length > max) context.addIssue({ code: 'custom', message, continue: false });
@@ -28,7 +30,7 @@ const env = z.record(z.string(), withoutNul(z.string().max(LIMITS.commandLength)
   const names = Object.keys(variables);
   if (names.length > LIMITS.envVariables) return context.addIssue(`Give at most ${LIMITS.envVariables} variables`);
   for (const bad of names.filter((variable) => !/^[A-Za-z_]\w*$/.test(variable))) {
-    const message = 'Name a variable with letters, digits and underscores, and no digit first';
+    const message = 'Name a variable with letters, digits and underscores, and do not start with a digit';
     context.addIssue({ code: 'custom', path: [bad], message });
   }
 });
@@ -44,50 +46,50 @@ const metadata = z
     `Keep metadata within ${LIMITS.metadataBytes} bytes of JSON`,
   );
 
-const place = {
+const gitFields = {
   repo: gitName.describe('An absolute path or a git URL. Without it the job gets an empty scratch folder'),
   base: gitName.describe('Where the work starts. Default: the repository’s HEAD'),
   branch: gitName.describe('Where the work lands. Default: `sluice/<batch or job id>`'),
 };
 
 const budgets = {
-  budget_usd: usd.describe('Never exceeded. It needs the model’s prices'),
-  budget_tokens: tokenCount.describe('Never exceeded. Cache reads do not count'),
+  budget_usd: usd.describe('A hard limit in dollars. The model must have prices'),
+  budget_tokens: tokenCount.describe('A hard limit in tokens. Cache reads do not count'),
 };
 
 const prompt = z
   .string({ error: 'Give `prompt` as text that says what the agent should do' })
   .max(LIMITS.promptLength)
   .regex(/\S/, 'The prompt is empty. Say what the agent should do')
-  // Cutting text to a length can leave half an emoji, and providers refuse a request that holds one.
+  // Truncated text can end in half a surrogate pair, and providers reject a request that contains one.
   .overwrite((text) => text.toWellFormed());
 
-/** The fields of any job, but for its own name. */
+/** The fields that every job can have, except `key`. */
 export const commonFieldsSchema = settingsSchema
   .extend({
     prompt,
     agent: name.describe('An agent profile. Default: `general-purpose`'),
-    ...place,
+    ...gitFields,
     scope: scopeSchema,
     locks: listOfAtMost(LIMITS.locks, `Give at most ${LIMITS.locks} locks`, z.array(name)).describe(
-      'Names of things that it needs alone, such as a test database',
+      'Names of resources that the job needs exclusively, such as a test database',
     ),
     env: env.describe('Variables for the job’s commands'),
-    setup: command.describe('A shell command that readies each new workspace'),
+    setup: command.describe('A shell command that prepares each new workspace'),
     setup_inputs: listOfAtMost(
       LIMITS.setupInputs,
       `Give at most ${LIMITS.setupInputs} files, folders or globs`,
       z.array(z.string().max(LIMITS.pathLength), {
         error: 'Give a list, such as ["package.json", "package-lock.json"]',
       }),
-    ).describe('The files that `setup` depends on. It runs once per machine for each content of them'),
+    ).describe('The files that `setup` depends on. `setup` runs once per machine for each version of their contents'),
     verify: command.describe('A shell command that must pass before the work lands'),
     ...budgets,
     fallback: listOfAtMost(
       LIMITS.fallbacks,
       `Give at most ${LIMITS.fallbacks} fallbacks`,
       z.array(z.strictObject({ provider: name, model: name })),
-    ).describe('Where to go on while the provider is parked or overloaded. Each must have the same `api`'),
+    ).describe('The models to use while the provider is parked or overloaded. Each must have the same `api`'),
     priority: z.int().min(-LIMITS.priority).max(LIMITS.priority).describe('Higher runs first. Default: 0'),
     run_at: time.describe('The job does not start before this time'),
     metadata: metadata.describe('Your own data, returned unchanged'),
@@ -100,7 +102,7 @@ const stage = z
   .min(-LIMITS.stage)
   .max(LIMITS.stage)
   .optional()
-  .describe('It starts when all lower stages have succeeded or been skipped. Default: 0');
+  .describe('The job starts when all lower stages have succeeded or been skipped. Default: 0');
 
 export const jobInputSchema = commonFieldsSchema.extend({ prompt, key });
 export type JobInput = z.infer<typeof jobInputSchema>;
@@ -108,7 +110,7 @@ export type JobInput = z.infer<typeof jobInputSchema>;
 export const batchJobSchema = commonFieldsSchema.extend({
   key,
   stage,
-  depends_on: listOfAtMost(LIMITS.jobsPerBatch, 'Use `stage` to wait for so many', z.array(name))
+  depends_on: listOfAtMost(LIMITS.jobsPerBatch, 'Use `stage` to wait for this many jobs', z.array(name))
     .optional()
     .describe('The keys of jobs that must succeed first'),
 });
@@ -126,7 +128,7 @@ export const templateSchema = batchJobSchema
   );
 export type Template = z.infer<typeof templateSchema>;
 
-const work = {
+const jobSources = {
   jobs: listOfAtMost(
     LIMITS.jobsPerBatch,
     `Split the batch: it can hold at most ${LIMITS.jobsPerBatch} jobs`,
@@ -141,19 +143,22 @@ const work = {
     .describe('A job for each file, folder or package at `base`, with `{{path}}`, `{{dir}}` and `{{stem}}` filled in'),
 };
 
-const hasWork = ({ jobs = [], for_each = [] }: { jobs?: unknown[]; for_each?: unknown }): boolean =>
+const hasJobs = ({ jobs = [], for_each = [] }: { jobs?: unknown[]; for_each?: unknown }): boolean =>
   jobs.length + [for_each].flat().length > 0;
-const NO_WORK = { path: ['jobs'], error: 'Give at least one job, in `jobs` or with `for_each`' };
+const NO_JOBS = { path: ['jobs'], error: 'Give at least one job, in `jobs` or with `for_each`' };
 
-export const moreWorkSchema = z.strictObject(work).refine(hasWork, NO_WORK);
-export type Work = z.infer<typeof moreWorkSchema>;
+export const addJobsSchema = z.strictObject(jobSources).refine(hasJobs, NO_JOBS);
+export type JobSources = z.infer<typeof addJobsSchema>;
 
-const maxConcurrent = z.int().positive().describe('How many of its jobs may run at once, within the global cap');
+const maxConcurrent = z
+  .int()
+  .positive()
+  .describe('How many of the batch’s jobs may run at once, within the global limit');
 
 export const batchSpecSchema = z
   .strictObject({
     name,
-    ...place,
+    ...gitFields,
     ...budgets,
     run_at: time,
     defaults: commonFieldsSchema.extend({ stage }),
@@ -164,10 +169,10 @@ export const batchSpecSchema = z
   .partial();
 export type BatchSpec = z.infer<typeof batchSpecSchema>;
 
-export const batchInputSchema = batchSpecSchema.extend(work).refine(hasWork, NO_WORK);
+export const batchInputSchema = batchSpecSchema.extend(jobSources).refine(hasJobs, NO_JOBS);
 export type BatchInput = z.infer<typeof batchInputSchema>;
 
-/** A job's fields once every default has been applied. They never change by themselves afterwards. */
+/** A job's fields after every default has been applied. Later changes to the defaults do not affect them. */
 export const jobSpecSchema = batchJobSchema.extend({
   ...settingsSchema.shape,
   prompt,
@@ -177,7 +182,9 @@ export const jobSpecSchema = batchJobSchema.extend({
   default_output_cap: z
     .literal(true)
     .optional()
-    .describe('`max_output_tokens` is the default, which Sluice may lower to fit a window, a limit or a budget'),
+    .describe(
+      'Set if `max_output_tokens` is the default, which Sluice may lower to fit a context window, a rate limit or a budget',
+    ),
 });
 export type JobSpec = z.infer<typeof jobSpecSchema>;
 

@@ -1,4 +1,7 @@
-/** Shortens text to about `max` characters. It keeps both ends: the start says what ran, and the end how it went. */
+/**
+ * Shortens text to about `max` characters. It keeps both ends, because output starts with what ran and ends with the
+ * result.
+ */
 export function truncate(text: string, max: number): string {
   if (text.length <= max) return text;
   const head = text.slice(0, Math.floor(max / 3));
@@ -8,7 +11,7 @@ export function truncate(text: string, max: number): string {
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
-/** For `JSON.stringify`, so that the order in which fields were written makes no difference. */
+/** A `JSON.stringify` replacer that sorts object keys, so that equal objects give equal JSON. */
 export const sortKeys = (_name: string, value: unknown): unknown =>
   typeof value === 'object' && value !== null && !Array.isArray(value)
     ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))

@@ -13,10 +13,10 @@ export const NO_TOKENS: Readonly<Tokens> = {
   output_tokens: 0,
 };
 
-/** Everything that the model read. */
+/** All tokens that the model read, cached or not. */
 export const promptTokens = (tokens: Tokens): number =>
   tokens.input_tokens + tokens.cache_read_tokens + tokens.cache_write_tokens;
 
-/** Sums of money are whole billionths of a dollar, so that they add up exactly. */
+/** Money is counted in whole billionths of a dollar, so that sums are exact. */
 export const toNanoUsd = (usd: number): number => Math.round(usd * 1e9);
 export const fromNanoUsd = (nano: number): number => nano / 1e9;

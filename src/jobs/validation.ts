@@ -1,13 +1,13 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { z } from 'zod';
 
-/** One thing wrong with a user's input: where it is, and what to do about it. */
+/** One problem with a user's input: its location, and a message that says how to fix it. */
 export interface ValidationIssue {
   path: PropertyKey[];
   detail: string;
 }
 
-/** A path as a JSON pointer. */
+/** Formats a path as a JSON pointer. */
 export const pointerTo = (path: PropertyKey[]): string =>
   path.map((part) => `/${String(part).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
 
@@ -29,19 +29,19 @@ export class ValidationError extends Error {
 export const nestIssues = (prefix: PropertyKey[], issues: ValidationIssue[]): ValidationIssue[] =>
   issues.map(({ path, detail }) => ({ path: [...prefix, ...path], detail }));
 
-/** Past this many, the rest are almost surely the same mistake again. */
+/** Issues beyond this number are dropped. They almost always repeat the same mistake. */
 export const MAX_ISSUES = 100;
 
 export type Validated<T> = { value: T; issues?: undefined } | { value?: undefined; issues: ValidationIssue[] };
 
-/** Parses `input`, or says what is wrong with it, with a guess at what each unknown field was meant to be. */
+/** Parses `input`, or returns its issues. An unknown field gets a suggestion if a known one is similar. */
 export function validate<T>(schema: z.ZodType<T>, input: unknown): Validated<T> {
   const parsed = schema.safeParse(input, { error: listKnownFields });
   if (parsed.success) return { value: parsed.data };
   return { issues: parsed.error.issues.slice(0, MAX_ISSUES).flatMap(issuesOf).slice(0, MAX_ISSUES) };
 }
 
-/** A finished issue no longer knows its schema, so the known names travel in its message. */
+/** A finalized Zod issue has no reference to its schema, so the known field names are passed in its message. */
 const listKnownFields: z.core.$ZodErrorMap = (issue) =>
   issue.code === 'unrecognized_keys' && issue.inst instanceof z.ZodObject
     ? Object.keys(issue.inst.shape).join(', ')
@@ -50,15 +50,15 @@ const listKnownFields: z.core.$ZodErrorMap = (issue) =>
 function issuesOf(issue: z.core.$ZodIssue): ValidationIssue[] {
   if (issue.code === 'invalid_key') return issue.issues.map(({ message }) => ({ path: issue.path, detail: message }));
   if (issue.code === 'invalid_union') {
-    // If only one alternative is even of the right type, such as a list, then that is the one that was meant.
-    const [meant, ...others] = issue.errors.filter(
+    // If only one alternative has the input's type, such as a list, report the issues of that alternative.
+    const [intended, ...others] = issue.errors.filter(
       (found) => !found.some(({ code, path }) => code === 'invalid_type' && path.length === 0),
     );
-    if (meant && others.length === 0) return nestIssues(issue.path, meant.slice(0, MAX_ISSUES).flatMap(issuesOf));
+    if (intended && others.length === 0) return nestIssues(issue.path, intended.slice(0, MAX_ISSUES).flatMap(issuesOf));
   }
   if (issue.code !== 'unrecognized_keys') return [{ path: issue.path, detail: issue.message }];
-  return issue.keys.slice(0, MAX_ISSUES).map((whole) => {
-    const key = whole.slice(0, 100);
+  return issue.keys.slice(0, MAX_ISSUES).map((fullKey) => {
+    const key = fullKey.slice(0, 100);
     const guess = closest(key.toLowerCase(), issue.message.split(', '));
     const isNear = guess && distance(key.toLowerCase(), guess) <= Math.max(2, guess.length / 3);
     const hint = isNear ? `Did you mean "${guess}"?` : `Known here: ${issue.message || 'none'}`;

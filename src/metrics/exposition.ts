@@ -2,8 +2,10 @@ import { CATALOG, type MetricName, type Sample } from './catalog.ts';
 
 const quote = (text: string): string => `"${text.replace(/[\\"]/g, '\\$&').replaceAll('\n', '\\n')}"`;
 
-/** Prometheus's text format. prom-client cannot write it here, as its histograms take only single observations. */
-export function expose(samples: Record<MetricName, Sample[]>): string {
+/**
+ * Writes Prometheus's text format. prom-client cannot do so, because its histograms accept only single observations.
+ */
+export function formatSamples(samples: Record<MetricName, Sample[]>): string {
   const lines = Object.entries(CATALOG).flatMap(([name, { type, help, labels: names }]) => [
     `# HELP ${name} ${help}`,
     `# TYPE ${name} ${type}`,

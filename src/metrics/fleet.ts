@@ -3,21 +3,23 @@ import { isRetryable, REASONS } from '../jobs/states.ts';
 import { fromNanoUsd } from '../jobs/usage.ts';
 import type { MetricsSnapshot } from '../store/jobs/maintenance.ts';
 import type { MetricName, Sample } from './catalog.ts';
-import { CALL_OUTCOMES, type KnownRoute } from './known.ts';
-import { readCounter, readHistogram } from './tallies.ts';
+import { readCounter, readHistogram } from './counters.ts';
+import { CALL_OUTCOMES, type KnownRoute } from './known-labels.ts';
 
 const TOKEN_TYPES = ['input', 'output', 'cache_read', 'cache_write'];
-const RUN_ENDINGS = ['succeeded', 'dead', 'cancelled'];
+const FINAL_RUN_STATES = ['succeeded', 'dead', 'cancelled'];
 
-const only = (value: number | undefined): Sample[] => (value === undefined ? [] : [{ labels: [], value }]);
+const unlabeled = (value: number | undefined): Sample[] => (value === undefined ? [] : [{ labels: [], value }]);
 const byLabel = (values: Record<string, number>): Sample[] =>
   Object.entries(values)
     .sort(([a], [b]) => a.localeCompare(b))
     .map(([label, value]) => ({ labels: [label], value }));
-const each = (values: string[]): string[][] => values.map((value) => [value]);
+const asLabelSets = (values: string[]): string[][] => values.map((value) => [value]);
 const share = (spent: number, budget: number | undefined): number => (budget ? spent / budget : 0);
 
-/** The value of every metric in the catalog. All of them live in Redis, so none dies with a process. */
+/**
+ * Returns the samples of every metric in the catalog. The values come from Redis, so they survive any process's exit.
+ */
 export function sampleFleet(
   snapshot: MetricsSnapshot,
   limits: FleetLimits,
@@ -26,9 +28,9 @@ export function sampleFleet(
   const { dead_letters: deadLetters, spent_today: today, batch_shares: batches } = snapshot;
   const pools = Object.values(snapshot.pools);
   const providers = pools.filter(({ model }) => model === undefined);
-  const providerLabels = each(providers.map(({ provider }) => provider));
+  const providerLabels = asLabelSets(providers.map(({ provider }) => provider));
 
-  const total = (source: string) => only(Number(snapshot.counters[source] ?? 0));
+  const total = (source: string) => unlabeled(Number(snapshot.counters[source] ?? 0));
   const routesWith = (values: string[]) => routes.flatMap((route) => values.map((value) => [...route, value]));
   const byProvider = (field: 'parked' | 'in_flight') =>
     providers.map((pool) => ({ labels: [pool.provider], value: Number(pool[field]) }));
@@ -44,20 +46,20 @@ export function sampleFleet(
   return {
     sluice_jobs: byLabel(snapshot.jobs),
     sluice_jobs_waiting: byLabel(snapshot.waiting),
-    sluice_concurrency_limit: only(limits.max_concurrent),
-    sluice_paused: only(Number(limits.paused)),
-    sluice_workers: only(snapshot.workers),
-    sluice_jobs_finished_total: readCounter(snapshot, 'jobs_finished', each([...RUN_ENDINGS, 'skipped'])),
-    sluice_job_retries_total: readCounter(snapshot, 'job_retries', each(REASONS.filter(isRetryable))),
+    sluice_concurrency_limit: unlabeled(limits.max_concurrent),
+    sluice_paused: unlabeled(Number(limits.paused)),
+    sluice_workers: unlabeled(snapshot.workers),
+    sluice_jobs_finished_total: readCounter(snapshot, 'jobs_finished', asLabelSets([...FINAL_RUN_STATES, 'skipped'])),
+    sluice_job_retries_total: readCounter(snapshot, 'job_retries', asLabelSets(REASONS.filter(isRetryable))),
     sluice_job_resumes_total: total('job_resumes'),
     sluice_landings_total: total('landings'),
     sluice_conflicts_total: total('conflicts'),
     sluice_queue_wait_seconds: readHistogram(snapshot, 'queue_wait', [[]]),
-    sluice_job_duration_seconds: readHistogram(snapshot, 'job_duration', each(RUN_ENDINGS)),
+    sluice_job_duration_seconds: readHistogram(snapshot, 'job_duration', asLabelSets(FINAL_RUN_STATES)),
 
-    sluice_dead_letters: only(deadLetters.size),
+    sluice_dead_letters: unlabeled(deadLetters.size),
     sluice_dead_letters_by_reason: byLabel(deadLetters.by_reason),
-    sluice_dead_letter_oldest_age_seconds: only(deadLetters.oldest_ms / 1000),
+    sluice_dead_letter_oldest_age_seconds: unlabeled(deadLetters.oldest_ms / 1000),
 
     sluice_provider_parked: byProvider('parked'),
     sluice_model_calls_in_flight: byProvider('in_flight'),
@@ -72,12 +74,12 @@ export function sampleFleet(
     sluice_tokens_lost_total: readCounter(snapshot, 'tokens_lost', routes),
     sluice_tokens_saved_total: total('tokens_saved'),
     sluice_model_cost_usd_total: nanoUsd.map(({ labels, value }) => ({ labels, value: fromNanoUsd(value) })),
-    sluice_cost_usd_total: only(fromNanoUsd(nanoUsd.reduce((sum, { value }) => sum + value, 0))),
+    sluice_cost_usd_total: unlabeled(fromNanoUsd(nanoUsd.reduce((sum, { value }) => sum + value, 0))),
 
-    sluice_daily_budget_usd: only(limits.daily_budget_usd),
-    sluice_daily_budget_tokens: only(limits.daily_budget_tokens),
-    sluice_daily_spent_usd: only(fromNanoUsd(today.nano_usd)),
-    sluice_daily_spent_tokens: only(today.tokens),
+    sluice_daily_budget_usd: unlabeled(limits.daily_budget_usd),
+    sluice_daily_budget_tokens: unlabeled(limits.daily_budget_tokens),
+    sluice_daily_spent_usd: unlabeled(fromNanoUsd(today.nano_usd)),
+    sluice_daily_spent_tokens: unlabeled(today.tokens),
     sluice_budget_spent_ratio: [
       { labels: ['daily', 'usd'], value: share(fromNanoUsd(today.nano_usd), limits.daily_budget_usd) },
       { labels: ['daily', 'tokens'], value: share(today.tokens, limits.daily_budget_tokens) },

@@ -1,20 +1,20 @@
 import { collectDefaultMetrics, Registry } from 'prom-client';
 
-const LEFT_OUT = [
+const EXCLUDED_METRICS = [
   // Gauges with a counter's name, which `promtool check metrics` rejects.
   'nodejs_active_handles_total',
   'nodejs_active_requests_total',
   'nodejs_active_resources_total',
-  // No real number when two scrapes come close together.
+  // These have no meaningful value when two scrapes come close together.
   'nodejs_eventloop_lag_min_seconds',
   'nodejs_eventloop_lag_mean_seconds',
   'nodejs_eventloop_lag_stddev_seconds',
 ];
 
-/** Starts measuring this process. None of its metrics begins with `sluice_`, which marks those of the fleet. */
-export function watchProcess(): () => Promise<string> {
+/** Starts collecting this process's metrics. None has the prefix `sluice_`, which is reserved for fleet metrics. */
+export function collectProcessMetrics(): () => Promise<string> {
   const register = new Registry();
   collectDefaultMetrics({ register });
-  for (const name of LEFT_OUT) register.removeSingleMetric(name);
+  for (const name of EXCLUDED_METRICS) register.removeSingleMetric(name);
   return () => register.metrics();
 }

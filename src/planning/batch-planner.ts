@@ -1,36 +1,37 @@
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import { newId } from '../jobs/ids.ts';
 import { LIMITS } from '../jobs/limits.ts';
 import { orderJobs } from '../jobs/order.ts';
-import { BadPattern } from '../jobs/scope/pattern.ts';
+import { GlobError } from '../jobs/scope/pattern.ts';
 import { overlay } from '../jobs/settings.ts';
-import type { BatchSpec, JobFields, JobSpec, Template, Work } from '../jobs/submission.ts';
+import type { BatchSpec, JobFields, JobSources, JobSpec, Template } from '../jobs/submission.ts';
 import { MAX_ISSUES, ValidationError, type ValidationIssue } from '../jobs/validation.ts';
 import type { BatchMembers } from '../store/jobs/batches.ts';
 import type { NewJob, OrderedJobs } from '../store/jobs/new-jobs.ts';
 import { GitError } from '../workspace/errors.ts';
 import type { Target } from '../workspace/types.ts';
 import { expand } from './for-each/expand.ts';
-import { BadTemplate, hasPlaceholder } from './for-each/subject.ts';
-import { type Planner, withoutGaps } from './planner.ts';
+import { hasPlaceholder, TemplateError } from './for-each/placeholders.ts';
+import { omitUndefined, type Planner } from './planner.ts';
 
-/** A job with its batch's defaults applied, and the place in the request that it came from. */
+/** A job with its batch's defaults applied, and its origin in the request. */
 interface Source {
   fields: JobFields;
+  /** The job or template as the user wrote it, without the defaults. */
   written: JobFields;
   path: ['jobs' | 'for_each', ...number[]];
 }
 
-/** Lets other requests be answered while a huge batch is planned. */
-const JOBS_A_BREATH = 2000;
+/** Planning yields to the event loop after this many jobs, so that a huge batch does not block other requests. */
+const JOBS_PER_YIELD = 2000;
 
-/** Turns `jobs` and `for_each` into one batch's jobs and their order, or throws a 400 with all that is wrong. */
+/** Turns `jobs` and `for_each` into a batch's ordered jobs, or throws a `ValidationError` that lists the issues. */
 export class BatchPlanner {
   readonly #planner: Planner;
   readonly #id: string;
   readonly #batch: BatchSpec;
   readonly #shared: JobFields;
-  /** By place and text, so that a mistake which many jobs inherit is reported once, where it was made. */
+  /** Keyed by location and message, so that a mistake that many jobs inherit is reported once, where it was written. */
   readonly #issues = new Map<string, ValidationIssue>();
 
   constructor(planner: Planner, id: string, batch: BatchSpec) {
@@ -38,13 +39,13 @@ export class BatchPlanner {
     this.#planner = planner;
     this.#id = id;
     this.#batch = batch;
-    this.#shared = { ...withoutGaps({ repo, base, branch, run_at }), ...defaults };
+    this.#shared = { ...omitUndefined({ repo, base, branch, run_at }), ...defaults };
   }
 
-  /** `stagesOf` gives the stage of each of some keys that is already in the batch. */
-  async plan(work: Work, stagesOf?: BatchMembers['stagesOf']): Promise<OrderedJobs> {
-    const sources = await this.#sourcesOf(work);
-    this.#refuseIfInvalid();
+  /** When jobs are added to an existing batch, `stagesOf` looks up the stages of the keys that it already has. */
+  async plan(input: JobSources, stagesOf?: BatchMembers['stagesOf']): Promise<OrderedJobs> {
+    const sources = await this.#sourcesOf(input);
+    this.#throwIfInvalid();
 
     const newJobs: NewJob[] = [];
     for (const source of sources) {
@@ -53,9 +54,9 @@ export class BatchPlanner {
         this.#id,
         this.#batch.budget_usd !== undefined,
       );
-      for (const issue of issues) this.#note(source, issue);
-      if (this.#issues.size >= MAX_ISSUES) this.#refuseIfInvalid();
-      if (newJobs.push({ id: newId('job'), spec }) % JOBS_A_BREATH === 0) await breathe();
+      for (const issue of issues) this.#addIssue(source, issue);
+      if (this.#issues.size >= MAX_ISSUES) this.#throwIfInvalid();
+      if (newJobs.push({ id: newId('job'), spec }) % JOBS_PER_YIELD === 0) await setImmediate();
     }
     const earlier = await stagesOf?.(newJobs.flatMap(({ spec }) => (spec.depends_on ?? []).concat(spec.key ?? [])));
     const { order, issues } = orderJobs(
@@ -63,11 +64,11 @@ export class BatchPlanner {
       earlier,
     );
     for (const { path, detail } of issues)
-      this.#note(sources[Number(path[0])] as Source, { path: path.slice(1), detail });
-    this.#refuseIfInvalid();
+      this.#addIssue(sources[Number(path[0])] as Source, { path: path.slice(1), detail });
+    this.#throwIfInvalid();
 
     if (this.#batch.final_verify) await this.#requireOneBranch(sources, newJobs);
-    this.#refuseIfInvalid();
+    this.#throwIfInvalid();
     return { newJobs, order };
   }
 
@@ -77,14 +78,16 @@ export class BatchPlanner {
     return newJobs.some(({ spec }) => spec.branch === branch) ? branch : undefined;
   }
 
-  /** The hidden job that runs `final_verify`. It has the batch's setup fields, `env` and timeouts, and calls no model. */
+  /**
+   * The hidden job that runs `final_verify`. It uses the batch's setup fields, `env` and timeouts, and calls no model.
+   */
   async finalVerifyJobFor({ newJobs }: OrderedJobs): Promise<JobSpec | undefined> {
     const { final_verify: verify } = this.#batch;
     if (!verify) return undefined;
     const { repo, base, branch, setup, setup_inputs, env = {} } = this.#shared;
     const { setup_timeout_seconds, verify_timeout_seconds } = this.#shared;
     const hasSetup = setup !== undefined && !hasPlaceholder(setup);
-    const forAnyJob = Object.entries(env).filter(([, value]) => !hasPlaceholder(value));
+    const literalEnv = Object.entries(env).filter(([, value]) => !hasPlaceholder(value));
     const fields = {
       repo,
       base,
@@ -94,16 +97,17 @@ export class BatchPlanner {
       verify,
       prompt: 'final_verify',
       setup: hasSetup ? setup : undefined,
-      // With only some of its inputs, the cache could give it an outdated result.
+      // If any input has a placeholder, all are dropped: a cache key of only some inputs could match an outdated
+      // result.
       setup_inputs: hasSetup && !setup_inputs?.some(hasPlaceholder) ? setup_inputs : undefined,
-      env: Object.fromEntries(forAnyJob),
+      env: Object.fromEntries(literalEnv),
       priority: newJobs.reduce((highest, { spec }) => Math.max(highest, spec.priority), -Infinity),
     };
     const { provider, model } = (newJobs[0] as NewJob).spec;
     return (await this.#planner.resolve({ ...fields, provider, model }, this.#id, false)).spec;
   }
 
-  async #sourcesOf({ jobs = [], for_each }: Work): Promise<Source[]> {
+  async #sourcesOf({ jobs = [], for_each }: JobSources): Promise<Source[]> {
     const sources = jobs.map((job, i): Source => ({ fields: this.#inherit(job), written: job, path: ['jobs', i] }));
     const keys = new Set(jobs.flatMap(({ key }) => key ?? []));
     for (const [i, template] of [for_each ?? []].flat().entries()) {
@@ -116,7 +120,7 @@ export class BatchPlanner {
         if (source.fields.key) keys.add(source.fields.key);
       }
       if (sources.length > LIMITS.jobsPerBatch) {
-        const detail = `That makes over ${LIMITS.jobsPerBatch} jobs, the most that a batch can hold. Narrow the globs`;
+        const detail = `The batch would exceed the limit of ${LIMITS.jobsPerBatch} jobs. Narrow the globs`;
         throw new ValidationError([{ path: ['for_each'], detail }]);
       }
     }
@@ -141,15 +145,15 @@ export class BatchPlanner {
       }));
     } catch (error) {
       const selector = written.packages ? 'packages' : written.files ? 'files' : 'directories';
-      if (!(error instanceof BadTemplate || error instanceof BadPattern || error instanceof GitError)) throw error;
-      this.#note(source, { path: [error instanceof GitError ? 'repo' : selector], detail: error.message });
+      if (!(error instanceof TemplateError || error instanceof GlobError || error instanceof GitError)) throw error;
+      this.#addIssue(source, { path: [error instanceof GitError ? 'repo' : selector], detail: error.message });
       return [];
     }
   }
 
   async #targetOf(source: Source, neededBy: string): Promise<Target | undefined> {
     const { target, issue } = await this.#planner.target(source.fields, this.#id);
-    if (issue) this.#note(source, issue);
+    if (issue) this.#addIssue(source, issue);
     else if (!target)
       this.#issues.set(neededBy, { path: ['repo'], detail: `\`${neededBy}\` needs the batch's \`repo\`. Give one` });
     return target;
@@ -157,23 +161,24 @@ export class BatchPlanner {
 
   async #requireOneBranch(sources: Source[], newJobs: NewJob[]): Promise<void> {
     const target = await this.#targetOf({ fields: this.#shared, written: {}, path: ['jobs'] }, 'final_verify');
-    const stray =
+    const onOtherBranch =
       target && sources[newJobs.findIndex(({ spec }) => spec.repo !== target.repo || spec.branch !== target.branch)];
-    if (!stray) return;
+    if (!onOtherBranch) return;
     const detail = '`final_verify` checks one branch, so every job must use the `repo` and `branch` of its batch';
-    this.#note(stray, { path: [stray.written.repo ? 'repo' : 'branch'], detail });
+    this.#addIssue(onOtherBranch, { path: [onOtherBranch.written.repo ? 'repo' : 'branch'], detail });
   }
 
-  #note({ written, path: place }: Source, { path, detail }: ValidationIssue): void {
+  /** Records an issue at the path where its field was written: in the job, in `defaults` or at the top of the batch. */
+  #addIssue({ written, path: sourcePath }: Source, { path, detail }: ValidationIssue): void {
     const field = String(path[0]);
     const inheritedFrom = field in (this.#batch.defaults ?? {}) ? ['defaults'] : field in this.#batch ? [] : undefined;
     const isOwn = field in written || (!inheritedFrom && ['prompt', 'key', 'depends_on'].includes(field));
-    const issue = { path: [...(isOwn ? place : (inheritedFrom ?? place)), ...path], detail };
-    const name = `${isOwn ? place.join('/') : ''} ${field} ${detail}`;
+    const issue = { path: [...(isOwn ? sourcePath : (inheritedFrom ?? sourcePath)), ...path], detail };
+    const name = `${isOwn ? sourcePath.join('/') : ''} ${field} ${detail}`;
     if (!this.#issues.has(name) && this.#issues.size < MAX_ISSUES) this.#issues.set(name, issue);
   }
 
-  #refuseIfInvalid(): void {
+  #throwIfInvalid(): void {
     if (this.#issues.size > 0) throw new ValidationError([...this.#issues.values()]);
   }
 }

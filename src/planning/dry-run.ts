@@ -10,7 +10,7 @@ import type { PlanningContext } from './context.ts';
 
 /** How long a dry run may spend on fetching repositories and their submodules. */
 const INSPECTION_TIMEOUT_MS = 40_000;
-/** A batch over more repositories than this has only its first ones inspected. */
+/** A dry run inspects at most this many repositories. */
 const MAX_INSPECTED = 20;
 const MAX_SUGGESTED_INPUTS = 10;
 
@@ -37,16 +37,16 @@ const LOCK_FILES = new Map([
   ['gradle.lockfile', 'build.gradle'],
 ]);
 
-/** What a submission would do, without doing it. */
+/** Returns the plan for a submission without storing or running it. */
 export async function dryRun({ store, workspaces }: PlanningContext, { newJobs, order }: OrderedJobs): Promise<Plan> {
   const jobs = newJobs.map(({ spec }) => spec);
-  const byLane = new Map<string, number>();
-  for (const job of jobs) byLane.set(routeKey(job), (byLane.get(routeKey(job)) ?? 0) + 1);
-  const pasts = await Promise.all(
-    [...byLane].map(async ([lane, count]) => ({ jobs: count, costsUsd: await store.jobs.recentCosts(lane) })),
+  const jobsByRoute = new Map<string, number>();
+  for (const job of jobs) jobsByRoute.set(routeKey(job), (jobsByRoute.get(routeKey(job)) ?? 0) + 1);
+  const histories = await Promise.all(
+    [...jobsByRoute].map(async ([route, count]) => ({ jobs: count, costsUsd: await store.jobs.recentCosts(route) })),
   );
   const warnings = await repositoryWarnings(workspaces, jobs);
-  return { dry_run: true, jobs, ...planShape(jobs, order), cost: costRange(pasts), warnings };
+  return { dry_run: true, jobs, ...planShape(jobs, order), cost: costRange(histories), warnings };
 }
 
 async function repositoryWarnings(workspaces: Workspaces, jobs: JobSpec[]): Promise<string[]> {
@@ -78,7 +78,7 @@ async function inspect(
   signal: AbortSignal,
 ): Promise<string[]> {
   const unmet = await workspaces.unmetRequirements(target, signal);
-  const inputs = repeatsSetup ? setupInputsAmong((await workspaces.readTree(target)).paths) : [];
+  const inputs = repeatsSetup ? suggestSetupInputs((await workspaces.readTree(target)).paths) : [];
   if (inputs.length === 0) return unmet;
   return [
     ...unmet,
@@ -86,8 +86,8 @@ async function inspect(
   ];
 }
 
-/** The lock files nearest the top of the repository, and the manifests that go with them. */
-function setupInputsAmong(paths: string[]): string[] {
+/** Returns the lock files nearest to the repository's root, and their manifests. */
+function suggestSetupInputs(paths: string[]): string[] {
   const depthOf = (path: string) => path.split('/').length;
   const locks = paths.filter((path) => LOCK_FILES.has(basename(path))).sort((a, b) => depthOf(a) - depthOf(b));
   const nearest = locks.filter((path) => depthOf(path) === depthOf(locks[0] ?? '')).slice(0, MAX_SUGGESTED_INPUTS);

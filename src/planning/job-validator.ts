@@ -10,14 +10,14 @@ import type { ValidationIssue } from '../jobs/validation.ts';
 
 const listOf = (names: Iterable<string>): string => [...names].join(', ');
 
-/** Each input is written like an entry of a scope. */
+/** A setup input has the same syntax as a scope entry. */
 const setupInputIssues = (inputs: string[] = []): ValidationIssue[] =>
   inputs.flatMap((input, i) => {
     const detail = scopeIssue([input]);
     return detail ? [{ path: ['setup_inputs', i], detail }] : [];
   });
 
-/** Checks jobs against the configuration. It remembers each model's verdict, so use one for a whole batch. */
+/** Validates jobs against the configuration. It caches price lookups, so use one instance for a whole batch. */
 export class JobValidator {
   readonly #config: Config;
   readonly #priced = new Map<string, boolean>();
@@ -26,7 +26,7 @@ export class JobValidator {
     this.#config = config;
   }
 
-  /** `underUsdBudget`: its batch or the day has a budget in dollars. */
+  /** `underUsdBudget` says whether a batch budget or a daily budget in dollars applies to the job. */
   issuesOf(spec: Partial<JobSpec>, underUsdBudget: boolean): ValidationIssue[] {
     const issues = [this.#agentIssue(spec), this.#routeIssue(spec)].filter((issue) => issue !== undefined);
     if (spec.prompt === undefined)
@@ -41,16 +41,16 @@ export class JobValidator {
       });
     if (issues.length > 0) return issues;
 
-    const whole = spec as JobSpec;
-    const fallbackIssues = this.#fallbackIssues(whole);
-    if (fallbackIssues.length > 0 || (!underUsdBudget && whole.budget_usd === undefined)) return fallbackIssues;
-    return this.unpriced(routesOf(whole)).map((detail) => ({
-      path: [whole.budget_usd === undefined ? 'model' : 'budget_usd'],
+    const complete = spec as JobSpec;
+    const fallbackIssues = this.#fallbackIssues(complete);
+    if (fallbackIssues.length > 0 || (!underUsdBudget && complete.budget_usd === undefined)) return fallbackIssues;
+    return this.unpriced(routesOf(complete)).map((detail) => ({
+      path: [complete.budget_usd === undefined ? 'model' : 'budget_usd'],
       detail,
     }));
   }
 
-  /** What can be told about changes to jobs before it is known which jobs they are. */
+  /** Validates a retry's overrides as far as is possible without knowing which jobs they will apply to. */
   overrideIssues({ agent, provider, scope, setup_inputs }: Partial<JobSpec>): ValidationIssue[] {
     const badScope = scope && scopeIssue(scope);
     return [
@@ -61,7 +61,7 @@ export class JobValidator {
     ].filter((issue) => issue !== undefined);
   }
 
-  /** A message for each route that a budget in dollars could not cover. */
+  /** Returns a message for each route that has no price, since a budget in dollars cannot cover it. */
   unpriced(routes: Route[]): string[] {
     return routes
       .filter((route) => !this.#isPriced(route))

@@ -15,7 +15,7 @@ export interface PlannedBatch {
 export const newPlanner = async ({ config, store, workspaces }: PlanningContext): Promise<Planner> =>
   new Planner(config, workspaces, (await store.limits.read())?.inForce.daily_budget_usd !== undefined);
 
-/** A new batch, ready for the store. Throws a 400. */
+/** Plans a new batch, ready to be stored. Throws `ValidationError`. */
 export async function planBatch(
   context: PlanningContext,
   { jobs, for_each, ...spec }: BatchInput,

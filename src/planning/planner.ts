@@ -10,24 +10,24 @@ import { InvalidTarget } from '../workspace/errors.ts';
 import type { Target, Tree, Workspaces } from '../workspace/types.ts';
 import { JobValidator } from './job-validator.ts';
 
-/** Applies the defaults to the jobs of one submission, and finds what is wrong with them. It asks git each thing once. */
+/** Applies defaults to the jobs of one submission and validates them. It caches git lookups for the submission. */
 export class Planner {
   readonly #config: Config;
   readonly #workspaces: Workspaces;
-  readonly #vetting: JobValidator;
+  readonly #validator: JobValidator;
   readonly #hasDailyUsdBudget: boolean;
   readonly #targets = new Map<string, Promise<Target>>();
   readonly #trees = new Map<Target, Promise<Tree>>();
-  readonly #agentLayers = new Map<string, JobFields>();
+  readonly #agentDefaults = new Map<string, JobFields>();
 
   constructor(config: Config, workspaces: Workspaces, hasDailyUsdBudget: boolean) {
     this.#config = config;
     this.#workspaces = workspaces;
-    this.#vetting = new JobValidator(config);
+    this.#validator = new JobValidator(config);
     this.#hasDailyUsdBudget = hasDailyUsdBudget;
   }
 
-  /** A job on its own. Throws a 400. */
+  /** Plans a job that is not part of a batch. Throws `ValidationError`. */
   async job(input: JobInput): Promise<NewJob> {
     const id = newId('job');
     const { spec, issues } = await this.resolve(input, id, false);
@@ -35,21 +35,23 @@ export class Planner {
     return { id, spec };
   }
 
-  /** `ownerId` names the default branch. The spec is whole only if there are no faults. */
+  /**
+   * `ownerId` is the batch or job id that names the default branch. The spec is complete only if there are no issues.
+   */
   async resolve(
     input: JobFields,
     ownerId: string,
     underUsdBudget: boolean,
   ): Promise<{ spec: JobSpec; issues: ValidationIssue[] }> {
     const agent = input.agent ?? DEFAULT_AGENT;
-    const fields = { priority: 0, ...overlay(this.#layerOf(agent), withoutGaps(input)), agent };
+    const fields = { priority: 0, ...overlay(this.#defaultsFor(agent), omitUndefined(input)), agent };
     Object.assign(fields, capFields(fields.max_output_tokens, fields.effort));
-    const issues = this.#vetting.issuesOf(fields, underUsdBudget || this.#hasDailyUsdBudget);
+    const issues = this.#validator.issuesOf(fields, underUsdBudget || this.#hasDailyUsdBudget);
     const { target, issue } = await this.target(fields, ownerId);
     return { spec: { ...fields, ...target } as JobSpec, issues: issue ? [...issues, issue] : issues };
   }
 
-  /** Neither, for a job that works in a scratch folder. */
+  /** Resolves a job's repository, base and branch. A job in a scratch folder has neither a target nor an issue. */
   async target(
     { repo, base, branch }: JobFields,
     ownerId: string,
@@ -59,14 +61,14 @@ export class Planner {
       return {
         issue: field && {
           path: [field],
-          detail: `\`${field}\` means nothing without a \`repo\`. Give one, or leave it out`,
+          detail: `\`${field}\` needs a \`repo\`. Give one, or leave it out`,
         },
       };
     }
     const request = { repo, base, branch: branch ?? `sluice/${ownerId}` };
     try {
       return {
-        target: await remembered(this.#targets, JSON.stringify(request), () => this.#workspaces.resolve(request)),
+        target: await cached(this.#targets, JSON.stringify(request), () => this.#workspaces.resolve(request)),
       };
     } catch (error) {
       if (!(error instanceof InvalidTarget)) throw error;
@@ -75,21 +77,21 @@ export class Planner {
   }
 
   treeOf(target: Target): Promise<Tree> {
-    return remembered(this.#trees, target, () => this.#workspaces.readTree(target));
+    return cached(this.#trees, target, () => this.#workspaces.readTree(target));
   }
 
-  /** The configured defaults, under the agent's own. */
-  #layerOf(agent: string): JobFields {
+  /** The configured defaults, overridden by the agent's settings. */
+  #defaultsFor(agent: string): JobFields {
     const { defaults, agents } = this.#config;
-    return remembered(this.#agentLayers, agent, () => overlay(defaults, settingsIn(agents.get(agent) ?? {})));
+    return cached(this.#agentDefaults, agent, () => overlay(defaults, settingsIn(agents.get(agent) ?? {})));
   }
 }
 
-function remembered<Key, Value>(memory: Map<Key, Value>, key: Key, make: () => Value): Value {
-  const value = memory.get(key) ?? make();
-  memory.set(key, value);
+function cached<Key, Value>(cache: Map<Key, Value>, key: Key, make: () => Value): Value {
+  const value = cache.get(key) ?? make();
+  cache.set(key, value);
   return value;
 }
 
-export const withoutGaps = (fields: JobFields): JobFields =>
+export const omitUndefined = (fields: JobFields): JobFields =>
   Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));

@@ -1,5 +1,5 @@
 import { capFields, explicitCapOf } from '../jobs/output-cap.ts';
-import { isChosen, type Retry } from '../jobs/retry.ts';
+import { isSelected, type Retry } from '../jobs/retry.ts';
 import { overlay, settingsIn } from '../jobs/settings.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import { nestIssues, ValidationError, type ValidationIssue } from '../jobs/validation.ts';
@@ -7,22 +7,22 @@ import type { DeadJobRetry, DeadLetter } from '../store/jobs/dead-letters.ts';
 import type { PlanningContext } from './context.ts';
 import { JobValidator } from './job-validator.ts';
 
-/** What one retry, by hand or by schedule, makes of each dead job. */
+/** Works out how a manual or scheduled retry runs each dead job again. */
 export class RetryPlanner {
   readonly #context: PlanningContext;
   readonly #retry: Retry;
-  readonly #vetting: JobValidator;
-  /** By batch, or null for none. */
+  readonly #validator: JobValidator;
+  /** Keyed by batch id. The key is null for jobs outside a batch. */
   readonly #hasUsdBudget = new Map<string | null, boolean>();
 
   constructor(context: PlanningContext, retry: Retry) {
     this.#context = context;
     this.#retry = retry;
-    this.#vetting = new JobValidator(context.config);
+    this.#validator = new JobValidator(context.config);
   }
 
-  /** The dead jobs that its `job_ids` and `batch_id` allow, in order of death. `after` is a letter's position. */
-  letters(after?: number): AsyncGenerator<DeadLetter> {
+  /** Yields the dead jobs that match `job_ids` and `batch_id`, oldest first. `after` is a dead letter's position. */
+  candidates(after?: number): AsyncGenerator<DeadLetter> {
     const { job_ids: ids, batch_id: batchId } = this.#retry;
     return this.#context.store.deadLetters.find({ ids, batchId, after });
   }
@@ -30,16 +30,16 @@ export class RetryPlanner {
   /** Plans every job that a manual retry selects. Throws `ValidationError` if an override is invalid for any of them. */
   async planAll(): Promise<[DeadLetter, DeadJobRetry][]> {
     const planned: [DeadLetter, DeadJobRetry][] = [];
-    for await (const letter of this.letters()) {
-      if (!isChosen(this.#retry, letter.reason)) continue;
-      const { revival, issues } = await this.revivalOf(letter);
+    for await (const deadLetter of this.candidates()) {
+      if (!isSelected(this.#retry, deadLetter.reason)) continue;
+      const { jobRetry, issues } = await this.plan(deadLetter);
       if (issues.length > 0) throw new ValidationError(issues);
-      if (planned.push([letter, revival]) >= (this.#retry.limit ?? Infinity)) break;
+      if (planned.push([deadLetter, jobRetry]) >= (this.#retry.limit ?? Infinity)) break;
     }
     return planned;
   }
 
-  async revivalOf({ job, spec: old }: DeadLetter): Promise<{ revival: DeadJobRetry; issues: ValidationIssue[] }> {
+  async plan({ job, spec: old }: DeadLetter): Promise<{ jobRetry: DeadJobRetry; issues: ValidationIssue[] }> {
     const { from = 'checkpoint', message, overrides = {} } = this.#retry;
     const profile = overrides.agent === undefined ? undefined : this.#context.config.agents.get(overrides.agent);
     const env = overrides.env && { env: { ...old.env, ...overrides.env } };
@@ -47,9 +47,9 @@ export class RetryPlanner {
     const explicitCap = overrides.max_output_tokens ?? profile?.max_output_tokens ?? explicitCapOf(old);
     Object.assign(spec, capFields(explicitCap, spec.effort));
     const issues =
-      Object.keys(overrides).length > 0 ? this.#vetting.issuesOf(spec, await this.#isUnderUsdBudget(job.batch_id)) : [];
+      Object.keys(overrides).length > 0 ? this.#validator.issuesOf(spec, await this.#isUnderUsdBudget(job.batch_id)) : [];
     return {
-      revival: { from, spec, message },
+      jobRetry: { from, spec, message },
       issues: nestIssues(['overrides'], issues),
     };
   }

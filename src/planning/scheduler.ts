@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { retentionMs } from '../config/config.ts';
 import { lastTick, nextTick } from '../jobs/cron.ts';
-import { isChosenUnattended, type Retry } from '../jobs/retry.ts';
+import { isSelectedBySchedule, type Retry } from '../jobs/retry.ts';
 import { type ScheduleSpec, windowMsOf } from '../jobs/schedule.ts';
 import type { BatchInput } from '../jobs/submission.ts';
 import { messageOf } from '../jobs/text.ts';
@@ -29,7 +29,7 @@ export async function validateSchedule(context: PlanningContext, spec: ScheduleS
   });
 }
 
-/** Of the times that are due, only the last counts, and only if its window is still open. */
+/** Only the latest due time runs, and only if its window is still open. */
 function firingOf({ spec, now, dueAt }: StoredSchedule): Firing {
   const at = lastTick(spec, dueAt, now);
   const next_at = nextTick(spec, at);
@@ -39,13 +39,15 @@ function firingOf({ spec, now, dueAt }: StoredSchedule): Firing {
 }
 
 /**
- * Does what the schedules call for. All that it goes by is in Redis, and each step is a compare-and-set, so any number
- * of processes may run it, and one that starts late catches up.
+ * Runs the schedules that are due. All state is in Redis and each step is a compare-and-set, so any number of processes
+ * may run a scheduler, and one that starts late catches up.
  */
 export class Scheduler {
   readonly #context: PlanningContext;
   readonly #log: Logger;
-  /** By schedule, how far down the dead letters its run has got. It only saves reading them again. */
+  /**
+   * For each schedule, the position of the last dead letter that its run has read. This only avoids reading it again.
+   */
   #progress = new Map<string, { run: string; after: number }>();
 
   constructor(context: PlanningContext, log: Logger) {
@@ -57,14 +59,13 @@ export class Scheduler {
     const schedules = await this.#context.store.schedules.list();
     const names = new Set(schedules.map(({ name }) => name));
     this.#progress = new Map([...this.#progress].filter(([name]) => names.has(name)));
-    const results = await Promise.allSettled(schedules.map((schedule) => this.#serve(schedule)));
+    const results = await Promise.allSettled(schedules.map((schedule) => this.#process(schedule)));
     for (const result of results) if (result.status === 'rejected') throw result.reason;
   }
 
-  async #serve(listed: StoredSchedule): Promise<void> {
-    // A batch that the last run still owes comes first, or the next run would take its place.
-    const schedule =
-      listed.nextAt <= listed.now && listed.pendingAction !== 'submit' ? await this.#fire(listed) : listed;
+  async #process(listed: StoredSchedule): Promise<void> {
+    // The last run's pending batch is submitted before the schedule fires again, or the new run would replace it.
+    const schedule = listed.nextAt <= listed.now && listed.pendingAction !== 'submit' ? await this.#fire(listed) : listed;
     if (!schedule) return;
     const { retry, submit } = schedule.spec;
     if (retry && schedule.pendingAction === 'retry' && schedule.hasCapacity) await this.#retry(schedule, retry);
@@ -82,7 +83,7 @@ export class Scheduler {
     return schedules.get(schedule.name);
   }
 
-  /** The key makes it one batch, however many processes get here and whichever of them dies. */
+  /** The idempotency key ensures one batch per run, however many processes submit it and whichever of them dies. */
   async #submit({ name, spec, createdAt, ranAt }: StoredSchedule, batch: BatchInput): Promise<RunResult> {
     const { config, store } = this.#context;
     const key = `\0schedule ${name} ${createdAt} ${ranAt}`;
@@ -109,15 +110,15 @@ export class Scheduler {
     this.#progress.set(name, progress);
 
     const window = { schedule: name, version, ran_at: ranAt, max_concurrent: spec.max_concurrent, limit: retry.limit };
-    const retrying = new RetryPlanner(this.#context, retry);
-    for await (const letter of retrying.letters(progress.after)) {
-      if (letter.position <= schedule.lastDeadLetter && isChosenUnattended(retry, letter.reason)) {
-        const { revival, issues } = await retrying.revivalOf(letter);
+    const planner = new RetryPlanner(this.#context, retry);
+    for await (const deadLetter of planner.candidates(progress.after)) {
+      if (deadLetter.position <= schedule.lastDeadLetter && isSelectedBySchedule(retry, deadLetter.reason)) {
+        const { jobRetry, issues } = await planner.plan(deadLetter);
         const [issue] = issues;
-        if (issue) await schedules.recordRun(schedule, { error: `${letter.job.id} was left out. ${issue.detail}` });
-        else if ((await deadLetters.retry(letter, revival, window)).full) return;
+        if (issue) await schedules.recordRun(schedule, { error: `${deadLetter.job.id} was not retried. ${issue.detail}` });
+        else if ((await deadLetters.retry(deadLetter, jobRetry, window)).full) return;
       }
-      progress.after = letter.position;
+      progress.after = deadLetter.position;
     }
   }
 }

@@ -19,14 +19,17 @@ const poolSchema = ratesSchema.extend({
       source: z.enum(['configured', 'learnt']),
       per_minute: z.number(),
       capacity: z.number(),
-      level: z.number().describe('Negative while it is in debt'),
+      level: z.number().describe('Negative when the bucket is overdrawn'),
     }),
   ),
 });
 
 const modelSchema = poolSchema.extend({
-  calls_per_second: z.number().nullable().describe('The pace that all workers keep, after a refusal or a cold start'),
-  resume_at: time.nullable().describe('The end of a pause that a 429 or 529 began'),
+  calls_per_second: z
+    .number()
+    .nullable()
+    .describe('The adaptive rate that all workers share, after a throttled call or a cold start'),
+  resume_at: time.nullable().describe('When the pause after a 429 or 529 ends'),
 });
 
 const providerSchema = poolSchema.extend({
@@ -42,7 +45,7 @@ export const limitsViewSchema = z.object({
   daily_budget_tokens: z.int().nullable(),
   today: z.object({ date: z.string(), usage: usageSchema, unconfirmed: unconfirmedSchema }),
   providers: z.record(z.string(), providerSchema),
-  overrides: z.record(z.string(), z.unknown()).describe('What has been changed from the config file'),
+  overrides: z.record(z.string(), z.unknown()).describe('The limits that override the config file'),
 });
 export type LimitsView = z.infer<typeof limitsViewSchema>;
 
@@ -59,7 +62,7 @@ function poolView(pool: PoolState, rates: Rates | undefined): z.infer<typeof poo
   return { ...rates, in_flight: pool.in_flight, buckets };
 }
 
-/** The limits in force, with all that the gate has learnt and is doing. */
+/** Returns the limits in force, with the limits that the gate has learned and its current state. */
 export async function readLimits(store: Store, config: Config): Promise<LimitsView> {
   const date = createCalendar(config.timezone).dayAt(Date.now());
   const [state, pools, spent, snapshot] = await Promise.all([

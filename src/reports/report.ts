@@ -1,28 +1,29 @@
 import type { Config } from '../config/config.ts';
 import type { Batch } from '../jobs/job.ts';
 import { type Report, WAITING, WORKING } from '../jobs/report.ts';
+import { parseRouteKey } from '../jobs/routes.ts';
 import type { Store } from '../store/store.ts';
 import { numbersFor, type Spend } from '../store/views/report.ts';
-import { judgeConcurrency } from './concurrency.ts';
+import { BatchTotals } from './batch-totals.ts';
+import { assessConcurrency } from './concurrency.ts';
 import { cacheHitRate, costliestFirst, share, totalOf, usageOf } from './spend.ts';
-import { Tally } from './tally.ts';
 
-const figuresOf = (spend: Spend) => ({ usage: usageOf(spend), cache_hit_rate: cacheHitRate(spend) });
+const usageFields = (spend: Spend) => ({ usage: usageOf(spend), cache_hit_rate: cacheHitRate(spend) });
 
-/** Reads every job of the batch, and names the `top` costliest. */
-export async function reportOn(store: Store, config: Config, batch: Batch, top: number): Promise<Report> {
+/** Builds a batch's report from all of its jobs. `by_job` lists the `top` most expensive. */
+export async function buildReport(store: Store, config: Config, batch: Batch, top: number): Promise<Report> {
   const [byModel, check, limits] = await Promise.all([
     store.reports.spendByModel(batch.id),
     store.reports.check(batch.id),
     store.limits.read(),
   ]);
-  const tally = new Tally();
-  for await (const family of store.reports.trees(batch.id)) tally.add(family);
-  tally.ms.final_verify = check?.ms.running ?? 0;
+  const totals = new BatchTotals();
+  for await (const tree of store.reports.trees(batch.id)) totals.add(tree);
+  totals.ms.final_verify = check?.ms.running ?? 0;
 
   const { id, name, state, counts, usage, unconfirmed, created_at, ended_at } = batch;
-  const { landings, conflicts } = tally.totals;
-  const rows = tally.rows.toSorted(costliestFirst);
+  const { landings, conflicts } = totals.counts;
+  const rows = totals.rows.toSorted(costliestFirst);
   const others = rows.slice(top).map(({ spend }) => spend);
   const cap = Math.min(limits?.inForce.max_concurrent ?? config.max_concurrent, batch.max_concurrent ?? Infinity);
   return {
@@ -31,26 +32,22 @@ export async function reportOn(store: Store, config: Config, batch: Batch, top: 
     state,
     counts,
     elapsed_seconds: Math.max(0, (ended_at ? Date.parse(ended_at) : Date.now()) - Date.parse(created_at)) / 1000,
-    time_seconds: numbersFor([...WAITING, ...WORKING], (activity) => tally.ms[activity] / 1000),
-    concurrency: judgeConcurrency(tally, cap),
+    time_seconds: numbersFor([...WAITING, ...WORKING], (activity) => totals.ms[activity] / 1000),
+    concurrency: assessConcurrency(totals, cap),
     usage,
     unconfirmed,
     cache_hit_rate: cacheHitRate(usage),
-    ...tally.totals,
+    ...totals.counts,
     conflict_rate: share(conflicts, landings + conflicts),
-    retries: tally.retries,
+    retries: totals.retries,
     by_model: [...byModel]
-      .map(([lane, spend]) => ({ lane, spend }))
+      .map(([route, spend]) => ({ route, spend }))
       .sort(costliestFirst)
-      .map(({ lane, spend }) => {
-        // A model's name may hold a slash, and a provider's may not.
-        const [provider = '', ...model] = lane.split('/');
-        return { provider, model: model.join('/'), ...figuresOf(spend) };
-      }),
-    by_agent: [...tally.byAgent]
-      .map(([agent, sums]) => ({ agent, ...sums }))
+      .map(({ route, spend }) => ({ ...parseRouteKey(route), ...usageFields(spend) })),
+    by_agent: [...totals.byAgent]
+      .map(([agent, agentTotals]) => ({ agent, ...agentTotals }))
       .sort(costliestFirst)
-      .map(({ spend, ...row }) => ({ ...row, ...figuresOf(spend) })),
+      .map(({ spend, ...row }) => ({ ...row, ...usageFields(spend) })),
     by_job: rows.slice(0, top).map(({ spend, ...row }) => ({ ...row, usage: usageOf(spend) })),
     other_jobs: { jobs: others.length, usage: usageOf(totalOf(others)) },
   };

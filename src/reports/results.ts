@@ -5,7 +5,7 @@ import type { Page } from '../store/pages.ts';
 
 export type ResultFormat = 'jsonl' | 'csv';
 
-/** A job's subagents are not listed, so its usage includes theirs. The rows then add up to the batch. */
+/** Subagents have no rows, so a job's usage includes theirs. The rows then add up to the batch's usage. */
 const rowOf = ({ id, key, state, result, last_error, usage, usage_with_children, metadata }: Job) => ({
   id,
   key,
@@ -34,10 +34,10 @@ const COLUMNS: Record<string, (row: Row) => string | number | null | undefined> 
   metadata: (row) => row.metadata && JSON.stringify(row.metadata),
 };
 
-/** Without it, Excel reads the file in the system's legacy encoding. */
+/** Without a byte-order mark, Excel reads the file in the system's legacy encoding. */
 const BYTE_ORDER_MARK = '\ufeff';
 
-/** Some spreadsheets split on semicolons or tabs, which would let a formula start in the middle of a cell. */
+/** Also quotes semicolons and tabs: some spreadsheets split on them, which would let a formula start inside a cell. */
 const csv = (records: unknown[][]): string =>
   stringify(records, { record_delimiter: 'windows', escape_formulas: true, quoted_match: /[\r\n\t;]/ });
 
@@ -46,7 +46,7 @@ const WRITERS: Record<ResultFormat, (rows: Row[]) => string> = {
   csv: (rows) => csv(rows.map((row) => Object.values(COLUMNS).map((cell) => cell(row)))),
 };
 
-/** What each of a batch's jobs came to, in order of submission, a page at a time. */
+/** Yields the results of a batch's jobs in order of submission, one page at a time. */
 export async function* resultsOf(jobs: Jobs, batchId: string, format: ResultFormat): AsyncGenerator<string> {
   if (format === 'csv') yield BYTE_ORDER_MARK + csv([Object.keys(COLUMNS)]);
   for (let after: number | undefined = 0; after !== undefined; ) {

@@ -5,7 +5,7 @@ import { numbersFor, SPEND_FIELDS, type Spend } from '../store/views/report.ts';
 export const sum = <Item>(items: readonly Item[], of: (item: Item) => number): number =>
   items.reduce((total, item) => total + of(item), 0);
 
-/** Null where there is nothing to take a share of. */
+/** Returns null if `whole` is zero. */
 export const share = (part: number, whole: number): number | null => (whole > 0 ? part / whole : null);
 
 export const totalOf = (spends: Spend[]): Spend =>
@@ -20,6 +20,6 @@ export const cacheHitRate = (tokens: Tokens): number | null => share(tokens.cach
 
 const allTokens = (tokens: Tokens): number => promptTokens(tokens) + tokens.output_tokens;
 
-/** Tokens decide where prices are unknown. */
+/** Sorts by cost, and then by tokens, which orders the jobs whose prices are unknown. */
 export const costliestFirst = ({ spend: a }: { spend: Spend }, { spend: b }: { spend: Spend }): number =>
   b.nano_usd - a.nano_usd || allTokens(b) - allTokens(a);

@@ -26,7 +26,7 @@ test('a fault is reported once, where it was written', async () => {
   const api = await startApi();
   const body = { defaults: { scope: ['../up'] }, jobs: [job('a'), job('b', { depends_on: ['a', 'ghost'] })] };
 
-  expect(await api.faults('/v1/batches', body)).toEqual({
+  expect(await api.issues('/v1/batches', body)).toEqual({
     '/defaults/scope': expect.stringContaining('".."'),
     '/jobs/1/depends_on/1': expect.stringContaining('"ghost"'),
   });
@@ -35,7 +35,7 @@ test('a fault is reported once, where it was written', async () => {
 test('added jobs may depend on earlier ones, but not on a later stage, nor reuse a key', async () => {
   const { path, post, list, ...api } = await open([job('a'), job('late', { stage: 1 })]);
 
-  expect(await api.faults(`${path}/jobs`, { jobs: [job('a'), job('b', { depends_on: ['late'] })] })).toEqual({
+  expect(await api.issues(`${path}/jobs`, { jobs: [job('a'), job('b', { depends_on: ['late'] })] })).toEqual({
     '/jobs/0/key': expect.stringContaining('"a"'),
     '/jobs/1/depends_on/0': expect.stringContaining('stage 1'),
   });

@@ -54,9 +54,9 @@ test('the sweep restores entries that are lost, and removes those that are stale
 
 test('the queue’s events stay bounded, though no worker takes from it', async () => {
   const { store, redis } = await startApiWithFakeWorker();
-  const tickets = Array.from({ length: 800 }, (_, fence) => ({ id: 'job_a', fence, reason: 'timeout' }));
-  await store.queue.add(tickets);
-  await store.queue.remove(tickets);
+  const entries = Array.from({ length: 800 }, (_, fence) => ({ id: 'job_a', fence, reason: 'timeout' }));
+  await store.queue.add(entries);
+  await store.queue.remove(entries);
 
   expect(await redis.client.xlen('sluice:bull:dead-letters:events')).toBeLessThan(1200);
 });
@@ -78,7 +78,7 @@ test('the list is in order of death, and is filtered, paged and grouped with a m
   expect(await listed(`cursor=${first.next_cursor}`)).toEqual([batch.jobs[0].id]);
   expect(await listed('reason=timeout')).toEqual([alone.id, batch.jobs[0].id]);
   expect(await listed(`reason=blocked&batch_id=${batch.id}`)).toEqual([batch.jobs[1].id]);
-  expect(await api.faults('/v1/dead-letters?reason=boredom')).toHaveProperty(['/reason']);
+  expect(await api.issues('/v1/dead-letters?reason=boredom')).toHaveProperty(['/reason']);
 });
 
 test('selectors narrow one another, and `limit` takes the oldest', async () => {
@@ -88,8 +88,8 @@ test('selectors narrow one another, and `limit` takes the oldest', async () => {
   const job_ids = idsOf(jobs.slice(1)).reverse();
   expect(await api.post(RETRY, { job_ids, reasons: ['timeout'], limit: 1 })).toEqual({ retried: 1 });
   expect(await api.post(RETRY, { job_ids: [] })).toEqual({ retried: 0 });
-  expect(await api.standings(jobs)).toEqual(['dead', 'dead', 'slot', 'dead']);
-  expect(Object.values(await api.faults(RETRY, { all: false }))).toEqual([expect.stringMatching(/Choose jobs/)]);
+  expect(await api.statuses(jobs)).toEqual(['dead', 'dead', 'slot', 'dead']);
+  expect(Object.values(await api.issues(RETRY, { all: false }))).toEqual([expect.stringMatching(/Choose jobs/)]);
 });
 
 test('retries at once, through two API processes, give each job one ticket and rerun nothing that succeeded', async () => {
@@ -99,10 +99,10 @@ test('retries at once, through two API processes, give each job one ticket and r
   await api.succeed(jobs[0]);
   for (const job of jobs.slice(1)) await api.kill(job);
 
-  const answers = await Promise.all([api, other, api, other].map(({ post }) => post(RETRY, { batch_id })));
+  const responses = await Promise.all([api, other, api, other].map(({ post }) => post(RETRY, { batch_id })));
 
-  expect(answers.reduce((sum, { retried }) => sum + retried, 0)).toBe(3);
-  expect(await api.standings(jobs)).toEqual(['succeeded', 'slot', 'slot', 'slot']);
+  expect(responses.reduce((sum, { retried }) => sum + retried, 0)).toBe(3);
+  expect(await api.statuses(jobs)).toEqual(['succeeded', 'slot', 'slot', 'slot']);
   expect(await api.get(`/v1/batches/${batch_id}`)).toMatchObject({ state: 'running', counts: { queued: 3 } });
 });
 
@@ -138,10 +138,10 @@ test('a bad override retries nothing', async () => {
   const jobs = await api.dead('timeout');
 
   for (const [field, value] of Object.entries({ provider: 'nobody', prompt: 'Other work', repo: '/elsewhere' })) {
-    const faults = await api.faults(RETRY, { all: true, overrides: { [field]: value } });
-    expect(Object.keys(faults)).toEqual([`/overrides/${field}`]);
+    const issues = await api.issues(RETRY, { all: true, overrides: { [field]: value } });
+    expect(Object.keys(issues)).toEqual([`/overrides/${field}`]);
   }
-  expect(await api.standings(jobs)).toEqual(['dead']);
+  expect(await api.statuses(jobs)).toEqual(['dead']);
 });
 
 test('dropping a job cancels its dependents, and only a dead job can be dropped', async () => {
@@ -153,7 +153,7 @@ test('dropping a job cancels its dependents, and only a dead job can be dropped'
   const drop = async ({ id }) => (await api.request('DELETE', `/v1/dead-letters/${id}`)).status;
 
   expect([await drop(jobs[0]), await drop(jobs[0]), await drop(jobs[2])]).toEqual([200, 404, 404]);
-  expect(await api.standings(jobs)).toEqual(['cancelled', 'cancelled', 'slot']);
+  expect(await api.statuses(jobs)).toEqual(['cancelled', 'cancelled', 'slot']);
 });
 
 test('a dead letter that expires with its cancelled batch leaves the list whole', async () => {

@@ -56,7 +56,7 @@ export async function startApiWithFakeWorker(options) {
       return { id, jobs: (await api.get(`/v1/jobs?batch_id=${id}`)).items };
     },
     /** Each job's state, or what it waits on. */
-    standings: async (jobs) => (await Promise.all(jobs.map(read))).map((job) => job.waiting_on ?? job.state),
+    statuses: async (jobs) => (await Promise.all(jobs.map(read))).map((job) => job.waiting_on ?? job.state),
     /** The jobs in BullMQ's dead-letter queue, oldest first. */
     queued: async () => (await queue.getJobs(['waiting'], 0, -1, true)).map((entry) => entry.data.id),
     newScheduler: () => new Scheduler(api.context, silent),

@@ -6,13 +6,13 @@ test('an idempotency key gives one object, however the repeats race', async () =
   const api = await startApi();
   const send = (path, key, body) => api.request('POST', path, body, { 'idempotency-key': key });
   for (const [path, body] of Object.entries({ '/v1/jobs': { prompt: 'a' }, '/v1/batches': { jobs: prompts(3) } })) {
-    const answers = await Promise.all(Array.from({ length: 10 }, () => send(path, path, body)));
-    const seen = answers.map(({ status, headers }) => `${status} ${headers.get('location')}`);
-    expect(new Set(seen)).toEqual(new Set([`201 ${path}/${answers[0].body.id}`]));
+    const responses = await Promise.all(Array.from({ length: 10 }, () => send(path, path, body)));
+    const seen = responses.map(({ status, headers }) => `${status} ${headers.get('location')}`);
+    expect(new Set(seen)).toEqual(new Set([`201 ${path}/${responses[0].body.id}`]));
   }
-  const rivals = await Promise.all(prompts(3).map((job) => send('/v1/jobs', 'contested', job)));
+  const conflicting = await Promise.all(prompts(3).map((job) => send('/v1/jobs', 'contested', job)));
 
-  expect(rivals.map(({ status }) => status).sort((a, b) => a - b)).toEqual([201, 422, 422]);
+  expect(conflicting.map(({ status }) => status).sort((a, b) => a - b)).toEqual([201, 422, 422]);
   expect((await send('/v1/batches', '/v1/jobs', { jobs: prompts(1) })).status).toBe(422);
   expect((await api.get('/v1/jobs')).items).toHaveLength(5);
   expect(await api.redis.client.keys('sluice:intake:*')).toEqual([]);

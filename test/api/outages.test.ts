@@ -3,7 +3,7 @@ import { steps } from '../../src/simulator/script.ts';
 import { simulate, startSluice } from '../support/daemon.ts';
 import { startRedis } from '../support/redis.ts';
 import { until } from '../support/until.ts';
-import { prompts, startApi, startLink } from './support.ts';
+import { prompts, startApi, startRedisProxy } from './support.ts';
 
 /** The command that commits a submission. */
 const ACCEPT = /"deadline"/;
@@ -12,43 +12,43 @@ const recovered = (api) =>
   until('the API to be ready', async () => (await api.request('GET', '/readyz')).status === 200);
 
 /** An API whose link to Redis can fail. Redis already knows the scripts, so one command is a whole commit. */
-async function startLinkedApi() {
+async function startApiBehindProxy() {
   const redis = await startRedis();
-  const link = await startLink(redis);
-  const api = await startApi({ redis: link, patient: false });
+  const proxy = await startRedisProxy(redis);
+  const api = await startApi({ redis: proxy, patient: false });
   await (await startApi({ redis })).post('/v1/jobs', { prompt: 'First' });
   const jobCount = () => redis.client.zcard('sluice:index:all:all');
-  return { redis, link, api, jobCount };
+  return { redis, proxy, api, jobCount };
 }
 
 test.each([
   ['killed', (redis) => redis.process.stop('SIGKILL'), (redis) => redis.start()],
   ['frozen', (redis) => redis.process.signal('SIGSTOP'), (redis) => redis.process.signal('SIGCONT')],
   ['full', ({ client }) => client.config('SET', 'maxmemory', 1), ({ client }) => client.config('SET', 'maxmemory', 0)],
-])('with Redis %s a submission gets 503, and is not there later', async (_how, fail, mend) => {
+])('with Redis %s a submission gets 503, and is not there later', async (_how, fail, recover) => {
   const api = await startApi({ patient: false });
   const kept = await api.post('/v1/jobs', { prompt: 'Kept' });
   await fail(api.redis);
 
-  const answers = await Promise.all([
+  const responses = await Promise.all([
     api.request('POST', '/v1/jobs', { prompt: 'a' }),
     api.request('POST', '/v1/jobs', { prompt: 'b' }, { 'idempotency-key': 'b' }),
     api.request('POST', '/v1/batches', { jobs: prompts(2) }),
   ]);
-  expect(answers.map(({ status, headers }) => `${status} ${headers.get('retry-after')}`)).toEqual(
+  expect(responses.map(({ status, headers }) => `${status} ${headers.get('retry-after')}`)).toEqual(
     Array(3).fill('503 1'),
   );
   expect(await api.get('/healthz')).toEqual({ status: 'ok' });
 
-  await mend(api.redis);
+  await recover(api.redis);
   await recovered(api);
   expect((await api.get('/v1/jobs')).items).toEqual([kept]);
   expect((await api.get('/v1/batches')).items).toEqual([]);
 });
 
 test('a commit that reaches Redis after its 503 is refused, and a silent link is replaced', async () => {
-  const { redis, link, api, jobCount } = await startLinkedApi();
-  const held = link.hold(ACCEPT);
+  const { redis, proxy, api, jobCount } = await startApiBehindProxy();
+  const held = proxy.hold(ACCEPT);
   const answer = api.request('POST', '/v1/jobs', { prompt: 'Late' }, { 'idempotency-key': 'k' });
   await held;
   expect(await Promise.all([answer, api.request('GET', '/readyz')])).toMatchObject([{ status: 503 }, { status: 503 }]);
@@ -61,11 +61,11 @@ test('a commit that reaches Redis after its 503 is refused, and a silent link is
 });
 
 test('a commit whose answer is lost is cancelled or, if it has a key, found by the retry', async () => {
-  const { redis, link, api } = await startLinkedApi();
-  const issue = vi.spyOn(api.store.queue, 'issue');
-  async function loseAnswer(...request) {
+  const { redis, proxy, api } = await startApiBehindProxy();
+  const add = vi.spyOn(api.store.queue, 'issue');
+  async function loseReply(...request) {
     const before = await redis.client.get('sluice:seq');
-    const [held, answer] = [link.hold(ACCEPT), api.request('POST', ...request)];
+    const [held, answer] = [proxy.hold(ACCEPT), api.request('POST', ...request)];
     (await held).deliver();
     await until('the commit', async () => (await redis.client.get('sluice:seq')) !== before);
     (await held).cut();
@@ -74,23 +74,23 @@ test('a commit whose answer is lost is cancelled or, if it has a key, found by t
   }
   const listed = async (state) => (await api.get(`/v1/jobs?state=${state}&limit=1000`)).items;
 
-  await loseAnswer('/v1/jobs', { prompt: 'Lost' });
-  await loseAnswer('/v1/batches', { jobs: prompts(300) });
+  await loseReply('/v1/jobs', { prompt: 'Lost' });
+  await loseReply('/v1/batches', { jobs: prompts(300) });
   await until('the retractions', async () => (await listed('cancelled')).length === 301);
-  expect(issue.mock.calls.flatMap(([queue]) => Object.values(queue))).toEqual([]);
+  expect(add.mock.calls.flatMap(([queue]) => Object.values(queue))).toEqual([]);
 
   const keyed = ['/v1/jobs', { prompt: 'Keyed' }, { 'idempotency-key': 'k' }];
-  await loseAnswer(...keyed);
+  await loseReply(...keyed);
   expect((await api.request('POST', ...keyed)).status).toBe(201);
   expect((await listed('queued')).map(({ prompt }) => prompt)).toEqual(['First', 'Keyed']);
 });
 
 test('a batch is kept whole or not at all when the API dies half-way', async () => {
   const redis = await startRedis();
-  const link = await startLink(redis);
-  const sluice = await startSluice(await simulate({ script: steps() }), { workers: 0, redis: link });
+  const proxy = await startRedisProxy(redis);
+  const sluice = await startSluice(await simulate({ script: steps() }), { workers: 0, redis: proxy });
   async function dieAt(command, name) {
-    const held = link.hold(command);
+    const held = proxy.hold(command);
     const answer = sluice.batch({ name, jobs: prompts(1200) }).catch(() => {});
     await held;
     await sluice.server.stop('SIGKILL');

@@ -33,9 +33,9 @@ test('a code buys one session, which does all that the token does but make codes
   expect(stored).not.toContain(code);
   expect(await api.redis.client.ttl(stored)).toBeGreaterThan(0);
 
-  const answers = await Promise.all([code, code, code, 'made-up', TOKEN].map(redeem));
-  expect(answers.map(({ status }) => status).sort((a, b) => a - b)).toEqual([201, 401, 401, 401, 401]);
-  const { token } = answers.find(({ status }) => status === 201).body;
+  const responses = await Promise.all([code, code, code, 'made-up', TOKEN].map(redeem));
+  expect(responses.map(({ status }) => status).sort((a, b) => a - b)).toEqual([201, 401, 401, 401, 401]);
+  const { token } = responses.find(({ status }) => status === 201).body;
   expect(token).not.toContain(TOKEN);
   expect((await api.request('POST', '/v1/jobs', { prompt: 'a' }, as(token))).status).toBe(201);
   expect((await api.request('POST', '/v1/sign-in-codes', undefined, as(token))).status).toBe(403);
@@ -82,19 +82,19 @@ test('every kind of error is a problem document', async () => {
 test('a bad request points at each fault, guesses at unknown names, and leaves nothing behind', async () => {
   const api = await startApi();
   const job = { prompt: ' ', max_turn: 3, priority: 1.5, run_at: '2030-01-01T00:00:00', env: { 'a/b~': 'c' } };
-  expect(await api.faults('/v1/jobs', job)).toEqual({
+  expect(await api.issues('/v1/jobs', job)).toEqual({
     '/prompt': has('empty'),
     '/max_turn': has('Did you mean "max_turns"?'),
     '/priority': has('int'),
     '/run_at': has('offset'),
     '/env/a~1b~0': has('letters'),
   });
-  expect(await api.faults('/v1/batches', { defaults: { key: 'a' }, jobs: [{}, { promt: 'b' }] })).toEqual({
+  expect(await api.issues('/v1/batches', { defaults: { key: 'a' }, jobs: [{}, { promt: 'b' }] })).toEqual({
     '/defaults/key': has('Unknown field'),
     '/jobs/1/promt': has('"prompt"'),
   });
-  expect(await api.faults('/v1/jobs?dryrun=true', { prompt: 'a' })).toEqual({ '/dryrun': has('Unknown field') });
-  expect(Object.keys(await api.faults('/v1/jobs?limit=1001&cursor=x&state=done&batch_id=a:b'))).toHaveLength(4);
+  expect(await api.issues('/v1/jobs?dryrun=true', { prompt: 'a' })).toEqual({ '/dryrun': has('Unknown field') });
+  expect(Object.keys(await api.issues('/v1/jobs?limit=1001&cursor=x&state=done&batch_id=a:b'))).toHaveLength(4);
   expect((await api.get('/v1/jobs')).items).toEqual([]);
 });
 
@@ -103,7 +103,7 @@ test('input past a limit is refused, however deep or long it is', async () => {
   const nested = (depth) => `{"prompt":"a","metadata":${'{"a":'.repeat(depth)}1${'}'.repeat(depth)}}`;
   expect(await api.post('/v1/jobs', nested(LIMITS.metadataDepth))).toMatchObject({ state: 'queued' });
   for (const depth of [LIMITS.metadataDepth + 1, 100_000]) {
-    expect(await api.faults('/v1/jobs', nested(depth))).toEqual({ '/metadata': has('levels deep') });
+    expect(await api.issues('/v1/jobs', nested(depth))).toEqual({ '/metadata': has('levels deep') });
   }
 
   const tooMuch = {
@@ -117,12 +117,12 @@ test('input past a limit is refused, however deep or long it is', async () => {
     fallback: Array(LIMITS.fallbacks + 1).fill(0),
   };
   const pointers = Object.keys(tooMuch).map((field) => `/${field}`);
-  expect(Object.keys(await api.faults('/v1/jobs', tooMuch)).sort()).toEqual(pointers.sort());
+  expect(Object.keys(await api.issues('/v1/jobs', tooMuch)).sort()).toEqual(pointers.sort());
 
   const batchOf = (count) => ({ jobs: Array(count).fill(0) });
-  expect(await api.faults('/v1/batches', batchOf(0))).toEqual({ '/jobs': has('at least one') });
-  expect(Object.keys(await api.faults('/v1/batches', batchOf(500)))).toHaveLength(100);
-  expect(await api.faults('/v1/batches', batchOf(LIMITS.jobsPerBatch + 1))).toEqual({ '/jobs': has('Split') });
+  expect(await api.issues('/v1/batches', batchOf(0))).toEqual({ '/jobs': has('at least one') });
+  expect(Object.keys(await api.issues('/v1/batches', batchOf(500)))).toHaveLength(100);
+  expect(await api.issues('/v1/batches', batchOf(LIMITS.jobsPerBatch + 1))).toEqual({ '/jobs': has('Split') });
 });
 
 test('a body is read as editors and other programs write it', async () => {
@@ -131,7 +131,7 @@ test('a body is read as editors and other programs write it', async () => {
   for (const bytes of [Buffer.from(json), Buffer.from(json, 'utf16le'), Buffer.from(json, 'utf16le').swap16()]) {
     expect((await api.post('/v1/jobs', bytes)).prompt).toBe('修复 café');
   }
-  expect(await api.faults('/v1/jobs', Buffer.from('{"prompt":"café"}', 'latin1'))).toEqual({ '': has('UTF-8') });
+  expect(await api.issues('/v1/jobs', Buffer.from('{"prompt":"café"}', 'latin1'))).toEqual({ '': has('UTF-8') });
   expect((await api.post('/v1/jobs', { prompt: 'Cut 😀'.slice(0, -1) })).prompt).toBe('Cut \ufffd');
   for (const run_at of ['2999-01-01T08:00:00+08:00', '2999-01-01t00:00:00z', '2999-01-01 00:00:00.000000+00:00']) {
     expect((await api.post('/v1/jobs', { prompt: 'a', run_at })).wake_at).toBe('2999-01-01T00:00:00.000Z');
@@ -148,12 +148,12 @@ test('the OpenAPI document describes the bodies, and what the routes really answ
   });
   expect(bodyOf('/v1/batches')).toMatchObject({ properties: { jobs: { type: 'array' }, for_each: {} } });
 
-  const answers = {
+  const responses = {
     Job: await api.post('/v1/jobs', { prompt: 'a' }),
     Batch: await api.post('/v1/batches', { jobs: [{ prompt: 'a' }] }),
     Problem: (await api.request('POST', '/v1/jobs', {})).body,
   };
-  for (const [name, answer] of Object.entries(answers)) {
+  for (const [name, answer] of Object.entries(responses)) {
     const { required, properties } = components.schemas[name];
     expect(Object.keys(answer)).toEqual(expect.arrayContaining(required));
     expect(Object.keys(properties)).toEqual(expect.arrayContaining(Object.keys(answer)));

@@ -58,7 +58,7 @@ export async function startApi({ config = {}, redis, patient = true } = {}) {
     get: (path) => ok('GET', path),
     post: (path, body) => ok('POST', path, body),
     /** The details of a 400, by pointer. */
-    async faults(path, body) {
+    async issues(path, body) {
       const { status, body: answer } = await request(body === undefined ? 'GET' : 'POST', path, body);
       if (status !== 400) throw new Error(`Expected 400 and got ${status}: ${JSON.stringify(answer).slice(0, 500)}`);
       return Object.fromEntries(answer.errors.map(({ pointer, detail }) => [pointer, detail]));
@@ -85,8 +85,8 @@ export async function subscribe({ url }, query = '', headers = {}) {
 }
 
 /** A link to `redis` that can fail at a chosen command. */
-export async function startLink(redis) {
-  let trap;
+export async function startRedisProxy(redis) {
+  let pendingHold;
   const server = createServer((client) => {
     const upstream = connect(redis.socket);
     const cut = () => [client, upstream].forEach((end) => end.destroy());
@@ -95,10 +95,10 @@ export async function startLink(redis) {
     upstream.on('data', (bytes) => held || client.write(bytes));
     client.on('data', (bytes) => {
       if (held) return;
-      if (!trap?.pattern.test(bytes.toString())) return void upstream.write(bytes);
+      if (!pendingHold?.pattern.test(bytes.toString())) return void upstream.write(bytes);
       held = true;
-      trap.spring({ deliver: () => upstream.write(bytes), cut });
-      trap = undefined;
+      pendingHold.resolve({ deliver: () => upstream.write(bytes), cut });
+      pendingHold = undefined;
     });
   });
   const socket = join(tempDir(), 'link.sock');
@@ -109,6 +109,6 @@ export async function startLink(redis) {
     socket,
     url: `unix://${socket}`,
     /** Holds back the next command that matches, after which nothing more passes either way on its connection. */
-    hold: (pattern) => new Promise((spring) => (trap = { pattern, spring })),
+    hold: (pattern) => new Promise((resolve) => (pendingHold = { pattern, resolve })),
   };
 }

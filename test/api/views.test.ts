@@ -55,11 +55,11 @@ test('history books each gain once, and keeps no more than its range', async () 
     expect(await Promise.all(figures.map((figure) => total(range, figure)))).toEqual([20, 0, 0.5, 2, 4]);
   }
   expect(await client.zcount('sluice:history:5m', 0, 2000)).toBe(0);
-  expect(await api.faults('/v1/history?range=1y')).toHaveProperty('/range');
+  expect(await api.issues('/v1/history?range=1y')).toHaveProperty('/range');
 });
 
 test('segments merge repeats, end at a waking, and leave a gap after an end', () => {
-  const marks = [
+  const history = [
     { name: 'stage', at: 100 },
     { name: 'slot', at: 100 },
     { name: 'slot', at: 105 },
@@ -67,7 +67,7 @@ test('segments merge repeats, end at a waking, and leave a gap after an end', ()
     { name: 'succeeded', at: 120 },
     { name: 'backoff', at: 130, wakeAt: 140 },
   ];
-  const at = (now) => segmentsOf(marks, 100, now).map(Object.values);
+  const at = (now) => segmentsOf(history, 100, now).map(Object.values);
   const before = [
     ['slot', 0, 10],
     ['running', 10, 20],
@@ -136,7 +136,7 @@ test('a conversation reads the same in each wire format, across pages and restar
   ];
   const items = await readAll(api, `/v1/jobs/${id}/conversation?limit=2`);
   expect(items.map(({ passages }) => passages)).toEqual([...expected, ...expected, ...expected]);
-  expect(await api.faults(`/v1/jobs/${id}/conversation?cursor=x`)).toHaveProperty('/cursor');
+  expect(await api.issues(`/v1/jobs/${id}/conversation?cursor=x`)).toHaveProperty('/cursor');
 });
 
 test('a paused batch’s jobs wait on the pause in its timeline, and on a slot once it is resumed', async () => {

@@ -6,7 +6,7 @@ import { LIMITS } from '../../src/jobs/limits.ts';
 const CAP_MS = 15 * 60_000;
 const firstMs = fc.oneof(fc.nat(60_000), fc.nat(LIMITS.seconds * 1000));
 const failures = fc.oneof(fc.integer({ min: 1, max: 12 }), fc.integer({ min: 1, max: 100_000 }));
-const chance = fc.double({ min: 0, max: 1, maxExcluded: true, noNaN: true });
+const random = fc.double({ min: 0, max: 1, maxExcluded: true, noNaN: true });
 const SEEDED = { seed: 1, numRuns: 1000 };
 
 test('the delay starts as asked, and doubles up to the cap', () => {
@@ -21,11 +21,11 @@ test('the delay starts as asked, and doubles up to the cap', () => {
 
 test('jitter gives whole milliseconds, and only adds, up to a quarter', () => {
   fc.assert(
-    fc.property(firstMs, failures, chance, (first, count, luck) => {
-      const [plain, jittered] = [backoffMs(first, count, 0), backoffMs(first, count, luck)];
+    fc.property(firstMs, failures, random, (first, count, jitter) => {
+      const [base, jittered] = [backoffMs(first, count, 0), backoffMs(first, count, jitter)];
       expect(Number.isSafeInteger(jittered)).toBe(true);
-      expect(jittered).toBeGreaterThanOrEqual(plain);
-      expect(jittered).toBeLessThanOrEqual(Math.ceil(plain * 1.25));
+      expect(jittered).toBeGreaterThanOrEqual(base);
+      expect(jittered).toBeLessThanOrEqual(Math.ceil(base * 1.25));
     }),
     SEEDED,
   );

@@ -59,7 +59,7 @@ function ticksAround({ timezone, at, jump }, hours, minutes) {
 }
 
 const someOf = (values) => fc.subarray(values, { minLength: 1 });
-const nights = fc
+const clockChanges = fc
   .record({
     change: fc.constantFrom(...CHANGES),
     hours: fc.oneof(someOf([0, 1, 2, 3, 22, 23]), fc.constant([...Array(24).keys()])),
@@ -76,14 +76,14 @@ const nearby = fc.oneof(
 );
 
 test('around a clock change, the next tick is the same from wherever it is asked for', () => {
-  const agrees = fc.property(nights, nearby, ({ timing, changeAt, ticks }, shift) => {
+  const agrees = fc.property(clockChanges, nearby, ({ timing, changeAt, ticks }, shift) => {
     expect(nextTick(timing, changeAt + shift)).toBe(ticks.find((tick) => tick > changeAt + shift));
   });
   fc.assert(agrees, { ...SEEDED, numRuns: 500 });
 });
 
 test('of the ticks that were missed, it finds the last', () => {
-  const agrees = fc.property(nights, nearby, ({ timing, changeAt, ticks }, shift) => {
+  const agrees = fc.property(clockChanges, nearby, ({ timing, changeAt, ticks }, shift) => {
     expect(lastTick(timing, ticks[0], changeAt + shift)).toBe(ticks.findLast((tick) => tick <= changeAt + shift));
   });
   fc.assert(agrees, { ...SEEDED, numRuns: 30 });
@@ -100,10 +100,10 @@ test.each([
   ['H 3 * * *', /the minute cannot be "H"/],
   ['0 22-4 * * *', /the hour cannot be "22-4"/],
   ['0 3 * * FUNDAY', /the day of the week cannot be "FUNDAY"/],
-  ['0 3 30 2 *', /a day that never comes/],
-  ['0 3 31 4,6 *', /a day that never comes/],
-])('"%s" is refused in plain words', (cron, words) => {
-  expect(cronIssue(cron)).toMatch(words);
+  ['0 3 30 2 *', /a date that does not exist/],
+  ['0 3 31 4,6 *', /a date that does not exist/],
+])('"%s" is refused in plain words', (cron, message) => {
+  expect(cronIssue(cron)).toMatch(message);
 });
 
 test.each([' 0  3 * * * ', '0 3 * * THU', '0 3 * * mon-fri', '0 3 * * 0-7', '0 3 L * *', '0 3 * 2 1#5', '0 3 ? * 7'])(
@@ -117,9 +117,9 @@ test('whatever is accepted has a next tick', () => {
   const field = fc.constantFrom('*', '*', '*', '0', '2', '31', '1-5', '*/7', '5/2', '1,2', 'L', '5L', '?', '1#2', '-1');
   const crons = fc.array(field, { minLength: 5, maxLength: 6 }).map((fields) => fields.join(' '));
   const after = Date.parse('2027-01-01T00:00Z');
-  const goesOn = fc.property(crons, (cron) => {
+  const hasNextTick = fc.property(crons, (cron) => {
     fc.pre(cronIssue(cron) === undefined);
     expect(nextTick({ cron, timezone: 'Europe/Paris' }, after)).toBeGreaterThan(after);
   });
-  fc.assert(goesOn, { ...SEEDED, numRuns: 40 });
+  fc.assert(hasNextTick, { ...SEEDED, numRuns: 40 });
 });

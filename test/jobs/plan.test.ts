@@ -24,8 +24,8 @@ test.each([
   ['an unknown key', [{ depends_on: ['ghost'] }], '"ghost"'],
   ['a key used twice', [{ key: 'a' }, { key: 'a' }], 'has the key "a"'],
   ['a need in a later stage', [{ key: 'a', stage: 1 }, { depends_on: ['a'] }], '"a" is in stage 1'],
-])('%s is named', (_, jobs, words) => {
-  expect(orderJobs(jobs).issues).toMatchObject([{ detail: expect.stringContaining(words) }]);
+])('%s is named', (_, jobs, message) => {
+  expect(orderJobs(jobs).issues).toMatchObject([{ detail: expect.stringContaining(message) }]);
 });
 
 test('a plan follows dependencies, locks and stages', () => {

@@ -17,8 +17,8 @@ test.each([
   ['src/../..', '".."'],
   ['!src', 'list what is included'],
   ['{a,a}'.repeat(60), 'alternatives'],
-])('the entry "%s" is refused', (entry, words) => {
-  expect(scopeIssue([entry])).toContain(words);
+])('the entry "%s" is refused', (entry, message) => {
+  expect(scopeIssue([entry])).toContain(message);
 });
 
 test('an escaped path takes in itself and no other', () => {

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { DASHBOARDS } from '../../deploy/grafana/dashboards.ts';
-import { deployed, needPrometheus, promtool, readDeployed } from './support.ts';
+import { deployed, promtool, readDeployed, requirePrometheus } from './support.ts';
 
 test('the committed dashboards are what `npm run dashboards` makes', () => {
   const names = readdirSync(deployed('grafana/dashboards'));
@@ -17,7 +17,7 @@ test('every query goes to the provisioned datasource, which knows how often Prom
 });
 
 test('promtool accepts the configuration, and the alerts pass their tests', (context) => {
-  needPrometheus(context);
+  requirePrometheus(context);
   const passed = { status: 0, output: expect.stringContaining('SUCCESS') };
   expect(promtool(['check', 'config', deployed('prometheus/prometheus.yml')])).toEqual(passed);
   expect(promtool(['test', 'rules', deployed('prometheus/alerts.test.yml')])).toEqual(passed);

@@ -4,7 +4,7 @@ import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { latch, play, write } from '../support/scenes.ts';
 import { until } from '../support/until.ts';
-import { needPrometheus, promtool, scrape, startPrometheus } from './support.ts';
+import { promtool, requirePrometheus, scrape, startPrometheus } from './support.ts';
 
 const QUERIES = Object.values(DASHBOARDS)
   .flatMap(({ panels }) => panels)
@@ -46,7 +46,7 @@ async function faultyBatch() {
 }
 
 test('a real Prometheus scrapes two API processes through a faulty batch, and every panel and alert has data', async (context) => {
-  needPrometheus(context);
+  requirePrometheus(context);
   const { provider, batch, run } = await faultyBatch();
   // The day's spend must not start over in the middle of the test.
   const timezone = new Date().getUTCHours() === 23 ? 'Asia/Shanghai' : 'UTC';
@@ -54,14 +54,14 @@ test('a real Prometheus scrapes two API processes through a faulty batch, and ev
   const sluice = await startSluice(provider, settings);
   const twin = await startSluice(provider, { ...settings, redis: sluice.redis });
   const prometheus = await startPrometheus([sluice.url, twin.url]);
-  const gives = (query) => until(`data from ${query}`, async () => (await prometheus.values(query)).length > 0);
+  const waitForData = (query) => until(`data from ${query}`, async () => (await prometheus.values(query)).length > 0);
 
-  const untried = new Map((await prometheus.rules()).map(({ name, query }) => [name, query]));
+  const untested = new Map((await prometheus.rules()).map(({ name, query }) => [name, query]));
   async function expectAlerts(...names) {
     for (const name of names) {
-      await gives(untried.get(name));
-      expect((await prometheus.values(untried.get(name))).map(Number.isFinite), name).toEqual([true]);
-      untried.delete(name);
+      await waitForData(untested.get(name));
+      expect((await prometheus.values(untested.get(name))).map(Number.isFinite), name).toEqual([true]);
+      untested.delete(name);
     }
   }
   const panelsWhere = async (isWrong) => {
@@ -73,7 +73,7 @@ test('a real Prometheus scrapes two API processes through a faulty batch, and ev
   const lacksData = (values) => values.length === 0 || !values.every(Number.isFinite);
 
   const submitted = await sluice.batch(batch);
-  await gives('count(count_over_time(sluice_workers[1h]) >= 2) == 2');
+  await waitForData('count(count_over_time(sluice_workers[1h]) >= 2) == 2');
   await expectAlerts('SluiceNoWorkers', 'SluiceQueueStuck');
   expect(await panelsWhere(lacksData)).toEqual([]);
 
@@ -81,7 +81,7 @@ test('a real Prometheus scrapes two API processes through a faulty batch, and ev
   await run(sluice, submitted);
   const metrics = await scrape(sluice);
   await sluice.ok('PATCH', '/v1/limits', { daily_budget_usd: metrics.sluice_daily_spent_usd / 0.9 });
-  await gives('count(sluice_daily_budget_usd) == 2');
+  await waitForData('count(sluice_daily_budget_usd) == 2');
   await expectAlerts('SluiceDeadLettersGrowing', 'SluiceProviderParked', 'SluiceBudgetNearlySpent');
 
   expect(promtool(['check', 'metrics'], await sluice.ok('GET', '/metrics'))).toEqual({ status: 0, output: '' });
@@ -96,5 +96,5 @@ test('a real Prometheus scrapes two API processes through a faulty batch, and ev
 
   await Promise.all([sluice.server.stop(), twin.server.stop()]);
   await expectAlerts('SluiceDown');
-  expect([...untried.keys()]).toEqual([]);
+  expect([...untested.keys()]).toEqual([]);
 }, 180_000);

@@ -11,7 +11,7 @@ export const deployed = (path) => fileURLToPath(new URL(`../../deploy/${path}`, 
 export const readDeployed = (path) => parse(readFileSync(deployed(path), 'utf8'));
 
 /** Skips the test on a machine without Prometheus. In CI that would hide it for good, so there it fails. */
-export function needPrometheus({ skip }) {
+export function requirePrometheus({ skip }) {
   if (['prometheus', 'promtool'].every((program) => !spawnSync(program, ['--version']).error)) return;
   const note = 'This needs prometheus and promtool on PATH: apt-get install prometheus';
   if (process.env.CI) throw new Error(note);

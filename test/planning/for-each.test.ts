@@ -2,13 +2,13 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { writableIn } from '../../src/jobs/scope/scope.ts';
-import { subjectOf } from '../../src/planning/for-each/subject.ts';
+import { pathValuesOf } from '../../src/planning/for-each/placeholders.ts';
 import { instantiate } from '../../src/planning/for-each/template.ts';
 import { startApi } from '../api/support.ts';
 import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
 
-const AWKWARD = [
+const SPECIAL = [
   'plain.txt',
   'two  words.txt',
   "it's.txt",
@@ -28,7 +28,7 @@ const AWKWARD = [
   '数据/表.txt',
 ];
 
-const jobFor = (verify, path) => instantiate({ verify }, [subjectOf(path, 'file')], new Set());
+const jobFor = (verify, path) => instantiate({ verify }, [pathValuesOf(path, 'file')], new Set());
 const output = ({ verify, env }, cwd) =>
   execFileSync('sh', ['-c', verify], { cwd, env: { PATH: process.env.PATH, ...env }, encoding: 'utf8' });
 
@@ -37,7 +37,7 @@ async function open(files) {
   const bodyOf = (for_each) => ({ repo: repo.path, for_each });
   return {
     jobs: async (for_each) => (await api.post('/v1/batches?dry_run=true', bodyOf(for_each))).jobs,
-    faults: (for_each) => api.faults('/v1/batches', bodyOf(for_each)),
+    issues: (for_each) => api.issues('/v1/batches', bodyOf(for_each)),
   };
 }
 const empty = (paths) => Object.fromEntries(paths.map((path) => [path, '']));
@@ -55,7 +55,7 @@ test.each([
   'sh -c true && printf "<%s>" "{{path}}"',
 ])('any file name is one word and never code in: %s', (command) => {
   const cwd = tempDir();
-  expect(AWKWARD.map((path) => output(jobFor(command, path), cwd))).toEqual(AWKWARD.map((path) => `<${path}>`));
+  expect(SPECIAL.map((path) => output(jobFor(command, path), cwd))).toEqual(SPECIAL.map((path) => `<${path}>`));
   expect(readdirSync(cwd)).toEqual([]);
 });
 
@@ -76,23 +76,23 @@ test('a file name is not taken for an option', () => {
 });
 
 test('each file gets its own key, prompt and scope, whatever it is called', async () => {
-  const { jobs } = await open(empty(AWKWARD));
+  const { jobs } = await open(empty(SPECIAL));
 
   const made = await jobs({ files: '**/*.txt', prompt: 'Do {{path}}', scope: ['{{dir}}/{{stem}}.txt'] });
 
-  expect(keysOf(made).toSorted()).toEqual(AWKWARD.toSorted());
+  expect(keysOf(made).toSorted()).toEqual(SPECIAL.toSorted());
   for (const { key, prompt, scope } of made)
-    expect([prompt, AWKWARD.filter(writableIn(scope))]).toEqual([`Do ${key}`, [key]]);
+    expect([prompt, SPECIAL.filter(writableIn(scope))]).toEqual([`Do ${key}`, [key]]);
 });
 
 test('globs choose files and folders, and one that matches nothing is an error', async () => {
-  const { jobs, faults } = await open(empty(['a.ts', 'src/b.ts', 'src/gen/c.ts', 'src/web/deep/d.ts']));
+  const { jobs, issues } = await open(empty(['a.ts', 'src/b.ts', 'src/gen/c.ts', 'src/web/deep/d.ts']));
   const prompt = 'Work';
 
   expect(keysOf(await jobs({ prompt, files: ['src/**/*.ts', '!src/gen'] }))).toEqual(['src/b.ts', 'src/web/deep/d.ts']);
   expect(keysOf(await jobs({ prompt, directories: './src/*/' }))).toEqual(['src/gen', 'src/web']);
   expect(
-    await faults([
+    await issues([
       { prompt, files: '*.ts' },
       { prompt, files: '*.java' },
     ]),

@@ -13,7 +13,7 @@ const RETRY_ALL = { cron: DISTANT_CRON, window_minutes: 60, retry: { all: true }
 const SUBMIT = { cron: DISTANT_CRON, window_minutes: 60, submit: { jobs: prompts(2) } };
 
 /** A graveyard with the schedule "night", and two schedulers that race at every tick. */
-async function startNight(spec = RETRY_ALL) {
+async function startWithSchedule(spec = RETRY_ALL) {
   const api = await startApiWithFakeWorker();
   const schedulers = [api.newScheduler(), api.newScheduler()];
   const clock = scheduleClock(api.redis, 'night');
@@ -32,7 +32,7 @@ async function startNight(spec = RETRY_ALL) {
 }
 
 test('a schedule is set, listed and deleted, and shows its next run in its own zone', async () => {
-  const api = await startNight({ ...RETRY_ALL, cron: '0 3 * * *', timezone: 'Asia/Shanghai' });
+  const api = await startWithSchedule({ ...RETRY_ALL, cron: '0 3 * * *', timezone: 'Asia/Shanghai' });
   const schedule = await api.view();
 
   expect(schedule).toMatchObject({ name: 'night', open: false, last_run: null });
@@ -45,7 +45,7 @@ test('a schedule is set, listed and deleted, and shows its next run in its own z
 
 test('a mistake is a 400 in plain words, when the schedule is set', async () => {
   const api = await startApiWithFakeWorker();
-  for (const [body, words] of [
+  for (const [body, message] of [
     [{ ...RETRY_ALL, cron: '0 25 * * *' }, /^\/cron: .*the hour cannot be "25"/],
     [{ ...RETRY_ALL, timezone: 'Mars/Olympus' }, /^\/timezone: Give an IANA time zone/],
     [{ ...RETRY_ALL, ...SUBMIT }, /Give one of `retry` and `submit`/],
@@ -54,16 +54,16 @@ test('a mistake is a 400 in plain words, when the schedule is set', async () => 
   ]) {
     expect((await api.request('PUT', PATH, body)).body).toMatchObject({
       status: 400,
-      detail: expect.stringMatching(words),
+      detail: expect.stringMatching(message),
     });
   }
 });
 
 test('while a window is open each dead job is retried once, and in the next window once more', async () => {
-  const api = await startNight();
+  const api = await startWithSchedule();
   const [early] = await api.dead('timeout');
   await api.tick();
-  expect(await api.standings([early])).toEqual(['dead']);
+  expect(await api.statuses([early])).toEqual(['dead']);
 
   await api.run(MINUTE);
   const [late] = await api.dead('timeout');
@@ -72,30 +72,30 @@ test('while a window is open each dead job is retried once, and in the next wind
   await api.run();
   await api.newScheduler().tick();
   await api.succeed(late);
-  expect(await api.standings([early, late])).toEqual(['dead', 'succeeded']);
+  expect(await api.statuses([early, late])).toEqual(['dead', 'succeeded']);
   const { last_run, next_run_at } = await api.view();
   expect(last_run).toMatchObject({ retried: 2, succeeded: 1, dead: 1, closes_at: next_run_at });
 
   await api.closeWindow();
   await api.tick();
-  expect(await api.standings([early])).toEqual(['slot']);
+  expect(await api.statuses([early])).toEqual(['slot']);
   expect(await api.view()).toMatchObject({ open: true, last_run: { retried: 1, succeeded: 0, dead: 0 } });
 });
 
 test('it keeps to its cap and its limit', async () => {
-  const api = await startNight({ ...RETRY_ALL, max_concurrent: 2, retry: { all: true, limit: 3 } });
+  const api = await startWithSchedule({ ...RETRY_ALL, max_concurrent: 2, retry: { all: true, limit: 3 } });
   const jobs = await api.dead('timeout', 'timeout', 'timeout', 'timeout');
 
   await api.run();
-  expect(await api.standings(jobs)).toEqual(['slot', 'slot', 'dead', 'dead']);
+  expect(await api.statuses(jobs)).toEqual(['slot', 'slot', 'dead', 'dead']);
   await api.succeed(jobs[0]);
   await api.post(`/v1/jobs/${jobs[1].id}/cancel`);
   await api.tick();
-  expect(await api.standings(jobs)).toEqual(['succeeded', 'cancelled', 'slot', 'dead']);
+  expect(await api.statuses(jobs)).toEqual(['succeeded', 'cancelled', 'slot', 'dead']);
 });
 
 test('a job of a paused batch takes no place under the cap', async () => {
-  const api = await startNight({ ...RETRY_ALL, max_concurrent: 1 });
+  const api = await startWithSchedule({ ...RETRY_ALL, max_concurrent: 1 });
   const batch = await api.batch({ jobs: prompts(2) });
   await api.kill(batch.jobs[0]);
   await api.request('PATCH', `/v1/batches/${batch.id}`, { paused: true });
@@ -103,7 +103,7 @@ test('a job of a paused batch takes no place under the cap', async () => {
 
   await api.run();
 
-  expect(await api.standings([batch.jobs[0], alone])).toEqual(['dead', 'slot']);
+  expect(await api.statuses([batch.jobs[0], alone])).toEqual(['dead', 'slot']);
 });
 
 test.each([
@@ -112,38 +112,38 @@ test.each([
   ['all and a reason', () => ({ all: true, reasons: ['blocked'] }), ['slot', 'slot', 'dead']],
   ['a job', (jobs) => ({ job_ids: [jobs[2].id] }), ['dead', 'dead', 'slot']],
 ])('a job that needs a person is retried only if it is named: %s', async (_, retryOf, expected) => {
-  const api = await startNight();
+  const api = await startWithSchedule();
   const jobs = await api.dead('provider_error', 'blocked', 'budget_exceeded');
   await api.put({ ...RETRY_ALL, retry: retryOf(jobs) });
 
   await api.run();
 
-  expect(await api.standings(jobs)).toEqual(expected);
+  expect(await api.statuses(jobs)).toEqual(expected);
 });
 
 test('with no window, a run takes only the jobs that are dead by then', async () => {
-  const api = await startNight({ cron: DISTANT_CRON, max_concurrent: 1, retry: { all: true } });
+  const api = await startWithSchedule({ cron: DISTANT_CRON, max_concurrent: 1, retry: { all: true } });
   const jobs = await api.dead('timeout', 'timeout');
   await api.run();
   jobs.push(...(await api.dead('timeout')));
   for (const job of jobs.slice(0, 2)) await api.succeed(job).then(api.tick);
-  expect(await api.standings(jobs)).toEqual(['succeeded', 'succeeded', 'dead']);
+  expect(await api.statuses(jobs)).toEqual(['succeeded', 'succeeded', 'dead']);
 
   await api.put(RETRY_ALL);
   await api.tick();
-  expect(await api.standings(jobs)).toEqual(['succeeded', 'succeeded', 'dead']);
+  expect(await api.statuses(jobs)).toEqual(['succeeded', 'succeeded', 'dead']);
 });
 
 test('a run that is late catches up inside its window, and not after it', async () => {
-  const api = await startNight();
+  const api = await startWithSchedule();
   const jobs = await api.dead('timeout');
 
   await api.run(61 * MINUTE);
-  expect(await api.standings(jobs)).toEqual(['dead']);
+  expect(await api.statuses(jobs)).toEqual(['dead']);
   expect(await api.view()).toMatchObject({ open: false, last_run: null, missed_at: expect.any(String) });
 
   await api.run(50 * MINUTE);
-  expect(await api.standings(jobs)).toEqual(['slot']);
+  expect(await api.statuses(jobs)).toEqual(['slot']);
   const { at, closes_at } = (await api.view()).last_run;
   expect(Date.parse(closes_at) - Date.parse(at)).toBe(60 * MINUTE);
 });
@@ -155,7 +155,7 @@ test.each([
   ['moves to another time', (api) => api.put({ ...RETRY_ALL, timezone: 'Asia/Tokyo' }), 'schedule'],
   ['runs again', (api) => api.run(), 'slot'],
 ])('jobs that wait for a window follow a schedule that %s', async (_, change, expected) => {
-  const api = await startNight();
+  const api = await startWithSchedule();
   const jobs = await api.dead('timeout', 'timeout');
   await api.run(30 * MINUTE);
   const running = await api.claim(jobs[0]);
@@ -168,11 +168,11 @@ test.each([
   for (const job of jobs) expect(await api.read(job)).toMatchObject({ waiting_on: 'schedule', wake_at });
 
   await change(api);
-  expect(await api.standings(jobs)).toEqual([expected, expected]);
+  expect(await api.statuses(jobs)).toEqual([expected, expected]);
 });
 
 test('moving a schedule closes its window, and changing only its cap keeps a run that is due', async () => {
-  const api = await startNight();
+  const api = await startWithSchedule();
   await api.makeDue();
   await api.put({ ...RETRY_ALL, max_concurrent: 3 });
   await api.tick();
@@ -183,11 +183,11 @@ test('moving a schedule closes its window, and changing only its cap keeps a run
   const jobs = await api.dead('timeout');
   await api.tick();
   expect(await api.view()).toMatchObject({ open: false });
-  expect(await api.standings(jobs)).toEqual(['dead']);
+  expect(await api.statuses(jobs)).toEqual(['dead']);
 });
 
 test('two schedulers submit one batch a run, which keeps to the cap and the window', async () => {
-  const api = await startNight({ ...SUBMIT, max_concurrent: 1 });
+  const api = await startWithSchedule({ ...SUBMIT, max_concurrent: 1 });
   await api.run(MINUTE);
   const [batch, ...others] = await api.batches();
   expect([batch.max_concurrent, others]).toEqual([1, []]);
@@ -197,11 +197,11 @@ test('two schedulers submit one batch a run, which keeps to the cap and the wind
 
   await api.closeWindow();
   await api.claim(jobs[1]);
-  expect(await api.standings(jobs)).toEqual(['succeeded', 'schedule']);
+  expect(await api.statuses(jobs)).toEqual(['succeeded', 'schedule']);
 
   await api.run();
   expect(await api.batches()).toHaveLength(2);
-  expect(await api.standings(jobs)).toEqual(['succeeded', 'slot']);
+  expect(await api.statuses(jobs)).toEqual(['succeeded', 'slot']);
   expect((await api.view()).last_run).toMatchObject({ resumed: 1, succeeded: 0 });
 });
 
@@ -209,7 +209,7 @@ test.each([
   ['before it submits', 'submissions', 'batch'],
   ['before it records the batch', 'schedules', 'recordRun'],
 ])('a run whose process is cut off %s still gives one batch', async (_, part, step) => {
-  const api = await startNight(SUBMIT);
+  const api = await startWithSchedule(SUBMIT);
   const reached = new Promise((resolve) => {
     const real = api.store[part][step];
     api.store[part][step] = () => {
@@ -229,7 +229,7 @@ test.each([
 
 test('a batch that can no longer be planned shows as the error of its run', async () => {
   const repo = makeRepo();
-  const api = await startNight({ ...SUBMIT, submit: { repo: repo.path, jobs: prompts(1) } });
+  const api = await startWithSchedule({ ...SUBMIT, submit: { repo: repo.path, jobs: prompts(1) } });
   rmSync(repo.path, { recursive: true });
 
   await api.run();
@@ -238,7 +238,7 @@ test('a batch that can no longer be planned shows as the error of its run', asyn
 });
 
 test('a subagent keeps to its parent’s window', async () => {
-  const api = await startNight();
+  const api = await startWithSchedule();
   const [parent] = await api.dead('timeout');
   await api.run();
   const { id, fence, spec } = await api.claim(parent);
@@ -247,5 +247,5 @@ test('a subagent keeps to its parent’s window', async () => {
   const child = { id: newId('job'), spec };
   await createScripts(api.redis.client)('jobs/spawn-children', { id, fence, max_descendants: 1 }, initialFields(child));
 
-  expect(await api.standings([child])).toEqual(['schedule']);
+  expect(await api.statuses([child])).toEqual(['schedule']);
 });

@@ -6,18 +6,18 @@ const has = (text) => expect.stringContaining(text);
 
 test('bad setup_inputs are refused where they were written', async () => {
   const api = await startApi();
-  const faults = (setup_inputs) => api.faults('/v1/jobs', { prompt: 'a', setup: 'true', setup_inputs });
+  const issues = (setup_inputs) => api.issues('/v1/jobs', { prompt: 'a', setup: 'true', setup_inputs });
   for (const [input, message] of [
     ['../lock', 'without ".."'],
     ['/etc/lock', 'relative to the repository'],
     ['!lock', 'list what is included'],
     ['', 'empty'],
   ]) {
-    expect(await faults(['lock', input])).toEqual({ '/setup_inputs/1': has(message) });
+    expect(await issues(['lock', input])).toEqual({ '/setup_inputs/1': has(message) });
   }
-  expect(await faults('lock')).toEqual({ '/setup_inputs': has('Give a list') });
-  expect(await faults(Array(101).fill('lock'))).toEqual({ '/setup_inputs': has('at most 100') });
-  expect(await api.faults('/v1/batches', { defaults: { setup_inputs: ['lock'] }, jobs: [{ prompt: 'a' }] })).toEqual({
+  expect(await issues('lock')).toEqual({ '/setup_inputs': has('Give a list') });
+  expect(await issues(Array(101).fill('lock'))).toEqual({ '/setup_inputs': has('at most 100') });
+  expect(await api.issues('/v1/batches', { defaults: { setup_inputs: ['lock'] }, jobs: [{ prompt: 'a' }] })).toEqual({
     '/defaults/setup_inputs': has('needs a `setup`'),
   });
   const retry = { all: true, overrides: { setup_inputs: ['../lock'] } };

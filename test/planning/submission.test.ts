@@ -41,16 +41,16 @@ test('what the configuration cannot run is refused, once, where it was written',
       defaults: { provider: 'main', model: 'unpriced' },
     },
   });
-  const faults = (fields) => api.faults('/v1/jobs', { prompt: 'a', ...fields });
-  expect(await faults({ agent: 'constructor' })).toEqual({ '/agent': has('general-purpose, explore, bash') });
-  expect(await faults({ provider: 'nope' })).toEqual({ '/provider': has('main, other') });
-  expect(await faults({ budget_usd: 1 })).toEqual({ '/budget_usd': has('unpriced') });
-  expect(await faults({ fallback: [{ provider: 'other', model: 'm' }] })).toEqual({
+  const issues = (fields) => api.issues('/v1/jobs', { prompt: 'a', ...fields });
+  expect(await issues({ agent: 'constructor' })).toEqual({ '/agent': has('general-purpose, explore, bash') });
+  expect(await issues({ provider: 'nope' })).toEqual({ '/provider': has('main, other') });
+  expect(await issues({ budget_usd: 1 })).toEqual({ '/budget_usd': has('unpriced') });
+  expect(await issues({ fallback: [{ provider: 'other', model: 'm' }] })).toEqual({
     '/fallback/0/provider': has('same api'),
   });
 
   const jobs = [{ prompt: 'a', key: 'twin' }, { prompt: 'b', key: 'twin' }, {}];
-  expect(await api.faults('/v1/batches', { defaults: { agent: 'nope' }, jobs })).toEqual({
+  expect(await api.issues('/v1/batches', { defaults: { agent: 'nope' }, jobs })).toEqual({
     '/defaults/agent': has('no agent "nope"'),
     '/jobs/1/key': has('the key "twin"'),
     '/jobs/2/prompt': has('prompt'),
@@ -71,8 +71,8 @@ test('a bad repo, base or branch says which, and a good base is pinned', async (
     ['/branch', { branch: 'no-repo' }],
   ];
   for (const [pointer, place] of cases) {
-    expect(Object.keys(await api.faults('/v1/jobs', { prompt: 'a', ...place }))).toEqual([pointer]);
-    expect(Object.keys(await api.faults('/v1/batches', { jobs: prompts(2), ...place }))).toEqual([pointer]);
+    expect(Object.keys(await api.issues('/v1/jobs', { prompt: 'a', ...place }))).toEqual([pointer]);
+    expect(Object.keys(await api.issues('/v1/batches', { jobs: prompts(2), ...place }))).toEqual([pointer]);
   }
 
   const batch = await api.post('/v1/batches', { repo: repo.path, jobs: prompts(1) });

@@ -1,8 +1,8 @@
 import { parse } from 'csv-parse/sync';
 import { expect, test } from 'vitest';
 import { reportSchema } from '../../src/jobs/report.ts';
-import { judgeConcurrency } from '../../src/reports/concurrency.ts';
-import { Tally } from '../../src/reports/tally.ts';
+import { BatchTotals } from '../../src/reports/batch-totals.ts';
+import { assessConcurrency } from '../../src/reports/concurrency.ts';
 import { use } from '../../src/simulator/script.ts';
 import { prompts, startApi } from '../api/support.ts';
 import { terminal } from '../cli/support.ts';
@@ -11,7 +11,7 @@ import { makeRepo } from '../support/repo.ts';
 import { latch, play, write } from '../support/scenes.ts';
 import { until } from '../support/until.ts';
 
-const AWKWARD = '=SUM(1,2) "quoted"\r\n中文; @x';
+const SPECIAL = '=SUM(1,2) "quoted"\r\n中文; @x';
 
 function expectToAddUp(rows, usage) {
   for (const [field, total] of Object.entries(usage))
@@ -26,7 +26,7 @@ test('a report and the results add up to the batch, through subagents, a conflic
   const scenes = {
     early: [write('list.txt', 'early\n')],
     late: [write('list.txt', 'late\n'), late.holding({ text: 'Done.' }), write('list.txt', 'early\nlate\n')],
-    parent: [use('task', { prompt: 'TASK:child', agent: 'explore' }), { text: AWKWARD }],
+    parent: [use('task', { prompt: 'TASK:child', agent: 'explore' }), { text: SPECIAL }],
     stuck: [use('give_up', { reason: '-1' })],
   };
   const provider = await play(scenes, { faults: { child: { 0: ['cut'] } } });
@@ -69,7 +69,7 @@ test('a report and the results add up to the batch, through subagents, a conflic
   const cells = parse(csv.stdout, { bom: true, columns: true });
   expect(cells).toMatchObject([
     { files: 'list.txt' },
-    { text: `'${AWKWARD}` },
+    { text: `'${SPECIAL}` },
     { error_message: "'-1" },
     { key: 'early' },
   ]);
@@ -78,7 +78,7 @@ test('a report and the results add up to the batch, through subagents, a conflic
     .trimEnd()
     .split('\n')
     .map((line) => JSON.parse(line));
-  expect(rows[1].result.text).toBe(AWKWARD);
+  expect(rows[1].result.text).toBe(SPECIAL);
   expectToAddUp(cells, usage);
   expectToAddUp(rows, usage);
 });
@@ -115,11 +115,11 @@ test.each([
   ['slow landings', { slots: 1800, model: 100, landing: 300 }, false, 'landing'],
   ['a straggler', { slots: 1800 }, false, 'one job alone', { runs: [...RUNS, { span: [0, 1e6], runningMs: 1e6 }] }],
   ['slots that went elsewhere', { slots: 1800 }, null, 'only 4 of 20', { cap: 20 }],
-])('the verdict on concurrency, given %s', (_, seconds, more_would_help, words, { runs = RUNS, cap = 4 } = {}) => {
-  const { ms } = new Tally();
+])('the verdict on concurrency, given %s', (_, seconds, more_would_help, message, { runs = RUNS, cap = 4 } = {}) => {
+  const { ms } = new BatchTotals();
   for (const [activity, time] of Object.entries({ model: 400, ...seconds })) ms[activity] = time * 1000;
-  expect(judgeConcurrency({ ms, runs }, cap)).toMatchObject({
+  expect(assessConcurrency({ ms, runs }, cap)).toMatchObject({
     more_would_help,
-    verdict: expect.stringContaining(words),
+    verdict: expect.stringContaining(message),
   });
 });

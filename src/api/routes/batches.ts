@@ -32,7 +32,7 @@ export function batchRoutes(app: App, { config, store }: ApiContext): void {
     '/batches/:id',
     {
       schema: {
-        summary: 'Pause or resume it, or change its cap or budgets',
+        summary: 'Pause or resume a batch, or change its concurrency limit or budgets',
         tags,
         params,
         body: batchPatchSchema,

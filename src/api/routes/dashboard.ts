@@ -8,8 +8,8 @@ const ROOT = inPackage('dist/web');
 /** web/app.tsx routes these in the browser. */
 const PAGES = ['/', '/batches', '/batches/:id', '/jobs', '/jobs/:id', '/dead-letters', '/schedules'];
 
-/** The page shows what agents wrote. Should any of it ever pass for markup, it still could not run or call out. */
-const POLICY = [
+/** The dashboard shows text that agents wrote. If any were rendered as markup, it could not run or send requests. */
+const CONTENT_SECURITY_POLICY = [
   "default-src 'none'",
   "script-src 'self'",
   "style-src 'self'",
@@ -23,17 +23,17 @@ const POLICY = [
 
 const schema = { hide: true };
 
-/** The dashboard's own files, which hold no secret and so need no token. */
+/** Serves the dashboard's static files. They contain no secrets, so they need no token. */
 export async function dashboardRoutes(app: App): Promise<void> {
   app.addHook('onRequest', async (_request, reply) => {
-    reply.headers({ 'content-security-policy': POLICY, 'referrer-policy': 'no-referrer' });
+    reply.headers({ 'content-security-policy': CONTENT_SECURITY_POLICY, 'referrer-policy': 'no-referrer' });
   });
-  // An asset's name has a digest of its content.
+  // Assets can be cached indefinitely, because each name contains a digest of the content.
   await app.register(fastifyStatic, { root: `${ROOT}/assets`, prefix: '/assets/', maxAge: '1y', immutable: true });
 
   for (const page of PAGES) {
     app.get(page, { schema }, (request, reply) => {
-      // A program that asks for /jobs has left out /v1, and should hear so.
+      // A client that does not accept HTML has forgotten the /v1 prefix, so it gets a 404 instead of the page.
       if (page !== '/' && !request.headers.accept?.includes('text/html')) noSuchRoute(request);
       return reply.header('vary', 'accept').sendFile('index.html', ROOT, { maxAge: 0, immutable: false });
     });

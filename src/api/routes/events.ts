@@ -12,8 +12,8 @@ const MAX_SUBSCRIBERS = 1000;
 const KEEP_ALIVE_MS = 15_000;
 
 const schema = {
-  summary: 'Follow events, as server-sent events',
-  description: 'With a filter it starts from the job’s or batch’s first event, and otherwise from now.',
+  summary: 'Stream events, as server-sent events',
+  description: 'With a filter, the stream starts at the job’s or batch’s first event. Without one, it starts now.',
   tags: ['events'],
   produces: ['text/event-stream'],
   querystring: z.strictObject({ batch_id: idOf('batch'), job_id: idOf('job') }).partial(),
@@ -37,7 +37,7 @@ export function eventRoutes(app: App, { store }: ApiContext): void {
     if (subscribers.size >= MAX_SUBSCRIBERS)
       throw new Problem(503, `There are already ${MAX_SUBSCRIBERS} subscribers. Close one.`);
     const { job_id, batch_id } = request.query;
-    const wanted = (event: SluiceEvent): boolean =>
+    const matchesFilter = (event: SluiceEvent): boolean =>
       (!job_id || event.job_id === job_id) && (!batch_id || event.batch_id === batch_id);
     const subject = job_id ? await findJob(store, job_id) : batch_id && (await findBatch(store, batch_id));
     const lastSeen = request.headers['last-event-id'];
@@ -48,9 +48,9 @@ export function eventRoutes(app: App, { store }: ApiContext): void {
 
     const response = reply.hijack().raw;
     if (response.destroyed) return;
-    const gone = new AbortController();
-    const keepAlive = setInterval(() => response.write(': still here\n\n'), KEEP_ALIVE_MS);
-    subscribers.add(response.once('close', () => gone.abort()).on('error', () => gone.abort()));
+    const disconnected = new AbortController();
+    const keepAlive = setInterval(() => response.write(': keep-alive\n\n'), KEEP_ALIVE_MS);
+    subscribers.add(response.once('close', () => disconnected.abort()).on('error', () => disconnected.abort()));
     response.writeHead(200, {
       'content-type': 'text/event-stream',
       'cache-control': 'no-store',
@@ -63,13 +63,13 @@ export function eventRoutes(app: App, { store }: ApiContext): void {
     }
 
     try {
-      for await (const events of store.events.follow(after, gone.signal)) {
+      for await (const events of store.events.follow(after, disconnected.signal)) {
         const frames = events
-          .filter(({ event }) => wanted(event))
+          .filter(({ event }) => matchesFilter(event))
           .map(frameOf)
           .join('');
-        // A slow reader only falls behind in Redis. Nothing piles up here.
-        if (frames && !response.write(frames)) await once(response, 'drain', { signal: gone.signal });
+        // Waiting for `drain` leaves a slow client's backlog in Redis instead of buffering it in this process.
+        if (frames && !response.write(frames)) await once(response, 'drain', { signal: disconnected.signal });
       }
     } catch (err) {
       request.log.debug({ err }, 'An event stream ended. Its client can resume from the last id');

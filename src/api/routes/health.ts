@@ -2,22 +2,32 @@ import { z } from 'zod';
 import { createMetrics, METRICS_CONTENT_TYPE } from '../../metrics/metrics.ts';
 import type { ApiContext, App } from '../context.ts';
 
-const open = { tags: ['health'], security: [] };
+const unauthenticated = { tags: ['health'], security: [] };
 const response = { 200: z.object({ status: z.literal('ok') }) };
 const OK = { status: 'ok' } as const;
 
-/** The routes that need no token. */
+/** The health checks and the metrics, which need no token. */
 export function healthRoutes(app: App, { store, config }: ApiContext): void {
   const metrics = createMetrics(store, config);
   app.addHook('onReady', () =>
     metrics.reserveLabels().catch((err: unknown) => app.log.warn({ err }, 'Could not reserve labels for the metrics')),
   );
 
-  app.get('/healthz', { schema: { ...open, summary: 'Whether the process is up', response } }, async () => OK);
+  app.get(
+    '/healthz',
+    { schema: { ...unauthenticated, summary: 'Check that the process is up', response } },
+    async () => OK,
+  );
 
   app.get(
     '/readyz',
-    { schema: { ...open, summary: 'Whether it can take jobs. 503 while Redis is away', response } },
+    {
+      schema: {
+        ...unauthenticated,
+        summary: 'Check that jobs can be submitted. 503 while Redis is unavailable',
+        response,
+      },
+    },
     async () => {
       await store.ping();
       return OK;
@@ -26,7 +36,9 @@ export function healthRoutes(app: App, { store, config }: ApiContext): void {
 
   app.get(
     '/metrics',
-    { schema: { ...open, summary: 'Prometheus metrics for the whole fleet', produces: ['text/plain'] } },
+    {
+      schema: { ...unauthenticated, summary: 'Read Prometheus metrics for the whole fleet', produces: ['text/plain'] },
+    },
     async (_request, reply) => {
       const text = await metrics.scrape();
       return reply.type(METRICS_CONTENT_TYPE).send(text);

@@ -19,7 +19,7 @@ const listQuery = orderedPageQuery
   })
   .refine(
     (query) => !query.batch_id || !query.parent_id,
-    'Give `batch_id` or `parent_id`: a child is listed under its parent only',
+    'Give `batch_id` or `parent_id`: a child job is listed only under its parent',
   );
 
 const entrySchema = z
@@ -54,7 +54,7 @@ export function jobRoutes(app: App, { store, workspaces }: ApiContext): void {
     '/jobs/:id/transcript',
     {
       schema: {
-        summary: 'Read all that was said',
+        summary: 'Read a job’s transcript, in the provider’s format',
         tags,
         params,
         querystring: pageQuery,
@@ -71,7 +71,7 @@ export function jobRoutes(app: App, { store, workspaces }: ApiContext): void {
     '/jobs/:id/diff',
     {
       schema: {
-        summary: 'Read its changes, as they landed or as of its last checkpoint, as a patch for `git apply`',
+        summary: 'Read a job’s changes, as they landed or as of its last checkpoint, as a patch for `git apply`',
         tags,
         params,
         produces: ['text/x-diff'],
@@ -84,12 +84,12 @@ export function jobRoutes(app: App, { store, workspaces }: ApiContext): void {
         await store.jobs.ownSnapshot(job.id),
         await store.jobs.commits(job.id),
       ];
-      // The snapshot of a job that went on to mend its work holds only the mend.
-      const diffing =
+      // Commits take precedence, because the snapshot of a job in rework holds only the changes since it landed.
+      const pendingDiff =
         target && commits.length > 0
           ? workspaces.diffOfCommits(target, commits)
           : snapshot && workspaces.diff(target, snapshot);
-      const patch = await diffing?.catch(explainGitError);
+      const patch = await pendingDiff?.catch(explainGitError);
       return reply.type('text/x-diff; charset=utf-8').send(patch ?? '');
     },
   );

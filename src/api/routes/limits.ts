@@ -25,7 +25,7 @@ const patchSchema = patchOf({
 
 const tags = ['limits'];
 const response = { 200: limitsViewSchema };
-const description = 'Changes hold at once and across restarts. Null returns a limit to the value in the config file.';
+const description = 'Changes apply at once and survive restarts. Null resets a limit to the value in the config file.';
 
 export function limitRoutes(app: App, { config, store }: ApiContext): void {
   function issuesOf({ providers, daily_budget_usd }: z.infer<typeof patchSchema>): ValidationIssue[] {
@@ -58,7 +58,7 @@ export function limitRoutes(app: App, { config, store }: ApiContext): void {
       const issues = issuesOf(request.body);
       if (issues.length > 0) throw new ValidationError(issues);
       await store.limits.override(request.body, fleetLimitsOf(config));
-      // Someone who has just topped up a quota says "resume", and should not have to wait for the next probe.
+      // A user who resumes after topping up a quota should not have to wait for the next probe.
       if (request.body.paused === false)
         await Promise.all([...config.providers.keys()].map((provider) => store.calls.probeNow(provider)));
       request.log.info({ change: request.body }, 'Limits changed');

@@ -7,16 +7,16 @@ import type { ApiContext, App } from '../context.ts';
 const tags = ['fleet'];
 
 const overviewSchema = z.object({
-  at: z.iso.datetime().describe('The daemon’s time, to count down by'),
+  at: z.iso.datetime().describe('The daemon’s current time, for countdowns'),
   notice: z.string().nullable().describe('The configured `dashboard_notice`'),
   workers: z.int(),
-  counts: z.record(z.enum(JOB_STATES), z.int()).describe('Of all jobs that are kept, with subagents'),
-  waiting: z.record(z.enum(WAITS), z.int()).describe('Queued jobs, and running ones that the gate holds'),
+  counts: z.record(z.enum(JOB_STATES), z.int()).describe('All retained jobs by state, including subagents'),
+  waiting: z.record(z.enum(WAITS), z.int()).describe('Queued jobs, and running jobs that wait at the gate'),
   dead_letters: z.int(),
 });
 export type Overview = z.infer<typeof overviewSchema>;
 
-const overviewRoute = { summary: 'Count the jobs, by state and by wait', tags, response: { 200: overviewSchema } };
+const overviewRoute = { summary: 'Count jobs by state and by wait reason', tags, response: { 200: overviewSchema } };
 const historyRoute = {
   summary: 'Read tokens, spend and throttles over time',
   tags,

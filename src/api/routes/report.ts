@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { z } from 'zod';
 import { LIMITS } from '../../jobs/limits.ts';
 import { reportSchema } from '../../jobs/report.ts';
-import { reportOn } from '../../reports/report.ts';
+import { buildReport } from '../../reports/report.ts';
 import { type ResultFormat, resultsOf } from '../../reports/results.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findBatch, idParams as params } from '../lookup.ts';
@@ -11,7 +11,7 @@ const tags = ['batches'];
 const MEDIA_TYPES: Record<ResultFormat, string> = { jsonl: 'application/jsonl', csv: 'text/csv' };
 
 const reportRoute = {
-  summary: 'Read where its time and money went',
+  summary: 'Read a batch’s report of time and cost',
   tags,
   params,
   querystring: z.strictObject({
@@ -20,7 +20,7 @@ const reportRoute = {
   response: { 200: reportSchema },
 };
 const resultsRoute = {
-  summary: 'Read what each job came to, as lines of JSON or as CSV',
+  summary: 'Read each job’s result, as JSON Lines or CSV',
   tags,
   params,
   querystring: z.strictObject({
@@ -42,7 +42,7 @@ function negotiateFormat(accept = ''): ResultFormat {
 
 export function reportRoutes(app: App, { store, config }: ApiContext): void {
   app.get('/batches/:id/report', { schema: reportRoute }, async ({ params: { id }, query }) =>
-    reportOn(store, config, await findBatch(store, id), query.top),
+    buildReport(store, config, await findBatch(store, id), query.top),
   );
 
   app.get('/batches/:id/results', { schema: resultsRoute }, async (request, reply) => {

@@ -16,7 +16,7 @@ import { Problem } from '../problem.ts';
 const tags = ['schedules'];
 const params = z.object({ name: scheduleName });
 const response = { 200: scheduleSchema };
-/** Every API process reads every schedule four times a second. */
+/** Schedules must stay small, because every API process reads all of them four times a second. */
 const MAX_BYTES = 1024 * 1024;
 
 export function scheduleRoutes(app: App, context: ApiContext): void {
@@ -50,7 +50,7 @@ export function scheduleRoutes(app: App, context: ApiContext): void {
 
   app.get(
     '/schedules/:name',
-    { schema: { summary: 'Read a schedule, its next run and its last', tags, params, response } },
+    { schema: { summary: 'Read a schedule, with its next and last runs', tags, params, response } },
     (request) => find(request.params.name),
   );
 
@@ -75,7 +75,7 @@ export function scheduleRoutes(app: App, context: ApiContext): void {
 
   app.delete(
     '/schedules/:name',
-    { schema: { summary: 'Delete a schedule. Jobs that wait for it go on', tags, params, response } },
+    { schema: { summary: 'Delete a schedule. Jobs that wait for its window are released', tags, params, response } },
     async (request) => {
       const schedule = await find(request.params.name);
       await store.schedules.delete(schedule.name);

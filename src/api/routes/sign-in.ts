@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { bearerOf } from '../auth.ts';
+import { bearerTokenOf } from '../auth.ts';
 import type { App } from '../context.ts';
 import { Problem } from '../problem.ts';
 import {
@@ -12,12 +12,12 @@ import {
 } from '../sign-in.ts';
 
 const tags = ['sign-in'];
-/** Anyone may send this body. */
+/** The limit is low because this body is parsed without authentication. */
 const MAX_BODY_BYTES = 1024;
 
 const codeRoute = {
-  summary: `Make a code that signs one browser in, within ${CODE_MINUTES} minutes`,
-  description: 'The dashboard takes it as `/#code=CODE`.',
+  summary: `Create a single-use sign-in code that is valid for ${CODE_MINUTES} minutes`,
+  description: 'The dashboard accepts the code as `/#code=CODE`.',
   tags,
   response: { 201: signInCodeSchema },
 };
@@ -29,17 +29,17 @@ const redeemRoute = {
   response: { 201: sessionSchema },
 };
 
-/** Belongs under /v1. */
+/** Register this route under /v1, where it requires the token. */
 export function signInCodeRoute(app: App, signIn: SignIn): void {
   app.post('/sign-in-codes', { schema: codeRoute }, async (request, reply) => {
-    // Otherwise it could renew itself for ever.
-    if (signIn.isSession(bearerOf(request) ?? ''))
+    // Otherwise a session could renew itself indefinitely.
+    if (signIn.isSession(bearerTokenOf(request) ?? ''))
       throw new Problem(403, 'A session cannot make sign-in codes. Send the token that `sluice token` prints.');
     return reply.code(201).send(await signIn.issueCode());
   });
 }
 
-/** Needs no token. */
+/** This route needs no token, because the code is the credential. */
 export function signInRoute(app: App, signIn: SignIn): void {
   app.post('/sign-in', { schema: redeemRoute, bodyLimit: MAX_BODY_BYTES }, async (request, reply) => {
     const session = await signIn.redeem(request.body.code);

@@ -1,18 +1,21 @@
 import { z } from 'zod';
 import { batchSchema, jobSchema } from '../../jobs/job.ts';
 import { planSchema } from '../../jobs/plan.ts';
-import { batchInputSchema, jobInputSchema, moreWorkSchema } from '../../jobs/submission.ts';
+import { addJobsSchema, batchInputSchema, jobInputSchema } from '../../jobs/submission.ts';
 import { BatchPlanner } from '../../planning/batch-planner.ts';
 import { dryRun } from '../../planning/dry-run.ts';
 import { newPlanner, planBatch } from '../../planning/plan-batch.ts';
 import { BatchChanged } from '../../store/jobs/submissions.ts';
 import type { ApiContext, App } from '../context.ts';
-import { idempotencyHeaders as headers, onlyOnce } from '../idempotency.ts';
+import { idempotencyHeaders as headers, submitIdempotently } from '../idempotency.ts';
 import { findBatch, idParams as params } from '../lookup.ts';
 import { Problem } from '../problem.ts';
 
 const querystring = z.strictObject({
-  dry_run: z.enum(['true', 'false']).optional().describe('Check the submission and give its plan, but run nothing'),
+  dry_run: z
+    .enum(['true', 'false'])
+    .optional()
+    .describe('Validate the submission and return its plan, without running it'),
 });
 
 const jobRoute = {
@@ -24,7 +27,7 @@ const jobRoute = {
   response: { 200: planSchema, 201: jobSchema },
 };
 const batchRoute = {
-  summary: 'Submit a batch, whole or not at all',
+  summary: 'Submit a batch. Either all of its jobs are accepted or none are',
   tags: ['batches'],
   headers,
   querystring,
@@ -36,7 +39,7 @@ const addRoute = {
   tags: ['batches'],
   headers,
   params,
-  body: moreWorkSchema,
+  body: addJobsSchema,
   response: { 201: batchSchema },
 };
 
@@ -47,7 +50,7 @@ export function submitRoutes(app: App, context: ApiContext): void {
     const plan = async () => (await newPlanner(context)).job(request.body);
     if (request.query.dry_run === 'true') return dryRun(context, { newJobs: [await plan()], order: [0] });
 
-    const job = await onlyOnce(
+    const job = await submitIdempotently(
       context,
       request,
       reply,
@@ -61,7 +64,7 @@ export function submitRoutes(app: App, context: ApiContext): void {
   app.post('/batches', { schema: batchRoute }, async (request, reply) => {
     if (request.query.dry_run === 'true') return dryRun(context, (await planBatch(context, request.body)).jobs);
 
-    const batch = await onlyOnce(
+    const batch = await submitIdempotently(
       context,
       request,
       reply,
@@ -76,13 +79,13 @@ export function submitRoutes(app: App, context: ApiContext): void {
   });
 
   app.post('/batches/:id/jobs', { schema: addRoute }, async (request, reply) => {
-    const batch = await onlyOnce(
+    const batch = await submitIdempotently(
       context,
       request,
       reply,
       (id) => store.batches.get(id),
       async (idempotency) => {
-        // Another request may add the same keys while this one is planned, and it must then be planned again.
+        // Plans again if another request changed the batch in the meantime, because it may have added the same keys.
         for (;;) {
           const { id, branch, name, ...spec } = await findBatch(store, request.params.id);
           const members = await store.batches.members(id);

@@ -4,7 +4,7 @@ import { findBatch, idParams as params } from '../lookup.ts';
 import { pageBody, pageOf, pageQuery, pageRequest } from '../paging.ts';
 
 const schema = {
-  summary: 'Read what each job was doing or waiting on, over time',
+  summary: 'Read when each job was running or waiting, and what it waited on',
   tags: ['batches'],
   params,
   querystring: pageQuery,

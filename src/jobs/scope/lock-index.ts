@@ -1,45 +1,45 @@
 import { prefixOf } from './pattern.ts';
 import { collide, type ScopeLock } from './scope.ts';
 
-/** Past this many globs that look alike, the next is taken to overlap. store/lua/lib/scheduling/scope-locks.lua does the same. */
-const MAX_LOOKS = 200;
+/** After this many comparisons in one list, the next lock is assumed to overlap. scope-locks.lua does the same. */
+const MAX_COMPARISONS = 200;
 
-interface Held<Holder> {
-  reach: ScopeLock;
+interface HeldLock<Holder> {
+  lock: ScopeLock;
   holder: Holder;
 }
 
-/** Scopes filed by the folders that they lie in, so that finding what one collides with does not mean trying them all. */
+/** Indexes scope locks by folder, so that finding a lock's collisions does not compare it with every other lock. */
 export class ScopeLockIndex<Holder extends { round: number }> {
-  /** By mode, by `at` or `below`, and by folder. Each keeps only those of the latest rounds, the latest last. */
-  readonly #shelves = new Map<string, Held<Holder>[]>();
+  /** Keyed by mode, `at` or `below`, and folder. Each list is sorted by round, and keeps only the latest locks. */
+  readonly #lists = new Map<string, HeldLock<Holder>[]>();
 
-  add(reach: ScopeLock, holder: Holder): void {
-    const folders = foldersOf(reach);
+  add(lock: ScopeLock, holder: Holder): void {
+    const folders = foldersOf(lock);
     for (const [i, folder] of folders.entries()) {
-      const name = `${reach.mode} ${i === folders.length - 1 ? 'at' : 'below'} ${folder}`;
-      const shelf = this.#shelves.get(name) ?? [];
-      shelf.splice(shelf.findLastIndex((held) => held.holder.round <= holder.round) + 1, 0, { reach, holder });
-      if (shelf.length > MAX_LOOKS + 1) shelf.shift();
-      this.#shelves.set(name, shelf);
+      const name = `${lock.mode} ${i === folders.length - 1 ? 'at' : 'below'} ${folder}`;
+      const list = this.#lists.get(name) ?? [];
+      list.splice(list.findLastIndex((held) => held.holder.round <= holder.round) + 1, 0, { lock, holder });
+      if (list.length > MAX_COMPARISONS + 1) list.shift();
+      this.#lists.set(name, list);
     }
   }
 
-  /** Of each shelf that could hold any, the latest that collides with `reach`. */
-  *collisions(reach: ScopeLock): Generator<Held<Holder>> {
-    const folders = foldersOf(reach);
+  /** Yields the latest colliding lock from each list that could contain one. */
+  *collisions(lock: ScopeLock): Generator<HeldLock<Holder>> {
+    const folders = foldersOf(lock);
     const places = [...folders.map((folder) => `at ${folder}`), `below ${folders.at(-1)}`];
-    for (const mode of reach.mode === 'write' ? ['write', 'read'] : ['write']) {
+    for (const mode of lock.mode === 'write' ? ['write', 'read'] : ['write']) {
       for (const place of places) {
-        const shelf = this.#shelves.get(`${mode} ${place}`) ?? [];
-        const latest = shelf.findLast((held, i) => shelf.length - i > MAX_LOOKS || collide(reach, held.reach));
+        const list = this.#lists.get(`${mode} ${place}`) ?? [];
+        const latest = list.findLast((held, i) => list.length - i > MAX_COMPARISONS || collide(lock, held.lock));
         if (latest) yield latest;
       }
     }
   }
 }
 
-/** From the repository's top down to the deepest plain name. */
+/** Returns the folders from the repository's root down to the pattern's literal prefix. */
 function foldersOf({ pattern }: ScopeLock): string[] {
   const names = prefixOf(pattern);
   return Array.from({ length: names.length + 1 }, (_, depth) => names.slice(0, depth).join('/'));

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { LIMITS } from '../limits.ts';
-import { ANY, BadPattern, matches, mayOverlap, type Pattern, parseGlob, prefixOf } from './pattern.ts';
+import { ANY, GlobError, matches, mayOverlap, type Pattern, parseGlob, prefixOf } from './pattern.ts';
 
 const entries = z.array(z.string().max(LIMITS.pathLength)).max(LIMITS.scopeEntries);
 
@@ -8,13 +8,15 @@ export const scopeSchema = z
   .union([entries, z.strictObject({ write: entries, read: entries }).partial()], {
     error: `Give a list of up to ${LIMITS.scopeEntries} files, folders or globs, or {"write": [...], "read": [...]}`,
   })
-  .describe('What the job may change, and what must hold still while it runs. A bare list means `write`');
+  .describe(
+    'The paths that the job may change, and the paths that must not change while it runs. A bare list means `write`',
+  );
 export type Scope = z.infer<typeof scopeSchema>;
 
-/** One part of a scope, as a lock. */
+/** A read or write lock on one pattern of a scope. */
 export interface ScopeLock {
   mode: 'write' | 'read';
-  /** As it was written. */
+  /** The scope entry as the user wrote it. */
   entry: string;
   pattern: Pattern;
 }
@@ -22,7 +24,7 @@ export interface ScopeLock {
 export const normalizeScope = (scope: Scope): { write: string[]; read: string[] } =>
   Array.isArray(scope) ? { write: scope, read: [] } : { write: scope.write ?? [], read: scope.read ?? [] };
 
-/** An entry takes in all that is below what it names, unless it is a glob for a kind of file, such as `*.ts`. */
+/** An entry includes everything below the path that it names, unless it is a glob for a file type, such as `*.ts`. */
 function patternsOf(entry: string): Pattern[] {
   return parseGlob(entry).map((pattern) => {
     const last = pattern.at(-1);
@@ -31,15 +33,15 @@ function patternsOf(entry: string): Pattern[] {
   });
 }
 
-/** Throws `BadPattern`. */
+/** Throws `GlobError`. */
 export function scopeLocksOf(scope: Scope): ScopeLock[] {
   const lists = normalizeScope(scope);
-  const reach = (['write', 'read'] as const).flatMap((mode) =>
+  const locks = (['write', 'read'] as const).flatMap((mode) =>
     lists[mode].flatMap((entry) => patternsOf(entry).map((pattern) => ({ mode, entry, pattern }))),
   );
-  if (reach.length > LIMITS.scopeEntries)
-    throw new BadPattern(`It has over ${LIMITS.scopeEntries} entries. Name their folders instead`);
-  return reach;
+  if (locks.length > LIMITS.scopeEntries)
+    throw new GlobError(`The scope has over ${LIMITS.scopeEntries} entries. Name their folders instead`);
+  return locks;
 }
 
 export function scopeIssue(scope: Scope): string | undefined {
@@ -47,7 +49,7 @@ export function scopeIssue(scope: Scope): string | undefined {
     scopeLocksOf(scope);
     return undefined;
   } catch (error) {
-    if (error instanceof BadPattern) return error.message;
+    if (error instanceof GlobError) return error.message;
     throw error;
   }
 }
@@ -60,19 +62,19 @@ export function scopesCollide(a: Scope, b: Scope): boolean {
   return scopeLocksOf(a).some((one) => others.some((other) => collide(one, other)));
 }
 
-/** Whether a job with this scope may change a path. */
+/** Returns a predicate that says whether a job with this scope may change a path. */
 export function writableIn(scope: Scope): (path: string) => boolean {
   const patterns = normalizeScope(scope).write.flatMap(patternsOf);
   return (path) => patterns.some((pattern) => matches(pattern, path));
 }
 
-/** The entries that `inner` could write to and that are not plainly within what `outer` can. */
+/** Returns the write entries of `inner` that are not certain to lie within the write entries of `outer`. */
 export function entriesOutside(inner: Scope, outer: Scope): string[] {
   const { write } = normalizeScope(outer);
   const patterns = write.flatMap(patternsOf);
   const isWithin = (pattern: Pattern): boolean => {
     const prefix = prefixOf(pattern);
-    // A plain path is taken for a file here. A glob is safe only below a folder that is writable as a whole.
+    // A literal path is treated as a file here. A glob is safe only below a folder that is entirely writable.
     const isPlain = prefix.length === pattern.length - 1 && pattern.at(-1) === ANY;
     return patterns.some((own) => (isPlain || own.at(-1) === ANY) && matches(own, prefix.join('/')));
   };

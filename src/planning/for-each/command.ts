@@ -1,74 +1,75 @@
-import { BadTemplate, PLACEHOLDER, type Subject } from './subject.ts';
+import { type PathValues, PLACEHOLDER, TemplateError } from './placeholders.ts';
 
-/** The command itself, or something that is open within it: quotes, brackets or a substitution. */
-interface Nest {
+/** One level of shell nesting: the whole command, or an open quote, subshell, substitution or comment in it. */
+interface ShellContext {
   closer?: string;
-  /** Where its present command and word began. */
+  /** The offsets at which the current command and the current word start. */
   commandAt: number;
   wordAt: number;
 }
 
-const PARTS = new RegExp(String.raw`${PLACEHOLDER.source}|\\[^{]|\$\(|[()'"\`;&|#\s]`, 'g');
+const SHELL_TOKEN = new RegExp(String.raw`${PLACEHOLDER.source}|\\[^{]|\$\(|[()'"\`;&|#\s]`, 'g');
 const CLOSERS: Record<string, string> = { '$(': ')', '(': ')', '`': '`', '"': '"', "'": "'", '#': '\n' };
 
 const PLAIN_WORD = /^[\p{L}\p{N}_./@+,-]+$/u;
-/** The start of a command that takes the next word for a program. */
-const TAKES_CODE = [
+/** Command prefixes that run the next word as code. */
+const RUNS_CODE = [
   /^\s*((if|then|else|do|!|\{)\s+)*(eval|ssh)\s/,
   /(^|[\s/])(a|ba|da|k|z)?sh\s(.*\s)?-[a-z]*c\s+$/s,
   /(^|[\s/])(node|perl|ruby|python[\d.]*)\s(.*\s)?(-[a-z]?[cep]|--eval|--print)\s+$/s,
 ];
 
 /**
- * A plain name goes into the command as it is. Any other goes into `variables`, because the shell never reads a
- * variable's value as code, whatever quotes it stands in. The quotes are followed only to keep it one word.
+ * Fills the placeholders of a shell command. A plain name is inserted as it is. Any other name is added to `variables`
+ * and referenced, because the shell never parses a variable's value as code, whatever quotes surround it. Quotes are
+ * tracked only to keep the reference one word.
  */
 export function fillCommand(
   command: string,
-  subject: Subject,
+  values: PathValues,
   suffix: string,
   variables: Record<string, string>,
 ): string {
-  const nests: Nest[] = [{ commandAt: 0, wordAt: 0 }];
-  const innermost = (): Nest => nests.at(-1) as Nest;
+  const stack: ShellContext[] = [{ commandAt: 0, wordAt: 0 }];
+  const innermost = (): ShellContext => stack.at(-1) as ShellContext;
 
-  function follow(part: string, at: number): void {
-    const nest = innermost();
-    const end = at + part.length;
-    if (part === nest.closer || (nest.closer === "'" && part === "\\'")) {
-      nests.pop();
-      if (part === '\n') follow(part, at);
+  function consume(token: string, at: number): void {
+    const context = innermost();
+    const end = at + token.length;
+    if (token === context.closer || (context.closer === "'" && token === "\\'")) {
+      stack.pop();
+      if (token === '\n') consume(token, at);
       return;
     }
     const isText =
-      nest.closer === "'" || nest.closer === '\n' || (nest.closer === '"' && part !== '$(' && part !== '`');
-    if (isText || (part === '#' && at !== nest.wordAt)) return;
-    if (part in CLOSERS) nests.push({ closer: CLOSERS[part], commandAt: end, wordAt: end });
-    else if (/^[;&|\n]$/.test(part)) nest.commandAt = nest.wordAt = end;
-    else if (/^\s$/.test(part)) nest.wordAt = end;
+      context.closer === "'" || context.closer === '\n' || (context.closer === '"' && token !== '$(' && token !== '`');
+    if (isText || (token === '#' && at !== context.wordAt)) return;
+    if (token in CLOSERS) stack.push({ closer: CLOSERS[token], commandAt: end, wordAt: end });
+    else if (/^[;&|\n]$/.test(token)) context.commandAt = context.wordAt = end;
+    else if (/^\s$/.test(token)) context.wordAt = end;
   }
 
-  function spell(name: keyof Subject, at: number): string {
-    const isOption = name !== 'stem' && subject[name].startsWith('-') && /(^|[\s'"])$/.test(command.slice(0, at));
-    const lead = isOption ? './' : '';
-    if (PLAIN_WORD.test(subject[name])) return lead + subject[name];
+  function substitute(name: keyof PathValues, at: number): string {
+    const isOption = name !== 'stem' && values[name].startsWith('-') && /(^|[\s'"])$/.test(command.slice(0, at));
+    const prefix = isOption ? './' : '';
+    if (PLAIN_WORD.test(values[name])) return prefix + values[name];
 
     const { closer } = innermost();
-    const starts = nests.map(({ commandAt, wordAt }) => command.slice(commandAt, wordAt));
-    if (closer !== '\n' && starts.some((start) => TAKES_CODE.some((program) => program.test(start)))) {
-      throw new BadTemplate(
-        `"${subject[name]}" would be run as code by the inner program in \`${command}\`. Pass {{${name}}} as an argument or through \`env\``,
+    const starts = stack.map(({ commandAt, wordAt }) => command.slice(commandAt, wordAt));
+    if (closer !== '\n' && starts.some((start) => RUNS_CODE.some((program) => program.test(start)))) {
+      throw new TemplateError(
+        `"${values[name]}" would be run as code by the inner program in \`${command}\`. Pass {{${name}}} as an argument or through \`env\``,
       );
     }
     const variable = `SLUICE_${name.toUpperCase()}${suffix}`;
-    variables[variable] = subject[name];
-    const reference = `${lead}\${${variable}}`;
+    variables[variable] = values[name];
+    const reference = `${prefix}\${${variable}}`;
     return closer === '"' ? reference : closer === "'" ? `'"${reference}"'` : `"${reference}"`;
   }
 
-  return command.replace(PARTS, (part, name: keyof Subject | undefined, at: number) => {
-    if (name) return spell(name, at);
-    follow(part, at);
-    return part;
+  return command.replace(SHELL_TOKEN, (token, name: keyof PathValues | undefined, at: number) => {
+    if (name) return substitute(name, at);
+    consume(token, at);
+    return token;
   });
 }

@@ -1,11 +1,11 @@
 import type { JobFields, Template } from '../../jobs/submission.ts';
 import type { Tree } from '../../workspace/types.ts';
 import { type PackageGroup, packageGroups } from './packages.ts';
+import { type PathValues, pathValuesOf, TemplateError } from './placeholders.ts';
 import { foldersIn, select } from './select.ts';
-import { BadTemplate, type Subject, subjectOf } from './subject.ts';
 import { instantiate } from './template.ts';
 
-/** The jobs that a template stands for, after those with `keys`. Throws `BadTemplate` or `BadPattern`. */
+/** Expands a template into jobs. `keys` are the keys of the earlier jobs. Throws `TemplateError` or `GlobError`. */
 export async function expand(
   { files, directories, packages, ...fields }: Template,
   tree: Tree,
@@ -17,21 +17,21 @@ export async function expand(
   const kind = files ? 'file' : 'folder';
   const paths = select(files ? tree.paths : foldersIn(tree.paths), globs);
   if (paths.length === 0) {
-    throw new BadTemplate(
-      `${JSON.stringify(globs)} matches no ${kind}. Only committed files count, as of \`base\`, and "**/" is needed to look in subfolders`,
+    throw new TemplateError(
+      `${JSON.stringify(globs)} matches no ${kind}. Only committed files count, as of \`base\`, and "**/" is needed to match in subfolders`,
     );
   }
-  return paths.map((path) => instantiate(fields, [subjectOf(path, kind)], keys));
+  return paths.map((path) => instantiate(fields, [pathValuesOf(path, kind)], keys));
 }
 
 function packageJobs(fields: JobFields, groups: PackageGroup[], keys: ReadonlySet<string>): JobFields[] {
   if (groups.length === 0)
-    throw new BadTemplate('The workspace matches no folder with a package.json. Check its globs');
-  const subjectsOf = ({ folders }: PackageGroup) =>
-    folders.map((folder) => subjectOf(folder, 'folder')) as [Subject, ...Subject[]];
-  const jobs = new Map(groups.map((group) => [group, instantiate(fields, subjectsOf(group), keys)]));
-  return [...jobs].map(([{ needs }, job]) => ({
+    throw new TemplateError('The workspace matches no folder with a package.json. Check its globs');
+  const valuesOf = ({ folders }: PackageGroup) =>
+    folders.map((folder) => pathValuesOf(folder, 'folder')) as [PathValues, ...PathValues[]];
+  const jobs = new Map(groups.map((group) => [group, instantiate(fields, valuesOf(group), keys)]));
+  return [...jobs].map(([{ dependencies }, job]) => ({
     ...job,
-    depends_on: [...(job.depends_on ?? []), ...needs.flatMap((group) => jobs.get(group)?.key ?? [])],
+    depends_on: [...(job.depends_on ?? []), ...dependencies.flatMap((group) => jobs.get(group)?.key ?? [])],
   }));
 }

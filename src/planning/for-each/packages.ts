@@ -4,13 +4,13 @@ import { z } from 'zod';
 import { decodeText } from '../../config/text-file.ts';
 import { messageOf } from '../../jobs/text.ts';
 import type { Tree } from '../../workspace/types.ts';
+import { TemplateError } from './placeholders.ts';
 import { select } from './select.ts';
-import { BadTemplate } from './subject.ts';
 
-/** Packages that can only change together, and the groups that they import. */
+/** Packages that must change together, and the groups that they depend on. */
 export interface PackageGroup {
   folders: [string, ...string[]];
-  needs: PackageGroup[];
+  dependencies: PackageGroup[];
 }
 
 const globs = z.array(z.string());
@@ -30,10 +30,10 @@ const manifestSchema = z.object({
 
 const DEPENDENCY_LISTS = ['dependencies', 'devDependencies', 'peerDependencies', 'optionalDependencies'] as const;
 
-/** In the order in which package managers let one override another. */
+/** In the order of precedence that package managers use. */
 const ROOT_FILES = ['pnpm-workspace.yaml', 'package.json', 'lerna.json'];
 
-/** The packages of a JavaScript workspace. Those that import each other in a cycle are one group. */
+/** Returns the packages of a JavaScript workspace. Packages in a dependency cycle form one group. */
 export async function packageGroups(tree: Tree): Promise<PackageGroup[]> {
   const roots = await readAll(
     tree,
@@ -42,7 +42,9 @@ export async function packageGroups(tree: Tree): Promise<PackageGroup[]> {
   );
   const listed = [...roots.values()].map((root) => root.workspaces ?? root.packages).find((list) => list !== undefined);
   if (!listed)
-    throw new BadTemplate(`No workspace is declared in ${ROOT_FILES.join(', ')}. Declare one, or use \`directories\``);
+    throw new TemplateError(
+      `No workspace is declared in ${ROOT_FILES.join(', ')}. Declare one, or use \`directories\``,
+    );
 
   const candidates = tree.paths
     .filter((path) => path.endsWith('/package.json') && !/(^|\/)node_modules\//.test(path))
@@ -72,19 +74,19 @@ async function readAll<Value>(tree: Tree, paths: string[], schema: z.ZodType<Val
       return schema.parse((path.endsWith('.yaml') ? parseYaml(text) : JSON.parse(text)) ?? {});
     } catch (error) {
       const why = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
-      throw new BadTemplate(`${path} cannot be read at \`base\`. Mend and commit it. ${why}`);
+      throw new TemplateError(`${path} cannot be read at \`base\`. Fix and commit it. ${why}`);
     }
   };
   return new Map(paths.map((path) => [path, read(path)]));
 }
 
-/** Tarjan's strongly connected components. A group is finished only after all that it imports. */
+/** Tarjan's strongly connected components. A group is completed only after all the groups that it depends on. */
 function groupCycles(imports: Map<string, string[]>): PackageGroup[] {
   const groupOf = new Map<string, PackageGroup>();
   const depthOf = new Map<string, number>();
   const stack: string[] = [];
 
-  /** Returns the lowest place on the stack that `folder` can get back to. */
+  /** Returns the lowest stack index that is reachable from `folder` (its low-link). */
   function visit(folder: string): number {
     if (groupOf.has(folder)) return Infinity;
     const known = depthOf.get(folder);
@@ -95,10 +97,10 @@ function groupCycles(imports: Map<string, string[]>): PackageGroup[] {
     if (lowest < depth) return lowest;
 
     const folders = stack.splice(depth).sort() as PackageGroup['folders'];
-    const needs = new Set(
+    const dependencies = new Set(
       folders.flatMap((member) => imports.get(member) ?? []).flatMap((used) => groupOf.get(used) ?? []),
     );
-    const group = { folders, needs: [...needs] };
+    const group = { folders, dependencies: [...dependencies] };
     for (const member of folders) groupOf.set(member, group);
     return Infinity;
   }

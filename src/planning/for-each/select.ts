@@ -1,20 +1,22 @@
 import { posix } from 'node:path';
 import { ANY, matches, parseGlob } from '../../jobs/scope/pattern.ts';
 
-/** The paths that match a glob, or a list of them in which one that starts with `!` leaves out paths and all below them. */
+/**
+ * Returns the paths that match any glob. A glob that starts with `!` excludes its matches and everything below them.
+ */
 export function select(paths: string[], globs: string | string[]): string[] {
   const all = [globs].flat();
-  const wanted = all.filter((glob) => !glob.startsWith('!')).flatMap(parseGlob);
-  const unwanted = all
+  const included = all.filter((glob) => !glob.startsWith('!')).flatMap(parseGlob);
+  const excluded = all
     .filter((glob) => glob.startsWith('!'))
     .flatMap((glob) => parseGlob(glob.slice(1)))
     .map((pattern) => [...pattern, ANY]);
   return paths.filter(
-    (path) => wanted.some((glob) => matches(glob, path)) && !unwanted.some((glob) => matches(glob, path)),
+    (path) => included.some((glob) => matches(glob, path)) && !excluded.some((glob) => matches(glob, path)),
   );
 }
 
-/** Every folder that has a file in it or below it. */
+/** Returns every ancestor folder of the files, sorted. */
 export function foldersIn(files: string[]): string[] {
   const folders = new Set<string>();
   for (const file of files) {

@@ -1,55 +1,55 @@
 import { escapeGlob } from '../../jobs/scope/pattern.ts';
 import type { JobFields } from '../../jobs/submission.ts';
 import { fillCommand } from './command.ts';
-import { fill, hasPlaceholder, type Subject } from './subject.ts';
+import { fill, hasPlaceholder, type PathValues } from './placeholders.ts';
 
 /**
- * A template's job for one subject, or for several packages that can only change together. `keys` are those of the
- * jobs that were written before it.
+ * Creates a template's job for one path, or for a group of packages that must change together. `keys` are the keys of
+ * the earlier jobs.
  */
 export function instantiate(
   template: JobFields,
-  subjects: [Subject, ...Subject[]],
+  paths: [PathValues, ...PathValues[]],
   keys: ReadonlySet<string>,
 ): JobFields {
-  const together = (glue: string): Subject => {
-    const join = (name: keyof Subject): string => [...new Set(subjects.map((subject) => subject[name]))].join(glue);
+  const joined = (separator: string): PathValues => {
+    const join = (name: keyof PathValues): string => [...new Set(paths.map((values) => values[name]))].join(separator);
     return { path: join('path'), dir: join('dir'), stem: join('stem') };
   };
-  const inWords = (text: string): string => fill(text, together(', '));
-  const forEach = (list: string[], spell?: (value: string) => string): string[] => [
-    ...new Set(list.flatMap((text) => subjects.map((subject) => fill(text, subject, spell)))),
+  const fillText = (text: string): string => fill(text, joined(', '));
+  const fillList = (list: string[], escapeValue?: (value: string) => string): string[] => [
+    ...new Set(list.flatMap((text) => paths.map((values) => fill(text, values, escapeValue)))),
   ];
-  // The jobs that a group depends on are one for each package, or else one for the same group.
-  const asKeys = (text: string): string[] => {
-    const each = forEach([text]);
-    return each.every((name) => keys.has(name)) ? each : [fill(text, together('+'))];
+  // A group depends on one job per package if all of those exist, and otherwise on the job for the same group.
+  const fillDependency = (text: string): string[] => {
+    const each = fillList([text]);
+    return each.every((name) => keys.has(name)) ? each : [fill(text, joined('+'))];
   };
   const variables: Record<string, string> = {};
-  const inShell = (command: string): string => {
-    const commands = subjects.map((subject, i) => fillCommand(command, subject, i === 0 ? '' : `_${i + 1}`, variables));
-    return subjects.length > 1 && hasPlaceholder(command)
+  const fillShell = (command: string): string => {
+    const commands = paths.map((values, i) => fillCommand(command, values, i === 0 ? '' : `_${i + 1}`, variables));
+    return paths.length > 1 && hasPlaceholder(command)
       ? commands.map((one) => `(\n${one}\n)`).join(' && ')
       : (commands[0] ?? command);
   };
 
   const { key = '{{path}}', prompt, scope, depends_on, locks, setup, setup_inputs, verify, env, metadata } = template;
   const filled = {
-    key: fill(key, together('+')),
-    prompt: prompt && inWords(prompt),
+    key: fill(key, joined('+')),
+    prompt: prompt && fillText(prompt),
     scope:
       scope &&
-      (Array.isArray(scope) ? forEach(scope, escapeGlob) : mapValues(scope, (list) => forEach(list, escapeGlob))),
-    depends_on: depends_on?.flatMap(asKeys),
-    locks: locks && forEach(locks),
-    setup: setup && inShell(setup),
-    setup_inputs: setup_inputs && forEach(setup_inputs, escapeGlob),
-    verify: verify && inShell(verify),
+      (Array.isArray(scope) ? fillList(scope, escapeGlob) : mapValues(scope, (list) => fillList(list, escapeGlob))),
+    depends_on: depends_on?.flatMap(fillDependency),
+    locks: locks && fillList(locks),
+    setup: setup && fillShell(setup),
+    setup_inputs: setup_inputs && fillList(setup_inputs, escapeGlob),
+    verify: verify && fillShell(verify),
     env:
       env || Object.keys(variables).length > 0
-        ? { ...mapValues(env ?? {}, (text) => fill(text, together(' '))), ...variables }
+        ? { ...mapValues(env ?? {}, (text) => fill(text, joined(' '))), ...variables }
         : undefined,
-    metadata: metadata && mapValues(metadata, (value) => (typeof value === 'string' ? inWords(value) : value)),
+    metadata: metadata && mapValues(metadata, (value) => (typeof value === 'string' ? fillText(value) : value)),
   };
   return { ...template, ...Object.fromEntries(Object.entries(filled).filter(([, value]) => value !== undefined)) };
 }

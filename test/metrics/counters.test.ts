@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readCounter, readHistogram } from '../../src/metrics/tallies.ts';
+import { readCounter, readHistogram } from '../../src/metrics/counters.ts';
 
 test("a tab in a model's name stays in that label", () => {
   const counters = { 'tokens\tmain\ta\tb\tinput': '7', 'tokens_lost\tmain\ta\tb': '3' };

@@ -6,13 +6,13 @@ import { sum, totalOf } from './spend.ts';
 type JobRow = Omit<Report['by_job'][number], 'usage'> & { spend: Spend };
 
 const PARTS_OF_RUNNING: Clock[] = ['gate', 'model', 'setup', 'tools', 'verify', 'landing'];
-/** In these states, a job's last error was its end. */
-const GIVEN_UP: JobState[] = ['dead', 'skipped', 'cancelled'];
+/** In these states, a job's last error was not followed by a retry. */
+const UNSUCCESSFUL_STATES: JobState[] = ['dead', 'skipped', 'cancelled'];
 
 const activitiesIn = (ms: JobStats['ms']): Record<Activity, number> => ({
   slots: ms.slot,
   quota: ms.quota,
-  // A short wait at the gate is spent in a slot, and a long one in the queue.
+  // A job spends a short rate-limit wait in its slot, and a long one in the queue.
   rate_limits: ms.gate + ms.rate_limit,
   provider: ms.provider,
   budget: ms.budget,
@@ -31,38 +31,38 @@ const activitiesIn = (ms: JobStats['ms']): Record<Activity, number> => ({
   other: Math.max(0, ms.running - sum(PARTS_OF_RUNNING, (part) => ms[part])),
 });
 
-/** A batch's sums, as its jobs are read. It keeps one short row for each submitted job. */
-export class Tally {
+/** Accumulates a batch's totals as its jobs are read. It keeps one small row for each submitted job. */
+export class BatchTotals {
   readonly rows: JobRow[] = [];
   readonly byAgent = new Map<string, { jobs: number; spend: Spend }>();
   readonly ms = numbersFor([...WAITING, ...WORKING], () => 0);
   readonly retries: Report['retries'] = {};
-  readonly totals = { subagents: 0, turns: 0, turns_paid_twice: 0, landings: 0, conflicts: 0 };
+  readonly counts = { subagents: 0, turns: 0, turns_paid_twice: 0, landings: 0, conflicts: 0 };
   readonly runs: { span: [number, number]; runningMs: number }[] = [];
 
-  add(family: JobTreeStats): void {
-    const [{ id, key, state }, ...subagents] = family;
+  add(tree: JobTreeStats): void {
+    const [{ id, key, state }, ...subagents] = tree;
     this.rows.push({
       id,
       key,
       state,
       subagents: subagents.length,
-      turns: sum(family, ({ turns }) => turns),
-      running_seconds: sum(family, ({ ms }) => ms.running) / 1000,
-      spend: totalOf(family.map(({ spend }) => spend)),
+      turns: sum(tree, ({ turns }) => turns),
+      running_seconds: sum(tree, ({ ms }) => ms.running) / 1000,
+      spend: totalOf(tree.map(({ spend }) => spend)),
     });
-    this.totals.subagents += subagents.length;
-    for (const account of family) {
-      this.#addSpend(account);
-      this.#addTime(account);
-      this.#addMishaps(account);
+    this.counts.subagents += subagents.length;
+    for (const stats of tree) {
+      this.#addSpend(stats);
+      this.#addTime(stats);
+      this.#addFailuresAndLandings(stats);
     }
   }
 
   #addSpend({ agent, spend, turns }: JobStats): void {
     const before = this.byAgent.get(agent) ?? { jobs: 0, spend: totalOf([]) };
     this.byAgent.set(agent, { jobs: before.jobs + 1, spend: totalOf([before.spend, spend]) });
-    this.totals.turns += turns;
+    this.counts.turns += turns;
   }
 
   #addTime({ ms, span }: JobStats): void {
@@ -71,13 +71,13 @@ export class Tally {
     if (span) this.runs.push({ span, runningMs: ms.running });
   }
 
-  #addMishaps({ state, reasons, rescues, lostCalls, landings }: JobStats): void {
-    const { retries, totals } = this;
-    for (const reason of GIVEN_UP.includes(state) ? reasons.slice(0, -1) : reasons)
+  #addFailuresAndLandings({ state, reasons, rescues, lostCalls, landings }: JobStats): void {
+    const { retries, counts } = this;
+    for (const reason of UNSUCCESSFUL_STATES.includes(state) ? reasons.slice(0, -1) : reasons)
       retries[reason] = (retries[reason] ?? 0) + 1;
     if (rescues > 0) retries.worker_died = (retries.worker_died ?? 0) + rescues;
-    totals.turns_paid_twice += lostCalls;
-    totals.landings += landings + reasons.filter((reason) => reason === 'reverted').length;
-    totals.conflicts += reasons.filter((reason) => reason === 'merge_conflict').length;
+    counts.turns_paid_twice += lostCalls;
+    counts.landings += landings + reasons.filter((reason) => reason === 'reverted').length;
+    counts.conflicts += reasons.filter((reason) => reason === 'merge_conflict').length;
   }
 }

@@ -1,9 +1,10 @@
 import type { Config } from '../config/config.ts';
 import type { FailureClass } from '../providers/types.ts';
 
-/** The label that the scripts give to models beyond those that have their own. */
+/** The label that the Lua scripts use for further models once the limit on model labels is reached. */
 const OTHER_MODELS = 'other';
 
+/** A record, so that the compiler reports a missing failure class. */
 const OUTCOMES_BY_NAME: Record<FailureClass | 'ok' | 'cancelled' | 'lost', true> = {
   ok: true,
   cancelled: true,
@@ -29,7 +30,9 @@ export const CALL_OUTCOMES: string[] = Object.keys(OUTCOMES_BY_NAME);
 
 export type KnownRoute = [provider: string, model: string];
 
-/** The models that the configuration names. A provider with none still gets series, so that its panels have data. */
+/**
+ * The routes that the configuration names. A provider with no models still gets series, so that its panels have data.
+ */
 export function knownRoutes({ providers, defaults, agents }: Config): KnownRoute[] {
   const choices = [defaults, ...agents.values()].map(({ provider = defaults.provider, model }) => ({
     provider,

@@ -3,20 +3,22 @@ import type { Sample } from './catalog.ts';
 
 const LABEL_COUNTS = { jobs_finished: 1, job_retries: 1, nano_usd: 2, tokens_lost: 2, tokens: 3, model_calls: 3 };
 
-/** The fields of a hash that begin with `source`, without it. */
+/** Returns the names of the hash fields that start with `source`, with that prefix removed. */
 function fieldsOf(hash: Record<string, string>, source: string): string[] {
   const prefix = `${source}\t`;
   return Object.keys(hash).flatMap((field) => (field.startsWith(prefix) ? field.slice(prefix.length) : []));
 }
 
-/** Tabs part the labels. Only the second, a model's name, can hold any of its own. */
+/** Splits tab-separated labels. Only the second label, the model's name, can itself contain a tab. */
 function splitLabels(joined: string, count: number): string[] {
   const parts = joined.split('\t');
   const modelEnd = 2 + parts.length - count;
   return parts.length === count ? parts : parts.toSpliced(1, modelEnd - 1, parts.slice(1, modelEnd).join('\t'));
 }
 
-/** A counter that the scripts keep as `source`. Its `known` series start at zero, so that their first increase shows. */
+/**
+ * Reads the counter stored as `source`. The `known` series start at zero, so that Prometheus sees their first increase.
+ */
 export function readCounter(
   { counters }: MetricsSnapshot,
   source: keyof typeof LABEL_COUNTS,
@@ -29,7 +31,7 @@ export function readCounter(
   }));
 }
 
-/** Redis counts each time in one bucket, in milliseconds. Prometheus wants running totals, in seconds. */
+/** Redis counts each observation in one bucket, in milliseconds. Prometheus expects cumulative buckets, in seconds. */
 export function readHistogram({ histograms, bounds_ms }: MetricsSnapshot, source: string, known: string[][]): Sample[] {
   const seen = fieldsOf(histograms, source).map((field) => field.split('\t').slice(0, -1));
   const series = new Map([...known, ...seen].map((labels) => [[source, ...labels].join('\t'), labels]));

@@ -9,27 +9,27 @@ import { findJob, idParams as params } from '../lookup.ts';
 import { Problem } from '../problem.ts';
 
 const common = { tags: ['jobs'], params, response: { 200: jobSchema } };
-const cascade = 'Take its landed dependents off too';
+const cascade = 'Also revert the job’s landed dependents';
 
 const revertRoute = {
   ...common,
-  summary: 'Take a landed job off its branch with a new commit, and dead-letter it',
+  summary: 'Revert a landed job with a new commit, and move the job to the dead-letter queue',
   querystring: z.strictObject({ cascade: z.enum(['true', 'false']).optional().describe(cascade) }),
   body: z.strictObject({ cascade: z.boolean().optional().describe(cascade) }),
 };
 
-const BY_HAND = {
+const MANUAL_REVERT = {
   reason: 'reverted',
-  message: 'It was taken off the branch on request. Retry it with a `message`, or skip it.',
-  note: 'Your work was taken off the branch on request. Your workspace still has it. Mend it, and give your final answer again.',
+  message: 'The job was reverted on request. Retry it with a `message`, or skip it.',
+  note: 'Your work was taken off the branch on request. Your workspace still has it. Fix it, and give your final answer again.',
 } as const;
 
-function refusalOf(id: string, reverted: Exclude<RevertResult, { kind: 'done' }>): string {
+function conflictMessage(id: string, reverted: Exclude<RevertResult, { kind: 'done' }>): string {
   switch (reverted.kind) {
     case 'has_dependents':
       return `These jobs depend on ${id} and have landed: ${truncate(reverted.dependents.map(jobLabel).join(', '), 20_000)}. Send {"cascade": true} to revert them too.`;
     case 'conflict':
-      return `Later commits build on the changes to ${truncate(reverted.files.join(', '), 2000)}. Revert the jobs that made those first.`;
+      return `Later commits build on the changes to ${truncate(reverted.files.join(', '), 2000)}. Revert the jobs that made those commits first.`;
     case 'busy':
       return `${id}, or other work on its branch, is still landing. Try again in a moment.`;
   }
@@ -41,8 +41,8 @@ function explainGitFailure(error: unknown): never {
   throw error instanceof GitError ? new Problem(502, `The repository could not be read. ${error.message}`) : error;
 }
 
-/** The ways to give up on one job. */
-export function undoRoutes(app: App, { store, workspaces, branches }: ApiContext): void {
+/** Cancel, skip and revert for a single job. */
+export function jobActionRoutes(app: App, { store, workspaces, branches }: ApiContext): void {
   app.post(
     '/jobs/:id/cancel',
     { schema: { ...common, summary: 'Cancel a job, its children and its dependents' } },
@@ -61,12 +61,12 @@ export function undoRoutes(app: App, { store, workspaces, branches }: ApiContext
 
   app.post(
     '/jobs/:id/skip',
-    { schema: { ...common, summary: 'Skip a dead or queued job, so that its dependents go on' } },
+    { schema: { ...common, summary: 'Skip a dead or queued job, so that its dependents can run' } },
     async (request) => {
       const { id } = await findJob(store, request.params.id);
-      const verdict = await store.jobs.skip(id);
+      const result = await store.jobs.skip(id);
       const job = await findJob(store, id);
-      if (verdict === 'too_late') {
+      if (result === 'too_late') {
         throw new Problem(
           409,
           `Only a dead job, or a queued one that has not landed, can be skipped. ${id} is ${job.state}.`,
@@ -81,9 +81,13 @@ export function undoRoutes(app: App, { store, workspaces, branches }: ApiContext
     const { id, state } = await findJob(store, request.params.id);
     if ((await store.jobs.commits(id)).length === 0)
       throw new Problem(409, `${id} is ${state} and has no commit on a branch, so there is nothing to revert.`);
-    const wanted = { jobId: id, rejection: BY_HAND, cascade: request.body.cascade ?? request.query.cascade === 'true' };
-    const reverted = await revert({ ...store, workspaces, branches }, wanted).catch(explainGitFailure);
-    if (reverted.kind !== 'done') throw new Problem(409, refusalOf(id, reverted));
+    const revertRequest = {
+      jobId: id,
+      rejection: MANUAL_REVERT,
+      cascade: request.body.cascade ?? request.query.cascade === 'true',
+    };
+    const reverted = await revert({ ...store, workspaces, branches }, revertRequest).catch(explainGitFailure);
+    if (reverted.kind !== 'done') throw new Problem(409, conflictMessage(id, reverted));
     request.log.info({ job_id: id }, 'Job reverted');
     return findJob(store, id);
   });
