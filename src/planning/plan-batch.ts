@@ -1,5 +1,7 @@
 import { newId } from '../jobs/ids.ts';
-import type { BatchInput, BatchSpec, JobSpec } from '../jobs/submission.ts';
+import type { Batch } from '../jobs/job.ts';
+import type { BatchInput, BatchSpec, JobSources, JobSpec } from '../jobs/submission.ts';
+import type { BatchMembers } from '../store/jobs/batches.ts';
 import type { OrderedJobs } from '../store/jobs/new-jobs.ts';
 import { BatchPlanner } from './batch-planner.ts';
 import type { PlanningContext } from './context.ts';
@@ -14,6 +16,17 @@ export interface PlannedBatch {
 
 export const newPlanner = async ({ config, store, workspaces }: PlanningContext): Promise<Planner> =>
   new Planner(config, workspaces, (await store.limits.read())?.inForce.daily_budget_usd !== undefined);
+
+/** Plans more jobs for an existing batch, with that batch's defaults. Throws `ValidationError`. */
+export async function planAddedJobs(
+  context: PlanningContext,
+  { id, name, branch, ...rest }: Batch,
+  members: BatchMembers,
+  input: JobSources,
+): Promise<OrderedJobs> {
+  const spec = { ...rest, name: name ?? undefined, branch: branch ?? undefined };
+  return new BatchPlanner(await newPlanner(context), id, spec).plan(input, members.stagesOf);
+}
 
 /** Plans a new batch, ready to be stored. Throws `ValidationError`. */
 export async function planBatch(

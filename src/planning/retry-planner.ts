@@ -47,7 +47,9 @@ export class RetryPlanner {
     const explicitCap = overrides.max_output_tokens ?? profile?.max_output_tokens ?? explicitCapOf(old);
     Object.assign(spec, capFields(explicitCap, spec.effort));
     const issues =
-      Object.keys(overrides).length > 0 ? this.#validator.issuesOf(spec, await this.#isUnderUsdBudget(job.batch_id)) : [];
+      Object.keys(overrides).length > 0
+        ? this.#validator.issuesOf(spec, await this.#isUnderUsdBudget(job.batch_id))
+        : [];
     return {
       jobRetry: { from, spec, message },
       issues: nestIssues(['overrides'], issues),

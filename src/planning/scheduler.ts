@@ -65,7 +65,8 @@ export class Scheduler {
 
   async #process(listed: StoredSchedule): Promise<void> {
     // The last run's pending batch is submitted before the schedule fires again, or the new run would replace it.
-    const schedule = listed.nextAt <= listed.now && listed.pendingAction !== 'submit' ? await this.#fire(listed) : listed;
+    const schedule =
+      listed.nextAt <= listed.now && listed.pendingAction !== 'submit' ? await this.#fire(listed) : listed;
     if (!schedule) return;
     const { retry, submit } = schedule.spec;
     if (retry && schedule.pendingAction === 'retry' && schedule.hasCapacity) await this.#retry(schedule, retry);
@@ -115,7 +116,8 @@ export class Scheduler {
       if (deadLetter.position <= schedule.lastDeadLetter && isSelectedBySchedule(retry, deadLetter.reason)) {
         const { jobRetry, issues } = await planner.plan(deadLetter);
         const [issue] = issues;
-        if (issue) await schedules.recordRun(schedule, { error: `${deadLetter.job.id} was not retried. ${issue.detail}` });
+        if (issue)
+          await schedules.recordRun(schedule, { error: `${deadLetter.job.id} was not retried. ${issue.detail}` });
         else if ((await deadLetters.retry(deadLetter, jobRetry, window)).full) return;
       }
       progress.after = deadLetter.position;

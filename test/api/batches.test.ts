@@ -11,7 +11,7 @@ async function open(jobs) {
   return { ...api, path: `/v1/batches/${id}`, list };
 }
 
-test('a dry run gives the plan and keeps nothing', async () => {
+test('a dry run returns the plan and stores nothing', async () => {
   const api = await startApi();
   const jobs = [job('b', { depends_on: ['a'] }), job('a'), job('c')];
 
@@ -22,7 +22,7 @@ test('a dry run gives the plan and keeps nothing', async () => {
   expect([(await api.get('/v1/batches')).items, (await api.get('/v1/jobs')).items]).toEqual([[], []]);
 });
 
-test('a fault is reported once, where it was written', async () => {
+test('a validation issue is reported once, where it was written', async () => {
   const api = await startApi();
   const body = { defaults: { scope: ['../up'] }, jobs: [job('a'), job('b', { depends_on: ['a', 'ghost'] })] };
 
@@ -46,7 +46,7 @@ test('added jobs may depend on earlier ones, but not on a later stage, nor reuse
   expect(late.blocked_by).toContain(b.id);
 });
 
-test('of several requests that add the same key at once, one is taken, and all with their own keys are', async () => {
+test('concurrent additions with the same key are accepted once, and those with distinct keys all are', async () => {
   const { path, request, list } = await open([job('a')]);
   const add = async (key) => (await request('POST', `${path}/jobs`, { jobs: [job(key)] })).status;
 
@@ -66,7 +66,7 @@ test('adding reopens a batch that has succeeded, but not one that was cancelled'
   expect((await request('POST', `${path}/jobs`, { jobs: [job('c')] })).status).toBe(409);
 });
 
-test('the results are a line for each job, in the order of submission', async () => {
+test('the results have one line for each job, in order of submission', async () => {
   const keys = Array.from({ length: 600 }, (_, i) => `k${i}`);
   const { url, path } = await open(keys.map((key, i) => job(key, { stage: -i })));
 

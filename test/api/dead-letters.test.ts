@@ -9,7 +9,7 @@ import { prompts } from './support.ts';
 const RETRY = '/v1/dead-letters/retry';
 const idsOf = (jobs) => jobs.map(({ id }) => id);
 
-test('every reason reaches BullMQ’s dead-letter queue, and every way out leaves it', async () => {
+test('every failure reason adds a dead-letter queue entry, and discard, skip, cancel and retry remove it', async () => {
   const api = await startApiWithFakeWorker();
   const jobs = await api.dead(...REASONS);
   expect(await api.queued()).toEqual(idsOf(jobs));
@@ -25,7 +25,7 @@ test('every reason reaches BullMQ’s dead-letter queue, and every way out leave
   expect(await api.get('/v1/dead-letters')).toEqual({ items: [], next_cursor: null, groups: [] });
 });
 
-test('a job whose worker keeps dying or stalling reaches it too', async () => {
+test('a job whose worker keeps dying or stalling reaches the dead-letter queue', async () => {
   const api = await startApiWithFakeWorker();
   const job = await api.post('/v1/jobs', { prompt: 'Work' });
   for (let deaths = 0; deaths < 2; deaths++) {
@@ -33,13 +33,13 @@ test('a job whose worker keeps dying or stalling reaches it too', async () => {
     await api.store.workers.reap('w1');
   }
   await api.claim(job);
-  // BullMQ hands a stalled ticket out again.
+  // BullMQ delivers a stalled queue entry again.
   await api.claim(job);
 
   expect(await api.queue.getJobs(['waiting'])).toMatchObject([{ name: 'crash_loop', data: { id: job.id } }]);
 });
 
-test('the sweep restores entries that are lost, and removes those that are stale', async () => {
+test('queue repair restores lost dead-letter entries and removes stale ones', async () => {
   const api = await startApiWithFakeWorker();
   const [lost, stale] = await api.dead('timeout', 'timeout');
   const [, entry] = await api.queue.getJobs(['waiting'], 0, -1, true);
@@ -52,7 +52,7 @@ test('the sweep restores entries that are lost, and removes those that are stale
   expect(await api.queued()).toEqual([lost.id]);
 });
 
-test('the queue’s events stay bounded, though no worker takes from it', async () => {
+test('the dead-letter queue’s event stream stays bounded, although no worker consumes the queue', async () => {
   const { store, redis } = await startApiWithFakeWorker();
   const entries = Array.from({ length: 800 }, (_, fence) => ({ id: 'job_a', fence, reason: 'timeout' }));
   await store.queue.add(entries);
@@ -61,7 +61,7 @@ test('the queue’s events stay bounded, though no worker takes from it', async 
   expect(await redis.client.xlen('sluice:bull:dead-letters:events')).toBeLessThan(1200);
 });
 
-test('the list is in order of death, and is filtered, paged and grouped with a mend', async () => {
+test('dead letters are listed oldest first, and are filtered, paged and grouped with a hint', async () => {
   const api = await startApiWithFakeWorker();
   const batch = await api.batch({ jobs: prompts(2) });
   const [alone] = await api.dead('timeout');
@@ -92,7 +92,7 @@ test('selectors narrow one another, and `limit` takes the oldest', async () => {
   expect(Object.values(await api.issues(RETRY, { all: false }))).toEqual([expect.stringMatching(/Choose jobs/)]);
 });
 
-test('retries at once, through two API processes, give each job one ticket and rerun nothing that succeeded', async () => {
+test('concurrent retries through two API processes queue each dead job once, and no succeeded job', async () => {
   const api = await startApiWithFakeWorker();
   const other = await startApiWithFakeWorker({ redis: api.redis });
   const { id: batch_id, jobs } = await api.batch({ jobs: prompts(4) });
@@ -110,7 +110,7 @@ test.each([
   ['checkpoint', 1, 'files'],
   ['files', 0, 'files'],
   ['scratch', 0, undefined],
-])('a retry from %s keeps what it should, and carries its message and overrides', async (from, entries, snapshot) => {
+])('a retry from %s keeps the right state, and applies its message and overrides', async (from, entries, snapshot) => {
   const api = await startApiWithFakeWorker();
   const job = await api.post('/v1/jobs', { prompt: 'Work', env: { A: '1', B: '1' } });
   const first = await api.claim(job);
@@ -133,7 +133,7 @@ test.each([
   expect(retryState.failed_attempts).toBe(0);
 });
 
-test('a bad override retries nothing', async () => {
+test('an invalid override retries nothing', async () => {
   const api = await startApiWithFakeWorker();
   const jobs = await api.dead('timeout');
 
@@ -144,7 +144,7 @@ test('a bad override retries nothing', async () => {
   expect(await api.statuses(jobs)).toEqual(['dead']);
 });
 
-test('dropping a job cancels its dependents, and only a dead job can be dropped', async () => {
+test('discarding a job cancels its dependents, and only a dead job can be discarded', async () => {
   const api = await startApiWithFakeWorker();
   const { jobs } = await api.batch({
     jobs: [{ key: 'a', prompt: 'A' }, { prompt: 'B', depends_on: ['a'] }, { prompt: 'C' }],
@@ -156,7 +156,7 @@ test('dropping a job cancels its dependents, and only a dead job can be dropped'
   expect(await api.statuses(jobs)).toEqual(['cancelled', 'cancelled', 'slot']);
 });
 
-test('a dead letter that expires with its cancelled batch leaves the list whole', async () => {
+test('a dead letter that expires with its cancelled batch is removed from the list and the queue', async () => {
   const api = await startApiWithFakeWorker();
   const { id, jobs } = await api.batch({ jobs: prompts(1) });
   const attempt = await api.claim(jobs[0]);

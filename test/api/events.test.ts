@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { prompts, startApi, subscribe } from './support.ts';
 
-test('events start from now, or with a filter from the first of their subject', async () => {
+test('a stream starts now, or with a filter at the first event of the job or batch', async () => {
   const api = await startApi();
   const batch = await api.post('/v1/batches', { jobs: prompts(1) });
   const [all, ofBatch] = await Promise.all([subscribe(api), subscribe(api, `?batch_id=${batch.id}`)]);

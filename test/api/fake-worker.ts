@@ -6,7 +6,7 @@ import { silent } from '../support/redis.ts';
 import { startApi } from './support.ts';
 
 export const MINUTE = 60_000;
-/** It is months away, so a schedule with it runs only when a test makes it due. */
+/** Next fires months from now, so a schedule that uses it runs only when a test makes it due. */
 export const DISTANT_CRON = `0 3 1 ${((new Date().getUTCMonth() + 6) % 12) + 1} *`;
 
 /** Moves a schedule's times, so that no test has to wait for them. */
@@ -15,7 +15,7 @@ export const scheduleClock = ({ client }, name) => ({
   closeWindow: () => client.hset(`sluice:schedule:${name}`, 'closes_at', Date.now() - 1),
 });
 
-/** The API in this process, with the test in the place of the workers and the chores. */
+/** Starts the API in this process, with helpers that let the test act as the worker and run the scheduler. */
 export async function startApiWithFakeWorker(options) {
   const api = await startApi({ config: { defaults: { model: 'test-model', max_attempts: 1 } }, ...options });
   const { store, redis } = api;
@@ -42,7 +42,7 @@ export async function startApiWithFakeWorker(options) {
     kill,
     read,
     succeed: (job) => end(job, { kind: 'done', result: { text: 'Done.', commit: null, files: [] } }),
-    /** A dead job for each reason, in that order. */
+    /** Creates one dead job for each reason, in that order. */
     async dead(...reasons) {
       const jobs = [];
       for (const reason of reasons) {

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { makeRepo } from '../support/repo.ts';
 import { prompts, startApi } from './support.ts';
 
-test('an idempotency key gives one object, however the repeats race', async () => {
+test('concurrent requests with one idempotency key create one object', async () => {
   const api = await startApi();
   const send = (path, key, body) => api.request('POST', path, body, { 'idempotency-key': key });
   for (const [path, body] of Object.entries({ '/v1/jobs': { prompt: 'a' }, '/v1/batches': { jobs: prompts(3) } })) {
@@ -18,7 +18,7 @@ test('an idempotency key gives one object, however the repeats race', async () =
   expect(await api.redis.client.keys('sluice:intake:*')).toEqual([]);
 });
 
-test('a repeat may order its fields differently, and succeeds though the repository has changed', async () => {
+test('a repeated request may order its fields differently, and succeeds although the repository has changed', async () => {
   const api = await startApi();
   const repo = makeRepo();
   const send = (body) => api.request('POST', '/v1/jobs', body, { 'idempotency-key': 'k' });

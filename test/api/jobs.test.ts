@@ -5,7 +5,7 @@ import { simulate, startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { prompts, startApi, subscribe } from './support.ts';
 
-test('paging neither skips nor repeats while jobs come and go', async () => {
+test('paging neither skips nor repeats while jobs leave the filter', async () => {
   const api = await startApi();
   await api.post('/v1/jobs', { prompt: 'Outside the batch' });
   const batch = await api.post('/v1/batches', { jobs: prompts(6) });
@@ -28,7 +28,7 @@ test('paging neither skips nor repeats while jobs come and go', async () => {
   expect((await api.get('/v1/batches')).items).toMatchObject([{ id: batch.id, counts: { queued: 3, cancelled: 3 } }]);
 });
 
-test('cancelling a batch reaches all of its jobs and no other, and can be repeated', async () => {
+test('cancelling a batch cancels all of its jobs and no other, and can be repeated', async () => {
   const api = await startApi();
   const bystander = await api.post('/v1/jobs', { prompt: 'a' });
   const batch = await api.post('/v1/batches', { jobs: prompts(600) });

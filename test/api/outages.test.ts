@@ -11,7 +11,7 @@ const ACCEPT = /"deadline"/;
 const recovered = (api) =>
   until('the API to be ready', async () => (await api.request('GET', '/readyz')).status === 200);
 
-/** An API whose link to Redis can fail. Redis already knows the scripts, so one command is a whole commit. */
+/** Starts an API behind a Redis proxy. The scripts are already loaded, so a single command commits a submission. */
 async function startApiBehindProxy() {
   const redis = await startRedis();
   const proxy = await startRedisProxy(redis);
@@ -25,7 +25,7 @@ test.each([
   ['killed', (redis) => redis.process.stop('SIGKILL'), (redis) => redis.start()],
   ['frozen', (redis) => redis.process.signal('SIGSTOP'), (redis) => redis.process.signal('SIGCONT')],
   ['full', ({ client }) => client.config('SET', 'maxmemory', 1), ({ client }) => client.config('SET', 'maxmemory', 0)],
-])('with Redis %s a submission gets 503, and is not there later', async (_how, fail, recover) => {
+])('with Redis %s a submission gets 503, and is not stored later', async (_how, fail, recover) => {
   const api = await startApi({ patient: false });
   const kept = await api.post('/v1/jobs', { prompt: 'Kept' });
   await fail(api.redis);
@@ -46,12 +46,15 @@ test.each([
   expect((await api.get('/v1/batches')).items).toEqual([]);
 });
 
-test('a commit that reaches Redis after its 503 is refused, and a silent link is replaced', async () => {
+test('a commit that reaches Redis after its 503 is rejected, and an unresponsive connection is replaced', async () => {
   const { redis, proxy, api, jobCount } = await startApiBehindProxy();
   const held = proxy.hold(ACCEPT);
-  const answer = api.request('POST', '/v1/jobs', { prompt: 'Late' }, { 'idempotency-key': 'k' });
+  const response = api.request('POST', '/v1/jobs', { prompt: 'Late' }, { 'idempotency-key': 'k' });
   await held;
-  expect(await Promise.all([answer, api.request('GET', '/readyz')])).toMatchObject([{ status: 503 }, { status: 503 }]);
+  expect(await Promise.all([response, api.request('GET', '/readyz')])).toMatchObject([
+    { status: 503 },
+    { status: 503 },
+  ]);
 
   (await held).deliver();
 
@@ -60,23 +63,23 @@ test('a commit that reaches Redis after its 503 is refused, and a silent link is
   expect(await redis.client.keys('sluice:idempotency:*')).toEqual([]);
 });
 
-test('a commit whose answer is lost is cancelled or, if it has a key, found by the retry', async () => {
+test('a commit whose reply is lost is cancelled or, if it has a key, found by the retry', async () => {
   const { redis, proxy, api } = await startApiBehindProxy();
   const add = vi.spyOn(api.store.queue, 'issue');
   async function loseReply(...request) {
     const before = await redis.client.get('sluice:seq');
-    const [held, answer] = [proxy.hold(ACCEPT), api.request('POST', ...request)];
+    const [held, response] = [proxy.hold(ACCEPT), api.request('POST', ...request)];
     (await held).deliver();
     await until('the commit', async () => (await redis.client.get('sluice:seq')) !== before);
     (await held).cut();
-    expect((await answer).status).toBe(503);
+    expect((await response).status).toBe(503);
     await recovered(api);
   }
   const listed = async (state) => (await api.get(`/v1/jobs?state=${state}&limit=1000`)).items;
 
   await loseReply('/v1/jobs', { prompt: 'Lost' });
   await loseReply('/v1/batches', { jobs: prompts(300) });
-  await until('the retractions', async () => (await listed('cancelled')).length === 301);
+  await until('the jobs to be cancelled', async () => (await listed('cancelled')).length === 301);
   expect(add.mock.calls.flatMap(([queue]) => Object.values(queue))).toEqual([]);
 
   const keyed = ['/v1/jobs', { prompt: 'Keyed' }, { 'idempotency-key': 'k' }];
@@ -85,16 +88,16 @@ test('a commit whose answer is lost is cancelled or, if it has a key, found by t
   expect((await listed('queued')).map(({ prompt }) => prompt)).toEqual(['First', 'Keyed']);
 });
 
-test('a batch is kept whole or not at all when the API dies half-way', async () => {
+test('a batch is stored completely or not at all when the API dies half-way', async () => {
   const redis = await startRedis();
   const proxy = await startRedisProxy(redis);
   const sluice = await startSluice(await simulate({ script: steps() }), { workers: 0, redis: proxy });
   async function dieAt(command, name) {
     const held = proxy.hold(command);
-    const answer = sluice.batch({ name, jobs: prompts(1200) }).catch(() => {});
+    const response = sluice.batch({ name, jobs: prompts(1200) }).catch(() => {});
     await held;
     await sluice.server.stop('SIGKILL');
-    await answer;
+    await response;
     await sluice.start();
   }
 

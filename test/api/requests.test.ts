@@ -24,7 +24,7 @@ test('every documented route under /v1 needs the token, and no other does', asyn
   expect((await api.request('GET', '/v1/jobs', undefined, { authorization: `bearer ${TOKEN}` })).status).toBe(200);
 });
 
-test('a code buys one session, which does all that the token does but make codes', async () => {
+test('a code is exchanged for one session, which can do everything except create codes', async () => {
   const api = await startApi();
   const as = (token) => ({ authorization: `Bearer ${token}` });
   const redeem = (code) => api.request('POST', '/sign-in', { code }, { authorization: '' });
@@ -73,13 +73,16 @@ test('every kind of error is a problem document', async () => {
     [431, 'GET', '/v1/jobs', undefined, { 'x-long': 'a'.repeat(20_000) }],
   ];
   for (const [status, ...request] of cases) {
-    const { headers, body, ...answer } = await api.request(...request);
+    const { headers, body, ...response } = await api.request(...request);
     expect(headers.get('content-type')).toMatch(/^application\/problem\+json/);
-    expect([answer.status, body]).toMatchObject([status, { status, type: 'about:blank', detail: expect.any(String) }]);
+    expect([response.status, body]).toMatchObject([
+      status,
+      { status, type: 'about:blank', detail: expect.any(String) },
+    ]);
   }
 });
 
-test('a bad request points at each fault, guesses at unknown names, and leaves nothing behind', async () => {
+test('a 400 points at each issue and suggests names for unknown fields, and nothing is stored', async () => {
   const api = await startApi();
   const job = { prompt: ' ', max_turn: 3, priority: 1.5, run_at: '2030-01-01T00:00:00', env: { 'a/b~': 'c' } };
   expect(await api.issues('/v1/jobs', job)).toEqual({
@@ -98,7 +101,7 @@ test('a bad request points at each fault, guesses at unknown names, and leaves n
   expect((await api.get('/v1/jobs')).items).toEqual([]);
 });
 
-test('input past a limit is refused, however deep or long it is', async () => {
+test('input past a limit is rejected, however deep or long it is', async () => {
   const api = await startApi();
   const nested = (depth) => `{"prompt":"a","metadata":${'{"a":'.repeat(depth)}1${'}'.repeat(depth)}}`;
   expect(await api.post('/v1/jobs', nested(LIMITS.metadataDepth))).toMatchObject({ state: 'queued' });
@@ -125,7 +128,7 @@ test('input past a limit is refused, however deep or long it is', async () => {
   expect(await api.issues('/v1/batches', batchOf(LIMITS.jobsPerBatch + 1))).toEqual({ '/jobs': has('Split') });
 });
 
-test('a body is read as editors and other programs write it', async () => {
+test('bodies are accepted in UTF-8 and UTF-16, with broken surrogates and with any RFC 3339 time', async () => {
   const api = await startApi();
   const json = '\ufeff{\r\n"prompt": "修复 café"\r\n}';
   for (const bytes of [Buffer.from(json), Buffer.from(json, 'utf16le'), Buffer.from(json, 'utf16le').swap16()]) {
@@ -138,7 +141,7 @@ test('a body is read as editors and other programs write it', async () => {
   }
 });
 
-test('the OpenAPI document describes the bodies, and what the routes really answer', async () => {
+test('the OpenAPI document matches the request bodies and the actual responses', async () => {
   const api = await startApi();
   const { paths, components } = await api.get('/openapi.json');
   const bodyOf = (path) => paths[path].post.requestBody.content['application/json'].schema;
@@ -153,9 +156,9 @@ test('the OpenAPI document describes the bodies, and what the routes really answ
     Batch: await api.post('/v1/batches', { jobs: [{ prompt: 'a' }] }),
     Problem: (await api.request('POST', '/v1/jobs', {})).body,
   };
-  for (const [name, answer] of Object.entries(responses)) {
+  for (const [name, response] of Object.entries(responses)) {
     const { required, properties } = components.schemas[name];
-    expect(Object.keys(answer)).toEqual(expect.arrayContaining(required));
-    expect(Object.keys(properties)).toEqual(expect.arrayContaining(Object.keys(answer)));
+    expect(Object.keys(response)).toEqual(expect.arrayContaining(required));
+    expect(Object.keys(properties)).toEqual(expect.arrayContaining(Object.keys(response)));
   }
 });

@@ -17,7 +17,7 @@ import { until } from '../support/until.ts';
 
 export const PROVIDER = { api: 'anthropic', base_url: 'http://127.0.0.1/never-called' };
 
-/** The API in this process, with no worker and no chores. Only a store that is not patient answers 503. */
+/** Starts the API in this process, with no worker or maintenance tasks. It answers 503 only if its store fails fast. */
 export async function startApi({ config = {}, redis, patient = true } = {}) {
   const home = tempDir();
   const file = { providers: { main: PROVIDER }, defaults: { model: 'test-model' }, ...config };
@@ -44,9 +44,9 @@ export async function startApi({ config = {}, redis, patient = true } = {}) {
   }
 
   async function ok(method, path, body) {
-    const { status, body: answer } = await request(method, path, body);
-    if (status >= 300) throw new Error(`${method} ${path} gave ${status}: ${JSON.stringify(answer)}`);
-    return answer;
+    const { status, body: result } = await request(method, path, body);
+    if (status >= 300) throw new Error(`${method} ${path} gave ${status}: ${JSON.stringify(result)}`);
+    return result;
   }
 
   return {
@@ -57,11 +57,11 @@ export async function startApi({ config = {}, redis, patient = true } = {}) {
     request,
     get: (path) => ok('GET', path),
     post: (path, body) => ok('POST', path, body),
-    /** The details of a 400, by pointer. */
+    /** Expects a 400, and returns its error details by pointer. */
     async issues(path, body) {
-      const { status, body: answer } = await request(body === undefined ? 'GET' : 'POST', path, body);
-      if (status !== 400) throw new Error(`Expected 400 and got ${status}: ${JSON.stringify(answer).slice(0, 500)}`);
-      return Object.fromEntries(answer.errors.map(({ pointer, detail }) => [pointer, detail]));
+      const { status, body: result } = await request(body === undefined ? 'GET' : 'POST', path, body);
+      if (status !== 400) throw new Error(`Expected 400 and got ${status}: ${JSON.stringify(result).slice(0, 500)}`);
+      return Object.fromEntries(result.errors.map(({ pointer, detail }) => [pointer, detail]));
     },
   };
 }
@@ -84,7 +84,7 @@ export async function subscribe({ url }, query = '', headers = {}) {
   return (count) => until(`${count} events`, () => events.length >= count && events.slice(0, count));
 }
 
-/** A link to `redis` that can fail at a chosen command. */
+/** Starts a proxy to `redis` that can stall at a chosen command. */
 export async function startRedisProxy(redis) {
   let pendingHold;
   const server = createServer((client) => {
@@ -108,7 +108,7 @@ export async function startRedisProxy(redis) {
   return {
     socket,
     url: `unix://${socket}`,
-    /** Holds back the next command that matches, after which nothing more passes either way on its connection. */
+    /** Holds the next matching command. After that, nothing passes in either direction on its connection. */
     hold: (pattern) => new Promise((resolve) => (pendingHold = { pattern, resolve })),
   };
 }

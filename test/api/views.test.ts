@@ -33,7 +33,7 @@ test('the overview counts jobs, and lists can start from the newest', async () =
   expect(ids(await readAll(api, '/v1/batches?order=newest&limit=1'))).toEqual([id, jobs[0].batch_id]);
 });
 
-test('history books each gain once, and keeps no more than its range', async () => {
+test('history records each increase once, and keeps no more than its range', async () => {
   const api = await startApi();
   const { client } = api.redis;
   const count = (counter, amount) => client.hincrby('sluice:counters', counter.replaceAll(' ', '\t'), amount);
@@ -58,7 +58,7 @@ test('history books each gain once, and keeps no more than its range', async () 
   expect(await api.issues('/v1/history?range=1y')).toHaveProperty('/range');
 });
 
-test('segments merge repeats, end at a waking, and leave a gap after an end', () => {
+test('segments merge repeats, end at the wake-up time, and leave a gap after a job has ended', () => {
   const history = [
     { name: 'stage', at: 100 },
     { name: 'slot', at: 100 },
@@ -76,7 +76,7 @@ test('segments merge repeats, end at a waking, and leave a gap after an end', ()
   expect(at(150)).toEqual([...before, ['backoff', 30, 40], ['slot', 40, null]]);
 });
 
-test('a timeline follows each job through its waits, and a long trail loses only its early detail', async () => {
+test('a timeline follows each job through its waits, and a long state history loses only its early detail', async () => {
   const api = await startApiWithFakeWorker();
   const { id, jobs } = await api.batch({
     jobs: [{ prompt: 'a', key: 'a' }, { prompt: 'b', depends_on: ['a'] }, { prompt: 'c' }],

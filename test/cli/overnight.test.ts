@@ -28,7 +28,7 @@ test('dead letters are grouped with their mends, retried by filter and dropped',
     run('dlq', 'list', '--reason', 'tired'),
     run('dlq', 'retry', '--all', '--set', 'max_atempts=2'),
   ]);
-  expect(all.stdout).toMatch(/max_turns: 2 jobs\n {2}Retry for as many turns again/);
+  expect(all.stdout).toMatch(/max_turns: 2 jobs\n {2}Retry to give the job another max_turns turns/);
   expect(all.stdout).toMatch(new RegExp(`${stuck.id} +stuck +${batch.id} +No schema`));
   expect(blocked.groups).toMatchObject([{ reason: 'blocked', count: 2 }]);
   expect(blocked.items.map(({ key }) => key).sort()).toEqual(['lost', 'stuck']);

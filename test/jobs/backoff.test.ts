@@ -9,7 +9,7 @@ const failures = fc.oneof(fc.integer({ min: 1, max: 12 }), fc.integer({ min: 1, 
 const random = fc.double({ min: 0, max: 1, maxExcluded: true, noNaN: true });
 const SEEDED = { seed: 1, numRuns: 1000 };
 
-test('the delay starts as asked, and doubles up to the cap', () => {
+test('the delay starts at the configured value, and doubles up to the cap', () => {
   fc.assert(
     fc.property(firstMs, failures, (first, count) => {
       expect(backoffMs(first, 1, 0)).toBe(first);

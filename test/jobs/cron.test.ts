@@ -25,7 +25,7 @@ test.each([
   ['a skipped midnight', '0 0 * * SUN', 'America/Havana', '2027-03-10T00:00Z', ['2027-03-14T01:00-04:00', '2027-03-21T00:00-04:00']],
   ['a skipped half hour', '10,35 2 * * *', 'Australia/Lord_Howe', '2027-10-02T00:00Z', ['2027-10-03T02:35+11:00', '2027-10-03T02:40+11:00']],
   ['a repeated half hour', '45 1 * * *', 'Australia/Lord_Howe', '2027-04-03T00:00Z', ['2027-04-04T01:45+11:00', '2027-04-05T01:45+10:30']],
-])('it is right for %s', (_, cron, timezone, after, expected) => {
+])('nextTick handles %s', (_, cron, timezone, after, expected) => {
   expect(ticksAfter({ cron, timezone }, after, expected.length)).toEqual(expected.map((time) => Date.parse(time)));
 });
 
@@ -75,14 +75,14 @@ const nearby = fc.oneof(
   fc.integer({ min: -30, max: 30 }).map((steps) => steps * 5 * MINUTE),
 );
 
-test('around a clock change, the next tick is the same from wherever it is asked for', () => {
+test('around a clock change, nextTick is correct from any starting time', () => {
   const agrees = fc.property(clockChanges, nearby, ({ timing, changeAt, ticks }, shift) => {
     expect(nextTick(timing, changeAt + shift)).toBe(ticks.find((tick) => tick > changeAt + shift));
   });
   fc.assert(agrees, { ...SEEDED, numRuns: 500 });
 });
 
-test('of the ticks that were missed, it finds the last', () => {
+test('lastTick finds the last of the missed ticks', () => {
   const agrees = fc.property(clockChanges, nearby, ({ timing, changeAt, ticks }, shift) => {
     expect(lastTick(timing, ticks[0], changeAt + shift)).toBe(ticks.findLast((tick) => tick <= changeAt + shift));
   });
@@ -102,7 +102,7 @@ test.each([
   ['0 3 * * FUNDAY', /the day of the week cannot be "FUNDAY"/],
   ['0 3 30 2 *', /a date that does not exist/],
   ['0 3 31 4,6 *', /a date that does not exist/],
-])('"%s" is refused in plain words', (cron, message) => {
+])('"%s" is rejected with an explanation', (cron, message) => {
   expect(cronIssue(cron)).toMatch(message);
 });
 
@@ -113,7 +113,7 @@ test.each([' 0  3 * * * ', '0 3 * * THU', '0 3 * * mon-fri', '0 3 * * 0-7', '0 3
   },
 );
 
-test('whatever is accepted has a next tick', () => {
+test('every accepted expression has a next tick', () => {
   const field = fc.constantFrom('*', '*', '*', '0', '2', '31', '1-5', '*/7', '5/2', '1,2', 'L', '5L', '?', '1#2', '-1');
   const crons = fc.array(field, { minLength: 5, maxLength: 6 }).map((fields) => fields.join(' '));
   const after = Date.parse('2027-01-01T00:00Z');

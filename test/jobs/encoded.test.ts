@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { encodeJson, sizeOfConversation } from '../../src/jobs/encoded.ts';
 
-test('it writes what JSON.stringify writes, the second time too', () => {
+test('encodeJson matches JSON.stringify, with and without cached parts', () => {
   const part = fc.dictionary(fc.string(), fc.jsonValue({ maxDepth: 2 }));
   const value = fc.oneof(fc.jsonValue({ maxDepth: 2 }), fc.array(part, { maxLength: 3 }), fc.constant(undefined));
   const property = fc.property(fc.dictionary(fc.stringMatching(/^[a-z_]+$/), value, { maxKeys: 4 }), (fields) => {
@@ -11,7 +11,7 @@ test('it writes what JSON.stringify writes, the second time too', () => {
   fc.assert(property, { seed: 1, numRuns: 200 });
 });
 
-test('a conversation is weighed whole, or from one of its messages on', () => {
+test('a conversation is measured in full, or from a given message on', () => {
   const conversation = { system: '水', tools: [{ name: 'x' }], messages: [{ a: 1 }, { b: '闸' }] };
   expect(sizeOfConversation(conversation)).toEqual({ characters: 29, bytes: 33 });
   expect(sizeOfConversation(conversation, 1)).toEqual({ characters: 9, bytes: 11 });

@@ -20,11 +20,11 @@ test.each([
     [{ depends_on: ['a'] }, { key: 'a', depends_on: ['b'] }, { key: 'b', depends_on: ['a'] }],
     '"a" → "b" → "a"',
   ],
-  ['a job that needs itself', [{ key: 'a', depends_on: ['a'] }], '"a" → "a"'],
+  ['a job that depends on itself', [{ key: 'a', depends_on: ['a'] }], '"a" → "a"'],
   ['an unknown key', [{ depends_on: ['ghost'] }], '"ghost"'],
   ['a key used twice', [{ key: 'a' }, { key: 'a' }], 'has the key "a"'],
-  ['a need in a later stage', [{ key: 'a', stage: 1 }, { depends_on: ['a'] }], '"a" is in stage 1'],
-])('%s is named', (_, jobs, message) => {
+  ['a dependency in a later stage', [{ key: 'a', stage: 1 }, { depends_on: ['a'] }], '"a" is in stage 1'],
+])('%s is reported', (_, jobs, message) => {
   expect(orderJobs(jobs).issues).toMatchObject([{ detail: expect.stringContaining(message) }]);
 });
 
@@ -44,7 +44,7 @@ test('a plan follows dependencies, locks and stages', () => {
   });
 });
 
-test('a plan blames the wider of two scopes', () => {
+test('a plan reports the wider of two scopes as the bottleneck', () => {
   const jobs = [{ scope: ['src/**/*.ts'] }, ...many(300, (i) => ({ scope: [`src/${i}.ts`] }))];
   expect(shapeOf(jobs)).toMatchObject({ max_parallel: 300, bottlenecks: [{ path: 'src/**/*.ts', jobs: 300 }] });
 });
@@ -55,7 +55,7 @@ test('a wide scope follows the longest chain below it, however many jobs came si
   expect(shapeOf(jobs).longest_chain).toEqual(['c0', 'c1', 'c2', 'all']);
 });
 
-test('a cost range needs a past for every model', () => {
+test('a cost range needs past jobs for every model', () => {
   const known = { jobs: 10, costsUsd: many(11, (i) => i) };
   expect(costRange([known])).toEqual({ low_usd: 10, high_usd: 90, past_jobs: 11 });
   expect(costRange([known, { jobs: 1, costsUsd: [] }])).toBeNull();

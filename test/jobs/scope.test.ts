@@ -21,7 +21,7 @@ test.each([
   expect(scopeIssue([entry])).toContain(message);
 });
 
-test('an escaped path takes in itself and no other', () => {
+test('an escaped path matches itself and no other path', () => {
   const name = fc
     .string({ unit: fc.constantFrom('a', 'C', 'é', ...'*?[]{},!\\~: .\n'.split('')), minLength: 1, maxLength: 4 })
     .filter((text) => text !== '.' && text !== '..');
@@ -41,7 +41,7 @@ const entry = fc
 const pathsOf = (depth) =>
   depth === 1 ? NAMES : NAMES.flatMap((name) => [name, ...pathsOf(depth - 1).map((rest) => `${name}/${rest}`)]);
 
-test('two scopes that can write one path are never said to be apart', () => {
+test('two scopes that can write one path always collide', () => {
   const paths = pathsOf(4);
   const property = fc.property(entry, entry, (a, b) => {
     fc.pre(!scopesCollide([a], [b]));

@@ -7,7 +7,7 @@ test("a tab in a model's name stays in that label", () => {
   expect(readCounter({ counters }, 'tokens_lost', [])).toEqual([{ labels: ['main', 'a\tb'], value: 3 }]);
 });
 
-test('a histogram comes out as running totals in seconds, with what is past the last bound', () => {
+test('a histogram has cumulative buckets in seconds, including the observations above the last bound', () => {
   const histograms = { 'wait\tmain\t10': '2', 'wait\tmain\tmore': '1', 'wait\tmain\tsum': '9012' };
   expect(readHistogram({ histograms, bounds_ms: [10, 2500] }, 'wait', [])).toEqual([
     { suffix: '_bucket', labels: ['main', '0.01'], value: 2 },

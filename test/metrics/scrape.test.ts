@@ -136,7 +136,7 @@ test('a scrape runs the same Redis commands however many jobs and batches there 
       sluice,
       (now) => now['sluice_jobs_waiting{waiting_on="slot"}'] === now['sluice_jobs{state="queued"}'],
     );
-    // Its chores would be counted too.
+    // The daemon is stopped so that its maintenance tasks' commands are not counted.
     await sluice.server.stop();
     await redis.client.config('RESETSTAT');
     await store.maintenance.readMetrics('2027-01-01');

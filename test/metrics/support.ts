@@ -10,7 +10,7 @@ import { until } from '../support/until.ts';
 export const deployed = (path) => fileURLToPath(new URL(`../../deploy/${path}`, import.meta.url));
 export const readDeployed = (path) => parse(readFileSync(deployed(path), 'utf8'));
 
-/** Skips the test on a machine without Prometheus. In CI that would hide it for good, so there it fails. */
+/** Skips the test on a machine without Prometheus. In CI it fails instead, because a skip there would go unnoticed. */
 export function requirePrometheus({ skip }) {
   if (['prometheus', 'promtool'].every((program) => !spawnSync(program, ['--version']).error)) return;
   const note = 'This needs prometheus and promtool on PATH: apt-get install prometheus';
@@ -23,16 +23,16 @@ export function promtool(args, input) {
   return { status, output: stdout + stderr };
 }
 
-/** One scrape's values, by their series as it is written. */
+/** Returns one scrape's values, keyed by the series as it is written. */
 export async function scrape(sluice) {
   const lines = (await sluice.ok('GET', '/metrics')).split('\n').filter((line) => line && !line.startsWith('#'));
   return Object.fromEntries(lines.map((line) => line.split(/ (?=\S+$)/)).map(([name, value]) => [name, Number(value)]));
 }
 
-export const scrapeWhen = (sluice, holds) =>
-  until(`a scrape to meet ${holds}`, () => scrape(sluice).then((found) => holds(found) && found));
+export const scrapeWhen = (sluice, condition) =>
+  until(`a scrape to meet ${condition}`, () => scrape(sluice).then((found) => condition(found) && found));
 
-/** A real Prometheus with the shipped configuration, but for its targets and its pace. */
+/** Starts a real Prometheus with the shipped configuration, except for its targets and intervals. */
 export async function startPrometheus(urls) {
   const dir = tempDir();
   const config = readDeployed('prometheus/prometheus.yml');

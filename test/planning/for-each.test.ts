@@ -70,7 +70,7 @@ test.each([
   expect(jobFor(command, 'plain.txt').verify).toBe(command.replace('{{path}}', 'plain.txt'));
 });
 
-test('a file name is not taken for an option', () => {
+test('a file name is not mistaken for an option', () => {
   const printed = ['-rf', '-r f'].map((path) => output(jobFor('printf %s {{path}}', path), tempDir()));
   expect(printed).toEqual(['./-rf', './-r f']);
 });

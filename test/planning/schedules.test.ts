@@ -12,7 +12,7 @@ const PATH = '/v1/schedules/night';
 const RETRY_ALL = { cron: DISTANT_CRON, window_minutes: 60, retry: { all: true } };
 const SUBMIT = { cron: DISTANT_CRON, window_minutes: 60, submit: { jobs: prompts(2) } };
 
-/** A graveyard with the schedule "night", and two schedulers that race at every tick. */
+/** Starts an API with the schedule "night", and two schedulers that race at every tick. */
 async function startWithSchedule(spec = RETRY_ALL) {
   const api = await startApiWithFakeWorker();
   const schedulers = [api.newScheduler(), api.newScheduler()];
@@ -43,7 +43,7 @@ test('a schedule is set, listed and deleted, and shows its next run in its own z
   expect(await api.redis.client.keys('sluice:schedule*')).toEqual([]);
 });
 
-test('a mistake is a 400 in plain words, when the schedule is set', async () => {
+test('an invalid schedule gets a 400 that explains the mistake when it is saved', async () => {
   const api = await startApiWithFakeWorker();
   for (const [body, message] of [
     [{ ...RETRY_ALL, cron: '0 25 * * *' }, /^\/cron: .*the hour cannot be "25"/],
@@ -68,7 +68,7 @@ test('while a window is open each dead job is retried once, and in the next wind
   await api.run(MINUTE);
   const [late] = await api.dead('timeout');
   await api.kill(early);
-  // Its cron comes round again inside the window.
+  // The cron expression fires again inside the window.
   await api.run();
   await api.newScheduler().tick();
   await api.succeed(late);
@@ -82,7 +82,7 @@ test('while a window is open each dead job is retried once, and in the next wind
   expect(await api.view()).toMatchObject({ open: true, last_run: { retried: 1, succeeded: 0, dead: 0 } });
 });
 
-test('it keeps to its cap and its limit', async () => {
+test('a schedule respects its max_concurrent and its retry limit', async () => {
   const api = await startWithSchedule({ ...RETRY_ALL, max_concurrent: 2, retry: { all: true, limit: 3 } });
   const jobs = await api.dead('timeout', 'timeout', 'timeout', 'timeout');
 
@@ -94,7 +94,7 @@ test('it keeps to its cap and its limit', async () => {
   expect(await api.statuses(jobs)).toEqual(['succeeded', 'cancelled', 'slot', 'dead']);
 });
 
-test('a job of a paused batch takes no place under the cap', async () => {
+test('a job of a paused batch does not count against max_concurrent', async () => {
   const api = await startWithSchedule({ ...RETRY_ALL, max_concurrent: 1 });
   const batch = await api.batch({ jobs: prompts(2) });
   await api.kill(batch.jobs[0]);
@@ -111,7 +111,7 @@ test.each([
   ['a reason', () => ({ reasons: ['blocked'] }), ['dead', 'slot', 'dead']],
   ['all and a reason', () => ({ all: true, reasons: ['blocked'] }), ['slot', 'slot', 'dead']],
   ['a job', (jobs) => ({ job_ids: [jobs[2].id] }), ['dead', 'dead', 'slot']],
-])('a job that needs a person is retried only if it is named: %s', async (_, retryOf, expected) => {
+])('a job that needs a human is retried only if it is named: %s', async (_, retryOf, expected) => {
   const api = await startWithSchedule();
   const jobs = await api.dead('provider_error', 'blocked', 'budget_exceeded');
   await api.put({ ...RETRY_ALL, retry: retryOf(jobs) });
@@ -121,7 +121,7 @@ test.each([
   expect(await api.statuses(jobs)).toEqual(expected);
 });
 
-test('with no window, a run takes only the jobs that are dead by then', async () => {
+test('with no window, a run retries only the jobs that are dead when it starts', async () => {
   const api = await startWithSchedule({ cron: DISTANT_CRON, max_concurrent: 1, retry: { all: true } });
   const jobs = await api.dead('timeout', 'timeout');
   await api.run();
@@ -186,7 +186,7 @@ test('moving a schedule closes its window, and changing only its cap keeps a run
   expect(await api.statuses(jobs)).toEqual(['dead']);
 });
 
-test('two schedulers submit one batch a run, which keeps to the cap and the window', async () => {
+test('two schedulers submit one batch per run, which respects max_concurrent and the window', async () => {
   const api = await startWithSchedule({ ...SUBMIT, max_concurrent: 1 });
   await api.run(MINUTE);
   const [batch, ...others] = await api.batches();
@@ -208,7 +208,7 @@ test('two schedulers submit one batch a run, which keeps to the cap and the wind
 test.each([
   ['before it submits', 'submissions', 'batch'],
   ['before it records the batch', 'schedules', 'recordRun'],
-])('a run whose process is cut off %s still gives one batch', async (_, part, step) => {
+])('a run whose process stops %s still submits one batch', async (_, part, step) => {
   const api = await startWithSchedule(SUBMIT);
   const reached = new Promise((resolve) => {
     const real = api.store[part][step];
@@ -237,7 +237,7 @@ test('a batch that can no longer be planned shows as the error of its run', asyn
   expect((await api.view()).last_run).toMatchObject({ batch_id: null, error: expect.stringContaining(repo.path) });
 });
 
-test('a subagent keeps to its parent’s window', async () => {
+test('a subagent respects its parent’s window', async () => {
   const api = await startWithSchedule();
   const [parent] = await api.dead('timeout');
   await api.run();

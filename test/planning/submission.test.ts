@@ -34,7 +34,7 @@ test('a job overrides its batch, which overrides its agent, which overrides the 
   expect(items.map((job) => job.model)).toEqual(['agents', 'agents', 'base', 'jobs']);
 });
 
-test('what the configuration cannot run is refused, once, where it was written', async () => {
+test('a setting that the configuration cannot run is reported once, where it was written', async () => {
   const api = await startApi({
     config: {
       providers: { main: PROVIDER, other: { ...PROVIDER, api: 'openai-chat' } },
@@ -59,7 +59,7 @@ test('what the configuration cannot run is refused, once, where it was written',
   expect((await api.get('/v1/batches')).items).toEqual([]);
 });
 
-test('a bad repo, base or branch says which, and a good base is pinned', async () => {
+test('an invalid repo, base or branch is reported at its field, and a valid base is pinned', async () => {
   const api = await startApi();
   const repo = makeRepo();
   const cases = [

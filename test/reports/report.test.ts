@@ -83,7 +83,7 @@ test('a report and the results add up to the batch, through subagents, a conflic
   expectToAddUp(rows, usage);
 });
 
-test('a report reads every page, and counts waits that are not over and workers that died', async () => {
+test('a report reads every page, and counts unfinished waits and workers that died', async () => {
   const api = await startApi();
   const { id } = await api.post('/v1/batches', { jobs: prompts(600) });
   await api.store.batches.processPending(id);
@@ -114,8 +114,8 @@ test.each([
   ['overlapping scopes', { slots: 5, scopes: 1800 }, false, 'overlapping scopes'],
   ['slow landings', { slots: 1800, model: 100, landing: 300 }, false, 'landing'],
   ['a straggler', { slots: 1800 }, false, 'one job alone', { runs: [...RUNS, { span: [0, 1e6], runningMs: 1e6 }] }],
-  ['slots that went elsewhere', { slots: 1800 }, null, 'only 4 of 20', { cap: 20 }],
-])('the verdict on concurrency, given %s', (_, seconds, more_would_help, message, { runs = RUNS, cap = 4 } = {}) => {
+  ['slots that other batches used', { slots: 1800 }, null, 'only 4 of 20', { cap: 20 }],
+])('the concurrency advice, given %s', (_, seconds, more_would_help, message, { runs = RUNS, cap = 4 } = {}) => {
   const { ms } = new BatchTotals();
   for (const [activity, time] of Object.entries({ model: 400, ...seconds })) ms[activity] = time * 1000;
   expect(assessConcurrency({ ms, runs }, cap)).toMatchObject({

@@ -2,9 +2,8 @@ import { z } from 'zod';
 import { batchSchema, jobSchema } from '../../jobs/job.ts';
 import { planSchema } from '../../jobs/plan.ts';
 import { addJobsSchema, batchInputSchema, jobInputSchema } from '../../jobs/submission.ts';
-import { BatchPlanner } from '../../planning/batch-planner.ts';
 import { dryRun } from '../../planning/dry-run.ts';
-import { newPlanner, planBatch } from '../../planning/plan-batch.ts';
+import { newPlanner, planAddedJobs, planBatch } from '../../planning/plan-batch.ts';
 import { BatchChanged } from '../../store/jobs/submissions.ts';
 import type { ApiContext, App } from '../context.ts';
 import { idempotencyHeaders as headers, submitIdempotently } from '../idempotency.ts';
@@ -87,15 +86,12 @@ export function submitRoutes(app: App, context: ApiContext): void {
       async (idempotency) => {
         // Plans again if another request changed the batch in the meantime, because it may have added the same keys.
         for (;;) {
-          const { id, branch, name, ...spec } = await findBatch(store, request.params.id);
+          const existing = await findBatch(store, request.params.id);
+          const { id } = existing;
           const members = await store.batches.members(id);
           if (members.cancelled)
             throw new Problem(409, `${id} is cancelled. Submit a new batch, with the same \`branch\` if you like.`);
-          const planned = await new BatchPlanner(await newPlanner(context), id, {
-            ...spec,
-            name: name ?? undefined,
-            branch: branch ?? undefined,
-          }).plan(request.body, members.stagesOf);
+          const planned = await planAddedJobs(context, existing, members, request.body);
           try {
             return await store.submissions.add(id, members, planned, idempotency);
           } catch (error) {
