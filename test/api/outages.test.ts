@@ -65,7 +65,7 @@ test('a commit that reaches Redis after its 503 is rejected, and an unresponsive
 
 test('a commit whose reply is lost is cancelled or, if it has a key, found by the retry', async () => {
   const { redis, proxy, api } = await startApiBehindProxy();
-  const add = vi.spyOn(api.store.queue, 'issue');
+  const add = vi.spyOn(api.store.queue, 'add');
   async function loseReply(...request) {
     const before = await redis.client.get('sluice:seq');
     const [held, response] = [proxy.hold(ACCEPT), api.request('POST', ...request)];

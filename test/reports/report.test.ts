@@ -23,13 +23,13 @@ function expectToAddUp(rows, usage) {
 
 test('a report and the results add up to the batch, through subagents, a conflict and a cut call', async () => {
   const late = latch();
-  const scenes = {
+  const scripts = {
     early: [write('list.txt', 'early\n')],
     late: [write('list.txt', 'late\n'), late.holding({ text: 'Done.' }), write('list.txt', 'early\nlate\n')],
     parent: [use('task', { prompt: 'TASK:child', agent: 'explore' }), { text: SPECIAL }],
     stuck: [use('give_up', { reason: '-1' })],
   };
-  const provider = await play(scenes, { faults: { child: { 0: ['cut'] } } });
+  const provider = await play(scripts, { faults: { child: { 0: ['cut'] } } });
   const models = { 'test-model': PRICES, 'maker/small': PRICES };
   const sluice = await startSluice(provider, { config: { max_spawn_depth: 1 }, provider: { models } });
   const job = (key, more) => ({ key, prompt: `TASK:${key}`, ...more });
