@@ -7,6 +7,8 @@ import { prompts, startApi, startRedisProxy } from './support.ts';
 
 /** The command that commits a submission. */
 const ACCEPT = /"deadline"/;
+/** The command that creates a chunk of an accepted batch's jobs. The id tells it apart from the expiry task's command. */
+const CREATE_JOBS = /"id":"batch_\w+","limit":250/;
 
 const recovered = (api) =>
   until('the API to be ready', async () => (await api.request('GET', '/readyz')).status === 200);
@@ -80,7 +82,7 @@ test('a commit whose reply is lost is cancelled or, if it has a key, found by th
   await loseReply('/v1/jobs', { prompt: 'Lost' });
   await loseReply('/v1/batches', { jobs: prompts(300) });
   await until('the jobs to be cancelled', async () => (await listed('cancelled')).length === 301);
-  expect(add.mock.calls.flatMap(([queue]) => Object.values(queue))).toEqual([]);
+  expect(add.mock.calls.flatMap(([entries]) => Object.values(entries))).toEqual([]);
 
   const keyed = ['/v1/jobs', { prompt: 'Keyed' }, { 'idempotency-key': 'k' }];
   await loseReply(...keyed);
@@ -102,7 +104,7 @@ test('a batch is stored completely or not at all when the API dies half-way', as
   }
 
   await dieAt(ACCEPT, 'before its commit');
-  await dieAt(/"limit":250/, 'after its commit');
+  await dieAt(CREATE_JOBS, 'after its commit');
 
   const { items } = await sluice.ok('GET', '/v1/batches');
   expect(items).toMatchObject([{ name: 'after its commit', counts: { queued: 1200 } }]);
