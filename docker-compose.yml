@@ -109,7 +109,7 @@ services:
     env_file:
       - { path: ./deploy/docker/worker.env, required: false }
     # Replicas share one volume, and so one mirror of each repository. A workspace is named after its owner's PID
-    # namespace as well as its process id, so no replica takes another's for abandoned.
+    # namespace as well as its process id, so no replica mistakes another's workspace for an abandoned one.
     volumes: ["workers:/var/lib/sluice", *config, *repositories]
     networks: [jobs]
     healthcheck:

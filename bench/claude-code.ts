@@ -24,14 +24,14 @@ const REFUSALS: Record<string, Fault> = {
   },
   'Spend limit (429)': 'quota',
 };
-const PATIENCE_MS = 300_000;
+const TIMEOUT_MS = 300_000;
 
 const { CLAUDE_BIN: claude, PATH } = process.env;
 const tasks = Array.from({ length: TASKS }, (_, task) => `t${task}`);
 
 interface Provider {
   simulator: Simulator;
-  /** The tasks that have yet to be given their final answer. */
+  /** The tasks that have not received their final reply. */
   unfinished(): string[];
   untilQuotaIsBack(): Promise<void>;
   row(...names: string[]): string[];
@@ -86,7 +86,7 @@ async function xargs({ simulator }: Provider, names: string[], signal: AbortSign
     cwd: home,
     env,
     stdio: ['pipe', 'ignore', 'ignore'],
-    timeout: PATIENCE_MS,
+    timeout: TIMEOUT_MS,
     signal,
   });
   child.stdin.end(names.join('\n'));
@@ -96,7 +96,7 @@ async function xargs({ simulator }: Provider, names: string[], signal: AbortSign
 async function sluice({ simulator }: Provider, signal: AbortSignal): Promise<void> {
   const config = { agents: { cli: { runner: 'claude-code', command: [claude] } } };
   await withRig(simulator, { maxConcurrent: AT_ONCE, provider: { probe_seconds: 5 }, config, signal }, (rig) =>
-    rig.run({ jobs: tasks.map((task) => ({ prompt: `TASK:${task}`, agent: 'cli' })) }, PATIENCE_MS),
+    rig.run({ jobs: tasks.map((task) => ({ prompt: `TASK:${task}`, agent: 'cli' })) }, TIMEOUT_MS),
   );
 }
 
@@ -122,10 +122,12 @@ export const claudeCode = (signal: AbortSignal): Command =>
     .description('Real Claude Code under a tight limit and a quota outage: with `xargs -P`, and with Sluice.')
     .action(async (_options, command: Command) => {
       if (!claude || Object.keys(networkInterfaces()).some((name) => name !== 'lo'))
-        command.error('Use `npm run bench:claude`, which gives it the program and a network that is only loopback.');
+        command.error('Use `npm run bench:claude`, which installs Claude Code and limits the network to loopback.');
       const rows: string[][] = [];
       for (const [outage, refusal] of Object.entries(REFUSALS)) rows.push(...(await compare(outage, refusal, signal)));
       console.log(`${TASKS} tasks of ${STEPS + 1} calls, ${AT_ONCE} at once, at ${LIMITS.requests} requests a minute.`);
       console.log(`The outage lasts ${OUTAGE.ms / 1000} s.\n`);
-      console.log(table(['Outage', 'Run by', 'Finished', '429s', 'Calls into it', 'Paid twice', 'Seconds'], rows));
+      console.log(
+        table(['Outage', 'Run by', 'Finished', '429s', 'Calls in the outage', 'Paid twice', 'Seconds'], rows),
+      );
     });

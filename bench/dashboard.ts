@@ -13,7 +13,7 @@ const [SLOTS, LATENCY_MS] = [20, 1000];
 const FRAMES = 600;
 const WATCH_MS = 10_000;
 
-/** Runs in the page. It scrolls five rows a frame, which is a fast flick, and gives the time that each frame took. */
+/** Runs in the page. Scrolls five rows a frame, like a fast flick, and returns the duration of each frame. */
 const SCROLL = `(async () => {
   const rows = document.querySelector('.timeline-rows');
   rows.scrollIntoView();
@@ -25,7 +25,7 @@ const SCROLL = `(async () => {
   return times.slice(1).map((time, at) => time - times[at]);
 })()`;
 
-async function look(page: Page, link: string, jobs: number): Promise<void> {
+async function measurePage(page: Page, link: string, jobs: number): Promise<void> {
   const openMs = await millisecondsFor(() =>
     page.goto(link).then(() => page.getByText(`All ${whole(jobs)} jobs`).waitFor()),
   );
@@ -64,7 +64,7 @@ async function measure({ jobs }: { jobs: number }, signal: AbortSignal): Promise
       };
       const { id } = await client<Batch>('POST', '/v1/batches', batch);
       const link = signInLink(`${url}/batches/${id}`, await client<SignInCode>('POST', '/v1/sign-in-codes'));
-      await look(await browser.newPage({ viewport: { width: 1280, height: 900 } }), link, jobs);
+      await measurePage(await browser.newPage({ viewport: { width: 1280, height: 900 } }), link, jobs);
     }),
   ).finally(() => browser.close());
 }

@@ -2,7 +2,7 @@ export const whole = (value: number): string => Math.round(value).toLocaleString
 
 export const mebibytes = (bytes: number): string => `${(bytes / 2 ** 20).toFixed(1)} MiB`;
 
-/** Of two middle values it takes the higher, so the figure was really seen. */
+/** Takes the higher of two middle values, so that the result is a real measurement. */
 export const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 
 export async function millisecondsFor(work: () => Promise<unknown>): Promise<number> {

@@ -21,7 +21,7 @@ async function measure(rig: Rig): Promise<void> {
 }
 
 export const gateway = (signal: AbortSignal): Command =>
-  new Command('gateway').description('What the gateway adds to a call.').action(() => {
+  new Command('gateway').description('The latency that the gateway adds to a call.').action(() => {
     const config = { agents: { timer: { runner: 'command', command: [process.execPath, ...TIMER] } } };
     return withSimulator({ script: () => ({ text: 'word '.repeat(100) }), promptCache: false }, (simulator) =>
       withRig(simulator, { maxConcurrent: 1, config, signal }, measure),

@@ -24,7 +24,7 @@ const filesFor = ({ jobs, files }: Options): [string, string][] =>
     `old ${file}\n${`line of file ${file}\n`.repeat(100)}`,
   ]);
 
-/** The model answers at once, so all that is left is the queue, the workspace, the scope check, checkpoints and landing. */
+/** The model answers instantly, so only the queue, workspace, scope check, checkpoints and landing take time. */
 const script = steps((task) => {
   const path = pathOf(Number(task.slice(1)), 'java');
   return [use('read_file', { path }), use('edit_file', { path, old_text: 'old', new_text: 'new' })];

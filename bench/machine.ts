@@ -1,5 +1,5 @@
 import { availableParallelism, cpus, loadavg } from 'node:os';
 
-/** Call it before the work starts, so that the load is that of everything else. */
+/** Call this before the benchmark starts, so that the load average excludes the benchmark itself. */
 export const describeMachine = (): string =>
   `Node ${process.versions.node}, ${availableParallelism()} x ${cpus()[0]?.model}, load ${loadavg()[0]?.toFixed(1)} at the start.`;

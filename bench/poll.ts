@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Seldom, so that watching takes nothing from the work. The ledger keeps the time. */
+/** Long, so that polling does not slow the work. Timings come from the simulator's ledger, not from polls. */
 const POLL_MS = 250;
 
-/** Returns once `isOver`, or when patience runs out. */
+/** Returns when `isOver` is true, or after `timeoutMs`. */
 export async function pollUntil(
   isOver: () => Promise<boolean>,
-  { patienceMs, signal }: { patienceMs: number; signal: AbortSignal },
+  { timeoutMs, signal }: { timeoutMs: number; signal: AbortSignal },
 ): Promise<void> {
-  const deadline = performance.now() + patienceMs;
+  const deadline = performance.now() + timeoutMs;
   while (!(await isOver()) && performance.now() < deadline) await sleep(POLL_MS, undefined, { signal });
 }

@@ -8,7 +8,7 @@ export interface Repo {
   git: (...args: string[]) => string;
 }
 
-/** A repository with one commit of these files, for as long as `work` takes. */
+/** Runs `work` with a temporary repository that has one commit of these files. */
 export async function withRepo<Result>(
   files: [path: string, text: string][],
   work: (repo: Repo) => Promise<Result>,

@@ -7,16 +7,16 @@ import { startSimulator } from '../src/simulator/simulator.ts';
 import type { Simulator, SimulatorOptions } from '../src/simulator/types.ts';
 import { pollUntil } from './poll.ts';
 
-const PATIENCE_MS = 30 * 60_000;
+const TIMEOUT_MS = 30 * 60_000;
 
-/** So high that the gate keeps its buckets, and never makes a call wait. */
+/** High enough that the gate tracks its buckets but never delays a call. */
 export const AMPLE_LIMITS = { requests_per_minute: 1e7, input_tokens_per_minute: 1e11, burst_seconds: 60 };
 
 export type RigOptions = Pick<TempDaemonOptions, 'maxConcurrent' | 'provider' | 'config' | 'signal'> & {
   workers?: number;
 };
 
-/** The built daemon on a simulator, with ways to look at it from outside. */
+/** The built daemon running against a simulator, with methods to measure it from outside. */
 export interface Rig extends TempDaemon {
   simulator: Pick<Simulator, 'url' | 'key'>;
   redis: Redis;
@@ -24,9 +24,9 @@ export interface Rig extends TempDaemon {
   info(field: string): Promise<number>;
   /** The resident memory of the largest worker. */
   workerBytes(): number;
-  until(holds: () => Promise<boolean> | boolean, patienceMs?: number): Promise<void>;
-  /** Submits a batch, and gives it once it has ended or patience has run out. */
-  run(batch: object, patienceMs?: number): Promise<Batch>;
+  until(holds: () => Promise<boolean> | boolean, timeoutMs?: number): Promise<void>;
+  /** Submits a batch, and returns it when it has ended or after `timeoutMs`. */
+  run(batch: object, timeoutMs?: number): Promise<Batch>;
 }
 
 export async function withSimulator<Result>(
@@ -44,8 +44,8 @@ export async function withRig<Result>(
 ): Promise<Result> {
   const daemon = await startTempDaemon({ simulator, workers: 1, env: process.env, ...options });
   const redis = new Redis({ path: embeddedSocket(daemon.dataDir) });
-  const until: Rig['until'] = (holds, patienceMs = PATIENCE_MS) =>
-    pollUntil(async () => holds(), { patienceMs, signal: options.signal });
+  const until: Rig['until'] = (holds, timeoutMs = TIMEOUT_MS) =>
+    pollUntil(async () => holds(), { timeoutMs, signal: options.signal });
   const rig: Rig = {
     ...daemon,
     simulator,
@@ -53,10 +53,10 @@ export async function withRig<Result>(
     until,
     info: async (field) => Number(new RegExp(`^${field}:(.+)$`, 'm').exec(await redis.info())?.[1]),
     workerBytes: () => largestWorkerOf(daemon.pid),
-    async run(body, patienceMs) {
+    async run(body, timeoutMs) {
       let batch = await daemon.client<Batch>('POST', '/v1/batches', body);
       const read = async (): Promise<Batch> => (batch = await daemon.client('GET', `/v1/batches/${batch.id}`));
-      await until(async () => (await read()).state !== 'running', patienceMs);
+      await until(async () => (await read()).state !== 'running', timeoutMs);
       return batch;
     },
   };
@@ -66,7 +66,7 @@ export async function withRig<Result>(
   });
 }
 
-/** A figure from a run that went wrong would mislead. */
+/** Throws unless the batch succeeded, because figures from a failed run would mislead. */
 export function requireSuccess(batch: Batch): Batch {
   if (batch.state === 'succeeded') return batch;
   throw new Error(`The batch is ${batch.state}: ${JSON.stringify([batch.counts, batch.last_error])}`);

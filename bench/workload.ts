@@ -8,7 +8,7 @@ const NOTE_CHARACTERS = 2000;
 /** Agents that write five long notes and then finish: six calls each, with no work but the model's. */
 export interface Workload {
   filler: string;
-  /** Jobs take these in turn, and scale their text by them. */
+  /** Scale factors for the length of a job's text. Jobs cycle through them. */
   sizes: number[];
   /** Default: four bytes a token. */
   countTokens?: (text: string) => number;

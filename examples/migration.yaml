@@ -21,5 +21,5 @@ for_each:
     Convert {{path}} to strict TypeScript, as {{dir}}/{{stem}}.ts, and delete the old file.
     Keep its behaviour and its exports. Leave import paths as they are: other files are being converted meanwhile.
 
-# Files that pass alone can fail together. If they do, the job at fault is found and asked to mend it.
+# Files that pass alone can fail together. Sluice then finds the job at fault and asks it for a fix.
 final_verify: npm run typecheck && npm test

@@ -1,4 +1,4 @@
-# Reviews a JavaScript workspace in three stages: read every package, mend each, and sum up the merged tree.
+# Reviews a JavaScript workspace in three stages: read every package, fix each, and summarize the merged tree.
 # Run it in the workspace's checkout:
 #
 #   sluice run monorepo-review.yaml
@@ -6,30 +6,30 @@ name: monorepo-review
 budget_usd: 40
 
 for_each:
-  # A package waits for those that it imports, and is given what their jobs said.
+  # A package waits for those that it imports, and is given their jobs' results.
   - packages: true
     key: review:{{path}}
     stage: 0
     agent: explore
     scope: { read: ["{{path}}"] }
     prompt: |
-      Review the package in {{path}} for bugs. For each, give the file, the line, what goes wrong and how to mend it.
+      Review the package in {{path}} for bugs. For each, give the file, the line, what goes wrong and how to fix it.
       Leave out matters of taste.
 
   - packages: true
-    key: mend:{{path}}
+    key: fix:{{path}}
     stage: 1
     depends_on: ["review:{{path}}"]
     scope: ["{{path}}"]
     setup: npm ci
     verify: npm test --workspace {{path}} --if-present
     prompt: |
-      Mend the bugs that the review found in {{path}}, with a test for each. Say which findings you rejected, and why.
+      Fix the bugs that the review found in {{path}}, with a test for each. Say which findings you rejected, and why.
 
 jobs:
   - key: summary
     stage: 2
     scope: [REVIEW.md]
     prompt: |
-      Write REVIEW.md from the results of the earlier stages: what was found, what was mended and what is left.
-      Check each claim against the code, which now holds every mend.
+      Write REVIEW.md from the results of the earlier stages: what was found, what was fixed and what is left.
+      Check each claim against the code, which now holds every fix.

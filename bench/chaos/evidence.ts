@@ -1,13 +1,21 @@
 import { listAll } from '../../src/client/client.ts';
 import type { Batch, Job } from '../../src/jobs/job.ts';
-import type { Arena } from './faults.ts';
-import type { Struck } from './havoc.ts';
-import { type Search, search, searchFolder, strayFolders, strayHolds, strayKeys, strayProcesses } from './leftovers.ts';
-import type { Part } from './model.ts';
+import type { FaultContext } from './faults.ts';
+import type { InjectedFault } from './injector.ts';
+import {
+  leakedFolders,
+  leakedHolds,
+  leakedKeys,
+  leakedProcesses,
+  type Search,
+  search,
+  searchFolder,
+} from './leftovers.ts';
+import type { TaskScript } from './model.ts';
 import type { SeenCall } from './provider.ts';
 import type { Commit, Repository } from './repository.ts';
-import type { Site } from './site.ts';
-import type { Diary } from './user.ts';
+import type { Testbed } from './testbed.ts';
+import type { Observations } from './user.ts';
 import { within } from './wait.ts';
 
 export interface Event {
@@ -17,10 +25,10 @@ export interface Event {
   data: { reason?: string; message?: string };
 }
 
-/** All that the checks go by. It is plain data, so that they can be tested on a doctored copy. */
-export interface Evidence extends Diary {
-  parts: Record<string, Part>;
-  faults: Struck[];
+/** The input of the checks. It is plain data, so that they can be tested on a modified copy. */
+export interface Evidence extends Observations {
+  scripts: Record<string, TaskScript>;
+  faults: InjectedFault[];
   calls: SeenCall[];
   jobs: Job[];
   batches: Batch[];
@@ -31,58 +39,63 @@ export interface Evidence extends Diary {
   untouched: { before: string; after: string };
   crashes: string[];
   leftovers: Record<'processes' | 'folders' | 'holds' | 'keys', string[]>;
-  /** For the provider's key. */
+  /** The results of searching for the provider's key. */
   searches: Search[];
 }
 
-/** What a dead worker left is swept up within 75 s. */
+/** Sluice cleans up after a dead worker within 75 s. */
 const SWEEP_SECONDS = 90;
 
-/** What is still there once Sluice has had time to clear up. */
-async function lasting(find: () => string[] | Promise<string[]>): Promise<string[]> {
+/** Returns what `find` still finds after Sluice has had time to clean up. */
+async function remainingAfterCleanup(find: () => string[] | Promise<string[]>): Promise<string[]> {
   let found: string[] = [];
   await within(SWEEP_SECONDS, async () => (found = await find()).length === 0, 250);
   return found;
 }
 
-/** Call it once the work is over. It ends by letting all of that expire. */
-export async function gather(site: Site, arena: Arena, repository: Repository, faults: Struck[]): Promise<Evidence> {
-  const { client, inspector, provider, user, workers } = arena;
-  const pids = () => [process.pid, ...site.services.map(({ pid }) => pid)];
+/** Collects the evidence once all work has ended. Its last step expires that work, to check retention. */
+export async function collectEvidence(
+  testbed: Testbed,
+  context: FaultContext,
+  repository: Repository,
+  faults: InjectedFault[],
+): Promise<Evidence> {
+  const { client, inspector, provider, user, workers } = context;
+  const pids = () => [process.pid, ...testbed.services.map(({ pid }) => pid)];
   const [processes, folders, holds] = await Promise.all([
-    lasting(() => strayProcesses(site.home, pids())),
-    lasting(() => strayFolders(workers.map(({ service }) => site.folder('data', service.name)))),
-    lasting(async () => [...(await strayHolds(inspector)), ...(await openCalls(arena))]),
+    remainingAfterCleanup(() => leakedProcesses(testbed.home, pids())),
+    remainingAfterCleanup(() => leakedFolders(workers.map(({ service }) => testbed.folder('data', service.name)))),
+    remainingAfterCleanup(async () => [...(await leakedHolds(inspector)), ...(await openCalls(context))]),
   ]);
 
   const [jobs, batches] = [await listAll<Job>(client, '/v1/jobs'), await listAll<Batch>(client, '/v1/batches')];
   const events = (await inspector.xrange('sluice:events', '-', '+')).map(toEvent);
   const branches = batches.flatMap(({ branch }) => branch ?? []);
 
-  await user.dropTheDead();
-  await arena.endRetention();
-  const keys = await lasting(() => strayKeys(inspector));
+  await user.cancelIncompleteBatches();
+  await context.endRetention();
+  const keys = await remainingAfterCleanup(() => leakedKeys(inspector));
 
   return {
-    ...user.diary,
-    parts: provider.parts,
+    ...user.observations,
+    scripts: provider.scripts,
     faults,
     calls: provider.ledger(),
     jobs,
     batches,
     events,
     commits: Object.fromEntries(branches.map((branch) => [branch, repository.commitsOn(branch)])),
-    untouched: { before: repository.atFirst, after: repository.describe(branches) },
-    crashes: site.services.flatMap(({ crashes }) => crashes),
+    untouched: { before: repository.initialState, after: repository.describe(branches) },
+    crashes: testbed.services.flatMap(({ crashes }) => crashes),
     leftovers: { processes, folders, holds, keys },
     searches: [
-      ...['logs', 'redis'].flatMap((name) => searchFolder(site.folder(name), site.providerKey)),
-      search('the API’s replies', JSON.stringify([jobs, batches]), site.providerKey),
+      ...['logs', 'redis'].flatMap((name) => searchFolder(testbed.folder(name), testbed.providerKey)),
+      search('the API’s replies', JSON.stringify([jobs, batches]), testbed.providerKey),
     ],
   };
 }
 
-async function openCalls({ client }: Arena): Promise<string[]> {
+async function openCalls({ client }: FaultContext): Promise<string[]> {
   const limits = JSON.stringify(await client('GET', '/v1/limits'));
   return limits.match(/"in_flight":[1-9]\d*/g) ?? [];
 }

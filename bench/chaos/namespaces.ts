@@ -2,21 +2,22 @@ import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readlinkSync } from 'node:fs';
 
-/** Names the mount namespace that the run has left. */
-const LEFT = 'SLUICE_CHAOS_LEFT';
+/** The environment variable that holds the mount namespace in which the run was started. */
+const HOST_NAMESPACE_VARIABLE = 'SLUICE_CHAOS_HOST_NAMESPACE';
 
 const mountNamespace = (): string => readlinkSync('/proc/self/ns/mnt');
 
-/** Whether this process may mount and make links without changing anything of the host. */
-export const isEnclosed = (): boolean => process.env[LEFT] !== undefined && process.env[LEFT] !== mountNamespace();
+/** Whether this process can mount and create network links without affecting the host. */
+export const isIsolated = (): boolean =>
+  process.env[HOST_NAMESPACE_VARIABLE] !== undefined && process.env[HOST_NAMESPACE_VARIABLE] !== mountNamespace();
 
 /**
- * Runs this program again in mount, network and PID namespaces of its own, and exits as that does. The kernel then
- * ends its processes, mounts and links with it, however it ends. Returns only if that is impossible, with the reason.
+ * Re-runs this program in new mount, network and PID namespaces, and exits with its exit code. The kernel removes its
+ * processes, mounts and links however it ends. Returns only if namespaces are unavailable, with the reason.
  */
-export async function enclose(): Promise<string> {
+export async function rerunInNamespaces(): Promise<string> {
   const own = ['--mount', '--net', '--pid', '--mount-proc', '--kill-child'];
-  // The shell stays, as the first process, to collect orphans.
+  // The shell stays as PID 1, to reap orphans.
   const init = ['sh', '-c', 'ip link set lo up && "$@"; exit $?', 'init'];
   let reason = '';
   for (const flags of [own, ['--map-root-user', ...own]]) {
@@ -25,9 +26,9 @@ export async function enclose(): Promise<string> {
     if (trial.status !== 0) continue;
 
     const program = [process.execPath, ...process.execArgv, ...process.argv.slice(1)];
-    const env = { ...process.env, [LEFT]: mountNamespace() };
+    const env = { ...process.env, [HOST_NAMESPACE_VARIABLE]: mountNamespace() };
     const inner = spawn('unshare', [...flags, ...init, ...program], { env, stdio: 'inherit' });
-    // Ctrl-C reaches the run itself, which clears up.
+    // Ctrl-C also reaches the inner process, which cleans up.
     process.on('SIGINT', () => {}).on('SIGTERM', () => inner.kill('SIGKILL'));
     const [code] = (await once(inner, 'exit')) as [number | null];
     process.exit(code ?? 1);

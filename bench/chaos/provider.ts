@@ -1,45 +1,45 @@
 import { startSimulator } from '../../src/simulator/simulator.ts';
 import type { Call, CallRecord, Fault, Simulator } from '../../src/simulator/types.ts';
-import { Dice } from './dice.ts';
-import { answer, type Part, recall } from './model.ts';
-import { startRelay } from './relay.ts';
-import { Traps } from './wait.ts';
+import { reportedLines, scriptedReply, type TaskScript } from './model.ts';
+import { startProxy } from './proxy.ts';
+import { SeededRandom } from './random.ts';
+import { Interceptors } from './wait.ts';
 import { MAX_OUTPUT_TOKENS } from './workload.ts';
 
-/** A line of the simulator's ledger, with what else the provider saw of the call. */
+/** An entry of the simulator's ledger, plus the calling worker, the injected fault and the file contents reported. */
 export interface SeenCall
   extends Pick<CallRecord, 'number' | 'task' | 'turn' | 'outcome' | 'tokens' | 'startedAt' | 'endedAt'>,
-    Partial<ReturnType<typeof recall>> {
+    Partial<ReturnType<typeof reportedLines>> {
   worker?: string;
   fault?: Fault;
 }
 
-/** The simulator, playing each task's part. It has an address for each worker, so that it knows who calls. */
+/** The simulator, running each task's script. Each worker gets its own address, so that calls can be attributed. */
 export class Provider {
-  readonly parts: Record<string, Part> = {};
+  readonly scripts: Record<string, TaskScript> = {};
   /** Calls that are about to be answered. */
-  readonly calls = new Traps<Call, Fault | undefined>();
-  /** Calls that have just been given their task's last words. */
-  readonly outputTail = new Traps<Call>();
+  readonly calls = new Interceptors<Call, Fault | undefined>();
+  /** Calls that have just received their task's final reply. */
+  readonly finalReplies = new Interceptors<Call>();
   hasQuota = true;
-  /** How many calls have been let through unharmed. */
-  spared = 0;
+  /** How many calls were served without a fault. */
+  faultFreeCalls = 0;
   #simulator!: Simulator;
   readonly #workers = new Map<string | undefined, string>();
   readonly #seen = new Map<number, Partial<SeenCall>>();
 
   static async start(key: string, seed: number): Promise<Provider> {
     const provider = new Provider();
-    const latencyMs = ({ task = '', turn }: Call): number => new Dice(seed, task, turn).between(100, 700);
+    const latencyMs = ({ task = '', turn }: Call): number => new SeededRandom(seed, task, turn).between(100, 700);
     provider.#simulator = await startSimulator({
       key,
       now: Date.now,
       latencyMs,
-      outputTokens: (call) => (provider.#partIn(call).role === 'endless' ? MAX_OUTPUT_TOKENS : 100),
+      outputTokens: (call) => (provider.#scriptFor(call).role === 'endless' ? MAX_OUTPUT_TOKENS : 100),
       fault: (call) => provider.#receive(call),
       script(call) {
-        const said = answer(provider.#partIn(call), call);
-        if (said.text) setTimeout(() => provider.outputTail.pass(call), latencyMs(call));
+        const said = scriptedReply(provider.#scriptFor(call), call);
+        if (said.text) setTimeout(() => provider.finalReplies.offer(call), latencyMs(call));
         return said;
       },
     });
@@ -47,7 +47,7 @@ export class Provider {
   }
 
   async urlFor(worker: string, host?: string): Promise<string> {
-    const { address } = await startRelay({ host: '127.0.0.1', port: Number(new URL(this.#simulator.url).port) }, host);
+    const { address } = await startProxy({ host: '127.0.0.1', port: Number(new URL(this.#simulator.url).port) }, host);
     this.#workers.set(address, worker);
     return `http://${address}`;
   }
@@ -62,16 +62,16 @@ export class Provider {
     });
   }
 
-  #partIn({ task = '' }: Call): Part {
-    const part = this.parts[task];
-    if (!part) throw new Error(`Nobody ordered the task "${task}".`);
-    return part;
+  #scriptFor({ task = '' }: Call): TaskScript {
+    const script = this.scripts[task];
+    if (!script) throw new Error(`No script is registered for the task "${task}".`);
+    return script;
   }
 
   #receive(call: Call): Fault | undefined {
-    const fault = this.hasQuota ? this.calls.pass(call)?.bait : 'quota';
-    this.#seen.set(call.number, { worker: this.#workers.get(call.headers.host), fault, ...recall(call) });
-    if (!fault) this.spared += 1;
+    const fault = this.hasQuota ? this.calls.offer(call)?.payload : 'quota';
+    this.#seen.set(call.number, { worker: this.#workers.get(call.headers.host), fault, ...reportedLines(call) });
+    if (!fault) this.faultFreeCalls += 1;
     return fault;
   }
 }

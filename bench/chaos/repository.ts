@@ -5,7 +5,7 @@ import { fileOf, OUT_OF_SCOPE } from './model.ts';
 
 export interface Commit {
   id: string;
-  /** From its trailer. */
+  /** From the commit's `Sluice-Job` trailer. */
   jobId: string;
   files: string[];
   added: string[];
@@ -15,8 +15,8 @@ export interface Commit {
 /** A user's repository, with a branch of their own and changes that they have not committed. */
 export class Repository {
   readonly path: string;
-  /** What `describe` gave before any work. */
-  readonly atFirst: string;
+  /** The result of `describe` before any job ran. */
+  readonly initialState: string;
 
   constructor(path: string) {
     this.path = path;
@@ -30,10 +30,10 @@ export class Repository {
     appendFileSync(readme, 'Staged\n');
     this.#git('add', '--all');
     appendFileSync(shared, 'Not staged\n');
-    this.atFirst = this.describe();
+    this.initialState = this.describe();
   }
 
-  /** All that is the user's: the checkout, the index, and every ref but the result branches. */
+  /** Describes what Sluice must not change: the checkout, the index, and every ref except the result branches. */
   describe(results: string[] = []): string {
     const refs = this.#git('for-each-ref', '--format=%(refname) %(objectname)').split('\n');
     const others = refs.filter((ref) => !results.some((branch) => ref.startsWith(`refs/heads/${branch} `)));
@@ -41,7 +41,7 @@ export class Repository {
     return [...others, ...checkout.map((args) => this.#git(...args))].join('\n');
   }
 
-  /** What the branch has gained, oldest first. */
+  /** The commits that the branch adds to `main`, oldest first. */
   commitsOn(branch: string): Commit[] {
     const format = '--format=%x00%H %(trailers:key=Sluice-Job,valueonly,separator=%x2C)';
     const log = this.#git('log', '--ignore-missing', '--reverse', '--patch', '-U0', format, branch, '^main', '--');

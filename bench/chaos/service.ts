@@ -11,7 +11,7 @@ export interface ServiceOptions {
   cwd: string;
   env: NodeJS.ProcessEnv;
   logFile: string;
-  /** The line that it prints once it is up. */
+  /** Matches the line that the process prints when it is ready. */
   ready: RegExp;
 }
 
@@ -20,9 +20,9 @@ const RESTART_MS = 250;
 /** A real process, which is started again whenever it ends, as a service manager would. */
 export class Service {
   readonly name: string;
-  /** Its ready line, while it is up. */
-  greeting: RegExpExecArray | undefined;
-  /** How it ended, each time that it was up and nobody had signalled it. */
+  /** The match of the ready line, while the process is up. */
+  readyMatch: RegExpExecArray | undefined;
+  /** A message for each time that the process exited without being signalled. */
   readonly crashes: string[] = [];
   readonly #options: ServiceOptions;
   readonly #supervising: Promise<void>;
@@ -42,17 +42,17 @@ export class Service {
     return this.#child?.pid;
   }
 
-  /** It is up, and no fault has hold of it. */
-  get isWell(): boolean {
-    return this.greeting !== undefined && !this.#isFrozen && !this.#isEnding;
+  /** Whether the process is up, and is neither frozen nor being stopped. */
+  get isHealthy(): boolean {
+    return this.readyMatch !== undefined && !this.#isFrozen && !this.#isEnding;
   }
 
   async up(): Promise<this> {
-    await until(`${this.name} to start (see ${this.#options.logFile})`, () => this.isWell);
+    await until(`${this.name} to start (see ${this.#options.logFile})`, () => this.isHealthy);
     return this;
   }
 
-  /** Resolves once it has ended. The next one starts after `downMs`. */
+  /** Signals the process and waits for it to exit. It is restarted after `downMs`. */
   async end(signal: 'SIGKILL' | 'SIGTERM', downMs = RESTART_MS): Promise<void> {
     const child = this.#child;
     if (!child) return;
@@ -79,8 +79,8 @@ export class Service {
   async #supervise(): Promise<void> {
     while (!this.#isClosed) {
       const ending = await this.#runOnce();
-      if (this.greeting && !this.#isEnding) this.crashes.push(`${this.name} ended by itself, with ${ending}`);
-      [this.#child, this.greeting, this.#isEnding] = [undefined, undefined, false];
+      if (this.readyMatch && !this.#isEnding) this.crashes.push(`${this.name} exited unexpectedly, with ${ending}`);
+      [this.#child, this.readyMatch, this.#isEnding] = [undefined, undefined, false];
       await sleep(this.#downMs);
       this.#downMs = RESTART_MS;
     }
@@ -94,7 +94,7 @@ export class Service {
     for (const stream of [child.stdout, child.stderr]) {
       createInterface(stream).on('line', (line) => {
         appendFileSync(logFile, `${line}\n`);
-        if (child === this.#child) this.greeting ??= ready.exec(line) ?? undefined;
+        if (child === this.#child) this.readyMatch ??= ready.exec(line) ?? undefined;
       });
     }
     const [code, signal] = (await once(child, 'exit')) as [number | null, string | null];

@@ -2,11 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, listAll, type Page } from '../../src/client/client.ts';
 import type { Batch, Job, JobError } from '../../src/jobs/job.ts';
 import { messageOf } from '../../src/jobs/text.ts';
-import { type Part, taskOf } from './model.ts';
-import type { Order } from './workload.ts';
+import { type TaskScript, taskOf } from './model.ts';
+import type { Submission } from './workload.ts';
 
-/** What the user was told along the way. */
-export interface Diary {
+/** What the API told the user during the run. */
+export interface Observations {
   /** The batches that were answered with 201. */
   accepted: { id: string; size: number }[];
   cancels: { jobId: string; isGranted: boolean }[];
@@ -14,45 +14,45 @@ export interface Diary {
   waits: Pick<Job, 'id' | 'waiting_on'>[];
 }
 
-const LOOK_EVERY_MS = 1000;
+const POLL_MS = 1000;
 
-/** Whether the job was written to die in this way. */
-export const isMeantToDie = (part: Part | undefined, { reason, message }: Omit<JobError, 'at'>): boolean =>
-  (part?.role === 'endless' && reason === 'budget_exceeded') ||
-  (part?.role === 'unverifiable' && message.startsWith('The verify command `false` exited with 1'));
+/** Whether the job's script is meant to fail with this error. */
+export const isExpectedFailure = (script: TaskScript | undefined, { reason, message }: Omit<JobError, 'at'>): boolean =>
+  (script?.role === 'endless' && reason === 'budget_exceeded') ||
+  (script?.role === 'unverifiable' && message.startsWith('The verify command `false` exited with 1'));
 
-/** Does through the API what someone with work to get done would: submits it, watches it, and retries what died. */
+/** A simulated user who submits work, polls it and retries dead jobs, all through the API. */
 export class User {
-  readonly diary: Diary = { accepted: [], cancels: [], waits: [] };
+  readonly observations: Observations = { accepted: [], cancels: [], waits: [] };
   readonly #client: Client;
-  readonly #parts: Record<string, Part>;
+  readonly #scripts: Record<string, TaskScript>;
 
-  /** `parts` is where it tells the scripted model what to do in each task. */
-  constructor(client: Client, parts: Record<string, Part>) {
+  /** `scripts` is shared with the provider, which looks up each task's script in it. */
+  constructor(client: Client, scripts: Record<string, TaskScript>) {
     this.#client = client;
-    this.#parts = parts;
+    this.#scripts = scripts;
   }
 
-  async submit({ batch, parts }: Order): Promise<Batch> {
-    Object.assign(this.#parts, parts);
+  async submit({ batch, scripts }: Submission): Promise<Batch> {
+    Object.assign(this.#scripts, scripts);
     const headers = { 'idempotency-key': batch.name };
     const accepted = await this.#client<Batch>('POST', '/v1/batches', batch, { headers });
-    this.diary.accepted.push({ id: accepted.id, size: batch.jobs?.length ?? 0 });
+    this.observations.accepted.push({ id: accepted.id, size: batch.jobs?.length ?? 0 });
     return accepted;
   }
 
-  /** Submits another batch whenever fewer than `backlog` jobs are in hand, until `enough`. */
-  async keepBusy(orderFor: (number: number) => Order, backlog: number, enough: AbortSignal): Promise<void> {
-    for (; !enough.aborted; await sleep(LOOK_EVERY_MS)) {
-      const { unfinished } = await this.#look();
-      if (unfinished < backlog && !enough.aborted) await this.submit(orderFor(this.diary.accepted.length));
+  /** Submits another batch whenever fewer than `backlog` jobs are unfinished, until `signal` aborts. */
+  async keepBusy(submissionFor: (number: number) => Submission, backlog: number, signal: AbortSignal): Promise<void> {
+    for (; !signal.aborted; await sleep(POLL_MS)) {
+      const { unfinished } = await this.#poll();
+      if (unfinished < backlog && !signal.aborted) await this.submit(submissionFor(this.observations.accepted.length));
     }
   }
 
-  /** Returns once nothing is left to run, or when nothing has ended for `patienceMs`. */
-  async seeThrough(patienceMs: number): Promise<void> {
-    for (let least = Infinity, since = Date.now(); Date.now() - since < patienceMs; await sleep(LOOK_EVERY_MS / 2)) {
-      const { unfinished, isOver } = await this.#look();
+  /** Returns when nothing is left to run, or when no job has ended for `timeoutMs`. */
+  async drain(timeoutMs: number): Promise<void> {
+    for (let least = Infinity, since = Date.now(); Date.now() - since < timeoutMs; await sleep(POLL_MS / 2)) {
+      const { unfinished, isOver } = await this.#poll();
       if (isOver) return;
       if (unfinished < least) [least, since] = [unfinished, Date.now()];
     }
@@ -62,7 +62,7 @@ export class User {
     return (await listAll<Job>(this.#client, '/v1/jobs', { state: 'running' })).find((job) => taskOf(job) === task);
   }
 
-  /** Gives the job as it is afterwards. */
+  /** Tries to cancel a job, and returns its state afterwards. */
   async cancel(jobId: string): Promise<Job> {
     const isGranted = await this.#client('POST', `/v1/jobs/${jobId}/cancel`).then(
       () => true,
@@ -71,23 +71,23 @@ export class User {
         throw error;
       },
     );
-    this.diary.cancels.push({ jobId, isGranted });
+    this.observations.cancels.push({ jobId, isGranted });
     return this.#client<Job>('GET', `/v1/jobs/${jobId}`);
   }
 
-  /** Gives up on the dead, so that their batches can expire. */
-  async dropTheDead(): Promise<void> {
+  /** Cancels the batches that have dead jobs, so that they can expire. */
+  async cancelIncompleteBatches(): Promise<void> {
     for (const { id, state } of await listAll<Batch>(this.#client, '/v1/batches'))
       if (state === 'incomplete') await this.#client('POST', `/v1/batches/${id}/cancel`);
   }
 
-  async #look(): Promise<{ unfinished: number; isOver: boolean }> {
+  async #poll(): Promise<{ unfinished: number; isOver: boolean }> {
     const batches = await listAll<Batch>(this.#client, '/v1/batches');
     const { items } = await this.#client<Page<Job>>('GET', '/v1/jobs?state=queued');
-    this.diary.waits.push(...items.map(({ id, waiting_on }) => ({ id, waiting_on })));
+    this.observations.waits.push(...items.map(({ id, waiting_on }) => ({ id, waiting_on })));
 
     const job_ids = (await listAll<Job>(this.#client, '/v1/dead-letters'))
-      .filter((job) => job.last_error && !isMeantToDie(this.#parts[taskOf(job)], job.last_error))
+      .filter((job) => job.last_error && !isExpectedFailure(this.#scripts[taskOf(job)], job.last_error))
       .map(({ id }) => id);
     if (job_ids.length > 0) await this.#client('POST', '/v1/dead-letters/retry', { job_ids });
     return {

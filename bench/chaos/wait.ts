@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Probes until it finds something, and gives undefined if the time runs out first. */
+/** Polls until `probe` returns a value. Returns undefined on timeout. */
 export async function within<Found>(
   seconds: number,
   probe: () => Found | false | undefined | Promise<Found | false | undefined>,
@@ -15,34 +15,34 @@ export async function within<Found>(
   }
 }
 
-/** The same, for what the run cannot go on without. */
+/** Like `within`, but throws after two minutes. */
 export async function until<Found>(what: string, probe: Parameters<typeof within<Found>>[1]): Promise<Found> {
   const found = await within(120, probe);
   if (!found) throw new Error(`Waited two minutes for ${what}.`);
   return found;
 }
 
-/** Lies in wait for the next thing of some kind to pass by. */
-export class Traps<Prey, Bait = undefined> {
-  readonly #set = new Set<{ wants: (prey: Prey) => boolean; bait: Bait; spring: (prey?: Prey) => void }>();
+/** One-shot interceptors, each of which waits for the next item that matches its predicate. */
+export class Interceptors<Item, Payload = undefined> {
+  readonly #pending = new Set<{ matches: (item: Item) => boolean; payload: Payload; fire: (item?: Item) => void }>();
 
-  /** Gives what it caught, or undefined if nothing came in time. */
-  set(wants: (prey: Prey) => boolean, bait: Bait, seconds = 15): Promise<Prey | undefined> {
+  /** Resolves with the next matching item, or with undefined on timeout. */
+  next(matches: (item: Item) => boolean, payload: Payload, seconds = 15): Promise<Item | undefined> {
     return new Promise((resolve) => {
-      const spring = (prey?: Prey): void => {
+      const fire = (item?: Item): void => {
         clearTimeout(timer);
-        this.#set.delete(trap);
-        resolve(prey);
+        this.#pending.delete(interceptor);
+        resolve(item);
       };
-      const [trap, timer] = [{ wants, bait, spring }, setTimeout(spring, seconds * 1000)];
-      this.#set.add(trap);
+      const [interceptor, timer] = [{ matches, payload, fire }, setTimeout(fire, seconds * 1000)];
+      this.#pending.add(interceptor);
     });
   }
 
-  /** Springs the oldest trap that wants it, if any does. */
-  pass(prey: Prey): { bait: Bait } | undefined {
-    const trap = [...this.#set].find(({ wants }) => wants(prey));
-    trap?.spring(prey);
-    return trap;
+  /** Fires the oldest interceptor that matches the item, if any, and returns its payload. */
+  offer(item: Item): { payload: Payload } | undefined {
+    const interceptor = [...this.#pending].find(({ matches }) => matches(item));
+    interceptor?.fire(item);
+    return interceptor;
   }
 }

@@ -1,11 +1,11 @@
 import { MODEL, PRICES } from '../../src/cli/commands/demo/temp-daemon.ts';
 import type { Api } from '../../src/jobs/conversation.ts';
 import type { BatchInput } from '../../src/jobs/submission.ts';
-import type { Dice } from './dice.ts';
-import { childrenOf, fileOf, OUT_OF_SCOPE, type Part, promptFor, type Role } from './model.ts';
-import { KEY_VARIABLE } from './site.ts';
+import { childrenOf, fileOf, OUT_OF_SCOPE, promptFor, type Role, type TaskScript } from './model.ts';
+import type { SeededRandom } from './random.ts';
+import { KEY_VARIABLE } from './testbed.ts';
 
-/** Low enough for the work to press against each of them. */
+/** Low enough that the workload reaches each of them. */
 export const CAPS = { running: 12, inFlight: 8, callsPerSecond: 12, burstSeconds: 1 };
 export const IDLE_TIMEOUT_SECONDS = 3;
 export const MAX_OUTPUT_TOKENS = 2048;
@@ -29,23 +29,23 @@ export const configFor = (api: Api, base_url: string): object => ({
   },
 });
 
-export interface Order {
+export interface Submission {
   batch: BatchInput & { name: string };
-  /** The model's part in each of its jobs and their children, by task. */
-  parts: Record<string, Part>;
+  /** The model's script for each job and child job, by task. */
+  scripts: Record<string, TaskScript>;
 }
 
-/** Every other batch only spends. */
-export const orderFor = (number: number, repo: string, dice: Dice): Order =>
-  number % 2 === 1 ? spending(`b${number}`, dice) : coding(`b${number}`, repo, dice);
+/** Batches alternate between editing the repository and exhausting budgets. */
+export const submissionFor = (number: number, repo: string, random: SeededRandom): Submission =>
+  number % 2 === 1 ? spending(`b${number}`, random) : coding(`b${number}`, repo, random);
 
-function coding(name: string, repo: string, dice: Dice): Order {
-  const parts: Order['parts'] = {};
+function coding(name: string, repo: string, random: SeededRandom): Submission {
+  const scripts: Submission['scripts'] = {};
   function job(key: string, role: Role, more: object = {}, file = fileOf(`${name}-${key}`)) {
     const task = `${name}-${key}`;
     const children = role === 'parent' ? childrenOf(task) : [];
-    parts[task] = { role, file, steps: role === 'parent' ? 3 : dice.pick([1, 4]) };
-    for (const child of children) parts[child] = { role: 'writer', file: fileOf(child), steps: 1 };
+    scripts[task] = { role, file, steps: role === 'parent' ? 3 : random.pick([1, 4]) };
+    for (const child of children) scripts[child] = { role: 'writer', file: fileOf(child), steps: 1 };
     return { key, prompt: promptFor(task), scope: [file, ...children.map(fileOf)], verify: `test -s ${file}`, ...more };
   }
 
@@ -53,22 +53,22 @@ function coding(name: string, repo: string, dice: Dice): Order {
   const jobs = [
     job('parent', 'parent', { budget_usd: 5 }),
     job('first', 'writer', {}, shared),
-    job('rival', 'writer', { setup: 'true' }, shared),
-    job('stray', 'stray', { locks: ['database'] }),
+    job('second', 'writer', { setup: 'true' }, shared),
+    job('violator', 'violator', { locks: ['database'] }),
     job('locker', 'writer', { locks: ['database'] }),
-    job('wrong', 'unverifiable', { verify: 'false', max_attempts: 1 }),
-    job('heir', 'writer', { depends_on: ['first', 'stray'] }, shared),
+    job('failing', 'unverifiable', { verify: 'false', max_attempts: 1 }),
+    job('dependent', 'writer', { depends_on: ['first', 'violator'] }, shared),
   ];
-  const final_verify = `! grep stray ${OUT_OF_SCOPE}`;
-  return { batch: { name, repo, jobs, final_verify, max_concurrent: dice.between(3, 7) }, parts };
+  const final_verify = `! grep violation ${OUT_OF_SCOPE}`;
+  return { batch: { name, repo, jobs, final_verify, max_concurrent: random.between(3, 7) }, scripts };
 }
 
 /** The first job runs into its own budget, and the others into the batch's. */
-function spending(name: string, dice: Dice): Order {
-  const tasks = ['thrifty', 'lavish', 'wasteful'].map((key) => `${name}-${key}`);
+function spending(name: string, random: SeededRandom): Submission {
+  const tasks = ['capped', 'uncapped1', 'uncapped2'].map((key) => `${name}-${key}`);
   const jobs = tasks.map((task, i) => ({ prompt: promptFor(task), ...(i === 0 && { budget_tokens: 25_000 }) }));
   return {
-    batch: { name, jobs, budget_usd: dice.between(100, 150) / 100 },
-    parts: Object.fromEntries(tasks.map((task) => [task, { role: 'endless', file: '', steps: 0 }])),
+    batch: { name, jobs, budget_usd: random.between(100, 150) / 100 },
+    scripts: Object.fromEntries(tasks.map((task) => [task, { role: 'endless', file: '', steps: 0 }])),
   };
 }

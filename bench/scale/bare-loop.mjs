@@ -1,4 +1,4 @@
-// Makes the same requests as a batch of agents, and saves nothing. Its orders come on standard input.
+// Makes the same requests as a batch of agents, and saves nothing. It reads its settings from standard input.
 import { json } from 'node:stream/consumers';
 
 const { url, key, bodies, jobs, atOnce } = await json(process.stdin);

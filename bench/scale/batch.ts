@@ -15,7 +15,7 @@ type Figures = Record<string, number>;
 const read = (rig: Rig, { id }: Batch): Promise<Batch> => rig.client('GET', `/v1/batches/${id}`);
 const pause = (rig: Rig, paused: boolean): Promise<unknown> => rig.client('PATCH', '/v1/limits', { paused });
 
-/** Redis's own time, which is what every other job would have to wait for. */
+/** Redis's CPU time during `work`, which is time that every other job would have to wait. */
 async function redisMsFor(rig: Rig, work: () => Promise<unknown>): Promise<number> {
   const used = async (): Promise<number> => (await rig.info('used_cpu_sys')) + (await rig.info('used_cpu_user'));
   const before = await used();
@@ -50,7 +50,7 @@ async function list(rig: Rig, { id }: Batch): Promise<Figures> {
   return { 'Listing 100 jobs, ms': median(times) };
 }
 
-/** Lets the fleet run until `progress` has reached the sample, and gives Redis's time for each step of it. */
+/** Runs the fleet until `progress` reaches `SAMPLE`, and returns Redis's CPU time per job. */
 async function costOfEach(rig: Rig, batch: Batch, progress: (batch: Batch) => number): Promise<number> {
   const ms = await redisMsFor(rig, async () => {
     await pause(rig, false);

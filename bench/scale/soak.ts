@@ -8,11 +8,11 @@ import { withRepo } from '../repo.ts';
 import { AMPLE_LIMITS, type Rig, requireSuccess, withRig, withSimulator } from '../rig.ts';
 
 const BATCH = 1000;
-/** Of each batch, these land a commit, and as many again write to a scratch folder. */
+/** In each batch, this many jobs land a commit, and the same number write to a scratch folder. */
 const WRITERS = 5;
 const READINGS = 5;
 const RETENTION_SECONDS = 15;
-/** For the chores that follow the last expiry. */
+/** Time for the maintenance tasks that run after the last batch expires. */
 const SETTLING_SECONDS = 30;
 
 const script = steps((task) => [
@@ -29,7 +29,7 @@ function jobsFor(batch: number, repo: string): object[] {
 }
 
 async function reading(rig: Rig, when: string): Promise<string[]> {
-  // A workspace may go while it is being counted, which `du` calls a failure.
+  // `du` fails if a workspace is deleted while it is counted, so its exit code is ignored.
   const kibibytes = execFileSync('sh', ['-c', 'du -sk "$0" 2>/dev/null; true', rig.dataDir], { encoding: 'utf8' });
   return [
     when,

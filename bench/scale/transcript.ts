@@ -7,7 +7,7 @@ import { median, whole } from '../figures.ts';
 import { AMPLE_LIMITS, type Rig, requireSuccess, withRig, withSimulator } from '../rig.ts';
 
 const SPAN = 20;
-/** Wide enough that the agent never summarises. */
+/** The context window is large enough that the agent never summarises. */
 const provider = { ...AMPLE_LIMITS, models: { [MODEL]: { context_tokens: 10_000_000 } } };
 
 async function measure(turns: number, signal: AbortSignal): Promise<void> {

@@ -16,7 +16,7 @@ export interface WorkerSettings {
 const { queue, socket, baseURL, apiKey, concurrency, limiter } = JSON.parse(process.argv[2] ?? '') as WorkerSettings;
 const client = new Anthropic({ baseURL, apiKey });
 
-/** Sluice's own, so that a call weighs about the same on both sides. */
+/** Sluice's own tools, so that requests are about the same size in both systems. */
 const tools = BUILTIN_TOOLS.map(specOf).map(
   ({ name, description, parameters }): Anthropic.Tool => ({
     name,

@@ -14,11 +14,11 @@ const WORKER = new URL('bullmq-worker.ts', import.meta.url);
 /** As in BullMQ's guide to retrying. The SDK's own two retries of each call come on top. */
 const RETRIES = { attempts: 3, backoff: { type: 'exponential', delay: 1000 } };
 
-/** What one would write without Sluice: a job for each agent, on the same Redis server, in worker processes. */
+/** The baseline without Sluice: one BullMQ job per agent, run in worker processes on the same Redis server. */
 export const bullmq =
   (workers: number, jobsPerSecond?: number): Contender =>
-  async (heat) => {
-    const { simulator, prompts, signal } = heat;
+  async (trial) => {
+    const { simulator, prompts, signal } = trial;
     const dataDir = mkdtempSync(join(tmpdir(), 'sluice-bench-'));
     const undo: (() => unknown)[] = [() => rmSync(dataDir, { recursive: true, force: true })];
     try {
@@ -45,7 +45,7 @@ export const bullmq =
       }
 
       await queue.addBulk(prompts.map((prompt) => ({ name: 'agent', data: { prompt }, opts: RETRIES })));
-      await pollUntil(async () => (await queue.getJobCountByTypes('completed', 'failed')) === prompts.length, heat);
+      await pollUntil(async () => (await queue.getJobCountByTypes('completed', 'failed')) === prompts.length, trial);
       const attempts = (await queue.getJobs()).reduce((sum, job) => sum + job.attemptsMade, 0);
       return { attemptsSpent: attempts - (await queue.getCompletedCount()) };
     } finally {

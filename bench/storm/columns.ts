@@ -13,7 +13,7 @@ interface Column {
   show: (value: number, jobs: number) => string;
 }
 
-/** A run that left jobs undone has no time to compare. */
+/** A run that did not finish every job has no time to compare. */
 function ifFinished(heading: string, time: (run: Figures) => number, digits: number): Column {
   return {
     heading,

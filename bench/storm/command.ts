@@ -2,23 +2,25 @@ import { Argument, Command, Option } from 'commander';
 import { count, positive } from '../arguments.ts';
 import { describeResults, describeRun, type Result } from './columns.ts';
 import { AT_ONCE } from './contender.ts';
-import { KNOWLEDGE, type Knowledge, MAIN_ROWS, type Row, VARIANTS } from './rows.ts';
+import { LIMIT_SOURCES, type LimitSource, MAIN_ROWS, type Row, VARIANTS } from './rows.ts';
 import { calibrate, runStorm, type Storm } from './storm.ts';
 
 interface Options {
   runs: number;
   jobs: number;
   seconds: number;
-  limits: Knowledge;
+  limits: LimitSource;
   jobsPerSecond?: number;
 }
 
 const ROWS = [...MAIN_ROWS, ...VARIANTS];
 
 async function measure(row: Row, storm: Storm, times: number): Promise<Result> {
-  const label = row.knowledge ? row.name : `${row.name} (${storm.knowledge})`;
+  const label = row.limitSource ? row.name : `${row.name} (${storm.limitSource})`;
   const perMinute = await calibrate(row, storm);
-  console.error(`${label}: ${row.about}. The limit is ${perMinute.toLocaleString('en')} ${row.limited} a minute.`);
+  console.error(
+    `${label}: ${row.description}. The limit is ${perMinute.toLocaleString('en')} ${row.limited} a minute.`,
+  );
   const runs = [];
   while (runs.length < times) {
     const run = await runStorm(row, storm, perMinute);
@@ -34,7 +36,7 @@ async function bench(names: string[], options: Options, signal: AbortSignal): Pr
     names.length === 0 ? MAIN_ROWS : ROWS.filter(({ name }) => names.includes(name) || names.includes('all'));
   const results: Result[] = [];
   for (const row of rows)
-    results.push(await measure(row, { jobs, seconds, knowledge: limits, jobsPerSecond, signal }, runs));
+    results.push(await measure(row, { jobs, seconds, limitSource: limits, jobsPerSecond, signal }, runs));
 
   console.log(`\n${jobs} six-call agents, ${AT_ONCE} at once, under a limit whose floor is ${seconds} s.`);
   if (runs > 1) console.log(`The median of ${runs} runs, with the worst in brackets.`);
@@ -50,10 +52,15 @@ export const storm = (signal: AbortSignal): Command =>
     .addArgument(new Argument('[rows...]').choices([...ROWS.map(({ name }) => name), 'all']))
     .option('--runs <count>', 'runs of each row', count, 1)
     .option('--jobs <count>', 'agents in the storm', count, 449)
-    .option('--seconds <floor>', 'the least time in which the limit lets them through', positive, 40)
+    .option('--seconds <floor>', 'the minimum duration that the rate limit allows', positive, 40)
     .addOption(
-      new Option('--limits <how>', 'how Sluice knows the limit, from `cached` on').choices(KNOWLEDGE).default('learnt'),
+      new Option('--limits <how>', 'how Sluice knows the limit, from `cached` on')
+        .choices(LIMIT_SOURCES)
+        .default('learnt'),
     )
     .option('--jobs-per-second <rate>', 'for `bullmq-tuned` (default: jobs / seconds, rounded down)', positive)
-    .addHelpText('after', ['\nRows:', ...ROWS.map(({ name, about }) => `  ${name.padEnd(14)}${about}`)].join('\n'))
+    .addHelpText(
+      'after',
+      ['\nRows:', ...ROWS.map(({ name, description }) => `  ${name.padEnd(14)}${description}`)].join('\n'),
+    )
     .action((names: string[], options: Options) => bench(names, options, signal));

@@ -2,13 +2,13 @@ import type { Simulator } from '../../src/simulator/types.ts';
 
 export const AT_ONCE = 90;
 
-export interface Heat {
+export interface Trial {
   simulator: Simulator;
   prompts: string[];
-  /** A contender that has not finished by then gives up. */
-  patienceMs: number;
+  /** A contender that has not finished after this long gives up. */
+  timeoutMs: number;
   signal: AbortSignal;
 }
 
-/** Runs every prompt as an agent, and says how many attempts failed: the one figure that a provider cannot see. */
-export type Contender = (heat: Heat) => Promise<{ attemptsSpent: number }>;
+/** Runs every prompt as an agent, and returns the number of failed attempts, which the provider cannot see. */
+export type Contender = (trial: Trial) => Promise<{ attemptsSpent: number }>;

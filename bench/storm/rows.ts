@@ -1,16 +1,16 @@
 import type { Api, Dimension } from '../../src/simulator/types.ts';
 import { CHINESE, EVEN, UNEVEN, type Workload } from '../workload.ts';
 
-/** How Sluice comes to know the limit: from its config file, from response headers, or only from 429s. */
-export const KNOWLEDGE = ['configured', 'learnt', 'no-headers'] as const;
-export type Knowledge = (typeof KNOWLEDGE)[number];
+/** Where Sluice gets the limit: from its config file, from response headers, or only from 429s. */
+export const LIMIT_SOURCES = ['configured', 'learnt', 'no-headers'] as const;
+export type LimitSource = (typeof LIMIT_SOURCES)[number];
 
 export interface Row {
   name: string;
-  about: string;
+  description: string;
   queue: 'sluice' | 'bullmq' | 'bullmq-tuned';
-  /** Where a row leaves it open, the command line decides. */
-  knowledge?: Knowledge;
+  /** If unset, the command line decides. */
+  limitSource?: LimitSource;
   workload: Workload;
   limited: Dimension;
   api: Api;
@@ -18,9 +18,9 @@ export interface Row {
   promptCache: boolean;
 }
 
-const row = (name: string, about: string, differences: Partial<Row>): Row => ({
+const row = (name: string, description: string, differences: Partial<Row>): Row => ({
   name,
-  about,
+  description,
   queue: 'sluice',
   workload: EVEN,
   limited: 'input_tokens',
@@ -31,11 +31,11 @@ const row = (name: string, about: string, differences: Partial<Row>): Row => ({
 });
 
 export const MAIN_ROWS = [
-  row('bullmq', 'BullMQ and the official SDK, ordinary retries', { queue: 'bullmq', knowledge: 'learnt' }),
-  row('bullmq-tuned', 'BullMQ with a jobs/s limiter that fits', { queue: 'bullmq-tuned', knowledge: 'learnt' }),
-  row('configured', 'Sluice, limits configured', { knowledge: 'configured' }),
-  row('learnt', 'Sluice, limits learnt from headers', { knowledge: 'learnt' }),
-  row('no-headers', 'Sluice, on a provider that sends no limit headers', { knowledge: 'no-headers' }),
+  row('bullmq', 'BullMQ and the official SDK, ordinary retries', { queue: 'bullmq', limitSource: 'learnt' }),
+  row('bullmq-tuned', 'BullMQ with a jobs/s limiter that fits', { queue: 'bullmq-tuned', limitSource: 'learnt' }),
+  row('configured', 'Sluice, limits configured', { limitSource: 'configured' }),
+  row('learnt', 'Sluice, limits learnt from headers', { limitSource: 'learnt' }),
+  row('no-headers', 'Sluice, on a provider that sends no limit headers', { limitSource: 'no-headers' }),
   row('cached', 'Sluice, the same limit with prompt caching on', { promptCache: true }),
 ];
 

@@ -4,20 +4,20 @@ import type { CallRecord, Dimension, SimulatorOptions, Totals } from '../../src/
 import { promptsOf, scriptOf } from '../workload.ts';
 import { bullmq } from './bullmq.ts';
 import type { Contender } from './contender.ts';
-import type { Knowledge, Row } from './rows.ts';
+import type { LimitSource, Row } from './rows.ts';
 import { sluice } from './sluice.ts';
 
 const BURST_SECONDS = 2;
 const LATENCY_MS = 200;
-/** A contender gives up after this many floors, and this long besides, which matters in a small storm. */
-const PATIENCE = { floors: 3, seconds: 20 };
+/** A contender times out after this multiple of the floor, plus a fixed time that matters in a small storm. */
+const TIMEOUT = { floors: 3, seconds: 20 };
 
 export interface Storm {
   jobs: number;
-  /** The floor: the least time in which the limit lets the work through. */
+  /** The floor: the minimum duration that the rate limit allows. */
   seconds: number;
-  /** For the rows that leave it open. */
-  knowledge: Knowledge;
+  /** Applies to the rows that do not set their own. */
+  limitSource: LimitSource;
   /** For the tuned row. */
   jobsPerSecond: number | undefined;
   signal: AbortSignal;
@@ -32,10 +32,10 @@ const CHARGES: Record<Dimension, (call: CallRecord) => number> = {
   tokens: ({ tokens }) => promptTokens(tokens) + tokens.output_tokens,
 };
 
-/** The limit a minute that gives the storm its floor, from one job of each size with no limit and no cache. */
+/** Finds the per-minute limit that produces the floor, by running one job of each size with no limit and no cache. */
 export async function calibrate(row: Row, storm: Storm): Promise<number> {
   const kinds = row.workload.sizes.length;
-  const { calls, figures } = await race(row, { ...storm, jobs: kinds }, contenderOf(row, storm, {}), {});
+  const { calls, figures } = await runTrial(row, { ...storm, jobs: kinds }, contenderOf(row, storm, {}), {});
   if (figures.finishedTasks < kinds) throw new Error(`Row "${row.name}" could not finish a job even with no limit.`);
 
   const jobsLike = (kind: number): number => Math.ceil((storm.jobs - kind) / kinds);
@@ -45,26 +45,31 @@ export async function calibrate(row: Row, storm: Storm): Promise<number> {
 }
 
 export async function runStorm(row: Row, storm: Storm, perMinute: number): Promise<Figures> {
-  const knowledge = row.knowledge ?? storm.knowledge;
+  const limitSource = row.limitSource ?? storm.limitSource;
   const configured = { [`${row.limited}_per_minute`]: perMinute, burst_seconds: BURST_SECONDS };
-  const { figures } = await race(row, storm, contenderOf(row, storm, knowledge === 'configured' ? configured : {}), {
-    limits: { [row.limited]: perMinute, burstSeconds: BURST_SECONDS },
-    limitHeaders: knowledge !== 'no-headers',
-    promptCache: row.promptCache,
-    latencyMs: () => LATENCY_MS,
-  });
+  const { figures } = await runTrial(
+    row,
+    storm,
+    contenderOf(row, storm, limitSource === 'configured' ? configured : {}),
+    {
+      limits: { [row.limited]: perMinute, burstSeconds: BURST_SECONDS },
+      limitHeaders: limitSource !== 'no-headers',
+      promptCache: row.promptCache,
+      latencyMs: () => LATENCY_MS,
+    },
+  );
   return figures;
 }
 
 function contenderOf({ queue, workers, api }: Row, storm: Storm, limits: object): Contender {
   if (queue === 'sluice') return sluice(workers, { api, ...limits });
   if (queue === 'bullmq') return bullmq(workers);
-  // Foreknowledge: the fastest whole rate that does not outrun the floor.
+  // Tuned with advance knowledge: the highest whole rate that does not exceed the limit.
   const fitting = storm.jobs / storm.seconds;
   return bullmq(workers, storm.jobsPerSecond ?? (Math.floor(fitting) || fitting));
 }
 
-async function race(
+async function runTrial(
   { workload }: Row,
   { jobs, seconds, signal }: Storm,
   contender: Contender,
@@ -78,8 +83,8 @@ async function race(
     ...conditions,
   });
   try {
-    const patienceMs = (seconds * PATIENCE.floors + PATIENCE.seconds) * 1000;
-    const { attemptsSpent } = await contender({ simulator, prompts: promptsOf(workload, jobs), patienceMs, signal });
+    const timeoutMs = (seconds * TIMEOUT.floors + TIMEOUT.seconds) * 1000;
+    const { attemptsSpent } = await contender({ simulator, prompts: promptsOf(workload, jobs), timeoutMs, signal });
     return { calls: simulator.calls, figures: { ...simulator.ledger(), attemptsSpent } };
   } finally {
     await simulator.close();

@@ -1,4 +1,4 @@
-// What the launcher and the worker's health check must agree on.
+// Shared by the launcher and the worker's health check.
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 

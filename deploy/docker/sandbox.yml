@@ -1,4 +1,4 @@
-# Lets bubblewrap run in the workers, at the price of a thinner wall between them and the host. See docs/docker.md.
+# Lets bubblewrap run in the workers, at the cost of weaker isolation from the host. See docs/docker.md.
 services:
   worker:
     security_opt:

@@ -1,4 +1,5 @@
-// A worker has no port. It is healthy while it holds its lease, which one that is frozen or cut off from Redis loses.
+// A worker has no port to probe. It is healthy while it holds its lease, which it loses if it freezes or cannot reach
+// Redis.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createConnection, parseRedisUrl } from '../../dist/bin/connection.js';

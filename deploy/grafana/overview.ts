@@ -1,16 +1,16 @@
-import { board, graph, stat } from './panels.ts';
+import { buildDashboard, graph, stat } from './panels.ts';
 import { current, inRange, perMinute, quantile } from './queries.ts';
 
 const running = current('sluice_jobs', { where: 'state="running"' });
 
-const moving = [
+const throughput = [
   [
     stat('Running', running, { description: 'Jobs that hold a slot' }),
     stat('Queued', current('sluice_jobs', { where: 'state="queued"' }), {
-      description: 'Jobs that are yet to run or go on',
+      description: 'Jobs that are waiting to start or resume',
     }),
     stat('Succeeded', `round(${inRange('sluice_jobs_finished_total', { where: 'state="succeeded"' })})`, {
-      description: 'In the time shown',
+      description: 'In the selected time range',
     }),
     stat('Workers', current('sluice_workers'), {
       description: 'Workers that hold a lease',
@@ -20,11 +20,11 @@ const moving = [
       ],
     }),
     stat('Dead letters', current('sluice_dead_letters'), {
-      description: '`sluice dlq` says why, and the likely mend',
+      description: '`sluice dlq` gives the reasons and the likely fixes',
       colors: [[1, 'orange']],
     }),
     stat('Oldest dead letter', current('sluice_dead_letter_oldest_age_seconds'), {
-      description: 'How long ago it died',
+      description: 'Time since the oldest dead job failed',
       unit: 's',
     }),
   ],
@@ -52,12 +52,12 @@ const moving = [
         '{{reason}}': perMinute('sluice_job_retries_total', { by: ['reason'] }),
         resumed: perMinute('sluice_job_resumes_total'),
       },
-      { description: 'Failed attempts that got another, and attempts that went on from a checkpoint' },
+      { description: 'Failed attempts that were retried, and attempts that resumed from a checkpoint' },
     ),
     graph(
       'Dead letters by reason',
       { '{{reason}}': current('sluice_dead_letters_by_reason', { by: ['reason'] }) },
-      { description: 'They stay until they are retried, skipped or dropped', stacked: true },
+      { description: 'Dead jobs stay until they are retried, skipped or dropped', stacked: true },
     ),
     graph(
       'Landings and conflicts a minute',
@@ -72,12 +72,12 @@ const waiting = [
     graph(
       'Waiting jobs by cause',
       { '{{waiting_on}}': current('sluice_jobs_waiting', { by: ['waiting_on'] }) },
-      { description: 'Only `slot` is helped by a higher cap', stacked: true },
+      { description: 'A higher cap helps only the jobs that wait on `slot`', stacked: true },
     ),
     graph(
       'Wait for a slot',
       { median: quantile(0.5, 'sluice_queue_wait_seconds'), p95: quantile(0.95, 'sluice_queue_wait_seconds') },
-      { description: 'Of the attempts that started. 0 while none does', unit: 's' },
+      { description: 'Measured when an attempt starts. 0 while none starts', unit: 's' },
     ),
     graph(
       'Parked or paused',
@@ -93,25 +93,25 @@ const waiting = [
 const cost = [
   [
     stat('Cost', inRange('sluice_cost_usd_total'), {
-      description: 'In the time shown, where prices are known',
+      description: 'In the selected time range, where prices are known',
       unit: 'currencyUSD',
     }),
     stat('Spent today', current('sluice_daily_spent_usd'), {
-      description: 'As the daily budget counts it, with the most that cut calls may have cost',
+      description: 'Counted against the daily budget, including the most that interrupted calls may have cost',
       unit: 'currencyUSD',
     }),
     stat('Tokens saved by resuming', inRange('sluice_tokens_saved_total'), {
-      description: 'What starting again would have thrown away, in the time shown',
+      description: 'Tokens that restarting from scratch would have wasted, in the selected time range',
     }),
     stat('Tokens lost', inRange('sluice_tokens_lost_total'), {
-      description: 'To calls that were cut off and repeated, in the time shown',
+      description: 'Tokens of calls that were cut off and repeated, in the selected time range',
     }),
   ],
   [
     graph(
       'Cost an hour',
       { cost: `60 * ${perMinute('sluice_cost_usd_total')}` },
-      { description: 'At the pace of the moment', unit: 'currencyUSD' },
+      { description: 'At the current rate', unit: 'currencyUSD' },
     ),
     graph(
       'Budgets spent',
@@ -124,7 +124,7 @@ const cost = [
   ],
 ];
 
-/** The same names come from every program that Prometheus scrapes, itself included. */
+/** Selects Sluice's API processes, because every program that Prometheus scrapes exports these same metrics. */
 const ofEachApi = (query: string): string => `${query} and on (job, instance) sluice_workers`;
 
 const processes = [
@@ -132,12 +132,12 @@ const processes = [
     graph(
       'Memory',
       { '{{instance}}': ofEachApi('process_resident_memory_bytes') },
-      { description: 'Resident, without its workers', unit: 'bytes' },
+      { description: 'Resident memory of the API process, excluding workers', unit: 'bytes' },
     ),
     graph(
       'CPU',
       { '{{instance}}': ofEachApi('rate(process_cpu_seconds_total[$__rate_interval])') },
-      { description: 'Of one core', unit: 'percentunit' },
+      { description: 'As a share of one core', unit: 'percentunit' },
     ),
     graph(
       'Event loop delay',
@@ -147,8 +147,8 @@ const processes = [
   ],
 ];
 
-export const overview = board('sluice-overview', 'Sluice: overview', {
-  'Are we moving?': moving,
+export const overview = buildDashboard('sluice-overview', 'Sluice: overview', {
+  'Are we moving?': throughput,
   'What are we waiting on?': waiting,
   'What does it cost?': cost,
   'API processes': processes,

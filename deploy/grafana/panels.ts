@@ -4,11 +4,11 @@ import { DataqueryBuilder } from '@grafana/grafana-foundation-sdk/prometheus';
 import { PanelBuilder as StatBuilder } from '@grafana/grafana-foundation-sdk/stat';
 import { PanelBuilder as GraphBuilder } from '@grafana/grafana-foundation-sdk/timeseries';
 
-/** As provisioning/datasources/prometheus.yml pins it. */
+/** The uid is pinned in provisioning/datasources/prometheus.yml. */
 const DATASOURCE = { type: 'prometheus', uid: 'sluice-prometheus' };
 const GRID_WIDTH = 24;
 
-interface Look {
+interface PanelOptions {
   description: string;
   unit?: 'short' | 's' | 'bytes' | 'percentunit' | 'currencyUSD';
 }
@@ -23,7 +23,7 @@ const target = (query: string, index: number): DataqueryBuilder =>
 export function stat(
   title: string,
   query: string,
-  { description, unit = 'short', colors = [] }: Look & { colors?: [from: number, color: string][] },
+  { description, unit = 'short', colors = [] }: PanelOptions & { colors?: [from: number, color: string][] },
 ): StatBuilder {
   const steps = [{ value: null, color: 'text' }, ...colors.map(([value, color]) => ({ value, color }))];
   return new StatBuilder()
@@ -38,11 +38,11 @@ export function stat(
     .withTarget(target(query, 0).instant());
 }
 
-/** Lines over time. `queries` are by their legend. */
+/** A time series panel. `queries` maps each legend to its query. */
 export function graph(
   title: string,
   queries: Record<string, string>,
-  { description, unit = 'short', stacked = false }: Look & { stacked?: boolean },
+  { description, unit = 'short', stacked = false }: PanelOptions & { stacked?: boolean },
 ): GraphBuilder {
   return new GraphBuilder()
     .title(title)
@@ -68,7 +68,7 @@ export function graph(
 }
 
 /** Each section is a heading over lines of panels, and the panels of a line share its width. */
-export function board(
+export function buildDashboard(
   uid: string,
   title: string,
   sections: Record<string, (StatBuilder | GraphBuilder)[][]>,

@@ -1,4 +1,4 @@
-import { board, graph, stat } from './panels.ts';
+import { buildDashboard, graph, stat } from './panels.ts';
 import { current, inRange, orZeroByProvider, perMinute, quantile, ratio } from './queries.ts';
 
 const BY_PROVIDER = { by: ['provider'] };
@@ -18,7 +18,7 @@ const calls = [
     }),
     stat('Calls in flight', current('sluice_model_calls_in_flight'), { description: 'Across all providers' }),
     stat('Calls served', `round(${inRange('sluice_model_calls_total', { where: 'outcome="ok"' })})`, {
-      description: 'In the time shown',
+      description: 'In the selected time range',
     }),
     stat(
       'Calls throttled',
@@ -27,7 +27,7 @@ const calls = [
         inRange('sluice_model_calls_total'),
       ),
       {
-        description: 'The share that drew a 429 or a 529, in the time shown',
+        description: 'The share of calls that got a 429 or a 529, in the selected time range',
         unit: 'percentunit',
         colors: [[0.05, 'orange']],
       },
@@ -65,7 +65,7 @@ const limits = [
       'Buckets drained',
       { [BUCKET]: orZeroByProvider(bucketUse) },
       {
-        description: 'The one near 100% sets the pace. Above that it is in debt. 0 where no limit is known',
+        description: 'The bucket nearest 100% limits throughput. Above 100% it is overdrawn. 0 where no limit is known',
         unit: 'percentunit',
       },
     ),
@@ -75,7 +75,7 @@ const limits = [
         '{{provider}} median': quantile(0.5, 'sluice_gate_wait_seconds', ['provider']),
         '{{provider}} p95': quantile(0.95, 'sluice_gate_wait_seconds', ['provider']),
       },
-      { description: 'Of the calls that were admitted. 0 while none is', unit: 's' },
+      { description: 'Measured when a call is admitted. 0 while none is', unit: 's' },
     ),
   ],
   [
@@ -131,12 +131,12 @@ const tokens = [
         'lost: {{provider}}': perMinute('sluice_tokens_lost_total', BY_PROVIDER),
         saved: perMinute('sluice_tokens_saved_total'),
       },
-      { description: 'Lost to calls that were cut off and repeated. Saved by going on from a checkpoint' },
+      { description: 'Lost to calls that were cut off and repeated. Saved by resuming from a checkpoint' },
     ),
   ],
 ];
 
-export const providers = board('sluice-providers', 'Sluice: providers and tokens', {
+export const providers = buildDashboard('sluice-providers', 'Sluice: providers and tokens', {
   Calls: calls,
   'Rate limits': limits,
   'Tokens and cost': tokens,

@@ -14,38 +14,38 @@ type Counter = Extract<MetricName, `${string}_total`>;
 type Histogram = Extract<MetricName, `${string}_${'wait' | 'latency' | 'duration'}_seconds`>;
 type Gauge = Exclude<MetricName, Counter | Histogram>;
 
-const RECENTLY = '$__rate_interval';
+const RATE_INTERVAL = '$__rate_interval';
 
 const aggregate = (operator: string, labels: string[], inner: string): string =>
   labels.length > 0 ? `${operator} by (${labels.join(', ')}) (${inner})` : `${operator}(${inner})`;
 
 function fleet(name: MetricName, { by = [], where }: Selection, read: (series: string) => string): string {
   const { labels } = CATALOG[name];
-  const oneCopy = aggregate('max', labels, read(where ? `${name}{${where}}` : name));
-  return by.length === labels.length ? oneCopy : aggregate('sum', by, oneCopy);
+  const deduplicated = aggregate('max', labels, read(where ? `${name}{${where}}` : name));
+  return by.length === labels.length ? deduplicated : aggregate('sum', by, deduplicated);
 }
 
 export const current = (name: Gauge, selection: Selection = {}): string => fleet(name, selection, (series) => series);
 
 export const perMinute = (name: Counter, selection: Selection = {}): string =>
-  `60 * ${fleet(name, selection, (series) => `rate(${series}[${RECENTLY}])`)}`;
+  `60 * ${fleet(name, selection, (series) => `rate(${series}[${RATE_INTERVAL}])`)}`;
 
 /** The increase over the time that the dashboard shows. */
 export const inRange = (name: Counter, selection: Selection = {}): string =>
   fleet(name, selection, (series) => `increase(${series}[$__range])`);
 
-/** 0 while nothing is measured, where Prometheus would give NaN. */
+/** A histogram quantile. It is 0 when there are no samples, where Prometheus would return NaN. */
 export function quantile(share: number, name: Histogram, by: string[] = []): string {
   const rateOf = (suffix: string, ...more: string[]): string =>
     aggregate(
       'sum',
       [...by, ...more],
-      aggregate('max', [...CATALOG[name].labels, ...more], `rate(${name}${suffix}[${RECENTLY}])`),
+      aggregate('max', [...CATALOG[name].labels, ...more], `rate(${name}${suffix}[${RATE_INTERVAL}])`),
     );
   return `histogram_quantile(${share}, ${rateOf('_bucket', 'le')}) >= 0 or 0 * ${rateOf('_count')}`;
 }
 
-/** 0 while the whole is. */
+/** A ratio that is 0 when the denominator is 0. */
 export const ratio = (part: string, whole: string): string => `(${part}) / clamp_min(${whole}, 1e-9)`;
 
 /** Adds a 0 for each provider that has no series in `query`. */

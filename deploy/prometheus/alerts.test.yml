@@ -5,7 +5,7 @@ rule_files:
 evaluation_interval: 1m
 
 tests:
-  - name: dead letters that pile up are counted once, and an old pile is let be
+  - name: new dead letters are counted once, and old ones do not alert
     interval: 1m
     input_series:
       - { series: 'sluice_dead_letters{instance="a"}', values: 40x9 44x90 }
@@ -20,11 +20,11 @@ tests:
             exp_annotations:
               summary: The dead-letter queue has grown by 4 jobs within an hour
               description: &SluiceDeadLettersGrowing >-
-                Run `sluice dlq` for the reasons and the likely mend of each. If a batch keeps dying the same way, pause
-                it. Mend the cause and retry: the jobs go on from their checkpoints.
+                Run `sluice dlq` for the reasons and the likely fix of each. If a batch keeps failing the same way, pause
+                it. Fix the cause and retry: the jobs resume from their checkpoints.
       - { eval_time: 75m, alertname: SluiceDeadLettersGrowing, exp_alerts: [] }
 
-  - name: two deaths seen by two API processes are not four
+  - name: two dead jobs reported by two API processes do not count as four
     interval: 1m
     input_series:
       - { series: 'sluice_dead_letters{instance="a"}', values: 0x4 2x30 }
@@ -39,7 +39,7 @@ tests:
     alert_rule_test:
       - { eval_time: 20m, alertname: SluiceDeadLettersGrowing, exp_alerts: [] }
 
-  - name: a provider that stays parked, and not one that is soon back
+  - name: a provider that stays parked alerts, and a brief park does not
     interval: 1m
     input_series:
       - { series: 'sluice_provider_parked{provider="main",instance="a"}', values: 1x10 0x10 }
@@ -55,10 +55,10 @@ tests:
               summary: Provider main is parked
               description: &SluiceProviderParked >-
                 Run `sluice limits` for the cause and the next probe. A spent quota needs time or credit, and a rejected
-                key needs a new key and a restart. Its jobs keep their work and go on by themselves.
+                key needs a new key and a restart. Its jobs keep their work and resume automatically.
       - { eval_time: 12m, alertname: SluiceProviderParked, exp_alerts: [] }
 
-  - name: workers that stay away, and not a restart
+  - name: workers that stay down alert, and a restart does not
     interval: 1m
     input_series:
       - { series: "sluice_workers", values: 2 0 2 2 0x5 1x5 }
@@ -72,10 +72,10 @@ tests:
               summary: No worker is alive
               description: &SluiceNoWorkers >-
                 Read the workers' logs, and check that they reach the same Redis as the API. Start one with `sluice
-                worker`. Interrupted jobs go on from their checkpoints.
+                worker`. Interrupted jobs resume from their checkpoints.
       - { eval_time: 11m, alertname: SluiceNoWorkers, exp_alerts: [] }
 
-  - name: ready jobs with no progress but failed calls
+  - name: ready jobs whose calls all fail are stuck
     interval: 1m
     input_series:
       - { series: 'sluice_jobs_waiting{waiting_on="slot"}', values: 7x60 }
@@ -125,7 +125,7 @@ tests:
     alert_rule_test:
       - { eval_time: 45m, alertname: SluiceQueueStuck, exp_alerts: [] }
 
-  - name: each budget is judged alone, and once
+  - name: each budget alerts separately, and once
     interval: 1m
     input_series:
       - { series: 'sluice_budget_spent_ratio{budget="daily",unit="usd",instance="a"}', values: 0.5x4 0.85x4 0x5 }
@@ -141,7 +141,7 @@ tests:
               summary: A daily budget (usd) is 85% spent
               description: &SluiceBudgetNearlySpent >-
                 At the daily budget, jobs wait for the next day; raise it with `sluice limits`. At a batch's budget, its
-                jobs die of budget_exceeded; find it with `sluice status`, and raise it with PATCH /v1/batches/{id}.
+                jobs fail with budget_exceeded; find it with `sluice status`, and raise it with PATCH /v1/batches/{id}.
       - { eval_time: 11m, alertname: SluiceBudgetNearlySpent, exp_alerts: [] }
       - eval_time: 14m
         alertname: SluiceBudgetNearlySpent
@@ -165,6 +165,6 @@ tests:
             exp_annotations:
               summary: No Sluice API answers Prometheus
               description: &SluiceDown >-
-                Ask the API for /readyz. A 503 means that Redis is away, and no answer that the API is down. Start
+                Request /readyz. A 503 means that Redis is down, and no response means that the API is down. Start
                 whichever is missing. Accepted jobs are kept.
       - { eval_time: 13m, alertname: SluiceNoWorkers, exp_alerts: [] }

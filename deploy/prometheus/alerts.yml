@@ -10,8 +10,8 @@ groups:
         annotations:
           summary: The dead-letter queue has grown by {{ $value }} jobs within an hour
           description: >-
-            Run `sluice dlq` for the reasons and the likely mend of each. If a batch keeps dying the same way, pause it.
-            Mend the cause and retry: the jobs go on from their checkpoints.
+            Run `sluice dlq` for the reasons and the likely fix of each. If a batch keeps failing the same way, pause it.
+            Fix the cause and retry: the jobs resume from their checkpoints.
 
       - alert: SluiceProviderParked
         expr: max by (provider) (sluice_provider_parked) == 1
@@ -22,7 +22,7 @@ groups:
           summary: Provider {{ $labels.provider }} is parked
           description: >-
             Run `sluice limits` for the cause and the next probe. A spent quota needs time or credit, and a rejected key
-            needs a new key and a restart. Its jobs keep their work and go on by themselves.
+            needs a new key and a restart. Its jobs keep their work and resume automatically.
 
       - alert: SluiceNoWorkers
         expr: max(sluice_workers) == 0
@@ -33,7 +33,7 @@ groups:
           summary: No worker is alive
           description: >-
             Read the workers' logs, and check that they reach the same Redis as the API. Start one with `sluice worker`.
-            Interrupted jobs go on from their checkpoints.
+            Interrupted jobs resume from their checkpoints.
 
       # Only jobs that are ready count. A pause, a schedule, a quota or a dead dependency is a wait with a known cause.
       - alert: SluiceQueueStuck
@@ -59,9 +59,9 @@ groups:
           summary: A {{ $labels.budget }} budget ({{ $labels.unit }}) is {{ $value | humanizePercentage }} spent
           description: >-
             At the daily budget, jobs wait for the next day; raise it with `sluice limits`. At a batch's budget, its jobs
-            die of budget_exceeded; find it with `sluice status`, and raise it with PATCH /v1/batches/{id}.
+            fail with budget_exceeded; find it with `sluice status`, and raise it with PATCH /v1/batches/{id}.
 
-      # Without this one, an outage would silence all the others.
+      # Without this alert, an outage would silence all the others.
       - alert: SluiceDown
         expr: absent(sluice_workers)
         for: 2m
@@ -70,5 +70,5 @@ groups:
         annotations:
           summary: No Sluice API answers Prometheus
           description: >-
-            Ask the API for /readyz. A 503 means that Redis is away, and no answer that the API is down. Start whichever
+            Request /readyz. A 503 means that Redis is down, and no response means that the API is down. Start whichever
             is missing. Accepted jobs are kept.

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { judge } from '../../bench/chaos/checks/checks.ts';
+import { runChecks } from '../../bench/chaos/checks/checks.ts';
 import { CAPS } from '../../bench/chaos/workload.ts';
 import { call, cleanRun, event } from './evidence.ts';
 
-const breached = (evidence) =>
-  Object.entries(judge(evidence)).flatMap(([name, { breaches }]) => (breaches.length > 0 ? name : []));
+const failedChecks = (evidence) =>
+  Object.entries(runChecks(evidence)).flatMap(([name, { violations }]) => (violations.length > 0 ? name : []));
 
 const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
 const failing =
@@ -12,26 +12,26 @@ const failing =
   ({ events }) =>
     events.push(event('retrying', 'first', 30_000, { reason, message }));
 
-/** By check, ways to doctor a clean run so that it must object. */
-const DOCTORINGS = {
+/** For each check, mutations of a clean run that must make it fail. */
+const MUTATIONS = {
   'No job is lost': {
-    'a job has gone': ({ jobs }) => jobs.pop(),
+    'a job is missing': ({ jobs }) => jobs.pop(),
     'a job is stuck': ({ jobs }) => (jobs[0].state = 'queued'),
-    'a batch was taken twice': ({ batches }) => batches.push({ ...batches[0], id: 'twin' }),
-    'a child was started twice': ({ jobs }) => jobs.push({ ...jobs[0], id: 'twin', parent_id: 'heir' }),
+    'a batch was accepted twice': ({ batches }) => batches.push({ ...batches[0], id: 'duplicate' }),
+    'a child was started twice': ({ jobs }) => jobs.push({ ...jobs[0], id: 'duplicate', parent_id: 'dependent' }),
     'nobody cancelled a cancelled job': ({ cancels }) => cancels.pop(),
     'a job succeeded though it was cancelled': ({ cancels }) => cancels.push({ jobId: 'first', isGranted: true }),
     'a job that its budget stopped succeeded': ({ jobs }) => (jobs[2].state = 'succeeded'),
   },
   'A turn is paid once': {
     'there was no fault': ({ faults }) => faults.pop(),
-    'the fault struck another worker': ({ faults }) => (faults[0].target = 'worker-3'),
-    'the reply had long been there': ({ faults }) => Object.assign(faults[0], { from: 15_000, to: 15_010 }),
+    'the fault hit another worker': ({ faults }) => (faults[0].target = 'worker-3'),
+    'the reply arrived long before the fault': ({ faults }) => Object.assign(faults[0], { from: 15_000, to: 15_010 }),
     'the worker only froze for a moment': ({ faults }) => (faults[0].kind = 'freeze a worker'),
     'it was paid a third time': ({ calls }) => calls.push(call('b0-first', 1, 30_000)),
   },
   'The bill is right': {
-    'a lost call is not owned up to': ({ jobs }) => (jobs[0].unconfirmed.tokens = 0),
+    'a lost call is not reported as unconfirmed': ({ jobs }) => (jobs[0].unconfirmed.tokens = 0),
     'a call is billed twice': ({ jobs }) => (jobs[2].usage.input_tokens *= 2),
     'the price is wrong': ({ jobs }) => (jobs[2].usage.cost_usd /= 2),
     'a batch reports too much': ({ batches }) => (batches[0].usage.cost_usd = 1),
@@ -44,13 +44,13 @@ const DOCTORINGS = {
   'Waiting is not failing': {
     'a wait timed out': failing('timeout'),
     'a provider that never broke is blamed': failing('provider_error'),
-    'one death is called a loop': failing('crash_loop'),
+    'one crash is reported as a crash loop': failing('crash_loop'),
     'a disk that was never filled is blamed': failing('setup_failed', 'No space left on device'),
-    'an attempt went without a failure': ({ jobs }) => (jobs[0].failed_attempts = 1),
+    'an attempt was spent without a failure': ({ jobs }) => (jobs[0].failed_attempts = 1),
   },
   'Job caps hold': {
-    'a batch passed its cap': ({ batches }) => (batches[0].max_concurrent = 1),
-    'the fleet passed its cap': ({ jobs, events }) => {
+    'a batch exceeded its cap': ({ batches }) => (batches[0].max_concurrent = 1),
+    'the fleet exceeded its cap': ({ jobs, events }) => {
       jobs.push(...times(CAPS.running + 1, (i) => ({ ...jobs[1], id: `more${i}`, batch_id: null })));
       events.push(...times(CAPS.running + 1, (i) => event('started', `more${i}`)));
     },
@@ -74,7 +74,7 @@ const DOCTORINGS = {
   'Work lands once': {
     'it did not land': ({ commits }) => commits.result.pop(),
     'it landed twice': ({ commits }) => commits.result.push({ ...commits.result[0], id: 'c2' }),
-    'a cancelled job landed': ({ commits }) => commits.result.push({ ...commits.result[0], jobId: 'heir' }),
+    'a cancelled job landed': ({ commits }) => commits.result.push({ ...commits.result[0], jobId: 'dependent' }),
     'the result names another commit': ({ commits }) => (commits.result[0].id = 'c2'),
     'a stale worker’s files landed': ({ commits }) => (commits.result[0].added = ['b0-first@999']),
     'another job’s work was dropped': ({ commits }) => commits.result[0].removed.push('b0-other@1'),
@@ -85,24 +85,25 @@ const DOCTORINGS = {
     'a job waited without a cause': ({ waits }) => (waits[0].waiting_on = null),
     'a turn was saved twice': ({ jobs }) => (jobs[0].turns = 3),
     'a job succeeded twice': ({ events }) => events.push(event('succeeded', 'first')),
-    'a cancellation was refused for nothing': ({ cancels }) => cancels.push({ jobId: 'spender', isGranted: false }),
+    'a cancellation was refused without a reason': ({ cancels }) =>
+      cancels.push({ jobId: 'spender', isGranted: false }),
     'a batch miscounts': ({ batches }) => (batches[0].counts.cancelled = 0),
     'a batch with a dead job succeeded': ({ batches }) => (batches[0].state = 'succeeded'),
   },
   'The key stays secret': { 'it is in a log': ({ searches }) => (searches[0].isFound = true) },
   'Nothing leaks': { 'a lock is left': ({ leftovers }) => leftovers.holds.push('sluice:locks') },
-  'Nothing crashes': { 'a worker ended': ({ crashes }) => crashes.push('worker-1 ended by itself') },
+  'Nothing crashes': { 'a worker ended': ({ crashes }) => crashes.push('worker-1 exited unexpectedly') },
 };
 
 test('a clean run passes, and every check has a way to fail', () => {
-  expect(breached(cleanRun())).toEqual([]);
-  expect(Object.keys(DOCTORINGS)).toEqual(Object.keys(judge(cleanRun())));
+  expect(failedChecks(cleanRun())).toEqual([]);
+  expect(Object.keys(MUTATIONS)).toEqual(Object.keys(runChecks(cleanRun())));
 });
 
-const cases = Object.entries(DOCTORINGS).flatMap(([check, ways]) => Object.entries(ways).map((way) => [check, ...way]));
+const cases = Object.entries(MUTATIONS).flatMap(([check, ways]) => Object.entries(ways).map((way) => [check, ...way]));
 
-test.each(cases)('"%s" is breached if %s', (check, _how, doctor) => {
+test.each(cases)('"%s" fails if %s', (check, _how, mutate) => {
   const evidence = cleanRun();
-  doctor(evidence);
-  expect(breached(evidence)).toContain(check);
+  mutate(evidence);
+  expect(failedChecks(evidence)).toContain(check);
 });

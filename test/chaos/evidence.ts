@@ -42,7 +42,7 @@ const job = (key, state, turns, more = {}) => ({
   ...more,
 });
 
-/** A small run in which every promise was kept, though a worker was killed with a call in flight. */
+/** A small run in which every invariant held, though a worker was killed with a call in flight. */
 export function cleanRun() {
   const lost = { calls: 1, tokens: 3000, cost_usd: 0.03 };
   const overBudget = { reason: 'budget_exceeded', message: 'The budget is spent.' };
@@ -50,9 +50,9 @@ export function cleanRun() {
   const counts = { queued: 0, running: 0, succeeded: 1, dead: 1, cancelled: 1, skipped: 0 };
   return {
     accepted: [{ id: 'batch', size: 3 }],
-    cancels: [{ jobId: 'heir', isGranted: true }],
-    waits: [{ id: 'heir', waiting_on: 'dependency' }],
-    parts: { 'b0-first': { role: 'writer' }, 'b0-heir': { role: 'writer' }, 'b0-spender': { role: 'endless' } },
+    cancels: [{ jobId: 'dependent', isGranted: true }],
+    waits: [{ id: 'dependent', waiting_on: 'dependency' }],
+    scripts: { 'b0-first': { role: 'writer' }, 'b0-dependent': { role: 'writer' }, 'b0-spender': { role: 'endless' } },
     faults: [{ kind: 'kill a worker', target: 'worker-1', from: 10_200, to: 10_210 }],
     calls: [
       call('b0-first', 0, 1000),
@@ -62,7 +62,7 @@ export function cleanRun() {
     ],
     jobs: [
       job('first', 'succeeded', 2, { unconfirmed: lost, result: { commit: 'c1', text: 'Done: b0-first@1000' } }),
-      job('heir', 'cancelled', 0, { depends_on: ['first'] }),
+      job('dependent', 'cancelled', 0, { depends_on: ['first'] }),
       job('spender', 'dead', 1, { scope: [], budget_tokens: 2000, failed_attempts: 1, last_error: overBudget }),
     ],
     batches: [
@@ -81,8 +81,8 @@ export function cleanRun() {
       event('started', 'spender'),
       event('dead', 'spender', 3000, overBudget),
       event('succeeded', 'first'),
-      event('started', 'heir'),
-      event('cancelled', 'heir'),
+      event('started', 'dependent'),
+      event('cancelled', 'dependent'),
     ],
     commits: { result: [{ id: 'c1', jobId: 'first', files: ['notes.txt'], added: ['b0-first@1000'], removed: [] }] },
     untouched: { before: 'main a', after: 'main a' },

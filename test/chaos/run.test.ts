@@ -6,7 +6,7 @@ import { tempDir } from '../support/temp.ts';
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
 test.runIf(process.platform === 'linux')(
-  'a short run of chaos breaks no promise',
+  'a short chaos run violates no invariant',
   async () => {
     const { command, env } = inject('redis');
     const PATH = [process.env.PATH, command.replace(/\/[^/]+$/, '')].join(':');

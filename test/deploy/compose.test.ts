@@ -37,7 +37,7 @@ test('every service has a health check, and Sluice does not run as root', () => 
   expect(captures(dockerfile, /^USER (\S+)/gm)).toEqual(['node']);
 });
 
-test('Redis keeps what it is given, behind the password that Sluice gets', () => {
+test('Redis persists writes, never evicts, and uses the same password as Sluice', () => {
   const option = (name) => redis.command[redis.command.indexOf(`--${name}`) + 1];
   expect(option('appendonly')).toBe('yes');
   expect(option('maxmemory-policy')).toBe('noeviction');
@@ -61,7 +61,7 @@ test.each(['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'OPENAI_API_KEY'])('only
     new RegExp(`\\$\\{${name}(?!:\\+)`).test(JSON.stringify(services[it])),
   );
   expect(holders).toEqual(['worker']);
-  // Without a stand-in the API would know no provider, and refuse every job.
+  // Without a placeholder the API would know no provider, and refuse every job.
   expect(api.environment[name]).toBe(`\${${name}:+withheld}`);
 });
 
@@ -84,7 +84,7 @@ test.each([
   ['worker', [...worker.command, '--id', 'worker_a']],
 ])('the CLI accepts the command of the %s', (_name, command) => {
   const dir = tempDir();
-  // Arguments are checked before the configuration is read, so this complaint shows that they passed.
+  // Arguments are checked before the configuration is read, so this error shows that they passed.
   const env = { SLUICE_DATA_DIR: dir, SLUICE_CONFIG: 'absent.toml' };
   const args = [join(ROOT, 'dist/bin/main.js'), ...command];
   expect(() => execFileSync(process.execPath, args, { cwd: dir, env, stdio: 'pipe' })).toThrow(/SLUICE_CONFIG names/);

@@ -39,7 +39,7 @@ test('the migration converts each file in a commit of its own', async () => {
   expect(repo.commitsOn(batch.branch)).toBe(2);
 });
 
-test('the review reads, then mends with the findings, then sums up the merged tree', async () => {
+test('the review reads, then fixes its findings, then summarizes the merged tree', async () => {
   const manifests = { 'packages/app': { name: 'app', dependencies: { core: '*' } }, 'packages/core': { name: 'core' } };
   const links = Object.entries(manifests).map(([resolved, { name }]) => [
     `node_modules/${name}`,
@@ -52,14 +52,14 @@ test('the review reads, then mends with the findings, then sums up the merged tr
 
   const batch = await runExample('monorepo-review.yaml', repo, (prompt) => {
     const reviewed = /Review the package in (\S+)/.exec(prompt)?.[1];
-    const mended = /the review found in (\S+),/.exec(prompt)?.[1];
+    const fixed = /the review found in (\S+),/.exec(prompt)?.[1];
     if (reviewed) return [{ text: `Bug in ${reviewed}` }];
-    if (mended) return [write(`${mended}/mend.txt`, `${prompt.includes(`Bug in ${mended}`)}\n`)];
-    return [use('bash', { command: 'grep true packages/*/mend.txt > REVIEW.md' })];
+    if (fixed) return [write(`${fixed}/fix.txt`, `${prompt.includes(`Bug in ${fixed}`)}\n`)];
+    return [use('bash', { command: 'grep true packages/*/fix.txt > REVIEW.md' })];
   });
 
   expect(batch.counts.succeeded).toBe(5);
-  expect(repo.read(batch.branch, 'REVIEW.md')).toBe('packages/app/mend.txt:true\npackages/core/mend.txt:true\n');
+  expect(repo.read(batch.branch, 'REVIEW.md')).toBe('packages/app/fix.txt:true\npackages/core/fix.txt:true\n');
 });
 
 test('the lead agent splits its work, which lands as one commit', async () => {

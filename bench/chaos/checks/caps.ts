@@ -3,33 +3,33 @@ import { normalizeScope } from '../../../src/jobs/scope/scope.ts';
 import type { Event } from '../evidence.ts';
 import type { SeenCall } from '../provider.ts';
 import { CAPS, IDLE_TIMEOUT_SECONDS } from '../workload.ts';
-import { broken, type Check, groupBy } from './finding.ts';
+import { type Check, groupBy, violationsOf } from './finding.ts';
 
-/** The provider hears late of a caller that has hung up. */
-const HANG_UP_LAG_MS = 1000;
+/** How late the provider may notice that a caller has disconnected. */
+const DISCONNECT_LAG_MS = 1000;
 /** The events that do not change a job's state. */
-const ASIDES = ['job.turn', 'job.progress'];
+const NON_TRANSITION_EVENTS = ['job.turn', 'job.progress'];
 
-function mostRunning(jobs: Job[], events: Event[]): number {
+function peakRunning(jobs: Job[], events: Event[]): number {
   const ids = new Set(jobs.map(({ id }) => id));
   const running = new Set<string>();
-  let most = 0;
+  let peak = 0;
   for (const { type, jobId } of events) {
-    if (!ids.has(jobId) || ASIDES.includes(type)) continue;
-    if (type === 'job.started') most = Math.max(most, running.add(jobId).size);
+    if (!ids.has(jobId) || NON_TRANSITION_EVENTS.includes(type)) continue;
+    if (type === 'job.started') peak = Math.max(peak, running.add(jobId).size);
     else running.delete(jobId);
   }
-  return most;
+  return peak;
 }
 
-/** A frozen worker cannot hang up, so a stream that hangs counts only until it was due to be dropped. */
+/** A frozen worker cannot disconnect, so a hung stream counts as in flight only until its idle timeout. */
 function endOf({ startedAt, endedAt = Infinity, outcome, fault }: SeenCall): number {
   if (fault === 'hang' || fault === 'silent')
-    return Math.min(endedAt - HANG_UP_LAG_MS, startedAt + IDLE_TIMEOUT_SECONDS * 1000);
-  return outcome === 'abandoned' ? endedAt - HANG_UP_LAG_MS : endedAt;
+    return Math.min(endedAt - DISCONNECT_LAG_MS, startedAt + IDLE_TIMEOUT_SECONDS * 1000);
+  return outcome === 'abandoned' ? endedAt - DISCONNECT_LAG_MS : endedAt;
 }
 
-const mostInFlight = (calls: SeenCall[]): number =>
+const peakInFlight = (calls: SeenCall[]): number =>
   Math.max(
     0,
     ...calls.map(
@@ -39,54 +39,54 @@ const mostInFlight = (calls: SeenCall[]): number =>
 
 /** The smallest bucket that would have let all these calls through at the allowed rate. */
 function burstOf(calls: SeenCall[]): number {
-  let [level, most, last] = [0, 0, 0];
+  let [level, peak, last] = [0, 0, 0];
   for (const { startedAt } of calls) {
     level = Math.max(0, level - ((startedAt - last) / 1000) * CAPS.callsPerSecond) + 1;
-    [most, last] = [Math.max(most, level), startedAt];
+    [peak, last] = [Math.max(peak, level), startedAt];
   }
-  return Math.ceil(most);
+  return Math.ceil(peak);
 }
 
-export const slotsHold: Check = ({ jobs, batches, events }) => {
-  const most = mostRunning(jobs, events);
+export const checkJobCaps: Check = ({ jobs, batches, events }) => {
+  const peak = peakRunning(jobs, events);
   const capped = batches.filter(({ max_concurrent }) => max_concurrent);
   const overfull = capped.filter(({ id, max_concurrent }) => {
     const own = jobs.filter(({ batch_id }) => batch_id === id);
-    return mostRunning(own, events) > (max_concurrent ?? Infinity);
+    return peakRunning(own, events) > (max_concurrent ?? Infinity);
   });
   return {
-    figure: `at most ${most} jobs ran at once, of ${CAPS.running}; ${capped.length} batches had caps of their own`,
-    breaches: broken(
-      most > CAPS.running && `${most} jobs ran at once`,
-      ...overfull.map(({ id }) => `${id} passed its cap`),
+    summary: `at most ${peak} jobs ran at once, of ${CAPS.running}; ${capped.length} batches had caps of their own`,
+    violations: violationsOf(
+      peak > CAPS.running && `${peak} jobs ran at once`,
+      ...overfull.map(({ id }) => `${id} exceeded its cap`),
     ),
   };
 };
 
-export const ratesHold: Check = ({ calls }) => {
-  const [inFlight, burst] = [mostInFlight(calls), burstOf(calls)];
-  // Calls that were admitted in good time can be held up on the way, and then arrive with the next ones.
+export const checkRateLimits: Check = ({ calls }) => {
+  const [inFlight, burst] = [peakInFlight(calls), burstOf(calls)];
+  // Calls admitted on time can be delayed in transit, and then arrive together with later ones.
   const allowed = CAPS.callsPerSecond * CAPS.burstSeconds + CAPS.inFlight;
   return {
-    figure: `at most ${inFlight} calls in flight, of ${CAPS.inFlight}; at most ${burst} ahead of the rate, of ${allowed}`,
-    breaches: broken(
+    summary: `at most ${inFlight} calls in flight, of ${CAPS.inFlight}; at most ${burst} ahead of the rate, of ${allowed}`,
+    violations: violationsOf(
       inFlight > CAPS.inFlight && `${inFlight} calls were in flight`,
       burst > allowed && `${burst} calls came ahead of the rate`,
     ),
   };
 };
 
-export const orderHolds: Check = ({ jobs, events }) => {
+export const checkScopesAndOrder: Check = ({ jobs, events }) => {
   const submitted = jobs.filter(({ parent_id }) => !parent_id);
   const claims = submitted.flatMap((job) => [
     ...(job.locks ?? []).map((lock) => ({ job, name: `the lock ${lock}` })),
     ...normalizeScope(job.scope ?? []).write.map((file) => ({ job, name: `${file} on ${job.branch}` })),
   ]);
-  const contested = [...groupBy(claims, ({ name }) => name)].filter(([, rivals]) => rivals.length > 1);
+  const contested = [...groupBy(claims, ({ name }) => name)].filter(([, claimants]) => claimants.length > 1);
   const shared = contested.filter(
-    ([, rivals]) =>
-      mostRunning(
-        rivals.map(({ job }) => job),
+    ([, claimants]) =>
+      peakRunning(
+        claimants.map(({ job }) => job),
         events,
       ) > 1,
   );
@@ -100,8 +100,8 @@ export const orderHolds: Check = ({ jobs, events }) => {
     return started >= 0 && (freed < 0 || started < freed);
   });
   return {
-    figure: `${contested.length} contested scopes and locks; ${links.length} dependencies`,
-    breaches: [
+    summary: `${contested.length} contested scopes and locks; ${links.length} dependencies`,
+    violations: [
       ...shared.map(([name]) => `two jobs held ${name} at once`),
       ...early.map(({ job, key }) => `${job.id} started before "${key}" had succeeded`),
     ],

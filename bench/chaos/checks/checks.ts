@@ -1,28 +1,28 @@
 import type { Evidence } from '../evidence.ts';
-import { orderHolds, ratesHold, slotsHold } from './caps.ts';
+import { checkBilling, checkBudgets, checkPaidOnce } from './billing.ts';
+import { checkJobCaps, checkRateLimits, checkScopesAndOrder } from './caps.ts';
 import type { Check, Finding } from './finding.ts';
-import { keyKept, nothingCrashed, nothingLeft } from './leaks.ts';
-import { billAgrees, budgetsHold, paidOnce } from './payments.ts';
-import { attemptsEarned, nothingLost, statusTrue } from './states.ts';
-import { landedOnce, restUntouched, resumedTogether } from './work.ts';
+import { checkCrashes, checkKeySecrecy, checkLeaks } from './leaks.ts';
+import { checkFailedAttempts, checkNoJobLost, checkStatus } from './states.ts';
+import { checkFilesMatchConversation, checkLandedOnce, checkRepositoryUntouched } from './work.ts';
 
 const CHECKS: Record<string, Check> = {
-  'No job is lost': nothingLost,
-  'A turn is paid once': paidOnce,
-  'The bill is right': billAgrees,
-  'Files match the conversation': resumedTogether,
-  'Waiting is not failing': attemptsEarned,
-  'Job caps hold': slotsHold,
-  'Rate limits hold': ratesHold,
-  'Budgets hold': budgetsHold,
-  'Scopes and order hold': orderHolds,
-  'Work lands once': landedOnce,
-  'The rest is untouched': restUntouched,
-  'Status is true': statusTrue,
-  'The key stays secret': keyKept,
-  'Nothing leaks': nothingLeft,
-  'Nothing crashes': nothingCrashed,
+  'No job is lost': checkNoJobLost,
+  'A turn is paid once': checkPaidOnce,
+  'The bill is right': checkBilling,
+  'Files match the conversation': checkFilesMatchConversation,
+  'Waiting is not failing': checkFailedAttempts,
+  'Job caps hold': checkJobCaps,
+  'Rate limits hold': checkRateLimits,
+  'Budgets hold': checkBudgets,
+  'Scopes and order hold': checkScopesAndOrder,
+  'Work lands once': checkLandedOnce,
+  'The rest is untouched': checkRepositoryUntouched,
+  'Status is true': checkStatus,
+  'The key stays secret': checkKeySecrecy,
+  'Nothing leaks': checkLeaks,
+  'Nothing crashes': checkCrashes,
 };
 
-export const judge = (evidence: Evidence): Record<string, Finding> =>
+export const runChecks = (evidence: Evidence): Record<string, Finding> =>
   Object.fromEntries(Object.entries(CHECKS).map(([name, check]) => [name, check(evidence)]));

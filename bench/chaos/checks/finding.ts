@@ -1,16 +1,16 @@
 import type { Evidence } from '../evidence.ts';
 
 export interface Finding {
-  /** What was measured, in words. */
-  figure: string;
-  /** Empty if the promise was kept. */
-  breaches: string[];
+  /** A description of what was measured. */
+  summary: string;
+  /** Empty if the invariant held. */
+  violations: string[];
 }
 
-export type Check<Needs extends keyof Evidence = keyof Evidence> = (evidence: Pick<Evidence, Needs>) => Finding;
+export type Check<Fields extends keyof Evidence = keyof Evidence> = (evidence: Pick<Evidence, Fields>) => Finding;
 
-/** The texts among these, so that a list of `condition && text` reads as a list of rules. */
-export const broken = (...rules: unknown[]): string[] =>
+/** Keeps only the strings, so that rules can be listed as `condition && message`. */
+export const violationsOf = (...rules: unknown[]): string[] =>
   rules.filter((rule) => typeof rule === 'string' && rule !== '') as string[];
 
 export const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);

@@ -1,17 +1,17 @@
 import { normalizeScope } from '../../../src/jobs/scope/scope.ts';
 import { linesIn } from '../model.ts';
-import { broken, type Check, haveSameItems } from './finding.ts';
+import { type Check, haveSameItems, violationsOf } from './finding.ts';
 
-export const resumedTogether: Check<'calls'> = ({ calls }) => {
+export const checkFilesMatchConversation: Check<'calls'> = ({ calls }) => {
   const compared = calls.filter(({ written }) => written?.length);
   const workerOf = new Map(calls.map(({ number, worker }) => [number, worker]));
   const moved = compared.filter(
     ({ written, worker }) => workerOf.get(Number(written?.at(-1)?.split('@')[1])) !== worker,
   );
   return {
-    figure: `${compared.length} calls compared with the files, ${moved.length} of them just after a move to another worker`,
-    breaches: calls.flatMap(({ number, task, outcome, written = [], found = [] }) =>
-      broken(
+    summary: `${compared.length} calls compared with the files, ${moved.length} of them just after a move to another worker`,
+    violations: calls.flatMap(({ number, task, outcome, written = [], found = [] }) =>
+      violationsOf(
         written.join() !== found.join() &&
           `call ${number} of ${task} had written [${written.join()}], and found [${found.join()}]`,
         (outcome === 'rejected' || outcome === 'denied') && `call ${number} of ${task} was ${outcome}`,
@@ -20,18 +20,18 @@ export const resumedTogether: Check<'calls'> = ({ calls }) => {
   };
 };
 
-/** A commit must hold just the lines that its job's own conversation, the one that was saved, says it wrote. */
-export const landedOnce: Check<'jobs' | 'commits'> = ({ jobs, commits }) => {
+/** A commit must contain exactly the lines that its job's saved conversation says were written. */
+export const checkLandedOnce: Check<'jobs' | 'commits'> = ({ jobs, commits }) => {
   const all = Object.entries(commits).flatMap(([branch, own]) => own.map((commit) => ({ ...commit, branch })));
-  const landers = jobs.filter(({ state, branch, parent_id }) => state === 'succeeded' && branch && !parent_id);
-  const strangers = all.filter(
-    ({ jobId, branch }) => !landers.some((job) => job.id === jobId && job.branch === branch),
+  const landedJobs = jobs.filter(({ state, branch, parent_id }) => state === 'succeeded' && branch && !parent_id);
+  const unexpected = all.filter(
+    ({ jobId, branch }) => !landedJobs.some((job) => job.id === jobId && job.branch === branch),
   );
-  const wrong = landers.flatMap(({ id, result, scope }) => {
+  const wrong = landedJobs.flatMap(({ id, result, scope }) => {
     const own = all.filter(({ jobId }) => jobId === id);
     const [commit] = own;
     if (!commit || own.length > 1) return [`${id} succeeded, and has ${own.length} commits`];
-    return broken(
+    return violationsOf(
       commit.id !== result?.commit && `${id} names ${result?.commit}, and landed as ${commit.id}`,
       !haveSameItems(commit.added, linesIn(result?.text ?? '')) &&
         `${id} said "${result?.text}", and landed [${commit.added.join()}]`,
@@ -43,15 +43,15 @@ export const landedOnce: Check<'jobs' | 'commits'> = ({ jobs, commits }) => {
   });
   const unlanded = jobs.filter(({ state, branch }) => branch && (state === 'dead' || state === 'cancelled'));
   return {
-    figure: `${all.length} commits for ${landers.length} jobs that succeeded; ${strangers.length} for ${unlanded.length} dead or cancelled`,
-    breaches: [
+    summary: `${all.length} commits for ${landedJobs.length} jobs that succeeded; ${unexpected.length} for ${unlanded.length} dead or cancelled`,
+    violations: [
       ...wrong,
-      ...strangers.map(({ id, jobId }) => `${id} is of "${jobId}", which did not succeed on that branch`),
+      ...unexpected.map(({ id, jobId }) => `${id} belongs to "${jobId}", which did not succeed on that branch`),
     ],
   };
 };
 
-export const restUntouched: Check = ({ untouched: { before, after } }) => ({
-  figure: `the checkout, the index and the other branches are ${before === after ? 'as they were' : 'changed'}`,
-  breaches: broken(before !== after && `they were:\n${before}\nand are:\n${after}`),
+export const checkRepositoryUntouched: Check = ({ untouched: { before, after } }) => ({
+  summary: `the checkout, the index and the other branches are ${before === after ? 'unchanged' : 'changed'}`,
+  violations: violationsOf(before !== after && `they were:\n${before}\nand are:\n${after}`),
 });

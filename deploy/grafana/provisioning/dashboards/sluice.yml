@@ -5,7 +5,7 @@ providers:
     folder: Sluice
     folderUid: sluice
     type: file
-    # They are generated, so a change made in Grafana would be overwritten.
+    # The dashboards are generated, so a change made in Grafana would be overwritten.
     allowUiUpdates: false
     options:
       path: /var/lib/grafana/dashboards

@@ -2,7 +2,7 @@ apiVersion: 1
 
 datasources:
   - name: Prometheus
-    # The dashboards name the datasource by this.
+    # The dashboards refer to the datasource by this uid.
     uid: sluice-prometheus
     type: prometheus
     access: proxy

@@ -1,14 +1,14 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type NetConnectOpts, type Socket } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { Traps } from './wait.ts';
+import { Interceptors } from './wait.ts';
 
-export interface Relay {
-  /** Its host and port. */
+export interface TcpProxy {
+  /** The proxy's host and port. */
   address: string;
   /**
-   * Delivers the next request that matches, keeps the answer from its sender, and cuts their connection. Gives that
-   * answer, or undefined if no such request came.
+   * Forwards the next matching request, withholds the reply, and closes the connection. Returns that reply, or
+   * undefined if no request matched in time.
    */
   dropReply(request: RegExp): Promise<string | undefined>;
 }
@@ -19,9 +19,9 @@ interface Request {
   server: Socket;
 }
 
-/** A TCP proxy, which lasts as long as the run. While its target is away it hangs up on whoever calls. */
-export async function startRelay(target: NetConnectOpts, host = '127.0.0.1'): Promise<Relay> {
-  const traps = new Traps<Request>();
+/** A TCP proxy that lives as long as the run. While its target is down, it closes incoming connections. */
+export async function startProxy(target: NetConnectOpts, host = '127.0.0.1'): Promise<TcpProxy> {
+  const interceptors = new Interceptors<Request>();
   const listener = createServer({ noDelay: true }, (client) => {
     const server = connect({ ...target, noDelay: true });
     server.on('error', () => {}).on('close', () => client.end());
@@ -30,7 +30,7 @@ export async function startRelay(target: NetConnectOpts, host = '127.0.0.1'): Pr
     client.on('data', (bytes) => {
       if (!server.writable) return;
       server.write(bytes);
-      if (traps.pass({ bytes, client, server })) server.unpipe(client).end();
+      if (interceptors.offer({ bytes, client, server })) server.unpipe(client).end();
     });
   });
   await once(listener.listen(0, host).unref(), 'listening');
@@ -38,7 +38,7 @@ export async function startRelay(target: NetConnectOpts, host = '127.0.0.1'): Pr
   return {
     address: `${host}:${(listener.address() as AddressInfo).port}`,
     async dropReply(request) {
-      const caught = await traps.set(({ bytes }) => request.test(bytes.toString('latin1')), undefined);
+      const caught = await interceptors.next(({ bytes }) => request.test(bytes.toString('latin1')), undefined);
       return caught && text(caught.server).catch(() => undefined);
     },
   };

@@ -3,13 +3,13 @@ import type { Job } from '../../../src/jobs/job.ts';
 import type { Tokens } from '../../../src/jobs/usage.ts';
 import { taskOf } from '../model.ts';
 import type { SeenCall } from '../provider.ts';
-import { broken, type Check, groupBy, sum } from './finding.ts';
-import { silencesOf } from './silences.ts';
+import { type Check, groupBy, sum, violationsOf } from './finding.ts';
+import { outagesOf } from './outages.ts';
 
 /** Sums of dollars are floating-point here, and whole billionths in Sluice. */
 const ROUNDING_USD = 1e-6;
 
-/** As a budget counts them. */
+/** The tokens that count against a budget. */
 const tokensIn = (used: Tokens): number => used.input_tokens + used.cache_write_tokens + used.output_tokens;
 
 const usdFor = (used: Tokens): number =>
@@ -26,19 +26,19 @@ function chargeFor(jobs: Job[], calls: SeenCall[]): { tokens: number; usd: numbe
   return { tokens: sum(used.map(tokensIn)), usd: sum(used.map(usdFor)) };
 }
 
-/** Not only the totals must agree: each turn that was paid again must itself have been in flight at a fault. */
-export const paidOnce: Check = ({ calls, faults }) => {
+/** Each turn that was paid twice must have been in flight at a fault. Matching totals are not enough. */
+export const checkPaidOnce: Check = ({ calls, faults }) => {
   const served = calls.filter(({ outcome }) => outcome === 'served');
   const exposed = [...groupBy(calls, ({ worker = '' }) => worker)].flatMap(([worker, own]) => {
-    const silences = silencesOf(worker, faults);
+    const outages = outagesOf(worker, faults);
     return own.filter(({ startedAt, endedAt = Infinity }) =>
-      silences.some((s) => startedAt <= s.to && endedAt >= s.from),
+      outages.some((s) => startedAt <= s.to && endedAt >= s.from),
     );
   });
   const turns = groupBy(served, ({ task, turn }) => `turn ${turn} of ${task}`);
   return {
-    figure: `${served.length - turns.size} of ${served.length} calls paid twice; ${exposed.length} were in flight at a fault`,
-    breaches: [...turns]
+    summary: `${served.length - turns.size} of ${served.length} calls paid twice; ${exposed.length} were in flight at a fault`,
+    violations: [...turns]
       .filter(([, paid]) => paid.filter((call) => !exposed.includes(call)).length > 1)
       .map(
         ([turn, paid]) =>
@@ -47,7 +47,7 @@ export const paidOnce: Check = ({ calls, faults }) => {
   };
 };
 
-export const budgetsHold: Check = ({ jobs, batches, calls }) => {
+export const checkBudgets: Check = ({ jobs, batches, calls }) => {
   const accounts = [
     ...jobs.map((job) => ({ ...job, payers: jobs.filter(({ id, parent_id }) => [id, parent_id].includes(job.id)) })),
     ...batches.map((batch) => ({ ...batch, payers: jobs.filter(({ batch_id }) => batch_id === batch.id) })),
@@ -57,15 +57,15 @@ export const budgetsHold: Check = ({ jobs, batches, calls }) => {
     return { id, percent: 100 * Math.max(tokens / (budget_tokens ?? Infinity), usd / (budget_usd ?? Infinity)) };
   });
   return {
-    figure: `${shares.length} budgets; the fullest at ${Math.max(0, ...shares.map(({ percent }) => percent)).toFixed(0)}%`,
-    breaches: shares
+    summary: `${shares.length} budgets; the fullest at ${Math.max(0, ...shares.map(({ percent }) => percent)).toFixed(0)}%`,
+    violations: shares
       .filter(({ percent }) => percent > 100)
       .map(({ id, percent }) => `${id} spent ${percent.toFixed(1)}%`),
   };
 };
 
-/** The ledger must lie between what Sluice reports, and that plus what it says is unconfirmed. */
-export const billAgrees: Check<'jobs' | 'batches' | 'calls'> = ({ jobs, batches, calls }) => {
+/** The provider's charge must lie between Sluice's reported usage and that usage plus its unconfirmed amount. */
+export const checkBilling: Check<'jobs' | 'batches' | 'calls'> = ({ jobs, batches, calls }) => {
   const accounts = [
     ...jobs.map((job) => ({ ...job, charge: chargeFor([job], calls) })),
     ...batches.map((batch) => {
@@ -73,9 +73,9 @@ export const billAgrees: Check<'jobs' | 'batches' | 'calls'> = ({ jobs, batches,
       return { ...batch, charge: chargeFor(own, calls) };
     }),
   ];
-  const breaches = accounts.flatMap(({ id, usage, unconfirmed, charge }) => {
+  const violations = accounts.flatMap(({ id, usage, unconfirmed, charge }) => {
     const [tokens, usd] = [tokensIn(usage), usage.cost_usd ?? 0];
-    // A stream that breaks at once has announced one token of output, which the simulator does not charge for.
+    // A stream that breaks immediately has reported one output token, which the simulator does not charge for.
     const announced = {
       ...usage,
       input_tokens: 0,
@@ -83,7 +83,7 @@ export const billAgrees: Check<'jobs' | 'batches' | 'calls'> = ({ jobs, batches,
       cache_write_tokens: 0,
       output_tokens: unconfirmed.calls,
     };
-    return broken(
+    return violationsOf(
       (charge.tokens < tokens - tokensIn(announced) || charge.tokens > tokens + unconfirmed.tokens) &&
         `${id} was charged ${charge.tokens} tokens, and reports ${tokens} with ${unconfirmed.tokens} unconfirmed`,
       (charge.usd < usd - usdFor(announced) - ROUNDING_USD ||
@@ -93,9 +93,9 @@ export const billAgrees: Check<'jobs' | 'batches' | 'calls'> = ({ jobs, batches,
   });
   const total = (of: (job: Job) => number | null): number => sum(jobs.map((job) => of(job) ?? 0));
   return {
-    figure:
+    summary:
       `$${chargeFor(jobs, calls).usd.toFixed(2)} charged; $${total(({ usage }) => usage.cost_usd).toFixed(2)} reported, and up to ` +
       `$${total(({ unconfirmed }) => unconfirmed.cost_usd).toFixed(2)} in ${total(({ unconfirmed }) => unconfirmed.calls)} unconfirmed calls`,
-    breaches,
+    violations,
   };
 };

@@ -4,28 +4,28 @@ import { join } from 'node:path';
 import { Redis } from 'ioredis';
 import { expect, onTestFinished, test } from 'vitest';
 import { FAULTS } from '../../bench/chaos/faults.ts';
-import { deal } from '../../bench/chaos/havoc.ts';
-import { searchFolder, strayFolders, strayHolds, strayKeys, strayProcesses } from '../../bench/chaos/leftovers.ts';
-import { startRelay } from '../../bench/chaos/relay.ts';
+import { planFaults } from '../../bench/chaos/injector.ts';
+import { leakedFolders, leakedHolds, leakedKeys, leakedProcesses, searchFolder } from '../../bench/chaos/leftovers.ts';
+import { startProxy } from '../../bench/chaos/proxy.ts';
 import { Repository } from '../../bench/chaos/repository.ts';
 import { startProcess } from '../support/processes.ts';
 import { startRedis } from '../support/redis.ts';
 import { tempDir } from '../support/temp.ts';
 
-test('a seed fixes the faults, and every kind is dealt', () => {
+test('a seed fixes the faults, and every kind is included', () => {
   const kinds = Object.keys(FAULTS);
-  expect(deal(7, 100, kinds)).toEqual(deal(7, 100, kinds));
-  expect(deal(7, 100, kinds)).not.toEqual(deal(8, 100, kinds));
-  expect(deal(7, kinds.length, kinds).sort()).toEqual(kinds.sort());
+  expect(planFaults(7, 100, kinds)).toEqual(planFaults(7, 100, kinds));
+  expect(planFaults(7, 100, kinds)).not.toEqual(planFaults(8, 100, kinds));
+  expect(planFaults(7, kinds.length, kinds).sort()).toEqual(kinds.sort());
 });
 
-test('the relay lets a write land, and its sender never hears of it', async () => {
+test('the proxy delivers a write and drops its reply', async () => {
   const { socket, client } = await startRedis();
-  const relay = await startRelay({ path: socket });
-  const sender = new Redis(`redis://${relay.address}`, { retryStrategy: () => null });
+  const proxy = await startProxy({ path: socket });
+  const sender = new Redis(`redis://${proxy.address}`, { retryStrategy: () => null });
   onTestFinished(() => sender.disconnect());
 
-  const dropped = relay.dropReply(/incr/);
+  const dropped = proxy.dropReply(/incr/);
   await expect(sender.incr('writes')).rejects.toThrow('Connection is closed');
 
   expect([await dropped, await client.get('writes')]).toEqual([':1\r\n', '1']);
@@ -34,11 +34,11 @@ test('the relay lets a write land, and its sender never hears of it', async () =
 test.runIf(process.platform === 'linux')('a process is found by its environment alone', async () => {
   const home = tempDir();
   const { pid } = startProcess('sleep', ['60'], { cwd: '/', env: { HOME: home } });
-  await expect.poll(() => strayProcesses(home, [])).toEqual([`${pid} sleep 60 `]);
-  expect(strayProcesses(home, [pid])).toEqual([]);
+  await expect.poll(() => leakedProcesses(home, [])).toEqual([`${pid} sleep 60 `]);
+  expect(leakedProcesses(home, [pid])).toEqual([]);
 });
 
-test('a workspace, a lock, held money and a key in capitals are found', async () => {
+test('a workspace, a lock, reserved budget and an upper-case key are found', async () => {
   const [dir, { client }] = [tempDir(), await startRedis()];
   const slot = join(dir, 'git', 'live', 'slot');
   mkdirSync(slot, { recursive: true });
@@ -48,13 +48,13 @@ test('a workspace, a lock, held money and a key in capitals are found', async ()
   await client.expire('sluice:day:today', 600);
   await client.set('sluice:format', 1);
 
-  expect(await strayFolders([dir])).toEqual([slot]);
+  expect(await leakedFolders([dir])).toEqual([slot]);
   expect(searchFolder(dir, 'sk-made-up')).toMatchObject([{ isFound: true }]);
-  expect(await strayHolds(client)).toEqual(['sluice:locks', 'sluice:day:today']);
-  expect(await strayKeys(client)).toEqual(['sluice:locks']);
+  expect(await leakedHolds(client)).toEqual(['sluice:locks', 'sluice:day:today']);
+  expect(await leakedKeys(client)).toEqual(['sluice:locks']);
 });
 
-test('a repository tells what a branch has gained, and any other change', () => {
+test('a repository reports a branch’s new commits, and any other change', () => {
   const repository = new Repository(tempDir());
   const identity = ['-c', 'user.name=Test', '-c', 'user.email=test@example.com'];
   const git = (...args) =>
@@ -64,8 +64,8 @@ test('a repository tells what a branch has gained, and any other change', () => 
       stdio: 'pipe',
     });
   git('branch', 'result');
-  expect(repository.describe(['result'])).toBe(repository.atFirst);
-  expect(repository.describe([])).not.toBe(repository.atFirst);
+  expect(repository.describe(['result'])).toBe(repository.initialState);
+  expect(repository.describe([])).not.toBe(repository.initialState);
 
   git('switch', 'result');
   writeFileSync(join(repository.path, 'README.md'), 'Other\n');
@@ -74,5 +74,5 @@ test('a repository tells what a branch has gained, and any other change', () => 
   expect(repository.commitsOn('result')).toMatchObject([
     { jobId: 'job_a', files: ['README.md'], added: ['Other'], removed: ['Notes'] },
   ]);
-  expect(repository.describe(['result'])).not.toBe(repository.atFirst);
+  expect(repository.describe(['result'])).not.toBe(repository.initialState);
 });

@@ -16,12 +16,12 @@ export const KEY_VARIABLE = 'SIMULATOR_KEY';
 export interface Daemon {
   redisUrl: string;
   config: object;
-  /** A command that runs it somewhere else. */
+  /** A command prefix that runs the daemon in another namespace. */
   wrapper?: string[];
 }
 
-/** One run's folder, and the processes that it starts there. They get nothing of the environment but PATH. */
-export class Site {
+/** A run's temporary folder and the processes started in it. They inherit no environment variable except PATH. */
+export class Testbed {
   readonly home = realpathSync(mkdtempSync(join(tmpdir(), 'sluice-chaos-')));
   readonly redisSocket = join(this.home, 'redis.sock');
   readonly providerKey = `sk-made-up-${randomBytes(12).toString('hex')}`;
@@ -29,7 +29,7 @@ export class Site {
   readonly #deferred: (() => void)[] = [];
   readonly #token = randomBytes(24).toString('base64url');
 
-  /** Made if it is not there. */
+  /** Returns a subfolder's path, creating the folder if needed. */
   folder(...names: string[]): string {
     const path = join(this.home, ...names);
     mkdirSync(path, { recursive: true });
@@ -37,7 +37,7 @@ export class Site {
   }
 
   start({ name, argv, env, ready }: Omit<ServiceOptions, 'cwd' | 'logFile'>): Service {
-    // Every helper inherits PATH, so a folder of ours in it marks the run's processes, whoever their parent is.
+    // Every descendant inherits PATH, so a marker folder in it identifies the run's processes, even orphans.
     const PATH = [process.env.PATH, this.folder('marker')].join(delimiter);
     const [cwd, logFile] = [this.folder('home', name), join(this.folder('logs'), `${name}.log`)];
     const service = new Service({ name, argv, cwd, env: { PATH, HOME: cwd, ...env }, logFile, ready });
@@ -45,7 +45,7 @@ export class Site {
     return service;
   }
 
-  /** Its file is never rewritten, so it holds every write of the run. */
+  /** The append-only file is never rewritten, so it holds every write of the run. */
   async startRedis(network = ['--port', '0']): Promise<Service> {
     const { command, env } = await findRedis({ env: process.env, log: createLog({}, (text) => text) });
     const storage = { dir: this.folder('redis'), save: '', appendonly: 'yes', appendfsync: 'no' };
@@ -62,10 +62,10 @@ export class Site {
     return this.#startDaemon(name, ['worker'], /Worker ready/, daemon);
   }
 
-  /** It follows the API from port to port, and waits for it while it is away. */
+  /** A client that follows the API to its new port after each restart, and retries while the API is down. */
   clientOf(api: Service): Client {
     const client: Client = (method, path, body, options) => {
-      const url = api.greeting?.[1];
+      const url = api.readyMatch?.[1];
       if (!url) return Promise.reject(new UnavailableError('The API is down.', false));
       const environment = readEnvironment({ SLUICE_URL: url, SLUICE_TOKEN: this.#token }, this.home);
       return createClient(environment)(method, path, body, options);
@@ -73,12 +73,12 @@ export class Site {
     return retryingClient(client, () => {}, undefined, true);
   }
 
-  /** For the daemon's next start. */
+  /** Writes the config file that the daemon reads at its next start. */
   configure(name: string, config: object): void {
     writeFileSync(join(this.folder('home', name), 'sluice.toml'), stringify(config));
   }
 
-  /** Has `undo` called once the processes have ended. */
+  /** Registers a cleanup that runs after the processes have exited. */
   defer(undo: () => void): void {
     this.#deferred.push(undo);
   }
@@ -106,19 +106,19 @@ export class Site {
   }
 }
 
-/** Runs `trial` on a new site, and exits with its verdict. The folder stays only if there is something to look into. */
-export async function exitAfter(trial: (site: Site) => Promise<boolean>): Promise<never> {
-  const site = new Site();
+/** Runs `trial` in a new testbed, and exits with its result. The folder is kept only after a failure. */
+export async function exitAfter(trial: (testbed: Testbed) => Promise<boolean>): Promise<never> {
+  const testbed = new Testbed();
   const interrupted = new Promise<number>((resolve) => {
     for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => resolve(130));
   });
-  const verdict = trial(site).then(
+  const exitCode = trial(testbed).then(
     (holds) => (holds ? 0 : 1),
     (error: unknown) => (console.error(error), 1),
   );
-  const code = await Promise.race([verdict, interrupted]);
-  await site.stop();
-  if (code === 1) console.error(`\nThe logs, the repository and Redis's data are in ${site.home}`);
-  else site.remove();
+  const code = await Promise.race([exitCode, interrupted]);
+  await testbed.stop();
+  if (code === 1) console.error(`\nThe logs, the repository and Redis's data are in ${testbed.home}`);
+  else testbed.remove();
   process.exit(code);
 }

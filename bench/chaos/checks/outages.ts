@@ -1,5 +1,5 @@
 import type { Kind } from '../faults.ts';
-import type { Struck } from '../havoc.ts';
+import type { InjectedFault } from '../injector.ts';
 
 export interface Span {
   from: number;
@@ -15,10 +15,10 @@ const ON_REDIS: Kind[] = ['kill Redis', 'kill Redis past the leases'];
 const ON_WORKER: Kind[] = ['kill a worker', 'freeze a worker', 'freeze a worker past its lease'];
 
 /**
- * The times at which a fault may cost this worker its calls in flight: when it was killed, or was out of touch with
- * Redis for long. Faults that follow closely on one another count as one, since it could save nothing between them.
+ * The periods in which this worker may lose its calls in flight: it was killed, or could not reach Redis for long.
+ * Faults in quick succession are merged, because the worker could save nothing between them.
  */
-export function silencesOf(worker: string | undefined, faults: Struck[]): Span[] {
+export function outagesOf(worker: string | undefined, faults: InjectedFault[]): Span[] {
   const spans: (Span & { isDeath: boolean })[] = [];
   const own = faults.filter(
     ({ kind, target }) => ON_REDIS.includes(kind) || (ON_WORKER.includes(kind) && target === worker),
