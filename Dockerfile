@@ -13,7 +13,7 @@ RUN apt-get update \
   && apt-get install -y --no-install-recommends bubblewrap ca-certificates curl git git-lfs openssh-client \
   && rm -rf /var/lib/apt/lists/*
 
-# Landing writes into the mounted repositories, so the user takes the ids of their owner. They are fixed at build time
+# Landing writes into the mounted repositories, so the user needs their owner's UID and GID. These are set at build time
 # because ssh needs a passwd entry, and a new volume takes its owner from the image.
 ARG SLUICE_UID=1000
 ARG SLUICE_GID=1000
@@ -21,10 +21,12 @@ RUN if [ "$SLUICE_UID" = 0 ]; then echo 'SLUICE_UID is 0, which is root. Give th
   && groupmod --non-unique --gid "$SLUICE_GID" node \
   && usermod --non-unique --uid "$SLUICE_UID" --gid "$SLUICE_GID" node \
   && install -d -o node -g node -m 700 /var/lib/sluice
-# Git refuses a repository of another owner, even one that the group may write, and this git takes no folder prefix.
+# Git refuses a repository that another user owns, even if it is group-writable. This version of git does not accept
+# a folder prefix in safe.directory, so all folders are allowed.
 RUN git config --system safe.directory '*'
 
 COPY --from=build /app/package.json ./
+# The program is bundled. After the prune, node_modules holds only the libraries that cannot be.
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
 COPY --from=build /app/deploy/docker deploy/docker

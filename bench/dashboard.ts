@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import type { Page } from 'playwright-core';
 import type { SignInCode } from '../src/api/sign-in.ts';
-import { signInLink } from '../src/cli/commands/dashboard.ts';
+import { signInLink } from '../src/cli/format/sign-in-link.ts';
 import type { Batch } from '../src/jobs/job.ts';
 import { steps } from '../src/simulator/script.ts';
 import { launchChromium } from '../test/web/chromium.ts';

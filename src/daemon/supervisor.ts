@@ -7,7 +7,7 @@ import { type ChildProcess, startProcess } from '../process/start.ts';
 
 export interface SupervisorOptions {
   count: number;
-  /** Requeues a dead worker's jobs, so that they need not wait for its lease to run out. */
+  /** Requeues a dead worker's jobs, so that they need not wait for its lease to expire. */
   reap: (worker: string) => Promise<void>;
   log: Logger;
 }
@@ -18,8 +18,8 @@ export interface Supervisor {
   stop(graceMs: number): Promise<void>;
 }
 
-const LONGEST_RESTART_MS = 5000;
-/** For a worker that is frozen, and so cannot keep to its own grace. */
+const MAX_RESTART_DELAY_MS = 5000;
+/** A frozen worker cannot enforce its own grace period, so it is killed this long after that period ends. */
 const KILL_AFTER_GRACE_MS = 2000;
 
 /** Keeps `count` worker processes running. */
@@ -27,7 +27,7 @@ export function supervise({ count, reap, log }: SupervisorOptions): Supervisor {
   const children = new Set<ChildProcess>();
   const stopping = new AbortController();
 
-  /** Returns whether it got as far as being ready, and whether it ended by its own choice. */
+  /** Runs one worker process until it exits. `code` is null if a signal ended it. */
   async function runOnce(onReady: () => void): Promise<{ wasReady: boolean; code: number | null }> {
     const id = newId('worker');
     const child = await startProcess(process.execPath, [...process.execArgv, MAIN, 'worker', '--id', id], {
@@ -48,8 +48,8 @@ export function supervise({ count, reap, log }: SupervisorOptions): Supervisor {
       child.once('exit', (...how) => resolve(how));
     });
     children.delete(child);
-    if (!stopping.signal.aborted) log.warn({ worker: id, code, signal }, 'A worker ended');
-    // If Redis is away too, the worker's lease runs out and a chore does this.
+    if (!stopping.signal.aborted) log.warn({ worker: id, code, signal }, 'A worker exited');
+    // If Redis is down too, the lease expires and a maintenance task reaps the worker later.
     await reap(id).catch(() => {});
     return { wasReady, code };
   }
@@ -58,9 +58,11 @@ export function supervise({ count, reap, log }: SupervisorOptions): Supervisor {
     for (let failures = 0, hasStarted = false; !stopping.signal.aborted; ) {
       const { wasReady, code } = await runOnce(started);
       hasStarted ||= wasReady;
-      if (!hasStarted && code) return cannotStart(new SetupError('A worker could not start. Its reason is above.'));
+      if (!hasStarted && code) return cannotStart(new SetupError('A worker could not start. See its error above.'));
       failures = wasReady ? 0 : failures + 1;
-      await sleep(Math.min(failures * 500, LONGEST_RESTART_MS), undefined, { signal: stopping.signal }).catch(() => {});
+      await sleep(Math.min(failures * 500, MAX_RESTART_DELAY_MS), undefined, { signal: stopping.signal }).catch(
+        () => {},
+      );
     }
   }
 
@@ -75,12 +77,9 @@ export function supervise({ count, reap, log }: SupervisorOptions): Supervisor {
     async stop(graceMs) {
       stopping.abort();
       for (const child of children) child.kill('SIGTERM');
-      const overdue = setTimeout(
-        () => children.forEach((child) => child.kill('SIGKILL')),
-        graceMs + KILL_AFTER_GRACE_MS,
-      );
+      const timer = setTimeout(() => children.forEach((child) => child.kill('SIGKILL')), graceMs + KILL_AFTER_GRACE_MS);
       await Promise.all(loops);
-      clearTimeout(overdue);
+      clearTimeout(timer);
     },
   };
 }

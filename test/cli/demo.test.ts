@@ -6,13 +6,13 @@ import { PassThrough } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { SIGN_IN_LOG_MESSAGE } from '../../src/api/sign-in.ts';
-import { Audience } from '../../src/cli/commands/demo/audience.ts';
+import { UserPrompts } from '../../src/cli/commands/demo/user-prompts.ts';
 import { BIN } from '../support/daemon.ts';
 import { startProcess } from '../support/processes.ts';
 import { tempDir } from '../support/temp.ts';
 import { until } from '../support/until.ts';
 
-/** Each of the user's settings would stop a daemon that read it. */
+/** Every user setting here is invalid, so the demo fails if it reads one. */
 function startDemo() {
   const [home, temp] = [tempDir(), tempDir()];
   writeFileSync(join(home, 'sluice.toml'), 'not toml');
@@ -31,7 +31,7 @@ function startDemo() {
 
 const expectNoDaemon = (stdout) => expect(fetch(/is up at (\S+)/.exec(stdout)[1])).rejects.toThrow('fetch failed');
 
-test('the demo lands every job through all three mishaps, and leaves only the repository', async () => {
+test('the demo lands every job through all three injected failures, and leaves only the repository', async () => {
   const { home, temp, demo } = startDemo();
   const { code, stdout, stderr } = await demo.result();
 
@@ -39,7 +39,7 @@ test('the demo lands every job through all three mishaps, and leaves only the re
   expect(stdout).toMatch(/simulated.*Throttled.*Quota outage.*SIGKILL.*30\/30 done.*Bill: +\$\d/s);
   expect(stdout).toMatch(/Attempts spent: +0\n/);
   expect(stdout).not.toContain('\x1b');
-  // A starved worker can be killed between a reply's arrival and its saving, which costs that one turn.
+  // On a busy machine, the worker can be killed after a reply arrives and before it is saved, which costs that turn.
   const figure = (pattern) => Number(pattern.exec(stdout)[1]);
   expect(figure(/Turns paid twice: +(\d+)/)).toBeLessThanOrEqual(figure(/with (\d+) of the jobs/));
 
@@ -53,7 +53,7 @@ test('the demo lands every job through all three mishaps, and leaves only the re
   await expectNoDaemon(stdout);
 }, 240_000);
 
-test('its link shows a run that is called simulated, and Ctrl-C leaves nothing behind', async () => {
+test('the demo’s dashboard says that the run is simulated, and Ctrl-C leaves nothing behind', async () => {
   const { temp, demo } = startDemo();
   await until('jobs to run', () => demo.stdout().includes('running'));
 
@@ -72,27 +72,27 @@ test('its link shows a run that is called simulated, and Ctrl-C leaves nothing b
   await expectNoDaemon(stdout);
 });
 
-test('at a terminal it waits for a sign-in or Enter, and gives way to Ctrl-C', async () => {
+test('an interactive demo waits for a sign-in, Enter or Ctrl-C', async () => {
   const keyboard = new PassThrough();
-  const audience = new Audience(keyboard);
+  const prompts = new UserPrompts(keyboard);
   const stop = new AbortController();
   const ends = [];
-  const wait = (name) => audience[name](stop.signal).then(() => ends.push(name));
+  const wait = (name) => prompts[name](stop.signal).then(() => ends.push(name));
 
-  const seated = wait('seated');
-  audience.read({ msg: 'Worker ready' });
+  const beforeBatch = wait('beforeBatch');
+  prompts.onLog({ msg: 'Worker ready' });
   await setImmediate();
   expect(ends).toEqual([]);
-  audience.read({ msg: SIGN_IN_LOG_MESSAGE });
-  await seated;
+  prompts.onLog({ msg: SIGN_IN_LOG_MESSAGE });
+  await beforeBatch;
 
-  const gone = wait('gone');
+  const afterBatch = wait('afterBatch');
   await setImmediate();
-  expect(ends).toEqual(['seated']);
+  expect(ends).toEqual(['beforeBatch']);
   keyboard.write('\n');
-  await gone;
+  await afterBatch;
 
   stop.abort();
-  await wait('gone');
-  expect(ends).toEqual(['seated', 'gone', 'gone']);
+  await wait('afterBatch');
+  expect(ends).toEqual(['beforeBatch', 'afterBatch', 'afterBatch']);
 });

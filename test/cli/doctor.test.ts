@@ -12,19 +12,19 @@ import { tempDir } from '../support/temp.ts';
 const script = steps();
 const configured = (simulator, options) => startSluice(simulator, { start: false, redis: false, ...options });
 
-async function examine(sluice, env = {}, args = []) {
+async function runDoctor(sluice, env = {}, args = []) {
   const { code, stdout, stderr } = await sluice.command(['doctor', '--json', ...args], env).result();
   const { ok, checks } = JSON.parse(stdout);
   expect(code).toBe(ok ? 0 : 1);
-  const about = (name) =>
+  const findingsFor = (name) =>
     checks
       .filter((check) => check.name === name)
       .map(({ status, detail, mend = '' }) => `${status}: ${detail} ${mend}`)
       .join('\n');
-  return { ok, about, printed: stdout + stderr };
+  return { ok, findingsFor, printed: stdout + stderr };
 }
 
-test('a sound set-up passes with one tiny call, before a daemon starts and beside it', async () => {
+test('a valid setup passes with one small call, with or without a running daemon', async () => {
   const simulator = await simulate({ script });
   const sluice = await configured(simulator);
 
@@ -34,19 +34,19 @@ test('a sound set-up passes with one tiny call, before a daemon starts and besid
   expect(simulator.calls).toMatchObject([{ outcome: 'served', maxOutputTokens: 16 }]);
 
   await sluice.start();
-  expect((await examine(sluice)).about('redis')).toMatch(/^ok: The embedded Redis answers/);
+  expect((await runDoctor(sluice)).findingsFor('redis')).toMatch(/^ok: The embedded Redis answers/);
   await sluice.succeeded(await sluice.job({ prompt: 'TASK:a' }));
   expect(await sluice.server.stop()).toBe(0);
 });
 
-test('each fault of a provider is explained with its mend, and no secret is printed', async () => {
+test('each provider problem is explained with its fix, and no secret is printed', async () => {
   const simulator = await simulate({ script, models: ['test-model'] });
   const { key } = simulator;
   const failing = async (fault) => providerFor(await simulate({ script, fault }));
   const like = (more) => providerFor(simulator, more);
   const secrets = { wrong: 'sk-wrong-made-up-key', pasted: 'gsk_MadeUp0123456789abcdefghij', proxy: 'hunter2' };
 
-  // The proxy passes nothing on, so the host behind it is never looked up.
+  // The proxy forwards nothing, so the host behind it is never looked up.
   const proxy = createServer((_, response) => response.writeHead(407).end()).listen(0, '127.0.0.1');
   await once(proxy, 'listening');
   onTestFinished(() => void proxy.close());
@@ -71,7 +71,7 @@ test('each fault of a provider is explained with its mend, and no secret is prin
     proxied: [like({ base_url: 'http://provider.invalid' }), /^fail: .*proxy in HTTP_PROXY.*NO_PROXY/s],
   };
   const providers = Object.fromEntries(Object.entries(cases).map(([name, [table]]) => [name, table]));
-  const { ok, about, printed } = await examine(await configured(simulator, { config: { providers } }), {
+  const { ok, findingsFor, printed } = await runDoctor(await configured(simulator, { config: { providers } }), {
     WRONG: secrets.wrong,
     PADDED: ` ${key}\n`,
     WRAPPED: `${key.slice(0, 12)}\n${key.slice(12)}`,
@@ -80,26 +80,27 @@ test('each fault of a provider is explained with its mend, and no secret is prin
   });
 
   expect(ok).toBe(false);
-  for (const [name, [, words]] of Object.entries(cases)) expect.soft(about(`provider ${name}`), name).toMatch(words);
+  for (const [name, [, pattern]] of Object.entries(cases))
+    expect.soft(findingsFor(`provider ${name}`), name).toMatch(pattern);
   for (const secret of [key.slice(0, 12), ...Object.values(secrets)]) expect(printed).not.toContain(secret);
 });
 
-test('it gives up on a provider that never answers, and calls none that has no model', async () => {
+test('doctor times out on a silent provider, and does not call a provider that has no model', async () => {
   const simulator = await simulate({ script, fault: () => 'silent' });
   const config = { defaults: { model: undefined }, providers: { bare: providerFor(simulator, { models: {} }) } };
-  const { about } = await examine(await configured(simulator, { config }), {}, ['--timeout', '1']);
-  expect(about('provider main')).toMatch(/^fail: .*No reply came within 1 s/s);
-  expect(about('provider bare')).toMatch(/^fail: No model is set.*SLUICE_MODEL/);
+  const { findingsFor } = await runDoctor(await configured(simulator, { config }), {}, ['--timeout', '1']);
+  expect(findingsFor('provider main')).toMatch(/^fail: .*No reply came within 1 s/s);
+  expect(findingsFor('provider bare')).toMatch(/^fail: No model is set.*SLUICE_MODEL/);
 });
 
-test('a broken config hides neither an old git nor an unfit Redis', async () => {
+test('an old git and a misconfigured Redis are reported even if the config is invalid', async () => {
   const redis = await startRedis(['--maxmemory-policy', 'allkeys-lru']);
   const sluice = await configured(await simulate({ script }), { redis, config: { max_concurent: 2 } });
   const bin = tempDir();
   writeFileSync(join(bin, 'git'), '#!/bin/sh\necho git version 2.34.1\n', { mode: 0o755 });
 
-  const { about } = await examine(sluice, { PATH: bin });
-  expect(about('config')).toMatch(/^fail: .*max_concurent/s);
-  expect(about('git')).toMatch(/^fail: .*2\.34\.1.*Install git 2\.39/);
-  expect(about('redis')).toMatch(/^fail: .*noeviction/);
+  const { findingsFor } = await runDoctor(sluice, { PATH: bin });
+  expect(findingsFor('config')).toMatch(/^fail: .*max_concurent/s);
+  expect(findingsFor('git')).toMatch(/^fail: .*2\.34\.1.*Install git 2\.39/);
+  expect(findingsFor('redis')).toMatch(/^fail: .*noeviction/);
 });

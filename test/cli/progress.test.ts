@@ -14,11 +14,11 @@ function open({ live = false, columns = 80 } = {}) {
   return { writes, clock, output, view: createProgressView(output, { live, now: () => clock.ms }) };
 }
 
-test('piped, it writes a plain line only when a count changes', () => {
+test('piped output gets a plain line only when a count changes', () => {
   const { view, writes } = open();
   view.update(batch({ running: 2, queued: 8 }, { slot: 3, quota: 5, budget: 0 }));
   view.update(batch({ running: 2, queued: 8 }, { slot: 3, quota: 5 }, 2));
-  view.say('Hello');
+  view.log('Hello');
   view.update(batch({ succeeded: 9, dead: 1 }, {}, null));
 
   expect(writes).toEqual([
@@ -34,7 +34,7 @@ test('a job that keeps its slot while it waits is shown once, as waiting', () =>
   expect(writes[0]).toContain('1 running, 9 waiting (6 on slot, 3 on rate limit)');
 });
 
-test('the time left goes by the jobs it saw end, and is not given while nothing runs', () => {
+test('the time left is estimated from the jobs that ended since the view opened, and is omitted while nothing runs', () => {
   const { view, writes, clock } = open();
   view.update(batch({ succeeded: 500, running: 10, queued: 100 }));
   clock.ms = 60_000;
@@ -52,11 +52,11 @@ test.each([2, 20, 40, 80, 200])('the bar fits a terminal of %i columns', (column
 test('a message goes above the bar, however the terminal has wrapped it, and below once the view is closed', () => {
   const { view, writes, output } = open({ live: true });
   view.update(batch({ succeeded: 1, running: 1 }));
-  view.say('Hello');
+  view.log('Hello');
   output.columns = 30;
-  view.say('Narrower');
+  view.log('Narrower');
   view.close();
-  view.say('Bye');
+  view.log('Bye');
 
   expect(writes[0]).toBe(`${'█'.repeat(13)}${'░'.repeat(13)} 1/2 done, $1.50\n1 running\n`);
   expect(writes[1]).toBe(`\r\x1b[2A\x1b[JHello\n${writes[0]}`);

@@ -42,34 +42,34 @@ test('--each works from a folder of the checkout, through a dry run, a canary an
   expect(await json(...each, '--dry-run')).toMatchObject({ max_parallel: 2, cost: { past_jobs: 2 } });
 });
 
-test('flags and the current folder fill in a file, and faults that the API finds lead back to their line', async () => {
+test('flags and the current folder fill in a file, and validation errors from the API name their line', async () => {
   const sluice = await startSluice(await simulate({ script: steps() }), { workers: 0 });
   const repo = makeRepo({ 'src/a.js': '' });
   const { run, json } = terminal(sluice, join(repo.path, 'src'));
   const plan = async (content, ...flags) => (await json('run', saved('a.yaml', content), '--dry-run', ...flags)).jobs;
-  const faulty = saved('a.csv', 'Jobs\nkey;prompt;depends on\n\na;One;\nb;Two;zzz\n');
+  const invalid = saved('a.csv', 'Jobs\nkey;prompt;depends on\n\na;One;\nb;Two;zzz\n');
 
-  const [relative, scoped, loose, flagged, unknownKey, twins, badFlag, noMatch] = await Promise.all([
+  const [relative, scoped, noRepo, flagged, unknownKey, duplicateKeys, badFlag, noMatch] = await Promise.all([
     plan('repo: .\njobs: [One]'),
     plan('- {prompt: One, scope: src}'),
     plan('- One'),
     plan('defaults: {max_turns: 2}\njobs: [One, {prompt: Two, max_turns: 4}]', '--max-turns', '3', '--repo', '..'),
-    run('run', faulty),
+    run('run', invalid),
     run('run', saved('a.yaml', '- {key: a, prompt: One}\n- {key: a, prompt: Two}')),
     run('run', saved('a.txt', 'One'), '--agent', 'nobody'),
     run('run', '--each', '*.py', '--prompt', 'Go'),
   ]);
 
-  expect([relative[0].repo, scoped[0].repo, loose[0].repo]).toEqual([repo.path, repo.path, undefined]);
+  expect([relative[0].repo, scoped[0].repo, noRepo[0].repo]).toEqual([repo.path, repo.path, undefined]);
   expect(flagged).toMatchObject([{ max_turns: 3, repo: repo.path }, { max_turns: 4 }]);
   expect(unknownKey).toMatchObject({ code: 1, stderr: expect.stringMatching(/a.csv, line 5: depends_on: .*zzz/) });
-  expect(twins.stderr).toMatch(/line 2: key: /);
+  expect(duplicateKeys.stderr).toMatch(/line 2: key: /);
   expect(badFlag.stderr).toMatch(/--agent: .*nobody/);
   expect(noMatch.stderr).toMatch(/--each: .*src\/\*.py.* matches no file/);
   expect((await sluice.ok('GET', '/v1/batches')).items).toEqual([]);
 });
 
-test('Ctrl-C detaches, and a run rides out a restart of the daemon', async () => {
+test('Ctrl-C detaches, and a run survives a restart of the daemon', async () => {
   const sluice = await startSluice(await simulate({ script: steps() }), {
     env: { SLUICE_PORT: `${await freePort()}` },
   });
@@ -95,7 +95,7 @@ test('Ctrl-C detaches, and a run rides out a restart of the daemon', async () =>
   expect(await json('status', batchIdIn(left.stdout()), '--follow')).toMatchObject({ state: 'succeeded' });
 });
 
-test('with no daemon, it says how to start one, and init writes a config that starts one', async () => {
+test('without a daemon, commands say how to start one, and init writes a working config', async () => {
   const simulator = await simulate({ script: steps() });
   const env = { ANTHROPIC_API_KEY: simulator.key, ANTHROPIC_BASE_URL: simulator.url, SLUICE_MODEL: 'test-model' };
   const sluice = await startSluice(simulator, { env, start: false });
@@ -103,13 +103,13 @@ test('with no daemon, it says how to start one, and init writes a config that st
   const { run } = terminal(sluice, tempDir());
   const [file, config] = [saved('a.txt', 'TASK:a'), join(sluice.home, 'sluice.toml')];
 
-  const [down, homeless, exists] = await Promise.all([
+  const [down, outsideCheckout, exists] = await Promise.all([
     run('run', file),
     run('run', '--each', '*', '--prompt', 'Go'),
     run('init'),
   ]);
   expect(down).toMatchObject({ code: 1, stderr: expect.stringContaining('Start one with `sluice serve`') });
-  expect(homeless).toMatchObject({ code: 1, stderr: expect.stringContaining('not in a git checkout') });
+  expect(outsideCheckout).toMatchObject({ code: 1, stderr: expect.stringContaining('not in a git checkout') });
   expect(exists).toMatchObject({ code: 1, stderr: expect.stringContaining('already exists') });
   expect(existsSync(sluice.dataDir)).toBe(false);
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { tempDir } from '../support/temp.ts';
 import { until } from '../support/until.ts';
 
-/** The command line as a user in `cwd` has it. */
+/** Returns helpers that run the CLI in `cwd`. */
 export function terminal(sluice, cwd = sluice.home) {
   const start = (...args) => sluice.command(args, {}, cwd);
   const run = (...args) => start(...args).result();

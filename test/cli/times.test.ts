@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { cronOf, daysIn, minutesIn, timeOfDay } from '../../src/cli/commands/schedule/times.ts';
+import { parseDays, parseMinutes, parseTimeOfDay, toCron } from '../../src/cli/options/times.ts';
 import { timeSpan } from '../../src/client/format.ts';
 
 const each = (table, read) => Object.fromEntries(Object.keys(table).map((text) => [text, read(text)]));
@@ -17,16 +17,16 @@ test('times of day are read as people type them', () => {
     '２３：５９': '59 23 * * *',
     '03:00:15': '15 0 3 * * *',
   };
-  expect(each(crons, (text) => cronOf(timeOfDay(text)))).toEqual(crons);
+  expect(each(crons, (text) => toCron(parseTimeOfDay(text)))).toEqual(crons);
   for (const text of ['', '25:00', '24:30', '3:60', '13pm', '0am', '3:5', '3.5', 'tonight'])
-    expect(() => timeOfDay(text), text).toThrow('such as 03:00');
+    expect(() => parseTimeOfDay(text), text).toThrow('such as 03:00');
 });
 
 test('a length of time needs its unit', () => {
   const minutes = { '4h': 240, '90 min': 90, '1.5 Hours': 90, '1h30': 90, '1:30': 90, '1d 2h and 30s': 1560.5 };
-  expect(each(minutes, minutesIn)).toEqual(minutes);
+  expect(each(minutes, parseMinutes)).toEqual(minutes);
   for (const text of ['', '4', '0h', '-1h', '4 months', '500ms', '1,5h', '4h later'])
-    expect(() => minutesIn(text), text).toThrow('such as 4h');
+    expect(() => parseMinutes(text), text).toThrow('such as 4h');
 });
 
 test('days are names, lists and ranges, which may cross the weekend', () => {
@@ -38,8 +38,8 @@ test('days are names, lists and ranges, which may cross the weekend', () => {
     'mondays,weekends': '0,1,6',
     'every day': '*',
   };
-  expect(each(days, (text) => cronOf(timeOfDay('3'), daysIn(text)).split(' ')[4])).toEqual(days);
-  for (const text of ['', 's', '1-5', 'mon-', 'mon-wed-fri']) expect(() => daysIn(text), text).toThrow('by name');
+  expect(each(days, (text) => toCron(parseTimeOfDay('3'), parseDays(text)).split(' ')[4])).toEqual(days);
+  for (const text of ['', 's', '1-5', 'mon-', 'mon-wed-fri']) expect(() => parseDays(text), text).toThrow('by name');
 });
 
 test('a length of time is shown in two units at most', () => {

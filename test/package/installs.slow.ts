@@ -1,4 +1,4 @@
-// Installs the last commit, and not the working tree, in each way that docs/install.md gives.
+// Installs the last commit, not the working tree, in each way that docs/install.md describes.
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -10,7 +10,7 @@ import { expectToServe, ROOT } from './support.ts';
 const { stdout: commit } = await execa({ cwd: ROOT })`git rev-parse HEAD`;
 const GIT_URL = `git+${pathToFileURL(ROOT).href.replace(/\/$/, '')}#${commit}`;
 
-/** A user's shell in a new folder, which also takes what is installed globally. */
+/** Returns a clean shell in a new folder, which is also the prefix for global installs. */
 function newShell() {
   const folder = tempDir();
   // `npm run` adds settings of its own, and puts this checkout's compiler on the PATH.
@@ -48,14 +48,14 @@ test('a tarball that is packed in a fresh clone installs globally', async () => 
   await expectToWork($, join(folder, 'bin/sluice'));
 });
 
-test('it installs from git as a dependency', async () => {
+test('Sluice installs from git as a dependency', async () => {
   const { folder, $ } = newShell();
   await $`npm init --yes`;
   await $`npm install ${GIT_URL}`;
   await expectToWork($, join(folder, 'node_modules/.bin/sluice'));
 });
 
-test('it installs from git globally, and says so if --install-links is missing', async () => {
+test('Sluice installs from git globally, and says so if --install-links is missing', async () => {
   await expect(newShell().$`npm install --global ${GIT_URL}`).rejects.toThrow('Add --install-links');
 
   const { folder, $ } = newShell();

@@ -5,7 +5,7 @@ import { play, write } from '../support/scenes.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
-/** Serves from the program at `bin`, and uses each thing that is not JavaScript: the Lua, the dashboard and the API's docs. */
+/** Runs `serve` from `bin`, and exercises every asset outside the bundle: the Lua scripts, the dashboard and the API docs. */
 export async function expectToServe(bin) {
   const sluice = await startSluice(await play({ a: [write('a.txt', 'a\n')] }), { bin, redis: false });
   await sluice.succeeded(await sluice.job({ prompt: 'TASK:a' }));

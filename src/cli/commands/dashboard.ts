@@ -1,12 +1,8 @@
-import { CODE_MINUTES, type SignInCode } from '../../api/sign-in.ts';
+import type { SignInCode } from '../../api/sign-in.ts';
 import type { Client } from '../../client/client.ts';
 import { pathOf } from '../../client/ids.ts';
-import { answer, type JsonOption, note } from '../format/output.ts';
-
-export const LINK_TERMS = `The link signs in one browser, within ${CODE_MINUTES} minutes.`;
-
-/** A browser sends a fragment to no server, so the code reaches no access log on its way. */
-export const signInLink = (page: string, { code }: SignInCode): string => `${page}#code=${code}`;
+import { type JsonOption, printNote, printResult } from '../format/output.ts';
+import { LINK_EXPIRY_NOTE, signInLink } from '../format/sign-in-link.ts';
 
 /** `sluice dashboard [ID]`. */
 export async function dashboard(
@@ -18,6 +14,6 @@ export async function dashboard(
   const page = id === undefined ? '/' : pathOf(id).replace(/^\/v1/, '');
   const code = await client<SignInCode>('POST', '/v1/sign-in-codes');
   const link = signInLink(url + page, code);
-  answer(options, { url: link, expires_at: code.expires_at }, link);
-  if (!options.json) note(LINK_TERMS);
+  printResult(options, { url: link, expires_at: code.expires_at }, link);
+  if (!options.json) printNote(LINK_EXPIRY_NOTE);
 }

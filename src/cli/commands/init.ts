@@ -6,28 +6,28 @@ import { resolveProviders } from '../../config/providers.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import { BUILT_IN_SETTINGS } from '../../jobs/settings.ts';
 import { messageOf } from '../../jobs/text.ts';
-import { answer, type JsonOption } from '../format/output.ts';
+import { type JsonOption, printResult } from '../format/output.ts';
 
 export interface InitOptions extends JsonOption {
   force?: boolean;
 }
 
-const CAP_VARIABLE = 'CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS';
+const CONCURRENCY_VARIABLE = 'CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS';
 
-/** `sluice init`: writes down what the environment implies, with the settings that are most often changed. Never a key. */
+/** `sluice init`: writes a config file from the environment, with the most common settings. It never writes an API key. */
 export function init({ configPath, variables }: Environment, options: InitOptions): void {
   const [provider] = resolveProviders({}, variables).values();
   const model = variables.SLUICE_MODEL?.trim();
-  const cap = wholeNumber(CAP_VARIABLE, variables[CAP_VARIABLE] ?? '4', 1);
+  const maxConcurrent = wholeNumber(CONCURRENCY_VARIABLE, variables[CONCURRENCY_VARIABLE] ?? '4', 1);
   const { api, base_url, api_key_env } = provider ?? {};
-  // With none, a key that is set later still makes a provider by itself.
+  // The example is commented out, so that a key that is set later still creates a provider automatically.
   const connection = provider
     ? stringify({ providers: { [provider.name]: { api, base_url, api_key_env } } }).trim()
     : EXAMPLE_PROVIDER;
 
   try {
     mkdirSync(dirname(configPath), { recursive: true });
-    writeFileSync(configPath, configText(cap, connection, model), { flag: options.force ? 'w' : 'wx' });
+    writeFileSync(configPath, configText(maxConcurrent, connection, model), { flag: options.force ? 'w' : 'wx' });
   } catch (error) {
     const exists = (error as NodeJS.ErrnoException).code === 'EEXIST';
     throw new SetupError(
@@ -39,12 +39,12 @@ export function init({ configPath, variables }: Environment, options: InitOption
 
   const steps = [
     ...(provider ? [] : ['Set ANTHROPIC_API_KEY or OPENAI_API_KEY, here or in .env, or fill in [providers.main].']),
-    ...(model ? [] : ['Name a model under [defaults].']),
-    'Check the set-up with `sluice doctor`, and start the daemon with `sluice serve`.',
+    ...(model ? [] : ['Set `model` under [defaults].']),
+    'Check the setup with `sluice doctor`, and start the daemon with `sluice serve`.',
     "In a checkout, try: sluice run --each 'src/*.js' --prompt 'Document {{path}}' --dry-run",
   ];
   const value = { path: configPath, provider: provider?.name ?? null, model: model ?? null };
-  answer(options, value, `Wrote ${configPath}. Next:`, ...steps.map((step, at) => `  ${at + 1}. ${step}`));
+  printResult(options, value, `Wrote ${configPath}. Next:`, ...steps.map((step, index) => `  ${index + 1}. ${step}`));
 }
 
 const EXAMPLE_PROVIDER = `# [providers.main]
@@ -53,23 +53,23 @@ const EXAMPLE_PROVIDER = `# [providers.main]
 # api_key_env = "ANTHROPIC_API_KEY"`;
 
 const configText = (
-  cap: number,
+  maxConcurrent: number,
   connection: string,
   model: string | undefined,
 ): string => `# Sluice's settings. Restart the daemon after a change.
 
-${`max_concurrent = ${cap}`.padEnd(32)}# running jobs, across all workers
+${`max_concurrent = ${maxConcurrent}`.padEnd(32)}# running jobs, across all workers
 # max_spawn_depth = 1           # lets a job start subagents of its own
-# daily_budget_usd = 200        # jobs then wait for the next day
+# daily_budget_usd = 200        # once it is spent, jobs wait for the next day
 
 ${connection}
-# Limits are learnt from the provider. Set one to leave room for your own work.
+# Sluice learns rate limits from the provider. Set lower ones to leave capacity for your other work.
 # requests_per_minute = 1000
 # input_tokens_per_minute = 2_000_000
 
 [defaults]
 ${model ? stringify({ model }).trim() : '# model = "MODEL"'}
-# effort = "low"                # how much the model reasons: none, minimal, low, medium, high, xhigh or max
+# effort = "low"                # reasoning effort: none, minimal, low, medium, high, xhigh or max
 # max_turns = ${BUILT_IN_SETTINGS.max_turns}
 # timeout_seconds = ${BUILT_IN_SETTINGS.timeout_seconds}
 # max_attempts = ${BUILT_IN_SETTINGS.max_attempts}
@@ -77,5 +77,5 @@ ${model ? stringify({ model }).trim() : '# model = "MODEL"'}
 [sandbox]
 # cache_paths = ["~/.cache/builds"]   # writable, and shared between jobs
 # home_files = ["~/.npmrc"]           # copied into each job's private home
-# pass_env = ["HTTPS_PROXY"]          # the worker's variables that commands may see
+# pass_env = ["HTTPS_PROXY"]          # worker environment variables that commands can read
 `;

@@ -4,7 +4,7 @@ import { batchPathOf } from '../../client/ids.ts';
 import { LIMITS } from '../../jobs/limits.ts';
 import type { Report } from '../../jobs/report.ts';
 import { describeReport } from '../format/describe-report.ts';
-import { answer, type JsonOption } from '../format/output.ts';
+import { type JsonOption, printResult } from '../format/output.ts';
 
 export interface ReportOptions extends JsonOption {
   all?: boolean;
@@ -12,7 +12,7 @@ export interface ReportOptions extends JsonOption {
 }
 
 const JOBS_SHOWN = 10;
-/** Every job of the batch is read. */
+/** The daemon reads every job of the batch, which can take minutes. */
 const timeoutMs = 300_000;
 
 /** `sluice report BATCH`. */
@@ -28,5 +28,5 @@ export async function report(client: Client, id: string, options: ReportOptions)
   }
   const query = options.all ? `?top=${LIMITS.jobsPerBatch}` : options.json ? '' : `?top=${JOBS_SHOWN}`;
   const found = await client<Report>('GET', `${path}/report${query}`, undefined, { timeoutMs });
-  answer(options, found, describeReport(found).join('\n'));
+  printResult(options, found, describeReport(found).join('\n'));
 }

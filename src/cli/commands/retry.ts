@@ -4,11 +4,11 @@ import { batchPathOf, isBatchId, pathOf } from '../../client/ids.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Batch } from '../../jobs/job.ts';
 import type { Reason } from '../../jobs/states.ts';
-import { answer, note } from '../format/output.ts';
-import { type FollowOptions, follow } from './follow.ts';
-import { explainRevival, type RevivalOptions, revivalOf } from './retry-options.ts';
+import { type FollowOptions, follow } from '../follow.ts';
+import { printNote, printResult } from '../format/output.ts';
+import { formatRetryIssue, type RetryFlags, toRetryFields } from '../options/retry.ts';
 
-export interface RetryOptions extends FollowOptions, RevivalOptions {
+export interface RetryOptions extends FollowOptions, RetryFlags {
   all?: boolean;
   batch?: string;
   reason?: Reason[];
@@ -16,39 +16,39 @@ export interface RetryOptions extends FollowOptions, RevivalOptions {
   budgetTokens?: number;
 }
 
-/** The jobs that one request chooses. With neither field, that is all of them. */
+/** The jobs that one request selects. With neither field, it selects all dead jobs. */
 interface Selection {
   job_ids?: string[];
   batch_id?: string;
 }
 
-/** A queue may hold a hundred thousand jobs, and each is checked first. */
+/** The dead-letter queue may hold 100,000 jobs, and the daemon validates each before it retries any. */
 const timeoutMs = 300_000;
 
-/** `sluice retry` and `sluice dlq retry`. Gives the exit code. */
+/** `sluice retry` and `sluice dlq retry`. Returns the exit code. */
 export async function retry(client: Client, ids: string[], options: RetryOptions): Promise<number> {
   const selections = selectionsOf(ids, options);
   const followed = options.follow && selections.length === 1 && selections[0]?.batch_id;
   if (options.follow && !followed) {
     throw new SetupError('--follow takes the id of one batch. To follow a job, use `sluice logs -f JOB`.');
   }
-  // Every id is looked up first, so that a mistake in one changes nothing.
+  // Look up every id first, so that one wrong id leaves all the jobs unchanged.
   if (options.batch !== undefined) await client('GET', batchPathOf(options.batch));
   for (const id of ids) await client('GET', pathOf(id));
 
   let retried = 0;
   for (const selection of selections) {
     const limit = options.limit && options.limit - retried;
-    if (limit !== 0) retried += await revive(client, selection, { ...options, limit });
+    if (limit !== 0) retried += await retrySelection(client, selection, { ...options, limit });
   }
 
-  const words = retried > 0 ? `Retrying ${counted(retried, 'job')}.` : 'No dead job matches, so none was retried.';
+  const message = retried > 0 ? `Retrying ${counted(retried, 'job')}.` : 'No dead job matches, so none was retried.';
   if (followed) {
-    note(words);
+    printNote(message);
     return follow(client, await client<Batch>('GET', pathOf(followed)), options);
   }
-  answer(options, { retried }, words);
-  // A filter that finds nothing is no failure, but an id that was named in vain is.
+  printResult(options, { retried }, message);
+  // A filter that matches nothing is not a failure. Naming ids and retrying none of them is.
   return retried > 0 || ids.length === 0 ? 0 : 1;
 }
 
@@ -63,13 +63,13 @@ function selectionsOf(ids: string[], { all, batch, reason }: RetryOptions): Sele
   return [...(job_ids.length > 0 ? [{ job_ids, batch_id: batch }] : []), ...batches.map((batch_id) => ({ batch_id }))];
 }
 
-async function revive(client: Client, selection: Selection, options: RetryOptions): Promise<number> {
-  const { overrides, ...revival } = revivalOf(options);
+async function retrySelection(client: Client, selection: Selection, options: RetryOptions): Promise<number> {
+  const { overrides, ...retryFields } = toRetryFields(options);
   const budgets = { budget_usd: options.budgetUsd, budget_tokens: options.budgetTokens };
   const wholeBatch = selection.job_ids ? undefined : selection.batch_id;
   const body = {
     ...selection,
-    ...revival,
+    ...retryFields,
     all: true,
     reasons: options.reason,
     overrides: wholeBatch ? overrides : { ...budgets, ...overrides },
@@ -80,6 +80,6 @@ async function revive(client: Client, selection: Selection, options: RetryOption
     return (await client<{ retried: number }>('POST', '/v1/dead-letters/retry', body, { timeoutMs })).retried;
   } catch (error) {
     if (!(error instanceof BadRequestError)) throw error;
-    throw new SetupError(error.issues.map((issue) => explainRevival(issue, options)).join('\n'));
+    throw new SetupError(error.issues.map((issue) => formatRetryIssue(issue, options)).join('\n'));
   }
 }

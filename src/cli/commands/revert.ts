@@ -3,7 +3,7 @@ import { jobPathOf } from '../../client/ids.ts';
 import { nameOf } from '../../client/summaries.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Job } from '../../jobs/job.ts';
-import { answer, type JsonOption } from '../format/output.ts';
+import { type JsonOption, printResult } from '../format/output.ts';
 
 export interface RevertOptions extends JsonOption {
   cascade?: boolean;
@@ -12,16 +12,17 @@ export interface RevertOptions extends JsonOption {
 /** `sluice revert JOB [--cascade]`. */
 export async function revert(client: Client, id: string, options: RevertOptions): Promise<void> {
   const { cascade } = options;
-  const job = await client<Job>('POST', `${jobPathOf(id)}/revert`, { cascade }).catch(inFlagTerms);
-  answer(
+  const job = await client<Job>('POST', `${jobPathOf(id)}/revert`, { cascade }).catch(rethrowWithFlagHint);
+  printResult(
     options,
     job,
     `Reverted ${nameOf(job)}${cascade ? ', and its landed dependents,' : ''} on ${job.branch}.`,
-    `Have it done again with \`sluice retry ${id} --message "WHAT WAS WRONG"\`, or go without it with \`sluice skip ${id}\`.`,
+    `Redo it with \`sluice retry ${id} --message "WHAT WAS WRONG"\`, or continue without it with \`sluice skip ${id}\`.`,
   );
 }
 
-function inFlagTerms(error: unknown): never {
+/** Rewrites the API's hint about the `cascade` field to name the flag. */
+function rethrowWithFlagHint(error: unknown): never {
   if (!(error instanceof SetupError)) throw error;
   throw new SetupError(error.message.replace('Send {"cascade": true}', 'Add --cascade'));
 }

@@ -2,10 +2,10 @@ import type { Client } from '../../client/client.ts';
 import { jobPathOf } from '../../client/ids.ts';
 import { nameOf } from '../../client/summaries.ts';
 import type { Job } from '../../jobs/job.ts';
-import { answer, type JsonOption } from '../format/output.ts';
+import { type JsonOption, printResult } from '../format/output.ts';
 
 /** `sluice skip JOB`. */
 export async function skip(client: Client, id: string, options: JsonOption): Promise<void> {
   const job = await client<Job>('POST', `${jobPathOf(id)}/skip`);
-  answer(options, job, `Skipped ${nameOf(job)}. Jobs that depend on it go on without it.`);
+  printResult(options, job, `Skipped ${nameOf(job)}. Jobs that depend on it will run without it.`);
 }

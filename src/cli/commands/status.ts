@@ -6,10 +6,10 @@ import { SetupError } from '../../config/setup-error.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import type { JobState } from '../../jobs/states.ts';
 import type { LimitsView } from '../../reports/limits.ts';
+import { type FollowOptions, follow, listDeadJobs } from '../follow.ts';
 import { describeBatch } from '../format/describe-batch.ts';
 import { describeJob, jobTable } from '../format/describe-job.ts';
-import { answer, table } from '../format/output.ts';
-import { deadJobsOf, type FollowOptions, follow } from './follow.ts';
+import { printResult, table } from '../format/output.ts';
 
 export interface StatusOptions extends FollowOptions {
   all?: boolean;
@@ -19,10 +19,10 @@ const JOBS_SHOWN = 30;
 const BATCHES_SHOWN = 15;
 /** The API cannot filter for jobs that are in no batch, so they are picked from this many in each state. */
 const JOBS_SEARCHED = 1000;
-/** The most telling first, for when not all can be shown. */
+/** In order of importance, because a long list is truncated. */
 const STATES: JobState[] = ['running', 'dead', 'queued', 'succeeded', 'skipped', 'cancelled'];
 
-/** `sluice status [ID]`. Gives the exit code. */
+/** `sluice status [ID]`. Returns the exit code. */
 export async function status(client: Client, id: string | undefined, options: StatusOptions): Promise<number> {
   if (options.follow) {
     if (id && isBatchId(id)) return follow(client, await client<Batch>('GET', pathOf(id)), options);
@@ -36,17 +36,22 @@ export async function status(client: Client, id: string | undefined, options: St
 
 async function showJob(client: Client, job: Job, options: StatusOptions): Promise<void> {
   const children = await listAll<Job>(client, '/v1/jobs', { parent_id: job.id });
-  answer(options, job, ...describeJob(job), ...(children.length > 0 ? ['', 'Subagents:', ...jobTable(children)] : []));
+  printResult(
+    options,
+    job,
+    ...describeJob(job),
+    ...(children.length > 0 ? ['', 'Subagents:', ...jobTable(children)] : []),
+  );
 }
 
 async function showBatch(client: Client, batch: Batch, options: StatusOptions): Promise<void> {
-  const most = options.all ? Infinity : JOBS_SHOWN;
+  const maxItems = options.all ? Infinity : JOBS_SHOWN;
   const states = STATES.filter((state) => batch.counts[state] > 0);
   const [dead, ...lists] = await Promise.all([
-    deadJobsOf(client, batch, most),
-    ...states.map((state) => listAll<Job>(client, '/v1/jobs', { batch_id: batch.id, state }, most)),
+    listDeadJobs(client, batch, maxItems),
+    ...states.map((state) => listAll<Job>(client, '/v1/jobs', { batch_id: batch.id, state }, maxItems)),
   ]);
-  const jobs = lists.flat().slice(0, most);
+  const jobs = lists.flat().slice(0, maxItems);
   const more = sizeOf(batch) - jobs.length;
   const lines = [
     ...describeBatch(batch, dead),
@@ -54,7 +59,7 @@ async function showBatch(client: Client, batch: Batch, options: StatusOptions): 
     ...jobTable(jobs),
     ...(more > 0 ? [`and ${more} more: add --all`] : []),
   ];
-  answer(options, { ...batch, dead_jobs: dead, ...(options.all && { jobs }) }, lines.join('\n'));
+  printResult(options, { ...batch, dead_jobs: dead, ...(options.all && { jobs }) }, lines.join('\n'));
 }
 
 async function showAll(client: Client, options: StatusOptions): Promise<void> {
@@ -74,13 +79,13 @@ async function showAll(client: Client, options: StatusOptions): Promise<void> {
   const more = batches.length - shownBatches.length + jobs.length - shownJobs.length;
 
   const lines = [
-    `${running} of ${max_concurrent} slots in use. ${paused ? 'Paused: go on with `sluice resume`.' : ''}`.trimEnd(),
+    `${running} of ${max_concurrent} slots in use. ${paused ? 'Paused: resume with `sluice resume`.' : ''}`.trimEnd(),
     '',
     ...(batches.length > 0 ? batchTable(shownBatches) : ['There are no batches. Start one with `sluice run`.']),
     ...(jobs.length > 0 ? ['', ...jobTable(shownJobs)] : []),
     ...(more > 0 ? [`and ${more} more: add --all`] : []),
   ];
-  answer(options, { running, max_concurrent, paused, batches, jobs }, lines.join('\n'));
+  printResult(options, { running, max_concurrent, paused, batches, jobs }, lines.join('\n'));
 }
 
 const batchTable = (batches: Batch[]): string[] =>

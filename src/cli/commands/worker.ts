@@ -3,13 +3,13 @@ import type { Environment } from '../../config/environment.ts';
 import { loadSetup } from '../../config/setup.ts';
 import { newId } from '../../jobs/ids.ts';
 
-/** When `serve` is killed, its jobs should go on elsewhere about as soon as after any other crash. */
+/** The shutdown grace if `serve` was killed. It is short so that jobs resume elsewhere as soon as after any other crash. */
 const ORPHAN_GRACE_SECONDS = 8;
 
-/** `sluice worker`. Under `serve` it is given its id, and says when it is ready. */
+/** `sluice worker`. Under `serve`, the supervisor assigns the id and waits for a "ready" message. */
 export async function worker(environment: Environment, stopped: Promise<void>, id = newId('worker')): Promise<void> {
   const setup = loadSetup(environment);
-  // Under `serve`, that has said them.
+  // Under `serve`, the daemon has already logged these warnings.
   if (!process.send) for (const warning of setup.config.warnings) setup.log.warn(warning);
   const running = await openWorker(setup, id);
   process.send?.('ready', () => {});
@@ -18,6 +18,6 @@ export async function worker(environment: Environment, stopped: Promise<void>, i
     setup.config.shutdown_grace_seconds,
     process.connected === false ? ORPHAN_GRACE_SECONDS : Infinity,
   );
-  setup.log.info({ worker: id, grace_seconds: graceSeconds }, 'Worker stopping: handing jobs back');
+  setup.log.info({ worker: id, grace_seconds: graceSeconds }, 'Worker stopping: requeuing its jobs');
   await running.stop(graceSeconds * 1000);
 }

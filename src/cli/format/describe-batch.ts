@@ -2,13 +2,13 @@ import { indent, oneLine } from '../../client/format.ts';
 import { formatCounts, formatUsage, nameOf, stateOf } from '../../client/summaries.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import { truncate } from '../../jobs/text.ts';
-import { mendFor } from './describe-job.ts';
+import { suggestRetry } from './describe-job.ts';
 
-/** Where a batch stands, where its work is, and what the user can do next. */
+/** Describes a batch: its state, its branch and what the user can do next. */
 export function describeBatch(batch: Batch, dead: Job[]): string[] {
   const { id, name, branch, last_error } = batch;
   const repo = batch.defaults?.repo ?? batch.repo;
-  // While a job is dead, `last_error` may only repeat that job's.
+  // The batch's `last_error` may be a copy of a dead job's, which is listed below anyway.
   const hasOwnError =
     last_error && batch.state === 'incomplete' && !dead.some((job) => job.last_error?.message === last_error.message);
   return [
@@ -22,7 +22,7 @@ export function describeBatch(batch: Batch, dead: Job[]): string[] {
       ? [
           '',
           `Paused: ${batch.pause_reason ?? 'on request'}`,
-          `Go on with \`sluice resume ${id} --follow\`, or end it with \`sluice cancel ${id}\`.`,
+          `Resume it with \`sluice resume ${id} --follow\`, or cancel it with \`sluice cancel ${id}\`.`,
         ]
       : []),
   ];
@@ -30,15 +30,15 @@ export function describeBatch(batch: Batch, dead: Job[]): string[] {
 
 function describeDead({ id, counts }: Batch, dead: Job[]): string[] {
   return [
-    'Dead jobs, whose work is kept:',
+    'Dead jobs (their work is kept):',
     ...dead.flatMap((job) => [
       `  ${nameOf(job)}`,
       `    ${job.last_error?.reason}: ${oneLine(truncate(job.last_error?.message ?? '', 300), 400)}`,
-      `    Next: ${mendFor(job)}`,
+      `    Next: ${suggestRetry(job)}`,
     ]),
     ...(counts.dead > dead.length ? [`  and ${counts.dead - dead.length} more: sluice status ${id} --all`] : []),
     '',
-    'Look at one with `sluice logs JOB` and `sluice diff JOB`, or go on without it with `sluice skip JOB`.',
+    'Inspect a job with `sluice logs JOB` and `sluice diff JOB`, or continue without it with `sluice skip JOB`.',
     `Retry them all with \`sluice retry ${id} --follow\`.`,
   ];
 }

@@ -4,7 +4,7 @@ import type { Job } from '../../jobs/job.ts';
 import type { Reason } from '../../jobs/states.ts';
 import { table } from './output.ts';
 
-function gistOf(job: Job): string {
+function detailOf(job: Job): string {
   if (job.waiting_on) return formatWait(job);
   if (job.state === 'dead' && job.last_error) return `${job.last_error.reason}: ${job.last_error.message}`;
   if (job.state === 'running') return `turn ${job.turns + 1}${job.progress ? `: ${job.progress.next_action}` : ''}`;
@@ -14,11 +14,11 @@ function gistOf(job: Job): string {
 export const jobTable = (jobs: Job[]): string[] =>
   table([
     ['JOB', 'KEY', 'STATE', 'DETAIL'],
-    ...jobs.map((job) => [job.id, oneLine(job.key ?? '', 60), job.state, oneLine(gistOf(job), 160)]),
+    ...jobs.map((job) => [job.id, oneLine(job.key ?? '', 60), job.state, oneLine(detailOf(job), 160)]),
   ]);
 
-/** The command that is most likely to get a dead job going again. */
-export function mendFor({ id, batch_id, last_error, max_turns, timeout_seconds }: Job): string {
+/** Suggests the retry command that is most likely to work for a dead job. */
+export function suggestRetry({ id, batch_id, last_error, max_turns, timeout_seconds }: Job): string {
   const retry = `sluice retry ${id}`;
   switch (last_error?.reason) {
     case 'budget_exceeded': {
@@ -26,7 +26,7 @@ export function mendFor({ id, batch_id, last_error, max_turns, timeout_seconds }
       return `sluice retry ${owner} --budget-usd USD (or --budget-tokens N)`;
     }
     case 'max_turns':
-      return `${retry} (it goes on, with ${counted(max_turns, 'more turn')})`;
+      return `${retry} (continues with ${counted(max_turns, 'more turn')})`;
     case 'timeout':
       return `${retry} --timeout-seconds ${Math.ceil(timeout_seconds * 2)}`;
     case 'context_overflow':
@@ -35,13 +35,13 @@ export function mendFor({ id, batch_id, last_error, max_turns, timeout_seconds }
     case 'setup_failed':
     case 'invalid_request':
     case 'landing_failed':
-      return `mend the cause, then ${retry}`;
+      return `fix the cause, then ${retry}`;
     default:
       return retry + retryFlagsFor(last_error?.reason);
   }
 }
 
-/** What a retry needs so as not to die the same way, with a space before it. */
+/** Returns the flags that keep a retry from failing the same way, with a leading space. */
 export function retryFlagsFor(reason: Reason | undefined): string {
   switch (reason) {
     case 'blocked':
@@ -80,7 +80,12 @@ export function describeJob(job: Job): string[] {
     ...(result ? ['', 'Result:', indent(result.text)] : []),
     ...(last_error && !result ? ['', `Last error (${last_error.reason}):`, indent(last_error.message)] : []),
     ...(job.state === 'dead'
-      ? ['', `Look:    sluice logs ${id}; sluice diff ${id}`, `Go on:   ${mendFor(job)}`, `Give up: sluice skip ${id}`]
+      ? [
+          '',
+          `Inspect: sluice logs ${id}; sluice diff ${id}`,
+          `Retry:   ${suggestRetry(job)}`,
+          `Skip:    sluice skip ${id}`,
+        ]
       : []),
   ];
 }

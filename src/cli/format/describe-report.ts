@@ -5,7 +5,7 @@ import { type Activity, type Report, WAITING, WORKING } from '../../jobs/report.
 import { JOB_STATES } from '../../jobs/states.ts';
 import { table } from './output.ts';
 
-/** That these took no time is worth knowing. */
+/** These activities are shown even at zero, because a zero there is informative. */
 const ALWAYS_SHOWN: Activity[] = ['slots', 'quota', 'scopes', 'model', 'tools', 'verify', 'landing'];
 const USAGE_HEADINGS = ['INPUT', 'CACHE READ', 'CACHE WRITE', 'OUTPUT', 'COST'];
 
@@ -38,7 +38,9 @@ export function describeReport(report: Report): string[] {
     jobTable(report),
     [report.concurrency.verdict],
   ];
-  return sections.filter((lines) => lines.some(Boolean)).flatMap((lines, at) => (at > 0 ? ['', ...lines] : lines));
+  return sections
+    .filter((lines) => lines.some(Boolean))
+    .flatMap((lines, index) => (index > 0 ? ['', ...lines] : lines));
 }
 
 function factsOf(report: Report): string[] {
@@ -47,12 +49,12 @@ function factsOf(report: Report): string[] {
   const retries = Object.entries(report.retries)
     .sort(([, a], [, b]) => b - a)
     .map(([cause, count]) => `${count} after ${cause}`);
-  const maybe =
+  const unreported =
     unconfirmed.calls > 0 ? `, and up to ${counted(unconfirmed.tokens, 'token')} that were never reported` : '';
   const facts = {
     Jobs: `${jobs.join(', ')}${subagents > 0 ? `, with ${counted(subagents, 'subagent')}` : ''}`,
     Elapsed: `${timeSpan(report.elapsed_seconds)}, with ${concurrency.mean_running} of ${concurrency.max_concurrent} slots in use on average`,
-    Spent: `${formatUsage(report.usage)}${maybe}`,
+    Spent: `${formatUsage(report.usage)}${unreported}`,
     'Cache hit rate': percent(report.cache_hit_rate),
     Retries: retries.join(', ') || 'none',
     'Turns paid twice': `${report.turns_paid_twice} of ${report.turns}`,

@@ -1,9 +1,9 @@
 import type { JobState } from '../../jobs/states.ts';
 
-/** What the view needs to know of a batch. */
+/** The fields of a batch that the progress view shows. */
 export interface BatchProgress {
   counts: Record<JobState, number>;
-  /** Jobs by `waiting_on`. It may include running ones, which keep their slot through a short wait at the gate. */
+  /** Job counts by `waiting_on`. Includes running jobs that keep their slot during a short wait at the gate. */
   waiting: Partial<Record<string, number>>;
   usage: { cost_usd: number | null };
 }
@@ -16,9 +16,9 @@ export interface Output {
 
 export interface ProgressView {
   update(batch: BatchProgress): void;
-  /** Prints a message that stays, above the bar. */
-  say(message: string): void;
-  /** Leaves the last state on the screen. Messages then go below it. */
+  /** Prints a permanent line above the bar. */
+  log(message: string): void;
+  /** Leaves the last state on the screen. Later messages are printed below it. */
   close(): void;
 }
 
@@ -28,17 +28,17 @@ export interface ProgressOptions {
   now?: () => number;
 }
 
-const WIDEST_BAR = 40;
-const NARROWEST_BAR = 8;
-/** Jobs that start together end together, so the first few say little about the pace. */
-const JOBS_FOR_AN_ESTIMATE = 3;
+const MAX_BAR_WIDTH = 40;
+const MIN_BAR_WIDTH = 8;
+/** Jobs that start together tend to end together, so the first few give a poor estimate of the rate. */
+const MIN_JOBS_FOR_ESTIMATE = 3;
 
-/** One batch's progress: a live bar on a terminal, and elsewhere a plain line whenever a count changes. */
+/** Shows one batch's progress: a live bar on a terminal, and elsewhere a plain line whenever a count changes. */
 export function createProgressView(output: Output, options: ProgressOptions = {}): ProgressView {
   const { live = output.isTTY === true && process.env.TERM !== 'dumb', now = () => performance.now() } = options;
   const estimate = createEstimator(now);
   const screen = live ? liveScreen(output) : plainScreen(output);
-  return { update: (batch) => screen.show(statusOf(batch, estimate(batch))), say: screen.say, close: screen.close };
+  return { update: (batch) => screen.show(statusOf(batch, estimate(batch))), log: screen.log, close: screen.close };
 }
 
 interface Status {
@@ -46,25 +46,25 @@ interface Status {
   share: number;
   done: string;
   activity: string;
-  /** Spend and time left. These drift all the time, so a change in them alone is not worth a line. */
-  outlook: string;
+  /** Spend and time left. These change constantly, so they alone do not cause a new line in plain output. */
+  spendAndEta: string;
 }
 
 interface Screen {
   show: (status: Status) => void;
-  say: (message: string) => void;
+  log: (message: string) => void;
   close: () => void;
 }
 
 function plainScreen(output: Output): Screen {
   let last: string | undefined;
   return {
-    show({ done, activity, outlook }) {
-      const counts = list(done, activity);
-      if (counts !== last) output.write(`${list(counts, outlook)}\n`);
+    show({ done, activity, spendAndEta }) {
+      const counts = joinParts(done, activity);
+      if (counts !== last) output.write(`${joinParts(counts, spendAndEta)}\n`);
       last = counts;
     },
-    say: (message) => void output.write(`${message}\n`),
+    log: (message) => void output.write(`${message}\n`),
     close() {},
   };
 }
@@ -73,10 +73,10 @@ function liveScreen(output: Output): Screen {
   let current: Status | undefined;
   let drawn: string[] = [];
 
-  /** One write for each frame, so that nothing flickers. */
+  /** Writes each frame in one call, to avoid flicker. */
   function draw(above = ''): void {
     const columns = output.columns || 80;
-    // A terminal that has been narrowed since has wrapped the old lines.
+    // If the terminal has become narrower since the last frame, the old lines have wrapped.
     const rows = drawn.reduce((sum, line) => sum + Math.ceil(line.length / columns), 0);
     const erase = rows > 0 ? `\r\x1b[${rows}A\x1b[J` : '';
     // Some terminals wrap as soon as the last column is filled.
@@ -89,7 +89,7 @@ function liveScreen(output: Output): Screen {
       current = status;
       draw();
     },
-    say: (message) => draw(`${message}\n`),
+    log: (message) => draw(`${message}\n`),
     close() {
       current = undefined;
       drawn = [];
@@ -97,17 +97,17 @@ function liveScreen(output: Output): Screen {
   };
 }
 
-function layOut({ share, done, activity, outlook }: Status, width: number): string[] {
-  // The bar's size depends on the terminal alone, so that it does not twitch as the words change.
-  const size = Math.min(WIDEST_BAR, Math.floor(width / 3));
+function layOut({ share, done, activity, spendAndEta }: Status, width: number): string[] {
+  // The bar's width depends only on the terminal's, so that it stays constant as the text changes.
+  const size = Math.min(MAX_BAR_WIDTH, Math.floor(width / 3));
   const filled = Math.floor(share * size);
-  const bar = size < NARROWEST_BAR ? '' : `${'█'.repeat(filled)}${'░'.repeat(size - filled)} `;
-  return [bar + list(done, outlook), activity]
+  const bar = size < MIN_BAR_WIDTH ? '' : `${'█'.repeat(filled)}${'░'.repeat(size - filled)} `;
+  return [bar + joinParts(done, spendAndEta), activity]
     .filter(Boolean)
     .map((line) => (line.length > width ? `${line.slice(0, width - 1)}…` : line));
 }
 
-const list = (...parts: (string | false)[]): string => parts.filter(Boolean).join(', ');
+const joinParts = (...parts: (string | false)[]): string => parts.filter(Boolean).join(', ');
 const some = (count: number, what: string): string | false => count > 0 && `${count} ${what}`;
 const endedIn = ({ succeeded, dead, cancelled, skipped }: BatchProgress['counts']): number =>
   succeeded + dead + cancelled + skipped;
@@ -115,8 +115,8 @@ const endedIn = ({ succeeded, dead, cancelled, skipped }: BatchProgress['counts'
 function statusOf({ counts, waiting, usage }: BatchProgress, secondsLeft: number | undefined): Status {
   const total = endedIn(counts) + counts.running + counts.queued;
   const waits = Object.values(waiting).reduce<number>((sum, count = 0) => sum + count, 0);
-  const heldUp = Math.min(counts.running, Math.max(0, waits - counts.queued));
-  const reasons = list(
+  const runningButWaiting = Math.min(counts.running, Math.max(0, waits - counts.queued));
+  const reasons = joinParts(
     ...Object.entries(waiting)
       .sort(([, a = 0], [, b = 0]) => b - a)
       .map(([reason, count = 0]) => some(count, `on ${reason.replaceAll('_', ' ')}`)),
@@ -124,28 +124,28 @@ function statusOf({ counts, waiting, usage }: BatchProgress, secondsLeft: number
   return {
     share: total === 0 ? 0 : endedIn(counts) / total,
     done: `${counts.succeeded}/${total} done`,
-    activity: list(
+    activity: joinParts(
       some(counts.dead, 'dead'),
       some(counts.cancelled, 'cancelled'),
       some(counts.skipped, 'skipped'),
-      some(counts.running - heldUp, 'running'),
-      some(counts.queued + heldUp, reasons ? `waiting (${reasons})` : 'waiting'),
+      some(counts.running - runningButWaiting, 'running'),
+      some(counts.queued + runningButWaiting, reasons ? `waiting (${reasons})` : 'waiting'),
     ),
-    outlook: list(
+    spendAndEta: joinParts(
       usage.cost_usd === null ? 'cost unknown' : `$${usage.cost_usd.toFixed(2)}`,
       secondsLeft !== undefined && `about ${duration(secondsLeft)} left`,
     ),
   };
 }
 
-/** Goes by the pace since the view opened, which may be long after the batch began. A stalled batch has no estimate. */
+/** Estimates the seconds left from the rate since the view opened, not since the batch began. A stalled batch has none. */
 function createEstimator(now: () => number): (batch: BatchProgress) => number | undefined {
   let start: { at: number; worked: number } | undefined;
   return ({ counts }) => {
     const worked = counts.succeeded + counts.dead;
     start ??= { at: now(), worked };
     const seen = worked - start.worked;
-    if (seen < JOBS_FOR_AN_ESTIMATE || counts.running === 0) return undefined;
+    if (seen < MIN_JOBS_FOR_ESTIMATE || counts.running === 0) return undefined;
     return ((now() - start.at) / 1000 / seen) * (counts.running + counts.queued);
   };
 }

@@ -5,20 +5,20 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { SignInCode } from '../../../api/sign-in.ts';
 import type { Batch, Job } from '../../../jobs/job.ts';
 import { type BatchProgress, createProgressView, type ProgressView } from '../../format/progress.ts';
-import { signInLink } from '../dashboard.ts';
-import { Audience, CLOSING_MINUTES, OPENING_SECONDS } from './audience.ts';
-import { playMishaps } from './mishaps.ts';
+import { signInLink } from '../../format/sign-in-link.ts';
+import { injectFailures } from './failures.ts';
 import { startProvider } from './provider.ts';
-import { Roster } from './roster.ts';
 import { batchFor, makeRepository } from './sample.ts';
-import { summarise } from './summary.ts';
+import { summarize } from './summary.ts';
 import { startTempDaemon, type TempDaemon } from './temp-daemon.ts';
+import { EXIT_WAIT_MINUTES, START_WAIT_SECONDS, UserPrompts } from './user-prompts.ts';
+import { WorkerTracker } from './worker-tracker.ts';
 
 const WORKERS = 2;
 const MAX_CONCURRENT = 8;
 const POLL_MS = 500;
-/** Only ends a batch that is stuck, so it leaves room for a very busy machine. */
-const PATIENCE_MS = 180_000;
+/** Only meant to end a stuck batch, so it is long enough for a very busy machine. */
+const BATCH_TIMEOUT_MS = 180_000;
 
 const EXIT = { succeeded: 0, failed: 1, interrupted: 130 };
 
@@ -27,7 +27,7 @@ The daemon, its workers, Redis, git and every command are real.
 `;
 
 const NOTICE = 'Demo: the provider is simulated, and so is the money. The daemon, its workers, Redis and git are real.';
-/** Ample, so that the dashboard has buckets to show and the run is no slower. */
+/** These limits give the dashboard rate-limit buckets to show, and are high enough not to slow the run. */
 const PROVIDER = { probe_seconds: 1, requests_per_minute: 600, tokens_per_minute: 300_000, burst_seconds: 10 };
 
 type Terminal = Pick<NodeJS.Process, 'env' | 'stdin' | 'stdout'>;
@@ -37,35 +37,35 @@ export async function demo({ env, stdin, stdout }: Terminal, stopped: Promise<vo
   const interruption = new AbortController();
   void stopped.then(() => interruption.abort());
   const view = createProgressView(stdout);
-  const audience = stdin.isTTY && stdout.isTTY && !env.CI ? new Audience(stdin) : undefined;
-  view.say(INTRODUCTION);
+  const prompts = stdin.isTTY && stdout.isTTY && !env.CI ? new UserPrompts(stdin) : undefined;
+  view.log(INTRODUCTION);
   try {
-    return (await perform(env, view, audience, interruption.signal)) ? EXIT.succeeded : EXIT.failed;
+    return (await runDemo(env, view, prompts, interruption.signal)) ? EXIT.succeeded : EXIT.failed;
   } catch (error) {
     if (!interruption.signal.aborted) throw error;
-    view.say('\nStopped. The demo has left nothing behind.');
+    view.log('\nStopped. The demo has left nothing behind.');
     return EXIT.interrupted;
   }
 }
 
-async function perform(
+async function runDemo(
   env: NodeJS.ProcessEnv,
   view: ProgressView,
-  audience: Audience | undefined,
+  prompts: UserPrompts | undefined,
   signal: AbortSignal,
 ): Promise<boolean> {
   const repo = mkdtempSync(join(tmpdir(), 'sluice-demo-'));
   const discardRepo = (): void => rmSync(repo, { recursive: true, force: true, maxRetries: 5 });
   process.once('exit', discardRepo);
 
-  const undo: (() => unknown)[] = [];
+  const cleanups: (() => unknown)[] = [];
   try {
     await makeRepository(repo, env);
     const provider = await startProvider();
     const { simulator } = provider;
-    undo.push(() => simulator.close());
+    cleanups.push(() => simulator.close());
 
-    const roster = new Roster();
+    const workers = new WorkerTracker();
     const daemon = await startTempDaemon({
       simulator,
       workers: WORKERS,
@@ -74,28 +74,30 @@ async function perform(
       config: { dashboard_notice: NOTICE },
       env,
       onLog(entry) {
-        roster.read(entry);
-        audience?.read(entry);
+        workers.onLog(entry);
+        prompts?.onLog(entry);
       },
       signal,
     });
-    undo.push(() => daemon.stop());
+    cleanups.push(() => daemon.stop());
 
-    const over = new AbortController();
-    undo.push(() => over.abort());
-    playMishaps({ provider, roster, say: (message) => view.say(message), signal: over.signal }).catch((error) => {
-      if (!over.signal.aborted) view.say(`A mishap could not be staged: ${String(error)}`);
-    });
+    const finished = new AbortController();
+    cleanups.push(() => finished.abort());
+    injectFailures({ provider, workers, log: (message) => view.log(message), signal: finished.signal }).catch(
+      (error) => {
+        if (!finished.signal.aborted) view.log(`A failure could not be injected: ${String(error)}`);
+      },
+    );
 
     const input = batchFor(repo);
-    view.say(
+    view.log(
       `> Sluice is up at ${daemon.url} with ${WORKERS} workers.\n` +
         `  ${input.jobs?.length} agents, ${MAX_CONCURRENT} at a time, each rewrite a shell script and must pass its test.\n` +
         `  Watch them at ${await linkTo(daemon, '/?range=5m')}`,
     );
-    if (audience) {
-      view.say(`  They start when you open it, at Enter, or in ${OPENING_SECONDS} s.`);
-      await audience.seated(signal);
+    if (prompts) {
+      view.log(`  They start when you open the link, when you press Enter, or in ${START_WAIT_SECONDS} s.`);
+      await prompts.beforeBatch(signal);
       signal.throwIfAborted();
     }
     const startedAt = performance.now();
@@ -103,15 +105,15 @@ async function perform(
     const { batch, jobs } = await follow(daemon, id, view, signal).finally(() => view.close());
 
     process.off('exit', discardRepo);
-    view.say(summarise({ batch, jobs, repo, simulator, seconds: (performance.now() - startedAt) / 1000 }));
-    if (audience) {
-      view.say(`\nThe dashboard stays up until Enter or Ctrl-C, for up to ${CLOSING_MINUTES} minutes:`);
-      view.say(`  ${await linkTo(daemon, `/batches/${id}`)}`);
-      await audience.gone(signal);
+    view.log(summarize({ batch, jobs, repo, simulator, seconds: (performance.now() - startedAt) / 1000 }));
+    if (prompts) {
+      view.log(`\nThe dashboard stays up until Enter or Ctrl-C, for up to ${EXIT_WAIT_MINUTES} minutes:`);
+      view.log(`  ${await linkTo(daemon, `/batches/${id}`)}`);
+      await prompts.afterBatch(signal);
     }
     return batch.state === 'succeeded';
   } finally {
-    for (const step of undo.reverse()) await step();
+    for (const step of cleanups.reverse()) await step();
   }
 }
 
@@ -124,7 +126,7 @@ async function follow(
   view: ProgressView,
   signal: AbortSignal,
 ): Promise<{ batch: Batch; jobs: Job[] }> {
-  const deadline = performance.now() + PATIENCE_MS;
+  const deadline = performance.now() + BATCH_TIMEOUT_MS;
   for (;;) {
     const batch = await daemon.client<Batch>('GET', `/v1/batches/${id}`);
     const jobs = await daemon.jobsOf(id);
@@ -134,7 +136,7 @@ async function follow(
   }
 }
 
-/** Both kinds of count come from one listing, so that they agree. */
+/** Computes the state counts and the wait counts from the same job list, so that they agree. */
 function progressOf({ usage }: Batch, jobs: Job[]): BatchProgress {
   const counts = { queued: 0, running: 0, succeeded: 0, dead: 0, cancelled: 0, skipped: 0 };
   const waiting: Record<string, number> = {};

@@ -2,53 +2,53 @@ import { EventEmitter, once } from 'node:events';
 import { steps } from '../../../simulator/script.ts';
 import { startSimulator } from '../../../simulator/simulator.ts';
 import type { Fault, Simulator } from '../../../simulator/types.ts';
-import { answersFor } from './sample.ts';
+import { repliesFor } from './sample.ts';
 
 const LATENCY_MS = 400;
 
-/** The simulator, with the levers that the demo's mishaps pull. */
-export interface StagedProvider {
+/** The simulator, with controls for injecting failures. */
+export interface DemoProvider {
   simulator: Simulator;
-  /** Resolves once it has taken this many calls in all. */
-  taken(calls: number, signal: AbortSignal): Promise<void>;
-  /** Answers every call with `fault`, until it is given undefined. */
-  refuseWith(fault: Fault | undefined): void;
-  /** Resolves at the next call that it refuses. */
-  refusal(signal: AbortSignal): Promise<unknown>;
-  /** Begins no reply until `during` has settled. */
+  /** Resolves once the provider has accepted this many calls in total. */
+  waitForCalls(calls: number, signal: AbortSignal): Promise<void>;
+  /** Fails every call with `fault`. Pass undefined to stop. */
+  setFault(fault: Fault | undefined): void;
+  /** Resolves when the provider next rejects a call. */
+  nextRejection(signal: AbortSignal): Promise<unknown>;
+  /** Delays every reply until `during` has settled. */
   stall(during: () => Promise<void>): Promise<void>;
 }
 
-export async function startProvider(): Promise<StagedProvider> {
+export async function startProvider(): Promise<DemoProvider> {
   const events = new EventEmitter();
-  const answer = steps(answersFor);
+  const answer = steps(repliesFor);
   let fault: Fault | undefined;
   let stalled: Promise<unknown> | undefined;
-  let taken = 0;
+  let accepted = 0;
 
   const simulator = await startSimulator({
     async script(call) {
       await stalled;
       return answer(call);
     },
-    // Uneven, so that the jobs do not move in step.
+    // The latency varies, so that the jobs do not run in lockstep.
     latencyMs: ({ number }) => LATENCY_MS * (0.5 + (number % 5) / 4),
     fault() {
-      if (!fault) taken++;
-      events.emit(fault ? 'refused' : 'taken');
+      if (!fault) accepted++;
+      events.emit(fault ? 'rejected' : 'accepted');
       return fault;
     },
   });
 
   return {
     simulator,
-    async taken(calls, signal) {
-      while (taken < calls) await once(events, 'taken', { signal });
+    async waitForCalls(calls, signal) {
+      while (accepted < calls) await once(events, 'accepted', { signal });
     },
-    refuseWith(next) {
+    setFault(next) {
       fault = next;
     },
-    refusal: (signal) => once(events, 'refused', { signal }),
+    nextRejection: (signal) => once(events, 'rejected', { signal }),
     stall(during) {
       const done = during();
       stalled = Promise.allSettled([done]);

@@ -8,7 +8,7 @@ import { use } from '../../../simulator/script.ts';
 import type { ScriptedReply } from '../../../simulator/types.ts';
 import { IDENTITY } from '../../../workspace/git/environment.ts';
 
-// The demo's work: shell scripts to bring up to date. They are shell so that `verify` can run them on any machine.
+// The demo's agents modernize these scripts. They are shell scripts so that `verify` can run them on any machine.
 
 const SECONDS_IN = { seconds: 1, minutes: 60, hours: 3600, days: 86_400, weeks: 604_800, years: 31_536_000 };
 const GIT_TIMEOUT_MS = 30_000;
@@ -45,7 +45,7 @@ export async function makeRepository(path: string, env: NodeJS.ProcessEnv): Prom
     await git('add', '--all');
     await git('commit', '--message=Add the converters');
   } catch (error) {
-    throw new SetupError(`Cannot make the sample repository (${messageOf(error)}). \`sluice doctor\` checks git.`);
+    throw new SetupError(`Cannot create the sample repository (${messageOf(error)}). \`sluice doctor\` checks git.`);
   }
 }
 
@@ -60,8 +60,8 @@ export const batchFor = (repo: string): BatchInput => ({
   })),
 });
 
-/** The model's part in one job, a reply for each turn. */
-export function answersFor(task: string): ScriptedReply[] {
+/** Returns the simulated model's replies for one job, one per turn. */
+export function repliesFor(task: string): ScriptedReply[] {
   return SCRIPTS.filter(({ name }) => name === task).flatMap(({ path, lines }) => [
     use('read_file', { path }),
     ...lines.map((line) => use('edit_file', { path, ...line })),
@@ -69,4 +69,4 @@ export function answersFor(task: string): ScriptedReply[] {
   ]);
 }
 
-export const TOTAL_TURNS = SCRIPTS.flatMap(({ name }) => answersFor(name)).length;
+export const TOTAL_TURNS = SCRIPTS.flatMap(({ name }) => repliesFor(name)).length;

@@ -4,7 +4,7 @@ import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { stringify } from 'smol-toml';
-import { type Client, createClient } from '../../../client/client.ts';
+import { type Client, createClient, listAll } from '../../../client/client.ts';
 import { readEnvironment } from '../../../config/environment.ts';
 import { createLog } from '../../../config/log.ts';
 import { MAIN } from '../../../config/package.ts';
@@ -24,22 +24,22 @@ export const PRICES = {
   cache_write_usd_per_million: 3.75,
 };
 
-const LAST_WORDS_LINES = 10;
-const STOP_PATIENCE_MS = 15_000;
+const OUTPUT_TAIL_LINES = 10;
+const STOP_TIMEOUT_MS = 15_000;
 
 export interface TempDaemonOptions {
   simulator: Pick<Simulator, 'url' | 'key'>;
   workers: number;
   maxConcurrent: number;
-  /** More keys for the provider's table in sluice.toml. */
+  /** Extra keys for the provider's table in sluice.toml. */
   provider?: object;
-  /** More tables for sluice.toml. */
+  /** Extra tables for sluice.toml. */
   config?: object;
-  /** The daemon is given only what finds programs and temporary space. */
+  /** The daemon inherits only the variables that locate programs, the cache and the temporary folder. */
   env: NodeJS.ProcessEnv;
-  /** Is given every line that the daemon and its workers log, down to `debug`. */
+  /** Receives every log entry of the daemon and its workers, including `debug` entries. */
   onLog?: (entry: Json) => void;
-  /** Gives up on starting. */
+  /** Aborts the startup. */
   signal: AbortSignal;
 }
 
@@ -49,20 +49,21 @@ export interface TempDaemon {
   dataDir: string;
   client: Client;
   jobsOf(batchId: string): Promise<Job[]>;
-  /** Ends its processes and removes its files. */
+  /** Stops the daemon's processes and removes its files. */
   stop(): Promise<void>;
 }
 
-/** A real `sluice serve` on a free port, with a Redis and a home of its own, and a simulator as its only provider. */
+/** Starts a real `sluice serve` on a free port, with its own Redis and home folder and a simulator as its only provider. */
 export async function startTempDaemon(options: TempDaemonOptions): Promise<TempDaemon> {
-  // A first fetch may need the user's proxy and package settings, which the daemon is not given.
+  // Download Redis here if it is missing: that may need proxy and package settings that the daemon does not inherit.
   await findRedis({ env: options.env, log: createLog({}, (text) => text) });
 
   const home = mkdtempSync(join(tmpdir(), 'sluice-daemon-'));
   const env = environmentOf(options, home);
   writeFileSync(join(home, 'sluice.toml'), stringify(configOf(options)));
 
-  // In a group of its own, Ctrl-C reaches it only through `stop`. The channel stops it if this process is killed.
+  // The daemon has its own process group, so Ctrl-C reaches it only through `stop`.
+  // If this process is killed, the IPC channel closes and the daemon stops.
   const daemon = await startProcess(process.execPath, [MAIN, 'serve', '--workers', `${options.workers}`], {
     cwd: home,
     env,
@@ -79,22 +80,22 @@ export async function startTempDaemon(options: TempDaemonOptions): Promise<TempD
 
   async function stop(): Promise<void> {
     daemon.kill('SIGTERM');
-    const overdue = setTimeout(() => killGroup(daemon, 'SIGKILL'), STOP_PATIENCE_MS);
+    const timer = setTimeout(() => killGroup(daemon, 'SIGKILL'), STOP_TIMEOUT_MS);
     await closed;
-    clearTimeout(overdue);
+    clearTimeout(timer);
     process.off('exit', destroy);
     rmSync(home, { recursive: true, force: true, maxRetries: 5 });
   }
 
   try {
-    const url = await listening(daemon, closed, options);
+    const url = await waitUntilListening(daemon, closed, options);
     const client = createClient(readEnvironment({ ...env, SLUICE_URL: url }, home));
     return {
       url,
       pid: Number(daemon.pid),
       dataDir: join(home, 'data'),
       client,
-      jobsOf: (batchId) => listJobs(client, batchId),
+      jobsOf: (batchId) => listAll<Job>(client, '/v1/jobs', { batch_id: batchId }),
       stop,
     };
   } catch (error) {
@@ -109,7 +110,7 @@ function environmentOf({ env, simulator, onLog }: TempDaemonOptions, home: strin
     LD_LIBRARY_PATH: env.LD_LIBRARY_PATH,
     TMPDIR: env.TMPDIR,
     HOME: home,
-    // A Redis that had to be fetched is kept here.
+    // A downloaded Redis is cached here.
     XDG_CACHE_HOME: env.XDG_CACHE_HOME || join(env.HOME || homedir(), '.cache'),
     SLUICE_DATA_DIR: join(home, 'data'),
     SLUICE_PORT: '0',
@@ -128,7 +129,7 @@ function configOf({ simulator, maxConcurrent, provider, config }: TempDaemonOpti
   };
   return {
     max_concurrent: maxConcurrent,
-    // Nothing here is worth waiting to save.
+    // The data is temporary, so there is no reason to wait for replies in flight.
     shutdown_grace_seconds: 1,
     providers: { simulator: { ...table, ...provider } },
     defaults: { model: MODEL },
@@ -137,7 +138,7 @@ function configOf({ simulator, maxConcurrent, provider, config }: TempDaemonOpti
 }
 
 /** Reads the daemon's output for as long as it lives, and resolves with its address once every worker is ready. */
-function listening(
+function waitUntilListening(
   daemon: ChildProcess,
   closed: Promise<unknown>,
   { onLog, signal }: TempDaemonOptions,
@@ -146,7 +147,7 @@ function listening(
   return new Promise((resolve, reject) => {
     for (const stream of [daemon.stdout, daemon.stderr].filter((pipe) => pipe !== null)) {
       createInterface(stream).on('line', (line) => {
-        if (outputTail.push(line) > LAST_WORDS_LINES) outputTail.shift();
+        if (outputTail.push(line) > OUTPUT_TAIL_LINES) outputTail.shift();
         const url = /^Sluice is listening on (\S+)/.exec(line)?.[1];
         if (url) resolve(url);
         else if (line.startsWith('{')) onLog?.(asObject(parseJson(line)));
@@ -158,15 +159,4 @@ function listening(
     signal.addEventListener('abort', giveUp);
     void closed.then(() => signal.removeEventListener('abort', giveUp));
   });
-}
-
-async function listJobs(client: Client, batchId: string): Promise<Job[]> {
-  const jobs: Job[] = [];
-  const query = new URLSearchParams({ batch_id: batchId, limit: '1000' });
-  for (;;) {
-    const page = await client<{ items: Job[]; next_cursor: string | null }>('GET', `/v1/jobs?${query.toString()}`);
-    jobs.push(...page.items);
-    if (page.next_cursor === null) return jobs;
-    query.set('cursor', page.next_cursor);
-  }
 }

@@ -15,7 +15,7 @@ import type { Shell } from '../../../sandbox/types.ts';
 import { shellsOf } from '../../../workspace/local.ts';
 import { type Finding, fail, ok, warn } from './finding.ts';
 
-/** Starts each program that an agent names as Claude Code, as a job would, and asks for its version. */
+/** Starts the program of each Claude Code agent the way a job would, and checks its version. */
 export async function checkClaude(setup: Setup): Promise<Finding[]> {
   const agents = [...setup.config.agents].filter(([, { runner }]) => runner === 'claude-code');
   const root = await mkdtemp(join(tmpdir(), 'sluice-doctor-'));
@@ -30,7 +30,7 @@ export async function checkClaude(setup: Setup): Promise<Finding[]> {
 }
 
 async function checkAgent(shell: Shell, name: string, profile: AgentProfile): Promise<Finding> {
-  // Every set-up has this agent, and most never use it.
+  // The built-in "claude-code" agent always exists and is often unused, so its absence is only a warning.
   const isOptional = name === 'claude-code' && !profile.command && !profile.auth;
   const cannotRun = `The agent "${name}" cannot run.`;
   try {
@@ -41,7 +41,7 @@ async function checkAgent(shell: Shell, name: string, profile: AgentProfile): Pr
   } catch (error) {
     if (!(error instanceof ProgramMissing)) throw error;
     return isOptional
-      ? warn(`No claude is on PATH, which only the agent "${name}" needs.`, INSTALL_HINT)
+      ? warn(`claude is not on PATH. Only the agent "${name}" needs it.`, INSTALL_HINT)
       : fail(`${cannotRun} ${error.message}`);
   }
 }

@@ -11,27 +11,27 @@ export interface FailedCall {
   variables: NodeJS.ProcessEnv;
 }
 
-/** What a proxy answers in the provider's place when it cannot, or will not, pass a call on. */
+/** The statuses that a proxy itself returns when it does not forward a request. */
 const PROXY_STATUSES = [403, 407, 502, 503, 504];
 
-/** Without the query, where some gateways take a key. */
-export const addressOf = ({ base_url }: Provider): string => base_url.replace(/[?#].*/, '');
+/** Returns the base URL without its query string, because some gateways take the API key there. */
+export const displayUrl = ({ base_url }: Provider): string => base_url.replace(/[?#].*/, '');
 
 export function wrongDialect(provider: Provider, working: Api, failure: Failure): Finding {
   return fail(
-    `${addressOf(provider)} speaks another dialect: it answered over ${working}, but over ${provider.api} it gave ` +
+    `${displayUrl(provider)} uses a different API: a call with ${working} worked, but one with ${provider.api} returned ` +
       `${failure.status === 200 ? 'no usable reply' : `HTTP ${failure.status}`}.`,
     `Set api = "${working}" under [providers.${provider.name}] in sluice.toml, with this base_url and api_key_env.`,
   );
 }
 
-/** Says in plain words why a call failed, and then quotes the failure itself. */
-export function explain(call: FailedCall): Finding {
-  const finding = blameProxy(call) ?? blameProvider(call);
+/** Gives the likely cause of a failed call, followed by the original error message. */
+export function diagnose(call: FailedCall): Finding {
+  const finding = diagnoseProxy(call) ?? diagnoseProvider(call);
   return { ...finding, detail: `${finding.detail}\n${call.failure.message}` };
 }
 
-function blameProxy({ provider, failure: { status, class: kind }, variables }: FailedCall): Finding | undefined {
+function diagnoseProxy({ provider, failure: { status, class: kind }, variables }: FailedCall): Finding | undefined {
   if (!proxyFor(provider.base_url, variables) || kind === 'quota') return undefined;
   if (status !== undefined && !PROXY_STATUSES.includes(status)) return undefined;
 
@@ -40,13 +40,13 @@ function blameProxy({ provider, failure: { status, class: kind }, variables }: F
   const variable = variables[lowerCase]?.trim() ? lowerCase : lowerCase.toUpperCase();
   const wantsLogin = status === 407 || (status === undefined && kind === 'auth');
   return fail(
-    `The call went to the proxy in ${variable}, which ${wantsLogin ? 'refused the login' : 'may be in the way'}.`,
-    `Correct or unset ${variable}, or add ${hostname} to NO_PROXY to go round it.`,
+    `The call went to the proxy in ${variable}, which ${wantsLogin ? 'refused the login' : 'may be blocking it'}.`,
+    `Correct or unset ${variable}, or add ${hostname} to NO_PROXY to bypass the proxy.`,
   );
 }
 
-function blameProvider({ provider, model, failure }: FailedCall): Finding {
-  const address = addressOf(provider);
+function diagnoseProvider({ provider, model, failure }: FailedCall): Finding {
+  const address = displayUrl(provider);
   const table = `[providers.${provider.name}]`;
   const variable = secretVariablesOf(provider).join(' and ');
 
@@ -55,26 +55,32 @@ function blameProvider({ provider, model, failure }: FailedCall): Finding {
     case 'forbidden':
       return variable
         ? fail(`${address} rejected the key in ${variable}.`, `Set ${variable} to a current key for that address.`)
-        : fail(`${address} wants a key, and none was sent.`, `Name the key's variable in api_key_env, under ${table}.`);
+        : fail(
+            `${address} requires a key, and none was sent.`,
+            `Name the key's variable in api_key_env, under ${table}.`,
+          );
     case 'quota': {
       const until = failure.resetAt ? ` until ${new Date(failure.resetAt).toISOString()}` : '';
       return fail(
         `The key works, but its quota is spent${until}.`,
-        'Jobs wait meanwhile and lose nothing. Once there is more, `sluice resume` tries again at once.',
+        'Jobs wait and lose nothing. When quota is available again, `sluice resume` retries at once.',
       );
     }
     case 'model':
-      return isAboutTheModel(failure)
+      return isModelError(failure)
         ? fail(
-            `The model "${model}" is unknown at ${address}, or closed to this key.`,
-            `Correct its name in SLUICE_MODEL or sluice.toml. A [providers.${provider.name}.models."NAME"] table names one for this provider alone.`,
+            `The model "${model}" is unknown at ${address}, or this key has no access to it.`,
+            `Correct its name in SLUICE_MODEL or sluice.toml. A [providers.${provider.name}.models."NAME"] table names a model for this provider only.`,
           )
-        : fail(`No dialect found a model API at ${address}.`, 'Correct base_url: its path is probably wrong.');
+        : fail(`No supported model API was found at ${address}.`, 'Correct base_url: its path is probably wrong.');
     case 'rate':
     case 'ramp':
     case 'overloaded':
     case 'no_capacity':
-      return warn(`${address} is busy, so ${model} could not be tried.`, 'Jobs wait this out. Try again in a minute.');
+      return warn(
+        `${address} is busy, so ${model} could not be tried.`,
+        'Jobs wait until it recovers. Try again in a minute.',
+      );
     default:
       if (failure.code === 'ECONNREFUSED') {
         return fail(`The connection to ${address} was refused.`, 'Check the host and port in base_url.');
@@ -86,5 +92,5 @@ function blameProvider({ provider, model, failure }: FailedCall): Finding {
   }
 }
 
-/** A 404 means the model or the route. Every such message ends in advice on "the model's name", which tells nothing. */
-const isAboutTheModel = ({ message }: Failure): boolean => /model(?!'s name)|no_endpoints/i.test(message);
+/** A 404 is about either the model or the URL path. The hint that Sluice appends mentions "model's name", so skip that. */
+const isModelError = ({ message }: Failure): boolean => /model(?!'s name)|no_endpoints/i.test(message);

@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
+import { counted } from '../../../client/format.ts';
 import type { Environment } from '../../../config/environment.ts';
 import { OWN_LOGIN } from '../../../config/own-login.ts';
 import { HOW_TO_ADD_A_PROVIDER } from '../../../config/providers.ts';
 import { loadSetup, type Setup } from '../../../config/setup.ts';
+import { printResult } from '../../format/output.ts';
 import { checkClaude } from './claude.ts';
 import { type Finding, fail, failureOf, ok, warn } from './finding.ts';
 import { checkGit, checkSandbox } from './machine.ts';
@@ -12,7 +14,7 @@ import { checkRepository } from './repository.ts';
 
 export interface DoctorOptions {
   json: boolean;
-  /** For each model call. */
+  /** The timeout of each model call. */
   timeoutSeconds: number;
   repo?: string;
 }
@@ -20,16 +22,18 @@ export interface DoctorOptions {
 type Check = [name: string, run: () => Finding[] | Promise<Finding[]>];
 type Result = Finding & { name: string };
 
-/** `sluice doctor`. Returns whether nothing failed. */
+/** `sluice doctor`. Returns true if no check failed. */
 export async function doctor(readEnvironment: () => Environment, options: DoctorOptions): Promise<boolean> {
-  const checks = (await Promise.all(plan(readEnvironment, options).map(perform))).flat();
+  const checks = (await Promise.all(listChecks(readEnvironment, options).map(runCheck))).flat();
   const healthy = checks.every(({ status }) => status !== 'fail');
-  console.log(options.json ? JSON.stringify({ ok: healthy, checks }, null, 2) : describe(checks));
+  // The public JSON name of `hint` is `mend`.
+  const publicChecks = checks.map(({ hint, ...check }) => ({ ...check, mend: hint }));
+  printResult(options, { ok: healthy, checks: publicChecks }, describe(checks));
   return healthy;
 }
 
-/** A broken configuration rules out only the checks that depend on it. */
-function plan(readEnvironment: () => Environment, { timeoutSeconds, repo }: DoctorOptions): Check[] {
+/** Lists the checks to run. If the configuration is invalid, the checks that do not need it still run. */
+function listChecks(readEnvironment: () => Environment, { timeoutSeconds, repo }: DoctorOptions): Check[] {
   const machine: Check[] = [];
   try {
     const environment = readEnvironment();
@@ -47,12 +51,12 @@ function plan(readEnvironment: () => Environment, { timeoutSeconds, repo }: Doct
       ...providers,
     ];
   } catch (error) {
-    const mend = 'Mend this first: the sandbox and the providers were not checked.';
-    return [['config', () => [{ ...failureOf(error), mend }]], ...machine];
+    const hint = 'Fix this first: the sandbox and the providers were not checked.';
+    return [['config', () => [{ ...failureOf(error), hint }]], ...machine];
   }
 }
 
-async function perform([name, run]: Check): Promise<Result[]> {
+async function runCheck([name, run]: Check): Promise<Result[]> {
   try {
     return (await run()).map((finding) => ({ name, ...finding }));
   } catch (error) {
@@ -71,12 +75,11 @@ function checkConfig({ environment: { configPath, dataDir }, config }: Setup): F
 
 function describe(results: Result[]): string {
   const width = Math.max(...results.map(({ name }) => name.length));
-  const rows = results.map(({ status, name, detail, mend }) => {
+  const rows = results.map(({ status, name, detail, hint }) => {
     const heading = `${status === 'fail' ? 'FAIL' : status.padEnd(4)}  ${name.padEnd(width)}  `;
-    return heading + [detail, ...(mend ? [mend] : [])].join('\n').replaceAll('\n', `\n${' '.repeat(heading.length)}`);
+    return heading + [detail, ...(hint ? [hint] : [])].join('\n').replaceAll('\n', `\n${' '.repeat(heading.length)}`);
   });
   const failures = results.filter(({ status }) => status === 'fail').length;
-  const verdict =
-    failures === 0 ? 'Sluice is ready to run jobs.' : `${failures} ${failures === 1 ? 'thing' : 'things'} to mend.`;
-  return [...rows, '', verdict].join('\n');
+  const summary = failures === 0 ? 'Sluice is ready to run jobs.' : `${counted(failures, 'problem')} to fix.`;
+  return [...rows, '', summary].join('\n');
 }

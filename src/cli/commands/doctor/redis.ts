@@ -9,10 +9,10 @@ import { createConnection, isOutage, whenReady } from '../../../store/connection
 import { checkRedisConfig } from '../../../store/redis-config.ts';
 import { type Finding, fail, ok, warn } from './finding.ts';
 
-/** Less than `serve` allows, because someone is waiting for this answer. */
+/** Shorter than the download timeout of `serve`, because the user is waiting for the result. */
 const FETCH_SECONDS = 45;
 
-/** It never starts a server or takes the data directory's lock, so a daemon can run, or start, beside it. */
+/** Never starts a server or locks the data directory, so a daemon can run or start at the same time. */
 export async function checkRedis(environment: Environment): Promise<Finding[]> {
   if (environment.redisUrl || (await sendCommand(embeddedSocket(environment.dataDir), 'PING')))
     return checkServer(environment);
@@ -28,10 +28,15 @@ async function checkServer(environment: Environment): Promise<Finding[]> {
     await whenReady(redis, address, hint);
     const warnings = await checkRedisConfig(redis, address);
     const which = environment.redisUrl ? 'Redis' : 'The embedded Redis';
-    return [ok(`${which} answers at ${address.label}.`), ...warnings.map((worry) => warn(worry))];
+    return [ok(`${which} answers at ${address.label}.`), ...warnings.map((warning) => warn(warning))];
   } catch (error) {
     if (!isOutage(error)) throw error;
-    return [fail(`Redis at ${address.label} cannot serve just now (${messageOf(error)}).`, 'Look in its log for why.')];
+    return [
+      fail(
+        `Redis at ${address.label} is temporarily unavailable (${messageOf(error)}).`,
+        'Check the Redis log for the cause.',
+      ),
+    ];
   } finally {
     redis.disconnect();
   }

@@ -3,8 +3,8 @@ import { isWithin } from '../../../client/checkout.ts';
 import { SetupError } from '../../../config/setup-error.ts';
 import { escapeGlob } from '../../../jobs/scope/pattern.ts';
 
-/** The `for_each` template for `--each GLOB --prompt TEXT`. A glob that ends in a slash matches folders. */
-export function templateFor(
+/** Builds the `for_each` template for `--each GLOB --prompt TEXT`. A glob that ends in a slash matches folders. */
+export function buildTemplate(
   glob: string,
   prompt: string,
   repo: string,
@@ -19,7 +19,7 @@ export function templateFor(
       `--each ${glob} is outside ${repo}. Give a glob inside it, or name another repository with --repo.`,
     );
   }
-  // Otherwise every job would be told the same thing.
-  const told = /\{\{\s*(path|dir|stem)\s*\}\}/.test(prompt) ? prompt : `${prompt}\n\nWork on {{path}}.`;
-  return glob.endsWith('/') ? { directories: pattern, prompt: told } : { files: pattern, prompt: told };
+  // Without a placeholder, every job would get the same prompt.
+  const fullPrompt = /\{\{\s*(path|dir|stem)\s*\}\}/.test(prompt) ? prompt : `${prompt}\n\nWork on {{path}}.`;
+  return glob.endsWith('/') ? { directories: pattern, prompt: fullPrompt } : { files: pattern, prompt: fullPrompt };
 }

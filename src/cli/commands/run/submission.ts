@@ -6,7 +6,7 @@ import { currentCheckout, resolveRepos } from '../../../client/repos.ts';
 import { SetupError } from '../../../config/setup-error.ts';
 import type { ValidationIssue } from '../../../jobs/validation.ts';
 import { type BatchFile, type FileOptions, readBatchFile } from '../../batch-file/batch-file.ts';
-import { templateFor } from './each.ts';
+import { buildTemplate } from './each.ts';
 
 export interface SubmissionOptions extends FileOptions {
   each?: string;
@@ -32,14 +32,14 @@ export interface SubmissionOptions extends FileOptions {
   scope?: string[] | false;
 }
 
-/** The batch that the file and the flags describe together. A flag beats the file's batch and defaults, but not a job. */
-export async function submissionOf(
+/** Builds a batch from the file and the flags. A flag overrides the file's batch fields and defaults, but not a job's. */
+export async function buildSubmission(
   file: string | undefined,
   options: SubmissionOptions,
   cwd: string,
 ): Promise<BatchFile> {
   const { name, repo, base, branch, canary, prompt, agent, provider, model, setup, verify, priority } = options;
-  const forBatch = given({
+  const forBatch = omitUndefined({
     name,
     repo,
     base,
@@ -50,7 +50,7 @@ export async function submissionOf(
     budget_tokens: options.budgetTokens,
     max_concurrent: options.maxConcurrent,
   });
-  const forJobs = given({
+  const forJobs = omitUndefined({
     agent,
     provider,
     model,
@@ -84,7 +84,7 @@ export async function submissionOf(
   return { batch, warnings, formatIssue };
 }
 
-const given = <Fields extends object>(fields: Fields): Partial<Fields> =>
+const omitUndefined = <Fields extends object>(fields: Fields): Partial<Fields> =>
   Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Partial<Fields>;
 
 async function fromFile(file: string, options: SubmissionOptions): Promise<BatchFile> {
@@ -102,14 +102,14 @@ function fromEach({ each, prompt, repo, scope }: SubmissionOptions, cwd: string)
       "Give a batch file, or --each GLOB --prompt TEXT, as in: sluice run --each 'src/*.js' --prompt 'Document {{path}}'",
     );
   if (!prompt?.trim()) throw new SetupError('--each needs --prompt, to say what to do with each {{path}}.');
-  const place = repo === undefined ? currentCheckout(cwd, '--each') : absoluteRepo(repo, cwd);
+  const repository = repo === undefined ? currentCheckout(cwd, '--each') : absoluteRepo(repo, cwd);
   const for_each = {
-    ...templateFor(each, prompt, place, cwd),
+    ...buildTemplate(each, prompt, repository, cwd),
     ...(scope !== false && { scope: scope ?? ['{{path}}'] }),
   };
   const formatIssue = ({ path, detail }: ValidationIssue): string => {
     const field = path.map(String).findLast((part) => !/^\d+$/.test(part)) ?? 'for_each';
     return `--${['for_each', 'files', 'directories'].includes(field) ? 'each' : field.replaceAll('_', '-')}: ${detail}`;
   };
-  return { batch: { repo: place, for_each }, warnings: [], formatIssue };
+  return { batch: { repo: repository, for_each }, warnings: [], formatIssue };
 }

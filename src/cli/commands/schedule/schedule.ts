@@ -4,11 +4,11 @@ import { SetupError } from '../../../config/setup-error.ts';
 import { type Schedule, scheduleName } from '../../../jobs/schedule.ts';
 import { validate } from '../../../jobs/validation.ts';
 import { validationError } from '../../batch-file/batch-file.ts';
-import { answer, type JsonOption, note } from '../../format/output.ts';
-import { describeSchedule, scheduleTable } from './describe.ts';
-import { type AddOptions, specOf } from './spec.ts';
+import { describeSchedule, scheduleTable } from '../../format/describe-schedule.ts';
+import { type JsonOption, printNote, printResult } from '../../format/output.ts';
+import { type AddOptions, buildScheduleRequest } from './request.ts';
 
-/** Checking a batch may first have to fetch a large repository. */
+/** Validating a batch may first have to fetch a large repository. */
 const timeoutMs = 300_000;
 
 const schedulesOf = (client: Client): Promise<Schedule[]> => listAll<Schedule>(client, '/v1/schedules');
@@ -27,30 +27,30 @@ async function find(client: Client, name: string): Promise<Schedule> {
 
 export async function add(client: Client, name: string, options: AddOptions): Promise<void> {
   const path = pathOf(name);
-  const { body, warnings, formatIssue } = await specOf(options);
-  for (const warning of warnings) note(`Warning: ${warning}`);
+  const { body, warnings, formatIssue } = await buildScheduleRequest(options);
+  for (const warning of warnings) printNote(`Warning: ${warning}`);
   const isNew = (await schedulesOf(client)).every((schedule) => schedule.name !== name);
   const schedule = await client<Schedule>('PUT', path, body, { timeoutMs }).catch((error: unknown) => {
     throw error instanceof BadRequestError ? validationError([...new Set(error.issues.map(formatIssue))]) : error;
   });
-  answer(options, schedule, `${isNew ? 'Added' : 'Replaced'} ${describeSchedule(schedule).join('\n')}`);
+  printResult(options, schedule, `${isNew ? 'Added' : 'Replaced'} ${describeSchedule(schedule).join('\n')}`);
 }
 
 export async function list(client: Client, options: JsonOption): Promise<void> {
   const items = await schedulesOf(client);
   const lines =
-    items.length > 0 ? scheduleTable(items) : ['There are no schedules. Make one with `sluice schedule add`.'];
-  answer(options, { items }, ...lines);
+    items.length > 0 ? scheduleTable(items) : ['There are no schedules. Create one with `sluice schedule add`.'];
+  printResult(options, { items }, ...lines);
 }
 
 export async function show(client: Client, name: string, options: JsonOption): Promise<void> {
   const schedule = await find(client, name);
-  answer(options, schedule, ...describeSchedule(schedule));
+  printResult(options, schedule, ...describeSchedule(schedule));
 }
 
 export async function remove(client: Client, name: string, options: JsonOption): Promise<void> {
   await find(client, name);
   const schedule = await client<Schedule>('DELETE', pathOf(name));
-  const freed = schedule.waiting > 0 ? ` ${counted(schedule.waiting, 'job')} that waited for it will go on now.` : '';
-  answer(options, schedule, `Removed ${name}.${freed}`);
+  const freed = schedule.waiting > 0 ? ` ${counted(schedule.waiting, 'job')} that waited for it can run now.` : '';
+  printResult(options, schedule, `Removed ${name}.${freed}`);
 }

@@ -17,7 +17,7 @@ async function deadBatch() {
   return { provider, sluice, batch, jobs: await sluice.jobsOf(batch), ...terminal(sluice) };
 }
 
-test('dead letters are grouped with their mends, retried by filter and dropped', async () => {
+test('dead letters are grouped with their fixes, retried by filter and dropped', async () => {
   const { provider, sluice, batch, jobs, run, json } = await deadBatch();
   const [, , stuck, lost] = jobs;
 
@@ -45,7 +45,7 @@ test('dead letters are grouped with their mends, retried by filter and dropped',
   expect(await run('dlq', 'retry', '--all')).toMatchObject({ code: 0, stdout: expect.stringContaining('none') });
 });
 
-test('schedules are added in people’s words, and show their next run and their last', async () => {
+test('schedules accept everyday time formats, and show their next and last runs', async () => {
   const { sluice, batch, run, json } = await deadBatch();
   const add = (line, ...more) => run('schedule', 'add', ...line.split(' '), ...more);
   const file = saved('audit.yaml', 'name: audit\njobs:\n  - prompt: Look\n    agent: nobody\n');

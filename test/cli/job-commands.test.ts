@@ -7,12 +7,12 @@ import { batchIdIn, printed, saved, terminal } from './support.ts';
 
 const HOSTILE = 'No \x1b[2J\x1b]0;title\x07\x9b\r\u202eschema';
 
-test('text cannot drive the terminal', () => {
+test('control sequences are removed from text', () => {
   expect(printable(HOSTILE)).toBe('No schema');
   expect(printable('a\tb\n中文 👩‍💻')).toBe('a\tb\n中文 👩‍💻');
 });
 
-test('dead jobs can be looked at, retried and skipped, and a landed one reverted', async () => {
+test('dead jobs can be inspected, retried and skipped, and a landed one reverted', async () => {
   const script = steps((task) => [
     use('write_file', { path: `${task}.txt`, content: `${task}\r\n` }),
     ...(task === 'good' ? [] : [use('give_up', { reason: HOSTILE })]),

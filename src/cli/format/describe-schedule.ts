@@ -1,39 +1,39 @@
-import { counted, oneLine, timeSpan } from '../../../client/format.ts';
-import { REMEDIES } from '../../../jobs/remedies.ts';
-import type { Retry } from '../../../jobs/retry.ts';
-import type { Schedule } from '../../../jobs/schedule.ts';
-import { REASONS } from '../../../jobs/states.ts';
-import { table } from '../../format/output.ts';
-import { DAYS } from './times.ts';
+import { counted, oneLine, timeSpan } from '../../client/format.ts';
+import { REMEDIES } from '../../jobs/remedies.ts';
+import type { Retry } from '../../jobs/retry.ts';
+import type { Schedule } from '../../jobs/schedule.ts';
+import { REASONS } from '../../jobs/states.ts';
+import { DAYS } from '../options/times.ts';
+import { table } from './output.ts';
 
-/** Such as `Sat 2027-01-30 03:00`. Swedish is the locale that writes dates as ISO 8601 does. */
+/** Formats a time as `Sat 2027-01-30 03:00`. The Swedish locale is used because it writes ISO 8601 dates. */
 function localTime(time: string, timeZone: string): string {
   const at = new Date(time);
   const weekday = at.toLocaleDateString('en', { timeZone, weekday: 'short' });
   return `${weekday} ${at.toLocaleString('sv', { timeZone }).replace(/:00$/, '')}`;
 }
 
-/** In words if it is one time of day, and otherwise as it was written. */
-function timingOf({ cron }: Schedule): string {
+/** Shows a schedule that runs at one time of day as that time and its days, and any other as its cron expression. */
+function describeTiming({ cron }: Schedule): string {
   const [, minute, hour = '', days = ''] = /^(\d+) (\d+) \* \* (\*|[0-6](?:,[0-6])*)$/.exec(cron) ?? [];
   if (!minute) return `cron "${cron}"`;
   const names = days === '*' ? ['every day'] : days.split(',').map((day) => DAYS[Number(day)]?.slice(0, 3));
   return `${hour.padStart(2, '0')}:${minute.padStart(2, '0')} ${names.join(',')}`;
 }
 
-const windowOf = ({ window_minutes }: Schedule): string => (window_minutes ? timeSpan(window_minutes * 60) : '');
+const describeWindow = ({ window_minutes }: Schedule): string => (window_minutes ? timeSpan(window_minutes * 60) : '');
 
-function taskOf({ retry, submit }: Schedule): string {
+function describeAction({ retry, submit }: Schedule): string {
   if (!retry) return `submit ${submit?.name ? oneLine(submit.name, 40) : 'a batch'}`;
   const { job_ids, batch_id, reasons } = retry;
   const chosen = [job_ids && counted(job_ids.length, 'named job'), reasons?.join(', '), batch_id];
   return `retry ${chosen.filter(Boolean).join(' of ') || 'all'}`;
 }
 
-const leftOutBy = ({ job_ids, reasons }: Retry): string[] =>
+const excludedReasons = ({ job_ids, reasons }: Retry): string[] =>
   job_ids || reasons ? [] : REASONS.filter((reason) => REMEDIES[reason].needsHuman);
 
-function lastRunOf({ last_run, timezone, open }: Schedule): string {
+function describeLastRun({ last_run, timezone, open }: Schedule): string {
   if (!last_run) return 'never';
   const { at, closes_at, batch_id, retried, resumed, succeeded, dead, error } = last_run;
   const began = [
@@ -49,14 +49,14 @@ function lastRunOf({ last_run, timezone, open }: Schedule): string {
 
 export const scheduleTable = (schedules: Schedule[]): string[] =>
   table([
-    ['NAME', 'WHEN', 'WINDOW', 'DOES', 'NEXT RUN', 'LAST RUN'],
+    ['NAME', 'WHEN', 'WINDOW', 'ACTION', 'NEXT RUN', 'LAST RUN'],
     ...schedules.map((schedule) => [
       schedule.name,
-      timingOf(schedule),
-      windowOf(schedule),
-      oneLine(taskOf(schedule), 40),
+      describeTiming(schedule),
+      describeWindow(schedule),
+      oneLine(describeAction(schedule), 40),
       `${localTime(schedule.next_run_at, schedule.timezone)} ${schedule.timezone}`,
-      lastRunOf(schedule),
+      describeLastRun(schedule),
     ]),
   ]);
 
@@ -64,18 +64,18 @@ export function describeSchedule(schedule: Schedule): string[] {
   const { name, timezone, next_run_at, max_concurrent, retry, waiting, missed_at } = schedule;
   const secondsLeft = Math.max(0, Date.parse(next_run_at) - Date.now()) / 1000;
   const facts: [string, string | false | null | undefined][] = [
-    ['When', `${timingOf(schedule)}, ${timezone}`],
-    ['Window', windowOf(schedule)],
-    ['Does', `${taskOf(schedule)}${max_concurrent ? `, ${max_concurrent} at a time` : ''}`],
-    ['But not', retry && leftOutBy(retry).join(', ')],
+    ['When', `${describeTiming(schedule)}, ${timezone}`],
+    ['Window', describeWindow(schedule)],
+    ['Action', `${describeAction(schedule)}${max_concurrent ? `, ${max_concurrent} at a time` : ''}`],
+    ['Except', retry && excludedReasons(retry).join(', ')],
     ['At most', retry?.limit !== undefined && `${counted(retry.limit, 'job')} a run`],
     ['From', retry?.from],
     ['Message', retry?.message && oneLine(retry.message, 200)],
     ['Changes', retry?.overrides && oneLine(JSON.stringify(retry.overrides), 200)],
     ['Next run', `${localTime(next_run_at, timezone)} ${timezone}, in ${timeSpan(secondsLeft)}`],
-    ['Last run', lastRunOf(schedule)],
+    ['Last run', describeLastRun(schedule)],
     ['Waiting', waiting > 0 && `${counted(waiting, 'job')}, for the next window`],
-    ['Missed', missed_at && `${localTime(missed_at, timezone)}, when no daemon was up`],
+    ['Missed', missed_at && `${localTime(missed_at, timezone)}, when no daemon was running`],
   ];
   return [name, ...facts.flatMap(([label, text]) => (text ? [`  ${label.padEnd(10)}${text}`] : []))];
 }

@@ -1,10 +1,10 @@
 import type { Json } from '../../../providers/json.ts';
 
-/** Which worker process holds which job. The API does not say, so this follows the workers' log. */
-export class Roster {
+/** Tracks which worker process runs which job. The API does not expose that, so it is read from the workers' log. */
+export class WorkerTracker {
   readonly #holders = new Map<string, number>();
 
-  read({ msg, job_id: job, pid }: Json): void {
+  onLog({ msg, job_id: job, pid }: Json): void {
     if (typeof job !== 'string' || typeof pid !== 'number') return;
     if (msg === 'Job started') this.#holders.set(job, pid);
     else if (this.#holders.get(job) === pid) this.#holders.delete(job);

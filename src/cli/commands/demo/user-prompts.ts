@@ -2,12 +2,12 @@ import { createInterface } from 'node:readline';
 import { SIGN_IN_LOG_MESSAGE } from '../../../api/sign-in.ts';
 import type { Json } from '../../../providers/json.ts';
 
-/** Neither wait is endless, because a terminal does not prove that anyone is at it. */
-export const OPENING_SECONDS = 15;
-export const CLOSING_MINUTES = 15;
+/** Both waits have a timeout, because a terminal may be unattended. */
+export const START_WAIT_SECONDS = 15;
+export const EXIT_WAIT_MINUTES = 15;
 
-/** A person at a terminal, who needs time to open the dashboard, and to look around it afterwards. */
-export class Audience {
+/** Pauses an interactive demo, so that the user can open the dashboard before the batch and explore it afterwards. */
+export class UserPrompts {
   readonly #input: NodeJS.ReadableStream;
   readonly #signedIn = new AbortController();
 
@@ -15,17 +15,17 @@ export class Audience {
     this.#input = input;
   }
 
-  /** Takes the daemon's log. */
-  read({ msg }: Json): void {
+  /** Watches the daemon's log for a dashboard sign-in. */
+  onLog({ msg }: Json): void {
     if (msg === SIGN_IN_LOG_MESSAGE) this.#signedIn.abort();
   }
 
-  seated(stop: AbortSignal): Promise<void> {
-    return this.#enter(OPENING_SECONDS * 1000, AbortSignal.any([stop, this.#signedIn.signal]));
+  beforeBatch(stop: AbortSignal): Promise<void> {
+    return this.#enter(START_WAIT_SECONDS * 1000, AbortSignal.any([stop, this.#signedIn.signal]));
   }
 
-  gone(stop: AbortSignal): Promise<void> {
-    return this.#enter(CLOSING_MINUTES * 60_000, stop);
+  afterBatch(stop: AbortSignal): Promise<void> {
+    return this.#enter(EXIT_WAIT_MINUTES * 60_000, stop);
   }
 
   /** Resolves at Enter, at the end of the input, after `ms`, or once `signal` is aborted. */

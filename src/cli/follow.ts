@@ -1,17 +1,17 @@
 import { isAbsolute } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isWithin } from '../../client/checkout.ts';
-import { type Client, listAll, UnavailableError } from '../../client/client.ts';
-import { oneLine, printable, shellQuote } from '../../client/format.ts';
-import { retryingClient } from '../../client/retrying-client.ts';
-import { formatWait } from '../../client/summaries.ts';
-import { SetupError } from '../../config/setup-error.ts';
-import type { Batch, Job } from '../../jobs/job.ts';
-import type { LimitsView } from '../../reports/limits.ts';
-import { describeBatch } from '../format/describe-batch.ts';
-import { answer, type JsonOption, note } from '../format/output.ts';
-import { createProgressView } from '../format/progress.ts';
-import { stopRequested } from '../signals.ts';
+import { isWithin } from '../client/checkout.ts';
+import { type Client, listAll, UnavailableError } from '../client/client.ts';
+import { oneLine, printable, shellQuote } from '../client/format.ts';
+import { retryingClient } from '../client/retrying-client.ts';
+import { formatWait } from '../client/summaries.ts';
+import { SetupError } from '../config/setup-error.ts';
+import type { Batch, Job } from '../jobs/job.ts';
+import type { LimitsView } from '../reports/limits.ts';
+import { describeBatch } from './format/describe-batch.ts';
+import { type JsonOption, printNote, printResult } from './format/output.ts';
+import { createProgressView } from './format/progress.ts';
+import { stopRequested } from './signals.ts';
 
 export interface FollowOptions extends JsonOption {
   follow?: boolean;
@@ -22,32 +22,32 @@ export const EXIT = { succeeded: 0, failed: 1, paused: 3, detached: 130 } as con
 const POLL_MS = 300;
 const MAX_DEAD_SHOWN = 100;
 const JOBS_SEARCHED = 100;
-/** Waits that can last for hours, so that a count alone would leave the user guessing. */
+/** These waits can last for hours, so they get an explanation as well as a count. */
 const LONG_WAITS = ['quota', 'provider', 'budget', 'schedule', 'paused'] as const;
 
-/** Aborted by Ctrl-C, from this call on. */
-export function interruption(): AbortSignal {
+/** Returns a signal that is aborted by Ctrl-C or another stop signal. */
+export function interruptSignal(): AbortSignal {
   const controller = new AbortController();
   void stopRequested().then(() => controller.abort());
   return controller.signal;
 }
 
-export const deadJobsOf = async (client: Client, { id, counts }: Batch, most = MAX_DEAD_SHOWN): Promise<Job[]> =>
-  counts.dead === 0 ? [] : listAll<Job>(client, '/v1/jobs', { batch_id: id, state: 'dead' }, most);
+export const listDeadJobs = async (client: Client, { id, counts }: Batch, maxItems = MAX_DEAD_SHOWN): Promise<Job[]> =>
+  counts.dead === 0 ? [] : listAll<Job>(client, '/v1/jobs', { batch_id: id, state: 'dead' }, maxItems);
 
-export const howToFollow = (id: string): string =>
+export const followHint = (id: string): string =>
   `Follow it with \`sluice status ${id} --follow\`, or stop it with \`sluice cancel ${id}\`.`;
 
-/** Shows a batch's progress until it ends or pauses, and then how it went. Gives the exit code. */
+/** Shows a batch's progress until it ends or pauses, then prints a summary. Returns the exit code. */
 export async function follow(
   client: Client,
   first: Batch,
   options: JsonOption,
-  signal = interruption(),
+  signal = interruptSignal(),
 ): Promise<number> {
   const view = createProgressView(options.json ? process.stderr : process.stdout);
-  const say = (message: string): void => view.say(printable(message));
-  const call = retryingClient(client, say, signal, true);
+  const log = (message: string): void => view.log(printable(message));
+  const call = retryingClient(client, log, signal, true);
   const hasStopped = ({ state, paused, counts }: Batch): boolean =>
     state !== 'running' || (paused && counts.running === 0);
   let batch = first;
@@ -58,26 +58,26 @@ export async function follow(
   try {
     for (view.update(batch); !hasStopped(batch); view.update(batch)) {
       const phase = phaseOf(batch);
-      if (phase && phase !== lastPhase) say(await explain(call, batch, phase));
+      if (phase && phase !== lastPhase) log(await describePhase(call, batch, phase));
       lastPhase = phase;
       await sleep(POLL_MS, undefined, { signal });
       batch = await call<Batch>('GET', `/v1/batches/${batch.id}`, undefined, { signal });
     }
-    dead = await deadJobsOf(call, batch);
+    dead = await listDeadJobs(call, batch);
     nextSteps = await nextStepsFor(call, batch);
   } catch (error) {
     if (signal.aborted) {
-      answer(options, batch, '', `Detached. ${batch.id} keeps running.`, howToFollow(batch.id));
-      if (options.json) note(`Detached. ${batch.id} keeps running.`);
+      printResult(options, batch, '', `Detached. ${batch.id} keeps running.`, followHint(batch.id));
+      if (options.json) printNote(`Detached. ${batch.id} keeps running.`);
       return EXIT.detached;
     }
     if (!(error instanceof UnavailableError)) throw error;
-    throw new SetupError(`${error.message}\n${batch.id} goes on when it is back. ${howToFollow(batch.id)}`);
+    throw new SetupError(`${error.message}\n${batch.id} continues when the daemon is back. ${followHint(batch.id)}`);
   } finally {
     view.close();
   }
 
-  answer(options, { ...batch, dead_jobs: dead }, '', ...describeBatch(batch, dead), ...nextSteps);
+  printResult(options, { ...batch, dead_jobs: dead }, '', ...describeBatch(batch, dead), ...nextSteps);
   if (batch.state === 'running') return EXIT.paused;
   return batch.state === 'succeeded' ? EXIT.succeeded : EXIT.failed;
 }
@@ -89,12 +89,12 @@ function phaseOf({ verifying, counts, waiting }: Batch): Phase | undefined {
   return counts.running === 0 ? LONG_WAITS.find((wait) => waiting[wait]) : undefined;
 }
 
-async function explain(client: Client, { id, final_verify = '' }: Batch, phase: Phase): Promise<string> {
+async function describePhase(client: Client, { id, final_verify = '' }: Batch, phase: Phase): Promise<string> {
   if (phase === 'verifying') return `Verifying the merged branch: ${oneLine(final_verify, 200)}`;
   if (phase === 'paused') {
     // Jobs take a moment to notice that a pause has ended.
     const { paused } = await client<LimitsView>('GET', '/v1/limits');
-    return paused ? 'The daemon is paused. Go on with `sluice resume`.' : 'Resuming.';
+    return paused ? 'The daemon is paused. Resume it with `sluice resume`.' : 'Resuming.';
   }
   const queued = await listAll<Job>(client, '/v1/jobs', { batch_id: id, state: 'queued' }, JOBS_SEARCHED);
   const example = queued.find((job) => job.waiting_on === phase);

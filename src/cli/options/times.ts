@@ -16,41 +16,41 @@ const UNITS: [name: RegExp, minutes: number][] = [
   [/^s(ecs?|econds?)?$/, 1 / 60],
 ];
 
-/** A Chinese or Japanese keyboard gives full-width digits and colons. */
-const plain = (text: string): string => text.normalize('NFKC').trim().toLowerCase();
+/** A Chinese or Japanese keyboard types full-width digits and colons. */
+const normalize = (text: string): string => text.normalize('NFKC').trim().toLowerCase();
 
-function refuse(mend: string): never {
-  throw new InvalidArgumentError(mend);
+function reject(hint: string): never {
+  throw new InvalidArgumentError(hint);
 }
 
 /** Reads `03:00`, `3`, `0330`, `3.30pm`, `03:00:15` or `midnight`. */
-export function timeOfDay(text: string): TimeOfDay {
-  const time = plain(text)
+export function parseTimeOfDay(text: string): TimeOfDay {
+  const time = normalize(text)
     .replace(/^noon$/, '12:00')
     .replace(/^(midnight|24:00)$/, '00:00');
-  const [, hours, minutes = '0', seconds = '0', half] =
+  const [, hours, minutes = '0', seconds = '0', meridiem] =
     /^(\d{1,2})(?:[:.h]?(\d\d)(?::(\d\d))?)?\s*(?:([ap])\.?(?:m\.?)?)?$/.exec(time) ?? [];
   const [hour, minute, second] = [Number(hours), Number(minutes), Number(seconds)];
-  const isOnTheClock = half ? hour >= 1 && hour <= 12 : hour < 24;
-  if (!isOnTheClock || minute > 59 || second > 59) refuse('Give a time of day, such as 03:00, 23:30 or 3am.');
-  return { hour: half ? (hour % 12) + (half === 'p' ? 12 : 0) : hour, minute, second };
+  const isValidHour = meridiem ? hour >= 1 && hour <= 12 : hour < 24;
+  if (!isValidHour || minute > 59 || second > 59) reject('Give a time of day, such as 03:00, 23:30 or 3am.');
+  return { hour: meridiem ? (hour % 12) + (meridiem === 'p' ? 12 : 0) : hour, minute, second };
 }
 
 /** Reads `4h`, `90 min`, `1.5 hours`, `1h30m`, `1h30` or `1:30`. A bare number could mean hours or minutes. */
-export function minutesIn(text: string): number {
-  const mend = 'Give a length of time with its unit, such as 4h, 90m or 1h30m.';
-  const length = plain(text).replace(/^(\d+)[h:]\s*([0-5]\d)$/, '$1h$2m');
+export function parseMinutes(text: string): number {
+  const hint = 'Give a length of time with its unit, such as 4h, 90m or 1h30m.';
+  const length = normalize(text).replace(/^(\d+)[h:]\s*([0-5]\d)$/, '$1h$2m');
   let minutes = 0;
   const rest = length.replace(/(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+)(?:\s|,|and\b)*/g, (_, amount: string, unit: string) => {
-    minutes += Number(amount) * (UNITS.find(([name]) => name.test(unit))?.[1] ?? refuse(mend));
+    minutes += Number(amount) * (UNITS.find(([name]) => name.test(unit))?.[1] ?? reject(hint));
     return '';
   });
-  return rest === '' && minutes > 0 ? minutes : refuse(mend);
+  return rest === '' && minutes > 0 ? minutes : reject(hint);
 }
 
 /** Reads `mon-fri`, `sat,sun`, `Friday to Monday`, `weekdays`, `weekends` or `daily`. Sunday is 0, as in cron. */
-export function daysIn(text: string, earlier: number[] = []): number[] {
-  const days = plain(text)
+export function parseDays(text: string, previous: number[] = []): number[] {
+  const days = normalize(text)
     .replace(/daily|every ?day/, 'sun-sat')
     .replace(/weekdays?/, 'mon-fri')
     .replace(/weekends?/, 'sat-sun')
@@ -58,18 +58,18 @@ export function daysIn(text: string, earlier: number[] = []): number[] {
     .split(/(?:\s|,|\band\b)+/)
     .flatMap((range) => {
       const [, from = '', to = from] = /^(\w+)(?:-(\w+))?$/.exec(range) ?? [];
-      const [first, last] = [dayNamed(from), dayNamed(to)];
+      const [first, last] = [parseDay(from), parseDay(to)];
       return Array.from({ length: ((last - first + 7) % 7) + 1 }, (_, step) => (first + step) % 7);
     });
-  return [...new Set([...earlier, ...days])].sort((a, b) => a - b);
+  return [...new Set([...previous, ...days])].sort((a, b) => a - b);
 }
 
-function dayNamed(word: string): number {
+function parseDay(word: string): number {
   const day = DAYS.findIndex((name) => word.length >= 2 && `${name}s`.startsWith(word));
-  return day >= 0 ? day : refuse('Give days by name, such as mon-fri, sat,sun, weekdays or weekends.');
+  return day >= 0 ? day : reject('Give days by name, such as mon-fri, sat,sun, weekdays or weekends.');
 }
 
-export function cronOf({ hour, minute, second }: TimeOfDay, days: number[] = []): string {
+export function toCron({ hour, minute, second }: TimeOfDay, days: number[] = []): string {
   const weekdays = days.length % DAYS.length === 0 ? '*' : days.join(',');
   return `${second > 0 ? `${second} ` : ''}${minute} ${hour} * * ${weekdays}`;
 }

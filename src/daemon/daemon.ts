@@ -6,12 +6,11 @@ import { sweepDisk } from '../../workers/maintenance/sweep-disk.ts';
 import { startMaintenance } from '../../workers/maintenance/task.ts';
 import { buildApp } from '../api/app.ts';
 import type { App } from '../api/context.ts';
-import { createSignIn } from '../api/sign-in.ts';
-import { banner } from '../cli/format/banner.ts';
+import { createSignIn, type SignInCode } from '../api/sign-in.ts';
 import { retentionMs } from '../config/config.ts';
 import { type Environment, urlOf } from '../config/environment.ts';
 import { fleetLimitsOf } from '../config/fleet.ts';
-import { loadSetup } from '../config/setup.ts';
+import { loadSetup, type Setup } from '../config/setup.ts';
 import { SetupError } from '../config/setup-error.ts';
 import { apiToken } from '../config/token.ts';
 import { Scheduler } from '../planning/scheduler.ts';
@@ -23,38 +22,54 @@ import { Branches } from '../workspace/branches.ts';
 import { workspacesOf } from '../workspace/local.ts';
 import { supervise } from './supervisor.ts';
 
-/** Requests that are under way when the API closes get this long. */
+/** How long requests in flight may take to finish when the API closes. */
 const REQUEST_GRACE_MS = 2000;
 
-/** `sluice serve`. Each part is stopped in the reverse order of starting, so workers still have Redis as they leave. */
-export async function serve(environment: Environment, stopped: Promise<void>, workers: number): Promise<void> {
+export interface DaemonOptions {
+  workers: number;
+  /** The daemon shuts down when this resolves. */
+  stopped: Promise<void>;
+  /** Called once the API is listening and every worker is ready. */
+  onReady: (daemon: DaemonInfo) => void;
+}
+
+export interface DaemonInfo {
+  setup: Setup;
+  url: string;
+  workers: number;
+  /** Undefined if Redis could not store a code. */
+  signInCode: SignInCode | undefined;
+}
+
+/** Runs Redis, the API, maintenance and the workers. They stop in reverse order, so workers still have Redis as they exit. */
+export async function runDaemon(environment: Environment, { workers, stopped, onReady }: DaemonOptions): Promise<void> {
   const token = apiToken(environment);
   const setup = loadSetup(environment);
   const { config, log } = setup;
   for (const warning of config.warnings) log.warn(warning);
-  const undo: (() => unknown)[] = [];
+  const cleanups: (() => unknown)[] = [];
   try {
     const lock = await lockDataDir(environment.dataDir);
-    undo.push(() => lock.release());
+    cleanups.push(() => lock.release());
     if (!environment.redisUrl) {
       const redis = await startEmbeddedRedis({ dataDir: environment.dataDir, env: environment.variables, log });
-      undo.push(() => redis.stop());
+      cleanups.push(() => redis.stop());
     }
 
     const store = await openStore({ ...redisOf(environment), patient: false, log });
-    undo.push(() => store.close());
-    // Otherwise each worker says so.
-    if (workers === 0) for (const worry of store.warnings) log.warn(worry);
+    cleanups.push(() => store.close());
+    // Workers log these warnings themselves.
+    if (workers === 0) for (const warning of store.warnings) log.warn(warning);
 
     const workspaces = workspacesOf(setup);
     const context = { config, store, workspaces, branches: new Branches(store.landings, workspaces) };
     const app = await buildApp(context, token, log);
-    undo.push(() => close(app));
+    cleanups.push(() => close(app));
     await store.limits.publish(fleetLimitsOf(config));
     const url = await listen(app, environment);
 
-    // A Redis that is full must not keep the daemon from starting.
-    const code = await createSignIn(token, store.signInCodes)
+    // A full Redis must not prevent the daemon from starting.
+    const signInCode = await createSignIn(token, store.signInCodes)
       .issueCode()
       .catch(() => undefined);
 
@@ -70,16 +85,16 @@ export async function serve(environment: Environment, stopped: Promise<void>, wo
       tasks.signal,
     );
     const supervisor = supervise({ count: workers, reap: (worker) => store.workers.reap(worker), log });
-    undo.push(() => {
+    cleanups.push(() => {
       tasks.abort();
       return supervisor.stop(config.shutdown_grace_seconds * 1000);
     });
 
-    await Promise.race([supervisor.ready.then(() => console.log(banner(setup, url, workers, code))), stopped]);
+    await Promise.race([supervisor.ready.then(() => onReady({ setup, url, workers, signInCode })), stopped]);
     await stopped;
     log.info({ grace_seconds: config.shutdown_grace_seconds }, 'Stopping');
   } finally {
-    for (const step of undo.reverse()) await step();
+    for (const step of cleanups.reverse()) await step();
   }
 }
 
@@ -89,14 +104,16 @@ async function listen(app: App, { host, port }: Environment): Promise<string> {
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     if (code === 'EADDRINUSE')
-      throw new SetupError(`Port ${port} is in use. Stop what has it, or set SLUICE_PORT to another.`);
+      throw new SetupError(
+        `Port ${port} is in use. Stop the process that uses it, or set SLUICE_PORT to another port.`,
+      );
     throw new SetupError(`Cannot listen on ${host}, port ${port} (${message}). Check SLUICE_HOST and SLUICE_PORT.`);
   }
   return urlOf(host, (app.server.address() as AddressInfo).port);
 }
 
 async function close(app: App): Promise<void> {
-  const overdue = setTimeout(() => app.server.closeAllConnections(), REQUEST_GRACE_MS);
+  const timer = setTimeout(() => app.server.closeAllConnections(), REQUEST_GRACE_MS);
   await app.close();
-  clearTimeout(overdue);
+  clearTimeout(timer);
 }

@@ -1,0 +1,109 @@
+import { type Command, Option } from 'commander';
+import type { Client } from '../../client/client.ts';
+import type { ReportOptions } from '../commands/report.ts';
+import type { RevertOptions } from '../commands/revert.ts';
+import type { RunOptions } from '../commands/run/run.ts';
+import type { StatusOptions } from '../commands/status.ts';
+import type { FollowOptions } from '../follow.ts';
+import type { JsonOption } from '../format/output.ts';
+import { collect, commandFactory, FOLLOW_HELP, parseAmount, parseCount, parseInteger } from '../options/common.ts';
+
+/** Defines the commands that submit, inspect and control batches and jobs. */
+export function addBatchCommands(program: Command, client: () => Client): void {
+  const command = commandFactory(program);
+
+  command('run', 'submit a batch and show its progress; exit 0 only if it succeeds')
+    .usage('[options] FILE | --each GLOB --prompt TEXT')
+    .argument('[file...]', 'YAML, JSON, JSONL, CSV, or a prompt on each line; - for standard input')
+    .option(
+      '--each <glob>',
+      'create a job per committed file that matches, relative to this folder; a trailing / matches folders',
+    )
+    .option('--prompt <text>', 'the prompt; with --each it may use {{path}}, {{dir}} and {{stem}}')
+    .option('--dry-run', 'show the plan without submitting')
+    .option('--all', 'list every job of the plan')
+    .option('--canary <count>', 'pause after this many jobs', parseCount)
+    .option('-d, --detach', 'submit without waiting')
+    .addOption(new Option('--format <format>', 'the file’s format').choices(['yaml', 'json', 'jsonl', 'csv', 'text']))
+    .option('--encoding <name>', 'the encoding of a file that is not Unicode, such as windows-1252 or gbk')
+    .optionsGroup('Batch options:')
+    .option('--name <name>', 'the batch’s name')
+    .option('--repo <path or URL>', 'the repository; . is the current checkout')
+    .option('--base <ref>', 'the commit that jobs start from (default: HEAD)')
+    .option('--branch <name>', 'the branch that jobs land on (default: sluice/<batch id>)')
+    .option('--final-verify <command>', 'a command that must pass on the merged branch')
+    .option('--budget-usd <dollars>', 'the whole batch’s budget in US dollars', parseAmount)
+    .option('--budget-tokens <count>', 'the whole batch’s budget in tokens', parseCount)
+    .option('--max-concurrent <count>', 'how many of the batch’s jobs may run at once', parseCount)
+    .optionsGroup('Job defaults (a job’s own fields take precedence):')
+    .option(
+      '--scope <path>',
+      'a path that a job may write, relative to the repository root; repeatable (default with --each: {{path}})',
+      collect,
+    )
+    .option('--no-scope', 'let jobs write anywhere')
+    .option('--setup <command>', 'a command that prepares the workspace')
+    .option('--verify <command>', 'a command that must pass before a job lands')
+    .option('--agent <name>', 'an agent profile, such as explore')
+    .option('--provider <name>', 'a configured provider')
+    .option('--model <name>', 'the provider’s name for a model')
+    .option('--effort <level>', 'the reasoning effort: none, minimal, low, medium, high, xhigh or max')
+    .option('--max-turns <count>', 'the maximum number of model replies', parseCount)
+    .option('--priority <number>', 'jobs with a higher priority run first', parseInteger)
+    .action(async (files: string[], options: RunOptions) => {
+      const { run } = await import('../commands/run/run.ts');
+      process.exitCode = await run(client(), files, options);
+    });
+
+  command('status [id]', 'show all batches, or one batch or job')
+    .option('-f, --follow', FOLLOW_HELP)
+    .option('--all', 'do not truncate long lists')
+    .action(async (id: string | undefined, options: StatusOptions) => {
+      const { status } = await import('../commands/status.ts');
+      process.exitCode = await status(client(), id, options);
+    });
+
+  command('logs <id>', 'print the conversation of a job, or of each job in a batch')
+    .option('-f, --follow', 'keep printing until the job or batch ends')
+    .action(async (id: string, options: FollowOptions) =>
+      (await import('../commands/logs.ts')).logs(client(), id, options),
+    );
+
+  command('diff <job>', 'print a job’s changes as a patch, whether or not they landed').action(
+    async (id: string, options: JsonOption) => (await import('../commands/diff.ts')).diff(client(), id, options),
+  );
+
+  command('report <batch>', 'show where a batch’s time and money went, or export its results')
+    .option('--all', 'list every job')
+    .addOption(
+      new Option('--format <format>', 'print each job’s result instead of the report')
+        .choices(['jsonl', 'csv'])
+        .conflicts('json'),
+    )
+    .action(async (id: string, options: ReportOptions) =>
+      (await import('../commands/report.ts')).report(client(), id, options),
+    );
+
+  command('skip <job>', 'give up on a dead or queued job, and let its dependents run').action(
+    async (id: string, options: JsonOption) => (await import('../commands/skip.ts')).skip(client(), id, options),
+  );
+
+  command('revert <job>', 'undo a landed job with a new commit on its branch')
+    .option('--cascade', 'also revert the landed jobs that depend on it')
+    .action(async (id: string, options: RevertOptions) =>
+      (await import('../commands/revert.ts')).revert(client(), id, options),
+    );
+
+  command('cancel <id>', 'cancel a job and its dependents, or every job of a batch that has not landed').action(
+    async (id: string, options: JsonOption) => (await import('../commands/cancel.ts')).cancel(client(), id, options),
+  );
+
+  const setPaused = (paused: boolean) => async (id: string | undefined, options: FollowOptions) => {
+    const { pauseOrResume } = await import('../commands/pause.ts');
+    process.exitCode = await pauseOrResume(client(), id, paused, options);
+  };
+  command('pause [batch]', 'pause one batch, or all model calls').action(setPaused(true));
+  command('resume [batch]', 'resume one batch, or resume the daemon and retry parked providers at once')
+    .option('-f, --follow', FOLLOW_HELP)
+    .action(setPaused(false));
+}

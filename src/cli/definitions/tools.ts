@@ -1,0 +1,84 @@
+import type { Command } from 'commander';
+import { type Client, daemonUrl } from '../../client/client.ts';
+import { type Environment, wholeNumber } from '../../config/environment.ts';
+import { apiToken } from '../../config/token.ts';
+import type { InitOptions } from '../commands/init.ts';
+import { type LimitsOptions, limits } from '../commands/limits.ts';
+import { jsonOption } from '../options/common.ts';
+import { stopRequested } from '../signals.ts';
+
+const MAX_TIMEOUT_SECONDS = 3600;
+
+/** Exits once stdout has drained, without waiting for connections that are still open or retrying. */
+const exit = (code: number): void => void process.stdout.write('', () => process.exit(code));
+
+/** Defines the commands that set up, check and give access to Sluice. */
+export function addToolCommands(program: Command, client: () => Client, environment: () => Environment): void {
+  program
+    .command('mcp')
+    .description('serve the API as MCP tools on standard input and output, for a lead agent')
+    .action(async () => {
+      const { serveMcp } = await import('../../mcp/server.ts');
+      await serveMcp(client, process.cwd());
+      exit(0);
+    });
+
+  program
+    .command('token')
+    .description('print the API token')
+    .action(() => console.log(apiToken(environment())));
+
+  program
+    .command('dashboard')
+    .description('print a one-time sign-in link to the dashboard')
+    .argument('[id]', 'the batch or job to open')
+    .addOption(jsonOption())
+    .action(async (id: string | undefined, options: { json?: boolean }) => {
+      const { dashboard } = await import('../commands/dashboard.ts');
+      await dashboard(client(), daemonUrl(environment()), id, options);
+    });
+
+  program
+    .command('limits')
+    .description('show the limits and their current use, or change them')
+    .argument(
+      '[settings...]',
+      'NAME=NUMBER, such as max_concurrent=20, or NAME=default for the value in the config file',
+    )
+    .option('--provider <name>', "change this provider's limits, such as requests_per_minute=500")
+    .option('--model <name>', "change the limits of one of that provider's models")
+    .addOption(jsonOption())
+    .action((settings: string[], options: LimitsOptions) => limits(client(), settings, options));
+
+  program
+    .command('init')
+    .description('write a starter sluice.toml')
+    .option('--force', 'overwrite an existing file')
+    .addOption(jsonOption())
+    .action(async (options: InitOptions) => (await import('../commands/init.ts')).init(environment(), options));
+
+  program
+    .command('doctor')
+    .description(
+      'check the configuration, Redis, git, the sandbox, this repository, and each provider with one small model call',
+    )
+    .option('--repo <path or URL>', 'the repository to check (default: the current checkout)')
+    .option('--timeout <seconds>', 'how long to wait for each model call', '20')
+    .addOption(jsonOption())
+    .action(async (options: { timeout: string; repo?: string; json?: boolean }) => {
+      const timeoutSeconds = wholeNumber('--timeout', options.timeout, 1, MAX_TIMEOUT_SECONDS);
+      const { doctor } = await import('../commands/doctor/doctor.ts');
+      exit((await doctor(environment, { json: options.json ?? false, timeoutSeconds, repo: options.repo })) ? 0 : 1);
+    });
+
+  program
+    .command('demo')
+    .description('run a batch through throttling, a quota outage and a killed worker, on a simulated provider')
+    .action(async () => {
+      const stopped = stopRequested();
+      // Stop when stdout is closed, as it is in `sluice demo | head`.
+      process.stdout.on('error', () => process.emit('SIGTERM'));
+      const { demo } = await import('../commands/demo/demo.ts');
+      exit(await demo(process, stopped));
+    });
+}

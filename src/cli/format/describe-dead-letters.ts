@@ -1,0 +1,36 @@
+import type { DeadLetterList } from '../../api/routes/dead-letters.ts';
+import { counted, indent, oneLine } from '../../client/format.ts';
+import type { Job } from '../../jobs/job.ts';
+import { retryFlagsFor } from './describe-job.ts';
+import { table } from './output.ts';
+
+type Group = DeadLetterList['groups'][number];
+
+/** Describes dead jobs by reason. `lists` holds the jobs to show for each group. */
+export function describeDeadLetters(groups: Group[], lists: Job[][], batch: string | undefined): string[] {
+  const total = groups.reduce((sum, { count }) => sum + count, 0);
+  return [
+    `${counted(total, 'dead job')}. The work done so far is kept.`,
+    ...groups.flatMap((group, index) => ['', ...describeGroup(group, lists[index] ?? [], batch)]),
+    '',
+    'Inspect a job with `sluice status JOB`. Give up on it with `sluice skip JOB`, which lets its dependents run,',
+    'or with `sluice dlq drop JOB`, which cancels them.',
+  ];
+}
+
+function describeGroup({ reason, count, mend: hint }: Group, jobs: Job[], batch: string | undefined): string[] {
+  const rows = jobs.map(({ id, key, batch_id, last_error }) => [
+    id,
+    oneLine(key ?? '', 40),
+    batch ? '' : (batch_id ?? ''),
+    oneLine(last_error?.message ?? '', 160),
+  ]);
+  const lines = [
+    hint,
+    `sluice dlq retry --reason ${reason}${batch ? ` --batch ${batch}` : ''}${retryFlagsFor(reason)}`,
+    '',
+    ...table([['JOB', 'KEY', 'BATCH', 'ERROR'], ...rows], 2),
+    ...(count > jobs.length ? [`and ${count - jobs.length} more: add --all`] : []),
+  ];
+  return [`${reason}: ${counted(count, 'job')}`, indent(lines.join('\n'))];
+}

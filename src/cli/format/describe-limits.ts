@@ -1,0 +1,50 @@
+import type { LimitsView } from '../../reports/limits.ts';
+
+type Provider = LimitsView['providers'][string];
+
+const count = (value: number): string => value.toLocaleString('en', { maximumFractionDigits: value < 10 ? 1 : 0 });
+const dollars = (value: number): string =>
+  `$${value.toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: 4 })}`;
+
+export function describeLimits(view: LimitsView): string {
+  const { usage, date } = view.today;
+  const tokens = usage.input_tokens + usage.cache_write_tokens + usage.output_tokens;
+  const cost = usage.cost_usd === null ? 'an unknown cost' : dollars(usage.cost_usd);
+  const ofUsd = view.daily_budget_usd === null ? '' : ` of ${dollars(view.daily_budget_usd)}`;
+  const ofTokens = view.daily_budget_tokens === null ? '' : ` of ${count(view.daily_budget_tokens)}`;
+  const changed = Object.entries(view.overrides).filter(([name]) => name !== 'paused');
+  return [
+    `Jobs: ${view.running} running of ${view.max_concurrent}${view.paused ? ', paused' : ''}`,
+    `Today (${date}): ${cost}${ofUsd}, ${count(tokens)}${ofTokens} tokens`,
+    ...(changed.length > 0 ? [`Overrides of the config file: ${JSON.stringify(Object.fromEntries(changed))}`] : []),
+    ...Object.entries(view.providers).flatMap(([name, provider]) => ['', ...describeProvider(name, provider)]),
+  ].join('\n');
+}
+
+function describeProvider(name: string, provider: Provider): string[] {
+  const { parked, models } = provider;
+  return [
+    ...describePool(name, provider),
+    ...(parked ? [`  parked (${parked.waiting_on}) until ${parked.wake_at}: ${parked.detail}`] : []),
+    ...Object.entries(models).flatMap(([model, pool]) =>
+      [
+        ...describePool(model, pool),
+        ...(pool.resume_at ? [`  throttled by the provider until ${pool.resume_at}`] : []),
+        ...(pool.calls_per_second === null ? [] : [`  limited to ${count(pool.calls_per_second)} calls a second`]),
+      ].map((line) => `  ${line}`),
+    ),
+  ];
+}
+
+function describePool(
+  name: string,
+  { in_flight, max_in_flight, buckets }: Omit<Provider, 'parked' | 'models'>,
+): string[] {
+  return [
+    `${name}: ${in_flight}${max_in_flight ? ` of ${max_in_flight}` : ''} calls in flight`,
+    ...buckets.map(
+      ({ dimension, source, per_minute, capacity, level }) =>
+        `  ${dimension.padEnd(14)}${count(per_minute).padStart(12)} a minute (${source}), ${count(Math.max(0, level))} of ${count(capacity)} left`,
+    ),
+  ];
+}
