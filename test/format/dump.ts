@@ -1,10 +1,11 @@
-// Redis's keys as the commands that make them. Any server can run these, which is not so of another's RDB file.
+// Dumps Redis's keys as the commands that create them. Any server can run those, but not every server can read
+// another's RDB file.
 import { isUtf8 } from 'node:buffer';
 
 const toJson = (bytes) => (isUtf8(bytes) ? bytes.toString() : { base64: bytes.toString('base64') });
 const fromJson = (word) => (word.base64 === undefined ? word : Buffer.from(word.base64, 'base64'));
 
-/** For each type: the command that reads a key, and those that write what it read. */
+/** For each type, this gives the command that reads a key and the commands that write the value back. */
 const TYPES = {
   string: { read: ['GET'], write: (key, value) => [['SET', key, value]] },
   hash: { read: ['HGETALL'], write: (key, pairs) => [['HSET', key, ...pairs]] },
@@ -17,14 +18,14 @@ const TYPES = {
   },
 };
 
-/** Nothing else may be writing meanwhile. */
+/** No other client may write during the dump. */
 export async function dump(redis) {
   const commands = [];
   for (const key of (await redis.keys('*')).sort()) {
     const [type, expiresAt] = [await redis.type(key), await redis.pexpiretime(key)];
     if (type === 'none') continue;
     const [command, ...args] = TYPES[type].read;
-    // As a script, so that the answer has Redis's own shape, and not one that the client finds handier.
+    // A script returns the reply in Redis's own shape, which the client would otherwise convert.
     const value = await redis.evalBuffer(`return redis.call('${command}', KEYS[1], unpack(ARGV))`, 1, key, ...args);
     if (value) commands.push(...TYPES[type].write(key, value));
     if (expiresAt > 0) commands.push(['PEXPIREAT', key, expiresAt]);

@@ -1,4 +1,5 @@
-// What a release stored opens whole in every later release. If this fails, mend the code, and never the fixture.
+// Every later release must open all that an earlier release stored. If this test fails, fix the code and not the
+// fixture.
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
@@ -7,16 +8,16 @@ import { startRedis, startStore } from '../support/redis.ts';
 import { play, retry } from '../support/scenes.ts';
 import { tempDir } from '../support/temp.ts';
 import { restore } from './dump.ts';
-import { configure, fixturePath, KEYED_REQUEST, SCENES, viewOf } from './world.ts';
+import { configure, fixturePath, KEYED_REQUEST, SCENES, viewOf } from './setup.ts';
 
 const VERSIONS = Array.from({ length: FORMAT_VERSION }, (_, index) => index + 1);
 
 const taskOf = ({ prompt }) => prompt.replace('TASK:', '');
-/** A wait for a time is over by now. */
+/** Every timed wait in a fixture has ended by now. */
 const asOfNow = (job) => (['schedule', 'backoff'].includes(job.waiting_on) ? { ...job, waiting_on: 'slot' } : job);
 const range = (from, to) => Array.from({ length: to - from }, (_, index) => from + index);
 
-test.for(VERSIONS)('what was stored in format %i opens whole, and its jobs finish', async (version) => {
+test.for(VERSIONS)('what was stored in format %i loads completely, and its jobs finish', async (version) => {
   const lines = readFileSync(fixturePath(version), 'utf8').trim().split('\n');
   const [{ git: history, view: stored }, ...commands] = lines.map((line) => JSON.parse(line));
   const repo = tempDir();

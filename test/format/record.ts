@@ -1,8 +1,8 @@
-// Records test/fixtures/format-N.jsonl from a real daemon, killed in mid-flight. It never replaces one.
+// Records test/fixtures/format-N.jsonl from a real daemon that is killed while it works. It never replaces a fixture.
 //
 //   faketime -m -f -700d npx vitest run --config test/format/vitest.config.ts
 //
-// libfaketime dates it in the past, so that every wait in it is over on any machine's clock.
+// libfaketime dates the fixture in the past, so that every wait in it has ended on any machine's clock.
 import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { JOB_STATES, WAITS } from '../../src/jobs/states.ts';
@@ -11,7 +11,7 @@ import { startRedis, startStore } from '../support/redis.ts';
 import { makeRepo } from '../support/repo.ts';
 import { latch, play } from '../support/scenes.ts';
 import { dump } from './dump.ts';
-import { configure, fixturePath, KEYED_REQUEST, REPO, SCENES, viewOf } from './world.ts';
+import { configure, fixturePath, KEYED_REQUEST, REPO, SCENES, viewOf } from './setup.ts';
 
 const DAY_TOKENS = 900_000;
 const clock = Object.fromEntries(Object.entries(process.env).filter(([name]) => /^(LD_PRELOAD|FAKETIME)/.test(name)));
@@ -90,7 +90,7 @@ async function bringAboutEveryState(sluice, simulator) {
   await waiting('rate_limit', { provider: 'slow' });
   await sluice.when(await sluice.batch({ canary: 1, jobs: [job('canary'), job('paused')] }), ({ paused }) => paused);
 
-  // On a model of its own, so that the gate learns nothing from it about the others.
+  // This job has its own model, so that the gate's reaction to it does not affect the other jobs.
   await sluice.succeeded(await sluice.job(job('costly', { model: 'another-model' })));
   await waiting('budget');
   await sluice.ok('PATCH', `/v1/batches/${batch.id}`, { max_concurrent: 2 });

@@ -52,9 +52,9 @@ test.each([
   );
   expect(await store.attempts.finish(stale, failed('timeout', 'Late'))).toBeUndefined();
   expect(await store.attempts.rescue(stale)).toBeUndefined();
-  const ticket = { id: stale.id, fence: stale.fence };
-  expect(await store.attempts.claim(ticket, { id: 'w1', leaseMs: 1000 })).toBeUndefined();
-  expect(await store.workers.heartbeat('w1', 1000, [ticket])).toEqual([ticket]);
+  const entry = { id: stale.id, fence: stale.fence };
+  expect(await store.attempts.claim(entry, { id: 'w1', leaseMs: 1000 })).toBeUndefined();
+  expect(await store.workers.heartbeat('w1', 1000, [entry])).toEqual([entry]);
 
   expect(await store.jobs.get(stale.id)).toEqual(before);
   expect(await world.entriesOf(stale)).toEqual([]);
@@ -64,28 +64,28 @@ test.each([
 
 test('a claim, a checkpoint and an outcome that are sent twice count once', async () => {
   const { store, run, submit, entriesOf } = await open();
-  const ticket = { id: await submit(), fence: 1 };
+  const entry = { id: await submit(), fence: 1 };
   const twice = async (...call) => [await run(...call), await run(...call)];
 
-  const [claimed, again] = await twice('jobs/claim', { ...ticket, worker: 'w1', lease: 1000, token: 'one' });
+  const [claimed, again] = await twice('jobs/claim', { ...entry, worker: 'w1', lease: 1000, token: 'one' });
   expect(claimed.record.state).toBe('running');
   expect(again).toEqual(claimed);
 
-  const checkpoint = { ...ticket, revision: 1, fields: { entries: 1 }, events: [] };
+  const checkpoint = { ...entry, revision: 1, fields: { entries: 1 }, events: [] };
   expect(await twice('jobs/checkpoint', checkpoint, '', JSON.stringify(INPUT))).toEqual([true, true]);
-  expect(await entriesOf(ticket)).toEqual([INPUT]);
+  expect(await entriesOf(entry)).toEqual([INPUT]);
 
   const error = { reason: 'timeout', message: 'Late' };
   const [ended, repeated] = await twice('jobs/finish', {
-    ...ticket,
+    ...entry,
     state: 'queued',
     wait: { on: 'slot' },
     spends: 'attempt',
     error,
   });
-  expect(ended).toMatchObject({ applied: true, add: [{ id: ticket.id, fence: 2 }] });
+  expect(ended).toMatchObject({ applied: true, add: [{ id: entry.id, fence: 2 }] });
   expect(repeated).toMatchObject({ applied: false, add: ended.add });
-  expect(await store.jobs.get(ticket.id)).toMatchObject({ failed_attempts: 1, errors: [error] });
+  expect(await store.jobs.get(entry.id)).toMatchObject({ failed_attempts: 1, errors: [error] });
 });
 
 test('a checkpoint is refused if Redis has lost the one before it', async () => {
@@ -102,7 +102,7 @@ test('a checkpoint is refused if Redis has lost the one before it', async () => 
   expect(await entriesOf(attempt)).toEqual([]);
 });
 
-test('a checkpoint that nobody waited for fails those after it, and says so to whoever asks', async () => {
+test('a checkpoint that fails also fails the later ones, even if nobody awaited it', async () => {
   const { store, start, entriesOf } = await open();
   const attempt = await start();
   await store.jobs.cancel(attempt.id);
@@ -114,7 +114,7 @@ test('a checkpoint that nobody waited for fails those after it, and says so to w
   expect(await entriesOf(attempt)).toEqual([]);
 });
 
-test('a pending failure and the working time outlast a crash or a wait, but not the attempt', async () => {
+test('a pending failure and the working time survive a crash or a wait, but not a failed attempt', async () => {
   const { store, start, claim } = await open();
   const pendingFailure = { reason: 'timeout', message: 'Late' };
   const first = await start();
@@ -142,7 +142,7 @@ test('only deaths with no checkpoint between them make a crash loop', async () =
   expect(states).toEqual(['queued', 'queued', 'queued', 'queued', 'dead']);
 });
 
-test('a ticket that is delivered again requeues its job instead of running it twice', async () => {
+test('a queue entry that is delivered again requeues its job instead of running it twice', async () => {
   const { store, start, claim } = await open();
   const { id } = await start();
 
@@ -150,7 +150,7 @@ test('a ticket that is delivered again requeues its job instead of running it tw
   expect(await store.jobs.get(id)).toMatchObject({ state: 'queued', failed_attempts: 0 });
 });
 
-test('a worker whose lease ran out gets a moment to come back, and is spared if it does', async () => {
+test('a worker whose lease expired gets a grace period, and is not reaped if it comes back', async () => {
   const { store, client, start } = await open();
   const { id } = await start();
   await client.zadd('sluice:workers', 0, 'w1');
@@ -163,7 +163,7 @@ test('a worker whose lease ran out gets a moment to come back, and is spared if 
   expect((await store.jobs.get(id)).state).toBe('running');
 });
 
-test('a branch has one landing at a time, and its job can be neither cancelled nor called dead until it is closed', async () => {
+test('a branch has one landing at a time, and its job can be neither cancelled nor dead-lettered until it is closed', async () => {
   const { store, start, claim } = await open();
   const [first, second] = [await start({ max_attempts: 1 }), await start()];
   const data = Buffer.from([0, 255]);

@@ -22,17 +22,17 @@ async function open(jobs, spec) {
   };
 }
 
-test('every waiting job names what it waits on and for whom', async () => {
-  const world = await open([
+test('every waiting job says what it waits on and which jobs block it', async () => {
+  const fleet = await open([
     { key: 'first', scope: ['src'], locks: ['db', 'port'] },
     { key: 'scope', scope: { read: ['src/a.ts'] } },
     { key: 'lock', locks: ['db', 'port'] },
     { key: 'dependency', depends_on: ['first'] },
     { key: 'stage', stage: 1 },
   ]);
-  for (const job of await world.ticketed()) await world.start(job);
+  for (const job of await fleet.dispatched()) await fleet.start(job);
 
-  const jobs = await world.jobs();
+  const jobs = await fleet.jobs();
   const blocked = (waiting_on) => ({ waiting_on, blocked_by: [jobs[0].id] });
   expect(jobs.slice(1, 4)).toMatchObject([blocked('scope'), blocked('scope'), blocked('dependency')]);
   expect(jobs[4].blocked_by.toSorted()).toEqual(
@@ -41,126 +41,126 @@ test('every waiting job names what it waits on and for whom', async () => {
       .map(({ id }) => id)
       .toSorted(),
   );
-  expect((await world.read()).waiting).toEqual({ scope: 2, dependency: 1, stage: 1 });
+  expect((await fleet.read()).waiting).toEqual({ scope: 2, dependency: 1, stage: 1 });
 });
 
-test('a dead job and its dependents hold no scope, and a skip lets the dependents go on', async () => {
-  const world = await open([
+test('a dead job and its dependents hold no scope, and a skip lets the dependents run', async () => {
+  const fleet = await open([
     { key: 'a', scope: ['a'] },
     { key: 'b', scope: ['b'], depends_on: ['a'] },
     { key: 'c', scope: ['c'], depends_on: ['b'] },
     { key: 'other', scope: ['.'] },
   ]);
-  await world.run('a', 'blocked');
-  await world.drain();
-  expect(await world.states()).toEqual({ a: 'dead', b: 'dependency', c: 'dependency', other: 'succeeded' });
-  expect((await world.read()).state).toBe('incomplete');
+  await fleet.run('a', 'blocked');
+  await fleet.drain();
+  expect(await fleet.states()).toEqual({ a: 'dead', b: 'dependency', c: 'dependency', other: 'succeeded' });
+  expect((await fleet.read()).state).toBe('incomplete');
 
-  await world.store.jobs.skip((await world.job('a')).id);
-  await world.drain();
-  expect(await world.read()).toMatchObject({ state: 'succeeded', counts: { succeeded: 3, skipped: 1 } });
+  await fleet.store.jobs.skip((await fleet.job('a')).id);
+  await fleet.drain();
+  expect(await fleet.read()).toMatchObject({ state: 'succeeded', counts: { succeeded: 3, skipped: 1 } });
 });
 
 test('a cancellation reaches the end of a chain too long for one script, and the later stages', async () => {
   const chain = numbered(600, (i) => ({ depends_on: i > 0 ? [`j${i - 1}`] : [] }));
-  const world = await open([...chain, { key: 'later', stage: 1 }, { key: 'unrelated' }]);
+  const fleet = await open([...chain, { key: 'later', stage: 1 }, { key: 'unrelated' }]);
 
-  await world.store.jobs.cancel((await world.job('j0')).id);
+  await fleet.store.jobs.cancel((await fleet.job('j0')).id);
 
-  expect((await world.read()).counts).toMatchObject({ cancelled: 601, queued: 1 });
-  expect((await world.job('unrelated')).waiting_on).toBe('slot');
+  expect((await fleet.read()).counts).toMatchObject({ cancelled: 601, queued: 1 });
+  expect((await fleet.job('unrelated')).waiting_on).toBe('slot');
 });
 
-test('a huge batch holds only enough tickets to fill the slots, even if all its jobs fall due together', async () => {
+test('a huge batch holds only enough queue entries to fill the slots, even if all its jobs become due together', async () => {
   const run_at = new Date(Date.now() + 3_600_000).toISOString();
-  const world = await open(numbered(20, () => ({ run_at })));
-  const jobs = await world.jobs();
-  for (const job of jobs) await world.client.hset(`sluice:job:${job.id}`, 'run_at', 1, 'wake_at', 1);
+  const fleet = await open(numbered(20, () => ({ run_at })));
+  const jobs = await fleet.jobs();
+  for (const job of jobs) await fleet.client.hset(`sluice:job:${job.id}`, 'run_at', 1, 'wake_at', 1);
 
-  for (const job of jobs) await world.start(job);
+  for (const job of jobs) await fleet.start(job);
 
-  expect((await world.read()).counts.running).toBe(0);
-  expect((await world.ticketed()).map(({ key }) => key)).toEqual(['j0', 'j1', 'j2', 'j3']);
+  expect((await fleet.read()).counts.running).toBe(0);
+  expect((await fleet.dispatched()).map(({ key }) => key)).toEqual(['j0', 'j1', 'j2', 'j3']);
 });
 
 test.each([
   ['cancelled', ({ store, id }) => store.batches.cancel(id), 'cancelled'],
   ['paused', ({ pause }) => pause(true), 'succeeded'],
 ])('a job whose worker died mid-landing finishes though its batch is %s', async (_, stop, state) => {
-  const world = await open([{ key: 'a' }]);
-  const job = await world.job('a');
-  await world.start(job);
-  await world.store.landings.propose(
-    world.attempts.get(job.id),
+  const fleet = await open([{ key: 'a' }]);
+  const job = await fleet.job('a');
+  await fleet.start(job);
+  await fleet.store.landings.propose(
+    fleet.attempts.get(job.id),
     BRANCH,
     { commit: 'c', files: [], text: '' },
     Buffer.from('p'),
   );
-  await stop(world);
-  await world.crash(job);
+  await stop(fleet);
+  await fleet.crash(job);
 
-  await world.drain();
+  await fleet.drain();
 
-  expect(await world.read()).toMatchObject({ state, counts: { succeeded: 1 } });
+  expect(await fleet.read()).toMatchObject({ state, counts: { succeeded: 1 } });
 });
 
-test('a canary outlasts a pause, reruns its own dead job, and holds the rest until it is resumed', async () => {
-  const world = await open(numbered(6), { canary: 2 });
-  await world.pause(true);
-  await world.pause(false);
-  await world.run('j0', 'blocked');
-  await world.drain();
+test('a canary survives a pause, reruns its own dead job, and holds the rest until it is resumed', async () => {
+  const fleet = await open(numbered(6), { canary: 2 });
+  await fleet.pause(true);
+  await fleet.pause(false);
+  await fleet.run('j0', 'blocked');
+  await fleet.drain();
   const held = { paused: true, pause_reason: expect.stringContaining('canary'), waiting: { paused: 4 } };
-  expect(await world.read()).toMatchObject({ ...held, counts: { dead: 1, succeeded: 1 } });
+  expect(await fleet.read()).toMatchObject({ ...held, counts: { dead: 1, succeeded: 1 } });
 
-  await world.retry(await world.job('j0'));
-  await world.drain();
-  expect(await world.read()).toMatchObject({ ...held, counts: { succeeded: 2 } });
+  await fleet.retry(await fleet.job('j0'));
+  await fleet.drain();
+  expect(await fleet.read()).toMatchObject({ ...held, counts: { succeeded: 2 } });
 
-  await world.pause(false);
-  await world.drain();
-  expect(await world.read()).toMatchObject({ state: 'succeeded', paused: false });
+  await fleet.pause(false);
+  await fleet.drain();
+  expect(await fleet.read()).toMatchObject({ state: 'succeeded', paused: false });
 });
 
-test('a batch pauses itself when its first jobs die alike, and a retry lifts the pause', async () => {
-  const world = await open(numbered(8), { max_concurrent: 1 });
-  for (const { key } of numbered(5)) await world.run(key, 'refused');
-  expect(await world.read()).toMatchObject({ paused: true, pause_reason: expect.stringContaining('refused') });
+test('a batch pauses itself when its first jobs die for the same reason, and a retry lifts the pause', async () => {
+  const fleet = await open(numbered(8), { max_concurrent: 1 });
+  for (const { key } of numbered(5)) await fleet.run(key, 'refused');
+  expect(await fleet.read()).toMatchObject({ paused: true, pause_reason: expect.stringContaining('refused') });
 
-  await world.retry(await world.job('j0'));
-  await world.drain();
-  expect(await world.read()).toMatchObject({ paused: false, counts: { succeeded: 4, dead: 4 } });
+  await fleet.retry(await fleet.job('j0'));
+  await fleet.drain();
+  expect(await fleet.read()).toMatchObject({ paused: false, counts: { succeeded: 4, dead: 4 } });
 });
 
 test.each([
   ['of a spent budget', Array(6).fill('budget_exceeded')],
   ['in different ways', ['blocked', ...Array(5).fill('refused')]],
   ['after one has succeeded', [undefined, ...Array(5).fill('refused')]],
-])('a batch goes on when its jobs die %s', async (_, reasons) => {
-  const world = await open(numbered(8), { max_concurrent: 1 });
-  for (const [i, reason] of reasons.entries()) await world.run(`j${i}`, reason);
-  expect((await world.read()).paused).toBe(false);
+])('a batch continues when its jobs die %s', async (_, reasons) => {
+  const fleet = await open(numbered(8), { max_concurrent: 1 });
+  for (const [i, reason] of reasons.entries()) await fleet.run(`j${i}`, reason);
+  expect((await fleet.read()).paused).toBe(false);
 });
 
-test('a pause that was asked for holds for a job that dies and is retried', async () => {
-  const world = await open([{ key: 'a' }]);
-  const job = await world.job('a');
-  await world.start(job);
-  await world.pause(true);
-  await world.fail(job, 'blocked');
-  await world.retry(job);
+test('a user’s pause holds for a job that dies and is retried', async () => {
+  const fleet = await open([{ key: 'a' }]);
+  const job = await fleet.job('a');
+  await fleet.start(job);
+  await fleet.pause(true);
+  await fleet.fail(job, 'blocked');
+  await fleet.retry(job);
 
-  await world.drain();
+  await fleet.drain();
 
-  expect(await world.states()).toEqual({ a: 'paused' });
+  expect(await fleet.states()).toEqual({ a: 'paused' });
 });
 
-test('paging through a batch that is still being laid out leaves no job out', async () => {
-  const world = await openFleet();
-  const { store, client } = world;
+test('paging through a batch whose jobs are still being created leaves no job out', async () => {
+  const fleet = await openFleet();
+  const { store, client } = fleet;
   store.batches.processPending = async () => {};
   // The fixed order is 0, 3, 4, 1, 2.
-  const id = await world.batch(numbered(5, (i) => ({ stage: i === 1 || i === 2 ? 1 : 0 })));
+  const id = await fleet.batch(numbered(5, (i) => ({ stage: i === 1 || i === 2 ? 1 : 0 })));
 
   const pages = [];
   for (let after = 0; after !== undefined; ) {

@@ -10,22 +10,22 @@ export const ROUTE = { provider: 'main', model: 'm' };
 const SPEC = { ...BUILT_IN_SETTINGS, ...BRANCH, prompt: 'Work', agent: 'a', ...ROUTE, priority: 0 };
 const FLEET_WIDE = /^sluice:(bull:.*|seq|events|counters|histograms|gauges:paused|limits|workers)$/;
 const SLOTS = 4;
-/** Longer than a lock takes to change hands, and shorter than the wait that only mops up. */
+/** This is longer than a named lock's handover, and shorter than its fallback recheck. */
 const SOON_MS = 5000;
 
-/** A store with no worker, where the test starts and ends each attempt. */
+/** Opens a store with no worker. The test starts and ends each attempt itself. */
 export async function openFleet() {
   const { store, redis } = await startStore();
   const { client } = redis;
   const attempts = new Map();
-  const draftOf = (fields) => ({ id: newId('job'), spec: { ...SPEC, ...fields } });
-  const planOf = (jobs, earlier) => ({ newJobs: jobs.map(draftOf), order: orderJobs(jobs, earlier).order });
+  const newJobOf = (fields) => ({ id: newId('job'), spec: { ...SPEC, ...fields } });
+  const planOf = (jobs, earlier) => ({ newJobs: jobs.map(newJobOf), order: orderJobs(jobs, earlier).order });
   const fieldsOf = (id, ...names) => client.hmget(`sluice:job:${id}`, ...names);
 
-  /** Brings forward the rooms that would open soon. */
+  /** Wakes the wait queues that would be due soon. */
   async function passTime() {
-    for (const room of await client.zrangebyscore('sluice:rooms', '-inf', Date.now() + SOON_MS))
-      await client.zadd('sluice:rooms', 0, room);
+    for (const name of await client.zrangebyscore('sluice:rooms', '-inf', Date.now() + SOON_MS))
+      await client.zadd('sluice:rooms', 0, name);
     await store.maintenance.releaseWaitQueues(0);
   }
 
@@ -50,21 +50,21 @@ export async function openFleet() {
       const earlier = await members.stagesOf(jobs.flatMap(({ depends_on = [] }) => depends_on));
       if (!members.cancelled) await store.submissions.add(id, members, planOf(jobs, earlier));
     },
-    lone: (fields) => store.submissions.job(draftOf(fields)),
+    lone: (fields) => store.submissions.job(newJobOf(fields)),
 
     jobs: async () => (await store.jobs.list({}, { limit: 1000 })).items,
     job: async (key) => (await fleet.jobs()).find((job) => job.key === key),
-    /** The jobs that BullMQ could hand to a worker. */
-    async ticketed() {
+    /** Returns the jobs that BullMQ could hand to a worker. */
+    async dispatched() {
       const { items } = await store.jobs.list({ state: 'queued' }, { limit: 1000 });
       const places = await Promise.all(items.map(({ id }) => fieldsOf(id, 'held', 'rooms')));
       return items.filter((_, i) => places[i].every((place) => place === null));
     },
 
-    /** Uses the job's ticket, and returns whether it now runs. */
+    /** Claims the job's queue entry, and returns whether the job now runs. */
     async start({ id }) {
       const fence = Number((await fieldsOf(id, 'fence'))[0]);
-      await until(`the ticket of ${id}`, () => client.exists(`${store.queue.keyPrefix('queued')}${id}-${fence}`));
+      await until(`the queue entry of ${id}`, () => client.exists(`${store.queue.keyPrefix('queued')}${id}-${fence}`));
       attempts.set(id, await store.attempts.claim({ id, fence }, { id: 'w1', leaseMs: 600_000 }));
       return attempts.get(id) !== undefined;
     },
@@ -73,22 +73,22 @@ export async function openFleet() {
     fail: ({ id }, reason) => store.attempts.finish(attempts.get(id), failed(reason, 'It went wrong')),
     crash: ({ id }) => store.attempts.rescue({ id, fence: attempts.get(id).fence }),
     async retry({ id }) {
-      for await (const letter of store.deadLetters.find({ ids: [id] }))
-        await store.deadLetters.retry(letter, { from: 'checkpoint', spec: letter.spec });
+      for await (const deadLetter of store.deadLetters.find({ ids: [id] }))
+        await store.deadLetters.retry(deadLetter, { from: 'checkpoint', spec: deadLetter.spec });
     },
 
-    /** Lets every job that can run succeed, and calls `look` whenever as many as possible have started. */
-    async drain(look = async () => {}, { resume = false } = {}) {
+    /** Lets every job that can run succeed. It calls `check` whenever as many jobs as possible have started. */
+    async drain(check = async () => {}, { resume = false } = {}) {
       for (;;) {
         for (const id of resume ? fleet.batches : [])
           if ((await store.batches.get(id)).paused) await store.batches.amend(id, { paused: false });
         await passTime();
-        const ticketed = await fleet.ticketed();
-        for (const job of ticketed) await fleet.start(job);
-        await look();
+        const dispatched = await fleet.dispatched();
+        for (const job of dispatched) await fleet.start(job);
+        await check();
         const [running] = (await store.jobs.list({ state: 'running' }, { limit: 1 })).items;
         if (running) await fleet.succeed(running);
-        else if (ticketed.length === 0 && (await client.zcount('sluice:rooms', '-inf', Date.now() + SOON_MS)) === 0)
+        else if (dispatched.length === 0 && (await client.zcount('sluice:rooms', '-inf', Date.now() + SOON_MS)) === 0)
           return;
       }
     },

@@ -5,7 +5,7 @@ import { until } from '../support/until.ts';
 
 const MIB = 2 ** 20;
 
-test('the append-only file is rewritten once its data has gone, and not before', async () => {
+test('the append-only file is rewritten after its data is deleted, and not before', async () => {
   const { client } = await startRedis();
   const figure = async (name) => Number(new RegExp(`^${name}:(\\d+)`, 'm').exec(await client.info('persistence'))[1]);
   for (let key = 0; key < 200; key++) await client.set(`${key}`, 'x'.repeat(MIB / 10));

@@ -1,4 +1,4 @@
-// What is the same when a fixture is recorded and when it is opened. Old fixtures rely on all of it, so only add to it.
+// This setup is shared by recording a fixture and loading it. Old fixtures depend on all of it, so only add to it.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { use } from '../../src/simulator/script.ts';
@@ -8,7 +8,7 @@ import { tempDir } from '../support/temp.ts';
 
 export const fixturePath = (version) => new URL(`../fixtures/format-${version}.jsonl`, import.meta.url);
 
-/** Git's config leads from here to a temporary folder, so that nothing stored names one. */
+/** Git's config maps this URL to a temporary folder, so that no stored value names that folder. */
 export const REPO = 'git://127.0.0.1:1/shop.git';
 
 export const KEYED_REQUEST = ['POST', '/v1/jobs', { prompt: 'TASK:keyed' }, { 'idempotency-key': 'order-17' }];
@@ -25,7 +25,7 @@ export const SCENES = {
   others: [writeOwnFile],
 };
 
-/** A daemon that is yet to start. Between them, its providers speak every format. */
+/** Configures a daemon without starting it. Its providers cover every wire format. */
 export function configure(simulator, repoPath, redis, env = {}) {
   const GIT_CONFIG_GLOBAL = join(tempDir(), 'gitconfig');
   writeFileSync(GIT_CONFIG_GLOBAL, `[url "${repoPath}"]\ninsteadOf = ${REPO}\n`);
@@ -38,7 +38,7 @@ export function configure(simulator, repoPath, redis, env = {}) {
       slow: providerFor(simulator, { api: 'openai-responses' }),
       locked: providerFor(simulator),
     },
-    // Each transcript holds its agent's prompt and tools, which would be most of the fixture.
+    // Each transcript holds its agent's prompt and tools, which would otherwise be most of the fixture.
     agents: {
       'general-purpose': { system_prompt: 'Work.', tools: ['write_file', 'bash', 'task', 'give_up'] },
       brief: { system_prompt: 'Work.', tools: ['write_file'] },
@@ -47,7 +47,7 @@ export function configure(simulator, repoPath, redis, env = {}) {
   return startSluice(simulator, { redis, config, env: { GIT_CONFIG_GLOBAL, ...env }, start: false });
 }
 
-/** What users can see of what is stored, but for the end of a wait, which moves with the clock. */
+/** Returns what users can see of the stored data, except for the end of a wait, which depends on the clock. */
 export async function viewOf(store) {
   const page = { limit: 1000 };
   const view = {
