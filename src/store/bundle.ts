@@ -45,7 +45,7 @@ export function withBundling(run: RunScript, redis: Redis): RunScript {
     [waiting, bytes] = [[], 0];
     inFlight += 1;
     try {
-      const headers = calls.map(({ script, argv }) => [script, argv.length]);
+      const headers = calls.flatMap(({ script, argv }) => [script, argv.length]);
       deliver(calls, await run<BundleReply>(BUNDLE, headers, ...calls.flatMap(({ argv }) => argv)));
     } catch (error) {
       for (const { reject } of calls) reject(error);

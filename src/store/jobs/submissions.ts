@@ -49,6 +49,7 @@ export interface Submissions {
 /** Redis refused a submission, because it arrived too late for the reply to reach the sender. */
 export class TooLate extends Error {}
 
+/** The batch grew or was cancelled while jobs were being added to it. */
 export class BatchChanged extends Error {}
 
 const CHUNK_JOBS = 1000;
@@ -70,10 +71,7 @@ export function createSubmissions(
   type Upload = { id: string; size: number };
   type Submission = { id: string; upload?: Upload; size_before?: number; schedule?: string };
 
-  /**
-   * The deadline is on Redis's clock, so a write that waited in the socket of a frozen server is refused when it
-   * resumes.
-   */
+  /** The deadline is on Redis's clock, so a frozen server refuses a late write when it resumes. */
   async function accept<Record>(
     args: Submission,
     fields: string[],
@@ -87,8 +85,7 @@ export function createSubmissions(
       { ...args, deadline, idempotency: hashed },
       ...fields,
     ).catch((error: unknown) => {
-      // With an idempotency key, the sender's retry finds the submission if it was stored. Without one, it must not
-      // run.
+      // With an idempotency key, the sender's retry finds a stored submission. Without one, it must not run.
       if (!idempotency && args.size_before === undefined) void retract(args);
       throw error;
     });

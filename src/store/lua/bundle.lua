@@ -5,7 +5,7 @@
   If anything fails, all writes are undone and each script runs again by itself. So an error fails only the script that
   caused it, and that script writes nothing.
 
-  ARGV[1]    for each script, its name and how many of the following values are its own ARGV
+  ARGV[1]    a flat list with each script's name and how many of the following values are its own ARGV
   returns    a list of the scripts' results; or, after an error, { alone: for each script { reply } or { error } }
 ]]
 --- @include core/clock
@@ -16,40 +16,35 @@
 -- The libraries are loaded inside this function, so each run starts with empty caches and buffers.
 local function run_together(script_calls)
   local redis = { call = undo_log.call }
-  local scripts = {}
+  local scripts, wanted = {}, {}
+  for i = 1, #script_calls do
+    wanted[script_calls[i].name] = true
+  end
   --- @include core/script
   --- @script gate/admit
   --- @script gate/observe-limits
   --- @script gate/settle
   --- @script jobs/checkpoint
-  --- @script jobs/read-results
-
-  local function run_scripts()
-    local results = {}
-    for i, script_call in ipairs(script_calls) do
-      results[i] = scripts[script_call.name](cjson.decode(script_call.argv[1]), script_call.argv)
-    end
-    return results
-  end
-
-  -- Most bundles hold only the scripts above, and do not pay for loading the scheduling libraries.
-  local changes_states = false
-  for _, script_call in ipairs(script_calls) do
-    changes_states = changes_states or not scripts[script_call.name]
-  end
-  if not changes_states then return script.flush_and_encode(run_scripts()) end
-
   --- @script jobs/claim
   --- @script jobs/finish
+  --- @script jobs/read-results
 
   -- The follow-up work is done once, and the last script that asks for it gets everyone's queue changes.
-  local flush, last_result = follow_up.flush, nil
-  follow_up.flush = function(result)
-    last_result = result
-    return result
+  local flush, last_result
+  if follow_up then
+    flush = follow_up.flush
+    follow_up.flush = function(result)
+      last_result = result
+      return result
+    end
   end
-  local results = run_scripts()
-  flush(last_result)
+
+  local results = {}
+  for i = 1, #script_calls do
+    local argv = script_calls[i].argv
+    results[i] = scripts[script_calls[i].name](cjson.decode(argv[1]), argv)
+  end
+  if last_result then flush(last_result) end
   return script.flush_and_encode(results)
 end
 
@@ -71,9 +66,10 @@ local function write_refusal_in(message)
 end
 
 local calls, used = {}, 1
-for i, header in ipairs(cjson.decode(ARGV[1])) do
-  local name, count, argv = header[1], header[2], {}
-  for position = 1, count do
+local headers = cjson.decode(ARGV[1])
+for i = 1, #headers / 2 do
+  local name, count, argv = headers[2 * i - 1], headers[2 * i], { ARGV[used + 1] }
+  for position = 2, count do
     argv[position] = ARGV[used + position]
   end
   calls[i], used = { name = name, argv = argv }, used + count

@@ -80,11 +80,11 @@ local function reserve(call_id, call)
     state.taken[dimension] = (state.taken[dimension] or 0) + amount
   end
   state.serial = state.serial + 1
-  call.serial, call.taken, call.at = state.serial, state.taken, now
+  call.serial, call.taken = state.serial, state.taken
 
   if provider.state.parked then provider.state.parked.probe = { worker = args.worker, call = call_id } end
   accounts.hold(call, 1)
-  redis.call('HSET', open_calls, call_id, cjson.encode(call))
+  redis.call('HSETNX', open_calls, call_id, cjson.encode(call))
 end
 
 local load_pause = script.memoize(function(batch_id) return hash.read(keys.batch(batch_id), 'paused') end)
@@ -101,10 +101,13 @@ local function admit(request)
   local closed = circuit_breaker.check(provider)
   if closed then return closed end
 
-  local call = { job = request.job, root = job.root_id, batch = job.batch_id, day = args.day, provider = args.provider, model = args.model }
+  local call = {
+    job = request.job, root = job.root_id, batch = job.batch_id, day = args.day, provider = args.provider, model = args.model,
+    weight = request.weight, waited = request.waited, at = now,
+  }
   local cap, denial = budget_check.affordable_cap(request, call, cap_within_limits(request))
   if not cap then return denial end
-  call.cap, call.hold, call.need, call.weight = cap, budget_check.worst_case(request, cap), need_of(request, cap), request.weight
+  call.cap, call.hold, call.need = cap, budget_check.worst_case(request, cap), need_of(request, cap)
 
   local wait = admission_queue.enter(route_pools, { job = request.job, rank = request.rank, since = request.since, need = call.need })
   if wait then
@@ -114,7 +117,6 @@ local function admit(request)
     return wait
   end
 
-  call.waited = request.waited
   metrics.observe(request.waited, 'gate_wait', args.provider)
   reserve(request.call, call)
   if job.waiting_on then

@@ -37,10 +37,10 @@ if wait then
   return follow_up.flush({})
 end
 
-job_state.set(job, 'running', { event = 'job.started' })
-jobs.write(args.id, { worker = args.worker, claim_token = args.token, started_at = job.started_at or now })
+local fields = { worker = args.worker, claim_token = args.token, started_at = job.started_at or now }
+job_state.set(job, 'running', { event = 'job.started', fields = fields })
 redis.call('SADD', keys.worker(args.worker, 'jobs'), args.id)
-redis.call('ZADD', keys.WORKERS, now + args.lease, args.worker)
+script.defer(args.worker, function(worker) redis.call('ZADD', keys.WORKERS, now + args.lease, worker) end)
 if batch then canary.count_start(batch, job) end
 
 local record = records.job(args.id)

@@ -19,16 +19,18 @@ if not job or job.state ~= 'running' or tonumber(job.fence) ~= args.fence then
 end
 job_state.assert_legal(job, args.state)
 
--- Keeps the job's cost for the estimates of dry runs.
-local function record_cost()
-  local tree_key, costs = keys.job(job.id, keys.TREE_USAGE), keys.of('costs', job.route_key)
-  increments.flush(key)
-  increments.flush(tree_key)
-  local usage = hash.read(key, 'nano_usd', 'unpriced_calls')
-  if usage.unpriced_calls or not usage.nano_usd then return end
-  redis.call('LPUSH', costs, redis.call('HGET', tree_key, 'nano_usd') or usage.nano_usd)
+local function trim_costs(costs)
   script.on_commit('LTRIM', costs, 0, COSTS_KEPT - 1)
   script.on_commit('PEXPIRE', costs, COSTS_TTL_MS)
+end
+
+-- Keeps the job's cost, with that of its descendants, for the estimates of dry runs.
+local function record_cost()
+  local own = increments.read(key, 'nano_usd', 'unpriced_calls')
+  if own.unpriced_calls > 0 or own.nano_usd == 0 then return end
+  local tree, costs = increments.read(keys.job(job.id, keys.TREE_USAGE), 'nano_usd'), keys.of('costs', job.route_key)
+  redis.call('LPUSH', costs, string.format('%d', math.max(own.nano_usd, tree.nano_usd)))
+  script.defer(costs, trim_costs)
 end
 
 -- A batch pauses itself if its first jobs all die for the same reason. It is `proven`, and no longer does so, once a
@@ -45,7 +47,7 @@ local function record_death(batch_key)
   end
 end
 
-jobs.write(args.id, { result = args.result, commits = args.commits })
+local fields = { result = args.result, commits = args.commits }
 for phase, ms in pairs(args.times or {}) do
   increments.add(key, 'ms_' .. phase, ms)
 end
@@ -54,24 +56,24 @@ if args.spends == 'crash' then redis.call('HINCRBY', key, 'crashes', 1) end
 if args.spends == 'crash' and args.state == 'queued' then redis.call('HINCRBY', key, 'rescues', 1) end
 if args.spends == 'attempt' then
   redis.call('HINCRBY', key, 'failed_attempts', 1)
-  jobs.write(args.id, { worked_ms = 0 })
+  fields.worked_ms = 0
 end
 if args.error then
   job_errors.add(args.id, args.error)
-  jobs.write(args.id, { pending_failure = false })
+  fields.pending_failure = false
   if args.error.reason == 'merge_conflict' then metrics.count(1, 'conflicts') end
   if args.state == 'queued' and not job.is_final_verify then metrics.count(1, 'job_retries', args.error.reason) end
 end
 
 if args.wait and args.wait.for_ms then args.wait.wake_at = now + args.wait.for_ms end
-local options = { wait = args.wait, event = args.event, data = args.data }
+local options = { wait = args.wait, event = args.event, data = args.data, fields = fields }
 if args.state == 'queued' then scheduler.enqueue(job, options) else job_state.set(job, args.state, options) end
 
 if args.commits and args.commits ~= job.commits then metrics.count(1, 'landings') end
 if args.state == 'succeeded' and not job.parent_id and not job.is_final_verify then record_cost() end
 if job.is_member and args.state == 'dead' then record_death(keys.batch(job.batch_id)) end
 if job.is_member and args.state == 'succeeded' then
-  redis.call('HSET', keys.batch(job.batch_id), 'proven', '1')
+  redis.call('HSETNX', keys.batch(job.batch_id), 'proven', '1')
   if args.commits then redis.call('ZADD', keys.batch(job.batch_id, 'landed'), 'NX', redis.call('INCR', keys.SEQUENCE), job.id) end
 end
 return follow_up.flush({ applied = true })

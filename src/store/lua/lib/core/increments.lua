@@ -5,23 +5,26 @@ local increments = {}
 local buffered = {}
 local NONE = {}
 
--- Returns the new totals as a flat list of fields and values, or nil if nothing changes.
-local function new_totals(key, amounts)
-  local fields, totals = {}, {}
+-- Every write reuses these argument lists, because growing a new list is a large part of a write's cost.
+local fields, totals = {}, {}
+
+-- Passes the HSET command for one hash's new totals to `run`, unless nothing changes.
+local function write(key, amounts, run)
+  local count = 0
   for field, amount in pairs(amounts) do
-    if amount ~= 0 then fields[#fields + 1] = field end
+    if amount ~= 0 then fields[count + 1], count = field, count + 1 end
   end
-  if #fields == 0 then return nil end
-  for i, before in ipairs(redis.call('HMGET', key, unpack(fields))) do
-    totals[2 * i - 1], totals[2 * i] = fields[i], string.format('%d', (before or 0) + amounts[fields[i]])
+  if count == 0 then return end
+  local before = redis.call('HMGET', key, unpack(fields, 1, count))
+  for i = 1, count do
+    totals[2 * i - 1], totals[2 * i] = fields[i], string.format('%d', (before[i] or 0) + amounts[fields[i]])
   end
-  return totals
+  run('HSET', key, unpack(totals, 1, 2 * count))
 end
 
 local function write_all_on_commit()
   for key, amounts in pairs(buffered) do
-    local totals = new_totals(key, amounts)
-    if totals then script.on_commit('HSET', key, unpack(totals)) end
+    write(key, amounts, script.on_commit)
   end
 end
 
@@ -41,16 +44,15 @@ end
 
 -- Returns the named fields as numbers, with the buffered additions included. A missing field is zero.
 function increments.read(key, ...)
-  local names, values, amounts, totals = { ... }, redis.call('HMGET', key, ...), buffered[key] or NONE, {}
+  local names, values, amounts, sums = { ... }, redis.call('HMGET', key, ...), buffered[key] or NONE, {}
   for i = 1, #names do
-    totals[names[i]] = (values[i] or 0) + (amounts[names[i]] or 0)
+    sums[names[i]] = (values[i] or 0) + (amounts[names[i]] or 0)
   end
-  return totals
+  return sums
 end
 
 -- Writes one hash's additions now, for code that reads the hash directly. A deferred step must use `read` instead.
 function increments.flush(key)
-  local totals = buffered[key] and new_totals(key, buffered[key])
+  if buffered[key] then write(key, buffered[key], redis.call) end
   buffered[key] = nil
-  if totals then redis.call('HSET', key, unpack(totals)) end
 end

@@ -18,16 +18,15 @@ function metrics.count(amount, name, first, second, third)
   if amount ~= 0 then increments.add(keys.COUNTERS, series_name(name, first, second, third), amount) end
 end
 
+local bucket_name = script.memoize(function(bound) return string.format('%d', bound) end)
+
 -- Adds a duration to a histogram.
 function metrics.observe(ms, name, label)
-  local bucket = 'more'
-  for _, bound in ipairs(metrics.BOUNDS_MS) do
-    if ms <= bound then
-      bucket = string.format('%d', bound)
-      break
-    end
+  local bounds, i = metrics.BOUNDS_MS, 1
+  while bounds[i] and ms > bounds[i] do
+    i = i + 1
   end
-  local series = series_name(name, label)
+  local series, bucket = series_name(name, label), bounds[i] and bucket_name(bounds[i]) or 'more'
   increments.add(keys.HISTOGRAMS, series .. '\t' .. bucket, 1)
   increments.add(keys.HISTOGRAMS, series .. '\tsum', ms)
 end

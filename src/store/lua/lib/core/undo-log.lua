@@ -21,8 +21,8 @@ local function restore_field(key, field, value)
 end
 
 local function restore_fields(key, fields, values)
-  for i, field in ipairs(fields) do
-    restore_field(key, field, values[i])
+  for i = 1, #values do
+    restore_field(key, fields[i], values[i])
   end
 end
 
@@ -32,6 +32,11 @@ end
 
 local function restore_key(key, dump, ttl)
   if dump then call('RESTORE', key, math.max(0, ttl), dump, 'REPLACE') else call('DEL', key) end
+end
+
+-- A missing counter means zero, so a counter that goes back to zero is removed.
+local function subtract(key, field, amount)
+  if call('HINCRBY', key, field, 0 - amount) == 0 then call('HDEL', key, field) end
 end
 
 local function run_inverse(key, command, value)
@@ -48,20 +53,34 @@ local function write_field(command, key, field, ...)
 end
 
 local function write_fields(command, key, ...)
-  if select('#', ...) <= (command == 'HSET' and 2 or 1) then return write_field(command, key, ...) end
   local fields = { ... }
+  local count = #fields
   if command == 'HSET' then
-    for i = 2, #fields do
+    count = count / 2
+    for i = 2, count do
       fields[i] = fields[2 * i - 1]
     end
   end
-  local before = call('HMGET', key, unpack(fields))
+  if count == 1 then return write_field(command, key, ...) end
+  local before = call('HMGET', key, unpack(fields, 1, count))
   local reply = call(command, key, ...)
   record(restore_fields, key, fields, before)
   return reply
 end
 
--- The scripts give ZADD and ZREM one member, which is the last argument.
+local function add_field(command, key, field, value)
+  local reply = call(command, key, field, value)
+  if reply == 1 then record(restore_field, key, field, false) end
+  return reply
+end
+
+local function increment(command, key, field, amount)
+  local reply = call(command, key, field, amount)
+  record(subtract, key, field, amount)
+  return reply
+end
+
+-- The member is the last argument of ZADD and of ZREM.
 local function write_score(command, key, ...)
   local member = select(-1, ...)
   local before = call('ZSCORE', key, member)
@@ -106,8 +125,8 @@ local HANDLERS = {
   EXISTS = call, GET = call, HEXISTS = call, HGET = call, HGETALL = call, HLEN = call, HMGET = call, LLEN = call,
   SCARD = call, SISMEMBER = call, SMEMBERS = call, SRANDMEMBER = call, ZCARD = call, ZCOUNT = call, ZRANGE = call,
   ZSCORE = call,
-  HDEL = write_fields, HINCRBY = write_field, HSET = write_fields, LPUSH = push, RPUSH = push, SADD = write_member,
-  SREM = write_member, XADD = append_event, ZADD = add_scored, ZREM = write_score,
+  HDEL = write_fields, HINCRBY = increment, HSET = write_fields, HSETNX = add_field, LPUSH = push, RPUSH = push,
+  SADD = write_member, SREM = write_member, XADD = append_event, ZADD = add_scored, ZREM = write_score,
 }
 
 -- Each command may write only one key, and SADD, SREM, ZADD and ZREM only one member.

@@ -28,15 +28,14 @@ local day_account = script.memoize(function(day)
 end)
 
 accounts.of_call = script.memoize(function(call)
-  local found = { accounts.load(call.job, 'job') }
+  local own, day = accounts.load(call.job, 'job'), day_account(call.day)
+  local found = call.batch and { own, accounts.load(call.batch, 'batch'), day } or { own, day }
   if call.root then
     -- A job and all its descendants share that job's budget.
-    local own, root = found[1], accounts.load(call.root, 'job')
+    local root = accounts.load(call.root, 'job')
     found[1] = { name = 'job', key = own.key, limits = {}, is_deleted = own.is_deleted }
-    found[2] = { name = 'job', key = keys.job(call.root, keys.TREE_USAGE), limits = root.limits, is_deleted = root.is_deleted }
+    table.insert(found, 2, { name = 'job', key = keys.job(call.root, keys.TREE_USAGE), limits = root.limits, is_deleted = root.is_deleted })
   end
-  if call.batch then found[#found + 1] = accounts.load(call.batch, 'batch') end
-  found[#found + 1] = day_account(call.day)
   return found
 end)
 

@@ -77,9 +77,8 @@ function billing.close_call(call, route_pools, usage)
   end
 
   accounts.hold(call, -1)
-  local amounts = { ms_gate = call.waited }
-  if not usage.outcome then return accounts.charge(accounts.load(call.job, 'job'), amounts) end
-  amounts.ms_model = now - call.at
+  if not usage.outcome then return accounts.charge(accounts.load(call.job, 'job'), { ms_gate = call.waited }) end
+  local amounts = { ms_gate = call.waited, ms_model = now - call.at, nano_usd = nil, input_tokens = nil, output_tokens = nil }
   metrics.observe(now - call.at, 'call_latency', call.provider)
   if usage.open_ended then add_unconfirmed(call, usage, amounts) end
   billing.charge(call, usage, amounts)

@@ -10,7 +10,7 @@
 local job_state = {}
 
 local ENDED = jobs.ENDED
-local NO_WAIT = {}
+local NONE = {}
 
 -- Returns the owners of the indexes that list this job.
 function job_state.index_owners(job)
@@ -19,7 +19,9 @@ end
 
 local function update_indexes(job, state)
   if job.state == state then return end
-  for _, owner in ipairs(job_state.index_owners(job)) do
+  local owners = job_state.index_owners(job)
+  for i = 1, #owners do
+    local owner = owners[i]
     if job.state then
       redis.call('ZREM', keys.index(owner, job.state), job.id)
     else
@@ -116,14 +118,15 @@ end
                    set      the job waits in this sorted set, by `score` or else its rank, until other code moves it
   options.event  the event's type, if it is not 'job.<state>'
   options.data   the event's data, as JSON text
+  options.fields other fields of the job, to set in the same write
 ]]
 function job_state.set(job, state, options)
   job_state.assert_legal(job, state)
-  local id, wait = job.id, options.wait or NO_WAIT
+  local id, wait = job.id, options.wait or NONE
   leave_old_state(job, state == 'running')
   update_indexes(job, state)
   -- `job.field and false` removes a field only if the job has it.
-  jobs.write(id, {
+  local fields = {
     state = state,
     moved_at = now,
     state_history = state_history.append(job.is_member and (job.state_history or ''), wait.on or state, wait.wake_at),
@@ -135,7 +138,11 @@ function job_state.set(job, state, options)
     wait_set = wait.set or job.wait_set and false,
     wait_queues = wait.queues and cjson.encode(wait_queues.enter(job, wait.queues)) or job.wait_queues and false,
     ended_at = ENDED[state] and now or ENDED[job.state] and false,
-  })
+  }
+  for name, value in pairs(options.fields or NONE) do
+    fields[name] = value
+  end
+  jobs.write(id, fields)
   enter_new_state(job, state, wait)
 
   if ENDED[state] or ENDED[job.state] then changes.mark_dirty(id) end

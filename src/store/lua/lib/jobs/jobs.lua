@@ -14,17 +14,26 @@ function jobs.get(id, name)
   return redis.call('HGET', keys.job(id), STORED[name] or name)
 end
 
--- Returns the named fields. A missing field is nil.
-function jobs.read(id, ...)
-  local names, stored_names, fields = { ... }, { ... }, {}
+local function to_stored(names, stored_names)
   for i = 1, #names do
     stored_names[i] = STORED[names[i]] or names[i]
   end
+  return stored_names
+end
+
+-- Callers name the usual fields in `fields` as nil. That creates the table at its full size, which is faster than growing it.
+local function read_into(fields, id, names, stored_names)
   local values = redis.call('HMGET', keys.job(id), unpack(stored_names))
   for i = 1, #names do
     if values[i] then fields[names[i]] = values[i] end
   end
   return fields
+end
+
+-- Returns the named fields. A missing field is nil.
+function jobs.read(id, ...)
+  local names = { ... }
+  return read_into({ state = nil, fence = nil, batch_id = nil }, id, names, to_stored(names, { ... }))
 end
 
 -- Sets the given fields, and removes those whose value is false.
@@ -45,14 +54,20 @@ function jobs.rank(job)
   return -2 * job.priority + (has_started and 0 or 1)
 end
 
+local SCHEDULING_FIELDS = { 'state', 'fence', 'seq', 'order', 'batch_id', 'parent_id', 'is_final_verify', 'priority', 'turns',
+  'started_at', 'route_key', 'worker', 'waiting_on', 'wake_at', 'run_at', 'wait_queues', 'wait_set', 'stage', 'past_stage',
+  'branch_digest', 'scope_lock_status', 'locks', 'reported_status', 'cancel_requested', 'committed', 'commits',
+  'dead_reason', 'schedule', 'moved_at', 'state_history' }
+local stored_scheduling_fields
+
 -- Returns the fields that scheduling needs, or nil if there is no such job.
 function jobs.load(id)
-  local job = jobs.read(id, 'state', 'fence', 'seq', 'order', 'batch_id', 'parent_id', 'is_final_verify', 'priority',
-    'turns', 'started_at', 'route_key', 'worker', 'waiting_on', 'wake_at', 'run_at', 'wait_queues', 'wait_set', 'stage',
-    'past_stage', 'branch_digest', 'scope_lock_status', 'locks', 'reported_status', 'cancel_requested', 'committed',
-    'commits', 'dead_reason', 'schedule', 'moved_at', 'state_history')
+  stored_scheduling_fields = stored_scheduling_fields or to_stored(SCHEDULING_FIELDS, { unpack(SCHEDULING_FIELDS) })
+  local job = read_into({
+    id = id, state = nil, fence = nil, seq = nil, order = nil, batch_id = nil, priority = nil, turns = nil, started_at = nil,
+    route_key = nil, worker = nil, stage = nil, past_stage = nil, moved_at = nil, state_history = nil, is_member = nil, rank = nil,
+  }, id, SCHEDULING_FIELDS, stored_scheduling_fields)
   if not job.state and not job.seq then return nil end
-  job.id = id
   -- A batch's members are the jobs that were submitted to it. Their children and its final_verify job are not members.
   job.is_member = job.batch_id and not job.parent_id and not job.is_final_verify
   job.rank = jobs.rank(job)
