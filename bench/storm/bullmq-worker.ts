@@ -14,7 +14,8 @@ export interface WorkerSettings {
 }
 
 const { queue, socket, baseURL, apiKey, concurrency, limiter } = JSON.parse(process.argv[2] ?? '') as WorkerSettings;
-const client = new Anthropic({ baseURL, apiKey });
+// The SDK refuses an unstreamed call with Sluice's default output cap unless a timeout is set explicitly.
+const client = new Anthropic({ baseURL, apiKey, timeout: Anthropic.DEFAULT_TIMEOUT });
 
 /** Sluice's own tools, so that requests are about the same size in both systems. */
 const tools = BUILTIN_TOOLS.map(specOf).map(

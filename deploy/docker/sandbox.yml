@@ -4,7 +4,7 @@ services:
     security_opt:
       # Docker's default filter refuses new namespaces.
       - seccomp=unconfined
-      # Its default profile refuses mounts.
+      # Docker's default profile refuses mounts.
       - apparmor=unconfined
       # The kernel refuses a new /proc while parts of the old one are masked.
       - systempaths=unconfined
