@@ -13,8 +13,8 @@ export function findAccount(): { username: string; homedir: string } | undefined
 }
 
 /**
- * The user database, with `home` as the worker's home folder. The JVM and ssh look there and ignore HOME.
- * The entry is added if it is missing, as it is for a user from a directory service.
+ * Returns `/etc/passwd` with `home` as the worker's home folder, because the JVM and ssh read that and ignore HOME. The
+ * worker's entry is added if it is missing, as for a user from a directory service.
  */
 export async function passwdWithHome(home: string): Promise<string> {
   const name = findAccount()?.username ?? 'sluice';

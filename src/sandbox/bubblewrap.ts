@@ -2,13 +2,13 @@ import { findProgram } from '../process/lookup.ts';
 import type { Host } from './host.ts';
 import { type MountOptions, mountArguments, SANDBOX_PATHS } from './mounts.ts';
 
-/** The program and arguments that run what follows them in the sandbox. */
+/** Returns the argv prefix that runs a command in the sandbox. */
 export async function bubblewrap(program: string, options: MountOptions, network: boolean): Promise<string[]> {
   return [
     program,
     '--unshare-all',
     ...(network ? ['--share-net'] : []),
-    // With capabilities, root could unmount what hides things.
+    // With capabilities, root could unmount the mounts that hide files.
     '--cap-drop',
     'ALL',
     '--new-session',

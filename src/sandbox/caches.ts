@@ -6,7 +6,7 @@ import { isBelow } from './host.ts';
 /** A folder that all jobs may write to. */
 export interface Cache {
   path: string;
-  /** Resolved once, at start-up, so that no command can point it elsewhere. */
+  /** The real path. It is resolved once at start-up, so that a command cannot redirect it with a symlink. */
   real: string;
 }
 
@@ -16,7 +16,7 @@ export async function createCaches(cachePaths: string[], home: string): Promise<
   return Promise.all(outermost.map(createCache));
 }
 
-/** Makes each cache of the real home appear at the same place in a private one. */
+/** Links each cache in the real home folder to the same relative path in a private home. */
 export async function linkCaches(caches: Cache[], realHome: string, privateHome: string): Promise<void> {
   for (const cache of caches.filter(({ path }) => isBelow(path, resolve(realHome)))) {
     const link = join(privateHome, relative(realHome, cache.path));
@@ -29,7 +29,7 @@ function expand(path: string, home: string): string {
   const expanded = path.startsWith('~/') ? join(home, path.slice(2)) : path;
   if (isAbsolute(expanded) && isOutsideOrBelow(resolve(expanded), resolve(home))) return resolve(expanded);
   throw new SetupError(
-    `sandbox.cache_paths has "${path}". Name a folder like "~/.gradle" or "/var/cache/builds": an absolute one that does not hold the whole home folder.`,
+    `sandbox.cache_paths has "${path}". Use an absolute path that does not contain the whole home folder, such as "~/.gradle" or "/var/cache/builds".`,
   );
 }
 
@@ -43,7 +43,7 @@ async function createCache(path: string): Promise<Cache> {
     return { path, real: await realpath(path) };
   } catch (cause) {
     throw new SetupError(
-      `The cache folder ${path} cannot be made (${String(cause)}). Create it, or remove it from sandbox.cache_paths.`,
+      `The cache folder ${path} cannot be created (${String(cause)}). Create it, or remove it from sandbox.cache_paths.`,
       { cause },
     );
   }

@@ -19,48 +19,48 @@ export interface Command {
   /** The program, by its absolute path, and its arguments. */
   argv: string[];
   env: Record<string, string>;
-  /** The program, with its arguments, that confines the command. Empty for none. */
+  /** The argv prefix that sandboxes the command. Empty without a sandbox. */
   wrapper: string[];
   cwd: string;
-  /** Unique to this command, and the start of no other's. */
+  /** Identifies the command's processes. It must not be a prefix of another command's marker. */
   marker: string;
-  /** The start of some free paths, for its input and output. */
+  /** A path prefix for the command's input and output files. */
   scratchPath: string;
   timeoutMs: number;
   signal: AbortSignal;
   stdin?: string;
-  /** Takes standard output, which leaves only standard error in the result. */
+  /** Receives standard output. The result then holds only standard error. */
   onStdout?: (chunk: Buffer) => void;
 }
 
-type Ending = Omit<CommandResult, 'output'>;
+type ExitStatus = Omit<CommandResult, 'output'>;
 
 export async function runProcessTree(host: Host, command: Command): Promise<CommandResult> {
   const { signal, scratchPath, stdin, onStdout } = command;
   signal.throwIfAborted();
-  const fault = findFault(command);
-  if (fault) return { exitCode: CANNOT_RUN, timedOut: false, output: `The command was not run: ${fault}` };
+  const problem = validate(command);
+  if (problem) return { exitCode: CANNOT_RUN, timedOut: false, output: `The command was not run: ${problem}` };
 
   const output = new CappedOutput(MAX_OUTPUT_BYTES);
   let input: FileHandle | undefined;
-  let errors: OutputPipe | undefined;
-  let results: OutputPipe | undefined;
-  let ending: Ending;
+  let stderr: OutputPipe | undefined;
+  let stdout: OutputPipe | undefined;
+  let status: ExitStatus;
   try {
     input = await openInput(`${scratchPath}.in`, stdin);
-    errors = await openOutputPipe(host, `${scratchPath}.err`, (chunk) => output.add(chunk));
-    results = onStdout && (await openOutputPipe(host, `${scratchPath}.out`, onStdout));
-    ending = await supervise(host, command, [(results ?? errors).fd, errors.fd, input.fd]);
+    stderr = await openOutputPipe(host, `${scratchPath}.err`, (chunk) => output.add(chunk));
+    stdout = onStdout && (await openOutputPipe(host, `${scratchPath}.out`, onStdout));
+    status = await supervise(host, command, [(stdout ?? stderr).fd, stderr.fd, input.fd]);
   } finally {
-    errors?.close();
-    results?.close();
+    stderr?.close();
+    stdout?.close();
     await input?.close();
   }
   signal.throwIfAborted();
-  return { ...ending, output: output.text() };
+  return { ...status, output: output.text() };
 }
 
-/** A file and not a pipe, so that nothing has to wait for a program that never reads it. */
+/** Uses a file instead of a pipe, so that Sluice never blocks on a program that does not read its input. */
 async function openInput(path: string, text: string | undefined): Promise<FileHandle> {
   if (text === undefined) return open('/dev/null');
   await writeFile(path, text, { mode: 0o600 });
@@ -68,7 +68,7 @@ async function openInput(path: string, text: string | undefined): Promise<FileHa
 }
 
 /** The launcher reads its script on descriptor 0, so `fds` are output, errors, and then the input. */
-async function supervise(host: Host, command: Command, fds: [number, number, number]): Promise<Ending> {
+async function supervise(host: Host, command: Command, fds: [number, number, number]): Promise<ExitStatus> {
   const [program, ...args] = [...command.wrapper, '/bin/sh', '-s'];
   const launcher = await startProcess(program, args, {
     cwd: command.cwd,
@@ -84,16 +84,16 @@ async function supervise(host: Host, command: Command, fds: [number, number, num
     launcher.stdin?.destroy();
     throw error;
   });
-  // Only now does the command start, so there is no moment at which the worker's death would leave it running.
+  // The command starts only after the reaper, so it cannot outlive a worker that dies at any point.
   launcher.stdin?.end(launchScript(command));
-  const ending = await firstEnding(exited, command);
+  const status = await waitForExit(exited, command);
   await reaper.reap();
   launcher.kill('SIGKILL');
   await exited;
-  return ending;
+  return status;
 }
 
-function firstEnding(exited: Promise<number>, { timeoutMs, signal }: Command): Promise<Ending> {
+function waitForExit(exited: Promise<number>, { timeoutMs, signal }: Command): Promise<ExitStatus> {
   return new Promise((resolve) => {
     const end = (exitCode: number | null, timedOut = false) => {
       clearTimeout(timer);
@@ -109,8 +109,9 @@ function firstEnding(exited: Promise<number>, { timeoutMs, signal }: Command): P
 }
 
 /**
- * The variables travel in the launcher's input. In its environment, LD_PRELOAD and the like would act on the wrapper,
- * outside the sandbox; in its arguments, any user could read them. The braces keep half a script from running.
+ * Builds the script that the launcher reads on stdin. The variables go in the script: in the environment, LD_PRELOAD
+ * and the like would affect the wrapper outside the sandbox, and any user can read arguments. The braces keep a
+ * truncated script from running.
  */
 function launchScript({ env, argv }: Command): string {
   const exports = Object.entries(env)
@@ -123,13 +124,13 @@ function quote(text: string): string {
   return `'${text.replaceAll("'", String.raw`'\''`)}'`;
 }
 
-function findFault({ argv, env }: Command): string | undefined {
+function validate({ argv, env }: Command): string | undefined {
   const badName = Object.keys(env).find((name) => !/^[A-Za-z_]\w*$/.test(name));
-  if (badName !== undefined) return `"${badName}" is no name for a variable. Use letters, digits and underscores.`;
+  if (badName !== undefined) return `"${badName}" is not a valid variable name. Use letters, digits and underscores.`;
 
   const variables = Object.entries(env).map(([name, value]) => [`the variable ${name}`, value] as const);
-  for (const [what, value] of [...argv.map((item) => ['it', item] as const), ...variables]) {
-    if (value.includes('\0')) return `${what} holds a NUL byte. Write that as an escape, such as printf '\\0'.`;
+  for (const [what, value] of [...argv.map((item) => ['the command', item] as const), ...variables]) {
+    if (value.includes('\0')) return `${what} contains a NUL byte. Write it as an escape, such as printf '\\0'.`;
     if (Buffer.byteLength(value) > MAX_ARGUMENT_BYTES) {
       return `${what} is longer than ${MAX_ARGUMENT_BYTES} bytes. Put the text in a file.`;
     }

@@ -19,7 +19,10 @@ const CERTIFICATES = [
 /** Without these, a build silently uses whichever version is on PATH, or finds none. */
 export const TOOLCHAINS = ['JAVA_HOME', 'GOROOT', 'ANDROID_HOME', 'DOTNET_ROOT'];
 
-/** A version manager's shims look for their toolchains under HOME, and the private one has none. */
+/**
+ * Version managers look for toolchains under HOME, and the private home has none. These variables name the real
+ * folders.
+ */
 const VERSION_MANAGERS = {
   RUSTUP_HOME: '.rustup',
   PYENV_ROOT: '.pyenv',
@@ -39,7 +42,7 @@ const NON_INTERACTIVE = {
   DEBIAN_FRONTEND: 'noninteractive',
 };
 
-/** What every command of a shell starts with. */
+/** Builds the base environment for all commands of a shell. */
 export function cleanEnvironment(
   host: Host,
   passEnv: string[],
@@ -64,8 +67,8 @@ export function cleanEnvironment(
 }
 
 /**
- * Gradle lists its daemons beside its caches, and hands a build to any idle one over loopback. Another job's daemon
- * would build that job's files, which have the same path in its sandbox, and `verify` would pass on the wrong code.
+ * Gradle registers its daemons next to its caches, and sends a build to any idle one over loopback. Another job's
+ * daemon would build that job's files, which have the same path in its sandbox, so `verify` would check the wrong code.
  */
 function withPrivateDaemons(gradleOptions: string | undefined, temp: string): string {
   return `${gradleOptions ?? ''} "-Dorg.gradle.daemon.registry.base=${join(temp, 'gradle-daemons')}"`.trimStart();

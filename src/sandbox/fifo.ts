@@ -6,7 +6,7 @@ import type { Host } from './host.ts';
 /** The most that Linux lets a pipe hold. */
 const PIPE_BYTES = 1024 * 1024;
 
-/** Makes a named pipe and opens it for reading. It counts as a writer too, so it never reports an end. */
+/** Creates a named pipe and opens it for reading. The descriptor is also a writer, so it never reports end of file. */
 export async function openFifo(host: Host, path: string): Promise<number> {
   await runOrThrow('mkfifo', ['-m', '600', path], { env: host.helperEnv });
   return openSync(path, constants.O_RDWR | constants.O_NONBLOCK);
@@ -30,7 +30,7 @@ export interface OutputPipe {
   close(): void;
 }
 
-/** A real pipe. The ones that Node gives a child are sockets, on which `echo > /dev/stderr` fails. */
+/** Opens a real pipe. Node gives a child sockets instead, on which `echo > /dev/stderr` fails. */
 export async function openOutputPipe(host: Host, path: string, onData: (chunk: Buffer) => void): Promise<OutputPipe> {
   const readEnd = await openFifo(host, path);
   const writeEnd = openSync(path, constants.O_WRONLY);

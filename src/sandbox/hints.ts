@@ -1,6 +1,5 @@
 import type { CommandResult } from './types.ts';
 
-/** How a command was confined. */
 export interface Isolation {
   sandboxed: boolean;
   network: boolean;
@@ -12,10 +11,10 @@ interface Hint {
   text: string;
 }
 
-/** In the words of curl and cargo, npm, pip, Go, and the JVM. */
+/** Matches the messages of curl, cargo, npm, pip, Go and the JVM. */
 const NO_CONNECTION =
   /Could not resolve host|ENOTFOUND|EAI_AGAIN|Failed to establish a new connection|dial tcp|UnknownHostException/;
-/** In the words of Maven, Gradle, pip and npm. The registry may have answered, but without the package. */
+/** Matches the messages of Maven, Gradle, pip and npm. The registry may have answered without the package. */
 const NO_DOWNLOAD = /Could not transfer artifact|Could not (GET|HEAD) '|No matching distribution|code E40[134]\b/;
 const DOWNLOAD_FAILED = new RegExp(`${NO_CONNECTION.source}|${NO_DOWNLOAD.source}`);
 
@@ -43,7 +42,10 @@ const HINTS: Hint[] = [
   },
 ];
 
-/** Names the setting that may be behind a failure, since the same command often works in the user's terminal. */
+/**
+ * Appends a hint about the setting that may have caused a failure, since the command often works in the user's
+ * terminal.
+ */
 export function withHint(result: CommandResult, isolation: Isolation): CommandResult {
   if (result.exitCode === 0) return result;
   const hint = HINTS.find(({ symptom, appliesTo }) => appliesTo(isolation) && symptom.test(result.output));

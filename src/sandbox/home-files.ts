@@ -9,7 +9,7 @@ import { isWithin } from './program.ts';
 export interface HomeFile {
   /** Relative to the home folder. */
   name: string;
-  /** Resolved once, at start-up, so that no command can point it elsewhere. */
+  /** The real path. It is resolved once at start-up, so that a command cannot redirect it with a symlink. */
   real: string;
 }
 
@@ -48,11 +48,11 @@ async function findHomeFile(configured: string, { home, caches, hidden }: HomeFi
 
   const real = await realpath(path);
   if (await isWithin(real, hidden))
-    throw invalid("It is one of Sluice's own files, which no command may see. Remove it.");
+    throw invalid("The file is one of Sluice's own files, which commands must not see. Remove the entry.");
   const cache = caches.find((it) => isBelow(path, it.path) || isBelow(real, it.real));
   if (cache)
     throw invalid(
-      `It is in ${cache.path}, where any job can change it. Name a narrower folder in sandbox.cache_paths.`,
+      `The file is in ${cache.path}, where any job can change it. Name a narrower folder in sandbox.cache_paths.`,
     );
   return { name: relative(home, path), real };
 }

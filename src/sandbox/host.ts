@@ -13,7 +13,7 @@ export interface Host {
   homes: string[];
   /** The folders on PATH. Relative ones are left out, since they would find programs that an agent wrote. */
   path: string[];
-  /** All the environment that Sluice's own helpers get. */
+  /** The complete environment of the programs that Sluice itself runs, such as `mkfifo`. */
   helperEnv: Record<string, string>;
 }
 

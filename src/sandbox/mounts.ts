@@ -11,18 +11,18 @@ import { sensitivePaths } from './sensitive-paths.ts';
 /** Not `/workspace`: many containers keep their own files there, and some of those may have to be visible. */
 export const SANDBOX_PATHS = { root: '/sluice/workspace', home: '/sluice/home', temp: '/tmp' };
 
-/** The top-level folders of which the sandbox has its own. */
+/** The top-level folders that the sandbox replaces with its own. */
 const REPLACED = ['/proc', '/dev', '/tmp', '/sluice'];
 const FRESH_KERNEL_FOLDERS = ['--proc', '/proc', '--dev', '/dev'];
 
-/** What one command must reach, even in a place that is otherwise out of sight. */
+/** Paths that one command needs, even if they are in a hidden folder. */
 export interface RequiredPaths {
-  /** Programs and scripts, which are readable with what is installed around them. */
+  /** Programs and scripts. They are mounted read-only, together with their installation folders. */
   files: string[];
   writable: string[];
 }
 
-/** What one shell's commands may see, by the host's paths. */
+/** The inputs that decide a command's mounts. All paths are host paths. */
 export interface MountOptions {
   host: Host;
   workspace: { root: string; objectDirs: string[] };
@@ -37,16 +37,16 @@ type Mount = Bind | { kind: 'empty'; at: string } | { kind: 'link'; at: string; 
 type ResolvedPath = { path: string; real: string; isFolder: boolean };
 
 /**
- * Bubblewrap's arguments for the file system: the host read-only, less what is hidden, plus what is needed from inside
- * the hidden parts. They are worked out for each command, since a hidden file may appear at any time.
+ * Returns bubblewrap's mount arguments: the host read-only, masks over the hidden paths, and mounts for the required
+ * paths inside those. They are computed for each command, because a hidden file may be created at any time.
  */
 export async function mountArguments(options: MountOptions): Promise<string[]> {
   const hidden = await resolveExisting([...options.hidden, ...sensitivePaths(options.host.homes)]);
-  const covered = [...REPLACED, ...hidden.map(({ real }) => real)];
+  const hiddenPaths = [...REPLACED, ...hidden.map(({ real }) => real)];
   const system = await systemMounts();
-  const installed = await installedPaths(options, covered);
-  const granted = await grantedMounts(options, installed, covered);
-  const links = await linkMounts(options, installed, granted, covered);
+  const installed = await installedPaths(options, hiddenPaths);
+  const granted = await grantedMounts(options, installed, hiddenPaths);
+  const links = await linkMounts(options, installed, granted, hiddenPaths);
   const masks = [...system, ...granted].flatMap((mount) =>
     'from' in mount ? masksOver(mount, hidden, system.includes(mount), options.folder.blank) : [],
   );
@@ -66,7 +66,7 @@ export async function mountArguments(options: MountOptions): Promise<string[]> {
   ];
 }
 
-/** One by one, because a read-only `/` would leave nowhere to mount the workspace. */
+/** Mounts each top-level folder separately, because a read-only `/` would have no mount point for the workspace. */
 async function systemMounts(): Promise<Mount[]> {
   const entries = (await readdir('/', { withFileTypes: true })).filter(({ name }) => !REPLACED.includes(`/${name}`));
   return Promise.all(
@@ -77,14 +77,14 @@ async function systemMounts(): Promise<Mount[]> {
   );
 }
 
-async function grantedMounts(options: MountOptions, installed: ResolvedPath[], covered: string[]): Promise<Bind[]> {
+async function grantedMounts(options: MountOptions, installed: ResolvedPath[], hiddenPaths: string[]): Promise<Bind[]> {
   const { host, workspace, folder, caches, required, hidden } = options;
-  const isCovered = (path: string) => covered.some((hiddenPath) => isBelow(path, hiddenPath));
-  // A link that is itself out of sight cannot be followed, so its target is mounted in its place too.
-  const mountPointsOf = ({ path, real }: Cache) => (path !== real && isCovered(path) ? [real, path] : [real]);
+  const isInHiddenPath = (path: string) => hiddenPaths.some((hiddenPath) => isBelow(path, hiddenPath));
+  // A symlink in a hidden folder cannot be followed, so its target is also mounted at the symlink's path.
+  const mountPointsOf = ({ path, real }: Cache) => (path !== real && isInHiddenPath(path) ? [real, path] : [real]);
   const bind = (kind: Bind['kind'], found: Cache) => mountPointsOf(found).map((at) => ({ kind, at, from: found.real }));
 
-  const toolchains = host.path.map((entry) => toolchainOf(resolve(entry), covered));
+  const toolchains = host.path.map((entry) => toolchainOf(resolve(entry), hiddenPaths));
   const support = await resolveExisting([...toolchains, ...pathsInEnvironment(host), await resolverFile()]);
   const writable = [...caches, ...(await resolveUnhidden(required.writable, hidden))].flatMap((it) =>
     bind('write', it),
@@ -92,7 +92,7 @@ async function grantedMounts(options: MountOptions, installed: ResolvedPath[], c
   const readable = [
     ...[...support, ...installed.map(({ real }) => ({ path: real, real }))]
       .flatMap((found) => bind('read', found))
-      .filter(({ at }) => isCovered(at) && !covered.includes(at) && !writable.some((it) => it.at === at)),
+      .filter(({ at }) => isInHiddenPath(at) && !hiddenPaths.includes(at) && !writable.some((it) => it.at === at)),
     ...(await resolveExisting(workspace.objectDirs)).flatMap((found) => bind('read', found)),
   ];
   return [
@@ -101,37 +101,40 @@ async function grantedMounts(options: MountOptions, installed: ResolvedPath[], c
     { kind: 'write', at: SANDBOX_PATHS.root, from: workspace.root },
     ...(await resolveExisting([PASSWD])).map(({ real }): Bind => ({ kind: 'read', at: real, from: folder.passwd })),
     ...writable,
-    ...readable.filter(({ at }) => ![...writable, ...readable].some((outer) => isVisibleThrough(outer, at, covered))),
+    ...readable.filter(
+      ({ at }) => ![...writable, ...readable].some((outer) => isVisibleThrough(outer, at, hiddenPaths)),
+    ),
   ];
 }
 
-/** The needed files, the folder that each is installed in, and the packages that it may load. */
-async function installedPaths({ required, hidden }: MountOptions, covered: string[]): Promise<ResolvedPath[]> {
+/** Returns the required files, their installation folders, and the packages that they may load. */
+async function installedPaths({ required, hidden }: MountOptions, hiddenPaths: string[]): Promise<ResolvedPath[]> {
   const files = await resolveUnhidden(required.files, hidden);
   const around = files.flatMap(({ path, real }) => [
-    toolchainOf(dirname(real), covered),
+    toolchainOf(dirname(real), hiddenPaths),
     ...moduleFolders(dirname(real)),
     // Python finds a virtual environment from the link that started it.
-    ...(basename(dirname(path)) === 'bin' ? [toolchainOf(dirname(path), covered)] : []),
+    ...(basename(dirname(path)) === 'bin' ? [toolchainOf(dirname(path), hiddenPaths)] : []),
   ]);
   return [...files, ...(await resolveUnhidden(around, hidden))];
 }
 
-/** Links stay links, because a program finds its own parts from where it really is. */
+/** Recreates hidden symlinks as symlinks, because a program finds its other files relative to its real path. */
 async function linkMounts(
   { folder }: MountOptions,
   installed: ResolvedPath[],
   granted: Bind[],
-  covered: string[],
+  hiddenPaths: string[],
 ): Promise<Mount[]> {
   const links = (await Promise.all(installed.map(({ path }) => linksTo(path)))).flat();
   const grants = granted.filter(({ at }) => at !== SANDBOX_PATHS.temp);
   const mounts: Mount[] = [];
   for (const [at, to] of new Map(links.map(({ at, to }) => [at, to]))) {
     const isHidden =
-      covered.some((hiddenPath) => isBelow(at, hiddenPath)) && !grants.some((it) => isVisibleThrough(it, at, covered));
+      hiddenPaths.some((hiddenPath) => isBelow(at, hiddenPath)) &&
+      !grants.some((it) => isVisibleThrough(it, at, hiddenPaths));
     const isTaken = grants.some((it) => it.at === at || isBelow(it.at, at));
-    // One made right in the private temp folder is still there from the last command.
+    // A symlink directly in the private temp folder may be left over from the previous command.
     const isLeftOver =
       dirname(at) === SANDBOX_PATHS.temp && (await lstat(join(folder.temp, basename(at))).catch(() => false));
     if (isHidden && !isTaken && !isLeftOver) mounts.push({ kind: 'link', at, to });
@@ -139,21 +142,24 @@ async function linkMounts(
   return mounts;
 }
 
-/** Whether `at` is in sight through `outer` already. Mounting it again could trip on a link that `outer` holds. */
-function isVisibleThrough(outer: Bind, at: string, covered: string[]): boolean {
+/** True if `outer` already makes `at` visible. A second mount could fail on a symlink inside `outer`. */
+function isVisibleThrough(outer: Bind, at: string, hiddenPaths: string[]): boolean {
   return (
-    isBelow(at, outer.at) && !covered.some((hiddenPath) => isBelow(hiddenPath, outer.at) && isBelow(at, hiddenPath))
+    isBelow(at, outer.at) && !hiddenPaths.some((hiddenPath) => isBelow(hiddenPath, outer.at) && isBelow(at, hiddenPath))
   );
 }
 
-/** Programs in `bin` need the `lib` beside it, unless that would lay open a hidden place or a user's sockets. */
-function toolchainOf(entry: string, covered: string[]): string {
+/**
+ * Programs in `bin` need the `lib` next to it, so this returns the parent, unless that exposes a hidden path or user
+ * sockets.
+ */
+function toolchainOf(entry: string, hiddenPaths: string[]): string {
   const parent = dirname(entry);
-  const isPrivate = covered.includes(parent) || dirname(parent) === '/run/user';
+  const isPrivate = hiddenPaths.includes(parent) || dirname(parent) === '/run/user';
   return ['bin', 'sbin', '.bin', 'shims'].includes(basename(entry)) && !isPrivate ? parent : entry;
 }
 
-/** Often a link into `/run`. */
+/** `/etc/resolv.conf` is often a symlink into `/run`, which is hidden. */
 async function resolverFile(): Promise<string> {
   return resolve('/etc', await readlink('/etc/resolv.conf').catch(() => 'resolv.conf'));
 }
@@ -167,15 +173,15 @@ function masksOver(bind: Bind, hidden: ResolvedPath[], maskWhole: boolean, blank
     });
 }
 
-/** A mask inside another hides nothing more and would show a name, unless a grant between them opened the way again. */
+/** A mask inside another mask would only reveal a name, unless a bind mount between the two exposes the path again. */
 function isRedundantMask(mask: Mount, outer: string, granted: Bind[]): boolean {
   const reopens = ({ at }: Bind) => (at === outer || isBelow(at, outer)) && isBelow(mask.at, at);
   return isBelow(mask.at, outer) && !granted.some(reopens);
 }
 
 /**
- * The private temp folder lasts from one command to the next, so a command could swap the parent of a mount point in it
- * for a link, which bubblewrap would follow. A folder that is a mount point itself cannot be swapped.
+ * Makes the top parent of each mount point in `/tmp` a mount point too, so that it cannot be replaced. The private temp
+ * folder persists between commands, so one could otherwise replace it with a symlink, which bubblewrap would follow.
  */
 function tempMountParents(granted: Mount[]): Mount[] {
   const inTemp = granted.filter(({ at }) => isBelow(at, SANDBOX_PATHS.temp));
@@ -196,7 +202,7 @@ function toArguments(mount: Mount): string[] {
   }
 }
 
-/** Those of `paths` that exist, once each. */
+/** Resolves `paths`, dropping duplicates and those that do not exist. */
 async function resolveExisting(paths: string[]): Promise<ResolvedPath[]> {
   const find = async (path: string): Promise<ResolvedPath[]> => {
     const real = await realpath(path);

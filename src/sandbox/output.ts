@@ -1,4 +1,4 @@
-/** Keeps the start and the end of a stream of any length: a build names its task first and its failure last. */
+/** Keeps the start and end of a stream, because a build prints its task first and its failure last. */
 export class CappedOutput {
   readonly #headBytes: number;
   readonly #tailBytes: number;

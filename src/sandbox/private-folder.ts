@@ -7,17 +7,22 @@ import { hasReader, openFifo } from './fifo.ts';
 import type { Host } from './host.ts';
 import { startReaper } from './reaper.ts';
 
-/** A named pipe that the owner holds open. Unlike a process id, it is never reused and holds across containers. */
+/**
+ * A named pipe that the owning worker keeps open. Unlike a process id, it is never reused and works across containers.
+ */
 const OWNER = 'owner';
 const NAME = /^[0-9a-f]{12}(\.new)?$/;
-/** A folder is named `.new` until its owner holds it. An owner that takes this long has lost its lease, if it lives. */
+/**
+ * A folder has the suffix `.new` until its worker opens the pipe. A worker that takes this long is dead or has lost its
+ * lease.
+ */
 const UNFINISHED_MS = 15_000;
 /** Without an identity, the agent's own `git commit` fails. */
 const GIT_CONFIG = '[user]\n\tname = Sluice agent\n\temail = agent@sluice.invalid\n';
 
-/** What one shell keeps on disk. */
+/** One shell's private home and temp folders, and the files that its sandbox needs. */
 export interface PrivateFolder {
-  /** Also the start of the marker on the shell's processes. */
+  /** Also the prefix of the marker on the shell's processes. */
   id: string;
   path: string;
   home: string;
@@ -33,12 +38,12 @@ export async function createPrivateFolder(host: Host, dir: string): Promise<Priv
   // Short, because programs make sockets in their temp folder, and a socket's path is limited to about 100 bytes.
   const id = randomBytes(6).toString('hex');
   const path = join(dir, id);
-  const draft = `${path}.new`;
-  const held = await furnish(host, draft).catch(async (error: unknown) => {
-    await removeTree(host, draft);
+  const unfinished = `${path}.new`;
+  const ownerFd = await populate(host, unfinished).catch(async (error: unknown) => {
+    await removeTree(host, unfinished);
     throw error;
   });
-  await rename(draft, path);
+  await rename(unfinished, path);
   return {
     id,
     path,
@@ -47,14 +52,14 @@ export async function createPrivateFolder(host: Host, dir: string): Promise<Priv
     blank: join(path, 'blank'),
     passwd: join(path, 'passwd'),
     async remove() {
-      closeSync(held);
+      closeSync(ownerFd);
       await removeTree(host, path);
     },
   };
 }
 
-/** Returns the descriptor that holds it. */
-async function furnish(host: Host, path: string): Promise<number> {
+/** Creates the folder's content, and returns the descriptor of its `OWNER` pipe. */
+async function populate(host: Host, path: string): Promise<number> {
   for (const name of ['home', 'tmp']) await mkdir(join(path, name), { recursive: true, mode: 0o700 });
   await writeFile(join(path, 'home', '.gitconfig'), GIT_CONFIG);
   await writeFile(join(path, 'blank'), '');

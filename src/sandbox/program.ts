@@ -3,12 +3,12 @@ import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { findProgram, isProgram } from '../process/lookup.ts';
 import { type Host, isBelow } from './host.ts';
 
-/** Enough for the first line of any script, and for the whole of a wrapper. */
+/** Enough for any script's shebang line, and for a whole wrapper script. */
 const HEAD_BYTES = 4096;
-/** Linux follows no more in one path. */
+/** Linux's limit on the symlinks followed in one path. */
 const MAX_LINKS = 40;
 
-/** The program was never started. The message says why, and how to mend that. */
+/** The program could not be started. The message gives the cause and the fix. */
 export class ProgramMissing extends Error {}
 
 export interface Link {
@@ -21,11 +21,11 @@ export async function locateProgram(host: Host, name: string, hidden: string[]):
   const path = name.includes('/') ? resolve(name) : findProgram(name, host.helperEnv);
   if (!path) {
     throw new ProgramMissing(
-      `The program "${name}" was not found on the worker's PATH. Install it, or give its path in the agent's \`command\`.`,
+      `The program "${name}" was not found on the worker's PATH. Install it, or put its path in the agent's \`command\`.`,
     );
   }
   if (!(await isFile(path))) {
-    throw new ProgramMissing(`The program ${path} was not found. Install it, or mend the agent's \`command\`.`);
+    throw new ProgramMissing(`The program ${path} was not found. Install it, or correct the agent's \`command\`.`);
   }
   if (!isProgram(path)) throw new ProgramMissing(`The program ${path} is not executable. Run \`chmod +x\` on it.`);
   if (await isWithin(path, hidden)) {
@@ -34,7 +34,7 @@ export async function locateProgram(host: Host, name: string, hidden: string[]):
   return path;
 }
 
-/** The files that running `argv` is known to open: those that it names, and their interpreters. */
+/** Returns the files that `argv` names by absolute path, and their interpreters. */
 export async function filesOf(argv: string[]): Promise<string[]> {
   const files = new Set<string>();
   const add = async (path: string): Promise<void> => {
@@ -51,7 +51,7 @@ export function moduleFolders(folder: string): string[] {
   return [join(folder, 'node_modules'), ...(folder === '/' ? [] : moduleFolders(dirname(folder)))];
 }
 
-/** The links that are followed on the way to `path`, each at its real place. */
+/** Returns the symlinks that are followed to resolve `path`, each at its real location. */
 export async function linksTo(path: string): Promise<Link[]> {
   const links: Link[] = [];
   const names = path.split('/');
@@ -69,14 +69,17 @@ export async function linksTo(path: string): Promise<Link[]> {
   return links;
 }
 
-/** Whether `path` is, or lies in, one of `places`, once links are followed. */
+/** True if `path` is one of `roots` or is inside one, after resolving symlinks. */
 export async function isWithin(path: string, roots: string[]): Promise<boolean> {
   const follow = (it: string) => realpath(it).catch(() => it);
   const real = await follow(path);
   return (await Promise.all(roots.map(follow))).some((root) => real === root || isBelow(real, root));
 }
 
-/** A script's interpreter and, if it is a shell's, the programs that it names: installers often leave such a wrapper. */
+/**
+ * Returns a script's interpreter. For a shell script, also returns the programs that it names, since it may be a
+ * wrapper.
+ */
 async function programsRunBy(path: string): Promise<string[]> {
   const head = await headOf(path).catch(() => '');
   const [firstLine] = /^#!.*/.exec(head) ?? [''];

@@ -5,9 +5,9 @@ import type { Host } from './host.ts';
 export const MARKER = 'SLUICE_COMMAND';
 
 /**
- * Waits for its input to close, then kills each process whose marker starts with $1 or that is in group or session $2,
- * and their descendants. The kernel closes that input when the worker dies, so one script serves both the ordinary end
- * of a command and `kill -9`. It is shell because one waits beside every command, and Node would take 40 MB to do so.
+ * Waits for stdin to close. Then kills each process whose marker starts with $1 or that is in group or session $2, and
+ * their descendants. The kernel closes stdin when the worker dies, so the script handles both a normal exit and `kill
+ * -9`. It is a shell script because one runs for every command, and a Node process would take 40 MB.
  */
 const SCRIPT = String.raw`
 id=$1 group=$2
@@ -24,27 +24,27 @@ processes() {
   fi
 }
 
-doomed() {
+targets() {
   processes | awk -v group="$group" '
-    $1 == "marked" { doomed[$2]; next }
+    $1 == "marked" { target[$2]; next }
     $2 ~ /^Z/ { next }
     { parent[$1] = $3 }
-    group != "" && ($4 == group || $5 == group) { doomed[$1] }
+    group != "" && ($4 == group || $5 == group) { target[$1] }
     END {
       do {
         grew = 0
-        for (pid in parent) if (!(pid in doomed) && (parent[pid] in doomed)) { doomed[pid]; grew = 1 }
+        for (pid in parent) if (!(pid in target) && (parent[pid] in target)) { target[pid]; grew = 1 }
       } while (grew)
-      for (pid in doomed) if (pid in parent) print pid
+      for (pid in target) if (pid in parent) print pid
     }'
 }
 
-# Stopped processes cannot fork, so the second look finds the children that a kill would have orphaned.
-# The rounds are counted because a process of another user, or one stuck in the kernel, cannot be killed.
+# Stopped processes cannot fork, so the second listing finds the children that a kill would have orphaned.
+# The rounds are limited because a process of another user, or one stuck in the kernel, cannot be killed.
 round=0
-while pids=$(doomed); [ -n "$pids" ] && [ $((round += 1)) -le 100 ]; do
+while pids=$(targets); [ -n "$pids" ] && [ $((round += 1)) -le 100 ]; do
   kill -s STOP $pids
-  pids="$pids $(doomed)"
+  pids="$pids $(targets)"
   kill -s KILL $pids
   for pid in $pids; do kill -s 0 $pid && sleep 0.02 && break; done
 done
@@ -56,7 +56,7 @@ export interface Reaper {
   reap(): Promise<void>;
 }
 
-/** Starts a process that ends the marked ones when it is told to, or when this one dies. */
+/** Starts a process that kills the marked processes when `reap` is called, or when this process dies. */
 export async function startReaper(host: Host, markerPrefix: string, group?: number): Promise<Reaper> {
   const reaper = await startProcess('/bin/sh', ['-c', SCRIPT, 'sluice-reaper', markerPrefix, String(group ?? '')], {
     cwd: '/',

@@ -22,7 +22,7 @@ const IN_SYSTEM = ['/etc/shadow', '/etc/shadow-', '/etc/gshadow', '/etc/gshadow-
 /** A read-only mount does not stop a program from connecting to a socket, so these must not be there at all. */
 const SOCKETS = ['/run', '/var/run', '/var/tmp'];
 
-/** The well-known places that no command has any business in. */
+/** The well-known locations of credentials and sockets, which the sandbox hides. */
 export function sensitivePaths(homes: string[]): string[] {
   return [...homes.flatMap((home) => IN_HOME.map((path) => join(home, path))), ...IN_SYSTEM, ...SOCKETS];
 }

@@ -13,7 +13,7 @@ import { createPrivateFolder } from './private-folder.ts';
 import { filesOf, locateProgram } from './program.ts';
 import type { CommandResult, ExecOptions, ExecResult, Shell } from './types.ts';
 
-/** What all the shells of one worker share. */
+/** The settings that all shells of one worker share. */
 export interface ShellSettings {
   host: Host;
   dir: string;

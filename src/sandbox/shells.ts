@@ -69,7 +69,7 @@ async function prepare(options: ShellsOptions): Promise<ShellSettings> {
   };
 }
 
-/** Runs a command just as a job would: many containers let bubblewrap start, and then refuse one of its mounts. */
+/** Runs a real command, because many containers let bubblewrap start and then refuse one of its mounts. */
 async function probeSandbox(settings: ShellSettings): Promise<{ program: string } | { reason: string }> {
   const found = findBubblewrap(settings.host);
   if ('reason' in found) return found;

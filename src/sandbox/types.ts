@@ -2,17 +2,17 @@ export interface CommandResult {
   /** Null if it was ended before it exited. */
   exitCode: number | null;
   timedOut: boolean;
-  /** Standard output and error as they interleaved, cut in the middle if it was long. Always well-formed text. */
+  /** Interleaved standard output and error, as well-formed text. Long output is truncated in the middle. */
   output: string;
 }
 
 export interface ExecOptions {
   stdin: string;
-  /** Set over the job's variables. They appear in no process's arguments, so they may hold a token. */
+  /** Overrides the job's variables. They never appear in a process's arguments, so they may hold a token. */
   env: Record<string, string>;
   signal: AbortSignal;
   onStdout(chunk: Buffer): void;
-  /** Further files and folders that it may write, at the same paths inside. Those that do not exist are left out. */
+  /** Extra files and folders to mount writable at their host paths. Those that do not exist are skipped. */
   expose?: string[];
 }
 
@@ -35,8 +35,8 @@ export interface Shell {
    */
   run(command: string, options: { timeoutMs: number; signal: AbortSignal }): Promise<CommandResult>;
   /**
-   * Like `run`, for a program with its arguments as they are, and with no timeout. The program, and any file that an
-   * argument names by its absolute path, can be read wherever it is. Rejects with `ProgramMissing` if there is none.
+   * Like `run`, but runs `argv` without a shell or a timeout. The program, and any file that an argument names by
+   * absolute path, is readable in the sandbox. Rejects with `ProgramMissing` if the program cannot be started.
    */
   exec(argv: string[], options: ExecOptions): Promise<ExecResult>;
   /** Removes the private temp and home folders. Safe to call twice. */
@@ -44,7 +44,7 @@ export interface Shell {
 }
 
 export interface Shells {
-  /** Whether commands run in bubblewrap, and if not, why not and how to mend that. */
+  /** Whether commands run in bubblewrap. If not, `reason` gives the cause and the fix. */
   readonly sandbox: { active: true } | { active: false; reason: string };
   open(workspace: { root: string; objectDirs: string[] }, env: Record<string, string>): Promise<Shell>;
   /** Ends the processes, and removes the folders, that dead workers left behind. */

@@ -3,24 +3,24 @@ import { dirname } from 'node:path';
 import {
   addPermissions,
   diskPath,
+  hasRealParents,
   isFolder,
   type Path,
-  parentFolders,
   remove,
   statOf,
 } from '../workspace/files/disk.ts';
 import { cachedNamesIn, childPath, type MerkleNode, readNode } from './digest.ts';
 
-/** One thing that `setup` did to a folder. A new folder is one change, whatever it holds. */
-export type Change =
+/** One change that `setup` made. A new folder counts as one change, whatever it contains. */
+export type SetupChange =
   /** `before` is the digest of what was at the path, if anything was. */
   | { kind: 'write' | 'delete'; path: string; before?: string }
   /** The mode of a folder that was already there. */
   | { kind: 'chmod'; path: string; mode: number };
 
-/** How the files in `root` differ from `before`. A folder's `chmod` comes after the changes inside it. */
-export async function changesSince(before: MerkleNode | undefined, root: string, folder = ''): Promise<Change[]> {
-  const changes: Change[] = [];
+/** Compares `root` with `before`. A folder's `chmod` is listed after the changes inside it. */
+export async function changesSince(before: MerkleNode | undefined, root: string, folder = ''): Promise<SetupChange[]> {
+  const changes: SetupChange[] = [];
   const names = new Set(await cachedNamesIn(root, folder));
   for (const [name, { digest }] of before?.children ?? []) {
     if (!names.has(name)) changes.push({ kind: 'delete', path: childPath(folder, name), before: digest });
@@ -39,8 +39,8 @@ export async function changesSince(before: MerkleNode | undefined, root: string,
   return changes;
 }
 
-/** Whether `root` has what `setup` found at every path that it changed. If not, applying the changes would undo work. */
-export async function appliesCleanly(changes: Change[], root: string): Promise<boolean> {
+/** True if every changed path in `root` is as `setup` found it. Otherwise applying the changes would overwrite work. */
+export async function appliesCleanly(changes: SetupChange[], root: string): Promise<boolean> {
   for (const change of changes) {
     if (!(await hasRealParents(root, change.path))) return false;
     if (change.kind !== 'chmod' && (await readNode(root, change.path))?.digest !== change.before) return false;
@@ -48,8 +48,8 @@ export async function appliesCleanly(changes: Change[], root: string): Promise<b
   return true;
 }
 
-/** Makes the changes in `root`, moving the new files there from `source`. It leaves out those with no folder to go in. */
-export async function applyChanges(changes: Change[], source: string, root: string): Promise<void> {
+/** Applies the changes to `root`, moving new files from `source`. Skips a change whose parent folder is missing. */
+export async function applyChanges(changes: SetupChange[], source: string, root: string): Promise<void> {
   for (const change of changes) {
     if (!(await hasRealParents(root, change.path))) continue;
     const at = diskPath(root, change.path);
@@ -59,8 +59,8 @@ export async function applyChanges(changes: Change[], source: string, root: stri
   }
 }
 
-/** Moves what is now at each written path out of `root`, to the same path in `destination`. */
-export async function extractWritten(changes: Change[], root: string, destination: string): Promise<void> {
+/** Moves the current content of each written path from `root` to the same path in `destination`. */
+export async function extractWritten(changes: SetupChange[], root: string, destination: string): Promise<void> {
   for (const { kind, path } of changes) {
     if (kind !== 'write' || !(await hasRealParents(root, path)) || !(await statOf(diskPath(root, path)))) continue;
     await addPermissions(diskPath(root, dirname(path)), 0o700);
@@ -68,12 +68,6 @@ export async function extractWritten(changes: Change[], root: string, destinatio
     await remove(diskPath(destination, path));
     await move(diskPath(root, path), diskPath(destination, path));
   }
-}
-
-/** False if a folder above `path` is missing, or is a link, which could lead out of `root`. */
-async function hasRealParents(root: string, path: string): Promise<boolean> {
-  for (const folder of ['', ...parentFolders([path])]) if (!(await isFolder(diskPath(root, folder)))) return false;
-  return true;
 }
 
 /** A folder must be writable to get a new parent, since its `..` entry changes. */

@@ -15,18 +15,18 @@ import { childPath } from './digest.ts';
 import { runTool } from './tool.ts';
 import { walk } from './walk.ts';
 
-/** How many `cp` processes fill one copy at a time, and how many names each is given. */
+/** The number of concurrent `cp` processes for one copy, and the number of names passed to each. */
 const PROCESSES = Math.min(4, availableParallelism());
 const NAMES_PER_PROCESS = 100;
 /** Folders down to this depth are split among the processes, which reaches the packages in `workspace/node_modules`. */
 const SPLIT_DEPTH = 2;
-/** Each folder that lacks something costs a process, so above this many it is quicker to copy everything. */
+/** Each incomplete folder needs a process, so above this number a full copy is faster. */
 const MAX_FOLDERS_TO_FILL = 500;
 
 const FILES = 'files';
 const STATS_FILE = 'stamps.json';
 
-/** What each path was when it was copied. Every write, `chmod`, rename and hard link moves the change time. */
+/** Each path's metadata when it was copied. Every write, `chmod`, rename and hard link updates the change time. */
 type FileStats = Map<string, [inode: number, mode: number, changedAt: number]>;
 
 /** By folder, the names to copy into it. */
@@ -71,7 +71,10 @@ export async function pruneCopy(dir: string): Promise<void> {
   await removeChanged(join(dir, FILES), await readFileStats(join(dir, STATS_FILE)));
 }
 
-/** As git does, it distrusts a time as new as the record itself: a second change in that clock tick would not show. */
+/**
+ * Like git, distrusts a change time that is not older than the record, because a second write in that tick is
+ * invisible.
+ */
 async function readFileStats(file: string): Promise<FileStats> {
   const text = await readFile(file, 'utf8').catch(ignoring('ENOENT'));
   if (!text) return new Map();
@@ -81,7 +84,10 @@ async function readFileStats(file: string): Promise<FileStats> {
   return fileStats;
 }
 
-/** Removes all that is not as it was copied. Returns the stamps of the rest, and the folders that may lack something. */
+/**
+ * Removes every path that changed since it was copied. Returns the stats of the rest, and the folders that may be
+ * incomplete.
+ */
 async function removeChanged(
   copy: string,
   old: FileStats,
@@ -93,7 +99,7 @@ async function removeChanged(
     const recorded = old.get(path);
     const isSameInode = recorded?.[0] === stats.ino && recorded[1] === stats.mode;
     const isUntouched = isSameInode && recorded[2] === stats.ctimeMs;
-    // A folder's time moves whenever a name in it changes, so what it holds is judged piece by piece.
+    // A folder's change time is updated whenever an entry is added or removed, so its entries are checked one by one.
     const isKept = isUntouched || (isSameInode && stats.isDirectory());
     if (isKept) fileStats.set(path, recorded);
     else if (path !== '') changed.push(path);
@@ -105,7 +111,10 @@ async function removeChanged(
   return { fileStats, touchedFolders };
 }
 
-/** Adds what `folder` lacks to `missing`. Folders near the top are made here, so that their content can be split. */
+/**
+ * Adds the missing entries of `folder` to `missing`. Creates top-level folders, so that several processes can fill
+ * them.
+ */
 async function findMissing(
   original: string,
   copy: string,
@@ -142,7 +151,7 @@ async function fill(original: string, copy: string, missing: Missing, signal: Ab
       runs.push(limit(() => runTool('cp', ['-a', ...sources, destination], { cwd, signal })));
     }
   }
-  // If one fails, the others must still end before the caller removes the folder.
+  // Wait for all even if one fails, because the caller then removes the folder.
   await Promise.allSettled(runs);
   await Promise.all(runs);
 }

@@ -4,24 +4,23 @@ import { readlink } from 'node:fs/promises';
 import { childrenOf, diskPath, type Path, statOf } from '../workspace/files/disk.ts';
 
 /**
- * The parts of a `.git` folder that tools install into. The rest describes one checkout of one commit, and would be
- * wrong in any other.
+ * The parts of `.git` that tools install into. The rest is specific to one checkout, and must not be copied to another.
  */
 const CACHED_IN_GIT = ['config', 'hooks', 'lfs', 'modules'];
 
 /** A file, link or folder in a Merkle tree. */
 export interface MerkleNode {
-  /** Covers its kind, mode and content, and all that is below it. */
+  /** A hash of the node's type, mode and content, including its descendants. */
   digest: string;
   mode: number;
-  /** Only a folder has them. */
+  /** Set only for a folder. */
   children?: Map<string, MerkleNode>;
 }
 
 export const digestOf = (value: unknown): string =>
   createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 32);
 
-/** The sorted names in a folder that the cache considers. Paths and names are bytes, one to a character. */
+/** Lists the cacheable names in a folder, sorted. Paths and names are byte strings (latin1). */
 export async function cachedNamesIn(root: Path, folder: string): Promise<string[]> {
   const isGit = /(^|\/)\.git$/.test(folder);
   return (await childrenOf(diskPath(root, folder)))
@@ -30,7 +29,7 @@ export async function cachedNamesIn(root: Path, folder: string): Promise<string[
     .sort();
 }
 
-/** Reads all that is at `path`, without following links. Undefined if nothing is there. */
+/** Hashes `path` recursively, without following symlinks. Undefined if it does not exist. */
 export async function readNode(root: Path, path: string): Promise<MerkleNode | undefined> {
   const at = diskPath(root, path);
   const stats = await statOf(at);

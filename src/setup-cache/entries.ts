@@ -9,17 +9,17 @@ const MIN_BYTES = 2 ** 20;
 const GRACE_MS = 10_000;
 
 /** A cached result. Its folder's name holds these fields, so a lookup reads no file, and it never changes. */
-export interface Entry {
+export interface CacheEntry {
   path: string;
   key: string;
-  /** The key that the workspace had once `setup` had run. It differs if `setup` rewrites one of its own inputs. */
+  /** The workspace's key after `setup` ran. It differs from `key` if `setup` rewrites one of its own inputs. */
   keyAfter: string;
   id: string;
   bytes: number;
 }
 
 /** The cache's folder: `entries/`, and the copies of them in `live/` and `pool/`. Any number of processes may share it. */
-export class Entries {
+export class CacheEntries {
   readonly #entries: string;
   readonly #pool: string;
   readonly #leasedDirs: LeasedDirs;
@@ -30,7 +30,7 @@ export class Entries {
     this.#leasedDirs = new LeasedDirs(dir);
   }
 
-  async list(): Promise<Entry[]> {
+  async list(): Promise<CacheEntry[]> {
     return (await namesIn(this.#entries)).flatMap((name) => {
       const [key, keyAfter, id, bytes] = name.split('-');
       return key && keyAfter && id && bytes
@@ -39,7 +39,7 @@ export class Entries {
     });
   }
 
-  /** `write` fills a private folder and returns its size. Others then see all of the entry, or none. */
+  /** Adds an entry atomically. `write` must fill the given folder and return its size in bytes. */
   async add(key: string, keyAfter: string, write: (path: string) => Promise<number>): Promise<void> {
     const leasedDir = await this.#leasedDirs.create('new');
     try {
@@ -51,17 +51,19 @@ export class Entries {
     }
   }
 
-  /** A folder for a copy of the entry, which may hold a used one. While it is held, the entry is not evicted. */
-  claimCopy({ id }: Entry): Promise<LeasedDir> {
+  /**
+   * Leases a folder for a copy of the entry. It may hold an earlier copy. The lease keeps the entry from being evicted.
+   */
+  claimCopy({ id }: CacheEntry): Promise<LeasedDir> {
     return this.#leasedDirs.claim(id);
   }
 
   /** False if the entry is gone. */
-  markUsed({ path }: Entry): Promise<boolean> {
+  markUsed({ path }: CacheEntry): Promise<boolean> {
     return touch(path);
   }
 
-  async remove({ path, id }: Entry): Promise<void> {
+  async remove({ path, id }: CacheEntry): Promise<void> {
     await this.#leasedDirs.dispose(path);
     await this.#leasedDirs.dispose(join(this.#pool, id));
   }
@@ -69,7 +71,7 @@ export class Entries {
   /** Removes what dead workers left, and whatever has not been used for `unusedMs`. */
   async removeUnused(unusedMs: number): Promise<void> {
     await this.#leasedDirs.sweep(unusedMs);
-    // Copies first: one that is added later belongs to an entry that the second listing has.
+    // List the copies first, so that the copy of a new entry is never mistaken for an orphan.
     const pooled = await namesIn(this.#pool);
     const entries = await this.list();
     const ids = new Set(entries.map(({ id }) => id));
@@ -91,7 +93,7 @@ export class Entries {
         await this.remove(entry);
         continue;
       }
-      // One that is larger than the whole cache goes after its last job, and must not push the others out meanwhile.
+      // An entry larger than the whole cache is evicted after its last job, and must not evict the others meanwhile.
       if (bytes <= maxBytes) free -= bytes;
       for (const name of await namesIn(join(this.#pool, entry.id))) {
         if (bytes <= free) free -= bytes;
@@ -100,7 +102,7 @@ export class Entries {
     }
   }
 
-  async #isInUse({ id, path }: Entry): Promise<boolean> {
+  async #isInUse({ id, path }: CacheEntry): Promise<boolean> {
     return (await this.#leasedDirs.inUse(id)) || (await ageMs(path)) < GRACE_MS;
   }
 }

@@ -33,7 +33,7 @@ export async function digestInputs(root: string, globs: string[], skipped: Set<s
   return digests.length > 0 ? digestOf(digests.sort()) : undefined;
 }
 
-/** The digest of what a link leads to, if that is in the workspace. */
+/** Returns the digest of a symlink's target, if the target is inside the workspace. */
 async function targetDigest(root: string, link: string): Promise<string | undefined> {
   const prefix = `${await realpath(root, 'latin1')}/`;
   const target = await realpath(diskPath(root, link), 'latin1').catch(ignoring('ENOENT', 'ENOTDIR', 'ELOOP', 'EACCES'));

@@ -5,7 +5,7 @@ import { socketFolder } from '../redis-server/sockets.ts';
 import { ignoring } from '../workspace/files/disk.ts';
 
 export interface LockOptions {
-  /** How long one holder may take. One that takes longer is frozen, and must not hold the others up. */
+  /** The longest wait for one holder. A holder that takes longer is assumed to be frozen. */
   holderTimeoutMs: number;
   signal: AbortSignal;
 }

@@ -7,7 +7,7 @@ import { addPermissions, diskPath, encodePath } from '../workspace/files/disk.ts
 import { runTool } from './tool.ts';
 import { walk } from './walk.ts';
 
-/** The links and text files in `root` that hold one of these absolute paths. */
+/** Returns the symlinks and text files in `root` that contain one of these absolute paths. */
 export async function findFilesContaining(root: string, paths: string[], signal: AbortSignal): Promise<string[]> {
   const patterns = paths.flatMap((path) => ['-e', path]);
   const listed = await runTool('grep', ['-rlIF', '--null', ...patterns, '.'], { cwd: root, signal, maxExitCode: 1 });

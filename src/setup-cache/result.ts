@@ -1,7 +1,7 @@
 // A cached result is a folder with `manifest.json`, and with `files/workspace` and `files/home` for what `setup` wrote.
 import { mkdir, readFile, realpath, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { appliesCleanly, applyChanges, type Change, changesSince, extractWritten } from './changes.ts';
+import { appliesCleanly, applyChanges, changesSince, extractWritten, type SetupChange } from './changes.ts';
 import { readNode } from './digest.ts';
 import { findFilesContaining, relocate } from './relocate.ts';
 import { walk } from './walk.ts';
@@ -11,7 +11,7 @@ type Root = (typeof ROOTS)[number];
 
 /** The two folders that `setup` writes to, as the worker sees them. */
 export interface Folders extends Record<Root, string> {
-  /** If so, commands see them at paths that are the same for every job. */
+  /** In the sandbox, commands see these folders at the same paths in every job. */
   isSandboxed: boolean;
 }
 
@@ -21,7 +21,7 @@ export interface Resumed {
 }
 
 export interface Manifest {
-  changes: Record<Root, Change[]>;
+  changes: Record<Root, SetupChange[]>;
   /** The absolute paths that `setup` ran at, and the files that hold them. Both are empty in the sandbox. */
   paths: string[];
   mentions: string[];
@@ -32,7 +32,7 @@ export const filesOf = (result: string): string => join(result, 'files');
 export const readManifest = async (result: string): Promise<Manifest> =>
   JSON.parse(await readFile(join(result, 'manifest.json'), 'utf8')) as Manifest;
 
-/** Notes what the folders hold now, and returns a function that tells how they have changed since. */
+/** Hashes the folders, and returns a function that lists the changes made since. */
 export async function trackChanges({ workspace, home }: Folders): Promise<() => Promise<Manifest['changes']>> {
   const [workspaceBefore, homeBefore] = [await readNode(workspace, ''), await readNode(home, '')];
   return async () => ({
@@ -72,7 +72,7 @@ export async function canApply({ changes }: Manifest, folders: Folders, resumed?
   return (await appliesCleanly(toCheck, folders.workspace)) && appliesCleanly(changes.home, folders.home);
 }
 
-/** Does to `folders` what `setup` did, and takes the files from `copy`. */
+/** Applies a cached result to `folders`, moving the files from `copy`. */
 export async function applyResult(
   { changes, paths, mentions }: Manifest,
   copy: string,
@@ -82,7 +82,7 @@ export async function applyResult(
   for (const root of ROOTS) await applyChanges(changes[root], join(copy, root), folders[root]);
 }
 
-/** Moves the files that `applyResult` put in a workspace back to `copy`, whatever has become of them. */
+/** Moves the files that `applyResult` put in a workspace back to `copy`, including any that the job changed. */
 export const moveBackToCopy = ({ changes }: Manifest, copy: string, workspace: string): Promise<void> =>
   extractWritten(changes.workspace, workspace, join(copy, 'workspace'));
 

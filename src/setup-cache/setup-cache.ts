@@ -5,7 +5,7 @@ import { TOOLCHAINS } from '../sandbox/environment.ts';
 import type { LeasedDir } from '../workspace/leased-dirs.ts';
 import { pruneCopy, syncCopy } from './copy.ts';
 import { digestOf } from './digest.ts';
-import { Entries, type Entry } from './entries.ts';
+import { CacheEntries, type CacheEntry } from './entries.ts';
 import { digestInputs } from './inputs.ts';
 import { type LockOptions, withLock } from './lock.ts';
 import {
@@ -24,12 +24,12 @@ import {
 export interface SetupCacheOptions {
   dir: string;
   maxBytes: number;
-  /** Whatever else about this machine decides what `setup` makes. It is part of every key. */
+  /** The machine's settings that affect the result of `setup`. They are part of every key. */
   machine: unknown;
   log: Logger;
 }
 
-/** What decides the result of a job's `setup`, together with the content of the inputs. */
+/** The job settings that determine the result of `setup`, together with the content of the inputs. */
 export interface Recipe {
   repo: string | undefined;
   command: string;
@@ -42,9 +42,9 @@ interface RestoreOptions {
   signal: AbortSignal;
 }
 
-/** A copy of an entry, whose files a workspace has or is about to get. */
+/** A private copy of an entry, leased to one workspace. */
 interface LeasedCopy {
-  entry: Entry;
+  entry: CacheEntry;
   manifest: Manifest;
   leasedDir: LeasedDir;
   copy: string;
@@ -53,13 +53,13 @@ interface LeasedCopy {
 /** One machine's cached results of `setup`. docs/setup.md describes it. */
 export class SetupCache {
   readonly #options: SetupCacheOptions;
-  readonly #entries: Entries;
+  readonly #entries: CacheEntries;
   /** By the workspace's path. */
   readonly #leasedCopies = new Map<string, LeasedCopy>();
 
   constructor(options: SetupCacheOptions) {
     this.#options = options;
-    this.#entries = new Entries(options.dir);
+    this.#entries = new CacheEntries(options.dir);
   }
 
   /** Undefined if the inputs match no file. */
@@ -110,7 +110,7 @@ export class SetupCache {
     return undefined;
   }
 
-  /** Gives the folders a private copy of a result. False, with the folders unchanged, if there is none that fits. */
+  /** Applies a private copy of a cached result. Returns false, changing nothing, if no result can be applied. */
   async restore(key: string, folders: Folders, { resumed, signal }: RestoreOptions): Promise<boolean> {
     const found = await this.#find(key, folders, resumed);
     const leased = found && (await this.#leaseCopy(found, signal));
@@ -121,7 +121,7 @@ export class SetupCache {
     return true;
   }
 
-  /** Takes a workspace's copy back, to be repaired for the next. No command may still be running in the workspace. */
+  /** Returns a workspace's copy to the pool, for another job to repair and reuse. All commands must have ended. */
   async release(workspace: string): Promise<void> {
     const leased = this.#leasedCopies.get(workspace);
     if (!leased) return;
@@ -131,7 +131,7 @@ export class SetupCache {
       await pruneCopy(leased.leasedDir.path);
       await ((await this.#entries.markUsed(leased.entry)) ? leased.leasedDir.recycle() : leased.leasedDir.discard());
     } catch (err) {
-      this.#options.log.warn({ err }, 'Could not take back a copy of the result of setup');
+      this.#options.log.warn({ err }, 'Could not return a copy of the setup result to the pool');
       await leased.leasedDir.discard();
     }
   }
@@ -161,7 +161,7 @@ export class SetupCache {
     const leasedDir = await this.#entries.claimCopy(entry);
     try {
       const copy = await syncCopy(filesOf(entry.path), leasedDir.path, signal);
-      // A sweep may have chosen the entry just before the claim. If it is still there, the copy is whole.
+      // A sweep may have started to remove the entry before the lease. If the entry still exists, the copy is complete.
       if (await this.#entries.markUsed(entry)) return { entry, manifest, leasedDir, copy };
     } catch (error) {
       if (!signal.aborted) await this.#drop(entry, error);
@@ -171,7 +171,7 @@ export class SetupCache {
     return undefined;
   }
 
-  async #drop(entry: Entry, err: unknown): Promise<undefined> {
+  async #drop(entry: CacheEntry, err: unknown): Promise<undefined> {
     this.#options.log.warn({ err }, 'Could not read or copy a cached result of setup, so setup will run again');
     await this.#entries.remove(entry);
     return undefined;

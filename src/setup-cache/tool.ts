@@ -7,7 +7,7 @@ interface ToolOptions {
   maxExitCode?: number;
 }
 
-/** Runs a standard program without the worker's secrets, and returns its output as bytes, one to a character. */
+/** Runs a system program without the worker's secrets, and returns its output as a byte string (latin1). */
 export async function runTool(program: string, args: string[], options: ToolOptions): Promise<string> {
   const { cwd, signal, maxExitCode = 0 } = options;
   const result = await runProcess(program, args, { cwd, env: { PATH: process.env.PATH, LC_ALL: 'C' }, signal });

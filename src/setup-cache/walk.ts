@@ -6,9 +6,9 @@ import { childPath } from './digest.ts';
 const SLICE_MS = 5;
 
 /**
- * Calls `visit` for `start` and all that is below it, parents first, and enters each folder for which it returns true.
- * The system calls are synchronous, because a promise for each would cost several times as much. So it works in
- * short slices, and lets the event loop run between them.
+ * Calls `visit` for `start` and its descendants, parents first, and enters each folder for which it returns true. The
+ * system calls are synchronous, because promises would cost several times as much. The walk yields to the event loop
+ * every few milliseconds.
  */
 export async function walk(root: string, start: string, visit: (path: string, stats: Stats) => boolean): Promise<void> {
   const pending = [start];

@@ -2,17 +2,20 @@ import { messageOf } from '../jobs/text.ts';
 import type { Landing, Landings } from '../store/jobs/landings.ts';
 import type { Target, Workspaces } from './types.ts';
 
-/** Nobody can tell whether a push arrived. Its record stays, so the branch takes nothing else until someone can. */
+/** The outcome of a push is unknown. The pending landing is kept, and blocks the branch until the outcome is known. */
 export class PushInDoubt extends Error {}
 
-/** The repository would not take a job's commit. */
+/** The repository rejected a job's commit. */
 export class PushRefused extends Error {}
 
-/** The way to the result branches, for every commit that Sluice makes. */
+/** Pushes every commit that Sluice makes to its result branch. */
 export class Branches {
   readonly #landings: Landings;
   readonly #workspaces: Workspaces;
-  /** By branch, the last in line for it in this process. Racing would only have them merge again and again. */
+  /**
+   * The last queued task of each branch in this process. Concurrent landings would only force each other to merge
+   * again.
+   */
   readonly #queues = new Map<string, Promise<unknown>>();
 
   constructor(landings: Landings, workspaces: Workspaces) {
@@ -31,8 +34,8 @@ export class Branches {
   }
 
   /**
-   * Pushes whatever is pending on the branch, whoever proposed it. With `lander`, it stops as soon as that job has
-   * landed, and returns its landing. A refusal is thrown only if the commit was for `caresAbout`.
+   * Pushes the branch's pending commits, whichever job proposed them. With `untilLanded`, stops as soon as that job has
+   * landed and returns its landing. Throws `PushRefused` only for a commit of the job `throwIfRefused`.
    */
   async pushPending(
     target: Target,

@@ -1,6 +1,9 @@
 import { statfs } from 'node:fs/promises';
 
-/** Any more, and a small disk could not be used. Any less, and a failed write's own leavings would pass for room. */
+/**
+ * A higher threshold would make a small disk unusable. A lower one would count the space left by a failed write as
+ * free.
+ */
 const MIN_FREE_BYTES = 16 * 2 ** 20;
 const MIN_FREE_INODES = 256;
 

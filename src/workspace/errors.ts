@@ -1,4 +1,4 @@
-/** A submission names a repository, base or branch that work cannot start from or land on. */
+/** A submission's `repo`, `base` or `branch` cannot be used. */
 export class InvalidTarget extends Error {
   override readonly name = 'InvalidTarget';
   readonly field: 'repo' | 'base' | 'branch';
@@ -15,8 +15,8 @@ export class SnapshotTooLarge extends Error {
   constructor(limitBytes: number, largestFiles: string[] = []) {
     const hint = largestFiles.length > 0 ? ` The largest changed files: ${largestFiles.join(', ')}.` : '';
     super(
-      `The job's changes and commits take more than the ${limitBytes} bytes that a snapshot may hold.${hint}` +
-        ' Delete generated files or list them in .gitignore, or raise the limit.',
+      `The job's changes and commits exceed the snapshot limit of ${limitBytes} bytes.${hint}` +
+        ' Delete generated files or list them in .gitignore, or raise max_snapshot_megabytes.',
     );
   }
 }

@@ -4,20 +4,20 @@ import type { Files } from './files/checkout.ts';
 import type { GitState } from './files/git-state.ts';
 import type { Edit } from './git/trees.ts';
 
-/** The newest format of each kind. In format 1 of a snapshot, the files were checked out without conversion. */
+/** The current format versions. Snapshot format 1 holds files that were checked out without conversion. */
 const VERSIONS = { snapshot: 2, proposal: 1 };
 
-/** The header of a snapshot. */
+/** The state of a workspace that a snapshot records. */
 export interface SavedState extends Files {
   /** The commit that the work started from. */
   start: string;
   /** Null in a scratch folder where the agent has made no repository. */
   git: GitState | null;
-  /** What `setup` left. */
+  /** The changes that `setup` made. They do not land. */
   setupChanges: Edit[];
-  /** The files that a merge left in conflict or moved the work to, and its notes. No scope keeps the job from them. */
+  /** Files that a merge left in conflict or moved the work to, and conflict notes. They are always in scope. */
   conflicts: string[];
-  /** Some of the paths in submodules that the agent changed in vain. Absent if there were none. */
+  /** A sample of the submodule paths whose changes were undone. Absent if there were none. */
   submoduleEdits?: string[];
 }
 
@@ -29,7 +29,9 @@ interface Headers {
   proposal: { parent: string };
 }
 
-/** A line with the kind, the version and the header's length; then the header as deflated JSON; then a thin pack. */
+/**
+ * The layout is a line with the kind, version and header length, then the header as deflated JSON, then a thin pack.
+ */
 export function encode<Kind extends keyof Headers>(kind: Kind, header: Headers[Kind], pack: Buffer): Buffer {
   const json = deflateSync(JSON.stringify(header));
   return Buffer.concat([Buffer.from(`sluice-${kind} ${VERSIONS[kind]} ${json.length}\n`), json, pack]);

@@ -5,10 +5,13 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { ageMs, namesIn, remove, touch, tryRename } from './files/disk.ts';
 
-/** Closed workspaces kept per repository. Each is a whole checkout on disk; too few, and jobs pay for new ones. */
+/**
+ * The most recycled folders kept for each key. Each takes a whole checkout of disk space, but saves a job from making
+ * one.
+ */
 const POOL_SIZE = 8;
 const HEARTBEAT_MS = 60_000;
-/** Ends a slot whose process id proves nothing: it was reused, or belongs to another container. */
+/** Expires a lease whose process id cannot be trusted, because it was reused or belongs to another container. */
 const LEASE_EXPIRY_MS = 24 * 3_600_000;
 
 /** A folder that this process alone uses. */
@@ -19,7 +22,7 @@ export interface LeasedDir {
   discard(): Promise<void>;
 }
 
-/** Hands out folders. A folder's name says who owns it and it changes hands by one rename, so no lock is needed. */
+/** Leases folders to processes. No lock is needed: a folder's name identifies its owner, and a rename transfers it. */
 export class LeasedDirs {
   readonly #live: string;
   readonly #pool: string;
@@ -30,19 +33,19 @@ export class LeasedDirs {
     this.#pool = join(dir, 'pool');
   }
 
-  /** An empty folder. `key` names the mirror that it uses. */
+  /** Leases a new, empty folder. `key` names the mirror or cache entry that it depends on. */
   async create(key: string): Promise<LeasedDir> {
     const path = this.#newPath(key);
     await mkdir(path, { recursive: true, mode: 0o700 });
     return this.#lease(key, path);
   }
 
-  /** A recycled folder if there is one, else an empty one. */
+  /** Leases a recycled folder if there is one, or else an empty one. */
   async claim(key: string): Promise<LeasedDir> {
     const path = this.#newPath(key);
     for (const name of await namesIn(join(this.#pool, key))) {
       const pooled = join(this.#pool, key, name);
-      // Touched first, so that a sweep never sees a live slot with the age that it had in the pool.
+      // Touch it before the rename, so that a sweep does not treat the new lease as expired.
       if ((await touch(pooled)) && (await tryRename(pooled, path))) return this.#lease(key, path);
     }
     return this.create(key);
@@ -52,7 +55,7 @@ export class LeasedDirs {
     return (await namesIn(this.#live)).some((name) => name.startsWith(`${key}-`));
   }
 
-  /** Removes a shared folder, so that others see either all of it or none. */
+  /** Removes a shared folder atomically, so that other processes never see part of it. */
   async dispose(path: string): Promise<void> {
     const taken = this.#newPath('trash');
     if (await tryRename(path, taken)) await remove(taken);
@@ -94,7 +97,7 @@ export class LeasedDirs {
   }
 }
 
-/** Equal for processes that can see each other's ids. Containers may share a folder and even a host name. */
+/** Identifies a PID namespace. The host name is not enough, because containers may share it and the folder. */
 function hostId(): string {
   const hash = createHash('sha256').update(hostname());
   try {

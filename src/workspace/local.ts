@@ -5,7 +5,7 @@ import type { Shells } from '../sandbox/types.ts';
 import type { Workspaces } from './types.ts';
 import { createWorkspaces } from './workspaces.ts';
 
-// This machine's workspaces and shells, as the set-up describes them.
+// Creates this machine's workspaces and shells from the configuration.
 
 export const NO_SANDBOX_WARNING =
   "Commands run without a sandbox: an agent can read and change whatever this user can, Sluice's keys and data included.";

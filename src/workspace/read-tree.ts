@@ -3,7 +3,7 @@ import type { Git } from './git/git.ts';
 import { isSubmodule, listTree, readContents } from './git/trees.ts';
 import type { Tree } from './types.ts';
 
-/** Lends `use` a git that has the commit. */
+/** Calls `use` with a git whose repository has the commit. */
 export type WithGit = <T>(use: (git: Git) => Promise<T>) => Promise<T>;
 
 export async function readTree(access: WithGit, commit: string): Promise<Tree> {

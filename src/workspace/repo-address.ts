@@ -6,17 +6,17 @@ import type { OperatorEnv } from './git/environment.ts';
 import { Remote } from './git/remote.ts';
 
 const SCHEMES = ['https:', 'http:', 'ssh:', 'git:', 'file:'];
-/** `host:path` or `user@host:path`, which git takes for ssh. */
+/** `host:path` or `user@host:path`, which git treats as an ssh address. */
 const SCP_LIKE = /^(\w[\w.+-]*@)?(\w[\w.-]*|\[[0-9a-f:]+\]):[^:-]/i;
 
 const invalidRepo = (message: string) => new InvalidTarget('repo', message);
 
-/** The one spelling of `repo` that is stored. Text that may hold a password is never repeated in an error. */
+/** Returns the canonical form of `repo`. Errors never quote an address that may contain a password. */
 export async function normaliseRepo(repo: string, env: OperatorEnv): Promise<string> {
   if (/\p{Cc}/u.test(repo)) throw invalidRepo('The repository has a control character in its name. Remove it.');
   if (isAbsolute(repo)) return findRepository(repo, env);
   if (/^[\w+.-]*::/.test(repo)) {
-    throw invalidRepo('Helper transports such as "ext::" run programs. Give a path, or an https, ssh or git URL.');
+    throw invalidRepo('Helper transports such as "ext::" run programs. Use a path, or an https, ssh or git URL.');
   }
   if (repo.includes('://')) {
     const url = checkUrl(repo);
@@ -24,7 +24,7 @@ export async function normaliseRepo(repo: string, env: OperatorEnv): Promise<str
   }
   if (/^[^/@]*:[^/]*@[^/]*:/.test(repo)) throw secretInUrl();
   if (SCP_LIKE.test(repo)) return repo;
-  throw invalidRepo(`"${repo}" is neither an absolute path nor a git URL. Give a full path, such as /srv/git/app.`);
+  throw invalidRepo(`"${repo}" is neither an absolute path nor a git URL. Use a full path, such as /srv/git/app.`);
 }
 
 function checkUrl(repo: string): URL {
@@ -32,7 +32,7 @@ function checkUrl(repo: string): URL {
   if (!url || !SCHEMES.includes(url.protocol) || !repo.startsWith(url.protocol)) {
     throw invalidRepo('The repository is not a valid https, http, ssh, git or file URL.');
   }
-  // Hosts also take a token in place of the user name. No person's name is this long and has a digit.
+  // Git hosts also accept a token as the user name. A long name with a digit is assumed to be one.
   const holdsToken = url.protocol.startsWith('http') && /^(?=.*\d)[\w.-]{20,}$/.test(url.username);
   if (url.password || holdsToken) throw secretInUrl();
   if (/^(-|%2d)/i.test(url.hostname) || /^(-|%2d)/i.test(url.username)) {
@@ -43,7 +43,7 @@ function checkUrl(repo: string): URL {
 
 function secretInUrl(): InvalidTarget {
   return invalidRepo(
-    'The URL holds a password or token, which would be stored and logged. Use a git credential helper.',
+    'The URL contains a password or token, which would be stored and logged. Use a git credential helper.',
   );
 }
 
@@ -58,16 +58,16 @@ function pathOf(url: URL): string {
 async function findRepository(requested: string, env: OperatorEnv): Promise<string> {
   const path = await realpath(requested).catch((error: NodeJS.ErrnoException) => {
     throw invalidRepo(
-      `Cannot open ${requested} (${error.code}). Give a path that exists on the machine where Sluice runs.`,
+      `Cannot open ${requested} (${error.code}). Use a path that exists on the machine where Sluice runs.`,
     );
   });
   const args = ['rev-parse', '--is-inside-work-tree', '--is-bare-repository', '--absolute-git-dir', '--show-cdup'];
   const result = await new Remote(path, env).query(args);
-  if (result.code === undefined) throw new GitError(`Could not look at ${path}: ${result.complaint}`);
-  if (result.code !== 0) throw invalidRepo(`${path} is not a git repository that Sluice can use: ${result.complaint}`);
+  if (result.code === undefined) throw new GitError(`Could not read ${path}: ${result.errorText}`);
+  if (result.code !== 0) throw invalidRepo(`${path} is not a git repository that Sluice can use: ${result.errorText}`);
 
   const [inWorkTree, isBare, gitDir = '', up = ''] = result.stdout.toString().split('\n');
   const top = inWorkTree === 'true' ? resolve(path, up) : gitDir;
-  if (top !== path) throw invalidRepo(`${path} is a folder inside a repository. Give its top folder, ${top}.`);
+  if (top !== path) throw invalidRepo(`${path} is a folder inside a repository. Use its top folder, ${top}.`);
   return isBare === 'false' && basename(path) === '.git' ? dirname(path) : path;
 }

@@ -3,24 +3,23 @@ import { findProgram, isProgram } from '../process/lookup.ts';
 import { type Filter, missingFilterMessage } from './conversion/filters.ts';
 import { decodePath } from './files/disk.ts';
 import type { Remote } from './git/remote.ts';
-import { type Entry, idOf, isRegular, isSubmodule } from './git/trees.ts';
-import { submoduleSources } from './submodules/sources.ts';
-import { fetchSubmodule } from './submodules/submodules.ts';
+import { idOf, isRegular, isSubmodule, type TreeEntry } from './git/trees.ts';
+import { fetchSubmodule, submoduleSources } from './submodules/sources.ts';
 import type { MirroredWorkArea, WorkAreas } from './work-areas.ts';
 
-/** A command that starts with a plain program name or path. Anything else is left to the shell to judge. */
+/** Matches a command that starts with a plain program name or path. Other commands are not checked. */
 const PROGRAM = /^\s*(["']?)([\w./+-]+)\1(?=\s|$)/;
 const SHELL_WORDS = ['cd', 'exec', 'eval', 'command', 'export', 'set', 'if', 'for', 'while', 'case', '.'];
 
 export const emptySubmoduleMessage = (path: string, reason: string): string =>
   `The submodule ${decodePath(path)} cannot be fetched, so its folder is empty. ${reason}\n` +
-  'Run `git submodule update --init --recursive` in a local clone, and give that clone as `repo`.';
+  'Run `git submodule update --init --recursive` in a local clone, and use that clone as `repo`.';
 
-/** What the filters of `commit` need that this machine lacks. */
+/** Describes each filter that `commit` needs and this machine lacks. */
 export async function missingFilters(
   area: MirroredWorkArea,
   commit: string,
-  entries: Map<string, Entry>,
+  entries: Map<string, TreeEntry>,
 ): Promise<string[]> {
   const { converter, mirror } = area;
   if (!(await converter.appliesTo(commit, entries.keys()))) return [];
@@ -42,7 +41,7 @@ export async function missingFilters(
   });
 }
 
-/** What the repository needs at `commit` that this machine lacks, in words for the user. */
+/** Describes each filter or submodule that `commit` needs and this machine cannot provide. */
 export async function unmetRequirements(
   workAreas: WorkAreas,
   area: MirroredWorkArea,

@@ -31,7 +31,7 @@ export async function resolveTarget(
       `Cannot read ${repo}. Check the address, and Sluice's credentials. ${error.message}`,
     );
   });
-  if (listing.ids.size === 0) throw new InvalidTarget('repo', `${repo} has no commits. Make a first commit in it.`);
+  if (listing.ids.size === 0) throw new InvalidTarget('repo', `${repo} has no commits. Create a first commit in it.`);
 
   const refusal = nameCollision(listing, branch) ?? (await remote.reasonNotToPush(branch, listing));
   if (refusal) throw new InvalidTarget('branch', refusal);
@@ -41,7 +41,7 @@ export async function resolveTarget(
     commit = remote.isLocal ? await findLocally(remote, base) : await findAtUrl(workAreas, repo, listing, base);
   }
   if (!commit) {
-    throw new InvalidTarget('base', `"${base}" names no commit in ${repo}. Give a branch, a tag or a commit id.`);
+    throw new InvalidTarget('base', `"${base}" is not a commit in ${repo}. Use a branch, a tag or a commit id.`);
   }
   return { repo, base_commit: commit, branch };
 }
@@ -51,18 +51,18 @@ async function checkBranchName(git: Git, branch: string): Promise<void> {
     !/^(-|refs\/|HEAD$|@$)|\p{Cc}/u.test(branch) &&
     branch.isWellFormed() &&
     branch.split('/').every((part) => Buffer.byteLength(part) <= MAX_PART_BYTES) &&
-    (await git.attempt(['check-ref-format', `refs/heads/${branch}`])).code !== 1;
+    (await git.tryRun(['check-ref-format', `refs/heads/${branch}`])).code !== 1;
   if (!isValid) {
-    throw new InvalidTarget('branch', `"${branch}" is not a valid branch name. Give one such as sluice/fix-login.`);
+    throw new InvalidTarget('branch', `"${branch}" is not a valid branch name. Use a name such as sluice/fix-login.`);
   }
 }
 
-/** Git keeps a branch as a file, so `a` and `a/b` cannot both exist. */
+/** Git stores a branch as a file, so the branches `a` and `a/b` cannot both exist. */
 function nameCollision({ ids }: RefListing, branch: string): string | undefined {
   const ref = `refs/heads/${branch}`;
   const other = [...ids.keys()].find((name) => name.startsWith(`${ref}/`) || ref.startsWith(`${name}/`));
   const name = other?.slice('refs/heads/'.length);
-  return name && `Git cannot have a branch "${branch}" beside the branch "${name}". Choose another name.`;
+  return name && `The branch name "${branch}" conflicts with the existing branch "${name}". Choose another name.`;
 }
 
 const revParseArgs = (revision: string) => [
@@ -85,7 +85,7 @@ async function findAtUrl(
   base: string,
 ): Promise<string | undefined> {
   const [, name = '', steps = ''] = /^([^~^]*)(.*)$/s.exec(base) ?? [];
-  // Git's own order of search, and then what a clone would call the branch.
+  // Search in git's own order. Then try `origin/NAME` as the branch NAME, since a clone would call it that.
   const refs = ['', 'refs/', 'refs/tags/', 'refs/heads/', 'refs/remotes/'].map((prefix) => prefix + name);
   refs.push(name.replace(/^origin\/(?=HEAD$)/, '').replace(/^origin\//, 'refs/heads/'));
   const named = refs.map((ref) => ids.get(ref)).find(Boolean);
@@ -102,7 +102,7 @@ async function findAtUrl(
     });
   } catch (error) {
     if (signal.aborted) {
-      throw new InvalidTarget('base', `Fetching ${repo} to find "${base}" took too long. Give a branch or a tag.`);
+      throw new InvalidTarget('base', `Fetching ${repo} to find "${base}" took too long. Use a branch or a tag.`);
     }
     if (error instanceof GitError) return undefined;
     throw error;

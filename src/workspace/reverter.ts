@@ -9,7 +9,7 @@ import type { Target, Workspaces } from './types.ts';
 export type RevertResult =
   | { kind: 'done' }
   | { kind: 'has_dependents'; dependents: LandedJob[] }
-  /** Later work of other jobs builds on these files, and nothing is dropped to settle a conflict. */
+  /** Later commits depend on the changes to these files, and Sluice never drops work to resolve a conflict. */
   | { kind: 'conflict'; files: string[] }
   /** The job or a dependent is landing, or the branch keeps moving. */
   | { kind: 'busy' };
@@ -17,9 +17,9 @@ export type RevertResult =
 export interface RevertRequest {
   jobId: string;
   rejection: RejectionReason;
-  /** Take its landed dependents off too. */
+  /** Also revert the job's landed dependents. */
   cascade: boolean;
-  /** The attempt that asks, unless a user does. */
+  /** The attempt that requests the revert. Absent if a user does. */
   owner?: Claim;
 }
 
@@ -35,8 +35,8 @@ const MAX_STALLED_TRIES = 20;
 export const jobLabel = ({ id, key }: { id: string; key?: string | null }): string => (key ? `"${key}" (${id})` : id);
 
 /**
- * Takes a job off its branch with a new commit, after doing the same for its dependents. Each commit and its job's
- * death are one step, so if the process dies part-way, no job is left on the branch without one that it needs.
+ * Reverts a job with a new commit, after reverting its dependents. Each commit is recorded atomically with its job's
+ * move to `dead`, so a crash never leaves a job on the branch without its dependencies.
  */
 export async function revert(context: ReverterContext, request: RevertRequest): Promise<RevertResult> {
   const { landings, workspaces } = context;
@@ -67,7 +67,7 @@ export async function revert(context: ReverterContext, request: RevertRequest): 
   return { kind: 'busy' };
 }
 
-/** Returns the files in conflict, if that stops it. Otherwise the job's record tells whether it went through. */
+/** Returns the conflicting files, if any. Otherwise the job's record shows whether the revert succeeded. */
 async function revertOne(
   context: ReverterContext,
   job: LandedJob,
@@ -102,6 +102,6 @@ async function branchOf({ jobs }: ReverterContext, jobId: string): Promise<Targe
 
 const rejectionForDependent = (cause: LandedJob): RejectionReason => ({
   reason: 'reverted',
-  message: `It was taken off the branch with ${jobLabel(cause)}, which it depends on.`,
-  note: 'Your work was taken off the branch along with a job that it depends on. Check that it still holds, and give your final answer again.',
+  message: `The job was reverted along with ${jobLabel(cause)}, which it depends on.`,
+  note: 'Your work was reverted along with a job that it depends on. Check that your changes are still correct, and give your final answer again.',
 });

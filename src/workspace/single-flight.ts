@@ -4,7 +4,7 @@ interface Run {
   waiters: number;
 }
 
-/** Lets callers who want the same thing at once wait for one run, which is stopped when the last of them gives up. */
+/** Shares one run among concurrent callers with the same key. The run is aborted once all of them have aborted. */
 export class SingleFlight {
   readonly #runs = new Map<string, Run>();
 

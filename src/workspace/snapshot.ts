@@ -16,14 +16,14 @@ export async function packSnapshot(
   saved: SavedState,
   maxBytes?: number,
 ): Promise<Snapshot | undefined> {
-  // As a child of the start, the files are packed as deltas against their old versions.
+  // The tree is committed on top of the start commit, so that git packs files as deltas against their old versions.
   const roots = [{ id: await objects.tempCommit(saved.tree, saved.start) }, ...(saved.git ? rootsOf(saved.git) : [])];
   const pack = await objects.pack(roots, [saved.start], maxBytes);
   const data = pack && encode('snapshot', toHeader(saved), pack);
   return data && data.length <= (maxBytes ?? Infinity) ? { id: snapshotId(saved), data } : undefined;
 }
 
-/** A snapshot of files that come from commits, and that no workspace has held. */
+/** Builds a snapshot directly from commits, without a workspace. */
 export async function composeSnapshot(
   area: WorkArea,
   state: Pick<SavedState, 'start' | 'tree' | 'git'>,
@@ -32,11 +32,11 @@ export async function composeSnapshot(
   const { start, git } = state;
   const tree = await inWorkingForm(area, start, state.tree, await objects.changes(start, state.tree));
   const snapshot = await packSnapshot(objects, { start, tree, emptyFolders: [], git, setupChanges: [], conflicts: [] });
-  if (!snapshot) throw new GitError('The commits change too much to be taken off at once.');
+  if (!snapshot) throw new GitError('The commits are too large to revert together.');
   return snapshot;
 }
 
-/** Brings a snapshot's objects into the store. `fetch` must first bring the commit that it started from. */
+/** Imports a snapshot's objects. `fetch` must fetch its start commit, which the thin pack depends on. */
 export async function unpackSnapshot(
   area: WorkArea,
   snapshot: Snapshot,
@@ -58,7 +58,9 @@ async function migrateUnconverted(area: WorkArea, saved: SavedState): Promise<Sa
   return { ...saved, tree: await inWorkingForm(area, saved.start, saved.tree, stored) };
 }
 
-/** `tree` with `changes`, which are in their stored form, converted as a snapshot holds changed files. */
+/**
+ * Returns `tree` with `changes` converted from stored form to working form, in which a snapshot holds changed files.
+ */
 export async function inWorkingForm(
   area: WorkArea,
   start: string,
@@ -69,7 +71,7 @@ export async function inWorkingForm(
   return converted.length > 0 ? area.objects.edit(tree, [...converted]) : tree;
 }
 
-/** The changed files in `root` that do most to make a snapshot too large, with their sizes. */
+/** Lists the largest changed files in `root` with their sizes, for an error message. */
 export async function largestFiles(
   objects: GitObjectStore,
   { start, tree }: SavedState,

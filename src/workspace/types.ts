@@ -9,15 +9,15 @@ export interface Target {
   branch: string;
 }
 
-/** A workspace at one moment, whole enough for any machine with the repository to rebuild it. */
+/** A workspace's saved state. Any machine that can reach the repository can restore it. */
 export interface Snapshot {
-  /** Equal for two snapshots exactly when nothing that is saved differs. */
+  /** Two snapshots have the same id exactly when their saved state is equal. */
   id: string;
   /** Versioned, and opaque outside this folder. */
   data: Buffer;
 }
 
-/** A commit that is ready to be pushed, whole enough for any machine to push it. */
+/** A commit that is ready to be pushed, with the objects that any machine needs to push it. */
 export interface Proposal {
   commit: string;
   /** The paths that it changes. */
@@ -30,11 +30,13 @@ export type PrepareResult =
   | { kind: 'ready'; proposal: Proposal }
   /** The branch already has the commit of this job's round. */
   | { kind: 'landed'; commit: string; files: string[] }
-  /** The job changed nothing, or nothing that the branch lacks. `submoduleEdits` are changes of its that were undone. */
+  /**
+   * The job changed nothing that the branch lacks. `submoduleEdits` lists its changes to submodules, which were undone.
+   */
   | { kind: 'empty'; submoduleEdits?: string[] }
-  /** `git add` would refuse its files, or would need a filter that this machine lacks. */
+  /** `git add` would refuse the job's files, or would need a filter that this machine lacks. */
   | ({ kind: 'unstorable' } & Unstorable)
-  /** Its changes collide with the branch's tip, or these files still hold the markers of an earlier collision. */
+  /** The job's changes conflict with the branch's tip, or these files still have conflict markers. */
   | { kind: 'conflict'; files: string[] };
 
 export type PrepareRevertResult =
@@ -42,31 +44,31 @@ export type PrepareRevertResult =
   | { kind: 'ready'; proposal: Proposal; snapshot: Snapshot }
   /** Nothing is left to undo. */
   | { kind: 'empty' }
-  /** Later work in these files builds on what would be taken off. */
+  /** Later commits depend on the changes to these files. */
   | { kind: 'conflict'; files: string[] };
 
 export type PushResult =
   /** The branch has the commit, by this push or an earlier one. */
   | { kind: 'landed' }
-  /** The branch has moved on without it, so it can never land: prepare another. */
+  /** The branch has moved without the commit, so the caller must prepare a new one. */
   | { kind: 'stale' }
-  /** The repository was reached and would not take it: a hook, a permission, a branch that is checked out. */
+  /** The repository rejected the push, because of a hook, a permission or a checked-out branch. */
   | { kind: 'refused'; message: string }
-  /** The repository could not be reached, so nobody knows. Ask again. */
+  /** The repository was unreachable or locked, so the outcome is unknown. The caller must push again. */
   | { kind: 'unknown'; message: string };
 
 export interface CommitInfo {
   jobId: string;
   subject: string;
   body: string;
-  /** Tells a job's landings apart: it lands again after a revert, or to mend its work. The first is 0. */
+  /** Numbers a job's landings from 0. A job lands again after a revert, or after rework. */
   round?: number;
 }
 
 /** The files of a commit. */
 export interface Tree {
   paths: string[];
-  /** Leaves out links, and paths that the commit does not have. */
+  /** Omits symlinks, and paths that the commit does not have. */
   read(paths: string[]): Promise<Map<string, Buffer>>;
 }
 
@@ -78,18 +80,18 @@ export interface Workspace {
   readonly objectDirs: string[];
   /** The paths of the top-level submodules, as byte strings. */
   readonly submodulePaths: string[];
-  /** What the files lack because this machine does, such as the content of LFS files. It may explain a failed build. */
+  /** Describes what this machine could not check out, such as LFS content. This may explain a failed build. */
   unmetRequirements(): Promise<string[]>;
-  /** Says that the files now differ from the start only by what `setup` left, which must not land as the job's work. */
+  /** Records all current changes as made by `setup`, so that they do not land as the job's work. */
   recordSetupChanges(): Promise<void>;
   /** Adds a file that is never saved and never lands. Throws if a saved file or a link is in its way. */
   addPrivate(path: string, content: Buffer): Promise<void>;
   /** Throws `SnapshotTooLarge`. Returns `previous` itself, cheaply, if nothing has changed since. */
   snapshot(previous?: Snapshot): Promise<Snapshot>;
   /**
-   * Like `snapshot`, but first puts each path that `allows` refuses back as it was at the start, or as `setup` left it.
-   * Paths in submodules are never allowed. Files in conflict and their notes always are.
-   * A child must `markSetUp` to keep its parent's changes.
+   * Like `snapshot`, but first resets each path that `allows` rejects to its state after `setup`. Changes in submodules
+   * are always undone. Conflicted files and conflict notes are always allowed. A child job must call
+   * `recordSetupChanges` to keep its parent's changes.
    */
   enforceScope(
     allows: ((path: string) => boolean) | undefined,
@@ -100,31 +102,35 @@ export interface Workspace {
    * undone, unless `afterSetup` says that `setup` made them.
    */
   restore(snapshot?: Snapshot, options?: { afterSetup: boolean }): Promise<void>;
-  /** Merges the work in `snapshot` onto the branch's present tip, as one commit, without touching any files. */
+  /**
+   * Merges the work in `snapshot` onto the branch's current tip as one commit. Does not change the workspace's files.
+   */
   prepare(snapshot: Snapshot, info: CommitInfo): Promise<PrepareResult>;
-  /** Moves the work onto the branch's present tip, and returns the files that are left in conflict. */
+  /** Rebases the work onto the branch's current tip, and returns the conflicted files. */
   rebase(): Promise<string[]>;
-  /** Merges in the work of a child that was opened from `base`, and returns the files that this leaves in conflict. */
+  /** Merges the work of a child job that started from `base`, and returns the conflicted files. */
   mergeChild(base: Snapshot | undefined, child: Snapshot): Promise<string[]>;
   /** The paths that the job itself has changed, since the start or since an earlier snapshot. */
   filesChanged(snapshot: Snapshot, since?: Snapshot): Promise<string[]>;
-  /** Gives the folder up. Safe to call twice. */
+  /** Releases the folder. Safe to call twice. */
   close(): Promise<void>;
 }
 
 /** One machine's mirrors and workspaces. Any number of processes may share its folder. */
 export interface Workspaces {
-  /** Checks a submission. Throws `InvalidTarget`, which names the field at fault. Never writes to the repository. */
+  /**
+   * Validates a submission's target without writing to the repository. Throws `InvalidTarget`, which names the field.
+   */
   resolve(request: { repo: string; base?: string; branch: string }): Promise<Target>;
   /** The files at `base_commit`, without submodules. */
   readTree(target: Target): Promise<Tree>;
   /** What the repository needs at `base_commit` that this machine lacks, each with its fix. */
   unmetRequirements(target: Target, signal: AbortSignal): Promise<string[]>;
-  /** Without a target, an empty scratch folder. With a snapshot, the files as they were then. */
+  /** Opens a workspace, restored from `snapshot` if there is one. Without a target, opens a scratch folder. */
   open(target: Target | undefined, snapshot: Snapshot | undefined, signal: AbortSignal): Promise<Workspace>;
   /**
-   * The commit `at` (by default the branch's tip; returned as `tip`) with `commits` taken off, newest first. A file in
-   * which that conflicts gets its version from before the commit.
+   * Opens a workspace at the commit `at` with `commits` reverted, newest first. `at` defaults to the branch's tip, and
+   * is returned as `tip`. A file that conflicts gets its version from before the reverted commit.
    */
   openWithout(
     target: Target,
@@ -134,11 +140,11 @@ export interface Workspaces {
   ): Promise<{ workspace: Workspace; tip: string }>;
   /** Pushes fast-forward only. Safe to repeat, from any machine, at any later time. */
   push(target: Target, proposal: Proposal): Promise<PushResult>;
-  /** One commit on the branch's tip that takes a job's `commits` off, apart from those that are off already. */
+  /** Prepares one commit on the branch's tip that reverts a job's `commits`. Skips those that are already reverted. */
   prepareRevert(target: Target, commits: string[], info: CommitInfo): Promise<PrepareRevertResult>;
-  /** The files that would conflict if all these commits, given in any order, were taken off the branch. */
+  /** Returns the files that would conflict if all `commits` were reverted. Their order does not matter. */
   revertConflicts(target: Target, commits: string[]): Promise<string[]>;
-  /** Their patches, one after another. */
+  /** Returns the patches of `commits`, concatenated. */
   diffOfCommits(target: Target, commits: string[]): Promise<Buffer>;
   /** The job's work in `snapshot`, as a patch that `git apply` takes. */
   diff(target: Target | undefined, snapshot: Snapshot): Promise<Buffer>;

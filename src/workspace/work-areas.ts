@@ -12,7 +12,9 @@ import { type LeasedDir, LeasedDirs } from './leased-dirs.ts';
 import { normaliseRepo } from './repo-address.ts';
 import { SingleFlight } from './single-flight.ts';
 
-/** A private folder with a store in it. While it is held, the mirror that the store borrows from is not swept. */
+/**
+ * A leased folder with a private git dir in it. The lease also keeps the sweep from removing the mirror that it uses.
+ */
 export interface WorkArea {
   leasedDir: LeasedDir;
   objects: GitObjectStore;
@@ -23,7 +25,7 @@ export interface MirroredWorkArea extends WorkArea {
   mirror: Mirror;
 }
 
-/** Owns the folder on disk: `mirrors/`, and the `live/` and `pool/` of the slots. */
+/** Manages `mirrors/`, and the leased folders in `live/` and `pool/`. */
 export class WorkAreas {
   readonly #mirrors: string;
   readonly #env: OperatorEnv;
@@ -49,7 +51,10 @@ export class WorkAreas {
     return normaliseRepo(repo, this.#env);
   }
 
-  /** `base` is a commit that the user chose. With `reuse`, the slot may hold the scrubbed files of an earlier workspace. */
+  /**
+   * `base` must be a commit that the user chose. With `reuse`, the folder may hold unmodified files of an earlier
+   * workspace.
+   */
   async mirrored(repo: string, base: string, reuse: boolean): Promise<MirroredWorkArea> {
     const format = formatOf(base);
     const key = createHash('sha256').update(`${format} ${repo}`).digest('hex').slice(0, 20);
@@ -65,7 +70,7 @@ export class WorkAreas {
     }
   }
 
-  /** Lends `use` a site for work that needs no files. */
+  /** Calls `use` with a temporary work area, for operations that need no checkout. */
   async withMirrored<T>(repo: string, base: string, use: (area: MirroredWorkArea) => Promise<T>): Promise<T> {
     const area = await this.mirrored(repo, base, false);
     try {
@@ -79,7 +84,7 @@ export class WorkAreas {
     await this.#leasedDirs.sweep(unusedMs);
     for (const key of await namesIn(this.#mirrors)) {
       const mirror = join(this.#mirrors, key);
-      // A user takes a slot and then touches the mirror. Looking in the same order leaves the least room to miss one.
+      // `mirrored` takes a lease and then touches the mirror. Checking in the same order keeps the race window small.
       if (!(await this.#leasedDirs.inUse(key)) && (await ageMs(mirror)) >= unusedMs)
         await this.#leasedDirs.dispose(mirror);
       else await maintainMirror(this.#git, mirror);

@@ -15,19 +15,19 @@ import { mergeChild } from './landing/merge-child.ts';
 import { prepare } from './landing/prepare.ts';
 import { rebase } from './landing/rebase.ts';
 import { pathsChanged } from './landing/work.ts';
-import type { Origin } from './origin.ts';
 import { emptySubmoduleMessage } from './requirements.ts';
 import { largestFiles, packSnapshot } from './snapshot.ts';
 import { GITMODULES } from './submodules/gitmodules.ts';
 import type { Submodules } from './submodules/submodules.ts';
 import type { CommitInfo, PrepareResult, Snapshot, Workspace } from './types.ts';
+import type { WorkspaceSource } from './workspace-source.ts';
 
-/** Enough to name in a message. */
+/** The list is only used in an error message. */
 const MAX_SUBMODULE_EDITS = 20;
 
 export class GitWorkspace implements Workspace {
   readonly root: string;
-  readonly #origin: Origin;
+  readonly #source: WorkspaceSource;
   readonly #checkout: Checkout;
   readonly #agentGit: AgentGit;
   /** Undefined in a scratch folder. */
@@ -38,31 +38,31 @@ export class GitWorkspace implements Workspace {
   #conflicts: string[] = [];
   #submoduleEdits: string[] | undefined;
 
-  /** The latest snapshot. The store has its objects, so it need not be unpacked. */
+  /** The latest snapshot. Its objects are already in the git dir, so it need not be unpacked. */
   #latest: { id: string; saved: SavedState } | undefined;
 
   #queue: Promise<unknown> = Promise.resolve();
   #closing: Promise<void> | undefined;
-  /** After a failure the index may not match the files, so the folder must not serve another job. */
+  /** After a failure the index may not match the files, so the folder must not be reused. */
   #hasFailed = false;
 
-  private constructor(origin: Origin, maxBytes: number) {
-    this.root = join(origin.leasedDir.path, 'work');
-    this.#origin = origin;
-    this.#checkout = new Checkout(origin, this.root, join(origin.leasedDir.path, 'index'));
-    this.#agentGit = new AgentGit(origin, this.#checkout, maxBytes);
-    this.#submodules = origin.submodulesOf(this.#checkout);
+  private constructor(source: WorkspaceSource, maxBytes: number) {
+    this.root = join(source.leasedDir.path, 'work');
+    this.#source = source;
+    this.#checkout = new Checkout(source, this.root, join(source.leasedDir.path, 'index'));
+    this.#agentGit = new AgentGit(source, this.#checkout, maxBytes);
+    this.#submodules = source.submodulesOf(this.#checkout);
     this.#maxBytes = maxBytes;
   }
 
-  /** Takes over the origin's slot, and gives it up if opening fails. */
+  /** Takes ownership of the source's leased folder, and releases it if opening fails. */
   static async open(
-    origin: Origin,
+    source: WorkspaceSource,
     snapshot: Snapshot | undefined,
     maxBytes: number,
     signal: AbortSignal,
   ): Promise<Workspace> {
-    const workspace = new GitWorkspace(origin, maxBytes);
+    const workspace = new GitWorkspace(source, maxBytes);
     try {
       await workspace.#serialize(() => workspace.#populate(snapshot, signal));
       return workspace;
@@ -73,7 +73,7 @@ export class GitWorkspace implements Workspace {
   }
 
   get objectDirs(): string[] {
-    return [...this.#origin.objectDirs, ...(this.#submodules?.objectDirs ?? [])];
+    return [...this.#source.objectDirs, ...(this.#submodules?.objectDirs ?? [])];
   }
 
   get submodulePaths(): string[] {
@@ -82,7 +82,7 @@ export class GitWorkspace implements Workspace {
 
   unmetRequirements(): Promise<string[]> {
     return this.#serialize(async () => [
-      ...(await this.#origin.missingFilters(this.#checkout.start)),
+      ...(await this.#source.missingFilters(this.#checkout.start)),
       ...(this.#submodules?.failures ?? []).map(([path, reason]) => emptySubmoduleMessage(path, reason)),
     ]);
   }
@@ -90,7 +90,7 @@ export class GitWorkspace implements Workspace {
   recordSetupChanges(): Promise<void> {
     return this.#serialize(async () => {
       const { start, tree } = await this.#capture();
-      this.#setupChanges = (await this.#origin.objects.changes(start, tree)).map(editOf);
+      this.#setupChanges = (await this.#source.objects.changes(start, tree)).map(editOf);
       await this.#submodules?.recordSetupChanges();
     });
   }
@@ -103,7 +103,7 @@ export class GitWorkspace implements Workspace {
       const write: FileWriter = (destination) => writeFile(destination, content, { flag: 'wx' });
       if ((await this.#addPrivate(new Map([[encodePath(path), write]]))).length > 0) {
         throw new Error(
-          `Sluice needs the path ${path}, but a file or link of the repository is in its way. Move that.`,
+          `Sluice needs the path ${path}, but a file or link of the repository is in its way. Move or rename it.`,
         );
       }
     });
@@ -128,9 +128,9 @@ export class GitWorkspace implements Workspace {
         inScope || breaksGitmodules
           ? await this.#undoScopeViolations((path) => allows(path) && !(breaksGitmodules && path === GITMODULES))
           : { saved: await this.#capture(), undone: [] };
-      const repaired = (await this.#checkout.reconvert(saved)) ? await this.#capture() : saved;
+      const converted = (await this.#checkout.reconvert(saved)) ? await this.#capture() : saved;
       return {
-        snapshot: await this.#pack(repaired, previous),
+        snapshot: await this.#pack(converted, previous),
         undone: [...new Set([...undone, ...inSubmodules])].sort().map(decodePath),
       };
     });
@@ -143,7 +143,7 @@ export class GitWorkspace implements Workspace {
       await (afterSetup ? this.#submodules?.recordSetupChanges() : this.#submodules?.undoChanges());
       if (snapshot) return this.#applyState(await this.#load(snapshot));
       const start = this.#checkout.start.commit;
-      const git = this.#origin.gitStateAt(start);
+      const git = this.#source.gitStateAt(start);
       return this.#applyState({
         start,
         tree: `${start}^{tree}`,
@@ -157,17 +157,17 @@ export class GitWorkspace implements Workspace {
 
   prepare(snapshot: Snapshot, info: CommitInfo): Promise<PrepareResult> {
     return this.#serialize(async () => {
-      const { base } = this.#origin;
+      const { base } = this.#source;
       const saved = await this.#load(snapshot);
-      return prepare(this.#origin, saved, { base, tip: await this.#origin.tip() }, info);
+      return prepare(this.#source, saved, { base, tip: await this.#source.tip() }, info);
     });
   }
 
   rebase(): Promise<string[]> {
     return this.#serialize(async () => {
       const before = await this.#capture();
-      const tip = await this.#origin.tip();
-      const { saved, files } = await rebase(this.#origin, before, tip, this.#tracked(before.git));
+      const tip = await this.#source.tip();
+      const { saved, files } = await rebase(this.#source, before, tip, this.#tracked(before.git));
       if (saved !== before) await this.#applyState(saved);
       return files.map(decodePath);
     });
@@ -176,7 +176,7 @@ export class GitWorkspace implements Workspace {
   mergeChild(base: Snapshot | undefined, child: Snapshot): Promise<string[]> {
     return this.#serialize(async () => {
       const [from, to] = [base && (await this.#load(base)), await this.#load(child)];
-      const { saved, files } = await mergeChild(this.#origin, await this.#capture(), from, to);
+      const { saved, files } = await mergeChild(this.#source, await this.#capture(), from, to);
       await this.#applyState(saved);
       return files.map(decodePath);
     });
@@ -185,13 +185,13 @@ export class GitWorkspace implements Workspace {
   filesChanged(snapshot: Snapshot, since?: Snapshot): Promise<string[]> {
     return this.#serialize(async () => {
       const [saved, earlier] = [await this.#load(snapshot), since && (await this.#load(since))];
-      return (await pathsChanged(this.#origin, saved, earlier)).map(decodePath);
+      return (await pathsChanged(this.#source, saved, earlier)).map(decodePath);
     });
   }
 
   close(): Promise<void> {
     this.#closing ??= this.#queue.then(async () => {
-      const { leasedDir, objects } = this.#origin;
+      const { leasedDir, objects } = this.#source;
       await this.#submodules?.close();
       if (this.#hasFailed || !objects.alternate) return leasedDir.discard();
       try {
@@ -205,7 +205,9 @@ export class GitWorkspace implements Workspace {
     return this.#closing;
   }
 
-  /** Calls share one index, and a cancelled attempt may close the workspace while one is under way. */
+  /**
+   * Runs calls one at a time, because they share one index and a cancelled attempt may close the workspace during one.
+   */
   #serialize<T>(call: () => Promise<T>): Promise<T> {
     if (this.#closing) return Promise.reject(new Error('The workspace is closed.'));
     const result = this.#queue.then(call);
@@ -216,26 +218,29 @@ export class GitWorkspace implements Workspace {
   }
 
   async #populate(snapshot: Snapshot | undefined, signal: AbortSignal): Promise<void> {
-    const origin = this.#origin;
-    const saved = snapshot && (await origin.load(snapshot, signal));
-    const commit = saved?.start ?? (await origin.tip(signal));
-    this.#agentGit.tags = await origin.tags(signal);
+    const source = this.#source;
+    const saved = snapshot && (await source.load(snapshot, signal));
+    const commit = saved?.start ?? (await source.tip(signal));
+    this.#agentGit.tags = await source.tags(signal);
     await this.#checkout.checkOut(commit, signal);
     if (saved) await this.#applyState(saved, signal);
     else {
-      await this.#agentGit.write(origin.gitStateAt(commit), true);
+      await this.#agentGit.write(source.gitStateAt(commit), true);
       await this.#submodules?.update(signal);
     }
-    await this.#addPrivate(await origin.included(signal));
+    await this.#addPrivate(await source.included(signal));
     signal.throwIfAborted();
   }
 
-  /** A new filter changes how a file is stored, so a job may give one only to the files that it may change. */
+  /**
+   * A new filter changes how a file is stored, so `.gitattributes` edits are undone if they affect an out-of-scope
+   * file.
+   */
   async #undoScopeViolations(
     allows: (path: string) => boolean,
   ): Promise<{ saved: SavedState; undone: Iterable<string> }> {
     const first = await this.#undoOutside(allows);
-    const refiltered = await this.#origin.converter.refiltered(first.saved.start, first.saved.tree);
+    const refiltered = await this.#source.converter.refiltered(first.saved.start, first.saved.tree);
     if (refiltered.every(({ path }) => allows(path))) return first;
     const { saved, undone } = await this.#undoOutside((path) => allows(path) && !isAttributesFile(path));
     return { saved, undone: new Set([...first.undone, ...undone]) };
@@ -249,7 +254,7 @@ export class GitWorkspace implements Workspace {
       tracked: this.#tracked(git),
       allows,
     };
-    const { files, setupChanges, undone } = await enforceScope(this.#origin.objects, this.#checkout, scope);
+    const { files, setupChanges, undone } = await enforceScope(this.#source.objects, this.#checkout, scope);
     this.#setupChanges = setupChanges;
     if (git && undone.size > 0) {
       git = unstaged(git, (path) => undone.has(path));
@@ -274,7 +279,7 @@ export class GitWorkspace implements Workspace {
     if (edits.size > 0) this.#submoduleEdits = [...edits].slice(0, MAX_SUBMODULE_EDITS);
   }
 
-  /** A submodule that was staged at another commit, or as removed, need not differ in any file. */
+  /** The index needs its own check, because a submodule can be staged as changed or removed while no file differs. */
   async #unstageSubmodules(submodules: Set<string>, inScope: (path: string) => boolean): Promise<string[]> {
     const git = submodules.size > 0 ? await this.#agentGit.read((path) => !inScope(path)) : null;
     const staged = new Set(git?.staged.map(({ path }) => path).filter((path) => submodules.has(path)));
@@ -283,7 +288,7 @@ export class GitWorkspace implements Workspace {
   }
 
   async #load(snapshot: Snapshot): Promise<SavedState> {
-    return snapshot.id === this.#latest?.id ? this.#latest.saved : this.#origin.load(snapshot);
+    return snapshot.id === this.#latest?.id ? this.#latest.saved : this.#source.load(snapshot);
   }
 
   async #capture(): Promise<SavedState> {
@@ -307,7 +312,7 @@ export class GitWorkspace implements Workspace {
     const id = snapshotId(saved);
     this.#latest = { id, saved };
     if (id === previous?.id) return previous;
-    const { objects } = this.#origin;
+    const { objects } = this.#source;
     const snapshot = await packSnapshot(objects, saved, this.#maxBytes);
     if (!snapshot) throw new SnapshotTooLarge(this.#maxBytes, await largestFiles(objects, saved, this.root));
     return snapshot;
@@ -324,7 +329,7 @@ export class GitWorkspace implements Workspace {
   async #applyState(saved: SavedState, signal?: AbortSignal): Promise<void> {
     let { start } = this.#checkout;
     if (saved.start !== start.commit)
-      start = { commit: saved.start, entries: await this.#origin.objects.list(saved.start) };
+      start = { commit: saved.start, entries: await this.#source.objects.list(saved.start) };
     this.#setupChanges = saved.setupChanges;
     this.#conflicts = saved.conflicts;
     this.#submoduleEdits = saved.submoduleEdits;

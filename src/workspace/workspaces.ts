@@ -4,13 +4,13 @@ import { Remote } from './git/remote.ts';
 import { push } from './landing/push.ts';
 import { diffOfCommits, prepareRevert, revertConflicts, snapshotWithout } from './landing/revert.ts';
 import { extractWork } from './landing/work.ts';
-import { branchOrigin, scratchOrigin } from './origin.ts';
 import { readTree, type WithGit } from './read-tree.ts';
 import { unmetRequirements } from './requirements.ts';
 import { resolveTarget } from './resolve.ts';
 import type { Target, Workspaces } from './types.ts';
 import { type MirroredWorkArea, WorkAreas } from './work-areas.ts';
 import { GitWorkspace } from './workspace.ts';
+import { branchSource, scratchSource } from './workspace-source.ts';
 
 export interface WorkspacesOptions {
   /** A folder for mirrors and workspaces. It is made when first needed. */
@@ -23,14 +23,14 @@ export interface WorkspacesOptions {
 export function createWorkspaces({ dir, env, maxSnapshotBytes }: WorkspacesOptions): Workspaces {
   const git = privateGit(env);
   const workAreas = new WorkAreas(resolve(dir), env, git);
-  const originOf = (target: Target | undefined, { reuse }: { reuse: boolean }) =>
-    target ? branchOrigin(workAreas, target, reuse) : scratchOrigin(workAreas);
+  const sourceOf = (target: Target | undefined, { reuse }: { reuse: boolean }) =>
+    target ? branchSource(workAreas, target, reuse) : scratchSource(workAreas);
   const withMirrored = <T>(target: Target, use: (area: MirroredWorkArea) => Promise<T>) =>
     workAreas.withMirrored(target.repo, target.base_commit, use);
 
   const open: Workspaces['open'] = async (target, snapshot, signal) => {
     signal.throwIfAborted();
-    return GitWorkspace.open(await originOf(target, { reuse: true }), snapshot, maxSnapshotBytes, signal);
+    return GitWorkspace.open(await sourceOf(target, { reuse: true }), snapshot, maxSnapshotBytes, signal);
   };
 
   return {
@@ -68,11 +68,11 @@ export function createWorkspaces({ dir, env, maxSnapshotBytes }: WorkspacesOptio
     diffOfCommits: (target, commits) => withMirrored(target, (area) => diffOfCommits(area, target, commits)),
 
     async diff(target, snapshot) {
-      const origin = await originOf(target, { reuse: false });
+      const source = await sourceOf(target, { reuse: false });
       try {
-        const saved = await origin.load(snapshot);
-        const { tree } = await extractWork(origin, saved);
-        return await origin.objects.git.bytes([
+        const saved = await source.load(snapshot);
+        const { tree } = await extractWork(source, saved);
+        return await source.objects.git.bytes([
           'diff-tree',
           '--patch',
           '--binary',
@@ -81,7 +81,7 @@ export function createWorkspaces({ dir, env, maxSnapshotBytes }: WorkspacesOptio
           tree,
         ]);
       } finally {
-        await origin.leasedDir.discard();
+        await source.leasedDir.discard();
       }
     },
 

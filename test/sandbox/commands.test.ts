@@ -26,7 +26,7 @@ describe.each(MODES)('with the sandbox %s', (mode) => {
     );
   });
 
-  test("keeps the job's variables from everything but the command", async () => {
+  test("passes the job's variables only to the command", async () => {
     const { root, open } = machine();
     put(join(root, 'hook'), 'echo hooked');
     const { outputOf } = await open({ mode, jobEnv: { BASH_ENV: './hook', PATH: '/nowhere' } });
@@ -63,7 +63,7 @@ describe.each(MODES)('with the sandbox %s', (mode) => {
     expect(Buffer.byteLength(output)).toBeLessThan(30_100);
   });
 
-  test('runs a long command, and refuses what no process could be given', async () => {
+  test('runs a long command, and refuses one that exceeds the limits of exec', async () => {
     const { run, outputOf } = await machine().open({ mode });
     expect(await outputOf(`x='${'a'.repeat(100_000)}'; echo \${#x}`)).toBe('100000\n');
     expect(await run(`: ${'a'.repeat(200_000)}`)).toMatchObject({
@@ -72,7 +72,7 @@ describe.each(MODES)('with the sandbox %s', (mode) => {
     });
     expect(await outputOf('echo \0')).toContain('NUL');
     expect(await (await machine().open({ mode, jobEnv: { 'a;b': '' } })).outputOf('true')).toContain(
-      '"a;b" is no name',
+      '"a;b" is not a valid variable name',
     );
   });
 

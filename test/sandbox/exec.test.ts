@@ -35,7 +35,7 @@ describe.each(MODES)('with the sandbox %s', (mode) => {
     expect(alive()).toBe(0);
   });
 
-  test('a program that cannot be started is told apart from one that fails', async () => {
+  test('a program that cannot be started throws ProgramMissing', async () => {
     const { base, open } = machine();
     const { shell } = await open({ mode });
     await expect(exec(shell, ['no-such-agent'])).rejects.toThrow(ProgramMissing);
@@ -59,7 +59,7 @@ describe.runIf(sandboxWorks)('in the sandbox', () => {
     for (const program of [link, wrapper]) expect(await exec(shell, [program])).toMatchObject({ stdout: 'hello\n' });
   });
 
-  test("a script is read-only, and brings the files beside it but not Sluice's", async () => {
+  test("a script is read-only, and can read the files next to it but not Sluice's", async () => {
     const { base, data, open } = machine();
     const token = put(join(data, 'token'), 'secret');
     put(join(base, 'beside'), 'beside');

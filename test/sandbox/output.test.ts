@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { CappedOutput } from '../../src/sandbox/output.ts';
 
-test('however text is split, it comes out whole or as a true start and end', () => {
+test('for any chunking, the output is the whole text, or a prefix and a suffix of it', () => {
   const property = fc.property(
     fc.string({ unit: 'grapheme', maxLength: 60 }),
     fc.integer({ min: 1, max: 90 }),

@@ -39,7 +39,7 @@ describe.each(MODES)('with the sandbox %s', (mode) => {
     const [mine, other] = [sleeper(), sleeper()];
     const abort = new AbortController();
     const bystander = run(other.command).catch((error) => error);
-    // Only its parentage gives the last one away: it has a group of its own and no environment.
+    // The last process can be found only through its parent: it has its own group and no environment.
     const result = run(`trap '' TERM; ${startEscaping(mine.command)} set -m; env -i ${mine.command} & wait`, abort);
     await until('the descendants', () => mine.alive() === 5 && other.alive() === 1);
 
@@ -99,7 +99,7 @@ test('a sweep ends a process that outlived both its worker and its reaper', asyn
   expect(existsSync(join(dir, '0123456789ab'))).toBe(false);
 });
 
-test('a sweep removes a folder that a killed worker had half made, once no living one could still be making it', async () => {
+test('a sweep removes an unfinished folder only once it is too old to belong to a live worker', async () => {
   const { dir, open } = machine();
   const { shells } = await open({ mode: 'off' });
   const [old, fresh] = [join(dir, '0123456789ab.new'), join(dir, 'ba9876543210.new')];

@@ -8,14 +8,14 @@ import { createShells } from '../../src/sandbox/shells.ts';
 import { until } from '../support/until.ts';
 import { machine, put, sandboxWorks, sleeper } from './support.ts';
 
-/** A folder that the sandbox shows unless it is told not to, which those in the temp folder are not. */
+/** Creates a folder outside the temp folder, so that the sandbox shows it unless it is hidden. */
 function visibleDir() {
   const dir = realpathSync(mkdtempSync(join(import.meta.dirname, '../../node_modules/.sluice-test-')));
   onTestFinished(() => rmSync(dir, { recursive: true, force: true }));
   return dir;
 }
 
-/** Puts the folder in sight even where the whole project is checked out in the temp folder. */
+/** A folder on PATH is visible even if the whole project is checked out in the temp folder. */
 const onPath = (...folders) => [...folders, process.env.PATH].join(':');
 
 describe.skipIf(!sandboxWorks)('the sandbox', () => {
@@ -33,7 +33,7 @@ describe.skipIf(!sandboxWorks)('the sandbox', () => {
     expect(await outputOf('grep CapEff /proc/self/status')).toMatch(/\s0+\n/);
   });
 
-  test('hides credentials, what it is told to, and other workspaces, but not toolchains', async () => {
+  test('hides credentials, the configured paths and other workspaces, but not toolchains', async () => {
     const home = visibleDir();
     const secrets = ['.ssh/id', '.claude.json', '.config/gh/hosts', '.cargo/credentials.toml', 'data/b/f', 'app/.env'];
     for (const name of secrets) put(join(home, name), 'secret');
@@ -113,12 +113,12 @@ describe.skipIf(process.platform !== 'linux')('where bubblewrap does not work', 
     return createShells(options({ env: { PATH: onPath(join(base, 'bin')) }, ...changes }));
   }
 
-  test('"auto" goes on and says why', async () => {
+  test('"auto" runs without it and gives the reason', async () => {
     const { sandbox } = await broken({ mode: 'auto' });
     expect(sandbox).toEqual({ active: false, reason: expect.stringMatching(/no namespaces.*allow them/) });
   });
 
-  test('a setting that needs it is an error with the mend', async () => {
+  test('a setting that needs it is an error that names the fix', async () => {
     await expect(broken({ mode: 'required' })).rejects.toThrow(/"required".*no namespaces.*"auto"/);
     await expect(broken({ mode: 'auto', network: false })).rejects.toThrow(/network = false.*network = true/);
     await expect(broken({ mode: 'off', network: false })).rejects.toBeInstanceOf(SetupError);

@@ -6,7 +6,7 @@ import { onTestFinished } from 'vitest';
 import { createShells } from '../../src/sandbox/shells.ts';
 import { tempDir } from '../support/temp.ts';
 
-/** Asked of bubblewrap itself, so that a fault in Sluice's own probe fails the tests instead of skipping them. */
+/** Runs bubblewrap directly, so that a bug in Sluice's own probe fails the tests instead of skipping them. */
 export const sandboxWorks =
   spawnSync('bwrap', ['--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', '--dev', '/dev', 'true']).status === 0;
 
@@ -18,7 +18,7 @@ export function put(path, content, mode = 0o644) {
   return path;
 }
 
-/** A machine of the test's own: a home, and a data directory with a workspace in it. */
+/** Creates a home folder, and a data directory with a workspace in it. */
 export function machine() {
   const base = tempDir();
   const [home, data, root] = ['home', 'data', 'data/workspaces/a'].map((name) => join(base, name));

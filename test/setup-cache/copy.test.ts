@@ -16,7 +16,7 @@ const describe = (root) => [contentsOf(root), sh(root, "find . -printf '%p %m %T
 async function copied(install = INSTALL) {
   const [original, dir] = [tempDir(), tempDir()];
   sh(original, install);
-  // So that the copy's stamps are older than their record, as they are for any real install.
+  // Sync twice, so that the files' change times are older than their record, as in any real install.
   await syncCopy(original, dir, neverAborted);
   return { original, dir, copy: await syncCopy(original, dir, neverAborted) };
 }

@@ -136,7 +136,7 @@ test('a resumed job keeps a renewed home file that setup edits', async () => {
   expect(await (await start({ setup, saved })).run('cat ~/.npmrc')).toBe('renewed\nsetting\n');
 });
 
-test('of jobs that start together, one has the failure, and the others share the next run', async () => {
+test('of jobs that start together, one fails, and the others share the next run', async () => {
   const { start, runs } = await project();
   const setup = `${INSTALL}; if mkdir "$SHARED/first" 2> /dev/null; then touch deps/partial; echo offline; exit 3; fi`;
   const jobs = await Promise.all([1, 2, 3, 4].map(() => start({ setup })));
@@ -160,7 +160,7 @@ test('a job can be cancelled while it waits or while it runs setup, and another 
   expect([await (await third).run('cat deps/lib'), runs()]).toEqual(['v1\n', 2]);
 });
 
-test('taking a copy back does not follow a link out of the workspace', async () => {
+test('returning a copy to the pool does not follow a link out of the workspace', async () => {
   const { start, shared } = await project({ files: { ...FILES, 'app/file': '' } });
   const { run, close } = await start({ setup: 'mkdir app/deps' });
   await run('mkdir "$SHARED/deps"; rm -r app; ln -s "$SHARED" app');
@@ -175,7 +175,7 @@ test('a damaged entry is replaced', async () => {
   expect([await (await start()).run('cat deps/lib'), runs()]).toEqual(['v1\n', 2]);
 });
 
-test('the sweep evicts the least recently used, spares what is in use, and ends with nothing', async () => {
+test('the sweep evicts the least recently used, keeps entries in use, and finally removes everything', async () => {
   // An entry and each spare copy count as 1 MiB, so this holds one entry with its copy.
   const { start, runs, dir, setupCache } = await project({ maxBytes: 2 * 2 ** 20 });
   const use = (NAME) => start({ env: { NAME }, setup: 'mkdir deps; touch deps/$NAME' });

@@ -76,7 +76,7 @@ test('the agent’s branch is saved, however many tags there are', async () => {
   expect(sh(resumed.root, 'git rev-parse HEAD').trim()).toBe(commit);
 });
 
-test('a new tag reaches the next workspace, and the known tags serve while the repository is away', async () => {
+test('a new tag reaches the next workspace, and the known tags are used while the repository is unreachable', async () => {
   const { repo, here, target, workspace } = await project();
   write(workspace.root, { a: 'a' });
   repo.git('tag', 'v2');

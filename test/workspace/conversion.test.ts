@@ -81,7 +81,7 @@ describe.each(Object.entries(KINDS))('%s', (_, kind) => {
   test('a file that is undone, rewritten as it was, or restored by the agent’s git keeps its working form', async () => {
     const { workspace, put, holds } = await projectWith(kind);
     const start = await workspace.snapshot();
-    put(workspace.root, 'a.dat', 'stray\n');
+    put(workspace.root, 'a.dat', 'out of scope\n');
     put(workspace.root, 'b.dat', 'b\n');
     expect(await workspace.enforceScope(() => false, start)).toEqual({ snapshot: start, undone: ['a.dat'] });
     holds(workspace.root, 'a.dat', lines());
@@ -149,7 +149,7 @@ test('a filter that the branch gained while the job ran applies to its files', a
   expect(job.repo.read(BRANCH, 'new.env')).toBe('frperg\n');
 });
 
-test('a file whose filter the job changes is stored anew, unless it is out of scope', async () => {
+test('a file whose filter the job changes is converted again, unless it is out of scope', async () => {
   const job = await projectWith(KINDS.LFS);
   const { repo, workspace } = job;
   await landOtherJob(job, 'echo plain > c.bin');
@@ -199,7 +199,7 @@ test.each([
   expect(job.repo.read(BRANCH, 'new.env')).toBe('frperg\n');
 });
 
-test('a file in the wrong encoding is saved, and is the agent’s to correct', async () => {
+test('a file in the wrong encoding is saved, and the agent is asked to fix it', async () => {
   const { workspace } = await projectWith({
     setup: 'echo "*.dat working-tree-encoding=UTF-16" > .gitattributes',
     form: utf16,

@@ -10,12 +10,12 @@ import { BRANCH, contentsOf, landOtherJob, machine, project, read, serve, sh, wr
 
 const count = (dir: string, folder: string) => readdirSync(join(dir, folder)).length;
 
-test('a reused workspace has nothing of the job before', async () => {
+test('a reused workspace has nothing from the previous job', async () => {
   const job = await project({ '.gitignore': 'deps/', 'src/a': 'a', 'src/b': 'b', 'lib/c': 'c', 'doc/d': 'd', e: 'e' });
   const { here, target, workspace } = job;
   await landOtherJob(job, 'echo new > landed; rm -r doc');
   const fresh = await machine().open(target);
-  write(workspace.root, { 'deps/locked/x': 'x', 'src/a': 'A', stray: 'x' });
+  write(workspace.root, { 'deps/locked/x': 'x', 'src/a': 'A', untracked: 'x' });
   sh(workspace.root, 'git commit -qam secret; git config user.name Other; git init -q src; mv lib moved');
   await workspace.snapshot();
   sh(workspace.root, 'mkfifo pipe; chmod 600 e; chmod 500 deps/locked src');
@@ -46,7 +46,7 @@ test('many users of one data directory get separate folders, and leave a bounded
   expect([count(dir, 'mirrors'), count(dir, 'live'), count(dir, `pool/${pool}`)]).toEqual([1, 0, 8]);
 });
 
-test('sweep removes what a killed process left, and a mirror only once nothing borrows from it', async () => {
+test('sweep removes what a killed process left, and a mirror only once no workspace uses it', async () => {
   const { here, target, workspace } = await project();
   const script = `
     import { createWorkspaces } from ${JSON.stringify(join(import.meta.dirname, '../../src/workspace/workspaces.ts'))};

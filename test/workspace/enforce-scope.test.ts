@@ -26,7 +26,7 @@ test('undoes every kind of change outside the scope, and keeps the rest', async 
   expect(again.snapshot).toBe(snapshot);
 });
 
-test('stray ignore rules neither hide work nor expose ignored files', async () => {
+test('out-of-scope ignore rules neither hide work nor expose ignored files', async () => {
   const { workspace } = await project({ '.gitignore': 'deps/\n', 'src/a.ts': 'a' });
   const { root } = workspace;
   const ignored = { 'deps/.gitignore': 'x', 'deps/big': 'x', 'venv/.gitignore': '*', 'venv/tool.ts': 'x' };
@@ -47,7 +47,7 @@ test('an ignored file that was added by force is unstaged, and stays', async () 
   expect(sh(workspace.root, 'git status -s; cat deps/x')).toBe('installed');
 });
 
-test('a huge stray file is undone whether it is loose, staged or committed', async () => {
+test('a huge out-of-scope file is undone whether it is untracked, staged or committed', async () => {
   const { workspace } = await project({ 'src/a': 'a' }, { maxSnapshotBytes: 20_000 });
   for (const command of ['true', 'git add -A', 'git add -A; git commit -qm all']) {
     write(workspace.root, { huge: randomBytes(50_000), 'src/a': command });

@@ -6,7 +6,7 @@ import { BRANCH, commitInfo, land, landOtherJob, machine, project, read, sh, wri
 const prepareNow = async (workspace, jobId = 'job_1') =>
   workspace.prepare(await workspace.snapshot(), commitInfo(jobId));
 
-test("lands commits and loose changes as one commit on the branch's tip, once", async () => {
+test("lands commits and uncommitted changes as one commit on the branch's tip, once", async () => {
   const job = await project({ a: 'a\n', b: 'b\n' });
   const { repo, workspace, target } = job;
   sh(workspace.root, 'echo 1 > a; git commit -qam one; echo x > 新');
@@ -34,7 +34,7 @@ test('is empty when the job changed nothing that the branch lacks', async () => 
   expect(await prepareNow(job.workspace)).toEqual({ kind: 'empty' });
 });
 
-test("a message cannot pass for another job's landing", async () => {
+test("a commit message cannot forge another job's trailer", async () => {
   const { repo, here, target, workspace } = await project();
   const other = await here.open(target);
   write(workspace.root, { a: 'a' });
@@ -113,7 +113,7 @@ test('a conflict goes back to the agent, and cannot land until its markers are g
   expect((await land({ ...job, workspace })).files).toEqual(['a', 'kept.log']);
 });
 
-test('a conflict that has no place for markers gets a note, which holds up the landing and never lands', async () => {
+test('a conflict that has no place for markers gets a note, which blocks the landing and never lands', async () => {
   const job = await project({ bin: '\0base', 'they-delete': 'base 1', 'we-delete': 'base 2' });
   const { workspace } = job;
   sh(workspace.root, "printf '\\0mine' > bin; echo mine > they-delete; rm we-delete; echo mine > spot");

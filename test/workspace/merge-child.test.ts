@@ -27,7 +27,7 @@ test("merges each child's own changes into the parent's files", async () => {
   expect((await land(job)).files).toEqual(['gone', 'kept.log', 'list', 'plan']);
 });
 
-test('children that collide leave both versions, and nothing lands until that is settled', async () => {
+test('a conflict between children keeps both versions, and nothing lands until it is resolved', async () => {
   const job = { here: machine(), target: undefined };
   const parent = await job.here.open();
   const writing = (word: string) => childOf(job, undefined, `echo ${word} > text; printf '\\0${word}' > bin`);

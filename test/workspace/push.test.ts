@@ -41,7 +41,7 @@ test.each([
   expect(sh(path, `git diff --name-only HEAD ${BRANCH}; git fsck --no-dangling`)).toBe('a\nb\n');
 });
 
-test('of rival proposals pushed at once, each many times, exactly one lands', async () => {
+test('of competing proposals pushed at once, each many times, exactly one lands', async () => {
   const job = await proposed();
   const other = await job.here.open(job.target);
   write(other.root, { b: 'b' });
@@ -61,7 +61,7 @@ test('a repeated push is landed, even after the branch has moved on', async () =
   expect(job.repo.commitsOn(BRANCH)).toBe(2);
 });
 
-test('a push whose answer is lost is landed', async () => {
+test('a push whose response is lost counts as landed', async () => {
   const { repo, here, target, proposal } = await proposed();
   hook(repo, 'reference-transaction', '[ "$1" != committed ] || kill -9 $PPID');
   expect(await here.push(target, proposal)).toEqual({ kind: 'landed' });
@@ -89,7 +89,7 @@ test("uses the operator's git config to reach a repository, but not their hooks"
   expect(repo.changed(BRANCH)).toEqual(['a']);
 });
 
-test('a server that takes no pushes refuses', async () => {
+test('a push to a read-only server is refused', async () => {
   const { repo, here, target, proposal } = await proposed();
   const readOnly = { ...target, repo: await serve(repo.path, { pushes: false }) };
   expect(await here.push(readOnly, proposal)).toMatchObject({ kind: 'refused' });

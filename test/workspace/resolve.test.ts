@@ -38,7 +38,7 @@ test.each([
   }
 });
 
-test('gives one spelling for a local repository', async () => {
+test('normalises the path of a local repository', async () => {
   const { path } = makeRepo();
   const link = join(tempDir(), 'link');
   symlinkSync(path, link);
@@ -78,7 +78,7 @@ test.each(['https://me:hunter2@127.0.0.1/x', 'https://hunter2hunter2hunter2@127.
   },
 );
 
-test('refuses a branch that is invalid, collides, is checked out or stands for another', async () => {
+test('refuses a branch that is invalid, collides, is checked out or is a symbolic ref', async () => {
   const repo = makeRepo();
   repo.git('branch', 'team/a');
   repo.git('worktree', 'add', '-b', 'elsewhere', tempDir());

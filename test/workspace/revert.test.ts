@@ -23,7 +23,7 @@ async function history(files, scripts: string[]) {
   return { repo, here, target, commits, without };
 }
 
-test('reverts a landing and its mend around later work, once, and the job can land again', async () => {
+test('reverts a landing and its rework around later work, once, and the job can land again', async () => {
   const { repo, here, target, commits } = await history({ list: '1\n2\n3\n4\n5\n', old: 'x', '.gitignore': '*.log' }, [
     'sed -i s/1/one/ list; rm old; echo x > new.log; git add -f new.log',
     'sed -i s/5/five/ list; mv list renamed',
@@ -49,7 +49,7 @@ test('reverts a landing and its mend around later work, once, and the job can la
   expect(await here.prepareRevert(target, own, commitInfo('job_1'))).toEqual({ kind: 'empty' });
 });
 
-test('work that builds on a commit stands in the way of its revert, unless it goes too', async () => {
+test('later work on the same lines blocks a revert, unless it is reverted too', async () => {
   const { here, target, commits, without } = await history({ a: '0\n', spot: 'file\n', undone: '0\n' }, [
     'echo 1 > a; rm spot',
     'echo 2 > a; mkdir spot; echo x > spot/x; echo x > other',

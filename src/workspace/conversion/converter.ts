@@ -24,9 +24,9 @@ import {
   NO_SETTINGS,
 } from './settings.ts';
 
-/** Why git cannot store a job's files. */
+/** The reason why git cannot store a job's files. */
 export interface Unstorable {
-  /** `filter`: this machine's set-up is at fault. `content`: the agent can correct the file. */
+  /** `filter`: the operator must fix this machine's filters. `content`: the agent can fix the file. */
   cause: 'filter' | 'content';
   message: string;
 }
@@ -63,13 +63,13 @@ export class Converter {
     return this.#settings;
   }
 
-  /** A git that converts files between the store and the folder `root`. */
+  /** Returns a git that converts files as it copies them between the object database and the folder `root`. */
   async gitIn(root: string, index: string): Promise<Git> {
     this.#git ??= this.#createGit();
     return (await this.#git).with({ GIT_WORK_TREE: root, GIT_INDEX_FILE: index }, root);
   }
 
-  /** False if no file of `commit` can need converting, which spares most repositories the work. */
+  /** False if no file of `commit` can need conversion. Most repositories then skip this work. */
   async appliesTo(commit: string, paths?: Iterable<string>): Promise<boolean> {
     if (!this.#hasAttributes.has(commit)) {
       this.#hasAttributes.set(commit, [...(paths ?? (await this.#objects.list(commit)).keys())].some(isAttributesFile));
@@ -83,8 +83,8 @@ export class Converter {
   }
 
   /**
-   * The files that are the same in `start` and `tree` but have another filter, as after `git lfs track`. Their stored
-   * form is then wrong. Those with a filter that this machine lacks are left out, as git leaves them alone.
+   * Returns the files that are equal in `start` and `tree` but have a different filter, as after `git lfs track`. Their
+   * stored form is outdated. Like git, it skips files whose filter this machine lacks.
    */
   async refiltered(start: string, tree: string): Promise<Edit[]> {
     const changed = new Set((await this.#objects.changes(start, tree)).map(({ path }) => path));
@@ -101,7 +101,10 @@ export class Converter {
     });
   }
 
-  /** The edits that give `files` their working form, under the attributes of `tree`. `start` is where `tree` came from. */
+  /**
+   * Returns the changes that convert `edits` to working form, under the attributes of `tree`, which derives from
+   * `start`.
+   */
   async smudge(start: string, tree: string, edits: readonly Edit[]): Promise<readonly Change[]> {
     const files = edits.filter(({ after }) => isRegular(after));
     if (files.length === 0 || !(await this.#appliesToWork(start, edits))) return [];
@@ -116,7 +119,7 @@ export class Converter {
     });
   }
 
-  /** `tree` with its `changes` from `start` stored as `git add` would store them. `contents` has their working form. */
+  /** Returns `tree` with its `changes` from `start` converted as by `git add`. `contents` holds their working form. */
   async clean(start: string, tree: string, changes: Change[], contents: Map<string, Buffer>): Promise<CleanResult> {
     const files = changes.filter(({ after }) => isRegular(after));
     if (files.length === 0 || !(await this.#appliesToWork(start, changes))) return { tree, filters: new Map() };
@@ -135,19 +138,20 @@ export class Converter {
       }
 
       await writeFiles(root, files, contents);
-      // Under text=auto a file keeps its CRLF if the index had it so, which makes the old entries matter.
+      // The index needs the old entries, because under text=auto a file keeps CRLF if its indexed version has CRLF.
       const oldEntries = files.map(({ path, before }) => ({ path, after: before }));
       await this.#objects.editIndex(git, oldEntries);
       const added = await git
         .with(requireCleanFilters(defined))
-        .attempt(['update-index', '--add', '-z', '--stdin'], { input: joinRecords(paths) });
+        .tryRun(['update-index', '--add', '-z', '--stdin'], { input: joinRecords(paths) });
       if (added.code !== 0) {
-        const cause = /^fatal: (BOM is|failed to encode|encoding ')/m.test(added.complaint) ? 'content' : 'filter';
-        return refuse(cause, `git add would refuse the changed files: ${withoutPreamble(added.complaint)}`);
+        const cause = /^fatal: (BOM is|failed to encode|encoding ')/m.test(added.errorText) ? 'content' : 'filter';
+        return refuse(cause, `git add would refuse the changed files: ${withoutPreamble(added.errorText)}`);
       }
 
       const cleaned = await git.text(['write-tree']);
-      // git-lfs stores a valid pointer as it is, so one that it converted has been edited as if it were the content.
+      // git-lfs stores a valid pointer unchanged. If it converted something that starts like one, the agent edited a
+      // pointer.
       const damaged = (await this.#objects.changes(tree, cleaned)).find(
         ({ path }) => filters.get(path) === LFS && startsLikePointer(contents.get(path)),
       );
@@ -166,7 +170,7 @@ export class Converter {
     return edits.some(({ path }) => isAttributesFile(path)) || this.appliesTo(start);
   }
 
-  /** Gives `use` an empty folder, and an index that holds `tree`. */
+  /** Calls `use` with an empty folder and an index that holds `tree`. */
   #withTempCheckout<T>(tree: string, use: (git: Git, root: string, index: string) => Promise<T>): Promise<T> {
     return this.#objects.withTemp(async (folder) => {
       const [root, index] = [join(folder, 'work'), join(folder, 'index')];
@@ -197,7 +201,7 @@ export class Converter {
   }
 }
 
-/** For `catch` on a git command that writes files in their working form. */
+/** Rethrows the error of a converting checkout, without Sluice's prefix on the filter commands. */
 export function checkoutFailed(error: unknown): never {
   throw error instanceof GitError ? new GitError(withoutPreamble(error.message)) : error;
 }

@@ -1,6 +1,6 @@
 import { findProgram } from '../../process/lookup.ts';
 import type { Variables } from '../git/git.ts';
-import type { Config } from '../git/git-dir.ts';
+import type { GitConfig } from '../git/git-dir.ts';
 import type { RepoConfig } from '../git/repo-config.ts';
 
 export const LFS = 'lfs';
@@ -15,7 +15,7 @@ export interface Filter {
 
 const COMMANDS = ['clean', 'smudge', 'process'] as const;
 
-/** What Sluice sets for its own git, and a filter must not inherit. */
+/** Variables that Sluice sets for its own git. A filter must not inherit them. */
 const SLUICE_GIT_VARIABLES =
   'GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_PREFIX GIT_ATTR_NOSYSTEM GIT_CONFIG_GLOBAL GIT_CONFIG_NOSYSTEM';
 
@@ -37,11 +37,12 @@ export function filtersIn(config: RepoConfig, env: Variables): Map<string, Filte
 }
 
 /**
- * Git config that defines `filters`. Git would run each in the work tree, where a command such as `./clean.sh` is a file
- * that the agent can write. So each first moves to a trusted folder, and takes the variables of `filterVariables`.
+ * Returns the git config that defines `filters`. Git runs a filter in the work tree, where the agent could replace a
+ * script such as `./clean.sh`. So each command gets a prefix that changes to a trusted folder and exports the variables
+ * from `filterVariables`.
  */
-export function filterConfig(filters: Map<string, Filter>): Config {
-  const config: Config = {};
+export function filterConfig(filters: Map<string, Filter>): GitConfig {
+  const config: GitConfig = {};
   for (const [name, filter] of filters) {
     const folder = name === LFS ? 'SLUICE_LFS_DIR' : 'SLUICE_FILTER_DIR';
     for (const command of COMMANDS.filter((command) => filter[command])) {
@@ -62,7 +63,7 @@ export function requireCleanFilters(filters: Map<string, Filter>): Variables {
   return { GIT_CONFIG_COUNT: String(names.length), ...(Object.fromEntries(settings) as Variables) };
 }
 
-/** Carries the operator's variables past Sluice's own git under other names, so that only the filters see them. */
+/** Renames the operator's variables, so that Sluice's own git ignores them and only the filters see them. */
 export function filterVariables(operator: Variables, folders: { lfs: string; others: string }): Variables {
   const names = Object.keys(operator);
   const exports = names.map((name) => `${name}="$SLUICE_FILTER_${name}"`).join(' ');
@@ -74,17 +75,17 @@ export function filterVariables(operator: Variables, folders: { lfs: string; oth
   };
 }
 
-/** Git's error text with each filter's command as the user wrote it. */
+/** Removes the prefix that `filterConfig` adds from the commands in a git error. */
 export const withoutPreamble = (message: string): string => message.replace(PREAMBLE, '');
 
-/** Why files with this filter are not converted here, and how to fix that. */
+/** The error message for a filter that this machine lacks, with its fix. */
 export function missingFilterMessage(name: string, path: string): string {
   if (name === LFS) {
     return `${path} is stored in Git LFS, and git-lfs is not on PATH. Install it, as with \`apt install git-lfs\`.`;
   }
   const fix =
     name === 'git-crypt'
-      ? 'Run `git-crypt unlock` in a local clone, and give that clone as `repo`.'
+      ? 'Run `git-crypt unlock` in a local clone, and use that clone as `repo`.'
       : `Define it there. If the files need no conversion, run \`git config --global filter.${name}.clean cat\`.`;
   return `${path} needs the git filter "${name}", which neither the repository's git config nor the user's defines. ${fix}`;
 }

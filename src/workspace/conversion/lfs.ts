@@ -13,8 +13,8 @@ export const startsLikePointer = (content: Buffer | undefined): boolean =>
   content?.toString('latin1', 0, POINTER_START.length) === POINTER_START;
 
 /**
- * Makes the repository that git-lfs runs in. Its objects are those of a local repository, or else the mirror's. Its HEAD
- * is `base`, so that `.lfsconfig` is the user's version: one that an agent wrote could send files to any server.
+ * Creates the repository that git-lfs runs in. It uses a local repository's LFS storage, or else the mirror's. Its HEAD
+ * is `base`, so that git-lfs reads the user's `.lfsconfig`. An agent's version could send files to any server.
  */
 export async function createLfsRepo(path: string, mirror: Mirror, format: ObjectFormat, base: string): Promise<void> {
   const userConfig = await mirror.remote.config();
@@ -28,20 +28,23 @@ export async function createLfsRepo(path: string, mirror: Mirror, format: Object
     'core.hooksPath': join(dir, 'hooks'),
     'lfs.storage': storage,
   };
-  await createGitDir(dir, { format, objectDirs: [mirror.objectsDir], attributes: '', config });
+  await createGitDir(dir, { format, alternates: [mirror.objectsDir], attributes: '', config });
   await writeFile(join(dir, 'HEAD'), `${base}\n`);
-  // The agent's git-lfs finds objects in the `lfs` folder beside the objects that its repository borrows.
+  // The agent's git-lfs looks for objects in the `lfs` folder next to its repository's alternate.
   if (gitDir) await symlink(storage, mirror.lfs).catch(ignoring('EEXIST'));
 }
 
-/** Sends the objects that `pointers` name to a URL's LFS server. A local repository has them once they are cleaned. */
+/**
+ * Uploads the objects of `pointers` to a URL's LFS server. The clean filter has already stored them in a local
+ * repository.
+ */
 export async function uploadLfsObjects(path: string, mirror: Mirror, pointers: Buffer[]): Promise<void> {
   const { remote } = mirror;
   if (remote.isLocal) return;
   const ids = pointers.flatMap((pointer) => /^oid sha256:(\w{64})$/m.exec(pointer.toString())?.[1] ?? []);
   while (ids.length > 0) {
     const args = ['lfs', 'push', '--object-id', 'origin', ...ids.splice(0, OBJECTS_PER_UPLOAD)];
-    const { code, complaint } = await remote.gitIn(path).attempt(args);
-    if (code !== 0) throw new GitError(`Could not upload Git LFS objects to ${remote.repo}: ${complaint}`);
+    const { code, errorText } = await remote.gitIn(path).tryRun(args);
+    if (code !== 0) throw new GitError(`Could not upload Git LFS objects to ${remote.repo}: ${errorText}`);
   }
 }

@@ -1,14 +1,14 @@
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { ignoring } from '../files/disk.ts';
-import type { Config } from '../git/git-dir.ts';
+import type { GitConfig } from '../git/git-dir.ts';
 import type { Remote } from '../git/remote.ts';
 import { type Filter, filtersIn } from './filters.ts';
 
-/** What decides how files are converted, apart from the `.gitattributes` files of the commit. */
+/** The settings that control conversion, apart from the commit's `.gitattributes` files. */
 export interface ConversionSettings {
   /** The user's settings for line endings, and the path of their global attributes file. */
-  config: Config;
+  config: GitConfig;
   /** The content of the repository's `info/attributes`. */
   attributes: string;
   globalAttributes: string;

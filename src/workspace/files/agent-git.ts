@@ -19,10 +19,10 @@ import type { StartCommit } from './working-form.ts';
 
 const MAX_INDEX_BYTES = 2 ** 30;
 
-/** Where `setup` may have put downloads that the files depend on. They stay, as ignored files do. */
+/** Folders in `.git` where `setup` may have put downloads. A restore keeps them, as it keeps ignored files. */
 const KEPT_ON_RESTORE = ['modules', 'lfs'];
 
-/** No remote, so there is nowhere to push to; no automatic gc, which would outlive the command that set it off. */
+/** There is no remote, so the agent cannot push. Automatic gc is off, because it would outlive the agent's command. */
 const CONFIG = {
   'core.bare': 'false',
   'user.name': IDENTITY.name,
@@ -31,26 +31,26 @@ const CONFIG = {
   'maintenance.auto': 'false',
 };
 
-/** The user's other filters may need keys or scripts that an agent must not have. */
+/** The agent gets only the LFS filter, because the user's other filters may need keys or private scripts. */
 const LFS_CONFIG = { 'filter.lfs.process': 'git-lfs filter-process', 'filter.lfs.required': 'true' };
 
 type PathTest = (path: string) => boolean;
 
 /**
- * The `.git` that the agent uses. Git is never run in it, or pointed at it: regular files are copied out and
- * examined elsewhere, so that its config and hooks mean nothing and no link or FIFO in it is followed.
+ * The `.git` that the agent uses. Sluice never runs git on it. It copies regular files out and examines them elsewhere,
+ * so the agent's config and hooks have no effect, and no symlink or FIFO is opened.
  */
 export class AgentGit {
-  /** The repository's tags by ref. They are no part of the saved state, since every machine can fetch them. */
+  /** The repository's tags by ref. Snapshots omit them, because every machine can fetch them. */
   tags = new Map<string, string>();
   readonly #dir: string;
   readonly #objects: GitObjectStore;
   readonly #converter: Converter;
   readonly #checkout: Checkout;
   readonly #maxBytes: number;
-  /** The last state that was whole. The store has all of its objects. */
+  /** The last valid state. Sluice's git dir has all of its objects. */
   #state: GitState | null = null;
-  /** The state on disk when it was last read or written, with all that is left out of `#state`. */
+  /** The state on disk at the last read or write, including the parts that `#state` omits. */
   #onDisk: GitState | null = null;
   /** Identifies the index file that the state was read from. */
   #indexVersion: string | undefined;
@@ -64,8 +64,9 @@ export class AgentGit {
   }
 
   /**
-   * A broken `.git` gives the last state that was whole, since it must not cost the job its files. If the state is
-   * too large to save, what holds a path that `isExpendable` is left out of it.
+   * Reads the agent's git state. If `.git` is corrupt, returns the last valid state, so that the job's files are still
+   * saved. If the state is too large to save, omits the commits and index entries with a path for which `canOmit` is
+   * true.
    */
   async read(canOmit?: PathTest): Promise<GitState | null> {
     try {
@@ -78,8 +79,8 @@ export class AgentGit {
   }
 
   /**
-   * Rebuilds `.git`. Its index starts as a copy of the checkout's, whose record of file times spares the agent's first
-   * `git status` from reading every file. `isAtStart` says that this index holds exactly the start commit.
+   * Rebuilds `.git`. Its index starts as a copy of the checkout's, whose cached file times keep the agent's first `git
+   * status` from reading every file. `isAtStart` means that this index holds exactly the start commit.
    */
   async write(state: GitState | null, isAtStart = false): Promise<void> {
     const start = this.#checkout.start.commit;
@@ -90,15 +91,15 @@ export class AgentGit {
     if (!state) return;
 
     const { format, alternate } = this.#objects;
-    const objectDirs = alternate ? [alternate.objectsDir] : [];
+    const alternates = alternate ? [alternate.objectsDir] : [];
     const { attributes, filters, ...settings } = await this.#converter.settings();
     const config = { ...CONFIG, ...settings.config, ...(filters.has(LFS) && LFS_CONFIG) };
-    await createGitDir(this.#dir, { format, objectDirs, attributes, config });
+    await createGitDir(this.#dir, { format, alternates, attributes, config });
     if (alternate) await copyFile(alternate.shallow, join(this.#dir, 'shallow')).catch(ignoring('ENOENT'));
 
     await this.hidePrivateFiles();
 
-    // One file for all refs, so that no name that the agent chose is ever used as a path.
+    // All refs go in `packed-refs`, so that a ref name chosen by the agent is never used as a path.
     const refs = [...new Map([...this.tags, ...Object.entries(state.refs)])].map(([name, id]) => `${id} ${name}\n`);
     await writeFile(join(this.#dir, 'packed-refs'), refs.join(''), 'latin1');
     for (const [name, content] of Object.entries(state.files).filter(([name]) => SAVED_FILES.includes(name))) {
@@ -122,12 +123,12 @@ export class AgentGit {
     this.#indexVersion = await this.#versionOfIndex();
   }
 
-  /** Like `write`, but leaves `.git` alone if it was last seen in this state, since a rebuild loses what is not saved. */
+  /** Calls `write` unless `.git` is already in this state, because a rebuild loses whatever snapshots do not save. */
   async writeIfChanged(state: GitState): Promise<void> {
     if (!isDeepStrictEqual(state, this.#onDisk)) await this.write(state);
   }
 
-  /** Keeps them out of `git status` and `git add -A`. */
+  /** Hides the private files from `git status` and `git add -A`. */
   async hidePrivateFiles(): Promise<void> {
     const { paths } = this.#checkout.privateFiles;
     const info = join(this.#dir, 'info');
@@ -147,7 +148,10 @@ export class AgentGit {
     await Promise.all(obsolete.map((name) => remove(diskPath(this.#dir, name))));
   }
 
-  /** A repository made afresh in place of Sluice's knows nothing of the start, so its index says nothing about it. */
+  /**
+   * False also if the agent ran `git init` in place of Sluice's repository, as that index is unrelated to the start
+   * commit.
+   */
   async #isUsable(): Promise<boolean> {
     if (!(await isFolder(this.#dir)) || !(await isFolder(join(this.#dir, 'objects')))) return false;
     return !this.#objects.alternate || (await statOf(join(this.#dir, 'objects/info/alternates'))) !== undefined;
@@ -176,7 +180,10 @@ export class AgentGit {
     if (isFirstRead) await this.hidePrivateFiles();
   }
 
-  /** Takes as much of `found` as holds no barred path. Commits cannot be had in part, so the earlier ones stand in. */
+  /**
+   * Imports `found` without its forbidden paths. If a new commit contains one, the previously imported commits are kept
+   * instead.
+   */
   async #importState(found: GitState, start: StartCommit, isForbidden: PathTest): Promise<void> {
     const last = this.#state;
     const complete = unstaged(found, isForbidden);

@@ -5,15 +5,15 @@ import { GitObjectStore, type Root, revisions } from '../git/object-store.ts';
 import { childrenOf } from './disk.ts';
 
 export interface ImportLimits {
-  /** The store has this commit already. */
+  /** A commit that the destination already has. */
   start: string;
   maxBytes: number;
   isForbidden: (path: string) => boolean;
 }
 
 /**
- * Brings all that `roots` reach from the agent's object folder into the store, unless it includes a barred file.
- * Objects travel as a pack, so each is hashed again on arrival and a corrupt one cannot pose as a sound one.
+ * Imports the objects reachable from `roots` from the agent's object folder. Returns false, importing nothing, if a
+ * commit writes a forbidden path. The objects are sent as a pack, so git hashes them again and detects corruption.
  */
 export async function importObjects(
   objects: GitObjectStore,

@@ -3,25 +3,35 @@ import { chmod, lstat, mkdir, rmdir } from 'node:fs/promises';
 import { GitError } from '../errors.ts';
 import { type Git, joinRecords } from '../git/git.ts';
 import type { GitObjectStore } from '../git/object-store.ts';
-import { type Edit, type Entry, isSubmodule } from '../git/trees.ts';
+import { type Edit, isSubmodule, type TreeEntry } from '../git/trees.ts';
 import type { WorkArea } from '../work-areas.ts';
-import { addPermissions, childrenOf, diskPath, ignoring, isFolder, type Path, parentFolders, remove } from './disk.ts';
+import {
+  addPermissions,
+  childrenOf,
+  diskPath,
+  hasRealParents,
+  ignoring,
+  isFolder,
+  type Path,
+  parentFolders,
+  remove,
+} from './disk.ts';
 import { type FileWriter, PrivateFiles } from './private-files.ts';
 import { emptyFolders, isIgnoreFile, type OuterIgnores, type ScanResult, scan } from './scan.ts';
 import { type StartCommit, WorkingForm } from './working-form.ts';
 
-/** All the saved files of a workspace. One that differs from the start commit is held byte for byte. */
+/** The saved files of a workspace. Files that differ from the start commit are stored byte for byte. */
 export interface Files {
   tree: string;
   emptyFolders: string[];
 }
 
-/** Moves files between a folder and a store, through an index that is kept so that unchanged files are not read. */
+/** Copies files between a folder and a git dir. It keeps an index, so that unchanged files are not read again. */
 export class Checkout {
   readonly root: string;
   readonly index: string;
   readonly privateFiles: PrivateFiles;
-  /** What the last `read` passed over as ignored. */
+  /** The ignored paths that the last `read` found. */
   ignored = new Set<string>();
   /** The commit that the work started from. */
   start: StartCommit = { commit: '', entries: new Map() };
@@ -29,7 +39,7 @@ export class Checkout {
   readonly #workingForm: WorkingForm;
   readonly #git: Git;
   readonly #outerIgnores: OuterIgnores | undefined;
-  /** What the index holds, apart from submodules. */
+  /** The paths in the index, apart from submodules. */
   #indexed = new Set<string>();
   #submodules = new Set<string>();
 
@@ -43,14 +53,14 @@ export class Checkout {
     this.#git = objects.git.with({ GIT_WORK_TREE: root, GIT_INDEX_FILE: index }, root);
   }
 
-  /** Fills a new or scrubbed folder with `commit`. */
+  /** Checks out `commit` into a new folder, or into one that `cleanForReuse` has prepared. */
   async checkOut(commit: string, signal?: AbortSignal): Promise<void> {
     await mkdir(this.root, { recursive: true });
     this.start = await this.#workingForm.checkOut(commit, signal);
     this.#setIndexed(this.start.entries);
   }
 
-  /** Stores the files as they are now. Those in `tracked` count even if they are ignored. */
+  /** Writes the current files to a tree. Those in `tracked` are included even if they are ignored. */
   async read(tracked: Set<string>): Promise<Files> {
     const found = await this.#updateIndex(tracked);
     this.ignored = found.ignored;
@@ -63,12 +73,12 @@ export class Checkout {
     return (await this.#scan(new Set(this.start.entries.keys()))).folders;
   }
 
-  /** Converts each file that the agent's git has written in its stored form. True if `files`, from `read`, is then outdated. */
+  /** Converts files that the agent's git wrote in stored form. Returns true if the caller must `read` again. */
   reconvert({ tree }: Files): Promise<boolean> {
     return this.#workingForm.reconvert(tree, this.start);
   }
 
-  /** Adds the private files whose places no saved file has taken, and returns the paths of the rest. */
+  /** Adds private files. Returns the paths that were skipped because a saved file or a symlink is in the way. */
   async addPrivate(files: Map<string, FileWriter>): Promise<string[]> {
     const folders = parentFolders([...this.#indexed, ...this.#submodules]);
     const refused: string[] = [];
@@ -79,14 +89,14 @@ export class Checkout {
     return refused;
   }
 
-  /** Makes the folder hold `files` and otherwise only what is ignored. `tracked` is as for `read`. */
+  /** Resets the folder to `files`, keeping ignored files. `tracked` is the same as in `read`. */
   async write(files: Files, start: StartCommit, tracked: Set<string>): Promise<void> {
     const entries = await this.#objects.list(files.tree);
     const wanted = parentFolders([...entries.keys(), ...files.emptyFolders.map((folder) => `${folder}/-`)]);
 
     this.privateFiles.releasePaths((path) => entries.has(path) || wanted.has(path));
 
-    // Which files are strays depends on the ignore rules being restored, so the rules go first.
+    // The ignore rules are restored first, because they decide which extra files are removed.
     await this.#writeIgnoreRules(entries, tracked);
     await this.#removeExtraFiles(entries, wanted, tracked);
     await this.#git.bytes(['read-tree', '--reset', '-u', files.tree]);
@@ -98,7 +108,7 @@ export class Checkout {
     await this.privateFiles.replaceMissing();
   }
 
-  /** Changes only these paths, and whatever is in their way. Those that it removes must have been seen by a `read`. */
+  /** Applies `edits`, replacing anything in their way. Paths to remove must have been seen by `read`. */
   async apply(edits: Edit[]): Promise<void> {
     const deepestFirst = (paths: string[]) => [...parentFolders(paths)].sort().reverse();
     for (const folder of ['', ...deepestFirst(edits.map(({ path }) => path)).reverse()]) {
@@ -112,7 +122,7 @@ export class Checkout {
     await this.privateFiles.replaceMissing();
   }
 
-  /** Removes all but the files that nothing has touched since `begin`. The next `begin` writes what is missing. */
+  /** Removes everything that was added or touched since `checkOut`. The next `checkOut` writes the missing files. */
   async cleanForReuse(): Promise<void> {
     const folders = parentFolders(this.#indexed);
     const { mode } = await lstat(this.#objects.dir);
@@ -131,7 +141,7 @@ export class Checkout {
     await cleanFolder('');
   }
 
-  async #writeIgnoreRules(entries: Map<string, Entry>, tracked: Set<string>): Promise<void> {
+  async #writeIgnoreRules(entries: Map<string, TreeEntry>, tracked: Set<string>): Promise<void> {
     const rules = [...entries].filter(([path]) => isIgnoreFile(path)).map(([path, after]) => ({ path, after }));
     if (rules.length === 0) return;
     await this.#makeFoldersWritable(await this.#scan(tracked));
@@ -146,12 +156,12 @@ export class Checkout {
     await this.#git.bytes(['checkout-index', '--force', '-z', '--stdin'], { input });
   }
 
-  async #removeExtraFiles(files: Map<string, Entry>, folders: Set<string>, tracked: Set<string>): Promise<void> {
+  async #removeExtraFiles(files: Map<string, TreeEntry>, folders: Set<string>, tracked: Set<string>): Promise<void> {
     const found = await this.#scan(tracked);
     await this.#makeFoldersWritable(found);
     const extraFiles = [...found.files].filter((path) => !files.has(path));
     for (const path of extraFiles) await remove(this.#at(path));
-    // A stray .gitignore may have hidden more.
+    // A removed .gitignore may have hidden more extra files.
     if (extraFiles.some(isIgnoreFile)) return this.#removeExtraFiles(files, folders, tracked);
 
     const deepestFirst = found.folders
@@ -160,7 +170,7 @@ export class Checkout {
       .reverse();
     for (const folder of deepestFirst) {
       await remove(this.#at(`${folder}/.git`));
-      // What is left in it is ignored, and stays.
+      // A folder that is not empty now holds only ignored files, and stays.
       await rmdir(this.#at(folder)).catch(ignoring('ENOTEMPTY', 'ENOENT'));
     }
   }
@@ -169,7 +179,7 @@ export class Checkout {
     return this.#indexed.has(path) && this.#workingForm.isAsCheckedOut(path);
   }
 
-  #setIndexed(entries: Map<string, Entry>): void {
+  #setIndexed(entries: Map<string, TreeEntry>): void {
     this.#indexed = new Set();
     this.#submodules = new Set();
     for (const [path, entry] of entries) (isSubmodule(entry) ? this.#submodules : this.#indexed).add(path);
@@ -191,14 +201,14 @@ export class Checkout {
     await this.#objects.editIndex(this.#git, gone);
     const toRead = await this.#workingForm.toRead(found.files, this.#indexed, this.start);
     try {
-      // Git reads again every file that is as new as the index. Writing the index each time lets those files age.
+      // Git rereads every file that is not older than the index. Always writing the index keeps that set small.
       const args = ['update-index', '--add', '--remove', '--replace', '--force-write-index', '-z', '--stdin'];
       await this.#git.bytes(args, { input: joinRecords(toRead) });
       this.#indexed = found.files;
       return found;
     } catch (error) {
       if (isRetry || !(error instanceof GitError)) throw error;
-      // A file is unreadable, or a background process changed it under git's hands.
+      // A file is unreadable, or a background process changed it while git read it.
       await this.#makeFoldersWritable(found);
       for (const path of found.files) await addPermissions(this.#at(path), 0o400);
       return this.#updateIndex(tracked, true);
@@ -209,7 +219,7 @@ export class Checkout {
     for (const folder of ['', ...folders]) await addPermissions(this.#at(folder), 0o700);
   }
 
-  /** Unlike `mkdir -p`, it replaces a link that is in the way instead of following it out of the workspace. */
+  /** Like `mkdir -p`, but replaces a symlink in the path instead of following it out of the workspace. */
   async makeFolder(folder: string): Promise<void> {
     for (const path of [...parentFolders([folder])].reverse().concat(folder)) {
       if (await isFolder(this.#at(path))) continue;
@@ -218,10 +228,9 @@ export class Checkout {
     }
   }
 
-  /** False if it is reached through a link. */
+  /** True if `folder` is a folder, and no part of its path is a symlink. */
   async isRealFolder(folder: string): Promise<boolean> {
-    for (const path of [...parentFolders([folder]), folder]) if (!(await isFolder(this.#at(path)))) return false;
-    return true;
+    return (await hasRealParents(this.root, folder)) && isFolder(this.#at(folder));
   }
 
   #at(path: string): Path {

@@ -6,7 +6,7 @@ export type Path = string | Buffer;
 
 const GONE = ['ENOENT', 'ENOTDIR'];
 
-/** For `catch`: turns these error codes into undefined, and throws anything else again. */
+/** Returns a `catch` handler that yields undefined for these error codes and rethrows other errors. */
 export function ignoring(...codes: string[]): (error: NodeJS.ErrnoException) => undefined {
   return (error) => {
     if (!codes.includes(error.code ?? '')) throw error;
@@ -14,7 +14,7 @@ export function ignoring(...codes: string[]): (error: NodeJS.ErrnoException) => 
   };
 }
 
-/** Where a path of a repository (bytes, one to a character) is on disk. */
+/** Joins `root` and a repository path, which is a byte string (latin1). */
 export function diskPath(root: Path, path: string): Path {
   const rest = path && `/${path}`;
   // Nearly all names are ASCII, and a walk over many files is much quicker without a buffer for each.
@@ -22,17 +22,17 @@ export function diskPath(root: Path, path: string): Path {
   return Buffer.concat([Buffer.from(root), Buffer.from(rest, 'latin1')]);
 }
 
-/** A path of a repository as text for people. */
+/** Decodes a repository path from a byte string to text. */
 export function decodePath(path: string): string {
   return Buffer.from(path, 'latin1').toString();
 }
 
-/** The reverse of `readable`. */
+/** Encodes text as a byte string. The reverse of `decodePath`. */
 export function encodePath(text: string): string {
   return Buffer.from(text).toString('latin1');
 }
 
-/** Every folder that holds one of `paths`, at any depth. */
+/** Returns all ancestor folders of `paths`. */
 export function parentFolders(paths: Iterable<string>): Set<string> {
   const folders = new Set<string>();
   for (const path of paths) {
@@ -43,6 +43,17 @@ export function parentFolders(paths: Iterable<string>): Set<string> {
     }
   }
   return folders;
+}
+
+/** True if `path` or one of its ancestor folders is in `paths`. */
+export function isWithin(paths: { has(path: string): boolean }, path: string): boolean {
+  return paths.has(path) || [...parentFolders([path])].some((folder) => paths.has(folder));
+}
+
+/** True if every ancestor of `path` in `root` is a folder. A symlink does not count, since it could lead out of `root`. */
+export async function hasRealParents(root: string, path: string): Promise<boolean> {
+  for (const folder of ['', ...parentFolders([path])]) if (!(await isFolder(diskPath(root, folder)))) return false;
+  return true;
 }
 
 export function statOf(path: Path): Promise<Stats | undefined> {
@@ -60,7 +71,7 @@ export async function ageMs(path: string): Promise<number> {
   return stats ? Math.max(0, Date.now() - stats.mtimeMs) : 0;
 }
 
-/** False if nothing is there. */
+/** Updates the modification time. Returns false if the path does not exist. */
 export async function touch(path: string): Promise<boolean> {
   const now = new Date();
   return (await utimes(path, now, now).then(() => true, ignoring(...GONE))) ?? false;
@@ -71,7 +82,7 @@ export async function namesIn(folder: string): Promise<string[]> {
 }
 
 export interface DirEntry {
-  /** Bytes, one to a character. */
+  /** A byte string (latin1). */
   name: string;
   kind: 'file' | 'link' | 'folder' | 'special';
 }
@@ -84,13 +95,15 @@ export async function childrenOf(folder: Path): Promise<DirEntry[]> {
   }));
 }
 
-/** Moves a folder in one step. False if another process took the source, or filled the destination, first. */
+/**
+ * Renames a folder atomically. Returns false if another process removed the source or created the destination first.
+ */
 export async function tryRename(from: string, to: string): Promise<boolean> {
   await mkdir(dirname(to), { recursive: true, mode: 0o700 });
   return (await rename(from, to).then(() => true, ignoring('ENOENT', 'ENOTEMPTY', 'EEXIST'))) ?? false;
 }
 
-/** Gives the owner back these permission bits. Links are left alone, since `chmod` would follow them. */
+/** Adds permission bits. Skips symlinks, because `chmod` would follow them. */
 export async function addPermissions(path: Path, bits: number): Promise<void> {
   const stats = await statOf(path);
   if (stats && !stats.isSymbolicLink() && (stats.mode & bits) !== bits) await chmod(path, stats.mode | bits);
@@ -105,7 +118,7 @@ export async function remove(path: Path): Promise<void> {
   await rm(path, { recursive: true, force: true, maxRetries: 3 });
 }
 
-/** Reads what an agent may have tampered with. A link, a FIFO or a file over `maxBytes` counts as no file. */
+/** Reads a file that an agent may have replaced. Undefined for a symlink, a FIFO or a file over `maxBytes`. */
 export async function readRegularFile(path: Path, maxBytes: number): Promise<Buffer | undefined> {
   const flags = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
   const file = await open(path, flags).catch(ignoring(...GONE, 'ELOOP', 'ENXIO', 'EOPNOTSUPP', 'EACCES'));

@@ -2,7 +2,7 @@ import type { SavedState } from '../format.ts';
 import type { GitObjectStore } from '../git/object-store.ts';
 import { type Edit, idOf, isSubmodule } from '../git/trees.ts';
 import type { Checkout, Files } from './checkout.ts';
-import { parentFolders } from './disk.ts';
+import { isWithin, parentFolders } from './disk.ts';
 import { isIgnoreFile } from './scan.ts';
 
 export interface ScopeRules extends Pick<SavedState, 'start' | 'setupChanges'> {
@@ -13,15 +13,15 @@ export interface ScopeRules extends Pick<SavedState, 'start' | 'setupChanges'> {
 
 export interface EnforceResult {
   files: Files;
-  /** Without the files that can no longer be put back as `setup` left them. */
+  /** The given `setupChanges`, without the files whose content is no longer available. */
   setupChanges: Edit[];
   undone: Set<string>;
 }
 
-/** Each pass uncovers one more layer of ignore rules. Only a process that keeps writing outlasts this many. */
+/** Each pass handles one more level of ignore files. Only a process that keeps writing can exceed this limit. */
 const MAX_PASSES = 20;
 
-/** Puts back every path that is out of bounds, and stores the files as they then are. */
+/** Undoes every change outside the scope, and writes the resulting files to a tree. */
 export async function enforceScope(
   objects: GitObjectStore,
   checkout: Checkout,
@@ -56,7 +56,7 @@ export async function enforceScope(
     }
     if (added.length > 0) continue;
 
-    // Under stray rules, work may be hidden and ignored files may look like strays. So the rules go first, alone.
+    // Out-of-scope ignore files are undone first and alone, because they may hide work or expose ignored files.
     const rules = [...selfIgnoring, ...undoEdits.filter(({ path }) => isIgnoreFile(path))];
     const edits = rules.length > 0 ? outermost(rules) : undoEdits;
     await checkout.apply(edits);
@@ -84,8 +84,8 @@ async function undoEditsFor(
 }
 
 /**
- * Stray ignore files that hide themselves along with work in bounds. Only those beside tracked files count, because
- * tools write one into each cache folder that they make.
+ * Finds out-of-scope ignore files that hide both themselves and in-scope work. Only those in a folder with tracked
+ * files count, because tools write one into each cache folder that they create.
  */
 function selfIgnoringFiles(ignored: Set<string>, scope: ScopeRules): Edit[] {
   const holds = (paths: Set<string>, rule: string, test: (path: string) => boolean) => {
@@ -99,18 +99,14 @@ function selfIgnoringFiles(ignored: Set<string>, scope: ScopeRules): Edit[] {
     .map((path) => ({ path, after: null }));
 }
 
-function isWithin(roots: Set<string>, path: string): boolean {
-  return [path, ...parentFolders([path])].some((parent) => roots.has(parent));
-}
-
-/** Rules in a deeper folder may be part of what the outer ones ignore, as those in `node_modules` are. */
+/** Keeps only the shallowest ignore files, because they may ignore the deeper ones, such as those in `node_modules`. */
 function outermost(rules: Edit[]): Edit[] {
   const depth = ({ path }: Edit) => path.split('/').length;
   const least = rules.reduce((least, rule) => Math.min(least, depth(rule)), Infinity);
   return rules.filter((rule) => depth(rule) === least);
 }
 
-/** A snapshot carries what `setup` left only for as long as the files hold it. */
+/** A snapshot has the content that `setup` wrote to a file only until the agent overwrites that file. */
 async function pathsWithMissingBlobs(objects: GitObjectStore, edits: Edit[]): Promise<Set<string>> {
   const blobs = edits.flatMap(({ path, after }) => (after && !isSubmodule(after) ? [{ path, id: idOf(after) }] : []));
   const missing = await objects.missing(blobs.map(({ id }) => id));

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import type { Root } from '../git/object-store.ts';
-import { type Edit, type Entry, idOf, isSubmodule } from '../git/trees.ts';
+import { type Edit, idOf, isSubmodule, type TreeEntry } from '../git/trees.ts';
 import { childrenOf, diskPath, encodePath, isFolder, readRegularFile } from './disk.ts';
 
 const MAX_FILE_BYTES = 4 * 2 ** 20;
-/** It lists all the repository's tags, and a monorepo can have hundreds of thousands. */
+/** `packed-refs` lists all the repository's tags, and a monorepo can have hundreds of thousands. */
 const MAX_PACKED_REFS_BYTES = 64 * 2 ** 20;
 const STASH_LOG = 'logs/refs/stash';
 const PENDING_COMMITS = ['MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REVERT_HEAD'];
@@ -12,13 +12,13 @@ const PENDING_COMMITS = ['MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REVERT_HEAD'];
 /** The files of a `.git` that are saved as they are. */
 export const SAVED_FILES = ['HEAD', STASH_LOG, ...PENDING_COMMITS, 'MERGE_MSG', 'MERGE_MODE'];
 
-/** What the agent has done with git. All text is bytes, one to a character. */
+/** The state of the agent's repository. All strings are byte strings (latin1). */
 export interface GitState {
   /** The content of those `SAVED_FILES` that exist. */
   files: Record<string, string>;
   /** Object ids by full ref name, in order of name. */
   refs: Record<string, string>;
-  /** How its index differs from the start commit. An unmerged entry ends with its stage. */
+  /** The differences between the agent's index and the start commit. An unmerged entry ends with its merge stage. */
   staged: Edit[];
 }
 
@@ -44,7 +44,7 @@ export function movedTo(state: GitState, commit: string, staged: Edit[]): GitSta
   };
 }
 
-/** The state with these paths in its index as the start commit has them. */
+/** Returns the state with the matching index entries reset to the start commit. */
 export function unstaged(state: GitState, isDropped: (path: string) => boolean): GitState {
   return { ...state, staged: state.staged.filter(({ path }) => !isDropped(path)) };
 }
@@ -58,7 +58,7 @@ export function rootsOf({ files, refs, staged }: GitState): Root[] {
 }
 
 /** The paths in the agent's index. */
-export function trackedBy(state: GitState | null, start: Map<string, Entry>): Set<string> {
+export function trackedBy(state: GitState | null, start: Map<string, TreeEntry>): Set<string> {
   const tracked = new Set(start.keys());
   for (const { path, after } of state?.staged ?? []) {
     if (after) tracked.add(path);
@@ -68,7 +68,7 @@ export function trackedBy(state: GitState | null, start: Map<string, Entry>): Se
 }
 
 /** The edits that turn `start` into the index that `ls-files --stage` listed. */
-export function stagedIn(listing: string[], start: Map<string, Entry>): Edit[] {
+export function stagedIn(listing: string[], start: Map<string, TreeEntry>): Edit[] {
   const removed = new Set(start.keys());
   const added: Edit[] = [];
   for (const record of listing) {

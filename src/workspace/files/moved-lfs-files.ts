@@ -2,13 +2,14 @@ import { filtersOf } from '../conversion/attributes.ts';
 import type { Converter } from '../conversion/converter.ts';
 import { LFS } from '../conversion/filters.ts';
 import { type Git, joinRecords } from '../git/git.ts';
-import { type Entry, idOf, isRegular } from '../git/trees.ts';
+import { idOf, isRegular, type TreeEntry } from '../git/trees.ts';
 import { diskPath, statOf } from './disk.ts';
 import type { StartCommit } from './working-form.ts';
 
 /**
- * The LFS files that a job has only moved. The index and the snapshot hold their pointers, because the repository has
- * their content, and it may be far larger than a snapshot can be. Each `git` here converts files.
+ * Tracks the LFS files that a job has only moved. The index and the snapshot hold their pointers, because the
+ * repository has their content, which may exceed the snapshot limit. Every `git` argument must come from
+ * `Converter.gitIn`.
  */
 export class MovedLfsFiles {
   readonly #converter: Converter;
@@ -20,7 +21,9 @@ export class MovedLfsFiles {
     this.#root = root;
   }
 
-  /** Puts those of the `added` files that were moved into the index, and returns them. `present` lists all files. */
+  /**
+   * Finds the moved files among `added`, adds them to the index and returns them. `present` lists all current files.
+   */
   async index(git: Git, added: string[], present: Set<string>, start: StartCommit): Promise<string[]> {
     if (added.length === 0 || !(await this.#converter.settings()).filters.has(LFS)) return [];
     const gone = [...start.entries].filter(([path, entry]) => isRegular(entry) && !present.has(path));
@@ -34,17 +37,17 @@ export class MovedLfsFiles {
     for (const path of await inLfs(git, added)) {
       if (!/^"|[\r\n]/.test(path) && (await statOf(diskPath(this.#root, path)))?.isFile()) candidates.push(path);
     }
-    const { stdout } = await git.attempt(['hash-object', '--stdin-paths'], { input: joinRecords(candidates, '\n') });
+    const { stdout } = await git.tryRun(['hash-object', '--stdin-paths'], { input: joinRecords(candidates, '\n') });
     const ids = stdout.toString().split('\n');
     const moved = candidates.filter((_, i) => pointers.has(ids[i] ?? ''));
     const args = ['update-index', '--add', '--replace', '-z', '--stdin'];
-    if ((await git.attempt(args, { input: joinRecords(moved) })).code !== 0) return [];
+    if ((await git.tryRun(args, { input: joinRecords(moved) })).code !== 0) return [];
     for (const path of moved) this.#paths.add(path);
     return moved;
   }
 
-  /** Those of a snapshot's `changed` files that it holds as pointers. */
-  async findAmong(git: Git, changed: [path: string, entry: Entry][], start: StartCommit): Promise<string[]> {
+  /** Returns the `changed` files of a snapshot that it holds as pointers. */
+  async findAmong(git: Git, changed: [path: string, entry: TreeEntry][], start: StartCommit): Promise<string[]> {
     if (changed.length === 0) return [];
     const ids = new Set(Array.from(start.entries.values(), idOf));
     const moved = await inLfs(
@@ -55,7 +58,9 @@ export class MovedLfsFiles {
     return moved;
   }
 
-  /** Forgets and returns those that `.gitattributes` has since taken out of LFS. Their bytes must be read. */
+  /**
+   * Forgets and returns the files that `.gitattributes` has since removed from LFS. The caller must read their content.
+   */
   async dropUntracked(git: Git): Promise<string[]> {
     const kept = new Set(await inLfs(git, [...this.#paths]));
     const dropped = [...this.#paths].filter((path) => !kept.has(path));

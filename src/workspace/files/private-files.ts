@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { diskPath, type Path, parentFolders, remove, statOf } from './disk.ts';
 
-/** Creates a file where nothing is. */
+/** Creates a file at a path that does not exist yet. */
 export type FileWriter = (destination: Path) => Promise<void>;
 
 /** The files that are in a workspace for the agent to use, and are never saved. */
@@ -21,7 +21,7 @@ export class PrivateFiles {
     return this.#writers.has(path);
   }
 
-  /** Replaces what is at `path`. False if a file or a link stands where it needs a folder. */
+  /** Writes a private file, replacing whatever is at `path`. Returns false if a parent path is a file or a symlink. */
   async put(path: string, write: FileWriter): Promise<boolean> {
     if (!(await this.#makeFoldersFor(path))) return false;
     await remove(diskPath(this.#root, path));
@@ -30,7 +30,7 @@ export class PrivateFiles {
     return true;
   }
 
-  /** Gives up the paths that now belong to saved files, whose changes must not go unseen. */
+  /** Stops treating paths as private once saved files use them, so that changes to those files are detected. */
   releasePaths(isSaved: (path: string) => boolean): void {
     for (const path of this.#writers.keys()) if (isSaved(path)) this.#writers.delete(path);
   }

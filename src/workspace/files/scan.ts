@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { failure, type Git, joinRecords, splitRecords } from '../git/git.ts';
+import { type Git, gitError, joinRecords, splitRecords } from '../git/git.ts';
 import {
   addPermissions,
   childrenOf,
@@ -11,7 +11,10 @@ import {
   remove,
 } from './disk.ts';
 
-/** Untracked entries to list before asking git which are ignored: more saves processes, fewer keeps out of build output. */
+/**
+ * How many untracked entries to list before asking git which are ignored. A higher value starts fewer processes, but
+ * walks further into ignored build output.
+ */
 const LOOKAHEAD = 500;
 
 export interface Untracked {
@@ -36,7 +39,9 @@ export interface ScanResult {
   /** Regular files and links. */
   files: Set<string>;
   folders: string[];
-  /** The ignored files and folders that the walk came upon. It need not have seen all that is inside the latter. */
+  /**
+   * The ignored files and folders that the scan found. The content of an ignored folder may be missing from this set.
+   */
   ignored: Set<string>;
 }
 
@@ -97,7 +102,7 @@ export async function scan(git: Git, root: string, rules: ScanRules): Promise<Sc
   return found;
 }
 
-/** The folders that no saved file, no deeper folder and none of the paths in `unseen` implies. */
+/** Returns the folders that contain no saved file, no subfolder and none of the paths in `unseen`. */
 export function emptyFolders({ files, folders }: ScanResult, unseen: string[]): string[] {
   const implied = parentFolders([...files, ...unseen]);
   for (const folder of folders) implied.add(dirname(folder));
@@ -115,7 +120,7 @@ export async function ignoredAmong(git: Git, paths: string[]): Promise<Set<strin
   if (paths.length === 0) return new Set();
   const args = ['check-ignore', '--no-index', '-z', '--stdin'];
   // The prefix keeps a leading colon from being read as pathspec magic.
-  const result = await git.attempt(args, { input: joinRecords(paths.map((path) => `./${path}`)) });
-  if (result.code !== 0 && result.code !== 1) throw failure(args, result);
+  const result = await git.tryRun(args, { input: joinRecords(paths.map((path) => `./${path}`)) });
+  if (result.code !== 0 && result.code !== 1) throw gitError(args, result);
   return new Set(splitRecords(result.stdout).map((path) => path.slice('./'.length)));
 }

@@ -7,18 +7,18 @@ import { type Converter, checkoutFailed } from '../conversion/converter.ts';
 import { LFS } from '../conversion/filters.ts';
 import { type Git, joinRecords } from '../git/git.ts';
 import type { GitObjectStore } from '../git/object-store.ts';
-import { type Edit, type Entry, idOf, isRegular } from '../git/trees.ts';
+import { type Edit, idOf, isRegular, type TreeEntry } from '../git/trees.ts';
 import { decodePath, diskPath, ignoring, remove, statOf, touch } from './disk.ts';
 import { MovedLfsFiles } from './moved-lfs-files.ts';
 
 export interface StartCommit {
   commit: string;
-  entries: Map<string, Entry>;
+  entries: Map<string, TreeEntry>;
 }
 
 /**
- * Keeps the files that a job has not changed in their working form. In the index and in a snapshot, such a file has the
- * start commit's entry, while a changed file has the bytes on disk. So taking a snapshot depends on no filter.
+ * Keeps a job's unchanged files in working form on disk. In the index and in a snapshot, an unchanged file has the
+ * start commit's entry and a changed file has the bytes on disk. Taking a snapshot therefore needs no filter.
  */
 export class WorkingForm {
   readonly #objects: GitObjectStore;
@@ -32,7 +32,7 @@ export class WorkingForm {
   #filtered: string[] = [];
   /** When `checkOut` ended, by the file system's clock. */
   #checkedOutAt = 0;
-  /** When each file that has been converted since then was written. */
+  /** The write time of each file that was converted after `checkOut`. */
   readonly #writtenAt = new Map<string, number>();
 
   constructor(objects: GitObjectStore, converter: Converter, root: string, index: string) {
@@ -49,12 +49,12 @@ export class WorkingForm {
     const git = await this.#converter.gitIn(this.#root, this.#index);
     const write = () => git.bytes(['read-tree', '--reset', '-u', commit], { signal }).catch(checkoutFailed);
     const [writing, listing] = [write(), this.#objects.list(commit)];
-    // If one fails, the other must still end before the caller removes the folder.
+    // Wait for both even if one fails, because the caller then removes the folder.
     await Promise.allSettled([writing, listing]);
     await writing;
     const start = { commit, entries: await listing };
 
-    // The files that an earlier workspace left are right only if they were converted under the same rules.
+    // Files from an earlier workspace can be reused only if they were converted under the same rules.
     if ((await this.#recordRules(start)) && isReused) {
       await rm(this.#index);
       await write();
@@ -76,7 +76,7 @@ export class WorkingForm {
     return lstatSync(diskPath(this.#root, path)).ctimeMs < this.#checkedOutAt;
   }
 
-  /** Those of `paths` whose bytes must be read into the index. `indexed` is what the index holds. */
+  /** Returns the `paths` whose content must be read into the index. `indexed` lists the paths in the index. */
   async toRead(paths: Set<string>, indexed: Set<string>, start: StartCommit): Promise<Iterable<string>> {
     if (!this.#git) return paths;
     const added = new Set([...paths].filter((path) => !indexed.has(path)));
@@ -89,7 +89,7 @@ export class WorkingForm {
     for (const path of untracked) added.add(path);
 
     // A file that was rewritten with the same content keeps its entry. If a filter fails here, the file counts as changed.
-    await this.#git.attempt(['update-index', '-q', '--ignore-submodules', '--refresh']);
+    await this.#git.tryRun(['update-index', '-q', '--ignore-submodules', '--refresh']);
     const diff = ['diff-files', '--name-only', '-z', '--ignore-submodules'];
     const modified = new Set(await this.#git.records(diff).catch(() => this.#rawGit().records(diff)));
     // Git also reports an untouched file whose conversion does not round-trip, such as one with mixed line endings.
@@ -97,10 +97,10 @@ export class WorkingForm {
   }
 
   /** Writes the working form of each unchanged file and moved LFS file that may have been written in its stored form. */
-  async convert(files: Iterable<[path: string, entry: Entry | null]>, start: StartCommit): Promise<void> {
+  async convert(files: Iterable<[path: string, entry: TreeEntry | null]>, start: StartCommit): Promise<void> {
     if (!this.#git) return;
     const written = [...files].filter(
-      (file): file is [string, Entry] => isRegular(file[1]) && this.#isTouched(file[0]),
+      (file): file is [string, TreeEntry] => isRegular(file[1]) && this.#isTouched(file[0]),
     );
     const changed = written.filter(([path, entry]) => entry !== start.entries.get(path));
     const paths = [
@@ -108,7 +108,7 @@ export class WorkingForm {
       ...(await this.#moved.findAmong(this.#git, changed, start)),
     ];
     if (paths.length === 0) return;
-    // Git skips a file that its index takes to be up to date. It reads a missing .gitattributes from the index.
+    // Remove the files first, or git skips them as up to date. Git reads a missing .gitattributes from the index.
     for (const path of paths) await remove(diskPath(this.#root, path));
     const input = joinRecords(paths);
     await this.#git.bytes(['checkout-index', '--force', '--index', '-z', '--stdin'], { input }).catch(checkoutFailed);
@@ -117,8 +117,8 @@ export class WorkingForm {
   }
 
   /**
-   * The agent's git lacks most filters, so its `checkout`, `revert` or `stash` writes the stored form. This converts
-   * that again. It returns true if that affects a changed file, whose bytes must then be read again.
+   * Converts files that the agent's git wrote in stored form. That git lacks most filters, so this happens on its
+   * `checkout`, `revert` or `stash`. Returns true if a changed file was converted, and so must be read again.
    */
   async reconvert(tree: string, start: StartCommit): Promise<boolean> {
     if (!this.#git || !(await this.#hasCustomFilters())) return false;
@@ -141,12 +141,12 @@ export class WorkingForm {
     return true;
   }
 
-  /** The files whose bytes are the stored form that some earlier commit has at their path. */
+  /** Returns the files whose content equals the stored form of the same path in an earlier commit. */
   async #oldVersionsAmong(changes: Edit[], start: StartCommit): Promise<Edit[]> {
     const { alternate } = this.#objects;
     const files = changes.flatMap(({ path, after }) => (isRegular(after) ? [{ path, after, id: idOf(after) }] : []));
     if (!alternate) return [];
-    // Nearly every edit is new to the repository, which spares a walk through its history.
+    // Most edited content is new to the repository. Checking that first avoids a search of the history.
     const unknown = await this.#objects.missing(
       files.map(({ id }) => id),
       alternate,
@@ -154,7 +154,7 @@ export class WorkingForm {
     const found: Edit[] = [];
     for (const { path, after, id } of files.filter(({ id }) => !unknown.has(id))) {
       const args = ['log', '--reverse', '--format=%H', `--find-object=${id}`, start.commit];
-      const { stdout } = await this.#objects.git.attempt([...args, '--', `:(literal)${decodePath(path)}`]);
+      const { stdout } = await this.#objects.git.tryRun([...args, '--', `:(literal)${decodePath(path)}`]);
       const [addedIn] = stdout.toString().split('\n');
       // A version from before the path had a filter is in its working form already.
       if (addedIn && (await this.#converter.filtersIn(addedIn, [path])).has(path)) found.push({ path, after });
@@ -166,7 +166,7 @@ export class WorkingForm {
     return [...(await this.#converter.settings()).filters.keys()].some((name) => name !== LFS);
   }
 
-  /** Those of `paths` that have a filter which Sluice's git has and the agent's lacks. */
+  /** Returns the `paths` with a filter that Sluice's git has and the agent's git lacks. */
   async #withCustomFilter(paths: string[]): Promise<string[]> {
     if (!this.#git || paths.length === 0 || !(await this.#hasCustomFilters())) return [];
     const { filters } = await this.#converter.settings();

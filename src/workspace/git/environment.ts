@@ -4,7 +4,9 @@ export type OperatorEnv = Readonly<Record<string, string | undefined>>;
 
 export const IDENTITY = { name: 'Sluice', email: 'sluice@localhost' };
 
-/** What finds the operator's git config. A local repository's hooks see these too, so none may hold a secret. */
+/**
+ * The variables that locate the operator's git config. A local repository's hooks see them, so none may hold a secret.
+ */
 const CONFIG_VARIABLES = /^(HOME|USER|LOGNAME|TMPDIR|XDG_CONFIG_HOME|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))$/;
 
 const NETWORK_VARIABLES = [
@@ -17,7 +19,7 @@ const NETWORK_VARIABLES = [
   /^(DBUS_SESSION_BUS_ADDRESS|XDG_(RUNTIME_DIR|CACHE_HOME))$/,
 ];
 
-/** These outrank the operator's config. Git does not pass them on to the repository at the other end. */
+/** These settings override the operator's config. Git does not pass them to the remote repository. */
 const TRANSFER_SETTINGS = [
   'core.hooksPath=/dev/null',
   'core.fsmonitor=false',
@@ -27,7 +29,7 @@ const TRANSFER_SETTINGS = [
   'fetch.writeCommitGraph=false',
 ];
 
-/** Git for Sluice's own folders. It reads no config but theirs, so it acts alike on every machine. */
+/** Git for Sluice's own folders. It ignores system and user config, so it behaves the same on every machine. */
 export function privateGit(env: OperatorEnv): Git {
   return new Git({
     ...baseVariables(env),
@@ -41,7 +43,7 @@ export function privateGit(env: OperatorEnv): Git {
   });
 }
 
-/** Git for reaching a user's repository, as the operator would but with nobody there to answer a prompt. */
+/** Git for accessing a user's repository. It uses the operator's config and never prompts. */
 export function operatorGit(env: OperatorEnv, transport: 'local' | 'network'): Git {
   const options = TRANSFER_SETTINGS.flatMap((setting) => ['-c', setting]);
   return new Git(operatorVariables(env, transport), '/', options);
@@ -63,7 +65,7 @@ export function operatorVariables(env: OperatorEnv, transport: 'local' | 'networ
   };
 }
 
-/** Some of git's messages are read by code, so they must be in English. */
+/** Sluice parses some of git's messages, so they must be in English. */
 function baseVariables(env: OperatorEnv): Variables {
   return { PATH: env.PATH ?? '/usr/local/bin:/usr/bin:/bin', LC_ALL: 'C' };
 }

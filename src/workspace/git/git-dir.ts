@@ -7,23 +7,23 @@ export type ObjectFormat = 'sha1' | 'sha256';
 const NO_CONVERSION = '* -text -eol -filter -ident -working-tree-encoding\n';
 
 /** Git settings by their full key, such as `core.bare`. Undefined ones are left out. */
-export type Config = Record<string, string | undefined>;
+export type GitConfig = Record<string, string | undefined>;
 
 export interface GitDirOptions {
   format: ObjectFormat;
-  /** Object folders to read from. */
-  objectDirs?: string[];
+  /** Object directories to list in `objects/info/alternates`. */
+  alternates?: string[];
   attributes?: string;
-  config?: Config;
+  config?: GitConfig;
 }
 
 export function formatOf(objectId: string): ObjectFormat {
   return objectId.length === 64 ? 'sha256' : 'sha1';
 }
 
-/** What `git init` does, without a process and without the templates' hooks. */
+/** Does the work of `git init`, without starting a process or copying template hooks. */
 export async function createGitDir(path: string, options: GitDirOptions): Promise<void> {
-  const { format, objectDirs = [], attributes = NO_CONVERSION, config = {} } = options;
+  const { format, alternates = [], attributes = NO_CONVERSION, config = {} } = options;
   const folders = ['objects/info', 'objects/pack', 'refs/heads', 'refs/tags', 'info'];
   await Promise.all(folders.map((folder) => mkdir(join(path, folder), { recursive: true })));
   const version =
@@ -34,11 +34,11 @@ export async function createGitDir(path: string, options: GitDirOptions): Promis
     writeFile(join(path, 'HEAD'), 'ref: refs/heads/main\n'),
     writeFile(join(path, 'config'), formatConfig({ ...version, ...config })),
     writeFile(join(path, 'info/attributes'), attributes),
-    objectDirs.length > 0 && writeFile(join(path, 'objects/info/alternates'), `${objectDirs.join('\n')}\n`),
+    alternates.length > 0 && writeFile(join(path, 'objects/info/alternates'), `${alternates.join('\n')}\n`),
   ]);
 }
 
-function formatConfig(config: Config): string {
+function formatConfig(config: GitConfig): string {
   const quote = (text: string) => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
   const lines = Object.entries(config).map(([key, value]) => {
     const [, section, subsection, name] = /^(\w+)(?:\.(.+))?\.(\w+)$/.exec(key) ?? [];

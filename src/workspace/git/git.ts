@@ -1,28 +1,28 @@
 import { runProcess } from '../../process/run.ts';
 import { GitError } from '../errors.ts';
 
-/** Long enough for the first fetch of a large repository. It exists to end a call that hangs. */
+/** Ends a call that hangs, but leaves enough time for the first fetch of a large repository. */
 const DEFAULT_TIMEOUT_MS = 30 * 60_000;
 
 export type Variables = Record<string, string>;
 
-export interface Call {
-  /** A string is taken as bytes, one to a character. */
+export interface GitOptions {
+  /** A string is a byte string: latin1, with one character for each byte. */
   input?: string | Buffer;
   inputFile?: string;
-  /** Takes the output, which is then not returned. */
+  /** Standard output goes to this file instead of the result. */
   outputFile?: string;
   signal?: AbortSignal;
   timeoutMs?: number;
   maxBytes?: number;
 }
 
-export interface Result {
+export interface GitResult {
   /** Undefined if git did not exit by itself. */
   code: number | undefined;
   stdout: Buffer;
-  /** What git said on stderr, or else why it could not say anything. */
-  complaint: string;
+  /** Git's standard error, or a description of why it did not run or finish. */
+  errorText: string;
   overflowed: boolean;
 }
 
@@ -30,64 +30,64 @@ export interface Result {
 export class Git {
   readonly #env: Variables;
   readonly #cwd: string;
-  readonly #options: string[];
+  readonly #globalArgs: string[];
 
-  constructor(env: Variables, cwd = '/', options: string[] = []) {
+  constructor(env: Variables, cwd = '/', globalArgs: string[] = []) {
     this.#env = env;
     this.#cwd = cwd;
-    this.#options = options;
+    this.#globalArgs = globalArgs;
   }
 
   with(env: Variables, cwd = this.#cwd): Git {
-    return new Git({ ...this.#env, ...env }, cwd, this.#options);
+    return new Git({ ...this.#env, ...env }, cwd, this.#globalArgs);
   }
 
-  /** For callers to whom a failure is an answer. Throws only if `signal` aborts. */
-  async attempt(args: string[], call: Call = {}): Promise<Result> {
-    const { input, timeoutMs = DEFAULT_TIMEOUT_MS, maxBytes = 2 ** 31 } = call;
-    const result = await runProcess('git', [...this.#options, ...args], {
-      ...call,
+  /** Runs git and returns its result, whatever the exit code. Throws only if `signal` aborts. */
+  async tryRun(args: string[], options: GitOptions = {}): Promise<GitResult> {
+    const { input, timeoutMs = DEFAULT_TIMEOUT_MS, maxBytes = 2 ** 31 } = options;
+    const result = await runProcess('git', [...this.#globalArgs, ...args], {
+      ...options,
       cwd: this.#cwd,
       env: this.#env,
       input: typeof input === 'string' ? Buffer.from(input, 'latin1') : input,
       timeoutMs,
       maxBytes,
-      // A session of its own has no terminal for ssh to prompt on, and Ctrl-C cannot cut the last snapshot short.
+      // In its own session, ssh has no terminal to prompt on, and Ctrl-C cannot interrupt the final snapshot.
       detached: true,
     });
 
-    let complaint = result.stderr || result.status;
-    if (result.exceeded === 'timeout') complaint = `no answer within ${timeoutMs / 1000} s`;
-    else if (result.startError?.code === 'ENOENT') complaint = `git is not on PATH, or the folder ${this.#cwd} is gone`;
+    let errorText = result.stderr || result.status;
+    if (result.exceeded === 'timeout') errorText = `timed out after ${timeoutMs / 1000} s`;
+    else if (result.startError?.code === 'ENOENT') errorText = `git is not on PATH, or the folder ${this.#cwd} is gone`;
     return {
       code: result.exitCode,
       stdout: result.stdout,
-      complaint,
+      errorText,
       overflowed: result.exceeded === 'output',
     };
   }
 
-  async bytes(args: string[], call?: Call): Promise<Buffer> {
-    const result = await this.attempt(args, call);
-    if (result.code !== 0) throw failure(args, result);
+  async bytes(args: string[], options?: GitOptions): Promise<Buffer> {
+    const result = await this.tryRun(args, options);
+    if (result.code !== 0) throw gitError(args, result);
     return result.stdout;
   }
 
-  async text(args: string[], call?: Call): Promise<string> {
-    return (await this.bytes(args, call)).toString().trimEnd();
+  async text(args: string[], options?: GitOptions): Promise<string> {
+    return (await this.bytes(args, options)).toString().trimEnd();
   }
 
   /** The records of a command run with `-z`. */
-  async records(args: string[], call?: Call): Promise<string[]> {
-    return splitRecords(await this.bytes(args, call));
+  async records(args: string[], options?: GitOptions): Promise<string[]> {
+    return splitRecords(await this.bytes(args, options));
   }
 }
 
-export function failure(args: string[], result: Result): GitError {
-  return new GitError(`git ${args[0]} failed: ${result.complaint}`);
+export function gitError(args: string[], result: GitResult): GitError {
+  return new GitError(`git ${args[0]} failed: ${result.errorText}`);
 }
 
-/** Each byte becomes one character, so that names which are not UTF-8 survive. */
+/** Returns byte strings (latin1), which preserve names that are not UTF-8. */
 export function splitRecords(output: Buffer): string[] {
   return output.toString('latin1').split('\0').slice(0, -1);
 }

@@ -11,29 +11,30 @@ import type { Alternate } from './object-store.ts';
 import { PartialCloneCopier } from './partial-clone.ts';
 import type { Remote } from './remote.ts';
 
-/** Marks tell a server what need not be sent. More of them slow every fetch; too few, and history is sent again. */
+/**
+ * Markers tell a server which commits need not be sent. Too many slow every fetch; with too few, history is sent again.
+ */
 const KEPT_MARKERS = 32;
 /** Git holds `shallow.lock` only while it writes a few lines, so an older one belongs to a process that was killed. */
 const STALE_LOCK_MS = 5000;
 const FETCH_TRIES = 8;
-/** Past these counts, finding an object costs more than repacking does. */
+/** Above these counts, object lookups cost more than a repack. */
 const MAX_PACKS = 20;
 const MAX_LOOSE_OBJECTS_PER_FOLDER = 8;
-/** As in git's own fetch: a pack for every small commit would slow each lookup. */
+/** Smaller packs are unpacked, as in `git fetch`, because many small packs slow every lookup. */
 const MIN_OBJECTS_PER_PACK = 100;
 const OBJECT_COUNT_OFFSET = 8;
 const ABANDONED_MS = 24 * 3_600_000;
 
 /**
- * This machine's copy of a repository's objects, which workspaces borrow.
- *
- * Processes share it without a lock, because it only grows: objects are never pruned, and commits are fetched by id.
- * Its only refs are marks, each named after a commit and written once that commit is known to be whole.
+ * This machine's copy of a repository's objects, which workspaces use as a git alternate. Processes share it without a
+ * lock, because objects are never pruned and commits are fetched by id. Its only refs are markers: each is named after
+ * a commit, and is written once all of that commit's objects are present.
  */
 export class Mirror implements Alternate {
   readonly objectsDir: string;
   readonly shallow: string;
-  /** The Git LFS objects: a folder for a URL, and a link to a local repository's own. */
+  /** The Git LFS storage. For a local repository, this is a symlink to that repository's storage. */
   readonly lfs: string;
   readonly remote: Remote;
   readonly #dir: string;
@@ -57,14 +58,14 @@ export class Mirror implements Alternate {
     return [this.objectsDir, join(this.lfs, 'objects')];
   }
 
-  /** Records a use. The first use builds the mirror at `spare` and moves it in, so none is ever seen half made. */
+  /** Records a use of the mirror. The first use creates it in `tempDir` and renames it into place atomically. */
   async open(format: ObjectFormat, tempDir: string): Promise<void> {
     if (await touch(this.#dir)) return;
     await createGitDir(tempDir, { format, config: { 'core.bare': 'true', 'core.fsync': 'objects', 'gc.auto': '0' } });
     if (!(await tryRename(tempDir, this.#dir))) await rm(tempDir, { recursive: true });
   }
 
-  /** The branch's tip at this moment, fetched. Undefined if there is no such branch. */
+  /** Fetches and returns the branch's current tip. Undefined if the branch does not exist. */
   async tip(branch: string, signal?: AbortSignal): Promise<string | undefined> {
     const tip = await this.remote.tip(branch, signal);
     if (tip) await this.fetch(tip, signal);
@@ -81,7 +82,9 @@ export class Mirror implements Alternate {
     await this.#fetches.join(join(this.#dir, commit), (shared) => this.#fetchAndMark(commit, shared), signal);
   }
 
-  /** The repository's tags by ref, fetched. If it cannot be reached, those that it had when it last could be. */
+  /**
+   * Fetches and returns the tags, by ref. If the repository is unreachable, returns those of the last successful fetch.
+   */
   async tags(signal?: AbortSignal): Promise<Map<string, string>> {
     const file = join(this.#dir, 'tags');
     const read = async () => (await readFile(file, 'latin1').catch(ignoring('ENOENT'))) ?? '';
@@ -105,7 +108,7 @@ export class Mirror implements Alternate {
     if (tips.length > 0) await this.#download(tips, signal);
   }
 
-  /** Takes in a commit from a thin pack against `parent`, which spares a fetch of it once it has been pushed. */
+  /** Imports a commit from a thin pack against `parent`, so that it need not be fetched after the push. */
   async add(parent: string, pack: Buffer): Promise<void> {
     await this.fetch(parent);
     const isSmall = pack.readUInt32BE(OBJECT_COUNT_OFFSET) < MIN_OBJECTS_PER_PACK;
@@ -114,7 +117,7 @@ export class Mirror implements Alternate {
     });
   }
 
-  /** Records that the repository has `commit`, and that all which it reaches is here. */
+  /** Records that the repository has `commit`, and that every object reachable from it is in the mirror. */
   async markComplete(commit: string): Promise<void> {
     await this.#replace(join(this.#markers, commit), `${commit}\n`);
     await this.#pruneMarkers();
@@ -138,13 +141,13 @@ export class Mirror implements Alternate {
     try {
       await this.#download([commit], signal);
     } catch (error) {
-      // Some servers send only the commits that their refs name. This one may be in the history of those.
+      // Some servers refuse to send a commit that no ref points to. It may be an ancestor of a branch or tag.
       if (!(error instanceof GitError && /unadvertised object|not our ref/.test(error.message))) throw error;
       await this.fetchBranchesAndTags(signal);
       await this.#download([commit], signal).catch(() => {
         signal.throwIfAborted();
         throw new GitError(
-          `${this.remote.repo} does not have the commit ${commit}. Put it back, or start the job again from scratch.`,
+          `${this.remote.repo} does not have the commit ${commit}. Restore the commit, or start the job again from scratch.`,
         );
       });
     }
@@ -158,10 +161,10 @@ export class Mirror implements Alternate {
 
     const lock = `${this.shallow}.lock`;
     for (let tries = 1; ; tries++) {
-      const { code, complaint } = await this.remote.fetch(this.#dir, ids, signal);
+      const { code, errorText } = await this.remote.fetch(this.#dir, ids, signal);
       if (code === 0) return;
-      if (tries === FETCH_TRIES || !/shallow\.lock|shallow file has changed/.test(complaint)) {
-        throw new GitError(`Could not fetch from ${this.remote.repo}: ${complaint}`);
+      if (tries === FETCH_TRIES || !/shallow\.lock|shallow file has changed/.test(errorText)) {
+        throw new GitError(`Could not fetch from ${this.remote.repo}: ${errorText}`);
       }
       if ((await ageMs(lock)) > STALE_LOCK_MS) await rm(lock, { force: true });
       else await sleep(50 * 2 ** tries, undefined, { signal });
@@ -180,7 +183,7 @@ export class Mirror implements Alternate {
 const parseTags = (listing: string): Map<string, string> =>
   new Map(Array.from(listing.matchAll(/^(\w+) ([^\n]+)/gm), ([, id = '', ref = '']) => [ref, id]));
 
-/** Removes the files of killed fetches, and joins small packs. Every object stays, whether or not a ref reaches it. */
+/** Removes the temp files of killed fetches, and repacks. Unreachable objects are kept. */
 export async function maintainMirror(git: Git, dir: string): Promise<void> {
   const objectsDir = join(dir, 'objects');
   const packs = join(objectsDir, 'pack');

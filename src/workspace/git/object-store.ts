@@ -1,21 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import { rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
-import { failure, type Git, joinRecords } from './git.ts';
+import { type Git, gitError, joinRecords } from './git.ts';
 import { createGitDir, type ObjectFormat } from './git-dir.ts';
 import { LruCache } from './lru-cache.ts';
-import { type Change, type Edit, type Entry, listTree, parseChanges, readContents } from './trees.ts';
+import { type Change, type Edit, listTree, parseChanges, readContents, type TreeEntry } from './trees.ts';
 
-/** An object to start a walk from. A blob comes with its path. */
+/** An object to start a walk from. A blob also has its path. */
 export interface Root {
   id: string;
   path?: string;
 }
 
-/** The objects that a store reads but does not own. */
+/** A git alternate: objects that another git dir owns, and that are only read. */
 export interface Alternate {
   readonly objectsDir: string;
-  /** The file that lists where a shallow history is cut off. It need not exist. */
+  /** The path of its `shallow` file, which need not exist. */
   readonly shallow: string;
 }
 
@@ -31,7 +31,7 @@ const CONFIG = {
   'pack.threads': '1',
 };
 
-/** A git dir that only Sluice writes to. It does not outlive its process, so nothing in it is synced to disk. */
+/** A git dir that only Sluice writes to. It lasts no longer than its process, so it is never synced to disk. */
 export class GitObjectStore {
   readonly dir: string;
   readonly git: Git;
@@ -48,12 +48,12 @@ export class GitObjectStore {
   }
 
   static async create(git: Git, dir: string, format: ObjectFormat, alternate?: Alternate): Promise<GitObjectStore> {
-    await createGitDir(dir, { format, objectDirs: alternate ? [alternate.objectsDir] : [], config: CONFIG });
+    await createGitDir(dir, { format, alternates: alternate ? [alternate.objectsDir] : [], config: CONFIG });
     if (alternate) await symlink(alternate.shallow, join(dir, 'shallow'));
     return new GitObjectStore(git, dir, format, alternate);
   }
 
-  /** Lends `use` a path at which nothing exists, and removes whatever it puts there. */
+  /** Calls `use` with an unused path, and then removes whatever is at that path. */
   async withTemp<T>(use: (path: string) => Promise<T>): Promise<T> {
     const path = join(this.dir, `temp-${randomUUID()}`);
     try {
@@ -63,11 +63,11 @@ export class GitObjectStore {
     }
   }
 
-  list(tree: string): Promise<Map<string, Entry>> {
+  list(tree: string): Promise<Map<string, TreeEntry>> {
     return listTree(this.git, tree);
   }
 
-  /** Both ends are given by id, never by a name that could move. */
+  /** The result is cached, so `from` and `to` must be object ids and not ref names. */
   changes(from: string, to: string): Promise<readonly Change[]> {
     return this.#changes.get(`${from} ${to}`, async () =>
       parseChanges(await this.git.bytes([...DIFF, from, to])).flat(),
@@ -79,7 +79,7 @@ export class GitObjectStore {
     return parseChanges(await this.git.bytes([...DIFF, '--stdin', '--always'], { input: joinRecords(commits, '\n') }));
   }
 
-  /** Those of `ids` that the store lacks, or that `lender` does. */
+  /** Returns the `ids` that are missing here or, if `alternate` is given, missing from it. */
   async missing(ids: string[], alternate?: Alternate): Promise<Set<string>> {
     if (ids.length === 0) return new Set();
     const git = alternate ? this.git.with({ GIT_OBJECT_DIRECTORY: alternate.objectsDir }) : this.git;
@@ -87,7 +87,7 @@ export class GitObjectStore {
     return new Set(report.match(/^\w+(?= missing$)/gm));
   }
 
-  /** The tree that `edits` make of `tree`. */
+  /** Applies `edits` to `tree`, and returns the new tree's id. */
   edit(tree: string, edits: Edit[]): Promise<string> {
     return this.withTemp(async (index) => {
       const git = this.git.with({ GIT_INDEX_FILE: index });
@@ -110,7 +110,7 @@ export class GitObjectStore {
     return readContents(this.git, edits);
   }
 
-  async writeFile(content: string): Promise<Entry> {
+  async writeFile(content: string): Promise<TreeEntry> {
     return `100644 ${await this.git.text(['hash-object', '-w', '--stdin'], { input: content })}`;
   }
 
@@ -118,21 +118,25 @@ export class GitObjectStore {
     return this.git.text(['commit-tree', tree, '-p', parent], { input: Buffer.from(message) });
   }
 
-  /** A commit that only gives `tree` a place in the graph. It is the same on every machine, and never lands. */
+  /**
+   * Creates a commit for commands that need one around `tree`. Its id is the same on every machine, and it never lands.
+   */
   tempCommit(tree: string, parent?: string): Promise<string> {
     const args = ['commit-tree', tree, ...(parent ? ['-p', parent] : [])];
     return this.#tempCommits.get(args.join(' '), () => this.git.with(FIXED_DATES).text(args));
   }
 
-  /** All that `roots` reach and `known` do not, as deltas against the latter. Undefined if it exceeds `maxBytes`. */
+  /**
+   * Packs the objects reachable from `roots` but not from `known`, as a thin pack. Undefined if it exceeds `maxBytes`.
+   */
   async pack(roots: Root[], known: string[], maxBytes?: number): Promise<Buffer | undefined> {
     const args = ['pack-objects', '--delta-base-offset', '--stdout', '--quiet'];
     const hasBlobs = roots.some(({ path }) => path !== undefined);
     if (!hasBlobs) args.push('--revs', '--thin');
     const input = hasBlobs ? await this.#listWithPaths(roots, known) : revisions(roots, known);
-    const result = await this.git.attempt(args, { input, maxBytes });
+    const result = await this.git.tryRun(args, { input, maxBytes });
     if (result.overflowed) return undefined;
-    if (result.code !== 0) throw failure(args, result);
+    if (result.code !== 0) throw gitError(args, result);
     return result.stdout;
   }
 
@@ -140,7 +144,10 @@ export class GitObjectStore {
     await this.git.bytes(['index-pack', '--stdin', '--fix-thin'], { input: pack });
   }
 
-  /** Git finds the old version of a blob by its path, which its own walk cannot know for a blob that is a root. */
+  /**
+   * Git picks a delta base by path, and its own walk has no path for a blob that is a root. So the paths are added
+   * here.
+   */
   async #listWithPaths(roots: Root[], known: string[]): Promise<string> {
     const paths = new Map(roots.map(({ id, path = '' }) => [id, path.split('\n', 1)[0]]));
     const walk = await this.git.bytes(['rev-list', '--objects', '--stdin'], { input: revisions(roots, known) });
@@ -151,7 +158,7 @@ export class GitObjectStore {
   }
 }
 
-/** Input for git's object walks. Naming the known trees keeps out a blob that was only moved. */
+/** Builds the input of an object walk. Excluding the known trees also excludes blobs that were only moved. */
 export function revisions(roots: Root[], known: string[]): string {
   const excluded = known.flatMap((commit) => [`^${commit}`, `^${commit}^{tree}`]);
   return joinRecords([...roots.map(({ id }) => id), ...excluded], '\n');

@@ -26,7 +26,7 @@ export class PartialCloneCopier {
     this.#signal = signal;
   }
 
-  /** Copies what the clone has of the history of `ids`, except the history of `known`. It downloads nothing. */
+  /** Copies the objects that the clone has in the history of `ids`, excluding that of `known`. Downloads nothing. */
   async copyHistory(ids: string[], known: string[]): Promise<void> {
     const args = ['rev-list', '--objects', '--missing=allow-any', '--ignore-missing', '--stdin'];
     const input = joinRecords([...ids, ...known.map((id) => `^${id}`)], '\n');
@@ -78,7 +78,7 @@ export class PartialCloneCopier {
     await rename(temp, join(this.#mirror.dir, 'shallow'));
   }
 
-  /** `tidyMirror` removes such a file if its process is killed. */
+  /** `maintainMirror` removes the file if this process is killed. */
   #tempPath(): string {
     return join(this.#mirror.dir, 'objects', `tmp_copy_${randomUUID()}`);
   }

@@ -1,16 +1,16 @@
 import { isAbsolute } from 'node:path';
 import { type OperatorEnv, operatorGit, operatorVariables } from './environment.ts';
-import { type Git, joinRecords, type Result, type Variables } from './git.ts';
+import { type Git, type GitResult, joinRecords, type Variables } from './git.ts';
 import { RepoConfig } from './repo-config.ts';
 
 const LISTING_TIMEOUT_MS = 20_000;
 const PUSH_TIMEOUT_MS = 5 * 60_000;
 
-/** Overrides a local repository's own config, which may tell a push to update the checkout or to ignore it. */
+/** Overrides a local repository's config, which may allow a push to a branch that is checked out. */
 const RECEIVE_PACK = 'git -c receive.denyCurrentBranch=refuse -c receive.autoGc=false receive-pack';
 
 export interface RefListing {
-  /** Object ids by full ref name. An annotated tag gives what it points to. */
+  /** Object ids by full ref name. Annotated tags are peeled. */
   ids: Map<string, string>;
   /** Where each symbolic ref points. */
   symrefs: Map<string, string>;
@@ -20,7 +20,9 @@ export interface RefListing {
 export class Remote {
   readonly repo: string;
   readonly isLocal: boolean;
-  /** For commands that only read, inside a local repository. In a partial clone they may download objects. */
+  /**
+   * Runs read-only commands in a local repository. In a partial clone they may download objects. Undefined for a URL.
+   */
   readonly localGit: Git | undefined;
   /** The operator's variables for the user's own filters, which may need the network and credentials. */
   readonly variables: Variables;
@@ -54,9 +56,9 @@ export class Remote {
     return listing.toString('latin1').replaceAll('\t', ' ');
   }
 
-  /** Runs a command that only reads, inside a local repository. */
-  query(args: string[]): Promise<Result> {
-    return this.#git.attempt(['-C', this.repo, ...args], { timeoutMs: LISTING_TIMEOUT_MS });
+  /** Runs a read-only command in a local repository, without credentials and with a short timeout. */
+  query(args: string[]): Promise<GitResult> {
+    return this.#git.tryRun(['-C', this.repo, ...args], { timeoutMs: LISTING_TIMEOUT_MS });
   }
 
   list(signal?: AbortSignal): Promise<RefListing> {
@@ -68,20 +70,20 @@ export class Remote {
     return (await this.#list(['--heads'], [ref], signal)).ids.get(ref);
   }
 
-  /** The tip of `branch`, with as much of a listing as `objectionTo` needs. */
+  /** Returns the tip of `branch`, and the refs that `reasonNotToPush` needs. */
   async inspect(branch: string): Promise<{ tip: string | undefined; listing: RefListing }> {
     const ref = `refs/heads/${branch}`;
     const listing = await this.#list([], ['HEAD', ref]);
     return { tip: listing.ids.get(ref), listing };
   }
 
-  /** Why moving `branch` could disturb a checkout or another branch, if it could. */
+  /** Returns an error message if a push to `branch` could affect a checkout or another branch. */
   async reasonNotToPush(branch: string, { symrefs }: RefListing): Promise<string | undefined> {
     const ref = `refs/heads/${branch}`;
     const hint = 'Choose another branch, and merge it when the work is done.';
-    if (symrefs.has(ref)) return `The branch "${branch}" is another name for ${symrefs.get(ref)}. ${hint}`;
+    if (symrefs.has(ref)) return `The branch "${branch}" is a symbolic ref to ${symrefs.get(ref)}. ${hint}`;
     if (!this.localGit) {
-      // The protocol does not tell a bare repository from one with files, so HEAD is taken to be checked out.
+      // The protocol does not say whether a repository is bare, so its HEAD is assumed to be checked out.
       if (symrefs.get('HEAD') !== ref) return undefined;
       return `The branch "${branch}" is the HEAD of ${this.repo}, and may be checked out there. ${hint}`;
     }
@@ -96,22 +98,22 @@ export class Remote {
   }
 
   /** Copies objects into `gitDir`. It updates no ref, and so takes no ref lock. */
-  fetch(gitDir: string, ids: string[], signal: AbortSignal): Promise<Result> {
+  fetch(gitDir: string, ids: string[], signal: AbortSignal): Promise<GitResult> {
     const options = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--update-shallow'];
     return this.#git
       .with({ GIT_DIR: gitDir })
-      .attempt(['fetch', ...options, '--stdin', '--', this.repo], { input: joinRecords(ids, '\n'), signal });
+      .tryRun(['fetch', ...options, '--stdin', '--', this.repo], { input: joinRecords(ids, '\n'), signal });
   }
 
-  /** Moves `branch` to `commit`, only if it is still at `from` (or still absent, without one). */
-  push(gitDir: string, branch: string, from: string | undefined, commit: string): Promise<Result> {
+  /** Moves `branch` to `commit` if it is still at `from`. Without `from`, the branch must not exist. */
+  push(gitDir: string, branch: string, from: string | undefined, commit: string): Promise<GitResult> {
     const ref = `refs/heads/${branch}`;
     const options = ['--porcelain', '--no-follow-tags', '--no-signed', '--recurse-submodules=no'];
     options.push(`--force-with-lease=${ref}:${from ?? ''}`);
     if (this.isLocal) options.push(`--receive-pack=${RECEIVE_PACK}`);
     return this.#git
       .with({ GIT_DIR: gitDir })
-      .attempt(['push', ...options, '--', this.repo, `${commit}:${ref}`], { timeoutMs: PUSH_TIMEOUT_MS });
+      .tryRun(['push', ...options, '--', this.repo, `${commit}:${ref}`], { timeoutMs: PUSH_TIMEOUT_MS });
   }
 
   async #list(options: string[], patterns: string[], signal?: AbortSignal): Promise<RefListing> {

@@ -1,5 +1,5 @@
 import { dirname, resolve } from 'node:path';
-import { failure, type Git } from './git.ts';
+import { type Git, gitError } from './git.ts';
 
 const FALSE = /^(false|no|off|0|)$/i;
 
@@ -17,15 +17,15 @@ export class RepoConfig {
   /** Without `path`, only the system's and the user's configuration apply. */
   static async read(git: Git, path: string | undefined): Promise<RepoConfig> {
     const args = ['config', '--list', '--show-origin', '-z'];
-    const result = await git.attempt(path ? ['-C', path, ...args] : args);
-    if (result.code !== 0) throw failure(args, result);
+    const result = await git.tryRun(path ? ['-C', path, ...args] : args);
+    if (result.code !== 0) throw gitError(args, result);
 
     let gitDir: string | undefined;
     const values = new Map<string, string>();
     const settings = result.stdout.toString().matchAll(/\w[\w ]*:([^\0]*)\0([^\n\0]+)(?:\n([^\0]*))?\0/g);
     for (const [, file = '', key = '', value = 'true'] of settings) {
       values.set(key, value);
-      // Only a repository's own config file has this key, which saves a process to ask where that is.
+      // Only the repository's own config file has this key, so its origin gives the git dir without another process.
       if (path && key === 'core.repositoryformatversion') gitDir = dirname(resolve(path, file));
     }
     return new RepoConfig(gitDir, values);

@@ -3,29 +3,29 @@ import { GitError } from '../errors.ts';
 import type { Git } from './git.ts';
 
 /** A tree entry as git prints it: a mode, a space and an object id. */
-export type Entry = string;
+export type TreeEntry = string;
 
 export interface Edit {
-  /** Bytes, one to a character, as is every path inside a repository. */
+  /** A byte string (latin1, one character for each byte), like every path inside a repository. */
   path: string;
   /** Null where there is no file. */
-  after: Entry | null;
+  after: TreeEntry | null;
 }
 
 export interface Change extends Edit {
-  before: Entry | null;
+  before: TreeEntry | null;
 }
 
-/** In a SHA-1 store, such as a scratch folder's. */
+/** The empty tree's id in SHA-1, the format that scratch folders use. */
 export const EMPTY_TREE = createHash('sha1').update('tree 0\0').digest('hex');
 
-export const idOf = (entry: Entry): string => entry.split(' ')[1] ?? '';
-export const isRegular = (entry: Entry | null): entry is Entry => entry?.startsWith('100') ?? false;
-export const isSubmodule = (entry: Entry): boolean => entry.startsWith('160000');
+export const idOf = (entry: TreeEntry): string => entry.split(' ')[1] ?? '';
+export const isRegular = (entry: TreeEntry | null): entry is TreeEntry => entry?.startsWith('100') ?? false;
+export const isSubmodule = (entry: TreeEntry): boolean => entry.startsWith('160000');
 export const editOf = ({ path, after }: Edit): Edit => ({ path, after });
 
-export async function listTree(git: Git, tree: string): Promise<Map<string, Entry>> {
-  const entries = new Map<string, Entry>();
+export async function listTree(git: Git, tree: string): Promise<Map<string, TreeEntry>> {
+  const entries = new Map<string, TreeEntry>();
   const output = await git.bytes(['ls-tree', '-r', '-z', tree]);
   for (const [, mode, id, path = ''] of output.toString('latin1').matchAll(/(\d+) \w+ (\w+)\t([^\0]+)\0/g)) {
     entries.set(path, `${mode} ${id}`);

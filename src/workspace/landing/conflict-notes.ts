@@ -1,27 +1,27 @@
 import type { GitObjectStore } from '../git/object-store.ts';
-import type { Edit, Entry } from '../git/trees.ts';
+import type { Edit, TreeEntry } from '../git/trees.ts';
 import { type Conflict, copyPathFor, hasMarkers, noteFor, type OtherSide } from './conflicts.ts';
 
 export interface ConflictNotes {
   edits: Edit[];
-  /** The files to settle, with their notes. */
+  /** The conflicted files and their notes. */
   files: string[];
 }
 
 /**
- * Gives a note to each conflict that git could not put markers in. `entries` lists the merged tree. The job's version
- * takes the file's place; the other is left to the branch's history, or is copied beside the note.
+ * Adds a note for each conflict in which git could not write markers. `entries` lists the merged tree. The path gets
+ * the job's version. The other version stays in the branch's history, or is copied next to the note.
  */
 export async function addConflictNotes(
   objects: GitObjectStore,
   conflicts: Conflict[],
-  entries: Map<string, Entry>,
+  entries: Map<string, TreeEntry>,
   otherSide: OtherSide,
 ): Promise<ConflictNotes> {
   const contents = await objects.contents(conflicts.map(({ path }) => ({ path, after: entries.get(path) ?? null })));
   const edits: Edit[] = [];
   const files: string[] = [];
-  const add = (path: string, after: Entry) => {
+  const add = (path: string, after: TreeEntry) => {
     edits.push({ path, after });
     files.push(path);
   };

@@ -1,22 +1,22 @@
 import { basename, dirname, join } from 'node:path';
-import { type Entry, idOf } from '../git/trees.ts';
+import { idOf, type TreeEntry } from '../git/trees.ts';
 
-/** The names on conflict markers. They tell Sluice's markers from any that a file is meant to hold. */
+/** The labels on conflict markers. They distinguish Sluice's markers from any that belong in the file. */
 export const BRANCH_SIDE = 'result-branch';
 export const JOB_SIDE = 'this-job';
 
 const MARKER = new RegExp(`^(<{7,} ${BRANCH_SIDE}|>{7,} ${JOB_SIDE})`, 'm');
 const NOTE_SUFFIX = '.sluice-conflict';
-/** Leaves room for the suffix within the 255 bytes that a file name may have. */
+/** Leaves space for the suffix within the 255-byte limit on file names. */
 const MAX_STEM_BYTES = 230;
 
 /** A path that could not be merged, and what each side has there. */
 export interface Conflict {
   path: string;
-  branch?: Entry;
-  job?: Entry;
-  /** The other side's version, to put beside the note if the agent's git could not print it. */
-  copy?: Entry;
+  branch?: TreeEntry;
+  job?: TreeEntry;
+  /** The other side's version, which is copied next to the conflict note if the agent's git cannot show it. */
+  copy?: TreeEntry;
 }
 
 export type OtherSide = 'The branch' | 'The subagent';
@@ -29,15 +29,19 @@ export function isNote(path: string): boolean {
   return path.endsWith(NOTE_SUFFIX);
 }
 
-/** Where the other side's version is put when no commit holds it. It counts as a note, so it never lands. */
+/** The path for a copy of the other side's version. It has the suffix of a conflict note, so it never lands. */
 export function copyPathFor(path: string): string {
   return beside(path, `.other${NOTE_SUFFIX}`);
 }
 
-/** A file that carries the markers for a conflict whose own file cannot: a deletion, a binary, a link, a rename. */
+/**
+ * Builds a conflict note: a file with the markers for a conflict that cannot hold them, such as a deletion, a binary
+ * file, a symlink or a rename.
+ */
 export function noteFor({ path, branch, job, copy }: Conflict, other: OtherSide): { path: string; content: string } {
   const absent = 'has deleted this file, moved it, or has something else in its place.';
-  const whereIs = (entry: Entry) => (copy ? `in ${copyPathFor(path)}` : `printed by: git cat-file -p ${idOf(entry)}`);
+  const whereIs = (entry: TreeEntry) =>
+    copy ? `in ${copyPathFor(path)}` : `printed by: git cat-file -p ${idOf(entry)}`;
   const lines = [
     `${path} could not be merged.`,
     `<<<<<<< ${BRANCH_SIDE}`,
@@ -45,7 +49,7 @@ export function noteFor({ path, branch, job, copy }: Conflict, other: OtherSide)
     '=======',
     job ? "This job's version is the file as it is now." : `This job ${absent}`,
     `>>>>>>> ${JOB_SIDE}`,
-    'Keep, change, move or delete the file so that it serves both sides. Then delete this note.',
+    'Keep, change, move or delete the file so that it keeps the intent of both sides. Then delete this note.',
   ];
   return { path: beside(path, NOTE_SUFFIX), content: `${lines.join('\n')}\n` };
 }

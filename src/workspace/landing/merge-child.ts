@@ -1,4 +1,4 @@
-import { parentFolders } from '../files/disk.ts';
+import { isWithin, parentFolders } from '../files/disk.ts';
 import type { SavedState } from '../format.ts';
 import { editOf } from '../git/trees.ts';
 import type { WorkArea } from '../work-areas.ts';
@@ -7,7 +7,7 @@ import { merge } from './merge.ts';
 import type { MergedState } from './rebase.ts';
 import { extractWork, setupChangeTest } from './work.ts';
 
-/** What `present` becomes with the changes that `child` has made since `base`, or since its start. */
+/** Merges into `parent` the changes that `child` made since `base`, or since its start commit. */
 export async function mergeChild(
   area: WorkArea,
   parent: SavedState,
@@ -42,11 +42,10 @@ export async function mergeChild(
   ];
 
   const folders = parentFolders(entries.keys());
-  const isVacant = (folder: string) =>
-    !folders.has(folder) && ![folder, ...parentFolders([folder])].some((path) => entries.has(path));
+  const isVacant = (folder: string) => !folders.has(folder) && !isWithin(entries, folder);
   const newFolders = child.emptyFolders.filter((folder) => !base?.emptyFolders.includes(folder));
 
-  // A child may have left conflicts of its own unsettled.
+  // The child may have unresolved conflicts of its own.
   const inherited = (await extractWork(area, child)).unresolved.filter((path) =>
     own.some((file) => file.path === path),
   );
@@ -64,8 +63,8 @@ export async function mergeChild(
 }
 
 /**
- * A snapshot holds an unchanged file in its stored form and a changed one in its working form, and the two cannot be
- * merged. So each file that any of `trees` has changed gets its working form in all of them.
+ * Converts each file that any of `trees` changed to working form in all of them. A snapshot holds unchanged files in
+ * stored form and changed files in working form, and the two forms cannot be merged.
  */
 async function inCommonForm({ objects, converter }: WorkArea, start: string, trees: string[]): Promise<string[]> {
   if (!(await converter.appliesTo(start))) return trees;

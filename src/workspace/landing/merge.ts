@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { failure, splitRecords } from '../git/git.ts';
+import { gitError, splitRecords } from '../git/git.ts';
 import type { GitObjectStore } from '../git/object-store.ts';
 import { BRANCH_SIDE, type Conflict, JOB_SIDE } from './conflicts.ts';
 
@@ -14,17 +14,17 @@ export interface MergeResult {
 export async function merge(objects: GitObjectStore, start: string, tree: string, tip: string): Promise<MergeResult> {
   if (tip === start) return { tree, conflicts: [] };
 
-  // Git 2.39 cannot be told the merge base, and would find a wrong one on a branch that was reset. Making both sides
-  // children of `start` leaves it no choice. They are named by refs because those names go on the markers.
+  // Git 2.39 has no option for the merge base, and would pick a wrong one on a branch that was reset. So both sides
+  // become children of `start`. They get refs because git uses the ref names as the labels on conflict markers.
   const name = async (side: string, sideTree: string) =>
     writeFile(join(objects.dir, 'refs/heads', side), `${await objects.tempCommit(sideTree, start)}\n`);
   await Promise.all([name(BRANCH_SIDE, `${tip}^{tree}`), name(JOB_SIDE, tree)]);
 
   const args = ['merge-tree', '--write-tree', '--no-messages', '-z', BRANCH_SIDE, JOB_SIDE];
-  const result = await objects.git.attempt(args);
+  const result = await objects.git.tryRun(args);
   const [merged, ...unmerged] = splitRecords(result.stdout);
   // An error exits with 1 just as a conflict does, but prints no tree.
-  if (!merged || (result.code !== 0 && unmerged.length === 0)) throw failure(args, result);
+  if (!merged || (result.code !== 0 && unmerged.length === 0)) throw gitError(args, result);
 
   const conflicts = new Map<string, Conflict>();
   for (const record of unmerged) {

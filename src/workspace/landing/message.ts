@@ -1,7 +1,7 @@
 import type { GitObjectStore } from '../git/object-store.ts';
 import type { CommitInfo } from '../types.ts';
 
-/** The commits that a branch has gained since it began at `base`. */
+/** The commits in `base..tip`. */
 export interface CommitRange {
   base: string;
   tip: string;
@@ -14,7 +14,7 @@ const oneLine = (text: string) => text.replace(/[\s\p{Cc}]+/gu, ' ').trim();
 const jobTrailer = ({ jobId }: CommitInfo) => `Sluice-Job: ${oneLine(jobId)}`;
 const trailersOf = (info: CommitInfo) => jobTrailer(info) + (info.round ? `\nSluice-Round: ${info.round}` : '');
 
-/** A machine that joined late has fetched only the branch, which need not descend from the base. */
+/** `base` may be missing: a machine may have fetched only the branch, which need not descend from it. */
 export const rangeArgs = ({ base, tip }: CommitRange): string[] => ['--ignore-missing', tip, `^${base}`, '--'];
 
 export function commitMessage(info: CommitInfo): string {
@@ -26,7 +26,7 @@ export function revertMessage(info: CommitInfo, commits: string[]): string {
   return `${subjectAndBody(info)}\n\n${reverts}\n${REVERT_TRAILER}${oneLine(info.jobId)}\n`;
 }
 
-/** The commit of this job's round. */
+/** Finds the commit that landed this round of the job. */
 export async function findLanding(
   objects: GitObjectStore,
   info: CommitInfo,
@@ -36,20 +36,20 @@ export async function findLanding(
   return commits.find((commit) => commit.endsWith(`\n${trailersOf(info)}`))?.split('\n', 1)[0];
 }
 
-/** The commits that Sluice has taken off again. */
+/** Returns the commits that Sluice has reverted. */
 export async function findReverted(objects: GitObjectStore, range: CommitRange): Promise<Set<string>> {
   const reverts = await search(objects, REVERT_TRAILER, range);
   return new Set(reverts.flatMap((commit) => REVERT_ENDING.exec(commit)?.[1]?.match(/\w{40,}/g) ?? []));
 }
 
-/** Lines that look like a trailer are quoted, so that no reader is misled. */
+/** Quotes lines that look like Sluice's trailers, so that they are not mistaken for real ones. */
 function subjectAndBody({ jobId, subject, body }: CommitInfo): string {
   const paragraphs = [oneLine(subject) || `Job ${oneLine(jobId)}`, body.replaceAll('\0', '').trim()];
   const text = paragraphs.filter(Boolean).join('\n\n');
   return text.replace(/^(?=[ \t]*sluice-(job|round|revert)[ \t]*:)/gim, '> ');
 }
 
-/** The commits whose message holds `text`, each as a line with its id and then that message. */
+/** Returns the commits whose message contains `text`. Each string is the id, a newline and the message. */
 async function search(objects: GitObjectStore, text: string, range: CommitRange): Promise<string[]> {
   if (range.tip === range.base) return [];
   const log = await objects.git.text([

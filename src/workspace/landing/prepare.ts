@@ -39,7 +39,7 @@ export async function prepare(
   return { kind: 'ready', proposal };
 }
 
-/** A commit of `tree` on `tip`, unless it would change nothing. */
+/** Commits `tree` on top of `tip`. Undefined if that would change nothing. */
 export async function propose(
   objects: GitObjectStore,
   tip: string,

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GitError } from '../errors.ts';
 import { decode } from '../format.ts';
-import type { Result } from '../git/git.ts';
+import type { GitResult } from '../git/git.ts';
 import type { Mirror } from '../git/mirror.ts';
 import type { GitObjectStore } from '../git/object-store.ts';
 import type { Proposal, PushResult, Target } from '../types.ts';
 
-/** Pauses while another push holds the branch's lock, which it does for milliseconds unless a hook is slow. */
+/** Delays while another push holds the branch's lock. That takes milliseconds unless a hook is slow. */
 const RETRY_DELAYS_MS = [20, 100, 400];
 
 const CONTENDED = /\.lock': File exists|but expected|reference already exists|\(stale info\)/;
@@ -15,7 +15,7 @@ const REFUSED =
 
 type Failure = Extract<PushResult, { message: string }>;
 
-/** The push's own report is never taken for a loss: only the branch can say whether the commit arrived. */
+/** Pushes a proposal. After a failed push it reads the branch again, because the commit may have arrived anyway. */
 export async function push(
   objects: GitObjectStore,
   mirror: Mirror,
@@ -24,7 +24,7 @@ export async function push(
 ): Promise<PushResult> {
   const { header, pack } = decode('proposal', proposal.data);
   const delays = [...RETRY_DELAYS_MS];
-  let last: Result | undefined;
+  let last: GitResult | undefined;
   try {
     for (;;) {
       const { tip, listing } = await mirror.remote.inspect(target.branch);
@@ -37,11 +37,11 @@ export async function push(
       const refusal = await mirror.remote.reasonNotToPush(target.branch, listing);
       if (refusal) return { kind: 'refused', message: refusal };
       if (!last) await mirror.add(header.parent, pack);
-      // The branch is at the commit's parent and must still be, so this is a fast-forward. A plain push would also
-      // succeed on a branch that the user had just reset, and bring back what they took off it.
+      // The push requires the branch to still be at the commit's parent. A plain push would also succeed on a branch
+      // that the user had just reset, and would bring back the commits that they removed.
       last = await mirror.remote.push(objects.dir, target.branch, tip, proposal.commit);
       if (last.code !== 0) continue;
-      // Without the mark the commit is merely fetched again, and that must not cast doubt on a landing.
+      // A missing marker only causes another fetch, so an error here must not fail the landing.
       await mirror.markComplete(proposal.commit).catch(() => {});
       return { kind: 'landed' };
     }
@@ -51,25 +51,25 @@ export async function push(
   }
 }
 
-async function shouldRetry(failed: Result, delays: number[]): Promise<boolean> {
+async function shouldRetry(failed: GitResult, delays: number[]): Promise<boolean> {
   const delay = delays.shift();
   if (delay === undefined || !CONTENDED.test(outputOf(failed))) return false;
   await sleep(delay);
   return true;
 }
 
-function classifyFailure(failed: Result): Failure {
+function classifyFailure(failed: GitResult): Failure {
   const message = outputOf(failed);
   return { kind: !CONTENDED.test(message) && REFUSED.test(message) ? 'refused' : 'unknown', message };
 }
 
-function outputOf({ stdout, complaint }: Result): string {
+function outputOf({ stdout, errorText }: GitResult): string {
   const status = /^!\t.*\t(.*)$/m.exec(stdout.toString())?.[1];
-  return status ? `${complaint}\n${status}` : complaint;
+  return status ? `${errorText}\n${status}` : errorText;
 }
 
 async function contains(objects: GitObjectStore, tip: string, commit: string): Promise<boolean> {
-  // All of the tip's history is here, so a commit that is missing is not part of it.
+  // The mirror has the tip's whole history, so a missing commit is not part of it.
   const beyond = await objects.git.text(['rev-list', '--ignore-missing', '--max-count=1', commit, `^${tip}`, '--']);
-  return beyond === '' && (await objects.git.attempt(['cat-file', '-e', commit])).code === 0;
+  return beyond === '' && (await objects.git.tryRun(['cat-file', '-e', commit])).code === 0;
 }

@@ -11,11 +11,11 @@ import { extractWork, type Work } from './work.ts';
 
 export interface MergedState {
   saved: SavedState;
-  /** The files to settle, with their notes. */
+  /** The conflicted files and their notes. */
   files: string[];
 }
 
-/** What `saved` would be had the work started at `tip`. `tracked` holds the paths in the agent's index. */
+/** Rebases `saved` onto `tip`. `tracked` lists the paths in the agent's index. */
 export async function rebase(
   area: WorkArea,
   saved: SavedState,
@@ -29,7 +29,7 @@ export async function rebase(
   const merged = await merge(objects, saved.start, work.tree, tip);
   const entries = await objects.list(merged.tree);
 
-  // What `setup` left is put back, except where the branch now has something else.
+  // The changes made by `setup` are applied again, except where the branch has changed the path.
   const folders = parentFolders(entries.keys());
   const isFree = (path: string) =>
     !folders.has(path) && ![...parentFolders([path])].some((folder) => entries.has(folder));
@@ -51,7 +51,7 @@ export async function rebase(
   const changes = await objects.changes(tip, tree);
   const staged = changes.filter(({ path, before }) => before === null && tracked.has(path)).map(editOf);
 
-  // Work follows a file that the branch renamed, perhaps to where the job's scope would have it undone.
+  // Changes follow a file that the branch renamed. The new path must be allowed even if it is outside the job's scope.
   const earlier = new Set((await objects.changes(saved.start, saved.tree)).map(({ path }) => path));
   const carried = changes
     .map(({ path }) => path)
@@ -71,14 +71,17 @@ export async function rebase(
   };
 }
 
-/** Gives each conflict the branch's version in its working form. */
+/** Adds to each conflict a copy of the branch's version, in working form. */
 async function withCopies({ converter }: WorkArea, tip: string, conflicts: Conflict[]): Promise<Conflict[]> {
   const versions = conflicts.map(({ path, branch }) => ({ path, after: branch ?? null }));
   const converted = new Map((await converter.smudge(tip, tip, versions)).map(({ path, after }) => [path, after]));
   return conflicts.map((conflict) => ({ ...conflict, copy: converted.get(conflict.path) ?? conflict.branch }));
 }
 
-/** Puts the changes in the merged tree `stored` into their working form. A file that the merge left alone keeps its bytes. */
+/**
+ * Converts the changes in the merged tree `stored` to working form. Files that the merge did not touch keep their
+ * bytes.
+ */
 async function asSnapshotTree(
   area: WorkArea,
   job: { saved: SavedState; work: Work },

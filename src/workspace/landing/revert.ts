@@ -9,8 +9,6 @@ import { revertMessage } from './message.ts';
 import { propose } from './prepare.ts';
 import { treeWithout } from './tree-without.ts';
 
-// What can be done with commits that have landed.
-
 export async function prepareRevert(
   area: MirroredWorkArea,
   target: Target,
@@ -39,7 +37,7 @@ export async function revertConflicts(area: MirroredWorkArea, target: Target, co
     : [];
 }
 
-/** A clean checkout of one more commit on `at`, which takes `commits` off. If that changes nothing, of `at` itself. */
+/** Builds a snapshot of a clean checkout in which `commits` are reverted by one commit on top of `at`. */
 export async function snapshotWithout(
   area: MirroredWorkArea,
   target: Target,
@@ -61,7 +59,7 @@ export async function diffOfCommits(
   target: Target,
   commits: string[],
 ): Promise<Buffer> {
-  // One fetch of the branch brings all that are still on it.
+  // One fetch of the branch gets all the commits that are still on it.
   if ((await objects.missing(commits)).size > 0) {
     await mirror.tip(target.branch);
     for (const commit of await objects.missing(commits)) await mirror.fetch(commit);

@@ -1,22 +1,24 @@
 import { parentFolders } from '../files/disk.ts';
 import type { GitObjectStore } from '../git/object-store.ts';
-import type { Change, Edit, Entry } from '../git/trees.ts';
+import type { Change, Edit, TreeEntry } from '../git/trees.ts';
 import { BRANCH_SIDE, type Conflict, JOB_SIDE } from './conflicts.ts';
 import { merge } from './merge.ts';
 import { type CommitRange, findReverted, rangeArgs } from './message.ts';
 
 export interface TreeWithout {
   tree: string;
-  /** Those that were still in force on the branch, newest first. */
+  /** The commits that were on the branch and not yet reverted, newest first. */
   commits: string[];
-  /** The paths that lost later work, because it could not be merged. They hold their version from before. */
+  /**
+   * The paths where later changes could not be merged and were lost. They have their version from before the commit.
+   */
   conflicts: string[];
 }
 
-/** Git moves a file that collides with a folder to a name that ends with its side. */
+/** When a file conflicts with a folder, git renames it by appending `~` and the label of its side. */
 const MOVED_ASIDE = new RegExp(`~(${BRANCH_SIDE}|${JOB_SIDE})$`);
 
-/** The files of the branch's tip as they would be without `unwanted`, which may come in any order. */
+/** Builds the tree of the branch's tip with the `unwanted` commits reverted. Their order does not matter. */
 export async function treeWithout(
   objects: GitObjectStore,
   range: CommitRange,
@@ -39,7 +41,7 @@ export async function treeWithout(
     await builder.resetTo(await objects.edit(merged.tree, merged.conflicts.flatMap(earlierVersion)));
     for (const { path } of merged.conflicts) conflicts.add(path.replace(MOVED_ASIDE, ''));
   }
-  // A path that ends as the tip has it was put back by someone already, and has lost nothing.
+  // A path that equals the tip's version was already reverted by someone else, so it has lost nothing.
   const hasLost = (path: string) => builder.entryAt(path) !== (entries.get(path) ?? null);
   return { tree: await builder.write(), commits, conflicts: [...conflicts].filter(hasLost).sort() };
 }
@@ -61,24 +63,24 @@ function earlierVersion({ path, job }: Conflict): Edit[] {
 /** A tree that is edited in memory, because a process for each of thousands of commits would take minutes. */
 class TreeBuilder {
   readonly #objects: GitObjectStore;
-  readonly #entries: Map<string, Entry>;
-  /** Every folder that there has been. One too many only costs a merge. */
+  readonly #entries: Map<string, TreeEntry>;
+  /** Every folder that has existed in the tree. An outdated entry only causes an unnecessary merge. */
   readonly #folders: Set<string>;
-  readonly #unwritten = new Map<string, Entry | null>();
+  readonly #unwritten = new Map<string, TreeEntry | null>();
   #tree: string;
 
-  constructor(objects: GitObjectStore, tree: string, entries: Map<string, Entry>) {
+  constructor(objects: GitObjectStore, tree: string, entries: Map<string, TreeEntry>) {
     this.#objects = objects;
     this.#tree = tree;
     this.#entries = new Map(entries);
     this.#folders = parentFolders(entries.keys());
   }
 
-  entryAt(path: string): Entry | null {
+  entryAt(path: string): TreeEntry | null {
     return this.#entries.get(path) ?? null;
   }
 
-  /** Whether the path is as the change left it, with nothing in the way of what was there before. */
+  /** True if the path is unchanged since `change`, and no file or folder blocks restoring its old entry. */
   canReverse({ path, after }: Change): boolean {
     if (this.entryAt(path) !== after) return false;
     if (after) return true;

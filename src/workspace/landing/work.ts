@@ -4,9 +4,9 @@ import type { Change, Edit } from '../git/trees.ts';
 import type { WorkArea } from '../work-areas.ts';
 import { hasMarkers, isNote } from './conflicts.ts';
 
-/** The part of a snapshot that is the job's own doing. `tree` is the start's, with its changes as `git add` would store them. */
+/** The job's own changes in a snapshot. `tree` is the start commit's tree with those changes in stored form. */
 export interface Work extends CleanResult {
-  /** The changes that are in the files but must not land: what `setup` left, and notes on conflicts. */
+  /** The changes that must not land: those made by `setup`, and conflict notes. */
   excluded: Change[];
   /** The files that still hold the markers of the last rebase. */
   unresolved: string[];
@@ -28,7 +28,7 @@ export async function pathsChanged(area: WorkArea, saved: SavedState, earlier?: 
   const between = async (from: string, to: string) => (await objects.changes(from, to)).map(({ path }) => path);
   if (!earlier) return between(saved.start, (await extractWork(area, saved)).tree);
 
-  // After a rebase the two also differ by what the branch gained, which is the work of neither.
+  // After a rebase the trees also differ by the branch's new commits, which are not the job's work.
   const touched = new Set([
     ...(await between(earlier.start, earlier.tree)),
     ...(await between(saved.start, saved.tree)),
@@ -52,8 +52,8 @@ export async function extractWork(area: WorkArea, saved: SavedState): Promise<Wo
   const cleaned = await converter.clean(saved.start, tree, files, contents);
   if (saved.conflicts.length === 0) return { ...cleaned, excluded, unresolved: [] };
 
-  // Every changed file is searched, because markers move with a file that is renamed or split. Both forms are, because
-  // an encoding hides the markers in the working form, and a filter may hide them in the stored form.
+  // Search every changed file, because markers move when a file is renamed or split. Search both forms, because an
+  // encoding can hide markers in the working form, and a filter can hide them in the stored form.
   const stored = await objects.contents([...(await objects.changes(tree, cleaned.tree))]);
   const unresolved = [...contents.keys()].filter(
     (path) => hasMarkers(contents.get(path)) || hasMarkers(stored.get(path)),
@@ -61,7 +61,7 @@ export async function extractWork(area: WorkArea, saved: SavedState): Promise<Wo
   return { ...cleaned, excluded, unresolved };
 }
 
-/** The unchanged files that `tree` gives another filter, in the working form that the agent saw. */
+/** Returns the unchanged files whose filter differs in `tree`, in the working form that the agent saw. */
 async function refilteredIn({ converter }: WorkArea, start: string, tree: string): Promise<Change[]> {
   const files = await converter.refiltered(start, tree);
   const converted = new Map((await converter.smudge(start, start, files)).map(({ path, after }) => [path, after]));

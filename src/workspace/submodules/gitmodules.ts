@@ -15,8 +15,8 @@ export type Declaration = Partial<Record<'path' | 'url' | 'update', string>> & {
 export async function readGitmodules(git: Git, source: string | Buffer): Promise<Declaration[]> {
   const args = ['config', '--no-includes', '--list', '-z'];
   const { stdout } = await (typeof source === 'string'
-    ? git.attempt([...args, '--blob', `${source}:${GITMODULES}`])
-    : git.attempt([...args, '--file', '-'], { input: source }));
+    ? git.tryRun([...args, '--blob', `${source}:${GITMODULES}`])
+    : git.tryRun([...args, '--file', '-'], { input: source }));
   const declarations = new Map<string, Declaration>();
   for (const setting of stdout.toString().split('\0')) {
     const [, name, key = '', value] = /^submodule\.(.+)\.(path|url|update)\n([^]*)$/.exec(setting) ?? [];

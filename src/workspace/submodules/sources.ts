@@ -1,10 +1,12 @@
 import { isAbsolute, join } from 'node:path';
+import { GitError, InvalidTarget } from '../errors.ts';
 import { decodePath, statOf } from '../files/disk.ts';
 import type { Mirror } from '../git/mirror.ts';
 import type { GitObjectStore } from '../git/object-store.ts';
+import type { MirroredWorkArea, WorkAreas } from '../work-areas.ts';
 import { readGitmodules } from './gitmodules.ts';
 
-/** The repository that holds a submodule. `base` is the commit whose `.gitmodules` is trusted. */
+/** The repository that contains a submodule. Only the `.gitmodules` of the commit `base` is trusted. */
 export interface Superproject {
   objects: GitObjectStore;
   mirror: Mirror;
@@ -53,4 +55,32 @@ export function resolveUrl(url: string, superproject: string): string {
   const folder = superproject.replace(/\/+$/, '');
   const base = step === '..' ? folder.replace(/\/[^/]*$|(?<=:)[^/:]*$/, '') : folder;
   return /^\.\.?\//.test(rest) ? resolveUrl(rest, base) : `${base}${base.endsWith(':') ? '' : '/'}${rest}`;
+}
+
+/**
+ * Fetches `commit` from the first of `repos` that has it. Returns a work area on that mirror, or the last error
+ * message.
+ */
+export async function fetchSubmodule(
+  workAreas: WorkAreas,
+  repos: string[],
+  commit: string,
+  signal?: AbortSignal,
+): Promise<MirroredWorkArea | string> {
+  let reason = '.gitmodules has no URL for it that Sluice may use.';
+  for (const repo of repos) {
+    let area: MirroredWorkArea | undefined;
+    try {
+      area = await workAreas.mirrored(await workAreas.normalise(repo), commit, false);
+      // List refs first: that times out within seconds on an unresponsive host, while a fetch takes half an hour.
+      if (!(await area.mirror.has(commit))) await area.mirror.remote.tip('HEAD', signal);
+      await area.mirror.fetch(commit, signal);
+      return area;
+    } catch (error) {
+      await area?.leasedDir.discard();
+      if (!(error instanceof GitError || error instanceof InvalidTarget)) throw error;
+      reason = error.message;
+    }
+  }
+  return reason;
 }

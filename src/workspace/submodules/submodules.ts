@@ -1,6 +1,6 @@
 import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
-import { GitError, InvalidTarget } from '../errors.ts';
+import { GitError } from '../errors.ts';
 import { AgentGit } from '../files/agent-git.ts';
 import { Checkout } from '../files/checkout.ts';
 import { addPermissions, decodePath, diskPath, type Path, remove, statOf } from '../files/disk.ts';
@@ -12,12 +12,12 @@ import type { Mirror } from '../git/mirror.ts';
 import { type Edit, EMPTY_TREE, editOf, idOf, isSubmodule } from '../git/trees.ts';
 import type { MirroredWorkArea, WorkArea, WorkAreas } from '../work-areas.ts';
 import { GitmodulesCheck } from './gitmodules.ts';
-import { type Superproject, submoduleSources } from './sources.ts';
+import { fetchSubmodule, type Superproject, submoduleSources } from './sources.ts';
 import { ignoredBySuperproject } from './superproject-ignores.ts';
 
 /**
- * The submodules of one checkout, at any depth. Their files are there to read and to build with. A change to them
- * cannot land, because it would need a commit in another repository, so it is undone.
+ * The submodules of one checkout, at any depth. Agents can read and build them. Changes to them are undone, because
+ * landing one would need a commit in another repository.
  */
 export class Submodules {
   readonly #workAreas: WorkAreas;
@@ -27,7 +27,7 @@ export class Submodules {
   readonly #gitmodulesCheck: GitmodulesCheck;
   /** By path. */
   readonly #open = new Map<string, Submodule>();
-  /** Why each that could not be checked out is empty, by path. */
+  /** The error of each submodule that could not be checked out, by path. */
   readonly #failures = new Map<string, string>();
 
   constructor(workAreas: WorkAreas, superproject: Superproject, checkout: Checkout, outerIgnores?: OuterIgnores) {
@@ -47,7 +47,7 @@ export class Submodules {
     return [...this.#open.values()].flatMap((submodule) => submodule.objectDirs);
   }
 
-  /** Why each submodule that could not be checked out is empty, by path. */
+  /** The same as `#failures`, including nested submodules. */
   get failures(): [path: string, reason: string][] {
     const nested = [...this.#open].flatMap(([path, { submodules }]) =>
       (submodules?.failures ?? []).map(([inner, reason]): [string, string] => [`${path}/${inner}`, reason]),
@@ -55,7 +55,7 @@ export class Submodules {
     return [...this.#failures, ...nested];
   }
 
-  /** Removes those that `start` drops or moves to another commit. Left behind, their files would pass for the job's own. */
+  /** Removes the submodules that `start` deletes or updates. Otherwise their files would count as the job's changes. */
   async removeOutdated({ entries }: StartCommit): Promise<void> {
     for (const [path, submodule] of this.#open) {
       if (entries.get(path) === `160000 ${submodule.commit}`) continue;
@@ -84,7 +84,7 @@ export class Submodules {
     }
   }
 
-  /** Keeps what `setup` wrote in them, for as long as the workspace is open. */
+  /** Records the changes that `setup` made in the submodules, so that `undoChanges` keeps them. */
   async recordSetupChanges(): Promise<void> {
     await this.#each((submodule) => submodule.recordSetupChanges());
   }
@@ -114,7 +114,7 @@ export class Submodules {
     return paths;
   }
 
-  /** Undoes every change in them, and returns the paths that had one. */
+  /** Undoes every change in the submodules, and returns the changed paths. */
   undoChanges(): Promise<string[]> {
     return this.#each((submodule) => submodule.undoChanges());
   }
@@ -165,7 +165,7 @@ export class Submodules {
   }
 
   async #emptyFolder(path: string): Promise<void> {
-    // The first call replaces any link on the way, so that the removal cannot follow it.
+    // The first call replaces any symlink in the path, so that the removal cannot follow it.
     await this.#checkout.makeFolder(path);
     await remove(diskPath(this.#checkout.root, path));
     await this.#checkout.makeFolder(path);
@@ -182,7 +182,9 @@ export class Submodules {
   }
 }
 
-/** On a site without a mirror it is empty. What is written there cannot land either, so it is undone all the same. */
+/**
+ * One checked-out submodule. If its work area has no mirror, its folder is empty, and writes there are still undone.
+ */
 class Submodule {
   readonly commit: string;
   readonly submodules: Submodules | undefined;
@@ -254,29 +256,4 @@ class Submodule {
 async function folderIdOf(path: Path): Promise<string | undefined> {
   const stats = await statOf(path);
   return stats && `${stats.ino} ${stats.birthtimeMs}`;
-}
-
-/** A site whose mirror has `commit`, from the first of `repos` that gives it. Otherwise the reason why none did. */
-export async function fetchSubmodule(
-  workAreas: WorkAreas,
-  repos: string[],
-  commit: string,
-  signal?: AbortSignal,
-): Promise<MirroredWorkArea | string> {
-  let reason = '.gitmodules gives no URL for it that Sluice may use.';
-  for (const repo of repos) {
-    let area: MirroredWorkArea | undefined;
-    try {
-      area = await workAreas.mirrored(await workAreas.normalise(repo), commit, false);
-      // A listing gives up on a silent host within seconds, and a fetch only after half an hour.
-      if (!(await area.mirror.has(commit))) await area.mirror.remote.tip('HEAD', signal);
-      await area.mirror.fetch(commit, signal);
-      return area;
-    } catch (error) {
-      await area?.leasedDir.discard();
-      if (!(error instanceof GitError || error instanceof InvalidTarget)) throw error;
-      reason = error.message;
-    }
-  }
-  return reason;
 }

@@ -11,28 +11,28 @@ import { Submodules } from './submodules/submodules.ts';
 import type { Snapshot, Target } from './types.ts';
 import type { WorkArea, WorkAreas } from './work-areas.ts';
 
-/** Where a workspace's commits come from: a result branch, or for a scratch folder one empty commit. */
-export interface Origin extends WorkArea {
+/** The source of a workspace's commits: a result branch, or one empty commit for a scratch folder. */
+export interface WorkspaceSource extends WorkArea {
   /** The commit that the branch began at. */
   base: string;
   /** The folders that the agent's own git reads from. */
   objectDirs: string[];
-  /** The commit that new work starts from at this moment. */
+  /** Fetches and returns the commit that new work starts from. */
   tip(signal?: AbortSignal): Promise<string>;
-  /** Brings the objects of a snapshot, and of the commit that it started from, into the store. */
+  /** Imports the objects of a snapshot and of its start commit. */
   load(snapshot: Snapshot, signal?: AbortSignal): Promise<SavedState>;
   /** The repository's tags, by ref. */
   tags(signal: AbortSignal): Promise<Map<string, string>>;
   submodulesOf(checkout: Checkout): Submodules | undefined;
-  /** What the filters of a commit need that this machine lacks. */
+  /** Describes each filter that the commit needs and this machine lacks. */
   missingFilters(start: StartCommit): Promise<string[]>;
   /** The files to copy from the user's checkout. */
   included(signal: AbortSignal): Promise<Map<string, FileWriter>>;
-  /** The agent's git state before it has done anything. */
+  /** The agent's initial git state. */
   gitStateAt(commit: string): GitState | null;
 }
 
-export async function branchOrigin(workAreas: WorkAreas, target: Target, reuse: boolean): Promise<Origin> {
+export async function branchSource(workAreas: WorkAreas, target: Target, reuse: boolean): Promise<WorkspaceSource> {
   const area = await workAreas.mirrored(target.repo, target.base_commit, reuse);
   const { mirror } = area;
   const base = target.base_commit;
@@ -54,7 +54,7 @@ export async function branchOrigin(workAreas: WorkAreas, target: Target, reuse: 
   };
 }
 
-export async function scratchOrigin(workAreas: WorkAreas): Promise<Origin> {
+export async function scratchSource(workAreas: WorkAreas): Promise<WorkspaceSource> {
   const area = await workAreas.scratch();
   const base = await area.objects.tempCommit(EMPTY_TREE).catch(async (error: unknown) => {
     await area.leasedDir.discard();
