@@ -110,7 +110,7 @@ const FAILING_CALLS = {
   'a finish that fails after the state has changed': (bad) =>
     finish(bad, { state: 'dead', spends: 'attempt', error: { reason: 'blocked', message: 'No' }, data: {} }),
   'a finish whose follow-up work fails': async (bad, client) => {
-    await client.set(`sluice:job:${bad.id}:children`, 'corrupt');
+    await client.set(`sluice:job:${bad.id}:dependents`, 'corrupt');
     return finish(bad, { state: 'succeeded', commits: '["c0ffee"]' });
   },
 };

@@ -29,6 +29,12 @@ export interface Checkpoint {
   workedMs?: number;
 }
 
+/** Redis stores text, and converting numbers here spares its single thread that work on every turn. */
+const numbersAsText = (fields: object): object =>
+  Object.fromEntries(
+    Object.entries(fields).map(([name, value]) => [name, typeof value === 'number' ? String(value) : value]),
+  );
+
 /** Gives one attempt what its job has saved, and is the attempt's only way to save more. */
 export class Journal {
   /** Counts the model's saved replies over the job's whole life. */
@@ -134,7 +140,7 @@ export class Journal {
       id: this.#claim.id,
       fence: this.#claim.fence,
       revision: ++this.#revision,
-      fields,
+      fields: numbersAsText(fields),
       events,
       snapshot_id: snapshot?.id,
       state_lines: stateLines.length,

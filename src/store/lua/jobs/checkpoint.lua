@@ -30,7 +30,7 @@ if args.resets_state then redis.call('DEL', keys.job(args.id, 'state')) end
 for i = last_entry + 1, #ARGV do
   redis.call('RPUSH', keys.job(args.id, 'state'), ARGV[i])
 end
-args.fields.revision, args.fields.crashes = args.revision, '0'
+args.fields.revision, args.fields.crashes = string.format('%d', args.revision), '0'
 jobs.write(args.id, args.fields)
 for _, event in ipairs(args.events) do
   events.emit(event.type, args.id, job.batch_id, event.data)

@@ -28,8 +28,9 @@ end
 local function record_cost()
   local own = increments.read(key, 'nano_usd', 'unpriced_calls')
   if own.unpriced_calls > 0 or own.nano_usd == 0 then return end
-  local tree, costs = increments.read(keys.job(job.id, keys.TREE_USAGE), 'nano_usd'), keys.of('costs', job.route_key)
-  redis.call('LPUSH', costs, string.format('%d', math.max(own.nano_usd, tree.nano_usd)))
+  local total = job.root_id and increments.read(keys.job(job.id, keys.TREE_USAGE), 'nano_usd') or own
+  local costs = keys.of('costs', job.route_key)
+  redis.call('LPUSH', costs, string.format('%d', total.nano_usd))
   script.defer(costs, trim_costs)
 end
 

@@ -8,12 +8,11 @@ local undo_log = {}
 
 local call = redis.call
 
--- The log is a flat list with four slots for each write: an undo function, the key, and two values for that function.
-local log, length = {}, 0
+-- This is the latest undo step: a function, its three arguments, and the step before.
+local latest
 
 local function record(undo, key, first, second)
-  log[length + 1], log[length + 2], log[length + 3], log[length + 4] = undo, key, first or false, second or false
-  length = length + 4
+  latest = { undo, key, first, second, latest }
 end
 
 local function restore_field(key, field, value)
@@ -136,13 +135,14 @@ end
 
 -- Forgets the writes so far, which makes them permanent.
 function undo_log.clear()
-  length = 0
+  latest = nil
 end
 
 -- Undoes every write since the last `clear`, newest first.
 function undo_log.roll_back()
-  for i = length - 3, 1, -4 do
-    log[i](log[i + 1], log[i + 2], log[i + 3])
+  while latest do
+    local undo, key, first, second, before = unpack(latest, 1, 5)
+    undo(key, first, second)
+    latest = before
   end
-  length = 0
 end

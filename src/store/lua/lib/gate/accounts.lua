@@ -53,8 +53,9 @@ end
 function accounts.hold(call, sign)
   for _, account in ipairs(accounts.of_call(call)) do
     if not account.is_deleted and (call.budgeted or account.name ~= 'job') then
-      increments.add(account.key, 'held_nano_usd', sign * call.hold.nano_usd)
-      increments.add(account.key, 'held_tokens', sign * call.hold.tokens)
+      local buffer = increments.buffer(account.key)
+      buffer.held_nano_usd = (buffer.held_nano_usd or 0) + sign * call.hold.nano_usd
+      buffer.held_tokens = (buffer.held_tokens or 0) + sign * call.hold.tokens
     end
   end
 end

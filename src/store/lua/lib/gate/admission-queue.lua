@@ -14,6 +14,7 @@ local admission_queue = {}
 local ENTRY_TTL_MS = 2000
 -- Nobody can predict when an open call will end, so a call that waits for that asks again this often.
 local POLL_MS = 20
+local NONE = {}
 
 local function goes_before(a, b)
   if a.rank ~= b.rank then return a.rank < b.rank end
@@ -28,7 +29,9 @@ local function has_expired(entry)
 end
 
 local function entries_ahead(pool, entry)
-  local queue, ahead = pool.state.admission_queue, {}
+  local queue = pool.state.admission_queue
+  if not next(queue) then return NONE end
+  local ahead = {}
   for job, other in pairs(queue) do
     if has_expired(other) then
       queue[job] = nil

@@ -40,14 +40,20 @@ local function update_batch(batch, has_work_left)
     batches.update_state(batch)
   end
   batch_gauges.update(batch.id)
-  dispatcher.fill_slots(batch)
 end
 
-local function entries_to_add()
+-- Returns the entries that the script has asked for, each once, followed by the `dispatched` ones.
+local function entries_to_add(dispatched)
   local entries, seen = {}, {}
+  for _, entry in ipairs(dispatched) do
+    seen[entry.id] = true
+  end
   for _, id in ipairs(changes.entries_to_add) do
     if not seen[id] then entries[#entries + 1] = queue_entries.of(queue_entries.load_job(id)) end
     seen[id] = true
+  end
+  for _, entry in ipairs(dispatched) do
+    entries[#entries + 1] = entry
   end
   return entries
 end
@@ -56,10 +62,14 @@ end
 -- `more`, which says that the reconcile queue has work left.
 function follow_up.flush(result)
   result.more = reconcile_dirty_jobs()
+  local dispatched = {}
   for id in pairs(changes.dirty_batches) do
     local batch = batches.load(id)
-    if batch then update_batch(batch, result.more) end
+    if batch then
+      update_batch(batch, result.more)
+      dispatcher.fill_slots(batch, dispatched)
+    end
   end
-  result.add, result.remove = entries_to_add(), changes.entries_to_remove
+  result.add, result.remove = entries_to_add(dispatched), changes.entries_to_remove
   return result
 end

@@ -3,6 +3,7 @@
 --- @include core/events
 --- @include core/json
 --- @include core/metrics
+--- @include jobs/changes
 --- @include jobs/dead-letters
 --- @include jobs/queue-entries
 --- @include jobs/state-history
@@ -11,6 +12,8 @@ local job_state = {}
 
 local ENDED = jobs.ENDED
 local NONE = {}
+-- Redis is slow to format numbers, so this one is formatted once.
+local NOW_TEXT = string.format('%d', now)
 
 -- Returns the owners of the indexes that list this job.
 function job_state.index_owners(job)
@@ -55,7 +58,7 @@ local function leave_old_state(job, is_claimed)
     if job.wait_set then redis.call('ZREM', job.wait_set, jobs.sort_member(job)) end
     if job.wait_queues then wait_queues.leave(job, cjson.decode(job.wait_queues)) end
     local entry = queue_entries.of(job)
-    if entry and job.waiting_on == 'slot' then queue_entries.undispatch(job) end
+    if entry and job.waiting_on == 'slot' then queue_entries.uncount_dispatched(job) end
     if entry and not is_claimed then table.insert(changes.entries_to_remove, entry) end
   elseif job.dead_reason then
     table.insert(changes.entries_to_remove, queue_entries.of(job))
@@ -76,7 +79,8 @@ local function enter_new_state(job, state, wait)
   if wait.set then
     redis.call('ZADD', wait.set, wait.score or job.rank, jobs.sort_member(job))
   elseif not wait.queues then
-    if wait.on == 'slot' then queue_entries.dispatch(job) else changes.add_entry(job.id) end
+    changes.add_entry(job.id)
+    if wait.on == 'slot' then queue_entries.count_dispatched(job) end
   end
 end
 
@@ -128,7 +132,7 @@ function job_state.set(job, state, options)
   -- `job.field and false` removes a field only if the job has it.
   local fields = {
     state = state,
-    moved_at = now,
+    moved_at = NOW_TEXT,
     state_history = state_history.append(job.is_member and (job.state_history or ''), wait.on or state, wait.wake_at),
     fence = state ~= 'running' and (job.fence or 0) + 1 or nil,
     worker = job.worker and false,
@@ -137,7 +141,7 @@ function job_state.set(job, state, options)
     wake_at = wait.wake_at or job.wake_at and false,
     wait_set = wait.set or job.wait_set and false,
     wait_queues = wait.queues and cjson.encode(wait_queues.enter(job, wait.queues)) or job.wait_queues and false,
-    ended_at = ENDED[state] and now or ENDED[job.state] and false,
+    ended_at = ENDED[state] and NOW_TEXT or ENDED[job.state] and false,
   }
   for name, value in pairs(options.fields or NONE) do
     fields[name] = value

@@ -14,9 +14,14 @@ function jobs.get(id, name)
   return redis.call('HGET', keys.job(id), STORED[name] or name)
 end
 
-local function to_stored(names, stored_names)
+-- Returns `names` as they are stored. It copies the list only if that is needed.
+local function to_stored(names)
+  local stored_names = names
   for i = 1, #names do
-    stored_names[i] = STORED[names[i]] or names[i]
+    if STORED[names[i]] then
+      if stored_names == names then stored_names = { unpack(names) } end
+      stored_names[i] = STORED[names[i]]
+    end
   end
   return stored_names
 end
@@ -33,7 +38,7 @@ end
 -- Returns the named fields. A missing field is nil.
 function jobs.read(id, ...)
   local names = { ... }
-  return read_into({ state = nil, fence = nil, batch_id = nil }, id, names, to_stored(names, { ... }))
+  return read_into({ state = nil, fence = nil, batch_id = nil }, id, names, to_stored(names))
 end
 
 -- Sets the given fields, and removes those whose value is false.
@@ -57,12 +62,12 @@ end
 local SCHEDULING_FIELDS = { 'state', 'fence', 'seq', 'order', 'batch_id', 'parent_id', 'is_final_verify', 'priority', 'turns',
   'started_at', 'route_key', 'worker', 'waiting_on', 'wake_at', 'run_at', 'wait_queues', 'wait_set', 'stage', 'past_stage',
   'branch_digest', 'scope_lock_status', 'locks', 'reported_status', 'cancel_requested', 'committed', 'commits',
-  'dead_reason', 'schedule', 'moved_at', 'state_history' }
+  'dead_reason', 'schedule', 'moved_at', 'state_history', 'root_id' }
 local stored_scheduling_fields
 
 -- Returns the fields that scheduling needs, or nil if there is no such job.
 function jobs.load(id)
-  stored_scheduling_fields = stored_scheduling_fields or to_stored(SCHEDULING_FIELDS, { unpack(SCHEDULING_FIELDS) })
+  stored_scheduling_fields = stored_scheduling_fields or to_stored(SCHEDULING_FIELDS)
   local job = read_into({
     id = id, state = nil, fence = nil, seq = nil, order = nil, batch_id = nil, priority = nil, turns = nil, started_at = nil,
     route_key = nil, worker = nil, stage = nil, past_stage = nil, moved_at = nil, state_history = nil, is_member = nil, rank = nil,

@@ -6,8 +6,8 @@ local reconciler = {}
 local function release_ended_job(job)
   scope_locks.set_status(job, nil)
   named_locks.release(job)
-  -- A dead job keeps its children, because it needs their results if it is retried.
-  if job.state ~= 'dead' then
+  -- A dead job keeps its children, because it needs their results if it is retried. Every parent has a `root_id`.
+  if job.root_id and job.state ~= 'dead' then
     for _, child in ipairs(redis.call('SMEMBERS', keys.job(job.id, 'children'))) do
       changes.request_cancel(child)
     end

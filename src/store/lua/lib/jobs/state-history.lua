@@ -12,5 +12,5 @@ function state_history.append(history, name, wake_at)
   if #history > MAX_BYTES then
     history = ' unknown:' .. history:match(':(%d+)') .. history:sub((history:find(' ', MAX_BYTES / 2, true)))
   end
-  return history .. ' ' .. name .. ':' .. now .. (wake_at and ':' .. wake_at or '')
+  return history .. ' ' .. name .. ':' .. string.format('%d', now) .. (wake_at and ':' .. wake_at or '')
 end

@@ -1,5 +1,6 @@
 -- A batch with a `canary` starts only that many jobs, and pauses when they have ended. The batch's `starts_left` counts
 -- the starts that remain. It is removed when the user resumes the batch after its canary.
+--- @include core/script
 --- @include jobs/jobs
 local canary = {}
 
@@ -10,9 +11,11 @@ function canary.count_start(batch, job)
   redis.call('ZADD', keys.batch(batch.id, 'canaries'), job.order, job.id)
 end
 
+local load_starts = script.memoize(function(batch_id) return hash.read(keys.batch(batch_id), 'starts_left') end)
+
 -- Keeps the set of canary jobs that have started and not ended.
 function canary.update_members(job)
-  if not job.started_at or redis.call('HEXISTS', keys.batch(job.batch_id), 'starts_left') == 0 then return end
+  if not job.started_at or not load_starts(job.batch_id).starts_left then return end
   if jobs.ENDED[job.state] then
     redis.call('ZREM', keys.batch(job.batch_id, 'canaries'), job.id)
   else

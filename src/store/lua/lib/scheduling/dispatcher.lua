@@ -26,31 +26,35 @@ function dispatcher.may_start(batch, job)
   return false
 end
 
-local function first_of(batch, set_name)
-  local key = keys.batch(batch.id, set_name)
-  local first = redis.call('ZRANGE', key, '0', '0', 'WITHSCORES')
-  return first[1] and { set_name = set_name, key = key, member = first[1], rank = tonumber(first[2]) } or false
+-- Returns the lowest rank in the given ready sets, and the key of the first set that has it.
+local function lowest_rank(batch, set_names)
+  local best_rank, best_key
+  for _, name in ipairs(set_names) do
+    local key = keys.batch(batch.id, name)
+    local rank = redis.call('ZRANGE', key, '0', '0', 'WITHSCORES')[2]
+    if rank and (not best_rank or tonumber(rank) < tonumber(best_rank)) then best_rank, best_key = rank, key end
+  end
+  return best_rank, best_key
 end
 
 -- Dispatches ready jobs, lowest rank first, until enough of that rank or lower are dispatched to fill the slots.
-function dispatcher.fill_slots(batch)
+-- It appends their entries to `entries`.
+function dispatcher.fill_slots(batch, entries)
   local slots = tonumber(redis.call('HGET', keys.LIMITS, 'max_concurrent') or 1)
   local capacity = math.min(slots, (batch.max_concurrent or math.huge) - (batch.running or 0))
-  local heads = {}
-  for i, name in ipairs(open_ready_sets(batch)) do
-    heads[i] = first_of(batch, name)
-  end
-  while true do
-    local best
-    for i = 1, #heads do
-      if heads[i] and (not best or heads[i].rank < heads[best].rank) then best = i end
+  local set_names = open_ready_sets(batch)
+  repeat
+    local rank, key = lowest_rank(batch, set_names)
+    local wanted = rank and capacity - redis.call('ZCOUNT', keys.batch(batch.id, keys.DISPATCHED), '-inf', rank) or 0
+    if wanted <= 0 then return end
+    local members = redis.call('ZRANGE', key, rank, rank, 'BYSCORE', 'LIMIT', '0', wanted)
+    for _, member in ipairs(members) do
+      local id = jobs.id_of_member(member)
+      redis.call('ZREM', key, member)
+      jobs.write(id, { wait_set = false })
+      local job = queue_entries.load_job(id)
+      queue_entries.count_dispatched(job)
+      entries[#entries + 1] = queue_entries.of(job)
     end
-    local head = heads[best]
-    if not head or redis.call('ZCOUNT', keys.batch(batch.id, keys.DISPATCHED), '-inf', head.rank) >= capacity then return end
-    local id = jobs.id_of_member(head.member)
-    redis.call('ZREM', head.key, head.member)
-    jobs.write(id, { wait_set = false })
-    queue_entries.dispatch(queue_entries.load_job(id))
-    heads[best] = first_of(batch, head.set_name)
-  end
+  until #members == wanted
 end
