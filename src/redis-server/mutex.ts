@@ -108,7 +108,12 @@ async function tryRename(from: string, to: string): Promise<boolean> {
 
 /** Returns the live holder, if there is one, and removes the sockets of dead holders. */
 async function findLiveHolder(folder: string, name: string): Promise<Holder | undefined> {
-  for (const entry of await readdir(join(folder, name))) {
+  // The last holder may have removed the lock folder since the failed rename.
+  const entries = await readdir(join(folder, name)).catch((error: unknown) => {
+    if (hasCode(error, 'ENOENT')) return [];
+    throw error;
+  });
+  for (const entry of entries) {
     const socket = socketPath(folder, join(name, entry));
     if (await isListening(socket)) return { pid: Number.parseInt(entry, 10), socket };
     await rm(join(folder, name, entry), { recursive: true, force: true });
