@@ -48,7 +48,7 @@ export interface RejectionReason extends Omit<JobError, 'at'> {
 export interface Landings {
   /** Returns the job's landing if it has landed, or else any job's commit that is being pushed to the branch. */
   status(jobId: string, branch: Branch): Promise<{ landed?: Landing; pending?: PendingLanding }>;
-  /** Records a commit that is landingArgs to be pushed. It does nothing if another landing is pending on the branch. */
+  /** Records a commit that is about to be pushed. It does nothing if another landing is pending on the branch. */
   propose(owner: Claim, branch: Branch, landing: Landing, data: Buffer): Promise<void>;
   proposeRevert(
     job: LandedJob,
@@ -111,7 +111,7 @@ export function createLandings({ redis, run, change }: StoreContext): Landings {
 
   return {
     async status(jobId, branch) {
-      // In this order: a landing that closes between the two reads is seen twice, and never missed.
+      // The order matters: a landing that closes between these two reads is seen twice, and so is never missed.
       const [[owner, landing, data], landed] = await Promise.all([
         redis.hmgetBuffer(key('landing', branchDigest(branch)), 'job_id', 'landing', 'data'),
         redis.hget(key('job', jobId), 'landed'),

@@ -72,7 +72,7 @@ export function numbersFor<Name extends string>(
   return numbers;
 }
 
-/** Includes the time since the job's last transition, query lua/lib/jobs/job-state.lua adds only at the next one. */
+/** Includes the time since the job's last transition, which lua/lib/jobs/job-state.lua adds only at the next one. */
 function clocksIn(record: StatsRecord, now: number): JobStats['ms'] {
   const ms = numbersFor(CLOCKS, (clock) => numberIn(record, `ms_${clock}`));
   const activity = record.state === 'running' ? 'running' : WAITS.find((wait) => wait === record.waiting_on);
