@@ -35,7 +35,7 @@ export class AttemptAbortController {
   /** Counts `work` against the timeout, unless `isFree` is true of its result. No other time counts, so waiting is free. */
   async timed<Result>(work: () => Promise<Result>, isFree?: (result: Result) => boolean): Promise<Result> {
     const startedAt = performance.now();
-    const message = `The agent had not finished after ${this.#limitSeconds} s of work (timeout_seconds).`;
+    const message = `The agent reached timeout_seconds (${this.#limitSeconds}) without finishing. Retry the job, or raise the limit.`;
     const timer = setTimeout(
       () => this.stop(failed('timeout', message)),
       Math.max(0, this.#limitSeconds * 1000 - this.#workedMs),

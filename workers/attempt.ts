@@ -8,7 +8,7 @@ import type { Attempt } from '../src/store/jobs/attempts.ts';
 import { PushInDoubt, PushRefused } from '../src/workspace/branches.ts';
 import { SnapshotTooLarge } from '../src/workspace/errors.ts';
 import type { AttemptAbortController } from './abort-controller.ts';
-import type { WorkerContext } from './context.ts';
+import type { WorkerServices } from './context.ts';
 import { runFinalVerify } from './final-verify.ts';
 import { runPipeline } from './pipeline.ts';
 import { createRunnerContext } from './runner-context.ts';
@@ -21,38 +21,38 @@ const DISK_FAILURES: Reason[] = ['setup_failed', 'runner_failed', 'verify_failed
 
 /** Runs one attempt of a job. It always returns an outcome, and leaves no workspace or process behind. */
 export async function runAttempt(
-  shared: WorkerContext,
+  shared: WorkerServices,
   attempt: Attempt,
   abortController: AttemptAbortController,
   stopwatch: Stopwatch,
 ): Promise<Outcome> {
-  const worker = { ...shared, log: shared.log.child({ job_id: attempt.id }) };
+  const services = { ...shared, log: shared.log.child({ job_id: attempt.id }) };
   try {
-    return { kind: 'done', result: await runJob(worker, attempt, abortController, stopwatch) };
+    return { kind: 'done', result: await runSteps(services, attempt, abortController, stopwatch) };
   } catch (error) {
-    const outcome = outcomeOf(error, abortController, worker.log);
+    const outcome = outcomeOf(error, abortController, services.log);
     if (outcome.kind !== 'failed') return outcome;
     // A full disk is the machine's fault. The workspace is gone by now, so a job that filled the disk itself still fails.
-    if (DISK_FAILURES.includes(outcome.reason) && (await worker.isDiskFull())) return DISK_FULL;
-    return { ...outcome, message: worker.redact(outcome.message) };
+    if (DISK_FAILURES.includes(outcome.reason) && (await services.isDiskFull())) return DISK_FULL;
+    return { ...outcome, message: services.redact(outcome.message) };
   }
 }
 
-async function runJob(
-  worker: WorkerContext,
+async function runSteps(
+  services: WorkerServices,
   attempt: Attempt,
   abortController: AttemptAbortController,
   stopwatch: Stopwatch,
 ): Promise<JobResult> {
-  if (attempt.isFinalVerify) return runFinalVerify(worker, attempt, abortController.signal('commands'));
+  if (attempt.isFinalVerify) return runFinalVerify(services, attempt, abortController.signal('commands'));
 
-  const context = createRunnerContext(worker, attempt, abortController, stopwatch);
+  const context = createRunnerContext(services, attempt, abortController, stopwatch);
   try {
-    return await runPipeline(worker, attempt, context);
+    return await runPipeline(services, attempt, context);
   } finally {
     await context.lazyWorkspace
       .close()
-      .catch((err: unknown) => worker.log.warn({ err }, 'Could not remove a workspace'));
+      .catch((err: unknown) => services.log.warn({ err }, 'Could not remove a workspace'));
   }
 }
 

@@ -7,7 +7,7 @@ import type { RelatedJobs } from '../src/store/jobs/related-jobs.ts';
 import type { ReverterContext } from '../src/workspace/reverter.ts';
 
 /** What all the attempts of one worker process share. */
-export interface WorkerContext extends ReverterContext, SetupContext {
+export interface WorkerServices extends ReverterContext, SetupContext {
   config: Config;
   gate: Gate;
   gateway: Gateway;

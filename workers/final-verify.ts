@@ -11,12 +11,16 @@ import type { LandedJob, RejectionReason } from '../src/store/jobs/landings.ts';
 import { jobLabel, revert } from '../src/workspace/reverter.ts';
 import { targetOf } from '../src/workspace/target.ts';
 import type { Target, Workspace } from '../src/workspace/types.ts';
-import type { WorkerContext } from './context.ts';
+import type { WorkerServices } from './context.ts';
 
 /** The attempt of a batch's hidden `final_verify` job. Its finding is recorded on the batch, so its own result is empty. */
-export async function runFinalVerify(worker: WorkerContext, attempt: Attempt, signal: AbortSignal): Promise<JobResult> {
+export async function runFinalVerify(
+  services: WorkerServices,
+  attempt: Attempt,
+  signal: AbortSignal,
+): Promise<JobResult> {
   const target = targetOf(attempt.spec);
-  if (target && attempt.batchId) await new FinalVerify(worker, attempt, target, signal).run(attempt.batchId);
+  if (target && attempt.batchId) await new FinalVerify(services, attempt, target, signal).run(attempt.batchId);
   return { text: '', commit: null, files: [] };
 }
 
@@ -26,14 +30,14 @@ export async function runFinalVerify(worker: WorkerContext, attempt: Attempt, si
  * none is left to run.
  */
 class FinalVerify {
-  readonly #context: WorkerContext;
+  readonly #context: WorkerServices;
   readonly #attempt: Attempt;
   readonly #target: Target;
   readonly #signal: AbortSignal;
   /** The branch's tip in this round. Every trial starts from it, even if something is pushed meanwhile. */
   #tip: string | undefined;
 
-  constructor(context: WorkerContext, attempt: Attempt, target: Target, signal: AbortSignal) {
+  constructor(context: WorkerServices, attempt: Attempt, target: Target, signal: AbortSignal) {
     this.#context = context;
     this.#attempt = attempt;
     this.#target = target;

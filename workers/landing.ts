@@ -26,7 +26,7 @@ export async function finishEarlierLanding(
 
 /** Puts the job's change on its branch exactly once, whichever process dies and at whatever moment. */
 export async function land(
-  worker: LandingContext,
+  services: LandingContext,
   attempt: Attempt,
   context: RunnerContext,
   { text, snapshot }: ProposedChange,
@@ -38,8 +38,8 @@ export async function land(
   if (!target || attempt.depth > 0) return { text, commit: null, files: await workspace.filesChanged(snapshot) };
 
   try {
-    const push = () => commitAndPush(worker, attempt, context, target, { text, snapshot });
-    const landed = await worker.branches.serialize(target, push);
+    const push = () => commitAndPush(services, attempt, context, target, { text, snapshot });
+    const landed = await services.branches.serialize(target, push);
     return 'conflicts' in landed ? await returnConflictToAgent(context, snapshot, landed.conflicts) : landed;
   } catch (error) {
     if (error instanceof GitError) fail('landing_failed', error.message);
@@ -64,8 +64,8 @@ async function commitAndPush(
     if (landed) return landed;
     context.signal.throwIfAborted();
 
-    const prepared = await workspace.prepare(snapshot, commitNoteOf(attempt, text));
-    if (prepared.kind === 'empty') return withoutChanges(text, prepared.submoduleEdits);
+    const prepared = await workspace.prepare(snapshot, commitInfoOf(attempt, text));
+    if (prepared.kind === 'empty') return emptyResultOrFail(text, prepared.submoduleEdits);
     if (prepared.kind === 'unstorable') return refuseUnstorable(context, prepared);
     if (prepared.kind === 'landed') return { text, commit: prepared.commit, files: prepared.files };
     if (prepared.kind === 'conflict') return { conflicts: prepared.files };
@@ -74,7 +74,7 @@ async function commitAndPush(
   }
 }
 
-function withoutChanges(text: string, submoduleEdits: string[] | undefined): JobResult {
+function emptyResultOrFail(text: string, submoduleEdits: string[] | undefined): JobResult {
   if (!submoduleEdits) return { text, commit: null, files: [] };
   return fail(
     'scope_violation',
@@ -114,8 +114,8 @@ export const describeConflicts = (files: string[]): string =>
   'Resolve each so that the changes of both sides survive, remove the conflict markers and any .sluice-conflict ' +
   'notes, and give your final answer again.';
 
-function commitNoteOf({ id, spec, round, earlier }: Attempt, text: string): CommitInfo {
-  const line = `${earlier ? 'Fix: ' : ''}${(/\S.*/.exec(spec.prompt)?.[0] ?? '').trim()}`;
+function commitInfoOf({ id, spec, round, alreadyLanded }: Attempt, text: string): CommitInfo {
+  const line = `${alreadyLanded ? 'Fix: ' : ''}${(/\S.*/.exec(spec.prompt)?.[0] ?? '').trim()}`;
   const subject = line.length > 72 ? `${line.slice(0, 71).toWellFormed()}…` : line;
   return { jobId: id, round, subject, body: truncate(text, 8000) };
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { REQUEUE } from '../src/jobs/outcome.ts';
-import type { Claim } from '../src/store/jobs/queue.ts';
+import type { FencedJobId } from '../src/store/jobs/queue.ts';
 import type { Workers } from '../src/store/jobs/workers.ts';
 import type { AttemptAbortController } from './abort-controller.ts';
 
@@ -12,7 +12,7 @@ const HEARTBEAT_MS = 1000;
 const MARGIN_MS = 750;
 
 export interface RunningAttempt {
-  claim: Claim;
+  claim: FencedJobId;
   abortController: AttemptAbortController;
   /** In `performance.now()` time. Claiming a job also renews the lease. */
   claimedAt: number;

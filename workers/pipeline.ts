@@ -19,20 +19,20 @@ const RUNNERS = {
  * `AttemptEnded`. The next attempt starts here again, and each step skips the work that is already saved.
  */
 export async function runPipeline(
-  worker: LandingContext,
+  services: LandingContext,
   attempt: Attempt,
   context: RunnerContext,
 ): Promise<JobResult> {
   const { profile, caller, gate, lazyWorkspace, stopwatch } = context;
 
   // An earlier attempt may have recorded its commit and then died. That commit must land, and no other.
-  if (attempt.retryState.committed) {
-    const landed = await stopwatch.time('landing', () => finishEarlierLanding(worker, attempt));
+  if (attempt.retryState.isLandingRecorded) {
+    const landed = await stopwatch.time('landing', () => finishEarlierLanding(services, attempt));
     if (landed) return landed;
   }
 
   // Setup. It comes before the model call, so that a job that cannot be set up costs nothing.
-  caller.stopping.throwIfAborted();
+  caller.stopSignal.throwIfAborted();
   await updateRetriedWork(attempt, context);
   const agent = await RUNNERS[profile.runner ?? 'builtin'](context);
   if (agent.needsSetup) {
@@ -48,5 +48,5 @@ export async function runPipeline(
   await runChecks(context, change);
 
   // Land.
-  return stopwatch.time('landing', () => land(worker, attempt, context, change));
+  return stopwatch.time('landing', () => land(services, attempt, context, change));
 }

@@ -9,7 +9,8 @@ import { describeConflicts } from './landing.ts';
  */
 export async function updateRetriedWork({ round }: Attempt, context: RunnerContext): Promise<void> {
   const { spec, journal, lazyWorkspace, save } = context;
-  const isJustRetried = journal.spentTurns > 0 && journal.turns === journal.spentTurns && !journal.delegation;
+  const isJustRetried =
+    journal.turnsBeforeRetry > 0 && journal.turns === journal.turnsBeforeRetry && !journal.delegation;
   if (!isJustRetried || (round === 0 && !spec.scope) || !(await lazyWorkspace.savedSnapshot())) return;
 
   const { workspace } = await lazyWorkspace.open();

@@ -7,20 +7,20 @@ import { fail } from '../src/jobs/outcome.ts';
 import { routesOf } from '../src/jobs/routes.ts';
 import type { Attempt } from '../src/store/jobs/attempts.ts';
 import type { AttemptAbortController } from './abort-controller.ts';
-import type { WorkerContext } from './context.ts';
+import type { WorkerServices } from './context.ts';
 
 /** Builds what the pipeline's steps are given for one attempt. The caller must close its `lazyWorkspace`. */
 export function createRunnerContext(
-  worker: WorkerContext,
+  services: WorkerServices,
   attempt: Attempt,
   abortController: AttemptAbortController,
   stopwatch: Stopwatch,
 ): RunnerContext {
-  const { config, gate, gateway, relatedJobs, jobs, redact, log } = worker;
+  const { config, gate, gateway, relatedJobs, jobs, redact, log } = services;
   const { id, fence, spec, journal, depth } = attempt;
   const signal = abortController.signal('commands');
   const promptContext = new PromptContext(spec, depth === 0 ? attempt.batchId : undefined, relatedJobs);
-  const lazyWorkspace = new LazyWorkspace({ ...worker, spec, journal, promptContext, stopwatch, signal });
+  const lazyWorkspace = new LazyWorkspace({ ...services, spec, journal, promptContext, stopwatch, signal });
   return {
     spec,
     profile:
@@ -41,8 +41,8 @@ export function createRunnerContext(
       routes: routesOf(spec),
       hasStarted: () => journal.turns > 0 || depth > 0,
       holdsWorkspace: () => lazyWorkspace.isOpen,
-      stopping: abortController.signal('new_steps'),
-      dropped: abortController.signal('model_calls'),
+      stopSignal: abortController.signal('new_steps'),
+      abortSignal: abortController.signal('model_calls'),
       timed: (step, isFree) => abortController.timed(step, isFree),
     },
     signal,

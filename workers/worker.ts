@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Stopwatch } from '../src/agents/stopwatch.ts';
 import { REQUEUE } from '../src/jobs/outcome.ts';
-import type { Claim } from '../src/store/jobs/queue.ts';
+import type { FencedJobId } from '../src/store/jobs/queue.ts';
 import type { Store } from '../src/store/store.ts';
 import { type AbortLevel, AttemptAbortController } from './abort-controller.ts';
 import { runAttempt } from './attempt.ts';
-import type { WorkerContext } from './context.ts';
+import type { WorkerServices } from './context.ts';
 import { keepLeaseAlive, LEASE_MS, type RunningAttempt } from './lease.ts';
 
 export interface Worker {
@@ -20,30 +20,32 @@ const COMMAND_GRACE_MS = 3000;
 /** The part of the shutdown grace period that is kept for requeueing the jobs whose model calls were aborted. */
 const REQUEUE_MS = 2000;
 
-export async function startWorker(id: string, store: Store, context: WorkerContext): Promise<Worker> {
+export async function startWorker(id: string, store: Store, context: WorkerServices): Promise<Worker> {
   const { log } = context;
   const running = new Set<RunningAttempt>();
   const leaseEnded = new AbortController();
   let isStopping = false;
 
-  async function processJob(claim: Claim): Promise<void> {
-    const entry = {
+  async function processJob(claim: FencedJobId): Promise<void> {
+    const runningAttempt = {
       claim,
       abortController: new AttemptAbortController(),
       claimedAt: performance.now(),
       isClaimed: false,
     };
-    running.add(entry);
+    running.add(runningAttempt);
     try {
       const attempt = await store.attempts.claim(claim, { id, leaseMs: LEASE_MS });
       if (!attempt) return;
-      entry.isClaimed = true;
-      entry.abortController.setTimeLimit(attempt.journal.workedMs, attempt.spec.timeout_seconds);
+      runningAttempt.isClaimed = true;
+      runningAttempt.abortController.setTimeLimit(attempt.journal.workedMs, attempt.spec.timeout_seconds);
       const ids = { job_id: claim.id, batch_id: attempt.batchId };
       log.debug(ids, 'Job started');
 
       const stopwatch = new Stopwatch();
-      const outcome = isStopping ? REQUEUE : await runAttempt(context, attempt, entry.abortController, stopwatch);
+      const outcome = isStopping
+        ? REQUEUE
+        : await runAttempt(context, attempt, runningAttempt.abortController, stopwatch);
       const next = await store.attempts.finish(attempt, outcome, stopwatch.times);
       if (!next) log.info(ids, 'Job was cancelled or taken over');
       else if (next.error)
@@ -51,9 +53,12 @@ export async function startWorker(id: string, store: Store, context: WorkerConte
       else if (next.result) log.info({ commit: next.result.commit, ...ids }, 'Job succeeded');
       else log.debug({ ...ids, waiting_on: next.wait?.on }, 'Job waits');
     } catch (err) {
-      log.error({ err, job_id: claim.id }, 'Could not record an attempt. A maintenance task will rescue its job');
+      log.error(
+        { err, job_id: claim.id },
+        'Could not claim or finish an attempt. A maintenance task will rescue its job',
+      );
     } finally {
-      running.delete(entry);
+      running.delete(runningAttempt);
     }
   }
 

@@ -10,13 +10,13 @@ import type { JobSpec } from '../jobs/submission.ts';
 import { truncate } from '../jobs/text.ts';
 import type { Jobs } from '../store/jobs/jobs.ts';
 import type { NewJob } from '../store/jobs/new-jobs.ts';
-import type { Claim } from '../store/jobs/queue.ts';
+import type { FencedJobId } from '../store/jobs/queue.ts';
 import type { JobSummary, RelatedJobs } from '../store/jobs/related-jobs.ts';
 import type { LazyWorkspace } from './lazy-workspace.ts';
 import type { Task, ToolOutput } from './tools/tool.ts';
 
 export interface ChildrenOptions {
-  parent: Claim & { spec: JobSpec; depth: number };
+  parent: FencedJobId & { spec: JobSpec; depth: number };
   config: Pick<Config, 'agents' | 'max_spawn_depth' | 'max_descendants'>;
   relatedJobs: RelatedJobs;
   jobs: Jobs;

@@ -59,7 +59,7 @@ export async function withGateway<Result>(
     if (Object.keys(runnerCheckpoint).length > 0) await saved;
     else saved.catch(() => {});
     checkPendingFailure(context);
-    caller.stopping.throwIfAborted();
+    caller.stopSignal.throwIfAborted();
     checkTurnLimit(context, openCalls);
     openCalls += 1;
     clock.countCall(1);
@@ -89,7 +89,7 @@ export async function withGateway<Result>(
     },
   );
 
-  const signal = AbortSignal.any([caller.dropped, access.ended]);
+  const signal = AbortSignal.any([caller.abortSignal, access.ended]);
   try {
     const result = await run({ url: access.url, token: access.token, signal, last: () => last });
     // A program that the gateway refused may exit before it is stopped, even with status 0.

@@ -48,8 +48,8 @@ function maxWaitOf(caller: Caller, contested: boolean): number {
   return caller.holdsWorkspace() ? MAX_WAIT_MS.contestedWithWorkspace : MAX_WAIT_MS.contested;
 }
 
-const staysOverloaded = ({ cause, refusals = 0, ms }: MustWait): boolean =>
-  cause === 'overloaded' && (refusals >= STAYS_OVERLOADED_AFTER || ms > MAX_WAIT_MS.uncontested);
+const staysOverloaded = ({ cause, throttles = 0, ms }: MustWait): boolean =>
+  cause === 'overloaded' && (throttles >= STAYS_OVERLOADED_AFTER || ms > MAX_WAIT_MS.uncontested);
 
 /** One worker's calls to one model that wait for rate limits, in order. Only those at the front are sent to Redis. */
 export class AdmissionQueue {
@@ -102,7 +102,9 @@ export class AdmissionQueue {
     this.#draining = true;
     // Calls that arrive in the same turn of the event loop are admitted by one script.
     await Promise.resolve();
-    while (this.#dropStopped() > 0 || this.#departedJobs.length > 0) {
+    for (;;) {
+      this.#removeStopped();
+      if (this.#waiters.length === 0 && this.#departedJobs.length === 0) break;
       this.#blocker = await this.#admitFront();
       if (!this.#blocker) continue;
       const front = this.#waiters[0];
@@ -113,14 +115,13 @@ export class AdmissionQueue {
     this.#draining = false;
   }
 
-  #dropStopped(): number {
+  #removeStopped(): void {
     this.#waiters = this.#waiters.filter(({ caller, reject }) => {
-      if (!caller.stopping.aborted) return true;
+      if (!caller.stopSignal.aborted) return true;
       this.#departedJobs.push(caller.id);
-      reject(caller.stopping.reason);
+      reject(caller.stopSignal.reason);
       return false;
     });
-    return this.#waiters.length;
   }
 
   /** Asks Redis to admit the first calls, resolves those that it decides, and returns why the next must wait. */

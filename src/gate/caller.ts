@@ -5,10 +5,10 @@ import type { ModelSettings } from '../jobs/settings.ts';
 import type { Reason } from '../jobs/states.ts';
 import type { Tokens } from '../jobs/usage.ts';
 import type { Reply } from '../providers/types.ts';
-import type { Claim } from '../store/jobs/queue.ts';
+import type { FencedJobId } from '../store/jobs/queue.ts';
 
 /** An attempt, as the gate sees it. */
-export interface Caller extends Claim {
+export interface Caller extends FencedJobId {
   priority: number;
   /** The job's own provider and model, followed by its fallbacks. */
   routes: [Route, ...Route[]];
@@ -18,9 +18,9 @@ export interface Caller extends Claim {
   /** Snoozing would lose calls that are paid for but not checkpointed, so the attempt waits much longer in its slot. */
   hasUnsavedCalls?: boolean;
   /** Aborted when the attempt should start no new call. */
-  stopping: AbortSignal;
+  stopSignal: AbortSignal;
   /** Aborted when calls in flight must be cancelled too, although they are being paid for. */
-  dropped: AbortSignal;
+  abortSignal: AbortSignal;
   /** Runs `work` against the attempt's timeout. The time does not count if `isFree` is true of the result. */
   timed<Result>(work: () => Promise<Result>, isFree?: (result: Result) => boolean): Promise<Result>;
 }

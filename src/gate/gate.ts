@@ -15,7 +15,10 @@ import { openProviderConnection } from './provider-connection.ts';
 import { type GateRequest, gateRequestOf } from './request.ts';
 import { RetryingCall } from './retrying-call.ts';
 
-/** The only way to call a provider. A method throws `AttemptEnded` when the attempt must wait or fail instead. */
+/**
+ * The only way that Sluice calls a provider. A program under the user's own login makes its own calls, and reports them.
+ * A method throws `AttemptEnded` when the attempt must wait or fail instead.
+ */
 export interface Gate {
   complete(caller: Caller, request: CompletionRequest): Promise<CompletionResult>;
   /** Like `complete`, for a request that another program sent to the gateway. */
@@ -82,7 +85,7 @@ export async function openGate({ config, calls, worker, env, log }: GateOptions)
     );
   }
 
-  function relay(caller: Caller, request: GateRequest): Promise<CompletionResult> {
+  function runCall(caller: Caller, request: GateRequest): Promise<CompletionResult> {
     // A conversation stays on the model that it last used, which has its cache and can verify its thinking blocks.
     const last = request.previous && routeKey(request.previous.route);
     const ordered = caller.routes.toSorted((a, b) => Number(routeKey(b) === last) - Number(routeKey(a) === last));
@@ -90,11 +93,11 @@ export async function openGate({ config, calls, worker, env, log }: GateOptions)
   }
 
   return {
-    complete: (caller, request) => relay(caller, gateRequestOf(request)),
-    relay,
+    complete: (caller, request) => runCall(caller, gateRequestOf(request)),
+    relay: runCall,
 
     countTokens: (caller, body, passthrough) =>
-      modelClientFor(caller.routes[0]).connection.client.countTokens(body, passthrough, caller.dropped),
+      modelClientFor(caller.routes[0]).connection.client.countTokens(body, passthrough, caller.abortSignal),
 
     async enterOwnLogin(caller) {
       const login = new OwnLogin(

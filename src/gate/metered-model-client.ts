@@ -106,7 +106,7 @@ export class MeteredModelClient {
       const isFlex = tier === 'flex';
       const send = (): Promise<CallResult> =>
         client.send(body, {
-          signal: caller.dropped,
+          signal: caller.abortSignal,
           passthrough: request.relay,
           idleTimeoutMs: Math.max(provider.idle_timeout_seconds * 1000, isFlex ? FLEX_IDLE_TIMEOUT_MS : 0),
           onHeaders: (status, readLimits) => this.#readHeaders(call, status, readLimits),
@@ -152,23 +152,23 @@ export class MeteredModelClient {
       reserves_cap: limitsReserveOutputCap,
       cap,
       usual_cap: hasHeadroom ? Math.min(cap, USUAL_OUTPUT_TOKENS) : cap,
-      least_cap: Math.min(cap, MIN_OUTPUT_TOKENS),
-      most_input: maxInputTokens,
+      min_cap: Math.min(cap, MIN_OUTPUT_TOKENS),
+      max_input: maxInputTokens,
       price: maxPrice(this.metadata, maxInputTokens, serviceTier),
     };
   }
 
   #readHeaders(call: string, status: number, readLimits: () => LimitReadings): void {
     const now = performance.now();
-    const refused = status === 429;
-    if (!refused && now - this.#headersReadAt < READ_HEADERS_EVERY_MS) return;
+    const throttled = status === 429;
+    if (!throttled && now - this.#headersReadAt < READ_HEADERS_EVERY_MS) return;
     // A server error often lacks these headers, so it must not cause the next response's to be skipped.
     if (status < 500) this.#headersReadAt = now;
     const readings = readLimits();
     if (Object.keys(readings).length === 0) return;
     const { calls, worker, log } = this.#context;
     calls
-      .observe({ worker, call, refused, readings })
+      .observe({ worker, call, throttled, readings })
       .catch((err: unknown) => log.error({ err, ...this.route }, 'Could not record the rate limit headers of a call'));
   }
 
@@ -183,10 +183,10 @@ export class MeteredModelClient {
     this.hasSucceeded ||= result.ok;
     if (result.ok && result.metering) this.#estimator.learn(size, result.metering.tokens);
     this.#countNotFound(result);
-    const wasDropped = !result.ok && caller.dropped.aborted;
-    const feedback = wasDropped ? {} : this.#feedbackFor(request, result);
+    const wasAborted = !result.ok && caller.abortSignal.aborted;
+    const feedback = wasAborted ? {} : this.#feedbackFor(request, result);
     const bill = {
-      outcome: result.ok ? 'ok' : wasDropped ? 'cancelled' : result.failure.class,
+      outcome: result.ok ? 'ok' : wasAborted ? 'cancelled' : result.failure.class,
       ...this.#usageOf(result, service),
     };
     const settled = settleCall(this.#context, { call, usage: bill, ...feedback });
@@ -206,7 +206,7 @@ export class MeteredModelClient {
       tokens,
       nano_usd: cost,
       unpriced: cost === undefined,
-      open_ended: !isFullyReported,
+      is_incomplete: !isFullyReported,
       counted: isFullyReported ? this.#counted(tokens) : undefined,
     };
   }
@@ -237,7 +237,7 @@ export class MeteredModelClient {
           throttle: {
             class: policy.cause,
             retry_after: wait(failure.retryAfterMs),
-            crowded: failure.isConcurrencyLimit,
+            is_concurrency_limit: failure.isConcurrencyLimit,
           },
         };
       case 'park': {
@@ -245,7 +245,7 @@ export class MeteredModelClient {
         return { park: { on: policy.on, detail: describeFailure(provider, failure), probe_in: probeIn, credential } };
       }
       case 'retry':
-        return { no_answer: { probe_in: probeMs, reached: failure.status !== undefined } };
+        return { inconclusive: { probe_in: probeMs, got_response: failure.status !== undefined } };
       default:
         return {};
     }

@@ -49,8 +49,8 @@ export class OwnLogin {
         weight: 1,
         reserves_cap: false,
         cap: MIN_OUTPUT_TOKENS,
-        least_cap: MIN_OUTPUT_TOKENS,
-        most_input: 0,
+        min_cap: MIN_OUTPUT_TOKENS,
+        max_input: 0,
         price: maxPrice(this.#modelClient.metadata, 0),
       }),
     });

@@ -24,6 +24,9 @@ export type FailurePolicy =
  * 2. `MeteredModelClient` settles the call with this table's action. The settle script in Redis then slows the model
  *    down or parks the provider, for all workers.
  * 3. `RetryingCall` applies the action to the call itself: it queues again, fails over, or snoozes its job.
+ *
+ * The rate limit headers of any response go to lua/gate/observe-limits.lua. Under the user's own login, Claude Code
+ * reports its limits itself: see agents/claude-code/account-errors.ts.
  */
 export const RETRY_POLICY: Record<FailureClass, FailurePolicy> = {
   quota: { action: 'park', on: 'quota' },

@@ -41,7 +41,7 @@ export interface RetryingCallContext {
 const snooze = (wait: Waiting): AttemptEnded => new AttemptEnded({ kind: 'wait', wait });
 
 /**
- * Runs one model call, with its rate-limit waits, retries and fallback models. This is the only layer that retries.
+ * Runs one model call, with its rate-limit waits, retries and fallback models. No other code resends a model call.
  * retry-policy.ts says what it does about each class of failure.
  */
 export class RetryingCall {
@@ -54,7 +54,7 @@ export class RetryingCall {
   #throttles = 0;
   /** The model that rejected the output cap as too high. */
   #capRejectedBy: MeteredModelClient | undefined;
-  /** The models that answered this call with a 403 while a probe got through, and why the job fails at the next 403. */
+  /** The models whose 403 was not account-wide, each with the probe's finding. The next 403 from one fails the job. */
   readonly #forbidden = new Map<MeteredModelClient, ForbiddenCause>();
   /** The quirks that this call has been retried for, each with its route. */
   readonly #retriedQuirks = new Set<string>();
@@ -72,7 +72,7 @@ export class RetryingCall {
     for (;;) {
       const { client, result } = await this.#sendOnce();
       if (result.ok) return this.#accept(client, result.reply, result.metering?.tokens ?? NO_TOKENS);
-      this.#caller.dropped.throwIfAborted();
+      this.#caller.abortSignal.throwIfAborted();
       const rejection = await this.#handleFailure(client, result.failure);
       if (rejection) return rejection;
     }
@@ -225,7 +225,7 @@ export class RetryingCall {
   async #probe(client: MeteredModelClient): Promise<CompletionResult | undefined> {
     const { cause, failure } = await probeAccess(client, this.#context.otherModel(client), async (probed, probe) => {
       const sendResult = await this.#sendTo(probed, probe, false);
-      this.#caller.dropped.throwIfAborted();
+      this.#caller.abortSignal.throwIfAborted();
       if (sendResult.kind === 'sent') return sendResult.result;
       if (sendResult.kind === 'parked' || sendResult.kind === 'overloaded') return undefined;
       if (sendResult.kind === 'snooze') throw snooze(sendResult.waiting);
@@ -248,7 +248,7 @@ export class RetryingCall {
   }
 
   async #sleep(ms: number): Promise<undefined> {
-    const { stopping } = this.#caller;
-    if (ms > 0) await sleep(ms, undefined, { signal: stopping }).catch(() => stopping.throwIfAborted());
+    const { stopSignal } = this.#caller;
+    if (ms > 0) await sleep(ms, undefined, { signal: stopSignal }).catch(() => stopSignal.throwIfAborted());
   }
 }

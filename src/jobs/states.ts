@@ -27,12 +27,12 @@ export const TRANSITIONS: Record<JobState | 'new', Partial<Record<JobState, stri
   },
   dead: {
     queued: 'retried',
-    dead: 'landed work rejected',
-    cancelled: 'dropped',
+    dead: 'its landed commit is reverted or blamed',
+    cancelled: 'dead letter dropped',
     skipped: 'skipped',
   },
   cancelled: {},
-  skipped: { skipped: 'landed work rejected' },
+  skipped: { skipped: 'its landed commit is reverted or blamed' },
 };
 
 export const BATCH_STATES = ['running', 'succeeded', 'incomplete', 'cancelled'] as const;

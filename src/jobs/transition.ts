@@ -15,7 +15,7 @@ export interface RetryState {
   /** Counts the deaths of the job's worker since its last checkpoint. */
   crashes: number;
   /** The job's commit is on the branch, or any process may now push it there, so the job must not die. */
-  committed: boolean;
+  isLandingRecorded: boolean;
 }
 
 export interface Transition {
@@ -35,7 +35,7 @@ export const hasAttemptsLeft = (job: Pick<RetryState, 'failed_attempts' | 'max_a
  * Decides a job's next state from the outcome of its attempt. `random` is in [0, 1), for jitter. `TRANSITIONS` in
  * states.ts also lists the changes that have other causes.
  */
-export function transition(
+export function nextStateAfter(
   job: RetryState,
   outcome: Exclude<Outcome, { kind: 'revoked' }>,
   random: number,
@@ -48,15 +48,15 @@ export function transition(
       return { state: 'queued', wait: outcome.wait };
 
     case 'crashed': {
-      if (job.committed || job.crashes + 1 < MAX_CRASHES)
+      if (job.isLandingRecorded || job.crashes + 1 < MAX_CRASHES)
         return { state: 'queued', wait: { on: 'slot' }, spends: 'crash' };
-      const message = `The job's worker died ${MAX_CRASHES} times without saving a checkpoint. Look for a command that exhausts memory.`;
+      const message = `A worker died while running this job ${MAX_CRASHES} times, with no checkpoint in between. Look for a command that exhausts memory.`;
       return { state: 'dead', spends: 'crash', error: { reason: 'crash_loop', message } };
     }
 
     case 'failed': {
       const error = { reason: outcome.reason, message: truncate(outcome.message, LIMITS.errorLength) };
-      const isRetried = job.committed || (isRetryable(outcome.reason) && hasAttemptsLeft(job));
+      const isRetried = job.isLandingRecorded || (isRetryable(outcome.reason) && hasAttemptsLeft(job));
       if (!isRetried) return { state: 'dead', spends: 'attempt', error };
       const forMs = backoffMs(job.backoff_seconds * 1000, job.failed_attempts + 1, random);
       return { state: 'queued', wait: { on: 'backoff', forMs }, spends: 'attempt', error };

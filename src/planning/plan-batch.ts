@@ -11,7 +11,7 @@ export interface PlannedBatch {
   id: string;
   spec: BatchSpec;
   jobs: OrderedJobs;
-  check: JobSpec | undefined;
+  finalVerifyJob: JobSpec | undefined;
 }
 
 export const newPlanner = async ({ config, store, workspaces }: PlanningContext): Promise<Planner> =>
@@ -40,6 +40,6 @@ export async function planBatch(
     id,
     spec: { ...spec, branch: planner.branchOf(planned) },
     jobs: planned,
-    check: await planner.finalVerifyJobFor(planned),
+    finalVerifyJob: await planner.finalVerifyJobFor(planned),
   };
 }

@@ -32,7 +32,7 @@ export function createClient(endpoint: Endpoint, env: NodeJS.ProcessEnv): Provid
   };
   const secrets = [endpoint.key?.trim() ?? '', ...(endpoint.secrets ?? [])];
   const context: EndpointContext = {
-    route: proxy ? `${url.host} through the proxy ${new URL(proxy).host}` : url.host,
+    destination: proxy ? `${url.host} through the proxy ${new URL(proxy).host}` : url.host,
     hostname,
     createAccumulator: () => dialect.createAccumulator(),
     sanitize: (text) => sanitize(text, secrets),

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Jobs } from '../store/jobs/jobs.ts';
 import type { LandedJob, Landings, RejectionReason } from '../store/jobs/landings.ts';
-import type { Claim } from '../store/jobs/queue.ts';
+import type { FencedJobId } from '../store/jobs/queue.ts';
 import type { Branches } from './branches.ts';
 import { targetOf } from './target.ts';
 import type { Target, Workspaces } from './types.ts';
@@ -20,7 +20,7 @@ export interface RevertRequest {
   /** Also revert the job's landed dependents. */
   cascade: boolean;
   /** The attempt that requests the revert. Absent if a user does. */
-  owner?: Claim;
+  owner?: FencedJobId;
 }
 
 export interface ReverterContext {
@@ -72,7 +72,7 @@ async function revertOne(
   context: ReverterContext,
   job: LandedJob,
   rejection: RejectionReason,
-  owner?: Claim,
+  owner?: FencedJobId,
 ): Promise<string[] | undefined> {
   const { landings, workspaces, branches } = context;
   const target = await branchOf(context, job.id);

@@ -135,7 +135,7 @@ describe('the shared slow-down', () => {
   test('a concurrency error lowers the number of calls in flight', async () => {
     const gate = await startScriptedGate(ROOMY);
     const calls = await Promise.all(['a', 'b', 'c', 'd'].map((job) => gate.admit(job)));
-    await gate.settle(calls[0], { throttle: { class: 'rate', crowded: true } });
+    await gate.settle(calls[0], { throttle: { class: 'rate', is_concurrency_limit: true } });
     await gate.advance(10_000);
     expect(await gate.admit('e')).toMatchObject({ kind: 'wait' });
     await gate.settle(calls[1], { served: true });
@@ -199,7 +199,7 @@ describe('probes', () => {
     const { gate, probe } = await parkedAndDue();
     for (let failures = 0, call = probe; failures < 3; failures++, call = await gate.admit('a')) {
       expect(await gate.pool()).toHaveProperty('parked');
-      await gate.settle(call, { no_answer: { probe_in: 60_000, reached } });
+      await gate.settle(call, { inconclusive: { probe_in: 60_000, got_response: reached } });
       await gate.advance(60_000);
     }
     expect('parked' in (await gate.pool())).toBe(!reached);

@@ -145,7 +145,7 @@ test('no budget is passed however calls interleave or end, and every hold return
             const [call] = open.splice(which % open.length, 1);
             const told = { input: Math.floor(call.input * used), output: Math.floor(call.cap * used) };
             const reported = { input_tokens: told.input, output_tokens: told.output };
-            const bill = { tokens: reported, nano_usd: costOf(told.input, told.output), open_ended: ends === 'cut' };
+            const bill = { tokens: reported, nano_usd: costOf(told.input, told.output), is_incomplete: ends === 'cut' };
             await gate.settle(call, { bill });
             if (ends === 'whole') Object.assign(call, told);
           }

@@ -58,8 +58,8 @@ export async function startGate(simulators, { provider = {}, fleet = {}, key = s
       routes: routesOf(spec),
       hasStarted: () => started,
       holdsWorkspace: () => false,
-      stopping: signal,
-      dropped: signal,
+      stopSignal: signal,
+      abortSignal: signal,
       timed: (work) => work(),
     };
     const history = historyOf(providers.get('main').api);

@@ -46,8 +46,8 @@ export async function startScriptedGate(limits = {}) {
         weight: 1,
         reserves_cap: false,
         cap: 1000,
-        least_cap: 100,
-        most_input: input,
+        min_cap: 100,
+        max_input: input,
         ...more,
       };
       const [admission] = await calls.admit({ provider: 'p', model, worker, day: DAY, left: [], requests: [waiter] });
@@ -55,7 +55,7 @@ export async function startScriptedGate(limits = {}) {
     },
     settle: ({ worker, call }, { bill, ...feedback } = {}) =>
       calls.settle({ worker, call, usage: { outcome: 'ok', ...bill }, ...feedback }),
-    observe: ({ worker, call }, readings) => calls.observe({ worker, call, refused: false, readings }),
+    observe: ({ worker, call }, readings) => calls.observe({ worker, call, throttled: false, readings }),
     reap: (worker) => run('gate/reap-worker', { worker }),
     pool: async (model) => (await calls.pools()).find((pool) => pool.model === model),
     async levels(model) {

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { LIMITS } from '../../src/jobs/limits.ts';
 import { failed } from '../../src/jobs/outcome.ts';
-import { transition } from '../../src/jobs/transition.ts';
+import { nextStateAfter } from '../../src/jobs/transition.ts';
 
 const next = (outcome, retryState = {}) =>
-  transition(
-    { failed_attempts: 0, max_attempts: 3, backoff_seconds: 5, crashes: 0, committed: false, ...retryState },
+  nextStateAfter(
+    { failed_attempts: 0, max_attempts: 3, backoff_seconds: 5, crashes: 0, isLandingRecorded: false, ...retryState },
     outcome,
     0,
   );
@@ -48,7 +48,7 @@ test('a crash spends no attempt, and the third in a row is a crash loop', () => 
 });
 
 test('a job whose commit may be on the branch is never dead', () => {
-  const retryState = { committed: true, crashes: 9, failed_attempts: 9 };
+  const retryState = { isLandingRecorded: true, crashes: 9, failed_attempts: 9 };
   expect(next({ kind: 'crashed' }, retryState).state).toBe('queued');
   expect(next(failed('refused', 'why'), retryState).state).toBe('queued');
 });

@@ -66,7 +66,7 @@ async function startTwoJobs() {
     await journal.save({
       entries: [ENTRY],
       snapshot: { id: 'old', data: Buffer.from('old') },
-      state: { append: ['old'] },
+      runnerState: { append: ['old'] },
     });
     const need = { input_tokens: 10, output_tokens: 10 };
     const request = { call: id, job: id, fence, rank: 0, since: 0, waited: 0, need, weight: 1, ...CAPS };
@@ -78,7 +78,7 @@ async function startTwoJobs() {
 }
 
 const ENTRY = { type: 'input', text: 'Work' };
-const CAPS = { cap: 100, least_cap: 10, most_input: 10 };
+const CAPS = { cap: 100, min_cap: 10, max_input: 10 };
 const USAGE = { outcome: 'ok', tokens: { input_tokens: 7 } };
 const settle = ({ id }, usage) => ['gate/settle', { worker: 'w1', call: id, served: true, usage }];
 const finish = ({ id, fence }, args) => ['jobs/finish', { id, fence, ...args }];

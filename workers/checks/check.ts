@@ -19,7 +19,10 @@ export interface CheckFailure {
   feedback: string;
 }
 
-/** One test of a job's work. To add one, write a file in this folder and list it in `checks.ts`. */
+/**
+ * One test of a job's work. To add one, write a file in this folder and list it in `checks.ts`. A new failure reason goes
+ * in `RETRYABLE` in src/jobs/states.ts, so that the agent gets the feedback, and in src/jobs/remedies.ts.
+ */
 export interface Check {
   /** The phase that its time is reported under. */
   phase: Phase;

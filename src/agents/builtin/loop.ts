@@ -33,7 +33,7 @@ async function runLoop(context: RunnerContext, saved: Entry[]): Promise<string> 
     const text = reply && finalText(thread, reply);
     if (text && !journal.note) return text;
 
-    caller.stopping.throwIfAborted();
+    caller.stopSignal.throwIfAborted();
     if (reply && !text) await respond(context, thread, reply);
     else if (journal.note)
       await thread.append({ type: 'input', messages: thread.history.userMessage(journal.note) }, { note: null });

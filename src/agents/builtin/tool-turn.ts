@@ -32,7 +32,7 @@ export async function runTools(context: RunnerContext, thread: Thread, calls: To
   const resumed = journal.delegation as ToolTurn | undefined;
   const [turn, unsaved] = resumed
     ? [resumed, {}]
-    : await stopwatch.time('tools', () => runCalls(context, thread, calls));
+    : await stopwatch.time('tools', () => runToolCalls(context, thread, calls));
   const rest = turn.outputs.some((output) => output.task) ? await runSubagents(context, turn, unsaved) : unsaved;
 
   const { outputs, filesChanged, undone } = turn;
@@ -67,7 +67,7 @@ export async function runTools(context: RunnerContext, thread: Thread, calls: To
   );
 }
 
-async function runCalls(
+async function runToolCalls(
   { lazyWorkspace, caller, signal }: RunnerContext,
   thread: Thread,
   calls: ToolCall[],

@@ -75,7 +75,7 @@ export class SessionCheckpointer {
     // Claude Code usually appends, but it removes lines when it retries an interrupted reply.
     const isAppendOnly = saved.every((line, i) => line === lines[i]);
     return {
-      state: isAppendOnly ? { append: [...lines.slice(saved.length), marker] } : { replace: [...lines, marker] },
+      runnerState: isAppendOnly ? { append: [...lines.slice(saved.length), marker] } : { replace: [...lines, marker] },
       snapshot,
       note: notes.filter(Boolean).join('\n\n') || null,
       pendingFailure: checkScopeViolations(undone, violatingTurns),

@@ -38,7 +38,7 @@ export async function runOnOwnLogin(context: RunnerContext, checkpointer: Sessio
           CLAUDE_CODE_MAX_RETRIES: MAX_RETRIES,
         },
         expose: login.expose,
-        signal: AbortSignal.any([caller.dropped, monitor.signal]),
+        signal: AbortSignal.any([caller.abortSignal, monitor.signal]),
         onStart: (message) => monitor.start(message),
         onEvent: (event) => monitor.handleEvent(event),
         onTurn: (turn) => monitor.afterTools(turn),

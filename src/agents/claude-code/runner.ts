@@ -6,7 +6,7 @@ import { runOnOwnLogin } from './own-login.ts';
 
 export const loadClaudeCode: Runner = async (context) => {
   const { journal } = context;
-  const checkpointer = new SessionCheckpointer(context, await journal.state());
+  const checkpointer = new SessionCheckpointer(context, await journal.runnerState());
   return {
     needsSetup: !journal.pendingFailure && (!checkpointer.answer || journal.note !== undefined),
     run: () => runUntilDone(context, checkpointer),
@@ -20,7 +20,7 @@ async function runUntilDone(context: RunnerContext, checkpointer: SessionCheckpo
   for (;;) {
     checkPendingFailure(context);
     if (checkpointer.answer && !journal.note) return checkpointer.answer;
-    caller.stopping.throwIfAborted();
+    caller.stopSignal.throwIfAborted();
     await run(context, checkpointer);
   }
 }

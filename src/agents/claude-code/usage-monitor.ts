@@ -88,7 +88,7 @@ export class UsageMonitor {
 
     checkPendingFailure(context);
     if (this.#pendingStop) throw this.#pendingStop;
-    context.caller.stopping.throwIfAborted();
+    context.caller.stopSignal.throwIfAborted();
     checkTurnLimit(context);
     this.#startTurnTimer();
     return isMainThread ? checkpointer.takeNote() : undefined;

@@ -40,7 +40,7 @@ export class CommandCheckpointer {
   }
 
   static async load(context: RunnerContext): Promise<CommandCheckpointer> {
-    const [record] = await context.journal.state();
+    const [record] = await context.journal.runnerState();
     return new CommandCheckpointer(
       context,
       record ? (JSON.parse(record) as State) : undefined,
@@ -155,7 +155,7 @@ export class CommandCheckpointer {
     const state = { undone: [], ...this.#state, ...changes };
     const record = JSON.stringify(state);
     const checkpoint: Checkpoint = {
-      state: record === JSON.stringify(this.#state) ? undefined : { replace: [record] },
+      runnerState: record === JSON.stringify(this.#state) ? undefined : { replace: [record] },
       snapshot: snapshot?.id === this.#snapshot?.id ? undefined : snapshot,
       progress: state.progress === this.#state?.progress ? undefined : parseProgress(state.progress),
       note,

@@ -78,7 +78,7 @@ export class Gateway {
     const api = ROUTES.get(path);
     const tokens = [headers['x-api-key']?.toString(), headers.authorization?.replace(/^Bearer +/i, '')];
     const session = tokens.map((token) => this.#sessions.get(token ?? '')).find(Boolean);
-    if (!session || session.caller.dropped.aborted)
+    if (!session || session.caller.abortSignal.aborted)
       return sendError(response, api ?? 'anthropic', 401, 'This token does not belong to a running attempt.');
     if (!api || method !== 'POST')
       return sendError(

@@ -114,8 +114,8 @@ export class GatewaySession {
       // Fallbacks replace only the job's own model, not another that the program chose.
       routes: request.model === own.model ? this.caller.routes : [{ provider: own.provider, model: request.model }],
       hasUnsavedCalls: call.subagent !== undefined || (!this.#hooks.canResume && this.#threads.size > 0),
-      stopping: AbortSignal.any([this.caller.stopping, this.ended, disconnected]),
-      dropped: AbortSignal.any([this.caller.dropped, this.ended, disconnected]),
+      stopSignal: AbortSignal.any([this.caller.stopSignal, this.ended, disconnected]),
+      abortSignal: AbortSignal.any([this.caller.abortSignal, this.ended, disconnected]),
     };
     this.ended.throwIfAborted();
     await this.#hooks.before(call);

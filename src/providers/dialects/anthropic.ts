@@ -172,7 +172,7 @@ const toolOf = memoizeWeak(({ name, description, parameters }: ToolSpec) => ({
 }));
 
 export const anthropic: Dialect = {
-  route: '/messages',
+  endpointPath: '/messages',
   // By convention an Anthropic base URL does not include `/v1`.
   versionPattern: /\/v1$/,
   azurePath: '/anthropic',

@@ -4,8 +4,8 @@ import type { Endpoint, History, Metering, ModelRequest, Reply, Target } from '.
 
 /** Everything that differs between wire formats. */
 export interface Dialect {
-  /** The route, below the API's version. */
-  route: string;
+  /** The endpoint's path, below the API's version. */
+  endpointPath: string;
   /** Matches a base URL's path that needs no `/v1` added. */
   versionPattern: RegExp;
   /** Where the API lives on an Azure host. */

@@ -193,7 +193,7 @@ const toolOf = memoizeWeak(({ name, description, parameters }: ToolSpec) => ({
 
 export const openaiChat: Dialect = {
   ...OPENAI_DIALECT,
-  route: '/chat/completions',
+  endpointPath: '/chat/completions',
 
   body: ({ model, conversation: { system, tools, messages }, maxOutputTokens, cacheKey }, hostname) => ({
     model,

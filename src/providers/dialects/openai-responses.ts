@@ -140,7 +140,7 @@ const toolOf = memoizeWeak(({ name, description, parameters }: ToolSpec) => ({
 
 export const openaiResponses: Dialect = {
   ...OPENAI_DIALECT,
-  route: '/responses',
+  endpointPath: '/responses',
 
   body: ({ model, conversation: { system, tools, messages }, maxOutputTokens, cacheKey }, hostname) => ({
     model,

@@ -15,8 +15,8 @@ const HINTS: [code: RegExp, hint: string][] = [
   [/^(EMFILE|ENFILE)$/, 'Too many files are open: raise `ulimit -n`, or lower max_in_flight.'],
 ];
 
-/** The failure for a call that got no HTTP response. `route` names its destination, for the message. */
-export function networkFailure(error: Error, route: string, sanitize: (text: string) => string): Failure {
+/** The failure for a call that got no HTTP response. `destination` is for the message. */
+export function networkFailure(error: Error, destination: string, sanitize: (text: string) => string): Failure {
   const code = asString(asObject(error).code);
   // Only the key can hold such a character: configured headers are validated at start-up.
   if (code === 'UND_ERR_INVALID_ARG' && /^invalid \S+ header$/.test(error.message)) {
@@ -24,10 +24,13 @@ export function networkFailure(error: Error, route: string, sanitize: (text: str
     return { class: 'auth', message };
   }
   if (error.message.startsWith('Proxy response (407)')) {
-    return { class: 'auth', message: `The call to ${route} got HTTP 407. Check the user and password in HTTPS_PROXY.` };
+    return {
+      class: 'auth',
+      message: `The call to ${destination} got HTTP 407. Check the user and password in HTTPS_PROXY.`,
+    };
   }
   const hint = HINTS.find(([pattern]) => pattern.test(code))?.[1];
   // When every address of a host fails, Node's error has a code but no message.
-  const message = `The call to ${route} failed: ${sanitize(error.message || code)}.${hint ? ` ${hint}` : ''}`;
+  const message = `The call to ${destination} failed: ${sanitize(error.message || code)}.${hint ? ` ${hint}` : ''}`;
   return { class: 'transient', message, ...(code && { code }) };
 }

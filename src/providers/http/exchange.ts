@@ -17,7 +17,7 @@ const LINGER_MS = 2000;
 /** What all calls to one endpoint share. */
 export interface EndpointContext {
   /** Where calls go, for messages. */
-  route: string;
+  destination: string;
   hostname: string;
   createAccumulator(): StreamAccumulator;
   /** Makes the provider's text safe to show. */
@@ -92,7 +92,7 @@ export class Exchange implements Dispatcher.DispatchHandlers {
   }
 
   onError(error: Error): void {
-    if (!this.#settled) this.#settle(networkFailure(error, this.#context.route, this.#context.sanitize));
+    if (!this.#settled) this.#settle(networkFailure(error, this.#context.destination, this.#context.sanitize));
   }
 
   /** Parsed on demand, because most responses need no headers. */

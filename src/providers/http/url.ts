@@ -8,13 +8,13 @@ const AZURE_DOMAINS = ['openai.azure.com', 'cognitiveservices.azure.com', 'servi
 
 export const isAzure = (hostname: string): boolean => AZURE_DOMAINS.some((domain) => isWithin(hostname, domain));
 
-/** Where a dialect's route lives below a base URL. */
-export function routeUrl({ route, versionPattern, azurePath }: Dialect, baseUrl: string): URL {
+/** The URL of a dialect's endpoint below a base URL. */
+export function routeUrl({ endpointPath, versionPattern, azurePath }: Dialect, baseUrl: string): URL {
   const url = new URL(baseUrl);
   let path = url.pathname.replace(/\/+$/, '');
   // Azure's portal shows a bare host, or a deployment's URL, which works only with an `api-version`.
   const isUnversionedDeployment = path.includes('/deployments/') && !url.searchParams.has('api-version');
   if (isAzure(url.hostname) && (path === '' || isUnversionedDeployment)) path = azurePath;
-  url.pathname = path.endsWith(route) ? path : `${path}${versionPattern.test(path) ? '' : '/v1'}${route}`;
+  url.pathname = path.endsWith(endpointPath) ? path : `${path}${versionPattern.test(path) ? '' : '/v1'}${endpointPath}`;
   return url;
 }

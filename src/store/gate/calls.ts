@@ -2,7 +2,7 @@ import type { Route } from '../../jobs/routes.ts';
 import type { Wait } from '../../jobs/states.ts';
 import type { Tokens } from '../../jobs/usage.ts';
 import type { StoreContext } from '../context.ts';
-import type { Claim } from '../jobs/queue.ts';
+import type { FencedJobId } from '../jobs/queue.ts';
 import { key } from '../keys.ts';
 import { spendingIn } from '../records.ts';
 import type { LuaList } from '../scripts.ts';
@@ -21,8 +21,8 @@ export interface AdmissionRequest {
   reserves_cap: boolean;
   cap: number;
   usual_cap?: number;
-  least_cap: number;
-  most_input: number;
+  min_cap: number;
+  max_input: number;
   price: { input: number; output: number } | undefined;
 }
 
@@ -44,7 +44,7 @@ export interface MustWait {
   contested: boolean;
   backlog: boolean;
   cause?: 'rate' | 'ramp' | 'overloaded';
-  refusals?: number;
+  throttles?: number;
 }
 
 export type AdmissionResult =
@@ -63,14 +63,14 @@ export interface CallUsage {
   tokens?: Tokens;
   nano_usd?: number;
   unpriced?: boolean;
-  open_ended?: boolean;
+  is_incomplete?: boolean;
 }
 
 export interface RateLimitFeedback {
   served?: true;
-  throttle?: { class: 'rate' | 'ramp' | 'overloaded'; retry_after?: number; crowded?: boolean };
+  throttle?: { class: 'rate' | 'ramp' | 'overloaded'; retry_after?: number; is_concurrency_limit?: boolean };
   park?: { on: Wait; detail: string; probe_in: number; credential: string };
-  no_answer?: { probe_in: number; reached: boolean };
+  inconclusive?: { probe_in: number; got_response: boolean };
 }
 
 export interface PoolState {
@@ -94,11 +94,11 @@ export interface Calls {
   admit(
     args: Route & { worker: string; day: string; left: string[]; requests: AdmissionRequest[] },
   ): Promise<AdmissionResult[]>;
-  recordWait(claim: Claim, on: Wait): Promise<void>;
-  observe(args: { worker: string; call: string; refused: boolean; readings: object }): Promise<void>;
+  recordWait(claim: FencedJobId, on: Wait): Promise<void>;
+  observe(args: { worker: string; call: string; throttled: boolean; readings: object }): Promise<void>;
   settle(args: RateLimitFeedback & { worker: string; call: string; usage: CallUsage }): Promise<void>;
   report(
-    args: Claim & Route & Pick<RateLimitFeedback, 'park'> & { day: string; usage?: CallUsage },
+    args: FencedJobId & Route & Pick<RateLimitFeedback, 'park'> & { day: string; usage?: CallUsage },
   ): Promise<Exclude<AdmissionResult, MustWait>>;
   probeNow(provider: string, credential?: string): Promise<void>;
   pools(): Promise<PoolState[]>;

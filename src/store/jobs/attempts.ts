@@ -4,18 +4,18 @@ import type { JobResult } from '../../jobs/job.ts';
 import type { Outcome } from '../../jobs/outcome.ts';
 import type { PhaseTimes } from '../../jobs/report.ts';
 import type { JobSpec } from '../../jobs/submission.ts';
-import { type RetryState, type Transition, transition } from '../../jobs/transition.ts';
+import { nextStateAfter, type RetryState, type Transition } from '../../jobs/transition.ts';
 import type { StoreContext } from '../context.ts';
 import { STORED_JOB_FIELDS } from '../keys.ts';
 import { readRecord } from '../pages.ts';
 import { type JobRecord, jsonIn, numberIn, specOf } from '../records.ts';
 import type { Jobs } from './jobs.ts';
 import { Journal } from './journal.ts';
-import type { Claim } from './queue.ts';
+import type { FencedJobId } from './queue.ts';
 import type { QueueChanges } from './queue-changes.ts';
 
 /** This is a job that a worker has claimed. */
-export interface Attempt extends Claim {
+export interface Attempt extends FencedJobId {
   batchId: string | undefined;
   spec: JobSpec;
   /** If true, the attempt runs its batch's `final_verify` and no agent. */
@@ -25,18 +25,18 @@ export interface Attempt extends Claim {
   /** Counts how often the job has been sent back after landing. */
   round: number;
   /** Lists what the job already has on the branch, if this attempt is a rework. */
-  earlier: { commits: string[]; files: string[] } | undefined;
+  alreadyLanded: { commits: string[]; files: string[] } | undefined;
   retryState: RetryState;
   journal: Journal;
 }
 
 export interface Attempts {
   /** Starts an attempt. Returns undefined if the queue entry is out of date or the job must wait again. */
-  claim(claim: Claim, worker: { id: string; leaseMs: number }): Promise<Attempt | undefined>;
+  claim(claim: FencedJobId, worker: { id: string; leaseMs: number }): Promise<Attempt | undefined>;
   /** Ends an attempt. Returns the job's transition, or undefined if the attempt no longer owned the job. */
   finish(attempt: Attempt, outcome: Outcome, times?: PhaseTimes): Promise<Transition | undefined>;
   /** Ends the attempt of a dead worker, if that attempt still owns the job. */
-  rescue(claim: Claim): Promise<Transition | undefined>;
+  rescue(claim: FencedJobId): Promise<Transition | undefined>;
 }
 
 /** BullMQ's locks also expire while Redis is down. Their owner gets this long to reconnect and save what it holds. */
@@ -45,7 +45,7 @@ const STALL_GRACE_MS = 1000;
 const retryStateOf = (record: JobRecord, spec: JobSpec): RetryState => ({
   failed_attempts: numberIn(record, 'failed_attempts'),
   crashes: numberIn(record, 'crashes'),
-  committed: record.committed !== undefined,
+  isLandingRecorded: record.committed !== undefined,
   max_attempts: spec.max_attempts,
   backoff_seconds: spec.backoff_seconds,
 });
@@ -54,7 +54,7 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
   const { run, change, followUp } = context;
 
   async function apply(
-    { id, fence }: Claim,
+    { id, fence }: FencedJobId,
     next: Transition,
     times?: PhaseTimes,
     commits: string[] = [],
@@ -79,15 +79,15 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
 
   /** Reads the record again first, because a landing may have been proposed or dropped since the claim. */
   async function applyToCurrent(
-    claim: Claim,
+    claim: FencedJobId,
     outcome: Exclude<Outcome, { kind: 'revoked' }>,
     times?: PhaseTimes,
   ): Promise<Transition | undefined> {
     const record = await readRecord<JobRecord>(run, claim.id);
-    return record && apply(claim, transition(retryStateOf(record, specOf(record)), outcome, Math.random()), times);
+    return record && apply(claim, nextStateAfter(retryStateOf(record, specOf(record)), outcome, Math.random()), times);
   }
 
-  const rescue = (claim: Claim): Promise<Transition | undefined> => applyToCurrent(claim, { kind: 'crashed' });
+  const rescue = (claim: FencedJobId): Promise<Transition | undefined> => applyToCurrent(claim, { kind: 'crashed' });
 
   return {
     async claim(claim, worker) {
@@ -111,7 +111,7 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
         isFinalVerify: record[STORED_JOB_FIELDS.is_final_verify] !== undefined,
         depth: numberIn(record, 'depth'),
         round: numberIn(record, 'round'),
-        earlier: commits && { commits, files: jsonIn<JobResult>(record, 'result')?.files ?? [] },
+        alreadyLanded: commits && { commits, files: jsonIn<JobResult>(record, 'result')?.files ?? [] },
         retryState: retryStateOf(record, spec),
         journal,
       };
@@ -120,16 +120,22 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
     async finish(attempt, outcome, times) {
       if (outcome.kind === 'revoked') return undefined;
       if (outcome.kind === 'failed') return applyToCurrent(attempt, outcome, times);
-      if (outcome.kind !== 'done') return apply(attempt, transition(attempt.retryState, outcome, Math.random()), times);
+      if (outcome.kind !== 'done')
+        return apply(attempt, nextStateAfter(attempt.retryState, outcome, Math.random()), times);
 
       const { text, commit, files } = outcome.result;
-      const commits = [...(attempt.earlier?.commits ?? []), ...(commit ? [commit] : [])];
+      const commits = [...(attempt.alreadyLanded?.commits ?? []), ...(commit ? [commit] : [])];
       const result = {
         text,
         commit: commits.at(-1) ?? null,
-        files: [...new Set([...(attempt.earlier?.files ?? []), ...files])],
+        files: [...new Set([...(attempt.alreadyLanded?.files ?? []), ...files])],
       };
-      return apply(attempt, transition(attempt.retryState, { kind: 'done', result }, Math.random()), times, commits);
+      return apply(
+        attempt,
+        nextStateAfter(attempt.retryState, { kind: 'done', result }, Math.random()),
+        times,
+        commits,
+      );
     },
 
     rescue,

@@ -7,7 +7,7 @@ import type { StoreContext } from '../context.ts';
 import { key, STORED_JOB_FIELDS } from '../keys.ts';
 import { type JobRecord, jsonIn, numberIn } from '../records.ts';
 import type { Jobs, StoredSnapshot } from './jobs.ts';
-import type { Claim } from './queue.ts';
+import type { FencedJobId } from './queue.ts';
 
 export type PendingFailure = Omit<JobError, 'at'>;
 
@@ -19,13 +19,13 @@ export interface Checkpoint {
   /** This is a message for the agent's next turn. Null means that the agent has now received it. */
   note?: string | null;
   /**
-   * This failure will end the attempt. It is saved with its cause, so that a refused run cannot continue after a crash.
+   * This failure will end the attempt. It is saved with its cause, so that a crash cannot erase it.
    */
   pendingFailure?: PendingFailure;
   /** This is the runner's own record of a turn that is waiting for children. Null means that the turn is complete. */
   delegation?: object | null;
   /** These are lines that a runner keeps for itself, such as another program's session. */
-  state?: { append: string[] } | { replace: string[] };
+  runnerState?: { append: string[] } | { replace: string[] };
   workedMs?: number;
 }
 
@@ -40,7 +40,7 @@ export class Journal {
   /** Counts the model's saved replies over the job's whole life. */
   turns: number;
   /** Counts the turns before the last retry of a dead job. They do not count against `max_turns`. */
-  readonly spentTurns: number;
+  readonly turnsBeforeRetry: number;
   /**
    * This is the working time up to the last checkpoint, carried over after a wait or a change of worker. Work after
    * that checkpoint does not count.
@@ -54,13 +54,13 @@ export class Journal {
 
   readonly #context: StoreContext;
   readonly #jobs: Jobs;
-  readonly #claim: Claim;
+  readonly #claim: FencedJobId;
   readonly #conversationAt: number;
   #length: number;
   #revision: number;
   #saving = Promise.resolve();
 
-  constructor(context: StoreContext, jobs: Jobs, claim: Claim, record: JobRecord) {
+  constructor(context: StoreContext, jobs: Jobs, claim: FencedJobId, record: JobRecord) {
     this.#context = context;
     this.#jobs = jobs;
     this.#claim = claim;
@@ -68,7 +68,7 @@ export class Journal {
     this.#length = numberIn(record, 'entries');
     this.#revision = numberIn(record, 'revision');
     this.turns = numberIn(record, 'turns');
-    this.spentTurns = numberIn(record, 'spent_turns');
+    this.turnsBeforeRetry = numberIn(record, 'spent_turns');
     this.workedMs = numberIn(record, 'worked_ms');
     this.note = record.note;
     this.pendingFailure = jsonIn(record, STORED_JOB_FIELDS.pending_failure);
@@ -88,7 +88,7 @@ export class Journal {
     return this.#revision === 0 && !this.inherited ? undefined : this.#jobs.snapshot(this.#claim.id);
   }
 
-  async state(): Promise<string[]> {
+  async runnerState(): Promise<string[]> {
     return this.#revision === 0 ? [] : this.#context.redis.lrange(key('job', this.#claim.id, 'state'), 0, -1);
   }
 
@@ -113,7 +113,7 @@ export class Journal {
     note,
     pendingFailure,
     delegation,
-    state,
+    runnerState,
     workedMs,
   }: Checkpoint): Promise<void> {
     const replies = entries.filter((entry) => entry.type === 'reply').length;
@@ -134,7 +134,7 @@ export class Journal {
     if (progress)
       events.push({ type: 'job.progress', data: JSON.stringify({ next_action: progress.next_action.slice(0, 200) }) });
 
-    const stateLines = !state ? [] : 'replace' in state ? state.replace : state.append;
+    const stateLines = !runnerState ? [] : 'replace' in runnerState ? runnerState.replace : runnerState.append;
     const at = new Date().toISOString();
     const args = {
       id: this.#claim.id,
@@ -144,7 +144,7 @@ export class Journal {
       events,
       snapshot_id: snapshot?.id,
       state_lines: stateLines.length,
-      resets_state: state && 'replace' in state,
+      resets_state: runnerState && 'replace' in runnerState,
     };
     const lines = entries.map((entry) => encodeJson({ at, ...entry }));
 

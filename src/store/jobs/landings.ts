@@ -7,7 +7,7 @@ import { jsonIn, numberIn } from '../records.ts';
 import type { LuaList } from '../scripts.ts';
 import type { StoredSnapshot } from './jobs.ts';
 import { branchDigest } from './new-jobs.ts';
-import type { Claim } from './queue.ts';
+import type { FencedJobId } from './queue.ts';
 
 export interface Branch {
   repo: string;
@@ -28,7 +28,7 @@ export interface PendingLanding extends Landing {
 }
 
 /** This is a job with work on its branch, as it was read. Acting on it does nothing if the job has changed since. */
-export interface LandedJob extends Claim {
+export interface LandedJob extends FencedJobId {
   key: string | undefined;
   state: JobState;
   failedAttempts: number;
@@ -49,12 +49,12 @@ export interface Landings {
   /** Returns the job's landing if it has landed, or else any job's commit that is being pushed to the branch. */
   status(jobId: string, branch: Branch): Promise<{ landed?: Landing; pending?: PendingLanding }>;
   /** Records a commit that is about to be pushed. It does nothing if another landing is pending on the branch. */
-  propose(owner: Claim, branch: Branch, landing: Landing, data: Buffer): Promise<void>;
+  propose(owner: FencedJobId, branch: Branch, landing: Landing, data: Buffer): Promise<void>;
   proposeRevert(
     job: LandedJob,
     branch: Branch,
     revert: { commit: string; data: Buffer; snapshot: StoredSnapshot; rejection: RejectionReason },
-    owner?: Claim,
+    owner?: FencedJobId,
   ): Promise<void>;
   close(branch: Branch, commit: string, landed: boolean): Promise<void>;
   /** Returns the branches whose pending commit is older than `ms`. */
@@ -64,7 +64,7 @@ export interface Landings {
     job: LandedJob,
     action: 'rework' | 'undone' | 'stuck',
     rejection: RejectionReason,
-    owner?: Claim,
+    owner?: FencedJobId,
   ): Promise<void>;
   /**
    * Returns the batch's landed jobs in the order of their landing. `changes` goes up whenever one of the batch's jobs
@@ -73,10 +73,11 @@ export interface Landings {
   ofBatch(batchId: string): Promise<{ jobs: LandedJob[]; changes: number }>;
   /** Returns the landed jobs among this job and its dependents, each after its own dependencies. */
   ofLineage(jobId: string): Promise<LandedJob[]>;
-  recordFinalVerify(owner: Claim, changes: number, error: Omit<JobError, 'at'> | undefined): Promise<void>;
+  recordFinalVerify(owner: FencedJobId, changes: number, error: Omit<JobError, 'at'> | undefined): Promise<void>;
 }
 
-const claimOf = (owner: Claim | undefined): Claim | undefined => owner && { id: owner.id, fence: owner.fence };
+const claimOf = (owner: FencedJobId | undefined): FencedJobId | undefined =>
+  owner && { id: owner.id, fence: owner.fence };
 const wellFormed = ({ reason, message, note }: RejectionReason): RejectionReason => ({
   reason,
   message: message.toWellFormed(),

@@ -8,10 +8,10 @@ import { IMPATIENT_TIMEOUT_MS, isOutage } from '../connection.ts';
 import type { LuaList } from '../scripts.ts';
 
 /**
- * Identifies one attempt at one job. The fence goes up when an attempt ends, which invalidates its entry and its
- * writes.
+ * A job's id with its fence at one moment. The fence goes up whenever the job enters a state other than `running`, which
+ * invalidates the old queue entry and the old attempt's writes.
  */
-export interface Claim {
+export interface FencedJobId {
   id: string;
   fence: number;
 }
@@ -20,7 +20,7 @@ export interface Claim {
  * This is a job's entry in BullMQ, which decides when the job gets a slot or lists it as dead. The job's record is the
  * source of truth, so a lost entry can be added again.
  */
-export type QueueEntry = Claim & ({ rank: number; delay: number; reason?: undefined } | { reason: Reason });
+export type QueueEntry = FencedJobId & ({ rank: number; delay: number; reason?: undefined } | { reason: Reason });
 
 export interface Consumer {
   /** Starts or stops taking new entries. Running attempts are not affected. */
@@ -36,12 +36,12 @@ export interface JobQueue {
   /** Removes entries that are still waiting. An entry that is missed is out of date, so its claim will be refused. */
   remove(entries: LuaList<QueueEntry>): Promise<void>;
   /** Removes the entries of one page whose jobs are no longer dead. Returns where the next page starts. */
-  pruneDeadLetters(from: number, count: number, isCurrent: (claim: Claim) => Promise<boolean>): Promise<number>;
+  pruneDeadLetters(from: number, count: number, isCurrent: (claim: FencedJobId) => Promise<boolean>): Promise<number>;
   /** Frees a dead worker's slots, without waiting for BullMQ to detect that its entries have stalled. */
   freeSlots(worker: string): Promise<void>;
   setCap(cap: { max_concurrent: number; paused: boolean }): Promise<void>;
   /** Calls `attempt` for each entry. An entry holds a slot until that promise settles. */
-  consume(worker: string, attempt: (claim: Claim) => Promise<void>): Consumer;
+  consume(worker: string, attempt: (claim: FencedJobId) => Promise<void>): Consumer;
   close(): Promise<void>;
 }
 
@@ -50,14 +50,14 @@ const QUEUE = 'jobs';
 const DEAD_LETTER_QUEUE = 'dead-letters';
 const PREFIX = 'sluice:bull';
 
-const entryIdOf = ({ id, fence }: Claim): string => `${id}-${fence}`;
+const entryIdOf = ({ id, fence }: FencedJobId): string => `${id}-${fence}`;
 
-function parseEntryId(entryId: string): Claim {
+function parseEntryId(entryId: string): FencedJobId {
   const dash = entryId.lastIndexOf('-');
   return { id: entryId.slice(0, dash), fence: Number(entryId.slice(dash + 1)) };
 }
 
-function bullJobOf(entry: QueueEntry): [name: string, data: Claim, options: JobsOptions] {
+function bullJobOf(entry: QueueEntry): [name: string, data: FencedJobId, options: JobsOptions] {
   const [data, jobId] = [{ id: entry.id, fence: entry.fence }, entryIdOf(entry)];
   if (entry.reason) return [entry.reason, data, { jobId }];
   // BullMQ runs lower priorities first, and its lowest is 1.
@@ -70,15 +70,15 @@ export function createJobQueue(connect: () => Redis, log: Logger): JobQueue {
     if (!isOutage(err) && !('syscall' in err)) log.debug({ err }, 'BullMQ reported an error');
   };
   const connection = connect();
-  const open = (name: string): Queue<Claim> =>
-    new Queue<Claim>(name, {
+  const open = (name: string): Queue<FencedJobId> =>
+    new Queue<FencedJobId>(name, {
       connection,
       prefix: PREFIX,
       defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
       streams: { events: { maxLen: 1000 } },
     }).on('error', logError);
   const [queue, deadLetters] = [open(QUEUE), open(DEAD_LETTER_QUEUE)];
-  const queueOf = (entry: QueueEntry): Queue<Claim> => (entry.reason ? deadLetters : queue);
+  const queueOf = (entry: QueueEntry): Queue<FencedJobId> => (entry.reason ? deadLetters : queue);
 
   const waitBriefly = (work: Promise<unknown>): Promise<void> =>
     new Promise((resolve) => {
@@ -136,7 +136,7 @@ export function createJobQueue(connect: () => Redis, log: Logger): JobQueue {
     },
 
     consume(name, attempt) {
-      const worker = new Worker<Claim>(QUEUE, (entry) => attempt(entry.data), {
+      const worker = new Worker<FencedJobId>(QUEUE, (entry) => attempt(entry.data), {
         connection: connect(),
         prefix: PREFIX,
         name,

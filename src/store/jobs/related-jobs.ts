@@ -6,7 +6,7 @@ import { STORED_JOB_FIELDS } from '../keys.ts';
 import { jsonIn } from '../records.ts';
 import type { LuaList } from '../scripts.ts';
 import { initialFields, type NewJob } from './new-jobs.ts';
-import type { Claim } from './queue.ts';
+import type { FencedJobId } from './queue.ts';
 
 /** Summarises the result of another job. */
 export interface JobSummary {
@@ -25,7 +25,7 @@ export interface RelatedJobs {
    * Creates the children that do not exist yet, with the files of the parent's last checkpoint. Children beyond
    * `maxDescendants` are left out.
    */
-  spawn(parent: Claim, children: NewJob[], maxDescendants: number): Promise<Map<string, JobSummary>>;
+  spawn(parent: FencedJobId, children: NewJob[], maxDescendants: number): Promise<Map<string, JobSummary>>;
   byKey(batchId: string, keys: string[]): Promise<JobSummary[]>;
   belowStage(batchId: string, stage: number): Promise<JobSummary[]>;
 }

@@ -34,11 +34,11 @@ export interface Submissions {
   earlier(idempotencyKey: string): Promise<Earlier | undefined>;
   job(newJob: NewJob, idempotency?: Idempotency): Promise<Accepted<Job>>;
   /**
-   * `check` is the job that runs the batch's `final_verify`. With `schedule`, the jobs run only in that schedule's
+   * `finalVerifyJob` runs the batch's `final_verify`. With `schedule`, the jobs run only in that schedule's
    * windows.
    */
   batch(
-    batch: { id: string; spec: BatchSpec; check?: JobSpec; schedule?: string },
+    batch: { id: string; spec: BatchSpec; finalVerifyJob?: JobSpec; schedule?: string },
     jobs: OrderedJobs,
     idempotency?: Idempotency,
   ): Promise<Accepted<Batch>>;
@@ -191,7 +191,7 @@ export function createSubmissions(
       return earlier ? { earlier } : { item: toJob(record) };
     },
 
-    batch({ id, spec, check, schedule }, planned, idempotency) {
+    batch({ id, spec, finalVerifyJob, schedule }, planned, idempotency) {
       const { max_concurrent, canary: starts_left } = spec;
       const fields = [
         JSON.stringify({
@@ -202,10 +202,10 @@ export function createSubmissions(
           ...budgetFields(spec),
         }),
       ];
-      if (check)
+      if (finalVerifyJob)
         fields.push(
           initialFields(
-            { id: finalVerifyId(id), spec: check },
+            { id: finalVerifyId(id), spec: finalVerifyJob },
             { batch_id: id, [STORED_JOB_FIELDS.is_final_verify]: 1 },
           ),
         );

@@ -2,12 +2,12 @@ import type { StoreContext } from '../context.ts';
 import { key } from '../keys.ts';
 import type { LuaList } from '../scripts.ts';
 import type { Attempts } from './attempts.ts';
-import type { Claim } from './queue.ts';
+import type { FencedJobId } from './queue.ts';
 
 /** Tracks which workers are alive, and rescues the jobs of those that are not. */
 export interface Workers {
   /** Renews the worker's lease, and returns its attempts that have lost their job. */
-  heartbeat(worker: string, leaseMs: number, attempts: Claim[]): Promise<Claim[]>;
+  heartbeat(worker: string, leaseMs: number, attempts: FencedJobId[]): Promise<FencedJobId[]>;
   /** Calls `listener` as soon as the worker loses a job, which is sooner than the next heartbeat would show it. */
   onRevoked(worker: string, listener: (jobId: string) => void): Promise<void>;
   expired(): Promise<string[]>;
@@ -32,7 +32,7 @@ export function createWorkers({ redis, run, queue, connect, log }: StoreContext,
 
   return {
     heartbeat: async (worker, lease, claims) =>
-      Object.values(await run<LuaList<Claim>>('jobs/heartbeat', { worker, lease, attempts: claims })),
+      Object.values(await run<LuaList<FencedJobId>>('jobs/heartbeat', { worker, lease, attempts: claims })),
 
     async onRevoked(worker, listener) {
       const subscriber = connect().on('message', (_channel: string, jobId: string) => listener(jobId));

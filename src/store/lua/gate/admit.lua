@@ -9,12 +9,12 @@
                        need          its estimated tokens, by dimension
                        weight        how many calls it counts as for the adaptive rate
                        reserves_cap  whether the provider may count its output cap against the token limit
-                       cap, usual_cap, least_cap   its output cap: with headroom, without it, and the lowest that is useful
-                       most_input    an upper bound on its input tokens
+                       cap, usual_cap, min_cap   its output cap: with headroom, without it, and the lowest that is useful
+                       max_input    an upper bound on its input tokens
                        price         { input, output }, per token
   returns  a result for each request, up to the first that must wait. Its `kind` is one of:
              go { cap, budgeted }
-             wait { as_of, ms, step, first, contested, backlog, cause, refusals }
+             wait { as_of, ms, step, first, contested, backlog, cause, throttles }
              parked { on, detail, as_of, ms }
              over_budget { budget, needs, as_of, day }
              unpriced { budget }
@@ -112,7 +112,7 @@ local function admit(request)
   local wait = admission_queue.enter(route_pools, { job = request.job, rank = request.rank, since = request.since, need = call.need })
   if wait then
     local limiter = model.state.adaptive_rate
-    if limiter and limiter.since > now then wait.cause, wait.refusals = limiter.cause, model.state.refusals end
+    if limiter and limiter.since > now then wait.cause, wait.throttles = limiter.cause, model.state.refusals end
     wait.contested, wait.backlog = admission_queue.slot_demand(model.name)
     return wait
   end

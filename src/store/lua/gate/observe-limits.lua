@@ -1,7 +1,7 @@
 --[[
   Learns a model's limits from the response headers of an open call, and corrects its buckets to match.
 
-  args     worker, call, refused, readings = { [dimension] = { perMinute, remaining, tolerance, fullInMs } }
+  args     worker, call, throttled, readings = { [dimension] = { perMinute, remaining, tolerance, fullInMs } }
   returns  false if the call is closed, or if the headers of a later call have been read
 ]]
 --- @include gate/adaptive-rate
@@ -22,7 +22,7 @@ local function learn(dimension, reading)
   local missing = reading.fullInMs and reading.fullInMs * rate
   -- A limit is stated per minute, but may be enforced over a much shorter time. Each reading gives a minimum capacity.
   local capacity = math.min(reading.perMinute, reading.remaining + (missing or call.need[dimension]))
-  if dimension == 'tokens' and missing and not args.refused and missing < 0.9 * call.cap then state.cap_is_free = true end
+  if dimension == 'tokens' and missing and not args.throttled and missing < 0.9 * call.cap then state.cap_is_free = true end
 
   -- The reading dates from this call's arrival. Since then the bucket has refilled, and later calls have drawn on it.
   local refilled = reading.remaining + rate * (now - call.at)
@@ -36,7 +36,7 @@ local function learn(dimension, reading)
     return
   end
 
-  bucket.capacity = args.refused and capacity or math.max(bucket.capacity, capacity)
+  bucket.capacity = args.throttled and capacity or math.max(bucket.capacity, capacity)
   local level = math.min(bucket.capacity, refilled - drawn)
   -- A reading overstates the level if the bucket has since overflowed, if it is in debt, or if output is still to come.
   local is_exact = refilled <= bucket.capacity and reading.remaining > reading.tolerance and dimension ~= 'output_tokens'

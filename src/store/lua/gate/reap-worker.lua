@@ -14,7 +14,7 @@ if #job_ids > 0 then return job_ids end
 local open_calls = keys.worker(args.worker, 'calls')
 for _, text in ipairs(redis.call('HVALS', open_calls)) do
   local call = cjson.decode(text)
-  billing.close_call(call, { pools.load_route(call.provider, call.model) }, { outcome = 'lost', open_ended = true })
+  billing.close_call(call, { pools.load_route(call.provider, call.model) }, { outcome = 'lost', is_incomplete = true })
 end
 redis.call('DEL', open_calls)
 redis.call('ZREM', keys.WORKERS, args.worker)

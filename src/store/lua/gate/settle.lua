@@ -6,9 +6,9 @@
 
   args     worker, call, usage (see lib/gate/billing.lua), and at most one of
            served     the provider accepted the call
-           throttle   { class, retry_after, crowded }: the provider refused it, as with a 429
+           throttle   { class, retry_after, is_concurrency_limit }: the provider throttled it, as with a 429
            park       { on, detail, probe_in, credential }: the provider cannot be used for now
-           no_answer  { probe_in, reached }: the call failed in a way that says nothing about the limits
+           inconclusive  { probe_in, got_response }: the call failed in a way that says nothing about the limits
   returns  false if the call was already closed
 ]]
 --- @include gate/adaptive-rate
@@ -28,7 +28,7 @@ local state, parked = model.state, provider.state.parked
 local is_probe = parked and parked.probe and parked.probe.call == args.call
 
 if args.throttle then
-  adaptive_rate.count_served(state, -call.weight)
+  adaptive_rate.count_admitted(state, -call.weight)
   adaptive_rate.slow_down(state, call, args.throttle)
 elseif args.served then
   adaptive_rate.record_success(state, call)
@@ -46,9 +46,9 @@ if args.park then
   if is_probe or not parked and call.at >= (provider.state.resumed_at or 0) then circuit_breaker.park(provider, args.park) end
 elseif is_probe and args.served then
   resume()
-elseif is_probe and args.no_answer then
-  parked.probe_at = now + args.no_answer.probe_in
-  if args.no_answer.reached then parked.failed_probes = (parked.failed_probes or 0) + 1 end
+elseif is_probe and args.inconclusive then
+  parked.probe_at = now + args.inconclusive.probe_in
+  if args.inconclusive.got_response then parked.failed_probes = (parked.failed_probes or 0) + 1 end
   if parked.failed_probes == MAX_FAILED_PROBES then resume() end
 end
 

@@ -6,7 +6,8 @@
            for a batch, upload = { id, size }; to add to a batch, also size_before
   ARGV[2]  the initial fields of the job or batch, or the batch's fields that change
   ARGV[3]  the initial fields of a new batch's final_verify job
-  returns  { late } if the caller has given up; { earlier } if the idempotency key is taken; { changed } if the batch
+  returns  { late } if the caller has given up, or its upload has expired;
+           { earlier } if the idempotency key is taken; { changed } if the batch
            has grown or been cancelled since it was read; otherwise { record } and the queue changes
 ]]
 --- @include jobs/follow-up

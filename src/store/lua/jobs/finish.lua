@@ -8,8 +8,8 @@
 --- @include jobs/follow-up
 
 local COSTS_KEPT, COSTS_TTL_MS = 200, 90 * 24 * 3600 * 1000
--- Fewer deaths could be chance. More would waste money on what is clearly a mistake in the batch.
-local DEATHS_TO_PAUSE = 5
+-- Fewer dead jobs could be chance. More would waste money on what is clearly a mistake in the batch.
+local DEAD_JOBS_TO_PAUSE = 5
 
 local job, key = jobs.load(args.id), keys.job(args.id)
 if not job or job.state ~= 'running' or tonumber(job.fence) ~= args.fence then
@@ -36,14 +36,14 @@ end
 
 -- A batch pauses itself if its first jobs all die for the same reason. It is `proven`, and no longer does so, once a
 -- job succeeds or dies for another reason. A spent budget is ignored, because it says nothing about the jobs.
-local function record_death(batch_key)
+local function record_dead_job(batch_key)
   hash.write(batch_key, { error = cjson.encode(args.error) })
   local batch = hash.read(batch_key, 'proven', 'first_reason', 'paused')
   if batch.proven or args.error.reason == 'budget_exceeded' then return end
   if (batch.first_reason or args.error.reason) ~= args.error.reason then return hash.write(batch_key, { proven = 1 }) end
   hash.write(batch_key, { first_reason = args.error.reason })
-  local deaths = redis.call('HINCRBY', batch_key, 'first_deaths', 1)
-  if deaths >= DEATHS_TO_PAUSE and not batch.paused and job_counts.runnable(job.batch_id) > 0 then
+  local dead_jobs = redis.call('HINCRBY', batch_key, 'first_deaths', 1)
+  if dead_jobs >= DEAD_JOBS_TO_PAUSE and not batch.paused and job_counts.runnable(job.batch_id) > 0 then
     batches.pause(job.batch_id, 'deaths')
   end
 end
@@ -72,7 +72,7 @@ if args.state == 'queued' then scheduler.enqueue(job, options) else job_state.se
 
 if args.commits and args.commits ~= job.commits then metrics.count(1, 'landings') end
 if args.state == 'succeeded' and not job.parent_id and not job.is_final_verify then record_cost() end
-if job.is_member and args.state == 'dead' then record_death(keys.batch(job.batch_id)) end
+if job.is_member and args.state == 'dead' then record_dead_job(keys.batch(job.batch_id)) end
 if job.is_member and args.state == 'succeeded' then
   redis.call('HSETNX', keys.batch(job.batch_id), 'proven', '1')
   if args.commits then redis.call('ZADD', keys.batch(job.batch_id, 'landed'), 'NX', redis.call('INCR', keys.SEQUENCE), job.id) end

@@ -4,7 +4,7 @@
   args     id, fence (the job's, as it was read), rejection = { reason, message, note }, owner = { id, fence }, and action:
            'rework'  the job gets another attempt, on the branch as it is now
            'undone'  the job dies, and the branch already lacks its changes
-           'stuck'   the job dies, and its changes cannot be taken off the branch
+           'stuck'   the job dies, and its changes cannot be reverted
   returns  { result: 'revoked', 'changed' or 'done' } and the queue changes
 ]]
 --- @include jobs/follow-up

@@ -4,7 +4,7 @@
   outcome     the label for the metrics; absent if the reservation was never used for a call
   counted     by dimension, what the call took from the rate limits; if absent, the estimate stands
   tokens      what the provider reported, with the cost in `nano_usd`, or else `unpriced`
-  open_ended  whether the call may have cost more than was reported, up to all that it held
+  is_incomplete  whether the call may have cost more than was reported, up to all that it held
 ]]
 --- @include core/metrics
 --- @include gate/accounts
@@ -80,6 +80,6 @@ function billing.close_call(call, route_pools, usage)
   if not usage.outcome then return accounts.charge(accounts.load(call.job, 'job'), { ms_gate = call.waited }) end
   local amounts = { ms_gate = call.waited, ms_model = now - call.at, nano_usd = nil, input_tokens = nil, output_tokens = nil }
   metrics.observe(now - call.at, 'call_latency', call.provider)
-  if usage.open_ended then add_unconfirmed(call, usage, amounts) end
+  if usage.is_incomplete then add_unconfirmed(call, usage, amounts) end
   billing.charge(call, usage, amounts)
 end

@@ -9,7 +9,7 @@ local PRIORITY_TTL_MS = 1500
 -- Returns the most that a call can cost with this output cap, by unit. Prices are per token.
 function budget_check.worst_case(request, cap)
   local price = request.price or { input = 0, output = 0 }
-  return { tokens = request.most_input + cap, nano_usd = math.ceil(request.most_input * price.input + cap * price.output) }
+  return { tokens = request.max_input + cap, nano_usd = math.ceil(request.max_input * price.input + cap * price.output) }
 end
 
 -- Returns the highest output cap that a call may take from a limit or budget that allows `tokens` more of output.
@@ -47,12 +47,12 @@ function budget_check.affordable_cap(request, call, cap)
 
   if #call_budgets == 0 then return cap end
   for _, budget in ipairs(call_budgets) do
-    local left, least = budget.limit - budget.spent, budget_check.worst_case(request, request.least_cap)[budget.unit]
+    local left, least = budget.limit - budget.spent, budget_check.worst_case(request, request.min_cap)[budget.unit]
     if budget.unit == 'nano_usd' and not request.price then return nil, { kind = 'unpriced', budget = budget } end
     if least > left then return nil, { kind = 'over_budget', budget = budget, needs = least, as_of = now, day = call.day } end
     local per_token = budget.unit == 'tokens' and 1 or request.price.output
     if per_token > 0 then
-      local affordable = request.least_cap + math.floor((left - least) / per_token)
+      local affordable = request.min_cap + math.floor((left - least) / per_token)
       cap = math.min(cap, affordable, budget_check.cap_with_headroom(request, affordable))
     end
   end

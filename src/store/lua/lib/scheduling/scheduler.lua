@@ -31,6 +31,7 @@ end
 function scheduler.ready_wait(job)
   local window_wait = windows.wait_of(job)
   if window_wait then return window_wait end
+  -- The public name of this wait is `schedule`, although no schedule is involved.
   if job.run_at and tonumber(job.run_at) > now then return { on = 'schedule', wake_at = job.run_at } end
   if not job.batch_id or job.is_final_verify then return { on = 'slot' } end
   return { on = 'slot', set = keys.batch(job.batch_id, dispatcher.ready_set_of(job)) }
