@@ -26,7 +26,7 @@ export async function openWorker(setup: Setup, id: string): Promise<Pick<Worker,
   const shells = await shellsOf(setup);
   const workspaces = workspacesOf(setup);
   const setupCache = setupCacheOf({ ...setup, log });
-  const store = await openStore({ ...redisOf(environment), patient: true, log });
+  const store = await openStore({ ...redisOf(environment), waitsForRedis: true, log });
   await store.limits.publishIfAbsent(fleetLimitsOf(config));
   const gate = await openGate({ config, calls: store.calls, worker: id, env: environment.variables, log });
 

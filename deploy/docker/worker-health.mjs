@@ -8,7 +8,7 @@ import { redisUrl, workerIdPath } from './container.mjs';
 
 try {
   const id = readFileSync(workerIdPath(), 'utf8');
-  const redis = createConnection(parseRedisUrl(redisUrl(process.env) ?? ''), { patient: false });
+  const redis = createConnection(parseRedisUrl(redisUrl(process.env) ?? ''), { waitsForRedis: false });
   await once(redis, 'ready');
   // Leases are on Redis's clock.
   const [expiresAtMs, [nowSeconds]] = await Promise.all([redis.zscore(key('workers'), id), redis.time()]);

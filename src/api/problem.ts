@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { LIMITS } from '../jobs/limits.ts';
 import { pointerTo, ValidationError } from '../jobs/validation.ts';
 import { isOutage } from '../store/connection.ts';
-import { TooLate } from '../store/jobs/submissions.ts';
+import { SubmissionTimedOut } from '../store/jobs/submissions.ts';
 import { RedisFullError } from '../store/memory.ts';
 
 export const problemSchema = z.object({
@@ -51,7 +51,7 @@ function toProblem(error: FastifyError, { routeOptions }: FastifyRequest): Probl
   if (error instanceof Problem) return error;
   if (error instanceof ValidationError) return badRequest(error);
   if (error instanceof RedisFullError) return new Problem(503, error.message);
-  if (error instanceof TooLate || isOutage(error)) {
+  if (error instanceof SubmissionTimedOut || isOutage(error)) {
     const cause = error.message.includes('OOM')
       ? 'Redis is out of memory. Raise its maxmemory'
       : 'Redis is not answering';

@@ -56,7 +56,7 @@ export async function runDaemon(environment: Environment, { workers, stopped, on
       cleanups.push(() => redis.stop());
     }
 
-    const store = await openStore({ ...redisOf(environment), patient: false, log });
+    const store = await openStore({ ...redisOf(environment), waitsForRedis: false, log });
     cleanups.push(() => store.close());
     // Workers log these warnings themselves.
     if (workers === 0) for (const warning of store.warnings) log.warn(warning);

@@ -8,7 +8,7 @@ import { messageOf } from '../jobs/text.ts';
 import { nestIssues, ValidationError } from '../jobs/validation.ts';
 import { isOutage } from '../store/connection.ts';
 import type { Firing, RunResult, StoredSchedule } from '../store/jobs/schedules.ts';
-import { TooLate } from '../store/jobs/submissions.ts';
+import { SubmissionTimedOut } from '../store/jobs/submissions.ts';
 import type { PlanningContext } from './context.ts';
 import { JobValidator } from './job-validator.ts';
 import { type PlannedBatch, planBatch } from './plan-batch.ts';
@@ -96,7 +96,7 @@ export class Scheduler {
       const accepted = await store.submissions.batch({ ...planned, schedule: name }, planned.jobs, idempotency);
       return { batch_id: accepted.earlier ? accepted.earlier.id : accepted.item.id };
     } catch (err) {
-      if (err instanceof TooLate || isOutage(err)) throw err;
+      if (err instanceof SubmissionTimedOut || isOutage(err)) throw err;
       this.#log.warn({ err, schedule: name }, 'A schedule could not submit its batch');
       return { error: messageOf(err).toWellFormed() };
     }

@@ -34,15 +34,15 @@ export function parseRedisUrl(text: string): RedisAddress {
   );
 }
 
-/** A connection that is not `patient` waits this long for a reply. */
+/** Without `waitsForRedis`, a connection waits this long for a reply. */
 export const IMPATIENT_TIMEOUT_MS = 1500;
 
 /**
- * A `patient` connection queues its commands during an outage and resends unanswered ones, so a paid reply is saved as
+ * With `waitsForRedis`, a connection queues its commands during an outage and resends unanswered ones, so a paid reply is saved as
  * soon as Redis is back. Any other connection fails at once and never sends late, so a 503 means that nothing was
  * stored.
  */
-export function createConnection({ options }: RedisAddress, { patient }: { patient: boolean }): Redis {
+export function createConnection({ options }: RedisAddress, { waitsForRedis }: { waitsForRedis: boolean }): Redis {
   const redis = new Redis({
     ...options,
     protocol: 2,
@@ -51,7 +51,7 @@ export function createConnection({ options }: RedisAddress, { patient }: { patie
     retryStrategy: (tries) => Math.min(tries * 50, 500),
     // After a failover the old master is a replica, so reconnecting finds the new master.
     reconnectOnError: (error) => error.message.startsWith('READONLY'),
-    ...(patient
+    ...(waitsForRedis
       ? { maxRetriesPerRequest: null }
       : {
           maxRetriesPerRequest: 0,

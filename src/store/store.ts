@@ -53,19 +53,19 @@ export interface Store {
 export interface StoreOptions {
   address: RedisAddress;
   /** If true, commands wait out an outage, as a worker's must. If false, they fail at once, as the API's must. */
-  patient: boolean;
+  waitsForRedis: boolean;
   /** Tells the user what to do if there is no Redis at that address. */
   hint: string;
   log: Logger;
 }
 
-export async function openStore({ address, patient, hint, log }: StoreOptions): Promise<Store> {
-  const redis = createConnection(address, { patient });
+export async function openStore({ address, waitsForRedis, hint, log }: StoreOptions): Promise<Store> {
+  const redis = createConnection(address, { waitsForRedis });
   const connections = [redis];
   const disconnect = (): void =>
     connections.forEach((connection) => connection.removeAllListeners('reconnecting').disconnect());
   const connect = (): Redis => {
-    const connection = createConnection(address, { patient: true });
+    const connection = createConnection(address, { waitsForRedis: true });
     connections.push(connection);
     return connection;
   };
@@ -79,7 +79,7 @@ export async function openStore({ address, patient, hint, log }: StoreOptions): 
   reportOutages(redis, address.label, log);
 
   const queue = createJobQueue(connect, log);
-  const run = withBundling(patient ? retryOnOutage(createScripts(redis), redis) : createScripts(redis), redis);
+  const run = withBundling(waitsForRedis ? retryOnOutage(createScripts(redis), redis) : createScripts(redis), redis);
   const followUp = createFollowUp(run, queue, log);
   const context = { redis, run, change: withFollowUp(run, followUp), followUp, queue, connect, log };
   const jobs = createJobs(context);

@@ -17,7 +17,7 @@ const recovered = (api) =>
 async function startApiBehindProxy() {
   const redis = await startRedis();
   const proxy = await startRedisProxy(redis);
-  const api = await startApi({ redis: proxy, patient: false });
+  const api = await startApi({ redis: proxy, waitsForRedis: false });
   await (await startApi({ redis })).post('/v1/jobs', { prompt: 'First' });
   const jobCount = () => redis.client.zcard('sluice:index:all:all');
   return { redis, proxy, api, jobCount };
@@ -28,7 +28,7 @@ test.each([
   ['frozen', (redis) => redis.process.signal('SIGSTOP'), (redis) => redis.process.signal('SIGCONT')],
   ['full', ({ client }) => client.config('SET', 'maxmemory', 1), ({ client }) => client.config('SET', 'maxmemory', 0)],
 ])('with Redis %s a submission gets 503, and is not stored later', async (_how, fail, recover) => {
-  const api = await startApi({ patient: false });
+  const api = await startApi({ waitsForRedis: false });
   const kept = await api.post('/v1/jobs', { prompt: 'Kept' });
   await fail(api.redis);
 

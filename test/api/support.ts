@@ -18,12 +18,12 @@ import { until } from '../support/until.ts';
 export const PROVIDER = { api: 'anthropic', base_url: 'http://127.0.0.1/never-called' };
 
 /** Starts the API in this process, with no worker or maintenance tasks. It answers 503 only if its store fails fast. */
-export async function startApi({ config = {}, redis, patient = true } = {}) {
+export async function startApi({ config = {}, redis, waitsForRedis = true } = {}) {
   const home = tempDir();
   const file = { providers: { main: PROVIDER }, defaults: { model: 'test-model' }, ...config };
   writeFileSync(join(home, 'sluice.toml'), stringify(file));
   const setup = loadSetup(readEnvironment({ HOME: home, PATH: process.env.PATH }, home));
-  const { store, redis: server } = await startStore({ redis, patient });
+  const { store, redis: server } = await startStore({ redis, waitsForRedis });
   await store.limits.publish(fleetLimitsOf(setup.config));
   const context = { config: setup.config, store, workspaces: workspacesOf(setup) };
   const app = await buildApp(context, TOKEN, silent);

@@ -125,7 +125,7 @@ test('a wrong REDIS_URL is explained without its password', async () => {
     [`redis://:${PASSWORD}@127.0.0.1:${port}`]: 'Percent-encode',
     [`127.0.0.1:${port}`]: 'not a Redis address',
   };
-  const open = async (url) => openStore({ address: parseRedisUrl(url), patient: false, hint: '', log: silent });
+  const open = async (url) => openStore({ address: parseRedisUrl(url), waitsForRedis: false, hint: '', log: silent });
   for (const [url, cause] of Object.entries(cases)) {
     const error = await open(url).catch((thrown) => thrown);
     expect(error).toMatchObject({ name: 'SetupError', message: expect.stringContaining(cause) });

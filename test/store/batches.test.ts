@@ -17,7 +17,7 @@ async function open(jobs, spec) {
     id,
     run,
     read: () => fleet.store.batches.get(id),
-    pause: (paused) => fleet.store.batches.amend(id, { paused }),
+    pause: (paused) => fleet.store.batches.update(id, { paused }),
     states: async () => Object.fromEntries((await fleet.jobs()).map((job) => [job.key, job.waiting_on ?? job.state])),
   };
 }

@@ -81,7 +81,7 @@ export async function openFleet() {
     async drain(check = async () => {}, { resume = false } = {}) {
       for (;;) {
         for (const id of resume ? fleet.batches : [])
-          if ((await store.batches.get(id)).paused) await store.batches.amend(id, { paused: false });
+          if ((await store.batches.get(id)).paused) await store.batches.update(id, { paused: false });
         await passTime();
         const dispatched = await fleet.dispatched();
         for (const job of dispatched) await fleet.start(job);

@@ -44,8 +44,8 @@ const ACTIONS = {
   retry: (fleet, jobs, pick) => pick(ofState(jobs, 'dead'), fleet.retry),
   skip: (fleet, jobs, pick) => pick(ofState(jobs, 'dead', 'queued'), ({ id }) => fleet.store.jobs.skip(id)),
   cancel: (fleet, jobs, pick) => pick(jobs, ({ id }) => fleet.store.jobs.cancel(id)),
-  pause: (fleet, _, pick) => pick(fleet.batches, (id) => fleet.store.batches.amend(id, { paused: true })),
-  resume: (fleet, _, pick) => pick(fleet.batches, (id) => fleet.store.batches.amend(id, { paused: false })),
+  pause: (fleet, _, pick) => pick(fleet.batches, (id) => fleet.store.batches.update(id, { paused: true })),
+  resume: (fleet, _, pick) => pick(fleet.batches, (id) => fleet.store.batches.update(id, { paused: false })),
   cancelBatch: (fleet, _, pick) => pick(fleet.batches, (id) => fleet.store.batches.cancel(id)),
   lone: (fleet, _, __, { scope, locks }) => fleet.lone({ scope, locks }),
   add: (fleet, jobs, pick, more) =>

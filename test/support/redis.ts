@@ -50,9 +50,9 @@ export async function startRedis(settings = [], variables = {}) {
 }
 
 /** A store in this process, on `redis` or on a new one. */
-export async function startStore({ redis, patient = true } = {}) {
+export async function startStore({ redis, waitsForRedis = true } = {}) {
   redis ??= await startRedis();
-  const store = await openStore({ address: socketAddress(redis.socket), patient, hint: '', log: silent });
+  const store = await openStore({ address: socketAddress(redis.socket), waitsForRedis, hint: '', log: silent });
   onTestFinished(() => store.close());
   return { store, redis };
 }

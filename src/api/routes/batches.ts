@@ -46,7 +46,7 @@ export function batchRoutes(app: App, { config, store }: ApiContext): void {
         if (unpriced.length > 0)
           throw new ValidationError(unpriced.map((detail) => ({ path: ['budget_usd'], detail })));
       }
-      await store.batches.amend(id, request.body);
+      await store.batches.update(id, request.body);
       return findBatch(store, id);
     },
   );

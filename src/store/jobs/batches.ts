@@ -22,7 +22,7 @@ export interface Batches {
   /** Returns the models that the batch's jobs were submitted with. */
   routes(id: string): Promise<Route[]>;
   members(id: string): Promise<BatchMembers>;
-  amend(id: string, patch: BatchPatch): Promise<void>;
+  update(id: string, patch: BatchPatch): Promise<void>;
   /** Runs the batch's `final_verify` again if its last run failed. */
   recheck(id: string): Promise<void>;
   cancel(id: string): Promise<ActionResult>;
@@ -92,7 +92,7 @@ export function createBatches({ redis, run, change }: StoreContext): Batches {
       };
     },
 
-    amend(id, { paused, max_concurrent, ...budgets }) {
+    update(id, { paused, max_concurrent, ...budgets }) {
       const fields = { ...budgetFields(budgets), max_concurrent: max_concurrent === null ? false : max_concurrent };
       return change('jobs/update-batch', { id, fields, paused });
     },

@@ -47,7 +47,7 @@ export interface Submissions {
 }
 
 /** Redis refused a submission, because it arrived too late for the reply to reach the sender. */
-export class TooLate extends Error {}
+export class SubmissionTimedOut extends Error {}
 
 /** The batch grew or was cancelled while jobs were being added to it. */
 export class BatchChanged extends Error {}
@@ -89,7 +89,7 @@ export function createSubmissions(
       if (!idempotency && args.size_before === undefined) void retract(args);
       throw error;
     });
-    if (reply.late) throw new TooLate();
+    if (reply.late) throw new SubmissionTimedOut();
     await followUp(reply);
     return reply;
   }

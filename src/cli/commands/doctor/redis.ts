@@ -23,7 +23,7 @@ export async function checkRedis(environment: Environment): Promise<Finding[]> {
 
 async function checkServer(environment: Environment): Promise<Finding[]> {
   const { address, hint } = redisOf(environment);
-  const redis = createConnection(address, { patient: false });
+  const redis = createConnection(address, { waitsForRedis: false });
   try {
     await whenReady(redis, address, hint);
     const warnings = await checkRedisConfig(redis, address);

@@ -45,9 +45,9 @@ function dispatcher.fill_slots(batch, entries)
   local set_names = open_ready_sets(batch)
   repeat
     local rank, key = lowest_rank(batch, set_names)
-    local wanted = rank and capacity - redis.call('ZCOUNT', keys.batch(batch.id, keys.DISPATCHED), '-inf', rank) or 0
-    if wanted <= 0 then return end
-    local members = redis.call('ZRANGE', key, rank, rank, 'BYSCORE', 'LIMIT', '0', wanted)
+    local free_places = rank and capacity - redis.call('ZCOUNT', keys.batch(batch.id, keys.DISPATCHED), '-inf', rank) or 0
+    if free_places <= 0 then return end
+    local members = redis.call('ZRANGE', key, rank, rank, 'BYSCORE', 'LIMIT', '0', free_places)
     for _, member in ipairs(members) do
       local id = jobs.id_of_member(member)
       redis.call('ZREM', key, member)
@@ -56,5 +56,5 @@ function dispatcher.fill_slots(batch, entries)
       queue_entries.count_dispatched(job)
       entries[#entries + 1] = queue_entries.of(job)
     end
-  until #members == wanted
+  until #members == free_places
 end
