@@ -1,9 +1,9 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
-/** Tests of whole daemons. If one of these started last, the run would end with it alone. */
-const SLOW = /\/test\/(claude-code|chaos|workers|gate|cli|agents|web|examples)\//;
-const SLOWEST = /\/test\/(claude-code|chaos)\//;
+/** Slow files start first, so that the run does not end with one of them running alone. */
+const SLOW = /\/test\/(claude-code|chaos|workers|gate|cli|agents|web|examples|workspace|setup-cache)\//;
+const SLOWEST = /\/test\/(claude-code|chaos|web)\//;
 
 class SlowFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
@@ -17,12 +17,12 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
-    // No test measures speed. These only end one that hangs, so they leave room for a busy machine.
+    // No test measures speed. The timeouts only stop a test that hangs, so they allow for a busy machine.
     testTimeout: 90_000,
     hookTimeout: 90_000,
     // Most tests wait on child processes, so more files than cores can run at once.
-    maxWorkers: 3,
-    // No module holds state that outlasts its use, and loading them all again for each file would take a seventh of the run.
+    maxWorkers: 4,
+    // No module keeps state between tests, and reloading every module for each file would take a seventh of the run.
     isolate: false,
     sequence: { sequencer: SlowFirst },
   },

@@ -19,6 +19,12 @@ export const PRICES = {
   cache_write_usd_per_million: 3.75,
 };
 
+/**
+ * A test's processes live for seconds, too short for optimising compilers or a slowly growing heap to pay off.
+ * `serve` passes these flags on to its workers.
+ */
+const V8_FLAGS = ['--no-opt', '--liftoff-only', '--min-semi-space-size=16', '--initial-old-space-size=128'];
+
 const FINAL_STATES = ['succeeded', 'dead', 'cancelled', 'skipped', 'incomplete'];
 
 /** A simulated provider that lasts as long as the current test. */
@@ -70,7 +76,7 @@ export async function startSluice(
     ...env,
   };
   const command = (args, more = {}, cwd = home, wrapper = []) => {
-    const [program, ...rest] = [...wrapper, process.execPath, bin, ...args];
+    const [program, ...rest] = [...wrapper, process.execPath, ...V8_FLAGS, bin, ...args];
     return startProcess(program, rest, {
       cwd,
       env: { ...variables, SLUICE_CONFIG: join(home, 'sluice.toml'), SLUICE_URL: sluice.url, ...more },

@@ -27,20 +27,8 @@ export async function startRedis(settings = [], variables = {}) {
     client,
     process: undefined,
     async start() {
-      const args = [
-        '--port',
-        '0',
-        '--unixsocket',
-        socket,
-        '--dir',
-        dir,
-        '--save',
-        '',
-        '--appendonly',
-        'yes',
-        '--hz',
-        '100',
-      ];
+      const defaults = { port: '0', unixsocket: socket, dir, save: '', appendonly: 'yes', hz: '100' };
+      const args = Object.entries(defaults).flatMap(([name, value]) => [`--${name}`, value]);
       redis.process = startProcess(command, [...args, ...settings], { cwd: dir, env: { ...env, ...variables } });
       await until('Redis to start', () => /ready to accept connections/i.test(redis.process.stdout()));
     },
