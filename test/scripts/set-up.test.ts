@@ -91,7 +91,7 @@ test('a killed run does not block the next', async () => {
   npm(HELD_INSTALL);
   const killed = start();
   await until('the install to start', installs);
-  process.kill(-killed.pid, 'SIGKILL');
+  process.kill(-Number(killed.pid), 'SIGKILL');
   await killed.result();
 
   npm(INSTALL);
