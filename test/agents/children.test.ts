@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { use } from '../../src/simulator/script.ts';
 import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
-import { bash, deadOf, endings, latch, play, runAll, submit, write } from '../support/scenes.ts';
+import { allEnded, bash, deadWith, latch, runAll, simulateTasks, submit, write } from '../support/tasks.ts';
 import { DONE, member, runBatch } from '../workers/batch-support.ts';
 import { barrier, crash, NO_SANDBOX } from '../workers/support.ts';
 
@@ -15,7 +15,7 @@ const error = (text) => ({ isError: true, content: expect.stringContaining(text)
 const answer = (text) => ({ isError: false, content: expect.stringContaining(text) });
 
 test("with one slot, children start from their parent's files, stay in their scopes and merge back", async () => {
-  const provider = await play({
+  const provider = await simulateTasks({
     lead: [
       write('src/plan', 'plan\n'),
       calls(
@@ -62,7 +62,7 @@ test("with one slot, children start from their parent's files, stay in their sco
 
 test('descendants share a budget and a limit, a failed child is an error result, and a cancel reaches them all', async () => {
   const never = latch();
-  const provider = await play(
+  const provider = await simulateTasks(
     {
       many: [calls(task('a'), task('b'), task('c')), calls(task('d'))],
       childrenFail: [calls(task('quitter'), task('dropped'))],
@@ -85,7 +85,7 @@ test('descendants share a budget and a limit, a failed child is an error result,
     cancelled: {},
     budgeted: { budget_tokens: 12_000, max_output_tokens: 1000 },
   });
-  await Promise.all([provider.asked('dropped', 0), provider.asked('bottom', 0)]);
+  await Promise.all([provider.waitForCall('dropped', 0), provider.waitForCall('bottom', 0)]);
 
   const [middle] = await childrenOf(sluice, jobs.cancelled);
   const waiting = await sluice.when(jobs.cancelled, (job) => job.waiting_on === 'children');
@@ -93,13 +93,13 @@ test('descendants share a budget and a limit, a failed child is an error result,
   for (const { id } of [jobs.cancelled, (await childrenOf(sluice, jobs.childrenFail))[1]])
     await sluice.ok('POST', `/v1/jobs/${id}/cancel`);
 
-  const { many, childrenFail, givesUp, budgeted } = await endings(sluice, jobs);
+  const { many, childrenFail, givesUp, budgeted } = await allEnded(sluice, jobs);
   const descendants = [await sluice.get(middle), ...(await childrenOf(sluice, middle))];
   expect(descendants.map(({ state }) => state)).toEqual(['cancelled', 'cancelled']);
 
   expect(answersTo(provider, 'childrenFail')).toEqual([error('No way through.'), error('was cancelled')]);
   expect(childrenFail.result.files).toEqual([]);
-  expect([givesUp, await childrenOf(sluice, givesUp)]).toMatchObject([deadOf('blocked'), []]);
+  expect([givesUp, await childrenOf(sluice, givesUp)]).toMatchObject([deadWith('blocked'), []]);
 
   expect(answersTo(provider, 'many')).toEqual([answer('finished a'), answer('finished b'), error('max_descendants')]);
   expect(answersTo(provider, 'many', 2)).toEqual([error('max_descendants')]);
@@ -107,12 +107,12 @@ test('descendants share a budget and a limit, a failed child is an error result,
 
   const { input_tokens, cache_write_tokens, output_tokens } = budgeted.usage_with_children;
   expect(input_tokens + cache_write_tokens + output_tokens).toBeLessThanOrEqual(12_000);
-  expect(await childrenOf(sluice, budgeted)).toMatchObject([deadOf('budget_exceeded')]);
+  expect(await childrenOf(sluice, budgeted)).toMatchObject([deadWith('budget_exceeded')]);
 });
 
 test('a crash while parents wait or merge repeats no child and no turn', async () => {
   const [working, merging, finalReply] = [barrier(), barrier(), latch()];
-  const provider = await play({
+  const provider = await simulateTasks({
     waits: [calls(task('slow'))],
     slow: [bash(`${working.command}; echo slow >> log`)],
     merges: [write('mine', 'mine'), calls(task('quick'))],
@@ -126,7 +126,7 @@ test('a crash while parents wait or merge repeats no child and no turn', async (
     waits: { repo: repo.path },
     merges: { repo: repo.path, setup: `test ! -e ${hold} || { ${merging.command}; }` },
   });
-  await Promise.all([working.reached(), provider.asked('quick', 1)]);
+  await Promise.all([working.reached(), provider.waitForCall('quick', 1)]);
   await sluice.when(jobs.merges, (job) => job.waiting_on === 'children');
   writeFileSync(hold, '');
   finalReply.open();
@@ -137,7 +137,7 @@ test('a crash while parents wait or merge repeats no child and no turn', async (
   merging.open();
   await sluice.worker();
 
-  const { waits, merges } = await endings(sluice, jobs);
+  const { waits, merges } = await allEnded(sluice, jobs);
   expect([repo.read(waits.branch, 'log'), repo.read(merges.branch, 'log')]).toEqual(['slow\n', 'quick\n']);
   for (const parent of [waits, merges]) {
     expect(parent.errors).toEqual([]);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
-import { deadOf, latch, play, retry, runAll } from '../support/scenes.ts';
+import { deadWith, latch, retry, runAll, simulateTasks } from '../support/tasks.ts';
 import { tempDir } from '../support/temp.ts';
 import { until } from '../support/until.ts';
 
@@ -26,10 +26,10 @@ const askOpenAi = () => post(env.OPENAI_BASE_URL + '/chat/completions', { author
 await eval('(async () => {' + env.STEPS + '})()');
 `;
 
-async function start(scenes = {}, { config, ...options } = {}) {
+async function start(scripts = {}, { config, ...options } = {}) {
   const script = join(tempDir(), 'agent.mjs');
   writeFileSync(script, AGENT);
-  const simulator = await play(scenes);
+  const simulator = await simulateTasks(scripts);
   const agents = {
     script: { runner: 'command', command: ['node', script] },
     absent: { runner: 'command', command: ['no-such-agent'] },
@@ -67,9 +67,9 @@ test('a program gets the prompt and the gateway, and its output and files are th
   expect(jobs.env.result.text).toContain('SLUICE_PROGRESS_FILE');
   expect(jobs.env.result.text).not.toMatch(new RegExp(`SLUICE_RESUMING|AUTH_TOKEN|TEST_KEY|${simulator.key}`));
   expect(jobs.loud.result.text.replaceAll(/x+/g, 'x')).toMatch(/^startx\n.*bytes cut.*\nxend$/);
-  expect(jobs.failing).toMatchObject(deadOf('runner_failed'));
+  expect(jobs.failing).toMatchObject(deadWith('runner_failed'));
   expect(jobs.failing.last_error.message).toMatch(/status 3.*out of ideas/s);
-  expect(jobs.endless).toMatchObject(deadOf('max_turns', { turns: 2 }));
+  expect(jobs.endless).toMatchObject(deadWith('max_turns', { turns: 2 }));
   expect(jobs.absent.last_error).toMatchObject({
     reason: 'runner_failed',
     message: expect.stringMatching(/no-such-agent.*Install/),
@@ -139,7 +139,7 @@ test('a killed worker loses no files, whether or not the program calls a model, 
     ...scripted(`await ask(); console.log('done')`),
   });
   await until('verify to start', () => existsSync(join(shared, 'verifying')));
-  await simulator.asked('calls', 0);
+  await simulator.waitForCall('calls', 0);
   await sluice.when(jobs[1], ({ progress }) => progress);
   await first.stop('SIGKILL');
   await sluice.worker();

@@ -4,14 +4,14 @@ import { expect, test } from 'vitest';
 import { use } from '../../src/simulator/script.ts';
 import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
-import { bash, deadOf, play, retry, runAll, write } from '../support/scenes.ts';
+import { bash, deadWith, retry, runAll, simulateTasks, write } from '../support/tasks.ts';
 import { tempDir } from '../support/temp.ts';
 import { diffOf, member, runBatch } from '../workers/batch-support.ts';
 
 const giveUp = use('give_up', { reason: 'Stuck.' });
 
 test('writes outside a scope are undone and reported, and a retry may widen or narrow it', async () => {
-  const provider = await play({
+  const provider = await simulateTasks({
     byTool: [write('other/kept', 'outside'), bash('cat other/kept; echo new > src/new')],
     byShell: [bash('mv other/kept src/moved; touch outside; git add -A; git commit -qm Outside')],
     readOnly: [bash('rm -r src')],
@@ -36,7 +36,7 @@ test('writes outside a scope are undone and reported, and a retry may widen or n
     byTool: { result: { files: ['src/new'] } },
     byShell: { result: { files: ['src/moved'] } },
     readOnly: { result: { commit: null, files: [] } },
-    persistent: deadOf('scope_violation', { turns: 5 }),
+    persistent: deadWith('scope_violation', { turns: 5 }),
     scratch: { result: { files: ['in'] } },
   });
   const inputs = (task) => provider.callsOf(task).map((call) => call.lastInput);
@@ -58,7 +58,7 @@ test('writes outside a scope are undone and reported, and a retry may widen or n
 
 test('a job gets earlier results, variables, caches and included files, and none of them is saved as its work', async () => {
   const cache = tempDir();
-  const provider = await play({
+  const provider = await simulateTasks({
     survey: [{ text: 'The survey’s finding.' }],
     long: [{ text: `${'Words. '.repeat(3000)}The last word.` }],
     next: [bash(`test "$OWN $PASSED" = "own passed-on-value" && cp .env.local ${cache} && touch made; git add -Af .`)],

@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { makeRepo } from '../support/repo.ts';
-import { deadOf, play, runAll } from '../support/scenes.ts';
+import { deadWith, runAll, simulateTasks } from '../support/tasks.ts';
 import { tempDir } from '../support/temp.ts';
 import { delegate, run, startWithClaude, step } from './support.ts';
 
@@ -14,7 +14,7 @@ const badRequest = {
 test.for(['gateway', 'own-login'])(
   'with auth = %s and no sandbox, Claude Code recovers from broken streams and bad calls',
   async (auth) => {
-    const simulator = await play(
+    const simulator = await simulateTasks(
       { broken: [step(0), step(1), step(2)], badCalls: [delegate('helper'), run('seq 200000; echo 完 > ü.txt')] },
       { faults: { broken: { 1: ['cut'], 2: ['stream_error'] }, invalid: { 0: Array(20).fill(badRequest) } } },
     );
@@ -42,7 +42,7 @@ test.for(['gateway', 'own-login'])(
     expect(repo.read(broken.branch, 'steps.txt')).toBe('0\n1\n2\n');
     expect(badCalls).toMatchObject({ state: 'succeeded', failed_attempts: 0, result: { files: ['ü.txt'] } });
     expect(simulator.callsOf('helper')).toEqual([]);
-    expect(invalid).toMatchObject(deadOf('invalid_request'));
+    expect(invalid).toMatchObject(deadWith('invalid_request'));
     const { stdout } = await sluice.command(['logs', badCalls.id]).result();
     expect(stdout).toMatch(/TASK:badCalls.*seq 200000.*finished badCalls/s);
   },

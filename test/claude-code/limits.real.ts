@@ -2,13 +2,13 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { makeRepo } from '../support/repo.ts';
-import { deadOf, play, runAll } from '../support/scenes.ts';
+import { deadWith, runAll, simulateTasks } from '../support/tasks.ts';
 import { tempDir } from '../support/temp.ts';
 import { claude, create, delegate, recording, run, startWithClaude, step } from './support.ts';
 
 test("Claude Code gets the profile and the repository's guide, and ignores the repository's settings", async () => {
-  const elsewhere = await play({});
-  const simulator = await play({ a: [run('env')] });
+  const elsewhere = await simulateTasks({});
+  const simulator = await simulateTasks({ a: [run('env')] });
   const agents = {
     reader: claude({ tools: ['read_file', 'grep', 'bash'], disallowed_tools: ['bash'], system_prompt: 'Be terse.' }),
   };
@@ -41,7 +41,7 @@ test("Claude Code gets the profile and the repository's guide, and ignores the r
 });
 
 test("Claude Code's own subagents count against the job's limits", async () => {
-  const simulator = await play({
+  const simulator = await simulateTasks({
     lead: [delegate('helper')],
     helper: [step(0)],
     tight: [delegate('busy')],
@@ -54,13 +54,13 @@ test("Claude Code's own subagents count against the job's limits", async () => {
   const calls = [...simulator.callsOf('lead'), ...simulator.callsOf('helper')];
   expect(lead.usage.output_tokens).toBe(calls.reduce((sum, { tokens }) => sum + tokens.output_tokens, 0));
   expect(simulator.callsOf('helper')[0].tools).not.toContain('Agent');
-  expect(tight).toMatchObject(deadOf('max_turns'));
+  expect(tight).toMatchObject(deadWith('max_turns'));
   expect(simulator.callsOf('busy')).toHaveLength(2);
 });
 
 test('changes outside the scope are undone and the agent is told, and repeated violations fail the job', async () => {
   const requests = [];
-  const simulator = await play({
+  const simulator = await simulateTasks({
     once: [run('echo a > in.txt; echo b > out.txt'), recording(requests, run('ls'))],
     always: () => run('echo b > out.txt'),
   });
@@ -71,11 +71,11 @@ test('changes outside the scope are undone and the agent is told, and repeated v
   expect(once).toMatchObject({ state: 'succeeded', turns: 3, result: { files: ['in.txt'] } });
   expect(requests[0]).toContain('have been undone: out.txt');
   expect(simulator.callsOf('once')[2].lastInput).not.toContain('out.txt');
-  expect(always).toMatchObject(deadOf('scope_violation', { turns: 5 }));
+  expect(always).toMatchObject(deadWith('scope_violation', { turns: 5 }));
 });
 
 test('a run that was refused, cut off, empty, denied or out of time is never a success', async () => {
-  const simulator = await play({
+  const simulator = await simulateTasks({
     refused: () => ({ text: 'No.', stop: 'refused' }),
     cut: () => ({ text: 'Half a', stop: 'truncated' }),
     empty: () => ({}),
@@ -86,11 +86,11 @@ test('a run that was refused, cut off, empty, denied or out of time is never a s
   expect(
     await runAll(sluice, { refused: {}, cut: {}, empty: {}, denied: {}, slow: { timeout_seconds: 2 } }),
   ).toMatchObject({
-    refused: deadOf('refused'),
-    cut: deadOf('loop_detected'),
-    empty: deadOf('runner_failed'),
-    denied: deadOf('blocked'),
-    slow: deadOf('timeout'),
+    refused: deadWith('refused'),
+    cut: deadWith('loop_detected'),
+    empty: deadWith('runner_failed'),
+    denied: deadWith('blocked'),
+    slow: deadWith('timeout'),
   });
 });
 
@@ -100,10 +100,10 @@ test('a missing or unknown program is named, by the job and by doctor', async ()
   const agents = { missing: claude({ command: ['/nowhere/claude'] }), unknown: claude({ command: [impostor] }) };
   // Keeps doctor from running a `claude` that is installed on this machine.
   agents['claude-code'] = claude();
-  const sluice = await startWithClaude(await play({}), { config: { agents, defaults: { max_attempts: 1 } } });
+  const sluice = await startWithClaude(await simulateTasks({}), { config: { agents, defaults: { max_attempts: 1 } } });
   const { missing, unknown } = await runAll(sluice, { missing: { agent: 'missing' }, unknown: { agent: 'unknown' } });
 
-  expect([missing, unknown]).toMatchObject([deadOf('runner_failed'), deadOf('runner_failed')]);
+  expect([missing, unknown]).toMatchObject([deadWith('runner_failed'), deadWith('runner_failed')]);
   expect(missing.last_error.message).toMatch(/\/nowhere\/claude was not found\. Install it/);
   expect(unknown.last_error.message).toMatch(/is not Claude Code: --version printed "hello"/);
 
@@ -119,10 +119,14 @@ test("Claude Code sends the job's effort, and a firewall's 403 ends only its own
     bodies[task] = body;
     return task === 'blocked' ? { status: 403, body: '<title>Attention Required!</title>' } : undefined;
   };
-  const sluice = await startWithClaude(await play({}, { fault }), { provider: { extra_body: { top_k: 20 } } });
+  const sluice = await startWithClaude(await simulateTasks({}, { fault }), { provider: { extra_body: { top_k: 20 } } });
   const jobs = await runAll(sluice, { low: { effort: 'low' }, none: { effort: 'none' }, blocked: {} });
 
-  expect(jobs).toMatchObject({ low: { state: 'succeeded' }, none: { state: 'succeeded' }, blocked: deadOf('refused') });
+  expect(jobs).toMatchObject({
+    low: { state: 'succeeded' },
+    none: { state: 'succeeded' },
+    blocked: deadWith('refused'),
+  });
   expect(bodies.low).toMatchObject({ output_config: { effort: 'low' }, top_k: 20, max_tokens: 32_768 });
   expect(bodies.none.thinking?.type ?? 'disabled').toBe('disabled');
 });

@@ -6,7 +6,7 @@ import { batchIdIn } from '../cli/support.ts';
 import { BIN, startSluice } from '../support/daemon.ts';
 import { freePort, startProcess } from '../support/processes.ts';
 import { makeRepo } from '../support/repo.ts';
-import { play, write } from '../support/scenes.ts';
+import { simulateTasks, write } from '../support/tasks.ts';
 import { tempDir } from '../support/temp.ts';
 import { CLAUDE } from './support.ts';
 
@@ -14,7 +14,7 @@ const [SET_UP] = /^claude mcp add .*$/m.exec(readFileSync(new URL('../../docs/mc
 
 test('set up as the manual says, Claude Code hands subtasks to Sluice and reads what they did', async () => {
   const tool = (name, input) => use(`mcp__sluice__${name}`, input);
-  const simulator = await play({
+  const simulator = await simulateTasks({
     lead: [
       tool('submit', { for_each: { files: '*.txt', prompt: 'TASK:{{stem}}', scope: ['{{path}}'], max_turns: 5 } }),
       ({ lastInput }) => tool('wait', { id: batchIdIn(lastInput), timeout_seconds: 600 }),

@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { makeRepo } from '../support/repo.ts';
-import { deadOf, endings, latch, play, runAll, submit } from '../support/scenes.ts';
+import { allEnded, deadWith, latch, runAll, simulateTasks, submit } from '../support/tasks.ts';
 import { tempDir } from '../support/temp.ts';
 import { delegate, run, startWithClaude, step, transcriptOf } from './support.ts';
 
@@ -33,12 +33,12 @@ const total = (items, count) => items.reduce((sum, item) => sum + count(item), 0
 test('a usage limit parks every job on the login until its reset, and each session then resumes', async () => {
   const resetAt = Math.ceil(Date.now() / 1000) * 1000 + 3_600_000;
   let isSpent = true;
-  const simulator = await play(
+  const simulator = await simulateTasks(
     { others: [step(0), step(1)] },
     { fault: ({ turn }) => (isSpent && turn === 1 ? usageLimit(resetAt) : undefined) },
   );
   const HOME = homeWithLogin(simulator.key);
-  const gatewayProvider = await play({});
+  const gatewayProvider = await simulateTasks({});
   const sluice = await startWithClaude(gatewayProvider, { profile, env: { HOME, ANTHROPIC_BASE_URL: simulator.url } });
   const repo = makeRepo();
   const parked = (job) => sluice.when(job, ({ waiting_on }) => waiting_on === 'quota');
@@ -52,7 +52,7 @@ test('a usage limit parks every job on the login until its reset, and each sessi
 
   isSpent = false;
   await sluice.command(['resume']).result();
-  const jobs = Object.values(await endings(sluice, { ...first, ...second }));
+  const jobs = Object.values(await allEnded(sluice, { ...first, ...second }));
   for (const job of jobs) {
     expect(job).toMatchObject({ state: 'succeeded', failed_attempts: 0, turns: 3 });
     expect(repo.read(job.branch, 'steps.txt')).toBe('0\n1\n');
@@ -70,7 +70,7 @@ test('with an API key as the login, Claude Code waits out a rate limit, and the 
     headers: { 'retry-after': '1' },
     body: { type: 'error', error: { type: 'rate_limit_error' } },
   };
-  const simulator = await play(
+  const simulator = await simulateTasks(
     {
       limited: [run('echo $ANTHROPIC_API_KEY; echo a > in.txt; echo b > out.txt')],
       lead: [delegate('helper')],
@@ -98,13 +98,13 @@ test('with an API key as the login, Claude Code waits out a rate limit, and the 
   const calls = [...simulator.callsOf('lead'), ...simulator.callsOf('helper')];
   expect(lead).toMatchObject({ state: 'succeeded', turns: 4 });
   expect(lead.usage.output_tokens).toBe(total(calls, ({ tokens }) => tokens.output_tokens));
-  expect(capped).toMatchObject(deadOf('max_turns'));
+  expect(capped).toMatchObject(deadWith('max_turns'));
   expect(simulator.callsOf('capped')).toHaveLength(2);
-  expect(spent).toMatchObject(deadOf('budget_exceeded'));
+  expect(spent).toMatchObject(deadWith('budget_exceeded'));
 });
 
 test('a provider’s key is withheld, and no job can redirect the login or use its provider', async () => {
-  const simulator = await play({ a: [run('echo "key=[$ANTHROPIC_API_KEY]"')] });
+  const simulator = await simulateTasks({ a: [run('echo "key=[$ANTHROPIC_API_KEY]"')] });
   const key = 'sk-made-up-key-of-a-provider';
   const env = {
     HOME: homeWithLogin(simulator.key),
@@ -124,7 +124,7 @@ test('a provider’s key is withheld, and no job can redirect the login or use i
 
 test('with no login a job waits, and after kill -9 it resumes from its last turn', async () => {
   const held = latch();
-  const simulator = await play({ a: [step(0), held.holding(step(1))] });
+  const simulator = await simulateTasks({ a: [step(0), held.holding(step(1))] });
   const sluice = await startWithClaude(simulator, { profile, workers: 0, env: { ANTHROPIC_BASE_URL: simulator.url } });
   const repo = makeRepo();
   const job = await sluice.job({ prompt: 'TASK:a', repo: repo.path });
@@ -135,7 +135,7 @@ test('with no login a job waits, and after kill -9 it resumes from its last turn
   const CLAUDE_CONFIG_DIR = join(homeWithLogin(simulator.key), '.claude');
   const first = await sluice.worker({ CLAUDE_CONFIG_DIR });
   await sluice.command(['resume']).result();
-  await simulator.asked('a', 1);
+  await simulator.waitForCall('a', 1);
   await first.stop('SIGKILL');
   held.open();
   await sluice.worker({ CLAUDE_CONFIG_DIR });

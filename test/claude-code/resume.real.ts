@@ -1,19 +1,19 @@
 import { expect, test } from 'vitest';
 import { makeRepo } from '../support/repo.ts';
-import { deadOf, latch, play, retry, runAll } from '../support/scenes.ts';
+import { deadWith, latch, retry, runAll, simulateTasks } from '../support/tasks.ts';
 import { until } from '../support/until.ts';
 import { create, run, startWithClaude, step, transcriptOf } from './support.ts';
 
 test('after kill -9, a worker with another data directory resumes from the last turn', async () => {
   const held = latch();
-  const simulator = await play({
+  const simulator = await simulateTasks({
     a: [{ ...step(0), thinking: 'First things first.' }, step(1), held.holding(step(2))],
   });
   const sluice = await startWithClaude(simulator, { workers: 0 });
   const repo = makeRepo();
   const first = await sluice.worker();
   const job = await sluice.job({ prompt: 'TASK:a', repo: repo.path });
-  await simulator.asked('a', 2);
+  await simulator.waitForCall('a', 2);
   await first.stop('SIGKILL');
   held.open();
   await sluice.worker();
@@ -28,7 +28,7 @@ test('after kill -9, a worker with another data directory resumes from the last 
 });
 
 test('a run that had finished is not asked again after a crash during verify', async () => {
-  const simulator = await play({ a: [step(0)] });
+  const simulator = await simulateTasks({ a: [step(0)] });
   const sluice = await startWithClaude(simulator, { workers: 0, config: { sandbox: { pass_env: ['PAUSE'] } } });
   const first = await sluice.worker({ PAUSE: '600' });
   const job = await sluice.job({ prompt: 'TASK:a', repo: makeRepo().path, verify: 'sleep $PAUSE' });
@@ -50,7 +50,7 @@ test('a park, a failed verify, a conflict and a retry each resume the same sessi
     { text: 'done' },
     run('echo both > shared.txt'),
   ];
-  const simulator = await play(
+  const simulator = await simulateTasks(
     {
       parked: [step(0), step(1)],
       fixed: [step(0), { text: 'too soon' }, create('ok.txt', 'ok')],
@@ -73,13 +73,13 @@ test('a park, a failed verify, a conflict and a retry each resume the same sessi
   expect(fixed).toMatchObject({ state: 'succeeded', failed_attempts: 1, result: { files: ['ok.txt', 'steps.txt'] } });
   expect(simulator.callsOf('fixed')[2].lastInput).toContain('ok.txt is missing');
 
-  expect(capped).toMatchObject(deadOf('max_turns', { turns: 2 }));
+  expect(capped).toMatchObject(deadWith('max_turns', { turns: 2 }));
   await retry(sluice, capped, { message: 'Nearly there.' });
   expect(repo.read((await sluice.succeeded(capped)).branch, 'steps.txt')).toBe('0\n1\n2\n');
   expect(simulator.callsOf('capped')[2].lastInput).toContain('Nearly there.');
 
   const batch = await sluice.batch({ repo: repo.path, jobs: [{ prompt: 'TASK:left' }, { prompt: 'TASK:right' }] });
-  await Promise.all([simulator.asked('left', 0), simulator.asked('right', 0)]);
+  await Promise.all([simulator.waitForCall('left', 0), simulator.waitForCall('right', 0)]);
   both.open();
   expect(repo.read((await sluice.succeeded(batch)).branch, 'shared.txt')).toBe('both\n');
   expect(simulator.ledger()).toMatchObject({ paidTwice: 0, rejected: 0 });

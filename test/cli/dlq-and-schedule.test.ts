@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { use } from '../../src/simulator/script.ts';
 import { startSluice } from '../support/daemon.ts';
-import { bash, play } from '../support/scenes.ts';
+import { bash, simulateTasks } from '../support/tasks.ts';
 import { until } from '../support/until.ts';
 import { saved, terminal } from './support.ts';
 
@@ -10,7 +10,7 @@ const refusal = (words) => ({ code: 1, stderr: expect.stringContaining(words) })
 /** A batch whose jobs `slow` and `slower` have died of max_turns, and `stuck` and `lost` as blocked. */
 async function deadBatch() {
   const slow = [bash('true')];
-  const provider = await play({ slow, slower: slow, others: [use('give_up', { reason: 'No schema' })] });
+  const provider = await simulateTasks({ slow, slower: slow, others: [use('give_up', { reason: 'No schema' })] });
   const sluice = await startSluice(provider);
   const jobs = ['slow', 'slower', 'stuck', 'lost'].map((key) => ({ key, prompt: `TASK:${key}`, max_turns: 1 }));
   const batch = await sluice.ended(await sluice.batch({ jobs }));

@@ -5,10 +5,10 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { FORMAT_VERSION } from '../../src/store/redis-config.ts';
 import { startRedis, startStore } from '../support/redis.ts';
-import { play, retry } from '../support/scenes.ts';
+import { retry, simulateTasks } from '../support/tasks.ts';
 import { tempDir } from '../support/temp.ts';
 import { restore } from './dump.ts';
-import { configure, fixturePath, KEYED_REQUEST, SCENES, viewOf } from './setup.ts';
+import { configure, fixturePath, KEYED_REQUEST, SCRIPTS, viewOf } from './setup.ts';
 
 const VERSIONS = Array.from({ length: FORMAT_VERSION }, (_, index) => index + 1);
 
@@ -31,7 +31,7 @@ test.for(VERSIONS)('what was stored in format %i loads completely, and its jobs 
   const { store } = await startStore({ redis });
   expect(await viewOf(store)).toMatchObject({ ...stored, jobs: stored.jobs.map(asOfNow) });
 
-  const simulator = await play(SCENES);
+  const simulator = await simulateTasks(SCRIPTS);
   const sluice = await configure(simulator, repo, redis);
   await sluice.start();
   const named = (task) => stored.jobs.find((job) => taskOf(job) === task);

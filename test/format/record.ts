@@ -9,9 +9,9 @@ import { JOB_STATES, WAITS } from '../../src/jobs/states.ts';
 import { FORMAT_VERSION } from '../../src/store/redis-config.ts';
 import { startRedis, startStore } from '../support/redis.ts';
 import { makeRepo } from '../support/repo.ts';
-import { latch, play } from '../support/scenes.ts';
+import { latch, simulateTasks } from '../support/tasks.ts';
 import { dump } from './dump.ts';
-import { configure, fixturePath, KEYED_REQUEST, REPO, SCENES, viewOf } from './setup.ts';
+import { configure, fixturePath, KEYED_REQUEST, REPO, SCRIPTS, viewOf } from './setup.ts';
 
 const DAY_TOKENS = 900_000;
 const clock = Object.fromEntries(Object.entries(process.env).filter(([name]) => /^(LD_PRELOAD|FAKETIME)/.test(name)));
@@ -20,8 +20,8 @@ const job = (name, more) => ({ key: name, prompt: `TASK:${name}`, agent: 'brief'
 const withAllTools = (name, more) => job(name, { agent: 'general-purpose', ...more });
 
 test(`record format ${FORMAT_VERSION}`, async () => {
-  const simulator = await play(
-    { ...SCENES, 'slow-child': [...SCENES.others, latch().holding({})] },
+  const simulator = await simulateTasks(
+    { ...SCRIPTS, 'slow-child': [...SCRIPTS.others, latch().holding({})] },
     {
       faults: { quota: { 1: ['quota'] }, provider: { 1: [{ status: 401 }] } },
       countTokens: (text) => (text.includes('TASK:costly') ? DAY_TOKENS : Math.ceil(text.length / 4)),
@@ -78,7 +78,7 @@ async function bringAboutEveryState(sluice, simulator) {
   const [, midway, , parent] = await sluice.jobsOf(batch);
   await sluice.when(midway, ({ turns }) => turns === 2);
   await sluice.succeeded((await sluice.ok('GET', `/v1/jobs?parent_id=${parent.id}`)).items[0]);
-  await simulator.asked('slow-child', 1);
+  await simulator.waitForCall('slow-child', 1);
 
   await sluice.succeeded((await sluice.request(...KEYED_REQUEST)).body);
   for (const end of ['cancel', 'skip'])

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { use } from '../../src/simulator/script.ts';
 import { providerFor, startSluice } from '../support/daemon.ts';
-import { bash, write } from '../support/scenes.ts';
+import { bash, write } from '../support/tasks.ts';
 import { tempDir } from '../support/temp.ts';
 
 export const fixturePath = (version) => new URL(`../fixtures/format-${version}.jsonl`, import.meta.url);
@@ -16,7 +16,7 @@ export const KEYED_REQUEST = ['POST', '/v1/jobs', { prompt: 'TASK:keyed' }, { 'i
 const writeOwnFile = ({ task }) => write(`${task}.txt`, `${task}\n`);
 const delegate = (task) => ['task', { prompt: `TASK:${task}`, agent: 'brief' }];
 
-export const SCENES = {
+export const SCRIPTS = {
   midway: [write('midway.txt', 'one\n'), bash('echo two >> midway.txt; sleep "${HOLD_SECONDS:-0}"')],
   parent: [{ tools: [delegate('quick-child'), delegate('slow-child')] }],
   dead: [writeOwnFile, use('give_up', { reason: 'Which schema?' })],

@@ -3,7 +3,7 @@ import OpenAI from 'openai';
 import { expect, onTestFinished, test } from 'vitest';
 import { Gateway } from '../../src/gate/gateway/gateway.ts';
 import { simulate } from '../support/daemon.ts';
-import { latch } from '../support/scenes.ts';
+import { latch } from '../support/tasks.ts';
 import { until } from '../support/until.ts';
 import { answering, startGate } from './open-gate.ts';
 

@@ -8,7 +8,7 @@ import { wait as waitTool } from '../../src/mcp/tools/wait.ts';
 import { batchIdIn } from '../cli/support.ts';
 import { BIN, startSluice } from '../support/daemon.ts';
 import { freePort } from '../support/processes.ts';
-import { latch, play } from '../support/scenes.ts';
+import { latch, simulateTasks } from '../support/tasks.ts';
 import { connect } from './support.ts';
 
 const MAX_LISTING_LENGTH = 9000;
@@ -16,7 +16,7 @@ const MAX_LISTING_LENGTH = 9000;
 test('the server lists its tools without a daemon, finds one later, and waits through its restart', async () => {
   const SLUICE_PORT = `${await freePort()}`;
   const env = { SLUICE_PORT, SLUICE_TOKEN: '' };
-  const sluice = await startSluice(await play({}), { workers: 0, start: false, env });
+  const sluice = await startSluice(await simulateTasks({}), { workers: 0, start: false, env });
   const variables = { SLUICE_PORT, SLUICE_DATA_DIR: sluice.dataDir };
   const { client, call, wait, refused } = await connect(sluice.home, variables);
 

@@ -5,7 +5,7 @@ import { use } from '../../src/simulator/script.ts';
 import { batchIdIn } from '../cli/support.ts';
 import { startSluice, TOKEN } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
-import { latch, play, write } from '../support/scenes.ts';
+import { latch, simulateTasks, write } from '../support/tasks.ts';
 import { connect, quotedIn } from './support.ts';
 
 const LONG_FILE = Array.from({ length: 1500 }, (_, line) => `line ${line} 完🙂\n`).join('');
@@ -16,7 +16,7 @@ const task = (name, more = {}) => ({ key: name, prompt: `TASK:${name}`, ...more 
 // These scenarios share one daemon, because starting it takes longer than running them.
 test('a lead agent submits subtasks, controls them, and reads their results', { timeout: 300_000 }, async () => {
   const held = latch();
-  const simulator = await play({
+  const simulator = await simulateTasks({
     big: [write('src/big.txt', LONG_FILE), held.holding({ text: LONG_ANSWER })],
     stuck: [use('give_up', { reason: 'Which schema?' }), ({ lastInput }) => ({ text: `Heard: ${lastInput}` })],
     hopeless: [use('give_up', { reason: 'No way.' })],
@@ -55,7 +55,7 @@ async function landsWorkAndReadsItWhole({ call, wait, refused, pages, sluice, si
   const id = batchIdIn(await call('submit', { repo: '.', jobs: [task('big')] }));
   expect(await call('submit', { jobs: [task('big')], repo: '..' })).toMatch(new RegExp(`accepted before.*${id}`, 's'));
 
-  await simulator.asked('big', 1);
+  await simulator.waitForCall('big', 1);
   expect(await call('wait', { id, timeout_seconds: 0.01 })).toMatch(
     /running\. Jobs: 1 running.*continues in the background/s,
   );

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { DASHBOARDS } from '../../deploy/grafana/dashboards.ts';
 import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
-import { latch, play, write } from '../support/scenes.ts';
+import { latch, simulateTasks, write } from '../support/tasks.ts';
 import { until } from '../support/until.ts';
 import { promtool, requirePrometheus, scrape, startPrometheus } from './support.ts';
 
@@ -18,9 +18,9 @@ const queryOf = (title) => QUERIES.find((panel) => panel.title === title).query;
 /** A provider and a batch with a 429, a cut stream, a merge conflict, three dead letters and a spent quota. */
 async function faultyBatch() {
   const [conflict, quota] = [latch(), latch()];
-  const provider = await play(
+  const provider = await simulateTasks(
     {
-      early: [() => provider.asked('late', 1).then(() => write('list.txt', 'early\n'))],
+      early: [() => provider.waitForCall('late', 1).then(() => write('list.txt', 'early\n'))],
       late: [write('list.txt', 'late\n'), conflict.holding({ text: 'Done.' }), write('list.txt', 'early\nlate\n')],
       blocked: [{ tools: [['give_up', { reason: 'No way' }]] }],
       parked: [quota.holding(write('parked.txt', 'parked\n'))],

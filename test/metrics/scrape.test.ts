@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { startSluice } from '../support/daemon.ts';
 import { startStore } from '../support/redis.ts';
-import { bash, latch, play, retry, runAll, submit } from '../support/scenes.ts';
+import { bash, latch, retry, runAll, simulateTasks, submit } from '../support/tasks.ts';
 import { scrape, scrapeWhen } from './support.ts';
 
 const ROUTE = 'provider="main",model="test-model"';
@@ -14,7 +14,7 @@ const jobs = (count, more) => Array.from({ length: count }, () => ({ prompt: 'TA
 
 test('known series start at zero, and limits show before any call', async () => {
   const provider = { requests_per_minute: 600, burst_seconds: 10 };
-  const sluice = await startSluice(await play({}), { workers: 0, provider, config: { daily_budget_usd: 5 } });
+  const sluice = await startSluice(await simulateTasks({}), { workers: 0, provider, config: { daily_budget_usd: 5 } });
   const bucket = '{provider="main",model="",dimension="requests",source="configured"}';
 
   const metrics = await scrape(sluice);
@@ -36,7 +36,7 @@ test('known series start at zero, and limits show before any call', async () => 
 });
 
 test('tokens that are lost or saved agree with what the provider billed, and outlive the worker', async () => {
-  const provider = await play(
+  const provider = await simulateTasks(
     { cut: [bash('true'), GIVE_UP, GIVE_UP], afresh: [GIVE_UP] },
     { faults: { cut: { 1: ['cut'] } } },
   );
@@ -79,7 +79,7 @@ test('tokens that are lost or saved agree with what the provider billed, and out
 
 test("a paused batch's jobs wait on the pause, and a batch's budget shows only while it runs", async () => {
   const finish = latch();
-  const provider = await play({ slow: [bash('true'), finish.holding({ text: 'Done.' })] });
+  const provider = await simulateTasks({ slow: [bash('true'), finish.holding({ text: 'Done.' })] });
   const sluice = await startSluice(provider, { config: { max_concurrent: 1 } });
   const share = 'sluice_budget_spent_ratio{budget="batch",unit="tokens"}';
   const waiting = (slot, paused) => ({
@@ -87,7 +87,7 @@ test("a paused batch's jobs wait on the pause, and a batch's budget shows only w
     'sluice_jobs_waiting{waiting_on="paused"}': paused,
   });
   const slow = await sluice.batch({ budget_tokens: 100_000, jobs: [{ prompt: 'TASK:slow' }] });
-  await provider.asked('slow', 1);
+  await provider.waitForCall('slow', 1);
   const spent = paid(provider.calls[0].tokens);
   expect((await scrapeWhen(sluice, (metrics) => metrics[share] > 0))[share]).toBeCloseTo(spent / 100_000, 9);
   await sluice.ok('PATCH', `/v1/batches/${slow.id}`, { budget_tokens: 200_000 });
@@ -109,7 +109,7 @@ test("a paused batch's jobs wait on the pause, and a batch's budget shows only w
 });
 
 test('model labels stay bounded whatever names are sent, and a configured model keeps its own', async () => {
-  const provider = await play({}, { limits: { requests: 100_000 } });
+  const provider = await simulateTasks({}, { limits: { requests: 100_000 } });
   const sluice = await startSluice(provider, { config: { max_concurrent: 16 } });
   await sluice.succeeded(await sluice.job({ prompt: 'TASK:odd', model: 'a"b\\c 模型' }));
   const many = jobs(110).map((job, index) => ({ ...job, model: `model-${index}` }));
@@ -126,7 +126,7 @@ test('model labels stay bounded whatever names are sent, and a configured model 
 });
 
 test('a scrape runs the same Redis commands however many jobs and batches there are', async () => {
-  const sluice = await startSluice(await play({}), { workers: 0, start: false });
+  const sluice = await startSluice(await simulateTasks({}), { workers: 0, start: false });
   const { store, redis } = await startStore({ redis: sluice.redis });
 
   async function commandsAfter(sizes) {

@@ -8,7 +8,7 @@ import { prompts, startApi } from '../api/support.ts';
 import { terminal } from '../cli/support.ts';
 import { PRICES, startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
-import { latch, play, write } from '../support/scenes.ts';
+import { latch, simulateTasks, write } from '../support/tasks.ts';
 import { until } from '../support/until.ts';
 
 const SPECIAL = '=SUM(1,2) "quoted"\r\n中文; @x';
@@ -29,7 +29,7 @@ test('a report and the results add up to the batch, through subagents, a conflic
     parent: [use('task', { prompt: 'TASK:child', agent: 'explore' }), { text: SPECIAL }],
     stuck: [use('give_up', { reason: '-1' })],
   };
-  const provider = await play(scripts, { faults: { child: { 0: ['cut'] } } });
+  const provider = await simulateTasks(scripts, { faults: { child: { 0: ['cut'] } } });
   const models = { 'test-model': PRICES, 'maker/small': PRICES };
   const sluice = await startSluice(provider, { config: { max_spawn_depth: 1 }, provider: { models } });
   const job = (key, more) => ({ key, prompt: `TASK:${key}`, ...more });
@@ -38,7 +38,7 @@ test('a report and the results add up to the batch, through subagents, a conflic
     final_verify: 'true',
     jobs: [job('late'), job('parent'), job('stuck', { model: 'maker/small', metadata: { agent: '\ud83d' } })],
   });
-  await provider.asked('late', 1);
+  await provider.waitForCall('late', 1);
   await sluice.ok('POST', `/v1/batches/${id}/jobs`, { jobs: [job('early', { verify: 'true' })] });
   await until('early to land', async () => (await sluice.jobsOf({ id })).at(-1).state === 'succeeded');
   late.open();

@@ -3,14 +3,14 @@ import { expect } from 'vitest';
 import { use } from '../../src/simulator/script.ts';
 import { startSluice, TOKEN } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
-import { bash, latch, play, write } from '../support/scenes.ts';
+import { bash, latch, simulateTasks, write } from '../support/tasks.ts';
 import { browserTest, LONG_TIMEOUT, linkInBanner } from './support.ts';
 
 const HOSTILE = '<img src=/trap onerror=alert(1)><script>alert(2)</script> \x1b[31mred\x1b[0m \u202egnp.exe';
 const SANITIZED = '<img src=/trap onerror=alert(1)><script>alert(2)</script> red gnp.exe';
 
 browserTest('signing in, empty pages, and recovering from a restart', async (open) => {
-  const sluice = await startSluice(await play({}), { workers: 0 });
+  const sluice = await startSluice(await simulateTasks({}), { workers: 0 });
   const link = linkInBanner(sluice);
   const page = await open(link);
   await page.shows('Nothing is running');
@@ -83,7 +83,7 @@ browserTest('signing in, empty pages, and recovering from a restart', async (ope
 browserTest('a job with hostile output is shown live as text, and can be retried, skipped or dropped', async (open) => {
   const held = latch();
   const giveUp = use('give_up', { reason: HOSTILE });
-  const provider = await play(
+  const provider = await simulateTasks(
     {
       writer: [
         { ...use('report_progress', { completed_steps: [HOSTILE], next_action: 'Write it' }), text: HOSTILE },
@@ -179,7 +179,7 @@ browserTest('a job with hostile output is shown live as text, and can be retried
 });
 
 browserTest('a batch of 3,000 jobs, its limits, and the fleet’s', async (open) => {
-  const sluice = await startSluice(await play({}), { workers: 0 });
+  const sluice = await startSluice(await simulateTasks({}), { workers: 0 });
   const jobs = Array.from({ length: 3000 }, (_, index) => ({ key: `file-${index}`, prompt: 'Work' }));
   const batch = await sluice.batch({ jobs });
   await sluice.ok('PUT', '/v1/schedules/nightly', { cron: '0 3 1 1 *', retry: { all: true } });

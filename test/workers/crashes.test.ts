@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { providerFor, startSluice } from '../support/daemon.ts';
 import { startRedis } from '../support/redis.ts';
 import { makeRepo } from '../support/repo.ts';
-import { APIS, bash, deadOf, endings, latch, play, retry, submit, write } from '../support/scenes.ts';
+import { APIS, allEnded, bash, deadWith, latch, retry, simulateTasks, submit, write } from '../support/tasks.ts';
 import { until } from '../support/until.ts';
 import { barrier, crash, NO_SANDBOX, supervised } from './support.ts';
 
@@ -22,7 +22,7 @@ test('after kill -9, a worker on another machine goes on from the last turn, wit
     { thinking: 'First this.', ...write('a.txt', 'a') },
     { thinking: 'Then that.', ...bash('cat a.txt') },
   ];
-  const provider = await play(
+  const provider = await simulateTasks(
     { files: [bash(MAKE_ODD_FILES), bash(DESCRIBE_FILES), bash(DESCRIBE_FILES)], others: thinker },
     { faults: Object.fromEntries(['files', ...APIS].map((task) => [task, { 2: ['hang'] }])) },
   );
@@ -34,12 +34,12 @@ test('after kill -9, a worker on another machine goes on from the last turn, wit
     files: { repo: repo.path },
     ...Object.fromEntries(APIS.map((api) => [api, { provider: api }])),
   });
-  for (const task of Object.keys(jobs)) await provider.asked(task, 2);
+  for (const task of Object.keys(jobs)) await provider.waitForCall(task, 2);
 
   await first.stop('SIGKILL');
   await sluice.worker();
 
-  for (const job of Object.values(await endings(sluice, jobs))) {
+  for (const job of Object.values(await allEnded(sluice, jobs))) {
     expect(job).toMatchObject({ ...UNHARMED, unconfirmed: { calls: 1 } });
   }
   const [before, , after] = provider.callsOf('files').slice(2);
@@ -60,7 +60,10 @@ test('after kill -9, a worker on another machine goes on from the last turn, wit
 
 test('serve restarts its worker, whose jobs go on at once, until one has killed it three times', async () => {
   const [once, always] = [barrier(), barrier()];
-  const provider = await play({ victim: [bash(`echo ran >> log; ${once.command}`)], killer: [bash(always.command)] });
+  const provider = await simulateTasks({
+    victim: [bash(`echo ran >> log; ${once.command}`)],
+    killer: [bash(always.command)],
+  });
   const sluice = await startSluice(provider, { config: { ...NO_SANDBOX, max_concurrent: 2 } });
   const { client } = sluice.redis;
   const jobs = await submit(sluice, { victim: { verify: 'echo ran | diff - log' }, killer: {} });
@@ -84,7 +87,7 @@ test('serve restarts its worker, whose jobs go on at once, until one has killed 
 
   await killWorker(1);
   await killWorker(2);
-  expect(await sluice.ended(jobs.killer)).toMatchObject(deadOf('crash_loop', { turns: 1, failed_attempts: 0 }));
+  expect(await sluice.ended(jobs.killer)).toMatchObject(deadWith('crash_loop', { turns: 1, failed_attempts: 0 }));
 
   always.open();
   await retry(sluice, jobs.killer);
@@ -94,13 +97,16 @@ test('serve restarts its worker, whose jobs go on at once, until one has killed 
 
 test('SIGTERM saves the reply in flight and requeues jobs, with nothing paid twice and none of the timeout spent', async () => {
   const [reply, command] = [latch(), barrier()];
-  const provider = await play({ calling: [reply.holding(write('a.txt', 'a'))], working: [bash(command.command)] });
+  const provider = await simulateTasks({
+    calling: [reply.holding(write('a.txt', 'a'))],
+    working: [bash(command.command)],
+  });
   const sluice = await startSluice(provider, { workers: 0, config: NO_SANDBOX });
   const first = await sluice.worker();
   // Its `setup` is slow on the next machine, and must not be put on the agent's clock there.
   const slowWhenResumed = `test ! -e ${sluice.home}/resumed || sleep 6`;
   const jobs = await submit(sluice, { calling: {}, working: { setup: slowWhenResumed, timeout_seconds: 5.5 } });
-  await Promise.all([provider.asked('calling', 0), command.reached()]);
+  await Promise.all([provider.waitForCall('calling', 0), command.reached()]);
 
   first.signal('SIGTERM');
   await until('the worker to hear', () => /Worker stopping/.test(first.stdout() + first.stderr()));
@@ -113,7 +119,7 @@ test('SIGTERM saves the reply in flight and requeues jobs, with nothing paid twi
   writeFileSync(join(sluice.home, 'resumed'), '');
   command.open();
   await sluice.worker();
-  expect(await endings(sluice, jobs)).toMatchObject({
+  expect(await allEnded(sluice, jobs)).toMatchObject({
     calling: { ...UNHARMED, result: { files: ['a.txt'] } },
     working: UNHARMED,
   });
@@ -121,11 +127,11 @@ test('SIGTERM saves the reply in flight and requeues jobs, with nothing paid twi
 });
 
 test('a call that outlasts the grace is dropped, and its job requeued', async () => {
-  const provider = await play({}, { faults: { slow: { 0: ['hang'] } } });
+  const provider = await simulateTasks({}, { faults: { slow: { 0: ['hang'] } } });
   const sluice = await startSluice(provider, { workers: 0, config: { shutdown_grace_seconds: 3 } });
   const worker = await sluice.worker();
   const { slow } = await submit(sluice, { slow: {} });
-  await provider.asked('slow', 0);
+  await provider.waitForCall('slow', 0);
 
   expect(await worker.stop()).toBe(0);
 
@@ -135,12 +141,12 @@ test('a call that outlasts the grace is dropped, and its job requeued', async ()
 test('a frozen worker that wakes changes nothing, and then works again', async () => {
   const stale = latch();
   const answers = [stale.holding(write('stale.txt', 'stale')), () => write('fresh.txt', 'fresh')];
-  const provider = await play({ job: [write('a.txt', 'a'), () => answers.shift()()] });
+  const provider = await simulateTasks({ job: [write('a.txt', 'a'), () => answers.shift()()] });
   const sluice = await startSluice(provider, { workers: 0 });
   const repo = makeRepo();
   const frozen = await sluice.worker();
   const { job } = await submit(sluice, { job: { repo: repo.path } });
-  await provider.asked('job', 1);
+  await provider.waitForCall('job', 1);
 
   frozen.signal('SIGSTOP');
   stale.open();
@@ -158,12 +164,12 @@ test('a frozen worker that wakes changes nothing, and then works again', async (
 
 test('a reply that arrives while Redis is down is saved when it is back', async () => {
   const reply = latch();
-  const provider = await play({ others: [write('a.txt', 'a'), reply.holding(write('b.txt', 'b'))] });
+  const provider = await simulateTasks({ others: [write('a.txt', 'a'), reply.holding(write('b.txt', 'b'))] });
   // With `everysec`, a busy disk can hold back writes that were already acknowledged.
   const redis = await startRedis(['--appendfsync', 'always']);
   const sluice = await startSluice(provider, { redis, config: { max_concurrent: 1 } });
   const jobs = await submit(sluice, { running: {} });
-  await provider.asked('running', 1);
+  await provider.waitForCall('running', 1);
   Object.assign(jobs, await submit(sluice, { queued: {} }));
 
   await redis.process.stop('SIGKILL');
@@ -173,6 +179,6 @@ test('a reply that arrives while Redis is down is saved when it is back', async 
   await until('the API to be back', async () => (await sluice.request('GET', '/readyz')).status === 200);
 
   const whole = { ...UNHARMED, turns: 3, result: { files: ['a.txt', 'b.txt'] } };
-  expect(await endings(sluice, jobs)).toMatchObject({ running: whole, queued: whole });
+  expect(await allEnded(sluice, jobs)).toMatchObject({ running: whole, queued: whole });
   expect(provider.ledger()).toMatchObject({ served: 6, paidTwice: 0 });
 });

@@ -1,13 +1,13 @@
 import { expect, test } from 'vitest';
 import { startSluice } from '../support/daemon.ts';
-import { deadOf, latch, play, retry, submit, write } from '../support/scenes.ts';
+import { deadWith, latch, retry, simulateTasks, submit, write } from '../support/tasks.ts';
 import { until } from '../support/until.ts';
 
 const jobsFor = (count) => Array.from({ length: count }, (_, index) => ({ prompt: `TASK:t${index}` }));
 
 test('the cap is exact across worker processes', async () => {
   const start = latch();
-  const provider = await play({ others: start.holding({ text: 'Done.' }) }, { latencyMs: () => 30 });
+  const provider = await simulateTasks({ others: start.holding({ text: 'Done.' }) }, { latencyMs: () => 30 });
   const sluice = await startSluice(provider, { workers: 3, config: { max_concurrent: 5 } });
   const batch = await sluice.batch({ jobs: jobsFor(60) });
 
@@ -20,7 +20,7 @@ test('the cap is exact across worker processes', async () => {
 });
 
 test('jobs whose queue entries are lost still run, under the cap', async () => {
-  const provider = await play({}, { latencyMs: () => 100 });
+  const provider = await simulateTasks({}, { latencyMs: () => 100 });
   const sluice = await startSluice(provider, { config: { max_concurrent: 2 } });
   const { client } = sluice.redis;
   await sluice.ok('PATCH', '/v1/limits', { paused: true });
@@ -39,7 +39,7 @@ test('jobs whose queue entries are lost still run, under the cap', async () => {
 
 test('a failing job backs off, then is dead with its checkpoint, and a retry goes on from there', async () => {
   const outage = () => ({ status: 500, headers: { 'retry-after': '30' }, body: { error: { message: 'Oops' } } });
-  const provider = await play(
+  const provider = await simulateTasks(
     { others: [write('a.txt', 'a')] },
     { faults: { doomed: { 1: [outage(), outage(), outage()] }, patient: { 1: [outage()] } } },
   );
@@ -54,7 +54,7 @@ test('a failing job backs off, then is dead with its checkpoint, and a retry goe
   expect(Date.parse(waiting.wake_at) - Date.parse(waiting.last_error.at)).toBeGreaterThanOrEqual(600_000);
 
   const dead = await sluice.ended(doomed);
-  expect(dead).toMatchObject(deadOf('provider_error', { failed_attempts: 3, turns: 1 }));
+  expect(dead).toMatchObject(deadWith('provider_error', { failed_attempts: 3, turns: 1 }));
   const [first, second, third] = dead.errors.map(({ at }) => Date.parse(at));
   expect(second - first).toBeGreaterThanOrEqual(190);
   expect(third - second).toBeGreaterThanOrEqual(390);

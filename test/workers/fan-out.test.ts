@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
-import { bash, latch, play, write } from '../support/scenes.ts';
+import { bash, latch, simulateTasks, write } from '../support/tasks.ts';
 
 const DONE = { text: 'Done.' };
 
@@ -9,7 +9,7 @@ test('jobs on one branch see what they waited for, across batches, and commands 
   const name = "app/[id] it's $(touch ran).txt";
   const repo = makeRepo({ [name]: 'old\n' });
   const gate = latch();
-  const simulator = await play({
+  const simulator = await simulateTasks({
     first: [gate.holding(write(name, 'new\n')), DONE],
     second: [bash('cat app/* > copy.txt'), DONE],
   });
@@ -29,7 +29,7 @@ test('jobs on one branch see what they waited for, across batches, and commands 
 
 test('a small batch is not stuck behind a large one, whose jobs take a lock in turn', async () => {
   const gate = latch();
-  const simulator = await play({ large: [gate.holding(DONE)], small: [DONE] });
+  const simulator = await simulateTasks({ large: [gate.holding(DONE)], small: [DONE] });
   const sluice = await startSluice(simulator, { config: { max_concurrent: 1 } });
 
   const jobs = Array.from({ length: 12 }, () => ({ prompt: 'TASK:large', locks: ['db'] }));

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { use } from '../../src/simulator/script.ts';
 import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
-import { bash, deadOf, play, retry, write } from '../support/scenes.ts';
+import { bash, deadWith, retry, simulateTasks, write } from '../support/tasks.ts';
 import { DONE, diffOf, member, outcomeOf, runBatch } from './batch-support.ts';
 import { barrier, crash, NO_SANDBOX } from './support.ts';
 
@@ -12,7 +12,7 @@ const config = { max_concurrent: 8, defaults: { max_attempts: 2 } };
 const reasonsOf = ({ errors }) => errors.map(({ reason }) => reason);
 
 test('each culprit gets to fix the merged tree, and one that cannot goes with its dependents until it is retried', async () => {
-  const provider = await play({
+  const provider = await simulateTasks({
     fixes: [write('fixes', 'BROKEN'), DONE, bash('ls; printf fixed > fixes')],
     stubborn: [write('stubborn', 'BROKEN'), DONE, DONE, write('stubborn', 'fixed')],
     follower: [write('follower', 'fine'), DONE, bash('cat stubborn')],
@@ -35,8 +35,8 @@ test('each culprit gets to fix the merged tree, and one that cannot goes with it
   expect(files).toEqual({ fixes: 'fixed', bystander: 'fine' });
   expect(jobs).toMatchObject({
     fixes: { state: 'succeeded', failed_attempts: 1, result: { files: ['fixes'] } },
-    stubborn: deadOf('verify_failed', { failed_attempts: 2 }),
-    follower: deadOf('reverted', { failed_attempts: 0 }),
+    stubborn: deadWith('verify_failed', { failed_attempts: 2 }),
+    follower: deadWith('reverted', { failed_attempts: 0 }),
     bystander: { state: 'succeeded', errors: [], turns: 2 },
   });
   const [told, shown] = provider.callsOf('fixes').slice(2);
@@ -55,7 +55,7 @@ test('each culprit gets to fix the merged tree, and one that cannot goes with it
 });
 
 test('blame falls only where the evidence points', async () => {
-  const provider = await play({
+  const provider = await simulateTasks({
     second: [write('second', 'fine'), DONE, use('give_up', { reason: 'They cannot both be there.' })],
     opens: [write('api', 'BROKEN')],
     closes: [write('api', 'fine')],
@@ -92,11 +92,11 @@ test('blame falls only where the evidence points', async () => {
   expect(reasonsOf(together.jobs.second)).toEqual(['verify_failed', 'blocked', 'verify_failed']);
 
   expect(passingFault.files).toEqual({ api: 'fine' });
-  expect(passingFault.jobs.late).toMatchObject(deadOf('verify_failed'));
+  expect(passingFault.jobs.late).toMatchObject(deadWith('verify_failed'));
 });
 
 test('a culprit that later work builds on stays on the branch, and a retry fixes it there', async () => {
-  const provider = await play({
+  const provider = await simulateTasks({
     culprit: [write('line', 'BROKEN'), DONE, bash('sed s/BROKEN/fixed/ line > next; mv next line')],
     builder: [write('line', 'BROKEN and more')],
   });
@@ -106,7 +106,7 @@ test('a culprit that later work builds on stays on the branch, and a retry fixes
   const [retried, skipped] = await Promise.all(repos.map((repo) => runBatch(sluice, repo, fields)));
 
   expect(retried.batch.last_error.message).toMatch(/"culprit".*still on the branch/);
-  expect(retried.jobs).toMatchObject({ culprit: deadOf('verify_failed'), builder: { state: 'succeeded' } });
+  expect(retried.jobs).toMatchObject({ culprit: deadWith('verify_failed'), builder: { state: 'succeeded' } });
   expect(retried.files).toEqual({ line: 'BROKEN and more' });
 
   await retry(sluice, retried.jobs.culprit);
@@ -124,7 +124,7 @@ test('a culprit that later work builds on stays on the branch, and a retry fixes
 
 test('a bisection survives its worker, and a cancel ends it with no job blamed', async () => {
   const [survives, cancelled] = [barrier(), barrier()];
-  const provider = await play({ others: [write('a', 'BROKEN')] });
+  const provider = await simulateTasks({ others: [write('a', 'BROKEN')] });
   const sluice = await startSluice(provider, { workers: 0, config: { ...NO_SANDBOX, defaults: { max_attempts: 1 } } });
   const first = await sluice.worker();
   const repo = makeRepo();
@@ -140,7 +140,7 @@ test('a bisection survives its worker, and a cancel ends it with no job blamed',
   await sluice.worker();
 
   const reverted = await outcomeOf(sluice, repo, batches[0]);
-  expect(reverted.jobs.survives).toMatchObject(deadOf('verify_failed'));
+  expect(reverted.jobs.survives).toMatchObject(deadWith('verify_failed'));
   expect(reverted.files).toEqual({});
   expect(repo.commitsOn(reverted.batch.branch)).toBe(2);
   expect(await outcomeOf(sluice, repo, batches[1])).toMatchObject({

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
-import { bash, deadOf, latch, play, runAll, submit, write } from '../support/scenes.ts';
+import { bash, deadWith, latch, runAll, simulateTasks, submit, write } from '../support/tasks.ts';
 import { tempDir } from '../support/temp.ts';
 import { until } from '../support/until.ts';
 import { barrier, NO_SANDBOX } from './support.ts';
@@ -35,11 +35,11 @@ describe.runIf(canMount)('on a full disk', () => {
 
   test('jobs wait with their attempts unspent, and go on when space is freed', async () => {
     const reply = latch();
-    const provider = await play({ midway: [write('a.txt', 'a'), reply.holding(write('b.txt', 'b'))] });
+    const provider = await simulateTasks({ midway: [write('a.txt', 'a'), reply.holding(write('b.txt', 'b'))] });
     const sluice = await startSluice(provider, { workers: 0, config });
     const [worker, repo] = [await startCrampedWorker(sluice), makeRepo()];
     const { midway } = await submit(sluice, { midway: { repo: repo.path } });
-    await provider.asked('midway', 1);
+    await provider.waitForCall('midway', 1);
 
     await worker.fill();
     const { later } = await submit(sluice, { later: { repo: repo.path } });
@@ -56,7 +56,7 @@ describe.runIf(canMount)('on a full disk', () => {
 
   test('final_verify blames no job', async () => {
     const check = barrier();
-    const provider = await play({ others: [write('a.txt', 'a')] });
+    const provider = await simulateTasks({ others: [write('a.txt', 'a')] });
     const sluice = await startSluice(provider, { workers: 0, config });
     const worker = await startCrampedWorker(sluice);
     // Only with the job's work does it need more space than a checkout.
@@ -77,13 +77,13 @@ describe.runIf(canMount)('on a full disk', () => {
   });
 
   test('a job that fills it alone is not excused', async () => {
-    const provider = await play({ glutton: [bash('cat /dev/zero > zeros')] });
+    const provider = await simulateTasks({ glutton: [bash('cat /dev/zero > zeros')] });
     const sluice = await startSluice(provider, { workers: 0, config });
     await startCrampedWorker(sluice);
 
     const { glutton } = await runAll(sluice, { glutton: {} });
 
-    expect(glutton).toMatchObject(deadOf('runner_failed'));
+    expect(glutton).toMatchObject(deadWith('runner_failed'));
     expect(glutton.last_error.message).toMatch(/No space left|ENOSPC/);
   });
 });

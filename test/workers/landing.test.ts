@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
-import { bash, deadOf, endings, latch, play, retry, runAll, submit, write } from '../support/scenes.ts';
+import { allEnded, bash, deadWith, latch, retry, runAll, simulateTasks, submit, write } from '../support/tasks.ts';
 import { barrier, crash, NO_SANDBOX } from './support.ts';
 
 function repoWithHook(name, script) {
@@ -14,7 +14,7 @@ function repoWithHook(name, script) {
 }
 
 test("setup prepares each workspace, verify's output goes back to the agent, and only the agent's work lands", async () => {
-  const provider = await play({
+  const provider = await simulateTasks({
     fixes: [write('a.txt', 'wrong'), { text: 'Done.' }, write('a.txt', 'right')],
     breaksSetup: [write('broken', ''), { text: 'Done.' }, bash('mv broken fixed')],
     stubborn: [write('a.txt', 'wrong')],
@@ -37,8 +37,8 @@ test("setup prepares each workspace, verify's output goes back to the agent, and
   expect(jobs).toMatchObject({
     fixes: { state: 'succeeded', failed_attempts: 1, result: { files: ['a.txt'] } },
     breaksSetup: { state: 'succeeded', result: { files: ['fixed'] } },
-    stubborn: deadOf('verify_failed', { failed_attempts: 2, turns: 3 }),
-    noSetup: deadOf('setup_failed', { failed_attempts: 3, turns: 0 }),
+    stubborn: deadWith('verify_failed', { failed_attempts: 2, turns: 3 }),
+    noSetup: deadWith('setup_failed', { failed_attempts: 3, turns: 0 }),
   });
   expect(provider.callsOf('fixes')[2].lastInput).toMatch(/exited with 7.*Found wrong/s);
   expect(jobs.noSetup.last_error.message).toContain('No 2');
@@ -56,7 +56,7 @@ test('work lands once, whether its worker is killed before, during or after the 
     pushing: repoWithHook('pre-receive', stops.pushing.command),
     pushed: repoWithHook('post-receive', stops.pushed.command),
   };
-  const provider = await play({ others: [write('a.txt', 'a')] });
+  const provider = await simulateTasks({ others: [write('a.txt', 'a')] });
   const sluice = await startSluice(provider, { workers: 0, config: NO_SANDBOX });
   const first = await sluice.worker();
   const jobs = await submit(sluice, {
@@ -73,7 +73,7 @@ test('work lands once, whether its worker is killed before, during or after the 
   await stops.pushing.reached(2);
   for (const stop of Object.values(stops)) stop.open();
 
-  for (const [task, job] of Object.entries(await endings(sluice, jobs))) {
+  for (const [task, job] of Object.entries(await allEnded(sluice, jobs))) {
     const commit = repos[task].git('rev-parse', job.branch).trim();
     expect(job).toMatchObject({ state: 'succeeded', errors: [], result: { text: `finished ${task}`, commit } });
     expect(repos[task].commitsOn(job.branch)).toBe(1);
@@ -83,7 +83,7 @@ test('work lands once, whether its worker is killed before, during or after the 
 
 test('jobs on two workers share a branch, and a conflict goes back to the agent with both sides', async () => {
   const late = latch();
-  const provider = await play({
+  const provider = await simulateTasks({
     early: [write('list.txt', 'early\n')],
     late: [
       write('list.txt', 'late\n'),
@@ -97,7 +97,7 @@ test('jobs on two workers share a branch, and a conflict goes back to the agent 
   const repo = makeRepo({ 'list.txt': 'start\n' });
   const shared = { repo: repo.path, branch: 'result' };
   const jobs = await submit(sluice, { late: shared });
-  await provider.asked('late', 1);
+  await provider.waitForCall('late', 1);
 
   const rest = await runAll(sluice, { early: shared, a: shared, b: shared, c: shared, d: shared });
   late.open();
@@ -114,7 +114,7 @@ test('jobs on two workers share a branch, and a conflict goes back to the agent 
 
 test('a branch that has since been checked out, or a hook, refuses the work, and a retry lands it for free', async () => {
   const finish = latch();
-  const provider = await play({ others: [write('a.txt', 'a'), finish.holding({ text: 'Done.' })] });
+  const provider = await simulateTasks({ others: [write('a.txt', 'a'), finish.holding({ text: 'Done.' })] });
   const sluice = await startSluice(provider, { config: { defaults: { max_attempts: 2 } } });
   const [inUse, guarded] = [makeRepo(), repoWithHook('pre-receive', 'echo Not today >&2; false')];
   const jobs = await submit(sluice, { inUse: { repo: inUse.path, branch: 'result' }, guarded: { repo: guarded.path } });
@@ -122,8 +122,8 @@ test('a branch that has since been checked out, or a hook, refuses the work, and
   inUse.git('switch', '-c', 'result');
   finish.open();
 
-  const refused = deadOf('landing_failed', { failed_attempts: 2 });
-  const dead = await endings(sluice, jobs);
+  const refused = deadWith('landing_failed', { failed_attempts: 2 });
+  const dead = await allEnded(sluice, jobs);
   expect(dead).toMatchObject({ inUse: refused, guarded: refused });
   expect(dead.inUse.last_error.message).toContain('checked out');
   expect(dead.guarded.last_error.message).toContain('Not today');

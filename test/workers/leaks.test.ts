@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { MODES, sleeper } from '../sandbox/support.ts';
 import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
-import { bash, deadOf, play, runAll, submit, write } from '../support/scenes.ts';
+import { bash, deadWith, runAll, simulateTasks, submit, write } from '../support/tasks.ts';
 import { until } from '../support/until.ts';
 import { supervised } from './support.ts';
 
@@ -13,7 +13,11 @@ const PATIENTLY = { timeout: 60_000 };
 test.each(MODES)('cancelling, a timeout and a crash each end detached processes, with the sandbox %s', async (mode) => {
   const [cancelled, late, orphaned] = [sleeper(), sleeper(), sleeper()];
   const detach = ({ command }) => bash(`(setsid ${command} > /dev/null 2>&1 &); ${command}`);
-  const provider = await play({ cancelled: [detach(cancelled)], late: [detach(late)], orphaned: [detach(orphaned)] });
+  const provider = await simulateTasks({
+    cancelled: [detach(cancelled)],
+    late: [detach(late)],
+    orphaned: [detach(orphaned)],
+  });
   const sluice = await startSluice(provider, { config: { sandbox: { mode } } });
   const jobs = await submit(sluice, { cancelled: {}, late: { timeout_seconds: 2, max_attempts: 1 }, orphaned: {} });
   await until('the commands to start', () => cancelled.alive() === 2 && orphaned.alive() === 2);
@@ -21,7 +25,7 @@ test.each(MODES)('cancelling, a timeout and a crash each end detached processes,
   await sluice.ok('POST', `/v1/jobs/${jobs.cancelled.id}/cancel`);
   await expect.poll(cancelled.alive, PATIENTLY).toBe(0);
 
-  expect(await sluice.ended(jobs.late)).toMatchObject(deadOf('timeout'));
+  expect(await sluice.ended(jobs.late)).toMatchObject(deadWith('timeout'));
   expect(late.alive()).toBe(0);
 
   // Paused, so that the job does not start its command again.
@@ -31,14 +35,14 @@ test.each(MODES)('cancelling, a timeout and a crash each end detached processes,
 });
 
 test('after the retention time only dead jobs are left, in Redis or on disk', async () => {
-  const provider = await play({ others: [write('a.txt', 'a')] }, { faults: { cancelled: { 1: ['hang'] } } });
+  const provider = await simulateTasks({ others: [write('a.txt', 'a')] }, { faults: { cancelled: { 1: ['hang'] } } });
   const sluice = await startSluice(provider, { config: { retention_days: 2 / 86_400 } });
   const { client } = sluice.redis;
   const repo = makeRepo();
   const { dead } = await runAll(sluice, { dead: { repo: repo.path, max_turns: 1 } });
   await sluice.batch({ repo: repo.path, jobs: [{ prompt: 'TASK:a' }, { prompt: 'TASK:b' }] });
   const { cancelled } = await submit(sluice, { cancelled: { repo: repo.path }, scratch: {} });
-  await provider.asked('cancelled', 1);
+  await provider.waitForCall('cancelled', 1);
   await sluice.ok('POST', `/v1/jobs/${cancelled.id}/cancel`);
 
   /** The ids of jobs and batches in any key or value, bar BullMQ's own log, which has a fixed length. */

@@ -3,17 +3,19 @@ import { expect, test } from 'vitest';
 import { DISTANT_CRON, MINUTE, scheduleClock } from '../api/fake-worker.ts';
 import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
-import { bash, deadOf, latch, play, write } from '../support/scenes.ts';
+import { bash, deadWith, latch, simulateTasks, write } from '../support/tasks.ts';
 import { until } from '../support/until.ts';
 
 test('a window closes mid-job, and the next, which opens while Sluice is down, goes on with no turn paid twice', async () => {
   const slow = latch();
-  const provider = await play({ night: [write('a.txt', 'a'), slow.holding(write('b.txt', 'b')), bash('cat *.txt')] });
+  const provider = await simulateTasks({
+    night: [write('a.txt', 'a'), slow.holding(write('b.txt', 'b')), bash('cat *.txt')],
+  });
   const sluice = await startSluice(provider);
   const clock = scheduleClock(sluice.redis, 'night');
   const repo = makeRepo();
   const job = await sluice.job({ prompt: 'TASK:night', repo: repo.path, max_turns: 1 });
-  expect(await sluice.ended(job)).toMatchObject(deadOf('max_turns'));
+  expect(await sluice.ended(job)).toMatchObject(deadWith('max_turns'));
   const retry = { all: true, overrides: { max_turns: 10 } };
   const { next_run_at } = await sluice.ok('PUT', '/v1/schedules/night', {
     cron: DISTANT_CRON,
@@ -22,7 +24,7 @@ test('a window closes mid-job, and the next, which opens while Sluice is down, g
   });
 
   await clock.makeDue(MINUTE);
-  await provider.asked('night', 1);
+  await provider.waitForCall('night', 1);
   await clock.closeWindow();
   slow.open();
   expect(await sluice.when(job, ({ waiting_on }) => waiting_on === 'schedule')).toMatchObject({
@@ -44,11 +46,13 @@ test('a window closes mid-job, and the next, which opens while Sluice is down, g
 
 test('near maxmemory a submission is refused, while a running job still checkpoints and finishes', async () => {
   const slow = latch();
-  const provider = await play({ busy: [slow.holding(bash('head -c 200000 /dev/urandom > noise')), bash('true')] });
+  const provider = await simulateTasks({
+    busy: [slow.holding(bash('head -c 200000 /dev/urandom > noise')), bash('true')],
+  });
   const sluice = await startSluice(provider);
   const { client } = sluice.redis;
   const job = await sluice.job({ prompt: 'TASK:busy' });
-  await provider.asked('busy', 0);
+  await provider.waitForCall('busy', 0);
   await client.setrange('ballast', 32 * 2 ** 20, 'x');
   const used = Number(/^used_memory:(\d+)/m.exec(await client.info('memory'))[1]);
   await client.config('SET', 'maxmemory', Math.ceil(used / 0.87));
@@ -64,7 +68,7 @@ test('near maxmemory a submission is refused, while a running job still checkpoi
 });
 
 test('after retention_days, finished work leaves Redis and the disk, and a dead job stays until it is dropped', async () => {
-  const provider = await play({ others: [write('a.txt', 'a')] });
+  const provider = await simulateTasks({ others: [write('a.txt', 'a')] });
   const sluice = await startSluice(provider, { config: { retention_days: 1 / 86_400 } });
   const { client } = sluice.redis;
   const repo = makeRepo();

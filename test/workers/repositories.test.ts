@@ -1,14 +1,14 @@
 import { expect, test } from 'vitest';
 import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
-import { bash, deadOf, play, retry, runAll } from '../support/scenes.ts';
+import { bash, deadWith, retry, runAll, simulateTasks } from '../support/tasks.ts';
 
 test('an agent is told that an edit in a submodule cannot land, and no job succeeds on one', async () => {
   const repo = makeRepo({ 'a.c': '' });
   repo.git('-c', 'protocol.file.allow=always', 'submodule', 'add', makeRepo({ 'lib.h': 'old\n' }).path, 'vendor');
   repo.commit({});
   const edit = 'echo new > vendor/lib.h';
-  const provider = await play({ only: [bash(edit)], relies: [bash(`${edit}; echo x > a.c`)] });
+  const provider = await simulateTasks({ only: [bash(edit)], relies: [bash(`${edit}; echo x > a.c`)] });
   const agents = { script: { runner: 'command', command: ['sh', '-c', `grep -q submodule || ${edit}; echo x > a.c`] } };
   const sluice = await startSluice(provider, { config: { agents } });
 
@@ -21,8 +21,8 @@ test('an agent is told that an edit in a submodule cannot land, and no job succe
     'inside a git submodule, and have been undone: vendor/lib.h',
   );
   expect(jobs).toMatchObject({
-    only: deadOf('scope_violation'),
-    relies: deadOf('verify_failed'),
+    only: deadWith('scope_violation'),
+    relies: deadWith('verify_failed'),
     script: { state: 'succeeded', errors: [{ reason: 'landing_failed' }], result: { files: ['a.c'] } },
   });
 });
@@ -34,7 +34,7 @@ test('a missing filter is named by the dry run, by doctor and by the job, whose 
     'yarn.lock': '',
     'package.json': '{}',
   });
-  const provider = await play({ secret: [bash('echo secret > new.env')] });
+  const provider = await simulateTasks({ secret: [bash('echo secret > new.env')] });
   const sluice = await startSluice(provider);
   const job = { repo: repo.path, setup: 'true', max_attempts: 2 };
   const missing = expect.stringContaining('needs the git filter "vault"');

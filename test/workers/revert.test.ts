@@ -3,14 +3,14 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
-import { deadOf, play, retry, write } from '../support/scenes.ts';
+import { deadWith, retry, simulateTasks, write } from '../support/tasks.ts';
 import { byKey, DONE, diffOf, member, outcomeOf, runBatch } from './batch-support.ts';
 import { barrier, crash, NO_SANDBOX } from './support.ts';
 
 const revert = (sluice, { id }, body) => sluice.request('POST', `/v1/jobs/${id}/revert`, body);
 
 test('jobs that finish together land once each, and can be reverted with no worker, retried or skipped', async () => {
-  const provider = await play({
+  const provider = await simulateTasks({
     reader: [DONE],
     under: [write('line', 'under')],
     over: [write('line', 'over')],
@@ -40,11 +40,11 @@ test('jobs that finish together land once each, and can be reverted with no work
   expect(repo.commitsOn(batch.branch)).toBe(9);
 
   await Promise.all([revert(sluice, jobs.twice), revert(sluice, jobs.twice)]);
-  expect(await revert(sluice, jobs.root, { cascade: true })).toMatchObject({ status: 200, body: deadOf('reverted') });
+  expect(await revert(sluice, jobs.root, { cascade: true })).toMatchObject({ status: 200, body: deadWith('reverted') });
 
   const after = await outcomeOf(sluice, repo, batch);
   expect(after.batch.state).toBe('incomplete');
-  expect(after.jobs).toMatchObject({ leaf: deadOf('reverted'), twice: { errors: [{ reason: 'reverted' }] } });
+  expect(after.jobs).toMatchObject({ leaf: deadWith('reverted'), twice: { errors: [{ reason: 'reverted' }] } });
   expect(Object.keys(after.files)).toEqual(['a', 'b', 'c', 'd', 'line']);
   expect(repo.commitsOn(batch.branch)).toBe(12);
   expect(await diffOf(sluice, jobs.leaf)).toMatch(/^diff --git a\/leaf b\/leaf\n(?!.*diff --git)/s);
@@ -60,7 +60,7 @@ test('jobs that finish together land once each, and can be reverted with no work
 
 test('a revert that races with a rework of the same job reverts that too', async () => {
   const [reworking, pushed] = [barrier(), barrier()];
-  const provider = await play({ job: [write('a', 'BROKEN'), DONE, write('fix', 'fix')] });
+  const provider = await simulateTasks({ job: [write('a', 'BROKEN'), DONE, write('fix', 'fix')] });
   const sluice = await startSluice(provider, { workers: 0, config: NO_SANDBOX });
   const first = await sluice.worker();
   const repo = makeRepo();
@@ -81,6 +81,6 @@ test('a revert that races with a rework of the same job reverts that too', async
   const reverting = revert(sluice, (await byKey(sluice, batch)).job);
   await sluice.worker();
 
-  expect(await reverting).toMatchObject({ status: 200, body: deadOf('reverted') });
+  expect(await reverting).toMatchObject({ status: 200, body: deadWith('reverted') });
   expect(repo.changed(batch.branch)).toEqual([]);
 });

@@ -2,12 +2,12 @@ import { expect, test } from 'vitest';
 import { use } from '../../src/simulator/script.ts';
 import { startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
-import { bash, play } from '../support/scenes.ts';
+import { bash, simulateTasks } from '../support/tasks.ts';
 import { barrier, crash, NO_SANDBOX } from './support.ts';
 
 test('jobs, subagents and final_verify on several workers share one setup, after its first worker is killed', async () => {
   const copyLib = (task) => bash(`cat deps/lib > ${task}.txt; echo spoilt > deps/lib`);
-  const provider = await play({
+  const provider = await simulateTasks({
     a: [copyLib('a')],
     b: [copyLib('b')],
     parent: [use('task', { description: 'Copy', prompt: 'TASK:child' })],

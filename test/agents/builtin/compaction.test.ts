@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { PRICES, startSluice } from '../../support/daemon.ts';
-import { APIS, bash, deadOf, play, runAll } from '../../support/scenes.ts';
+import { APIS, bash, deadWith, runAll, simulateTasks } from '../../support/tasks.ts';
 
 const WINDOW = 8000;
 const STEPS = 8;
@@ -18,7 +18,7 @@ function longTask({ body, tools }) {
 }
 
 test.each(APIS)('a long conversation is summarised into a fresh one, over %s', async (api) => {
-  const provider = await play({ others: longTask }, { contextTokens: WINDOW });
+  const provider = await simulateTasks({ others: longTask }, { contextTokens: WINDOW });
   const sluice = await startSluice(provider, {
     provider: { api, models: { 'test-model': PRICES, known: { ...PRICES, context_tokens: WINDOW } } },
     config: { defaults: { max_output_tokens: 1024 } },
@@ -32,7 +32,11 @@ test.each(APIS)('a long conversation is summarised into a fresh one, over %s', a
   });
 
   const finished = { state: 'succeeded', failed_attempts: 0, result: { text: 'All done.' } };
-  expect(jobs).toMatchObject({ knownWindow: finished, unknownWindow: finished, tooLarge: deadOf('context_overflow') });
+  expect(jobs).toMatchObject({
+    knownWindow: finished,
+    unknownWindow: finished,
+    tooLarge: deadWith('context_overflow'),
+  });
   const rejections = (task) => provider.callsOf(task).filter(({ outcome }) => outcome === 'rejected');
   expect(rejections('knownWindow')).toEqual([]);
   expect(rejections('unknownWindow')).not.toEqual([]);

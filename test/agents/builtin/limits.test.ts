@@ -2,13 +2,13 @@ import { expect, test } from 'vitest';
 import { use } from '../../../src/simulator/script.ts';
 import { startSluice } from '../../support/daemon.ts';
 import { makeRepo } from '../../support/repo.ts';
-import { bash, deadOf, play, retry, runAll, write } from '../../support/scenes.ts';
+import { bash, deadWith, retry, runAll, simulateTasks, write } from '../../support/tasks.ts';
 
 const times = (count, answerFor) => Array.from({ length: count }, (_, index) => answerFor(index));
 
 test('max_turns, give_up and loops end a job, but repetitive work does not', async () => {
   const progress = { completed_steps: ['Looked'], next_action: 'Ask', blocker: 'No schema' };
-  const provider = await play({
+  const provider = await simulateTasks({
     endless: times(5, (turn) => write(`${turn}.txt`, 'text')),
     exact: [write('a.txt', 'a')],
     stuck: [use('report_progress', progress), use('give_up', { reason: 'The schema is missing' })],
@@ -31,10 +31,10 @@ test('max_turns, give_up and loops end a job, but repetitive work does not', asy
   });
 
   expect(jobs).toMatchObject({
-    endless: deadOf('max_turns', { turns: 3 }),
+    endless: deadWith('max_turns', { turns: 3 }),
     exact: { state: 'succeeded' },
     stuck: { state: 'dead', progress, last_error: { reason: 'blocked', message: 'The schema is missing' } },
-    loop: deadOf('loop_detected', { turns: 5 }),
+    loop: deadWith('loop_detected', { turns: 5 }),
     recovers: { state: 'succeeded' },
     pages: { state: 'succeeded' },
     cycle: { state: 'succeeded' },
@@ -53,7 +53,7 @@ test('max_turns, give_up and loops end a job, but repetitive work does not', asy
 
 test('the timeout counts model calls and tools, but not waits, setup or verify', async () => {
   const throttle = { status: 429, headers: { 'retry-after': '4' }, body: { error: { message: 'Slow down' } } };
-  const provider = await play(
+  const provider = await simulateTasks(
     { slowTool: [bash('sleep 300')] },
     { faults: { slowModel: { 0: ['hang'] }, throttled: { 0: [throttle] } } },
   );
@@ -72,12 +72,12 @@ test('the timeout counts model calls and tools, but not waits, setup or verify',
   });
 
   expect(jobs).toMatchObject({
-    slowTool: deadOf('timeout'),
-    slowModel: deadOf('timeout'),
+    slowTool: deadWith('timeout'),
+    slowModel: deadWith('timeout'),
     throttled: { state: 'succeeded', failed_attempts: 0 },
     longSetup: { state: 'succeeded' },
     longVerify: { state: 'succeeded' },
-    endlessSetup: deadOf('setup_failed', { turns: 0 }),
-    endlessVerify: deadOf('verify_failed'),
+    endlessSetup: deadWith('setup_failed', { turns: 0 }),
+    endlessVerify: deadWith('verify_failed'),
   });
 });

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { providerFor, startSluice } from '../../support/daemon.ts';
-import { APIS, bash, deadOf, play, retry, runAll, write } from '../../support/scenes.ts';
+import { APIS, bash, deadWith, retry, runAll, simulateTasks, write } from '../../support/tasks.ts';
 
 test.each(APIS)('a broken reply runs no tool and leaves a valid history, over %s', async (api) => {
   const once = [bash('echo ran >> log'), bash('cat log')];
   const halfWritten = { tools: [...write('a.txt', 'a').tools, ...write('b.txt', 'b').tools], stop: 'truncated' };
-  const provider = await play(
+  const provider = await simulateTasks(
     {
       cut: once,
       overloaded: once,
@@ -55,10 +55,10 @@ test.each(APIS)('a broken reply runs no tool and leaves a valid history, over %s
     silent: succeeded(1),
     truncatedTools: succeeded(2, { files: [] }),
     truncatedText: succeeded(2, { text: 'finished truncatedText' }),
-    alwaysTruncated: deadOf('loop_detected', { turns: 5 }),
+    alwaysTruncated: deadWith('loop_detected', { turns: 5 }),
     empty: succeeded(4, { text: 'finished empty' }),
-    alwaysEmpty: deadOf('loop_detected', { turns: 5 }),
-    refused: deadOf('refused', { turns: 1 }),
+    alwaysEmpty: deadWith('loop_detected', { turns: 5 }),
+    refused: deadWith('refused', { turns: 1 }),
     badJson: succeeded(2, { files: [] }),
     oddText: succeeded(1, { text: expect.stringMatching(/^nul .* 完$/) }),
   });

@@ -4,19 +4,19 @@ import { expect, test } from 'vitest';
 import { use } from '../../../src/simulator/script.ts';
 import { PRICES, startSluice } from '../../support/daemon.ts';
 import { makeRepo } from '../../support/repo.ts';
-import { bash, play, runAll } from '../../support/scenes.ts';
+import { bash, runAll, simulateTasks } from '../../support/tasks.ts';
 
 const SECRET = 'made-up-secret-of-a-gateway';
 
 test('settings reach the provider from every layer, and a secret header reaches nothing else', async () => {
   const seen = {};
-  const scenes = {
+  const scripts = {
     parent: [use('task', { prompt: 'TASK:child', agent: 'deep' })],
     stuck: [use('give_up', { reason: 'Stuck' })],
     printsEnv: [bash('env; echo made-up-secret-of-a-$(echo gateway)')],
   };
   const fault = ({ task, body, headers }) => void (seen[task] = { ...body, headers });
-  const provider = await play(scenes, { fault });
+  const provider = await simulateTasks(scripts, { fault });
   const sluice = await startSluice(provider, {
     env: { GATEWAY_KEY: `Bearer ${SECRET}` },
     provider: {
@@ -52,8 +52,8 @@ test('settings reach the provider from every layer, and a secret header reaches 
   await Promise.all([
     sluice.succeeded(stuck),
     sluice.succeeded(batch),
-    provider.asked('row', 0),
-    provider.asked('flag', 0),
+    provider.waitForCall('row', 0),
+    provider.waitForCall('flag', 0),
   ]);
 
   const headers = { 'x-team': 'payments', 'x-gateway-key': `Bearer ${SECRET}` };

@@ -9,33 +9,34 @@ export const bash = (command) => use('bash', { command });
 export const write = (path, content) => use('write_file', { path, content });
 
 /**
- * A provider that plays a scene for each task, so that one daemon can run many at once. A scene is a script, or a
- * list of answers by turn, any of which may be a script. `faults` has, by task and turn, mishaps that strike once each.
+ * A simulated provider with a script for each task, so that one daemon can run many tasks at once. A script is a
+ * function, or a list of replies by turn, each of which may be a function. `others` is the default script.
+ * `faults` lists, by task and turn, faults that are injected once each.
  */
-export async function play(scenes, { faults = {}, ...options } = {}) {
-  const over = latch();
+export async function simulateTasks(scripts, { faults = {}, ...options } = {}) {
+  const testEnded = latch();
   const answer = (call) => {
-    const scene = scenes[call.task] ?? scenes.others ?? [];
-    const step = Array.isArray(scene) ? steps(...scene.map((item) => () => [item]))(call) : scene;
+    const script = scripts[call.task] ?? scripts.others ?? [];
+    const step = Array.isArray(script) ? steps(...script.map((item) => () => [item]))(call) : script;
     return typeof step === 'function' ? step(call) : step;
   };
   const simulator = await simulate({
-    script: (call) => Promise.race([answer(call), over.opened.then(() => ({}))]),
+    script: (call) => Promise.race([answer(call), testEnded.opened.then(() => ({}))]),
     fault: ({ task, turn }) => faults[task]?.[turn]?.shift(),
     ...options,
   });
-  onTestFinished(over.open);
+  onTestFinished(testEnded.open);
 
   const callsOf = (task) => simulator.calls.filter((call) => call.task === task);
   return Object.assign(simulator, {
     callsOf,
-    /** Waits until the task's call for that turn has arrived so many times. */
-    asked: (task, turn, times = 1) =>
+    /** Waits until the task's call for that turn has arrived `times` times. */
+    waitForCall: (task, turn, times = 1) =>
       until(`turn ${turn} of ${task}`, () => callsOf(task).filter((call) => call.turn === turn).length >= times),
   });
 }
 
-/** Holds answers back until the test opens it. */
+/** A latch whose `holding(reply)` delays a reply until the test calls `open`. */
 export function latch() {
   let open;
   const opened = new Promise((resolve) => (open = resolve));
@@ -46,11 +47,11 @@ export function latch() {
 export const submit = (sluice, fields) =>
   mapValues(fields, (more, task) => sluice.job({ prompt: `TASK:${task}`, ...more }));
 
-export const endings = (sluice, jobs) => mapValues(jobs, sluice.ended);
+export const allEnded = (sluice, jobs) => mapValues(jobs, sluice.ended);
 
-export const runAll = async (sluice, fields) => endings(sluice, await submit(sluice, fields));
+export const runAll = async (sluice, fields) => allEnded(sluice, await submit(sluice, fields));
 
-export const deadOf = (reason, more = {}) => ({ state: 'dead', result: null, last_error: { reason }, ...more });
+export const deadWith = (reason, more = {}) => ({ state: 'dead', result: null, last_error: { reason }, ...more });
 
 export const retry = (sluice, { id }, more = {}) =>
   sluice.ok('POST', '/v1/dead-letters/retry', { job_ids: [id], ...more });
