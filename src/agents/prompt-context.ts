@@ -1,3 +1,4 @@
+import { resultText } from '../jobs/result-text.ts';
 import { normalizeScope, type Scope } from '../jobs/scope/scope.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import { truncate } from '../jobs/text.ts';
@@ -17,7 +18,7 @@ interface EarlierJobs {
 }
 
 const sectionOf = ({ id, key, state, result }: JobSummary): string =>
-  `## ${key ?? id}\n\n${result?.text ?? `(no result: ${state})`}`;
+  `## ${key ?? id}\n\n${result ? resultText(result) : `(no result: ${state})`}`;
 
 /** Adds a job's scope, its `verify` command and the results of earlier jobs to its prompt. */
 export class PromptContext {

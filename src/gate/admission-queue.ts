@@ -135,9 +135,10 @@ export class AdmissionQueue {
         worker: this.#worker,
         day: this.#today(),
         left: this.#departedJobs.splice(0),
-        requests: front.map(({ caller: { id: job, fence }, rank, since, admissionRequest }) => ({
+        requests: front.map(({ caller: { id: job, fence, isReviewer }, rank, since, admissionRequest }) => ({
           job,
           fence,
+          is_review: isReviewer,
           rank,
           since,
           waited: Math.max(0, Date.now() - since),

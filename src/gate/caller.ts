@@ -10,6 +10,8 @@ import type { FencedJobId } from '../store/jobs/queue.ts';
 /** An attempt, as the gate sees it. */
 export interface Caller extends FencedJobId {
   priority: number;
+  /** Set for a reviewer, whose calls are also billed apart. */
+  isReviewer?: true;
   /** The job's own provider and model, followed by its fallbacks. */
   routes: [Route, ...Route[]];
   hasStarted(): boolean;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { flagSchema } from './flags.ts';
 import { progressSchema } from './progress.ts';
 import { BATCH_STATES, JOB_STATES, REASONS, WAITS } from './states.ts';
 import { batchSpecSchema, jobSpecSchema } from './submission.ts';
@@ -24,10 +25,23 @@ export type Unconfirmed = z.infer<typeof unconfirmedSchema>;
 const errorSchema = z.object({ reason: z.enum(REASONS), message: z.string(), at: time });
 export type JobError = z.infer<typeof errorSchema>;
 
+const diffstatSchema = z.object({ files: z.int(), insertions: z.int(), deletions: z.int() });
+export type Diffstat = z.infer<typeof diffstatSchema>;
+
+const reviewSchema = z.object({ approved: z.boolean(), reason: z.string() });
+export type Review = z.infer<typeof reviewSchema>;
+
+const reviewUsage = usageSchema.optional().describe('The part of `usage` that `review` used, if it has run');
+
 const resultSchema = z.object({
   text: z.string(),
   commit: z.string().nullable().describe('Null without a repository, or if the job changed nothing'),
   files: z.array(z.string()),
+  diffstat: diffstatSchema.optional().describe('Absent if a release without it stored the result'),
+  flags: z.array(flagSchema).optional().describe('Absent if a release without them stored the result'),
+  data: z.record(z.string(), z.unknown()).optional().describe('The object that fits `output_schema`'),
+  review: reviewSchema.optional(),
+  by_transform: z.literal(true).optional().describe('Set if `transform` did the work, and the agent never ran'),
 });
 export type JobResult = z.infer<typeof resultSchema>;
 
@@ -51,9 +65,11 @@ export const jobSchema = jobSpecSchema.extend({
   ran_ms: z.int().describe('The time that the job has spent in the state `running`, before `running_since`'),
   running_since: time.nullable().describe('When the current run started'),
   failed_attempts: z.int(),
+  escalations: z.int().optional().describe('How many entries of `escalate` the job has moved on to'),
   turns: z.int().describe('The number of saved model replies'),
   progress: progressSchema.nullable(),
   usage: usageSchema,
+  review_usage: reviewUsage,
   unconfirmed: unconfirmedSchema,
   usage_with_children: usageSchema
     .optional()
@@ -75,6 +91,7 @@ export const batchSchema = batchSpecSchema.extend({
   counts: z.record(z.enum(JOB_STATES), z.int()).describe('The batch’s jobs by state, excluding subagents'),
   waiting: z.partialRecord(z.enum(WAITS), z.int()).describe('The batch’s queued jobs by wait reason'),
   usage: usageSchema,
+  review_usage: reviewUsage,
   unconfirmed: unconfirmedSchema,
   last_error: errorSchema
     .nullable()

@@ -19,6 +19,9 @@ export const LIMITS = {
   /** Node's timers overflow after 24 days. */
   seconds: 14 * 24 * 3600,
   fallbacks: 16,
+  escalations: 16,
+  attachments: 100,
+  reviewPromptLength: 100_000,
   scopeEntries: 5000,
   setupInputs: 100,
   locks: 64,

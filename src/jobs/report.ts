@@ -3,7 +3,7 @@ import { batchSchema, unconfirmedSchema, usageSchema } from './job.ts';
 import { JOB_STATES, REASONS } from './states.ts';
 
 /** The phases of an attempt that the worker times. The gate times the rest. */
-export type Phase = 'setup' | 'tools' | 'verify' | 'landing';
+export type Phase = 'setup' | 'transform' | 'tools' | 'checks' | 'verify' | 'landing';
 /** Whole milliseconds. */
 export type PhaseTimes = Partial<Record<Phase, number>>;
 

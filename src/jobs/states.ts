@@ -60,7 +60,11 @@ const RETRYABLE = [
   'timeout',
   'runner_failed',
   'setup_failed',
+  'no_changes',
+  'flagged',
+  'invalid_output',
   'verify_failed',
+  'review_rejected',
   'merge_conflict',
   'landing_failed',
 ] as const;

@@ -1,5 +1,7 @@
 import { z } from 'zod';
+import { checkFields } from './check-fields.ts';
 import { isDeeperThan, LIMITS } from './limits.ts';
+import { promptFields } from './prompt-fields.ts';
 import { scopeSchema } from './scope/scope.ts';
 import { name, settingsSchema, tokenCount, usd } from './settings.ts';
 
@@ -68,6 +70,7 @@ const prompt = z
 export const commonFieldsSchema = settingsSchema
   .extend({
     prompt,
+    ...promptFields,
     agent: name.describe('An agent profile. Default: `general-purpose`'),
     ...gitFields,
     scope: scopeSchema,
@@ -83,7 +86,11 @@ export const commonFieldsSchema = settingsSchema
         error: 'Give a list, such as ["package.json", "package-lock.json"]',
       }),
     ).describe('The files that `setup` depends on. `setup` runs once per machine for each version of their contents'),
+    transform: command.describe(
+      'A shell command that runs before the agent. If its changes pass the checks, they land with no model call',
+    ),
     verify: command.describe('A shell command that must pass before the work lands'),
+    ...checkFields,
     ...budgets,
     fallback: listOfAtMost(
       LIMITS.fallbacks,

@@ -37,20 +37,28 @@ export const timeIn = (record: Hash, field: string): string | null => (record[fi
 type StoredError = Omit<JobError, 'at'> & { at: number };
 const toError = ({ reason, message, at }: StoredError): JobError => ({ reason, message, at: toTime(at) });
 
-export function spendingIn(record: Hash): { usage: Usage; unconfirmed: Unconfirmed } {
-  const cost = (field: string): number | null => (record.unpriced_calls ? null : fromNanoUsd(numberIn(record, field)));
+function usageIn(record: Hash, prefix = ''): Usage {
+  const count = (field: string): number => numberIn(record, prefix + field);
   return {
-    usage: {
-      input_tokens: numberIn(record, 'input_tokens'),
-      cache_read_tokens: numberIn(record, 'cache_read_tokens'),
-      cache_write_tokens: numberIn(record, 'cache_write_tokens'),
-      output_tokens: numberIn(record, 'output_tokens'),
-      cost_usd: cost('nano_usd'),
-    },
+    input_tokens: count('input_tokens'),
+    cache_read_tokens: count('cache_read_tokens'),
+    cache_write_tokens: count('cache_write_tokens'),
+    output_tokens: count('output_tokens'),
+    cost_usd: count('unpriced_calls') > 0 ? null : fromNanoUsd(count('nano_usd')),
+  };
+}
+
+/** lua/lib/gate/billing.lua counts a reviewer's calls twice: in the totals, and in fields that start with `review_`. */
+const reviewUsageIn = (record: Hash): Usage | undefined =>
+  record.review_calls ? usageIn(record, 'review_') : undefined;
+
+export function spendingIn(record: Hash): { usage: Usage; unconfirmed: Unconfirmed } {
+  return {
+    usage: usageIn(record),
     unconfirmed: {
       calls: numberIn(record, 'unconfirmed_calls'),
       tokens: numberIn(record, 'unconfirmed_tokens'),
-      cost_usd: cost('unconfirmed_nano_usd'),
+      cost_usd: record.unpriced_calls ? null : fromNanoUsd(numberIn(record, 'unconfirmed_nano_usd')),
     },
   };
 }
@@ -77,9 +85,11 @@ export function toJob(record: JobRecord): Job {
     ran_ms: numberIn(record, 'ms_running'),
     running_since: record.state === 'running' ? timeIn(record, 'moved_at') : null,
     failed_attempts: numberIn(record, 'failed_attempts'),
+    escalations: optionalNumberIn(record, 'escalations'),
     turns: numberIn(record, 'turns'),
     progress: jsonIn(record, 'progress') ?? null,
     ...spendingIn(record),
+    review_usage: reviewUsageIn(record),
     usage_with_children: treeUsage && spendingIn(treeUsage).usage,
     result: record.state === 'succeeded' ? (jsonIn(record, 'result') ?? null) : null,
     last_error: errors.at(-1) ?? null,
@@ -115,6 +125,7 @@ export function toBatch(record: BatchRecord): Batch {
     counts: record.counts,
     waiting: Object.fromEntries(waiting),
     ...spendingIn(record),
+    review_usage: reviewUsageIn(record),
     last_error: error ? toError(error) : null,
     created_at: toTime(numberIn(record, 'created_at')),
     ended_at: timeIn(record, 'ended_at'),

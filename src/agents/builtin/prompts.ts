@@ -1,10 +1,8 @@
-import type { ToolSpec } from '../../jobs/conversation.ts';
 import type { StartEntry } from '../../jobs/transcript.ts';
 import { historyOf } from '../../providers/dialects/dialects.ts';
 import type { RunnerContext } from '../runner.ts';
 import { readInside } from '../tools/paths.ts';
-import { isToolAllowed } from '../tools/tool.ts';
-import { BUILTIN_TOOLS, specOf } from '../tools/toolbox.ts';
+import { toolSpecsOf } from './tool-specs.ts';
 
 /** Has no job-specific text or date, so that all jobs of a batch share the provider's prompt cache. */
 const BASE_PROMPT = `You are one of many agents, each working unattended on a task of its own. Nobody can answer \
@@ -20,8 +18,6 @@ const REPOSITORY_PROMPT = 'The workspace is a git checkout. All your changes are
 const GUIDE_FILES = ['AGENTS.md', 'CLAUDE.md'];
 const MAX_GUIDE_BYTES = 64 * 1024;
 
-const TOOL_SPECS: readonly ToolSpec[] = BUILTIN_TOOLS.map(specOf);
-
 /** The system prompt, tools and first message of a new job. They are saved, so a resumed job keeps the ones it began with. */
 export async function buildStartEntry(context: RunnerContext): Promise<StartEntry> {
   const { spec, profile, promptContext, gate, caller } = context;
@@ -36,19 +32,9 @@ export async function buildStartEntry(context: RunnerContext): Promise<StartEntr
     type: 'start',
     api,
     system: paragraphs(system),
-    tools: toolsOf(context),
+    tools: toolSpecsOf(context),
     messages: historyOf(api).userMessage(await promptContext.task()),
   };
-}
-
-function toolsOf({ profile, children }: RunnerContext): ToolSpec[] {
-  const agents = [...(children.agents ?? [])].map(([name, { description }]) =>
-    description ? `${name} (${description})` : name,
-  );
-  return TOOL_SPECS.filter(({ name }) => isToolAllowed(profile, name) && (name !== 'task' || agents.length > 0)).map(
-    (tool) =>
-      tool.name === 'task' ? { ...tool, description: `${tool.description} Agents: ${agents.join(', ')}.` } : tool,
-  );
 }
 
 async function readGuide({ lazyWorkspace, redact }: RunnerContext): Promise<string | undefined> {

@@ -13,6 +13,7 @@ export interface AdmissionRequest {
   call: string;
   job: string;
   fence: number;
+  is_review?: boolean;
   rank: number;
   since: number;
   waited: number;

@@ -5,6 +5,7 @@
   args     worker, provider, model, day
            left      the jobs that have stopped waiting since the last call of this script
            requests  each has call, job, fence, rank, since, and
+                       is_review     whether a reviewer makes the call, so that it is also billed apart
                        waited        the milliseconds that it has waited so far
                        need          its estimated tokens, by dimension
                        weight        how many calls it counts as for the adaptive rate
@@ -103,7 +104,7 @@ local function admit(request)
 
   local call = {
     job = request.job, root = job.root_id, batch = job.batch_id, day = args.day, provider = args.provider, model = args.model,
-    weight = request.weight, waited = request.waited, at = now,
+    weight = request.weight, waited = request.waited, at = now, is_review = request.is_review,
   }
   local cap, denial = budget_check.affordable_cap(request, call, cap_within_limits(request))
   if not cap then return denial end

@@ -32,6 +32,7 @@ function billing.charge(call, usage, amounts)
   local route_key = call.provider .. '/' .. call.model
   local function add(field, amount)
     amounts[field] = amount
+    if call.is_review then amounts['review_' .. field] = amount end
     if by_model then increments.add(by_model, field .. ' ' .. route_key, amount) end
   end
 
@@ -43,6 +44,7 @@ function billing.charge(call, usage, amounts)
   end
   if usage.nano_usd then add('nano_usd', usage.nano_usd) end
   if usage.unpriced then add('unpriced_calls', 1) end
+  if call.is_review then amounts.review_calls = 1 end
   for _, account in ipairs(accounts.of_call(call)) do
     accounts.charge(account, amounts)
   end
