@@ -1,7 +1,7 @@
 import { parseCell } from './csv-cell.ts';
 import { readNumber } from './numbers.ts';
 import { ParseError } from './parse-error.ts';
-import { ANY_SCHEMA, findField, type JsonSchema, variantOfType } from './schema.ts';
+import { ANY_SCHEMA, findField, JOB_SCHEMA, type JsonSchema, variantOfType } from './schema.ts';
 import type { Mapping, Scalar, SourceNode } from './source-node.ts';
 
 /** The line of a value, and the lines of its children by field name or index. */
@@ -14,11 +14,15 @@ export interface Coerced extends LineMap {
   value: unknown;
 }
 
+/** The schema of a value that is taken as its file format reads it, with no change to any name or value in it. */
+const VERBATIM_SCHEMA: JsonSchema = {};
+
 /**
  * Converts a syntax tree to the types that the API's schema expects: canonical field names, strings exactly as typed,
  * and numbers and lists parsed from text. A value that does not fit is left unchanged, for validation to report.
  */
 export function coerce(node: SourceNode, schema: JsonSchema, field = ''): Coerced {
+  if (schema === VERBATIM_SCHEMA) return keepVerbatim(node);
   const { line } = node;
   const list = variantOfType(schema, 'array');
   const fields = variantOfType(schema, 'object');
@@ -32,23 +36,35 @@ export function coerce(node: SourceNode, schema: JsonSchema, field = ''): Coerce
   }
   if (node.kind === 'list') {
     const present = list ? node.items.filter((item) => !isNull(item)) : node.items;
-    const items = present.map((item) => coerce(item, list?.items ?? ANY_SCHEMA, field));
-    return {
-      line,
-      value: items.map(({ value }) => value),
-      parts: new Map(items.map((item, index) => [`${index}`, item])),
-    };
+    return coerceList(line, present, list?.items ?? ANY_SCHEMA, field);
   }
   if (node.kind === 'mapping' && (fields || !list)) return coerceMapping(node, fields ?? ANY_SCHEMA);
   // One item may stand for a list of one.
   if ((list && !variantOfType(schema, 'string')) || node.kind === 'mapping')
     return coerce({ kind: 'list', line, items: [node] }, schema, field);
   // A job may be just its prompt.
-  if (field === 'jobs' && typeof node.value === 'string') return { line, value: { prompt: node.text } };
+  if (schema === JOB_SCHEMA && typeof node.value === 'string') return { line, value: { prompt: node.text } };
   return { line, value: coerceScalar(node, schema, field) };
 }
 
 const isNull = (node: SourceNode): boolean => node.kind === 'scalar' && node.value === null;
+
+function keepVerbatim(source: SourceNode): Coerced {
+  const node = source.kind === 'scalar' && source.delimiter !== undefined ? parseCell(source, ANY_SCHEMA) : source;
+  if (node.kind === 'mapping') return coerceMapping(node, { additionalProperties: VERBATIM_SCHEMA });
+  return node.kind === 'list'
+    ? coerceList(node.line, node.items, VERBATIM_SCHEMA)
+    : { line: node.line, value: node.value };
+}
+
+function coerceList(line: number, nodes: SourceNode[], itemSchema: JsonSchema, field?: string): Coerced {
+  const items = nodes.map((item) => coerce(item, itemSchema, field));
+  return {
+    line,
+    value: items.map(({ value }) => value),
+    parts: new Map(items.map((item, index) => [`${index}`, item])),
+  };
+}
 
 function coerceMapping({ line, entries }: Mapping, schema: JsonSchema): Coerced {
   const { properties, additionalProperties } = schema;
@@ -65,7 +81,8 @@ function coerceMapping({ line, entries }: Mapping, schema: JsonSchema): Coerced 
       throw new ParseError(entry.line, `"${name}" was already given on line ${firstLine}. Keep one of the two`);
     seen.set(name, entry.line);
     if (known && isNull(entry.value)) continue;
-    parts.set(name, { ...coerce(entry.value, (known && properties?.[known]) || additional, name), line: entry.line });
+    const valueSchema = known === 'output_schema' ? VERBATIM_SCHEMA : (known && properties?.[known]) || additional;
+    parts.set(name, { ...coerce(entry.value, valueSchema, name), line: entry.line });
   }
   return { line, parts, value: Object.fromEntries([...parts].map(([name, { value }]) => [name, value])) };
 }
@@ -77,7 +94,8 @@ function coerceScalar(scalar: Scalar, schema: JsonSchema, field: string): unknow
 
   const number = variantOfType(schema, 'integer', 'number');
   if (number) return readNumber(scalar, field, number.type === 'integer');
-  if (variantOfType(schema, 'boolean') && /^(true|yes|on)$/i.test(text)) return true;
+  const boolean = /^(?:(true|yes|y|on|1)|false|no|n|off|0)$/i.exec(text);
+  if (boolean && variantOfType(schema, 'boolean')) return boolean[1] !== undefined;
 
   const wouldChange = typeof value === 'number' && (/^0\d/.test(text) || !(Math.abs(value) <= Number.MAX_SAFE_INTEGER));
   return wouldChange ? text : value;

@@ -2,7 +2,7 @@ import { parse } from 'csv-parse/sync';
 import { batchInputSchema } from '../../jobs/submission.ts';
 import { validate } from '../../jobs/validation.ts';
 import { ParseError } from './parse-error.ts';
-import { findField, JOB_SCHEMA, variantOfType } from './schema.ts';
+import { ANY_SCHEMA, findField, JOB_SCHEMA, variantOfType } from './schema.ts';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 /** A one-column file has no delimiter, so its commas are text. NUL never matches, because `decode` rejects it. */
@@ -53,7 +53,9 @@ function findColumn(name: string): Column | undefined {
   if (whole) return { field: whole };
   const [, first = '', part] = /^([^.\s]+)[.\s]+(.+)$/.exec(name) ?? [];
   const field = findField(JOB_SCHEMA, first);
-  const schema = field && variantOfType(JOB_SCHEMA.properties?.[field] ?? {}, 'object');
+  const fieldSchema = JOB_SCHEMA.properties?.[field ?? ''] ?? ANY_SCHEMA;
+  // A part of a list of mappings, as in `escalate.model`, belongs to its only item.
+  const schema = variantOfType(fieldSchema.items ?? fieldSchema, 'object');
   return field && schema && part ? { field, part: findField(schema, part) ?? part } : undefined;
 }
 

@@ -34,9 +34,13 @@ export function instantiate(
   };
 
   const { key = '{{path}}', prompt, scope, depends_on, locks, setup, setup_inputs, verify, env, metadata } = template;
+  const { instructions, attach, transform, review } = template;
   const filled = {
     key: fill(key, joined('+')),
     prompt: prompt && fillText(prompt),
+    instructions: instructions && fillText(instructions),
+    attach: attach && fillList(attach),
+    review: typeof review === 'object' && review.prompt ? { ...review, prompt: fillText(review.prompt) } : review,
     scope:
       scope &&
       (Array.isArray(scope) ? fillList(scope, escapeGlob) : mapValues(scope, (list) => fillList(list, escapeGlob))),
@@ -44,6 +48,7 @@ export function instantiate(
     locks: locks && fillList(locks),
     setup: setup && fillShell(setup),
     setup_inputs: setup_inputs && fillList(setup_inputs, escapeGlob),
+    transform: transform && fillShell(transform),
     verify: verify && fillShell(verify),
     env:
       env || Object.keys(variables).length > 0
