@@ -7,6 +7,7 @@
            the job has changed since it was read, or if the window skips it
 ]]
 --- @include jobs/follow-up
+--- @include jobs/retries
 
 local job = jobs.load(args.id)
 if not job or job.state ~= 'dead' or tonumber(job.fence) ~= args.fence then return follow_up.flush({}) end
@@ -34,17 +35,8 @@ if window then
   redis.call('HINCRBY', keys.schedule(window.schedule), 'retried', 1)
 end
 
-local fields = args.fields
-fields.schedule = window and window.schedule
-fields.failed_attempts, fields.crashes, fields.worked_ms, fields.spent_turns = 0, 0, 0, job.turns or 0
-if args.from ~= 'checkpoint' then
-  fields.conversation_at = redis.call('LLEN', keys.job(args.id, 'transcript'))
-  redis.call('DEL', keys.job(args.id, 'state'))
-  fields.progress, fields.delegation = false, false
-end
-if args.from == 'scratch' then redis.call('DEL', keys.job(args.id, 'snapshot')) end
-jobs.write(args.id, fields)
-scheduler.enqueue(jobs.load(args.id), { event = 'job.retried' })
+args.fields.schedule = window and window.schedule
+retries.requeue(job, args.from, args.fields)
 
 if batch.id then hash.write(keys.batch(batch.id), { first_deaths = false, first_reason = false }) end
 if batch.paused == 'deaths' then batches.resume(batch) end
