@@ -93,6 +93,7 @@ export async function openShell(
   return {
     root: visible.root,
     home: { inside: visible.home, outside: folder.home },
+    temp: folder.temp,
     run: (text, options) => track(run(text, options)),
     exec: (argv, options) => track(exec(argv, options)),
     close: () => (closed ??= close()),

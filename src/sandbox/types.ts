@@ -29,6 +29,8 @@ export interface Shell {
   readonly root: string;
   /** The private home folder, as commands see it and as the worker does. Commands can put links in it. */
   readonly home: { inside: string; outside: string };
+  /** The private temp folder, as the worker sees it. */
+  readonly temp: string;
   /**
    * Settles only once the command and every process that it started are gone. Rejects with the signal's reason if
    * that was aborted.
