@@ -1,0 +1,144 @@
+import type { Range, Source } from '../source.ts';
+import type { Frameworks } from './frameworks.ts';
+
+/** A test, a group of tests or another function. It starts at its first annotation. */
+export interface Block extends Range {
+  kind: 'test' | 'suite' | 'function';
+  name: Range;
+  /** Where the braces or the indentation of its body open, or -1 if it has neither. */
+  body: number;
+  /** Whether it looks like a test, but has lost the name or the annotation that makes the runner call it. */
+  unregistered?: boolean;
+}
+
+/** How far a body may be from its name, not counting what is in brackets. */
+const MAX_SIGNATURE = 300;
+const SUITE = /^(?:class|object|mod) /;
+/** JUnit 3 finds tests by their names. */
+const JUNIT_3_CLASS = /\bextends \w{0,60}TestCase\b/;
+
+const NO_INPUT = /\((?:self|t \*testing\.T)?\)/y;
+const HOOK_OR_HELPER =
+  /before|after|set_?up|tear_?down|init|cleanup|dispose|fixture|override|\b(?:assert|check|verify|expect)/i;
+
+const everyMatch = (source: Source, pattern: string): Iterable<RegExpExecArray> =>
+  source.code.matchAll(new RegExp(pattern, 'gm'));
+
+/** Finds the body of the declaration whose name ends at `from`. */
+function findBody(source: Source, from: number): Pick<Block, 'body' | 'end'> | undefined {
+  for (let at = from, steps = 0; at < source.code.length && steps < MAX_SIGNATURE; at = source.after(at), steps++) {
+    const char = source.code.charAt(at);
+    if (char === '{' || (char === ':' && source.opens(at))) return { body: at, end: source.after(at) };
+    if (';})'.includes(char) || source.match(/\n\s{0,80}(?:@|(?:fun|class|def|val)\b)/y, at)) return undefined;
+    const expression = source.match(/(?<=\)\s{0,40})(?:=>?\s{0,200}(?=[^\s{>])|: (?=assert|self\.|pass))/y, at);
+    if (expression) {
+      const start = at + expression[0].length;
+      return { body: -1, end: source.statementEnd(start, start + 20 * MAX_SIGNATURE) };
+    }
+  }
+  return undefined;
+}
+
+function findDeclarations(source: Source, { annotation, declaration, testDeclaration }: Frameworks): Block[] {
+  const blocks: Block[] = [];
+  const junit3 = JUNIT_3_CLASS.test(source.code);
+  let annotations: Range = { start: 0, end: 0 };
+  for (const match of everyMatch(source, `(${annotation?.source ?? '(?!)'})|${declaration.source}`)) {
+    if (match.index < annotations.end) continue;
+    // Only modifiers and a return type may stand between an annotation and what it annotates.
+    const gap = source.code.slice(annotations.end, match.index);
+    const annotated = annotations.end > 0 && !/[;{}=]|\b(?:va[lr]|import|package)\b/.test(gap);
+    const start = annotated ? annotations.start : match.index;
+    const end = match.index + match[0].length;
+    if (match[1] !== undefined) {
+      annotations = { start, end: source.opens(end) ? source.after(end) : end };
+      continue;
+    }
+    annotations = { start: 0, end: 0 };
+    const body = findBody(source, end);
+    if (!body) continue;
+    const name = { start: match[0].endsWith('"') ? match.index + 4 : match.index + match[0].lastIndexOf(' ') + 1, end };
+    const isTest =
+      testDeclaration?.test(source.code.slice(start, end)) ||
+      (junit3 && source.match(/(?<=public void )test/y, name.start));
+    blocks.push({ kind: SUITE.test(match[0]) ? 'suite' : isTest ? 'test' : 'function', start, name, ...body });
+  }
+  return blocks;
+}
+
+/** Reads `it('name', () => {})`, `it.each(table)('name', () => {})`, `test("name") {}` or `"name" {}`. */
+function readCall(source: Source, kind: Block['kind'], start: number, from: number): Block | undefined {
+  let open = from + (source.match(/\s*(?:<[^()]{0,200}>)?/y, from)?.[0].length ?? 0);
+  const string = source.match(/" *"/y, open)?.[0];
+  const next = string ? open + string.length : source.after(open);
+  if (source.code[next] === '(') open = next;
+  const [first, ...others] = source.code[open] === '(' ? source.items(open) : [{ start: open, end: next }];
+  if (!first) return undefined;
+
+  let end = source.code[open] === '(' ? source.after(open) : next;
+  const config = source.match(/\.config(?=\()/y, end);
+  if (config) end = source.after(end + config[0].length);
+  if (source.match(/ \{/y, end)) return { kind, start, name: first, body: end + 1, end: source.after(end + 1) };
+
+  const named = source.code[first.start] === '"';
+  if (!named && others.length === 0 && source.code[first.start] !== '{') return undefined;
+  const last = others.at(-1) ?? first;
+  const brace = last.start + source.code.slice(last.start, last.end).trimEnd().length - 1;
+  const body = source.code[brace] === '}' ? source.parent(brace) : -1;
+  return { kind, start, name: others.length > 0 || named ? first : { start, end: start }, body, end };
+}
+
+function findCalls(source: Source, kind: Block['kind'], pattern?: RegExp): Block[] {
+  const blocks: Block[] = [];
+  for (const match of pattern ? everyMatch(source, pattern.source) : []) {
+    if (kind === 'test' && match.index < (blocks.at(-1)?.end ?? 0)) continue;
+    const block = readCall(source, kind, match.index, match.index + match[0].length);
+    if (block) blocks.push(block);
+  }
+  return blocks;
+}
+
+/** A function that nothing in its file mentions, and that takes no input and is no hook, is a test that does not run. */
+function markUnregistered(source: Source, blocks: Block[]): Block[] {
+  const mentions = new Map<string, number>();
+  for (const [word] of source.text.matchAll(/\w+/g)) mentions.set(word, (mentions.get(word) ?? 0) + 1);
+  return blocks.map((block) => {
+    if (block.kind !== 'function') return block;
+    const name = source.text.slice(block.name.start, block.name.end);
+    const unregistered =
+      (mentions.get(name) ?? 1) === 1 &&
+      (name.includes('test_') || source.match(NO_INPUT, block.name.end)) &&
+      !HOOK_OR_HELPER.test(source.code.slice(block.start, block.name.end));
+    return unregistered ? { ...block, kind: 'test', unregistered: true } : block;
+  });
+}
+
+/** The blocks of a file, in order. What is declared inside a test is part of that test, and is left out. */
+export function findBlocks(source: Source, frameworks: Frameworks, inTestPath: boolean): Block[] {
+  const declared = findDeclarations(source, frameworks);
+  const blocks = [
+    ...(inTestPath && frameworks.testDeclaration ? markUnregistered(source, declared) : declared),
+    ...findCalls(source, 'suite', frameworks.suiteCall),
+    ...findCalls(source, 'test', frameworks.testCall),
+  ];
+  let testEnd = 0;
+  return blocks
+    .toSorted((a, b) => a.start - b.start)
+    .filter((block) => {
+      if (block.start < testEnd) return false;
+      if (block.kind === 'test') testEnd = block.end;
+      return true;
+    });
+}
+
+/** For each offset of the file, the index of the innermost block around it, or -1. */
+export function indexBlocks(blocks: Block[], length: number): Int32Array {
+  const innermost = new Int32Array(length);
+  const open: number[] = [];
+  for (let at = 0, next = 0; at < length; at++) {
+    while ((blocks[open.at(-1) ?? -1]?.end ?? length) <= at) open.pop();
+    while (blocks[next]?.start === at) open.push(next++);
+    innermost[at] = open.at(-1) ?? -1;
+  }
+  return innermost;
+}
