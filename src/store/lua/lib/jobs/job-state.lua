@@ -123,11 +123,12 @@ end
   options.event  the event's type, if it is not 'job.<state>'
   options.data   the event's data, as JSON text
   options.fields other fields of the job, to set in the same write
+  options.before the job as it was loaded earlier, if the caller has since changed its order, priority or model
 ]]
 function job_state.set(job, state, options)
   job_state.assert_legal(job, state)
   local id, wait = job.id, options.wait or NONE
-  leave_old_state(job, state == 'running')
+  leave_old_state(options.before or job, state == 'running')
   update_indexes(job, state)
   -- `job.field and false` removes a field only if the job has it.
   local fields = {

@@ -62,7 +62,7 @@ end
 local SCHEDULING_FIELDS = { 'state', 'fence', 'seq', 'order', 'batch_id', 'parent_id', 'is_final_verify', 'priority', 'turns',
   'started_at', 'route_key', 'worker', 'waiting_on', 'wake_at', 'run_at', 'wait_queues', 'wait_set', 'stage', 'past_stage',
   'branch_digest', 'scope_lock_status', 'locks', 'reported_status', 'cancel_requested', 'committed', 'commits',
-  'dead_reason', 'schedule', 'moved_at', 'state_history', 'root_id' }
+  'dead_reason', 'schedule', 'moved_at', 'state_history', 'root_id', 'awaits_canary' }
 local stored_scheduling_fields
 
 -- Returns the fields that scheduling needs, or nil if there is no such job.

@@ -40,7 +40,7 @@ end
 local function is_paused(job)
   if is_fleet_paused() then return true end
   local batch = job.batch_id and hash.read(keys.batch(job.batch_id), 'paused', 'starts_left') or {}
-  return batch.paused or batch.starts_left == '0' and not job.started_at and not job.parent_id
+  return batch.paused or batch.starts_left == '0' and (not job.started_at or job.awaits_canary) and not job.parent_id
 end
 
 -- Replaces the stored wait with the current one. A timed wait may have ended, and a pause is not written to each job.
