@@ -20,21 +20,64 @@ export const WAITING = [
   'schedule',
   'paused',
 ] as const;
-export const WORKING = ['model', 'tools', 'setup', 'verify', 'landing', 'final_verify', 'other'] as const;
+export const WORKING = [
+  'model',
+  'tools',
+  'setup',
+  'transform',
+  'checks',
+  'verify',
+  'landing',
+  'final_verify',
+  'other',
+] as const;
 export type Activity = (typeof WAITING | typeof WORKING)[number];
+
+/** The checks that can refuse a job's work, in the order in which they run. Each has the name of its field. */
+export const CHECKS = [
+  'scope',
+  'changes',
+  'reject_flags',
+  'output_schema',
+  'verify',
+  'review',
+  'final_verify',
+] as const;
+export type Check = (typeof CHECKS)[number];
+
+const catchesSchema = z.object({
+  failures: z.int().describe('How often the check refused work'),
+  jobs: z.int().describe('The jobs whose work it refused at least once'),
+  fixed: z.int().describe('Those of `jobs` that have since succeeded'),
+});
+
+const savingSchema = z.object({
+  usd: z
+    .number()
+    .nullable()
+    .describe('Negative if it cost money. Null if a price, or a job to compare with, is missing'),
+  is_estimate: z.boolean(),
+});
 
 const rate = z.number().nullable();
 const cacheHitRate = rate.describe('Cache reads, as a share of all tokens that the model read');
 
 export const reportSchema = z.object({
   batch_id: z.string(),
-  ...batchSchema.pick({ name: true, state: true, counts: true }).shape,
+  ...batchSchema.pick({ name: true, state: true, counts: true, review_usage: true }).shape,
   subagents: z.int().describe('Jobs that `task` started. Every figure but `counts` includes them'),
   elapsed_seconds: z.number().describe('From submission to the end of the batch, or to now'),
   time_seconds: z.record(z.enum([...WAITING, ...WORKING]), z.number()).describe('Summed over the batch’s jobs'),
   usage: usageSchema,
   unconfirmed: unconfirmedSchema,
   cache_hit_rate: cacheHitRate,
+  savings: z
+    .object({
+      caching: savingSchema,
+      transform: savingSchema.extend({ jobs: z.int().describe('The jobs that succeeded without the agent') }),
+      escalation: savingSchema.extend({ escalated_jobs: z.int().describe('The jobs that moved to another model') }),
+    })
+    .describe('The manual’s page on reports gives each method'),
   by_model: z.array(
     z.object({ provider: z.string(), model: z.string(), usage: usageSchema, cache_hit_rate: cacheHitRate }),
   ),
@@ -58,6 +101,7 @@ export const reportSchema = z.object({
   retries: z
     .partialRecord(z.enum([...REASONS, 'worker_died']), z.int())
     .describe('By the reason of the preceding failure'),
+  caught: z.record(z.enum(CHECKS), catchesSchema).describe('What each check caught'),
   landings: z.int(),
   conflicts: z.int(),
   conflict_rate: rate.describe('Conflicts, as a share of landings and conflicts'),

@@ -21,6 +21,14 @@ export const CATALOG = {
   sluice_workers: gauge('Workers that hold a lease'),
   sluice_jobs_finished_total: counter('Jobs that ended', 'state'),
   sluice_job_retries_total: counter('Failed attempts that were retried', 'reason'),
+  sluice_job_failures_total: counter(
+    'Failed attempts and rejected landings, whether or not they were retried',
+    'reason',
+  ),
+  sluice_results_total: counter('Submitted jobs that succeeded: clean, flagged or unchanged', 'category'),
+  sluice_flags_total: counter('Submitted jobs that succeeded with a kind of flag', 'kind'),
+  sluice_transformed_jobs_total: counter('Jobs that succeeded through their transform, without the agent'),
+  sluice_escalations_total: counter('Moves of a job to the next model of its escalate list'),
   sluice_job_resumes_total: counter('Attempts that resumed from a checkpoint'),
   sluice_landings_total: counter('Jobs whose work landed on a branch'),
   sluice_conflicts_total: counter('Attempts that ended in a merge conflict'),
@@ -48,6 +56,13 @@ export const CATALOG = {
   sluice_tokens_saved_total: counter('Tokens that resumed jobs did not pay for again'),
   sluice_model_cost_usd_total: counter('The cost of the reported tokens, where it is known', ...ROUTE),
   sluice_cost_usd_total: counter('The known cost of all calls'),
+  sluice_review_cost_usd_total: counter('The part of the known cost that reviewers used'),
+  sluice_cache_hit_ratio: gauge('Cache reads, as a share of all tokens that the model has read so far', ...ROUTE),
+  sluice_saved_usd: gauge(
+    'Dollars saved so far, where prices are known. The basis is measured or estimated, and a loss is negative',
+    'by',
+    'basis',
+  ),
 
   sluice_daily_budget_usd: gauge('The daily budget in dollars, if there is one'),
   sluice_daily_budget_tokens: gauge('The daily budget in tokens, if there is one'),

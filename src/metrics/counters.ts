@@ -1,7 +1,18 @@
 import type { MetricsSnapshot } from '../store/jobs/maintenance.ts';
 import type { Sample } from './catalog.ts';
 
-const LABEL_COUNTS = { jobs_finished: 1, job_retries: 1, nano_usd: 2, tokens_lost: 2, tokens: 3, model_calls: 3 };
+const LABEL_COUNTS = {
+  jobs_finished: 1,
+  job_retries: 1,
+  job_failures: 1,
+  results: 1,
+  flags: 1,
+  saved_nano_usd: 1,
+  nano_usd: 2,
+  tokens_lost: 2,
+  tokens: 3,
+  model_calls: 3,
+};
 
 /** Returns the names of the hash fields that start with `source`, with that prefix removed. */
 function fieldsOf(hash: Record<string, string>, source: string): string[] {

@@ -1,20 +1,24 @@
+import { FLAG_KINDS } from '../jobs/flags.ts';
 import type { FleetLimits } from '../jobs/rates.ts';
+import { RESULT_CATEGORIES } from '../jobs/result-counts.ts';
 import { isRetryable, REASONS } from '../jobs/states.ts';
 import { fromNanoUsd } from '../jobs/usage.ts';
 import type { MetricsSnapshot } from '../store/jobs/maintenance.ts';
 import type { MetricName, Sample } from './catalog.ts';
 import { readCounter, readHistogram } from './counters.ts';
 import { CALL_OUTCOMES, type KnownRoute } from './known-labels.ts';
+import { cacheHitRatios, savedUsd } from './savings.ts';
 
 const TOKEN_TYPES = ['input', 'output', 'cache_read', 'cache_write'];
 const FINAL_RUN_STATES = ['succeeded', 'dead', 'cancelled'];
+const CHECKED_CATEGORIES = RESULT_CATEGORIES.filter((category) => category !== 'unchecked');
 
 const unlabeled = (value: number | undefined): Sample[] => (value === undefined ? [] : [{ labels: [], value }]);
 const byLabel = (values: Record<string, number>): Sample[] =>
   Object.entries(values)
     .sort(([a], [b]) => a.localeCompare(b))
     .map(([label, value]) => ({ labels: [label], value }));
-const asLabelSets = (values: string[]): string[][] => values.map((value) => [value]);
+const asLabelSets = (values: readonly string[]): string[][] => values.map((value) => [value]);
 const share = (spent: number, budget: number | undefined): number => (budget ? spent / budget : 0);
 
 /**
@@ -42,6 +46,7 @@ export function sampleFleet(
       })),
     );
   const nanoUsd = readCounter(snapshot, 'nano_usd', routes);
+  const tokens = readCounter(snapshot, 'tokens', routesWith(TOKEN_TYPES));
 
   return {
     sluice_jobs: byLabel(snapshot.jobs),
@@ -51,6 +56,11 @@ export function sampleFleet(
     sluice_workers: unlabeled(snapshot.workers),
     sluice_jobs_finished_total: readCounter(snapshot, 'jobs_finished', asLabelSets([...FINAL_RUN_STATES, 'skipped'])),
     sluice_job_retries_total: readCounter(snapshot, 'job_retries', asLabelSets(REASONS.filter(isRetryable))),
+    sluice_job_failures_total: readCounter(snapshot, 'job_failures', asLabelSets(REASONS)),
+    sluice_results_total: readCounter(snapshot, 'results', asLabelSets(CHECKED_CATEGORIES)),
+    sluice_flags_total: readCounter(snapshot, 'flags', asLabelSets(FLAG_KINDS)),
+    sluice_transformed_jobs_total: total('transformed_jobs'),
+    sluice_escalations_total: total('escalations'),
     sluice_job_resumes_total: total('job_resumes'),
     sluice_landings_total: total('landings'),
     sluice_conflicts_total: total('conflicts'),
@@ -70,11 +80,14 @@ export function sampleFleet(
     sluice_gate_wait_seconds: readHistogram(snapshot, 'gate_wait', providerLabels),
     sluice_call_latency_seconds: readHistogram(snapshot, 'call_latency', providerLabels),
 
-    sluice_tokens_total: readCounter(snapshot, 'tokens', routesWith(TOKEN_TYPES)),
+    sluice_tokens_total: tokens,
     sluice_tokens_lost_total: readCounter(snapshot, 'tokens_lost', routes),
     sluice_tokens_saved_total: total('tokens_saved'),
     sluice_model_cost_usd_total: nanoUsd.map(({ labels, value }) => ({ labels, value: fromNanoUsd(value) })),
     sluice_cost_usd_total: unlabeled(fromNanoUsd(nanoUsd.reduce((sum, { value }) => sum + value, 0))),
+    sluice_review_cost_usd_total: unlabeled(fromNanoUsd(Number(snapshot.counters.review_nano_usd ?? 0))),
+    sluice_cache_hit_ratio: cacheHitRatios(tokens),
+    sluice_saved_usd: savedUsd(snapshot),
 
     sluice_daily_budget_usd: unlabeled(limits.daily_budget_usd),
     sluice_daily_budget_tokens: unlabeled(limits.daily_budget_tokens),

@@ -1,11 +1,12 @@
 import { type Activity, type Report, WAITING, WORKING } from '../jobs/report.ts';
 import type { JobState } from '../jobs/states.ts';
 import { type Clock, type JobStats, type JobTreeStats, numbersFor, type Spend } from '../store/views/report.ts';
+import { addCatches, noCatches } from './checks.ts';
 import { sum, totalOf } from './spend.ts';
 
 type JobRow = Omit<Report['by_job'][number], 'usage'> & { spend: Spend };
 
-const PARTS_OF_RUNNING: Clock[] = ['gate', 'model', 'setup', 'tools', 'verify', 'landing'];
+const PARTS_OF_RUNNING: Clock[] = ['gate', 'model', 'setup', 'transform', 'tools', 'checks', 'verify', 'landing'];
 /** In these states, a job's last error was not followed by a retry. */
 const UNSUCCESSFUL_STATES: JobState[] = ['dead', 'skipped', 'cancelled'];
 
@@ -25,6 +26,8 @@ const activitiesIn = (ms: JobStats['ms']): Record<Activity, number> => ({
   model: ms.model,
   tools: ms.tools,
   setup: ms.setup,
+  transform: ms.transform,
+  checks: ms.checks,
   verify: ms.verify,
   landing: ms.landing,
   final_verify: 0,
@@ -37,6 +40,8 @@ export class BatchTotals {
   readonly byAgent = new Map<string, { jobs: number; spend: Spend }>();
   readonly ms = numbersFor([...WAITING, ...WORKING], () => 0);
   readonly retries: Report['retries'] = {};
+  readonly caught = noCatches();
+  escalatedJobs = 0;
   readonly counts = { subagents: 0, turns: 0, turns_paid_twice: 0, landings: 0, conflicts: 0 };
   readonly runs: { span: [number, number]; runningMs: number }[] = [];
 
@@ -56,6 +61,8 @@ export class BatchTotals {
       this.#addSpend(stats);
       this.#addTime(stats);
       this.#addFailuresAndLandings(stats);
+      addCatches(this.caught, stats);
+      if (stats.escalations > 0) this.escalatedJobs += 1;
     }
   }
 

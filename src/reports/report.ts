@@ -6,14 +6,16 @@ import type { Store } from '../store/store.ts';
 import { numbersFor, type Spend } from '../store/views/report.ts';
 import { BatchTotals } from './batch-totals.ts';
 import { assessConcurrency } from './concurrency.ts';
+import { savingsFrom } from './savings.ts';
 import { cacheHitRate, costliestFirst, share, totalOf, usageOf } from './spend.ts';
 
 const usageFields = (spend: Spend) => ({ usage: usageOf(spend), cache_hit_rate: cacheHitRate(spend) });
 
 /** Builds a batch's report from all of its jobs. `by_job` lists the `top` most expensive. */
 export async function buildReport(store: Store, config: Config, batch: Batch, top: number): Promise<Report> {
-  const [byModel, check, limits] = await Promise.all([
+  const [byModel, savings, check, limits] = await Promise.all([
     store.reports.spendByModel(batch.id),
+    store.reports.savings(batch.id),
     store.reports.check(batch.id),
     store.limits.read(),
   ]);
@@ -21,7 +23,7 @@ export async function buildReport(store: Store, config: Config, batch: Batch, to
   for await (const tree of store.reports.trees(batch.id)) totals.add(tree);
   totals.ms.final_verify = check?.ms.running ?? 0;
 
-  const { id, name, state, counts, usage, unconfirmed, created_at, ended_at } = batch;
+  const { id, name, state, counts, usage, review_usage, unconfirmed, created_at, ended_at } = batch;
   const { landings, conflicts } = totals.counts;
   const rows = totals.rows.toSorted(costliestFirst);
   const others = rows.slice(top).map(({ spend }) => spend);
@@ -35,9 +37,12 @@ export async function buildReport(store: Store, config: Config, batch: Batch, to
     time_seconds: numbersFor([...WAITING, ...WORKING], (activity) => totals.ms[activity] / 1000),
     concurrency: assessConcurrency(totals, cap),
     usage,
+    review_usage,
     unconfirmed,
     cache_hit_rate: cacheHitRate(usage),
+    savings: savingsFrom(savings, totals.escalatedJobs),
     ...totals.counts,
+    caught: totals.caught,
     conflict_rate: share(conflicts, landings + conflicts),
     retries: totals.retries,
     by_model: [...byModel]

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { idOf } from '../../jobs/ids.ts';
 import { jobSchema } from '../../jobs/job.ts';
+import { FLAG_FILTERS } from '../../jobs/result-counts.ts';
 import { JOB_STATES } from '../../jobs/states.ts';
 import { GitError } from '../../workspace/errors.ts';
 import { targetOf } from '../../workspace/target.ts';
@@ -16,6 +17,10 @@ const listQuery = orderedPageQuery
     batch_id: idOf('batch').optional(),
     parent_id: idOf('job').optional(),
     state: z.enum(JOB_STATES).optional(),
+    flag: z
+      .enum(FLAG_FILTERS)
+      .optional()
+      .describe('Only the succeeded jobs with this kind of flag, or with `any` flag'),
   })
   .refine(
     (query) => !query.batch_id || !query.parent_id,
@@ -40,10 +45,10 @@ export function jobRoutes(app: App, { store, workspaces }: ApiContext): void {
         response: { 200: pageOf(jobSchema) },
       },
     },
-    async ({ query }) =>
-      pageBody(
-        await store.jobs.list({ owner: query.parent_id ?? query.batch_id, state: query.state }, pageRequest(query)),
-      ),
+    async ({ query }) => {
+      const { parent_id, batch_id, state, flag } = query;
+      return pageBody(await store.jobs.list({ owner: parent_id ?? batch_id, state, flag }, pageRequest(query)));
+    },
   );
 
   app.get('/jobs/:id', { schema: { summary: 'Read a job', tags, params, response: { 200: jobSchema } } }, (request) =>

@@ -1,4 +1,5 @@
 import type { Job } from '../../jobs/job.ts';
+import type { FlagFilter } from '../../jobs/result-counts.ts';
 import type { JobState } from '../../jobs/states.ts';
 import type { Entry } from '../../jobs/transcript.ts';
 import { fromNanoUsd } from '../../jobs/usage.ts';
@@ -17,8 +18,8 @@ export interface StoredSnapshot {
 
 export interface Jobs {
   get(id: string): Promise<Job | undefined>;
-  /** `owner` is the id of a batch or of a parent job. */
-  list(filter: { owner?: string; state?: JobState }, page: PageRequest): Promise<Page<Job>>;
+  /** `owner` is the id of a batch or of a parent job. Only a job that has succeeded has flags. */
+  list(filter: { owner?: string; state?: JobState; flag?: FlagFilter }, page: PageRequest): Promise<Page<Job>>;
   cancel(id: string): Promise<ActionResult>;
   skip(id: string): Promise<ActionResult>;
   /** Returns the job's commits that are on its branch, oldest first. */
@@ -38,10 +39,12 @@ export function createJobs({ redis, run, change }: StoreContext): Jobs {
       return record && toJob(record);
     },
 
-    async list({ owner = 'all', state }, page) {
+    async list({ owner = 'all', state, flag }, page) {
+      if (flag && state && state !== 'succeeded') return { items: [], next: undefined };
+      const index = flag ? key('flagged', owner, flag) : key('index', owner, state ?? 'all');
       // A job that has no record yet counts as queued.
-      const batchId = !state || state === 'queued' ? owner : undefined;
-      const { items, next } = await readPage<JobRecord>(run, key('index', owner, state ?? 'all'), page, batchId);
+      const batchId = !flag && (!state || state === 'queued') ? owner : undefined;
+      const { items, next } = await readPage<JobRecord>(run, index, page, batchId);
       return { items: items.map(toJob), next };
     },
 

@@ -4,6 +4,7 @@ import type { StoreContext } from '../context.ts';
 import { key } from '../keys.ts';
 import { numberIn } from '../records.ts';
 import type { LuaList } from '../scripts.ts';
+import { SAVINGS_FIELDS, type SavingsSums } from './savings.ts';
 
 export const SPEND_FIELDS = [
   'input_tokens',
@@ -17,7 +18,18 @@ export const SPEND_FIELDS = [
 export type Spend = Record<(typeof SPEND_FIELDS)[number], number>;
 
 /** Each of these has a time total. Those after `running` are parts of the running time. */
-const CLOCKS = [...WAITS, 'running', 'gate', 'model', 'setup', 'tools', 'verify', 'landing'] as const;
+const CLOCKS = [
+  ...WAITS,
+  'running',
+  'gate',
+  'model',
+  'setup',
+  'transform',
+  'tools',
+  'checks',
+  'verify',
+  'landing',
+] as const;
 export type Clock = (typeof CLOCKS)[number];
 
 /** Holds the usage and history of one job, without its children. */
@@ -36,6 +48,9 @@ export interface JobStats {
   rescues: number;
   /** Counts the job's commits that are on the branch. */
   landings: number;
+  /** Counts how often the job was sent back or reverted after it had landed. */
+  rounds: number;
+  escalations: number;
   /** Lists the reasons of the job's errors, oldest first. */
   reasons: Reason[];
 }
@@ -49,6 +64,7 @@ export interface Reports {
   check(batchId: string): Promise<JobStats | undefined>;
   /** The keys of the map are `provider/model`. */
   spendByModel(batchId: string): Promise<Map<string, Spend>>;
+  savings(batchId: string): Promise<SavingsSums>;
 }
 
 type StatsRecord = { id: string; agent: string; state: JobState } & Partial<Record<string, string>>;
@@ -60,7 +76,15 @@ interface StatsPage {
 
 /** A page takes only a few milliseconds, because Redis serves no other client while a script runs. */
 const PAGE = { limit: 250, max_bytes: 1024 * 1024 };
-const fields = [...SPEND_FIELDS, 'turns', 'lost_calls', 'rescues', ...CLOCKS.map((clock) => `ms_${clock}`)];
+const fields = [
+  ...SPEND_FIELDS,
+  'turns',
+  'lost_calls',
+  'rescues',
+  'round',
+  'escalations',
+  ...CLOCKS.map((clock) => `ms_${clock}`),
+];
 
 /** Builds a record with a number for each name. */
 export function numbersFor<Name extends string>(
@@ -96,6 +120,8 @@ const toStats = (record: StatsRecord, now: number): JobStats => ({
   lostCalls: numberIn(record, 'lost_calls'),
   rescues: numberIn(record, 'rescues'),
   landings: numberIn(record, 'landings'),
+  rounds: numberIn(record, 'round'),
+  escalations: numberIn(record, 'escalations'),
   reasons: (record.reasons?.split(' ') ?? []) as Reason[],
 });
 
@@ -126,6 +152,11 @@ export function createReports({ redis, run }: StoreContext): Reports {
           numbersFor(SPEND_FIELDS, (field) => numberIn(sums, `${field} ${routeKey}`)),
         ]),
       );
+    },
+
+    async savings(batchId) {
+      const sums = await redis.hmget(key('batch', batchId), ...SAVINGS_FIELDS);
+      return numbersFor(SAVINGS_FIELDS, (field) => Number(sums[SAVINGS_FIELDS.indexOf(field)] ?? 0));
     },
   };
 }

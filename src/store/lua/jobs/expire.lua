@@ -30,6 +30,7 @@ local function delete_job(id)
   end
   local job = jobs.load(id)
   if job and job.dead_reason then dead_letters.remove(job) end
+  if job and job.state == 'succeeded' then job_results.remove(job, job_state.index_owners(job)) end
   for _, owner in ipairs(job and job.state and job_state.index_owners(job) or {}) do
     redis.call('ZREM', keys.index(owner, 'all'), id)
     redis.call('ZREM', keys.index(owner, job.state), id)

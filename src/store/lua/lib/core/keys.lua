@@ -25,6 +25,11 @@ function keys.index(owner, state)
   return 'sluice:index:' .. owner .. ':' .. state
 end
 
+-- `filter` is a kind of flag, or 'any'.
+function keys.flagged(owner, filter)
+  return 'sluice:flagged:' .. owner .. ':' .. filter
+end
+
 function keys.waiting(cause)
   return 'sluice:waiting:' .. cause
 end

@@ -4,6 +4,7 @@
   dead job can be retried any number of times. docs/storage.md states these limits.
 ]]
 --- @include core/json
+--- @include core/metrics
 --- @include jobs/jobs
 local job_errors = {}
 
@@ -25,6 +26,7 @@ function job_errors.add(id, failure)
   local errors = json.decode_or(jobs.get(id, 'errors'), {})
   failure.at = now
   errors[#errors + 1] = failure
+  metrics.count(1, 'job_failures', failure.reason)
   for i = 1, #errors - WHOLE_MESSAGES do
     errors[i].message = i > #errors - KEPT_MESSAGES and shorten(errors[i].message) or ''
   end

@@ -5,6 +5,7 @@
 --- @include core/metrics
 --- @include jobs/changes
 --- @include jobs/dead-letters
+--- @include jobs/job-results
 --- @include jobs/queue-entries
 --- @include jobs/state-history
 --- @include scheduling/wait-queues
@@ -60,6 +61,8 @@ local function leave_old_state(job, is_claimed)
     local entry = queue_entries.of(job)
     if entry and job.waiting_on == 'slot' then queue_entries.uncount_dispatched(job) end
     if entry and not is_claimed then table.insert(changes.entries_to_remove, entry) end
+  elseif job.state == 'succeeded' then
+    job_results.remove(job, job_state.index_owners(job))
   elseif job.dead_reason then
     table.insert(changes.entries_to_remove, queue_entries.of(job))
     dead_letters.remove(job)
@@ -68,6 +71,7 @@ end
 
 local function enter_new_state(job, state, wait)
   if state == 'running' and job.batch_id then hash.add_count(keys.batch(job.batch_id), 'running', '1') end
+  if state == 'succeeded' and not job.is_final_verify then job_results.add(job, job_state.index_owners(job)) end
   if state == 'dead' and not job.parent_id and not job.is_final_verify then
     dead_letters.add(job)
     changes.add_entry(job.id)
