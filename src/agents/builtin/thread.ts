@@ -12,6 +12,8 @@ import { LoopGuard } from './loop-guard.ts';
 export class Thread {
   api!: Api;
   conversation!: Conversation;
+  /** The conversation's entries, from its `start` entry on. */
+  entries: Entry[] = [];
   /** The last entry, if it is a reply of the model. */
   reply: ReplyEntry | undefined;
   previous: PreviousCall | undefined;
@@ -74,6 +76,7 @@ export class Thread {
     this.reply = entry.type === 'reply' ? entry : undefined;
     if (entry.type === 'start') {
       this.api = entry.api;
+      this.entries = [];
       this.conversation = { system: entry.system, tools: entry.tools, messages: [] };
       [this.previous, this.initialTokens, this.overflowed, this.wasTruncated] = [undefined, 0, false, false];
     }
@@ -86,6 +89,7 @@ export class Thread {
     }
     if (entry.type === 'input' && entry.strayed !== undefined)
       this.violatingTurns = entry.strayed ? this.violatingTurns + 1 : 0;
+    this.entries.push(entry);
     this.conversation.messages.push(...entry.messages);
   }
 }
