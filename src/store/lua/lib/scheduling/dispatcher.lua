@@ -8,12 +8,13 @@ local dispatcher = {}
 
 -- Returns the name of the ready set in which a job waits for a slot.
 function dispatcher.ready_set_of(job)
-  return job.committed and keys.READY_LANDING or (job.started_at or job.parent_id) and keys.READY_STARTED or keys.READY_NEW
+  local has_started = job.started_at and not job.awaits_canary or job.parent_id
+  return job.committed and keys.READY_LANDING or has_started and keys.READY_STARTED or keys.READY_NEW
 end
 
 -- Returns the ready sets whose jobs may start now. A landing job cannot be stopped, so it may always finish.
 local function open_ready_sets(batch)
-  if batch.paused or batch.cancelled then return { keys.READY_LANDING } end
+  if batch.paused or batch.cancelled or batch.updating then return { keys.READY_LANDING } end
   return { keys.READY_LANDING, keys.READY_STARTED, tonumber(batch.starts_left or 1) > 0 and keys.READY_NEW or nil }
 end
 
@@ -42,6 +43,8 @@ end
 function dispatcher.fill_slots(batch, entries)
   local slots = tonumber(redis.call('HGET', keys.LIMITS, 'max_concurrent') or 1)
   local capacity = math.min(slots, (batch.max_concurrent or math.huge) - (batch.running or 0))
+  -- With more entries than a canary has starts left, a race between workers would choose its jobs.
+  if tonumber(batch.starts_left or 0) > 0 then capacity = math.min(capacity, batch.starts_left) end
   local set_names = open_ready_sets(batch)
   repeat
     local rank, key = lowest_rank(batch, set_names)
