@@ -32,7 +32,10 @@ export const TRANSITIONS: Record<JobState | 'new', Partial<Record<JobState, stri
     skipped: 'skipped',
   },
   cancelled: {},
-  skipped: { skipped: 'its landed commit is reverted or blamed' },
+  skipped: {
+    queued: 'an update lists it again',
+    skipped: 'its landed commit is reverted or blamed',
+  },
 };
 
 export const BATCH_STATES = ['running', 'succeeded', 'incomplete', 'cancelled'] as const;

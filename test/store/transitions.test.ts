@@ -50,12 +50,12 @@ test('Lua makes every legal transition, and refuses every other before it writes
 test('a script that asks for an illegal transition leaves the job as it was', async () => {
   const fleet = await openFleet();
   const { item } = await fleet.lone({});
-  await fleet.store.jobs.skip(item.id);
+  await fleet.store.jobs.cancel(item.id);
   const before = await fleet.dump();
 
   const rejection = { reason: 'verify_failed', message: 'It fails', note: 'Fix it' };
   await expect(fleet.store.landings.reject({ id: item.id, fence: 2 }, 'rework', rejection)).rejects.toThrow(
-    'skipped -> queued',
+    'cancelled -> queued',
   );
   expect(await fleet.dump()).toEqual(before);
 });
