@@ -22,7 +22,7 @@ export async function missingFilters(
   entries: Map<string, TreeEntry>,
 ): Promise<string[]> {
   const { converter, mirror } = area;
-  if (!(await converter.appliesTo(commit, entries.keys()))) return [];
+  if (!(await converter.appliesTo(commit, entries))) return [];
   const { filters } = await converter.settings();
   const files = [...entries].filter(([, entry]) => isRegular(entry)).map(([path]) => path);
   const examples = new Map<string, string>();

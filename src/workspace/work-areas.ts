@@ -43,7 +43,7 @@ export class WorkAreas {
   async scratch(): Promise<WorkArea> {
     const leasedDir = await this.#leasedDirs.create('scratch');
     const objects = await GitObjectStore.create(this.#git, join(leasedDir.path, 'control'), 'sha1');
-    return { leasedDir, objects, converter: new Converter(objects) };
+    return { leasedDir: closingFirst(objects, leasedDir), objects, converter: new Converter(objects) };
   }
 
   /** Throws `InvalidTarget`. */
@@ -63,7 +63,8 @@ export class WorkAreas {
       const mirror = new Mirror(this.#git, join(this.#mirrors, key), new Remote(repo, this.#env), this.#fetches);
       await mirror.open(format, join(leasedDir.path, 'mirror'));
       const objects = await GitObjectStore.create(this.#git, join(leasedDir.path, 'control'), format, mirror);
-      return { leasedDir, mirror, objects, converter: new Converter(objects, { mirror, base }) };
+      const converter = new Converter(objects, { mirror, base });
+      return { leasedDir: closingFirst(objects, leasedDir), mirror, objects, converter };
     } catch (error) {
       await leasedDir.discard();
       throw error;
@@ -90,4 +91,13 @@ export class WorkAreas {
       else await maintainMirror(this.#git, mirror);
     }
   }
+}
+
+/** Returns a lease that closes `objects` before it releases the folder, so that no process outlives its work area. */
+function closingFirst(objects: GitObjectStore, leasedDir: LeasedDir): LeasedDir {
+  return {
+    path: leasedDir.path,
+    recycle: () => objects.close().then(() => leasedDir.recycle()),
+    discard: () => objects.close().then(() => leasedDir.discard()),
+  };
 }

@@ -21,8 +21,8 @@ export interface WorkspaceSource extends WorkArea {
   tip(signal?: AbortSignal): Promise<string>;
   /** Imports the objects of a snapshot and of its start commit. */
   load(snapshot: Snapshot, signal?: AbortSignal): Promise<SavedState>;
-  /** The repository's tags, by ref. */
-  tags(signal: AbortSignal): Promise<Map<string, string>>;
+  /** Fetches what a workspace opens with: the commit `start` or else the tip, and the repository's tags by ref. */
+  checkoutRefs(start: string | undefined, signal: AbortSignal): Promise<{ commit: string; tags: Map<string, string> }>;
   submodulesOf(checkout: Checkout): Submodules | undefined;
   /** Describes each filter that the commit needs and this machine lacks. */
   missingFilters(start: StartCommit): Promise<string[]>;
@@ -46,7 +46,12 @@ export async function branchSource(workAreas: WorkAreas, target: Target, reuse: 
       return tip;
     },
     load: (snapshot, signal) => unpackSnapshot(area, snapshot, (start) => mirror.fetch(start, signal)),
-    tags: (signal) => mirror.tags(signal),
+    async checkoutRefs(start, signal) {
+      const listed = start ? undefined : await mirror.remote.tipAndTags(target.branch, signal);
+      const commit = start ?? listed?.tip ?? base;
+      await mirror.fetch(commit, signal);
+      return { commit, tags: await mirror.tags(signal, listed?.tags) };
+    },
     included: (signal) => includedFiles(mirror.remote, signal),
     submodulesOf: (checkout) => new Submodules(workAreas, { ...area, base }, checkout),
     missingFilters: ({ commit, entries }) => missingFilters(area, commit, entries),
@@ -66,7 +71,7 @@ export async function scratchSource(workAreas: WorkAreas): Promise<WorkspaceSour
     objectDirs: [],
     tip: () => Promise.resolve(base),
     load: (snapshot) => unpackSnapshot(area, snapshot),
-    tags: () => Promise.resolve(new Map()),
+    checkoutRefs: (start) => Promise.resolve({ commit: start ?? base, tags: new Map() }),
     included: () => Promise.resolve(new Map()),
     submodulesOf: () => undefined,
     missingFilters: () => Promise.resolve([]),

@@ -220,8 +220,8 @@ export class GitWorkspace implements Workspace {
   async #populate(snapshot: Snapshot | undefined, signal: AbortSignal): Promise<void> {
     const source = this.#source;
     const saved = snapshot && (await source.load(snapshot, signal));
-    const commit = saved?.start ?? (await source.tip(signal));
-    this.#agentGit.tags = await source.tags(signal);
+    const { commit, tags } = await source.checkoutRefs(saved?.start, signal);
+    this.#agentGit.tags = tags;
     await this.#checkout.checkOut(commit, signal);
     if (saved) await this.#applyState(saved, signal);
     else {

@@ -2,6 +2,12 @@ import { type Git, joinRecords } from '../git/git.ts';
 
 export const isAttributesFile = (path: string): boolean => /(^|\/)\.gitattributes$/.test(path);
 
+/**
+ * False if the text of an attributes file can convert nothing but line endings. Any mention of another conversion
+ * counts, even in a comment, so that the text need not be parsed.
+ */
+export const mayConvertContent = (attributes: string): boolean => /filter|ident|working-tree-encoding/.test(attributes);
+
 /** The name of the filter of each path that has one. `from` says where `git` reads `.gitattributes`. */
 export async function filtersOf(
   git: Git,

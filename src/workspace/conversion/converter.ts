@@ -6,8 +6,8 @@ import { type Git, joinRecords } from '../git/git.ts';
 import { createGitDir } from '../git/git-dir.ts';
 import type { Mirror } from '../git/mirror.ts';
 import type { GitObjectStore } from '../git/object-store.ts';
-import { type Change, type Edit, isRegular } from '../git/trees.ts';
-import { filtersOf, isAttributesFile } from './attributes.ts';
+import { type Change, type Edit, isRegular, type TreeEntry } from '../git/trees.ts';
+import { filtersOf, isAttributesFile, mayConvertContent } from './attributes.ts';
 import {
   filterConfig,
   filterVariables,
@@ -16,7 +16,7 @@ import {
   requireCleanFilters,
   withoutPreamble,
 } from './filters.ts';
-import { createLfsRepo, startsLikePointer, uploadLfsObjects } from './lfs.ts';
+import { createLfsRepo, linkLfsStorage, startsLikePointer, uploadLfsObjects } from './lfs.ts';
 import {
   type ConversionSettings,
   conversionSettingsOf,
@@ -48,7 +48,8 @@ export class Converter {
   /** Undefined for a scratch folder. */
   readonly #source: { mirror: Mirror; base: string } | undefined;
   readonly #lfsRepo: string;
-  readonly #hasAttributes = new Map<string, boolean>();
+  /** The `.gitattributes` files of each commit. */
+  readonly #attributesFiles = new Map<string, Edit[]>();
   #settings: Promise<ConversionSettings> | undefined;
   #git: Promise<Git> | undefined;
 
@@ -66,15 +67,18 @@ export class Converter {
   /** Returns a git that converts files as it copies them between the object database and the folder `root`. */
   async gitIn(root: string, index: string): Promise<Git> {
     this.#git ??= this.#createGit();
-    return (await this.#git).with({ GIT_WORK_TREE: root, GIT_INDEX_FILE: index }, root);
+    return (await this.#git).inWorkTree(root, index);
   }
 
   /** False if no file of `commit` can need conversion. Most repositories then skip this work. */
-  async appliesTo(commit: string, paths?: Iterable<string>): Promise<boolean> {
-    if (!this.#hasAttributes.has(commit)) {
-      this.#hasAttributes.set(commit, [...(paths ?? (await this.#objects.list(commit)).keys())].some(isAttributesFile));
-    }
-    return this.#hasAttributes.get(commit) || convertsWithoutGitattributes(await this.settings());
+  async appliesTo(commit: string, entries?: Map<string, TreeEntry>): Promise<boolean> {
+    const files = await this.#attributesFilesOf(commit, entries);
+    return files.length > 0 || convertsWithoutGitattributes(await this.settings());
+  }
+
+  /** Lets the agent's git-lfs find the repository's LFS objects. */
+  async shareLfsStorage(): Promise<void> {
+    if (this.#source) await linkLfsStorage(this.#source.mirror);
   }
 
   /** The filter of each of `paths` that has one in `tree`. */
@@ -113,16 +117,19 @@ export class Converter {
       await this.#objects.editIndex(git, files);
       const stored = await git.text(['write-tree']);
       await git.bytes(['checkout-index', '-z', '--stdin'], { input }).catch(checkoutFailed);
-      const rawGit = this.#objects.git.with({ GIT_WORK_TREE: root, GIT_INDEX_FILE: index }, root);
+      const rawGit = this.#objects.git.inWorkTree(root, index);
       await rawGit.bytes(['update-index', '-z', '--stdin'], { input });
       return this.#objects.changes(stored, await rawGit.text(['write-tree']));
     });
   }
 
-  /** Returns `tree` with its `changes` from `start` converted as by `git add`. `contents` holds their working form. */
-  async clean(start: string, tree: string, changes: Change[], contents: Map<string, Buffer>): Promise<CleanResult> {
+  /** Returns `tree` with its `changes` from `start` converted as by `git add`. */
+  async clean(start: string, tree: string, changes: Change[]): Promise<CleanResult> {
     const files = changes.filter(({ after }) => isRegular(after));
     if (files.length === 0 || !(await this.#appliesToWork(start, changes))) return { tree, filters: new Map() };
+    const contents = await this.#objects.contents(files);
+    const hasCarriageReturn = [...contents.values()].some((content) => content.includes('\r'));
+    if (!hasCarriageReturn && !(await this.#mayConvertContent(start, changes))) return { tree, filters: new Map() };
     const { filters: defined } = await this.settings();
 
     return this.#withTempCheckout(tree, async (git, root) => {
@@ -166,6 +173,24 @@ export class Converter {
     if (this.#source) await uploadLfsObjects(this.#lfsRepo, this.#source.mirror, [...pointers.values()]);
   }
 
+  async #attributesFilesOf(commit: string, entries?: Map<string, TreeEntry>): Promise<Edit[]> {
+    let files = this.#attributesFiles.get(commit);
+    if (!files) {
+      const listed = entries ?? (await this.#objects.list(commit));
+      files = [...listed.keys()].filter(isAttributesFile).map((path) => ({ path, after: listed.get(path) ?? null }));
+      this.#attributesFiles.set(commit, files);
+    }
+    return files;
+  }
+
+  /** False if the attributes of `start`, with `edits` applied, can convert nothing but line endings. */
+  async #mayConvertContent(start: string, edits: readonly Edit[]): Promise<boolean> {
+    const { attributes, globalAttributes } = await this.settings();
+    const edited = edits.filter(({ path }) => isAttributesFile(path));
+    const files = await this.#objects.contents([...(await this.#attributesFilesOf(start)), ...edited]);
+    return [attributes, globalAttributes, ...files.values()].some((text) => mayConvertContent(text.toString()));
+  }
+
   async #appliesToWork(start: string, edits: readonly Edit[]): Promise<boolean> {
     return edits.some(({ path }) => isAttributesFile(path)) || this.appliesTo(start);
   }
@@ -185,7 +210,7 @@ export class Converter {
     const { dir, format, git } = this.#objects;
     const { config, attributes, filters } = await this.settings();
     const gitDir = join(dir, 'converter');
-    await createGitDir(gitDir, {
+    createGitDir(gitDir, {
       format,
       attributes,
       config: { ...config, ...filterConfig(filters), 'core.protectNTFS': 'false', 'core.fsync': 'none' },

@@ -17,21 +17,28 @@ export const startsLikePointer = (content: Buffer | undefined): boolean =>
  * is `base`, so that git-lfs reads the user's `.lfsconfig`. An agent's version could send files to any server.
  */
 export async function createLfsRepo(path: string, mirror: Mirror, format: ObjectFormat, base: string): Promise<void> {
-  const userConfig = await mirror.remote.config();
-  const { gitDir } = userConfig;
-  const storage = gitDir ? resolve(gitDir, userConfig.get('lfs.storage') ?? 'lfs') : mirror.lfs;
+  const { gitDir } = await mirror.remote.config();
   const dir = join(path, '.git');
   const config = {
     ...(gitDir ? { 'include.path': join(gitDir, 'config') } : { 'remote.origin.url': mirror.remote.repo }),
     'core.bare': 'false',
     // git-lfs installs its hooks wherever it runs, and must not do so in the user's hooks folder.
     'core.hooksPath': join(dir, 'hooks'),
-    'lfs.storage': storage,
+    'lfs.storage': await storageOf(mirror),
   };
-  await createGitDir(dir, { format, alternates: [mirror.objectsDir], attributes: '', config });
+  createGitDir(dir, { format, alternates: [mirror.objectsDir], attributes: '', config });
   await writeFile(join(dir, 'HEAD'), `${base}\n`);
-  // The agent's git-lfs looks for objects in the `lfs` folder next to its repository's alternate.
-  if (gitDir) await symlink(storage, mirror.lfs).catch(ignoring('EEXIST'));
+}
+
+/** Links a local repository's LFS storage into the mirror, because the agent's git-lfs looks next to its alternate. */
+export async function linkLfsStorage(mirror: Mirror): Promise<void> {
+  const storage = await storageOf(mirror);
+  if (storage !== mirror.lfs) await symlink(storage, mirror.lfs).catch(ignoring('EEXIST'));
+}
+
+async function storageOf(mirror: Mirror): Promise<string> {
+  const config = await mirror.remote.config();
+  return config.gitDir ? resolve(config.gitDir, config.get('lfs.storage') ?? 'lfs') : mirror.lfs;
 }
 
 /**

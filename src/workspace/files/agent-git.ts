@@ -94,7 +94,8 @@ export class AgentGit {
     const alternates = alternate ? [alternate.objectsDir] : [];
     const { attributes, filters, ...settings } = await this.#converter.settings();
     const config = { ...CONFIG, ...settings.config, ...(filters.has(LFS) && LFS_CONFIG) };
-    await createGitDir(this.#dir, { format, alternates, attributes, config });
+    createGitDir(this.#dir, { format, alternates, attributes, config });
+    if (filters.has(LFS)) await this.#converter.shareLfsStorage();
     if (alternate) await copyFile(alternate.shallow, join(this.#dir, 'shallow')).catch(ignoring('ENOENT'));
 
     await this.hidePrivateFiles();

@@ -1,5 +1,5 @@
 import { lstatSync } from 'node:fs';
-import { chmod, lstat, mkdir, rmdir } from 'node:fs/promises';
+import { chmod, lstat, mkdir, readFile, rmdir } from 'node:fs/promises';
 import { GitError } from '../errors.ts';
 import { type Git, joinRecords } from '../git/git.ts';
 import type { GitObjectStore } from '../git/object-store.ts';
@@ -19,6 +19,9 @@ import {
 import { type FileWriter, PrivateFiles } from './private-files.ts';
 import { emptyFolders, isIgnoreFile, type OuterIgnores, type ScanResult, scan } from './scan.ts';
 import { type StartCommit, WorkingForm } from './working-form.ts';
+
+/** An index file ends with a hash of its content. This length covers both SHA-1 and SHA-256. */
+const CHECKSUM_BYTES = 32;
 
 /** The saved files of a workspace. Files that differ from the start commit are stored byte for byte. */
 export interface Files {
@@ -42,6 +45,8 @@ export class Checkout {
   /** The paths in the index, apart from submodules. */
   #indexed = new Set<string>();
   #submodules = new Set<string>();
+  /** The last tree that was written, and the checksum that the index had then. */
+  #lastTree: { id: string; checksum: string } | undefined;
 
   constructor({ objects, converter }: WorkArea, root: string, index: string, outerIgnores?: OuterIgnores) {
     this.root = root;
@@ -50,7 +55,7 @@ export class Checkout {
     this.#objects = objects;
     this.#outerIgnores = outerIgnores;
     this.#workingForm = new WorkingForm(objects, converter, root, index);
-    this.#git = objects.git.with({ GIT_WORK_TREE: root, GIT_INDEX_FILE: index }, root);
+    this.#git = objects.git.inWorkTree(root, index);
   }
 
   /** Checks out `commit` into a new folder, or into one that `cleanForReuse` has prepared. */
@@ -65,7 +70,7 @@ export class Checkout {
     const found = await this.#updateIndex(tracked);
     this.ignored = found.ignored;
     const unseen = [...this.#submodules, ...this.privateFiles.paths];
-    return { tree: await this.#git.text(['write-tree']), emptyFolders: emptyFolders(found, unseen) };
+    return { tree: await this.#writeTree(), emptyFolders: emptyFolders(found, unseen) };
   }
 
   /** Lists the folders that are neither ignored nor in a submodule. */
@@ -213,6 +218,15 @@ export class Checkout {
       for (const path of found.files) await addPermissions(this.#at(path), 0o400);
       return this.#updateIndex(tracked, true);
     }
+  }
+
+  /** Many tool calls change no file. The index is then the same, and so is its tree. */
+  async #writeTree(): Promise<string> {
+    const checksum = async () => (await readFile(this.index)).subarray(-CHECKSUM_BYTES).toString('hex');
+    if (this.#lastTree && this.#lastTree.checksum === (await checksum())) return this.#lastTree.id;
+    const id = await this.#git.text(['write-tree']);
+    this.#lastTree = { id, checksum: await checksum() };
+    return id;
   }
 
   async #makeFoldersWritable({ folders }: ScanResult): Promise<void> {

@@ -1,5 +1,5 @@
 import { constants, type Stats } from 'node:fs';
-import { chmod, lstat, mkdir, open, readdir, rename, rm, utimes } from 'node:fs/promises';
+import { chmod, lstat, mkdir, open, readdir, rename, rm, rmdir, unlink, utimes } from 'node:fs/promises';
 import { dirname } from 'node:path';
 
 export type Path = string | Buffer;
@@ -111,11 +111,14 @@ export async function addPermissions(path: Path, bits: number): Promise<void> {
 
 /** Removes a file or a whole folder, read-only folders included. */
 export async function remove(path: Path): Promise<void> {
-  if (await isFolder(path)) {
-    await addPermissions(path, 0o700);
-    await Promise.all((await childrenOf(path)).map(({ name }) => remove(diskPath(path, name))));
-  }
-  await rm(path, { recursive: true, force: true, maxRetries: 3 });
+  const stats = await statOf(path);
+  if (!stats?.isDirectory()) return stats && unlink(path).catch(ignoring(...GONE));
+  if ((stats.mode & 0o700) !== 0o700) await chmod(path, stats.mode | 0o700);
+  const removeChild = ({ name, kind }: DirEntry) =>
+    kind === 'folder' ? remove(diskPath(path, name)) : unlink(diskPath(path, name)).catch(ignoring(...GONE));
+  await Promise.all((await childrenOf(path)).map(removeChild));
+  // A process that is still running may have written more files meanwhile.
+  await rmdir(path).catch(() => rm(path, { recursive: true, force: true, maxRetries: 3 }));
 }
 
 /** Reads a file that an agent may have replaced. Undefined for a symlink, a FIFO or a file over `maxBytes`. */

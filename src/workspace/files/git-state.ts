@@ -83,8 +83,9 @@ export function stagedIn(listing: string[], start: Map<string, TreeEntry>): Edit
 }
 
 export async function readFiles(gitDir: string): Promise<GitState['files']> {
-  const hasLogs = (await isFolder(join(gitDir, 'logs'))) && (await isFolder(join(gitDir, 'logs/refs')));
-  const names = SAVED_FILES.filter((name) => hasLogs || name !== STASH_LOG);
+  const kinds = new Map((await childrenOf(gitDir)).map(({ name, kind }) => [name, kind]));
+  const hasLogs = kinds.get('logs') === 'folder' && (await isFolder(join(gitDir, 'logs/refs')));
+  const names = SAVED_FILES.filter((name) => (name === STASH_LOG ? hasLogs : kinds.has(name)));
   const files = await Promise.all(names.map(async (name) => [name, await readText(gitDir, name)] as const));
   return Object.fromEntries(files.filter(([, content]) => content !== ''));
 }

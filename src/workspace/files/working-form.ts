@@ -11,6 +11,9 @@ import { type Edit, idOf, isRegular, type TreeEntry } from '../git/trees.ts';
 import { decodePath, diskPath, ignoring, remove, statOf, touch } from './disk.ts';
 import { MovedLfsFiles } from './moved-lfs-files.ts';
 
+/** What `git update-index --refresh` prints after each modified path. */
+const NEEDS_UPDATE = ': needs update\n';
+
 export interface StartCommit {
   commit: string;
   entries: Map<string, TreeEntry>;
@@ -46,13 +49,10 @@ export class WorkingForm {
   /** Writes the files of `commit` that the folder lacks. */
   async checkOut(commit: string, signal?: AbortSignal): Promise<StartCommit> {
     const isReused = (await statOf(this.#index)) !== undefined;
-    const git = await this.#converter.gitIn(this.#root, this.#index);
+    const start = { commit, entries: await this.#objects.list(commit) };
+    const git = (await this.#convertingGit(start)) ?? this.#rawGit();
     const write = () => git.bytes(['read-tree', '--reset', '-u', commit], { signal }).catch(checkoutFailed);
-    const [writing, listing] = [write(), this.#objects.list(commit)];
-    // Wait for both even if one fails, because the caller then removes the folder.
-    await Promise.allSettled([writing, listing]);
-    await writing;
-    const start = { commit, entries: await listing };
+    await write();
 
     // Files from an earlier workspace can be reused only if they were converted under the same rules.
     if ((await this.#recordRules(start)) && isReused) {
@@ -64,10 +64,9 @@ export class WorkingForm {
     return start;
   }
 
-  async moveTo({ commit, entries }: StartCommit): Promise<void> {
-    const applies = await this.#converter.appliesTo(commit, entries.keys());
-    this.#git = applies ? await this.#converter.gitIn(this.#root, this.#index) : undefined;
-    this.#filtered = await this.#withCustomFilter([...entries.keys()]);
+  async moveTo(start: StartCommit): Promise<void> {
+    this.#git = await this.#convertingGit(start);
+    this.#filtered = await this.#withCustomFilter([...start.entries.keys()]);
   }
 
   /** Whether nothing has touched the file since `checkOut`. The change time also shows new modes and hard links. */
@@ -88,10 +87,7 @@ export class WorkingForm {
     );
     for (const path of untracked) added.add(path);
 
-    // A file that was rewritten with the same content keeps its entry. If a filter fails here, the file counts as changed.
-    await this.#git.tryRun(['update-index', '-q', '--ignore-submodules', '--refresh']);
-    const diff = ['diff-files', '--name-only', '-z', '--ignore-submodules'];
-    const modified = new Set(await this.#git.records(diff).catch(() => this.#rawGit().records(diff)));
+    const modified = await this.#refreshIndex(this.#git, paths);
     // Git also reports an untouched file whose conversion does not round-trip, such as one with mixed line endings.
     return [...paths].filter((path) => added.has(path) || (modified.has(path) && this.#isTouched(path)));
   }
@@ -141,6 +137,20 @@ export class WorkingForm {
     return true;
   }
 
+  /**
+   * Returns the paths whose content differs from the index. A file that was rewritten with the same content keeps its
+   * entry. If a filter fails here, the file counts as changed.
+   */
+  async #refreshIndex(git: Git, paths: Set<string>): Promise<Set<string>> {
+    const { code, stdout } = await git.tryRun(['update-index', '--ignore-submodules', '--refresh']);
+    if (code !== 0 && code !== 1) {
+      return new Set(await this.#rawGit().records(['diff-files', '--name-only', '-z', '--ignore-submodules']));
+    }
+    // Git does not quote these paths, so one that contains the separator cannot be recognised and counts as changed.
+    const ambiguous = [...paths].filter((path) => path.includes(NEEDS_UPDATE));
+    return new Set([...stdout.toString('latin1').split(NEEDS_UPDATE), ...ambiguous]);
+  }
+
   /** Returns the files whose content equals the stored form of the same path in an earlier commit. */
   async #oldVersionsAmong(changes: Edit[], start: StartCommit): Promise<Edit[]> {
     const { alternate } = this.#objects;
@@ -174,8 +184,13 @@ export class WorkingForm {
     return [...used].filter(([, name]) => name !== LFS && filters.has(name)).map(([path]) => path);
   }
 
+  async #convertingGit({ commit, entries }: StartCommit): Promise<Git | undefined> {
+    const applies = await this.#converter.appliesTo(commit, entries);
+    return applies ? this.#converter.gitIn(this.#root, this.#index) : undefined;
+  }
+
   #rawGit(): Git {
-    return this.#objects.git.with({ GIT_WORK_TREE: this.#root, GIT_INDEX_FILE: this.#index }, this.#root);
+    return this.#objects.git.inWorkTree(this.#root, this.#index);
   }
 
   #isTouched(path: string): boolean {

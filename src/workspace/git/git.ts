@@ -1,8 +1,9 @@
 import { runProcess } from '../../process/run.ts';
+import { type ChildProcess, startProcess } from '../../process/start.ts';
 import { GitError } from '../errors.ts';
 
 /** Ends a call that hangs, but leaves enough time for the first fetch of a large repository. */
-const DEFAULT_TIMEOUT_MS = 30 * 60_000;
+export const DEFAULT_TIMEOUT_MS = 30 * 60_000;
 
 export type Variables = Record<string, string>;
 
@@ -40,6 +41,16 @@ export class Git {
 
   with(env: Variables, cwd = this.#cwd): Git {
     return new Git({ ...this.#env, ...env }, cwd, this.#globalArgs);
+  }
+
+  /** Returns a git that runs in the work tree `root`, with `index` as its index file. */
+  inWorkTree(root: string, index: string): Git {
+    return this.with({ GIT_WORK_TREE: root, GIT_INDEX_FILE: index }, root);
+  }
+
+  /** Starts a git that keeps running, with a pipe for each standard stream. */
+  start(args: string[]): Promise<ChildProcess> {
+    return startProcess('git', [...this.#globalArgs, ...args], { cwd: this.#cwd, env: this.#env, detached: true });
   }
 
   /** Runs git and returns its result, whatever the exit code. Throws only if `signal` aborts. */

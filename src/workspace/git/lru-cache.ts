@@ -1,6 +1,6 @@
 const MAX_ENTRIES = 4;
 
-/** Caches the last few results of a pure git command, because starting git costs more than most of its work. */
+/** Caches the last few results of a pure function. */
 export class LruCache<Value> {
   readonly #values = new Map<string, Value>();
 

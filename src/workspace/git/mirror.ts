@@ -61,7 +61,7 @@ export class Mirror implements Alternate {
   /** Records a use of the mirror. The first use creates it in `tempDir` and renames it into place atomically. */
   async open(format: ObjectFormat, tempDir: string): Promise<void> {
     if (await touch(this.#dir)) return;
-    await createGitDir(tempDir, { format, config: { 'core.bare': 'true', 'core.fsync': 'objects', 'gc.auto': '0' } });
+    createGitDir(tempDir, { format, config: { 'core.bare': 'true', 'core.fsync': 'objects', 'gc.auto': '0' } });
     if (!(await tryRename(tempDir, this.#dir))) await rm(tempDir, { recursive: true });
   }
 
@@ -84,12 +84,13 @@ export class Mirror implements Alternate {
 
   /**
    * Fetches and returns the tags, by ref. If the repository is unreachable, returns those of the last successful fetch.
+   * A caller that has just listed the tags passes that `listing`.
    */
-  async tags(signal?: AbortSignal): Promise<Map<string, string>> {
+  async tags(signal?: AbortSignal, listing?: string): Promise<Map<string, string>> {
     const file = join(this.#dir, 'tags');
     const read = async () => (await readFile(file, 'latin1').catch(ignoring('ENOENT'))) ?? '';
     const update = async (shared: AbortSignal) => {
-      const [listed, known] = await Promise.all([this.remote.listTags(shared), read()]);
+      const [listed, known] = await Promise.all([listing ?? this.remote.listTags(shared), read()]);
       if (listed === known) return;
       const knownIds = new Set(parseTags(known).values());
       const ids = [...new Set(parseTags(listed).values())].filter((id) => !knownIds.has(id));

@@ -1,10 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import { rm, symlink } from 'node:fs/promises';
+import { symlink } from 'node:fs/promises';
 import { join } from 'node:path';
+import { remove } from '../files/disk.ts';
+import { IDENTITY } from './environment.ts';
 import { type Git, gitError, joinRecords } from './git.ts';
 import { createGitDir, type ObjectFormat } from './git-dir.ts';
+import { type ObjectType, writeLooseObject } from './loose-objects.ts';
 import { LruCache } from './lru-cache.ts';
-import { type Change, type Edit, listTree, parseChanges, readContents, type TreeEntry } from './trees.ts';
+import { ObjectReader } from './object-reader.ts';
+import { diffTrees, editTree, listTree } from './tree-objects.ts';
+import { type Change, type Edit, parseChanges, readContents, type TreeEntry } from './trees.ts';
 
 /** An object to start a walk from. A blob also has its path. */
 export interface Root {
@@ -18,9 +23,6 @@ export interface Alternate {
   /** The path of its `shallow` file, which need not exist. */
   readonly shallow: string;
 }
-
-const DIFF = ['diff-tree', '-r', '-z', '--no-renames'];
-const FIXED_DATES = { GIT_AUTHOR_DATE: '@0 +0000', GIT_COMMITTER_DATE: '@0 +0000' };
 
 const CONFIG = {
   'core.bare': 'true',
@@ -38,19 +40,25 @@ export class GitObjectStore {
   readonly format: ObjectFormat;
   readonly alternate: Alternate | undefined;
   readonly #changes = new LruCache<readonly Change[]>();
-  readonly #tempCommits = new LruCache<string>();
+  readonly #reader: ObjectReader;
 
   private constructor(git: Git, dir: string, format: ObjectFormat, alternate: Alternate | undefined) {
     this.dir = dir;
     this.git = git.with({ GIT_DIR: dir }, dir);
     this.format = format;
     this.alternate = alternate;
+    this.#reader = new ObjectReader(this.git);
   }
 
   static async create(git: Git, dir: string, format: ObjectFormat, alternate?: Alternate): Promise<GitObjectStore> {
-    await createGitDir(dir, { format, alternates: alternate ? [alternate.objectsDir] : [], config: CONFIG });
+    createGitDir(dir, { format, alternates: alternate ? [alternate.objectsDir] : [], config: CONFIG });
     if (alternate) await symlink(alternate.shallow, join(dir, 'shallow'));
     return new GitObjectStore(git, dir, format, alternate);
+  }
+
+  /** Ends the process that reads objects. A later read starts another. */
+  close(): Promise<void> {
+    return this.#reader.close();
   }
 
   /** Calls `use` with an unused path, and then removes whatever is at that path. */
@@ -59,24 +67,23 @@ export class GitObjectStore {
     try {
       return await use(path);
     } finally {
-      await rm(path, { recursive: true, force: true });
+      await remove(path);
     }
   }
 
   list(tree: string): Promise<Map<string, TreeEntry>> {
-    return listTree(this.git, tree);
+    return listTree(this.#reader, tree);
   }
 
   /** The result is cached, so `from` and `to` must be object ids and not ref names. */
   changes(from: string, to: string): Promise<readonly Change[]> {
-    return this.#changes.get(`${from} ${to}`, async () =>
-      parseChanges(await this.git.bytes([...DIFF, from, to])).flat(),
-    );
+    return this.#changes.get(`${from} ${to}`, () => diffTrees(this.#reader, from, to));
   }
 
   /** What each of `commits` changed, in their order. */
   async changesOf(commits: string[]): Promise<Change[][]> {
-    return parseChanges(await this.git.bytes([...DIFF, '--stdin', '--always'], { input: joinRecords(commits, '\n') }));
+    const args = ['diff-tree', '-r', '-z', '--no-renames', '--stdin', '--always'];
+    return parseChanges(await this.git.bytes(args, { input: joinRecords(commits, '\n') }));
   }
 
   /** Returns the `ids` that are missing here or, if `alternate` is given, missing from it. */
@@ -89,12 +96,7 @@ export class GitObjectStore {
 
   /** Applies `edits` to `tree`, and returns the new tree's id. */
   edit(tree: string, edits: Edit[]): Promise<string> {
-    return this.withTemp(async (index) => {
-      const git = this.git.with({ GIT_INDEX_FILE: index });
-      await git.bytes(['read-tree', tree]);
-      await this.editIndex(git, edits);
-      return git.text(['write-tree']);
-    });
+    return editTree(this.#reader, (content) => this.#write('tree', content), tree, edits);
   }
 
   /** Applies `edits` to the index that `git` uses. An entry may end with a space and a merge stage. */
@@ -106,24 +108,23 @@ export class GitObjectStore {
   }
 
   /** The content of each edit that leaves a regular file, by path. */
-  contents(edits: Edit[]): Promise<Map<string, Buffer>> {
-    return readContents(this.git, edits);
+  contents(edits: readonly Edit[]): Promise<Map<string, Buffer>> {
+    return readContents(this.#reader, edits);
   }
 
   async writeFile(content: string): Promise<TreeEntry> {
-    return `100644 ${await this.git.text(['hash-object', '-w', '--stdin'], { input: content })}`;
+    return `100644 ${this.#write('blob', Buffer.from(content, 'latin1'))}`;
   }
 
   commit(tree: string, parent: string, message: string): Promise<string> {
-    return this.git.text(['commit-tree', tree, '-p', parent], { input: Buffer.from(message) });
+    return this.#writeCommit(tree, parent, Math.floor(Date.now() / 1000), message);
   }
 
   /**
    * Creates a commit for commands that need one around `tree`. Its id is the same on every machine, and it never lands.
    */
   tempCommit(tree: string, parent?: string): Promise<string> {
-    const args = ['commit-tree', tree, ...(parent ? ['-p', parent] : [])];
-    return this.#tempCommits.get(args.join(' '), () => this.git.with(FIXED_DATES).text(args));
+    return this.#writeCommit(tree, parent, 0, '');
   }
 
   /**
@@ -142,6 +143,18 @@ export class GitObjectStore {
 
   async unpack(pack: Buffer): Promise<void> {
     await this.git.bytes(['index-pack', '--stdin', '--fix-thin'], { input: pack });
+  }
+
+  /** `tree` is a tree's id, or an expression such as `COMMIT^{tree}`. */
+  async #writeCommit(tree: string, parent: string | undefined, seconds: number, message: string): Promise<string> {
+    const treeId = tree.includes('^') ? (await this.#reader.read(tree)).id : tree;
+    const signature = `${IDENTITY.name} <${IDENTITY.email}> ${seconds} +0000`;
+    const headers = [`tree ${treeId}`, parent && `parent ${parent}`, `author ${signature}`, `committer ${signature}`];
+    return this.#write('commit', Buffer.from(`${headers.filter(Boolean).join('\n')}\n\n${message}`));
+  }
+
+  #write(type: ObjectType, content: Buffer): string {
+    return writeLooseObject(this.dir, this.format, type, content);
   }
 
   /**

@@ -1,10 +1,12 @@
-import { isAbsolute } from 'node:path';
+import { dirname, isAbsolute } from 'node:path';
+import { decodePath, encodePath } from '../files/disk.ts';
 import { type OperatorEnv, operatorGit, operatorVariables } from './environment.ts';
-import { type Git, type GitResult, joinRecords, type Variables } from './git.ts';
+import { type Git, type GitResult, gitError, joinRecords, type Variables } from './git.ts';
 import { RepoConfig } from './repo-config.ts';
 
 const LISTING_TIMEOUT_MS = 20_000;
 const PUSH_TIMEOUT_MS = 5 * 60_000;
+const TAGS = 'refs/tags/';
 
 /** Overrides a local repository's config, which may allow a push to a branch that is checked out. */
 const RECEIVE_PACK = 'git -c receive.denyCurrentBranch=refuse -c receive.autoGc=false receive-pack';
@@ -14,6 +16,8 @@ export interface RefListing {
   ids: Map<string, string>;
   /** Where each symbolic ref points. */
   symrefs: Map<string, string>;
+  /** The branches that are known not to be checked out in any worktree. */
+  notCheckedOut?: Set<string>;
 }
 
 /** A user's repository, at a path or a URL. Only `push` changes its refs. */
@@ -51,9 +55,13 @@ export class Remote {
 
   /** One line for each tag, with its object id and its ref, as in a `packed-refs` file. */
   async listTags(signal?: AbortSignal): Promise<string> {
-    const args = ['ls-remote', '--tags', '--refs', '--', this.repo];
-    const listing = await this.#git.bytes(args, { signal, timeoutMs: LISTING_TIMEOUT_MS });
-    return listing.toString('latin1').replaceAll('\t', ' ');
+    return formatTags(await this.#readRefs({ tags: true }, signal));
+  }
+
+  /** Does the work of `tip` and `listTags` with one listing. */
+  async tipAndTags(branch: string, signal?: AbortSignal): Promise<{ tip: string | undefined; tags: string }> {
+    const refs = await this.#readRefs({ branch, tags: true }, signal);
+    return { tip: refs.get(encodePath(`refs/heads/${branch}`)), tags: formatTags(refs) };
   }
 
   /** Runs a read-only command in a local repository, without credentials and with a short timeout. */
@@ -62,23 +70,22 @@ export class Remote {
   }
 
   list(signal?: AbortSignal): Promise<RefListing> {
-    return this.#list([], [], signal);
+    return this.#list([], signal);
   }
 
   async tip(branch: string, signal?: AbortSignal): Promise<string | undefined> {
-    const ref = `refs/heads/${branch}`;
-    return (await this.#list(['--heads'], [ref], signal)).ids.get(ref);
+    return (await this.#readRefs({ branch }, signal)).get(encodePath(`refs/heads/${branch}`));
   }
 
   /** Returns the tip of `branch`, and the refs that `reasonNotToPush` needs. */
   async inspect(branch: string): Promise<{ tip: string | undefined; listing: RefListing }> {
     const ref = `refs/heads/${branch}`;
-    const listing = await this.#list([], ['HEAD', ref]);
+    const listing = await (this.isLocal ? this.#inspectLocally(ref) : this.#list(['HEAD', ref]));
     return { tip: listing.ids.get(ref), listing };
   }
 
   /** Returns an error message if a push to `branch` could affect a checkout or another branch. */
-  async reasonNotToPush(branch: string, { symrefs }: RefListing): Promise<string | undefined> {
+  async reasonNotToPush(branch: string, { symrefs, notCheckedOut }: RefListing): Promise<string | undefined> {
     const ref = `refs/heads/${branch}`;
     const hint = 'Choose another branch, and merge it when the work is done.';
     if (symrefs.has(ref)) return `The branch "${branch}" is a symbolic ref to ${symrefs.get(ref)}. ${hint}`;
@@ -87,6 +94,7 @@ export class Remote {
       if (symrefs.get('HEAD') !== ref) return undefined;
       return `The branch "${branch}" is the HEAD of ${this.repo}, and may be checked out there. ${hint}`;
     }
+    if (notCheckedOut?.has(ref)) return undefined;
     const worktrees = await this.localGit.text(['worktree', 'list', '--porcelain', '-z']);
     const checkedOut = worktrees
       .split('\0\0')
@@ -116,8 +124,47 @@ export class Remote {
       .tryRun(['push', ...options, '--', this.repo, `${commit}:${ref}`], { timeoutMs: PUSH_TIMEOUT_MS });
   }
 
-  async #list(options: string[], patterns: string[], signal?: AbortSignal): Promise<RefListing> {
-    const args = ['ls-remote', '--symref', ...options, '--', this.repo, ...patterns];
+  /** Returns object ids by full ref name, which is a byte string. Tags are not peeled. */
+  async #readRefs(
+    { branch, tags }: { branch?: string; tags?: boolean },
+    signal?: AbortSignal,
+  ): Promise<Map<string, string>> {
+    const heads = branch === undefined ? [] : [`refs/heads/${branch}`];
+    let listing: string;
+    if (this.isLocal) {
+      listing = await this.#forEachRef('%(objectname)\t%(refname)', tags ? [...heads, TAGS] : heads, signal);
+    } else {
+      const kinds = [...heads.map(() => '--heads'), ...(tags ? ['--tags'] : [])];
+      const args = ['ls-remote', '--refs', ...kinds, '--', this.repo, ...heads, ...(tags ? [`${TAGS}*`] : [])];
+      listing = (await this.#git.bytes(args, { signal, timeoutMs: LISTING_TIMEOUT_MS })).toString('latin1');
+    }
+    return new Map(Array.from(listing.matchAll(/^(\w+)\t([^\n]+)/gm), ([, id = '', ref = '']) => [ref, id]));
+  }
+
+  async #inspectLocally(ref: string): Promise<RefListing> {
+    const format = '%(refname)\t%(objectname)\t%(symref)\t%(if)%(worktreepath)%(then)checked out%(end)';
+    const lines = decodePath(await this.#forEachRef(format, [ref])).split('\n');
+    const [, id, symref, checkedOut] = lines.map((line) => line.split('\t')).find(([name]) => name === ref) ?? [];
+    return {
+      ids: new Map(id ? [[ref, id]] : []),
+      symrefs: new Map(symref ? [[ref, symref]] : []),
+      // A branch that has no commit yet is not listed, but a worktree may still have it checked out.
+      notCheckedOut: new Set(id && !checkedOut ? [ref] : []),
+    };
+  }
+
+  /** Lists a local repository's refs, as a byte string. It takes one process, where `ls-remote` takes three. */
+  async #forEachRef(format: string, patterns: string[], signal?: AbortSignal): Promise<string> {
+    const args = ['for-each-ref', `--format=${format}`, ...patterns];
+    // If the repository's `.git` is gone, git must not find a repository in a parent folder instead.
+    const git = this.#git.with({ GIT_CEILING_DIRECTORIES: dirname(this.repo) });
+    const result = await git.tryRun(['-C', this.repo, ...args], { signal, timeoutMs: LISTING_TIMEOUT_MS });
+    if (result.code !== 0) throw gitError(args, result);
+    return result.stdout.toString('latin1');
+  }
+
+  async #list(patterns: string[], signal?: AbortSignal): Promise<RefListing> {
+    const args = ['ls-remote', '--symref', '--', this.repo, ...patterns];
     const listing: RefListing = { ids: new Map(), symrefs: new Map() };
     const output = await this.#git.text(args, { signal, timeoutMs: LISTING_TIMEOUT_MS });
     for (const [, symref, value = '', name = ''] of output.matchAll(/^(ref: )?([^\t\n]+)\t([^\n]+)/gm)) {
@@ -125,4 +172,9 @@ export class Remote {
     }
     return listing;
   }
+}
+
+function formatTags(refs: Map<string, string>): string {
+  const lines = [...refs].filter(([ref]) => ref.startsWith(TAGS)).map(([ref, id]) => `${id} ${ref}`);
+  return joinRecords(lines, '\n');
 }

@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
-import { GitError } from '../errors.ts';
-import type { Git } from './git.ts';
+import type { ObjectReader } from './object-reader.ts';
 
 /** A tree entry as git prints it: a mode, a space and an object id. */
 export type TreeEntry = string;
@@ -24,41 +23,22 @@ export const isRegular = (entry: TreeEntry | null): entry is TreeEntry => entry?
 export const isSubmodule = (entry: TreeEntry): boolean => entry.startsWith('160000');
 export const editOf = ({ path, after }: Edit): Edit => ({ path, after });
 
-export async function listTree(git: Git, tree: string): Promise<Map<string, TreeEntry>> {
-  const entries = new Map<string, TreeEntry>();
-  const output = await git.bytes(['ls-tree', '-r', '-z', tree]);
-  for (const [, mode, id, path = ''] of output.toString('latin1').matchAll(/(\d+) \w+ (\w+)\t([^\0]+)\0/g)) {
-    entries.set(path, `${mode} ${id}`);
-  }
-  return entries;
-}
-
 /** The content of each edit that leaves a regular file, by path. */
-export async function readContents(git: Git, edits: Edit[]): Promise<Map<string, Buffer>> {
+export async function readContents(reader: ObjectReader, edits: readonly Edit[]): Promise<Map<string, Buffer>> {
   const files = edits.flatMap(({ path, after }) => (isRegular(after) ? [{ path, id: idOf(after) }] : []));
-  const contents = new Map<string, Buffer>();
-  if (files.length === 0) return contents;
-  const input = files.map(({ id }) => `${id}\n`).join('');
-  const output = await git.bytes(['cat-file', '--batch=%(objectsize)'], { input });
-  let offset = 0;
-  for (const { path, id } of files) {
-    const start = output.indexOf('\n', offset) + 1;
-    const end = start + Number(output.toString('latin1', offset, start));
-    if (Number.isNaN(end)) throw new GitError(`The repository lacks the object ${id}.`);
-    contents.set(path, output.subarray(start, end));
-    offset = end + 1;
-  }
-  return contents;
+  return new Map(
+    await Promise.all(files.map(async ({ path, id }) => [path, (await reader.read(id)).content] as const)),
+  );
 }
 
-/** Reads the output of `diff-tree -z`, as one list of changes for each commit that it names, or for two trees. */
+/** Reads the output of `diff-tree --stdin -z`, as one list of changes for each commit that it names. */
 export function parseChanges(output: Buffer): Change[][] {
   const lists: Change[][] = [];
   const entry = (mode?: string, id?: string) => (mode === '000000' ? null : `${mode} ${id}`);
   const records = output.toString('latin1').matchAll(/\w+\0|:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/gy);
   for (const [, oldMode, newMode, oldId, newId, path] of records) {
-    if (path === undefined || lists.length === 0) lists.push([]);
-    if (path !== undefined) lists.at(-1)?.push({ path, before: entry(oldMode, oldId), after: entry(newMode, newId) });
+    if (path === undefined) lists.push([]);
+    else lists.at(-1)?.push({ path, before: entry(oldMode, oldId), after: entry(newMode, newId) });
   }
   return lists;
 }

@@ -48,13 +48,13 @@ export async function extractWork(area: WorkArea, saved: SavedState): Promise<Wo
   const refiltered = await refilteredIn(area, saved.start, ownTree);
   const files = [...own, ...refiltered];
   const tree = refiltered.length > 0 ? await objects.edit(ownTree, refiltered) : ownTree;
-  const contents = await objects.contents([...files, ...excluded.filter(({ path }) => isNote(path))]);
-  const cleaned = await converter.clean(saved.start, tree, files, contents);
+  const cleaned = await converter.clean(saved.start, tree, files);
   if (saved.conflicts.length === 0) return { ...cleaned, excluded, unresolved: [] };
 
   // Search every changed file, because markers move when a file is renamed or split. Search both forms, because an
   // encoding can hide markers in the working form, and a filter can hide them in the stored form.
-  const stored = await objects.contents([...(await objects.changes(tree, cleaned.tree))]);
+  const contents = await objects.contents([...files, ...excluded.filter(({ path }) => isNote(path))]);
+  const stored = await objects.contents(await objects.changes(tree, cleaned.tree));
   const unresolved = [...contents.keys()].filter(
     (path) => hasMarkers(contents.get(path)) || hasMarkers(stored.get(path)),
   );
