@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { lastUpdateSchema } from './batch-update.ts';
 import { flagSchema } from './flags.ts';
 import { progressSchema } from './progress.ts';
 import { BATCH_STATES, JOB_STATES, REASONS, WAITS } from './states.ts';
@@ -98,6 +99,7 @@ export const batchSchema = batchSpecSchema.extend({
     .describe(
       'While the batch is incomplete or has paused itself: the failure of `final_verify`, or else of the job that died last',
     ),
+  last_update: lastUpdateSchema.optional(),
   created_at: time,
   ended_at: time.nullable(),
 });

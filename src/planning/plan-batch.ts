@@ -29,11 +29,15 @@ export async function planAddedJobs(
 }
 
 /** Plans a new batch, ready to be stored. Throws `ValidationError`. */
-export async function planBatch(
+export const planBatch = (context: PlanningContext, input: BatchInput): Promise<PlannedBatch> =>
+  planJobsOf(context, newId('batch'), input);
+
+/** Plans the whole of a batch, whether it is new or is being updated. Throws `ValidationError`. */
+export async function planJobsOf(
   context: PlanningContext,
+  id: string,
   { jobs, for_each, ...spec }: BatchInput,
 ): Promise<PlannedBatch> {
-  const id = newId('batch');
   const planner = new BatchPlanner(await newPlanner(context), id, spec);
   const planned = await planner.plan({ jobs, for_each });
   return {

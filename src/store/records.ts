@@ -1,6 +1,7 @@
+import type { LastUpdate } from '../jobs/batch-update.ts';
 import type { Batch, Job, JobError, Unconfirmed, Usage } from '../jobs/job.ts';
 import type { JobState, Wait } from '../jobs/states.ts';
-import type { BatchSpec, JobSpec } from '../jobs/submission.ts';
+import type { BatchPatch, BatchSpec, JobSpec } from '../jobs/submission.ts';
 import { fromNanoUsd, toNanoUsd } from '../jobs/usage.ts';
 
 /** This is a job's hash. Redis stores every value as text, and a counter that is still zero is absent. */
@@ -30,6 +31,12 @@ export function budgetFields(budgets: { budget_usd?: number | null; budget_token
     ...(tokens !== undefined && { budget_tokens: tokens !== null && String(tokens) }),
   };
 }
+
+/** Returns the fields for a batch's limits. A limit of null becomes false, which removes its field. */
+export const limitFields = ({ max_concurrent, ...budgets }: Omit<BatchPatch, 'paused'>): object => ({
+  ...budgetFields(budgets),
+  max_concurrent: max_concurrent === null ? false : max_concurrent,
+});
 
 const toTime = (ms: string | number): string => new Date(Number(ms)).toISOString();
 export const timeIn = (record: Hash, field: string): string | null => (record[field] ? toTime(record[field]) : null);
@@ -71,7 +78,7 @@ export function toJob(record: JobRecord): Job {
     id: record.id,
     state: record.state,
     ...spec,
-    key: spec.key ?? null,
+    key: record.key ?? spec.key ?? null,
     batch_id: record.batch_id ?? null,
     parent_id: record.parent_id ?? null,
     branch: spec.branch ?? null,
@@ -105,6 +112,19 @@ function pauseReasonOf({ paused, first_deaths, first_reason }: BatchRecord, { ca
   return paused && 'It was paused on request.';
 }
 
+function lastUpdateIn(record: BatchRecord): LastUpdate | undefined {
+  if (!record.updated_at) return undefined;
+  return {
+    at: toTime(record.updated_at),
+    in_progress: record.updating !== undefined,
+    added: numberIn(record, 'update_added'),
+    changed: numberIn(record, 'update_changed'),
+    requeued: numberIn(record, 'update_requeued'),
+    skipped: numberIn(record, 'update_skipped'),
+    kept: numberIn(record, 'update_kept'),
+  };
+}
+
 export function toBatch(record: BatchRecord): Batch {
   const spec = JSON.parse(record.spec) as BatchSpec;
   const hasFailed = record.state === 'incomplete' || record.paused === 'deaths';
@@ -127,6 +147,7 @@ export function toBatch(record: BatchRecord): Batch {
     ...spendingIn(record),
     review_usage: reviewUsageIn(record),
     last_error: error ? toError(error) : null,
+    last_update: lastUpdateIn(record),
     created_at: toTime(numberIn(record, 'created_at')),
     ended_at: timeIn(record, 'ended_at'),
   };

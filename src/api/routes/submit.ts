@@ -1,9 +1,12 @@
 import { z } from 'zod';
-import { batchSchema, jobSchema } from '../../jobs/job.ts';
+import { updatePlanSchema, updateWarningsSchema } from '../../jobs/batch-update.ts';
+import { type Batch, batchSchema, jobSchema } from '../../jobs/job.ts';
 import { planSchema } from '../../jobs/plan.ts';
 import { addJobsSchema, batchInputSchema, jobInputSchema } from '../../jobs/submission.ts';
 import { dryRun } from '../../planning/dry-run.ts';
 import { newPlanner, planAddedJobs, planBatch } from '../../planning/plan-batch.ts';
+import { planUpdate } from '../../planning/update/plan-update.ts';
+import type { BatchMembers } from '../../store/jobs/batches.ts';
 import { BatchChanged } from '../../store/jobs/submissions.ts';
 import type { ApiContext, App } from '../context.ts';
 import { idempotencyHeaders as headers, submitIdempotently } from '../idempotency.ts';
@@ -42,8 +45,41 @@ const addRoute = {
   response: { 201: batchSchema },
 };
 
+const updatedSchema = batchSchema.extend({ warnings: updateWarningsSchema });
+export type UpdatedBatch = z.infer<typeof updatedSchema>;
+
+const updateRoute = {
+  summary: 'Update a batch by submitting the whole of it again',
+  description: 'Jobs are matched by `key`. Landed and running jobs stay as they are.',
+  tags: ['batches'],
+  headers,
+  params,
+  querystring,
+  body: batchInputSchema,
+  response: { 200: z.union([updatedSchema, updatePlanSchema]) },
+};
+
 export function submitRoutes(app: App, context: ApiContext): void {
   const { store } = context;
+
+  /** Calls `change` with the batch as it is now, and again if another request has changed the batch in the meantime. */
+  async function changeBatch<Result>(
+    requestedId: string,
+    change: (batch: Batch, members: BatchMembers) => Promise<Result>,
+  ): Promise<Result> {
+    const { id } = await findBatch(store, requestedId);
+    for (;;) {
+      // The revision is read first, so that it covers everything that is read after it.
+      const members = await store.batches.members(id);
+      if (members.cancelled)
+        throw new Problem(409, `${id} is cancelled. Submit a new batch, with the same \`branch\` if you like.`);
+      try {
+        return await change(await findBatch(store, id), members);
+      } catch (error) {
+        if (!(error instanceof BatchChanged)) throw error;
+      }
+    }
+  }
 
   app.post('/jobs', { schema: jobRoute }, async (request, reply) => {
     const plan = async () => (await newPlanner(context)).job(request.body);
@@ -83,24 +119,34 @@ export function submitRoutes(app: App, context: ApiContext): void {
       request,
       reply,
       (id) => store.batches.get(id),
-      async (idempotency) => {
-        // Plans again if another request changed the batch in the meantime, because it may have added the same keys.
-        for (;;) {
-          const existing = await findBatch(store, request.params.id);
-          const { id } = existing;
-          const members = await store.batches.members(id);
-          if (members.cancelled)
-            throw new Problem(409, `${id} is cancelled. Submit a new batch, with the same \`branch\` if you like.`);
+      (idempotency) =>
+        changeBatch(request.params.id, async (existing, members) => {
           const planned = await planAddedJobs(context, existing, members, request.body);
-          try {
-            return await store.submissions.add(id, members, planned, idempotency);
-          } catch (error) {
-            if (!(error instanceof BatchChanged)) throw error;
-          }
-        }
-      },
+          return store.submissions.add(existing.id, members, planned, idempotency);
+        }),
     );
     request.log.info({ batch_id: batch.id }, 'Jobs added to a batch');
     return reply.code(201).send(batch);
+  });
+
+  app.put('/batches/:id', { schema: updateRoute }, async (request, reply) => {
+    const plan = (existing: Batch, members: BatchMembers) => planUpdate(context, existing, members, request.body);
+    if (request.query.dry_run === 'true') return (await changeBatch(request.params.id, plan)).plan;
+
+    let warnings: string[] = [];
+    const batch = await submitIdempotently(
+      context,
+      request,
+      reply,
+      (id) => store.batches.get(id),
+      (idempotency) =>
+        changeBatch(request.params.id, async (existing, members) => {
+          const planned = await plan(existing, members);
+          warnings = planned.plan.warnings;
+          return store.submissions.update(existing.id, members, planned.update, idempotency);
+        }),
+    );
+    request.log.info({ batch_id: batch.id, ...batch.last_update }, 'Batch updated');
+    return { ...batch, warnings };
   });
 }

@@ -1,16 +1,23 @@
+import { finalVerifyId } from '../../jobs/ids.ts';
 import type { Batch } from '../../jobs/job.ts';
 import type { Route } from '../../jobs/routes.ts';
-import type { BatchPatch } from '../../jobs/submission.ts';
+import type { BatchPatch, BatchSpec, JobSpec } from '../../jobs/submission.ts';
 import type { StoreContext } from '../context.ts';
 import { BATCHES_IN_PROGRESS_KEY, key } from '../keys.ts';
 import { type Page, type PageRequest, readPage, readRecord } from '../pages.ts';
-import { type BatchRecord, budgetFields, toBatch } from '../records.ts';
+import { type BatchRecord, limitFields, toBatch } from '../records.ts';
 import type { ActionResult } from './jobs.ts';
+import { type Member, readMembers } from './members.ts';
 
-/** Describes what a batch already holds, for planning more jobs for it. */
+/** Describes what a batch already holds, for planning more jobs or an update for it. */
 export interface BatchMembers {
-  size: number;
+  /** Counts the additions and updates so far. One that was planned against an older revision is refused. */
+  revision: number;
   cancelled: boolean;
+  /** Holds the batch's fields as they were last submitted. */
+  spec: BatchSpec;
+  jobs: () => Promise<Member[]>;
+  finalVerifyJob: () => Promise<JobSpec | undefined>;
   /** Returns the stage of each of these keys that the batch has. */
   stagesOf: (keys: string[]) => Promise<Map<string, number>>;
   routes: Route[];
@@ -27,8 +34,8 @@ export interface Batches {
   recheck(id: string): Promise<void>;
   cancel(id: string): Promise<ActionResult>;
   /**
-   * Creates the records of an accepted batch's jobs, and cancels them if the batch is cancelled. It stops after
-   * `timeoutMs`. Several processes may run it at once.
+   * Creates the records of an accepted batch's jobs or applies its update, and cancels its jobs if the batch is
+   * cancelled. It stops after `timeoutMs`. Several processes may run it at once.
    */
   processPending(id: string, timeoutMs?: number): Promise<void>;
   /** Returns the batches for which `processPending` has work left. */
@@ -68,6 +75,11 @@ export function createBatches({ redis, run, change }: StoreContext): Batches {
     return stages;
   }
 
+  async function finalVerifyJobOf(id: string): Promise<JobSpec | undefined> {
+    const [spec, isRemoved] = await redis.hmget(key('job', finalVerifyId(id)), 'spec', 'removed_by_update');
+    return spec && !isRemoved ? (JSON.parse(spec) as JobSpec) : undefined;
+  }
+
   return {
     async get(id) {
       const record = await readRecord<BatchRecord>(run, id);
@@ -82,20 +94,20 @@ export function createBatches({ redis, run, change }: StoreContext): Batches {
     routes,
 
     async members(id) {
-      const [size, cancelled] = await redis.hmget(key('batch', id), 'size', 'cancelled');
+      const [revision, cancelled, spec] = await redis.hmget(key('batch', id), 'revision', 'cancelled', 'spec');
       await processPending(id);
       return {
-        size: Number(size),
+        revision: Number(revision),
         cancelled: cancelled !== null,
+        spec: JSON.parse(spec ?? '{}') as BatchSpec,
+        jobs: () => readMembers(redis, id),
+        finalVerifyJob: () => finalVerifyJobOf(id),
         stagesOf: (keys) => stagesOf(id, keys),
         routes: await routes(id),
       };
     },
 
-    update(id, { paused, max_concurrent, ...budgets }) {
-      const fields = { ...budgetFields(budgets), max_concurrent: max_concurrent === null ? false : max_concurrent };
-      return change('jobs/update-batch', { id, fields, paused });
-    },
+    update: (id, { paused, ...limits }) => change('jobs/update-batch', { id, fields: limitFields(limits), paused }),
 
     recheck: (id) => change('jobs/update-batch', { id, fields: {}, rerun_final_verify: true }),
 

@@ -48,8 +48,33 @@ export function specFields(spec: JobSpec): Record<string, unknown> {
   };
 }
 
+export const runAtField = ({ run_at }: JobSpec): object => ({ run_at: run_at !== undefined && Date.parse(run_at) });
+
 /** Returns the initial fields of a job's record as JSON, for lua/lib/jobs/new-jobs.lua. */
 export function initialFields({ id, spec }: NewJob, extra: object = {}): string {
-  const fields = { id, run_at: spec.run_at && Date.parse(spec.run_at), ...specFields(spec), ...extra };
+  const fields = { id, ...runAtField(spec), ...specFields(spec), ...extra };
   return JSON.stringify(fields, (_name, value: unknown) => (value === false ? undefined : value));
+}
+
+/**
+ * Yields the initial fields of a batch's jobs, in order. Each job gets three numbers, counted from `first`. `seq` is its
+ * position in listings, as submitted. `order` is its position in the queue for a scope. `frontier` is the lowest `seq`
+ * that has no record until this job has one.
+ */
+export function* encodeJobs(
+  batchId: string,
+  { newJobs, order }: OrderedJobs,
+  first: number,
+  schedule?: string,
+): Generator<string> {
+  let frontier = 0;
+  const isEncoded = new Uint8Array(newJobs.length);
+  for (const [index, position] of order.entries()) {
+    const newJob = newJobs[position] as NewJob;
+    const { key, stage = 0, depends_on } = newJob.spec;
+    const numbers = { seq: first + position, order: first + index, frontier: first + frontier };
+    yield initialFields(newJob, { batch_id: batchId, key, stage, depends_on, schedule, ...numbers });
+    isEncoded[position] = 1;
+    while (isEncoded[frontier]) frontier += 1;
+  }
 }

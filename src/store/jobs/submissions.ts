@@ -8,10 +8,11 @@ import { IMPATIENT_TIMEOUT_MS, isOutage } from '../connection.ts';
 import type { StoreContext } from '../context.ts';
 import { key, STORED_JOB_FIELDS, submissionKey } from '../keys.ts';
 import { requireMemory } from '../memory.ts';
-import { type BatchRecord, budgetFields, type JobRecord, toBatch, toJob } from '../records.ts';
+import { type BatchRecord, type JobRecord, limitFields, toBatch, toJob } from '../records.ts';
+import { type BatchUpdate, encodeSteps, jobsIn } from './batch-updates.ts';
 import type { Batches, BatchMembers } from './batches.ts';
 import type { Jobs } from './jobs.ts';
-import { initialFields, type NewJob, type OrderedJobs } from './new-jobs.ts';
+import { encodeJobs, initialFields, type NewJob, type OrderedJobs } from './new-jobs.ts';
 import type { QueueChanges } from './queue-changes.ts';
 
 export interface Idempotency {
@@ -44,12 +45,14 @@ export interface Submissions {
   ): Promise<Accepted<Batch>>;
   /** Adds jobs to a batch. Throws `BatchChanged` if `members`, which the jobs were planned against, is out of date. */
   add(batchId: string, members: BatchMembers, jobs: OrderedJobs, idempotency?: Idempotency): Promise<Accepted<Batch>>;
+  /** Updates a batch, and returns it once the update is applied. Throws `BatchChanged` as `add` does. */
+  update(id: string, members: BatchMembers, update: BatchUpdate, idempotency?: Idempotency): Promise<Accepted<Batch>>;
 }
 
 /** Redis refused a submission, because it arrived too late for the reply to reach the sender. */
 export class SubmissionTimedOut extends Error {}
 
-/** The batch grew or was cancelled while jobs were being added to it. */
+/** Another request changed or cancelled the batch while this addition or update was being planned. */
 export class BatchChanged extends Error {}
 
 const CHUNK_JOBS = 1000;
@@ -69,7 +72,7 @@ export function createSubmissions(
 ): Submissions {
   type Reply<Record> = QueueChanges & { late?: true; changed?: true; earlier?: Earlier; record: Record };
   type Upload = { id: string; size: number };
-  type Submission = { id: string; upload?: Upload; size_before?: number; schedule?: string };
+  type Submission = { id: string; upload?: Upload; revision?: number; schedule?: string; update?: object };
 
   /** The deadline is on Redis's clock, so a frozen server refuses a late write when it resumes. */
   async function accept<Record>(
@@ -86,7 +89,7 @@ export function createSubmissions(
       ...fields,
     ).catch((error: unknown) => {
       // With an idempotency key, the sender's retry finds a stored submission. Without one, it must not run.
-      if (!idempotency && args.size_before === undefined) void retract(args);
+      if (!idempotency && args.revision === undefined) void retract(args);
       throw error;
     });
     if (reply.late) throw new SubmissionTimedOut();
@@ -110,41 +113,47 @@ export function createSubmissions(
     }
   }
 
-  /**
-   * Uploads a batch's jobs to a temporary list, in chunks so that Redis keeps serving other clients. Each job gets
-   * three numbers. `seq` is its position in listings, as submitted. `order` is its position in the queue for a scope.
-   * `frontier` is the lowest `seq` that has no record until this job has one.
-   */
-  async function uploadJobs(batchId: string, { newJobs, order }: OrderedJobs, schedule?: string): Promise<Upload> {
-    await requireMemory(redis, newJobs);
-    const uploadId = randomUUID();
-    const first = (await redis.incrby(key('seq'), newJobs.length)) - newJobs.length + 1;
+  /** Reserves positions for `count` jobs, and returns the first. */
+  const reservePositions = async (count: number): Promise<number> =>
+    (await redis.incrby(key('seq'), count)) - count + 1;
+
+  /** Uploads items to a temporary list, in chunks so that Redis keeps serving other clients. */
+  async function uploadItems(items: Iterable<string>): Promise<Upload> {
+    const upload = { id: randomUUID(), size: 0 };
     let chunk: string[] = [];
     let bytes = 0;
-    let frontier = 0;
-    const isUploaded = new Uint8Array(newJobs.length);
-    for (const [index, position] of order.entries()) {
-      const newJob = newJobs[position] as NewJob;
-      const { key: name, stage = 0, depends_on } = newJob.spec;
-      const text = initialFields(newJob, {
-        batch_id: batchId,
-        seq: first + position,
-        order: first + index,
-        frontier: first + frontier,
-        key: name,
-        stage,
-        depends_on,
-        schedule,
-      });
-      isUploaded[position] = 1;
-      while (isUploaded[frontier]) frontier += 1;
-      chunk.push(text);
-      bytes += text.length;
-      if (chunk.length < CHUNK_JOBS && bytes < CHUNK_BYTES && index < order.length - 1) continue;
-      await run('jobs/append-submission', { id: uploadId, ttl: UPLOAD_TTL_MS }, ...chunk);
+    async function send(): Promise<void> {
+      await run('jobs/append-submission', { id: upload.id, ttl: UPLOAD_TTL_MS }, ...chunk);
+      upload.size += chunk.length;
       [chunk, bytes] = [[], 0];
     }
-    return { id: uploadId, size: newJobs.length };
+    for (const item of items) {
+      bytes += item.length;
+      if (chunk.push(item) >= CHUNK_JOBS || bytes >= CHUNK_BYTES) await send();
+    }
+    if (chunk.length > 0) await send();
+    return upload;
+  }
+
+  async function acceptUpload(
+    submission: Submission,
+    items: Iterable<string>,
+    fields: string[],
+    idempotency: Idempotency | undefined,
+  ): Promise<Accepted<Batch>> {
+    const { id } = submission;
+    const upload = await uploadItems(items);
+    const { earlier, changed, record } = await accept<BatchRecord>({ ...submission, upload }, fields, idempotency);
+    if (earlier || changed) await redis.unlink(submissionKey(upload.id));
+    if (earlier) return { earlier };
+    if (changed) throw new BatchChanged();
+    // The submission is now accepted. If this step is interrupted, a maintenance task finishes it.
+    await batches
+      .processPending(id, submission.update ? Infinity : CREATE_JOBS_TIMEOUT_MS)
+      .catch((err: unknown) =>
+        log.warn({ err, batch_id: id }, 'Could not store all jobs of the batch. A maintenance task will do the rest'),
+      );
+    return { item: toBatch(record) };
   }
 
   async function acceptJobs(
@@ -153,22 +162,10 @@ export function createSubmissions(
     fields: string[],
     idempotency: Idempotency | undefined,
   ): Promise<Accepted<Batch>> {
-    const { id } = submission;
-    const upload = await uploadJobs(id, planned, submission.schedule);
-    const { earlier, changed, record } = await accept<BatchRecord>({ ...submission, upload }, fields, idempotency);
-    if (earlier || changed) await redis.unlink(submissionKey(upload.id));
-    if (earlier) return { earlier };
-    if (changed) throw new BatchChanged();
-    // The batch is now accepted. If this step is interrupted, a maintenance task finishes it.
-    await batches
-      .processPending(id, CREATE_JOBS_TIMEOUT_MS)
-      .catch((err: unknown) =>
-        log.warn(
-          { err, batch_id: id },
-          'Could not create all jobs of the batch. A maintenance task will create the rest',
-        ),
-      );
-    return { item: toBatch(record) };
+    await requireMemory(redis, planned.newJobs);
+    const first = await reservePositions(planned.newJobs.length);
+    const items = encodeJobs(submission.id, planned, first, submission.schedule);
+    return acceptUpload(submission, items, fields, idempotency);
   }
 
   const routesField = ({ newJobs }: OrderedJobs, known: Route[] = []): string =>
@@ -192,32 +189,38 @@ export function createSubmissions(
     },
 
     batch({ id, spec, finalVerifyJob, schedule }, planned, idempotency) {
-      const { max_concurrent, canary: starts_left } = spec;
-      const fields = [
-        JSON.stringify({
-          spec: JSON.stringify(spec),
-          routes: routesField(planned),
-          max_concurrent,
-          starts_left,
-          ...budgetFields(spec),
-        }),
-      ];
-      if (finalVerifyJob)
-        fields.push(
-          initialFields(
-            { id: finalVerifyId(id), spec: finalVerifyJob },
-            { batch_id: id, [STORED_JOB_FIELDS.is_final_verify]: 1 },
-          ),
-        );
-      return acceptJobs({ id, schedule }, planned, fields, idempotency);
+      const fields = {
+        spec: JSON.stringify(spec),
+        routes: routesField(planned),
+        starts_left: spec.canary,
+        ...limitFields(spec),
+      };
+      return acceptJobs({ id, schedule }, planned, encodeFields(id, fields, finalVerifyJob), idempotency);
     },
 
-    add: (id, { size, routes }, planned, idempotency) =>
-      acceptJobs(
-        { id, size_before: size },
-        planned,
-        [JSON.stringify({ routes: routesField(planned, routes) })],
-        idempotency,
-      ),
+    add: (id, { revision, routes }, planned, idempotency) =>
+      acceptJobs({ id, revision }, planned, encodeFields(id, { routes: routesField(planned, routes) }), idempotency),
+
+    async update(id, { revision }, { spec, steps, finalVerifyJob, ...rest }, idempotency) {
+      await requireMemory(redis, jobsIn(steps));
+      const items = encodeSteps(id, steps, await reservePositions(rest.size));
+      const fields = { spec: JSON.stringify(spec), routes: JSON.stringify(rest.routes), ...limitFields(rest.limits) };
+      const update = {
+        canary: spec.canary,
+        is_repeat: rest.isRepeat,
+        kept: rest.kept,
+        replaces_final_verify: finalVerifyJob !== undefined,
+      };
+      const encoded = encodeFields(id, fields, finalVerifyJob ?? undefined);
+      const accepted = await acceptUpload({ id, revision, update }, items, encoded, idempotency);
+      return accepted.earlier ? accepted : { item: (await batches.get(id)) ?? accepted.item };
+    },
   };
+}
+
+/** Encodes a batch's fields, and those of the job that runs its `final_verify`, for accept-submission.lua. */
+function encodeFields(batchId: string, fields: object, finalVerifyJob?: JobSpec): string[] {
+  if (!finalVerifyJob) return [JSON.stringify(fields)];
+  const extra = { batch_id: batchId, [STORED_JOB_FIELDS.is_final_verify]: 1 };
+  return [JSON.stringify(fields), initialFields({ id: finalVerifyId(batchId), spec: finalVerifyJob }, extra)];
 }

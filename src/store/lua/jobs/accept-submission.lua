@@ -1,18 +1,20 @@
 --[[
-  Commits a submission: a job, a batch, or more jobs for a batch. A batch's jobs are already in a list that
-  append-submission.lua has written, and that list expires unless this script runs.
+  Commits a submission: a job, a batch, more jobs for a batch, or an update of a batch. A batch's jobs, or an update's
+  steps, are already in a list that append-submission.lua has written, and that list expires unless this script runs.
 
   args     id, deadline, idempotency = { key, fingerprint, ttl }
-           for a batch, upload = { id, size }; to add to a batch, also size_before
+           for a batch, upload = { id, size }; for an existing batch, also the revision that was read;
+           for an update, also update (see lib/scheduling/batch-updates.lua)
   ARGV[2]  the initial fields of the job or batch, or the batch's fields that change
-  ARGV[3]  the initial fields of a new batch's final_verify job
+  ARGV[3]  the initial fields of the batch's final_verify job, if that is new or has changed
   returns  { late } if the caller has given up, or its upload has expired;
-           { earlier } if the idempotency key is taken; { changed } if the batch
-           has grown or been cancelled since it was read; otherwise { record } and the queue changes
+           { earlier } if the idempotency key is taken; { changed } if the batch has been
+           added to, updated, cancelled or deleted since it was read; otherwise { record } and the queue changes
 ]]
 --- @include jobs/follow-up
 --- @include jobs/new-jobs
 --- @include jobs/records
+--- @include scheduling/batch-updates
 
 local upload, batch_key = args.upload, keys.batch(args.id)
 if now > args.deadline then return { late = true } end
@@ -22,27 +24,39 @@ local idempotency = args.idempotency
 local idempotency_key = idempotency and keys.of('idempotency', idempotency.key)
 local earlier = idempotency and json.decode_or(redis.call('GET', idempotency_key))
 if earlier then return { earlier = earlier } end
-if args.size_before then
-  local batch = hash.read(batch_key, 'size', 'cancelled')
-  if batch.cancelled or tonumber(batch.size) ~= args.size_before then return { changed = true } end
+if args.revision then
+  local batch = hash.read(batch_key, 'state', 'revision', 'cancelled')
+  if not batch.state or batch.cancelled or tonumber(batch.revision or 0) ~= args.revision then return { changed = true } end
 end
 if idempotency then
   redis.call('SET', idempotency_key, cjson.encode({ id = args.id, fingerprint = idempotency.fingerprint }), 'PX', idempotency.ttl)
 end
 
-local fields = cjson.decode(ARGV[2])
+-- Keeps the upload under `key`, where create-batch-jobs.lua works through it.
+local function keep_upload(key)
+  if upload.size == 0 then return end
+  redis.call('RENAME', keys.submission(upload.id), key)
+  redis.call('PERSIST', key)
+  redis.call('SADD', keys.BATCHES_IN_PROGRESS, args.id)
+end
+
+local fields, final_verify_fields = cjson.decode(ARGV[2]), json.decode_or(ARGV[3])
 if upload then
-  if not args.size_before then
+  if args.revision then
+    fields.revision = args.revision + 1
+  else
     fields.state, fields.created_at = 'running', now
     redis.call('ZADD', keys.of('batches'), redis.call('INCR', keys.SEQUENCE), args.id)
     events.emit('batch.created', nil, args.id)
   end
   hash.write(batch_key, fields)
-  redis.call('HINCRBY', batch_key, 'size', upload.size)
-  redis.call('RENAME', keys.submission(upload.id), keys.submission(args.id))
-  redis.call('PERSIST', keys.submission(args.id))
-  redis.call('SADD', keys.BATCHES_IN_PROGRESS, args.id)
-  if ARGV[3] then new_jobs.insert(cjson.decode(ARGV[3])) end
+  if args.update then
+    keep_upload(batch_updates.steps_key(args.id))
+    batch_updates.begin(args.id, args.update, upload.size > 0, final_verify_fields)
+  else
+    keep_upload(keys.submission(args.id))
+    if final_verify_fields then new_jobs.insert(final_verify_fields) end
+  end
   changes.dirty_batches[args.id] = true
 else
   new_jobs.create(fields)

@@ -1,5 +1,6 @@
 --[[
-  Creates the records of the next chunk of an accepted batch's jobs. Any process may run the next chunk.
+  Creates the records of the next chunk of an accepted batch's jobs, or applies the next chunk of its update. Any process
+  may run the next chunk.
 
   args     id, limit
   returns  { again: whether to run this again at once; cancelled: whether cancel-batch-jobs.lua must run next }
@@ -7,6 +8,9 @@
 ]]
 --- @include jobs/follow-up
 --- @include jobs/new-jobs
+--- @include scheduling/batch-updates
+
+if batch_updates.apply_page(args.id, args.limit) then return follow_up.flush({ again = true }) end
 
 local chunk = redis.call('LPOP', keys.submission(args.id), args.limit) or {}
 for _, fields in ipairs(chunk) do

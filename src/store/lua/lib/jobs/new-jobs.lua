@@ -1,16 +1,19 @@
 --- @include scheduling/scheduler
 local new_jobs = {}
 
-local function join_batch(job, job_key, dependency_keys)
-  local ids_by_key = keys.batch(job.batch_id, 'keys')
-  if job_key then redis.call('HSET', ids_by_key, job_key, job.id) end
-  stages.add(job)
-  if not dependency_keys then return end
-  local dependency_ids = {}
-  for i, dependency_key in ipairs(dependency_keys) do
-    dependency_ids[i] = redis.call('HGET', ids_by_key, dependency_key)
+-- Returns the ids of the batch's jobs that have these keys.
+function new_jobs.ids_of(batch_id, job_keys)
+  local ids = {}
+  for i, job_key in ipairs(job_keys or {}) do
+    ids[i] = redis.call('HGET', keys.batch(batch_id, 'keys'), job_key)
   end
-  dependencies.add(job, dependency_ids)
+  return ids
+end
+
+local function join_batch(job, job_key, dependency_keys)
+  if job_key then redis.call('HSET', keys.batch(job.batch_id, 'keys'), job_key, job.id) end
+  stages.add(job)
+  if dependency_keys then dependencies.add(job, new_jobs.ids_of(job.batch_id, dependency_keys)) end
 end
 
 -- Writes a job's record without a state, and returns the job. `fields` are its initial fields and its `id`.

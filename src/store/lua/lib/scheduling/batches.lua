@@ -7,7 +7,7 @@ local batches = {}
 -- Returns the fields that scheduling needs, or nil if there is no such batch.
 function batches.load(id)
   local batch = hash.read(keys.batch(id), 'state', 'cancelled', 'paused', 'starts_left', 'max_concurrent', 'running',
-    'changes', 'checked', 'check_error')
+    'changes', 'checked', 'check_error', 'updating')
   batch.id = id
   return batch.state and batch
 end
@@ -29,7 +29,7 @@ end
 -- the ends of the batch's jobs, and `checked` is that count at the last run. Returns whether the job is queued or running.
 local function ensure_final_verify(batch)
   local job = jobs.load(jobs.final_verify_id(batch.id))
-  if not job then return false end
+  if not job or jobs.get(job.id, 'removed_by_update') then return false end
   if job.state and not jobs.ENDED[job.state] then return true end
   if job.state == 'dead' and jobs.get(job.id, 'result_unrecorded') then
     -- The job died before it could record a result, so its last error is the result.
@@ -50,7 +50,7 @@ end
 
 local function next_state(batch)
   local id, count = batch.id, job_counts.in_state
-  if count(id, 'running') > 0 or job_counts.runnable(id) > 0 then return 'running' end
+  if batch.updating or count(id, 'running') > 0 or job_counts.runnable(id) > 0 then return 'running' end
   if batch.cancelled then return count(id, 'queued') > 0 and 'running' or 'cancelled' end
   if count(id, 'cancelled') == count(id, 'all') then return 'cancelled' end
   if ensure_final_verify(batch) then return 'running' end

@@ -1,12 +1,18 @@
 -- A batch with a `canary` starts only that many jobs, and pauses when they have ended. The batch's `starts_left` counts
 -- the starts that remain. It is removed when the user resumes the batch after its canary.
+-- A dead job that an update has requeued `awaits_canary`: its next start counts like a first one.
 --- @include core/script
 --- @include jobs/jobs
 local canary = {}
 
+local function has_started(job)
+  return job.started_at and not job.awaits_canary
+end
+
 -- Counts the first start of a job against its batch's canary.
 function canary.count_start(batch, job)
-  if not batch.starts_left or not job.is_member or job.started_at then return end
+  if job.awaits_canary then jobs.write(job.id, { awaits_canary = false }) end
+  if not batch.starts_left or not job.is_member or has_started(job) then return end
   redis.call('HINCRBY', keys.batch(batch.id), 'starts_left', -1)
   redis.call('ZADD', keys.batch(batch.id, 'canaries'), job.order, job.id)
 end
@@ -16,7 +22,7 @@ local load_starts = script.memoize(function(batch_id) return hash.read(keys.batc
 -- Keeps the set of canary jobs that have started and not ended.
 function canary.update_members(job)
   if not job.started_at or not load_starts(job.batch_id).starts_left then return end
-  if jobs.ENDED[job.state] then
+  if jobs.ENDED[job.state] or job.awaits_canary then
     redis.call('ZREM', keys.batch(job.batch_id, 'canaries'), job.id)
   else
     redis.call('ZADD', keys.batch(job.batch_id, 'canaries'), job.order, job.id)

@@ -28,14 +28,33 @@ local function record_status(dependent_id, dependency_id, status)
   redis.call(status == DEAD and 'SADD' or 'SREM', keys.job(dependent_id, keys.DEAD_DEPENDENCIES), dependency_id)
 end
 
--- Makes a new job depend on the given jobs.
-function dependencies.add(job, dependency_ids)
+-- Makes a job depend on the given jobs. The job must then be reconciled.
+function dependencies.link(job, dependency_ids)
   for _, id in ipairs(dependency_ids) do
     redis.call('ZADD', keys.job(id, 'dependents'), job.order, job.id)
     record_status(job.id, id, jobs.get(id, 'reported_status') or PENDING)
   end
+end
+
+-- Makes a new job depend on the given jobs. No job depends on it yet, so it usually needs no reconciling.
+function dependencies.add(job, dependency_ids)
+  dependencies.link(job, dependency_ids)
   if dependencies.has_dead(job) then jobs.write(job.id, { reported_status = DEAD }) end
   if jobs.get(job.id, 'cancel_requested') then changes.mark_dirty(job.id) end
+end
+
+-- Undoes `link`. `dependency_ids` must be all of the job's dependencies.
+function dependencies.remove(job, dependency_ids)
+  for _, id in ipairs(dependency_ids) do
+    redis.call('ZREM', keys.job(id, 'dependents'), job.id)
+  end
+  redis.call('UNLINK', keys.job(job.id, keys.UNMET_DEPENDENCIES), keys.job(job.id, keys.DEAD_DEPENDENCIES))
+end
+
+-- Forgets the dependents of a skipped job that is queued again, because they have gone on without it.
+function dependencies.reset(job)
+  redis.call('UNLINK', keys.job(job.id, 'dependents'))
+  jobs.write(job.id, { reported_status = false })
 end
 
 -- Passes a job's reported status on to one page of its dependents, those whose `order` is above `after`.

@@ -13,6 +13,12 @@ function stages.add(job)
   redis.call('ZADD', keys.batch(job.batch_id, keys.JOBS_BY_STAGE), job.stage, jobs.sort_member(job))
 end
 
+-- Undoes `add`. It opens no stage.
+function stages.remove(job)
+  redis.call('ZREM', keys.batch(job.batch_id, 'stages'), job.id)
+  redis.call('ZREM', keys.batch(job.batch_id, keys.JOBS_BY_STAGE), jobs.sort_member(job))
+end
+
 -- Returns the job's wait for its stage, or nil if the stage is open. Once it has opened for a job, it stays open.
 function stages.wait_of(job)
   if not job.is_member or job.past_stage then return nil end
@@ -39,6 +45,12 @@ function stages.open(batch_id, stage, last_order)
   changes.continue_later('stage', batch_id, stage, last_order)
 end
 
+-- Releases the jobs whose stage has no unfinished job below it.
+function stages.open_lowest(batch_id)
+  if redis.call('EXISTS', keys.batch(batch_id, keys.STAGE_WAITERS)) == 0 then return end
+  stages.open(batch_id, lowest_unfinished(batch_id) or '+inf')
+end
+
 -- Cancels one page of the jobs that wait for a later stage than this job's. Returns whether any are left.
 local function cancel_later_stages(job)
   local key = keys.batch(job.batch_id, keys.STAGE_WAITERS)
@@ -58,8 +70,5 @@ function stages.update(job)
     -- The job keeps blocking the later stages until the last page, or their remaining jobs would start.
     return changes.continue_later('job', job.id)
   end
-  if redis.call('ZREM', unfinished, job.id) == 0 then return end
-  if redis.call('EXISTS', keys.batch(job.batch_id, keys.STAGE_WAITERS)) == 1 then
-    stages.open(job.batch_id, lowest_unfinished(job.batch_id) or '+inf')
-  end
+  if redis.call('ZREM', unfinished, job.id) == 1 then stages.open_lowest(job.batch_id) end
 end

@@ -1,0 +1,65 @@
+import type { Redis } from 'ioredis';
+import type { JobState, Reason } from '../../jobs/states.ts';
+import type { JobSpec } from '../../jobs/submission.ts';
+import { key, STORED_JOB_FIELDS } from '../keys.ts';
+import { type JobRecord, numberIn, specOf } from '../records.ts';
+
+/** Describes one of the jobs that were submitted to a batch, for planning an update. */
+export interface Member {
+  id: string;
+  key: string | undefined;
+  state: JobState;
+  spec: JobSpec;
+  order: number;
+  /** Sorts the jobs without a key as the batch last listed them. */
+  position: number;
+  hasStarted: boolean;
+  /** Is true if the job has work on its branch, or on its way there, whatever its state. */
+  hasLanded: boolean;
+  /** Is true if an update skipped the job because the batch no longer listed it. */
+  wasRemoved: boolean;
+  deadReason: Reason | undefined;
+}
+
+const PAGE_SIZE = 500;
+
+/** Yields the named fields of each job in a sorted set, lowest score first. It reads a page at a time. */
+export async function* readJobFields(redis: Redis, index: string, fields: string[]): AsyncGenerator<JobRecord> {
+  const names = ['state', ...fields];
+  for (let after: string | undefined = '-inf'; after !== undefined; ) {
+    const page: string[] = await redis.zrangebyscore(index, `(${after}`, '+inf', 'WITHSCORES', 'LIMIT', 0, PAGE_SIZE);
+    const ids = page.filter((_, i) => i % 2 === 0);
+    const rows = await Promise.all(ids.map((id) => redis.hmget(key('job', id), ...names)));
+    for (const [i, values] of rows.entries()) {
+      const record: Partial<Record<string, string>> = { id: ids[i] };
+      for (const [at, name] of names.entries()) record[name] = values[at] ?? undefined;
+      // A job has no state if it has expired since the page was read.
+      if (record.state) yield record as JobRecord;
+    }
+    after = ids.length === PAGE_SIZE ? page.at(-1) : undefined;
+  }
+}
+
+const MEMBER_FIELDS = [
+  ...['spec', 'key', 'seq', 'order', 'file_position', 'started_at', 'committed', 'commits', 'removed_by_update'],
+  STORED_JOB_FIELDS.dead_reason,
+];
+
+export async function readMembers(redis: Redis, batchId: string): Promise<Member[]> {
+  const members: Member[] = [];
+  for await (const record of readJobFields(redis, key('index', batchId, 'all'), MEMBER_FIELDS)) {
+    members.push({
+      id: record.id,
+      key: record.key,
+      state: record.state,
+      spec: specOf(record),
+      order: numberIn(record, 'order'),
+      position: Number(record.file_position ?? record.seq),
+      hasStarted: record.started_at !== undefined,
+      hasLanded: record.committed !== undefined || record.commits !== undefined,
+      wasRemoved: record.removed_by_update !== undefined,
+      deadReason: record[STORED_JOB_FIELDS.dead_reason] as Reason | undefined,
+    });
+  }
+  return members;
+}

@@ -1,0 +1,91 @@
+--[[
+  Applies a batch's update to one of its jobs. src/store/jobs/batch-updates.ts describes the form of an edit.
+
+  An edit was planned from an earlier reading of the job, so the job's state is checked again here. Each function
+  returns the name of the count that the job adds to in the batch's `last_update`, or nil.
+]]
+--- @include jobs/new-jobs
+--- @include jobs/retries
+--- @include scheduling/named-locks
+local job_updates = {}
+
+local function can_change(job, was_removed)
+  if job.committed or job.commits then return false end
+  return job.state == 'queued' or job.state == 'dead' or job.state == 'skipped' and was_removed
+end
+
+-- A job keeps its named locks between attempts, so it gives them up only if it now asks for others.
+local function release_locks(job, fields)
+  scope_locks.set_status(job, nil)
+  if fields and (fields.locks or nil) ~= job.locks then named_locks.release(job) end
+end
+
+-- Gives a job its new order, stage and dependencies. Its stage must then open for it again.
+local function move(job, place)
+  stages.remove(job)
+  dependencies.remove(job, new_jobs.ids_of(job.batch_id, place.old_depends_on))
+  jobs.write(job.id, { order = place.order, stage = place.stage, past_stage = false })
+  local moved = jobs.load(job.id)
+  stages.add(moved)
+  dependencies.link(moved, new_jobs.ids_of(job.batch_id, place.depends_on))
+end
+
+-- Returns the edit's fields, with what else must change in this job because of them.
+local function fields_for(job, edit)
+  local fields = edit.fields
+  local saved = jobs.read(job.id, 'entries', 'conversation_at', 'note', 'escalations')
+  local has_conversation = tonumber(saved.entries or 0) > tonumber(saved.conversation_at or 0)
+  if edit.note and has_conversation and edit.from == 'checkpoint' then
+    fields.note = saved.note and saved.note .. '\n\n' .. edit.note or edit.note
+  end
+  if edit.resets_escalations then
+    fields.escalations = false
+  elseif saved.escalations then
+    fields[constants.STORED_JOB_FIELDS.route_key] = nil
+  end
+  fields.removed_by_update, fields.verified = false, false
+  return fields
+end
+
+local function requeue(job)
+  scheduler.enqueue(jobs.load(job.id), { before = job, event = 'job.updated' })
+end
+
+function job_updates.edit(edit, batch)
+  local job = jobs.load(edit.id)
+  if not job then return nil end
+  if edit.key then redis.call('HSET', keys.batch(job.batch_id, 'keys'), edit.key, job.id) end
+  jobs.write(job.id, { key = edit.key, file_position = edit.file_position })
+  if not edit.fields and not edit.place then return nil end
+  if not can_change(job, jobs.get(job.id, 'removed_by_update')) then return edit.fields and 'kept' end
+
+  release_locks(job, edit.fields)
+  if edit.place then move(job, edit.place) end
+  -- Reconciling tells its dependents, and releases its named locks if it must now wait for another job.
+  changes.mark_dirty(job.id)
+  if not edit.fields then
+    if job.state == 'queued' then requeue(job) end
+    return nil
+  end
+
+  local fields = fields_for(job, edit)
+  if job.state == 'dead' then
+    fields.awaits_canary = batch.starts_left and 1
+    retries.requeue(job, edit.from, fields)
+    return 'requeued'
+  end
+  if job.state == 'skipped' then dependencies.reset(job) end
+  -- A turn that waits for children must be finished in the conversation that started them.
+  if edit.from ~= 'checkpoint' and not jobs.get(job.id, 'delegation') then retries.close_conversation(job.id) end
+  jobs.write(job.id, fields)
+  requeue(job)
+  return job.state == 'skipped' and 'added' or 'changed'
+end
+
+-- Skips a job that the batch no longer lists, unless it has started.
+function job_updates.remove(id)
+  local job = jobs.load(id)
+  if not job or job.state ~= 'queued' or job.started_at then return 'kept' end
+  job_state.set(job, 'skipped', { fields = { removed_by_update = 1 } })
+  return 'skipped'
+end
