@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { lastUpdateSchema } from './batch-update.ts';
 import { flagSchema } from './flags.ts';
 import { progressSchema } from './progress.ts';
+import { resultCountsSchema } from './result-counts.ts';
 import { BATCH_STATES, JOB_STATES, REASONS, WAITS } from './states.ts';
 import { batchSpecSchema, jobSpecSchema } from './submission.ts';
 
@@ -89,7 +90,9 @@ export const batchSchema = batchSpecSchema.extend({
   paused: z.boolean(),
   pause_reason: z.string().nullable(),
   verifying: z.boolean().describe('Whether `final_verify` is running, or waiting for a slot'),
+  final_verify_passed: z.boolean().nullable().describe('Null unless `final_verify` has run since the last job ended'),
   counts: z.record(z.enum(JOB_STATES), z.int()).describe('The batch’s jobs by state, excluding subagents'),
+  result_counts: resultCountsSchema,
   waiting: z.partialRecord(z.enum(WAITS), z.int()).describe('The batch’s queued jobs by wait reason'),
   usage: usageSchema,
   review_usage: reviewUsage,

@@ -1,5 +1,6 @@
 import type { LastUpdate } from '../jobs/batch-update.ts';
 import type { Batch, Job, JobError, Unconfirmed, Usage } from '../jobs/job.ts';
+import { resultCountsOf } from '../jobs/result-counts.ts';
 import type { JobState, Wait } from '../jobs/states.ts';
 import type { BatchPatch, BatchSpec, JobSpec } from '../jobs/submission.ts';
 import { fromNanoUsd, toNanoUsd } from '../jobs/usage.ts';
@@ -142,7 +143,9 @@ export function toBatch(record: BatchRecord): Batch {
     paused: record.paused !== undefined,
     pause_reason: pauseReasonOf(record, spec) ?? null,
     verifying: record.final_verify_state === 'queued' || record.final_verify_state === 'running',
+    final_verify_passed: record.checked && record.checked === record.changes ? !record.check_error : null,
     counts: record.counts,
+    result_counts: resultCountsOf(record.counts.succeeded, (tag) => numberIn(record, `results_${tag}`)),
     waiting: Object.fromEntries(waiting),
     ...spendingIn(record),
     review_usage: reviewUsageIn(record),
