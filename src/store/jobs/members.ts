@@ -41,7 +41,15 @@ export async function* readJobFields(redis: Redis, index: string, fields: string
 }
 
 const MEMBER_FIELDS = [
-  ...['spec', 'key', 'seq', 'order', 'file_position', 'started_at', 'committed', 'commits', 'removed_by_update'],
+  'spec',
+  'key',
+  'seq',
+  'order',
+  'file_position',
+  'started_at',
+  'committed',
+  'commits',
+  'removed_by_update',
   STORED_JOB_FIELDS.dead_reason,
 ];
 
