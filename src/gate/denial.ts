@@ -49,7 +49,7 @@ function waitingForTomorrow(
 
 /** The outcome of an attempt whose call the gate did not admit. */
 export function outcomeForDenial(
-  denial: Exclude<SendResult, { kind: 'sent' | 'held' | 'parked' | 'overloaded' | 'snooze' }>,
+  denial: Exclude<SendResult, { kind: 'sent' | 'held' | 'warming' | 'parked' | 'overloaded' | 'snooze' }>,
   caller: Caller,
   route: Route,
   calendar: Calendar,

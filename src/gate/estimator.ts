@@ -8,6 +8,8 @@ export interface RequestSize {
   knownTokens: number;
   /** Whether that request should still be in the provider's cache. */
   warm: boolean;
+  /** Redis tracks the cache of its shared prefixes for all workers, so the estimate leaves that cache out. */
+  hasSharedPrefix?: boolean;
   /** The rest of the text: its characters, and the extra bytes that non-ASCII characters take. */
   characters: number;
   wideBytes: number;
@@ -80,6 +82,7 @@ export class Estimator {
 
   uncachedTokens(size: RequestSize): number {
     const prompt = this.promptTokens(size);
+    if (size.hasSharedPrefix) return prompt;
     if (size.knownTokens === 0) return Math.ceil(prompt * (1 - (this.#cached.cold.value ?? 0)));
     return Math.ceil(prompt - (size.warm ? size.knownTokens * (this.#cached.warm.value ?? 0) : 0));
   }
@@ -98,7 +101,7 @@ export class Estimator {
     const prompt = promptTokens(tokens);
     if (prompt === 0) return;
     if (prompt > size.knownTokens) this.#rate.add(size, prompt - size.knownTokens);
-    if (size.knownTokens === 0) this.#cached.cold.add(tokens.cache_read_tokens / prompt);
+    if (size.knownTokens === 0 && !size.hasSharedPrefix) this.#cached.cold.add(tokens.cache_read_tokens / prompt);
     else if (size.warm) this.#cached.warm.add(Math.min(1, tokens.cache_read_tokens / size.knownTokens));
     this.#output.add(tokens.output_tokens);
     this.#prompt.add(prompt);

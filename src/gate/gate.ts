@@ -4,6 +4,7 @@ import { OWN_LOGIN } from '../config/own-login.ts';
 import type { Api } from '../jobs/conversation.ts';
 import { AttemptEnded, fail, REQUEUE } from '../jobs/outcome.ts';
 import { type Route, routeKey } from '../jobs/routes.ts';
+import type { JobText } from '../jobs/shared-prefix.ts';
 import type { Passthrough } from '../providers/types.ts';
 import type { Calls } from '../store/gate/calls.ts';
 import { createCalendar } from './calendar.ts';
@@ -14,6 +15,7 @@ import { OwnLogin } from './own-login.ts';
 import { openProviderConnection } from './provider-connection.ts';
 import { type GateRequest, gateRequestOf } from './request.ts';
 import { RetryingCall } from './retrying-call.ts';
+import { findSharedPrefixes } from './shared-prefixes.ts';
 
 /**
  * The only way that Sluice calls a provider. A program under the user's own login makes its own calls, and reports them.
@@ -28,6 +30,8 @@ export interface Gate {
     body: Buffer,
     passthrough: Pick<Passthrough, 'headers' | 'search'>,
   ): Promise<{ status: number; text: string }>;
+  /** The `shared_prefix_lengths` of a conversation whose first message starts with the job's instructions and prompt. */
+  findSharedPrefixes(caller: Caller, spec: JobText): Promise<number[] | undefined>;
   /** Admits the start of a program that calls its provider under the user's own login. */
   enterOwnLogin(caller: Caller): Promise<OwnLogin>;
   /** Ends the attempt now if its next call would be snoozed, so that it does not build a workspace needlessly. */
@@ -98,6 +102,8 @@ export async function openGate({ config, calls, worker, env, log }: GateOptions)
 
     countTokens: (caller, body, passthrough) =>
       modelClientFor(caller.routes[0]).connection.client.countTokens(body, passthrough, caller.abortSignal),
+
+    findSharedPrefixes: (caller, spec) => findSharedPrefixes(calls.prefixIndex, caller.id, spec),
 
     async enterOwnLogin(caller) {
       const login = new OwnLogin(

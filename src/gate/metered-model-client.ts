@@ -8,8 +8,9 @@ import type { Dialect } from '../providers/dialects/dialect.ts';
 import { dialectOf } from '../providers/dialects/dialects.ts';
 import { asString } from '../providers/json.ts';
 import { mayBeSelfHosted } from '../providers/models.ts';
-import type { CallResult, LimitReadings } from '../providers/types.ts';
-import type { Calls, CallUsage, RateLimitFeedback } from '../store/gate/calls.ts';
+import { minCachedTokens } from '../providers/prompt-cache.ts';
+import type { CallResult, LimitReadings, Metering } from '../providers/types.ts';
+import type { AdmissionRequest, Calls, CallUsage, RateLimitFeedback } from '../store/gate/calls.ts';
 import { type AdmissionDecision, AdmissionQueue, type PendingCall } from './admission-queue.ts';
 import type { Caller } from './caller.ts';
 import { Estimator, type RequestSize, requestSizeOf } from './estimator.ts';
@@ -18,6 +19,7 @@ import { describeFailure, extraBodyOf, type ProviderConnection } from './provide
 import { type GateRequest, mayFitWithoutHeadroom } from './request.ts';
 import { RETRY_POLICY } from './retry-policy.ts';
 import { settleCall } from './settle.ts';
+import { digestOf } from './shared-prefixes.ts';
 
 export interface MeteredModelContext {
   calls: Calls;
@@ -31,6 +33,8 @@ export type SendResult = Exclude<AdmissionDecision, { kind: 'go' }> | { kind: 's
 /** A budget may lower a call's output cap, but a reply shorter than this could not hold a useful edit. */
 export const MIN_OUTPUT_TOKENS = 1024;
 const CACHE_TTL_MS = 5 * 60_000;
+/** Usual for English and code. It only decides whether a prefix is long enough to be cached. */
+const BYTES_PER_TOKEN = 4;
 /** An allowance for the tokens that a chat template adds around new messages. */
 const FRAMING_TOKENS = 256;
 /** Every response has rate-limit headers, and recording them all would cost one Redis script each. */
@@ -77,6 +81,23 @@ export class MeteredModelClient {
     return requestSizeOf(request.size(true), known, Date.now() - previous.at < CACHE_TTL_MS);
   }
 
+  /** What the gate needs to know to cache a request's shared prefixes, if it has any that the model can cache. */
+  #cacheOf(request: GateRequest): AdmissionRequest['cache'] {
+    if (!this.connection.provider.prompt_caching) return undefined;
+    const minBytes = minCachedTokens(this.route.model) * BYTES_PER_TOKEN;
+    const prefixes = request.sharedPrefixes?.().filter(({ bytes }) => bytes >= minBytes);
+    if (!prefixes?.length) return undefined;
+    const total = request.size(false).bytes;
+    return {
+      prefixes: prefixes.map(({ digest, bytes }) => ({
+        id: digestOf(routeKey(this.route), digest),
+        share: bytes / total,
+      })),
+      reads_are_free: !this.#dialect.limitsCountCacheReads,
+      cannot_wait: request.skipsWarmUp,
+    };
+  }
+
   async send(caller: Caller, request: GateRequest, hasFallback: boolean): Promise<SendResult> {
     const notFound = this.#notFound;
     if (notFound && notFound.times >= FAIL_FAST_AFTER && Date.now() < notFound.until)
@@ -85,11 +106,14 @@ export class MeteredModelClient {
     const { provider, client } = this.connection;
     const call = randomUUID();
     const size = this.#sizeOf(request);
+    // A conversation that is still cached has its shared prefixes in it, so most calls skip this.
+    const cache = size.warm ? undefined : this.#cacheOf(request);
+    size.hasSharedPrefix = cache !== undefined;
     const tier = this.#serviceTierOf(request);
     const decision = await this.queue.enqueue({
       caller,
       hasFallback,
-      admissionRequest: () => this.#admissionRequest(call, request, size, tier),
+      admissionRequest: () => Object.assign(this.#admissionRequest(call, request, size, tier), { cache }),
     });
     if (decision.kind !== 'go') return decision;
 
@@ -110,6 +134,7 @@ export class MeteredModelClient {
           passthrough: request.relay,
           idleTimeoutMs: Math.max(provider.idle_timeout_seconds * 1000, isFlex ? FLEX_IDLE_TIMEOUT_MS : 0),
           onHeaders: (status, readLimits) => this.#readHeaders(call, status, readLimits),
+          onInputRead: decision.warms && ((metering) => this.#finishWarming(call, metering)),
         });
       // A flex call is mostly a wait in the provider's queue, and waiting spends none of the timeout.
       result = await (isFlex ? send() : caller.timed(send, isBackpressure));
@@ -170,6 +195,14 @@ export class MeteredModelClient {
     calls
       .observe({ worker, call, throttled, readings })
       .catch((err: unknown) => log.error({ err, ...this.route }, 'Could not record the rate limit headers of a call'));
+  }
+
+  #finishWarming(call: string, metering: Metering | undefined): void {
+    const { calls, worker, log } = this.#context;
+    const tokens = metering && promptTokens(metering.tokens) > 0 ? metering.tokens : undefined;
+    calls
+      .finishWarming({ worker, call, tokens, counted: tokens && this.#counted(tokens)?.input_tokens })
+      .catch((err: unknown) => log.error({ err, ...this.route }, 'Could not record that a shared prefix is cached'));
   }
 
   #settle(

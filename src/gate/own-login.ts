@@ -133,6 +133,7 @@ export class OwnLogin {
       case 'snooze':
         throw new AttemptEnded({ kind: 'wait', wait: decision.waiting });
       case 'held':
+      case 'warming':
       case 'overloaded':
         throw new AttemptEnded({ kind: 'wait', wait: { on: 'budget', forMs: BUDGET_HELD_SNOOZE_MS } });
       default:

@@ -6,6 +6,7 @@ import { historyOf } from '../providers/dialects/dialects.ts';
 import type { Failure, Passthrough, ProviderClient } from '../providers/types.ts';
 import type { CompletionRequest, PreviousCall } from './caller.ts';
 import { isPromptCut } from './prompt-cut.ts';
+import { digestOf, type SharedPrefix, sharingOf } from './shared-prefixes.ts';
 
 /** The model and output cap that the gate granted for one try. */
 export interface CallParams {
@@ -25,6 +26,10 @@ export interface GateRequest {
   previous: Omit<PreviousCall, 'messages'> | undefined;
   /** The size of all its text, or only of the text that was added since `previous`. */
   size(onlyNew: boolean): Size;
+  /** The starts of the request that other jobs send too, shortest first. */
+  sharedPrefixes?(): SharedPrefix[];
+  /** The call has waited long enough for other calls to cache its shared prefixes. */
+  skipsWarmUp?: boolean;
   encode(client: ProviderClient, params: CallParams): Buffer;
   /** Whether a reply's count of prompt tokens shows that the server dropped part of the request. */
   wasCut?(api: Api, route: Route, counted: number): boolean;
@@ -50,8 +55,16 @@ export const gateRequestOf = ({
   serviceTier: settings?.service_tier,
   previous,
   size: (onlyNew) => sizeOfConversation(conversation, onlyNew ? previous?.messages : undefined),
-  encode: (client, { model, cap, cacheKey }) =>
-    client.encode({ model, conversation, maxOutputTokens: cap, cacheKey, settings }),
+  // A change of effort invalidates the provider's cache.
+  sharedPrefixes: () =>
+    sharingOf(conversation).prefixes.map(({ digest, bytes }) => ({
+      digest: digestOf(digest, settings?.effort ?? ''),
+      bytes,
+    })),
+  encode(client, { model, cap, cacheKey: jobKey }) {
+    const cacheKey = jobKey && (sharingOf(conversation).cacheKey ?? jobKey);
+    return client.encode({ model, conversation, maxOutputTokens: cap, cacheKey, settings });
+  },
   wasCut(api, route, counted) {
     const comparable = previous && routeKey(previous.route) === routeKey(route) ? previous : undefined;
     return isPromptCut(historyOf(api), conversation, comparable, counted);

@@ -29,6 +29,8 @@ const MAX_BACK_OFF_MS = 15 * 60_000;
 const THROTTLED = { stepMs: 250, maxMs: 5000, snoozeAfter: 12, snoozeMs: 30_000 };
 /** Waiting for other calls' budget holds. A hold ends with its call, so the wait is usually short. */
 const BUDGET_HELD = { pollMs: 50, reportAfterMs: 1000, snoozeAfterMs: 120_000, snoozeMs: 10_000 };
+/** Waiting for another call to cache a shared prefix. The longest wait outlasts three warmers that get no response. */
+const WARM_UP = { pollMs: 25, maxMs: 15_000 };
 
 export interface RetryingCallContext {
   calls: Calls;
@@ -115,10 +117,10 @@ export class RetryingCall {
     client: MeteredModelClient,
     request: GateRequest,
     canFailOver: boolean,
-  ): Promise<Exclude<SendResult, { kind: 'held' }>> {
+  ): Promise<Exclude<SendResult, { kind: 'held' | 'warming' }>> {
     const caller = this.#caller;
     for (let heldSince: number | undefined, isReported = false; ; ) {
-      const sendResult = await client.send(caller, request, canFailOver);
+      const sendResult = await this.#sendOnceWarm(client, request, canFailOver);
       if (sendResult.kind !== 'held') return sendResult;
 
       heldSince ??= Date.now();
@@ -130,6 +132,22 @@ export class RetryingCall {
         await this.#context.calls.recordWait(caller, 'budget');
       }
       await this.#sleep(BUDGET_HELD.pollMs + Math.min(heldMs / 10, 500) * Math.random());
+    }
+  }
+
+  /** Sends the request once no other call is writing its shared prefix to the cache. */
+  async #sendOnceWarm(
+    client: MeteredModelClient,
+    request: GateRequest,
+    canFailOver: boolean,
+  ): Promise<Exclude<SendResult, { kind: 'warming' }>> {
+    for (let waitedMs = 0; ; ) {
+      const next = waitedMs < WARM_UP.maxMs ? request : { ...request, skipsWarmUp: true };
+      const sendResult = await client.send(this.#caller, next, canFailOver);
+      if (sendResult.kind !== 'warming') return sendResult;
+      const delayMs = WARM_UP.pollMs + (waitedMs / 10) * Math.random();
+      await this.#sleep(delayMs);
+      waitedMs += delayMs;
     }
   }
 

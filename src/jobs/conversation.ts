@@ -16,6 +16,11 @@ export interface Conversation {
   system: string;
   tools: ToolSpec[];
   messages: Message[];
+  /**
+   * The lengths, in ascending order, of the prefixes of the first message's text that other jobs send too. It is absent
+   * from a conversation that is not cached across jobs.
+   */
+  shared_prefix_lengths?: number[] | undefined;
 }
 
 export interface ToolCall {

@@ -9,17 +9,19 @@ const MAX_LINE_SEARCH = 256;
 /** White space, and the punctuation of Chinese and Japanese, which have no spaces. */
 const WORD_END = /[\s\u3001\u3002\uff01\uff0c\uff1b\uff1f]/;
 
-interface Prompted {
+/** The fields of a job's spec that decide how its first message starts. */
+export interface JobText {
   instructions?: string | undefined;
   prompt: string;
+  shared_prefix_lengths?: number[] | undefined;
 }
 
 /** The text that goes before the prompt. It is empty for a job with no `instructions`. */
-export const preambleOf = ({ instructions }: Prompted): string =>
+export const preambleOf = ({ instructions }: JobText): string =>
   instructions && /\S/.test(instructions) ? `${instructions}\n\n` : '';
 
 /** The start of a job's first message, which is all the text that its author wrote. */
-export const openingOf = (job: Prompted): string => preambleOf(job) + job.prompt;
+export const openingOf = (job: JobText): string => preambleOf(job) + job.prompt;
 
 /** The length of the longest prefix that all `texts` have. Their first `from` characters must be equal. */
 export function commonLength(texts: string[], from = 0): number {

@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import {
   commonLength,
+  type JobText,
   MAX_PREFIXES,
   MIN_PREFIX_LENGTH,
   openingOf,
@@ -13,14 +14,8 @@ const MAX_LEVELS = 64;
 /** The search yields to the event loop after this many steps, so that a huge batch does not block other requests. */
 const STEPS_PER_YIELD = 20_000;
 
-interface Spec {
-  instructions?: string | undefined;
-  prompt: string;
-  shared_prefix_lengths?: number[] | undefined;
-}
-
 interface Member {
-  spec: Spec;
+  spec: JobText;
   text: string;
 }
 
@@ -41,7 +36,7 @@ interface Group {
  * Sets each job's `shared_prefix_lengths`. It walks the radix tree of the jobs' texts, so each group of jobs with a
  * guide of its own gets its own prefix, and a job that is unlike the others does not shorten theirs.
  */
-export async function markSharedPrefixes(jobs: { spec: Spec }[]): Promise<void> {
+export async function markSharedPrefixes(jobs: { spec: JobText }[]): Promise<void> {
   // Copying common instructions for each job could take gigabytes, so the search skips all but their end.
   const first = jobs[0]?.spec;
   const common = first && jobs.every(({ spec }) => spec.instructions === first.instructions) ? preambleOf(first) : '';

@@ -41,7 +41,7 @@ export interface RequestOptions {
 
 export interface ModelRequest extends RequestOptions {
   conversation: Conversation;
-  /** Turns prompt caching on. The key is the same for every call of one conversation. */
+  /** Turns prompt caching on. The key is the same for all calls that should share a cache. */
   cacheKey: string | undefined;
 }
 
@@ -154,6 +154,8 @@ export interface SendOptions {
   idleTimeoutMs: number;
   /** Called as the response's headers arrive, which for a long reply is well before its end. */
   onHeaders?: (status: number, readLimits: () => LimitReadings) => void;
+  /** Called once a stream shows that the model has read the request, with the usage that it has reported so far. */
+  onInputRead?: ((metering: Metering | undefined) => void) | undefined;
 }
 
 export interface ProviderClient {

@@ -75,11 +75,13 @@ export async function compact({ gate, caller, spec, promptContext }: RunnerConte
 
     const summary =
       history.read(result.reply.messages).text.trim() || truncate(rendered, Math.min(length, maxOutputTokens));
-    const firstMessage = `${await promptContext.task()}\n\nYou have already begun, and the files are as you left them. Your notes so far:\n\n${summary}`;
+    // Attached files are left out, because the new conversation must be small and the agent has already seen them.
+    const firstMessage = `${await promptContext.task({ withAttachments: false })}\n\nYou have already begun, and the files are as you left them. Your notes so far:\n\n${summary}`;
     const { system, tools } = thread.conversation;
+    const shared_prefix_lengths = await gate.findSharedPrefixes(caller, spec);
     return thread.append([
       Thread.replyEntry(result),
-      { type: 'start', api, system, tools, messages: history.userMessage(firstMessage) },
+      { type: 'start', api, system, tools, messages: history.userMessage(firstMessage), shared_prefix_lengths },
     ]);
   }
 }

@@ -34,6 +34,7 @@ export async function buildStartEntry(context: RunnerContext): Promise<StartEntr
     system: paragraphs(system),
     tools: toolSpecsOf(context),
     messages: historyOf(api).userMessage(await promptContext.task()),
+    shared_prefix_lengths: await gate.findSharedPrefixes(caller, spec),
   };
 }
 

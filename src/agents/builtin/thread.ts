@@ -77,7 +77,8 @@ export class Thread {
     if (entry.type === 'start') {
       this.api = entry.api;
       this.entries = [];
-      this.conversation = { system: entry.system, tools: entry.tools, messages: [] };
+      const { system, tools, shared_prefix_lengths } = entry;
+      this.conversation = { system, tools, shared_prefix_lengths, messages: [] };
       [this.previous, this.initialTokens, this.overflowed, this.wasTruncated] = [undefined, 0, false, false];
     }
     if (entry.type === 'reply') {

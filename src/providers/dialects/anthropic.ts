@@ -1,8 +1,9 @@
-import type { Message, MessagePart, StopReason, ToolSpec } from '../../jobs/conversation.ts';
+import type { MessagePart, StopReason, ToolSpec } from '../../jobs/conversation.ts';
 import { memoizeWeak } from '../../jobs/encoded.ts';
 import type { ServiceTier } from '../../jobs/settings.ts';
 import { NO_TOKENS } from '../../jobs/usage.ts';
 import { asCost, asCount, asObject, asObjects, asString, isBlank, isObject, type Json } from '../json.ts';
+import { blocksOf, CACHE_CONTROL, prefixSplitter, withLastBreakpoint } from '../prompt-cache.ts';
 import type { History, Metering, Reply } from '../types.ts';
 import { renderParts, sendableText, textOf } from './content.ts';
 import type { Dialect, StreamAccumulator } from './dialect.ts';
@@ -25,8 +26,6 @@ const DELTA_FIELDS: ReadonlyMap<unknown, string> = new Map([
   ['signature_delta', 'signature'],
   ['input_json_delta', 'partial_json'],
 ]);
-
-const BREAKPOINT = { cache_control: { type: 'ephemeral' } } as const;
 
 class AnthropicAccumulator implements StreamAccumulator {
   isDone = false;
@@ -57,6 +56,10 @@ class AnthropicAccumulator implements StreamAccumulator {
       case 'message_stop':
         this.isDone = true;
     }
+  }
+
+  showsInputRead(event: Json): boolean {
+    return event.type === 'message_start';
   }
 
   load(body: Json): void {
@@ -119,16 +122,9 @@ function finishToolUse({ partial_json: streamed, ...block }: Json, ids: Set<stri
 
 const textBlock = (text: string): Json => ({ type: 'text', text: sendableText(text) });
 
-const blocksOf = ({ content }: Message): Json[] =>
-  typeof content === 'string' ? [{ type: 'text', text: content }] : asObjects(content);
-
-/** A copy with a breakpoint on the last block, so that the next turn reads all of this one from the cache. */
-function withBreakpoint(messages: Message[]): Message[] {
-  const last = messages.at(-1);
-  const blocks = last ? blocksOf(last) : [];
-  if (blocks.length === 0) return messages;
-  return messages.with(-1, { ...last, content: blocks.with(-1, Object.assign({}, blocks.at(-1), BREAKPOINT)) });
-}
+const withMarkedPrefixes = prefixSplitter('text', CACHE_CONTROL);
+// The blocks are the same with caching off, because thinking signatures cover them and a fallback may have it off.
+const withSplitPrefixes = prefixSplitter('text');
 
 function describe(role: unknown, block: Json): MessagePart {
   if (block.type === 'tool_use')
@@ -182,14 +178,14 @@ export const anthropic: Dialect = {
     ...(key && (bearer ? { authorization: `Bearer ${key}` } : { 'x-api-key': key })),
   }),
 
-  body: ({ model, conversation: { system, tools, messages }, maxOutputTokens, cacheKey }) => ({
+  body: ({ model, conversation, conversation: { system, tools }, maxOutputTokens, cacheKey }) => ({
     model,
     max_tokens: maxOutputTokens,
     stream: true,
     // The tools come before the system prompt in the cached prefix, so this breakpoint shares both between jobs.
-    ...(!isBlank(system) && { system: [Object.assign(textBlock(system), cacheKey && BREAKPOINT)] }),
+    ...(!isBlank(system) && { system: [Object.assign(textBlock(system), cacheKey && CACHE_CONTROL)] }),
     ...(tools.length > 0 && { tools: tools.map(toolOf) }),
-    messages: cacheKey ? withBreakpoint(messages) : messages,
+    messages: cacheKey ? withLastBreakpoint(withMarkedPrefixes(conversation)) : withSplitPrefixes(conversation),
   }),
 
   effort: anthropicEffort,

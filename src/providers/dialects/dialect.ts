@@ -38,6 +38,8 @@ export interface Dialect {
 export interface StreamAccumulator {
   /** Takes the next event of a stream. */
   add(event: Json): void;
+  /** Whether an event shows that the model has read the request. Headers do not, because gateways send them early. */
+  showsInputRead(event: Json): boolean;
   /** Takes the whole body of a server that ignored `stream`. */
   load(body: Json): void;
   /** The terminal event has arrived. */

@@ -2,11 +2,18 @@ import type { Message, MessagePart, ToolSpec } from '../../jobs/conversation.ts'
 import { memoizeWeak } from '../../jobs/encoded.ts';
 import { isWithin } from '../http/url.ts';
 import { asObject, asObjects, asString, isBlank, isObject, type Json, parseJson } from '../json.ts';
-import type { History, Metering, Reply, Target } from '../types.ts';
+import {
+  CACHE_CONTROL,
+  EXPLICIT_BREAKPOINT,
+  needsCacheControl,
+  prefixSplitter,
+  withLastBreakpoint,
+} from '../prompt-cache.ts';
+import type { History, Metering, ModelRequest, Reply, Target } from '../types.ts';
 import { renderParts, sendableText, textOf, withErrorPrefix } from './content.ts';
 import type { Dialect, StreamAccumulator } from './dialect.ts';
 import { chatEffort } from './effort.ts';
-import { cacheRouting, meteringOf, OPENAI_DIALECT } from './openai-common.ts';
+import { cacheRouting, hasExplicitBreakpoints, meteringOf, OPENAI_DIALECT } from './openai-common.ts';
 import { errorOfStop, stopOf } from './stop-reasons.ts';
 import { argumentsText, inputOf, rawArguments, toolName, uniqueId } from './tool-calls.ts';
 
@@ -49,6 +56,10 @@ class ChatAccumulator implements StreamAccumulator {
     const error = choice.error ? { error: choice.error } : reason && errorOfStop(reason);
     if (error) this.error = error;
     else this.#finishReason ||= reason;
+  }
+
+  showsInputRead(chunk: Json): boolean {
+    return asObjects(chunk.choices).length > 0;
   }
 
   load(body: Json): void {
@@ -191,19 +202,46 @@ const toolOf = memoizeWeak(({ name, description, parameters }: ToolSpec) => ({
   function: { name, description, parameters },
 }));
 
+const withCacheControl = prefixSplitter('text', CACHE_CONTROL);
+const withExplicitBreakpoints = prefixSplitter('text', EXPLICIT_BREAKPOINT);
+
+function systemMessages(system: string, breakpoint?: Json): Message[] {
+  if (isBlank(system)) return [];
+  const text = sendableText(system);
+  return [{ role: 'system', content: breakpoint ? [{ type: 'text', text, ...breakpoint }] : text }];
+}
+
+/** Content stays a plain string unless the model needs breakpoints, because some servers take nothing else. */
+function messagesOf(request: ModelRequest, hostname: string): Message[] {
+  const { conversation, model, cacheKey } = request;
+  const { system, messages } = conversation;
+  if (cacheKey && needsCacheControl({ hostname, model }))
+    return [...systemMessages(system, CACHE_CONTROL), ...withLastBreakpoint(withCacheControl(conversation))];
+  if (hasExplicitBreakpoints(request))
+    return [...systemMessages(system, EXPLICIT_BREAKPOINT), ...withExplicitBreakpoints(conversation)];
+  return [...systemMessages(system), ...messages];
+}
+
 export const openaiChat: Dialect = {
   ...OPENAI_DIALECT,
   endpointPath: '/chat/completions',
 
-  body: ({ model, conversation: { system, tools, messages }, maxOutputTokens, cacheKey }, hostname) => ({
-    model,
-    [outputCapField({ model, hostname })]: maxOutputTokens,
-    stream: true,
-    stream_options: { include_usage: true },
-    ...cacheRouting(cacheKey, hostname),
-    ...(tools.length > 0 && { tools: tools.map(toolOf) }),
-    messages: isBlank(system) ? messages : [{ role: 'system', content: sendableText(system) }, ...messages],
-  }),
+  body(request, hostname) {
+    const {
+      model,
+      conversation: { tools },
+      maxOutputTokens,
+    } = request;
+    return {
+      model,
+      [outputCapField({ model, hostname })]: maxOutputTokens,
+      stream: true,
+      stream_options: { include_usage: true },
+      ...cacheRouting(request, hostname),
+      ...(tools.length > 0 && { tools: tools.map(toolOf) }),
+      messages: messagesOf(request, hostname),
+    };
+  },
 
   effort: chatEffort,
   outputCapFields: ['max_tokens', 'max_completion_tokens'],

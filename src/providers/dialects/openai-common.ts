@@ -1,6 +1,7 @@
 import { isWithin } from '../http/url.ts';
 import { asCost, asCount, asObject, asString, isObject, type Json } from '../json.ts';
-import type { Metering } from '../types.ts';
+import { takesExplicitBreakpoints } from '../prompt-cache.ts';
+import type { Metering, ModelRequest } from '../types.ts';
 import type { Dialect } from './dialect.ts';
 
 /** What Chat Completions and Responses have in common. */
@@ -17,12 +18,19 @@ export const OPENAI_DIALECT = {
 } satisfies Partial<Dialect>;
 
 /** Routes a conversation to the server that caches its prompt. Other providers may reject these fields. */
-export function cacheRouting(cacheKey: string | undefined, hostname: string): Json {
+export function cacheRouting({ cacheKey, model, conversation }: ModelRequest, hostname: string): Json {
   if (!cacheKey) return {};
-  if (isWithin(hostname, 'api.openai.com')) return { prompt_cache_key: cacheKey };
   if (isWithin(hostname, 'openrouter.ai')) return { session_id: cacheKey };
-  return {};
+  const takesKey =
+    isWithin(hostname, 'api.openai.com') ||
+    // Azure and gateways pass the key on to OpenAI's models. They get it only where jobs have a prefix to share.
+    (conversation.shared_prefix_lengths?.length && (isWithin(hostname, 'azure.com') || /\bgpt-[4-9]/.test(model)));
+  return takesKey ? { prompt_cache_key: cacheKey } : {};
 }
+
+/** Whether a request ends its system prompt and its shared prefixes with OpenAI's explicit breakpoints. */
+export const hasExplicitBreakpoints = ({ cacheKey, model, conversation }: ModelRequest): boolean =>
+  cacheKey !== undefined && conversation.shared_prefix_lengths !== undefined && takesExplicitBreakpoints(model);
 
 /** Both dialects count cached tokens as input. They differ only in what they call the two sides. */
 export function meteringOf({ usage, service_tier }: Json, input: string, output: string): Metering | undefined {
@@ -32,7 +40,7 @@ export function meteringOf({ usage, service_tier }: Json, input: string, output:
 
   const details = asObject(usage[`${input}_tokens_details`]);
   const read = asCount(details.cached_tokens) ?? asCount(usage.prompt_cache_hit_tokens) ?? 0;
-  const written = asCount(details.cache_write_tokens) ?? 0;
+  const written = asCount(details.cache_write_tokens) ?? asCount(usage.cache_creation_input_tokens) ?? 0;
   const tokens = {
     input_tokens: Math.max(0, prompt - read - written),
     cache_read_tokens: read,

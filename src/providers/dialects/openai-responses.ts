@@ -1,11 +1,12 @@
 import type { Message, MessagePart, StopReason, ToolSpec } from '../../jobs/conversation.ts';
 import { memoizeWeak } from '../../jobs/encoded.ts';
 import { asObject, asObjects, asString, isBlank, isObject, type Json } from '../json.ts';
-import type { History, Metering, Reply } from '../types.ts';
+import { EXPLICIT_BREAKPOINT, prefixSplitter } from '../prompt-cache.ts';
+import type { History, Metering, ModelRequest, Reply } from '../types.ts';
 import { renderParts, sendableText, textOf, withErrorPrefix } from './content.ts';
 import type { Dialect, StreamAccumulator } from './dialect.ts';
 import { responsesEffort } from './effort.ts';
-import { cacheRouting, meteringOf, OPENAI_DIALECT } from './openai-common.ts';
+import { cacheRouting, hasExplicitBreakpoints, meteringOf, OPENAI_DIALECT } from './openai-common.ts';
 import { stopOf } from './stop-reasons.ts';
 import { argumentsText, inputOf, rawArguments, toolName, uniqueId } from './tool-calls.ts';
 
@@ -30,6 +31,10 @@ class ResponsesAccumulator implements StreamAccumulator {
       case 'response.failed':
         this.load({ ...asObject(event.response), status: 'failed' });
     }
+  }
+
+  showsInputRead(event: Json): boolean {
+    return event.type === 'response.output_item.added';
   }
 
   load(response: Json): void {
@@ -138,20 +143,37 @@ const toolOf = memoizeWeak(({ name, description, parameters }: ToolSpec) => ({
   strict: false,
 }));
 
+const withExplicitBreakpoints = prefixSplitter('input_text', EXPLICIT_BREAKPOINT);
+
+function promptOf(request: ModelRequest): Json {
+  const { conversation } = request;
+  const text = isBlank(conversation.system) ? undefined : sendableText(conversation.system);
+  if (!hasExplicitBreakpoints(request)) return { instructions: text, input: conversation.messages };
+  // `instructions` takes no breakpoint, so the system prompt becomes a message.
+  const system = text ? [{ role: 'developer', content: [{ type: 'input_text', text, ...EXPLICIT_BREAKPOINT }] }] : [];
+  return { input: [...system, ...withExplicitBreakpoints(conversation)] };
+}
+
 export const openaiResponses: Dialect = {
   ...OPENAI_DIALECT,
   endpointPath: '/responses',
 
-  body: ({ model, conversation: { system, tools, messages }, maxOutputTokens, cacheKey }, hostname) => ({
-    model,
-    max_output_tokens: maxOutputTokens,
-    stream: true,
-    store: false,
-    ...cacheRouting(cacheKey, hostname),
-    ...(!isBlank(system) && { instructions: sendableText(system) }),
-    ...(tools.length > 0 && { tools: tools.map(toolOf) }),
-    input: messages,
-  }),
+  body(request, hostname) {
+    const {
+      model,
+      conversation: { tools },
+      maxOutputTokens,
+    } = request;
+    return {
+      model,
+      max_output_tokens: maxOutputTokens,
+      stream: true,
+      store: false,
+      ...cacheRouting(request, hostname),
+      ...(tools.length > 0 && { tools: tools.map(toolOf) }),
+      ...promptOf(request),
+    };
+  },
 
   effort: responsesEffort,
   outputCapFields: ['max_output_tokens'],

@@ -66,7 +66,7 @@ export class Exchange implements Dispatcher.DispatchHandlers {
     if (status < 200) return true;
     this.#status = status;
     this.#rawHeaders = raw;
-    if (status < 300) this.#reader = new ReplyReader(this.#context.createAccumulator());
+    if (status < 300) this.#reader = new ReplyReader(this.#context.createAccumulator(), this.#options.onInputRead);
     if (this.#reader) this.#options.passthrough?.onOpen(this.#headers);
     this.#options.onHeaders?.(status, () => readLimits(this.#headers, Date.now()));
     return true;

@@ -3,7 +3,7 @@ import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import type { StreamAccumulator } from '../dialects/dialect.ts';
 import { isErrorEnvelope } from '../errors/envelope.ts';
 import { isObject, parseJson } from '../json.ts';
-import type { Metering, Reply } from '../types.ts';
+import type { Metering, Reply, SendOptions } from '../types.ts';
 
 export type ReadResult =
   | { kind: 'reply'; reply: Reply }
@@ -23,9 +23,11 @@ export class ReplyReader {
   #json = '';
   #sawEvent = false;
   #failure: ReadResult | undefined;
+  #onInputRead: SendOptions['onInputRead'];
 
-  constructor(accumulator: StreamAccumulator) {
+  constructor(accumulator: StreamAccumulator, onInputRead?: SendOptions['onInputRead']) {
     this.#accumulator = accumulator;
+    this.#onInputRead = onInputRead;
   }
 
   /** The outcome is known. Only usage may still follow. */
@@ -79,6 +81,10 @@ export class ReplyReader {
     if (isObject(payload)) {
       this.#accumulator.add(payload);
       this.#noteError(event === 'error' || isErrorEnvelope(payload) ? payload : this.#accumulator.error);
+      if (this.#onInputRead && !this.#failure && this.#accumulator.showsInputRead(payload)) {
+        this.#onInputRead(this.#accumulator.metering());
+        this.#onInputRead = undefined;
+      }
     } else if (event === 'error' || Array.isArray(payload)) {
       this.#noteError(payload ?? data);
     } else if (!this.#accumulator.isDone) {

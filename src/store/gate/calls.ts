@@ -6,6 +6,7 @@ import type { FencedJobId } from '../jobs/queue.ts';
 import { key } from '../keys.ts';
 import { spendingIn } from '../records.ts';
 import type { LuaList } from '../scripts.ts';
+import { createPrefixIndex, type PrefixIndex } from './prefix-index.ts';
 
 // These are the arguments and results of the scripts in lua/gate, whose headers explain each field.
 
@@ -25,6 +26,7 @@ export interface AdmissionRequest {
   min_cap: number;
   max_input: number;
   price: { input: number; output: number } | undefined;
+  cache?: { prefixes: { id: string; share: number }[]; reads_are_free: boolean; cannot_wait?: boolean };
 }
 
 export interface Budget {
@@ -51,9 +53,10 @@ export interface MustWait {
 export type AdmissionResult =
   | Closed
   | MustWait
-  | { kind: 'go'; cap: number; budgeted: boolean }
+  | { kind: 'go'; cap: number; budgeted: boolean; warms?: true }
   | { kind: 'revoked' }
   | { kind: 'held' }
+  | { kind: 'warming' }
   | { kind: 'unpriced'; budget: Budget }
   | { kind: 'over_budget'; budget: Budget; needs: number; as_of: number; day: string };
 
@@ -91,12 +94,14 @@ export interface PoolState {
 }
 
 export interface Calls {
+  prefixIndex: PrefixIndex;
   peek(route: Route): Promise<{ denial?: Closed; contested: boolean }>;
   admit(
     args: Route & { worker: string; day: string; left: string[]; requests: AdmissionRequest[] },
   ): Promise<AdmissionResult[]>;
   recordWait(claim: FencedJobId, on: Wait): Promise<void>;
   observe(args: { worker: string; call: string; throttled: boolean; readings: object }): Promise<void>;
+  finishWarming(args: { worker: string; call: string; tokens?: Tokens; counted?: number }): Promise<void>;
   settle(args: RateLimitFeedback & { worker: string; call: string; usage: CallUsage }): Promise<void>;
   report(
     args: FencedJobId & Route & Pick<RateLimitFeedback, 'park'> & { day: string; usage?: CallUsage },
@@ -110,10 +115,12 @@ const FORGET_MODEL_AFTER_MS = 7 * 24 * 3600_000;
 
 export function createCalls({ redis, run }: Pick<StoreContext, 'redis' | 'run'>): Calls {
   return {
+    prefixIndex: createPrefixIndex({ redis, run }),
     peek: ({ provider, model }) => run('gate/peek', { provider, model }),
     admit: async (args) => Object.values(await run<LuaList<AdmissionResult>>('gate/admit', args)),
     recordWait: ({ id, fence }, on) => run('gate/record-wait', { id, fence, on }),
     observe: (args) => run('gate/observe-limits', args),
+    finishWarming: (args) => run('gate/finish-warming', args),
     settle: (args) => run('gate/settle', args),
     report: (args) => run('gate/report-usage', args),
     probeNow: (provider, credential) => run('gate/probe-now', { provider, credential }),

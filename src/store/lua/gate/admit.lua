@@ -13,18 +13,22 @@
                        cap, usual_cap, min_cap   its output cap: with headroom, without it, and the lowest that is useful
                        max_input    an upper bound on its input tokens
                        price         { input, output }, per token
+                       cache         if it has shared prefixes: { prefixes (see lib/gate/prompt-cache.lua), reads_are_free
+                                     (cache reads do not count against the limits), cannot_wait (for a warmer) }
   returns  a result for each request, up to the first that must wait. Its `kind` is one of:
-             go { cap, budgeted }
+             go { cap, budgeted, warms }
              wait { as_of, ms, step, first, contested, backlog, cause, throttles }
              parked { on, detail, as_of, ms }
              over_budget { budget, needs, as_of, day }
              unpriced { budget }
+             warming (another call is writing its prefix to the cache)
              held (the holds of open calls leave too little of a budget), paused, or revoked
 ]]
 --- @include core/metrics
 --- @include gate/admission-queue
 --- @include gate/budget-check
 --- @include gate/circuit-breaker
+--- @include gate/prompt-cache
 --- @include jobs/state-history
 --- @include scheduling/windows
 
@@ -35,6 +39,7 @@ local route_pools, open_calls = { provider, model }, keys.worker(args.worker, 'c
 for _, job_id in ipairs(args.left) do
   admission_queue.remove(route_pools, job_id)
 end
+prompt_cache.note_activity(model.state)
 
 -- An idle model starts with a ramp if the size of the provider's buckets is unknown.
 local knows_burst = next(model.state.learnt)
@@ -44,15 +49,16 @@ if not knows_burst and not model.state.adaptive_rate and now - (model.state.used
   model.state.adaptive_rate.opening = true
 end
 
--- Returns what the call takes from the buckets, by dimension.
-local function need_of(request, cap)
+-- Returns what the call takes from the buckets, by dimension. `free_share` of its input takes nothing.
+local function need_of(request, cap, free_share)
   local need = request.need
+  local input = math.ceil(need.input_tokens * (1 - free_share))
   local output = request.reserves_cap and not model.state.cap_is_free and cap or math.min(need.output_tokens, cap)
   return {
     requests = 1,
-    input_tokens = need.input_tokens,
+    input_tokens = input,
     output_tokens = math.min(need.output_tokens, cap),
-    tokens = need.input_tokens + output,
+    tokens = input + output,
   }
 end
 
@@ -90,10 +96,14 @@ end
 
 local load_pause = script.memoize(function(batch_id) return hash.read(keys.batch(batch_id), 'paused') end)
 
+local function go(call)
+  return { kind = 'go', cap = call.cap, budgeted = call.budgeted or false, warms = call.warms }
+end
+
 local function admit(request)
   -- A request is sent again if its reply was lost.
   local admitted = json.decode_or(redis.call('HGET', open_calls, request.call))
-  if admitted then return { kind = 'go', cap = admitted.cap, budgeted = admitted.budgeted or false } end
+  if admitted then return go(admitted) end
   local job = jobs.read_if_owner(request.job, request.fence,
     'batch_id', 'root_id', 'schedule', 'waiting_on', 'budget_nano_usd', 'budget_tokens')
   if not job then return { kind = 'revoked' } end
@@ -108,7 +118,16 @@ local function admit(request)
   }
   local cap, denial = budget_check.affordable_cap(request, call, cap_within_limits(request))
   if not cap then return denial end
-  call.cap, call.hold, call.need = cap, budget_check.worst_case(request, cap), need_of(request, cap)
+
+  local cache, free_share, to_warm = request.cache, 0, nil
+  if cache then
+    local cached_share
+    cached_share, to_warm = prompt_cache.look_up(model.state, cache.prefixes, cache.cannot_wait)
+    if not cached_share then return { kind = 'warming' } end
+    free_share = cache.reads_are_free and cached_share or 0
+    call.prefixes, call.warms = cache.prefixes, #to_warm > 0 or nil
+  end
+  call.cap, call.hold, call.need = cap, budget_check.worst_case(request, cap), need_of(request, cap, free_share)
 
   local wait = admission_queue.enter(route_pools, { job = request.job, rank = request.rank, since = request.since, need = call.need })
   if wait then
@@ -120,12 +139,13 @@ local function admit(request)
 
   metrics.observe(request.waited, 'gate_wait', args.provider)
   reserve(request.call, call)
+  if to_warm then prompt_cache.start_warming(to_warm, request.call) end
   if job.waiting_on then
     redis.call('ZREM', keys.waiting(job.waiting_on), request.job)
     local history = jobs.get(request.job, 'state_history')
     jobs.write(request.job, { waiting_on = false, state_history = state_history.append(history, 'running') })
   end
-  return { kind = 'go', cap = cap, budgeted = call.budgeted or false }
+  return go(call)
 end
 
 local results = {}

@@ -14,6 +14,7 @@
 --- @include gate/adaptive-rate
 --- @include gate/billing
 --- @include gate/circuit-breaker
+--- @include gate/prompt-cache
 
 -- The same job sends every probe. If the provider fails only that job's requests, the other jobs must not stay parked.
 local MAX_FAILED_PROBES = 3
@@ -50,6 +51,12 @@ elseif is_probe and args.inconclusive then
   parked.probe_at = now + args.inconclusive.probe_in
   if args.inconclusive.got_response then parked.failed_probes = (parked.failed_probes or 0) + 1 end
   if parked.failed_probes == MAX_FAILED_PROBES then resume() end
+end
+
+if call.prefixes and args.served then
+  prompt_cache.record_response(call, args.usage.tokens)
+elseif call.prefixes then
+  prompt_cache.record_failure(call, args.call, args.throttle and args.throttle.class == 'rate')
 end
 
 billing.close_call(call, { provider, model }, args.usage)

@@ -67,14 +67,13 @@ end
 
 -- Releases everything that a call reserved, and charges what it used.
 function billing.close_call(call, route_pools, usage)
+  local refunds = { requests = nil, input_tokens = nil, output_tokens = nil, tokens = nil }
+  for dimension, counted in pairs(usage.counted or {}) do
+    refunds[dimension] = call.need[dimension] - counted
+  end
   for _, pool in ipairs(route_pools) do
     pool.state.in_flight = math.max(0, pool.state.in_flight - 1)
-    for _, bucket in ipairs(usage.counted and token_buckets.of(pool) or {}) do
-      -- A bucket that was set from the provider's headers already includes the calls up to the serial `covers`.
-      if call.serial > (bucket.state.covers or 0) then
-        token_buckets.refund(bucket, call.need[bucket.dimension] - usage.counted[bucket.dimension])
-      end
-    end
+    if usage.counted then token_buckets.correct(pool, call, refunds) end
     pools.save(pool)
   end
 

@@ -8,6 +8,7 @@
   serial, taken    the number of calls ever admitted, and by dimension all that they reserved
   admission_queue  by job, the first waiting call of each worker (see gate/admission-queue.lua)
   adaptive_rate, rate_sample, in_flight_limit   see gate/adaptive-rate.lua
+  busy_since       see gate/prompt-cache.lua
   cap_is_free      whether the provider is known not to count a call's output cap against its token limit
   parked           for a provider: { on, detail, since, probe_at, probe, failed_probes, credential }
   resumed_at       for a provider: when it was last resumed after being parked

@@ -62,8 +62,14 @@ function token_buckets.take(bucket, amount)
   bucket.state.level = math.min(bucket.state.level, bucket.capacity) - amount
 end
 
--- Returns `amount` to the bucket. A negative amount takes more.
-function token_buckets.refund(bucket, amount)
-  local level = bucket.state.level
-  bucket.state.level = amount < 0 and level + amount or math.max(level, math.min(level + amount, bucket.capacity))
+-- Corrects what a call took from a pool's buckets by `refunds`, which is by dimension. A negative refund takes more.
+function token_buckets.correct(pool, call, refunds)
+  for _, bucket in ipairs(token_buckets.of(pool)) do
+    -- A bucket that was set from the provider's headers already includes the calls up to the serial `covers`.
+    local amount = call.serial > (bucket.state.covers or 0) and refunds[bucket.dimension]
+    if amount then
+      local level = bucket.state.level
+      bucket.state.level = amount < 0 and level + amount or math.max(level, math.min(level + amount, bucket.capacity))
+    end
+  end
 end
