@@ -14,6 +14,8 @@ export interface Caller extends FencedJobId {
   isReviewer?: true;
   /** The job's own provider and model, followed by its fallbacks. */
   routes: [Route, ...Route[]];
+  /** The last model of the job's `escalate`. What the job saves is measured against its prices. */
+  baselineRoute?: Route;
   hasStarted(): boolean;
   /** Whether it has an open workspace. Snoozing would then cost another checkout and another `setup`. */
   holdsWorkspace(): boolean;

@@ -12,6 +12,7 @@ import type { Caller, CompletionRequest, CompletionResult } from './caller.ts';
 import { type Parked, waitingForAny } from './denial.ts';
 import { MeteredModelClient } from './metered-model-client.ts';
 import { OwnLogin } from './own-login.ts';
+import type { ModelMetadata } from './prices.ts';
 import { openProviderConnection } from './provider-connection.ts';
 import { type GateRequest, gateRequestOf } from './request.ts';
 import { RetryingCall } from './retrying-call.ts';
@@ -61,6 +62,9 @@ export async function openGate({ config, calls, worker, env, log }: GateOptions)
   // A user fixes a rejected key by restarting with a new one, so a changed credential is probed at once.
   await Promise.all([...connections].map(([name, { credential }]) => calls.probeNow(name, credential)));
 
+  const metadataOf = (route: Route): ModelMetadata | undefined =>
+    connections.has(route.provider) ? modelClientFor(route).metadata : undefined;
+
   function modelClientFor({ provider, model }: Route): MeteredModelClient {
     const route = { provider, model };
     const known = modelClients.get(routeKey(route));
@@ -68,7 +72,7 @@ export async function openGate({ config, calls, worker, env, log }: GateOptions)
     const connection = connections.get(provider);
     if (!connection)
       return fail('runner_failed', `This worker has no provider "${provider}". Add it to the worker's sluice.toml.`);
-    const modelClient = new MeteredModelClient(route, connection, { calls, worker, today, log });
+    const modelClient = new MeteredModelClient(route, connection, { calls, worker, today, log, metadataOf });
     modelClients.set(routeKey(route), modelClient);
     return modelClient;
   }

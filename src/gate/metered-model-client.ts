@@ -11,6 +11,7 @@ import { mayBeSelfHosted } from '../providers/models.ts';
 import { minCachedTokens } from '../providers/prompt-cache.ts';
 import type { CallResult, LimitReadings, Metering } from '../providers/types.ts';
 import type { AdmissionRequest, Calls, CallUsage, RateLimitFeedback } from '../store/gate/calls.ts';
+import type { CallSavings } from '../store/views/savings.ts';
 import { type AdmissionDecision, AdmissionQueue, type PendingCall } from './admission-queue.ts';
 import type { Caller } from './caller.ts';
 import { Estimator, type RequestSize, requestSizeOf } from './estimator.ts';
@@ -18,6 +19,7 @@ import { costOf, type ModelMetadata, maxPrice, modelMetadata, type ServiceInfo }
 import { describeFailure, extraBodyOf, type ProviderConnection } from './provider-connection.ts';
 import { type GateRequest, mayFitWithoutHeadroom } from './request.ts';
 import { RETRY_POLICY } from './retry-policy.ts';
+import { savingsOf } from './savings.ts';
 import { settleCall } from './settle.ts';
 import { digestOf } from './shared-prefixes.ts';
 
@@ -26,6 +28,11 @@ export interface MeteredModelContext {
   worker: string;
   today: () => string;
   log: Logger;
+}
+
+interface MetadataLookup {
+  /** Returns undefined if this worker lacks the route's provider. */
+  metadataOf(route: Route): ModelMetadata | undefined;
 }
 
 export type SendResult = Exclude<AdmissionDecision, { kind: 'go' }> | { kind: 'sent'; result: CallResult };
@@ -58,12 +65,12 @@ export class MeteredModelClient {
   /** The highest output cap that the model is known to accept, once it has rejected a higher one. */
   outputCeiling = Infinity;
   readonly #dialect: Dialect;
-  readonly #context: MeteredModelContext;
+  readonly #context: MeteredModelContext & MetadataLookup;
   readonly #estimator = new Estimator();
   #headersReadAt = -Infinity;
   #notFound: { times: number; until: number; result: CallResult } | undefined;
 
-  constructor(route: Route, connection: ProviderConnection, context: MeteredModelContext) {
+  constructor(route: Route, connection: ProviderConnection, context: MeteredModelContext & MetadataLookup) {
     this.route = route;
     this.connection = connection;
     this.metadata = modelMetadata(connection.provider, route.model);
@@ -220,14 +227,14 @@ export class MeteredModelClient {
     const feedback = wasAborted ? {} : this.#feedbackFor(request, result);
     const bill = {
       outcome: result.ok ? 'ok' : wasAborted ? 'cancelled' : result.failure.class,
-      ...this.#usageOf(result, service),
+      ...this.#usageOf(result, caller, service),
     };
     const settled = settleCall(this.#context, { call, usage: bill, ...feedback });
     this.queue.wake();
     return settled;
   }
 
-  #usageOf(result: CallResult, service: ServiceInfo): Omit<CallUsage, 'outcome'> {
+  #usageOf(result: CallResult, caller: Caller, service: ServiceInfo): Omit<CallUsage, 'outcome'> {
     if (!result.ok && !result.started) return { counted: this.#counted(NO_TOKENS) };
     const { tokens = NO_TOKENS, costUsd, serviceTier = service.tier } = result.metering ?? {};
     const computed = costOf(this.metadata, tokens, { ...service, tier: serviceTier });
@@ -239,9 +246,15 @@ export class MeteredModelClient {
       tokens,
       nano_usd: cost,
       unpriced: cost === undefined,
+      saved: this.savingsOf(caller, tokens, { ...service, tier: serviceTier }),
       is_incomplete: !isFullyReported,
       counted: isFullyReported ? this.#counted(tokens) : undefined,
     };
+  }
+
+  savingsOf({ baselineRoute, isReviewer }: Caller, tokens: Tokens, service?: ServiceInfo): CallSavings {
+    const baseline = baselineRoute && !isReviewer ? this.#context.metadataOf(baselineRoute) : undefined;
+    return savingsOf({ own: this.metadata, baseline }, tokens, service);
   }
 
   #counted(tokens: Tokens): CallUsage['counted'] {

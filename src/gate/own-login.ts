@@ -61,10 +61,11 @@ export class OwnLogin {
   /** Records a reply that the program has reported. A budget can stop the program only after the fact. */
   async meter(model: string, tokens: Tokens): Promise<void> {
     const cost = costOf(this.#modelClient.metadata, tokens);
+    const saved = this.#modelClient.savingsOf(this.#caller, tokens);
     await this.#settleStart({ served: true });
     await this.#report({
       model: model || undefined,
-      usage: { outcome: 'ok', tokens, nano_usd: cost, unpriced: cost === undefined },
+      usage: { outcome: 'ok', tokens, nano_usd: cost, unpriced: cost === undefined, saved },
     });
   }
 

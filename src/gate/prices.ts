@@ -16,6 +16,8 @@ export interface ModelMetadata {
   contextTokens: number | undefined;
   /** In ascending order, or empty if the price is unknown. */
   tiers: PriceTier[];
+  /** If false, cache reads are billed at the input price, and what they saved is unknown. */
+  hasCachePrice: boolean;
   offPeak: { tiers: PriceTier[]; applies(at: number): boolean } | undefined;
   /** What a service tier costs, as a multiple of the standard price. */
   serviceTierFactors: ReadonlyMap<string | undefined, number>;
@@ -56,6 +58,7 @@ export function modelMetadata(provider: Provider, model: string): ModelMetadata 
   return {
     contextTokens: configured?.context_tokens ?? bundled.context_tokens,
     tiers: tiersOf(bundled),
+    hasCachePrice: { ...bundled, ...configured }.cache_read_usd_per_million !== undefined,
     offPeak: offPeak && { tiers: tiersOf(offPeak), applies: offPeak.applies },
     serviceTierFactors: new Map(
       Object.entries({ flex: flexPriceFactor(provider.base_url), ...configured?.service_tier_factors }),

@@ -6,6 +6,7 @@ import type { FencedJobId } from '../jobs/queue.ts';
 import { key } from '../keys.ts';
 import { spendingIn } from '../records.ts';
 import type { LuaList } from '../scripts.ts';
+import type { CallSavings } from '../views/savings.ts';
 import { createPrefixIndex, type PrefixIndex } from './prefix-index.ts';
 
 // These are the arguments and results of the scripts in lua/gate, whose headers explain each field.
@@ -67,6 +68,7 @@ export interface CallUsage {
   tokens?: Tokens;
   nano_usd?: number;
   unpriced?: boolean;
+  saved?: CallSavings;
   is_incomplete?: boolean;
 }
 

@@ -4,11 +4,13 @@
   outcome     the label for the metrics; absent if the reservation was never used for a call
   counted     by dimension, what the call took from the rate limits; if absent, the estimate stands
   tokens      what the provider reported, with the cost in `nano_usd`, or else `unpriced`
+  saved       what the call saved (see jobs/savings.lua)
   is_incomplete  whether the call may have cost more than was reported, up to all that it held
 ]]
 --- @include core/metrics
 --- @include gate/accounts
 --- @include gate/token-buckets
+--- @include jobs/savings
 --- @include scheduling/batch-gauges
 local billing = {}
 
@@ -44,7 +46,11 @@ function billing.charge(call, usage, amounts)
   end
   if usage.nano_usd then add('nano_usd', usage.nano_usd) end
   if usage.unpriced then add('unpriced_calls', 1) end
-  if call.is_review then amounts.review_calls = 1 end
+  if usage.saved then savings.add_call(usage.saved, amounts) end
+  if call.is_review then
+    amounts.review_calls = 1
+    metrics.count(usage.nano_usd or 0, 'review_nano_usd')
+  end
   for _, account in ipairs(accounts.of_call(call)) do
     accounts.charge(account, amounts)
   end
