@@ -1,11 +1,11 @@
 import swagger from '@fastify/swagger';
-import swaggerUi from '@fastify/swagger-ui';
+import { type FastifyInstance, fastify } from 'fastify';
 import { jsonSchemaTransform, jsonSchemaTransformObject } from 'fastify-type-provider-zod';
 import { z } from 'zod';
 import { version } from '../config/package.ts';
 import { batchSchema, eventSchema, jobSchema } from '../jobs/job.ts';
 import type { App } from './context.ts';
-import { problemSchema } from './problem.ts';
+import { noSuchRoute, problemSchema } from './problem.ts';
 
 const PROBLEM = {
   description: 'An error, as RFC 9457 problem details',
@@ -37,10 +37,29 @@ export async function registerOpenApi(app: App): Promise<void> {
         schema: { ...schema, response: { ...(schema?.response ?? { 200: z.string() }), default: PROBLEM } },
       }),
   });
-  await app.register(swaggerUi, {
+  app.get('/openapi.json', { schema: { hide: true } }, async () => app.swagger());
+
+  let docs: Promise<FastifyInstance> | undefined;
+  for (const path of ['/docs', '/docs/*']) {
+    app.get(path, { schema: { hide: true } }, async (request, reply) => {
+      docs ??= buildDocs(app);
+      const { method, url, headers } = request;
+      const response = await (await docs).inject({ method: method as 'GET' | 'HEAD', url, headers });
+      if (response.statusCode === 404) noSuchRoute(request);
+      return reply.code(response.statusCode).headers(response.headers).send(response.rawPayload);
+    });
+  }
+}
+
+/** Swagger UI is an app of its own, built on first use, because loading it would add a tenth to every start. */
+async function buildDocs(api: App): Promise<FastifyInstance> {
+  const { default: swaggerUi } = await import('@fastify/swagger-ui');
+  const docs = fastify();
+  await docs.register(swagger, { mode: 'static', specification: { document: api.swagger() as never } });
+  await docs.register(swaggerUi, {
     routePrefix: '/docs',
     theme: { title: 'Sluice API' },
     uiConfig: { layout: 'BaseLayout' },
   });
-  app.get('/openapi.json', { schema: { hide: true } }, async () => app.swagger());
+  return docs;
 }

@@ -162,3 +162,12 @@ test('the OpenAPI document matches the request bodies and the actual responses',
     expect(Object.keys(properties)).toEqual(expect.arrayContaining(Object.keys(response)));
   }
 });
+
+test('/docs shows the OpenAPI document, and a wrong path under it is a problem document', async () => {
+  const api = await startApi();
+  expect(await api.get('/docs')).toContain('<title>Sluice API</title>');
+  expect(await api.get('/docs/json')).toEqual(await api.get('/openapi.json'));
+  expect(await api.get('/docs/yaml')).toContain('/v1/jobs:');
+  for (const path of ['/docs/nothing', '/docs/static/nothing.js'])
+    expect((await api.request('GET', path)).body).toMatchObject({ status: 404, detail: has('There is no route') });
+});
