@@ -1,10 +1,20 @@
 // Bundles the program into dist/bin and the dashboard into dist/web. Unbundled, the program has about a thousand
 // modules, and every command and worker would take twice as long to start.
-import { chmodSync, cpSync, readFileSync, rmSync } from 'node:fs';
+import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'vite';
 
-/** The CLI, and the modules that the scripts in deploy/docker import. */
-const ENTRIES = ['src/cli/main.ts', 'src/jobs/ids.ts', 'src/store/connection.ts', 'src/store/keys.ts'];
+const ENTRIES = {
+  main: 'src/cli/main.ts',
+  program: 'src/cli/program.ts',
+  // The scripts in deploy/docker import these.
+  ids: 'src/jobs/ids.ts',
+  connection: 'src/store/connection.ts',
+  keys: 'src/store/keys.ts',
+  // Tests run these in their own process.
+  setup: 'src/config/setup.ts',
+  daemon: 'src/daemon/daemon.ts',
+  worker: 'workers/main.ts',
+};
 
 // The two runtime dependencies cannot be bundled: @fastify/swagger-ui serves files from its own folder, and
 // msgpackr-extract (BullMQ's optional accelerator) is native code. Every bundled library is a devDependency.
@@ -24,9 +34,20 @@ await build({
     target: 'node20',
     outDir: 'dist/bin',
     license: { fileName: 'LICENSES.md' },
-    rolldownOptions: { input: ENTRIES, output: { chunkFileNames: '[name]-[hash].js' } },
+    rolldownOptions: {
+      input: ENTRIES,
+      // Node 20 has a code cache only for scripts (see src/cli/code-cache.ts), so the bundle is CommonJS.
+      output: {
+        format: 'cjs',
+        strict: true,
+        dynamicImportInCjs: false,
+        entryFileNames: '[name].js',
+        chunkFileNames: '[name]-[hash].js',
+      },
+    },
   },
 });
+writeFileSync('dist/bin/package.json', JSON.stringify({ type: 'commonjs' }));
 cpSync('src/store/lua', 'dist/bin/lua', { recursive: true });
 chmodSync('dist/bin/main.js', 0o755);
 
