@@ -1,4 +1,5 @@
 import type { AddressInfo } from 'node:net';
+import type { Logger } from 'pino';
 import { compactLog } from '../../workers/maintenance/compact-log.ts';
 import { fleetTasks } from '../../workers/maintenance/fleet.ts';
 import { runSchedules } from '../../workers/maintenance/run-schedules.ts';
@@ -31,6 +32,8 @@ export interface DaemonOptions {
   stopped: Promise<void>;
   /** Called once the API is listening and every worker is ready. */
   onReady: (daemon: DaemonInfo) => void;
+  /** Replaces the log on standard error. Worker processes keep their own. */
+  log?: Logger;
 }
 
 export interface DaemonInfo {
@@ -42,10 +45,11 @@ export interface DaemonInfo {
 }
 
 /** Runs Redis, the API, maintenance and the workers. They stop in reverse order, so workers still have Redis as they exit. */
-export async function runDaemon(environment: Environment, { workers, stopped, onReady }: DaemonOptions): Promise<void> {
+export async function runDaemon(environment: Environment, options: DaemonOptions): Promise<void> {
   const token = apiToken(environment);
   const setup = loadSetup(environment);
-  const { config, log } = setup;
+  const { config } = setup;
+  const { workers, stopped, onReady, log = setup.log } = options;
   for (const warning of config.warnings) log.warn(warning);
   const cleanups: (() => unknown)[] = [];
   try {

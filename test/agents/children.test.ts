@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { use } from '../../src/simulator/script.ts';
-import { startSluice } from '../support/daemon.ts';
+import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { allEnded, bash, deadWith, latch, runAll, simulateTasks, submit, write } from '../support/tasks.ts';
 import { DONE, member, runBatch } from '../workers/batch-support.ts';
@@ -34,7 +34,7 @@ test("with one slot, children start from their parent's files, stay in their sco
     scratch: [calls(task('maker')), bash('cat made')],
     maker: [write('made', 'by a child')],
   });
-  const sluice = await startSluice(provider, { config: { max_concurrent: 1, max_spawn_depth: 2 } });
+  const sluice = await startInProcess(provider, { config: { max_concurrent: 1, max_spawn_depth: 2 } });
   const repo = makeRepo();
 
   const [{ batch, jobs, files }, { scratch }] = await Promise.all([
@@ -77,7 +77,9 @@ test('descendants share a budget and a limit, a failed child is an error result,
     },
     { outputTokens: 1000 },
   );
-  const sluice = await startSluice(provider, { config: { max_concurrent: 8, max_spawn_depth: 2, max_descendants: 2 } });
+  const sluice = await startInProcess(provider, {
+    config: { max_concurrent: 8, max_spawn_depth: 2, max_descendants: 2 },
+  });
   const jobs = await submit(sluice, {
     many: {},
     childrenFail: {},
@@ -118,7 +120,7 @@ test('a crash while parents wait or merge repeats no child and no turn', async (
     merges: [write('mine', 'mine'), calls(task('quick'))],
     quick: [bash('echo quick >> log'), finalReply.holding(DONE)],
   });
-  const sluice = await startSluice(provider, { workers: 0, config: { ...NO_SANDBOX, max_spawn_depth: 1 } });
+  const sluice = await startInProcess(provider, { workers: 0, config: { ...NO_SANDBOX, max_spawn_depth: 1 } });
   const first = await sluice.worker();
   const repo = makeRepo();
   const hold = `${repo.path}/.git/hold`;
@@ -135,7 +137,7 @@ test('a crash while parents wait or merge repeats no child and no turn', async (
   await crash(sluice, first);
   working.open();
   merging.open();
-  await sluice.worker();
+  await sluice.workerInProcess();
 
   const { waits, merges } = await allEnded(sluice, jobs);
   expect([repo.read(waits.branch, 'log'), repo.read(merges.branch, 'log')]).toEqual(['slow\n', 'quick\n']);

@@ -1,11 +1,12 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { startSluice } from '../support/daemon.ts';
+import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { deadWith, latch, retry, runAll, simulateTasks } from '../support/tasks.ts';
 import { tempDir } from '../support/temp.ts';
 import { until } from '../support/until.ts';
+import { crash } from '../workers/support.ts';
 
 /** An agent whose behaviour is the job's `STEPS` variable. */
 const AGENT = `
@@ -35,7 +36,7 @@ async function start(scripts = {}, { config, ...options } = {}) {
     absent: { runner: 'command', command: ['no-such-agent'] },
   };
   const chat = { api: 'openai-chat', base_url: simulator.url, api_key_env: 'TEST_KEY' };
-  const sluice = await startSluice(simulator, { config: { agents, providers: { chat }, ...config }, ...options });
+  const sluice = await startInProcess(simulator, { config: { agents, providers: { chat }, ...config }, ...options });
   return { simulator, sluice };
 }
 
@@ -141,8 +142,8 @@ test('a killed worker loses no files, whether or not the program calls a model, 
   await until('verify to start', () => existsSync(join(shared, 'verifying')));
   await simulator.waitForCall('calls', 0);
   await sluice.when(jobs[1], ({ progress }) => progress);
-  await first.stop('SIGKILL');
-  await sluice.worker();
+  await crash(sluice, first);
+  await sluice.workerInProcess();
 
   for (const it of jobs) expect((await sluice.succeeded(it)).result.text).toBe('kept false true');
   expect((await sluice.succeeded(finished)).result.text).toBe('done');
@@ -165,7 +166,7 @@ test('a file outside the scope stays while the program runs, and a shutdown requ
   });
   await sluice.when(job, ({ progress }) => progress);
   await first.stop();
-  await sluice.worker();
+  await sluice.workerInProcess();
 
   expect(await sluice.succeeded(job)).toMatchObject({ failed_attempts: 0, result: { text: 'there', files: ['log'] } });
 });

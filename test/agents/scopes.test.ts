@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { use } from '../../src/simulator/script.ts';
-import { startSluice } from '../support/daemon.ts';
+import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, deadWith, retry, runAll, simulateTasks, write } from '../support/tasks.ts';
 import { tempDir } from '../support/temp.ts';
@@ -19,7 +19,7 @@ test('writes outside a scope are undone and reported, and a retry may widen or n
     narrowed: [bash('touch src/in other/out'), giveUp],
     scratch: [bash('touch in out')],
   });
-  const sluice = await startSluice(provider);
+  const sluice = await startInProcess(provider);
   const repo = makeRepo({ 'src/old': 'old', 'other/kept': 'kept' });
   const inSrc = { repo: repo.path, scope: ['src'] };
 
@@ -64,7 +64,7 @@ test('a job gets earlier results, variables, caches and included files, and none
     next: [bash(`test "$OWN $PASSED" = "own passed-on-value" && cp .env.local ${cache} && touch made; git add -Af .`)],
     summary: [bash('grep -o "The last word" .sluice/results.md; ls')],
   });
-  const sluice = await startSluice(provider, {
+  const sluice = await startInProcess(provider, {
     config: { sandbox: { cache_paths: [cache], pass_env: ['PASSED'] } },
     env: { PASSED: 'passed-on-value' },
   });

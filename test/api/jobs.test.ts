@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { steps, use } from '../../src/simulator/script.ts';
-import { simulate, startSluice } from '../support/daemon.ts';
+import { simulate, startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { prompts, startApi, subscribe } from './support.ts';
 
@@ -53,7 +53,7 @@ test('cancelling a batch cancels all of its jobs and no other, and can be repeat
 test('jobs start by priority and then in order, and not before run_at', async () => {
   const started = [];
   const simulator = await simulate({ script: ({ task }) => (started.push(task), { text: 'done' }) });
-  const sluice = await startSluice(simulator, { workers: 0, config: { max_concurrent: 1 } });
+  const sluice = await startInProcess(simulator, { workers: 0, config: { max_concurrent: 1 } });
   const never = await sluice.job({ prompt: 'TASK:never', priority: 100, run_at: '2999-01-01T00:00:00Z' });
   const jobs = Object.entries({ low: -100_000, first: 0, high: 100_000, second: 0, raised: 1 });
   const batch = await sluice.batch({
@@ -61,7 +61,7 @@ test('jobs start by priority and then in order, and not before run_at', async ()
     jobs: jobs.map(([task, priority]) => ({ prompt: `TASK:${task}`, priority })),
   });
 
-  await sluice.worker();
+  await sluice.workerInProcess();
   await sluice.succeeded(batch);
   const run_at = new Date(Date.now() + 500).toISOString();
   const soon = await sluice.succeeded(await sluice.job({ prompt: 'TASK:soon', run_at }));
@@ -77,7 +77,7 @@ test('a job that ran shows its transcript, diff, events and cost; one that is ru
   const simulator = await simulate({
     script: steps((task) => (task === 'slow' ? [write, use('bash', { command: 'sleep 600' })] : [write])),
   });
-  const sluice = await startSluice(simulator);
+  const sluice = await startInProcess(simulator);
   const repo = makeRepo();
   const read = (job, part) => sluice.ok('GET', `/v1/jobs/${job.id}/${part}`);
   const job = await sluice.succeeded(await sluice.job({ prompt: 'TASK:quick', repo: repo.path }));

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { use } from '../../src/simulator/script.ts';
-import { startSluice } from '../support/daemon.ts';
+import { startInProcess } from '../support/daemon.ts';
 import { bash, simulateTasks } from '../support/tasks.ts';
 import { until } from '../support/until.ts';
 import { saved, terminal } from './support.ts';
@@ -11,7 +11,7 @@ const refusal = (words) => ({ code: 1, stderr: expect.stringContaining(words) })
 async function deadBatch() {
   const slow = [bash('true')];
   const provider = await simulateTasks({ slow, slower: slow, others: [use('give_up', { reason: 'No schema' })] });
-  const sluice = await startSluice(provider);
+  const sluice = await startInProcess(provider);
   const jobs = ['slow', 'slower', 'stuck', 'lost'].map((key) => ({ key, prompt: `TASK:${key}`, max_turns: 1 }));
   const batch = await sluice.ended(await sluice.batch({ jobs }));
   return { provider, sluice, batch, jobs: await sluice.jobsOf(batch), ...terminal(sluice) };

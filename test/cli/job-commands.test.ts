@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { printable } from '../../src/client/format.ts';
 import { steps, use } from '../../src/simulator/script.ts';
-import { simulate, startSluice } from '../support/daemon.ts';
+import { simulate, startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { batchIdIn, printed, saved, terminal } from './support.ts';
 
@@ -18,7 +18,7 @@ test('dead jobs can be inspected, retried and skipped, and a landed one reverted
     ...(task === 'good' ? [] : [use('give_up', { reason: HOSTILE })]),
   ]);
   const simulator = await simulate({ script });
-  const sluice = await startSluice(simulator);
+  const sluice = await startInProcess(simulator);
   const repo = makeRepo();
   const { run, json } = terminal(sluice, repo.path);
   const file = saved('a.csv', 'key,prompt\ngood,TASK:good\nstuck,TASK:stuck\nlost,TASK:lost');
@@ -63,7 +63,7 @@ test('dead jobs can be inspected, retried and skipped, and a landed one reverted
 
 test('the commands that are suggested for a spent budget and for landed dependents work', async () => {
   const script = steps((task) => [use('write_file', { path: task, content: '' })]);
-  const sluice = await startSluice(await simulate({ script }));
+  const sluice = await startInProcess(await simulate({ script }));
   const repo = makeRepo();
   const { run } = terminal(sluice, repo.path);
   const file = saved('a.csv', 'key,prompt,depends_on,budget_tokens\na,TASK:a,,\nb,TASK:b,a,1');
@@ -88,7 +88,7 @@ test('logs -f prints each turn once, as it happens, and ends with the job', asyn
     if (call.turn === 11) await held;
     return steps(...turns)(call);
   };
-  const sluice = await startSluice(await simulate({ script }), { provider: { api: 'openai-chat' } });
+  const sluice = await startInProcess(await simulate({ script }), { provider: { api: 'openai-chat' } });
   const job = await sluice.job({ prompt: 'TASK:a' });
 
   const logs = terminal(sluice).start('logs', '-f', job.id);
@@ -102,7 +102,7 @@ test('logs -f prints each turn once, as it happens, and ends with the job', asyn
 });
 
 test('pause and cancel end a run that is waiting, and wrong ids are explained', async () => {
-  const sluice = await startSluice(await simulate({ script: steps() }), { workers: 0 });
+  const sluice = await startInProcess(await simulate({ script: steps() }), { workers: 0 });
   const { start, run, json } = terminal(sluice);
   const waiting = start('run', saved('a.txt', 'One\nTwo'));
   const id = batchIdIn((await printed(waiting, /Submitted \w+/))[0]);

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { steps, use } from '../../src/simulator/script.ts';
-import { simulate, startSluice } from '../support/daemon.ts';
+import { simulate, startInProcess, startSluice } from '../support/daemon.ts';
 import { freePort } from '../support/processes.ts';
 import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
@@ -12,7 +12,7 @@ const writesItsFile = steps((task) => [use('write_file', { path: `app/[id]/${tas
 
 test('--each works from a folder of the checkout, through a dry run, a canary and the rest', async () => {
   const simulator = await simulate({ script: writesItsFile });
-  const sluice = await startSluice(simulator);
+  const sluice = await startInProcess(simulator);
   const repo = makeRepo({ 'app/[id]/a.js': 'old\n', 'app/[id]/b.js': 'old\n', 'app/i/c.js': 'old\n' });
   writeFileSync(join(repo.path, 'draft.txt'), 'not committed');
   const { run, json } = terminal(sluice, join(repo.path, 'app/[id]'));
@@ -43,7 +43,7 @@ test('--each works from a folder of the checkout, through a dry run, a canary an
 });
 
 test('flags and the current folder fill in a file, and validation errors from the API name their line', async () => {
-  const sluice = await startSluice(await simulate({ script: steps() }), { workers: 0 });
+  const sluice = await startInProcess(await simulate({ script: steps() }), { workers: 0 });
   const repo = makeRepo({ 'src/a.js': '' });
   const { run, json } = terminal(sluice, join(repo.path, 'src'));
   const plan = async (content, ...flags) => (await json('run', saved('a.yaml', content), '--dry-run', ...flags)).jobs;
@@ -70,7 +70,7 @@ test('flags and the current folder fill in a file, and validation errors from th
 });
 
 test('Ctrl-C detaches, and a run survives a restart of the daemon', async () => {
-  const sluice = await startSluice(await simulate({ script: steps() }), {
+  const sluice = await startInProcess(await simulate({ script: steps() }), {
     env: { SLUICE_PORT: `${await freePort()}` },
   });
   const { start, run, json } = terminal(sluice);

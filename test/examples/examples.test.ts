@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { steps, use } from '../../src/simulator/script.ts';
 import { terminal } from '../cli/support.ts';
-import { simulate, startSluice } from '../support/daemon.ts';
+import { simulate, startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 
 const write = (path, content = 'new\n') => use('write_file', { path, content });
@@ -11,7 +11,7 @@ const write = (path, content = 'new\n') => use('write_file', { path, content });
 async function runExample(name, repo, answersFor, config) {
   const script = (call) => steps(...answersFor(JSON.stringify(call.body.messages[0])))(call);
   const simulator = await simulate({ script });
-  const sluice = await startSluice(simulator, { config });
+  const sluice = await startInProcess(simulator, { config });
   const file = fileURLToPath(new URL(`../../examples/${name}`, import.meta.url));
   const batch = await terminal(sluice, repo.path).json('run', file);
   expect(batch).toMatchObject({ state: 'succeeded', dead_jobs: [] });

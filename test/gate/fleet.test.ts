@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { steps, use } from '../../src/simulator/script.ts';
-import { providerFor, simulate, startSluice } from '../support/daemon.ts';
+import { providerFor, simulate, startInProcess } from '../support/daemon.ts';
 import { until } from '../support/until.ts';
 
 const note = (step) => use('report_progress', { completed_steps: [], next_action: `step ${step}` });
@@ -16,7 +16,7 @@ test('a spent quota parks its provider across a restart, other providers run, an
   });
   const other = await simulate({ script: THREE_CALLS });
   const config = { max_concurrent: 3, providers: { other: providerFor(other) } };
-  const sluice = await startSluice(main, { config, provider: { probe_seconds: 3600 } });
+  const sluice = await startInProcess(main, { config, provider: { probe_seconds: 3600 } });
   const batch = await sluice.batch({ jobs: tasks(8) });
 
   const isWaiting = async () => (await sluice.jobsOf(batch)).every((job) => job.waiting_on === 'quota');
@@ -45,7 +45,7 @@ test.each([
   const main = await simulate({ script: THREE_CALLS, latencyMs: () => latency });
   const fast = await simulate({ script: THREE_CALLS });
   const config = { max_concurrent: 2, providers: { fast: providerFor(fast) } };
-  const sluice = await startSluice(main, { config, provider });
+  const sluice = await startInProcess(main, { config, provider });
   const slow = await sluice.batch({ jobs: tasks(100) });
 
   await sluice.succeeded(await sluice.batch({ jobs: tasks(3), defaults: { provider: 'fast' } }));
@@ -54,11 +54,11 @@ test.each([
 
 test("max_in_flight holds across workers, and a killed worker's call is closed as unconfirmed", async () => {
   const main = await simulate({ script: THREE_CALLS, fault: ({ number }) => (number === 1 ? 'hang' : undefined) });
-  const sluice = await startSluice(main, { workers: 0, provider: { max_in_flight: 1 } });
+  const sluice = await startInProcess(main, { workers: 0, provider: { max_in_flight: 1 } });
   const doomed = await sluice.worker();
   const batch = await sluice.batch({ jobs: tasks(1), budget_usd: 5 });
   await until('the first call to hang', () => main.inFlight() === 1);
-  await Promise.all([sluice.worker(), sluice.worker()]);
+  await Promise.all([sluice.workerInProcess(), sluice.workerInProcess()]);
   await doomed.stop('SIGKILL');
   const rest = await sluice.batch({ jobs: tasks(6, 'more') });
 
@@ -74,7 +74,7 @@ test("max_in_flight holds across workers, and a killed worker's call is closed a
 
 test('a batch stops within its budget, and continues from its checkpoint once the budget is raised', async () => {
   const main = await simulate({ script: THREE_CALLS, outputTokens: 1000 });
-  const sluice = await startSluice(main, { workers: 2, config: { max_concurrent: 10 } });
+  const sluice = await startInProcess(main, { workers: 2, config: { max_concurrent: 10 } });
   const submitted = { jobs: tasks(10, 'lorem '.repeat(1000)), budget_usd: 0.3, defaults: { max_output_tokens: 1000 } };
   const batch = await sluice.ended(await sluice.batch(submitted));
 
@@ -101,7 +101,7 @@ test('a retry selects dead jobs, and keeps as much of their work as it is told t
     return /kept|No such file/.test(lastInput) ? { text: lastInput } : use('bash', { command: 'cat f' });
   };
   const main = await simulate({ script });
-  const sluice = await startSluice(main);
+  const sluice = await startInProcess(main);
   const batch = await sluice.ended(await sluice.batch({ jobs: tasks(3), max_concurrent: 1 }));
   const jobs = await sluice.jobsOf(batch);
   const retry = (body) => sluice.request('POST', '/v1/dead-letters/retry', body);
@@ -134,7 +134,7 @@ test('a retry selects dead jobs, and keeps as much of their work as it is told t
 test('limits change at once, outlast a restart, and return to the file', async () => {
   const { promise: released, resolve: release } = deferred();
   const main = await simulate({ script: () => released.then(() => ({ text: 'done' })), limits: { requests: 6000 } });
-  const sluice = await startSluice(main, { config: { max_concurrent: 1 }, provider: { requests_per_minute: 600 } });
+  const sluice = await startInProcess(main, { config: { max_concurrent: 1 }, provider: { requests_per_minute: 600 } });
   const cli = (...args) => sluice.command(args).result();
 
   await cli('pause');

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { use } from '../../src/simulator/script.ts';
 import { batchIdIn } from '../cli/support.ts';
-import { startSluice, TOKEN } from '../support/daemon.ts';
+import { startInProcess, TOKEN } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { latch, simulateTasks, write } from '../support/tasks.ts';
 import { connect, quotedIn } from './support.ts';
@@ -22,7 +22,7 @@ test('a lead agent submits subtasks, controls them, and reads their results', { 
     hopeless: [use('give_up', { reason: 'No way.' })],
     others: [({ task: name }) => ({ text: `${name} ${'finding '.repeat(100)}` })],
   });
-  const sluice = await startSluice(simulator, { config: { max_concurrent: 50 } });
+  const sluice = await startInProcess(simulator, { config: { max_concurrent: 50 } });
   const repo = makeRepo({ 'src/a.txt': 'a\n', 'src/b.txt': 'b\n' });
   const lead = await connect(join(repo.path, 'src'), { SLUICE_URL: sluice.url, SLUICE_TOKEN: TOKEN });
   const context = { ...lead, sluice, simulator, repo, held };

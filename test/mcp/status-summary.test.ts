@@ -3,12 +3,12 @@ import { createClient } from '../../src/client/client.ts';
 import { readEnvironment } from '../../src/config/environment.ts';
 import { describeStatus, fetchStatusSummary } from '../../src/mcp/status-summary.ts';
 import { steps, use } from '../../src/simulator/script.ts';
-import { simulate, startSluice, TOKEN } from '../support/daemon.ts';
+import { simulate, startInProcess, TOKEN } from '../support/daemon.ts';
 import { tempDir } from '../support/temp.ts';
 import { until } from '../support/until.ts';
 
 async function start(options) {
-  const sluice = await startSluice(await simulate({ script: steps(use('give_up', { reason: 'No.' })) }), options);
+  const sluice = await startInProcess(await simulate({ script: steps(use('give_up', { reason: 'No.' })) }), options);
   return { sluice, client: createClient(readEnvironment({ SLUICE_URL: sluice.url, SLUICE_TOKEN: TOKEN }, tempDir())) };
 }
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { DASHBOARDS } from '../../deploy/grafana/dashboards.ts';
-import { startSluice } from '../support/daemon.ts';
+import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { latch, simulateTasks, write } from '../support/tasks.ts';
 import { until } from '../support/until.ts';
@@ -51,8 +51,8 @@ test('a real Prometheus scrapes two API processes through a faulty batch, and ev
   // The day's spend must not start over in the middle of the test.
   const timezone = new Date().getUTCHours() === 23 ? 'Asia/Shanghai' : 'UTC';
   const settings = { workers: 0, config: { max_concurrent: 6, timezone }, provider: { probe_seconds: 3600 } };
-  const sluice = await startSluice(provider, settings);
-  const twin = await startSluice(provider, { ...settings, redis: sluice.redis });
+  const sluice = await startInProcess(provider, settings);
+  const twin = await startInProcess(provider, { ...settings, redis: sluice.redis });
   const prometheus = await startPrometheus([sluice.url, twin.url]);
   const waitForData = (query) => until(`data from ${query}`, async () => (await prometheus.values(query)).length > 0);
 
@@ -77,7 +77,7 @@ test('a real Prometheus scrapes two API processes through a faulty batch, and ev
   await expectAlerts('SluiceNoWorkers', 'SluiceQueueStuck');
   expect(await panelsWhere(lacksData)).toEqual([]);
 
-  await sluice.worker();
+  await sluice.workerInProcess();
   await run(sluice, submitted);
   const metrics = await scrape(sluice);
   await sluice.ok('PATCH', '/v1/limits', { daily_budget_usd: metrics.sluice_daily_spent_usd / 0.9 });

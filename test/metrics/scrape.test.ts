@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { startSluice } from '../support/daemon.ts';
+import { startInProcess } from '../support/daemon.ts';
 import { startStore } from '../support/redis.ts';
 import { bash, latch, retry, runAll, simulateTasks, submit } from '../support/tasks.ts';
 import { scrape, scrapeWhen } from './support.ts';
@@ -14,7 +14,11 @@ const jobs = (count, more) => Array.from({ length: count }, () => ({ prompt: 'TA
 
 test('known series start at zero, and limits show before any call', async () => {
   const provider = { requests_per_minute: 600, burst_seconds: 10 };
-  const sluice = await startSluice(await simulateTasks({}), { workers: 0, provider, config: { daily_budget_usd: 5 } });
+  const sluice = await startInProcess(await simulateTasks({}), {
+    workers: 0,
+    provider,
+    config: { daily_budget_usd: 5 },
+  });
   const bucket = '{provider="main",model="",dimension="requests",source="configured"}';
 
   const metrics = await scrape(sluice);
@@ -40,7 +44,7 @@ test('tokens that are lost or saved agree with what the provider billed, and out
     { cut: [bash('true'), GIVE_UP, GIVE_UP], afresh: [GIVE_UP] },
     { faults: { cut: { 1: ['cut'] } } },
   );
-  const sluice = await startSluice(provider, { workers: 0 });
+  const sluice = await startInProcess(provider, { workers: 0 });
   const worker = await sluice.worker();
   const { cut, afresh } = await runAll(sluice, { cut: {}, afresh: {} });
   expect(await scrape(sluice)).toMatchObject({
@@ -80,7 +84,7 @@ test('tokens that are lost or saved agree with what the provider billed, and out
 test("a paused batch's jobs wait on the pause, and a batch's budget shows only while it runs", async () => {
   const finish = latch();
   const provider = await simulateTasks({ slow: [bash('true'), finish.holding({ text: 'Done.' })] });
-  const sluice = await startSluice(provider, { config: { max_concurrent: 1 } });
+  const sluice = await startInProcess(provider, { config: { max_concurrent: 1 } });
   const share = 'sluice_budget_spent_ratio{budget="batch",unit="tokens"}';
   const waiting = (slot, paused) => ({
     'sluice_jobs_waiting{waiting_on="slot"}': slot,
@@ -110,7 +114,7 @@ test("a paused batch's jobs wait on the pause, and a batch's budget shows only w
 
 test('model labels stay bounded whatever names are sent, and a configured model keeps its own', async () => {
   const provider = await simulateTasks({}, { limits: { requests: 100_000 } });
-  const sluice = await startSluice(provider, { config: { max_concurrent: 16 } });
+  const sluice = await startInProcess(provider, { config: { max_concurrent: 16 } });
   await sluice.succeeded(await sluice.job({ prompt: 'TASK:odd', model: 'a"b\\c 模型' }));
   const many = jobs(110).map((job, index) => ({ ...job, model: `model-${index}` }));
   await sluice.succeeded(await sluice.batch({ jobs: many }));
@@ -126,7 +130,7 @@ test('model labels stay bounded whatever names are sent, and a configured model 
 });
 
 test('a scrape runs the same Redis commands however many jobs and batches there are', async () => {
-  const sluice = await startSluice(await simulateTasks({}), { workers: 0, start: false });
+  const sluice = await startInProcess(await simulateTasks({}), { workers: 0, start: false });
   const { store, redis } = await startStore({ redis: sluice.redis });
 
   async function commandsAfter(sizes) {

@@ -6,7 +6,7 @@ import { assessConcurrency } from '../../src/reports/concurrency.ts';
 import { use } from '../../src/simulator/script.ts';
 import { prompts, startApi } from '../api/support.ts';
 import { terminal } from '../cli/support.ts';
-import { PRICES, startSluice } from '../support/daemon.ts';
+import { PRICES, startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { latch, simulateTasks, write } from '../support/tasks.ts';
 import { until } from '../support/until.ts';
@@ -31,7 +31,7 @@ test('a report and the results add up to the batch, through subagents, a conflic
   };
   const provider = await simulateTasks(scripts, { faults: { child: { 0: ['cut'] } } });
   const models = { 'test-model': PRICES, 'maker/small': PRICES };
-  const sluice = await startSluice(provider, { config: { max_spawn_depth: 1 }, provider: { models } });
+  const sluice = await startInProcess(provider, { config: { max_spawn_depth: 1 }, provider: { models } });
   const job = (key, more) => ({ key, prompt: `TASK:${key}`, ...more });
   const { id } = await sluice.batch({
     repo: makeRepo({ 'list.txt': 'start\n' }).path,

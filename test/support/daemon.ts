@@ -5,6 +5,7 @@ import { stringify } from 'smol-toml';
 import { onTestFinished } from 'vitest';
 import { MAIN } from '../../src/config/package.ts';
 import { startSimulator } from '../../src/simulator/simulator.ts';
+import { serveInProcess, workerInProcess } from './in-process.ts';
 import { startProcess } from './processes.ts';
 import { startRedis } from './redis.ts';
 import { tempDir } from './temp.ts';
@@ -44,12 +45,18 @@ export const providerFor = (simulator, more = {}) => ({
 });
 
 /**
+ * Like `startSluice` at a fraction of the cost, because the API and its workers run in the test's process.
+ * `server` has only `stop`, `stderr` and `signInCode`. `worker` and `command` still start processes, so a test can kill those.
+ */
+export const startInProcess = (simulator, options) => startSluice(simulator, { ...options, inProcess: true });
+
+/**
  * The built `sluice serve`, with `simulator` as its provider "main" and a Redis of its own.
  * With `redis: false` it uses the embedded one. With `start: false` it is only configured.
  */
 export async function startSluice(
   simulator,
-  { workers = 1, config = {}, provider = {}, env = {}, redis, start = true, bin = BIN } = {},
+  { workers = 1, config = {}, provider = {}, env = {}, redis, start = true, bin = BIN, inProcess = false } = {},
 ) {
   const home = tempDir();
   redis ??= await startRedis();
@@ -124,6 +131,11 @@ export async function startSluice(
     configure,
     command,
     async start(more) {
+      if (inProcess) {
+        sluice.server = await serveInProcess({ ...variables, ...more }, home, workers);
+        sluice.url = sluice.server.url;
+        return;
+      }
       sluice.server = command(['serve', '--workers', `${workers}`], more);
       sluice.url = (await waitForOutput(sluice.server, 'serve to start', /Sluice is listening on (\S+)/))[1];
     },
@@ -133,6 +145,8 @@ export async function startSluice(
       await waitForOutput(worker, 'a worker to start', /Worker ready/);
       return worker;
     },
+    /** Like `worker`, for one that the test does not kill. */
+    workerInProcess: (more) => workerInProcess({ ...variables, SLUICE_DATA_DIR: tempDir(), ...more }, home),
     request,
     ok,
     get,

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { use } from '../../src/simulator/script.ts';
-import { startSluice, TOKEN } from '../support/daemon.ts';
+import { startInProcess, startSluice, TOKEN } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, latch, simulateTasks, write } from '../support/tasks.ts';
-import { browserTest, LONG_TIMEOUT, linkInBanner } from './support.ts';
+import { browserTest, LONG_TIMEOUT, linkInBanner, signInLink } from './support.ts';
 
 const HOSTILE = '<img src=/trap onerror=alert(1)><script>alert(2)</script> \x1b[31mred\x1b[0m \u202egnp.exe';
 const SANITIZED = '<img src=/trap onerror=alert(1)><script>alert(2)</script> red gnp.exe';
@@ -95,8 +95,8 @@ browserTest('a job with hostile output is shown live as text, and can be retried
     },
     { faults: { parked: { 0: ['quota'] } } },
   );
-  const sluice = await startSluice(provider, { provider: { requests_per_minute: 6000, probe_seconds: 3600 } });
-  const page = await open(linkInBanner(sluice));
+  const sluice = await startInProcess(provider, { provider: { requests_per_minute: 6000, probe_seconds: 3600 } });
+  const page = await open(signInLink(sluice));
   const expectOnlyText = async () => {
     expect(await page.locator('main').locator('img, script, b').count()).toBe(0);
     // oxlint-disable-next-line no-control-regex -- None may be left.
@@ -179,11 +179,11 @@ browserTest('a job with hostile output is shown live as text, and can be retried
 });
 
 browserTest('a batch of 3,000 jobs, its limits, and the fleet’s', async (open) => {
-  const sluice = await startSluice(await simulateTasks({}), { workers: 0 });
+  const sluice = await startInProcess(await simulateTasks({}), { workers: 0 });
   const jobs = Array.from({ length: 3000 }, (_, index) => ({ key: `file-${index}`, prompt: 'Work' }));
   const batch = await sluice.batch({ jobs });
   await sluice.ok('PUT', '/v1/schedules/nightly', { cron: '0 3 1 1 *', retry: { all: true } });
-  const page = await open(linkInBanner(sluice).replace('/#', `/batches/${batch.id}#`));
+  const page = await open(signInLink(sluice).replace('/#', `/batches/${batch.id}#`));
   const rows = page.getByRole('list', { name: 'Jobs' });
   await page.shows('All 3,000 jobs');
   expect(await rows.getByRole('listitem').count()).toBeLessThan(100);

@@ -57,4 +57,6 @@ async function open(url, problems) {
   });
 }
 
+export const signInLink = ({ url, server }) => `${url}/#code=${server.signInCode.code}`;
+
 export const linkInBanner = (sluice) => /Dashboard: (\S+)/.exec(sluice.server.stdout())[1];

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { providerFor, startSluice } from '../support/daemon.ts';
+import { providerFor, startInProcess, startSluice } from '../support/daemon.ts';
 import { startRedis } from '../support/redis.ts';
 import { makeRepo } from '../support/repo.ts';
 import { APIS, allEnded, bash, deadWith, latch, retry, simulateTasks, submit, write } from '../support/tasks.ts';
@@ -101,7 +101,7 @@ test('SIGTERM saves the reply in flight and requeues jobs, with nothing paid twi
     calling: [reply.holding(write('a.txt', 'a'))],
     working: [bash(command.command)],
   });
-  const sluice = await startSluice(provider, { workers: 0, config: NO_SANDBOX });
+  const sluice = await startInProcess(provider, { workers: 0, config: NO_SANDBOX });
   const first = await sluice.worker();
   // Its `setup` is slow on the next machine, and must not be put on the agent's clock there.
   const slowWhenResumed = `test ! -e ${sluice.home}/resumed || sleep 6`;
@@ -118,7 +118,7 @@ test('SIGTERM saves the reply in flight and requeues jobs, with nothing paid twi
   }
   writeFileSync(join(sluice.home, 'resumed'), '');
   command.open();
-  await sluice.worker();
+  await sluice.workerInProcess();
   expect(await allEnded(sluice, jobs)).toMatchObject({
     calling: { ...UNHARMED, result: { files: ['a.txt'] } },
     working: UNHARMED,
@@ -128,7 +128,7 @@ test('SIGTERM saves the reply in flight and requeues jobs, with nothing paid twi
 
 test('a call that outlasts the grace is dropped, and its job requeued', async () => {
   const provider = await simulateTasks({}, { faults: { slow: { 0: ['hang'] } } });
-  const sluice = await startSluice(provider, { workers: 0, config: { shutdown_grace_seconds: 3 } });
+  const sluice = await startInProcess(provider, { workers: 0, config: { shutdown_grace_seconds: 3 } });
   const worker = await sluice.worker();
   const { slow } = await submit(sluice, { slow: {} });
   await provider.waitForCall('slow', 0);
@@ -142,7 +142,7 @@ test('a frozen worker that wakes changes nothing, and then works again', async (
   const stale = latch();
   const answers = [stale.holding(write('stale.txt', 'stale')), () => write('fresh.txt', 'fresh')];
   const provider = await simulateTasks({ job: [write('a.txt', 'a'), () => answers.shift()()] });
-  const sluice = await startSluice(provider, { workers: 0 });
+  const sluice = await startInProcess(provider, { workers: 0 });
   const repo = makeRepo();
   const frozen = await sluice.worker();
   const { job } = await submit(sluice, { job: { repo: repo.path } });

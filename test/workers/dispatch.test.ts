@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { startSluice } from '../support/daemon.ts';
+import { startInProcess } from '../support/daemon.ts';
 import { deadWith, latch, retry, simulateTasks, submit, write } from '../support/tasks.ts';
 import { until } from '../support/until.ts';
 
@@ -8,7 +8,7 @@ const jobsFor = (count) => Array.from({ length: count }, (_, index) => ({ prompt
 test('the cap is exact across worker processes', async () => {
   const start = latch();
   const provider = await simulateTasks({ others: start.holding({ text: 'Done.' }) }, { latencyMs: () => 30 });
-  const sluice = await startSluice(provider, { workers: 3, config: { max_concurrent: 5 } });
+  const sluice = await startInProcess(provider, { workers: 3, config: { max_concurrent: 5 } });
   const batch = await sluice.batch({ jobs: jobsFor(60) });
 
   await until('every slot to be used', () => provider.inFlight() >= 5);
@@ -21,7 +21,7 @@ test('the cap is exact across worker processes', async () => {
 
 test('jobs whose queue entries are lost still run, under the cap', async () => {
   const provider = await simulateTasks({}, { latencyMs: () => 100 });
-  const sluice = await startSluice(provider, { config: { max_concurrent: 2 } });
+  const sluice = await startInProcess(provider, { config: { max_concurrent: 2 } });
   const { client } = sluice.redis;
   await sluice.ok('PATCH', '/v1/limits', { paused: true });
   const batch = await sluice.batch({ jobs: jobsFor(10) });
@@ -43,7 +43,7 @@ test('a failing job backs off, then is dead with its checkpoint, and a retry goe
     { others: [write('a.txt', 'a')] },
     { faults: { doomed: { 1: [outage(), outage(), outage()] }, patient: { 1: [outage()] } } },
   );
-  const sluice = await startSluice(provider);
+  const sluice = await startInProcess(provider);
   const { doomed, patient } = await submit(sluice, {
     doomed: { backoff_seconds: 0.2 },
     patient: { backoff_seconds: 600 },

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { startSluice } from '../support/daemon.ts';
+import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, latch, simulateTasks, write } from '../support/tasks.ts';
 
@@ -13,7 +13,7 @@ test('jobs on one branch see what they waited for, across batches, and commands 
     first: [gate.holding(write(name, 'new\n')), DONE],
     second: [bash('cat app/* > copy.txt'), DONE],
   });
-  const sluice = await startSluice(simulator);
+  const sluice = await startInProcess(simulator);
   const place = { repo: repo.path, branch: 'result' };
 
   const for_each = { files: 'app/*', prompt: 'TASK:first', scope: ['{{path}}'], verify: 'grep -q new {{path}}' };
@@ -30,7 +30,7 @@ test('jobs on one branch see what they waited for, across batches, and commands 
 test('a small batch is not stuck behind a large one, whose jobs take a lock in turn', async () => {
   const gate = latch();
   const simulator = await simulateTasks({ large: [gate.holding(DONE)], small: [DONE] });
-  const sluice = await startSluice(simulator, { config: { max_concurrent: 1 } });
+  const sluice = await startInProcess(simulator, { config: { max_concurrent: 1 } });
 
   const jobs = Array.from({ length: 12 }, () => ({ prompt: 'TASK:large', locks: ['db'] }));
   const large = await sluice.batch({ jobs });

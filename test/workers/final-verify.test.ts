@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { use } from '../../src/simulator/script.ts';
-import { startSluice } from '../support/daemon.ts';
+import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, deadWith, retry, simulateTasks, write } from '../support/tasks.ts';
 import { DONE, diffOf, member, outcomeOf, runBatch } from './batch-support.ts';
@@ -18,7 +18,7 @@ test('each culprit gets to fix the merged tree, and one that cannot goes with it
     follower: [write('follower', 'fine'), DONE, bash('cat stubborn')],
     others: writesItsName,
   });
-  const sluice = await startSluice(provider, { config });
+  const sluice = await startInProcess(provider, { config });
   const repo = makeRepo();
 
   const { batch, jobs, files } = await runBatch(sluice, repo, {
@@ -62,7 +62,7 @@ test('blame falls only where the evidence points', async () => {
     late: [write('late', 'BROKEN')],
     others: writesItsName,
   });
-  const sluice = await startSluice(provider, { config });
+  const sluice = await startInProcess(provider, { config });
 
   const [passing, badBase, together, passingFault] = await Promise.all([
     runBatch(sluice, makeRepo(), {
@@ -100,7 +100,7 @@ test('a culprit that later work builds on stays on the branch, and a retry fixes
     culprit: [write('line', 'BROKEN'), DONE, bash('sed s/BROKEN/fixed/ line > next; mv next line')],
     builder: [write('line', 'BROKEN and more')],
   });
-  const sluice = await startSluice(provider, { config: { defaults: { max_attempts: 1 } } });
+  const sluice = await startInProcess(provider, { config: { defaults: { max_attempts: 1 } } });
   const repos = [makeRepo(), makeRepo()];
   const fields = { final_verify, defaults: { scope: ['line'] }, jobs: [member('culprit'), member('builder')] };
   const [retried, skipped] = await Promise.all(repos.map((repo) => runBatch(sluice, repo, fields)));
@@ -125,7 +125,10 @@ test('a culprit that later work builds on stays on the branch, and a retry fixes
 test('a bisection survives its worker, and a cancel ends it with no job blamed', async () => {
   const [survives, cancelled] = [barrier(), barrier()];
   const provider = await simulateTasks({ others: [write('a', 'BROKEN')] });
-  const sluice = await startSluice(provider, { workers: 0, config: { ...NO_SANDBOX, defaults: { max_attempts: 1 } } });
+  const sluice = await startInProcess(provider, {
+    workers: 0,
+    config: { ...NO_SANDBOX, defaults: { max_attempts: 1 } },
+  });
   const first = await sluice.worker();
   const repo = makeRepo();
   const submit = (name, { command }) =>
@@ -137,7 +140,7 @@ test('a bisection survives its worker, and a cancel ends it with no job blamed',
   await sluice.ok('POST', `/v1/batches/${batches[1].id}/cancel`);
   await crash(sluice, first);
   survives.open();
-  await sluice.worker();
+  await sluice.workerInProcess();
 
   const reverted = await outcomeOf(sluice, repo, batches[0]);
   expect(reverted.jobs.survives).toMatchObject(deadWith('verify_failed'));

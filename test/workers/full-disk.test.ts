@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { readdirSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { startSluice } from '../support/daemon.ts';
+import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, deadWith, latch, runAll, simulateTasks, submit, write } from '../support/tasks.ts';
 import { tempDir } from '../support/temp.ts';
@@ -36,7 +36,7 @@ describe.runIf(canMount)('on a full disk', () => {
   test('jobs wait with their attempts unspent, and go on when space is freed', async () => {
     const reply = latch();
     const provider = await simulateTasks({ midway: [write('a.txt', 'a'), reply.holding(write('b.txt', 'b'))] });
-    const sluice = await startSluice(provider, { workers: 0, config });
+    const sluice = await startInProcess(provider, { workers: 0, config });
     const [worker, repo] = [await startCrampedWorker(sluice), makeRepo()];
     const { midway } = await submit(sluice, { midway: { repo: repo.path } });
     await provider.waitForCall('midway', 1);
@@ -57,7 +57,7 @@ describe.runIf(canMount)('on a full disk', () => {
   test('final_verify blames no job', async () => {
     const check = barrier();
     const provider = await simulateTasks({ others: [write('a.txt', 'a')] });
-    const sluice = await startSluice(provider, { workers: 0, config });
+    const sluice = await startInProcess(provider, { workers: 0, config });
     const worker = await startCrampedWorker(sluice);
     // Only with the job's work does it need more space than a checkout.
     const final_verify = `${check.command}; test ! -e a.txt || head -c 4000000 /dev/zero > build`;
@@ -78,7 +78,7 @@ describe.runIf(canMount)('on a full disk', () => {
 
   test('a job that fills it alone is not excused', async () => {
     const provider = await simulateTasks({ glutton: [bash('cat /dev/zero > zeros')] });
-    const sluice = await startSluice(provider, { workers: 0, config });
+    const sluice = await startInProcess(provider, { workers: 0, config });
     await startCrampedWorker(sluice);
 
     const { glutton } = await runAll(sluice, { glutton: {} });

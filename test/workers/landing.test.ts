@@ -1,7 +1,7 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { startSluice } from '../support/daemon.ts';
+import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { allEnded, bash, deadWith, latch, retry, runAll, simulateTasks, submit, write } from '../support/tasks.ts';
 import { barrier, crash, NO_SANDBOX } from './support.ts';
@@ -19,7 +19,7 @@ test("setup prepares each workspace, verify's output goes back to the agent, and
     breaksSetup: [write('broken', ''), { text: 'Done.' }, bash('mv broken fixed')],
     stubborn: [write('a.txt', 'wrong')],
   });
-  const sluice = await startSluice(provider);
+  const sluice = await startInProcess(provider);
   const repo = makeRepo({ '.gitignore': 'deps\n' });
 
   const jobs = await runAll(sluice, {
@@ -57,7 +57,7 @@ test('work lands once, whether its worker is killed before, during or after the 
     pushed: repoWithHook('post-receive', stops.pushed.command),
   };
   const provider = await simulateTasks({ others: [write('a.txt', 'a')] });
-  const sluice = await startSluice(provider, { workers: 0, config: NO_SANDBOX });
+  const sluice = await startInProcess(provider, { workers: 0, config: NO_SANDBOX });
   const first = await sluice.worker();
   const jobs = await submit(sluice, {
     verifying: { repo: repos.verifying.path, verify: stops.verifying.command },
@@ -69,7 +69,7 @@ test('work lands once, whether its worker is killed before, during or after the 
 
   await crash(sluice, first);
   expect((await sluice.request('POST', `/v1/jobs/${jobs.proposed.id}/cancel`)).status).toBe(409);
-  await sluice.worker();
+  await sluice.workerInProcess();
   await stops.pushing.reached(2);
   for (const stop of Object.values(stops)) stop.open();
 
@@ -93,7 +93,7 @@ test('jobs on two workers share a branch, and a conflict goes back to the agent 
     ],
     others: [({ task }) => write(`${task}.txt`, task)],
   });
-  const sluice = await startSluice(provider, { workers: 2, config: { max_concurrent: 8 } });
+  const sluice = await startInProcess(provider, { workers: 2, config: { max_concurrent: 8 } });
   const repo = makeRepo({ 'list.txt': 'start\n' });
   const shared = { repo: repo.path, branch: 'result' };
   const jobs = await submit(sluice, { late: shared });
@@ -115,7 +115,7 @@ test('jobs on two workers share a branch, and a conflict goes back to the agent 
 test('a branch that has since been checked out, or a hook, refuses the work, and a retry lands it for free', async () => {
   const finish = latch();
   const provider = await simulateTasks({ others: [write('a.txt', 'a'), finish.holding({ text: 'Done.' })] });
-  const sluice = await startSluice(provider, { config: { defaults: { max_attempts: 2 } } });
+  const sluice = await startInProcess(provider, { config: { defaults: { max_attempts: 2 } } });
   const [inUse, guarded] = [makeRepo(), repoWithHook('pre-receive', 'echo Not today >&2; false')];
   const jobs = await submit(sluice, { inUse: { repo: inUse.path, branch: 'result' }, guarded: { repo: guarded.path } });
 

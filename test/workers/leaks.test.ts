@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { MODES, sleeper } from '../sandbox/support.ts';
-import { startSluice } from '../support/daemon.ts';
+import { startInProcess, startSluice } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, deadWith, runAll, simulateTasks, submit, write } from '../support/tasks.ts';
 import { until } from '../support/until.ts';
@@ -36,7 +36,7 @@ test.each(MODES)('cancelling, a timeout and a crash each end detached processes,
 
 test('after the retention time only dead jobs are left, in Redis or on disk', async () => {
   const provider = await simulateTasks({ others: [write('a.txt', 'a')] }, { faults: { cancelled: { 1: ['hang'] } } });
-  const sluice = await startSluice(provider, { config: { retention_days: 2 / 86_400 } });
+  const sluice = await startInProcess(provider, { config: { retention_days: 2 / 86_400 } });
   const { client } = sluice.redis;
   const repo = makeRepo();
   const { dead } = await runAll(sluice, { dead: { repo: repo.path, max_turns: 1 } });

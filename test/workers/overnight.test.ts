@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { DISTANT_CRON, MINUTE, scheduleClock } from '../api/fake-worker.ts';
-import { startSluice } from '../support/daemon.ts';
+import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, deadWith, latch, simulateTasks, write } from '../support/tasks.ts';
 import { until } from '../support/until.ts';
@@ -11,7 +11,7 @@ test('a window closes mid-job, and the next, which opens while Sluice is down, g
   const provider = await simulateTasks({
     night: [write('a.txt', 'a'), slow.holding(write('b.txt', 'b')), bash('cat *.txt')],
   });
-  const sluice = await startSluice(provider);
+  const sluice = await startInProcess(provider);
   const clock = scheduleClock(sluice.redis, 'night');
   const repo = makeRepo();
   const job = await sluice.job({ prompt: 'TASK:night', repo: repo.path, max_turns: 1 });
@@ -49,7 +49,7 @@ test('near maxmemory a submission is refused, while a running job still checkpoi
   const provider = await simulateTasks({
     busy: [slow.holding(bash('head -c 200000 /dev/urandom > noise')), bash('true')],
   });
-  const sluice = await startSluice(provider);
+  const sluice = await startInProcess(provider);
   const { client } = sluice.redis;
   const job = await sluice.job({ prompt: 'TASK:busy' });
   await provider.waitForCall('busy', 0);
@@ -69,7 +69,7 @@ test('near maxmemory a submission is refused, while a running job still checkpoi
 
 test('after retention_days, finished work leaves Redis and the disk, and a dead job stays until it is dropped', async () => {
   const provider = await simulateTasks({ others: [write('a.txt', 'a')] });
-  const sluice = await startSluice(provider, { config: { retention_days: 1 / 86_400 } });
+  const sluice = await startInProcess(provider, { config: { retention_days: 1 / 86_400 } });
   const { client } = sluice.redis;
   const repo = makeRepo();
   const dead = await sluice.ended(await sluice.job({ prompt: 'TASK:dead', max_turns: 1 }));

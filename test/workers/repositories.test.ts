@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { startSluice } from '../support/daemon.ts';
+import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, deadWith, retry, runAll, simulateTasks } from '../support/tasks.ts';
 
@@ -10,7 +10,7 @@ test('an agent is told that an edit in a submodule cannot land, and no job succe
   const edit = 'echo new > vendor/lib.h';
   const provider = await simulateTasks({ only: [bash(edit)], relies: [bash(`${edit}; echo x > a.c`)] });
   const agents = { script: { runner: 'command', command: ['sh', '-c', `grep -q submodule || ${edit}; echo x > a.c`] } };
-  const sluice = await startSluice(provider, { config: { agents } });
+  const sluice = await startInProcess(provider, { config: { agents } });
 
   const jobs = await runAll(sluice, {
     only: { repo: repo.path },
@@ -35,7 +35,7 @@ test('a missing filter is named by the dry run, by doctor and by the job, whose 
     'package.json': '{}',
   });
   const provider = await simulateTasks({ secret: [bash('echo secret > new.env')] });
-  const sluice = await startSluice(provider);
+  const sluice = await startInProcess(provider);
   const job = { repo: repo.path, setup: 'true', max_attempts: 2 };
   const missing = expect.stringContaining('needs the git filter "vault"');
 

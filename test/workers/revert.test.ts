@@ -1,7 +1,7 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { startSluice } from '../support/daemon.ts';
+import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { deadWith, retry, simulateTasks, write } from '../support/tasks.ts';
 import { byKey, DONE, diffOf, member, outcomeOf, runBatch } from './batch-support.ts';
@@ -16,8 +16,8 @@ test('jobs that finish together land once each, and can be reverted with no work
     over: [write('line', 'over')],
     others: [({ task }) => write(task, task)],
   });
-  const sluice = await startSluice(provider, { workers: 0, config: { max_concurrent: 12 } });
-  const workers = await Promise.all([sluice.worker(), sluice.worker()]);
+  const sluice = await startInProcess(provider, { workers: 0, config: { max_concurrent: 12 } });
+  const workers = await Promise.all([sluice.workerInProcess(), sluice.workerInProcess()]);
   const repo = makeRepo();
   const { batch, jobs } = await runBatch(sluice, repo, {
     jobs: [
@@ -30,7 +30,7 @@ test('jobs that finish together land once each, and can be reverted with no work
   const subjects = repo.git('log', '--reverse', '--format=%s', `main..${batch.branch}`).trim().split('\n');
   expect([batch.state, subjects.length, new Set(subjects).size]).toEqual(['succeeded', 9, 9]);
   expect(subjects.indexOf('TASK:root')).toBeLessThan(subjects.indexOf('TASK:leaf'));
-  await Promise.all(workers.map((worker) => worker.stop('SIGTERM')));
+  await Promise.all(workers.map((worker) => worker.stop()));
 
   const refused = (detail) => ({ status: 409, body: { detail: expect.stringContaining(detail) } });
   expect(await revert(sluice, jobs.root)).toMatchObject(refused(`"leaf" (${jobs.leaf.id})`));
@@ -49,7 +49,7 @@ test('jobs that finish together land once each, and can be reverted with no work
   expect(repo.commitsOn(batch.branch)).toBe(12);
   expect(await diffOf(sluice, jobs.leaf)).toMatch(/^diff --git a\/leaf b\/leaf\n(?!.*diff --git)/s);
 
-  await sluice.worker();
+  await sluice.workerInProcess();
   await retry(sluice, jobs.twice, { message: 'It was right after all.' });
   for (const { id } of [jobs.root, jobs.leaf]) await sluice.ok('POST', `/v1/jobs/${id}/skip`);
 
@@ -61,7 +61,7 @@ test('jobs that finish together land once each, and can be reverted with no work
 test('a revert that races with a rework of the same job reverts that too', async () => {
   const [reworking, pushed] = [barrier(), barrier()];
   const provider = await simulateTasks({ job: [write('a', 'BROKEN'), DONE, write('fix', 'fix')] });
-  const sluice = await startSluice(provider, { workers: 0, config: NO_SANDBOX });
+  const sluice = await startInProcess(provider, { workers: 0, config: NO_SANDBOX });
   const first = await sluice.worker();
   const repo = makeRepo();
   const batch = await sluice.batch({
@@ -79,7 +79,7 @@ test('a revert that races with a rework of the same job reverts that too', async
   pushed.open();
 
   const reverting = revert(sluice, (await byKey(sluice, batch)).job);
-  await sluice.worker();
+  await sluice.workerInProcess();
 
   expect(await reverting).toMatchObject({ status: 200, body: deadWith('reverted') });
   expect(repo.changed(batch.branch)).toEqual([]);

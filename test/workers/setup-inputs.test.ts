@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { use } from '../../src/simulator/script.ts';
-import { startSluice } from '../support/daemon.ts';
+import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, simulateTasks } from '../support/tasks.ts';
 import { barrier, crash, NO_SANDBOX } from './support.ts';
@@ -13,7 +13,7 @@ test('jobs, subagents and final_verify on several workers share one setup, after
     parent: [use('task', { description: 'Copy', prompt: 'TASK:child' })],
     child: [copyLib('parent')],
   });
-  const sluice = await startSluice(provider, { workers: 0, config: { ...NO_SANDBOX, max_spawn_depth: 1 } });
+  const sluice = await startInProcess(provider, { workers: 0, config: { ...NO_SANDBOX, max_spawn_depth: 1 } });
   const startWorker = () => sluice.worker({ SLUICE_DATA_DIR: sluice.dataDir });
   const repo = makeRepo({ '.gitignore': 'deps/\n', lock: 'v1\n', 'a.txt': '', 'b.txt': '', 'parent.txt': '' });
   const install = barrier();

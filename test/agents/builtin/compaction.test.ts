@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { PRICES, startSluice } from '../../support/daemon.ts';
+import { PRICES, startInProcess } from '../../support/daemon.ts';
 import { APIS, bash, deadWith, runAll, simulateTasks } from '../../support/tasks.ts';
 
 const WINDOW = 8000;
@@ -19,7 +19,7 @@ function longTask({ body, tools }) {
 
 test.each(APIS)('a long conversation is summarised into a fresh one, over %s', async (api) => {
   const provider = await simulateTasks({ others: longTask }, { contextTokens: WINDOW });
-  const sluice = await startSluice(provider, {
+  const sluice = await startInProcess(provider, {
     provider: { api, models: { 'test-model': PRICES, known: { ...PRICES, context_tokens: WINDOW } } },
     config: { defaults: { max_output_tokens: 1024 } },
   });

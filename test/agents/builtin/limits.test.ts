@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { use } from '../../../src/simulator/script.ts';
-import { startSluice } from '../../support/daemon.ts';
+import { startInProcess } from '../../support/daemon.ts';
 import { makeRepo } from '../../support/repo.ts';
 import { bash, deadWith, retry, runAll, simulateTasks, write } from '../../support/tasks.ts';
 
@@ -17,7 +17,7 @@ test('max_turns, give_up and loops end a job, but repetitive work does not', asy
     pages: times(8, (page) => use('read_file', { path: 'long.txt', start_line: page + 1, end_line: page + 1 })),
     cycle: times(6, (round) => [write('a.txt', `try ${round}`), bash('echo FAIL; false')]).flat(),
   });
-  const sluice = await startSluice(provider, { config: { max_concurrent: 8 } });
+  const sluice = await startInProcess(provider, { config: { max_concurrent: 8 } });
   const repo = makeRepo({ 'long.txt': 'same\n'.repeat(8) });
 
   const jobs = await runAll(sluice, {
@@ -57,7 +57,7 @@ test('the timeout counts model calls and tools, but not waits, setup or verify',
     { slowTool: [bash('sleep 300')] },
     { faults: { slowModel: { 0: ['hang'] }, throttled: { 0: [throttle] } } },
   );
-  const sluice = await startSluice(provider, {
+  const sluice = await startInProcess(provider, {
     config: { max_concurrent: 8, defaults: { timeout_seconds: 3, max_attempts: 1 } },
   });
 

@@ -1,13 +1,13 @@
 import { expect, test } from 'vitest';
 import { TOOL_NAMES } from '../../../src/config/schema.ts';
 import { use } from '../../../src/simulator/script.ts';
-import { PRICES, startSluice } from '../../support/daemon.ts';
+import { PRICES, startInProcess } from '../../support/daemon.ts';
 import { makeRepo } from '../../support/repo.ts';
 import { runAll, simulateTasks, write } from '../../support/tasks.ts';
 
 test("an agent gets its profile's tools, system prompt and model, and its repository's guide", async () => {
   const provider = await simulateTasks({ explorer: [write('a.txt', 'a')], reviewer: [use('grep', { pattern: 'a' })] });
-  const sluice = await startSluice(provider, {
+  const sluice = await startInProcess(provider, {
     provider: { models: { 'test-model': PRICES, small: PRICES } },
     config: {
       agents: {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { providerFor, startSluice } from '../../support/daemon.ts';
+import { providerFor, startInProcess } from '../../support/daemon.ts';
 import { APIS, bash, deadWith, retry, runAll, simulateTasks, write } from '../../support/tasks.ts';
 
 test.each(APIS)('a broken reply runs no tool and leaves a valid history, over %s', async (api) => {
@@ -27,7 +27,7 @@ test.each(APIS)('a broken reply runs no tool and leaves a valid history, over %s
       },
     },
   );
-  const sluice = await startSluice(provider, {
+  const sluice = await startInProcess(provider, {
     provider: { api },
     config: { max_concurrent: 12, providers: { quick: providerFor(provider, { api, idle_timeout_seconds: 1 }) } },
   });
