@@ -127,12 +127,50 @@ export type JobFields = z.infer<typeof batchJobSchema>;
 const glob = z.string().min(1).max(LIMITS.pathLength);
 const globs = z.union([glob, z.array(glob).min(1).max(100)], { error: 'Give a glob, or a list of them' }).optional();
 
+/** The fields of a template of which exactly one chooses its items. */
+export const SELECTORS = ['files', 'directories', 'packages', 'command'] as const;
+
+export const DEFAULT_COMMAND_TIMEOUT_SECONDS = 60;
+/** The submission waits for the command, and HTTP clients give up after 300 seconds. */
+const MAX_COMMAND_TIMEOUT_SECONDS = 240;
+const MAX_GROUP_SIZE = 1000;
+
 export const templateSchema = batchJobSchema
-  .extend({ files: globs, directories: globs, packages: z.literal(true).optional() })
-  .refine(
-    ({ files, directories, packages }) => [files, directories, packages].filter(Boolean).length === 1,
-    'Give exactly one of `files`, `directories` and `packages: true`',
-  );
+  .extend({
+    files: globs,
+    directories: globs,
+    packages: z.literal(true).optional(),
+    command: command
+      .optional()
+      .describe(
+        'A shell command that runs on `base`. Each line that it prints is a path, or a JSON object whose fields are `{{item.NAME}}`',
+      ),
+    command_setup: z.boolean().optional().describe('Whether `setup` runs before `command`. Default: true'),
+    command_timeout_seconds: z
+      .number()
+      .positive()
+      .max(MAX_COMMAND_TIMEOUT_SECONDS)
+      .optional()
+      .describe(`Default: ${DEFAULT_COMMAND_TIMEOUT_SECONDS}`),
+    group: z
+      .int()
+      .positive()
+      .max(MAX_GROUP_SIZE)
+      .optional()
+      .describe('Put up to this many paths in one job, as `{{paths}}`'),
+  })
+  .superRefine((template, context) => {
+    if (SELECTORS.filter((selector) => template[selector] !== undefined).length !== 1)
+      context.addIssue('Give exactly one of `files`, `directories`, `packages: true` and `command`');
+    for (const field of ['command_setup', 'command_timeout_seconds'] as const) {
+      if (template[field] !== undefined && template.command === undefined)
+        context.addIssue({
+          code: 'custom',
+          path: [field],
+          message: `\`${field}\` needs a \`command\`. Give one, or leave it out`,
+        });
+    }
+  });
 export type Template = z.infer<typeof templateSchema>;
 
 const jobSources = {
@@ -147,7 +185,9 @@ const jobSources = {
       listOfAtMost(LIMITS.templates, `Give at most ${LIMITS.templates} templates`, z.array(templateSchema)),
     ])
     .optional()
-    .describe('A job for each file, folder or package at `base`, with `{{path}}`, `{{dir}}` and `{{stem}}` filled in'),
+    .describe(
+      'A job for each file, folder, package or printed line at `base`, with `{{path}}`, `{{dir}}` and `{{stem}}` filled in',
+    ),
 };
 
 const hasJobs = ({ jobs = [], for_each = [] }: { jobs?: unknown[]; for_each?: unknown }): boolean =>

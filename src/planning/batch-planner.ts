@@ -2,16 +2,26 @@ import { setImmediate } from 'node:timers/promises';
 import { newId } from '../jobs/ids.ts';
 import { LIMITS } from '../jobs/limits.ts';
 import { orderJobs } from '../jobs/order.ts';
+import { hasPlaceholder } from '../jobs/placeholders.ts';
 import { GlobError } from '../jobs/scope/pattern.ts';
 import { overlay } from '../jobs/settings.ts';
-import type { BatchSpec, JobFields, JobSources, JobSpec, Template } from '../jobs/submission.ts';
+import {
+  type BatchSpec,
+  DEFAULT_COMMAND_TIMEOUT_SECONDS,
+  type JobFields,
+  type JobSources,
+  type JobSpec,
+  SELECTORS,
+  type Template,
+} from '../jobs/submission.ts';
 import { MAX_ISSUES, ValidationError, type ValidationIssue } from '../jobs/validation.ts';
 import type { BatchMembers } from '../store/jobs/batches.ts';
 import type { NewJob, OrderedJobs } from '../store/jobs/new-jobs.ts';
 import { GitError } from '../workspace/errors.ts';
 import type { Target } from '../workspace/types.ts';
+import type { CommandOutput, SelectorCommands } from './context.ts';
 import { expand } from './for-each/expand.ts';
-import { hasPlaceholder, TemplateError } from './for-each/placeholders.ts';
+import { TemplateError } from './for-each/placeholders.ts';
 import { omitUndefined, type Planner } from './planner.ts';
 
 /** A job with its batch's defaults applied, and its origin in the request. */
@@ -20,6 +30,13 @@ interface Source {
   /** The job or template as the user wrote it, without the defaults. */
   written: JobFields;
   path: ['jobs' | 'for_each', ...number[]];
+  /** Other names by which `depends_on` may refer to the job. */
+  aliases?: string[];
+}
+
+export interface PlannedJobs extends OrderedJobs {
+  /** What the user may not expect in the expansion of `for_each`. */
+  warnings: string[];
 }
 
 /** Planning yields to the event loop after this many jobs, so that a huge batch does not block other requests. */
@@ -33,17 +50,22 @@ export class BatchPlanner {
   readonly #shared: JobFields;
   /** Keyed by location and message, so that a mistake that many jobs inherit is reported once, where it was written. */
   readonly #issues = new Map<string, ValidationIssue>();
+  readonly #warnings = new Set<string>();
+  readonly #commands: SelectorCommands | undefined;
+  /** Templates that have the same command share one run, so that they select the same items. */
+  readonly #commandOutputs = new Map<string, Promise<CommandOutput>>();
 
-  constructor(planner: Planner, id: string, batch: BatchSpec) {
+  constructor(planner: Planner, id: string, batch: BatchSpec, commands?: SelectorCommands) {
     const { repo, base, branch, run_at, defaults } = batch;
     this.#planner = planner;
+    this.#commands = commands;
     this.#id = id;
     this.#batch = batch;
     this.#shared = { ...omitUndefined({ repo, base, branch, run_at }), ...defaults };
   }
 
   /** When jobs are added to an existing batch, `stagesOf` looks up the stages of the keys that it already has. */
-  async plan(input: JobSources, stagesOf?: BatchMembers['stagesOf']): Promise<OrderedJobs> {
+  async plan(input: JobSources, stagesOf?: BatchMembers['stagesOf']): Promise<PlannedJobs> {
     const sources = await this.#sourcesOf(input);
     this.#throwIfInvalid();
 
@@ -69,7 +91,7 @@ export class BatchPlanner {
 
     if (this.#batch.final_verify) await this.#requireOneBranch(sources, newJobs);
     this.#throwIfInvalid();
-    return { newJobs, order };
+    return { newJobs, order, warnings: [...this.#warnings] };
   }
 
   /** The batch's own branch, if any of these jobs lands on it. */
@@ -84,23 +106,11 @@ export class BatchPlanner {
   async finalVerifyJobFor({ newJobs }: OrderedJobs): Promise<JobSpec | undefined> {
     const { final_verify: verify } = this.#batch;
     if (!verify) return undefined;
-    const { repo, base, branch, setup, setup_inputs, env = {} } = this.#shared;
-    const { setup_timeout_seconds, verify_timeout_seconds } = this.#shared;
-    const hasSetup = setup !== undefined && !hasPlaceholder(setup);
-    const literalEnv = Object.entries(env).filter(([, value]) => !hasPlaceholder(value));
     const fields = {
-      repo,
-      base,
-      branch,
-      setup_timeout_seconds,
-      verify_timeout_seconds,
+      ...sharedSetupOf(this.#shared),
+      verify_timeout_seconds: this.#shared.verify_timeout_seconds,
       verify,
       prompt: 'final_verify',
-      setup: hasSetup ? setup : undefined,
-      // If any input has a placeholder, all are dropped: a cache key of only some inputs could match an outdated
-      // result.
-      setup_inputs: hasSetup && !setup_inputs?.some(hasPlaceholder) ? setup_inputs : undefined,
-      env: Object.fromEntries(literalEnv),
       priority: newJobs.reduce((highest, { spec }) => Math.max(highest, spec.priority), -Infinity),
     };
     const { provider, model } = (newJobs[0] as NewJob).spec;
@@ -118,12 +128,14 @@ export class BatchPlanner {
       )) {
         sources.push(source);
         if (source.fields.key) keys.add(source.fields.key);
+        for (const alias of source.aliases ?? []) keys.add(alias);
       }
       if (sources.length > LIMITS.jobsPerBatch) {
-        const detail = `The batch would exceed the limit of ${LIMITS.jobsPerBatch} jobs. Narrow the globs`;
+        const detail = `The batch would exceed the limit of ${LIMITS.jobsPerBatch} jobs. Narrow the selectors`;
         throw new ValidationError([{ path: ['for_each'], detail }]);
       }
     }
+    resolveAliases(sources);
     return sources;
   }
 
@@ -138,17 +150,35 @@ export class BatchPlanner {
     const target = await this.#targetOf(source, 'for_each');
     if (!target) return [];
     try {
-      return (await expand(template, await this.#planner.treeOf(target), keys)).map((fields) => ({
-        fields,
-        written,
-        path,
-      }));
+      const jobs = await expand(template, {
+        tree: await this.#planner.treeOf(target),
+        keys,
+        runCommand: (command) => this.#runCommand(command, template, target),
+        warn: (message) => this.#warnings.add(`${path.join('.')}: ${message}`),
+      });
+      return jobs.map((job) => ({ ...job, written, path }));
     } catch (error) {
-      const selector = written.packages ? 'packages' : written.files ? 'files' : 'directories';
+      const selector = SELECTORS.find((field) => written[field]) ?? 'files';
       if (!(error instanceof TemplateError || error instanceof GlobError || error instanceof GitError)) throw error;
       this.#addIssue(source, { path: [error instanceof GitError ? 'repo' : selector], detail: error.message });
       return [];
     }
+  }
+
+  async #runCommand(command: string, template: Template, target: Target): Promise<CommandOutput> {
+    if (!this.#commands) throw new TemplateError('This process cannot run commands. Use `files`');
+    const { command_setup = true, command_timeout_seconds: timeoutSeconds = DEFAULT_COMMAND_TIMEOUT_SECONDS } =
+      template;
+    const fields = sharedSetupOf(command_setup ? template : { ...template, setup: undefined });
+    const { spec, issues } = await this.#planner.resolve({ ...fields, prompt: 'for_each' }, this.#id, false);
+    const badInput = issues.find(({ path }) => path[0] === 'setup_inputs');
+    if (badInput)
+      throw new TemplateError(`\`setup\` runs before the command, and \`setup_inputs\` is invalid. ${badInput.detail}`);
+
+    const key = JSON.stringify([command, fields]);
+    const output = this.#commandOutputs.get(key) ?? this.#commands.run({ command, timeoutSeconds, target, spec });
+    this.#commandOutputs.set(key, output);
+    return output;
   }
 
   async #targetOf(source: Source, neededBy: string): Promise<Target | undefined> {
@@ -181,4 +211,44 @@ export class BatchPlanner {
   #throwIfInvalid(): void {
     if (this.#issues.size > 0) throw new ValidationError([...this.#issues.values()]);
   }
+}
+
+/** Replaces each alias in a `depends_on` with the keys of the jobs that have it. A job's own key takes precedence. */
+function resolveAliases(sources: Source[]): void {
+  const keysOf = new Map<string, Set<string>>();
+  for (const {
+    fields: { key = '' },
+    aliases = [],
+  } of sources)
+    for (const alias of aliases) keysOf.set(alias, (keysOf.get(alias) ?? new Set<string>()).add(key));
+  for (const { fields } of sources) keysOf.delete(fields.key ?? '');
+
+  for (const { fields } of sources) {
+    if (!fields.depends_on?.some((name) => keysOf.has(name))) continue;
+    const keys = fields.depends_on.flatMap((name) => [...(keysOf.get(name) ?? [name])]);
+    fields.depends_on = [...new Set(keys)].filter((key) => key !== fields.key);
+  }
+}
+
+/** The repository, setup and variables for a command that belongs to no single job, so has no values for placeholders. */
+function sharedSetupOf({
+  repo,
+  base,
+  branch,
+  setup,
+  setup_inputs,
+  setup_timeout_seconds,
+  env = {},
+}: JobFields): JobFields {
+  const hasSetup = setup !== undefined && !hasPlaceholder(setup);
+  return {
+    repo,
+    base,
+    branch,
+    setup_timeout_seconds,
+    setup: hasSetup ? setup : undefined,
+    // If any input has a placeholder, all are dropped: a cache key of only some inputs could match an outdated result.
+    setup_inputs: hasSetup && !setup_inputs?.some(hasPlaceholder) ? setup_inputs : undefined,
+    env: Object.fromEntries(Object.entries(env).filter(([, value]) => !hasPlaceholder(value))),
+  };
 }

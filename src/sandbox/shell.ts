@@ -11,7 +11,7 @@ import type { Host } from './host.ts';
 import { type RequiredPaths, SANDBOX_PATHS } from './mounts.ts';
 import { createPrivateFolder } from './private-folder.ts';
 import { filesOf, locateProgram } from './program.ts';
-import type { CommandResult, ExecOptions, ExecResult, Shell } from './types.ts';
+import type { CommandResult, ExecOptions, ExecResult, RunOptions, Shell } from './types.ts';
 
 /** The settings that all shells of one worker share. */
 export interface ShellSettings {
@@ -64,11 +64,8 @@ export async function openShell(
     });
   }
 
-  async function run(
-    text: string,
-    { timeoutMs, signal }: Pick<CommandRequest, 'timeoutMs' | 'signal'>,
-  ): Promise<CommandResult> {
-    const request = { argv: [interpreter, '-c', '--', text], env: {}, timeoutMs, signal };
+  async function run(text: string, options: RunOptions): Promise<CommandResult> {
+    const request = { ...options, argv: [interpreter, '-c', '--', text], env: {} };
     return withHint(await launch(request, { files: [], writable: [] }), { sandboxed: bwrap !== undefined, network });
   }
 

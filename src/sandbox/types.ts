@@ -6,6 +6,13 @@ export interface CommandResult {
   output: string;
 }
 
+export interface RunOptions {
+  timeoutMs: number;
+  signal: AbortSignal;
+  /** Receives standard output. The result then holds only standard error. */
+  onStdout?: (chunk: Buffer) => void;
+}
+
 export interface ExecOptions {
   stdin: string;
   /** Overrides the job's variables. They never appear in a process's arguments, so they may hold a token. */
@@ -35,7 +42,7 @@ export interface Shell {
    * Settles only once the command and every process that it started are gone. Rejects with the signal's reason if
    * that was aborted.
    */
-  run(command: string, options: { timeoutMs: number; signal: AbortSignal }): Promise<CommandResult>;
+  run(command: string, options: RunOptions): Promise<CommandResult>;
   /**
    * Like `run`, but runs `argv` without a shell or a timeout. The program, and any file that an argument names by
    * absolute path, is readable in the sandbox. Rejects with `ProgramMissing` if the program cannot be started.

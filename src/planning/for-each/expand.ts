@@ -1,18 +1,70 @@
-import type { JobFields, Template } from '../../jobs/submission.ts';
+import { batchJobSchema, type JobFields, type Template } from '../../jobs/submission.ts';
+import { validate } from '../../jobs/validation.ts';
 import type { Tree } from '../../workspace/types.ts';
-import { type PackageGroup, packageGroups } from './packages.ts';
-import { type PathValues, pathValuesOf, TemplateError } from './placeholders.ts';
+import type { CommandOutput } from '../context.ts';
+import { itemsIn } from './command-output.ts';
+import type { Graph } from './graph.ts';
+import { groupItems } from './grouping.ts';
+import { keyOf } from './keys.ts';
+import { packageGraph } from './packages.ts';
+import { type Group, type Item, pathValuesOf, TemplateError } from './placeholders.ts';
 import { foldersIn, select } from './select.ts';
 import { instantiate } from './template.ts';
+import { sampleOf, type Warn } from './warnings.ts';
 
-/** Expands a template into jobs. `keys` are the keys of the earlier jobs. Throws `TemplateError` or `GlobError`. */
-export async function expand(
-  { files, directories, packages, ...fields }: Template,
-  tree: Tree,
-  keys: ReadonlySet<string>,
-): Promise<JobFields[]> {
-  if (packages) return packageJobs(fields, await packageGroups(tree), keys);
+export interface ExpansionContext {
+  /** The files at `base`. */
+  tree: Tree;
+  /** The keys and aliases of the earlier jobs. */
+  keys: ReadonlySet<string>;
+  /** Runs the template's `command`. */
+  runCommand(command: string): Promise<CommandOutput>;
+  warn: Warn;
+}
 
+export interface ExpandedJob {
+  fields: JobFields;
+  /** The key that each of the job's items would have had as a job of its own. `depends_on` may name these too. */
+  aliases: string[];
+}
+
+/** A dry run warns of a cycle that has at least this many items, and this share of all the items. */
+const LARGE_CYCLE = { items: 3, share: 0.25 };
+
+/** Expands a template into jobs. Throws `TemplateError` or `GlobError`. */
+export async function expand(template: Template, context: ExpansionContext): Promise<ExpandedJob[]> {
+  const { packages, command, group } = template;
+  const fields = jobFieldsOf(template);
+  const packagesUsed = packages && (await packageGraph(context.tree));
+  const items = packagesUsed ? [...packagesUsed.keys()] : await selectItems(template, context);
+  const dependencies: Graph<Item> | undefined = packagesUsed;
+  const { groups, largestCycle } = groupItems(items, dependencies ?? new Map(), group ?? 1);
+  if (largestCycle.length >= Math.max(LARGE_CYCLE.items, items.length * LARGE_CYCLE.share))
+    context.warn(largeCycleWarning(largestCycle, items.length));
+
+  const keys = new Map([...groups.keys()].map((members) => [members, keyOf(fields.key, members)]));
+  return [...groups].map(([members, used]) => {
+    const job = instantiate(fields, members, context.keys);
+    if (command || (members.length > 1 && !packages)) checkLimits(job, members);
+    if (dependencies) job.depends_on = [...(job.depends_on ?? []), ...used.flatMap((other) => keys.get(other) ?? [])];
+    return { fields: job, aliases: members.length > 1 ? members.map((item) => keyOf(fields.key, [item])) : [] };
+  });
+}
+
+const jobFieldsOf = (template: Template): JobFields =>
+  Object.fromEntries(Object.entries(template).filter(([field]) => field in batchJobSchema.shape));
+
+async function selectItems(
+  { files, directories, command, group }: Template,
+  context: ExpansionContext,
+): Promise<Item[]> {
+  const { tree } = context;
+  if (command) {
+    const items = itemsIn(await context.runCommand(command), tree.paths, context.warn);
+    // `grep -r` and `find` print in the order of the disk, which would give other groups and keys on the next run.
+    const nameOf = ({ path = '', printed }: Item): string => printed?.key ?? path;
+    return group ? items.sort((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1)) : items;
+  }
   const globs = files ?? directories ?? [];
   const kind = files ? 'file' : 'folder';
   const paths = select(files ? tree.paths : foldersIn(tree.paths), globs);
@@ -21,17 +73,21 @@ export async function expand(
       `${JSON.stringify(globs)} matches no ${kind}. Only committed files count, as of \`base\`, and "**/" is needed to match in subfolders`,
     );
   }
-  return paths.map((path) => instantiate(fields, [pathValuesOf(path, kind)], keys));
+  return paths.map((path) => pathValuesOf(path, kind));
 }
 
-function packageJobs(fields: JobFields, groups: PackageGroup[], keys: ReadonlySet<string>): JobFields[] {
-  if (groups.length === 0)
-    throw new TemplateError('The workspace matches no folder with a package.json. Check its globs');
-  const valuesOf = ({ folders }: PackageGroup) =>
-    folders.map((folder) => pathValuesOf(folder, 'folder')) as [PathValues, ...PathValues[]];
-  const jobs = new Map(groups.map((group) => [group, instantiate(fields, valuesOf(group), keys)]));
-  return [...jobs].map(([{ dependencies }, job]) => ({
-    ...job,
-    depends_on: [...(job.depends_on ?? []), ...dependencies.flatMap((group) => jobs.get(group)?.key ?? [])],
-  }));
+/** Printed values and long groups can make a field invalid that was valid in the template. */
+function checkLimits({ key, ...job }: JobFields, members: Group): void {
+  const [issue] = validate(batchJobSchema, { ...job, depends_on: undefined }).issues ?? [];
+  if (key === '') throw new TemplateError('The `key` of a job is empty. Use a field that every line has a value for');
+  if (!issue) return;
+  const advice = members.length > 1 ? `. The job has ${members.length} items, so a smaller \`group\` may help` : '';
+  throw new TemplateError(
+    `With its placeholders filled, the job "${key}" has an invalid \`${issue.path.join('.')}\`: ${issue.detail}${advice}`,
+  );
+}
+
+function largeCycleWarning(cycle: Item[], total: number): string {
+  const paths = sampleOf(cycle.flatMap(({ path }) => path ?? []));
+  return `${cycle.length} of the ${total} paths depend on each other in a cycle, so they are one job: ${paths}. Break the cycle, or select them in a template with no order.`;
 }

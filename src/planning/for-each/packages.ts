@@ -4,14 +4,9 @@ import { z } from 'zod';
 import { decodeText } from '../../config/text-file.ts';
 import { messageOf } from '../../jobs/text.ts';
 import type { Tree } from '../../workspace/types.ts';
-import { TemplateError } from './placeholders.ts';
+import type { Graph } from './graph.ts';
+import { type Item, pathValuesOf, TemplateError } from './placeholders.ts';
 import { select } from './select.ts';
-
-/** Packages that must change together, and the groups that they depend on. */
-export interface PackageGroup {
-  folders: [string, ...string[]];
-  dependencies: PackageGroup[];
-}
 
 const globs = z.array(z.string());
 const rootSchema = z.object({
@@ -33,8 +28,8 @@ const DEPENDENCY_LISTS = ['dependencies', 'devDependencies', 'peerDependencies',
 /** In the order of precedence that package managers use. */
 const ROOT_FILES = ['pnpm-workspace.yaml', 'package.json', 'lerna.json'];
 
-/** Returns the packages of a JavaScript workspace. Packages in a dependency cycle form one group. */
-export async function packageGroups(tree: Tree): Promise<PackageGroup[]> {
+/** Returns the packages of a JavaScript workspace.  */
+export async function packageGraph(tree: Tree): Promise<Graph<Item>> {
   const roots = await readAll(
     tree,
     ROOT_FILES.filter((file) => tree.paths.includes(file)),
@@ -63,7 +58,12 @@ export async function packageGroups(tree: Tree): Promise<PackageGroup[]> {
       return [posix.dirname(path), used.flatMap((name) => folderOf.get(name) ?? [])];
     }),
   );
-  return groupCycles(imports).sort((a, b) => (a.folders[0] < b.folders[0] ? -1 : 1));
+  if (imports.size === 0)
+    throw new TemplateError('The workspace matches no folder with a package.json. Check its globs');
+  const items = new Map([...imports.keys()].sort().map((folder) => [folder, pathValuesOf(folder, 'package')]));
+  return new Map(
+    [...items].map(([folder, item]) => [item, (imports.get(folder) ?? []).flatMap((used) => items.get(used) ?? [])]),
+  );
 }
 
 async function readAll<Value>(tree: Tree, paths: string[], schema: z.ZodType<Value>): Promise<Map<string, Value>> {
@@ -78,33 +78,4 @@ async function readAll<Value>(tree: Tree, paths: string[], schema: z.ZodType<Val
     }
   };
   return new Map(paths.map((path) => [path, read(path)]));
-}
-
-/** Tarjan's strongly connected components. A group is completed only after all the groups that it depends on. */
-function groupCycles(imports: Map<string, string[]>): PackageGroup[] {
-  const groupOf = new Map<string, PackageGroup>();
-  const depthOf = new Map<string, number>();
-  const stack: string[] = [];
-
-  /** Returns the lowest stack index that is reachable from `folder` (its low-link). */
-  function visit(folder: string): number {
-    if (groupOf.has(folder)) return Infinity;
-    const known = depthOf.get(folder);
-    if (known !== undefined) return known;
-    const depth = stack.push(folder) - 1;
-    depthOf.set(folder, depth);
-    const lowest = Math.min(depth, ...(imports.get(folder) ?? []).map(visit));
-    if (lowest < depth) return lowest;
-
-    const folders = stack.splice(depth).sort() as PackageGroup['folders'];
-    const dependencies = new Set(
-      folders.flatMap((member) => imports.get(member) ?? []).flatMap((used) => groupOf.get(used) ?? []),
-    );
-    const group = { folders, dependencies: [...dependencies] };
-    for (const member of folders) groupOf.set(member, group);
-    return Infinity;
-  }
-
-  for (const folder of imports.keys()) visit(folder);
-  return [...new Set(groupOf.values())];
 }

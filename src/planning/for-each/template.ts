@@ -1,62 +1,56 @@
+import { PLACEHOLDER } from '../../jobs/placeholders.ts';
 import { escapeGlob } from '../../jobs/scope/pattern.ts';
 import type { JobFields } from '../../jobs/submission.ts';
-import { fillCommand } from './command.ts';
-import { fill, hasPlaceholder, type PathValues } from './placeholders.ts';
+import { CommandFiller } from './command.ts';
+import { keyOf } from './keys.ts';
+import { fill, type Group, type Item, textOf, valueOf } from './placeholders.ts';
 
-/**
- * Creates a template's job for one path, or for a group of packages that must change together. `keys` are the keys of
- * the earlier jobs.
- */
-export function instantiate(
-  template: JobFields,
-  paths: [PathValues, ...PathValues[]],
-  keys: ReadonlySet<string>,
-): JobFields {
-  const joined = (separator: string): PathValues => {
-    const join = (name: keyof PathValues): string => [...new Set(paths.map((values) => values[name]))].join(separator);
-    return { path: join('path'), dir: join('dir'), stem: join('stem') };
-  };
-  const fillText = (text: string): string => fill(text, joined(', '));
-  const fillList = (list: string[], escapeValue?: (value: string) => string): string[] => [
-    ...new Set(list.flatMap((text) => paths.map((values) => fill(text, values, escapeValue)))),
+const LONE_PLACEHOLDER = new RegExp(`^${PLACEHOLDER.source}$`);
+
+/** Creates a template's job for one item, or for a group of them. `keys` are the names of the earlier jobs. */
+export function instantiate(template: JobFields, items: Group, keys: ReadonlySet<string>): JobFields {
+  const fillText = (text: string, separator = ', '): string => fill(text, items, (values) => values.join(separator));
+  const fillList = (list: string[], escapeValue = (value: string): string => value): string[] => [
+    ...new Set(list.flatMap((entry) => items.flatMap((item) => fillEntry(entry, item, escapeValue)))),
   ];
-  // A group depends on one job per package if all of those exist, and otherwise on the job for the same group.
+  const fillGlobs = (list: string[]): string[] => fillList(list, escapeGlob);
+  // A group depends on one job per item if all of those exist, and otherwise on the job for the same group.
   const fillDependency = (text: string): string[] => {
-    const each = fillList([text]);
-    return each.every((name) => keys.has(name)) ? each : [fill(text, joined('+'))];
+    const each = items.map((item) => keyOf(text, [item]));
+    return each.every((name) => keys.has(name)) ? [...new Set(each)] : [keyOf(text, items)];
   };
-  const variables: Record<string, string> = {};
-  const fillShell = (command: string): string => {
-    const commands = paths.map((values, i) => fillCommand(command, values, i === 0 ? '' : `_${i + 1}`, variables));
-    return paths.length > 1 && hasPlaceholder(command)
-      ? commands.map((one) => `(\n${one}\n)`).join(' && ')
-      : (commands[0] ?? command);
-  };
+  const commands = new CommandFiller(items);
 
-  const { key = '{{path}}', prompt, scope, depends_on, locks, setup, setup_inputs, verify, env, metadata } = template;
-  const { instructions, attach, transform, review } = template;
+  const { key, prompt, instructions, attach, review, scope, depends_on, locks, env, metadata } = template;
+  const { setup, setup_inputs, transform, verify } = template;
   const filled = {
-    key: fill(key, joined('+')),
+    key: keyOf(key, items),
     prompt: prompt && fillText(prompt),
     instructions: instructions && fillText(instructions),
     attach: attach && fillList(attach),
     review: typeof review === 'object' && review.prompt ? { ...review, prompt: fillText(review.prompt) } : review,
-    scope:
-      scope &&
-      (Array.isArray(scope) ? fillList(scope, escapeGlob) : mapValues(scope, (list) => fillList(list, escapeGlob))),
+    scope: scope && (Array.isArray(scope) ? fillGlobs(scope) : mapValues(scope, fillGlobs)),
     depends_on: depends_on?.flatMap(fillDependency),
     locks: locks && fillList(locks),
-    setup: setup && fillShell(setup),
-    setup_inputs: setup_inputs && fillList(setup_inputs, escapeGlob),
-    transform: transform && fillShell(transform),
-    verify: verify && fillShell(verify),
+    setup: setup && commands.fill(setup),
+    setup_inputs: setup_inputs && fillGlobs(setup_inputs),
+    transform: transform && commands.fill(transform),
+    verify: verify && commands.fill(verify),
     env:
-      env || Object.keys(variables).length > 0
-        ? { ...mapValues(env ?? {}, (text) => fill(text, joined(' '))), ...variables }
+      env || commands.variables.size > 0
+        ? { ...mapValues(env ?? {}, (text) => fillText(text, ' ')), ...Object.fromEntries(commands.variables) }
         : undefined,
     metadata: metadata && mapValues(metadata, (value) => (typeof value === 'string' ? fillText(value) : value)),
   };
   return { ...template, ...Object.fromEntries(Object.entries(filled).filter(([, value]) => value !== undefined)) };
+}
+
+/** An entry that is only the placeholder of a printed list, as in `scope: ["{{item.files}}"]`, becomes that list. */
+function fillEntry(entry: string, item: Item, escapeValue: (value: string) => string): string[] {
+  const name = LONE_PLACEHOLDER.exec(entry)?.[1];
+  const value = name && valueOf(item, name);
+  if (Array.isArray(value)) return value.map((member) => escapeValue(textOf(member)));
+  return [fill(entry, [item], ([only = '']) => escapeValue(only))];
 }
 
 const mapValues = <From, To>(record: Record<string, From>, map: (value: From) => To): Record<string, To> =>

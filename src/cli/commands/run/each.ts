@@ -20,6 +20,6 @@ export function buildTemplate(
     );
   }
   // Without a placeholder, every job would get the same prompt.
-  const fullPrompt = /\{\{\s*(path|dir|stem)\s*\}\}/.test(prompt) ? prompt : `${prompt}\n\nWork on {{path}}.`;
+  const fullPrompt = /\{\{\s*(paths?|dir|stem)\s*\}\}/.test(prompt) ? prompt : `${prompt}\n\nWork on {{path}}.`;
   return glob.endsWith('/') ? { directories: pattern, prompt: fullPrompt } : { files: pattern, prompt: fullPrompt };
 }
