@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { checkFields } from './check-fields.ts';
 import { isDeeperThan, LIMITS } from './limits.ts';
-import { promptFields } from './prompt-fields.ts';
+import { promptFields, sharedPrefixLengths } from './prompt-fields.ts';
 import { scopeSchema } from './scope/scope.ts';
 import { name, settingsSchema, tokenCount, usd } from './settings.ts';
 
@@ -226,6 +226,7 @@ export const jobSpecSchema = batchJobSchema.extend({
   agent: name,
   priority: z.int(),
   base_commit: z.string().optional().describe('The commit that `base` named at submission'),
+  shared_prefix_lengths: sharedPrefixLengths,
   default_output_cap: z
     .literal(true)
     .optional()

@@ -23,6 +23,7 @@ import type { CommandOutput, SelectorCommands } from './context.ts';
 import { expand } from './for-each/expand.ts';
 import { TemplateError } from './for-each/placeholders.ts';
 import { omitUndefined, type Planner } from './planner.ts';
+import { markSharedPrefixes } from './shared-prefixes.ts';
 
 /** A job with its batch's defaults applied, and its origin in the request. */
 interface Source {
@@ -91,6 +92,7 @@ export class BatchPlanner {
 
     if (this.#batch.final_verify) await this.#requireOneBranch(sources, newJobs);
     this.#throwIfInvalid();
+    await markSharedPrefixes(newJobs);
     return { newJobs, order, warnings: [...this.#warnings] };
   }
 
