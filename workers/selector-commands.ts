@@ -2,13 +2,18 @@ import pLimit from 'p-limit';
 import { closeWorkspace, type SetupContext, setUpWorkspace } from '../src/agents/setup.ts';
 import type { Setup } from '../src/config/setup.ts';
 import { SetupError } from '../src/config/setup-error.ts';
+import {
+  type CommandOutput,
+  type SelectorCommand,
+  SelectorCommandError,
+  type SelectorCommands,
+} from '../src/jobs/selector-command.ts';
 import { truncate } from '../src/jobs/text.ts';
-import type { CommandOutput, SelectorCommand, SelectorCommands } from '../src/planning/context.ts';
-import { TemplateError } from '../src/planning/for-each/placeholders.ts';
 import type { CommandResult, Shell, Shells } from '../src/sandbox/types.ts';
 import { setupCacheOf } from '../src/setup-cache/setup-cache.ts';
 import { shellsOf } from '../src/workspace/local.ts';
-import type { Workspace, Workspaces } from '../src/workspace/types.ts';
+import { targetOf } from '../src/workspace/target.ts';
+import type { Target, Workspace, Workspaces } from '../src/workspace/types.ts';
 
 const MAX_OUTPUT_MIB = 16;
 const MAX_ERROR_LENGTH = 2000;
@@ -39,12 +44,12 @@ export class SandboxedSelectorCommands implements SelectorCommands {
       return await this.#limit(() => this.#runInCheckout(request, AbortSignal.any([deadline, this.#closing.signal])));
     } catch (error) {
       if (deadline.aborted) {
-        throw new TemplateError(
+        throw new SelectorCommandError(
           `The checkout, \`setup\` and the command took over ${MAX_TOTAL_SECONDS} s. If the command does not need \`setup\`, set \`command_setup: false\``,
         );
       }
-      const isUsersToFix = error instanceof TemplateError || error instanceof SetupError;
-      throw isUsersToFix ? new TemplateError(this.#setup.redact(error.message)) : error;
+      const isUsersToFix = error instanceof SelectorCommandError || error instanceof SetupError;
+      throw isUsersToFix ? new SelectorCommandError(this.#setup.redact(error.message)) : error;
     }
   }
 
@@ -54,7 +59,8 @@ export class SandboxedSelectorCommands implements SelectorCommands {
   }
 
   async #runInCheckout(request: SelectorCommand, signal: AbortSignal): Promise<CommandOutput> {
-    const { target, spec } = request;
+    const { spec } = request;
+    const target = targetOf(spec) as Target;
     const context = await this.#setupContext();
     const open = async (): Promise<Workspace> =>
       (await this.#workspaces.openWithout(target, [], target.base_commit, signal)).workspace;
@@ -64,13 +70,13 @@ export class SandboxedSelectorCommands implements SelectorCommands {
       shell = await context.shells.open(workspace, spec.env ?? {});
       const failure = await setUpWorkspace(context, { spec, workspace, shell, openClean: open, signal });
       if (failure) {
-        throw new TemplateError(
+        throw new SelectorCommandError(
           `\`setup\` runs before the command, unless \`command_setup\` is false. ${truncate(failure, MAX_ERROR_LENGTH)}`,
         );
       }
       const result = await capture(shell, request, signal);
       const problem = problemWith(result, request);
-      if (problem) throw new TemplateError(`${problem}\n${truncate(result.output, MAX_ERROR_LENGTH)}`.trimEnd());
+      if (problem) throw new SelectorCommandError(`${problem}\n${truncate(result.output, MAX_ERROR_LENGTH)}`.trimEnd());
 
       const { stdout: ignored } = await capture(shell, { ...request, command: LIST_IGNORED }, signal);
       return { stdout: result.stdout, root: shell.root, ignored: ignored.split(/\/?\0/).filter(Boolean) };
@@ -101,7 +107,8 @@ async function capture(shell: Shell, request: SelectorCommand, signal: AbortSign
     onStdout(chunk) {
       bytes += chunk.length;
       if (bytes <= MAX_OUTPUT_MIB * 2 ** 20) chunks.push(chunk);
-      else overflow.abort(new TemplateError(`The command printed over ${MAX_OUTPUT_MIB} MiB. Narrow its output`));
+      else
+        overflow.abort(new SelectorCommandError(`The command printed over ${MAX_OUTPUT_MIB} MiB. Narrow its output`));
     },
   });
   return { ...result, stdout: new TextDecoder().decode(Buffer.concat(chunks)) };

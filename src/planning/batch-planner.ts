@@ -4,6 +4,7 @@ import { LIMITS } from '../jobs/limits.ts';
 import { orderJobs } from '../jobs/order.ts';
 import { hasPlaceholder } from '../jobs/placeholders.ts';
 import { GlobError } from '../jobs/scope/pattern.ts';
+import { type CommandOutput, SelectorCommandError, type SelectorCommands } from '../jobs/selector-command.ts';
 import { overlay } from '../jobs/settings.ts';
 import {
   type BatchSpec,
@@ -14,12 +15,12 @@ import {
   SELECTORS,
   type Template,
 } from '../jobs/submission.ts';
+import { messageOf } from '../jobs/text.ts';
 import { MAX_ISSUES, ValidationError, type ValidationIssue } from '../jobs/validation.ts';
 import type { BatchMembers } from '../store/jobs/batches.ts';
 import type { NewJob, OrderedJobs } from '../store/jobs/new-jobs.ts';
 import { GitError } from '../workspace/errors.ts';
 import type { Target } from '../workspace/types.ts';
-import type { CommandOutput, SelectorCommands } from './context.ts';
 import { expand } from './for-each/expand.ts';
 import { TemplateError } from './for-each/placeholders.ts';
 import { omitUndefined, type Planner } from './planner.ts';
@@ -42,6 +43,9 @@ export interface PlannedJobs extends OrderedJobs {
 
 /** Planning yields to the event loop after this many jobs, so that a huge batch does not block other requests. */
 const JOBS_PER_YIELD = 2000;
+
+/** The errors of an expansion that the user can fix. */
+const EXPANSION_ERRORS = [TemplateError, SelectorCommandError, GlobError, GitError];
 
 /** Turns `jobs` and `for_each` into a batch's ordered jobs, or throws a `ValidationError` that lists the issues. */
 export class BatchPlanner {
@@ -155,19 +159,19 @@ export class BatchPlanner {
       const jobs = await expand(template, {
         tree: await this.#planner.treeOf(target),
         keys,
-        runCommand: (command) => this.#runCommand(command, template, target),
+        runCommand: (command) => this.#runCommand(command, template),
         warn: (message) => this.#warnings.add(`${path.join('.')}: ${message}`),
       });
       return jobs.map((job) => ({ ...job, written, path }));
     } catch (error) {
       const selector = SELECTORS.find((field) => written[field]) ?? 'files';
-      if (!(error instanceof TemplateError || error instanceof GlobError || error instanceof GitError)) throw error;
-      this.#addIssue(source, { path: [error instanceof GitError ? 'repo' : selector], detail: error.message });
+      if (!EXPANSION_ERRORS.some((type) => error instanceof type)) throw error;
+      this.#addIssue(source, { path: [error instanceof GitError ? 'repo' : selector], detail: messageOf(error) });
       return [];
     }
   }
 
-  async #runCommand(command: string, template: Template, target: Target): Promise<CommandOutput> {
+  async #runCommand(command: string, template: Template): Promise<CommandOutput> {
     if (!this.#commands) throw new TemplateError('This process cannot run commands. Use `files`');
     const { command_setup = true, command_timeout_seconds: timeoutSeconds = DEFAULT_COMMAND_TIMEOUT_SECONDS } =
       template;
@@ -178,7 +182,7 @@ export class BatchPlanner {
       throw new TemplateError(`\`setup\` runs before the command, and \`setup_inputs\` is invalid. ${badInput.detail}`);
 
     const key = JSON.stringify([command, fields]);
-    const output = this.#commandOutputs.get(key) ?? this.#commands.run({ command, timeoutSeconds, target, spec });
+    const output = this.#commandOutputs.get(key) ?? this.#commands.run({ command, timeoutSeconds, spec });
     this.#commandOutputs.set(key, output);
     return output;
   }

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { isDeeperThan, LIMITS } from '../../jobs/limits.ts';
+import type { CommandOutput } from '../../jobs/selector-command.ts';
 import { messageOf } from '../../jobs/text.ts';
-import type { CommandOutput } from '../context.ts';
 import { digestOf } from './keys.ts';
 import { type Item, pathValuesOf, TemplateError } from './placeholders.ts';
 import { foldersIn } from './select.ts';

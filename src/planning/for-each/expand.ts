@@ -1,7 +1,7 @@
+import type { CommandOutput } from '../../jobs/selector-command.ts';
 import { batchJobSchema, type JobFields, type Template } from '../../jobs/submission.ts';
 import { validate } from '../../jobs/validation.ts';
 import type { Tree } from '../../workspace/types.ts';
-import type { CommandOutput } from '../context.ts';
 import { itemsIn } from './command-output.ts';
 import type { Graph } from './graph.ts';
 import { groupItems } from './grouping.ts';
