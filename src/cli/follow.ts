@@ -21,6 +21,7 @@ export const EXIT = { succeeded: 0, failed: 1, paused: 3, detached: 130 } as con
 
 const POLL_MS = 300;
 const MAX_DEAD_SHOWN = 100;
+const MAX_FLAGGED_SHOWN = 20;
 const JOBS_SEARCHED = 100;
 /** These waits can last for hours, so they get an explanation as well as a count. */
 const LONG_WAITS = ['quota', 'provider', 'budget', 'schedule', 'paused'] as const;
@@ -34,6 +35,16 @@ export function interruptSignal(): AbortSignal {
 
 export const listDeadJobs = async (client: Client, { id, counts }: Batch, maxItems = MAX_DEAD_SHOWN): Promise<Job[]> =>
   counts.dead === 0 ? [] : listAll<Job>(client, '/v1/jobs', { batch_id: id, state: 'dead' }, maxItems);
+
+/** Lists the jobs that count as flagged. It asks by kind, because `any` would include those that only changed nothing. */
+export async function listFlaggedJobs(client: Client, batch: Batch, maxItems = MAX_FLAGGED_SHOWN): Promise<Job[]> {
+  const lists = await Promise.all(
+    Object.entries(batch.result_counts.by_flag)
+      .filter(([flag, count]) => count > 0 && flag !== 'no_changes')
+      .map(([flag]) => listAll<Job>(client, '/v1/jobs', { batch_id: batch.id, flag }, maxItems)),
+  );
+  return [...new Map(lists.flat().map((job) => [job.id, job])).values()].slice(0, maxItems);
+}
 
 export const followHint = (id: string): string =>
   `Follow it with \`sluice status ${id} --follow\`, or stop it with \`sluice cancel ${id}\`.`;
@@ -52,6 +63,7 @@ export async function follow(
     state !== 'running' || (paused && counts.running === 0);
   let batch = first;
   let dead: Job[];
+  let flagged: Job[];
   let nextSteps: string[];
   let lastPhase: string | undefined;
 
@@ -64,6 +76,7 @@ export async function follow(
       batch = await call<Batch>('GET', `/v1/batches/${batch.id}`, undefined, { signal });
     }
     dead = await listDeadJobs(call, batch);
+    flagged = await listFlaggedJobs(call, batch);
     nextSteps = await nextStepsFor(call, batch);
   } catch (error) {
     if (signal.aborted) {
@@ -77,7 +90,13 @@ export async function follow(
     view.close();
   }
 
-  printResult(options, { ...batch, dead_jobs: dead }, '', ...describeBatch(batch, dead), ...nextSteps);
+  printResult(
+    options,
+    { ...batch, dead_jobs: dead, flagged_jobs: flagged },
+    '',
+    ...describeBatch(batch, dead, flagged),
+    ...nextSteps,
+  );
   if (batch.state === 'running') return EXIT.paused;
   return batch.state === 'succeeded' ? EXIT.succeeded : EXIT.failed;
 }

@@ -16,8 +16,10 @@ export const indent = (text: string, by = '  '): string => text.replace(/^(?=.)/
 export const counted = (count: number, noun: string): string =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 
-export const dollars = (usd: number | null): string =>
-  usd === null ? 'cost unknown' : `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
+export function dollars(usd: number | null): string {
+  if (usd === null) return 'cost unknown';
+  return usd < 0 ? `-${dollars(-usd)}` : `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
+}
 
 const UNITS = [
   ['d', 86_400],

@@ -1,4 +1,6 @@
-import type { Batch, Job, Usage } from '../jobs/job.ts';
+import type { Flag } from '../jobs/flags.ts';
+import type { Batch, Diffstat, Job, JobResult, Usage } from '../jobs/job.ts';
+import type { ResultCounts } from '../jobs/result-counts.ts';
 import { JOB_STATES } from '../jobs/states.ts';
 import { counted, dollars, oneLine } from './format.ts';
 
@@ -37,3 +39,28 @@ export function formatCounts({ counts, waiting }: Batch): string {
     )
     .join(', ');
 }
+
+/** Says what a batch's successes are, such as `440 clean, 6 flagged, 3 changed nothing`. Empty if it has none. */
+export const formatResultCounts = ({ clean, flagged, unchanged, unchecked }: ResultCounts): string =>
+  Object.entries({
+    clean,
+    flagged,
+    'changed nothing': unchanged,
+    'not checked for flags (an older release ran them)': unchecked,
+  })
+    .flatMap(([label, count]) => (count > 0 ? `${count} ${label}` : []))
+    .join(', ');
+
+/** Counts jobs by kind of flag, such as `4 tests_weakened, 2 checks_changed`. */
+export const formatFlagCounts = ({ by_flag }: ResultCounts): string =>
+  Object.entries(by_flag)
+    .flatMap(([kind, count]) => (count > 0 ? `${count} ${kind}` : []))
+    .join(', ');
+
+export const formatFlag = ({ kind, path, detail }: Flag): string =>
+  [kind, ...(path === null ? [] : [oneLine(path, 200)]), oneLine(detail, 300)].join(': ');
+
+export const flagKindsOf = ({ flags = [] }: JobResult): string[] => [...new Set(flags.map(({ kind }) => kind))];
+
+export const formatDiffstat = ({ files, insertions, deletions }: Diffstat): string =>
+  `${counted(files, 'file')}, +${insertions} -${deletions}`;

@@ -64,8 +64,15 @@ const cacheHitRate = rate.describe('Cache reads, as a share of all tokens that t
 
 export const reportSchema = z.object({
   batch_id: z.string(),
-  ...batchSchema.pick({ name: true, state: true, counts: true, review_usage: true }).shape,
-  subagents: z.int().describe('Jobs that `task` started. Every figure but `counts` includes them'),
+  ...batchSchema.pick({
+    name: true,
+    state: true,
+    counts: true,
+    result_counts: true,
+    final_verify_passed: true,
+    review_usage: true,
+  }).shape,
+  subagents: z.int().describe('Jobs that `task` started. Every figure but `counts` and `result_counts` includes them'),
   elapsed_seconds: z.number().describe('From submission to the end of the batch, or to now'),
   time_seconds: z.record(z.enum([...WAITING, ...WORKING]), z.number()).describe('Summed over the batch’s jobs'),
   usage: usageSchema,

@@ -16,14 +16,16 @@ export const resultCountsSchema = z
     unchanged: z.int().describe('Changed nothing, and raised no other flag'),
     unchecked: z.int().describe('Stored by a release that did not look for flags'),
     by_flag: z.record(z.enum(FLAG_KINDS), z.int()).describe('The number of jobs with each kind of flag'),
+    with_data: z.int().describe('The number of jobs whose result has `data`'),
   })
-  .describe('The batch’s succeeded jobs, excluding subagents. The four counts add up to `counts.succeeded`');
+  .describe('The batch’s succeeded jobs, excluding subagents. The first four counts add up to `counts.succeeded`');
 export type ResultCounts = z.infer<typeof resultCountsSchema>;
 
 /** The parts of a job's result that decide how it is counted. */
 interface CountedResult {
   files: string[];
   flags?: { kind: FlagKind }[];
+  data?: object;
   by_transform?: true;
 }
 
@@ -38,12 +40,23 @@ export const tagsOf = (result: CountedResult): string =>
   JSON.stringify({
     category: categoryOf(result),
     flags: [...new Set(result.flags?.map(({ kind }) => kind))],
+    has_data: result.data && true,
     by_transform: result.by_transform,
   });
 
 /** Builds a batch's counts. Results from a release without tags were never counted, so `unchecked` is the remainder. */
-export function resultCountsOf(succeeded: number, count: (tag: ResultCategory | FlagKind) => number): ResultCounts {
+export function resultCountsOf(
+  succeeded: number,
+  count: (tag: ResultCategory | FlagKind | 'with_data') => number,
+): ResultCounts {
   const [clean, flagged, unchanged] = [count('clean'), count('flagged'), count('unchanged')];
   const by_flag = Object.fromEntries(FLAG_KINDS.map((kind) => [kind, count(kind)])) as ResultCounts['by_flag'];
-  return { clean, flagged, unchanged, unchecked: succeeded - clean - flagged - unchanged, by_flag };
+  return {
+    clean,
+    flagged,
+    unchanged,
+    unchecked: succeeded - clean - flagged - unchanged,
+    by_flag,
+    with_data: count('with_data'),
+  };
 }

@@ -3,7 +3,7 @@ import type { Overview } from '../api/routes/overview.ts';
 import { type Client, listAll } from '../client/client.ts';
 import { counted, oneLine, shellQuote } from '../client/format.ts';
 import { pathOf } from '../client/ids.ts';
-import { formatUsage } from '../client/summaries.ts';
+import { formatFlagCounts, formatUsage } from '../client/summaries.ts';
 import type { Batch, Job } from '../jobs/job.ts';
 import type { LimitsView } from '../reports/limits.ts';
 import { batchHeading, describeJob, formatShortWait, JOB_TEXTS, previewText } from './describe.ts';
@@ -89,9 +89,11 @@ export async function describeStatus(client: Client, { item, next }: StatusSumma
 }
 
 function describeOneJob(job: Job): string[] {
+  const review = JOB_TEXTS.review(job);
   return [
     QUOTE_NOTICE,
     describeJob(job, TEXT_SHOWN),
+    ...(review ? ['The reviewer said:', ...previewText(job.id, 'review', review, TEXT_SHOWN)] : []),
     `Spent: ${formatUsage(job.usage)}, ${counted(job.turns, 'turn')}.`,
     ...(job.result?.commit ? [`The work landed on ${oneLine(job.branch ?? '', 300)} as ${job.result.commit}.`] : []),
   ];
@@ -100,6 +102,7 @@ function describeOneJob(job: Job): string[] {
 async function describeBatch(client: Client, batch: Batch): Promise<string[]> {
   const { id, state, counts, branch } = batch;
   const { repo, base = 'HEAD' } = { ...batch, ...batch.defaults };
+  const flags = formatFlagCounts(batch.result_counts);
   const hasFailedCheck = state === 'incomplete' && counts.dead === 0;
   return [
     batchHeading(batch),
@@ -109,6 +112,12 @@ async function describeBatch(client: Client, batch: Batch): Promise<string[]> {
             `Any changes are on the branch ${branch} of ${repo}: git diff ${shellQuote(`${base}...${branch}`)}`,
             800,
           ),
+        ]
+      : []),
+    ...(batch.final_verify_passed ? ['final_verify passed on the merged branch.'] : []),
+    ...(flags
+      ? [
+          `Flags: ${flags}. Read those jobs before you rely on them: ${formatToolCall('results', { batch_id: id, flag: 'any' })}`,
         ]
       : []),
     ...(counts.queued > 0 ? await describeWaits(client, batch) : []),

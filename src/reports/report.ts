@@ -33,6 +33,8 @@ export async function buildReport(store: Store, config: Config, batch: Batch, to
     name,
     state,
     counts,
+    result_counts: batch.result_counts,
+    final_verify_passed: batch.final_verify_passed,
     elapsed_seconds: Math.max(0, (ended_at ? Date.parse(ended_at) : Date.now()) - Date.parse(created_at)) / 1000,
     time_seconds: numbersFor([...WAITING, ...WORKING], (activity) => totals.ms[activity] / 1000),
     concurrency: assessConcurrency(totals, cap),

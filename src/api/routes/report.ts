@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { LIMITS } from '../../jobs/limits.ts';
 import { reportSchema } from '../../jobs/report.ts';
 import { buildReport } from '../../reports/report.ts';
-import { type ResultFormat, resultsOf } from '../../reports/results.ts';
+import { RESULT_WRITERS, type ResultFormat } from '../../reports/results.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findBatch, idParams as params } from '../lookup.ts';
 
@@ -46,11 +46,11 @@ export function reportRoutes(app: App, { store, config }: ApiContext): void {
   );
 
   app.get('/batches/:id/results', { schema: resultsRoute }, async (request, reply) => {
-    const { id } = await findBatch(store, request.params.id);
+    const batch = await findBatch(store, request.params.id);
     const format = request.query.format ?? negotiateFormat(request.headers.accept);
     return reply
       .type(`${MEDIA_TYPES[format]}; charset=utf-8`)
       .header('vary', 'accept')
-      .send(Readable.from(resultsOf(store.jobs, id, format), { objectMode: false }));
+      .send(Readable.from(RESULT_WRITERS[format](store.jobs, batch), { objectMode: false }));
   });
 }

@@ -1,18 +1,20 @@
 import { type Client, listAll } from '../../client/client.ts';
-import { dollars, oneLine } from '../../client/format.ts';
+import { counted, dollars, oneLine } from '../../client/format.ts';
 import { isBatchId, pathOf } from '../../client/ids.ts';
 import { formatCounts, sizeOf, stateOf } from '../../client/summaries.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import type { JobState } from '../../jobs/states.ts';
 import type { LimitsView } from '../../reports/limits.ts';
-import { type FollowOptions, follow, listDeadJobs } from '../follow.ts';
+import { type FollowOptions, follow, listDeadJobs, listFlaggedJobs } from '../follow.ts';
 import { describeBatch } from '../format/describe-batch.ts';
+import { describeFlaggedJobs } from '../format/describe-flags.ts';
 import { describeJob, jobTable } from '../format/describe-job.ts';
 import { printResult, table } from '../format/output.ts';
 
 export interface StatusOptions extends FollowOptions {
   all?: boolean;
+  flag?: string;
 }
 
 const JOBS_SHOWN = 30;
@@ -28,10 +30,35 @@ export async function status(client: Client, id: string | undefined, options: St
     if (id && isBatchId(id)) return follow(client, await client<Batch>('GET', pathOf(id)), options);
     throw new SetupError('--follow takes the id of a batch. To follow a job, use `sluice logs -f JOB`.');
   }
-  if (id === undefined) await showAll(client, options);
+  if (options.flag !== undefined) await showFlagged(client, id, options.flag, options);
+  else if (id === undefined) await showAll(client, options);
   else if (isBatchId(id)) await showBatch(client, await client<Batch>('GET', pathOf(id)), options);
   else await showJob(client, await client<Job>('GET', pathOf(id)), options);
   return 0;
+}
+
+async function showFlagged(
+  client: Client,
+  id: string | undefined,
+  flag: string,
+  options: StatusOptions,
+): Promise<void> {
+  if (id !== undefined && !isBatchId(id))
+    throw new SetupError('--flag takes the id of a batch, or no id. To see a job’s flags, use `sluice status JOB`.');
+  // Reading the batch first gives an error for an unknown id, where the list would only be empty.
+  const batch = id === undefined ? undefined : await client<Batch>('GET', pathOf(id));
+  const maxItems = options.all ? Infinity : JOBS_SHOWN;
+  const found = await listAll<Job>(client, '/v1/jobs', { flag, ...(batch && { batch_id: batch.id }) }, maxItems + 1);
+  const jobs = found.slice(0, maxItems);
+  const unchecked = batch?.result_counts.unchecked;
+  const lines = [
+    ...(jobs.length > 0
+      ? describeFlaggedJobs(jobs)
+      : [`No job has ${flag === 'any' ? 'a flag' : `the flag ${flag}`}.`]),
+    ...(found.length > jobs.length ? ['There are more: add --all'] : []),
+    ...(unchecked ? [`An older release ran ${counted(unchecked, 'job')}, and did not look for flags.`] : []),
+  ];
+  printResult(options, { jobs }, lines.join('\n'));
 }
 
 async function showJob(client: Client, job: Job, options: StatusOptions): Promise<void> {
@@ -47,19 +74,24 @@ async function showJob(client: Client, job: Job, options: StatusOptions): Promis
 async function showBatch(client: Client, batch: Batch, options: StatusOptions): Promise<void> {
   const maxItems = options.all ? Infinity : JOBS_SHOWN;
   const states = STATES.filter((state) => batch.counts[state] > 0);
-  const [dead, ...lists] = await Promise.all([
+  const [dead, flagged, ...lists] = await Promise.all([
     listDeadJobs(client, batch, maxItems),
+    listFlaggedJobs(client, batch, maxItems),
     ...states.map((state) => listAll<Job>(client, '/v1/jobs', { batch_id: batch.id, state }, maxItems)),
   ]);
   const jobs = lists.flat().slice(0, maxItems);
   const more = sizeOf(batch) - jobs.length;
   const lines = [
-    ...describeBatch(batch, dead),
+    ...describeBatch(batch, dead, flagged),
     '',
     ...jobTable(jobs),
     ...(more > 0 ? [`and ${more} more: add --all`] : []),
   ];
-  printResult(options, { ...batch, dead_jobs: dead, ...(options.all && { jobs }) }, lines.join('\n'));
+  printResult(
+    options,
+    { ...batch, dead_jobs: dead, flagged_jobs: flagged, ...(options.all && { jobs }) },
+    lines.join('\n'),
+  );
 }
 
 async function showAll(client: Client, options: StatusOptions): Promise<void> {
@@ -90,12 +122,13 @@ async function showAll(client: Client, options: StatusOptions): Promise<void> {
 
 const batchTable = (batches: Batch[]): string[] =>
   table([
-    ['BATCH', 'NAME', 'STATE', 'SPENT', 'JOBS'],
+    ['BATCH', 'NAME', 'STATE', 'SPENT', 'FLAGGED', 'JOBS'],
     ...batches.map((batch) => [
       batch.id,
       oneLine(batch.name ?? '', 40),
       stateOf(batch),
       dollars(batch.usage.cost_usd),
+      `${batch.result_counts.flagged || ''}`,
       formatCounts(batch),
     ]),
   ]);

@@ -1,12 +1,15 @@
-import { indent, oneLine } from '../../client/format.ts';
-import { formatCounts, formatUsage, nameOf, stateOf } from '../../client/summaries.ts';
+import { counted, indent, oneLine } from '../../client/format.ts';
+import { formatCounts, formatResultCounts, formatUsage, nameOf, stateOf } from '../../client/summaries.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import { truncate } from '../../jobs/text.ts';
+import { describeFlaggedJobs } from './describe-flags.ts';
 import { suggestRetry } from './describe-job.ts';
 
+const FLAGS_SHOWN = 3;
+
 /** Describes a batch: its state, its branch and what the user can do next. */
-export function describeBatch(batch: Batch, dead: Job[]): string[] {
-  const { id, name, branch, last_error } = batch;
+export function describeBatch(batch: Batch, dead: Job[], flagged: Job[]): string[] {
+  const { id, name, branch, last_error, review_usage } = batch;
   const repo = batch.defaults?.repo ?? batch.repo;
   // The batch's `last_error` may be a copy of a dead job's, which is listed below anyway.
   const hasOwnError =
@@ -14,9 +17,12 @@ export function describeBatch(batch: Batch, dead: Job[]): string[] {
   return [
     `${name === null ? id : `${oneLine(name, 200)} (${id})`}: ${stateOf(batch)}`,
     `  Jobs    ${formatCounts(batch)}`,
-    `  Spent   ${formatUsage(batch.usage)}`,
+    ...(batch.counts.succeeded > 0 ? [`  Results ${formatResultCounts(batch.result_counts)}`] : []),
+    ...(batch.final_verify_passed ? ['  Checked final_verify passed on the merged branch'] : []),
+    `  Spent   ${formatUsage(batch.usage)}${review_usage ? ` (review: ${formatUsage(review_usage)})` : ''}`,
     ...(branch ? [`  Branch  ${branch}${repo ? ` in ${repo}` : ''}`] : []),
     ...(hasOwnError ? ['', `${last_error.reason}:`, indent(truncate(last_error.message, 2000))] : []),
+    ...describeFlagged(batch, flagged),
     ...(dead.length > 0 ? ['', ...describeDead(batch, dead)] : []),
     ...(stateOf(batch) === 'paused'
       ? [
@@ -24,6 +30,24 @@ export function describeBatch(batch: Batch, dead: Job[]): string[] {
           `Paused: ${batch.pause_reason ?? 'on request'}`,
           `Resume it with \`sluice resume ${id} --follow\`, or cancel it with \`sluice cancel ${id}\`.`,
         ]
+      : []),
+  ];
+}
+
+function describeFlagged({ id, result_counts: counts }: Batch, flagged: Job[]): string[] {
+  const more = counts.flagged - flagged.length;
+  const idle = counts.by_flag.no_changes;
+  return [
+    ...(flagged.length > 0
+      ? [
+          '',
+          'Flagged jobs (they succeeded, but read each with `sluice diff JOB`):',
+          ...describeFlaggedJobs(flagged, FLAGS_SHOWN).map((line) => `  ${line}`),
+          ...(more > 0 ? [`  and ${more} more: sluice status ${id} --flag any --all`] : []),
+        ]
+      : []),
+    ...(idle > 0
+      ? ['', `${counted(idle, 'job')} with a write scope changed nothing: sluice status ${id} --flag no_changes`]
       : []),
   ];
 }

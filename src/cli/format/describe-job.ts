@@ -1,8 +1,8 @@
 import { counted, indent, oneLine } from '../../client/format.ts';
-import { formatUsage, formatWait, nameOf } from '../../client/summaries.ts';
-import type { Job } from '../../jobs/job.ts';
+import { flagKindsOf, formatDiffstat, formatFlag, formatUsage, formatWait, nameOf } from '../../client/summaries.ts';
+import type { Job, JobResult } from '../../jobs/job.ts';
 import type { Reason } from '../../jobs/states.ts';
-import { table } from './output.ts';
+import { table, toJson } from './output.ts';
 
 function detailOf(job: Job): string {
   if (job.waiting_on) return formatWait(job);
@@ -13,8 +13,14 @@ function detailOf(job: Job): string {
 
 export const jobTable = (jobs: Job[]): string[] =>
   table([
-    ['JOB', 'KEY', 'STATE', 'DETAIL'],
-    ...jobs.map((job) => [job.id, oneLine(job.key ?? '', 60), job.state, oneLine(detailOf(job), 160)]),
+    ['JOB', 'KEY', 'STATE', 'FLAGS', 'DETAIL'],
+    ...jobs.map((job) => [
+      job.id,
+      oneLine(job.key ?? '', 60),
+      job.state,
+      job.result ? flagKindsOf(job.result).join(', ') : '',
+      oneLine(detailOf(job), 160),
+    ]),
   ]);
 
 /** Suggests the retry command that is most likely to work for a dead job. */
@@ -46,6 +52,10 @@ export function retryFlagsFor(reason: Reason | undefined): string {
   switch (reason) {
     case 'blocked':
     case 'loop_detected':
+    case 'no_changes':
+    case 'flagged':
+    case 'invalid_output':
+    case 'review_rejected':
     case 'verify_failed':
     case 'scope_violation':
     case 'reverted':
@@ -60,8 +70,23 @@ export function retryFlagsFor(reason: Reason | undefined): string {
   }
 }
 
+function formatChanges({ files, diffstat, by_transform }: JobResult): string {
+  if (files.length === 0) return 'nothing';
+  return `${diffstat ? formatDiffstat(diffstat) : counted(files.length, 'file')}${by_transform ? ', by its transform alone' : ''}`;
+}
+
+function describeResult({ text, flags = [], review, data }: JobResult): string[] {
+  const sections = {
+    Flags: flags.map(formatFlag).join('\n'),
+    [review?.approved ? 'Review (approved)' : 'Review (rejected)']: review && (review.reason || 'No reason was given.'),
+    Result: text,
+    Data: data && toJson(data),
+  };
+  return Object.entries(sections).flatMap(([title, body]) => (body ? ['', `${title}:`, indent(body)] : []));
+}
+
 export function describeJob(job: Job): string[] {
-  const { id, result, progress, last_error } = job;
+  const { id, result, progress, last_error, review_usage } = job;
   const facts: [string, string | false | null | undefined][] = [
     ['State', job.waiting_on ? `${job.state}, ${formatWait(job)}` : job.state],
     ['Batch', job.batch_id],
@@ -69,15 +94,18 @@ export function describeJob(job: Job): string[] {
     ['Prompt', oneLine(job.prompt, 200)],
     ['Agent', `${job.agent}, on ${job.model}`],
     ['Branch', job.branch && `${job.branch} in ${job.repo}`],
-    ['Commit', result?.commit && `${result.commit}, ${counted(result.files.length, 'file')}`],
+    ['Commit', result?.commit],
+    ['Changed', result && formatChanges(result)],
+    ['Flags', result && !result.flags && 'not checked (an older release ran the job)'],
     ['Spent', `${formatUsage(job.usage)}, ${counted(job.turns, 'turn')}`],
+    ['Review', review_usage && `${formatUsage(review_usage)} of that`],
     ['Failed', job.failed_attempts > 0 && `${job.failed_attempts} of ${counted(job.max_attempts, 'attempt')}`],
     ['Next', !result && progress && oneLine(progress.next_action, 200)],
   ];
   return [
     nameOf(job),
     ...facts.flatMap(([label, text]) => (text ? [`  ${label.padEnd(8)}${text}`] : [])),
-    ...(result ? ['', 'Result:', indent(result.text)] : []),
+    ...(result ? describeResult(result) : []),
     ...(last_error && !result ? ['', `Last error (${last_error.reason}):`, indent(last_error.message)] : []),
     ...(job.state === 'dead'
       ? [

@@ -1,7 +1,7 @@
 import { counted, dollars, oneLine, timeSpan } from '../../client/format.ts';
-import { formatUsage } from '../../client/summaries.ts';
+import { formatFlagCounts, formatResultCounts, formatUsage } from '../../client/summaries.ts';
 import type { Usage } from '../../jobs/job.ts';
-import { type Activity, type Report, WAITING, WORKING } from '../../jobs/report.ts';
+import { type Activity, CHECKS, type Report, WAITING, WORKING } from '../../jobs/report.ts';
 import { JOB_STATES } from '../../jobs/states.ts';
 import { table } from './output.ts';
 
@@ -26,6 +26,8 @@ export function describeReport(report: Report): string[] {
   const { batch_id, name, state, by_model, by_agent } = report;
   const sections = [
     [`${name === null ? batch_id : `${oneLine(name, 200)} (${batch_id})`}: ${state}`, ...factsOf(report)],
+    caughtTable(report),
+    savingsTable(report),
     timeTable(report),
     table([
       ['MODEL', ...USAGE_HEADINGS],
@@ -44,7 +46,7 @@ export function describeReport(report: Report): string[] {
 }
 
 function factsOf(report: Report): string[] {
-  const { counts, subagents, unconfirmed, concurrency, conflicts } = report;
+  const { counts, subagents, unconfirmed, concurrency, conflicts, review_usage, final_verify_passed } = report;
   const jobs = JOB_STATES.filter((state) => counts[state] > 0).map((state) => `${counts[state]} ${state}`);
   const retries = Object.entries(report.retries)
     .sort(([, a], [, b]) => b - a)
@@ -53,14 +55,42 @@ function factsOf(report: Report): string[] {
     unconfirmed.calls > 0 ? `, and up to ${counted(unconfirmed.tokens, 'token')} that were never reported` : '';
   const facts = {
     Jobs: `${jobs.join(', ')}${subagents > 0 ? `, with ${counted(subagents, 'subagent')}` : ''}`,
+    Results: formatResultCounts(report.result_counts),
+    Flags: formatFlagCounts(report.result_counts),
+    'Final verify': final_verify_passed !== null && (final_verify_passed ? 'passed' : 'failed'),
     Elapsed: `${timeSpan(report.elapsed_seconds)}, with ${concurrency.mean_running} of ${concurrency.max_concurrent} slots in use on average`,
     Spent: `${formatUsage(report.usage)}${unreported}`,
+    'Spent on review': review_usage && `${formatUsage(review_usage)} of that`,
     'Cache hit rate': percent(report.cache_hit_rate),
     Retries: retries.join(', ') || 'none',
     'Turns paid twice': `${report.turns_paid_twice} of ${report.turns}`,
     'Conflict rate': `${percent(report.conflict_rate)} (${counted(conflicts, 'conflict')}, ${counted(report.landings, 'landing')})`,
   };
-  return Object.entries(facts).map(([label, text]) => `  ${label.padEnd(18)}${text}`);
+  return Object.entries(facts).flatMap(([label, text]) => (text ? `  ${label.padEnd(18)}${text}` : []));
+}
+
+function caughtTable({ caught }: Report): string[] {
+  const rows = CHECKS.filter((check) => caught[check].failures > 0).map((check) => {
+    const { failures, jobs, fixed } = caught[check];
+    return [check, `${failures}`, `${jobs}`, `${fixed}`];
+  });
+  return table([['WHAT THE CHECKS CAUGHT', 'FAILURES', 'JOBS', 'SINCE FIXED'], ...rows]);
+}
+
+/** Shows `transform` and `escalate` only where they made a difference, because most batches have neither. */
+function savingsTable({ savings: { caching, transform, escalation } }: Report): string[] {
+  const row = (name: string, { usd, is_estimate }: typeof caching, detail: string): string[] => [
+    name,
+    usd === null ? 'unknown' : dollars(usd),
+    `${is_estimate ? 'an estimate' : 'measured'}: ${detail}`,
+  ];
+  const moved = `against the last model alone; ${counted(escalation.escalated_jobs, 'job')} moved up`;
+  return table([
+    ['SAVED BY', 'AMOUNT', 'BASIS'],
+    row('caching', caching, 'against the same calls with no cache'),
+    ...(transform.jobs > 0 ? [row('transform', transform, `${counted(transform.jobs, 'job')} needed no agent`)] : []),
+    ...(escalation.usd || escalation.escalated_jobs > 0 ? [row('escalate', escalation, moved)] : []),
+  ]);
 }
 
 function timeTable({ time_seconds: seconds }: Report): string[] {

@@ -13,7 +13,7 @@ import { defineTool, READ_ONLY } from '../tool.ts';
 const input = z
   .strictObject({
     id: jobOrBatchId,
-    part: z.enum(['result', 'diff', 'files', 'transcript', 'error']).default('result'),
+    part: z.enum(['result', 'data', 'flags', 'review', 'diff', 'files', 'transcript', 'error']).default('result'),
     offset: z.int().nonnegative().default(0).describe('In characters'),
   })
   .refine(({ id, part }) => !isBatchId(id) || part === 'error', {
@@ -23,7 +23,7 @@ const input = z
 
 export const read = defineTool({
   name: 'read',
-  description: `Reads one job's whole answer, its diff (landed or not), the names of the files that it landed, its \
+  description: `Reads one job's whole answer, data, flags or review, its diff (landed or not), the files that it landed, its \
 transcript, or the last error of a job or batch. A reply is at most ${REPLY_BUDGET} characters, and gives the offset to continue from.`,
   annotations: { title: 'Read an answer or a diff', ...READ_ONLY },
   input,

@@ -3,6 +3,7 @@ import type { Page } from '../../client/client.ts';
 import { pathOf } from '../../client/ids.ts';
 import { idOf } from '../../jobs/ids.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
+import { FLAG_FILTERS } from '../../jobs/result-counts.ts';
 import { JOB_STATES } from '../../jobs/states.ts';
 import { batchHeading, describeJob } from '../describe.ts';
 import { countFitting, formatToolCall, QUOTE_NOTICE, REPLY_BUDGET } from '../reply.ts';
@@ -16,13 +17,14 @@ const MAX_CHARACTERS = 10_000;
 
 export const results = defineTool({
   name: 'results',
-  description: `Lists a batch's jobs, each with the start of its answer, or with why it died and the likely fix. A \
-page is at most ${REPLY_BUDGET} characters. For a large batch, filter by \`state\`, or add a job in a later \`stage\` to \
+  description: `Lists a batch's jobs, each with its flags and the start of its answer or data, or with why it died and the likely fix. A \
+page is at most ${REPLY_BUDGET} characters. For a large batch, filter by \`state\` or \`flag\`, or add a job in a later \`stage\` to \
 summarize the others, rather than reading every page.`,
   annotations: { title: 'Read a batch’s results', ...READ_ONLY },
   input: z.strictObject({
     batch_id: idOf('batch'),
     state: z.enum(JOB_STATES).optional(),
+    flag: z.enum(FLAG_FILTERS).optional(),
     characters_each: z
       .int()
       .min(MIN_CHARACTERS)
@@ -33,7 +35,7 @@ summarize the others, rather than reading every page.`,
   }),
 
   async run(input, { client }) {
-    const { batch_id, state, cursor, characters_each = DEFAULT_CHARACTERS } = input;
+    const { batch_id, state, flag, cursor, characters_each = DEFAULT_CHARACTERS } = input;
     const batch = await client<Batch>('GET', pathOf(batch_id));
 
     // Only the API can create a cursor, so a page that is too long is requested again with a lower limit.
@@ -42,6 +44,7 @@ summarize the others, rather than reading every page.`,
         batch_id,
         limit: `${limit}`,
         ...(state && { state }),
+        ...(flag && { flag }),
         ...(cursor && { cursor }),
       });
       const { items, next_cursor } = await client<Page<Job>>('GET', `/v1/jobs?${query.toString()}`);
@@ -54,7 +57,7 @@ summarize the others, rather than reading every page.`,
         batchHeading(batch),
         QUOTE_NOTICE,
         ...blocks,
-        more ?? `There are no more ${state ? `${state} ` : ''}jobs.`,
+        more ?? `There are no more ${state ? `${state} ` : ''}${flag ? 'flagged ' : ''}jobs.`,
       ];
     }
   },

@@ -32,7 +32,13 @@ const input = batchInputSchema.safeExtend(options).superRefine(({ batch_id, dry_
     context.addIssue({ code: 'custom', path: [field], message: 'With `batch_id`, give only `jobs` and `for_each`' });
 });
 
-const job = pickLoose(batchJobSchema, 'prompt', 'key', 'agent', 'scope', 'depends_on', 'stage', 'verify');
+const job = pickLoose(batchJobSchema, 'prompt', 'key', 'agent', 'scope', 'depends_on', 'stage', 'verify').extend({
+  output_schema: z.looseObject({}).optional().describe('A JSON Schema of an object, which `results` returns as data'),
+  review: z
+    .union([z.boolean(), z.looseObject({})])
+    .optional()
+    .describe('true: a second conversation must approve the work'),
+});
 const otherJobFields = Object.keys(batchJobSchema.shape).filter((field) => !(field in job.shape));
 
 const publishedInput = pickLoose(

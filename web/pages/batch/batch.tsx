@@ -1,6 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import { Link } from 'wouter';
-import { formatCounts, sizeOf } from '../../../src/client/summaries.ts';
+import { formatCounts, formatResultCounts, sizeOf } from '../../../src/client/summaries.ts';
 import { batchQuery } from '../../api/queries.ts';
 import type { Batch } from '../../api/types.ts';
 import { BatchMeter } from '../../components/batch-table.tsx';
@@ -45,6 +45,7 @@ function BatchView({ batch }: { batch: Batch }) {
           <p className="clipped" title={formatCounts(batch)}>
             {whole(counts.running)} running, {whole(counts.queued)} queued
           </p>
+          {counts.succeeded > 0 && <p>{formatResultCounts(batch.result_counts)}</p>}
         </Stat>
         <Stat name="Time" value={<Elapsed from={created_at} to={ended_at} />}>
           Since {dateTime(created_at)}

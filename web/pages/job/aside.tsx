@@ -1,6 +1,7 @@
 import { Link } from 'wouter';
+import { formatDiffstat } from '../../../src/client/summaries.ts';
 import type { Job, JobError } from '../../api/types.ts';
-import { counted, label, oneLine } from '../../lib/format.ts';
+import { cost, counted, label, oneLine } from '../../lib/format.ts';
 import { Callout } from '../../ui/callout.tsx';
 import { Card, Facts } from '../../ui/card.tsx';
 import { Text } from '../../ui/text.tsx';
@@ -12,17 +13,46 @@ export function Aside({ job }: { job: Job }) {
   const { result, progress, errors } = job;
   return (
     <aside className="stack small">
-      {result && (
-        <Card title="Result">
-          <Text text={result.text} />
-        </Card>
-      )}
+      {result && <Result {...result} />}
       {errors.length > 0 && <Errors errors={errors} />}
       {progress && <Progress {...progress} />}
       <Details {...job} />
     </aside>
   );
 }
+
+const Result = ({ text, flags = [], data, review }: NonNullable<Job['result']>) => (
+  <>
+    {flags.length > 0 && (
+      <Card title="Flags">
+        <ul className="stack">
+          {flags.map(({ kind, path, detail }, index) => (
+            <li key={index}>
+              <strong className="dot" data-tone="amber">
+                {label(kind)}
+              </strong>
+              {path !== null && <Text text={path} mono />}
+              <Text text={detail} />
+            </li>
+          ))}
+        </ul>
+      </Card>
+    )}
+    <Card title="Result">
+      <Text text={text} />
+    </Card>
+    {data && (
+      <Card title="Data">
+        <Text text={JSON.stringify(data, null, 2)} mono />
+      </Card>
+    )}
+    {review && (
+      <Card title="Review" extra={review.approved ? 'Approved' : 'Rejected'}>
+        <Text text={review.reason} />
+      </Card>
+    )}
+  </>
+);
 
 const Progress = ({ completed_steps, next_action, blocker }: NonNullable<Job['progress']>) => (
   <Card title="Progress note">
@@ -75,6 +105,7 @@ const Details = ({
   setup_inputs,
   verify,
   stage,
+  review_usage,
   usage_with_children,
 }: Job) => (
   <Card title="Details">
@@ -90,6 +121,10 @@ const Details = ({
         Repository: line(repo) ?? 'None: a scratch folder',
         Branch: line(branch),
         Commit: result?.commit && `${result.commit.slice(0, 12)}, with ${counted(result.files.length, 'file')}`,
+        Changes: result?.diffstat && formatDiffstat(result.diffstat),
+        'Done by': result?.by_transform && 'Its transform, without the agent',
+        Flags: result && !result.flags && 'Not checked: an older release ran the job',
+        'Review cost': review_usage && cost(review_usage.cost_usd),
         Setup: code(setup),
         'Setup inputs': code(setup_inputs?.join('\n')),
         Verify: code(verify),

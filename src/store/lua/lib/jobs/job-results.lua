@@ -1,8 +1,8 @@
 --[[
   Counts a batch's succeeded jobs by category and by flag, and indexes all succeeded jobs by flag.
 
-  A result is stored with its `result_tags`, which src/jobs/result-counts.ts writes: { category, flags, by_transform }.
-  A result from a release without tags is neither counted nor indexed.
+  A result is stored with its `result_tags`, which src/jobs/result-counts.ts writes:
+  { category, flags, has_data, by_transform }. A result from a release without tags is neither counted nor indexed.
 ]]
 --- @include core/json
 --- @include core/metrics
@@ -25,6 +25,7 @@ local function update(job, owners, change)
   end
 
   count(tags.category)
+  if tags.has_data then count('with_data') end
   for _, kind in ipairs(tags.flags) do
     count(kind)
     index(kind)

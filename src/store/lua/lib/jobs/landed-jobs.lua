@@ -45,7 +45,7 @@ function landed_jobs.fail(job, rejection, is_reverted)
   job_errors.add(id, failure)
   jobs.write(id, { note = rejection.note })
   if job.state == 'succeeded' and failure.reason ~= 'reverted' then redis.call('HINCRBY', keys.job(id), 'failed_attempts', 1) end
-  if is_reverted then jobs.write(id, { commits = false, result = false, result_tags = false }) end
+  if is_reverted then jobs.write(id, { commits = false, result = false }) end
   if job.batch_id then
     hash.write(keys.batch(job.batch_id), { error = cjson.encode(failure) })
     if is_reverted then redis.call('ZREM', keys.batch(job.batch_id, 'landed'), id) end
