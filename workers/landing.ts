@@ -8,7 +8,9 @@ import type { Branches } from '../src/workspace/branches.ts';
 import { GitError } from '../src/workspace/errors.ts';
 import { targetOf } from '../src/workspace/target.ts';
 import type { CommitInfo, PrepareResult, Snapshot, Target } from '../src/workspace/types.ts';
-import type { ProposedChange } from './checks/check.ts';
+import { EMPTY_DIFF } from '../src/workspace/work-diff.ts';
+import type { CheckedChange } from './checks/checks.ts';
+import { noChangesFlags } from './checks/proposed-change.ts';
 
 export interface LandingContext {
   landings: Landings;
@@ -29,16 +31,15 @@ export async function land(
   services: LandingContext,
   attempt: Attempt,
   context: RunnerContext,
-  { text, snapshot }: ProposedChange,
+  { result, snapshot, diff }: CheckedChange,
 ): Promise<JobResult> {
-  if (!snapshot) return { text, commit: null, files: [] };
-  const { workspace } = await context.lazyWorkspace.open();
+  if (!snapshot) return { ...result, commit: null, files: [] };
   const target = targetOf(attempt.spec);
   // A scratch folder has no branch, and a child's work is merged by its parent.
-  if (!target || attempt.depth > 0) return { text, commit: null, files: await workspace.filesChanged(snapshot) };
+  if (!target || attempt.depth > 0) return { ...result, commit: null, files: diff.paths };
 
   try {
-    const push = () => commitAndPush(services, attempt, context, target, { text, snapshot });
+    const push = () => commitAndPush(services, attempt, context, target, { result, snapshot });
     const landed = await services.branches.serialize(target, push);
     return 'conflicts' in landed ? await returnConflictToAgent(context, snapshot, landed.conflicts) : landed;
   } catch (error) {
@@ -56,7 +57,7 @@ async function commitAndPush(
   attempt: Attempt,
   context: RunnerContext,
   target: Target,
-  { text, snapshot }: { text: string; snapshot: Snapshot },
+  { result, snapshot }: { result: CheckedChange['result']; snapshot: Snapshot },
 ): Promise<JobResult | { conflicts: string[] }> {
   const { workspace } = await context.lazyWorkspace.open();
   for (;;) {
@@ -64,23 +65,33 @@ async function commitAndPush(
     if (landed) return landed;
     context.signal.throwIfAborted();
 
-    const prepared = await workspace.prepare(snapshot, commitInfoOf(attempt, text));
-    if (prepared.kind === 'empty') return emptyResultOrFail(text, prepared.submoduleEdits);
+    const prepared = await workspace.prepare(snapshot, commitInfoOf(attempt, result.text));
+    if (prepared.kind === 'empty') return emptyResultOrFail(context, result, prepared.submoduleEdits);
     if (prepared.kind === 'unstorable') return refuseUnstorable(context, prepared);
-    if (prepared.kind === 'landed') return { text, commit: prepared.commit, files: prepared.files };
+    if (prepared.kind === 'landed') return { ...result, commit: prepared.commit, files: prepared.files };
     if (prepared.kind === 'conflict') return { conflicts: prepared.files };
     const { commit, files, data } = prepared.proposal;
-    await landings.propose(attempt, target, { commit, files, text }, data);
+    await landings.propose(attempt, target, { ...result, commit, files }, data);
   }
 }
 
-function emptyResultOrFail(text: string, submoduleEdits: string[] | undefined): JobResult {
-  if (!submoduleEdits) return { text, commit: null, files: [] };
-  return fail(
-    'scope_violation',
-    `The agent changed only files inside a submodule, which cannot land:\n${listOf(submoduleEdits)}\n` +
-      "Run the job with the submodule's own repository as `repo`.",
-  );
+function emptyResultOrFail(
+  context: RunnerContext,
+  result: CheckedChange['result'],
+  submoduleEdits: string[] | undefined,
+): JobResult {
+  if (submoduleEdits) {
+    fail(
+      'scope_violation',
+      `The agent changed only files inside a submodule, which cannot land:\n${listOf(submoduleEdits)}\n` +
+        "Run the job with the submodule's own repository as `repo`.",
+    );
+  }
+  // The work may have had a diff of its own, which other jobs have landed since.
+  const { diffstat } = EMPTY_DIFF;
+  const flags =
+    result.diffstat.files > 0 ? noChangesFlags(context, 'The branch already has this change') : result.flags;
+  return { ...result, diffstat, flags, commit: null, files: [] };
 }
 
 /** The agent is not told of a missing or failing filter. It could only remove the filter, and plain text would then land. */

@@ -1,12 +1,16 @@
-import { loadBuiltIn } from '../src/agents/builtin/loop.ts';
+import { loadBuiltIn } from '../src/agents/builtin/author.ts';
 import { loadClaudeCode } from '../src/agents/claude-code/runner.ts';
 import { loadCommand } from '../src/agents/command/runner.ts';
 import type { Runner, RunnerContext } from '../src/agents/runner.ts';
+import type { Answer } from '../src/jobs/answer.ts';
 import type { JobResult } from '../src/jobs/job.ts';
+import { AttemptEnded } from '../src/jobs/outcome.ts';
 import type { Attempt } from '../src/store/jobs/attempts.ts';
-import { runChecks } from './checks/checks.ts';
+import type { CheckFailure } from './checks/check.ts';
+import { type CheckedChange, runChecks } from './checks/checks.ts';
 import { finishEarlierLanding, type LandingContext, land } from './landing.ts';
 import { updateRetriedWork } from './retried-work.ts';
+import { runTransform } from './transform.ts';
 
 const RUNNERS = {
   builtin: loadBuiltIn,
@@ -15,7 +19,7 @@ const RUNNERS = {
 } satisfies Record<string, Runner>;
 
 /**
- * Takes a job from its last checkpoint to its commit: setup, agent, checks, land. A step that waits or fails throws
+ * Takes a job from its last checkpoint to its commit: setup, transform, agent, checks, land. A step that waits or fails throws
  * `AttemptEnded`. The next attempt starts here again, and each step skips the work that is already saved.
  */
 export async function runPipeline(
@@ -23,7 +27,7 @@ export async function runPipeline(
   attempt: Attempt,
   context: RunnerContext,
 ): Promise<JobResult> {
-  const { profile, caller, gate, lazyWorkspace, stopwatch } = context;
+  const { caller, stopwatch } = context;
 
   // An earlier attempt may have recorded its commit and then died. That commit must land, and no other.
   if (attempt.retryState.isLandingRecorded) {
@@ -31,22 +35,41 @@ export async function runPipeline(
     if (landed) return landed;
   }
 
-  // Setup. It comes before the model call, so that a job that cannot be set up costs nothing.
   caller.stopSignal.throwIfAborted();
-  await updateRetriedWork(attempt, context);
+  await updateRetriedWork(context);
+  await runTransform(context);
+
+  const change = (await checkCandidate(context)) ?? (await runChecks(context, { answer: await runAgent(context) }));
+  if ('reason' in change) failCheck(change);
+
+  return stopwatch.time('landing', () => land(services, attempt, context, change));
+}
+
+/**
+ * Checks work that needs no call to the agent: a transform's, or the last answer of a retried job. If a check rejects
+ * it, this returns undefined, and the agent goes on in the same attempt.
+ */
+async function checkCandidate(context: RunnerContext): Promise<CheckedChange | undefined> {
+  const { journal, lazyWorkspace } = context;
+  if (!journal.pipeline.candidate || journal.note) return undefined;
+  const change = await runChecks(context, journal.pipeline.candidate);
+  if (!('reason' in change)) return change;
+  if (change.feedback === undefined) failCheck(change);
+  await lazyWorkspace.discardUnsaved();
+  return undefined;
+}
+
+async function runAgent(context: RunnerContext): Promise<Answer> {
+  const { profile, caller, gate, lazyWorkspace } = context;
   const agent = await RUNNERS[profile.runner ?? 'builtin'](context);
+  // `setup` comes before the model call, so that a job that cannot be set up costs nothing.
   if (agent.needsSetup) {
     await gate.checkAvailable(caller);
     await lazyWorkspace.open();
   }
+  return agent.run();
+}
 
-  // Agent.
-  const text = await agent.run();
-
-  // Checks. The change is the last checkpoint, so nothing that a check writes can land.
-  const change = { text, snapshot: await lazyWorkspace.ownSnapshot() };
-  await runChecks(context, change);
-
-  // Land.
-  return stopwatch.time('landing', () => land(services, attempt, context, change));
+function failCheck({ reason, message, feedback }: CheckFailure): never {
+  throw new AttemptEnded({ kind: 'failed', reason, message, isInconclusive: feedback === undefined });
 }

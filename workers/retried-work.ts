@@ -1,26 +1,30 @@
 import type { RunnerContext } from '../src/agents/runner.ts';
 import { describeUndoneChanges } from '../src/agents/scope-violations.ts';
-import type { Attempt } from '../src/store/jobs/attempts.ts';
 import { describeConflicts } from './landing.ts';
 
 /**
- * Updates a dead job's saved files in the first attempt after a retry. Reverted work is rebased onto the branch's tip,
- * because the work that it depends on may have been redone. Changes outside a narrower scope are undone.
+ * Brings a dead job's saved files up to date in the first attempt after a retry. They are rebased onto the branch's tip,
+ * because the work that made the job fail may have been fixed or reverted since. Changes outside a narrower scope are
+ * undone. If the agent has nothing new to hear, its rejected answer becomes the candidate again, at no cost.
  */
-export async function updateRetriedWork({ round }: Attempt, context: RunnerContext): Promise<void> {
-  const { spec, journal, lazyWorkspace, save } = context;
-  const isJustRetried =
-    journal.turnsBeforeRetry > 0 && journal.turns === journal.turnsBeforeRetry && !journal.delegation;
-  if (!isJustRetried || (round === 0 && !spec.scope) || !(await lazyWorkspace.savedSnapshot())) return;
+export async function updateRetriedWork({ spec, journal, lazyWorkspace, save }: RunnerContext): Promise<void> {
+  const { is_just_retried, candidate } = journal.pipeline;
+  if (!is_just_retried) return;
 
-  const { workspace } = await lazyWorkspace.open();
-  const conflicts = round > 0 ? await workspace.rebase() : [];
+  // Children are merged into the files that they started from, so those cannot move while children run.
+  const hasWork = !journal.delegation && (await lazyWorkspace.savedSnapshot());
+  const conflicts = hasWork && spec.repo ? await (await lazyWorkspace.open()).workspace.rebase() : [];
+  if (hasWork && spec.scope) await lazyWorkspace.open();
   const { snapshot, undone } = await lazyWorkspace.captureChanges();
-  if (!snapshot) return;
-  const notes = [
-    journal.note,
-    conflicts.length > 0 && describeConflicts(conflicts),
-    describeUndoneChanges(undone, spec.scope),
-  ];
-  await save({ snapshot, note: notes.filter(Boolean).join('\n\n') || undefined });
+  const news = [conflicts.length > 0 && describeConflicts(conflicts), describeUndoneChanges(undone, spec.scope)];
+
+  const pipeline = { is_just_retried: false };
+  if (news.some(Boolean))
+    await save({ snapshot, note: [journal.note, ...news].filter(Boolean).join('\n\n'), pipeline });
+  else if (candidate?.rejection && candidate.rejection === journal.note)
+    await save({ snapshot, note: null, pipeline: { ...pipeline, candidate } });
+  else await save({ snapshot, pipeline });
+
+  // `setup` ran on the old base, so it must run again on the new one.
+  if (snapshot && spec.setup) await lazyWorkspace.close();
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { Children } from '../src/agents/children.ts';
 import { LazyWorkspace } from '../src/agents/lazy-workspace.ts';
 import { PromptContext } from '../src/agents/prompt-context.ts';
@@ -23,12 +24,20 @@ export function createRunnerContext(
   const lazyWorkspace = new LazyWorkspace({ ...services, spec, journal, promptContext, stopwatch, signal });
   return {
     spec,
+    baseSpec: attempt.baseSpec,
+    isRework: attempt.alreadyLanded !== undefined,
     profile:
       config.agents.get(spec.agent) ??
       fail('runner_failed', `This worker has no agent "${spec.agent}". Add it to its sluice.toml.`),
     journal,
-    save: (checkpoint) => journal.save({ workedMs: abortController.workedMs, ...checkpoint }),
+    save(checkpoint) {
+      const { ignoredWrites } = lazyWorkspace;
+      const isSaved = isDeepStrictEqual(ignoredWrites, journal.pipeline.ignored_writes ?? []);
+      const pipeline = isSaved ? checkpoint.pipeline : { ignored_writes: ignoredWrites, ...checkpoint.pipeline };
+      return journal.save({ workedMs: abortController.workedMs, ...checkpoint, pipeline });
+    },
     promptContext,
+    promptContextOf: (other) => new PromptContext(other, undefined, relatedJobs),
     lazyWorkspace,
     stopwatch,
     children: new Children({ parent: attempt, config, relatedJobs, jobs, lazyWorkspace }),

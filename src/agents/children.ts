@@ -131,6 +131,8 @@ export class Children {
         ...settings,
         ...inherited,
         fallback: inheritedFallback,
+        // The parent's checks judge the merged work, so a child has none of its own.
+        changes: parent.spec.changes && 'optional',
         agent,
         prompt: prompt.toWellFormed(),
         scope: scope ?? parent.spec.scope,

@@ -4,9 +4,12 @@ import type { JobSpec } from '../jobs/submission.ts';
 import { messageOf } from '../jobs/text.ts';
 import type { Journal } from '../store/jobs/journal.ts';
 import { targetOf } from '../workspace/target.ts';
-import type { Snapshot } from '../workspace/types.ts';
+import type { Snapshot, WorkDiff } from '../workspace/types.ts';
+import { EMPTY_DIFF } from '../workspace/work-diff.ts';
+import { IgnoredWrites } from './ignored-writes.ts';
 import { type PromptContext, RESULTS_PATH } from './prompt-context.ts';
 import { closeWorkspace, type OpenWorkspace, type SetupContext, setUpWorkspace } from './setup.ts';
+import { SetupBaseline, setupInputTest } from './setup-baseline.ts';
 import type { Stopwatch } from './stopwatch.ts';
 
 export interface LazyWorkspaceOptions extends SetupContext {
@@ -17,15 +20,37 @@ export interface LazyWorkspaceOptions extends SetupContext {
   signal: AbortSignal;
 }
 
+export interface CapturedChanges {
+  /** Undefined if no file has changed since the previous snapshot. */
+  snapshot: Snapshot | undefined;
+  undone: string[];
+  /** The files that the agent has just written, and that git ignores. */
+  ignored: string[];
+}
+
+/** An open workspace, with what is known of how it was set up. */
+interface Prepared extends OpenWorkspace {
+  openedFrom: Snapshot | undefined;
+  /** Why `setup` failed on the saved work, if it then had to run without that work. */
+  setupFailure: string | undefined;
+  /** Recorded only for a job whose `verify` needs a clean workspace. */
+  baseline: SetupBaseline | undefined;
+  ignoredWrites: IgnoredWrites;
+}
+
 /** An attempt's workspace and shell, opened on first use. */
 export class LazyWorkspace {
+  /** The ignored files that the agent has written. Those of an earlier workspace are gone, and stay listed. */
+  ignoredWrites: string[];
   readonly #options: LazyWorkspaceOptions;
-  #opening: Promise<OpenWorkspace> | undefined;
+  #opening: Promise<Prepared> | undefined;
   #opened: Partial<OpenWorkspace> = {};
   #saved: Snapshot | undefined;
+  #diff: { of: Snapshot; diff: WorkDiff } | undefined;
 
   constructor(options: LazyWorkspaceOptions) {
     this.#options = options;
+    this.ignoredWrites = options.journal.pipeline.ignored_writes ?? [];
   }
 
   get isOpen(): boolean {
@@ -34,8 +59,19 @@ export class LazyWorkspace {
 
   /** Restores the files of the last checkpoint and runs `setup`. Later calls return the same workspace. */
   open(): Promise<OpenWorkspace> {
-    this.#opening ??= this.#options.stopwatch.time('setup', () => this.#open());
-    return this.#opening;
+    return this.#prepared();
+  }
+
+  /**
+   * Like `open`, but leaves only the last checkpoint's files and what `setup` made. Usually that means removing what
+   * else the agent added. If the agent changed an input or a result of `setup`, the workspace is opened anew.
+   */
+  async openClean(): Promise<OpenWorkspace & Pick<Prepared, 'setupFailure'>> {
+    const wasOpen = this.isOpen;
+    const prepared = await this.#prepared();
+    if (!wasOpen || (await this.#cleanInPlace(prepared))) return prepared;
+    await this.close();
+    return this.#prepared();
   }
 
   /** The snapshot of the last checkpoint, if the job has ever changed a file. */
@@ -50,26 +86,55 @@ export class LazyWorkspace {
     return saved?.id === this.#options.journal.inherited ? undefined : saved;
   }
 
+  /** What the last checkpoint would land. */
+  async diff(): Promise<WorkDiff> {
+    const snapshot = await this.ownSnapshot();
+    if (!snapshot) return EMPTY_DIFF;
+    if (this.#diff?.of !== snapshot)
+      this.#diff = { of: snapshot, diff: await (await this.open()).workspace.diffOf(snapshot) };
+    return this.#diff.diff;
+  }
+
   /**
-   * Undoes changes outside the job's scope or in a submodule, and takes a snapshot for the next checkpoint. `snapshot`
-   * is undefined if no file has changed since the previous one.
+   * Undoes changes outside the job's scope or in a submodule, and takes a snapshot for the next checkpoint. `written`
+   * lists the paths that the agent's tool calls named.
    */
-  async captureChanges(): Promise<{ snapshot: Snapshot | undefined; undone: string[] }> {
-    if (!this.#opening) return { snapshot: undefined, undone: [] };
-    const { workspace } = await this.#opening;
+  async captureChanges(written: string[] = []): Promise<CapturedChanges> {
+    if (!this.#opening) return { snapshot: undefined, undone: [], ignored: [] };
+    const { workspace, ignoredWrites } = await this.#opening;
     const { scope } = this.#options.spec;
     const before = this.#saved;
     const { snapshot, undone } = await workspace.enforceScope(scope && writableIn(scope), before);
     this.#saved = snapshot;
-    return { snapshot: snapshot === before ? undefined : snapshot, undone };
+
+    const earlier = this.ignoredWrites.filter((path) => !ignoredWrites.paths.includes(path));
+    const ignored = await ignoredWrites.update(written);
+    this.ignoredWrites = [...new Set([...earlier, ...ignoredWrites.paths])];
+    return { snapshot: snapshot === before ? undefined : snapshot, undone, ignored };
   }
 
+  /** Undoes what has been written to saved files since the last checkpoint, for example by `verify`. */
+  async discardUnsaved(): Promise<void> {
+    const saved = await this.savedSnapshot();
+    if (!saved || !this.#opening) return;
+    const { workspace } = await this.#opening;
+    if (!(await workspace.matches(saved))) await workspace.restore(saved);
+  }
+
+  /** Releases the workspace. The next `open` restores the last checkpoint in a new one. */
   async close(): Promise<void> {
     await this.#opening?.catch(() => {});
-    await closeWorkspace(this.#options, this.#opened);
+    const opened = this.#opened;
+    [this.#opening, this.#opened, this.#diff] = [undefined, {}, undefined];
+    await closeWorkspace(this.#options, opened);
   }
 
-  async #open(): Promise<OpenWorkspace> {
+  #prepared(): Promise<Prepared> {
+    this.#opening ??= this.#options.stopwatch.time('setup', () => this.#open());
+    return this.#opening;
+  }
+
+  async #open(): Promise<Prepared> {
     const { spec, journal, promptContext, workspaces, shells, signal } = this.#options;
     const saved = await this.savedSnapshot();
     const workspace = await workspaces.open(targetOf(spec), saved, signal).catch((error: unknown) => {
@@ -79,18 +144,24 @@ export class LazyWorkspace {
     this.#opened.workspace = workspace;
     const shell = await shells.open(workspace, spec.env ?? {});
     this.#opened.shell = shell;
+    const opened = { workspace, shell };
     const results = await promptContext.resultsFile();
     if (results) await workspace.addPrivate(RESULTS_PATH, results);
-    if (spec.setup) await this.#setUp({ workspace, shell }, saved);
+    const setupFailure = spec.setup && (await this.#setUp(opened, saved));
     // Treat a parent's changes like the output of `setup`: keep them, but do not count them as the child's work.
     if (saved && saved.id === journal.inherited) await workspace.recordSetupChanges();
-    return { workspace, shell };
+    // A baseline that cannot be read only costs time: the workspace is then opened anew for `verify`.
+    const needsBaseline = spec.verify && spec.verify_in === 'clean';
+    const baseline = needsBaseline ? await SetupBaseline.record(opened).catch(() => undefined) : undefined;
+    return { ...opened, openedFrom: saved, setupFailure, baseline, ignoredWrites: new IgnoredWrites(opened, spec) };
   }
 
-  async #setUp({ workspace, shell }: OpenWorkspace, saved: Snapshot | undefined): Promise<void> {
+  /** Returns why `setup` failed on the saved work, if it passed only without that work. */
+  async #setUp({ workspace, shell }: OpenWorkspace, saved: Snapshot | undefined): Promise<string | undefined> {
     const { spec, signal } = this.#options;
     const setUp = () => setUpWorkspace(this.#options, { spec, workspace, shell, saved, signal });
-    let failure = await setUp();
+    const firstFailure = await setUp();
+    let failure = firstFailure;
     if (failure && saved) {
       // The agent's unfinished work may have broken `setup`. Run it without that work, so that the agent can start and
       // fix it.
@@ -99,5 +170,15 @@ export class LazyWorkspace {
     }
     if (failure) fail('setup_failed', [failure, ...(await workspace.unmetRequirements())].join('\n\n'));
     if (!saved) await workspace.recordSetupChanges();
+    return firstFailure;
+  }
+
+  async #cleanInPlace({ workspace, openedFrom, setupFailure, baseline }: Prepared): Promise<boolean> {
+    const saved = await this.savedSnapshot();
+    if (saved && saved !== openedFrom) {
+      const changed = openedFrom ? await workspace.filesChanged(saved, openedFrom) : (await this.diff()).paths;
+      if (setupFailure || changed.some(setupInputTest(this.#options.spec))) return false;
+    }
+    return (await baseline?.removeAdded().catch(() => false)) ?? false;
   }
 }

@@ -4,6 +4,7 @@ import type { Redact } from '../config/secrets.ts';
 import type { Caller } from '../gate/caller.ts';
 import type { Gate } from '../gate/gate.ts';
 import type { Gateway } from '../gate/gateway/gateway.ts';
+import type { Answer } from '../jobs/answer.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import type { Checkpoint, Journal } from '../store/jobs/journal.ts';
 import type { Children } from './children.ts';
@@ -13,11 +14,18 @@ import type { Stopwatch } from './stopwatch.ts';
 
 /** Everything that a runner is given for one attempt. */
 export interface RunnerContext {
+  /** The job, on the model that this attempt uses. */
   spec: JobSpec;
+  /** The job before any escalation. Its reviewer's model comes from here, so every author meets the same reviewer. */
+  baseSpec: JobSpec;
+  /** Whether the job has landed work already, and was sent back to correct it. */
+  isRework: boolean;
   profile: AgentProfile;
-  journal: Omit<Journal, 'save'>;
+  journal: Omit<Journal, 'save' | 'snapshot' | 'inherited' | 'workedMs'>;
   save: (checkpoint: Checkpoint) => Promise<void>;
   promptContext: PromptContext;
+  /** The prompt of another conversation within the attempt, such as the reviewer's. */
+  promptContextOf: (spec: JobSpec) => PromptContext;
   lazyWorkspace: LazyWorkspace;
   stopwatch: Stopwatch;
   children: Children;
@@ -38,8 +46,8 @@ export interface Agent {
    * use.
    */
   needsSetup: boolean;
-  /** Delivers `journal.note`, runs the agent, and returns its final text. Any other outcome throws `AttemptEnded`. */
-  run(): Promise<string>;
+  /** Delivers `journal.note`, runs the agent, and returns its answer. Any other outcome throws `AttemptEnded`. */
+  run(): Promise<Answer>;
 }
 
 /** Loads one kind of agent. Setup, checks and landing are the same for every runner: see workers/pipeline.ts. */

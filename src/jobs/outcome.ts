@@ -20,7 +20,8 @@ export interface Waiting {
 export type Outcome =
   | { kind: 'done'; result: JobResult }
   | { kind: 'wait'; wait: Waiting }
-  | { kind: 'failed'; reason: Reason; message: string }
+  /** `isInconclusive` is set if a check failed without judging the work. */
+  | { kind: 'failed'; reason: Reason; message: string; isInconclusive?: boolean }
   /** The worker died or stopped responding. Another process reports this outcome. */
   | { kind: 'crashed' }
   /** The job was cancelled or taken over, so this attempt may not change it. */

@@ -1,3 +1,4 @@
+import { modelVariantsOf } from './model-choice.ts';
 import type { JobSpec } from './submission.ts';
 
 /** A model at a provider. */
@@ -21,6 +22,9 @@ export const routesOf = ({ provider, model, fallback = [] }: JobSpec): [Route, .
   ...fallback,
 ];
 
+/** Every route that these jobs may call, for their agents or their reviewers. */
 export const routesIn = (specs: JobSpec[], known: Route[] = []): Route[] => [
-  ...new Map([...known, ...specs.flatMap(routesOf)].map((route) => [routeKey(route), route])).values(),
+  ...new Map(
+    [...known, ...specs.flatMap(modelVariantsOf).flatMap(routesOf)].map((route) => [routeKey(route), route]),
+  ).values(),
 ];

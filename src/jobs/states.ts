@@ -90,4 +90,20 @@ const NON_RETRYABLE = [
 export const REASONS = [...RETRYABLE, ...NON_RETRYABLE] as const;
 export type Reason = (typeof REASONS)[number];
 
+/** A stronger model might get past these failures, so they move a job along its `escalate`. */
+const FAILURES_OF_WORK: Reason[] = [
+  'no_changes',
+  'flagged',
+  'invalid_output',
+  'verify_failed',
+  'review_rejected',
+  'timeout',
+  'max_turns',
+  'loop_detected',
+  'blocked',
+  'scope_violation',
+];
+
+export const isFailureOfWork = (reason: Reason): boolean => FAILURES_OF_WORK.includes(reason);
+
 export const isRetryable = (reason: Reason): boolean => RETRYABLE.some((retryable) => retryable === reason);

@@ -2,7 +2,7 @@ import { backoffMs } from './backoff.ts';
 import type { JobError, JobResult } from './job.ts';
 import { LIMITS } from './limits.ts';
 import type { Outcome, Waiting } from './outcome.ts';
-import { isRetryable } from './states.ts';
+import { isFailureOfWork, isRetryable } from './states.ts';
 import { truncate } from './text.ts';
 
 export const MAX_CRASHES = 3;
@@ -14,6 +14,8 @@ export interface RetryState {
   backoff_seconds: number;
   /** Counts the deaths of the job's worker since its last checkpoint. */
   crashes: number;
+  /** The job's `escalate` has an entry left. */
+  canEscalate?: boolean;
   /** The job's commit is on the branch, or any process may now push it there, so the job must not die. */
   isLandingRecorded: boolean;
 }
@@ -23,6 +25,8 @@ export interface Transition {
   wait?: Waiting;
   /** Names the counter that goes up, if any. */
   spends?: 'attempt' | 'crash';
+  /** The next attempt uses the next entry of `escalate`. */
+  escalates?: true;
   error?: Omit<JobError, 'at'>;
   result?: JobResult;
 }
@@ -56,10 +60,11 @@ export function nextStateAfter(
 
     case 'failed': {
       const error = { reason: outcome.reason, message: truncate(outcome.message, LIMITS.errorLength) };
-      const isRetried = job.isLandingRecorded || (isRetryable(outcome.reason) && hasAttemptsLeft(job));
+      const escalates = (job.canEscalate && isFailureOfWork(outcome.reason) && !outcome.isInconclusive) || undefined;
+      const isRetried = job.isLandingRecorded || ((escalates || isRetryable(outcome.reason)) && hasAttemptsLeft(job));
       if (!isRetried) return { state: 'dead', spends: 'attempt', error };
       const forMs = backoffMs(job.backoff_seconds * 1000, job.failed_attempts + 1, random);
-      return { state: 'queued', wait: { on: 'backoff', forMs }, spends: 'attempt', error };
+      return { state: 'queued', wait: { on: 'backoff', forMs }, spends: 'attempt', escalates, error };
     }
   }
 }

@@ -1,9 +1,11 @@
 import { networkIssue } from '../config/agents.ts';
 import type { Config } from '../config/config.ts';
-import { ownLoginIssue } from '../config/own-login.ts';
+import { OWN_LOGIN, ownLoginIssue } from '../config/own-login.ts';
 import { HOW_TO_ADD_A_PROVIDER } from '../config/providers.ts';
 import { modelMetadata, unpricedMessage } from '../gate/prices.ts';
-import { type Route, routeKey, routesOf } from '../jobs/routes.ts';
+import { isReadOnly } from '../jobs/expectations.ts';
+import { escalated } from '../jobs/model-choice.ts';
+import { type Route, routeKey, routesIn } from '../jobs/routes.ts';
 import { scopeIssue } from '../jobs/scope/scope.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import type { ValidationIssue } from '../jobs/validation.ts';
@@ -39,12 +41,17 @@ export class JobValidator {
         path: ['setup_inputs'],
         detail: '`setup_inputs` needs a `setup` command. Give one, or leave it out',
       });
+    if (spec.changes === 'required' && isReadOnly(spec))
+      issues.push({
+        path: ['changes'],
+        detail: 'A job with a read-only scope cannot change a file. Widen its `scope`, or leave `changes` out',
+      });
     if (issues.length > 0) return issues;
 
     const complete = spec as JobSpec;
-    const fallbackIssues = this.#fallbackIssues(complete);
-    if (fallbackIssues.length > 0 || (!underUsdBudget && complete.budget_usd === undefined)) return fallbackIssues;
-    return this.unpriced(routesOf(complete)).map((detail) => ({
+    const modelIssues = [...this.#fallbackIssues(complete), ...this.#modelChoiceIssues(complete)];
+    if (modelIssues.length > 0 || (!underUsdBudget && complete.budget_usd === undefined)) return modelIssues;
+    return this.unpriced(routesIn([complete])).map((detail) => ({
       path: [complete.budget_usd === undefined ? 'model' : 'budget_usd'],
       detail,
     }));
@@ -104,6 +111,26 @@ export class JobValidator {
         this.#routeIssue(route)?.detail ?? (apiOf(route.provider) === apiOf(provider) ? undefined : otherApi);
       return detail ? [{ path: ['fallback', i, 'provider'], detail }] : [];
     });
+  }
+
+  /** Validates the models that `escalate` and `review` choose. */
+  #modelChoiceIssues(spec: JobSpec): ValidationIssue[] {
+    const { escalate = [], review } = spec;
+    const isOwnLogin = spec.provider === OWN_LOGIN;
+    const issueOf = (choice: Partial<Route>, from: JobSpec, needsOwnLogin: boolean): string | undefined => {
+      const { provider = from.provider, model } = choice;
+      if (provider !== from.provider && model === undefined) return `Name a \`model\` of the provider "${provider}"`;
+      if ((provider === OWN_LOGIN) === needsOwnLogin) return this.#routeIssue({ provider, model: '' })?.detail;
+      return needsOwnLogin
+        ? `An agent with auth = "own-login" cannot move to another provider. Give only a \`model\` or an \`effort\``
+        : `"${OWN_LOGIN}" is only for agents with auth = "own-login". Name another \`provider\`, and its \`model\``;
+    };
+    const issues = escalate.map((choice, i) => ({
+      path: ['escalate', i],
+      detail: issueOf(choice, escalated(spec, i), isOwnLogin),
+    }));
+    if (review) issues.push({ path: ['review'], detail: issueOf(review === true ? {} : review, spec, false) });
+    return issues.filter((issue): issue is typeof issue & { detail: string } => issue.detail !== undefined);
   }
 
   #isPriced(route: Route): boolean {

@@ -1,5 +1,6 @@
 import { DEFAULT_AGENT } from '../config/agents.ts';
 import type { Config } from '../config/config.ts';
+import { checkDefaults } from '../jobs/expectations.ts';
 import { newId } from '../jobs/ids.ts';
 import { capFields } from '../jobs/output-cap.ts';
 import { overlay, settingsIn } from '../jobs/settings.ts';
@@ -46,6 +47,10 @@ export class Planner {
     const agent = input.agent ?? DEFAULT_AGENT;
     const fields = { priority: 0, ...overlay(this.#defaultsFor(agent), omitUndefined(input)), agent };
     Object.assign(fields, capFields(fields.max_output_tokens, fields.effort));
+    Object.assign(fields, checkDefaults(fields, (this.#config.agents.get(agent)?.runner ?? 'builtin') === 'builtin'));
+    // Without an attempt for each entry, the last models of `escalate` would never be tried.
+    if (input.escalate && input.max_attempts === undefined)
+      fields.max_attempts = Math.max(fields.max_attempts ?? 1, input.escalate.length + 1);
     const issues = this.#validator.issuesOf(fields, underUsdBudget || this.#hasDailyUsdBudget);
     const { target, issue } = await this.target(fields, ownerId);
     return { spec: { ...fields, ...target } as JobSpec, issues: issue ? [...issues, issue] : issues };

@@ -72,6 +72,25 @@ export interface Tree {
   read(paths: string[]): Promise<Map<string, Buffer>>;
 }
 
+/** A changed file's text on each side. A side is undefined if it has no file, and empty if its text was not read. */
+export interface FileVersions {
+  path: string;
+  before: string | undefined;
+  after: string | undefined;
+}
+
+/** What a job's work changes in the commit that it started from. */
+export interface WorkDiff {
+  paths: string[];
+  diffstat: { files: number; insertions: number; deletions: number };
+  /** Whether the agent changed a submodule. That was undone, so it is not in the diff. */
+  hasSubmoduleEdits: boolean;
+  /** Lists every changed file, with the text of those that `needsText` picks, unless binary or over 1 MiB. */
+  read(needsText: (path: string) => boolean): Promise<FileVersions[]>;
+  /** Undefined if the patch is longer than `maxBytes`. */
+  patch(maxBytes: number): Promise<string | undefined>;
+}
+
 /** One attempt's files. */
 export interface Workspace {
   /** The folder with the files. */
@@ -112,6 +131,14 @@ export interface Workspace {
   mergeChild(base: Snapshot | undefined, child: Snapshot): Promise<string[]>;
   /** The paths that the job itself has changed, since the start or since an earlier snapshot. */
   filesChanged(snapshot: Snapshot, since?: Snapshot): Promise<string[]>;
+  /** The job's own work in `snapshot`. It can be read until the workspace is closed. */
+  diffOf(snapshot: Snapshot): Promise<WorkDiff>;
+  /** Whether the saved files are still those of `snapshot`. */
+  matches(snapshot: Snapshot): Promise<boolean>;
+  /** The files that the last snapshot or restore covered, as byte strings. Submodules are not among them. */
+  savedFiles(): Promise<Set<string>>;
+  /** Whether the last snapshot left `path` out because git ignores it. */
+  isIgnored(path: string): boolean;
   /** Releases the folder. Safe to call twice. */
   close(): Promise<void>;
 }

@@ -4,13 +4,13 @@ import { isAttributesFile } from './conversion/attributes.ts';
 import { SnapshotTooLarge } from './errors.ts';
 import { AgentGit } from './files/agent-git.ts';
 import { Checkout, type Files } from './files/checkout.ts';
-import { decodePath, encodePath, remove } from './files/disk.ts';
+import { decodePath, encodePath, isWithin, remove } from './files/disk.ts';
 import { enforceScope } from './files/enforce-scope.ts';
 import { type GitState, trackedBy, unstaged } from './files/git-state.ts';
 import type { FileWriter } from './files/private-files.ts';
 import type { StartCommit } from './files/working-form.ts';
 import { type SavedState, snapshotId } from './format.ts';
-import { type Edit, editOf } from './git/trees.ts';
+import { type Edit, editOf, isSubmodule } from './git/trees.ts';
 import { mergeChild } from './landing/merge-child.ts';
 import { prepare } from './landing/prepare.ts';
 import { rebase } from './landing/rebase.ts';
@@ -19,7 +19,8 @@ import { emptySubmoduleMessage } from './requirements.ts';
 import { largestFiles, packSnapshot } from './snapshot.ts';
 import { GITMODULES } from './submodules/gitmodules.ts';
 import type { Submodules } from './submodules/submodules.ts';
-import type { CommitInfo, PrepareResult, Snapshot, Workspace } from './types.ts';
+import type { CommitInfo, PrepareResult, Snapshot, WorkDiff, Workspace } from './types.ts';
+import { diffWork } from './work-diff.ts';
 import type { WorkspaceSource } from './workspace-source.ts';
 
 /** The list is only used in an error message. */
@@ -40,6 +41,9 @@ export class GitWorkspace implements Workspace {
 
   /** The latest snapshot. Its objects are already in the git dir, so it need not be unpacked. */
   #latest: { id: string; saved: SavedState } | undefined;
+
+  /** The tree of the files when they were last read or written. Undefined while they are the start commit's. */
+  #tree: string | undefined;
 
   #queue: Promise<unknown> = Promise.resolve();
   #closing: Promise<void> | undefined;
@@ -189,6 +193,30 @@ export class GitWorkspace implements Workspace {
     });
   }
 
+  diffOf(snapshot: Snapshot): Promise<WorkDiff> {
+    return this.#serialize(async () => diffWork(this.#source, await this.#load(snapshot)));
+  }
+
+  matches(snapshot: Snapshot): Promise<boolean> {
+    return this.#serialize(async () => (await this.#capture()).tree === (await this.#load(snapshot)).tree);
+  }
+
+  savedFiles(): Promise<Set<string>> {
+    return this.#serialize(async () => {
+      const { commit, entries } = this.#checkout.start;
+      const files = new Set([...entries].filter(([, entry]) => !isSubmodule(entry)).map(([path]) => path));
+      for (const { path, after } of this.#tree ? await this.#source.objects.changes(commit, this.#tree) : []) {
+        if (after) files.add(path);
+        else files.delete(path);
+      }
+      return files;
+    });
+  }
+
+  isIgnored(path: string): boolean {
+    return isWithin(this.#checkout.ignored, encodePath(path));
+  }
+
   close(): Promise<void> {
     this.#closing ??= this.#queue.then(async () => {
       const { leasedDir, objects } = this.#source;
@@ -298,6 +326,7 @@ export class GitWorkspace implements Workspace {
 
   #stateOf(files: Files, git: GitState | null): SavedState {
     const start = this.#checkout.start.commit;
+    this.#tree = files.tree;
     return {
       start,
       ...files,
@@ -330,6 +359,7 @@ export class GitWorkspace implements Workspace {
     let { start } = this.#checkout;
     if (saved.start !== start.commit)
       start = { commit: saved.start, entries: await this.#source.objects.list(saved.start) };
+    this.#tree = saved.tree;
     this.#setupChanges = saved.setupChanges;
     this.#conflicts = saved.conflicts;
     this.#submoduleEdits = saved.submoduleEdits;

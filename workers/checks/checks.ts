@@ -1,19 +1,52 @@
 import type { RunnerContext } from '../../src/agents/runner.ts';
-import { fail } from '../../src/jobs/outcome.ts';
-import type { Check, ProposedChange } from './check.ts';
+import type { JobResult } from '../../src/jobs/job.ts';
+import type { Candidate } from '../../src/store/jobs/pipeline-state.ts';
+import { changes } from './changes.ts';
+import type { Check, CheckFailure } from './check.ts';
+import { flags } from './flags.ts';
+import { outputSchema } from './output-schema.ts';
+import { type ProposedChange, proposeChange } from './proposed-change.ts';
+import { review } from './review.ts';
 import { verify } from './verify.ts';
 
 /** Every check, cheapest first. */
-const CHECKS: Check[] = [verify];
+const CHECKS: Check[] = [changes, flags, outputSchema, verify, review];
 
-/** Fails the attempt at the first check that the change does not pass, and saves the reason for the agent. */
-export async function runChecks(context: RunnerContext, change: ProposedChange): Promise<void> {
-  const { stopwatch, save, redact } = context;
+/** A change that has passed every check, with its job's result apart from what landing adds. */
+export interface CheckedChange extends ProposedChange {
+  result: Omit<JobResult, 'commit' | 'files'> & Required<Pick<JobResult, 'diffstat' | 'flags'>>;
+}
+
+/** Stops at the first check that the work does not pass, and saves the reason for the agent. */
+export async function runChecks(context: RunnerContext, candidate: Candidate): Promise<CheckedChange | CheckFailure> {
+  const { stopwatch } = context;
+  const { answer, by_transform } = candidate;
+  const change = await stopwatch.time('checks', () => proposeChange(context, answer));
+  const result = { text: answer.text, diffstat: change.diff.diffstat, flags: change.flags, by_transform };
+
   for (const check of CHECKS) {
-    const failure = await stopwatch.time(check.phase, () => check.run(context, change));
-    if (!failure) continue;
-    const feedback = redact(failure.feedback);
-    await save({ note: `Your work was not accepted. ${feedback}\n\nFix it, and then give your final answer again.` });
-    fail(failure.reason, failure.message);
+    const run = () => check.run(context, change);
+    const outcome = await (check.phase ? stopwatch.time(check.phase, run) : run());
+    if (outcome && 'reason' in outcome) {
+      await saveRejection(context, candidate, outcome);
+      return outcome;
+    }
+    Object.assign(result, outcome?.adds);
   }
+  return { ...change, result };
+}
+
+/** The answer is saved too, so that a retry can check it again without calling the agent. */
+async function saveRejection(
+  { save, redact }: RunnerContext,
+  candidate: Candidate,
+  { feedback }: CheckFailure,
+): Promise<void> {
+  if (feedback === undefined) return;
+  const note = redact(
+    candidate.by_transform
+      ? `${candidate.answer.text}\n\nIts changes are in your workspace, and were not accepted. ${feedback}\n\nFinish the task.`
+      : `Your work was not accepted. ${feedback}\n\nFix it, and then give your final answer again.`,
+  ).toWellFormed();
+  await save({ note, pipeline: { candidate: { ...candidate, rejection: note } } });
 }

@@ -1,16 +1,26 @@
 import { runJobCommand } from '../../src/agents/job-command.ts';
 import type { Check } from './check.ts';
 
-/** Runs the job's `verify` command in its workspace. */
+const CLEAN_NOTICE =
+  'The command ran with only your changes that will land and what setup made. Ignored files that you added or changed were not there.';
+
+/** Runs the job's `verify` command, in the workspace that `verify_in` asks for. */
 export const verify: Check = {
   phase: 'verify',
 
-  async run({ spec, lazyWorkspace, signal }) {
-    if (!spec.verify) return undefined;
-    const { workspace, shell } = await lazyWorkspace.open();
-    const failure = await runJobCommand(spec, 'verify', shell, signal);
-    if (!failure) return undefined;
+  async run({ spec, journal, lazyWorkspace, save, signal }, { snapshot }) {
+    if (!spec.verify || (snapshot && journal.pipeline.verified === snapshot.id)) return undefined;
+    const isClean = spec.verify_in === 'clean';
+    const { workspace, shell, setupFailure } = isClean
+      ? await lazyWorkspace.openClean()
+      : { ...(await lazyWorkspace.open()), setupFailure: undefined };
+
+    const failure = setupFailure ?? (await runJobCommand(spec, 'verify', shell, signal));
+    if (!failure) {
+      if (spec.review && snapshot) await save({ pipeline: { verified: snapshot.id } });
+      return undefined;
+    }
     const message = [failure, ...(await workspace.unmetRequirements())].join('\n\n');
-    return { reason: 'verify_failed', message, feedback: failure };
+    return { reason: 'verify_failed', message, feedback: isClean ? `${failure}\n\n${CLEAN_NOTICE}` : failure };
   },
 };

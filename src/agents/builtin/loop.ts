@@ -1,49 +1,46 @@
+import type { Answer } from '../../jobs/answer.ts';
 import { fail } from '../../jobs/outcome.ts';
 import { hasDefaultCap, outputCapOf } from '../../jobs/output-cap.ts';
-import type { Entry, ReplyEntry } from '../../jobs/transcript.ts';
-import type { Runner, RunnerContext } from '../runner.ts';
+import type { Entry } from '../../jobs/transcript.ts';
+import type { RunnerContext } from '../runner.ts';
 import { checkPendingFailure, checkTurnLimit } from '../stop-conditions.ts';
+import { answerOf, remindersGiven } from './answers.ts';
 import { compact, isNearlyFull, outputCapThatFits } from './compaction.ts';
-import { buildStartEntry } from './prompts.ts';
 import { respond } from './respond.ts';
+import type { Role } from './role.ts';
 import { Thread } from './thread.ts';
-
-export const loadBuiltIn: Runner = async (context) => {
-  const { journal, spec } = context;
-  const saved = await journal.conversation();
-  const usesWorkspace = Boolean(spec.repo || spec.setup);
-  return {
-    needsSetup: usesWorkspace && !journal.pendingFailure && saved.at(-1)?.type !== 'reply',
-    run: () => runLoop(context, saved).finally(() => journal.saved),
-  };
-};
 
 /**
  * The built-in agent's loop. The last saved entry decides the next step, so resuming needs no code of its own: after a
  * reply its tools run, and after any other entry the model is called.
  */
-async function runLoop(context: RunnerContext, saved: Entry[]): Promise<string> {
+export async function runLoop(context: RunnerContext, role: Role, saved: Entry[]): Promise<Answer> {
   const { journal, caller } = context;
-  const thread =
-    saved.length > 0 ? Thread.resume(context, saved) : await Thread.begin(context, await buildStartEntry(context));
+  const thread = saved.length > 0 ? Thread.resume(context, saved) : await Thread.begin(context, await role.start());
 
   for (;;) {
     checkPendingFailure(context);
-    const { reply } = thread;
-    const text = reply && finalText(thread, reply);
-    if (text && !journal.note) return text;
+    const answer = answerOf(context, thread);
+    if (answer && !journal.note) {
+      if (await remind(role, thread, answer)) continue;
+      return answer;
+    }
 
     caller.stopSignal.throwIfAborted();
-    if (reply && !text) await respond(context, thread, reply);
+    if (thread.reply && !answer) await respond(context, role, thread, thread.reply);
     else if (journal.note)
       await thread.append({ type: 'input', messages: thread.history.userMessage(journal.note) }, { note: null });
     else await callModel(context, thread);
   }
 }
 
-function finalText(thread: Thread, reply: ReplyEntry): string | undefined {
-  const { text, toolCalls } = thread.read(reply);
-  return reply.stop === 'complete' && toolCalls.length === 0 && text.trim() ? text : undefined;
+/** Sends the first reminder that the answer calls for and that the model has not had. Returns whether there was one. */
+async function remind(role: Role, thread: Thread, answer: Answer): Promise<boolean> {
+  const offered = thread.conversation.tools.map(({ name }) => name);
+  const given = remindersGiven(thread);
+  const due = (await role.remindersFor(answer, offered)).find(({ kind }) => !given.includes(kind));
+  if (due) await thread.append({ type: 'input', messages: thread.history.userMessage(due.text), reminder: due.kind });
+  return due !== undefined;
 }
 
 async function callModel(context: RunnerContext, thread: Thread): Promise<void> {

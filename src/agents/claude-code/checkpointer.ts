@@ -1,4 +1,5 @@
 import type { Checkpoint } from '../../store/jobs/journal.ts';
+import { writtenPathsIn } from '../ignored-writes.ts';
 import type { RunnerContext } from '../runner.ts';
 import { checkScopeViolations, describeUndoneChanges } from '../scope-violations.ts';
 import { hasToolResults, type SessionFile } from './session-file.ts';
@@ -52,17 +53,18 @@ export class SessionCheckpointer {
   /** The checkpoint of a turn whose tools have run. It is empty if that turn is saved already. */
   async afterTools(file: SessionFile, calls: ToolUse[]): Promise<Checkpoint> {
     if (hasToolResults(this.#lines, calls)) return {};
-    return this.#checkpoint(await file.waitForToolResults(calls), calls.some(canWrite));
+    return this.#checkpoint(await file.waitForToolResults(calls), calls.filter(canWrite));
   }
 
   /** The checkpoint of a finished run. With it, an interrupted `verify` or landing does not run Claude Code again. */
   async atEnd(file: SessionFile, answer: string): Promise<Checkpoint> {
-    return this.#checkpoint(await file.lines(), true, answer);
+    return this.#checkpoint(await file.lines(), [], answer);
   }
 
-  async #checkpoint(lines: string[], mayHaveWritten: boolean, answer?: string): Promise<Checkpoint> {
+  async #checkpoint(lines: string[], writes: ToolUse[], answer?: string): Promise<Checkpoint> {
     const { lazyWorkspace, journal, spec } = this.#context;
-    const { snapshot, undone = [] } = mayHaveWritten ? await lazyWorkspace.captureChanges() : {};
+    const mayHaveWritten = writes.length > 0 || answer !== undefined;
+    const { snapshot, undone = [] } = mayHaveWritten ? await lazyWorkspace.captureChanges(writtenPathsIn(writes)) : {};
     let violatingTurns = this.#marker.strayTurns;
     if (mayHaveWritten) violatingTurns = undone.length > 0 ? violatingTurns + 1 : 0;
     const notes = [!this.#isNoteDelivered && journal.note, describeUndoneChanges(undone, spec.scope)];

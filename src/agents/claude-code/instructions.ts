@@ -1,4 +1,5 @@
 import type { RunnerContext } from '../runner.ts';
+import { answerInstructions } from '../text-answer.ts';
 import { readInside } from '../tools/paths.ts';
 
 const BASE_PROMPT = `You are one of many agents, each working unattended on a task of its own. Nobody can answer \
@@ -24,5 +25,7 @@ export async function instructionsOf({ spec, profile, lazyWorkspace, redact }: R
     (text, i) =>
       text?.trim() && texts.indexOf(text) === i && `The repository's ${GUIDE_FILES[i]} says:\n\n${redact(text)}`,
   );
-  return [BASE_PROMPT, spec.repo && REPOSITORY_PROMPT, profile.system_prompt, ...guides].filter(Boolean).join('\n\n');
+  return [BASE_PROMPT, spec.repo && REPOSITORY_PROMPT, profile.system_prompt, ...guides, ...answerInstructions(spec)]
+    .filter(Boolean)
+    .join('\n\n');
 }

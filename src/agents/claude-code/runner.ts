@@ -1,5 +1,6 @@
 import type { Runner, RunnerContext } from '../runner.ts';
 import { checkPendingFailure } from '../stop-conditions.ts';
+import { answerFromText } from '../text-answer.ts';
 import { SessionCheckpointer } from './checkpointer.ts';
 import { runThroughGateway } from './gateway.ts';
 import { runOnOwnLogin } from './own-login.ts';
@@ -9,7 +10,7 @@ export const loadClaudeCode: Runner = async (context) => {
   const checkpointer = new SessionCheckpointer(context, await journal.runnerState());
   return {
     needsSetup: !journal.pendingFailure && (!checkpointer.answer || journal.note !== undefined),
-    run: () => runUntilDone(context, checkpointer),
+    run: async () => answerFromText(await runUntilDone(context, checkpointer)),
   };
 };
 

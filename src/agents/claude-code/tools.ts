@@ -4,6 +4,7 @@ import { isToolAllowed } from '../tools/tool.ts';
 export interface ToolUse {
   id: string;
   name: string;
+  input?: unknown;
 }
 
 /** Maps Sluice's tools to Claude Code's, which has no equivalent of `report_progress` or `give_up`. */

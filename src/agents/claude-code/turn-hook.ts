@@ -43,6 +43,7 @@ export async function openTurnHook(onTurn: (turn: Turn) => Promise<string | unde
     const calls = asObjects(input.tool_calls).map((call) => ({
       id: asString(call.tool_use_id),
       name: asString(call.tool_name),
+      input: call.tool_input,
     }));
     const turn = last.then(() => onTurn({ calls, isMainThread: input.agent_id === undefined, ended: closing.signal }));
     last = turn;

@@ -6,6 +6,7 @@ import type { Shell } from '../../sandbox/types.ts';
 import type { Runner, RunnerContext } from '../runner.ts';
 import { describeUndoneChanges, submoduleEditsIn } from '../scope-violations.ts';
 import { checkPendingFailure } from '../stop-conditions.ts';
+import { answerFromText, answerInstructions } from '../text-answer.ts';
 import { type GatewayEndpoint, withGateway } from '../with-gateway.ts';
 import { CommandCheckpointer } from './checkpointer.ts';
 
@@ -19,7 +20,7 @@ export const loadCommand: Runner = async (context) => {
   const checkpointer = await CommandCheckpointer.load(context);
   return {
     needsSetup: !context.journal.pendingFailure && checkpointer.result === undefined,
-    run: () => runProgram(context, checkpointer),
+    run: async () => answerFromText(await runProgram(context, checkpointer)),
   };
 };
 
@@ -64,7 +65,9 @@ async function rejectSubmoduleEdits(
 
 async function promptOf({ profile, promptContext, journal, spec }: RunnerContext, undone: string[]): Promise<string> {
   const undoneNotice = describeUndoneChanges(undone, spec.scope);
-  return [profile.system_prompt, await promptContext.task(), journal.note, undoneNotice].filter(Boolean).join('\n\n');
+  return [profile.system_prompt, await promptContext.task(), ...answerInstructions(spec), journal.note, undoneNotice]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
 async function execute(

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { AgentProfile } from '../../config/schema.ts';
+import type { Answer } from '../../jobs/answer.ts';
 import type { Progress } from '../../jobs/progress.ts';
 import type { Scope } from '../../jobs/scope/scope.ts';
 import type { Shell } from '../../sandbox/types.ts';
@@ -22,6 +23,8 @@ export interface ToolOutput {
   content: string;
   isError?: boolean;
   progress?: Progress;
+  /** Ends the run with this answer. */
+  answer?: Answer;
   /** The agent's reason for ending the job unfinished. */
   gaveUp?: string;
   /** A request for a subagent, whose result will replace `content`. */
@@ -34,6 +37,8 @@ export interface Tool<Input = unknown> {
   name: string;
   description: string;
   input: z.ZodType<Input>;
+  /** A JSON Schema to offer in place of `input`. The tool then gets its arguments unchanged, and validates them. */
+  parameters?: Record<string, unknown>;
   /** Whether the tool can change files, so that its turn needs a snapshot. */
   writes: boolean;
   run(input: Input, context: ToolContext): Promise<ToolOutput>;

@@ -29,7 +29,8 @@ const FILE_ERRORS: Record<string, string> = {
   ENAMETOOLONG: 'This name is too long',
 };
 
-export function specOf({ name, description, input }: Tool): ToolSpec {
+export function specOf({ name, description, input, parameters: given }: Tool): ToolSpec {
+  if (given) return { name, description, parameters: given };
   const { $schema: _, ...parameters } = z.toJSONSchema(input, {
     io: 'input',
     override({ jsonSchema }) {
@@ -75,6 +76,7 @@ function parseInput(tool: Tool, input: unknown): unknown {
   if (!isObject(input)) {
     throw new Error(`The arguments for ${tool.name} are not a JSON object. Call it again with valid JSON.`);
   }
+  if (tool.parameters) return input;
   // Models trained on strict schemas send null for an omitted argument.
   const given = Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
   const strict = tool.input.safeParse(given);

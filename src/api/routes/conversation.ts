@@ -15,7 +15,7 @@ const readableEntrySchema = z.object({
   subagent: z
     .string()
     .nullable()
-    .describe('Set if the entry belongs to a subagent that an agent CLI started by itself'),
+    .describe('`reviewer` for the job’s reviewer, or else set for a subagent that an agent CLI started by itself'),
   passages: z.array(
     z.object({
       kind: z.enum(PART_KINDS),
@@ -55,7 +55,7 @@ function toReadable(entry: Entry, api: Api): ReadableEntry {
   return {
     type: entry.type,
     model: entry.type === 'reply' ? entry.model : null,
-    subagent: (entry.type !== 'start' && entry.subagent) || null,
+    subagent: entry.subagent ?? null,
     passages: [...system, ...historyOf(api).parts(entry.messages)]
       .filter(({ kind, text }) => kind !== 'text' || text !== '')
       .map((part) => ({ ...part, text: truncate(part.text, MAX_PART_LENGTH) })),
@@ -68,8 +68,8 @@ export function conversationRoutes(app: App, { store }: ApiContext): void {
     let { api, after }: Cursor = decode(cursor) ?? { api: 'anthropic', after: 0 };
     const { items: entries, next } = await store.jobs.transcript(id, { after, limit });
     const items = entries.map((entry) => {
-      if (entry.type === 'start') api = entry.api;
-      return toReadable(entry, api);
+      if (entry.type === 'start' && !entry.subagent) api = entry.api;
+      return toReadable(entry, entry.api ?? api);
     });
     return { items, next_cursor: next === undefined ? null : encode({ api, after: next }) };
   });

@@ -6,7 +6,7 @@ import { retryingClient } from '../../client/retrying-client.ts';
 import { formatWait, nameOf } from '../../client/summaries.ts';
 import type { Api } from '../../jobs/conversation.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
-import type { Entry } from '../../jobs/transcript.ts';
+import { type Entry, REVIEWER } from '../../jobs/transcript.ts';
 import { historyOf } from '../../providers/dialects/dialects.ts';
 import type { FollowOptions } from '../follow.ts';
 import { print, printNote, toJson } from '../format/output.ts';
@@ -38,7 +38,8 @@ export async function logs(direct: Client, id: string, { follow, json }: FollowO
     if (json) return void entries.push({ job_id: job.id, ...entry });
     if (lastPrintedId !== job.id) print(`==> ${nameOf(job)} <==`);
     lastPrintedId = job.id;
-    print(historyOf(api).render(entry.messages), '');
+    if (entry.subagent === REVIEWER) print('[reviewer]');
+    print(historyOf(entry.api ?? api).render(entry.messages), '');
   }
 
   for (;;) {
@@ -70,7 +71,7 @@ async function* newEntries(client: Client, { id }: Job, position: Position): Asy
       `/v1/jobs/${id}/transcript?limit=${PAGE_SIZE}${after}`,
     );
     for (const entry of items.slice(position.shown)) {
-      if (entry.type === 'start') position.api = entry.api;
+      if (entry.type === 'start' && !entry.subagent) position.api = entry.api;
       yield entry;
     }
     position.shown = next_cursor === null ? items.length : Math.max(0, position.shown - items.length);

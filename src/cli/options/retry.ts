@@ -24,8 +24,8 @@ function parseSetting(setting: string, previous: Record<string, unknown> = {}): 
   const key = name.replaceAll('-', '_');
   try {
     const parsed: unknown = JSON.parse(value);
-    // No job field is a boolean, and `true` is a valid shell command, as in `verify=true`.
-    return { ...previous, [key]: typeof parsed === 'boolean' ? value : parsed };
+    // Only `review` takes a boolean. Elsewhere `true` is a shell command, as in `verify=true`.
+    return { ...previous, [key]: typeof parsed === 'boolean' && key !== 'review' ? value : parsed };
   } catch {
     return { ...previous, [key]: value };
   }

@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { JobResult } from '../../jobs/job.ts';
+import { escalated } from '../../jobs/model-choice.ts';
 import type { Outcome } from '../../jobs/outcome.ts';
 import type { PhaseTimes } from '../../jobs/report.ts';
+import { addRework } from '../../jobs/rework.ts';
 import type { JobSpec } from '../../jobs/submission.ts';
 import { nextStateAfter, type RetryState, type Transition } from '../../jobs/transition.ts';
 import type { StoreContext } from '../context.ts';
@@ -17,7 +19,10 @@ import type { QueueChanges } from './queue-changes.ts';
 /** This is a job that a worker has claimed. */
 export interface Attempt extends FencedJobId {
   batchId: string | undefined;
+  /** The job, on the model that `escalate` has moved it to. */
   spec: JobSpec;
+  /** The job as it is stored, before any escalation. */
+  baseSpec: JobSpec;
   /** If true, the attempt runs its batch's `final_verify` and no agent. */
   isFinalVerify: boolean;
   /** Counts the job's ancestors. */
@@ -25,7 +30,7 @@ export interface Attempt extends FencedJobId {
   /** Counts how often the job has been sent back after landing. */
   round: number;
   /** Lists what the job already has on the branch, if this attempt is a rework. */
-  alreadyLanded: { commits: string[]; files: string[] } | undefined;
+  alreadyLanded: { commits: string[]; result: JobResult } | undefined;
   retryState: RetryState;
   journal: Journal;
 }
@@ -48,7 +53,11 @@ const retryStateOf = (record: JobRecord, spec: JobSpec): RetryState => ({
   isLandingRecorded: record.committed !== undefined,
   max_attempts: spec.max_attempts,
   backoff_seconds: spec.backoff_seconds,
+  canEscalate: numberIn(record, 'escalations') < (spec.escalate?.length ?? 0),
 });
+
+const escalationNote = (failure: string): string =>
+  `Another agent began this task, and the files are as it left them. Its attempt ended like this:\n\n${failure}`;
 
 export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
   const { run, change, followUp } = context;
@@ -57,7 +66,7 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
     { id, fence }: FencedJobId,
     next: Transition,
     times?: PhaseTimes,
-    commits: string[] = [],
+    { commits = [], note }: { commits?: string[]; note?: string } = {},
   ): Promise<Transition | undefined> {
     const { state, wait, spends, result } = next;
     const error = next.error && { ...next.error, message: next.error.message.toWellFormed() };
@@ -68,6 +77,7 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
       spends,
       error,
       times,
+      escalation_note: next.escalates && error && escalationNote(note ?? error.message),
       wait: wait && { on: wait.on, for_ms: wait.forMs, detail: wait.detail?.toWellFormed(), queues: wait.waitQueues },
       result: result && JSON.stringify(result),
       commits: commits.length > 0 ? JSON.stringify(commits) : undefined,
@@ -84,7 +94,9 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
     times?: PhaseTimes,
   ): Promise<Transition | undefined> {
     const record = await readRecord<JobRecord>(run, claim.id);
-    return record && apply(claim, nextStateAfter(retryStateOf(record, specOf(record)), outcome, Math.random()), times);
+    if (!record) return undefined;
+    const next = nextStateAfter(retryStateOf(record, specOf(record)), outcome, Math.random());
+    return apply(claim, next, times, { note: record.note });
   }
 
   const rescue = (claim: FencedJobId): Promise<Transition | undefined> => applyToCurrent(claim, { kind: 'crashed' });
@@ -100,7 +112,8 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
       void followUp(rest);
       if (stalled) await sleep(STALL_GRACE_MS).then(() => rescue(claim));
       if (!record) return undefined;
-      const spec = specOf(record);
+      const baseSpec = specOf(record);
+      const spec = escalated(baseSpec, numberIn(record, 'escalations'));
       const journal = new Journal(context, jobs, claim, record);
       const commits = jsonIn<string[]>(record, 'commits');
       return {
@@ -108,10 +121,14 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
         fence: claim.fence,
         batchId: record.batch_id,
         spec,
+        baseSpec,
         isFinalVerify: record[STORED_JOB_FIELDS.is_final_verify] !== undefined,
         depth: numberIn(record, 'depth'),
         round: numberIn(record, 'round'),
-        alreadyLanded: commits && { commits, files: jsonIn<JobResult>(record, 'result')?.files ?? [] },
+        alreadyLanded: commits && {
+          commits,
+          result: jsonIn(record, 'result') ?? { text: '', commit: commits.at(-1) ?? null, files: [] },
+        },
         retryState: retryStateOf(record, spec),
         journal,
       };
@@ -123,19 +140,13 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
       if (outcome.kind !== 'done')
         return apply(attempt, nextStateAfter(attempt.retryState, outcome, Math.random()), times);
 
-      const { text, commit, files } = outcome.result;
-      const commits = [...(attempt.alreadyLanded?.commits ?? []), ...(commit ? [commit] : [])];
-      const result = {
-        text,
-        commit: commits.at(-1) ?? null,
-        files: [...new Set([...(attempt.alreadyLanded?.files ?? []), ...files])],
-      };
-      return apply(
-        attempt,
-        nextStateAfter(attempt.retryState, { kind: 'done', result }, Math.random()),
-        times,
+      const { alreadyLanded } = attempt;
+      const { commit } = outcome.result;
+      const commits = [...(alreadyLanded?.commits ?? []), ...(commit ? [commit] : [])];
+      const result = alreadyLanded ? addRework(alreadyLanded.result, outcome.result) : outcome.result;
+      return apply(attempt, nextStateAfter(attempt.retryState, { kind: 'done', result }, Math.random()), times, {
         commits,
-      );
+      });
     },
 
     rescue,

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Job } from '../../jobs/job.ts';
 import { REASONS, type Reason } from '../../jobs/states.ts';
 import type { JobSpec } from '../../jobs/submission.ts';
@@ -88,7 +89,7 @@ export function createDeadLetters({ redis, run, change }: StoreContext): DeadLet
 
     find: ({ ids, batchId, after }) => (ids ? findByIds([...new Set(ids)], batchId, after) : findAll(batchId, after)),
 
-    retry({ job, fence, note }, { from, spec, message }, window) {
+    retry({ job, spec: old, fence, note }, { from, spec, message }, window) {
       // The pending note is about the job's files, so it is discarded with them.
       const pendingNote = from === 'scratch' ? undefined : note;
       // The message is not added twice. A schedule would repeat it every night to a job that never gets far enough to
@@ -96,7 +97,10 @@ export function createDeadLetters({ redis, run, change }: StoreContext): DeadLet
       const fullNote = [pendingNote, message && !pendingNote?.includes(message) && message]
         .filter(Boolean)
         .join('\n\n');
-      const fields = { ...specFields(spec), note: fullNote.toWellFormed() || false };
+      // A job that is given other models starts again from the first of them.
+      const modelsOf = ({ provider, model, effort, escalate }: JobSpec) => [provider, model, effort, escalate];
+      const reset = !isDeepStrictEqual(modelsOf(spec), modelsOf(old)) && { escalations: false };
+      const fields = { ...specFields(spec), ...reset, note: fullNote.toWellFormed() || false };
       return change('jobs/retry-dead', { id: job.id, fence, from, fields, window });
     },
 

@@ -2,11 +2,12 @@ import { encodeJson } from '../../jobs/encoded.ts';
 import type { JobError } from '../../jobs/job.ts';
 import { AttemptEnded } from '../../jobs/outcome.ts';
 import type { Progress } from '../../jobs/progress.ts';
-import type { Entry } from '../../jobs/transcript.ts';
+import { type Entry, REVIEWER } from '../../jobs/transcript.ts';
 import type { StoreContext } from '../context.ts';
 import { key, STORED_JOB_FIELDS } from '../keys.ts';
 import { type JobRecord, jsonIn, numberIn } from '../records.ts';
 import type { Jobs, StoredSnapshot } from './jobs.ts';
+import { type PipelineChanges, type PipelineState, pipelineFields, pipelineStateIn } from './pipeline-state.ts';
 import type { FencedJobId } from './queue.ts';
 
 export type PendingFailure = Omit<JobError, 'at'>;
@@ -26,6 +27,7 @@ export interface Checkpoint {
   delegation?: object | null;
   /** These are lines that a runner keeps for itself, such as another program's session. */
   runnerState?: { append: string[] } | { replace: string[] };
+  pipeline?: PipelineChanges;
   workedMs?: number;
 }
 
@@ -37,7 +39,7 @@ const numbersAsText = (fields: object): object =>
 
 /** Gives one attempt what its job has saved, and is the attempt's only way to save more. */
 export class Journal {
-  /** Counts the model's saved replies over the job's whole life. */
+  /** Counts the model's saved replies over the job's whole life, apart from the reviewer's. */
   turns: number;
   /** Counts the turns before the last retry of a dead job. They do not count against `max_turns`. */
   readonly turnsBeforeRetry: number;
@@ -49,13 +51,14 @@ export class Journal {
   note: string | undefined;
   pendingFailure: PendingFailure | undefined;
   delegation: object | undefined;
+  readonly pipeline: PipelineState;
   /** This is the id of the snapshot that a child inherited from its parent. */
   readonly inherited: string | undefined;
 
   readonly #context: StoreContext;
   readonly #jobs: Jobs;
   readonly #claim: FencedJobId;
-  readonly #conversationAt: number;
+  #conversationAt: number;
   #length: number;
   #revision: number;
   #saving = Promise.resolve();
@@ -73,15 +76,18 @@ export class Journal {
     this.note = record.note;
     this.pendingFailure = jsonIn(record, STORED_JOB_FIELDS.pending_failure);
     this.delegation = jsonIn(record, 'delegation');
+    this.pipeline = pipelineStateIn(record);
     this.inherited = record.inherited;
   }
 
-  /** Returns the conversation that was open when the attempt began, from its `start` entry. */
+  /** Returns the agent's open conversation, from its `start` entry. */
   async conversation(): Promise<Entry[]> {
-    const limit = this.#length - this.#conversationAt;
-    return limit === 0
-      ? []
-      : (await this.#jobs.transcript(this.#claim.id, { after: this.#conversationAt, limit })).items;
+    return (await this.entriesFrom(this.#conversationAt)).filter(({ subagent }) => subagent !== REVIEWER);
+  }
+
+  async entriesFrom(position: number): Promise<Entry[]> {
+    const limit = this.#length - position;
+    return limit === 0 ? [] : (await this.#jobs.transcript(this.#claim.id, { after: position, limit })).items;
   }
 
   async snapshot(): Promise<StoredSnapshot | undefined> {
@@ -90,6 +96,11 @@ export class Journal {
 
   async runnerState(): Promise<string[]> {
     return this.#revision === 0 ? [] : this.#context.redis.lrange(key('job', this.#claim.id, 'state'), 0, -1);
+  }
+
+  /** The position that the next entry gets. */
+  get length(): number {
+    return this.#length;
   }
 
   /** Is true if no conversation is open. */
@@ -114,19 +125,26 @@ export class Journal {
     pendingFailure,
     delegation,
     runnerState,
+    pipeline = {},
     workedMs,
   }: Checkpoint): Promise<void> {
-    const replies = entries.filter((entry) => entry.type === 'reply').length;
-    const start = entries.findLastIndex((entry) => entry.type === 'start');
+    const isReview = entries[0]?.subagent === REVIEWER;
+    const replies = isReview ? 0 : entries.filter((entry) => entry.type === 'reply').length;
+    const start = isReview ? -1 : entries.findLastIndex((entry) => entry.type === 'start');
+    // A reviewer can see a transform's work before the agent has begun, and its entries open no conversation.
+    const opensAt = start >= 0 ? this.#length + start : isReview && this.isEmpty && this.#length + entries.length;
+    // A candidate is out of date once the agent has been told something, or has heard it.
+    const pipelineChanges = note !== undefined && this.pipeline.candidate ? { candidate: null, ...pipeline } : pipeline;
     const progressJson = progress && JSON.stringify(progress);
     const fields = {
       entries: this.#length + entries.length,
       turns: replies > 0 ? this.turns + replies : undefined,
-      conversation_at: start >= 0 ? this.#length + start : undefined,
+      conversation_at: opensAt === false ? undefined : opensAt,
       progress: progressJson,
       note: note === null ? false : note?.toWellFormed(),
       [STORED_JOB_FIELDS.pending_failure]: pendingFailure && JSON.stringify(pendingFailure),
       delegation: delegation === null ? false : delegation && JSON.stringify(delegation),
+      ...pipelineFields(pipelineChanges),
       worked_ms: workedMs,
     };
     const events = [];
@@ -149,7 +167,10 @@ export class Journal {
     const lines = entries.map((entry) => encodeJson({ at, ...entry }));
 
     this.#length = fields.entries;
+    this.#conversationAt = fields.conversation_at ?? this.#conversationAt;
     this.turns += replies;
+    for (const [name, value] of Object.entries(pipelineChanges))
+      Object.assign(this.pipeline, { [name]: value ?? undefined });
     this.pendingFailure ??= pendingFailure;
     if (delegation !== undefined) this.delegation = delegation ?? undefined;
     if (note !== undefined) this.note = note ?? undefined;

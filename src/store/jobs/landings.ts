@@ -1,4 +1,4 @@
-import type { JobError } from '../../jobs/job.ts';
+import type { JobError, JobResult } from '../../jobs/job.ts';
 import { AttemptEnded } from '../../jobs/outcome.ts';
 import type { JobState } from '../../jobs/states.ts';
 import type { StoreContext } from '../context.ts';
@@ -15,14 +15,12 @@ export interface Branch {
   branch: string;
 }
 
-export interface Landing {
+/** A commit with its job's whole result, so that a worker that resumes the job need not ask the agent again. */
+export interface Landing extends JobResult {
   commit: string;
-  files: string[];
-  /** This is the job's result, so that a worker that resumes the job need not ask the agent again. */
-  text: string;
 }
 
-export interface PendingLanding extends Landing {
+export interface PendingLanding extends Pick<Landing, 'commit' | 'files'> {
   jobId: string;
   data: Buffer;
 }

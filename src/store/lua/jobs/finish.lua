@@ -3,9 +3,11 @@
 
   args     id, fence, state, wait = { on, for_ms, detail, queues }, spends ('attempt' or 'crash'),
            error = { reason, message }, times (ms by phase), event, and result, commits and data as JSON text
+           escalation_note: moves the job to the next model of its `escalate`, which is told this
   returns  { applied } and the queue changes
 ]]
 --- @include jobs/follow-up
+--- @include jobs/retries
 
 local COSTS_KEPT, COSTS_TTL_MS = 200, 90 * 24 * 3600 * 1000
 -- Fewer dead jobs could be chance. More would waste money on what is clearly a mistake in the batch.
@@ -64,6 +66,11 @@ if args.error then
   fields.pending_failure = false
   if args.error.reason == 'merge_conflict' then metrics.count(1, 'conflicts') end
   if args.state == 'queued' and not job.is_final_verify then metrics.count(1, 'job_retries', args.error.reason) end
+end
+if args.escalation_note then
+  redis.call('HINCRBY', key, 'escalations', 1)
+  retries.close_conversation(args.id)
+  fields.note, fields.spent_turns = args.escalation_note, job.turns or 0
 end
 
 if args.wait and args.wait.for_ms then args.wait.wake_at = now + args.wait.for_ms end

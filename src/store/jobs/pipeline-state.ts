@@ -1,0 +1,52 @@
+import type { Answer } from '../../jobs/answer.ts';
+import { type JobRecord, jsonIn, numberIn } from '../records.ts';
+
+/** An answer that can be checked, and can land, without a call to the agent. */
+export interface Candidate {
+  answer: Answer;
+  by_transform?: true;
+  /** The note that the agent got when a check rejected this answer. */
+  rejection?: string;
+}
+
+/** How far a review has come. */
+export interface ReviewState {
+  /** A digest of what is being reviewed, and by which model. */
+  digest: string;
+  /** The number of parts of the diff that are approved. */
+  approved_parts: number;
+  /** The position in the transcript at which the next part's conversation starts. */
+  starts_at: number;
+}
+
+/** What the steps around the agent have saved. Each key is a field of the job's hash, and holds JSON. */
+export interface PipelineState {
+  /** True from the retry of a dead job until its saved files have been brought up to date. */
+  is_just_retried?: boolean;
+  is_transformed?: true;
+  candidate?: Candidate;
+  /** The id of the snapshot that passed `verify`, so that a wait during the review does not run it again. */
+  verified?: string;
+  review?: ReviewState;
+  /** The files that the agent wrote, and that git ignores. */
+  ignored_writes?: string[];
+}
+
+/** Null removes a field. */
+export type PipelineChanges = { [Name in keyof PipelineState]?: PipelineState[Name] | null };
+
+export const pipelineStateIn = (record: JobRecord): PipelineState => ({
+  // A job that was retried before this field existed has had no turn since its retry.
+  is_just_retried:
+    jsonIn(record, 'is_just_retried') ??
+    (numberIn(record, 'spent_turns') > 0 && record.turns === record.spent_turns && !record.escalations),
+  is_transformed: jsonIn(record, 'is_transformed'),
+  candidate: jsonIn(record, 'candidate'),
+  verified: jsonIn(record, 'verified'),
+  review: jsonIn(record, 'review'),
+  ignored_writes: jsonIn(record, 'ignored_writes'),
+});
+
+/** Encodes changes for lua/jobs/checkpoint.lua, where false removes a field. */
+export const pipelineFields = (changes: PipelineChanges): Record<string, string | false> =>
+  Object.fromEntries(Object.entries(changes).map(([name, value]) => [name, value !== null && JSON.stringify(value)]));

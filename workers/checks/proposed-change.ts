@@ -1,0 +1,45 @@
+import type { RunnerContext } from '../../src/agents/runner.ts';
+import { findFlags, needsText } from '../../src/flags/flags.ts';
+import type { Answer } from '../../src/jobs/answer.ts';
+import { hasWriteScope, shouldChangeFiles } from '../../src/jobs/expectations.ts';
+import type { Flag } from '../../src/jobs/flags.ts';
+import type { Snapshot, WorkDiff } from '../../src/workspace/types.ts';
+
+/** A result lists at most this many flags of each kind. */
+const MAX_FLAGS_OF_A_KIND = 100;
+
+/** What an agent or a transform proposes to land. */
+export interface ProposedChange {
+  answer: Answer;
+  /** The files of the last checkpoint. Undefined if the job has no work of its own. */
+  snapshot: Snapshot | undefined;
+  diff: WorkDiff;
+  flags: Flag[];
+}
+
+/** Describes the job's last checkpoint. Only that can land, so nothing that a check writes does. */
+export async function proposeChange(context: RunnerContext, answer: Answer): Promise<ProposedChange> {
+  const { lazyWorkspace } = context;
+  const diff = await lazyWorkspace.diff();
+  const noChanges = answer.no_change_needed ? 'The agent said that no change was needed' : 'No file was changed';
+  const flags = [
+    ...(diff.paths.length === 0 ? noChangesFlags(context, noChanges) : findFlags(await diff.read(needsText))),
+    ...lazyWorkspace.ignoredWrites
+      .filter((path) => !diff.paths.includes(path))
+      .map((path): Flag => ({ kind: 'ignored_file_written', path, detail: 'Git ignores it, so it does not land' })),
+  ];
+  return { answer, snapshot: await lazyWorkspace.ownSnapshot(), diff, flags: capped(flags) };
+}
+
+/** Changing nothing is worth a look only in a job that was meant to write, and has landed nothing before. */
+export const noChangesFlags = ({ spec, isRework }: RunnerContext, detail: string): Flag[] =>
+  !isRework && (hasWriteScope(spec) || shouldChangeFiles(spec)) ? [{ kind: 'no_changes', path: null, detail }] : [];
+
+function capped(flags: Flag[]): Flag[] {
+  const counts = new Map<string, number>();
+  return flags.filter(({ kind }) => {
+    const count = counts.get(kind) ?? 0;
+    counts.set(kind, count + 1);
+    return count < MAX_FLAGS_OF_A_KIND;
+  });
+}
