@@ -70,7 +70,7 @@ class FinalVerify {
 
       const [culprit, culpritFailure] = await this.#findCulprit(jobs, failure);
       const rejection = rejectionFor(culpritFailure);
-      if (await this.#mayMend(culprit)) return landings.reject(culprit, 'rework', rejection, this.#attempt);
+      if (await this.#mayRework(culprit)) return landings.reject(culprit, 'rework', rejection, this.#attempt);
 
       const reverted = await revert(this.#context, {
         jobId: culprit.id,
@@ -143,7 +143,7 @@ class FinalVerify {
     }
   }
 
-  async #mayMend({ id, state, failedAttempts }: LandedJob): Promise<boolean> {
+  async #mayRework({ id, state, failedAttempts }: LandedJob): Promise<boolean> {
     const job = await this.#context.jobs.get(id);
     return state === 'succeeded' && job !== undefined && hasAttemptsLeft({ ...job, failed_attempts: failedAttempts });
   }

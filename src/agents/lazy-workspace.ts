@@ -9,7 +9,7 @@ import { EMPTY_DIFF } from '../workspace/work-diff.ts';
 import { IgnoredWrites } from './ignored-writes.ts';
 import { type PromptContext, RESULTS_PATH } from './prompt-context.ts';
 import { closeWorkspace, type OpenWorkspace, type SetupContext, setUpWorkspace } from './setup.ts';
-import { SetupBaseline, setupInputTest } from './setup-baseline.ts';
+import { missingIn, SetupBaseline, setupInputTest } from './setup-baseline.ts';
 import type { Stopwatch } from './stopwatch.ts';
 
 export interface LazyWorkspaceOptions extends SetupContext {
@@ -67,11 +67,12 @@ export class LazyWorkspace {
    * else the agent added. If the agent changed an input or a result of `setup`, the workspace is opened anew.
    */
   async openClean(): Promise<OpenWorkspace & Pick<Prepared, 'setupFailure'>> {
-    const wasOpen = this.isOpen;
     const prepared = await this.#prepared();
-    if (!wasOpen || (await this.#cleanInPlace(prepared))) return prepared;
+    if (await this.#cleanInPlace(prepared)) return prepared;
     await this.close();
-    return this.#prepared();
+    const reopened = await this.#prepared();
+    await this.#cleanInPlace(reopened);
+    return reopened;
   }
 
   /** The snapshot of the last checkpoint, if the job has ever changed a file. */
@@ -147,12 +148,20 @@ export class LazyWorkspace {
     const opened = { workspace, shell };
     const results = await promptContext.resultsFile();
     if (results) await workspace.addPrivate(RESULTS_PATH, results);
+    const needsBaseline = spec.verify !== undefined && spec.verify_in === 'clean';
+    // Empty folders do not land. With the saved ones out of the way, those that exist after `setup` are its own.
+    const emptyFolders = needsBaseline && saved ? await workspace.removeEmptyFolders(saved) : [];
     const setupFailure = spec.setup && (await this.#setUp(opened, saved));
+    const agentFolders = await missingIn(workspace.root, emptyFolders);
+    // `setup` sees the agent's saved changes, but any edit that it makes to them is undone.
+    if (saved && (spec.setup || emptyFolders.length > 0)) await workspace.restore(saved, { afterSetup: true });
     // Treat a parent's changes like the output of `setup`: keep them, but do not count them as the child's work.
-    if (saved && saved.id === journal.inherited) await workspace.recordSetupChanges();
+    if (saved ? saved.id === journal.inherited : spec.setup) await workspace.recordSetupChanges();
+
     // A baseline that cannot be read only costs time: the workspace is then opened anew for `verify`.
-    const needsBaseline = spec.verify && spec.verify_in === 'clean';
-    const baseline = needsBaseline ? await SetupBaseline.record(opened).catch(() => undefined) : undefined;
+    const baseline = needsBaseline
+      ? await SetupBaseline.record(opened, agentFolders).catch(() => undefined)
+      : undefined;
     return { ...opened, openedFrom: saved, setupFailure, baseline, ignoredWrites: new IgnoredWrites(opened, spec) };
   }
 
@@ -169,7 +178,6 @@ export class LazyWorkspace {
       failure = await setUp();
     }
     if (failure) fail('setup_failed', [failure, ...(await workspace.unmetRequirements())].join('\n\n'));
-    if (!saved) await workspace.recordSetupChanges();
     return firstFailure;
   }
 

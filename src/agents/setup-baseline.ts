@@ -3,7 +3,8 @@ import { basename } from 'node:path';
 import { writableIn } from '../jobs/scope/scope.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import { walk } from '../setup-cache/walk.ts';
-import { diskPath, parentFolders, remove } from '../workspace/files/disk.ts';
+import { diskPath, parentFolders, remove, statOf } from '../workspace/files/disk.ts';
+import type { Workspace } from '../workspace/types.ts';
 import type { OpenWorkspace } from './setup.ts';
 
 /** The files that usually decide what `setup` installs. */
@@ -18,10 +19,16 @@ const signatureOf = (stats: Stats): string =>
   stats.isDirectory() ? `${stats.mode}` : `${stats.mode} ${stats.ino} ${stats.size} ${stats.ctimeMs}`;
 
 /** Returns a test for the files that `setup` reads. Without `setup_inputs` it is a guess. */
-export const setupInputTest = ({ setup = '', setup_inputs }: JobSpec): ((path: string) => boolean) =>
+export const setupInputTest = ({ setup, setup_inputs }: JobSpec): ((path: string) => boolean) =>
   setup_inputs?.length
     ? writableIn(setup_inputs)
-    : (path) => setup !== '' && (DEPENDENCY_FILE.test(basename(path)) || setup.split(/[^\w./-]+/).includes(path));
+    : (path) => setup !== undefined && DEPENDENCY_FILE.test(basename(path));
+
+export async function missingIn(root: string, paths: string[]): Promise<Set<string>> {
+  const missing = new Set<string>();
+  for (const path of paths) if (!(await statOf(diskPath(root, path)))) missing.add(path);
+  return missing;
+}
 
 /** What one folder held, apart from the files that a snapshot saves. */
 class FolderBaseline {
@@ -32,12 +39,15 @@ class FolderBaseline {
     this.#root = root;
   }
 
-  record(savedFiles: Set<string>): Promise<void> {
-    return this.#walk(savedFiles, (path, stats) => Boolean(this.#signatures.set(path, signatureOf(stats))));
+  record(savedFiles = new Set<string>(), except = new Set<string>()): Promise<void> {
+    return this.#walk(savedFiles, (path, stats) => {
+      if (!except.has(path)) this.#signatures.set(path, signatureOf(stats));
+      return true;
+    });
   }
 
-  /** Lists what has been added since `record`. Undefined if something that was there has changed or is gone. */
-  async findAdded(savedFiles: Set<string>): Promise<string[] | undefined> {
+  /** Removes what has been added since `record`, unless something that was there has changed or is gone. */
+  async removeAdded(savedFiles = new Set<string>()): Promise<boolean> {
     const added: string[] = [];
     const unchanged = parentFolders(savedFiles);
     await this.#walk(savedFiles, (path, stats) => {
@@ -46,11 +56,9 @@ class FolderBaseline {
       else if (signature === signatureOf(stats)) unchanged.add(path);
       return signature !== undefined;
     });
-    return [...this.#signatures.keys()].every((path) => unchanged.has(path)) ? added : undefined;
-  }
-
-  async remove(paths: string[]): Promise<void> {
-    for (const path of paths) await remove(diskPath(this.#root, path));
+    if (![...this.#signatures.keys()].every((path) => unchanged.has(path))) return false;
+    for (const path of added) await remove(diskPath(this.#root, path));
+    return true;
   }
 
   #walk(savedFiles: Set<string>, visit: (path: string, stats: Stats) => boolean): Promise<void> {
@@ -67,33 +75,28 @@ class FolderBaseline {
  * snapshot saves. Comparing with it is much cheaper than running `setup` again, or copying its result.
  */
 export class SetupBaseline {
-  readonly #opened: OpenWorkspace;
-  readonly #folders: FolderBaseline[];
+  readonly #workspace: Workspace;
+  readonly #root: FolderBaseline;
+  readonly #privateFolders: FolderBaseline[];
 
-  private constructor(opened: OpenWorkspace) {
-    const { workspace, shell } = opened;
-    this.#opened = opened;
-    this.#folders = [workspace.root, shell.home.outside, shell.temp].map((root) => new FolderBaseline(root));
+  private constructor({ workspace, shell }: OpenWorkspace) {
+    this.#workspace = workspace;
+    this.#root = new FolderBaseline(workspace.root);
+    this.#privateFolders = [new FolderBaseline(shell.home.outside), new FolderBaseline(shell.temp)];
   }
 
-  static async record(opened: OpenWorkspace): Promise<SetupBaseline> {
+  /** `agentFolders` are the empty folders that a snapshot restored, and that `setup` did not make. */
+  static async record(opened: OpenWorkspace, agentFolders: Set<string>): Promise<SetupBaseline> {
     const baseline = new SetupBaseline(opened);
-    for (const [folder, savedFiles] of await baseline.#withSavedFiles()) await folder.record(savedFiles);
+    await baseline.#root.record(await opened.workspace.savedFiles(), agentFolders);
+    for (const folder of baseline.#privateFolders) await folder.record();
     return baseline;
   }
 
   /** Removes every unsaved file that was added since. Returns false if what `setup` left has been changed. */
   async removeAdded(): Promise<boolean> {
-    for (const [folder, savedFiles] of await this.#withSavedFiles()) {
-      const added = await folder.findAdded(savedFiles);
-      if (!added) return false;
-      await folder.remove(added);
-    }
+    if (!(await this.#root.removeAdded(await this.#workspace.savedFiles()))) return false;
+    for (const folder of this.#privateFolders) if (!(await folder.removeAdded())) return false;
     return true;
-  }
-
-  async #withSavedFiles(): Promise<[FolderBaseline, Set<string>][]> {
-    const savedFiles = await this.#opened.workspace.savedFiles();
-    return this.#folders.map((folder, i) => [folder, i === 0 ? savedFiles : new Set()]);
   }
 }

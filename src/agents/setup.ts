@@ -41,16 +41,14 @@ export interface SetupRequest extends OpenWorkspace {
 
 /**
  * Runs the job's `setup` in a newly opened workspace, or restores its result from the cache. Returns an error message
- * if it fails. `setup` sees the agent's saved changes, but any edit that it makes to them is undone. Close the
- * workspace with `closeWorkspace`.
+ * if it fails. Close the workspace with `closeWorkspace`.
  */
 export async function setUpWorkspace(context: SetupContext, request: SetupRequest): Promise<string | undefined> {
-  const { spec, workspace, shell, saved, signal } = request;
+  const { spec, shell, signal } = request;
   if (!spec.setup) return undefined;
   const { failure } = (await setUpFromCache(context, request)) ?? {
     failure: await runJobCommand(spec, 'setup', shell, signal),
   };
-  if (!failure && saved) await workspace.restore(saved, { afterSetup: true });
   return failure;
 }
 

@@ -135,6 +135,8 @@ export interface Workspace {
   diffOf(snapshot: Snapshot): Promise<WorkDiff>;
   /** Whether the saved files are still those of `snapshot`. */
   matches(snapshot: Snapshot): Promise<boolean>;
+  /** Removes the empty folders of `snapshot` from a workspace just opened from it. Returns them as byte strings. */
+  removeEmptyFolders(snapshot: Snapshot): Promise<string[]>;
   /** The files that the last snapshot or restore covered, as byte strings. Submodules are not among them. */
   savedFiles(): Promise<Set<string>>;
   /** Whether the last snapshot left `path` out because git ignores it. */

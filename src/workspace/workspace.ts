@@ -1,10 +1,10 @@
-import { writeFile } from 'node:fs/promises';
+import { rmdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isAttributesFile } from './conversion/attributes.ts';
 import { SnapshotTooLarge } from './errors.ts';
 import { AgentGit } from './files/agent-git.ts';
 import { Checkout, type Files } from './files/checkout.ts';
-import { decodePath, encodePath, isWithin, remove } from './files/disk.ts';
+import { decodePath, diskPath, encodePath, ignoring, isWithin, parentFolders, remove } from './files/disk.ts';
 import { enforceScope } from './files/enforce-scope.ts';
 import { type GitState, trackedBy, unstaged } from './files/git-state.ts';
 import type { FileWriter } from './files/private-files.ts';
@@ -199,6 +199,17 @@ export class GitWorkspace implements Workspace {
 
   matches(snapshot: Snapshot): Promise<boolean> {
     return this.#serialize(async () => (await this.#capture()).tree === (await this.#load(snapshot)).tree);
+  }
+
+  removeEmptyFolders(snapshot: Snapshot): Promise<string[]> {
+    return this.#serialize(async () => {
+      const { emptyFolders } = await this.#load(snapshot);
+      const removed: string[] = [];
+      for (const folder of [...emptyFolders, ...parentFolders(emptyFolders)].sort().reverse()) {
+        await rmdir(diskPath(this.root, folder)).then(() => removed.push(folder), ignoring('ENOTEMPTY', 'ENOENT'));
+      }
+      return removed;
+    });
   }
 
   savedFiles(): Promise<Set<string>> {

@@ -4,6 +4,7 @@ import type { JobResult } from '../../jobs/job.ts';
 import { escalated } from '../../jobs/model-choice.ts';
 import type { Outcome } from '../../jobs/outcome.ts';
 import type { PhaseTimes } from '../../jobs/report.ts';
+import { tagsOf } from '../../jobs/result-counts.ts';
 import { addRework } from '../../jobs/rework.ts';
 import type { JobSpec } from '../../jobs/submission.ts';
 import { nextStateAfter, type RetryState, type Transition } from '../../jobs/transition.ts';
@@ -80,6 +81,7 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
       escalation_note: next.escalates && error && escalationNote(note ?? error.message),
       wait: wait && { on: wait.on, for_ms: wait.forMs, detail: wait.detail?.toWellFormed(), queues: wait.waitQueues },
       result: result && JSON.stringify(result),
+      tags: result && tagsOf(result),
       commits: commits.length > 0 ? JSON.stringify(commits) : undefined,
       event: state === 'queued' && error ? 'job.retrying' : undefined,
       data: JSON.stringify({ waiting_on: wait?.on, ...error, commit: result?.commit }),

@@ -2,12 +2,13 @@
   Ends an attempt with the transition that src/jobs/transition.ts has chosen.
 
   args     id, fence, state, wait = { on, for_ms, detail, queues }, spends ('attempt' or 'crash'),
-           error = { reason, message }, times (ms by phase), event, and result, commits and data as JSON text
+           error = { reason, message }, times (ms by phase), event, and result, tags, commits and data as JSON text
            escalation_note: moves the job to the next model of its `escalate`, which is told this
   returns  { applied } and the queue changes
 ]]
 --- @include jobs/follow-up
 --- @include jobs/retries
+--- @include jobs/savings
 
 local COSTS_KEPT, COSTS_TTL_MS = 200, 90 * 24 * 3600 * 1000
 -- Fewer dead jobs could be chance. More would waste money on what is clearly a mistake in the batch.
@@ -50,7 +51,7 @@ local function record_dead_job(batch_key)
   end
 end
 
-local fields = { result = args.result, commits = args.commits }
+local fields = { result = args.result, result_tags = args.tags, commits = args.commits }
 for phase, ms in pairs(args.times or {}) do
   increments.add(key, 'ms_' .. phase, ms)
 end
@@ -68,6 +69,7 @@ if args.error then
   if args.state == 'queued' and not job.is_final_verify then metrics.count(1, 'job_retries', args.error.reason) end
 end
 if args.escalation_note then
+  savings.record_escalation(job)
   redis.call('HINCRBY', key, 'escalations', 1)
   retries.close_conversation(args.id)
   fields.note, fields.spent_turns = args.escalation_note, job.turns or 0
