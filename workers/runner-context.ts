@@ -20,8 +20,18 @@ export function createRunnerContext(
   const { config, gate, gateway, relatedJobs, jobs, redact, log } = services;
   const { id, fence, spec, journal, depth } = attempt;
   const signal = abortController.signal('commands');
-  const promptContext = new PromptContext(spec, depth === 0 ? attempt.batchId : undefined, relatedJobs);
-  const lazyWorkspace = new LazyWorkspace({ ...services, spec, journal, promptContext, stopwatch, signal });
+  const promptContext = new PromptContext(spec, depth === 0 ? attempt.batchId : undefined, relatedJobs, {
+    openWorkspace: () => lazyWorkspace.open().then(({ workspace, shell }) => ({ root: workspace.root, shell })),
+    redact,
+  });
+  const lazyWorkspace: LazyWorkspace = new LazyWorkspace({
+    ...services,
+    spec,
+    journal,
+    promptContext,
+    stopwatch,
+    signal,
+  });
   return {
     spec,
     baseSpec: attempt.baseSpec,

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { fail } from '../jobs/outcome.ts';
+import { PLACEHOLDER_VARIABLE } from '../jobs/placeholders.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import { messageOf } from '../jobs/text.ts';
 import type { Shell, Shells } from '../sandbox/types.ts';
@@ -14,9 +15,6 @@ import { runJobCommand } from './job-command.ts';
  * result.
  */
 const FILL_ALLOWANCE_MS = 120_000;
-
-/** The variables in which `for_each` passes an unusual file name to a command. */
-const PLACEHOLDER_VARIABLE = /^SLUICE_(PATH|DIR|STEM)(_\d+)?$/;
 
 export interface SetupContext {
   workspaces: Workspaces;

@@ -5,6 +5,7 @@ import { fleetTasks } from '../../workers/maintenance/fleet.ts';
 import { runSchedules } from '../../workers/maintenance/run-schedules.ts';
 import { sweepDisk } from '../../workers/maintenance/sweep-disk.ts';
 import { startMaintenance } from '../../workers/maintenance/task.ts';
+import { SandboxedSelectorCommands } from '../../workers/selector-commands.ts';
 import { buildApp } from '../api/app.ts';
 import type { App } from '../api/context.ts';
 import { createSignIn, type SignInCode } from '../api/sign-in.ts';
@@ -66,7 +67,9 @@ export async function runDaemon(environment: Environment, options: DaemonOptions
     if (workers === 0) for (const warning of store.warnings) log.warn(warning);
 
     const workspaces = workspacesOf(setup);
-    const context = { config, store, workspaces, branches: new Branches(store.landings, workspaces) };
+    const selectorCommands = new SandboxedSelectorCommands(setup, workspaces);
+    cleanups.push(() => selectorCommands.close());
+    const context = { config, store, workspaces, selectorCommands, branches: new Branches(store.landings, workspaces) };
     const app = await buildApp(context, token, log);
     cleanups.push(() => close(app));
     await store.limits.publish(fleetLimitsOf(config));

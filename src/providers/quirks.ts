@@ -17,6 +17,10 @@ export interface Quirk {
 const MISTRAL = /(^|\.)mistral\.ai$/;
 const GEMINI = /^generativelanguage\.googleapis\.com$/;
 
+const UNKNOWN_FIELD = 'Extra inputs|not (permitted|supported|allowed)|Unknown|Unrecognized|Unsupported|Unexpected';
+const rejectsField = (name: string): RegExp =>
+  new RegExp(`(${name}).{0,80}(${UNKNOWN_FIELD})|(${UNKNOWN_FIELD}).{0,80}(${name})`, 'i');
+
 export const QUIRKS: readonly Quirk[] = [
   {
     name: 'no user message after a tool result',
@@ -41,6 +45,23 @@ export const QUIRKS: readonly Quirk[] = [
     name: 'max_completion_tokens only',
     error: /Use \W?max_completion_tokens\W? instead/,
     rewrite: (body) => renamed(body, 'max_tokens', 'max_completion_tokens'),
+  },
+  {
+    name: 'no prompt_cache_key',
+    error: rejectsField('prompt_cache_key'),
+    rewrite: (body) => renamed(body, 'prompt_cache_key'),
+  },
+  {
+    name: 'no cache breakpoints',
+    error: new RegExp(
+      `${rejectsField('cache_control|prompt_cache_breakpoint').source}|content.{0,40}(must|should) be a (valid )?string`,
+      'i',
+    ),
+    rewrite: (body) =>
+      ['messages', 'input'].reduce(
+        (rest, field) => withList(rest, field, (list) => list.map(withoutBreakpoints)),
+        body,
+      ),
   },
   {
     name: 'a subset of JSON Schema',
@@ -86,6 +107,13 @@ function foldUserMessages(messages: Json[]): Json[] {
     } else folded.push(message);
   }
   return folded;
+}
+
+/** Joins a message of text blocks into one string again, if it has a breakpoint. */
+function withoutBreakpoints(message: Json): Json {
+  const blocks = asObjects(message.content);
+  const isMarked = blocks.some((block) => 'cache_control' in block || 'prompt_cache_breakpoint' in block);
+  return isMarked && blocks.every((block) => 'text' in block) ? { ...message, content: textOf(blocks) } : message;
 }
 
 /** Gemini signs only the first call of a turn. A turn that another model wrote has no signature, and needs this one. */

@@ -112,6 +112,13 @@ describe('quirks', () => {
       { max_tokens: 5 },
       { max_completion_tokens: 5 },
     ],
+    [undefined, 'Unrecognized request argument supplied: prompt_cache_key', { prompt_cache_key: 'a' }, {}],
+    [
+      undefined,
+      'messages.0.content.0.cache_control: Extra inputs are not permitted',
+      { messages: [{ content: [{ text: 'Guide. ', cache_control: {} }, { text: 'Task' }] }] },
+      { messages: [{ content: 'Guide. Task' }] },
+    ],
     [
       GEMINI,
       'Invalid JSON payload received. Unknown name "exclusiveMinimum" at \'tools[0]\': Cannot find field.',
