@@ -4,6 +4,7 @@ import { LazyWorkspace } from '../src/agents/lazy-workspace.ts';
 import { PromptContext } from '../src/agents/prompt-context.ts';
 import type { RunnerContext } from '../src/agents/runner.ts';
 import type { Stopwatch } from '../src/agents/stopwatch.ts';
+import { escalated } from '../src/jobs/model-choice.ts';
 import { fail } from '../src/jobs/outcome.ts';
 import { routesOf } from '../src/jobs/routes.ts';
 import type { Attempt } from '../src/store/jobs/attempts.ts';
@@ -58,6 +59,7 @@ export function createRunnerContext(
       fence,
       priority: spec.priority,
       routes: routesOf(spec),
+      baselineRoute: spec.escalate?.length ? escalated(attempt.baseSpec, Infinity) : undefined,
       hasStarted: () => journal.turns > 0 || depth > 0,
       holdsWorkspace: () => lazyWorkspace.isOpen,
       stopSignal: abortController.signal('new_steps'),

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { use } from '../../src/simulator/script.ts';
-import { startSluice } from '../support/daemon.ts';
+import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, deadWith, runAll, simulateTasks, write } from '../support/tasks.ts';
 
@@ -21,7 +21,7 @@ test('a job that should change files succeeds only with a change, or with the wo
     asText: [{ text: '{"name": "write_file", "arguments": {}}' }, { text: '<think>Hm.</think>' }, write('a.js', 'x')],
     ignored: [write('dist/a.js', 'x')],
   });
-  const sluice = await startSluice(provider, { config: SHELL_AGENT });
+  const sluice = await startInProcess(provider, { config: SHELL_AGENT });
   const repo = makeRepo({ 'a.js': 'old\n', '.gitignore': 'dist/\n' });
   const job = { repo: repo.path, scope: ['a.js'], max_attempts: 1 };
   const jobs = await runAll(sluice, {
@@ -65,7 +65,7 @@ test('flags describe the work that lands, and reject_flags sends it back', async
       bash('rm dist/gone; touch b.js'),
     ],
   });
-  const sluice = await startSluice(provider);
+  const sluice = await startInProcess(provider);
   const repo = makeRepo({ 'add.test.js': TESTS, '.gitignore': 'dist/\n' }).path;
   const strict = { repo, reject_flags: ['tests_weakened'], max_attempts: 2 };
   const jobs = await runAll(sluice, {
@@ -92,7 +92,7 @@ test('a job with output_schema succeeds only with data that fits, and its depend
     varies: ({ turn }) => submit({ risk: `level ${turn}` }),
     first: [submit({ risk: 'high' })],
   });
-  const sluice = await startSluice(provider, { config: SHELL_AGENT });
+  const sluice = await startInProcess(provider, { config: SHELL_AGENT });
   const output_schema = { type: 'object', properties: { risk: { enum: ['low', 'high'] } }, required: ['risk'] };
   const job = { output_schema, max_attempts: 1 };
   const batch = await sluice.batch({

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { use } from '../../src/simulator/script.ts';
-import { PRICES, providerFor, startSluice } from '../support/daemon.ts';
+import { PRICES, providerFor, startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, deadWith, latch, runAll, simulateTasks, write } from '../support/tasks.ts';
 import { tempDir } from '../support/temp.ts';
@@ -34,7 +34,7 @@ test('only work that a reviewer approves lands, and the review is billed apart',
     huge: reviewed([bash('seq 400000 > a.txt')], () => verdict(true)),
   });
   const chat = providerFor(provider, { api: 'openai-chat', models: { judge: PRICES } });
-  const sluice = await startSluice(provider, { config: { providers: { chat } } });
+  const sluice = await startInProcess(provider, { config: { providers: { chat } } });
   const repo = makeRepo();
   const job = { repo: repo.path, review: true, max_attempts: 1 };
   const jobs = await runAll(sluice, {
@@ -87,7 +87,7 @@ test('a crash during a review repeats only the call in flight', async () => {
   const release = latch();
   const reviewer = ({ turn }) => (turn === 0 ? use('read_file', { path: 'a.txt' }) : release.holding(verdict(true))());
   const provider = await simulateTasks({ a: reviewed([write('a.txt', 'real\n')], reviewer) });
-  const sluice = await startSluice(provider, { workers: 0, config: NO_SANDBOX });
+  const sluice = await startInProcess(provider, { workers: 0, config: NO_SANDBOX });
   const log = join(tempDir(), 'verifies');
   const worker = await sluice.worker();
   const job = await sluice.job({ prompt: 'TASK:a', repo: makeRepo().path, review: true, verify: `echo ran >> ${log}` });
@@ -95,7 +95,7 @@ test('a crash during a review repeats only the call in flight', async () => {
 
   await crash(sluice, worker);
   release.open();
-  await sluice.worker();
+  await sluice.workerInProcess();
 
   expect(await sluice.succeeded(job)).toMatchObject({ failed_attempts: 0, result: { review: { approved: true } } });
   expect(provider.calls.map((call) => `${isReview(call) ? 'reviewer' : 'author'} ${call.turn}`)).toEqual([

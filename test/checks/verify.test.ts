@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { startSluice } from '../support/daemon.ts';
+import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { allEnded, bash, deadWith, retry, runAll, simulateTasks, write } from '../support/tasks.ts';
 import { tempDir } from '../support/temp.ts';
@@ -26,7 +26,7 @@ test('a clean verify sees only what will land and what setup made', async () => 
     addsDependency: [bash('echo good > a.txt; echo lib > requirements.txt; touch tools/lib')],
     breaksSetup: [bash('echo good > a.txt; rm requirements.txt')],
   });
-  const sluice = await startSluice(provider, { config: NO_SANDBOX });
+  const sluice = await startInProcess(provider, { config: NO_SANDBOX });
   const repo = makeRepo({ '.gitignore': 'tools/\n', 'a.txt': 'old\n', 'requirements.txt': 'base\n' }).path;
   const job = (task, more) => ({
     repo,
@@ -58,7 +58,7 @@ test('a plain retry checks the saved work on the branch as it is now, and calls 
     blameless: [write('a.txt', 'good\n')],
     guilty: [write('b.txt', 'bad\n'), { text: 'Done.' }, write('b.txt', 'good\n')],
   });
-  const sluice = await startSluice(provider);
+  const sluice = await startInProcess(provider);
   const repo = makeRepo({ 'lib.txt': 'good\n' });
   const job = { repo: repo.path, branch: 'result', max_attempts: 1 };
   const { breaks } = await runAll(sluice, { breaks: job });

@@ -1,13 +1,13 @@
 import { expect, test } from 'vitest';
 import { nextStateAfter } from '../../src/jobs/transition.ts';
 import { use } from '../../src/simulator/script.ts';
-import { providerFor, startSluice } from '../support/daemon.ts';
+import { providerFor, startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, deadWith, runAll, simulateTasks, write } from '../support/tasks.ts';
 
 test('a transform that passes the checks lands with no model call, and otherwise the agent starts from it', async () => {
   const provider = await simulateTasks({ others: [bash('cat a.txt; echo new > a.txt')] });
-  const sluice = await startSluice(provider);
+  const sluice = await startInProcess(provider);
   const repo = makeRepo({ 'a.txt': 'old\n', 'b.txt': 'old\n' });
   const job = { repo: repo.path, scope: ['a.txt'], verify: 'echo junk >> a.txt; grep -x new a.txt', max_attempts: 1 };
   const jobs = await runAll(sluice, {
@@ -47,7 +47,7 @@ test('a failure of the work escalates, and the next model gets the files and the
     }),
   });
   const chat = providerFor(provider, { api: 'openai-chat' });
-  const sluice = await startSluice(provider, { config: { providers: { chat }, defaults: { max_attempts: 2 } } });
+  const sluice = await startInProcess(provider, { config: { providers: { chat }, defaults: { max_attempts: 2 } } });
   const repo = makeRepo();
   const job = {
     repo: repo.path,

@@ -24,6 +24,8 @@ test.each(['anthropic', 'openai-chat', 'openai-responses'])(
       text: 'finished a',
       commit: repo.git('rev-parse', job.branch).trim(),
       files: ['done.txt', 'notes.txt'],
+      diffstat: { files: 2, insertions: 1, deletions: 1 },
+      flags: [],
     });
     expect(repo.read(job.branch, 'done.txt')).toBe('final\n');
     expect(repo.commitsOn(job.branch)).toBe(1);
