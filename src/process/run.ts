@@ -4,7 +4,7 @@ import { basename } from 'node:path';
 import type { Readable } from 'node:stream';
 import { type ChildProcess, killGroup, startProcess } from './start.ts';
 
-const MAX_OUTPUT_BYTES = 100_000_000;
+export const MAX_OUTPUT_BYTES = 100_000_000;
 /** The time between SIGTERM and SIGKILL, in which git removes its lock files. */
 const KILL_GRACE_MS = 2000;
 
@@ -53,17 +53,46 @@ export async function runProcess(program: string, args: string[], options: RunOp
     return result;
   } catch (error) {
     signal?.throwIfAborted();
-    const startError = error as NodeJS.ErrnoException;
-    return { exitCode: undefined, stdout: Buffer.alloc(0), stderr: '', status: startError.message, startError };
+    return failedToStart(error);
   } finally {
     await stdin?.close();
     await stdout?.close();
   }
 }
 
+export function failedToStart(error: unknown): RunResult {
+  const startError = error as NodeJS.ErrnoException;
+  return { exitCode: undefined, stdout: Buffer.alloc(0), stderr: '', status: startError.message, startError };
+}
+
 async function waitForExit(child: ChildProcess, options: RunOptions): Promise<RunResult> {
-  const { maxBytes = MAX_OUTPUT_BYTES, timeoutMs, signal, detached } = options;
-  let exceeded: RunResult['exceeded'];
+  const watcher = watch(child, options);
+  const stdout = collect(child.stdout, options.maxBytes ?? MAX_OUTPUT_BYTES, () => watcher.stop('output'));
+  const stderr = collect(child.stderr, MAX_OUTPUT_BYTES, () => watcher.stop('output'));
+  await watcher.closed;
+  watcher.dispose();
+
+  return {
+    exitCode: watcher.exceeded ? undefined : (child.exitCode ?? undefined),
+    stdout: Buffer.concat(stdout),
+    stderr: Buffer.concat(stderr).toString().trim(),
+    status: exitStatus(child),
+    exceeded: watcher.exceeded,
+  };
+}
+
+interface Watcher {
+  /** Settles once the process has exited and its pipes have closed. */
+  closed: Promise<void>;
+  isStopping: boolean;
+  exceeded: RunResult['exceeded'];
+  /** Sends SIGTERM, and SIGKILL after a grace period. */
+  stop(limit?: RunResult['exceeded']): void;
+  dispose(): void;
+}
+
+/** Stops `child` when the timeout passes or the signal aborts, until `dispose` is called. */
+export function watch(child: ChildProcess, { timeoutMs, signal, detached }: RunOptions): Watcher {
   let killTimer: NodeJS.Timeout | undefined;
 
   const kill = (name: NodeJS.Signals): void => {
@@ -72,31 +101,34 @@ async function waitForExit(child: ChildProcess, options: RunOptions): Promise<Ru
     // A descendant that the signal does not reach could hold the pipes open for ever.
     if (!detached || name === 'SIGKILL') for (const pipe of child.stdio) pipe?.destroy();
   };
-  const stop = (limit?: RunResult['exceeded']): void => {
-    if (killTimer) return;
-    exceeded = limit;
-    killTimer = setTimeout(kill, KILL_GRACE_MS, 'SIGKILL');
-    kill('SIGTERM');
-  };
-  const onAbort = (): void => stop();
+  const onAbort = (): void => watcher.stop();
+  let onClose = (): void => {};
+  const deadline = timeoutMs === undefined ? undefined : setTimeout(() => watcher.stop('timeout'), timeoutMs);
 
-  const stdout = collect(child.stdout, maxBytes, () => stop('output'));
-  const stderr = collect(child.stderr, MAX_OUTPUT_BYTES, () => stop('output'));
-  const deadline = timeoutMs === undefined ? undefined : setTimeout(stop, timeoutMs, 'timeout');
+  const watcher: Watcher = {
+    closed: new Promise((resolve) => {
+      onClose = resolve;
+    }),
+    isStopping: false,
+    exceeded: undefined,
+    stop(limit) {
+      if (watcher.isStopping) return;
+      watcher.isStopping = true;
+      watcher.exceeded = limit;
+      killTimer = setTimeout(kill, KILL_GRACE_MS, 'SIGKILL');
+      kill('SIGTERM');
+    },
+    dispose() {
+      child.off('close', onClose);
+      signal?.removeEventListener('abort', onAbort);
+      clearTimeout(deadline);
+      clearTimeout(killTimer);
+    },
+  };
+  child.once('close', onClose);
   signal?.addEventListener('abort', onAbort);
-  if (signal?.aborted) stop();
-  await new Promise((resolve) => child.once('close', resolve));
-  signal?.removeEventListener('abort', onAbort);
-  clearTimeout(deadline);
-  clearTimeout(killTimer);
-
-  return {
-    exitCode: exceeded ? undefined : (child.exitCode ?? undefined),
-    stdout: Buffer.concat(stdout),
-    stderr: Buffer.concat(stderr).toString().trim(),
-    status: exitStatus(child),
-    exceeded,
-  };
+  if (signal?.aborted) watcher.stop();
+  return watcher;
 }
 
 /** Returns a list that fills with the stream's chunks, up to `maxBytes`. */

@@ -1,4 +1,4 @@
-import { runProcess } from '../process/run.ts';
+import { runPooled } from '../process/shell-pool.ts';
 
 interface ToolOptions {
   cwd: string;
@@ -10,7 +10,7 @@ interface ToolOptions {
 /** Runs a system program without the worker's secrets, and returns its output as a byte string (latin1). */
 export async function runTool(program: string, args: string[], options: ToolOptions): Promise<string> {
   const { cwd, signal, maxExitCode = 0 } = options;
-  const result = await runProcess(program, args, { cwd, env: { PATH: process.env.PATH, LC_ALL: 'C' }, signal });
+  const result = await runPooled(program, args, { cwd, env: { PATH: process.env.PATH, LC_ALL: 'C' }, signal });
   if ((result.exitCode ?? Infinity) <= maxExitCode) return result.stdout.toString('latin1');
   throw new Error(`${program} failed: ${result.stderr || result.status}`);
 }

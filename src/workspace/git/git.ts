@@ -1,4 +1,4 @@
-import { runProcess } from '../../process/run.ts';
+import { runPooled } from '../../process/shell-pool.ts';
 import { type ChildProcess, startProcess } from '../../process/start.ts';
 import { GitError } from '../errors.ts';
 
@@ -56,15 +56,14 @@ export class Git {
   /** Runs git and returns its result, whatever the exit code. Throws only if `signal` aborts. */
   async tryRun(args: string[], options: GitOptions = {}): Promise<GitResult> {
     const { input, timeoutMs = DEFAULT_TIMEOUT_MS, maxBytes = 2 ** 31 } = options;
-    const result = await runProcess('git', [...this.#globalArgs, ...args], {
+    // Git gets its own session, so ssh has no terminal to prompt on, and Ctrl-C cannot interrupt the final snapshot.
+    const result = await runPooled('git', [...this.#globalArgs, ...args], {
       ...options,
       cwd: this.#cwd,
       env: this.#env,
       input: typeof input === 'string' ? Buffer.from(input, 'latin1') : input,
       timeoutMs,
       maxBytes,
-      // In its own session, ssh has no terminal to prompt on, and Ctrl-C cannot interrupt the final snapshot.
-      detached: true,
     });
 
     let errorText = result.stderr || result.status;
