@@ -6,7 +6,7 @@ import { createShells } from '../../src/sandbox/shells.ts';
 import { SetupCache } from '../../src/setup-cache/setup-cache.ts';
 import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
-import { BRANCH, machine, neverAborted, write } from '../workspace/harness.ts';
+import { machine, neverAborted, targetIn, write } from '../workspace/harness.ts';
 
 export const FILES = { '.gitignore': 'deps/\n', lock: 'v1\n', 'notes.txt': 'notes\n' };
 export const INSTALL = 'mkdir -p deps; cp lock deps/lib';
@@ -14,7 +14,7 @@ export const INSTALL = 'mkdir -p deps; cp lock deps/lib';
 /** A repository, and one machine's workspaces, shells and cache. Commands may write to the folder `$SHARED`. */
 export async function project({ files = FILES, mode = 'off', maxBytes = 2 ** 30, homeFiles = {} } = {}) {
   const [repo, here, shared, dir] = [makeRepo(files), machine(), tempDir(), tempDir()];
-  const target = await here.resolve({ repo: repo.path, branch: BRANCH });
+  const target = targetIn(repo);
   const env = { PATH: process.env.PATH, HOME: tempDir(), SHARED: shared };
   const options = { mode, network: true, cachePaths: [shared], passEnv: ['SHARED'], hidden: [], env };
   write(env.HOME, homeFiles);

@@ -16,6 +16,7 @@ import {
   read,
   serve,
   sh,
+  targetIn,
   write,
 } from './harness.ts';
 import { serveLfs } from './lfs-server.ts';
@@ -45,7 +46,7 @@ async function projectWith({ setup, form = (text) => text }, options?) {
   write(repo.path, { 'a.dat': form(lines()), 'b.dat': form('b\n') });
   sh(repo.path, `${COMMIT}; rm *.dat README.md; git checkout -q .`);
   const here = machine(options);
-  const target = await here.resolve({ repo: repo.path, branch: BRANCH });
+  const target = targetIn(repo);
   const workspace = await here.open(target);
   const put = (root, name, text) => write(root, { [name]: form(text) });
   const holds = (root, name, text) => expect(readFileSync(join(root, name))).toEqual(Buffer.from(form(text)));
@@ -213,7 +214,7 @@ test('a file whose conversion does not round-trip is no change', async () => {
   sh(repo.path, 'echo "*.txt text eol=crlf" > .gitattributes; git add .gitattributes');
   repo.git('commit', '-m', 'Attributes');
   const here = machine();
-  const workspace = await here.open(await here.resolve({ repo: repo.path, branch: BRANCH }));
+  const workspace = await here.open(targetIn(repo));
   const { snapshot, undone } = await workspace.enforceScope(() => false);
   expect([undone, await workspace.filesChanged(snapshot)]).toEqual([[], []]);
 });
@@ -258,7 +259,7 @@ describe('Git LFS', () => {
     const large = randomBytes(50_000);
     write(job.repo.path, { 'large.dat': large });
     sh(job.repo.path, COMMIT);
-    const target = await job.here.resolve({ repo: job.repo.path, branch: BRANCH });
+    const target = targetIn(job.repo);
     const first = await job.here.open(target);
     sh(first.root, 'mkdir to; mv large.dat b.dat to/; echo new > c.dat');
 

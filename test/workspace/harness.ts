@@ -22,10 +22,17 @@ export function machine({ dir = tempDir(), env = {}, maxSnapshotBytes = 2 ** 24 
   return { ...workspaces, dir, open };
 }
 
+/** What `resolve` gives for a repository from `makeRepo`, without the processes that it starts. */
+export const targetIn = ({ path }) => ({
+  repo: path,
+  base_commit: read(path, '.git/refs/heads/main').trim(),
+  branch: BRANCH,
+});
+
 export async function project(files?, options?) {
   const repo = makeRepo(files);
   const here = machine(options);
-  const target = await here.resolve({ repo: repo.path, branch: BRANCH });
+  const target = targetIn(repo);
   return { repo, here, target, workspace: await here.open(target) };
 }
 
