@@ -114,7 +114,7 @@ export class GitWorkspace implements Workspace {
   }
 
   snapshot(previous?: Snapshot): Promise<Snapshot> {
-    return this.#serialize(async () => this.#pack(await this.#capture(), previous));
+    return this.#serialize(async () => this.#pack(await this.#capture(this.#maxBytes), previous));
   }
 
   enforceScope(
@@ -131,8 +131,8 @@ export class GitWorkspace implements Workspace {
       const { saved, undone } =
         inScope || breaksGitmodules
           ? await this.#undoScopeViolations((path) => allows(path) && !(breaksGitmodules && path === GITMODULES))
-          : { saved: await this.#capture(), undone: [] };
-      const converted = (await this.#checkout.reconvert(saved)) ? await this.#capture() : saved;
+          : { saved: await this.#capture(this.#maxBytes), undone: [] };
+      const converted = (await this.#checkout.reconvert(saved)) ? await this.#capture(this.#maxBytes) : saved;
       return {
         snapshot: await this.#pack(converted, previous),
         undone: [...new Set([...undone, ...inSubmodules])].sort().map(decodePath),
@@ -292,6 +292,7 @@ export class GitWorkspace implements Workspace {
       setupChanges: this.#setupChanges,
       tracked: this.#tracked(git),
       allows,
+      maxFileBytes: this.#maxBytes,
     };
     const { files, setupChanges, undone } = await enforceScope(this.#source.objects, this.#checkout, scope);
     this.#setupChanges = setupChanges;
@@ -330,9 +331,10 @@ export class GitWorkspace implements Workspace {
     return snapshot.id === this.#latest?.id ? this.#latest.saved : this.#source.load(snapshot);
   }
 
-  async #capture(): Promise<SavedState> {
+  /** With `maxFileBytes`, the result must go to `#pack`, which refuses it if a file was too large to read. */
+  async #capture(maxFileBytes?: number): Promise<SavedState> {
     const git = await this.#agentGit.read();
-    return this.#stateOf(await this.#checkout.read(this.#tracked(git)), git);
+    return this.#stateOf(await this.#checkout.read(this.#tracked(git), maxFileBytes), git);
   }
 
   #stateOf(files: Files, git: GitState | null): SavedState {
@@ -349,12 +351,14 @@ export class GitWorkspace implements Workspace {
   }
 
   async #pack(saved: SavedState, previous: Snapshot | undefined): Promise<Snapshot> {
+    const { objects } = this.#source;
+    const tooLarge = async () => new SnapshotTooLarge(this.#maxBytes, await largestFiles(objects, saved, this.root));
+    if (this.#checkout.oversized.size > 0) throw await tooLarge();
     const id = snapshotId(saved);
     this.#latest = { id, saved };
     if (id === previous?.id) return previous;
-    const { objects } = this.#source;
     const snapshot = await packSnapshot(objects, saved, this.#maxBytes);
-    if (!snapshot) throw new SnapshotTooLarge(this.#maxBytes, await largestFiles(objects, saved, this.root));
+    if (!snapshot) throw await tooLarge();
     return snapshot;
   }
 

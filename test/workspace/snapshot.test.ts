@@ -122,6 +122,27 @@ test('stores a small edit of a large file as a delta, and names the file that is
   await expect(workspace.snapshot()).rejects.toThrow('dump (500000 bytes)');
 });
 
+test.each([{}, { '.gitattributes': '* text=auto\n' }])(
+  'refuses a new file above the limit without reading it, unless setup made it or it was moved: %j',
+  async (files) => {
+    const big = randomBytes(50_000);
+    const { workspace, here, target } = await project({ big, ...files }, { maxSnapshotBytes: 20_000 });
+    write(workspace.root, { built: Buffer.alloc(50_000) });
+    await workspace.recordSetupChanges();
+    const afterSetup = await workspace.snapshot();
+
+    // Reading this sparse file would take far longer than a test may.
+    sh(workspace.root, 'truncate -s 500G dump');
+    await expect(workspace.enforceScope(() => true)).rejects.toThrow('dump (536870912000 bytes)');
+    expect(await workspace.enforceScope(() => false, afterSetup)).toEqual({ snapshot: afterSetup, undone: ['dump'] });
+
+    sh(workspace.root, 'truncate -s 500G dump');
+    await expect(workspace.snapshot()).rejects.toThrow(SnapshotTooLarge);
+    sh(workspace.root, 'echo small > dump; mv big moved');
+    expect(contentsOf((await here.open(target, await workspace.snapshot())).root)).toEqual(contentsOf(workspace.root));
+  },
+);
+
 test('restore undoes later changes, keeps ignored files and follows no link', async () => {
   const { workspace } = await project({ '.gitignore': 'deps/\n', 'src/a': 'a' });
   const { root } = workspace;

@@ -15,6 +15,7 @@ import {
   type Path,
   parentFolders,
   remove,
+  sizeOf,
 } from './disk.ts';
 import { type FileWriter, PrivateFiles } from './private-files.ts';
 import { emptyFolders, isIgnoreFile, type OuterIgnores, type ScanResult, scan } from './scan.ts';
@@ -36,6 +37,8 @@ export class Checkout {
   readonly privateFiles: PrivateFiles;
   /** The ignored paths that the last `read` found. */
   ignored = new Set<string>();
+  /** The files that the last `read` did not read because of their size. Its tree must then not be saved. */
+  oversized = new Set<string>();
   /** The commit that the work started from. */
   start: StartCommit = { commit: '', entries: new Map() };
   readonly #objects: GitObjectStore;
@@ -65,9 +68,12 @@ export class Checkout {
     this.#setIndexed(this.start.entries);
   }
 
-  /** Writes the current files to a tree. Those in `tracked` are included even if they are ignored. */
-  async read(tracked: Set<string>): Promise<Files> {
-    const found = await this.#updateIndex(tracked);
+  /**
+   * Writes the current files to a tree. Those in `tracked` are included even if they are ignored. A new file above
+   * `maxFileBytes` is listed in `oversized`, and is empty in the tree.
+   */
+  async read(tracked: Set<string>, maxFileBytes = Infinity): Promise<Files> {
+    const found = await this.#updateIndex(tracked, maxFileBytes);
     this.ignored = found.ignored;
     const unseen = [...this.#submodules, ...this.privateFiles.paths];
     return { tree: await this.#writeTree(), emptyFolders: emptyFolders(found, unseen) };
@@ -187,6 +193,7 @@ export class Checkout {
   #setIndexed(entries: Map<string, TreeEntry>): void {
     this.#indexed = new Set();
     this.#submodules = new Set();
+    this.oversized = new Set();
     for (const [path, entry] of entries) (isSubmodule(entry) ? this.#submodules : this.#indexed).add(path);
   }
 
@@ -200,15 +207,23 @@ export class Checkout {
     });
   }
 
-  async #updateIndex(tracked: Set<string>, isRetry = false): Promise<ScanResult> {
+  async #updateIndex(tracked: Set<string>, maxFileBytes: number, isRetry = false): Promise<ScanResult> {
     const found = await this.#scan(tracked);
-    const gone = [...this.#indexed].filter((path) => !found.files.has(path)).map((path) => ({ path, after: null }));
-    await this.#objects.editIndex(this.#git, gone);
-    const toRead = await this.#workingForm.toRead(found.files, this.#indexed, this.start);
+    const gone = [...this.#indexed].filter((path) => !found.files.has(path) || this.oversized.has(path));
+    await this.#objects.editIndex(
+      this.#git,
+      gone.map((path) => ({ path, after: null })),
+    );
+    for (const path of gone) this.#indexed.delete(path);
+    this.oversized = this.#findOversized(found.files, maxFileBytes);
+    const readable =
+      this.oversized.size > 0 ? new Set([...found.files].filter((path) => !this.oversized.has(path))) : found.files;
+    const toRead = await this.#workingForm.toRead(readable, this.#indexed, this.start);
     try {
       // Git rereads every file that is not older than the index. Always writing the index keeps that set small.
       const args = ['update-index', '--add', '--remove', '--replace', '--force-write-index', '-z', '--stdin'];
       await this.#git.bytes(args, { input: joinRecords(toRead) });
+      await this.#indexAsEmpty([...this.oversized]);
       this.#indexed = found.files;
       return found;
     } catch (error) {
@@ -216,8 +231,30 @@ export class Checkout {
       // A file is unreadable, or a background process changed it while git read it.
       await this.#makeFoldersWritable(found);
       for (const path of found.files) await addPermissions(this.#at(path), 0o400);
-      return this.#updateIndex(tracked, true);
+      return this.#updateIndex(tracked, maxFileBytes, true);
     }
+  }
+
+  /**
+   * Returns the new files above `maxBytes`. An edited or moved file is saved as a delta, so its size proves nothing.
+   * Once a file of the start commit is gone, any new file may be that one under another name.
+   */
+  #findOversized(files: Set<string>, maxBytes: number): Set<string> {
+    if (maxBytes === Infinity) return new Set();
+    const { entries } = this.start;
+    const isTooLarge = (path: string) => sizeOf(this.#at(path)) > maxBytes;
+    const large = [...files].filter((path) => !this.#indexed.has(path) && !entries.has(path) && isTooLarge(path));
+    const isGone = (path: string) => !files.has(path) && !this.#submodules.has(path);
+    return new Set(large.length > 0 && [...entries.keys()].some(isGone) ? [] : large);
+  }
+
+  async #indexAsEmpty(paths: string[]): Promise<void> {
+    if (paths.length === 0) return;
+    const after = await this.#objects.writeFile('');
+    await this.#objects.editIndex(
+      this.#git,
+      paths.map((path) => ({ path, after })),
+    );
   }
 
   /** Many tool calls change no file. The index is then the same, and so is its tree. */

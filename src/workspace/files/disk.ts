@@ -1,4 +1,4 @@
-import { constants, type Stats } from 'node:fs';
+import { constants, lstatSync, type Stats } from 'node:fs';
 import { chmod, lstat, mkdir, open, readdir, rename, rm, rmdir, unlink, utimes } from 'node:fs/promises';
 import { dirname } from 'node:path';
 
@@ -58,6 +58,15 @@ export async function hasRealParents(root: string, path: string): Promise<boolea
 
 export function statOf(path: Path): Promise<Stats | undefined> {
   return lstat(path).catch(ignoring(...GONE));
+}
+
+/** Zero if the size cannot be read. It is synchronous, because a promise per file costs several times what it does. */
+export function sizeOf(path: Path): number {
+  try {
+    return lstatSync(path).size;
+  } catch {
+    return 0;
+  }
 }
 
 /** False for a link to a folder. */

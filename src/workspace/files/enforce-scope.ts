@@ -9,6 +9,8 @@ export interface ScopeRules extends Pick<SavedState, 'start' | 'setupChanges'> {
   allows: (path: string) => boolean;
   /** The paths that are saved even if they are ignored. */
   tracked: Set<string>;
+  /** The same as in `Checkout.read`. */
+  maxFileBytes?: number;
 }
 
 export interface EnforceResult {
@@ -32,7 +34,7 @@ export async function enforceScope(
   let { setupChanges } = scope;
 
   for (let pass = 1; ; pass++) {
-    const files = await checkout.read(tracked);
+    const files = await checkout.read(tracked, scope.maxFileBytes);
     let undoEdits = await undoEditsFor(objects, files.tree, { ...scope, setupChanges }, checkout.ignored);
     const lost = await pathsWithMissingBlobs(objects, undoEdits);
     if (lost.size > 0) {
