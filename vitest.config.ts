@@ -24,8 +24,6 @@ export default defineConfig({
     maxWorkers: 4,
     // No module keeps state between tests, and reloading every module for each file would take a seventh of the run.
     isolate: false,
-    // Optimising compilers cost more than they save on code that mostly waits for other processes.
-    execArgv: ['--no-opt', '--liftoff-only'],
     sequence: { sequencer: SlowFirst },
   },
 });

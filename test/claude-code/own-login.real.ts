@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { makeRepo } from '../support/repo.ts';
 import { allEnded, deadWith, latch, runAll, simulateTasks, submit } from '../support/tasks.ts';
 import { tempDir } from '../support/temp.ts';
+import { crash } from '../workers/support.ts';
 import { delegate, run, startWithClaude, step, transcriptOf } from './support.ts';
 
 const profile = { auth: 'own-login' };
@@ -136,7 +137,7 @@ test('with no login a job waits, and after kill -9 it resumes from its last turn
   const first = await sluice.worker({ CLAUDE_CONFIG_DIR });
   await sluice.command(['resume']).result();
   await simulator.waitForCall('a', 1);
-  await first.stop('SIGKILL');
+  await crash(sluice, first);
   held.open();
   await sluice.worker({ CLAUDE_CONFIG_DIR });
 

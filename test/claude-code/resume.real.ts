@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { makeRepo } from '../support/repo.ts';
 import { deadWith, latch, retry, runAll, simulateTasks } from '../support/tasks.ts';
 import { until } from '../support/until.ts';
+import { crash } from '../workers/support.ts';
 import { create, run, startWithClaude, step, transcriptOf } from './support.ts';
 
 test('after kill -9, a worker with another data directory resumes from the last turn', async () => {
@@ -14,9 +15,9 @@ test('after kill -9, a worker with another data directory resumes from the last 
   const first = await sluice.worker();
   const job = await sluice.job({ prompt: 'TASK:a', repo: repo.path });
   await simulator.waitForCall('a', 2);
-  await first.stop('SIGKILL');
+  await crash(sluice, first);
   held.open();
-  await sluice.worker();
+  await sluice.workerInProcess();
 
   const { branch, ...ended } = await sluice.succeeded(job);
   expect(ended).toMatchObject({ failed_attempts: 0, turns: 4, result: { text: 'finished a' } });
@@ -36,8 +37,8 @@ test('a run that had finished is not asked again after a crash during verify', a
     const [key] = await sluice.redis.client.keys(`*${job.id}*state*`);
     return key && (await sluice.redis.client.lindex(key, -1)).includes('finished a');
   });
-  await first.stop('SIGKILL');
-  await sluice.worker({ PAUSE: '0' });
+  await crash(sluice, first);
+  await sluice.workerInProcess({ PAUSE: '0' });
 
   expect((await sluice.succeeded(job)).result).toMatchObject({ text: 'finished a', files: ['steps.txt'] });
   expect(simulator.calls).toHaveLength(2);

@@ -1,6 +1,6 @@
 import { networkInterfaces } from 'node:os';
 import { use } from '../../src/simulator/script.ts';
-import { startSluice } from '../support/daemon.ts';
+import { startInProcess } from '../support/daemon.ts';
 
 export const CLAUDE = process.env.CLAUDE_BIN;
 
@@ -17,12 +17,21 @@ export const delegate = (task) =>
 
 export const claude = (more = {}) => ({ runner: 'claude-code', command: [CLAUDE], ...more });
 
-/** A daemon whose default agent is the real Claude Code, with `profile`. */
-export const startWithClaude = (simulator, { profile, config = {}, ...options } = {}) =>
-  startSluice(simulator, {
+/**
+ * A daemon whose default agent is the real Claude Code, with `profile`. With `env` its worker is a real process, because
+ * the runner reads an own login from the process's environment.
+ */
+export async function startWithClaude(simulator, { profile, config = {}, workers = 1, env, ...options } = {}) {
+  const agents = { 'general-purpose': claude(profile), ...config.agents };
+  const sluice = await startInProcess(simulator, {
     ...options,
-    config: { ...config, agents: { 'general-purpose': claude(profile), ...config.agents } },
+    env,
+    workers: env ? 0 : workers,
+    config: { ...config, agents },
   });
+  if (env && workers > 0) await sluice.worker({ SLUICE_DATA_DIR: sluice.dataDir });
+  return sluice;
+}
 
 /** A scripted answer that also records the messages that the model was sent. */
 export const recording = (requests, answer) => (call) => (requests.push(JSON.stringify(call.body.messages)), answer);

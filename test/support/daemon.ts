@@ -21,12 +21,15 @@ export const PRICES = {
 };
 
 /**
- * A test's processes live for seconds, too short for optimising compilers or a slowly growing heap to pay off.
- * `serve` passes these flags on to its workers.
+ * A test's daemons live for seconds, too short for optimising compilers or a slowly growing heap to pay off.
+ * `serve` passes these flags on to its workers. Other commands are faster without them, because with any V8 flag Node
+ * compiles its own modules anew.
  */
 const V8_FLAGS = ['--no-opt', '--liftoff-only', '--min-semi-space-size=16', '--initial-old-space-size=128'];
 
 const FINAL_STATES = ['succeeded', 'dead', 'cancelled', 'skipped', 'incomplete'];
+/** A test may wait for many jobs at once, and a final state lasts, so it is polled less often than others. */
+const FINAL_STATE_POLL_MS = 400;
 
 /** A simulated provider that lasts as long as the current test. */
 export async function simulate(options) {
@@ -83,7 +86,8 @@ export async function startSluice(
     ...env,
   };
   const command = (args, more = {}, cwd = home, wrapper = []) => {
-    const [program, ...rest] = [...wrapper, process.execPath, ...V8_FLAGS, bin, ...args];
+    const flags = ['serve', 'worker'].includes(args[0]) ? V8_FLAGS : [];
+    const [program, ...rest] = [...wrapper, process.execPath, ...flags, bin, ...args];
     return startProcess(program, rest, {
       cwd,
       env: { ...variables, SLUICE_CONFIG: join(home, 'sluice.toml'), SLUICE_URL: sluice.url, ...more },
@@ -118,8 +122,13 @@ export async function startSluice(
   }
 
   const get = ({ id }) => ok('GET', `/v1/${id.startsWith('batch_') ? 'batches' : 'jobs'}/${id}`);
-  const when = (item, predicate) =>
-    until(`${item.id} to meet ${predicate}`, () => get(item).then((found) => predicate(found) && found));
+  const when = (item, predicate, maxPauseMs) =>
+    until(
+      `${item.id} to meet ${predicate}`,
+      () => get(item).then((found) => predicate(found) && found),
+      undefined,
+      maxPauseMs,
+    );
 
   const sluice = {
     home,
@@ -155,7 +164,7 @@ export async function startSluice(
     job: (job) => ok('POST', '/v1/jobs', job),
     batch: (batch) => ok('POST', '/v1/batches', batch),
     jobsOf: async ({ id }) => (await ok('GET', `/v1/jobs?batch_id=${id}&limit=1000`)).items,
-    ended: (item) => when(item, ({ state }) => FINAL_STATES.includes(state)),
+    ended: (item) => when(item, ({ state }) => FINAL_STATES.includes(state), FINAL_STATE_POLL_MS),
     async succeeded(item) {
       const found = await sluice.ended(item);
       if (found.state !== 'succeeded')
