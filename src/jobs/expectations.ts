@@ -12,10 +12,10 @@ export const shouldChangeFiles = (spec: Fields): boolean =>
   (spec.changes === 'required' || spec.changes === 'expected') && !isReadOnly(spec);
 
 /**
- * The defaults of the checks. They are stored at submission, so a job without them was stored by format 1's first
- * release, and runs as it did there.
+ * The defaults of the checks. They are stored at submission, so a job without them predates these checks,
+ * and runs as it did then.
  */
-export const checkDefaults = (spec: Fields, isBuiltIn: boolean): Pick<JobSpec, 'changes' | 'verify_in'> => ({
-  changes: spec.changes ?? (isBuiltIn && hasWriteScope(spec) ? 'expected' : 'optional'),
+export const checkDefaults = (spec: Fields, isBuiltInWriter: boolean): Pick<JobSpec, 'changes' | 'verify_in'> => ({
+  changes: spec.changes ?? (isBuiltInWriter && hasWriteScope(spec) ? 'expected' : 'optional'),
   verify_in: spec.verify_in ?? (spec.setup ? 'clean' : 'workspace'),
 });

@@ -19,19 +19,19 @@ export const REMEDIES: Record<Reason, { hint: string; needsHuman: boolean }> = {
     hint: 'Check the repository and the `setup` command. Retry, with a different `setup` if necessary.',
   },
   no_changes: {
-    needsHuman: true,
+    needsHuman: false,
     hint: 'Read the agent’s answer. Retry with a message that says what to change, or with `changes` set to optional.',
   },
   flagged: {
-    needsHuman: true,
+    needsHuman: false,
     hint: 'Read the flags and the diff. Retry with a message, or with fewer `reject_flags` if the change is right.',
   },
   invalid_output: {
-    needsHuman: true,
+    needsHuman: false,
     hint: 'Check that the task can give what `output_schema` asks for. Retry with a message, or with another schema.',
   },
   review_rejected: {
-    needsHuman: true,
+    needsHuman: false,
     hint: 'Read the reviewer’s reason and the diff. Retry with a message, or with `review` set to false if the work is right.',
   },
   verify_failed: {

@@ -1,5 +1,7 @@
+import { isToolAllowed } from '../agents/tools/tool.ts';
 import { DEFAULT_AGENT } from '../config/agents.ts';
 import type { Config } from '../config/config.ts';
+import type { AgentProfile } from '../config/schema.ts';
 import { checkDefaults } from '../jobs/expectations.ts';
 import { newId } from '../jobs/ids.ts';
 import { capFields } from '../jobs/output-cap.ts';
@@ -10,6 +12,8 @@ import type { NewJob } from '../store/jobs/new-jobs.ts';
 import { InvalidTarget } from '../workspace/errors.ts';
 import type { Target, Tree, Workspaces } from '../workspace/types.ts';
 import { JobValidator } from './job-validator.ts';
+
+const WRITING_TOOLS = ['write_file', 'edit_file', 'bash', 'task'];
 
 /** Applies defaults to the jobs of one submission and validates them. It caches git lookups for the submission. */
 export class Planner {
@@ -47,7 +51,7 @@ export class Planner {
     const agent = input.agent ?? DEFAULT_AGENT;
     const fields = { priority: 0, ...overlay(this.#defaultsFor(agent), omitUndefined(input)), agent };
     Object.assign(fields, capFields(fields.max_output_tokens, fields.effort));
-    Object.assign(fields, checkDefaults(fields, (this.#config.agents.get(agent)?.runner ?? 'builtin') === 'builtin'));
+    Object.assign(fields, checkDefaults(fields, isBuiltInWriter(this.#config.agents.get(agent))));
     // Without an attempt for each entry, the last models of `escalate` would never be tried.
     if (input.escalate && input.max_attempts === undefined)
       fields.max_attempts = Math.max(fields.max_attempts ?? 1, input.escalate.length + 1);
@@ -91,6 +95,9 @@ export class Planner {
     return cached(this.#agentDefaults, agent, () => overlay(defaults, settingsIn(agents.get(agent) ?? {})));
   }
 }
+
+const isBuiltInWriter = (profile: AgentProfile = {}): boolean =>
+  (profile.runner ?? 'builtin') === 'builtin' && WRITING_TOOLS.some((tool) => isToolAllowed(profile, tool));
 
 function cached<Key, Value>(cache: Map<Key, Value>, key: Key, make: () => Value): Value {
   const value = cache.get(key) ?? make();

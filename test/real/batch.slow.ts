@@ -10,20 +10,25 @@ const STEP_SECONDS = 1800;
 const MAX_CONCURRENT = 2;
 
 /** What a weak model can cause. A job that dies for any other reason shows a fault in Sluice. */
-const MODEL_FAILURES = ['verify_failed', 'no_changes', 'max_turns', 'loop_detected', 'blocked'];
+const CHECK_FAILURES = ['no_changes', 'flagged', 'verify_failed', 'review_rejected'];
+const MODEL_FAILURES = [...CHECK_FAILURES, 'max_turns', 'loop_detected', 'blocked'];
 
 const EDITS = [
   { path: 'README.md', text: '# Shop\n\nYou recieve an email for each order.\n', from: 'recieve', to: 'receive' },
   { path: 'server.js', text: 'export const port = 3000;\n', from: '3000', to: '8080' },
   { path: 'app.ini', text: '\ufeff[log]\r\nlevel = debug\r\n', from: 'debug', to: 'info' },
-  { path: 'cart.py', text: 'def total(prices):\n    return max(prices)\n', from: 'max', to: 'sum' },
+  { path: 'cart.py', text: 'def total(prices):\n    return max(prices)\n', from: 'max', to: 'sum', review: true },
 ];
 
-const jobFor = ({ path, from, to }) => ({
+const jobFor = ({ path, from, to, review }) => ({
   key: path,
   prompt: `In the file ${path}, replace "${from}" with "${to}".`,
   scope: [path],
+  changes: 'required',
+  reject_flags: ['tests_weakened', 'suppressions_added', 'ignored_file_written'],
   verify: `grep -q ${to} ${path}`,
+  verify_in: 'clean',
+  review,
 });
 
 test('a real model lands verified edits through a rate limit, a killed worker and a killed model server', async () => {
@@ -35,7 +40,7 @@ test('a real model lands verified edits through a rate limit, a killed worker an
     config: {
       max_concurrent: MAX_CONCURRENT,
       agents: { editor: { tools: ['edit_file'] } },
-      defaults: { model: MODEL, max_turns: 3, max_output_tokens: 120, backoff_seconds: 5 },
+      defaults: { model: MODEL, max_turns: 4, max_output_tokens: 120, backoff_seconds: 5 },
     },
   });
   const repo = makeRepo(Object.fromEntries(EDITS.map(({ path, text }) => [path, text])));
@@ -60,8 +65,9 @@ test('a real model lands verified edits through a rate limit, a killed worker an
   await waitFor('the batch to end', async () => (await sluice.get(submitted)).ended_at);
   const batch = await sluice.get(submitted);
   const jobs = await sluice.jobsOf(batch);
-  const replies = (await Promise.all(jobs.map((job) => repliesOf(sluice, job)))).flat();
-  console.log(summaryOf(batch, jobs, modelServer.calls(), gateway.statuses()));
+  const entries = (await Promise.all(jobs.map((job) => transcriptOf(sluice, job)))).flat();
+  const replies = entries.filter(({ type }) => type === 'reply');
+  console.log(summaryOf(batch, jobs, entries, modelServer.calls(), gateway.statuses()));
 
   const landed = jobs.filter(({ state }) => state === 'succeeded').map(({ key }) => key);
   expect(landed.length).toBeGreaterThan(0);
@@ -89,22 +95,23 @@ test('a real model lands verified edits through a rate limit, a killed worker an
   );
 });
 
-async function repliesOf(sluice, { id }) {
-  const { items } = await sluice.ok('GET', `/v1/jobs/${id}/transcript`);
-  return items.filter(({ type }) => type === 'reply');
-}
+const transcriptOf = async (sluice, { id }) => (await sluice.ok('GET', `/v1/jobs/${id}/transcript`)).items;
 
 function totalOf(calls) {
   const kinds = ['input_tokens', 'cache_read_tokens', 'output_tokens'];
   return Object.fromEntries(kinds.map((kind) => [kind, calls.reduce((sum, call) => sum + call[kind], 0)]));
 }
 
-function summaryOf(batch, jobs, serverCalls, statuses) {
+function summaryOf(batch, jobs, entries, serverCalls, statuses) {
+  const reminders = entries.flatMap(({ reminder, subagent }) => (reminder && !subagent ? [reminder] : []));
+  const rejections = jobs.flatMap(({ errors }) => errors).filter(({ reason }) => CHECK_FAILURES.includes(reason));
   const reasonsOf = (errors) => errors.map(({ reason }) => reason).join(', ') || 'none';
   return [
     ...jobs.map(
       ({ key, state, turns, errors }) => `${key}: ${state} after ${turns} turns; errors: ${reasonsOf(errors)}`,
     ),
+    `Claims of success that were sent back: by a reminder, ${reminders.join(', ') || 'none'}; by a check, ${reasonsOf(rejections)}`,
+    ...rejections.map(({ message }) => `  ${message.replaceAll('\n', ' ')}`),
     `LiteLLM answered: ${statuses.join(' ')}`,
     `llama.cpp counted: ${JSON.stringify(totalOf(serverCalls))} in ${serverCalls.length} calls`,
     `Sluice counted: ${JSON.stringify(totalOf([batch.usage]))}, and unconfirmed ${JSON.stringify(batch.unconfirmed)}`,
