@@ -21,9 +21,8 @@ export const PRICES = {
 };
 
 /**
- * A test's daemons live for seconds, too short for optimising compilers or a slowly growing heap to pay off.
- * `serve` passes these flags on to its workers. Other commands are faster without them, because with any V8 flag Node
- * compiles its own modules anew.
+ * A test's processes live for seconds, too short for optimising compilers or a slowly growing heap to pay off.
+ * `serve` passes these flags on to its workers.
  */
 const V8_FLAGS = ['--no-opt', '--liftoff-only', '--min-semi-space-size=16', '--initial-old-space-size=128'];
 
@@ -86,8 +85,7 @@ export async function startSluice(
     ...env,
   };
   const command = (args, more = {}, cwd = home, wrapper = []) => {
-    const flags = ['serve', 'worker'].includes(args[0]) ? V8_FLAGS : [];
-    const [program, ...rest] = [...wrapper, process.execPath, ...flags, bin, ...args];
+    const [program, ...rest] = [...wrapper, process.execPath, ...V8_FLAGS, bin, ...args];
     return startProcess(program, rest, {
       cwd,
       env: { ...variables, SLUICE_CONFIG: join(home, 'sluice.toml'), SLUICE_URL: sluice.url, ...more },
