@@ -3,7 +3,9 @@ import type { ProblemBody } from '../api/problem.ts';
 import { type Environment, urlOf } from '../config/environment.ts';
 import { SetupError } from '../config/setup-error.ts';
 import { apiToken, tokenPath } from '../config/token.ts';
+import type { FailureGroup } from '../jobs/failures.ts';
 import type { ValidationIssue } from '../jobs/validation.ts';
+import { batchPathOf } from './ids.ts';
 
 export interface CallOptions {
   headers?: Record<string, string>;
@@ -126,3 +128,7 @@ export async function listAll<Item>(
     query.set('cursor', next_cursor);
   }
 }
+
+/** Returns a batch's dead jobs, grouped by cause. */
+export const listFailures = async (client: Client, batchId: string): Promise<FailureGroup[]> =>
+  (await client<{ items: FailureGroup[] }>('GET', `${batchPathOf(batchId)}/failures`)).items;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { lastUpdateSchema } from './batch-update.ts';
+import { estimateSchema } from './estimate.ts';
 import { flagSchema } from './flags.ts';
 import { progressSchema } from './progress.ts';
 import { resultCountsSchema } from './result-counts.ts';
@@ -102,6 +103,7 @@ export const batchSchema = batchSpecSchema.extend({
     .describe(
       'While the batch is incomplete or has paused itself: the failure of `final_verify`, or else of the job that died last',
     ),
+  estimate: estimateSchema.optional(),
   last_update: lastUpdateSchema.optional(),
   created_at: time,
   ended_at: time.nullable(),

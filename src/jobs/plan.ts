@@ -32,8 +32,20 @@ interface Step {
   after?: Step;
 }
 
+export interface Rounds {
+  /** The positions of the jobs that wait for no other job, in order. */
+  firstRound: number[];
+  /** The number of jobs in each round. */
+  widths: number[];
+  /** The names of the longest chain's jobs. */
+  chain: string[];
+  /** The number of jobs that each path or lock makes wait. */
+  delayedBy: Map<string, number>;
+}
+
 /** Simulates a batch as if every job took one round and slots were unlimited. `order` comes from `orderJobs`. */
-export function planShape(jobs: JobSpec[], order: number[]): Omit<Plan, 'dry_run' | 'jobs' | 'cost' | 'warnings'> {
+export function simulateRounds(jobs: JobSpec[], order: number[]): Rounds {
+  const firstRound: number[] = [];
   const byKey = new Map<string | undefined, Step>();
   const lockHolders = new Map<string, Step>();
   const scopes = new Map<string, ScopeLockIndex<Step>>();
@@ -69,14 +81,20 @@ export function planShape(jobs: JobSpec[], order: number[]): Omit<Plan, 'dry_run
     for (const own of scopeLocks) index.add(own, step);
     scopes.set(branch, index);
     if (cause !== undefined) delayedBy.set(cause, (delayedBy.get(cause) ?? 0) + 1);
+    if (step.round === 0) firstRound.push(position);
     widths[step.round] = (widths[step.round] ?? 0) + 1;
     if (step.round > (deepest?.round ?? -1)) deepest = step;
   }
 
   const chain: string[] = [];
   for (let step = deepest; step; step = step.after) chain.push(step.name);
+  return { firstRound, widths, chain: chain.reverse(), delayedBy };
+}
+
+export function planShape(jobs: JobSpec[], order: number[]): Omit<Plan, 'dry_run' | 'jobs' | 'cost' | 'warnings'> {
+  const { widths, chain, delayedBy } = simulateRounds(jobs, order);
   return {
-    longest_chain: chain.reverse(),
+    longest_chain: chain,
     max_parallel: widths.reduce((most, width) => Math.max(most, width), 0),
     bottlenecks: [...delayedBy]
       .sort(([, a], [, b]) => b - a)

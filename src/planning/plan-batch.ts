@@ -1,9 +1,12 @@
 import { newId } from '../jobs/ids.ts';
 import type { Batch } from '../jobs/job.ts';
+import { type Rounds, simulateRounds } from '../jobs/plan.ts';
 import type { BatchInput, BatchSpec, JobSources, JobSpec } from '../jobs/submission.ts';
 import type { BatchMembers } from '../store/jobs/batches.ts';
 import type { OrderedJobs } from '../store/jobs/new-jobs.ts';
+import type { CanaryPlan } from '../store/jobs/submissions.ts';
 import { BatchPlanner } from './batch-planner.ts';
+import { sampleCanary } from './canary-sample.ts';
 import type { PlanningContext } from './context.ts';
 import { Planner } from './planner.ts';
 
@@ -12,6 +15,7 @@ export interface PlannedBatch {
   spec: BatchSpec;
   jobs: OrderedJobs;
   finalVerifyJob: JobSpec | undefined;
+  canary?: CanaryPlan;
 }
 
 export const newPlanner = async ({ config, store, workspaces }: PlanningContext): Promise<Planner> =>
@@ -29,8 +33,19 @@ export async function planAddedJobs(
 }
 
 /** Plans a new batch, ready to be stored. Throws `ValidationError`. */
-export const planBatch = (context: PlanningContext, input: BatchInput): Promise<PlannedBatch> =>
-  planJobsOf(context, newId('batch'), input);
+export async function planBatch(context: PlanningContext, input: BatchInput): Promise<PlannedBatch> {
+  const planned = await planJobsOf(context, newId('batch'), input);
+  if (!input.canary) return planned;
+  const { firstRound, chain } = roundsOf(planned.jobs);
+  const { order, weights } = await sampleCanary(context.workspaces, planned.jobs, firstRound, input.canary);
+  return { ...planned, jobs: { ...planned.jobs, order }, canary: { weights, chainLength: chain.length } };
+}
+
+export const roundsOf = ({ newJobs, order }: OrderedJobs): Rounds =>
+  simulateRounds(
+    newJobs.map(({ spec }) => spec),
+    order,
+  );
 
 /** Plans the whole of a batch, whether it is new or is being updated. Throws `ValidationError`. */
 export async function planJobsOf(

@@ -101,7 +101,7 @@ test('an update lifts a canary’s pause, and a new canary counts requeued jobs 
   const keys = ['a', 'b', 'c', 'd', 'e', 'f'];
   const batch = await open({ canary: 2, jobs: jobsFor(keys) });
   for (const key of ['a', 'b']) await batch.run(key, 'blocked');
-  expect((await batch.view()).paused).toBe(true);
+  expect(await batch.view()).toMatchObject({ paused: true, estimate: { measured_jobs: 2 } });
 
   const next = { canary: 3, jobs: jobsFor(keys, 'New') };
   expect((await batch.put(next)).paused).toBe(false);
@@ -213,4 +213,22 @@ test('simultaneous updates apply one after the other, and an invalid or late one
   await batch.post(`${batch.path}/cancel`);
   expect((await batch.put({ jobs: jobsFor(['a']) })).status).toBe(409);
   expect((await batch.request('PUT', '/v1/batches/batch_none', { jobs: jobsFor(['a']) })).status).toBe(404);
+});
+
+test('failures are grouped by cause, and a retry of one cause takes exactly that group', async () => {
+  const batch = await open({ jobs: jobsFor(['a', 'b', 'c', 'd']) });
+  const die = async (key, message) => batch.end(await batch.job(key), { kind: 'failed', reason: 'blocked', message });
+  await die('a', 'The tests need a database');
+  for (const key of ['b', 'c']) await die(key, `src/${key}.ts is generated`);
+
+  const { items } = await batch.get(`${batch.path}/failures`);
+  expect(items).toMatchObject([
+    { reason: 'blocked', count: 2, sample: 'src/b.ts is generated' },
+    { count: 1, job_ids: [(await batch.job('a')).id] },
+  ]);
+  const { cause } = items[0];
+  expect(await batch.issues('/v1/dead-letters/retry', { all: true, cause })).toHaveProperty('/cause');
+  expect(await batch.post('/v1/dead-letters/retry', { batch_id: batch.id, cause })).toEqual({ retried: 2 });
+  expect(await batch.post('/v1/dead-letters/retry', { batch_id: batch.id, cause })).toEqual({ retried: 0 });
+  expect(await batch.states()).toEqual({ a: 'dead', b: 'slot', c: 'slot', d: 'slot' });
 });

@@ -1,7 +1,10 @@
+import { z } from 'zod';
+import { failureGroupSchema } from '../../jobs/failures.ts';
 import { batchSchema } from '../../jobs/job.ts';
 import { batchPatchSchema } from '../../jobs/submission.ts';
 import { ValidationError } from '../../jobs/validation.ts';
 import { JobValidator } from '../../planning/job-validator.ts';
+import { groupFailures } from '../../reports/failures.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findBatch, idParams as params } from '../lookup.ts';
 import { orderedPageQuery, pageBody, pageOf, pageRequest } from '../paging.ts';
@@ -26,6 +29,22 @@ export function batchRoutes(app: App, { config, store }: ApiContext): void {
 
   app.get('/batches/:id', { schema: { summary: 'Read a batch', tags, params, response } }, (request) =>
     findBatch(store, request.params.id),
+  );
+
+  app.get(
+    '/batches/:id/failures',
+    {
+      schema: {
+        summary: 'Group a batch’s dead jobs by cause, largest group first',
+        tags,
+        params,
+        response: { 200: z.object({ items: z.array(failureGroupSchema) }) },
+      },
+    },
+    async (request) => {
+      const { id } = await findBatch(store, request.params.id);
+      return { items: await groupFailures(id, store.batches.deadJobErrors(id)) };
+    },
   );
 
   app.patch(

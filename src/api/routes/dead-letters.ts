@@ -1,10 +1,12 @@
 import { z } from 'zod';
+import { causeId } from '../../jobs/failures.ts';
 import { idOf } from '../../jobs/ids.ts';
 import { jobSchema } from '../../jobs/job.ts';
 import { REMEDIES } from '../../jobs/remedies.ts';
-import { retrySchema } from '../../jobs/retry.ts';
+import { type Retry, retrySchema } from '../../jobs/retry.ts';
 import { REASONS } from '../../jobs/states.ts';
 import { RetryPlanner } from '../../planning/retry-planner.ts';
+import { groupFailures } from '../../reports/failures.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findJob, idParams as params, requireRetryTargets } from '../lookup.ts';
 import { pageBody, pageOf, pageQuery, pageRequest } from '../paging.ts';
@@ -28,7 +30,12 @@ const retryRoute = {
   summary: 'Retry dead jobs, with their attempt and turn limits reset',
   description: 'A job is retried if it is dead and matches every selector that is given.',
   tags,
-  body: retrySchema,
+  body: retrySchema
+    .safeExtend({ cause: causeId.optional().describe('A group of `GET /v1/batches/{id}/failures`') })
+    .refine(({ cause, batch_id }) => !cause || batch_id, {
+      path: ['cause'],
+      error: 'A cause belongs to a batch. Name the batch too',
+    }),
   response: { 200: z.object({ retried: z.int() }) },
 };
 const discardRoute = {
@@ -40,6 +47,14 @@ const discardRoute = {
 
 export function deadLetterRoutes(app: App, context: ApiContext): void {
   const { store } = context;
+
+  /** Narrows a retry to the jobs that died of one cause. */
+  async function narrowToCause({ batch_id = '', job_ids, ...retry }: Retry, cause: string): Promise<Retry> {
+    const groups = await groupFailures(batch_id, store.batches.deadJobErrors(batch_id));
+    const ids = groups.find((group) => group.cause === cause)?.job_ids ?? [];
+    const named = job_ids && new Set(job_ids);
+    return { ...retry, batch_id, job_ids: ids.filter((id) => named?.has(id) ?? true) };
+  }
 
   app.get('/dead-letters', { schema: listRoute }, async ({ query }) => {
     const { batch_id: batchId, reason: filterReason } = query;
@@ -59,11 +74,13 @@ export function deadLetterRoutes(app: App, context: ApiContext): void {
   });
 
   app.post('/dead-letters/retry', { schema: retryRoute }, async (request) => {
-    const { job_ids, batch_id, reasons } = request.body;
-    await requireRetryTargets(store, request.body);
+    const { cause, ...named } = request.body;
+    await requireRetryTargets(store, named);
+    const body = cause ? await narrowToCause(named, cause) : named;
+    const { job_ids, batch_id, reasons } = body;
 
     // Every job is validated before any is retried, so that an invalid override changes nothing.
-    const selected = await new RetryPlanner(context, request.body).planAll();
+    const selected = await new RetryPlanner(context, body).planAll();
 
     let retried = 0;
     for (const [deadLetter, retry] of selected)

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { Client } from '../../client/client.ts';
+import type { FailuresOptions } from '../commands/failures.ts';
 import type { ReportOptions } from '../commands/report.ts';
 import type { RevertOptions } from '../commands/revert.ts';
 import type { RunOptions } from '../commands/run/run.ts';
@@ -20,9 +21,11 @@ export function addBatchCommands(program: Command, client: () => Client): void {
       'create a job per committed file that matches, relative to this folder; a trailing / matches folders',
     )
     .option('--prompt <text>', 'the prompt; with --each it may use {{path}}, {{dir}} and {{stem}}')
-    .option('--dry-run', 'show the plan without submitting')
+    .option('--update <batch>', 'apply the file to an existing batch: jobs are matched by key, and landed work stays')
+    .option('--dry-run', 'show the plan, or what an update would change, without submitting')
     .option('--all', 'list every job of the plan')
     .option('--canary <count>', 'pause after this many jobs', parseCount)
+    .option('--no-canary', 'ignore the file’s `canary`')
     .option('-d, --detach', 'submit without waiting')
     .addOption(new Option('--format <format>', 'the file’s format').choices(['yaml', 'json', 'jsonl', 'csv', 'text']))
     .option('--encoding <name>', 'the encoding of a file that is not Unicode, such as windows-1252 or gbk')
@@ -62,6 +65,12 @@ export function addBatchCommands(program: Command, client: () => Client): void {
       const { status } = await import('../commands/status.ts');
       process.exitCode = await status(client(), id, options);
     });
+
+  command('failures [batch]', 'group a batch’s dead jobs by cause (default: the newest batch that has any)')
+    .option('--all', 'list every cause and every job')
+    .action(async (id: string | undefined, options: FailuresOptions) =>
+      (await import('../commands/failures.ts')).failures(client(), id, options),
+    );
 
   command('logs <id>', 'print the conversation of a job, or of each job in a batch')
     .option('-f, --follow', 'keep printing until the job or batch ends')

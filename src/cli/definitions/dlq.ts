@@ -16,6 +16,7 @@ export function addDeadLetterCommands(program: Command, client: () => Client): v
   function addRetry(parent: Command): void {
     const command = commandFactory(parent)('retry [id...]', 'retry dead jobs, or all the dead jobs of a batch')
       .option('--all', 'retry every dead job')
+      .option('--cause <id>', 'only the jobs of one group that `sluice failures` shows; needs a batch')
       .option('-f, --follow', FOLLOW_HELP);
     addRetryFlags(addFilters(command))
       .option(

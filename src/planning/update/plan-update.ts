@@ -5,7 +5,7 @@ import { type BatchInput, type BatchSpec, batchSpecSchema, type JobSpec } from '
 import type { BatchUpdate } from '../../store/jobs/batch-updates.ts';
 import type { BatchMembers } from '../../store/jobs/batches.ts';
 import type { PlanningContext } from '../context.ts';
-import { planJobsOf } from '../plan-batch.ts';
+import { planJobsOf, roundsOf } from '../plan-batch.ts';
 import { changedFields, isEqual } from './changed-fields.ts';
 import { type JobSteps, planJobSteps } from './job-steps.ts';
 import { requireSameTarget, withPinnedBases, withTargetOf } from './keep-target.ts';
@@ -52,6 +52,7 @@ export async function planUpdate(
     size: specs.length,
     kept: keptWithoutStep,
     isRepeat: [added, changed, requeued, skipped, batchFields].every((list) => list.length === 0),
+    chainLength: spec.canary && roundsOf(planned.jobs).chain.length,
     finalVerifyJob: finalVerifyChange(await current.finalVerifyJob(), planned.finalVerifyJob),
   };
   const warnings = warningsFor(changes, batchFields, spec);

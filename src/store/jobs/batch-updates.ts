@@ -39,6 +39,8 @@ export interface BatchUpdate {
   kept: number;
   /** Is true if the batch already matches the request as far as it can. */
   isRepeat: boolean;
+  /** Is the length of the longest chain of jobs, if the batch has a canary. */
+  chainLength: number | undefined;
   /** Is null if `final_verify` is removed, and undefined if it is unchanged. */
   finalVerifyJob: JobSpec | null | undefined;
 }

@@ -1,13 +1,14 @@
 import { finalVerifyId } from '../../jobs/ids.ts';
-import type { Batch } from '../../jobs/job.ts';
+import type { Batch, JobError } from '../../jobs/job.ts';
 import type { Route } from '../../jobs/routes.ts';
 import type { BatchPatch, BatchSpec, JobSpec } from '../../jobs/submission.ts';
 import type { StoreContext } from '../context.ts';
 import { BATCHES_IN_PROGRESS_KEY, key } from '../keys.ts';
 import { type Page, type PageRequest, readPage, readRecord } from '../pages.ts';
-import { type BatchRecord, limitFields, toBatch } from '../records.ts';
+import { type BatchRecord, jsonIn, limitFields, toBatch } from '../records.ts';
+import { readEstimate } from './estimates.ts';
 import type { ActionResult } from './jobs.ts';
-import { type Member, readMembers } from './members.ts';
+import { type Member, readJobFields, readMembers } from './members.ts';
 
 /** Describes what a batch already holds, for planning more jobs or an update for it. */
 export interface BatchMembers {
@@ -23,12 +24,17 @@ export interface BatchMembers {
   routes: Route[];
 }
 
+/** This is a dead job's id and last error. */
+export type DeadJobError = { id: string } & Omit<JobError, 'at'>;
+
 export interface Batches {
   get(id: string): Promise<Batch | undefined>;
   list(page: PageRequest): Promise<Page<Batch>>;
   /** Returns the models that the batch's jobs were submitted with. */
   routes(id: string): Promise<Route[]>;
   members(id: string): Promise<BatchMembers>;
+  /** Yields the last error of each dead job, in order of submission. */
+  deadJobErrors(id: string): AsyncIterable<DeadJobError>;
   update(id: string, patch: BatchPatch): Promise<void>;
   /** Runs the batch's `final_verify` again if its last run failed. */
   recheck(id: string): Promise<void>;
@@ -83,7 +89,8 @@ export function createBatches({ redis, run, change }: StoreContext): Batches {
   return {
     async get(id) {
       const record = await readRecord<BatchRecord>(run, id);
-      return record && toBatch(record);
+      if (record?.paused !== 'canary') return record && toBatch(record);
+      return { ...toBatch(record), estimate: await readEstimate(redis, record) };
     },
 
     async list(page) {
@@ -105,6 +112,13 @@ export function createBatches({ redis, run, change }: StoreContext): Batches {
         stagesOf: (keys) => stagesOf(id, keys),
         routes: await routes(id),
       };
+    },
+
+    async *deadJobErrors(id) {
+      for await (const record of readJobFields(redis, key('index', id, 'dead'), ['errors'])) {
+        const error = record.state === 'dead' && jsonIn<JobError[]>(record, 'errors')?.at(-1);
+        if (error) yield { id: record.id, reason: error.reason, message: error.message };
+      }
     },
 
     update: (id, { paused, ...limits }) => change('jobs/update-batch', { id, fields: limitFields(limits), paused }),

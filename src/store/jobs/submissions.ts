@@ -28,6 +28,13 @@ export interface Earlier {
   fingerprint: string;
 }
 
+/** Holds what the estimate after a canary needs from planning. See src/jobs/estimate.ts. */
+export interface CanaryPlan {
+  /** These are the weights of the sampled jobs, by id. */
+  weights: Record<string, number>;
+  chainLength: number;
+}
+
 export type Accepted<Item> = { item: Item; earlier?: undefined } | { earlier: Earlier };
 
 /** Stores submissions. Each one is stored completely, or leaves nothing that could run. */
@@ -39,7 +46,7 @@ export interface Submissions {
    * windows.
    */
   batch(
-    batch: { id: string; spec: BatchSpec; finalVerifyJob?: JobSpec; schedule?: string },
+    batch: { id: string; spec: BatchSpec; finalVerifyJob?: JobSpec; canary?: CanaryPlan; schedule?: string },
     jobs: OrderedJobs,
     idempotency?: Idempotency,
   ): Promise<Accepted<Batch>>;
@@ -188,11 +195,13 @@ export function createSubmissions(
       return earlier ? { earlier } : { item: toJob(record) };
     },
 
-    batch({ id, spec, finalVerifyJob, schedule }, planned, idempotency) {
+    batch({ id, spec, finalVerifyJob, canary, schedule }, planned, idempotency) {
       const fields = {
         spec: JSON.stringify(spec),
         routes: routesField(planned),
         starts_left: spec.canary,
+        canary_weights: canary && JSON.stringify(canary.weights),
+        chain_length: canary?.chainLength,
         ...limitFields(spec),
       };
       return acceptJobs({ id, schedule }, planned, encodeFields(id, fields, finalVerifyJob), idempotency);
@@ -204,7 +213,7 @@ export function createSubmissions(
     async update(id, { revision }, { spec, steps, finalVerifyJob, ...rest }, idempotency) {
       await requireMemory(redis, jobsIn(steps));
       const items = encodeSteps(id, steps, await reservePositions(rest.size));
-      const fields = { spec: JSON.stringify(spec), routes: JSON.stringify(rest.routes), ...limitFields(rest.limits) };
+      const fields = { spec: JSON.stringify(spec), routes: JSON.stringify(rest.routes), chain_length: rest.chainLength, ...limitFields(rest.limits) };
       const update = {
         canary: spec.canary,
         is_repeat: rest.isRepeat,

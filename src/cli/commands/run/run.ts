@@ -1,18 +1,26 @@
 import { randomUUID } from 'node:crypto';
+import type { UpdatedBatch } from '../../../api/routes/submit.ts';
 import { BadRequestError, type Client, UnavailableError } from '../../../client/client.ts';
 import { counted } from '../../../client/format.ts';
+import { batchPathOf } from '../../../client/ids.ts';
 import { retryingClient } from '../../../client/retrying-client.ts';
 import { sizeOf } from '../../../client/summaries.ts';
 import { SetupError } from '../../../config/setup-error.ts';
+import type { UpdatePlan } from '../../../jobs/batch-update.ts';
 import type { Batch } from '../../../jobs/job.ts';
 import type { Plan } from '../../../jobs/plan.ts';
 import { validationError } from '../../batch-file/batch-file.ts';
 import { follow, followHint, interruptSignal } from '../../follow.ts';
 import { describePlan } from '../../format/describe-plan.ts';
+import { describeUpdate, describeUpdatePlan } from '../../format/describe-update.ts';
 import { type JsonOption, print, printNote, printResult } from '../../format/output.ts';
 import { buildSubmission, type SubmissionOptions } from './submission.ts';
 
-export interface RunOptions extends SubmissionOptions, JsonOption {
+export interface RunOptions extends Omit<SubmissionOptions, 'canary'>, JsonOption {
+  /** False for `--no-canary`. */
+  canary?: number | false;
+  /** The id of the batch to update. */
+  update?: string;
   dryRun?: boolean;
   all?: boolean;
   detach?: boolean;
@@ -30,38 +38,48 @@ export async function run(client: Client, [file, ...others]: string[], options: 
   }
   if (others.length > 0) throw new SetupError(`Give one batch file, not ${others.length + 1}.`);
 
-  const { batch: body, warnings, formatIssue } = await buildSubmission(file, options, process.cwd());
-  for (const warning of warnings) printNote(`Warning: ${warning}`);
+  const { update } = options;
+  const [method, path] = update === undefined ? ['POST', '/v1/batches'] : ['PUT', batchPathOf(update)];
+  const { batch: body, warnings, formatIssue } = await buildSubmission(file, { ...options, canary: options.canary || undefined }, process.cwd());
+  if (options.canary === false) delete body.canary;
+  printWarnings(warnings);
   const rethrowWithLocations = (error: unknown): never => {
     throw error instanceof BadRequestError ? validationError([...new Set(error.issues.map(formatIssue))]) : error;
   };
 
+  const send = <Result>(through: Client, query: string, headers = {}): Promise<Result> =>
+    through<Result>(method, path + query, body, { headers, timeoutMs }).catch(rethrowWithLocations);
+
   if (options.dryRun) {
-    const plan = await client<Plan>('POST', '/v1/batches?dry_run=true', body, { timeoutMs }).catch(
-      rethrowWithLocations,
-    );
-    printResult(options, plan, describePlan(plan, options.all).join('\n'));
+    const plan = await send<Plan | UpdatePlan>(client, '?dry_run=true');
+    const lines = 'jobs' in plan ? describePlan(plan, options.all) : describeUpdatePlan(plan, options.all);
+    printResult(options, plan, lines.join('\n'));
     return 0;
   }
 
   // Ctrl-C does not abort a request in flight, so that the user sees the id of a batch that was accepted.
   const signal = interruptSignal();
   const headers = { 'idempotency-key': randomUUID() };
-  const batch = await retryingClient(client, printNote, signal)<Batch>('POST', '/v1/batches', body, {
-    headers,
-    timeoutMs,
-  })
-    .catch(rethrowWithLocations)
-    .catch(rethrowIfMaybeAccepted);
+  const batch = await send<Batch | UpdatedBatch>(retryingClient(client, printNote, signal), '', headers).catch(
+    rethrowIfMaybeAccepted,
+  );
 
-  const submitted = `Submitted ${batch.id}: ${counted(sizeOf(batch), 'job')}${batch.branch ? `, to land on ${batch.branch}` : ''}.`;
+  if ('warnings' in batch) printWarnings(batch.warnings);
+  const accepted = update === undefined ? describeSubmission(batch) : describeUpdate(batch);
   if (options.detach) {
-    printResult(options, batch, submitted, followHint(batch.id));
+    printResult(options, batch, accepted, followHint(batch.id));
     return 0;
   }
-  (options.json ? printNote : print)(submitted);
+  (options.json ? printNote : print)(accepted);
   return follow(client, batch, options, signal);
 }
+
+function printWarnings(warnings: string[]): void {
+  for (const warning of warnings) printNote(`Warning: ${warning}`);
+}
+
+const describeSubmission = (batch: Batch): string =>
+  `Submitted ${batch.id}: ${counted(sizeOf(batch), 'job')}${batch.branch ? `, to land on ${batch.branch}` : ''}.`;
 
 function rethrowIfMaybeAccepted(error: unknown): never {
   if (!(error instanceof UnavailableError && error.mayHaveArrived)) throw error;

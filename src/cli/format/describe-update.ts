@@ -1,0 +1,38 @@
+import { counted, oneLine } from '../../client/format.ts';
+import { type JobChange, UPDATE_OUTCOMES, type UpdateOutcome, type UpdatePlan } from '../../jobs/batch-update.ts';
+import type { Batch } from '../../jobs/job.ts';
+import { table } from './output.ts';
+
+const JOBS_SHOWN_PER_OUTCOME = 20;
+
+function formatCounts(count: (outcome: UpdateOutcome) => number): string {
+  const parts = UPDATE_OUTCOMES.filter((outcome) => count(outcome) > 0).map(
+    (outcome) => `${counted(count(outcome), 'job')} ${outcome === 'kept' ? 'kept as before' : outcome}`,
+  );
+  return parts.join(', ') || 'no job changed';
+}
+
+export const describeUpdate = ({ id, last_update }: Batch): string =>
+  `Updated ${id}: ${formatCounts((outcome) => last_update?.[outcome] ?? 0)}.`;
+
+function rowOf(outcome: UpdateOutcome, { id, key, state, fields }: JobChange): string[] {
+  const difference = outcome === 'added' ? '' : fields.join(', ') || 'no longer listed';
+  return [outcome, oneLine(key ?? id ?? '(no key)', 200), state ?? '', difference];
+}
+
+/** Describes what an update would do, for `--update --dry-run`. */
+export function describeUpdatePlan(plan: UpdatePlan, showAll = false): string[] {
+  const maxItems = showAll ? Infinity : JOBS_SHOWN_PER_OUTCOME;
+  const rows = UPDATE_OUTCOMES.flatMap((outcome) => plan[outcome].slice(0, maxItems).map((job) => rowOf(outcome, job)));
+  const hidden = UPDATE_OUTCOMES.reduce((sum, outcome) => sum + plan[outcome].length, 0) - rows.length;
+  return [
+    ...(rows.length > 0 ? table([['WOULD BE', 'JOB', 'STATE', 'DIFFERENCE'], ...rows]) : []),
+    ...(hidden > 0 ? [`and ${hidden} more: add --all`] : []),
+    ...(rows.length > 0 ? [''] : []),
+    `Result: ${formatCounts((outcome) => plan[outcome].length)}. Already up to date: ${counted(plan.unchanged, 'job')}.`,
+    ...(plan.batch_fields.length > 0 ? [`Batch fields that change: ${plan.batch_fields.join(', ')}`] : []),
+    ...plan.warnings.flatMap((warning) => ['', `Warning: ${oneLine(warning, 1000)}`]),
+    '',
+    'This was a dry run. Nothing was changed.',
+  ];
+}
