@@ -22,7 +22,8 @@ const MAX_LINE_LENGTH = 500;
 const COMMAND_FAILURE = /^[^\n]*?The \w+ command `.*?` (?<ending>exited with|timed out)[^\n]*/s;
 
 /** Test runners print this before their failures. What comes earlier may be the logs of tests that passed. */
-const FAILURES_HEADING = /^⎯+ (Failed|Unhandled)|^● (?!Console)|<<< (FAILURE|ERROR)!|^=+ (FAILURES|ERRORS) =|^failures:$/;
+const FAILURES_HEADING =
+  /^⎯+ (Failed|Unhandled)|^● (?!Console)|<<< (FAILURE|ERROR)!|^=+ (FAILURES|ERRORS) =|^failures:$/;
 
 /** The first pattern that matches any line decides, because a build that does not compile also fails its tests. */
 const DIAGNOSTICS: { pattern: RegExp; hasBareNames?: true; isOnNextLine?: true }[] = [
@@ -91,8 +92,11 @@ export function findErrorLine(message: string): ErrorLine {
   // Sluice's own messages, and those of agents and providers, begin with their point.
   if (!ending) return wholeLine(lines, 0);
 
-  const isContent = (line: string, at: number): boolean => at >= start && /\p{L}/u.test(line) && !BOILERPLATE.test(line);
-  const first = lines.findIndex((line, at) => isContent(line, at) && MENTIONS_FAILURE.test(line) && !IS_HARMLESS.test(line));
+  const isContent = (line: string, at: number): boolean =>
+    at >= start && /\p{L}/u.test(line) && !BOILERPLATE.test(line);
+  const first = lines.findIndex(
+    (line, at) => isContent(line, at) && MENTIONS_FAILURE.test(line) && !IS_HARMLESS.test(line),
+  );
   const index = first >= 0 ? first : lines.findLastIndex(isContent);
   return index >= 0 ? wholeLine(lines, index) : ending;
 }
@@ -110,6 +114,8 @@ export function truncateError(message: string, max: number): string {
   const lines = message.split('\n');
   const head = (COMMAND_FAILURE.exec(message)?.[0] ?? lines[0] ?? '').split('\n');
   const before = lines.slice(Math.max(head.length, index - LINES_BEFORE), index).join('\n');
-  const start = [truncate(head.join('\n'), max / 8), '[… earlier output left out …]', before.slice(-max / 8)].join('\n');
+  const start = [truncate(head.join('\n'), max / 8), '[… earlier output left out …]', before.slice(-max / 8)].join(
+    '\n',
+  );
   return `${start}\n${truncate(lines.slice(index).join('\n'), max - start.length)}`.toWellFormed();
 }

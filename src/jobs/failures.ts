@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { REASONS } from './states.ts';
 
-export const causeId = z.string().regex(/^[0-9a-f]{10}$/, 'Give the `cause` of a group, as `sluice failures` prints it');
+export const causeId = z
+  .string()
+  .regex(/^[0-9a-f]{10}$/, 'Give the `cause` of a group, as `sluice failures` prints it');
 
 export const failureGroupSchema = z.object({
   cause: causeId.describe('Identifies the group. The same kind of failure always has the same `cause`'),

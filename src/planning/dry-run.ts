@@ -38,14 +38,18 @@ const LOCK_FILES = new Map([
 ]);
 
 /** Returns the plan for a submission without storing or running it. */
-export async function dryRun({ store, workspaces }: PlanningContext, { newJobs, order }: OrderedJobs): Promise<Plan> {
+export async function dryRun(
+  { store, workspaces }: PlanningContext,
+  planned: OrderedJobs & { warnings?: string[] },
+): Promise<Plan> {
+  const { newJobs, order } = planned;
   const jobs = newJobs.map(({ spec }) => spec);
   const jobsByRoute = new Map<string, number>();
   for (const job of jobs) jobsByRoute.set(routeKey(job), (jobsByRoute.get(routeKey(job)) ?? 0) + 1);
   const histories = await Promise.all(
     [...jobsByRoute].map(async ([route, count]) => ({ jobs: count, costsUsd: await store.jobs.recentCosts(route) })),
   );
-  const warnings = await repositoryWarnings(workspaces, jobs);
+  const warnings = [...(planned.warnings ?? []), ...(await repositoryWarnings(workspaces, jobs))];
   return { dry_run: true, jobs, ...planShape(jobs, order), cost: costRange(histories), warnings };
 }
 

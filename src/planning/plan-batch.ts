@@ -5,7 +5,7 @@ import type { BatchInput, BatchSpec, JobSources, JobSpec } from '../jobs/submiss
 import type { BatchMembers } from '../store/jobs/batches.ts';
 import type { OrderedJobs } from '../store/jobs/new-jobs.ts';
 import type { CanaryPlan } from '../store/jobs/submissions.ts';
-import { BatchPlanner } from './batch-planner.ts';
+import { BatchPlanner, type PlannedJobs } from './batch-planner.ts';
 import { sampleCanary } from './canary-sample.ts';
 import type { PlanningContext } from './context.ts';
 import { Planner } from './planner.ts';
@@ -13,7 +13,7 @@ import { Planner } from './planner.ts';
 export interface PlannedBatch {
   id: string;
   spec: BatchSpec;
-  jobs: OrderedJobs;
+  jobs: PlannedJobs;
   finalVerifyJob: JobSpec | undefined;
   canary?: CanaryPlan;
 }
@@ -29,7 +29,7 @@ export async function planAddedJobs(
   input: JobSources,
 ): Promise<OrderedJobs> {
   const spec = { ...rest, name: name ?? undefined, branch: branch ?? undefined };
-  return new BatchPlanner(await newPlanner(context), id, spec).plan(input, members.stagesOf);
+  return new BatchPlanner(await newPlanner(context), id, spec, context.selectorCommands).plan(input, members.stagesOf);
 }
 
 /** Plans a new batch, ready to be stored. Throws `ValidationError`. */
@@ -53,7 +53,7 @@ export async function planJobsOf(
   id: string,
   { jobs, for_each, ...spec }: BatchInput,
 ): Promise<PlannedBatch> {
-  const planner = new BatchPlanner(await newPlanner(context), id, spec);
+  const planner = new BatchPlanner(await newPlanner(context), id, spec, context.selectorCommands);
   const planned = await planner.plan({ jobs, for_each });
   return {
     id,

@@ -25,7 +25,12 @@ test.each([
   ['sizes differ', { a: 100, b: 100, c: 2000, d: 100, e: 90_000 }, {}, ['a', 'e', 'c']],
   ['a dependent job stays behind', FOLDERS, { 'b/4': { depends_on: ['a/2'] } }, ['a/1', 'b/5', 'c/6']],
   ['an overlapping job stays behind', FOLDERS, { 'c/6': { scope: ['c/6', 'a/2'] } }, ['a/1', 'b/4', 'a/x/3']],
-  ['later stages and lower priorities stay behind', FOLDERS, { 'b/4': { stage: 1 }, 'c/6': { priority: -1 } }, ['a/1', 'b/5', 'a/x/3']],
+  [
+    'later stages and lower priorities stay behind',
+    FOLDERS,
+    { 'b/4': { stage: 1 }, 'c/6': { priority: -1 } },
+    ['a/1', 'b/5', 'a/x/3'],
+  ],
 ])('a canary’s sample when %s', async (_, files, more, expected) => {
   expect((await sample(files, 3, more)).keys).toEqual(expected);
 });
@@ -33,7 +38,12 @@ test.each([
 test('a rare huge file in the sample does not inflate the estimate', async () => {
   const files = { ...Object.fromEntries(Array.from({ length: 99 }, (_, i) => [`f${i}`, 100])), huge: 100_000 };
   const { keys, weights } = await sample(files, 2);
-  const measured = keys.map((key) => ({ usd: files[key] / 1000, tokens: files[key], ranMs: 1000, weight: weights[key] }));
+  const measured = keys.map((key) => ({
+    usd: files[key] / 1000,
+    tokens: files[key],
+    ranMs: 1000,
+    weight: weights[key],
+  }));
   const progress = { spent: { usd: 0, tokens: 0 }, queued: 100, slots: 8, chainLength: 1 };
 
   expect(keys).toEqual(['f0', 'huge']);

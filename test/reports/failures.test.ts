@@ -23,9 +23,9 @@ test('real output is grouped by its kind of error, whatever the names, paths and
   const sameTool = { maven: 'javac', 'vitest-reference': 'jest-reference' };
   const kindOf = (name) => name.replace(/-\d$/, '').replace(/^(maven|vitest-reference)/, (tool) => sameTool[tool]);
 
-  expect(groups.map(({ job_ids }) => [...new Set(job_ids.map(kindOf))].join(' and ')).sort()).toEqual(
-    [...new Set([...OUTPUTS.keys()].map(kindOf))].sort(),
-  );
+  const kinds = new Set([...OUTPUTS.keys()].map(kindOf));
+  expect(new Set(groups.map(({ job_ids }) => [...new Set(job_ids.map(kindOf))].join(' and ')))).toEqual(kinds);
+  expect(groups).toHaveLength(kinds.size);
   expect(groups[0]).toMatchObject({
     count: 4,
     summary: 'src/orders/Order.java:3: error: cannot find symbol',
@@ -38,7 +38,10 @@ test.each([
   [failureOf(''), 'The verify command `echo "error: none"'],
   [failureOf('Checking a.txt\nThe licence header is out of date\nFAIL'), 'The licence header is out of date'],
   [failureOf('0 errors in b\nwarning: cannot cache\nsh: 1: tsc: not found\nDone'), 'sh: 1: tsc: not found'],
-  [failureOf('Error: logged by a passing test\n● adds\n\n  TypeError: a is not a function'), 'TypeError: a is not a function'],
+  [
+    failureOf('Error: logged by a passing test\n● adds\n\n  TypeError: a is not a function'),
+    'TypeError: a is not a function',
+  ],
   ['The verify command `make` timed out after 9 s.\nError: slow', 'The verify command `make` timed out after 9 s.'],
   ['The job’s changes conflict with other work in:\nsrc/error.ts', 'The job’s changes conflict with other work in:'],
 ])('the telling line of %j', (message, line) => {

@@ -60,6 +60,11 @@ export function addBatchCommands(program: Command, client: () => Client): void {
 
   command('status [id]', 'show all batches, or one batch or job')
     .option('-f, --follow', FOLLOW_HELP)
+    .addOption(
+      new Option('--flag <kind>', 'list the jobs with a flag: any, or a kind such as tests_weakened').conflicts(
+        'follow',
+      ),
+    )
     .option('--all', 'do not truncate long lists')
     .action(async (id: string | undefined, options: StatusOptions) => {
       const { status } = await import('../commands/status.ts');

@@ -1,5 +1,6 @@
 import type { DeadLetterList } from '../../api/routes/dead-letters.ts';
 import { counted, indent, oneLine } from '../../client/format.ts';
+import { findErrorLine } from '../../jobs/error-line.ts';
 import type { Job } from '../../jobs/job.ts';
 import { retryFlagsFor } from './describe-job.ts';
 import { table } from './output.ts';
@@ -23,7 +24,7 @@ function describeGroup({ reason, count, mend: hint }: Group, jobs: Job[], batch:
     id,
     oneLine(key ?? '', 40),
     batch ? '' : (batch_id ?? ''),
-    oneLine(last_error?.message ?? '', 160),
+    oneLine(findErrorLine(last_error?.message ?? '').text, 160),
   ]);
   const lines = [
     hint,

@@ -1,28 +1,41 @@
 import { counted, indent, oneLine } from '../../client/format.ts';
+import { nameOf } from '../../client/summaries.ts';
 import type { FailureGroup } from '../../jobs/failures.ts';
+import type { Job } from '../../jobs/job.ts';
 import { REMEDIES } from '../../jobs/remedies.ts';
-import { retryFlagsFor } from './describe-job.ts';
+import { retryFlagsFor, suggestRetry } from './describe-job.ts';
 
 const GROUPS_SHOWN = 10;
 const IDS_SHOWN = 3;
+const MAX_SUMMARY_LENGTH = 400;
 
 const headingOf = ({ count, reason, summary }: FailureGroup): string =>
-  `${counted(count, 'job')}, ${reason}: ${oneLine(summary, 300)}`;
+  `${counted(count, 'job')}, ${reason}: ${oneLine(summary, MAX_SUMMARY_LENGTH)}`;
 
-/** Adds the flags that a retry needs for this reason, except one whose value the user must write. */
-function retryCommandOf({ retry_command, reason }: FailureGroup): string {
+/** Adds the flags without which a retry would fail in the same way. */
+function retryCommandOf({ retry_command, reason, summary }: FailureGroup): string {
+  if (reason === 'budget_exceeded')
+    return `${retry_command} ${summary.includes("job's budget") ? '--set budget_usd=USD' : '--budget-usd USD (or --budget-tokens N)'}`;
   const flags = retryFlagsFor(reason);
+  // A message is optional, and leaving it out keeps the command ready to run.
   return retry_command + (flags.includes('--message') ? '' : flags);
 }
 
-/** Gives each cause of a batch's failures one line and the command that retries it. */
-export function summarizeFailures(batchId: string, groups: FailureGroup[]): string[] {
+/** Gives each cause of a batch's failures a line and a command. `dead` holds some of the jobs, for their names. */
+export function summarizeFailures(batchId: string, groups: FailureGroup[], dead: Job[]): string[] {
   const hidden = groups.length - GROUPS_SHOWN;
+  const summarize = (group: FailureGroup): string[] => {
+    const job = dead.find(({ id }) => id === group.job_ids[0]);
+    const name = job ? nameOf(job) : (group.job_ids[0] ?? '');
+    return [
+      group.count > 1 ? `${counted(group.count, 'job')}, such as ${name}` : name,
+      `  ${group.reason}: ${oneLine(group.summary, MAX_SUMMARY_LENGTH)}`,
+      `  Next: ${job && group.count === 1 ? suggestRetry(job) : retryCommandOf(group)}`,
+    ];
+  };
   return [
-    ...groups.slice(0, GROUPS_SHOWN).flatMap((group) => [headingOf(group), indent(retryCommandOf(group))]),
-    hidden > 0
-      ? `and ${counted(hidden, 'more cause')}: sluice failures ${batchId} --all`
-      : `See a sample of each with \`sluice failures ${batchId}\`.`,
+    ...groups.slice(0, GROUPS_SHOWN).flatMap(summarize),
+    ...(hidden > 0 ? [`and ${counted(hidden, 'more cause')}: sluice failures ${batchId} --all`] : []),
   ];
 }
 

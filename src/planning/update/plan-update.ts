@@ -55,7 +55,7 @@ export async function planUpdate(
     chainLength: spec.canary && roundsOf(planned.jobs).chain.length,
     finalVerifyJob: finalVerifyChange(await current.finalVerifyJob(), planned.finalVerifyJob),
   };
-  const warnings = warningsFor(changes, batchFields, spec);
+  const warnings = [...planned.jobs.warnings, ...warningsFor(changes, batchFields, spec)];
   return { update, plan: { dry_run: true, ...changes, unchanged, batch_fields: batchFields, warnings } };
 }
 

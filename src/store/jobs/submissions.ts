@@ -213,7 +213,12 @@ export function createSubmissions(
     async update(id, { revision }, { spec, steps, finalVerifyJob, ...rest }, idempotency) {
       await requireMemory(redis, jobsIn(steps));
       const items = encodeSteps(id, steps, await reservePositions(rest.size));
-      const fields = { spec: JSON.stringify(spec), routes: JSON.stringify(rest.routes), chain_length: rest.chainLength, ...limitFields(rest.limits) };
+      const fields = {
+        spec: JSON.stringify(spec),
+        routes: JSON.stringify(rest.routes),
+        chain_length: rest.chainLength,
+        ...limitFields(rest.limits),
+      };
       const update = {
         canary: spec.canary,
         is_repeat: rest.isRepeat,

@@ -40,7 +40,11 @@ export async function run(client: Client, [file, ...others]: string[], options: 
 
   const { update } = options;
   const [method, path] = update === undefined ? ['POST', '/v1/batches'] : ['PUT', batchPathOf(update)];
-  const { batch: body, warnings, formatIssue } = await buildSubmission(file, { ...options, canary: options.canary || undefined }, process.cwd());
+  const {
+    batch: body,
+    warnings,
+    formatIssue,
+  } = await buildSubmission(file, { ...options, canary: options.canary || undefined }, process.cwd());
   if (options.canary === false) delete body.canary;
   printWarnings(warnings);
   const rethrowWithLocations = (error: unknown): never => {
