@@ -65,6 +65,18 @@ const throughput = [
       { description: 'Many conflicts mean that jobs need scopes' },
     ),
   ],
+  [
+    graph(
+      'Successes a minute',
+      { '{{category}}': perMinute('sluice_results_total', { by: ['category'] }) },
+      { description: '`sluice status --flag any` lists the flagged jobs', stacked: true },
+    ),
+    graph(
+      'Failures a minute',
+      { '{{reason}}': perMinute('sluice_job_failures_total', { by: ['reason'] }) },
+      { description: 'Includes the work that each check refused', stacked: true },
+    ),
+  ],
 ];
 
 const waiting = [

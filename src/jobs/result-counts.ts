@@ -32,7 +32,7 @@ interface CountedResult {
 export function categoryOf({ files, flags }: CountedResult): ResultCategory {
   if (!flags) return 'unchecked';
   if (flags.some(({ kind }) => kind !== 'no_changes')) return 'flagged';
-  return flags.length > 0 || files.length === 0 ? 'unchanged' : 'clean';
+  return files.length === 0 ? 'unchanged' : 'clean';
 }
 
 /** What the store counts and indexes a result by, so that lua/lib/jobs/job-results.lua never has to parse one. */
