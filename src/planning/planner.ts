@@ -37,7 +37,8 @@ export class Planner {
     const id = newId('job');
     const { spec, issues } = await this.resolve(input, id, false);
     if (issues.length > 0) throw new ValidationError(issues);
-    return { id, spec };
+    // With no other job to compare, its shared prefix is looked for when it starts.
+    return { id, spec: { ...spec, shared_prefix_lengths: [] } };
   }
 
   /**

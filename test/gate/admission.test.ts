@@ -54,11 +54,12 @@ describe('order across workers', () => {
 
   test('the most urgent call that is blocked by budget holds is admitted next', async () => {
     const gate = await startScriptedGate({ ...ROOMY, daily_budget_tokens: 1500 });
-    const first = await gate.admit('first');
-    expect(await gate.admit('urgent', { rank: -1 })).toMatchObject({ kind: 'held' });
+    const admit = (job, rank) => gate.admit(job, { rank, must_finish: true });
+    const first = await admit('first', 1);
+    expect(await admit('urgent', -1)).toMatchObject({ kind: 'held' });
     await gate.settle(first);
-    expect(await gate.admit('ordinary')).toMatchObject({ kind: 'held' });
-    expect(await gate.admit('urgent', { rank: -1 })).toMatchObject({ kind: 'go' });
+    expect(await admit('ordinary', 1)).toMatchObject({ kind: 'held' });
+    expect(await admit('urgent', -1)).toMatchObject({ kind: 'go' });
   });
 });
 
