@@ -10,7 +10,7 @@ export interface ChangedFile {
 
 export interface SourceChange {
   path: string;
-  language: LanguageName;
+  language: LanguageName | undefined;
   before: Source;
   after: Source;
 }

@@ -15,7 +15,8 @@ export interface Syntax {
 }
 
 export interface Language extends Syntax {
-  name: LanguageName;
+  /** Without a name, only its comments are read. */
+  name?: LanguageName;
   path: RegExp;
 }
 
@@ -60,7 +61,7 @@ const LANGUAGES: Language[] = [
   { name: 'java', path: /\.java$/, ...syntax(SLASH_COMMENTS, [TRIPLE_DOUBLE_QUOTED, DOUBLE_QUOTED, CHARACTER]) },
   {
     name: 'kotlin',
-    path: /\.kts?$/,
+    path: /\.kt$/,
     ...syntax(SLASH_COMMENTS, [RAW_TRIPLE_QUOTED, DOUBLE_QUOTED, CHARACTER, /`[^`\n]*`?/]),
   },
   { name: 'go', path: /\.go$/, ...syntax(SLASH_COMMENTS, [DOUBLE_QUOTED, CHARACTER, /`[^`]*`?/]) },
@@ -81,6 +82,11 @@ const LANGUAGES: Language[] = [
       [/(?<=@\$?)"(?:[^"]|"")*"?/, RAW_TRIPLE_QUOTED, DOUBLE_QUOTED, CHARACTER],
     ),
   },
+  {
+    path: /\.(?:c|cc|cpp|h|hpp|swift|scala|groovy|dart|php|s?css)$/,
+    ...syntax(SLASH_COMMENTS, [DOUBLE_QUOTED, SINGLE_QUOTED]),
+  },
+  { path: /\.(?:rb|sh|bash)$/, ...HASH_COMMENTS },
 ];
 
 export const languageOf = (path: string): Language | undefined =>

@@ -80,7 +80,8 @@ export const buildProperties = (text: string): string[] =>
     .map(compact);
 
 /** Each XML element whose name matches `name`, with all that it holds. */
-const elements = (name: RegExp): RegExp => new RegExp(`<(${name.source})(?=[\\s>])[^]*?(?:</\\1>|$)`, 'g');
+const elements = (name: RegExp): RegExp =>
+  new RegExp(`<(${name.source})(?=[\\s>])(?:[^<>]{0,200}/>|[^]*?(?:</\\1>|$))`, 'g');
 
 const MAVEN_PLUGINS =
   /surefire|failsafe|jacoco|cobertura|checkstyle|pmd|spotbugs|findbugs|spotless|detekt|ktlint|pitest/;
@@ -130,7 +131,7 @@ export const gradle = (text: string): string[] =>
     // Of the tasks that are picked by name, only checks count. A source set's block lists dependencies.
     .filter((block) => !block.startsWith('tasks.') || /^[^)]{0,80}(?:test|check|lint)/i.test(block))
     .filter((block) => !/^\w+ ?\{\s*dependencies\b/.test(block))
-    .map((block) => compact(block.replace(/\d+(?:\.\d+)+(?<=\.\d+\.\d+)|[vV]ersion ?[=( ].*/g, '')))
+    .map((block) => compact(block.replace(/\b\d+\.\d+\.\d+|[vV]ersion ?[=( ].*/g, '')))
     .toSorted();
 
 export const vite = (text: string): string[] => statements(text, JAVASCRIPT, /\btest: /g).map(compact);

@@ -33,6 +33,14 @@ export class Source {
     this.#matchBrackets(syntax.indented ?? false);
   }
 
+  codeIn({ start, end }: Range): string {
+    return this.code.slice(start, end);
+  }
+
+  textIn({ start, end }: Range): string {
+    return this.text.slice(start, end);
+  }
+
   /** Whether a bracket or an indented block opens at `at`. */
   opens(at: number): boolean {
     return (this.#closers[at] ?? 0) > 0;
@@ -60,10 +68,10 @@ export class Source {
   }
 
   /** Where the statement around `at` starts on its line, no earlier than `limit`. */
-  statementStart(at: number, limit = at - 200): number {
+  statementStart(at: number, limit = 0): number {
     let start = at;
     const parent = this.parent(at);
-    while (start > Math.max(limit, parent + 1)) {
+    while (start > Math.max(limit, parent + 1, at - 200)) {
       if (this.parent(start - 1) === parent && '\n;'.includes(this.code.charAt(start - 1))) break;
       start--;
     }

@@ -1,6 +1,6 @@
 import { type Details, type SourceChange, stem } from './change.ts';
+import { type Difference, groupBy, pairBy } from './collections.ts';
 import { anyOf, type LanguageName } from './languages.ts';
-import { type Difference, pairBy } from './multiset.ts';
 import type { Source } from './source.ts';
 
 /** Directives that stand at the start of a comment. Further into one, the same words are prose. */
@@ -16,6 +16,7 @@ const DIRECTIVE = anyOf(
     /pragma:? ?no ?(?:cover|branch)/,
     /nolint|lint:(?:file-)?ignore|revive:disable(?:-next-line|-line)?|coverage[-:]ignore/,
     /NOSONAR|NOPMD|CHECKSTYLE[:. ] ?OFF|noinspection|ktlint-disable|nosemgrep|ReSharper disable(?: once)?/,
+    /shellcheck disable|(?:rubocop|swiftlint):disable|nolint(?:nextline|begin)|phpcs:(?:ignore|disable)|@phpstan-ignore(?:-next-line|-line)?/,
     /(?:LCOV|GRCOV)_EXCL_(?:LINE|START)/,
   ],
   '',
@@ -44,7 +45,7 @@ const SAME_TOOL: [RegExp, string][] = [
 /** The rules after a directive: a list in brackets, or words joined by commas. */
 const RULES = /^ ?[[(]([^\])]*)|^[:= ] ?(?!--)([\w@/.:-]+(?:, ?[\w@/.:-]+)*)/;
 /** Only these directives name rules after a space. What follows the others is an explanation. */
-const NAMES_RULES_AFTER_SPACE = /lint[-:]|^eslint|biome|noinspection|resharper|#pragma/;
+const NAMES_RULES_AFTER_SPACE = /lint[-:]|^eslint|rubocop|biome|noinspection|resharper|#pragma/;
 
 /** One rule that one directive turns off. The rule is '' if the directive names none. */
 interface Suppression {
@@ -52,6 +53,8 @@ interface Suppression {
   directive: string;
   tool: string;
   rule: string;
+  /** The same for the rules of one directive. */
+  origin: symbol;
 }
 
 function parse(path: string, directive: string, rest: string): Suppression[] {
@@ -62,14 +65,15 @@ function parse(path: string, directive: string, rest: string): Suppression[] {
   const rules = (bracketed ?? listed)
     ?.split(/\b(?:reason|justification) ?=/i)[0]
     ?.match(/[\w@][\w@/.:-]*(?![\w ]*=)/g) ?? [''];
-  return rules.map((rule) => ({ path, directive, tool, rule: rule.toLowerCase() }));
+  const origin = Symbol(directive);
+  return rules.map((rule) => ({ path, directive, tool, rule: rule.toLowerCase(), origin }));
 }
 
 function suppressionsIn(source: Source, { path, language }: SourceChange): Suppression[] {
   const inComments = source.comments.flatMap((comment) =>
     [...comment.matchAll(IN_COMMENT)].flatMap(([, directive = '', rest = '']) => parse(path, directive, rest)),
   );
-  const pattern = IN_CODE[language];
+  const pattern = language && IN_CODE[language];
   const inCode = (pattern ? [...source.code.matchAll(pattern)] : []).flatMap(({ 0: match, 1: name = '', index }) =>
     parse(path, name, source.text.slice(index + match.length, index + match.length + 200)),
   );
@@ -79,7 +83,10 @@ function suppressionsIn(source: Source, { path, language }: SourceChange): Suppr
 /** Drops added suppressions that only narrow a removed one, which named no rule. */
 function withoutNarrowed({ removed, added }: Difference<Suppression>): Suppression[] {
   const key = ({ path, tool }: Suppression): string => `${path}\0${tool}`;
-  return pairBy({ removed: removed.filter(({ rule }) => rule === ''), added }, key).added;
+  const blanket = removed.filter(({ rule }) => rule === '');
+  const directives = [...groupBy(added, ({ origin }) => origin).values()];
+  const sides = { removed: blanket.map((suppression) => [suppression]), added: directives };
+  return pairBy(sides, ([first]) => (first ? key(first) : '')).added.flat();
 }
 
 /** Drops the suppressions of a file that was translated, whose new language has other names for the same rules. */
@@ -100,13 +107,8 @@ export function findAddedSuppressions(changes: SourceChange[]): Details {
   };
   const changed = pairBy(all, ({ path, tool, rule }) => `${path}\0${tool}\0${rule}`);
   const notMoved = pairBy(changed, ({ tool, rule }) => `${tool}\0${rule}`);
-  const byPath = new Map<string, string[]>();
-  for (const { path, directive } of withoutNarrowed(withoutTranslated(changes, notMoved))) {
-    const directives = byPath.get(path) ?? [];
-    directives.push(directive);
-    byPath.set(path, directives);
-  }
-  return new Map(Array.from(byPath, ([path, directives]) => [path, describe(directives)]));
+  const byPath = groupBy(withoutNarrowed(withoutTranslated(changes, notMoved)), ({ path }) => path);
+  return new Map(Array.from(byPath, ([path, added]) => [path, describe(added.map(({ directive }) => directive))]));
 }
 
 function describe(directives: string[]): string {

@@ -1,6 +1,7 @@
-import { pairBy } from '../multiset.ts';
-import type { Assertion } from './assertions.ts';
-import { SKIPPED, type Test } from './test-file.ts';
+import { pairBy } from '../collections.ts';
+import type { Check } from './assertions.ts';
+import { SKIPPED } from './skips.ts';
+import type { Test } from './test-file.ts';
 import { WordIndex } from './word-index.ts';
 import { distinct, share, signature, type Word, weight } from './words.ts';
 
@@ -9,17 +10,16 @@ const MIN_SHARE = { sameFile: 0.7, otherFile: 0.85 };
 /** An assertion with less weight, such as `assert ok`, could belong to any test, so the tests must be alike too. */
 const MIN_WEIGHT = 6;
 
-export interface AssertionChange {
-  removed: Assertion[];
-  /** How many more assertions the test has now. It is negative if the test has fewer. */
+interface CheckChange {
+  removed: Check[];
+  /** How many more checks there are now. It is negative if there are fewer. */
   growth: number;
-  /** Whether any assertion is new or was rewritten. */
+  /** Whether any check is new or was rewritten. */
   rewritten: boolean;
 }
 
-export function compareAssertions(before: Test | undefined, after: Test | undefined): AssertionChange {
-  const sides = { removed: before?.assertions ?? [], added: after?.assertions ?? [] };
-  const { removed, added } = pairBy(sides, ({ words }) => signature(words));
+export function compareChecks(before: Check[] = [], after: Check[] = []): CheckChange {
+  const { removed, added } = pairBy({ removed: before, added: after }, ({ words }) => signature(words));
   const growth = added.reduce((sum, { count }) => sum + count, 0) - removed.length;
   return { removed, growth, rewritten: added.length > 0 };
 }
@@ -36,7 +36,7 @@ interface Gain {
 }
 
 function gainOf(before: Test | undefined, after: Test): Gain {
-  const { removed, growth, rewritten } = compareAssertions(before, after);
+  const { removed, growth, rewritten } = compareChecks(before?.assertions, after.assertions);
   const counts = new Map<string, number>();
   const count = (words: Word[], step: number): void => {
     for (const { text } of words) counts.set(text, (counts.get(text) ?? 0) + step);
@@ -55,12 +55,14 @@ export class Additions {
   readonly #gains = new Map<Test, Gain>();
   readonly #sharedByPath = new Map<string, Gain>();
   readonly #index = new WordIndex();
+  #anyTestRewritten = false;
 
   constructor(tests: Test[], predecessors: Map<Test, Test>) {
     for (const test of tests.filter(({ skipped }) => skipped < SKIPPED.always)) {
       const gain = gainOf(predecessors.get(test), test);
       this.#gains.set(test, gain);
       if (test.shared) this.#sharedByPath.set(test.path, gain);
+      else this.#anyTestRewritten ||= gain.rewritten;
       if (gain.room > 0) this.#index.add(test, test.parameterised ? gain.texts : gain.gained);
     }
   }
@@ -79,6 +81,8 @@ export class Additions {
       for (const test of this.#index.search(origin, [...context, ...words])) {
         const gain = this.#gains.get(test);
         const sameFile = test.stem === origin.stem;
+        // Assertions outside any test run only if a test is left to call them.
+        if (test.shared && !successor && !origin.shared && !this.#anyTestRewritten) continue;
         if (!gain || gain.room <= 0 || !this.#holds(test, words, MIN_SHARE[sameFile ? 'sameFile' : 'otherFile']))
           continue;
         if (weight(words) < MIN_WEIGHT && !(sameFile && test.shared) && !alike(gain)) continue;

@@ -7,6 +7,8 @@ export interface Block extends Range {
   name: Range;
   /** Where the braces or the indentation of its body open, or -1 if it has neither. */
   body: number;
+  /** Whether it is written as a call, such as `it('adds', () => {})`. */
+  call?: boolean;
   /** Whether it looks like a test, but has lost the name or the annotation that makes the runner call it. */
   unregistered?: boolean;
 }
@@ -93,7 +95,7 @@ function findCalls(source: Source, kind: Block['kind'], pattern?: RegExp): Block
   for (const match of pattern ? everyMatch(source, pattern.source) : []) {
     if (kind === 'test' && match.index < (blocks.at(-1)?.end ?? 0)) continue;
     const block = readCall(source, kind, match.index, match.index + match[0].length);
-    if (block) blocks.push(block);
+    if (block) blocks.push({ ...block, call: true });
   }
   return blocks;
 }
@@ -129,16 +131,4 @@ export function findBlocks(source: Source, frameworks: Frameworks, inTestPath: b
       if (block.kind === 'test') testEnd = block.end;
       return true;
     });
-}
-
-/** For each offset of the file, the index of the innermost block around it, or -1. */
-export function indexBlocks(blocks: Block[], length: number): Int32Array {
-  const innermost = new Int32Array(length);
-  const open: number[] = [];
-  for (let at = 0, next = 0; at < length; at++) {
-    while ((blocks[open.at(-1) ?? -1]?.end ?? length) <= at) open.pop();
-    while (blocks[next]?.start === at) open.push(next++);
-    innermost[at] = open.at(-1) ?? -1;
-  }
-  return innermost;
 }

@@ -1,13 +1,22 @@
 /**
- * How the test frameworks of each language write tests, skips and assertions. Unless a field says otherwise, its
- * patterns see code only: comments are blank, and every string is spaces between double quotes.
+ * How the test frameworks of each language write tests, skips and assertions. The patterns see code only: comments
+ * are blank, and every string is spaces between double quotes.
  */
 import { anyOf, type LanguageName } from '../languages.ts';
 
+/** Code that changes whether the test or the group around it runs. */
+export interface Marker {
+  /** `skip` turns it off, `skipIf` does so under a condition, and `focus` turns off every other test. */
+  effect: 'skip' | 'skipIf' | 'focus';
+  pattern: RegExp;
+  /** Whether it counts only before the body, because the same text means something else inside it. */
+  inHeader?: boolean;
+}
+
 export interface Frameworks {
-  /** Paths in which the runner looks for tests. */
+  /** Paths that hold only test code. */
   testPath: RegExp;
-  /** Whether tests in other paths are left out of the run. */
+  /** Whether the runner leaves out tests in other paths. */
   needsTestPath?: boolean;
   /** The start of an annotation, up to its first bracket. */
   annotation?: RegExp;
@@ -19,68 +28,77 @@ export interface Frameworks {
   testCall?: RegExp;
   /** A group of tests that is written as a call, up to its bracket. */
   suiteCall?: RegExp;
-  /** Turns off the test or the group in which it stands. */
-  skip: RegExp;
-  /** The same, under a condition. */
-  skipIf: RegExp;
-  /** Turns off every other test. */
-  focus?: RegExp;
-  /** Assertions that are particular to the language. `ASSERTION` has the rest. */
+  markers: Marker[];
+  /** Matches the name, as written, of a test that is turned off. */
+  skippedName?: RegExp;
   assertion: RegExp;
   /** Fails the test when it is reached, so the condition around it is the assertion. */
   failure: RegExp;
-  /** One case of a parameterised test. */
+  /** One case of a parameterised test, up to its bracket. */
   testCase?: RegExp;
+  /** A list of such cases, up to its bracket. */
+  caseList?: RegExp;
 }
 
 /** A call whose name says that it asserts, in any language. */
-const ASSERTION =
+const NAMED_ASSERTION =
   /\b_?(?:[aA]ssert|[vV]erify|[eE]xpect(?!ed)|[cC]heck(?=[A-Z_]))\w{0,60}(?:<[\w.<>?, [\]]{1,80}>)?!?(?= ?[({[])/;
-const assertions = (...patterns: RegExp[]): RegExp => anyOf([...patterns, ASSERTION]);
+const assertions = (...patterns: RegExp[]): RegExp => anyOf([...patterns, NAMED_ASSERTION]);
 
-const JVM_TEST_PATH = /(?:^|\/)\w*[tT]est\w{0,20}\/|(?:Tests?|Spec|IT)\.\w+$/;
-const JVM_ANNOTATION = /@[\w.:]+/;
-const JVM_TEST = /@(?:[\w.]{1,60}\.)?(?:\w{0,30}Test|TestFactory|TestTemplate|Theory|Property)\b/;
-const JVM_SKIP = [
-  /@(?:[\w.]{1,60}\.)?(?:Ignored?|Disabled)\b/,
-  /\benabled ?= ?false/,
-  /\bassume(?:True\(false|False\(true)|\bnew (?:Skip|TestAborted)Exception|\babort\(/,
+/** A variable whose name says that it lists cases. */
+const NAMED_CASES = /\b(?:tests|(?:test_?)?[cC]ases|\w{0,30}CASES) = (?=\[)/;
+
+const JVM = {
+  testPath: /(?:^|\/)(?:tests?|[a-z]{1,30}Test)\/|(?:Tests?|Spec|IT)\.\w+$/,
+  annotation: /@[\w.:]+/,
+  testDeclaration: /@(?:[\w.]{1,60}\.)?(?:\w{0,30}Test|TestFactory|TestTemplate|Theory|Property)\b/,
+  caseList:
+    /@(?:Csv|Value)Source\(\s{0,40}(?:\w{1,10} ?= ?)?(?=[{[])|\bStream\.of(?=\(\s{0,80}(?:Arguments\.|arguments\())/g,
+};
+const JVM_MARKERS: Marker[] = [
+  { effect: 'skip', pattern: /@(?:[\w.]{1,60}\.)?(?:Ignored?|Disabled)\b|\benabled ?= ?false/g, inHeader: true },
+  {
+    effect: 'skip',
+    pattern: /\bassume(?:True\(false|False\(true)|\b(?:Skip|TestAborted)Exception\(|\bAssumptions\.abort\(/g,
+  },
+  { effect: 'skipIf', pattern: /@(?:[\w.]{1,60}\.)?(?:Disabled|Enabled)(?:On|If|For|In)/g, inHeader: true },
+  { effect: 'skipIf', pattern: /\bassum(?:e(?:True|False|That|NotNull|NoException)|ingThat)\(/g },
 ];
-const JVM_SKIP_IF = anyOf([/@(?:Disabled|Enabled)(?:On|If|For|In)\w*/, /\bassum(?:e[A-Z]\w*|ingThat)\(/]);
 const JVM_ASSERTIONS = [
   /\bexpected(?:Exceptions)? ?=(?= ?[\w.]{1,80}(?:\.|::)class)/,
-  /\.(?:andExpect|expect[A-Z]\w*)(?=\()|\bthen(?=\(\w+\)\.should)/,
+  /\bandExpect(?=\()|\bthen(?=\(\w+\)\.should)/,
 ];
 
 export const FRAMEWORKS: Record<LanguageName, Frameworks> = {
   // Jest, Vitest, Mocha, Jasmine, node:test, AVA, tape, QUnit, Playwright, Cypress, Deno, Chai, Testing Library
   javascript: {
-    testPath: /(?:^|[/._-])(?:tests?|specs?|e2e|cy|__tests__)[/._-]|(?:Test|Spec)s?\.\w+$/,
+    testPath: /(?:^|[/._-])(?:tests?|specs?|e2e|cy)[/._-]|(?:Test|Spec)s?\.\w+$/,
     needsTestPath: true,
     declaration:
       /\bfunction\*? [\w$]+|\b(?:const|let|var) [\w$]+(?= = (?:async )?(?:function\b|\([^()]{0,200}\)(?:: [\w<>]{1,40})? =>))/,
     testCall:
-      /(?<![\w$.]|function )(?:(?:Deno|QUnit|t|tap)\.)?(?:[xf]?it|x?test|x?specify)(?:\.(?:only|skip|todo|skipIf|runIf|if|each|for|concurrent|serial|sequential|failing|fails?|fixme|ignore|cb)){0,4}(?=\s{0,9}[("<])/,
-    suiteCall: /(?<![\w$.])(?:test\.)?(?:[xf]?describe|x?context|suite)(?:\.\w{1,20}){0,4}(?=\s{0,9}[("<])/,
-    skip: anyOf([
-      /(?<![\w$.])x(?:it|test|specify|describe|context)\b/,
-      /\b(?:it|test|specify|describe|context|suite|QUnit)(?:\.\w{1,20}){0,3}\.(?:skip|todo|failing|fails?|fixme|ignore)\b/,
-      /\b(?:this|t|ctx|context)\.(?:skip|todo)\(|(?<![\w$.])(?:pending|skip)\((?:" *")?\)/,
-      /",\s{0,40}\{[^{}]{0,80}\b(?:skip|todo|ignore): (?!false)/,
-    ]),
-    skipIf: /\b(?:it|test|describe|suite)(?:\.\w{1,20}){0,3}\.(?:skipIf|runIf|if)\b/g,
-    focus: anyOf([
-      /(?<![\w$.])f(?:it|describe)(?:\(\s{0,40}"|\.each)/,
-      /\b(?:it|test|specify|describe|context|suite|QUnit)(?:\.\w{1,20}){0,3}\.only\b/,
-      /",\s{0,40}\{[^{}]{0,80}\bonly: true/,
-    ]),
+      /\b(?<![$.]|function )(?:(?:Deno|QUnit|t|tap)\.)?(?:[xf]?it|x?test|x?specify)(?:\.(?:only|skip|todo|skipIf|runIf|if|each|for|concurrent|serial|sequential|failing|fails?|fixme|ignore|cb)){0,4}(?=\s{0,9}[("<])/,
+    suiteCall: /\b(?<![$.])(?:test\.)?(?:[xf]?describe|x?context|suite)(?:\.\w{1,20}){0,4}(?=\s{0,9}[("<])/,
+    markers: [
+      { effect: 'skip', pattern: /\b(?<![$.])x(?:it|test|specify|describe|context)\b/g, inHeader: true },
+      { effect: 'skip', pattern: /\.(?:skip|todo|failing|fails?|fixme|ignore)\b/g, inHeader: true },
+      { effect: 'skip', pattern: /\b(?:skip|todo|ignore): (?!false)/g, inHeader: true },
+      {
+        effect: 'skip',
+        pattern: /\b(?:this|t|ctx|context|test)\.(?:skip|todo|fixme)\(|\b(?<![$.])(?:pending|skip)\((?:" *")?\)/g,
+      },
+      { effect: 'skipIf', pattern: /\.(?:skipIf|runIf|if)\(/g, inHeader: true },
+      { effect: 'focus', pattern: /\b(?<![$.])f(?:it|describe)\b|\.only\b|\bonly: true/g, inHeader: true },
+      { effect: 'focus', pattern: /\bt\.(?:test\.)?only\(/g },
+    ],
     assertion: assertions(
       /\b(?:assert(?:\.strict)?\.(?!fail)\w+|expect\.(?:soft|poll))(?=\()|\.should\b|\bshould(?:\.\w+){0,3}(?=\()/,
       /\bt\.(?:is|not|ok|notOk|true|false|truthy|falsy|like|same|regex|match|snapshot|error|\w{0,20}(?:[eE]quals?|[tT]hrows\w{0,5}))(?=\()/,
       // A Testing Library query throws if it finds nothing, so it is an assertion when it stands alone.
-      /^[ \t]*(?:await )?(?:screen\.)?(?:get|find)(?:All)?By\w+(?=\([^()\n]{0,200}\);?$)/,
+      /\b(?=get|find)(?<=^[ \t]{0,40}(?:await )?(?:screen\.)?)(?:get|find)(?:All)?By\w+(?=\([^()\n]{0,200}\);?$)/,
     ),
-    failure: /(?<![\w$.])(?:(?:assert|expect|t|done)\.)?fail\(|\bthrow new Error\(/,
+    failure: /\b(?<![$.])(?:(?:assert|expect|t|done)\.)?fail\(|\bthrow (?:new )?Error\(/,
+    caseList: anyOf([/\.(?:each|for)\(\s{0,40}(?=\[)/, NAMED_CASES]),
   },
   // pytest, unittest, mock
   python: {
@@ -89,32 +107,52 @@ export const FRAMEWORKS: Record<LanguageName, Frameworks> = {
     annotation: /@(?<=^[ \t]{0,80}@)[\w.]+/,
     declaration: /\b(?:def|class) \w+/,
     testDeclaration: /^(?![^]*\bfixture\b)[^]*\bdef test\w*$/,
-    skip: /\b(?:mark|pytest|unittest)\.(?:skip|xfail|expectedFailure)\b|@(?:skip|expectedFailure)\b|\.skipTest\(|\braise [\w.]{0,20}SkipTest|\b__test__ = False/g,
-    skipIf: /\b(?:skip[iI]f|skipUnless|importorskip)\(/g,
-    assertion: assertions(/\bassert\b(?! (?:False|0)\b)/, /\b(?:pytest\.)?(?:raises|warns|deprecated_call)(?=\()/),
+    markers: [
+      // A mark on one case, or an xfail with a condition, leaves some runs.
+      {
+        effect: 'skipIf',
+        pattern: /\bmark\.(?:skip|xfail)\b|@\w{0,40}skip|\b(?:skip[iI]f|skipUnless|importorskip)\(/g,
+      },
+      {
+        effect: 'skip',
+        pattern: /(?:@|\bpytestmark = [[\s]{0,40})(?:pytest\.)?mark\.(?:skip\b|xfail\b(?!\(\s{0,40}[\w.]{1,40}[ ,(]))/g,
+      },
+      {
+        effect: 'skip',
+        pattern: /@(?:unittest\.)?(?:skip|expectedFailure)\b|\bpytest\.(?:skip|xfail)\(|\.skipTest\(/g,
+      },
+      { effect: 'skip', pattern: /\braise [\w.]{0,20}SkipTest|\b__test__ = False/g },
+      // pytest collects a class with no base class by its name.
+      { effect: 'skip', pattern: /^class (?!Test|\w*(?:Mixin|Base|Tests))\w+:/gm },
+    ],
+    assertion: assertions(/\bassert\b(?! (?:False|0)\b)/, /\b(?:raises|warns|deprecated_call)(?=\()/),
     failure: /\b(?:self|pytest)\.fail\(|\braise AssertionError|\bassert (?:False|0)\b/,
+    caseList: anyOf([/\bparametrize\(\s{0,40}(?:" *"|[([][" ,]{0,200}[)\]]),\s{0,40}(?=[[(])/, NAMED_CASES]),
   },
   // JUnit 3 to 5, TestNG, AssertJ, Hamcrest, Truth, Mockito
   java: {
-    testPath: JVM_TEST_PATH,
-    annotation: JVM_ANNOTATION,
-    declaration: /(?<!\.)\bclass \w+|(?<=[\w>\]] )(?<!\b(?:new|return|else|throw) |-> )\w+(?= ?\()/,
-    testDeclaration: JVM_TEST,
-    skip: anyOf(JVM_SKIP),
-    skipIf: JVM_SKIP_IF,
+    ...JVM,
+    declaration: /\b(?<!\.)class \w+|\b(?<=[\w>\]] )(?<!\b(?:new|return|else|throw) |-> )\w+(?= ?\()/,
+    markers: JVM_MARKERS,
     assertion: assertions(...JVM_ASSERTIONS, /\bassert\b/),
     failure: /\bfail\(|\bthrow new AssertionError/,
   },
   // kotlin.test, JUnit, Kotest, MockK
   kotlin: {
-    testPath: JVM_TEST_PATH,
-    annotation: JVM_ANNOTATION,
-    declaration: /(?<!:)\b(?:class|object) \w+|\bfun (?:<[^>\n]{1,80}> )?(?:[\w.]+|" *")/,
-    testDeclaration: JVM_TEST,
-    testCall: /(?<![\w.]|fun )x?(?:test|it|should|[tT]hen|scenario)(?=\(")|^[ \t]*(?=" *"(?: \{|\.config\())/,
-    suiteCall: /(?<![\w.]|fun )x?(?:describe|context|[gG]iven|When|feature)(?=\(")/,
-    skip: anyOf([...JVM_SKIP, /(?<![\w.])x(?:test|it|should|then|scenario|describe|context|given|feature)\(/]),
-    skipIf: JVM_SKIP_IF,
+    ...JVM,
+    declaration: /\b(?<!:)(?:class|object) \w+|\bfun (?:<[^>\n]{1,80}> )?(?:[\w.]+|" *")/,
+    testCall:
+      /\b(?<!\.|fun )x?(?:test|it|should|[tT]hen|scenario)(?=\(")|(?=" *"(?: \{|\.config\())(?<=^[ \t]{0,80}|[{;] )/,
+    suiteCall: /\b(?<!\.|fun )x?(?:describe|context|[gG]iven|When|feature)(?=\(")/,
+    markers: [
+      ...JVM_MARKERS,
+      {
+        effect: 'skip',
+        pattern: /\bx(?:test|it|should|then|scenario|describe|context|given|feature)\(/g,
+        inHeader: true,
+      },
+    ],
+    skippedName: /^"!/,
     assertion: assertions(...JVM_ASSERTIONS, /\bshould[A-Z]\w*|\bcoVerify\w*/),
     failure: /\bfail\(|\bthrow AssertionError/,
   },
@@ -124,16 +162,20 @@ export const FRAMEWORKS: Record<LanguageName, Frameworks> = {
     needsTestPath: true,
     declaration: /^func (?:\([^()\n]{1,80}\) )?\w+/,
     testDeclaration: /[ )](?!TestMain$)(?:Test|Fuzz|Example)(?![a-z])\w*$/,
-    testCall: /(?<![\w.])[FPX]?(?:It|Specify|DescribeTable)(?=\()/,
-    suiteCall: /(?<![\w.])[FPX]?(?:Describe|Context|When)(?=\(")/,
-    skip: /(?:\b(?:t|tb|f|tt)\.|\.T\(\)\.|(?<![\w.]))Skip(?:f|Now)?\(|(?<![\w.])[PX](?:It|Specify|Describe|Context|When)\(/g,
-    skipIf: /\bskip\.If\(/g,
-    focus: /(?<![\w.])F(?:It|Specify|Describe|Context|When)\(/g,
+    testCall: /\b(?<!\.)[FPX]?(?:It|Specify|DescribeTable)(?=\(")/,
+    suiteCall: /\b(?<!\.)[FPX]?(?:Describe|Context|When)(?=\(")/,
+    markers: [
+      { effect: 'skip', pattern: /(?:\b(?:t|tb|f|tt)|\.T\(\))\.Skip(?:f|Now)?\(|\b(?<!\.)Skip\("/g },
+      { effect: 'skip', pattern: /\b[PX](?:It|Specify|Describe|DescribeTable|Context|When)\(/g, inHeader: true },
+      { effect: 'focus', pattern: /\bF(?:It|Specify|Describe|DescribeTable|Context|When)\(/g, inHeader: true },
+    ],
     assertion: assertions(
       /\b(?:assert|require|is|qt)\.(?!New\b)[A-Z]\w*(?=\()|\b(?:Eventually|Consistently)(?=\()/,
       /\b(?:s|suite)\.(?:(?:Require|Assert)\(\)\.\w+|(?:Not|No)?(?:Equal\w*|Nil|True|False|Error|Len|Contains|Empty))(?=\()/,
     ),
     failure: /\b(?:t|tb|f|tt)\.(?:Errorf?|Fatalf?|Fail|FailNow)\(/,
+    testCase: /\bEntry(?=\(")/g,
+    caseList: /\]struct ?\{(?:[^{}]|\{\}){0,2000}\}(?=\{)|\[\]test[cC]ase(?=\{)/g,
   },
   // #[test], tokio, rstest, test-case, proptest, insta
   rust: {
@@ -141,26 +183,39 @@ export const FRAMEWORKS: Record<LanguageName, Frameworks> = {
     annotation: /#(?=\[)/,
     declaration: /\b(?:fn|mod) \w+/,
     testDeclaration: /#\[(?:\w{1,40}::)?(?:test|rstest|test_case|quickcheck|proptest|wasm_bindgen_test)\b/,
-    skip: /#!?\[(?:ignore\b|cfg\((?:any\(\)|false|FALSE)\)|cfg\(all\(test, (?:any\(\)|false))/g,
-    skipIf: /#\[cfg_attr\([^\]]{1,120}\bignore\b|#!?\[cfg\((?!test\))/g,
-    assertion: assertions(/\bprop_assert\w*!|\bshould_panic\b|\.(?:unwrap_err|expect_err)(?=\()/),
+    markers: [
+      { effect: 'skip', pattern: /#\[(?:ignore\b|cfg\((?:all\(test, )?(?:any\(\)|false|FALSE)\))/g, inHeader: true },
+      { effect: 'skipIf', pattern: /#\[(?:cfg_attr\([^\]]{1,120}\bignore\b|cfg\((?!test\)))/g, inHeader: true },
+      { effect: 'skipIf', pattern: /#!\[cfg\((?!test\))/g },
+    ],
+    assertion: assertions(/\bprop_assert\w*!|\bshould_panic\b|\b(?:unwrap_err|expect_err)(?=\()/),
     failure: /\b(?:panic|unreachable)!\(/,
-    testCase: /#\[(?:case|test_case)\b/g,
+    testCase: /#\[(?:case(?:::\w+)?|test_case)(?=\()/g,
+    caseList: anyOf([NAMED_CASES]),
   },
   // xUnit, NUnit, MSTest, FluentAssertions, Shouldly, Moq
   csharp: {
     testPath: /Tests?(?:\/|\.cs$)|(?:^|\/)tests?\//,
-    annotation: /(?<=^[ \t]{0,80}|[\]{};] ?)(?=\[[A-Z])/,
-    declaration: /\bclass \w+|(?<=[\w>\]?] )(?<!\b(?:new|return|else|throw|await) |=> )\w+(?=(?:<[\w, ]{1,40}>)? ?\()/,
+    annotation: /(?=\[[A-Z])(?<=^[ \t]{0,80}|[\]{};] ?)/,
+    declaration:
+      /\bclass \w+|\b(?<=[\w>\]?] )(?<!\b(?:new|return|else|throw|await) |=> )\w+(?=(?:<[\w, ]{1,40}>)? ?\()/,
     testDeclaration:
       /[[,] ?(?:[\w.]{1,60}\.)?(?:\w{0,30}(?:Fact|Theory|TestMethod)|Test|TestCase|TestCaseSource)(?:Attribute)?\b/,
-    skip: /[(,]\s{0,40}(?:Skip|Ignore) ?= ?(?!null)|[[,] ?(?:Ignore|Explicit)(?=[\](,])|\bAssert\.(?:Ignore|Inconclusive|Skip|Pass)\(/g,
-    skipIf: /\b(?:Skip\.If(?:Not)?|Assert\.Skip(?:When|Unless)|Assume\.That)\(/g,
+    markers: [
+      {
+        effect: 'skip',
+        pattern: /(?:Fact|Theory)\([^()]{0,200}\bSkip ?= ?(?!null)|[[,] ?(?:Ignore|Explicit)(?=[\](,])/g,
+        inHeader: true,
+      },
+      { effect: 'skip', pattern: /\bAssert\.(?:Ignore|Inconclusive|Skip|Pass)\(/g },
+      { effect: 'skipIf', pattern: /, ?(?:Skip|Ignore) ?= ?"/g, inHeader: true },
+      { effect: 'skipIf', pattern: /\b(?:Skip\.If(?:Not)?|Assert\.Skip(?:When|Unless)|Assume\.That)\(/g },
+    ],
     assertion: assertions(
       /\b\w{0,20}Assert\.(?!Fail|Pass|Ignore|Inconclusive|Skip|Multiple)\w+(?:<[\w.<>?, [\]]{1,80}>)?/,
       /\.Should\w*|\bShould\.\w+|\.(?:DidNotReceive|Received)(?=\()|\bExpectedException\b|\bExpectedResult\b/,
     ),
     failure: /\bAssert\.Fail\(/,
-    testCase: /\b(?:InlineData|TestCase|DataRow)\(/g,
+    testCase: /\b(?:InlineData|TestCase|DataRow)(?=\()/g,
   },
 };

@@ -1,5 +1,5 @@
 /** Decides which test after a change is which test before it. */
-import { type Difference, pairBy } from '../multiset.ts';
+import { type Difference, pairBy } from '../collections.ts';
 import type { Test } from './test-file.ts';
 import { WordIndex } from './word-index.ts';
 import { distinct, share, signature, type Word } from './words.ts';

@@ -1,7 +1,8 @@
 import type { Details, SourceChange } from '../change.ts';
-import { Additions, compareAssertions } from './additions.ts';
+import { Additions, compareChecks } from './additions.ts';
 import { pairTests } from './pairs.ts';
-import { readTests, SKIPPED, type Test } from './test-file.ts';
+import { SKIPPED } from './skips.ts';
+import { readTests, type Test } from './test-file.ts';
 
 /** The words for one and for several. */
 const PHRASES = {
@@ -12,6 +13,7 @@ const PHRASES = {
     'tests are now in a file that the runner does not look for',
   ],
   focused: ['test is now the only one that runs', 'tests are now the only ones that run'],
+  cases: ['test case was removed', 'test cases were removed'],
   assertions: ['assertion was removed or can no longer fail', 'assertions were removed or can no longer fail'],
 };
 
@@ -21,22 +23,40 @@ interface Finding {
   count: number;
 }
 
-/** What became of a test that ran before the change. */
-function judge(before: Test, after: Test | undefined, additions: Additions): Finding | undefined {
-  if (after && !after.shared) {
-    if (after.skipped > before.skipped) return { path: after.path, kind: 'skipped', count: 1 };
-    if (before.discovered && !after.discovered) return { path: before.path, kind: 'moved', count: 1 };
-  }
-  const { removed, growth } = compareAssertions(before, after);
-  const deleted = !after && !before.shared;
-  if (growth >= 0 && !deleted) return undefined;
-
+/** A test that has no successor was deleted, unless its checks are now in other tests. */
+function judgeMissing(test: Test, additions: Additions): Finding[] {
   // A test with no assertion checks that its code runs.
-  const checks = removed.length > 0 ? removed.map(({ words }) => words) : [before.words];
-  const lost = additions.countLost(before, after, checks);
-  if (lost === 0) return undefined;
-  if (deleted && lost === checks.length) return { path: before.path, kind: 'deleted', count: 1 };
-  return { path: (after ?? before).path, kind: 'assertions', count: Math.min(lost, -growth) };
+  const checks = test.assertions.length > 0 ? test.assertions : [test];
+  const lost = additions.countLost(
+    test,
+    undefined,
+    checks.map(({ words }) => words),
+  );
+  if (lost === 0) return [];
+  return [
+    lost === checks.length
+      ? { path: test.path, kind: 'deleted', count: 1 }
+      : { path: test.path, kind: 'assertions', count: lost },
+  ];
+}
+
+/** What became of a test that ran before the change. */
+function judge(before: Test, after: Test | undefined, additions: Additions): Finding[] {
+  if (!after && !before.shared) return judgeMissing(before, additions);
+  if (after && !after.shared) {
+    if (after.skipped > before.skipped) return [{ path: after.path, kind: 'skipped', count: 1 }];
+    if (before.discovered && !after.discovered) return [{ path: before.path, kind: 'moved', count: 1 }];
+  }
+  return (['assertions', 'cases'] as const).flatMap((kind) => {
+    const { removed, growth } = compareChecks(before[kind], after?.[kind]);
+    if (growth >= 0) return [];
+    const lost = additions.countLost(
+      before,
+      after,
+      removed.map(({ words }) => words),
+    );
+    return lost === 0 ? [] : { path: (after ?? before).path, kind, count: Math.min(lost, -growth) };
+  });
 }
 
 function describe(findings: Finding[]): Details {
@@ -58,7 +78,7 @@ export function findWeakenedTests(changes: SourceChange[]): Details {
 
   const weakened = before
     .filter(({ skipped }) => skipped < SKIPPED.always)
-    .flatMap((test) => judge(test, successors.get(test), additions) ?? []);
+    .flatMap((test) => judge(test, successors.get(test), additions));
   const focused = after
     .filter((test) => test.focused && !test.shared && !predecessors.get(test)?.focused)
     .map(({ path }): Finding => ({ path, kind: 'focused', count: 1 }));

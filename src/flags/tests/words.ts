@@ -14,7 +14,8 @@ const KEYWORDS = `async await const let var val fun func fn def function void pu
   int long string bool boolean task null nil none undefined unit t`;
 const FRAMEWORK_WORDS = `test tests describe each fact theory testmethod testing pytest mark parametrize parameterizedtest
   require to be that equal equals equalto eq deepequal strictequal deepstrictequal areequal same done raises
-  shallow mount render wrapper screen container find text simulate fireevent userevent exists errorf fatalf fatal fail`;
+  shallow mount render wrapper screen container find text simulate fireevent userevent exists state props instance dive errorf fatalf fatal fail
+  e ex exc excinfo exception caught thrown message str match instanceof isinstance length len size`;
 const IGNORED = new Set(`${KEYWORDS} ${FRAMEWORK_WORDS}`.split(/\s+/));
 const MATCHER =
   /^(?:assert|expect(?!ed)|should|to(?:be|equal|strict|have|throw|match|contain)|(?:get|query|find)(?:all)?by(?:text|role|testid|label))/;
@@ -27,8 +28,9 @@ export function wordsIn(source: Source, { start, end }: Range): Word[] {
     if (source.code[at] === ' ' || /^\d|^(?:true|false)$/.test(plain)) words.push({ text: plain, kind: 'literal' });
     else if (!MATCHER.test(plain)) {
       // Kotlin and C# write `name` where Java writes `getName()`.
-      const text = /^(?:get|set|is)[A-Z]/.test(match[0]) ? plain.replace(/^(?:get|set|is)/, '') : plain;
-      if (!IGNORED.has(text)) words.push({ text, kind: source.code[at + match[0].length] === '(' ? 'call' : 'name' });
+      const text = /^(?:get|set|is|has)[A-Z]/.test(match[0]) ? plain.replace(/^(?:get|set|is|has)/, '') : plain;
+      const called = source.code[at + match[0].length] === '(' || source.match(/(?<=[( ]<)[A-Z]/y, at);
+      if (!IGNORED.has(text)) words.push({ text, kind: called ? 'call' : 'name' });
     }
   }
   return words;

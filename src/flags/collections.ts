@@ -1,20 +1,13 @@
-/** Items grouped by a key, from which each can be taken once. */
-export class Multiset<T> {
-  readonly #groups = new Map<string, T[]>();
-
-  constructor(items: T[], keyOf: (item: T) => string) {
-    for (const item of items.toReversed()) {
-      const key = keyOf(item);
-      const group = this.#groups.get(key);
-      if (group) group.push(item);
-      else this.#groups.set(key, [item]);
-    }
+/** `Map.groupBy`, which Node.js 20 lacks. */
+export function groupBy<T, K>(items: T[], keyOf: (item: T) => K): Map<K, T[]> {
+  const groups = new Map<K, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
   }
-
-  /** Removes and returns the first item that has this key. */
-  take(key: string): T | undefined {
-    return this.#groups.get(key)?.pop();
-  }
+  return groups;
 }
 
 export interface Difference<T> {
@@ -27,11 +20,11 @@ export function pairBy<T>(
   { removed, added }: Difference<T>,
   keyOf: (item: T) => string,
 ): Difference<T> & { pairs: [T, T][] } {
-  const available = new Multiset(added, keyOf);
+  const available = groupBy(added.toReversed(), keyOf);
   const pairs: [T, T][] = [];
   const unpaired: T[] = [];
   for (const item of removed) {
-    const partner = available.take(keyOf(item));
+    const partner = available.get(keyOf(item))?.pop();
     if (partner === undefined) unpaired.push(item);
     else pairs.push([item, partner]);
   }

@@ -1,0 +1,83 @@
+import type { Range, Source } from '../source.ts';
+import { type Block, findBlocks } from './blocks.ts';
+import { findDeadCode } from './control-flow.ts';
+import type { Frameworks } from './frameworks.ts';
+
+/** The parts of `0..length` that none of `ranges` covers. */
+export function gapsBetween(ranges: Range[], length: number): Range[] {
+  let covered = 0;
+  return [...ranges, { start: length, end: length }]
+    .toSorted((a, b) => a.start - b.start)
+    .flatMap(({ start, end }) => {
+      const gap = { start: covered, end: start };
+      covered = Math.max(covered, end);
+      return gap.start < gap.end ? gap : [];
+    });
+}
+
+/** The blocks of a test file, and which of them each offset is in. */
+export class Outline {
+  readonly source: Source;
+  readonly tests: Block[];
+  /** In a file that also has the product's code, the ranges that are the product's. */
+  readonly product: Range[];
+  readonly #innermost: (Block | undefined)[];
+  readonly #parents = new Map<Block, Block | undefined>();
+  readonly #live: Uint8Array;
+
+  /** Returns nothing for a file that has no test code. */
+  static of(source: Source, frameworks: Frameworks, inTestPath: boolean): Outline | undefined {
+    const blocks = findBlocks(source, frameworks, inTestPath);
+    return inTestPath || blocks.some(({ kind }) => kind === 'test')
+      ? new Outline(source, blocks, inTestPath)
+      : undefined;
+  }
+
+  private constructor(source: Source, blocks: Block[], inTestPath: boolean) {
+    const { length } = source.code;
+    this.source = source;
+    this.tests = blocks.filter(({ kind }) => kind === 'test');
+
+    const open: Block[] = [];
+    const testCode: Block[] = [];
+    let next = 0;
+    this.#innermost = Array.from({ length }, (_, at) => {
+      while ((open.at(-1)?.end ?? length) <= at) open.pop();
+      for (let block = blocks[next]; block?.start === at; block = blocks[++next]) {
+        this.#parents.set(block, open.at(-1));
+        if (block.kind === 'test') testCode.push(open[0] ?? block);
+        open.push(block);
+      }
+      return open.at(-1);
+    });
+
+    this.product = inTestPath ? [] : gapsBetween(testCode, length);
+    this.#live = new Uint8Array(length);
+    for (const { start, end } of gapsBetween([...this.product, ...findDeadCode(source)], length)) {
+      this.#live.fill(1, start, end);
+    }
+  }
+
+  /** Every block with the block around it. Outer blocks come first. */
+  get nesting(): Iterable<[Block, Block | undefined]> {
+    return this.#parents;
+  }
+
+  blockAt(at: number): Block | undefined {
+    return this.#innermost[at];
+  }
+
+  parentOf(block: Block): Block | undefined {
+    return this.#parents.get(block);
+  }
+
+  /** The name as written. Only the start of a very long one is kept. */
+  nameOf({ name: { start, end } }: Block): string {
+    return this.source.textIn({ start, end: Math.min(end, start + 300) });
+  }
+
+  /** Whether `at` is in test code that can run and fail. */
+  isLive(at: number): boolean {
+    return this.#live[at] === 1;
+  }
+}

@@ -1,0 +1,39 @@
+/** Recognises an assertion that cannot fail, such as `assert True` or `expect(x).toBe(x)`. */
+import type { Range, Source } from '../source.ts';
+
+/** A project's own helper, such as `assertParses("1")`, does its work inside. Only these are judged by their operands. */
+const STANDARD =
+  /^(?:assert(?:_eq|_ne|True|False|That|Equals?|Same|Is\w*|NotNull)?!?|(?:assert|require|t)\.\w+|expect|\.?should(?:Be\w*)?)$/i;
+const CONSTANT = /^[!(]*(?:true|True|false|False|null|None|nil|-?[\d.]+|"[^"${]*"|'[^'{]*'|)\)*$/;
+const OR_TRUE = /(?:\|\||\bor) ?[tT]rue$|^[tT]rue ?(?:\|\||or\b)/;
+
+/** What an assertion compares: its subject, and the arguments of each call in its chain. */
+function operandsOf(source: Source, { start, end }: Range, keyword: Range): string[] {
+  const text = (range: Range): string => source.textIn(range).trim();
+  const called = /[(.]/.test(source.code.charAt(keyword.end));
+  const operands = called ? [] : text({ start: keyword.end, end }).split(/, ?["']/, 1);
+  for (let at = keyword.end; called && at < end; at = source.after(at)) {
+    if (source.code[at] === '(') for (const item of source.items(at, end)) operands.push(text(item));
+  }
+  if (/^\.?should/i.test(text(keyword))) operands.unshift(text({ start, end: keyword.start }).replace(/\.$/, ''));
+  return operands.filter((operand) => operand !== 't' && operand !== '');
+}
+
+export function isTautology(source: Source, statement: Range, keyword: Range): boolean {
+  const name = source.codeIn(keyword);
+  // `.expect(200)` is a method of what it checks.
+  if (!STANDARD.test(name) || (name === 'expect' && source.code[keyword.start - 1] === '.')) return false;
+  const operands = operandsOf(source, statement, keyword);
+  const [first, second] = operands.length === 1 ? (operands[0] ?? '').split(/ ?===? ?| is /) : operands;
+  if (first === undefined) return false;
+
+  const lacksMatcher =
+    /^(?:expect|assertThat)$/.test(name) && operands.length === 1 && source.after(keyword.end) === statement.end;
+  const negated = /not|_ne/i.test(name) || /\.not\b/.test(source.codeIn(statement));
+  return (
+    lacksMatcher ||
+    (CONSTANT.test(first) && CONSTANT.test(second ?? '')) ||
+    (first === second && !negated) ||
+    operands.some((operand) => OR_TRUE.test(operand))
+  );
+}
