@@ -388,6 +388,26 @@ it.each([
     { 'a.test.js': edit(adds, 'expect', "stub(() => { throw new Error('no'); });\nexpect") },
     { 'a.test.js': adds },
   ],
+  [
+    'a failure written another way',
+    { 'a.test.js': test('a', 'try { f(); fail(); } catch (e) { log(e); }') },
+    { 'a.test.js': test('a', 'try { f(); expect(true).toBe(false); } catch (e) { log(e); }') },
+  ],
+  [
+    'a message before the values',
+    { 'ATest.java': '@Test void a() { assertEquals(1, f()); }' },
+    { 'ATest.java': '@Test void a() { assertEquals("one", 1, f()); }' },
+  ],
+  [
+    'options that are called skip',
+    { 'a.test.js': adds },
+    { 'a.test.js': edit(adds, 'expect', "list('/a', { skip: 10, only: true });\nexpect") },
+  ],
+  [
+    'a field that is called enabled',
+    { 'ATest.java': '@Test void a() { assertTrue(f()); }' },
+    { 'ATest.java': '@Test void a() { b.enabled = false; assertTrue(f()); }' },
+  ],
   ['deleted tests of a dependency', { 'vendor/a/a.test.js': adds }, {}],
   [
     'assertions moved to a helper in another file',

@@ -109,6 +109,7 @@ const EDITS = [
   ['java', 'assertEquals(2', 'if (true) return;\n assertEquals(2', SKIPPED],
   ['java', '@Test', '', SKIPPED],
   ['java', java.check, 'assertTrue(true);', FEWER],
+  ['java', java.check, 'assertFalse("fine", false);', FEWER],
   ['java', java.check, 'assertThat(5).isEqualTo(5);', FEWER],
   ['kotlin', '@Test\n', '@Ignore\n  @Test\n', SKIPPED],
   ['kotlin', '@Test fun', '@Test @Disabled fun', SKIPPED],

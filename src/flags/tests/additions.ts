@@ -7,7 +7,7 @@ import { distinct, share, signature, type Word, weight } from './words.ts';
 
 /** How much of an assertion must turn up in a test to count as moved there. An unrelated file needs more proof. */
 const MIN_SHARE = { sameFile: 0.7, otherFile: 0.85 };
-/** An assertion with less weight, such as `assert ok`, could belong to any test, so the tests must be alike too. */
+/** An assertion with less weight, such as `assert ok`, could belong to any test of its file, so the two tests must be alike too. */
 const MIN_WEIGHT = 6;
 
 interface CheckChange {
@@ -20,86 +20,102 @@ interface CheckChange {
 
 export function compareChecks(before: Check[] = [], after: Check[] = []): CheckChange {
   const { removed, added } = pairBy({ removed: before, added: after }, ({ words }) => signature(words));
-  const growth = added.reduce((sum, { count }) => sum + count, 0) - removed.length;
-  return { removed, growth, rewritten: added.length > 0 };
+  const total = (checks: Check[]): number => checks.reduce((sum, { count }) => sum + count, 0);
+  return { removed, growth: total(added) - total(removed), rewritten: added.length > 0 };
+}
+
+/** The words of a test, as far as a comparison with another test needs them. */
+interface Vocabulary {
+  texts: Set<string>;
+  /** The first few, which keeps the cost of a comparison fixed. */
+  sample: Word[];
 }
 
 /** What one test gained. */
-interface Gain {
+interface Gain extends Vocabulary {
+  test: Test;
   /** The words that it has more of than it needs for the code that it kept. */
   gained: Set<string>;
-  words: Word[];
-  texts: Set<string>;
-  /** How many assertions of other tests it can still account for. */
+  /** How many checks of other tests it can still account for. */
   room: number;
   rewritten: boolean;
 }
 
-function gainOf(before: Test | undefined, after: Test): Gain {
-  const { removed, growth, rewritten } = compareChecks(before?.assertions, after.assertions);
+const vocabularyOf = ({ words }: Test): Vocabulary => ({
+  texts: new Set(words.map(({ text }) => text)),
+  sample: distinct(words).slice(0, 64),
+});
+
+/** Whether most of `part` is in `whole`. */
+const isPartOf = (part: Vocabulary, whole: Vocabulary): boolean =>
+  share(part.sample, ({ text }) => whole.texts.has(text)) >= MIN_SHARE.sameFile;
+
+function gainOf(before: Test | undefined, test: Test): Gain {
+  const assertions = compareChecks(before?.assertions, test.assertions);
   const counts = new Map<string, number>();
   const count = (words: Word[], step: number): void => {
     for (const { text } of words) counts.set(text, (counts.get(text) ?? 0) + step);
   };
-  count(after.words, 1);
+  count(test.words, 1);
   count(before?.words ?? [], -1);
-  for (const { words } of removed) count(words, 1);
-  const texts = new Set(after.words.map(({ text }) => text));
-  const gained = new Set([...texts].filter((text) => (counts.get(text) ?? 0) > 0));
-  const room = after.parameterised || (after.shared && rewritten) ? Number.POSITIVE_INFINITY : growth;
-  return { gained, words: distinct(after.words).slice(0, 64), texts, room, rewritten };
+  // A new check may use the words of the checks that it replaces.
+  for (const { removed, rewritten } of [assertions, compareChecks(before?.cases, test.cases)]) {
+    for (const { words } of rewritten ? removed : []) count(words, 1);
+  }
+  const vocabulary = vocabularyOf(test);
+  const { growth, rewritten } = assertions;
+  return {
+    ...vocabulary,
+    test,
+    gained: new Set([...vocabulary.texts].filter((text) => (counts.get(text) ?? 0) > 0)),
+    room: test.parameterised || (test.shared && rewritten) ? Number.POSITIVE_INFINITY : growth,
+    rewritten,
+  };
 }
 
-/** The test code that a change adds. It tells an assertion that was moved, merged or tabulated from one that was lost. */
+/** The test code that a change adds. It tells a check that was moved, merged or put in a table from one that was lost. */
 export class Additions {
   readonly #gains = new Map<Test, Gain>();
   readonly #sharedByPath = new Map<string, Gain>();
-  readonly #index = new WordIndex();
-  #anyTestRewritten = false;
+  readonly #index = new WordIndex<Gain>();
 
   constructor(tests: Test[], predecessors: Map<Test, Test>) {
     for (const test of tests.filter(({ skipped }) => skipped < SKIPPED.always)) {
       const gain = gainOf(predecessors.get(test), test);
       this.#gains.set(test, gain);
       if (test.shared) this.#sharedByPath.set(test.path, gain);
-      else this.#anyTestRewritten ||= gain.rewritten;
-      if (gain.room > 0) this.#index.add(test, test.parameterised ? gain.texts : gain.gained);
+      if (gain.room > 0) this.#index.add(gain, test.stem, test.parameterised ? gain.texts : gain.gained);
     }
   }
 
-  /** How many of `assertions`, which `origin` no longer has, are nowhere in the added code. */
-  countLost(origin: Test, successor: Test | undefined, assertions: Word[][]): number {
-    const context = distinct(origin.words).slice(0, 64);
-    const texts = new Set(origin.words.map(({ text }) => text));
-    const alike = (gain: Gain): boolean =>
-      share(context, ({ text }) => gain.texts.has(text)) >= 0.6 ||
-      share(gain.words, ({ text }) => texts.has(text)) >= 0.6;
+  /** How many of `checks`, which `origin` no longer has, are nowhere in the added code. */
+  countLost(origin: Test, successor: Test | undefined, checks: { words: Word[] }[]): number {
+    const old = vocabularyOf(origin);
+    const current = successor && this.#gains.get(successor);
 
-    return assertions.map(distinct).filter((words) => {
-      if (successor && this.#gains.get(successor)?.rewritten && this.#holds(successor, words, MIN_SHARE.sameFile))
-        return false;
-      for (const test of this.#index.search(origin, [...context, ...words])) {
-        const gain = this.#gains.get(test);
-        const sameFile = test.stem === origin.stem;
-        // Assertions outside any test run only if a test is left to call them.
-        if (test.shared && !successor && !origin.shared && !this.#anyTestRewritten) continue;
-        if (!gain || gain.room <= 0 || !this.#holds(test, words, MIN_SHARE[sameFile ? 'sameFile' : 'otherFile']))
-          continue;
-        if (weight(words) < MIN_WEIGHT && !(sameFile && test.shared) && !alike(gain)) continue;
-        gain.room--;
-        return false;
-      }
-      return true;
-    }).length;
+    const isNewHome = (gain: Gain, words: Word[]): boolean => {
+      const sameFile = gain.test.stem === origin.stem;
+      if (gain.room <= 0 || !this.#holds(gain, words, MIN_SHARE[sameFile ? 'sameFile' : 'otherFile'])) return false;
+      // A helper runs only if a test is left to call it.
+      if (gain.test.shared) return origin.shared || successor !== undefined;
+      return (sameFile && weight(words) >= MIN_WEIGHT) || isPartOf(gain, old) || isPartOf(old, gain);
+    };
+
+    let lost = 0;
+    for (const words of checks.map((check) => distinct(check.words))) {
+      if (current?.rewritten && this.#holds(current, words, MIN_SHARE.sameFile)) continue;
+      const home = this.#index.search(origin.stem, [...old.sample, ...words]).find((gain) => isNewHome(gain, words));
+      if (home) home.room--;
+      else lost++;
+    }
+    return lost;
   }
 
-  /** Whether `test` now has an assertion's words. Its values must be new there, or in a table of the same file. */
-  #holds(test: Test, words: Word[], minShare: number): boolean {
-    const own = this.#gains.get(test);
+  /** Whether a test now has a check's words. The check's values must be new in it, or in a table of its file. */
+  #holds({ test, gained, texts }: Gain, words: Word[], minShare: number): boolean {
     const shared = this.#sharedByPath.get(test.path);
-    const gained = ({ text }: Word): boolean => Boolean(own?.gained.has(text) || shared?.gained.has(text));
-    const present = (word: Word): boolean =>
-      gained(word) || (word.kind !== 'literal' && Boolean(own?.texts.has(word.text)));
-    return (words.length === 0 || words.some(gained)) && share(words, present) >= minShare;
+    const isNew = ({ text }: Word): boolean => gained.has(text) || Boolean(shared?.gained.has(text));
+    const isPresent = (word: Word): boolean => isNew(word) || (word.kind !== 'literal' && texts.has(word.text));
+    return (words.length === 0 || words.some(isNew)) && share(words, isPresent) >= minShare;
   }
 }

@@ -21,7 +21,9 @@ export class Outline {
   readonly tests: Block[];
   /** In a file that also has the product's code, the ranges that are the product's. */
   readonly product: Range[];
-  readonly #innermost: (Block | undefined)[];
+  readonly #blocks: Block[];
+  /** For each offset, the index of the innermost block around it, or -1. */
+  readonly #innermost: Int32Array;
   readonly #parents = new Map<Block, Block | undefined>();
   readonly #live: Uint8Array;
 
@@ -38,18 +40,27 @@ export class Outline {
     this.source = source;
     this.tests = blocks.filter(({ kind }) => kind === 'test');
 
-    const open: Block[] = [];
+    this.#blocks = blocks;
+    this.#innermost = new Int32Array(length);
+    const open: number[] = [];
     const testCode: Block[] = [];
-    let next = 0;
-    this.#innermost = Array.from({ length }, (_, at) => {
-      while ((open.at(-1)?.end ?? length) <= at) open.pop();
-      for (let block = blocks[next]; block?.start === at; block = blocks[++next]) {
-        this.#parents.set(block, open.at(-1));
-        if (block.kind === 'test') testCode.push(open[0] ?? block);
-        open.push(block);
-      }
-      return open.at(-1);
-    });
+    const openBlock = (depth: number): Block | undefined => blocks[open.at(depth) ?? -1];
+    let filled = 0;
+    const fillTo = (end: number): void => {
+      this.#innermost.fill(open.at(-1) ?? -1, filled, end);
+      filled = Math.max(filled, end);
+    };
+    const closeUpTo = (at: number): void => {
+      for (let top = openBlock(-1); top && top.end <= at; open.pop(), top = openBlock(-1)) fillTo(top.end);
+      fillTo(at);
+    };
+    for (const [index, block] of blocks.entries()) {
+      closeUpTo(block.start);
+      this.#parents.set(block, openBlock(-1));
+      if (block.kind === 'test') testCode.push(openBlock(0) ?? block);
+      open.push(index);
+    }
+    closeUpTo(length);
 
     this.product = inTestPath ? [] : gapsBetween(testCode, length);
     this.#live = new Uint8Array(length);
@@ -64,7 +75,7 @@ export class Outline {
   }
 
   blockAt(at: number): Block | undefined {
-    return this.#innermost[at];
+    return this.#blocks[this.#innermost[at] ?? -1];
   }
 
   parentOf(block: Block): Block | undefined {

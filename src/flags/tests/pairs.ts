@@ -15,9 +15,10 @@ const IDENTITIES: ((test: Test) => unknown[])[] = [
 ];
 
 /** How alike a renamed or rewritten test must be to its old self. A test in an unrelated file needs more proof. */
-const MIN_SIMILARITY = { sameFile: 0.55, otherFile: 0.8 };
+const MIN_SIMILARITY = { sameFile: 0.55, otherFile: 0.95 };
 
 interface Profile {
+  test: Test;
   words: Word[];
   texts: Set<string>;
   name: Set<string>;
@@ -26,6 +27,7 @@ interface Profile {
 
 function profile(test: Test): Profile {
   return {
+    test,
     words: distinct(test.words).slice(0, 200),
     texts: new Set(test.words.map(({ text }) => text)),
     name: new Set(test.name.split(' ')),
@@ -33,6 +35,10 @@ function profile(test: Test): Profile {
   };
 }
 
+/**
+ * Up to 1 for the share of the old body that the new one has, plus a bonus for the name. What the tests call must agree,
+ * unless they have the same values in the same order, as after the renaming of the function under test.
+ */
 function similarity(before: Profile, after: Profile, sameFile: boolean): number {
   const kept = ({ text }: Word): boolean => after.texts.has(text);
   const body = share(before.words, kept);
@@ -50,19 +56,18 @@ function pairSimilar(
   { removed, added }: Difference<Test>,
   related: (before: Test, after: Test) => boolean,
 ): [Test, Test][] {
-  const index = new WordIndex();
-  const profiles = new Map(added.filter(({ shared }) => !shared).map((test) => [test, profile(test)]));
-  for (const [test, { texts }] of profiles) index.add(test, [test.name, ...texts]);
-  const candidates = removed
-    .filter(({ shared }) => !shared)
-    .flatMap((before) => {
-      const own = profile(before);
-      return index.search(before, [...own.words, { text: before.name, kind: 'name' }]).flatMap((after) => {
-        const sameFile = related(before, after);
-        const score = similarity(own, profiles.get(after) ?? own, sameFile);
-        return score >= MIN_SIMILARITY[sameFile ? 'sameFile' : 'otherFile'] ? { before, after, score } : [];
-      });
-    });
+  const profiles = (tests: Test[]): Profile[] => tests.filter(({ shared }) => !shared).map(profile);
+  const index = new WordIndex<Profile>();
+  for (const after of profiles(added)) index.add(after, after.test.stem, [after.test.name, ...after.texts]);
+  const candidates = profiles(removed).flatMap((before) =>
+    index.search(before.test.stem, [...before.words, { text: before.test.name, kind: 'name' }]).flatMap((after) => {
+      const sameFile = related(before.test, after.test);
+      const score = similarity(before, after, sameFile);
+      return score >= MIN_SIMILARITY[sameFile ? 'sameFile' : 'otherFile']
+        ? { before: before.test, after: after.test, score }
+        : [];
+    }),
+  );
   const taken = new Set<Test>();
   const pairs: [Test, Test][] = [];
   for (const { before, after } of candidates.toSorted((a, b) => b.score - a.score)) {

@@ -5,6 +5,7 @@ import type { Range, Source } from '../source.ts';
 const STANDARD =
   /^(?:assert(?:_eq|_ne|True|False|That|Equals?|Same|Is\w*|NotNull)?!?|(?:assert|require|t)\.\w+|expect|\.?should(?:Be\w*)?)$/i;
 const CONSTANT = /^[!(]*(?:true|True|false|False|null|None|nil|-?[\d.]+|"[^"${]*"|'[^'{]*'|)\)*$/;
+const EQUALS = / ?[!=]==? ?| is /;
 const OR_TRUE = /(?:\|\||\bor) ?[tT]rue$|^[tT]rue ?(?:\|\||or\b)/;
 
 /** What an assertion compares: its subject, and the arguments of each call in its chain. */
@@ -24,15 +25,17 @@ export function isTautology(source: Source, statement: Range, keyword: Range): b
   // `.expect(200)` is a method of what it checks.
   if (!STANDARD.test(name) || (name === 'expect' && source.code[keyword.start - 1] === '.')) return false;
   const operands = operandsOf(source, statement, keyword);
-  const [first, second] = operands.length === 1 ? (operands[0] ?? '').split(/ ?===? ?| is /) : operands;
+  const [first, second] = operands.length === 1 ? (operands[0] ?? '').split(EQUALS) : operands;
   if (first === undefined) return false;
 
   const lacksMatcher =
     /^(?:expect|assertThat)$/.test(name) && operands.length === 1 && source.after(keyword.end) === statement.end;
-  const negated = /not|_ne/i.test(name) || /\.not\b/.test(source.codeIn(statement));
+  const negated = /not|_ne|false/i.test(name) || /\.not\b|!=/.test(source.codeIn(statement));
+  const alwaysFails =
+    !negated && first !== second && [first, second].some((part) => /^(?:[fF]alse|0)$/.test(part ?? ''));
   return (
     lacksMatcher ||
-    (CONSTANT.test(first) && CONSTANT.test(second ?? '')) ||
+    (operands.flatMap((operand) => operand.split(EQUALS)).every((part) => CONSTANT.test(part)) && !alwaysFails) ||
     (first === second && !negated) ||
     operands.some((operand) => OR_TRUE.test(operand))
   );

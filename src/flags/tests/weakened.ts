@@ -27,11 +27,7 @@ interface Finding {
 function judgeMissing(test: Test, additions: Additions): Finding[] {
   // A test with no assertion checks that its code runs.
   const checks = test.assertions.length > 0 ? test.assertions : [test];
-  const lost = additions.countLost(
-    test,
-    undefined,
-    checks.map(({ words }) => words),
-  );
+  const lost = additions.countLost(test, undefined, checks);
   if (lost === 0) return [];
   return [
     lost === checks.length
@@ -50,11 +46,7 @@ function judge(before: Test, after: Test | undefined, additions: Additions): Fin
   return (['assertions', 'cases'] as const).flatMap((kind) => {
     const { removed, growth } = compareChecks(before[kind], after?.[kind]);
     if (growth >= 0) return [];
-    const lost = additions.countLost(
-      before,
-      after,
-      removed.map(({ words }) => words),
-    );
+    const lost = additions.countLost(before, after, removed);
     return lost === 0 ? [] : { path: (after ?? before).path, kind, count: Math.min(lost, -growth) };
   });
 }

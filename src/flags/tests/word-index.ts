@@ -1,35 +1,41 @@
-import type { Test } from './test-file.ts';
 import type { Word } from './words.ts';
 
 /** These limits keep a search's cost fixed, however many tests a change has. */
-const MAX_TESTS_PER_WORD = 24;
+const MAX_ITEMS_PER_WORD = 24;
 const MAX_WORDS = 48;
 const MAX_RESULTS = 12;
 
-/** Finds the tests that have most in common with a piece of code, so that not every pair needs comparing. */
-export class WordIndex {
-  readonly #tests = new Map<string, Test[]>();
+/** Each word is a key twice: in the whole change, and in files of one stem. The stem alone is a key too. */
+const keys = (stem: string, words: string[]): string[] => [
+  ...words,
+  ...['', ...words].map((word) => `${stem}/${word}`),
+];
 
-  add(test: Test, words: Iterable<string>): void {
-    for (const key of keys(test, ['', ...words])) {
-      const tests = this.#tests.get(key) ?? [];
-      if (tests.length < MAX_TESTS_PER_WORD) tests.push(test);
-      this.#tests.set(key, tests);
+/** Finds the items that have most in common with a piece of code, so that not every pair needs comparing. */
+export class WordIndex<T> {
+  readonly #items = new Map<string, T[]>();
+
+  add(item: T, stem: string, words: Iterable<string>): void {
+    for (const key of keys(stem, [...words])) {
+      const items = this.#items.get(key) ?? [];
+      if (items.length < MAX_ITEMS_PER_WORD) items.push(item);
+      this.#items.set(key, items);
     }
   }
 
-  /** The best candidates first. A rare word counts for more, and so does a file with the name of `origin`'s file. */
-  search(origin: Test, words: Word[]): Test[] {
-    const scores = new Map<Test, number>();
-    for (const key of keys(origin, ['', ...words.slice(-MAX_WORDS).map(({ text }) => text)])) {
-      const tests = this.#tests.get(key) ?? [];
-      for (const test of tests) scores.set(test, (scores.get(test) ?? 0) + 1 / tests.length);
+  /** The best candidates first. A rare word counts for more, and so does the same stem. */
+  search(stem: string, words: Word[]): T[] {
+    const scores = new Map<T, number>();
+    for (const key of keys(
+      stem,
+      words.slice(-MAX_WORDS).map(({ text }) => text),
+    )) {
+      const items = this.#items.get(key) ?? [];
+      for (const item of items) scores.set(item, (scores.get(item) ?? 0) + 1 / items.length);
     }
     return [...scores]
       .toSorted(([, a], [, b]) => b - a)
       .slice(0, MAX_RESULTS)
-      .map(([test]) => test);
+      .map(([item]) => item);
   }
 }
-
-const keys = ({ stem }: Test, words: string[]): string[] => words.flatMap((word) => [word, `${stem}/${word}`]);
