@@ -389,6 +389,21 @@ it.each([
     { 'a.test.js': adds },
   ],
   [
+    'a removed import of a matcher',
+    { 'ATest.kt': 'import io.kotest.shouldBe\n@Test fun a() { assertTrue(f()) }' },
+    { 'ATest.kt': '@[Test Slow] fun a() { assertTrue(f()) }' },
+  ],
+  [
+    'a deleted helper that no test calls',
+    { 'test/helpers.js': 'export function isJson(r) { expect(r.type).toBe(JSON); }' },
+    {},
+  ],
+  [
+    'equal assertions put in a loop',
+    { 'test_a.py': 'def test_a():\n  with raises(E):\n    f(1)\n  with raises(E):\n    f(2)\n' },
+    { 'test_a.py': 'def test_a():\n  for n in (1, 2):\n    with raises(E):\n      f(n)\n' },
+  ],
+  [
     'a failure written another way',
     { 'a.test.js': test('a', 'try { f(); fail(); } catch (e) { log(e); }') },
     { 'a.test.js': test('a', 'try { f(); expect(true).toBe(false); } catch (e) { log(e); }') },

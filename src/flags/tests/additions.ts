@@ -52,6 +52,8 @@ const isPartOf = (part: Vocabulary, whole: Vocabulary): boolean =>
 
 function gainOf(before: Test | undefined, test: Test): Gain {
   const assertions = compareChecks(before?.assertions, test.assertions);
+  // An assertion that now runs in a loop may stand for several, though its text is the same.
+  assertions.rewritten ||= test.parameterised && !before?.parameterised && test.assertions.length > 0;
   const counts = new Map<string, number>();
   const count = (words: Word[], step: number): void => {
     for (const { text } of words) counts.set(text, (counts.get(text) ?? 0) + step);
@@ -95,7 +97,7 @@ export class Additions {
 
     const isNewHome = (gain: Gain, words: Word[]): boolean => {
       const sameFile = gain.test.stem === origin.stem;
-      if (gain.room <= 0 || !this.#holds(gain, words, MIN_SHARE[sameFile ? 'sameFile' : 'otherFile'])) return false;
+      if (!this.#holds(gain, words, MIN_SHARE[sameFile ? 'sameFile' : 'otherFile'])) return false;
       // A helper runs only if a test is left to call it.
       if (gain.test.shared) return origin.shared || successor !== undefined;
       return (sameFile && weight(words) >= MIN_WEIGHT) || isPartOf(gain, old) || isPartOf(old, gain);
@@ -104,7 +106,9 @@ export class Additions {
     let lost = 0;
     for (const words of checks.map((check) => distinct(check.words))) {
       if (current?.rewritten && this.#holds(current, words, MIN_SHARE.sameFile)) continue;
-      const home = this.#index.search(origin.stem, [...old.sample, ...words]).find((gain) => isNewHome(gain, words));
+      const home = this.#index
+        .search(origin.stem, [...old.sample, ...words], ({ room }) => room > 0)
+        .find((gain) => isNewHome(gain, words));
       if (home) home.room--;
       else lost++;
     }

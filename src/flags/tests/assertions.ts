@@ -10,6 +10,8 @@ export interface Check {
   words: Word[];
   /** How many checks it stands for: more than one if it calls a helper that has several. */
   count: number;
+  /** The function that it is in, if that is not a test. */
+  helper?: string;
 }
 
 const DECLARED = /(?<=\b(?:function|def|fun|func|fn|void) )/y;

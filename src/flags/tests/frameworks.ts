@@ -50,8 +50,8 @@ const NAMED_CASES = /\b(?:tests|(?:test_?)?[cC]ases|\w{0,30}CASES) = (?=\[)/;
 
 const JVM = {
   testPath: /(?:^|\/)(?:tests?|[a-z]{1,30}Test)\/|(?:Tests?|Spec|IT)\.\w+$/,
-  annotation: /@[\w.:]+/,
-  testDeclaration: /@(?:[\w.]{1,60}\.)?(?:\w{0,30}Test|TestFactory|TestTemplate|Theory|Property)\b/,
+  annotation: /@(?:[\w.:]+|(?=\[))/,
+  testDeclaration: /@\[?(?:[\w.]{1,60}\.)?(?:\w{0,30}Test|TestFactory|TestTemplate|Theory|Property)\b/,
   caseList:
     /@(?:Csv|Value)Source\(\s{0,40}(?:\w{1,10} ?= ?)?(?=[{[])|\bStream\.of(?=\(\s{0,80}(?:Arguments\.|arguments\())/g,
 };

@@ -3,6 +3,8 @@ import { type Block, findBlocks } from './blocks.ts';
 import { findDeadCode } from './control-flow.ts';
 import type { Frameworks } from './frameworks.ts';
 
+const IMPORT = /^[ \t]*(?:import|from|using(?! ?\(| var)|use|package) [^;\n]*|\brequire\(" *"\)/gm;
+
 /** The parts of `0..length` that none of `ranges` covers. */
 export function gapsBetween(ranges: Range[], length: number): Range[] {
   let covered = 0;
@@ -19,8 +21,9 @@ export function gapsBetween(ranges: Range[], length: number): Range[] {
 export class Outline {
   readonly source: Source;
   readonly tests: Block[];
-  /** In a file that also has the product's code, the ranges that are the product's. */
-  readonly product: Range[];
+  readonly functions: Block[];
+  /** The ranges that are not test code: imports, and the product's code in a file that has both. */
+  readonly excluded: Range[];
   readonly #blocks: Block[];
   /** For each offset, the index of the innermost block around it, or -1. */
   readonly #innermost: Int32Array;
@@ -40,6 +43,7 @@ export class Outline {
     this.source = source;
     this.tests = blocks.filter(({ kind }) => kind === 'test');
 
+    this.functions = blocks.filter(({ kind }) => kind === 'function');
     this.#blocks = blocks;
     this.#innermost = new Int32Array(length);
     const open: number[] = [];
@@ -62,9 +66,13 @@ export class Outline {
     }
     closeUpTo(length);
 
-    this.product = inTestPath ? [] : gapsBetween(testCode, length);
+    const imports = Array.from(source.code.matchAll(IMPORT), ({ 0: line, index }) => ({
+      start: index,
+      end: index + line.length,
+    }));
+    this.excluded = [...imports, ...(inTestPath ? [] : gapsBetween(testCode, length))];
     this.#live = new Uint8Array(length);
-    for (const { start, end } of gapsBetween([...this.product, ...findDeadCode(source)], length)) {
+    for (const { start, end } of gapsBetween([...this.excluded, ...findDeadCode(source)], length)) {
       this.#live.fill(1, start, end);
     }
   }

@@ -26,11 +26,12 @@ export interface Test extends RunState {
   discovered: boolean;
   /** Whether it runs its assertions on several inputs. */
   parameterised: boolean;
+  /** The names of the shared code's functions. */
+  helpers?: Set<string>;
 }
 
 const PARAMETERISED =
   /\b(?:for|foreach|forEach|forAll|withData|each|parametrize|parameterized|subTest|ParameterizedTest|dataProvider|TestFactory|Theory|TestCase\w{0,6}|DataRow|DynamicData|rstest|test_case|DescribeTable)\b/;
-const IMPORT = /^[ \t]*(?:import|from|using|use|package)\b.*|\brequire\(".*/gm;
 
 /** Groups checks by their test. Those of the shared code are under `undefined`. */
 function byTest(outline: Outline, checks: Check[]): (test?: Block) => Check[] {
@@ -49,16 +50,14 @@ function liveAssertions(outline: Outline, frameworks: Frameworks): Check[] {
   // A helper with a name like `assertValid` is in both lists, and its call has the better count.
   const calls = findHelperCalls(outline.source, helpers).filter(isLive);
   const all = new Map([...direct, ...calls].map((check) => [check.at, check]));
-  return [...all.values()].toSorted((a, b) => a.at - b.at);
+  return Array.from(all.values(), (check) => {
+    const block = outline.blockAt(check.at);
+    return block?.kind === 'function' ? { ...check, helper: outline.nameOf(block) } : check;
+  }).toSorted((a, b) => a.at - b.at);
 }
 
-function sharedWords({ source, tests, product }: Outline): Word[] {
-  const imports = Array.from(source.code.matchAll(IMPORT), ({ 0: line, index }) => ({
-    start: index,
-    end: index + line.length,
-  }));
-  return gapsBetween([...tests, ...product, ...imports], source.code.length).flatMap((gap) => wordsIn(source, gap));
-}
+const sharedWords = ({ source, tests, excluded }: Outline): Word[] =>
+  gapsBetween([...tests, ...excluded], source.code.length).flatMap((gap) => wordsIn(source, gap));
 
 /** The shared code and the tests of one side of a file. A file with no test code has neither. */
 export function readTests(path: string, language: LanguageName | undefined, source: Source): Test[] {
@@ -97,5 +96,6 @@ export function readTests(path: string, language: LanguageName | undefined, sour
   const real = tests.filter(
     ({ discovered, assertions, skipped }) => discovered || assertions.length > 0 || skipped > 0,
   );
-  return [{ ...common(), shared: true, words: sharedWords(outline), parameterised: false }, ...real];
+  const helpers = new Set(outline.functions.map((block) => outline.nameOf(block)));
+  return [{ ...common(), shared: true, words: sharedWords(outline), parameterised: false, helpers }, ...real];
 }

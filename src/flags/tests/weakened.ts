@@ -44,7 +44,9 @@ function judge(before: Test, after: Test | undefined, additions: Additions): Fin
     if (before.discovered && !after.discovered) return [{ path: before.path, kind: 'moved', count: 1 }];
   }
   return (['assertions', 'cases'] as const).flatMap((kind) => {
-    const { removed, growth } = compareChecks(before[kind], after?.[kind]);
+    // A helper that is gone is judged by what became of the tests that called it.
+    const checks = before[kind].filter(({ helper }) => helper === undefined || after?.helpers?.has(helper));
+    const { removed, growth } = compareChecks(checks, after?.[kind]);
     if (growth >= 0) return [];
     const lost = additions.countLost(before, after, removed);
     return lost === 0 ? [] : { path: (after ?? before).path, kind, count: Math.min(lost, -growth) };

@@ -24,7 +24,7 @@ export class WordIndex<T> {
   }
 
   /** The best candidates first. A rare word counts for more, and so does the same stem. */
-  search(stem: string, words: Word[]): T[] {
+  search(stem: string, words: Word[], accept: (item: T) => boolean = () => true): T[] {
     const scores = new Map<T, number>();
     for (const key of keys(
       stem,
@@ -34,6 +34,7 @@ export class WordIndex<T> {
       for (const item of items) scores.set(item, (scores.get(item) ?? 0) + 1 / items.length);
     }
     return [...scores]
+      .filter(([item]) => accept(item))
       .toSorted(([, a], [, b]) => b - a)
       .slice(0, MAX_RESULTS)
       .map(([item]) => item);

@@ -15,18 +15,22 @@ const KEYWORDS = `async await const let var val fun func fn def function void pu
 const FRAMEWORK_WORDS = `test tests describe each fact theory testmethod testing pytest mark parametrize parameterizedtest
   require to be that equal equals equalto eq deepequal strictequal deepstrictequal areequal same done raises
   shallow mount render wrapper screen container find text simulate fireevent userevent exists state props instance dive errorf fatalf fatal fail
-  e ex exc excinfo exception caught thrown message str match instanceof isinstance length len size`;
+  e ex exc excinfo exception caught thrown message str match instanceof isinstance length len size
+  have been called calledonce calledwith calledoncewith call args sinon deep eql exist lengthof`;
 const IGNORED = new Set(`${KEYWORDS} ${FRAMEWORK_WORDS}`.split(/\s+/));
 const MATCHER =
   /^(?:assert|expect(?!ed)|should|to(?:be|equal|strict|have|throw|match|contain)|(?:get|query|find)(?:all)?by(?:text|role|testid|label))/;
+
+const NUMBER_SUFFIX = /(?<=\d)(?:[lfdmn]|[iuf](?:8|16|32|64|size))$/;
 
 export function wordsIn(source: Source, { start, end }: Range): Word[] {
   const words: Word[] = [];
   for (const match of source.text.slice(start, end).matchAll(/[\p{L}\d_]+/gu)) {
     const at = start + match.index;
     const plain = match[0].toLowerCase().replaceAll('_', '');
-    if (source.code[at] === ' ' || /^\d|^(?:true|false)$/.test(plain)) words.push({ text: plain, kind: 'literal' });
-    else if (!MATCHER.test(plain)) {
+    if (source.code[at] === ' ' || /^\d|^(?:true|false)$/.test(plain)) {
+      words.push({ text: plain.replace(NUMBER_SUFFIX, ''), kind: 'literal' });
+    } else if (!MATCHER.test(plain)) {
       // Kotlin and C# write `name` where Java writes `getName()`.
       const text = /^(?:get|set|is|has)[A-Z]/.test(match[0]) ? plain.replace(/^(?:get|set|is|has)/, '') : plain;
       const called = source.code[at + match[0].length] === '(' || source.match(/(?<=[( ]<)[A-Z]/y, at);
