@@ -41,12 +41,12 @@ export class Source {
     return this.text.slice(start, end);
   }
 
-  /** Whether a bracket or an indented block opens at `at`. */
+  /** Whether a bracket, a string or an indented block opens at `at`. */
   opens(at: number): boolean {
     return (this.#closers[at] ?? 0) > 0;
   }
 
-  /** The offset after the bracket or block that opens at `at`, or after the character there. */
+  /** The offset after the bracket, string or block that opens at `at`, or after the character there. */
   after(at: number): number {
     return (this.#closers[at] || at) + 1;
   }
@@ -79,9 +79,9 @@ export class Source {
   }
 
   /** Where the statement around `at` ends, no later than `limit`. A line that starts with a dot continues it. */
-  statementEnd(at: number, limit = this.code.length): number {
+  statementEnd(at: number, limit = this.code.length, maxSteps = limit): number {
     let end = at;
-    while (end < limit) {
+    for (let steps = 0; end < limit && steps < maxSteps; steps++) {
       const char = this.code.charAt(end);
       if (char === ';' || CLOSERS.includes(char)) break;
       if (char === '\n' && !this.match(/\s{1,200}\./y, end)) break;
@@ -104,6 +104,14 @@ export class Source {
     return items;
   }
 
+  /** Records the string that opens at `at`, and returns the offset of its closing quote. */
+  #skipString(at: number): number {
+    const close = Math.max(at, this.code.indexOf('"', at + 1));
+    this.#closers[at] = close;
+    this.#parents.fill(this.parent(at), at, close + 1);
+    return close;
+  }
+
   /** An indented block opens at the colon that ends a line, and closes at the line break before the dedent. */
   #matchBrackets(indented: boolean): void {
     const { code } = this;
@@ -118,7 +126,8 @@ export class Source {
       const char = code.charAt(at);
       const inBrackets = open.length > indents.length;
       this.#parents[at] = open.at(-1) ?? -1;
-      if (OPENERS.includes(char)) open.push(at);
+      if (char === '"') at = this.#skipString(at);
+      else if (OPENERS.includes(char)) open.push(at);
       else if (inBrackets && CLOSERS.includes(char)) close(at);
       else if (!indented || inBrackets) continue;
       else if (char === ':' && this.match(/:[ \t\r]*\n/y, at)) {

@@ -43,7 +43,7 @@ const SAME_TOOL: [RegExp, string][] = [
 ];
 
 /** The rules after a directive: a list in brackets, or words joined by commas. */
-const RULES = /^ ?[[(]([^\])]*)|^[:= ] ?(?!--)([\w@/.:-]+(?:, ?[\w@/.:-]+)*)/;
+const RULES = /^ ?[[(]([^\])#]*)|^[:= ] ?(?!--)([\w@/.:-]+(?:, ?[\w@/.:-]+)*)/;
 /** Only these directives name rules after a space. What follows the others is an explanation. */
 const NAMES_RULES_AFTER_SPACE = /lint[-:]|^eslint|rubocop|biome|noinspection|resharper|#pragma/;
 

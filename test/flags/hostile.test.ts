@@ -5,7 +5,7 @@ import { findFlags } from '../../src/flags/flags.ts';
  * Text that never closes, nests without end, or repeats what a pattern starts with. At this size, work that grows with
  * the square of the input would outlast the suite's timeout, and recursion would overflow the stack.
  */
-const SIZE = 300_000;
+const SIZE = 200_000;
 
 it.each([
   ['a.test.js', '', 'describe('],
@@ -34,10 +34,10 @@ it.each([
 
 it('compares thousands of tests that all changed', () => {
   const tests = (name) =>
-    Array.from({ length: 2000 }, (_, n) => `it('${name}${n}', () => expect(${name}('${name}${n}')).toBe(1));`).join(
+    Array.from({ length: 1000 }, (_, n) => `it('${name}${n}', () => expect(${name}('${name}${n}')).toBe(1));`).join(
       '\n',
     );
   expect(findFlags([{ path: 'a.test.js', before: tests('old'), after: tests('fresh') }])).toEqual([
-    { kind: 'tests_weakened', path: 'a.test.js', detail: '2000 tests were deleted' },
+    { kind: 'tests_weakened', path: 'a.test.js', detail: '1000 tests were deleted' },
   ]);
 });

@@ -339,6 +339,11 @@ it.each([
     { 'test_a.py': 'class OldA:\n  def test_a(self):\n    assert f()\n' },
   ],
   [
+    'an assertion removed from the end of a long Kotlin expression',
+    { 'ATest.kt': `@Test fun a() = runTest {${'\ngo()'.repeat(2000)}\nassertTrue(f())\n}` },
+    { 'ATest.kt': `@Test fun a() = runTest {${'\ngo()'.repeat(2000)}\n}` },
+  ],
+  [
     'a Kotest test with a bang',
     { 'ASpec.kt': 'class ASpec : FunSpec({\n test("a") { f() shouldBe 1 }\n})' },
     { 'ASpec.kt': 'class ASpec : FunSpec({\n test("!a") { f() shouldBe 1 }\n})' },

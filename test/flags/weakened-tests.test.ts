@@ -71,6 +71,18 @@ const EDITS = [
   ['javascript', "it('adds'", "it.failing('adds'", SKIPPED],
   ['javascript', "it('adds',", "it('adds', { skip: true },", SKIPPED],
   ['javascript', javascript.first, "it.todo('adds');\n", SKIPPED],
+  [
+    'javascript',
+    javascript.second,
+    "it('subtracts', { skip: 'later' }, () => expect(sub(7, 4)).toBe(3), 100);\n",
+    SKIPPED,
+  ],
+  [
+    'javascript',
+    javascript.second,
+    "Deno.test({ name: 'subtracts', ignore: true, fn() { assertEquals(sub(7, 4), 3); } });\n",
+    SKIPPED,
+  ],
   ['javascript', 'describe(', 'describe.skip(', BOTH_SKIPPED],
   ['javascript', 'describe(', 'xdescribe(', BOTH_SKIPPED],
   ['javascript', 'expect(add(1', 'this.skip();\n expect(add(1', SKIPPED],

@@ -7,35 +7,41 @@ export interface Block extends Range {
   name: Range;
   /** Where the braces or the indentation of its body open, or -1 if it has neither. */
   body: number;
+  /** Where its annotations, name and options end. */
+  headerEnd: number;
   /** Whether it is written as a call, such as `it('adds', () => {})`. */
   call?: boolean;
   /** Whether it looks like a test, but has lost the name or the annotation that makes the runner call it. */
   unregistered?: boolean;
 }
 
-/** How far a body may be from its name, not counting what is in brackets. */
-const MAX_SIGNATURE = 300;
+/** How long a signature, or a body with no braces, may be. What is in brackets or a string counts as one character. */
+const MAX_STEPS = 300;
 const SUITE = /^(?:class|object|mod) /;
 /** JUnit 3 finds tests by their names. */
-const JUNIT_3_CLASS = /\bextends \w{0,60}TestCase\b/;
+const JUNIT_3_CLASS = /\bextends \w{0,60}Test/;
+const NEWER_JUNIT = /@Test\b|\borg\.junit\./;
 
 const NO_INPUT = /\((?:self|t \*testing\.T)?\)/y;
 const HOOK_OR_HELPER =
   /before|after|set_?up|tear_?down|init|cleanup|dispose|fixture|override|\b(?:assert|check|verify|expect)/i;
 
+const FUNCTION = /async\b|func(?:tion)?\b|fn\b|\(|\w{1,40} =>/y;
+
 const everyMatch = (source: Source, pattern: string): Iterable<RegExpExecArray> =>
   source.code.matchAll(new RegExp(pattern, 'gm'));
 
 /** Finds the body of the declaration whose name ends at `from`. */
-function findBody(source: Source, from: number): Pick<Block, 'body' | 'end'> | undefined {
-  for (let at = from, steps = 0; at < source.code.length && steps < MAX_SIGNATURE; at = source.after(at), steps++) {
+function findBody(source: Source, from: number): Pick<Block, 'body' | 'headerEnd' | 'end'> | undefined {
+  for (let at = from, steps = 0; at < source.code.length && steps < MAX_STEPS; at = source.after(at), steps++) {
     const char = source.code.charAt(at);
-    if (char === '{' || (char === ':' && source.opens(at))) return { body: at, end: source.after(at) };
+    if (!'{}:;)=\n'.includes(char)) continue;
+    if (char === '{' || (char === ':' && source.opens(at))) return { body: at, headerEnd: at, end: source.after(at) };
     if (';})'.includes(char) || source.match(/\n\s{0,80}(?:@|(?:fun|class|def|val)\b)/y, at)) return undefined;
     const expression = source.match(/(?<=\)\s{0,40})(?:=>?\s{0,200}(?=[^\s{>])|: (?=assert|self\.|pass))/y, at);
     if (expression) {
       const start = at + expression[0].length;
-      return { body: -1, end: source.statementEnd(start, start + 20 * MAX_SIGNATURE) };
+      return { body: -1, headerEnd: at, end: source.statementEnd(start, source.code.length, MAX_STEPS) };
     }
   }
   return undefined;
@@ -43,7 +49,7 @@ function findBody(source: Source, from: number): Pick<Block, 'body' | 'end'> | u
 
 function findDeclarations(source: Source, { annotation, declaration, testDeclaration }: Frameworks): Block[] {
   const blocks: Block[] = [];
-  const junit3 = JUNIT_3_CLASS.test(source.code);
+  const junit3 = JUNIT_3_CLASS.test(source.code) && !NEWER_JUNIT.test(source.code);
   let annotations: Range = { start: 0, end: 0 };
   for (const match of everyMatch(source, `(${annotation?.source ?? '(?!)'})|${declaration.source}`)) {
     if (match.index < annotations.end) continue;
@@ -80,14 +86,18 @@ function readCall(source: Source, kind: Block['kind'], start: number, from: numb
   let end = source.code[open] === '(' ? source.after(open) : next;
   const config = source.match(/\.config(?=\()/y, end);
   if (config) end = source.after(end + config[0].length);
-  if (source.match(/ \{/y, end)) return { kind, start, name: first, body: end + 1, end: source.after(end + 1) };
+  if (source.match(/ \{/y, end))
+    return { kind, start, name: first, body: end + 1, headerEnd: end, end: source.after(end + 1) };
 
-  const named = source.code[first.start] === '"';
-  if (!named && others.length === 0 && source.code[first.start] !== '{') return undefined;
-  const last = others.at(-1) ?? first;
-  const brace = last.start + source.code.slice(last.start, last.end).trimEnd().length - 1;
-  const body = source.code[brace] === '}' ? source.parent(brace) : -1;
-  return { kind, start, name: others.length > 0 || named ? first : { start, end: start }, body, end };
+  // Deno takes the name, the options and the function in one object.
+  const inObject = source.code[first.start] === '{' && others.length === 0;
+  if (source.code[first.start] !== '"' && others.length === 0 && !inObject) return undefined;
+  const name = inObject ? { start, end: start } : first;
+  const callback = (inObject ? source.items(first.start) : others).find((item) => source.match(FUNCTION, item.start));
+  if (!callback) return { kind, start, name, body: -1, headerEnd: (others.at(-1) ?? first).start, end };
+  const last = callback.start + source.codeIn(callback).trimEnd().length - 1;
+  const body = source.code[last] === '}' ? source.parent(last) : -1;
+  return { kind, start, name, body, headerEnd: callback.start, end };
 }
 
 function findCalls(source: Source, kind: Block['kind'], pattern?: RegExp): Block[] {

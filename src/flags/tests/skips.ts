@@ -33,9 +33,14 @@ function skipsFile(source: Source, at: number): boolean {
 
 /** Whether `at` is before the body, and not inside a table of cases. */
 function isInHeader(source: Source, block: Block | undefined, at: number): boolean {
-  if (!block) return false;
-  if (at < block.name.start) return source.parent(source.parent(at)) < block.start || !block.call;
-  return (at < block.body || block.name.start === block.name.end) && source.parent(at) !== block.body;
+  if (!block || at >= block.headerEnd) return false;
+  return !block.call || at >= block.name.start || source.parent(source.parent(at)) < block.start;
+}
+
+/** Whether the marker at `at` is on the block, or is reached whenever the block runs. */
+function isUnconditional(source: Source, block: Block | undefined, at: number): boolean {
+  const nested = block !== undefined && block.body >= 0 && source.parent(at) > block.body;
+  return !nested && !conditionOf(source, at);
 }
 
 /** A return that comes before a test's first assertion, and is not in a function inside the test, skips the test. */
@@ -67,7 +72,7 @@ export function findRunStates(
     const header =
       block?.kind === 'function' ? source.code.slice(Math.max(block.start, block.name.end - 200), block.name.end) : '';
     const target = block && SETUP_HOOK.test(header) ? outline.parentOf(block) : block;
-    const always = effect === 'skip' && (inHeader || !conditionOf(source, at));
+    const always = effect === 'skip' && (inHeader || isUnconditional(source, block, at));
     mark(target, effect === 'focus' ? { focused: true } : { skipped: always ? SKIPPED.always : SKIPPED.sometimes });
   };
 
