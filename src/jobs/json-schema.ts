@@ -1,6 +1,14 @@
 import { Ajv2019 } from 'ajv/dist/2019.js';
-import { Ajv2020, type ErrorObject, MissingRefError, type Options, type ValidateFunction } from 'ajv/dist/2020.js';
+import {
+  Ajv2020,
+  type ErrorObject,
+  type KeywordDefinition,
+  MissingRefError,
+  type Options,
+  type ValidateFunction,
+} from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
+import { sortKeys } from './text.ts';
 
 export type JsonSchema = Record<string, unknown>;
 type Draft = typeof Ajv2019 | typeof Ajv2020;
@@ -72,6 +80,16 @@ const OPTIONS: Options = {
   code: { optimize: false, regExp: Object.assign(regExp, { code: 'regExp' }) },
 };
 
+/** Ajv's own compares every pair of items, and throws if an item has a field such as `valueOf`. */
+const UNIQUE_ITEMS: KeywordDefinition = {
+  keyword: 'uniqueItems',
+  type: 'array',
+  errors: false,
+  error: { message: 'must NOT have duplicate items' },
+  validate: (isOn: boolean, items: unknown[]) =>
+    !isOn || new Set(items.map((item) => JSON.stringify(item, sortKeys))).size === items.length,
+};
+
 /** A reviver for `JSON.parse`. Ajv skips a property named `__proto__`, but does check it against a pattern. */
 function withProtoAsPattern(_key: string, value: { properties?: object; patternProperties?: object } | null): unknown {
   const proto = Object.getOwnPropertyDescriptor(value?.properties ?? {}, '__proto__');
@@ -80,7 +98,11 @@ function withProtoAsPattern(_key: string, value: { properties?: object; patternP
 
 /** Compiles a schema, or throws an error that says what is wrong with it. It never fetches a `$ref`. */
 export function compile(schema: JsonSchema, Ajv: Draft): ValidateFunction {
-  const ajv = formats.default(new Ajv(OPTIONS)).removeKeyword('$async');
+  const ajv = formats
+    .default(new Ajv(OPTIONS))
+    .removeKeyword('$async')
+    .removeKeyword('uniqueItems')
+    .addKeyword(UNIQUE_ITEMS);
   const text = JSON.stringify(schema);
   // An unknown format is only an annotation, but Ajv would refuse it.
   for (const [, format = ''] of text.matchAll(/"format":"([^"]*)"/g)) ajv.formats[format] ??= true;

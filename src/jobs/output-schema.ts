@@ -12,7 +12,7 @@ export const OUTPUT_LIMITS = {
   schemaDepth: 64,
   dataBytes: 256 * 1024,
   dataDepth: 64,
-  /** For all the different schemas of one request together. The API answers nothing else in this time. */
+  /** For one schema, and in CPU time for all the different ones of a request. The API answers nothing else meanwhile. */
   compileMs: 2000,
   /** For one value. Ordinary data takes about a millisecond. */
   validateMs: 500,
@@ -28,7 +28,7 @@ let context: { run?: () => unknown } | undefined;
 function withTimeout<T>(ms: number, run: () => T): T {
   context ??= createContext();
   context.run = run;
-  return callRun.runInContext(context, { timeout: Math.max(1, Math.ceil(ms)) }) as T;
+  return callRun.runInContext(context, { timeout: ms }) as T;
 }
 
 const isTimeout = (error: unknown): boolean => (error as { code?: string }).code === 'ERR_SCRIPT_EXECUTION_TIMEOUT';
@@ -38,13 +38,28 @@ const clipLine = (line: string): string =>
 const NOT_AN_OBJECT =
   'The schema must describe an object. Give it `"type": "object"`, and put the fields in `properties`';
 const ENDLESS_REF = 'A `$ref` in the schema leads back to itself before it reaches any field';
-const TOO_SLOW = `Checking the schemas of this request took over ${OUTPUT_LIMITS.compileMs} ms. Simplify them, or send fewer different ones at once`;
+const TOO_SLOW =
+  'Checking the schemas of this request took too long. Simplify them, or send fewer different ones at once';
 
 /** Generators leave `type` out of a schema that is a `$ref` or a union, and people leave it out beside `properties`. */
 const mayDescribeObject = (schema: JsonSchema): boolean =>
   'type' in schema
     ? [schema.type].flat().every((type) => type === 'object')
     : ['properties', '$ref', 'allOf', 'anyOf', 'oneOf'].some((keyword) => keyword in schema);
+
+function compileIssue(schema: JsonSchema): string | undefined {
+  try {
+    const draft = draftOf(schema);
+    const validate = withTimeout(OUTPUT_LIMITS.compileMs, () => compile(schema, draft));
+    // An empty object finds the endless and the exponential references that any data would meet.
+    withTimeout(OUTPUT_LIMITS.validateMs, () => validate({}));
+    const failed = new Set(validate.errors?.map(({ keyword }) => keyword));
+    return failed.has('type') && !failed.has('required') ? NOT_AN_OBJECT : undefined;
+  } catch (error) {
+    if (isTimeout(error)) return TOO_SLOW;
+    return error instanceof RangeError ? ENDLESS_REF : clipLine(`This is not a valid JSON Schema: ${messageOf(error)}`);
+  }
+}
 
 /** Checks the schemas of one request, each different one once, under one time limit. */
 class SchemaChecker {
@@ -58,29 +73,13 @@ class SchemaChecker {
     if (Buffer.byteLength(text) > schemaBytes) return `Keep the schema within ${schemaBytes} bytes of JSON`;
     if (this.#issues.has(text)) return this.#issues.get(text);
     if (this.#remainingMs <= 0) return TOO_SLOW;
-    const issue = mayDescribeObject(schema) ? this.#compileIssue(schema) : NOT_AN_OBJECT;
+    const before = process.cpuUsage();
+    const issue = mayDescribeObject(schema) ? compileIssue(schema) : NOT_AN_OBJECT;
+    // CPU time, so that a busy machine does not refuse a request that an idle one would accept.
+    const { user, system } = process.cpuUsage(before);
+    this.#remainingMs = issue === TOO_SLOW ? 0 : this.#remainingMs - (user + system) / 1000;
     this.#issues.set(text, issue);
     return issue;
-  }
-
-  #compileIssue(schema: JsonSchema): string | undefined {
-    let started: number | undefined;
-    try {
-      const draft = draftOf(schema);
-      started = performance.now();
-      const validate = withTimeout(this.#remainingMs, () => compile(schema, draft));
-      // An empty object finds the endless and the exponential references that any data would meet.
-      withTimeout(OUTPUT_LIMITS.validateMs, () => validate({}));
-      const failed = new Set(validate.errors?.map(({ keyword }) => keyword));
-      return failed.has('type') && !failed.has('required') ? NOT_AN_OBJECT : undefined;
-    } catch (error) {
-      if (isTimeout(error)) return TOO_SLOW;
-      return error instanceof RangeError
-        ? ENDLESS_REF
-        : clipLine(`This is not a valid JSON Schema: ${messageOf(error)}`);
-    } finally {
-      if (started !== undefined) this.#remainingMs -= performance.now() - started;
-    }
   }
 }
 

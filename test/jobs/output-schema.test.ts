@@ -42,6 +42,15 @@ describe('a schema that people write', () => {
     ['annotations', withField({ type: 'string', title: 'A', example: 'x', default: 1, 'x-order': 1 }), 'x', 1],
     ['a needless escape', withField({ pattern: '^a\\_b$' }), 'a_b', 'ab'],
     ['a Unicode class', withField({ pattern: '^\\p{L}+$' }), 'é', '1'],
+    [
+      'many unique items',
+      withField({ uniqueItems: true }),
+      Array.from({ length: 5000 }, (_, valueOf) => ({ valueOf })),
+      [
+        { a: 1, b: 2 },
+        { b: 2, a: 1 },
+      ],
+    ],
     ['a decimal step', withField({ multipleOf: 0.01 }), 0.07, 0.075],
   ])('is accepted and enforced: %s', async (_name, schema, good, bad) => {
     expect(issuesOf(schema)).toBeUndefined();
@@ -65,7 +74,7 @@ describe('a bad schema', () => {
     ['a remote $ref', withField({ $ref: 'https://example.com/a.json' }), /nothing is fetched/],
     ['a bad pattern', withField({ pattern: '(' }), /Invalid regular expression/],
     ['an endless $ref', { type: 'object', allOf: [{ $ref: '#' }] }, /leads back to itself/],
-    ['exponential references', { $ref: '#/$defs/d0', $defs: doubling('allOf', { type: 'object' }) }, /took over/],
+    ['exponential references', { $ref: '#/$defs/d0', $defs: doubling('allOf', { type: 'object' }) }, /took too long/],
     ['too large', withField({ description: 'é'.repeat(OUTPUT_LIMITS.schemaBytes / 2) }), /within 65536 bytes/],
     ['too deep', nested(20_000, (inner) => withField(inner)), /at most 64 levels/],
   ])('is refused: %s', (_name, schema, message) => {
