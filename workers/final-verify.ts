@@ -1,9 +1,9 @@
 import { runJobCommand } from '../src/agents/job-command.ts';
 import { closeWorkspace, setUpWorkspace } from '../src/agents/setup.ts';
+import { truncateError } from '../src/jobs/error-line.ts';
 import type { JobResult } from '../src/jobs/job.ts';
 import { LIMITS } from '../src/jobs/limits.ts';
 import { AttemptEnded, DISK_FULL } from '../src/jobs/outcome.ts';
-import { truncate } from '../src/jobs/text.ts';
 import { hasAttemptsLeft } from '../src/jobs/transition.ts';
 import type { Shell } from '../src/sandbox/types.ts';
 import type { Attempt } from '../src/store/jobs/attempts.ts';
@@ -149,7 +149,7 @@ class FinalVerify {
   }
 }
 
-const asJobError = (message: string): string => truncate(message, LIMITS.errorLength);
+const asJobError = (message: string): string => truncateError(message, LIMITS.errorLength);
 
 const rejectionFor = (failure: string): RejectionReason => ({
   reason: 'verify_failed',

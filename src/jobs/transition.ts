@@ -1,9 +1,9 @@
 import { backoffMs } from './backoff.ts';
+import { truncateError } from './error-line.ts';
 import type { JobError, JobResult } from './job.ts';
 import { LIMITS } from './limits.ts';
 import type { Outcome, Waiting } from './outcome.ts';
 import { isFailureOfWork, isRetryable } from './states.ts';
-import { truncate } from './text.ts';
 
 export const MAX_CRASHES = 3;
 
@@ -59,7 +59,7 @@ export function nextStateAfter(
     }
 
     case 'failed': {
-      const error = { reason: outcome.reason, message: truncate(outcome.message, LIMITS.errorLength) };
+      const error = { reason: outcome.reason, message: truncateError(outcome.message, LIMITS.errorLength) };
       const escalates = (job.canEscalate && isFailureOfWork(outcome.reason) && !outcome.isInconclusive) || undefined;
       const isRetried = job.isLandingRecorded || ((escalates || isRetryable(outcome.reason)) && hasAttemptsLeft(job));
       if (!isRetried) return { state: 'dead', spends: 'attempt', error };

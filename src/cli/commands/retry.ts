@@ -12,6 +12,7 @@ export interface RetryOptions extends FollowOptions, RetryFlags {
   all?: boolean;
   batch?: string;
   reason?: Reason[];
+  cause?: string;
   budgetUsd?: number;
   budgetTokens?: number;
 }
@@ -72,6 +73,7 @@ async function retrySelection(client: Client, selection: Selection, options: Ret
     ...retryFields,
     all: true,
     reasons: options.reason,
+    cause: options.cause,
     overrides: wholeBatch ? overrides : { ...budgets, ...overrides },
   };
   try {
