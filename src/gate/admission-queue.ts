@@ -135,15 +135,19 @@ export class AdmissionQueue {
         worker: this.#worker,
         day: this.#today(),
         left: this.#departedJobs.splice(0),
-        requests: front.map(({ caller: { id: job, fence, isReviewer }, rank, since, admissionRequest }) => ({
-          job,
-          fence,
-          is_review: isReviewer,
-          rank,
-          since,
-          waited: Math.max(0, Date.now() - since),
-          ...admissionRequest(),
-        })),
+        requests: front.map(
+          ({ caller: { id: job, fence, isReviewer, hasUnsavedCalls, routes }, rank, since, admissionRequest }) => ({
+            job,
+            fence,
+            is_review: isReviewer,
+            must_finish: isReviewer || hasUnsavedCalls,
+            has_fallback: routes.length > 1 || undefined,
+            rank,
+            since,
+            waited: Math.max(0, Date.now() - since),
+            ...admissionRequest(),
+          }),
+        ),
       });
       for (const [i, waiter] of front.entries()) {
         const result = results[i];

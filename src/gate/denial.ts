@@ -1,7 +1,7 @@
 import { failed, type Outcome, REQUEUE, type Waiting, type WaitQueue } from '../jobs/outcome.ts';
 import type { Route } from '../jobs/routes.ts';
 import { fromNanoUsd } from '../jobs/usage.ts';
-import type { Budget, Closed } from '../store/gate/calls.ts';
+import type { Budget, Closed, Deferred } from '../store/gate/calls.ts';
 import type { Calendar } from './calendar.ts';
 import type { Caller } from './caller.ts';
 import type { SendResult } from './metered-model-client.ts';
@@ -14,6 +14,7 @@ const REMEDIES = {
   batch: 'Raise it with PATCH /v1/batches/{id}, then POST /v1/dead-letters/retry.',
   day: 'The call exceeds the whole daily budget. Raise it with PATCH /v1/limits.',
 };
+const FUNDS = { batch: "the batch's budget", day: "today's budget", quota: "the provider's quota" };
 const CLOCK_SKEW_MS = 1000;
 
 function describeShortfall({ account, unit, limit, spent }: Budget, needs: number): string {
@@ -33,6 +34,12 @@ export function waitingForAny(parked: Parked[]): Waiting {
 export function orUntilResumed(waiting: Waiting, parked: Parked[]): Waiting {
   return { ...waiting, waitQueues: [...(waiting.waitQueues ?? []), ...parked.map(waitQueueOf)] };
 }
+
+export const waitingForFunds = ({ fund, queues }: Deferred): Waiting => ({
+  on: 'budget',
+  detail: `What is left of ${FUNDS[fund]} is kept for the jobs that are further along`,
+  waitQueues: queues,
+});
 
 function waitingForTomorrow(
   { budget, needs, as_of, day }: Extract<SendResult, { kind: 'over_budget' }>,
@@ -59,6 +66,8 @@ export function outcomeForDenial(
       return denial;
     case 'paused':
       return REQUEUE;
+    case 'deferred':
+      return { kind: 'wait', wait: waitingForFunds(denial) };
     case 'unpriced':
       return failed('budget_exceeded', unpricedMessage(route.provider, route.model));
     case 'over_budget': {

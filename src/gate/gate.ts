@@ -9,7 +9,7 @@ import type { Passthrough } from '../providers/types.ts';
 import type { Calls } from '../store/gate/calls.ts';
 import { createCalendar } from './calendar.ts';
 import type { Caller, CompletionRequest, CompletionResult } from './caller.ts';
-import { type Parked, waitingForAny } from './denial.ts';
+import { type Parked, waitingForAny, waitingForFunds } from './denial.ts';
 import { MeteredModelClient } from './metered-model-client.ts';
 import { OwnLogin } from './own-login.ts';
 import type { ModelMetadata } from './prices.ts';
@@ -121,8 +121,10 @@ export async function openGate({ config, calls, worker, env, log }: GateOptions)
 
     async checkAvailable(caller) {
       const parked: Parked[] = [];
+      const job = { id: caller.id, fence: caller.fence, day: today(), has_fallback: caller.routes.length > 1 };
       for (const route of caller.routes) {
-        const { denial, contested } = await calls.peek(route);
+        const { denial, contested } = await calls.peek({ ...job, provider: route.provider, model: route.model });
+        if (denial?.kind === 'deferred') throw new AttemptEnded({ kind: 'wait', wait: waitingForFunds(denial) });
         if (denial?.kind === 'paused') throw new AttemptEnded(REQUEUE);
         if (denial) {
           parked.push({ ...denial, provider: route.provider });

@@ -9,7 +9,7 @@ import { dialectOf } from '../providers/dialects/dialects.ts';
 import { asString } from '../providers/json.ts';
 import { mayBeSelfHosted } from '../providers/models.ts';
 import { minCachedTokens } from '../providers/prompt-cache.ts';
-import type { CallResult, LimitReadings, Metering } from '../providers/types.ts';
+import type { CallResult, LimitReadings, Metering, QuotaReadings } from '../providers/types.ts';
 import type { AdmissionRequest, Calls, CallUsage, RateLimitFeedback } from '../store/gate/calls.ts';
 import type { CallSavings } from '../store/views/savings.ts';
 import { type AdmissionDecision, AdmissionQueue, type PendingCall } from './admission-queue.ts';
@@ -68,6 +68,8 @@ export class MeteredModelClient {
   readonly #context: MeteredModelContext & MetadataLookup;
   readonly #estimator = new Estimator();
   #headersReadAt = -Infinity;
+  /** Once a response has reported a quota, the headers of every response are read for it. */
+  #reportsQuota = false;
   #notFound: { times: number; until: number; result: CallResult } | undefined;
 
   constructor(route: Route, connection: ProviderConnection, context: MeteredModelContext & MetadataLookup) {
@@ -126,6 +128,7 @@ export class MeteredModelClient {
 
     const sentAt = Date.now();
     let result = NOT_SENT;
+    let quota: QuotaReadings | undefined;
     try {
       const cacheKey = provider.prompt_caching ? caller.id : undefined;
       const body = request.encode(client, {
@@ -140,7 +143,10 @@ export class MeteredModelClient {
           signal: caller.abortSignal,
           passthrough: request.relay,
           idleTimeoutMs: Math.max(provider.idle_timeout_seconds * 1000, isFlex ? FLEX_IDLE_TIMEOUT_MS : 0),
-          onHeaders: (status, readLimits) => this.#readHeaders(call, status, readLimits),
+          onHeaders: (status, readLimits, readQuota) => {
+            if (this.#readHeaders(call, status, readLimits) || this.#reportsQuota) quota = readQuota();
+            this.#reportsQuota ||= quota !== undefined;
+          },
           onInputRead: decision.warms && ((metering) => this.#finishWarming(call, metering)),
         });
       // A flex call is mostly a wait in the provider's queue, and waiting spends none of the timeout.
@@ -148,7 +154,7 @@ export class MeteredModelClient {
       if (request.isLastProbe) result = forbiddenAsAuth(result);
       return { kind: 'sent', result };
     } finally {
-      const settled = this.#settle(call, request, size, result, caller, { tier, times: [sentAt, Date.now()] });
+      const settled = this.#settle(call, request, size, result, caller, { tier, times: [sentAt, Date.now()] }, quota);
       // A success is not awaited, so its settle is pipelined with its checkpoint. A failure is awaited, so that the
       // retry cannot be admitted before the slow-down or park takes effect.
       if (!result.ok) await settled;
@@ -190,18 +196,20 @@ export class MeteredModelClient {
     };
   }
 
-  #readHeaders(call: string, status: number, readLimits: () => LimitReadings): void {
+  /** Records a response's rate limits, and returns false if it skipped them because others were read just now. */
+  #readHeaders(call: string, status: number, readLimits: () => LimitReadings): boolean {
     const now = performance.now();
     const throttled = status === 429;
-    if (!throttled && now - this.#headersReadAt < READ_HEADERS_EVERY_MS) return;
+    if (!throttled && now - this.#headersReadAt < READ_HEADERS_EVERY_MS) return false;
     // A server error often lacks these headers, so it must not cause the next response's to be skipped.
     if (status < 500) this.#headersReadAt = now;
     const readings = readLimits();
-    if (Object.keys(readings).length === 0) return;
+    if (Object.keys(readings).length === 0) return true;
     const { calls, worker, log } = this.#context;
     calls
       .observe({ worker, call, throttled, readings })
       .catch((err: unknown) => log.error({ err, ...this.route }, 'Could not record the rate limit headers of a call'));
+    return true;
   }
 
   #finishWarming(call: string, metering: Metering | undefined): void {
@@ -219,6 +227,7 @@ export class MeteredModelClient {
     result: CallResult,
     caller: Caller,
     service: ServiceInfo,
+    quota: QuotaReadings | undefined,
   ): Promise<void> {
     this.hasSucceeded ||= result.ok;
     if (result.ok && result.metering) this.#estimator.learn(size, result.metering.tokens);
@@ -229,7 +238,7 @@ export class MeteredModelClient {
       outcome: result.ok ? 'ok' : wasAborted ? 'cancelled' : result.failure.class,
       ...this.#usageOf(result, caller, service),
     };
-    const settled = settleCall(this.#context, { call, usage: bill, ...feedback });
+    const settled = settleCall(this.#context, { call, usage: bill, quota, ...feedback });
     this.queue.wake();
     return settled;
   }

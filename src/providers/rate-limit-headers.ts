@@ -1,5 +1,5 @@
 import { decimal, durationMs, instantMs, plausibleMs } from './times.ts';
-import type { LimitReading, LimitReadings } from './types.ts';
+import type { LimitReading, LimitReadings, QuotaReadings } from './types.ts';
 
 /** By lower-case name. */
 export type ResponseHeaders = Readonly<Record<string, string | undefined>>;
@@ -8,6 +8,7 @@ export type ResponseHeaders = Readonly<Record<string, string | undefined>>;
 const ROUNDING_TOLERANCE = 500;
 /** A minute, and some slack for clocks that differ. */
 const MINUTE_WINDOW_MS = 65_000;
+const QUOTA_WINDOWS = ['5h', '7d'];
 
 /**
  * The rate limits that a response describes. Anthropic's priority and fast pools are not used, so they are not read.
@@ -44,10 +45,22 @@ export function readUnifiedReset(headers: ResponseHeaders): number | undefined {
   const field = (name: string): string | undefined => headers[`anthropic-ratelimit-unified-${name}`];
   const isSpent = (window: string): boolean =>
     field(`${window}-status`) === 'rejected' || (decimal(field(`${window}-utilization`)) ?? 0) >= 1;
-  const resets = ['5h', '7d'].filter(isSpent).flatMap((window) => instantMs(field(`${window}-reset`)) ?? []);
+  const resets = QUOTA_WINDOWS.filter(isSpent).flatMap((window) => instantMs(field(`${window}-reset`)) ?? []);
   if (resets.length > 0) return Math.max(...resets);
   const claimed = field('representative-claim')?.startsWith('seven_day') ? '7d' : '5h';
   return instantMs(field('reset')) ?? instantMs(field(`${claimed}-reset`));
+}
+
+/** How much of a Claude subscription's quota is used, or undefined if the response does not say. */
+export function readQuota(headers: ResponseHeaders, now: number): QuotaReadings | undefined {
+  const readings = QUOTA_WINDOWS.flatMap((window) => {
+    const prefix = `anthropic-ratelimit-unified-${window}`;
+    const used = decimal(headers[`${prefix}-utilization`]);
+    return used === undefined
+      ? []
+      : [[window, { used, resets_in: until(headers[`${prefix}-reset`], headers, now) }] as const];
+  });
+  return readings.length > 0 ? Object.fromEntries(readings) : undefined;
 }
 
 function anthropic(headers: ResponseHeaders, name: string, now: number): LimitReading | undefined {

@@ -112,6 +112,9 @@ export interface LimitReading {
 }
 export type LimitReadings = Partial<Record<Dimension, LimitReading>>;
 
+/** By window, the share of a quota that is used, and the milliseconds until it resets. */
+export type QuotaReadings = Record<string, { used: number; resets_in?: number }>;
+
 /** `metering` is absent if the provider reported no usage. After a failure it is the usage reported until then. */
 export type CallResult = { metering: Metering | undefined } & (
   | { ok: true; reply: Reply }
@@ -153,7 +156,7 @@ export interface SendOptions {
   /** The longest silence before the headers, or between two chunks. */
   idleTimeoutMs: number;
   /** Called as the response's headers arrive, which for a long reply is well before its end. */
-  onHeaders?: (status: number, readLimits: () => LimitReadings) => void;
+  onHeaders?: (status: number, readLimits: () => LimitReadings, readQuota: () => QuotaReadings | undefined) => void;
   /** Called once a stream shows that the model has read the request, with the usage that it has reported so far. */
   onInputRead?: ((metering: Metering | undefined) => void) | undefined;
 }

@@ -4,7 +4,7 @@ import { classify } from '../errors/classify.ts';
 import { readEnvelope } from '../errors/envelope.ts';
 import { networkFailure } from '../errors/network-failure.ts';
 import { parseJson } from '../json.ts';
-import { type ResponseHeaders, readLimits } from '../rate-limit-headers.ts';
+import { type ResponseHeaders, readLimits, readQuota } from '../rate-limit-headers.ts';
 import type { CallResult, Failure, Metering, SendOptions } from '../types.ts';
 import { ReplyReader } from './reply-reader.ts';
 
@@ -68,7 +68,11 @@ export class Exchange implements Dispatcher.DispatchHandlers {
     this.#rawHeaders = raw;
     if (status < 300) this.#reader = new ReplyReader(this.#context.createAccumulator(), this.#options.onInputRead);
     if (this.#reader) this.#options.passthrough?.onOpen(this.#headers);
-    this.#options.onHeaders?.(status, () => readLimits(this.#headers, Date.now()));
+    this.#options.onHeaders?.(
+      status,
+      () => readLimits(this.#headers, Date.now()),
+      () => readQuota(this.#headers, Date.now()),
+    );
     return true;
   }
 

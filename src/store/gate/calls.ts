@@ -1,3 +1,4 @@
+import type { WaitQueue } from '../../jobs/outcome.ts';
 import type { Route } from '../../jobs/routes.ts';
 import type { Wait } from '../../jobs/states.ts';
 import type { Tokens } from '../../jobs/usage.ts';
@@ -16,6 +17,8 @@ export interface AdmissionRequest {
   job: string;
   fence: number;
   is_review?: boolean;
+  must_finish?: boolean;
+  has_fallback?: boolean;
   rank: number;
   since: number;
   waited: number;
@@ -39,6 +42,12 @@ export interface Budget {
 
 export type Closed = { kind: 'paused' } | { kind: 'parked'; on: Wait; detail: string; as_of: number; ms: number };
 
+export interface Deferred {
+  kind: 'deferred';
+  fund: 'batch' | 'day' | 'quota';
+  queues: WaitQueue[];
+}
+
 export interface MustWait {
   kind: 'wait';
   as_of: number;
@@ -53,6 +62,7 @@ export interface MustWait {
 
 export type AdmissionResult =
   | Closed
+  | Deferred
   | MustWait
   | { kind: 'go'; cap: number; budgeted: boolean; warms?: true }
   | { kind: 'revoked' }
@@ -74,6 +84,7 @@ export interface CallUsage {
 
 export interface RateLimitFeedback {
   served?: true;
+  quota?: Record<string, { used: number; resets_in?: number }>;
   throttle?: { class: 'rate' | 'ramp' | 'overloaded'; retry_after?: number; is_concurrency_limit?: boolean };
   park?: { on: Wait; detail: string; probe_in: number; credential: string };
   inconclusive?: { probe_in: number; got_response: boolean };
@@ -97,7 +108,9 @@ export interface PoolState {
 
 export interface Calls {
   prefixIndex: PrefixIndex;
-  peek(route: Route): Promise<{ denial?: Closed; contested: boolean }>;
+  peek(
+    args: Route & FencedJobId & { day: string; has_fallback: boolean },
+  ): Promise<{ denial?: Closed | Deferred; contested: boolean }>;
   admit(
     args: Route & { worker: string; day: string; left: string[]; requests: AdmissionRequest[] },
   ): Promise<AdmissionResult[]>;
@@ -118,7 +131,7 @@ const FORGET_MODEL_AFTER_MS = 7 * 24 * 3600_000;
 export function createCalls({ redis, run }: Pick<StoreContext, 'redis' | 'run'>): Calls {
   return {
     prefixIndex: createPrefixIndex({ redis, run }),
-    peek: ({ provider, model }) => run('gate/peek', { provider, model }),
+    peek: (args) => run('gate/peek', args),
     admit: async (args) => Object.values(await run<LuaList<AdmissionResult>>('gate/admit', args)),
     recordWait: ({ id, fence }, on) => run('gate/record-wait', { id, fence, on }),
     observe: (args) => run('gate/observe-limits', args),

@@ -6,6 +6,8 @@
            left      the jobs that have stopped waiting since the last call of this script
            requests  each has call, job, fence, rank, since, and
                        is_review     whether a reviewer makes the call, so that it is also billed apart
+                       must_finish   whether the job must not be deferred, because it is in review or cannot resume
+                       has_fallback  whether the job could continue on another model
                        waited        the milliseconds that it has waited so far
                        need          its estimated tokens, by dimension
                        weight        how many calls it counts as for the adaptive rate
@@ -21,6 +23,7 @@
              parked { on, detail, as_of, ms }
              over_budget { budget, needs, as_of, day }
              unpriced { budget }
+             deferred { fund, queues } (other jobs need what is left of a budget or quota)
              warming (another call is writing its prefix to the cache)
              held (the holds of open calls leave too little of a budget), paused, or revoked
 ]]
@@ -28,6 +31,7 @@
 --- @include gate/admission-queue
 --- @include gate/budget-check
 --- @include gate/circuit-breaker
+--- @include gate/funding
 --- @include gate/prompt-cache
 --- @include jobs/state-history
 --- @include scheduling/windows
@@ -116,6 +120,8 @@ local function admit(request)
     job = request.job, root = job.root_id, batch = job.batch_id, day = args.day, provider = args.provider, model = args.model,
     weight = request.weight, waited = request.waited, at = now, is_review = request.is_review,
   }
+  local deferral = not request.must_finish and funding.check(call, not request.has_fallback and provider or nil, request)
+  if deferral then return deferral end
   local cap, denial = budget_check.affordable_cap(request, call, cap_within_limits(request))
   if not cap then return denial end
 

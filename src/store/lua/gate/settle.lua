@@ -4,7 +4,7 @@
   The reservation proves ownership here, in place of the fence. So a cancelled job's last call is still billed, a worker
   that has been reaped can change nothing, and sending this script twice is harmless.
 
-  args     worker, call, usage (see lib/gate/billing.lua), and at most one of
+  args     worker, call, usage (see lib/gate/billing.lua), quota (its readings, see lib/gate/quotas.lua), and at most one of
            served     the provider accepted the call
            throttle   { class, retry_after, is_concurrency_limit }: the provider throttled it, as with a 429
            park       { on, detail, probe_in, credential }: the provider cannot be used for now
@@ -15,6 +15,7 @@
 --- @include gate/billing
 --- @include gate/circuit-breaker
 --- @include gate/prompt-cache
+--- @include gate/quotas
 
 -- The same job sends every probe. If the provider fails only that job's requests, the other jobs must not stay parked.
 local MAX_FAILED_PROBES = 3
@@ -59,5 +60,6 @@ elseif call.prefixes then
   prompt_cache.record_failure(call, args.call, args.throttle and args.throttle.class == 'rate')
 end
 
+quotas.record(provider.state, call.at, args.quota, args.usage.tokens)
 billing.close_call(call, { provider, model }, args.usage)
 return true

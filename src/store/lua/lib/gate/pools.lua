@@ -11,6 +11,7 @@
   busy_since       see gate/prompt-cache.lua
   cap_is_free      whether the provider is known not to count a call's output cap against its token limit
   parked           for a provider: { on, detail, since, probe_at, probe, failed_probes, credential }
+  quota            for a provider: see gate/quotas.lua
   resumed_at       for a provider: when it was last resumed after being parked
 ]]
 --- @include core/json
