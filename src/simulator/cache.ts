@@ -1,63 +1,71 @@
-import type { Prefix, Prompt } from './prompt.ts';
-import type { Tokens } from './types.ts';
+import { cacheRulesOf } from './cache-rules.ts';
+import { ProblemError } from './problem.ts';
+import { digestOf, type Prefix, type Prompt } from './prompt.ts';
+import type { Api, SimulatorOptions, Tokens } from './types.ts';
 
-/** Anthropic caches up to the blocks that a request marks, and bills the writes. OpenAI caches every prefix, unasked. */
-export type Caching = 'marked' | 'automatic';
-
-/** How many blocks Anthropic tries, going back from each mark. */
+const MAX_BREAKPOINTS = 4;
+/** How many blocks are tried, going back from each breakpoint. */
 const LOOKBACK = 20;
-const AUTOMATIC_TTL_MS = 30 * 60_000;
+const OPENAI_TTL_MS = 30 * 60_000;
+/** An automatic cache matches in steps of 128 tokens, which is about this many characters. */
+const STEP_LENGTH = 512;
 const SWEEP_EVERY_MS = 60_000;
+
+/** A prompt's prefixes that can be read. Those with a `cacheForMs` are also written. */
+const PREFIXES_BY_MODE = {
+  marked: ({ prefixes }: Prompt) => prefixes,
+  implicit: implicitPrefixes,
+  automatic: everyPrefix,
+};
+
+/** What one call reads from the cache and would write to it. */
+export interface CacheUse {
+  tokens: Tokens;
+  /** Writes the call's prefixes, and renews the one that it read. Call it when the response begins. */
+  store(): void;
+}
 
 export class PromptCache {
   readonly #expiries = new Map<string, number>();
-  readonly #minTokens: number;
+  readonly #options: Pick<SimulatorOptions, 'promptCache' | 'minCacheTokens' | 'cacheTtlMs'>;
   #sweptAt = 0;
 
-  constructor(minTokens: number) {
-    this.#minTokens = minTokens;
+  constructor(options: SimulatorOptions) {
+    this.#options = options;
   }
 
-  /**
-   * Splits a prompt's tokens into cache reads, cache writes and plain input. Changes nothing, as the call may be
-   * throttled.
-   */
-  tokensFor(prompt: Prompt, caching: Caching, now: number): Tokens {
-    const read = this.#longestHit(prompt, caching, now)?.tokens ?? 0;
-    const marked = caching === 'marked' ? (this.#prefixesToStore(prompt, caching).at(-1)?.tokens ?? 0) : 0;
-    const written = Math.max(0, marked - read);
-    return {
-      input_tokens: prompt.tokens - read - written,
-      cache_read_tokens: read,
-      cache_write_tokens: written,
-      output_tokens: 0,
-    };
-  }
+  /** Splits a prompt's tokens into cache reads, cache writes and plain input. Changes nothing, as the call may be throttled. */
+  lookUp(api: Api, prompt: Prompt, now: number): CacheUse {
+    const { mode, minTokens } = cacheRulesOf(api, prompt.model);
+    const { promptCache = true, minCacheTokens = minTokens } = this.#options;
+    if (mode === 'marked') checkMarks(prompt);
+    const prefixes = promptCache ? PREFIXES_BY_MODE[mode](prompt) : [];
+    const keyOf = ({ digest }: Prefix): string => `${digest} ${prompt.model} ${prompt.cacheKey ?? ''}`;
 
-  /** Writes a prompt's prefixes, and renews the one that it read. */
-  store(prompt: Prompt, caching: Caching, now: number): void {
-    const kept = this.#prefixesToStore(prompt, caching);
-    const hit = this.#longestHit(prompt, caching, now);
-    for (const prefix of hit ? [hit, ...kept] : kept) {
-      const key = keyOf(prompt, prefix);
-      const ttlMs = prefix.cacheForMs ?? kept.at(-1)?.cacheForMs ?? AUTOMATIC_TTL_MS;
-      this.#expiries.set(key, Math.max(this.#expiries.get(key) ?? 0, now + ttlMs));
-    }
-    if (now - this.#sweptAt >= SWEEP_EVERY_MS) this.#sweep(now);
-  }
-
-  #prefixesToStore({ prefixes }: Prompt, caching: Caching): Prefix[] {
-    return prefixes.filter(
-      ({ tokens, cacheForMs }) => tokens >= this.#minTokens && (caching === 'automatic' || cacheForMs !== undefined),
-    );
-  }
-
-  #longestHit(prompt: Prompt, caching: Caching, now: number): Prefix | undefined {
-    let nextMark = Infinity;
-    return prompt.prefixes.findLast((prefix, index) => {
-      if (caching === 'automatic' || prefix.cacheForMs !== undefined) nextMark = index;
-      return nextMark - index < LOOKBACK && (this.#expiries.get(keyOf(prompt, prefix)) ?? 0) > now;
+    let nextBreakpoint = Infinity;
+    const hit = prefixes.findLast((prefix, index) => {
+      if (prefix.cacheForMs !== undefined) nextBreakpoint = index;
+      return nextBreakpoint - index < LOOKBACK && (this.#expiries.get(keyOf(prefix)) ?? 0) > now;
     });
+    const kept = prefixes.filter(({ tokens, cacheForMs }) => cacheForMs !== undefined && tokens >= minCacheTokens);
+    const read = hit?.tokens ?? 0;
+    const written = mode === 'automatic' ? 0 : Math.max(0, (kept.at(-1)?.tokens ?? 0) - read);
+    return {
+      tokens: {
+        input_tokens: prompt.tokens - read - written,
+        cache_read_tokens: read,
+        cache_write_tokens: written,
+        output_tokens: 0,
+      },
+      store: () => {
+        for (const prefix of hit ? [hit, ...kept] : kept) {
+          // The lifetime runs from the start of the request.
+          const expiry = now + (this.#options.cacheTtlMs ?? prefix.cacheForMs ?? kept.at(-1)?.cacheForMs ?? 0);
+          this.#expiries.set(keyOf(prefix), Math.max(this.#expiries.get(keyOf(prefix)) ?? 0, expiry));
+        }
+        if (now - this.#sweptAt >= SWEEP_EVERY_MS) this.#sweep(now);
+      },
+    };
   }
 
   #sweep(now: number): void {
@@ -66,4 +74,32 @@ export class PromptCache {
   }
 }
 
-const keyOf = ({ model }: Prompt, { digest }: Prefix): string => digest + model;
+function checkMarks({ prefixes }: Prompt): void {
+  const marks = prefixes.filter(({ cacheForMs }) => cacheForMs !== undefined).length;
+  if (marks <= MAX_BREAKPOINTS) return;
+  const detail = `A maximum of ${MAX_BREAKPOINTS} blocks with cache_control may be provided. Found ${marks}.`;
+  throw new ProblemError({ kind: 'malformed', at: 'body', detail });
+}
+
+/** The implicit breakpoint takes one of the four places, and the latest explicit ones take the rest. */
+function implicitPrefixes({ prefixes, blocks }: Prompt): Prefix[] {
+  const breakpoints = blocks.filter((block) => block.isBreakpoint || block === blocks.at(-1)).slice(-MAX_BREAKPOINTS);
+  return prefixes.map((prefix, i) => ({
+    ...prefix,
+    cacheForMs: breakpoints.some((block) => block === blocks[i]) ? OPENAI_TTL_MS : undefined,
+  }));
+}
+
+function everyPrefix({ prefixes, blocks }: Prompt): Prefix[] {
+  return prefixes.flatMap((end, i) => {
+    const { text = '', role = '' } = blocks[i] ?? {};
+    const start = prefixes[i - 1] ?? { digest: '', tokens: 0 };
+    const inside: Prefix[] = [];
+    for (let length = STEP_LENGTH, { digest } = start; length < text.length; length += STEP_LENGTH) {
+      digest = digestOf(digest, role, text.slice(length - STEP_LENGTH, length));
+      const tokens = start.tokens + Math.floor(((end.tokens - start.tokens) * length) / text.length);
+      inside.push({ digest, tokens, cacheForMs: OPENAI_TTL_MS });
+    }
+    return [...inside, { ...end, cacheForMs: OPENAI_TTL_MS }];
+  });
+}

@@ -1,5 +1,4 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { Caching } from './cache.ts';
 import type { CountingRules, Readings } from './limiter.ts';
 import type { Problem } from './problem.ts';
 import type { ModelRequest } from './prompt.ts';
@@ -25,7 +24,6 @@ export interface EventStream {
 export interface Dialect {
   api: Api;
   counting: CountingRules;
-  caching: Caching;
   signatureScope: SignatureScope;
   callIdPrefix: string;
   requestIdHeader: string;

@@ -40,16 +40,13 @@ export class Exchange {
 
   async #attempt(text: string, headers: IncomingHttpHeaders): Promise<void> {
     const { options, cache, limiter, now } = this.#state;
-    const { caching, counting } = this.#dialect;
+    const { api, counting } = this.#dialect;
     const { call, prompt } = this.#read(text, headers);
     checkPrompt(this.#state, this.#dialect, prompt);
     checkLength(this.#state, prompt);
 
-    const demand = {
-      counting,
-      tokens: cache.tokensFor(prompt, caching, now()),
-      maxOutputTokens: prompt.maxOutputTokens,
-    };
+    const cacheUse = cache.lookUp(api, prompt, now());
+    const demand = { counting, tokens: cacheUse.tokens, maxOutputTokens: prompt.maxOutputTokens };
     limiter.check(demand, now());
 
     const fault = options.fault?.(call);
@@ -60,7 +57,9 @@ export class Exchange {
     this.#release = limiter.admit(demand, now());
     this.#record.tokens = demand.tokens;
     if (fault === 'silent') return this.#holdOpen();
-    cache.store(prompt, caching, now());
+    if (options.firstTokenMs) await this.#connection.wait(options.firstTokenMs(call));
+    if (!this.#connection.isOpen) return void this.#close('abandoned');
+    cacheUse.store();
     await this.#answer(call, prompt, fault);
   }
 

@@ -9,6 +9,8 @@ export type Block = {
   at: string;
   /** The request asks for the prefix that ends here to be cached for this long. */
   cacheForMs?: number | undefined;
+  /** It has OpenAI's `prompt_cache_breakpoint`. */
+  isBreakpoint?: boolean;
 } & (
   | { kind: 'text' | 'other' }
   | { kind: 'tool'; name: string }
@@ -21,6 +23,8 @@ export interface ModelRequest {
   model: string;
   stream: boolean;
   maxOutputTokens: number | undefined;
+  /** OpenAI keeps a separate cache for each `prompt_cache_key`. */
+  cacheKey?: string | undefined;
   /** In the order that providers cache them: tools, system, messages. */
   blocks: Block[];
 }

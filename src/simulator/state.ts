@@ -17,14 +17,14 @@ export interface SimulatorState {
 }
 
 export function createState(options: SimulatorOptions): SimulatorState {
-  const { bytesPerToken = 4, promptCache = true, minCacheTokens = 0 } = options;
+  const { bytesPerToken = 4 } = options;
   return {
     options,
     key: options.key ?? 'sk-simulated-not-a-real-key',
     // Unlike `Date.now`, this neither jumps nor rounds, and at benchmark rates a millisecond is many tokens.
     now: options.now ?? (() => performance.timeOrigin + performance.now()),
     countTokens: options.countTokens ?? ((text) => Math.ceil(Buffer.byteLength(text) / bytesPerToken)),
-    cache: new PromptCache(promptCache ? minCacheTokens : Infinity),
+    cache: new PromptCache(options),
     limiter: new Limiter(options.limits ?? {}),
     ledger: new Ledger(),
     thinking: new ThinkingValidator(),

@@ -82,14 +82,18 @@ export interface SimulatorOptions {
   limitHeaders?: boolean;
   /** Default true. */
   promptCache?: boolean;
-  /** The shortest prefix that is cached. Real models ask for 512 to 4,096. Default 0, so small prompts show it too. */
+  /** The shortest prefix that is cached. Default: what is documented for a model of that name, or 0 for a made-up one. */
   minCacheTokens?: number;
+  /** Replaces the lifetime of every cached prefix. Default: 5 minutes or an hour for Claude, and 30 minutes for others. */
+  cacheTtlMs?: number;
   /** UTF-8 bytes per token. Default 4. */
   bytesPerToken?: number;
   /** Takes the place of `bytesPerToken`. It is given each block of a prompt or an answer. */
   countTokens?: (text: string) => number;
   /** Default: counted from the answer. Never more than the request's cap is billed. */
   outputTokens?: number | ((call: Call) => number);
+  /** The time before the response begins. What a call writes to the cache can be read only after it. Default 0. */
+  firstTokenMs?: (call: Call) => number;
   /** The time to write the answer. A stream's headers and first event go out before it. */
   latencyMs?: (call: Call) => number;
   contextTokens?: number;

@@ -7,7 +7,6 @@ import { messageBody, streamMessage } from './response.ts';
 export const messages: Dialect = {
   api: 'anthropic',
   counting: { cacheReadsCount: false, reservesOutput: false, throttledCallsCount: false, rejectsOversized: false },
-  caching: 'marked',
   signatureScope: 'conversation',
   callIdPrefix: 'toolu_',
   requestIdHeader: 'request-id',

@@ -1,10 +1,8 @@
 import { z } from 'zod';
+import { CacheControl, ttlMs } from '../cache-control.ts';
 import { ProblemError, parseOrReject } from '../problem.ts';
 import type { Block, ModelRequest } from '../prompt.ts';
 
-const MAX_CACHE_MARKS = 4;
-
-const CacheControl = z.object({ type: z.literal('ephemeral'), ttl: z.enum(['5m', '1h']).optional() }).nullish();
 const Part = z.looseObject({ type: z.string(), cache_control: CacheControl });
 const Content = z.union([z.string(), z.array(Part)]);
 const Body = z.object({
@@ -49,16 +47,7 @@ export function readMessages(raw: Record<string, unknown>): ModelRequest {
 
   const last = blocks.at(-1);
   if (last) last.cacheForMs ??= ttlMs(body.cache_control);
-  const marks = blocks.filter((block) => block.cacheForMs !== undefined).length;
-  if (marks > MAX_CACHE_MARKS) {
-    const detail = `A maximum of ${MAX_CACHE_MARKS} blocks with cache_control may be provided. Found ${marks}.`;
-    throw new ProblemError({ kind: 'malformed', at: 'body', detail });
-  }
   return { model: body.model, stream: body.stream, maxOutputTokens: body.max_tokens, blocks };
-}
-
-function ttlMs(control: z.infer<typeof CacheControl>): number | undefined {
-  return control ? (control.ttl === '1h' ? 60 : 5) * 60_000 : undefined;
 }
 
 function readContent(role: Block['role'], content: z.infer<typeof Content>, at: string): Block[] {

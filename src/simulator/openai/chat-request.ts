@@ -24,6 +24,7 @@ const Body = z.object({
   max_completion_tokens: z.int().positive().nullish(),
   max_tokens: z.int().positive().nullish(),
   stream: z.boolean().nullish(),
+  prompt_cache_key: z.string().nullish(),
   tools: z.array(z.object({ type: z.literal('function'), function: z.looseObject({ name: z.string() }) })).default([]),
   messages: z.array(Message).min(1),
 });
@@ -34,6 +35,7 @@ export function readChat(raw: Record<string, unknown>): ModelRequest {
     model: body.model,
     stream: body.stream ?? false,
     maxOutputTokens: body.max_completion_tokens ?? body.max_tokens ?? undefined,
+    cacheKey: body.prompt_cache_key ?? undefined,
     blocks: [
       ...body.tools.map((tool, index) => readTool(tool.function.name, tool.function, index)),
       ...body.messages.flatMap((message, index) => readMessage(message, `messages.${index}`)),

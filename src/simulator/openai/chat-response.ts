@@ -61,12 +61,12 @@ const identity = ({ id, created, model }: ResponseMeta, object: string) => ({
   model,
 });
 
-function usage({ input_tokens, cache_read_tokens, output_tokens }: Tokens): object {
-  const prompt = input_tokens + cache_read_tokens;
+function usage({ input_tokens, cache_read_tokens, cache_write_tokens, output_tokens }: Tokens): object {
+  const prompt = input_tokens + cache_read_tokens + cache_write_tokens;
   return {
     prompt_tokens: prompt,
     completion_tokens: output_tokens,
     total_tokens: prompt + output_tokens,
-    prompt_tokens_details: { cached_tokens: cache_read_tokens },
+    prompt_tokens_details: { cached_tokens: cache_read_tokens, cache_write_tokens },
   };
 }

@@ -8,7 +8,6 @@ import { responseBody, streamResponse } from './responses-response.ts';
 
 const platform = {
   counting: { cacheReadsCount: true, reservesOutput: true, throttledCallsCount: true, rejectsOversized: true },
-  caching: 'automatic',
   callIdPrefix: 'call_',
   requestIdHeader: 'x-request-id',
   keyIn: bearerIn,

@@ -9,6 +9,7 @@ const Body = z.object({
   max_output_tokens: z.int().positive().nullish(),
   stream: z.boolean().nullish(),
   previous_response_id: z.null('The simulator stores no responses: send the whole history').optional(),
+  prompt_cache_key: z.string().nullish(),
   tools: z.array(z.looseObject({ type: z.string(), name: z.string().optional() })).default([]),
   instructions: z.string().nullish(),
   input: z.union([z.string(), z.array(Item).min(1)]),
@@ -24,12 +25,13 @@ const FunctionOutput = z.object({ call_id: z.string(), output: Content });
 const NamedTool = z.object({ name: z.string() });
 
 export function readResponses(raw: Record<string, unknown>): ModelRequest {
-  const { model, stream, max_output_tokens, tools, instructions, input } = parseOrReject(Body, raw);
+  const { model, stream, max_output_tokens, prompt_cache_key, tools, instructions, input } = parseOrReject(Body, raw);
   const items = typeof input === 'string' ? [{ type: 'message', role: 'user', content: input }] : input;
   return {
     model,
     stream: stream ?? false,
     maxOutputTokens: max_output_tokens ?? undefined,
+    cacheKey: prompt_cache_key ?? undefined,
     blocks: [
       ...tools.map((tool, index) => {
         const name = tool.type === 'function' ? parseOrReject(NamedTool, tool, `tools.${index}`).name : tool.type;

@@ -55,11 +55,11 @@ const emptyResponse = ({ id, created, model }: ResponseMeta) => ({
   usage: null,
 });
 
-function usage({ input_tokens, cache_read_tokens, output_tokens }: Tokens): object {
-  const input = input_tokens + cache_read_tokens;
+function usage({ input_tokens, cache_read_tokens, cache_write_tokens, output_tokens }: Tokens): object {
+  const input = input_tokens + cache_read_tokens + cache_write_tokens;
   return {
     input_tokens: input,
-    input_tokens_details: { cached_tokens: cache_read_tokens },
+    input_tokens_details: { cached_tokens: cache_read_tokens, cache_write_tokens },
     output_tokens,
     output_tokens_details: { reasoning_tokens: 0 },
     total_tokens: input + output_tokens,
