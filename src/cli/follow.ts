@@ -1,11 +1,12 @@
 import { isAbsolute } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isWithin } from '../client/checkout.ts';
-import { type Client, listAll, UnavailableError } from '../client/client.ts';
+import { type Client, listAll, listFailures, UnavailableError } from '../client/client.ts';
 import { oneLine, printable, shellQuote } from '../client/format.ts';
 import { retryingClient } from '../client/retrying-client.ts';
 import { formatWait } from '../client/summaries.ts';
 import { SetupError } from '../config/setup-error.ts';
+import type { FailureGroup } from '../jobs/failures.ts';
 import type { Batch, Job } from '../jobs/job.ts';
 import type { LimitsView } from '../reports/limits.ts';
 import { describeBatch } from './format/describe-batch.ts';
@@ -64,6 +65,7 @@ export async function follow(
   let batch = first;
   let dead: Job[];
   let flagged: Job[];
+  let failures: FailureGroup[];
   let nextSteps: string[];
   let lastPhase: string | undefined;
 
@@ -77,6 +79,7 @@ export async function follow(
     }
     dead = await listDeadJobs(call, batch);
     flagged = await listFlaggedJobs(call, batch);
+    failures = await listFailures(call, batch.id);
     nextSteps = await nextStepsFor(call, batch);
   } catch (error) {
     if (signal.aborted) {
@@ -92,9 +95,9 @@ export async function follow(
 
   printResult(
     options,
-    { ...batch, dead_jobs: dead, flagged_jobs: flagged },
+    { ...batch, dead_jobs: dead, flagged_jobs: flagged, failures },
     '',
-    ...describeBatch(batch, dead, flagged),
+    ...describeBatch(batch, dead, flagged, failures),
     ...nextSteps,
   );
   if (batch.state === 'running') return EXIT.paused;

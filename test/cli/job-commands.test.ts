@@ -28,7 +28,7 @@ test('dead jobs can be inspected, retried and skipped, and a landed one reverted
   const [good, stuck, lost] = await sluice.jobsOf({ id });
   expect(ended.code).toBe(1);
   expect(ended.stdout).toContain(
-    `stuck (${stuck.id})\n    blocked: No schema\n    Next: sluice retry ${stuck.id} --message`,
+    `2 jobs, such as stuck (${stuck.id})\n    blocked: No schema\n    Next: sluice retry ${id} --cause`,
   );
 
   const [all, batch, job, asJson, logs, batchLogs, diff, landedDiff] = await Promise.all([

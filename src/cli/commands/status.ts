@@ -1,4 +1,4 @@
-import { type Client, listAll } from '../../client/client.ts';
+import { type Client, listAll, listFailures } from '../../client/client.ts';
 import { counted, dollars, oneLine } from '../../client/format.ts';
 import { isBatchId, pathOf } from '../../client/ids.ts';
 import { formatCounts, sizeOf, stateOf } from '../../client/summaries.ts';
@@ -74,22 +74,23 @@ async function showJob(client: Client, job: Job, options: StatusOptions): Promis
 async function showBatch(client: Client, batch: Batch, options: StatusOptions): Promise<void> {
   const maxItems = options.all ? Infinity : JOBS_SHOWN;
   const states = STATES.filter((state) => batch.counts[state] > 0);
-  const [dead, flagged, ...lists] = await Promise.all([
+  const [dead, flagged, failures, ...lists] = await Promise.all([
     listDeadJobs(client, batch, maxItems),
     listFlaggedJobs(client, batch, maxItems),
+    listFailures(client, batch.id),
     ...states.map((state) => listAll<Job>(client, '/v1/jobs', { batch_id: batch.id, state }, maxItems)),
   ]);
   const jobs = lists.flat().slice(0, maxItems);
   const more = sizeOf(batch) - jobs.length;
   const lines = [
-    ...describeBatch(batch, dead, flagged),
+    ...describeBatch(batch, dead, flagged, failures),
     '',
     ...jobTable(jobs),
     ...(more > 0 ? [`and ${more} more: add --all`] : []),
   ];
   printResult(
     options,
-    { ...batch, dead_jobs: dead, flagged_jobs: flagged, ...(options.all && { jobs }) },
+    { ...batch, dead_jobs: dead, flagged_jobs: flagged, failures, ...(options.all && { jobs }) },
     lines.join('\n'),
   );
 }

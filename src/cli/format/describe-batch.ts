@@ -1,14 +1,16 @@
 import { counted, indent, oneLine } from '../../client/format.ts';
-import { formatCounts, formatResultCounts, formatUsage, nameOf, stateOf } from '../../client/summaries.ts';
+import { formatCounts, formatResultCounts, formatUsage, stateOf } from '../../client/summaries.ts';
+import { truncateError } from '../../jobs/error-line.ts';
+import type { FailureGroup } from '../../jobs/failures.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
-import { truncate } from '../../jobs/text.ts';
+import { describeCanary } from './describe-canary.ts';
+import { summarizeFailures } from './describe-failures.ts';
 import { describeFlaggedJobs } from './describe-flags.ts';
-import { suggestRetry } from './describe-job.ts';
 
 const FLAGS_SHOWN = 3;
 
 /** Describes a batch: its state, its branch and what the user can do next. */
-export function describeBatch(batch: Batch, dead: Job[], flagged: Job[]): string[] {
+export function describeBatch(batch: Batch, dead: Job[], flagged: Job[], failures: FailureGroup[]): string[] {
   const { id, name, branch, last_error, review_usage } = batch;
   const repo = batch.defaults?.repo ?? batch.repo;
   // The batch's `last_error` may be a copy of a dead job's, which is listed below anyway.
@@ -21,18 +23,19 @@ export function describeBatch(batch: Batch, dead: Job[], flagged: Job[]): string
     ...(batch.final_verify_passed ? ['  Checked final_verify passed on the merged branch'] : []),
     `  Spent   ${formatUsage(batch.usage)}${review_usage ? ` (review: ${formatUsage(review_usage)})` : ''}`,
     ...(branch ? [`  Branch  ${branch}${repo ? ` in ${repo}` : ''}`] : []),
-    ...(hasOwnError ? ['', `${last_error.reason}:`, indent(truncate(last_error.message, 2000))] : []),
+    ...(hasOwnError ? ['', `${last_error.reason}:`, indent(truncateError(last_error.message, 2000))] : []),
     ...describeFlagged(batch, flagged),
-    ...(dead.length > 0 ? ['', ...describeDead(batch, dead)] : []),
-    ...(stateOf(batch) === 'paused'
-      ? [
-          '',
-          `Paused: ${batch.pause_reason ?? 'on request'}`,
-          `Resume it with \`sluice resume ${id} --follow\`, or cancel it with \`sluice cancel ${id}\`.`,
-        ]
-      : []),
+    ...(failures.length > 0 ? ['', ...describeDead(batch, dead, failures)] : []),
+    ...(stateOf(batch) === 'paused' ? ['', ...describePause(batch)] : []),
   ];
 }
+
+const describePause = (batch: Batch): string[] => [
+  `Paused: ${batch.pause_reason ?? 'on request'}`,
+  ...(batch.estimate
+    ? describeCanary(batch, batch.estimate)
+    : [`Resume it with \`sluice resume ${batch.id} --follow\`, or cancel it with \`sluice cancel ${batch.id}\`.`]),
+];
 
 function describeFlagged({ id, result_counts: counts }: Batch, flagged: Job[]): string[] {
   const more = counts.flagged - flagged.length;
@@ -52,17 +55,12 @@ function describeFlagged({ id, result_counts: counts }: Batch, flagged: Job[]): 
   ];
 }
 
-function describeDead({ id, counts }: Batch, dead: Job[]): string[] {
+function describeDead({ id }: Batch, dead: Job[], failures: FailureGroup[]): string[] {
   return [
-    'Dead jobs (their work is kept):',
-    ...dead.flatMap((job) => [
-      `  ${nameOf(job)}`,
-      `    ${job.last_error?.reason}: ${oneLine(truncate(job.last_error?.message ?? '', 300), 400)}`,
-      `    Next: ${suggestRetry(job)}`,
-    ]),
-    ...(counts.dead > dead.length ? [`  and ${counts.dead - dead.length} more: sluice status ${id} --all`] : []),
+    'Dead jobs, by cause (their work is kept):',
+    ...summarizeFailures(id, failures, dead).map((line) => `  ${line}`),
     '',
     'Inspect a job with `sluice logs JOB` and `sluice diff JOB`, or continue without it with `sluice skip JOB`.',
-    `Retry them all with \`sluice retry ${id} --follow\`.`,
+    `Retry them all with \`sluice retry ${id} --follow\`, or edit the batch and run \`sluice run FILE --update ${id}\`.`,
   ];
 }

@@ -1,12 +1,14 @@
 import { counted, indent, oneLine } from '../../client/format.ts';
 import { flagKindsOf, formatDiffstat, formatFlag, formatUsage, formatWait, nameOf } from '../../client/summaries.ts';
+import { findErrorLine } from '../../jobs/error-line.ts';
 import type { Job, JobResult } from '../../jobs/job.ts';
 import type { Reason } from '../../jobs/states.ts';
 import { table, toJson } from './output.ts';
 
 function detailOf(job: Job): string {
   if (job.waiting_on) return formatWait(job);
-  if (job.state === 'dead' && job.last_error) return `${job.last_error.reason}: ${job.last_error.message}`;
+  if (job.state === 'dead' && job.last_error)
+    return `${job.last_error.reason}: ${findErrorLine(job.last_error.message).text}`;
   if (job.state === 'running') return `turn ${job.turns + 1}${job.progress ? `: ${job.progress.next_action}` : ''}`;
   return job.result?.text ?? '';
 }
