@@ -5,13 +5,17 @@ export function addRework(landed: JobResult, rework: JobResult): JobResult {
   const files = [...new Set([...landed.files, ...rework.files])];
   const sum = (count: 'insertions' | 'deletions'): number =>
     (landed.diffstat?.[count] ?? 0) + (rework.diffstat?.[count] ?? 0);
-  const flags = [...(landed.flags ?? []), ...(rework.flags ?? [])];
+  const flags = [...(landed.flags ?? []), ...(rework.flags ?? [])].filter(
+    ({ kind }) => kind !== 'no_changes' || files.length === 0,
+  );
+  // An older release did not look for flags, so a rework that raises none does not make the whole job clean.
+  const isChecked = landed.flags !== undefined || flags.length > 0;
   return {
     ...rework,
     commit: rework.commit ?? landed.commit,
     files,
-    diffstat: { files: files.length, insertions: sum('insertions'), deletions: sum('deletions') },
-    flags: [...new Map(flags.map((flag) => [`${flag.kind} ${flag.path}`, flag])).values()],
+    diffstat: landed.diffstat && { files: files.length, insertions: sum('insertions'), deletions: sum('deletions') },
+    flags: isChecked ? [...new Map(flags.map((flag) => [`${flag.kind} ${flag.path}`, flag])).values()] : undefined,
     review: rework.review ?? landed.review,
   };
 }
