@@ -264,7 +264,7 @@ describe('Git LFS', () => {
     sh(first.root, 'mkdir to; mv large.dat b.dat to/; echo new > c.dat');
 
     const workspace = await job.here.open(target, await first.snapshot());
-    expect(readFileSync(join(workspace.root, 'to/large.dat'))).toEqual(large);
+    expect(large.equals(readFileSync(join(workspace.root, 'to/large.dat')))).toBe(true);
     write(workspace.root, { 'to/.gitattributes': 'b.dat -filter\n' });
     await land({ here: job.here, target, workspace });
     expect(job.repo.read(BRANCH, 'to/large.dat')).toBe(job.repo.read('main', 'large.dat'));

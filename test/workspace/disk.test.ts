@@ -6,7 +6,7 @@ import { createWorkspaces } from '../../src/workspace/workspaces.ts';
 import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
 import { until } from '../support/until.ts';
-import { BRANCH, contentsOf, landOtherJob, machine, project, read, serve, sh, write } from './harness.ts';
+import { BRANCH, contentsOf, landOtherJob, machine, project, read, serve, sh, targetIn, write } from './harness.ts';
 
 const count = (dir: string, folder: string) => readdirSync(join(dir, folder)).length;
 
@@ -35,7 +35,7 @@ test('a reused workspace has nothing from the previous job', async () => {
 test('many users of one data directory get separate folders, and leave a bounded pool', async () => {
   const repo = makeRepo();
   const dir = tempDir();
-  const target = await machine().resolve({ repo: repo.path, branch: BRANCH });
+  const target = targetIn(repo);
   for (let round = 0; round < 2; round++) {
     const all = await Promise.all(Array.from({ length: 10 }, () => machine({ dir }).open(target)));
     expect(new Set(all.map(({ root }) => root)).size).toBe(10);

@@ -2,13 +2,13 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { makeRepo } from '../support/repo.ts';
-import { BRANCH, commitInfo, contentsOf, machine, neverAborted, read, serve, sh } from './harness.ts';
+import { BRANCH, commitInfo, contentsOf, machine, neverAborted, read, serve, sh, targetIn } from './harness.ts';
 
 /** A result branch with one commit for each script. */
 async function history(files, scripts: string[]) {
   const repo = makeRepo(files);
   const here = machine();
-  const target = await here.resolve({ repo: repo.path, branch: BRANCH });
+  const target = targetIn(repo);
   repo.git('switch', '-c', BRANCH);
   const commits = scripts.map((script) => {
     sh(repo.path, script);

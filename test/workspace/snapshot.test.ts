@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { SnapshotTooLarge } from '../../src/workspace/errors.ts';
 import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
-import { BRANCH, commitInfo, contentsOf, land, machine, project, read, sh, write } from './harness.ts';
+import { BRANCH, commitInfo, contentsOf, land, machine, project, read, sh, targetIn, write } from './harness.ts';
 
 async function resumeElsewhere({ target, workspace }) {
   const snapshot = await workspace.snapshot();
@@ -49,7 +49,7 @@ test('sees each of several quick edits of the same size', async () => {
 test('saves ignored files only if they are tracked or force-added', async () => {
   const repo = makeRepo({ 'tracked.log': 'old' });
   repo.commit({ '.gitignore': '*.log\nbuild/\n' });
-  const target = await machine().resolve({ repo: repo.path, branch: BRANCH });
+  const target = targetIn(repo);
   const workspace = await machine().open(target);
   const many = Object.fromEntries(Array.from({ length: 600 }, (_, n) => [`build/${n}/x`, 'x']));
   write(workspace.root, { ...many, 'tracked.log': 'new', 'x.log': 'x', 'build/forced': 'x', 'new/deep/a': 'x' });
@@ -65,7 +65,7 @@ test('saves a nested repository as plain files, and leaves submodules as they we
   repo.git('update-index', '--add', '--cacheinfo', `160000,${'1'.repeat(40)},vendor/lib`);
   repo.git('commit', '-m', 'Add a submodule');
   const here = machine();
-  const target = await here.resolve({ repo: repo.path, branch: BRANCH });
+  const target = targetIn(repo);
   const job = { here, target, workspace: await here.open(target) };
   sh(job.workspace.root, 'git clone -q . inner; echo x > inner/new; git add inner; git init -q bare; rm -r vendor');
 

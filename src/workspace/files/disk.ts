@@ -1,10 +1,23 @@
-import { constants, lstatSync, type Stats } from 'node:fs';
-import { chmod, lstat, mkdir, open, readdir, rename, rm, rmdir, unlink, utimes } from 'node:fs/promises';
+import {
+  constants,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmdirSync,
+  type Stats,
+  unlinkSync,
+  utimesSync,
+} from 'node:fs';
+import { chmod, open, rm, unlink } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { inTimeSlice } from './time-slice.ts';
 
 export type Path = string | Buffer;
 
 const GONE = ['ENOENT', 'ENOTDIR'];
+/** Freeing the blocks of a larger file can take long enough to stall the event loop. */
+const MAX_SYNC_UNLINK_BYTES = 2 ** 20;
 
 /** Returns a `catch` handler that yields undefined for these error codes and rethrows other errors. */
 export function ignoring(...codes: string[]): (error: NodeJS.ErrnoException) => undefined {
@@ -57,7 +70,7 @@ export async function hasRealParents(root: string, path: string): Promise<boolea
 }
 
 export function statOf(path: Path): Promise<Stats | undefined> {
-  return lstat(path).catch(ignoring(...GONE));
+  return inTimeSlice(() => lstatSync(path, { throwIfNoEntry: false })).catch(ignoring(...GONE));
 }
 
 /** Zero if the size cannot be read. It is synchronous, because a promise per file costs several times what it does. */
@@ -83,11 +96,11 @@ export async function ageMs(path: string): Promise<number> {
 /** Updates the modification time. Returns false if the path does not exist. */
 export async function touch(path: string): Promise<boolean> {
   const now = new Date();
-  return (await utimes(path, now, now).then(() => true, ignoring(...GONE))) ?? false;
+  return (await inTimeSlice(() => utimesSync(path, now, now)).then(() => true, ignoring(...GONE))) ?? false;
 }
 
 export async function namesIn(folder: string): Promise<string[]> {
-  return (await readdir(folder).catch(ignoring(...GONE))) ?? [];
+  return (await inTimeSlice(() => readdirSync(folder)).catch(ignoring(...GONE))) ?? [];
 }
 
 export interface DirEntry {
@@ -97,7 +110,8 @@ export interface DirEntry {
 }
 
 export async function childrenOf(folder: Path): Promise<DirEntry[]> {
-  const entries = await readdir(folder, { withFileTypes: true, encoding: 'latin1' }).catch(ignoring(...GONE));
+  const list = () => readdirSync(folder, { withFileTypes: true, encoding: 'latin1' });
+  const entries = await inTimeSlice(list).catch(ignoring(...GONE));
   return (entries ?? []).map((entry) => ({
     name: entry.name,
     kind: entry.isFile() ? 'file' : entry.isDirectory() ? 'folder' : entry.isSymbolicLink() ? 'link' : 'special',
@@ -108,8 +122,9 @@ export async function childrenOf(folder: Path): Promise<DirEntry[]> {
  * Renames a folder atomically. Returns false if another process removed the source or created the destination first.
  */
 export async function tryRename(from: string, to: string): Promise<boolean> {
-  await mkdir(dirname(to), { recursive: true, mode: 0o700 });
-  return (await rename(from, to).then(() => true, ignoring('ENOENT', 'ENOTEMPTY', 'EEXIST'))) ?? false;
+  await inTimeSlice(() => mkdirSync(dirname(to), { recursive: true, mode: 0o700 }));
+  const renaming = inTimeSlice(() => renameSync(from, to));
+  return (await renaming.then(() => true, ignoring('ENOENT', 'ENOTEMPTY', 'EEXIST'))) ?? false;
 }
 
 /** Adds permission bits. Skips symlinks, because `chmod` would follow them. */
@@ -121,13 +136,15 @@ export async function addPermissions(path: Path, bits: number): Promise<void> {
 /** Removes a file or a whole folder, read-only folders included. */
 export async function remove(path: Path): Promise<void> {
   const stats = await statOf(path);
-  if (!stats?.isDirectory()) return stats && unlink(path).catch(ignoring(...GONE));
+  if (!stats) return;
+  if (!stats.isDirectory()) {
+    const unlinking = stats.size > MAX_SYNC_UNLINK_BYTES ? unlink(path) : inTimeSlice(() => unlinkSync(path));
+    return unlinking.catch(ignoring(...GONE));
+  }
   if ((stats.mode & 0o700) !== 0o700) await chmod(path, stats.mode | 0o700);
-  const removeChild = ({ name, kind }: DirEntry) =>
-    kind === 'folder' ? remove(diskPath(path, name)) : unlink(diskPath(path, name)).catch(ignoring(...GONE));
-  await Promise.all((await childrenOf(path)).map(removeChild));
+  for (const { name } of await childrenOf(path)) await remove(diskPath(path, name));
   // A process that is still running may have written more files meanwhile.
-  await rmdir(path).catch(() => rm(path, { recursive: true, force: true, maxRetries: 3 }));
+  await inTimeSlice(() => rmdirSync(path)).catch(() => rm(path, { recursive: true, force: true, maxRetries: 3 }));
 }
 
 /** Reads a file that an agent may have replaced. Undefined for a symlink, a FIFO or a file over `maxBytes`. */
