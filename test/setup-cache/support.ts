@@ -35,6 +35,7 @@ export async function project({ files = FILES, mode = 'off', maxBytes = 2 ** 30,
     onTestFinished(close);
     const failure = await setUpWorkspace(context, { spec, workspace, shell, saved, signal });
     if (!saved) await workspace.recordSetupChanges();
+    else if (!failure) await workspace.restore(saved, { afterSetup: true });
     const run = async (command) => (await shell.run(command, { timeoutMs: 60_000, signal: neverAborted })).output;
     return { workspace, shell, failure, run, close };
   }
