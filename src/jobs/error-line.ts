@@ -1,5 +1,6 @@
 // Finds the line of a job's error that says what went wrong. Most errors are the output of a compiler or a test runner.
 import { stripVTControlCharacters } from 'node:util';
+import { FLAG_KINDS } from './flags.ts';
 import { truncate } from './text.ts';
 
 export interface ErrorLine {
@@ -27,6 +28,8 @@ const FAILURES_HEADING =
 
 /** The first pattern that matches any line decides, because a build that does not compile also fails its tests. */
 const DIAGNOSTICS: { pattern: RegExp; hasBareNames?: true; isOnNextLine?: true }[] = [
+  // The list of a job's rejected flags
+  { pattern: new RegExp(`^(?<code>${FLAG_KINDS.join('|')}): `) },
   // tsc and C#; rustc
   { pattern: /\berror (?<code>[TC]S\d+):/ },
   { pattern: /^error\[(?<code>E\d+)\]:/ },

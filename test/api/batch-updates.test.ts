@@ -71,27 +71,35 @@ test('an update treats each job by its state, says so in its dry run, and can be
   expect(await batch.list()).toEqual(after);
 });
 
-test('an agent whose conversation has begun is told what changed, or starts again if it cannot be told', async () => {
-  const keys = ['dead', 'waiting', 'unstarted', 'overflowed', 'reassigned'];
-  const batch = await open({ jobs: jobsFor(keys) });
-  await batch.converse('dead', { kind: 'failed', reason: 'blocked', message: 'No' });
-  await batch.converse('overflowed', { kind: 'failed', reason: 'context_overflow', message: 'No' });
-  for (const key of ['waiting', 'reassigned'])
-    await batch.converse(key, { kind: 'wait', wait: { on: 'backoff', forMs: 60_000 } });
+test('an agent in mid-attempt is told what changed, and one that has failed starts a new conversation', async () => {
+  const died = (reason) => ({ kind: 'failed', reason, message: 'No' });
+  const waits = (on) => ({ kind: 'wait', wait: { on, forMs: 60_000 } });
+  const task = { prompt: 'NEW-TASK', instructions: 'NEW-RULES' };
+  const [told, restarted] = [/^Fix the build\..*NEW-RULES.*NEW-TASK/s, /^Fix the build\.\n\nYour task or its settings/];
+  // Each job's last outcome, its new fields, and the note and the conversation's start that it must then have.
+  const cases = {
+    throttled: [waits('quota'), task, told, '0'],
+    reassigned: [waits('quota'), { agent: 'explore' }, restarted, '1'],
+    failed: [waits('backoff'), task, restarted, '1'],
+    dead: [died('blocked'), task, restarted, '1'],
+    rechecked: [died('blocked'), { verify: 'true' }, /^Fix the build\.$/, '0'],
+    overflowed: [died('context_overflow'), {}, restarted, '1'],
+    transformed: [died('blocked'), { transform: 'true' }, /^none$/, '1'],
+    unstarted: [undefined, task, /^none$/, null],
+  };
+  const rows = Object.entries(cases);
+  const batch = await open({ jobs: jobsFor(Object.keys(cases)) });
+  for (const [key, [outcome]] of rows) if (outcome) await batch.converse(key, outcome);
   await batch.redis.client.hset(`sluice:job:${(await batch.job('dead')).id}`, 'escalations', 1);
 
-  const jobs = jobsFor(keys, 'NEW-TASK').map((job) => (job.key === 'reassigned' ? { ...job, agent: 'explore' } : job));
-  await batch.put({ defaults: { instructions: 'NEW-RULES', model: 'other' }, jobs });
+  await batch.put({
+    jobs: rows.map(([key, [, fields]]) => Object.assign({ key, prompt: 'Old', model: 'other' }, fields)),
+  });
 
-  for (const key of ['dead', 'waiting']) {
-    expect(await batch.field(key, 'note')).toMatch(/^Fix the build\..*NEW-RULES.*NEW-TASK/s);
-    expect(await batch.field(key, 'conversation_at')).toBe('0');
+  for (const [key, [, , note, conversationAt]] of rows) {
+    expect((await batch.field(key, 'note')) ?? 'none', key).toMatch(note);
+    expect(await batch.field(key, 'conversation_at'), key).toBe(conversationAt);
   }
-  for (const key of ['overflowed', 'reassigned']) {
-    expect(await batch.field(key, 'note')).toBe('Fix the build.');
-    expect(await batch.field(key, 'conversation_at')).toBe('1');
-  }
-  expect(await batch.field('unstarted', 'note')).toBeNull();
   expect(await batch.job('dead')).toMatchObject({ failed_attempts: 0, model: 'other' });
   expect(await batch.field('dead', 'escalations')).toBeNull();
   expect(await batch.redis.client.hkeys('sluice:lanes')).toEqual(['main/other']);

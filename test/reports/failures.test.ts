@@ -43,6 +43,7 @@ test.each([
     'TypeError: a is not a function',
   ],
   ['The verify command `make` timed out after 9 s.\nError: slow', 'The verify command `make` timed out after 9 s.'],
+  ['The work has flags:\ntests_weakened: a.test.js: 1 skipped', 'tests_weakened: a.test.js: 1 skipped'],
   ['The job’s changes conflict with other work in:\nsrc/error.ts', 'The job’s changes conflict with other work in:'],
 ])('the telling line of %j', (message, line) => {
   expect(findErrorLine(message).text).toBe(line);

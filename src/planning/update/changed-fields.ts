@@ -20,7 +20,8 @@ const LATER_DEFAULTS: Partial<Record<Field, (spec: JobSpec) => boolean>> = {
 const FIXED_BY_CONVERSATION: Field[] = ['agent', 'attach', 'output_schema'];
 /** The same conversation would meet these failures again, whatever is added to it. */
 const FAILURES_OF_CONVERSATION: (Reason | undefined)[] = ['context_overflow', 'refused'];
-const MODEL_FIELDS: Field[] = ['provider', 'model', 'escalate'];
+const TASK_FIELDS: Field[] = ['instructions', 'prompt'];
+const MODEL_FIELDS: Field[] = ['provider', 'model', 'effort', 'escalate'];
 const MAX_SCOPE_LENGTH = 4000;
 
 export const isEqual = (a: unknown, b: unknown): boolean =>
@@ -35,10 +36,16 @@ export const changedFields = (old: JobSpec, spec: JobSpec): Field[] =>
 /** Decides how a job continues once these of its fields have changed. */
 export function planFieldChange(member: Member, spec: JobSpec, fields: Field[]): FieldChange {
   const includesAny = (names: Field[]): boolean => names.some((name) => fields.includes(name));
-  const restarts = includesAny(FIXED_BY_CONVERSATION) || FAILURES_OF_CONVERSATION.includes(member.deadReason);
+  const from = includesAny(FIXED_BY_CONVERSATION) ? 'files' : 'checkpoint';
+  // A conversation that has failed at the old task would only pull the agent back to it, and is paid for on every turn.
+  const fromIfFailed =
+    includesAny(TASK_FIELDS) || FAILURES_OF_CONVERSATION.includes(member.deadReason) ? 'files' : from;
   return {
     spec: { ...spec, base_commit: member.spec.base_commit },
-    from: restarts ? 'files' : 'checkpoint',
+    from,
+    fromIfFailed,
+    // A transform expects the files as they were before any other ran.
+    fromIfDead: fields.includes('transform') ? 'scratch' : fromIfFailed,
     note: describeChange(spec, fields) || undefined,
     resetsEscalations: includesAny(MODEL_FIELDS),
   };

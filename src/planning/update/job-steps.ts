@@ -95,11 +95,25 @@ export async function planJobSteps(
   }
 
   const matched = new Set(matches);
-  for (const member of members) {
-    if (matched.has(member) || member.state === 'skipped' || member.state === 'cancelled') continue;
+  const unlisted = members.filter((member) => !matched.has(member) && !['skipped', 'cancelled'].includes(member.state));
+  for (const member of unlisted) {
     record(isUnstarted(member) ? 'skipped' : 'kept', member, member.key, []);
     if (isUnstarted(member)) steps.push({ remove: member.id });
     else keptWithoutStep += 1;
   }
-  return { steps, changes, unchanged, keptWithoutStep };
+  const lastSteps = isReordered ? placeUnlisted(unlisted, newJobs) : [];
+  return { steps: steps.concat(lastSteps), changes, unchanged, keptWithoutStep };
+}
+
+/** A started job that is no longer listed may still wait for its dependencies, so it moves behind them. */
+function placeUnlisted(unlisted: Member[], newJobs: NewJob[]): UpdateStep[] {
+  const stages = new Map(newJobs.map(({ spec }) => [spec.key, spec.stage ?? 0]));
+  const remaining = unlisted.filter((member) => !isFinal(member) && !isUnstarted(member));
+  return remaining
+    .sort((a, b) => a.order - b.order)
+    .flatMap(({ id, key, spec: { depends_on = [], stage: own = 0 } }) => {
+      const stage = depends_on.reduce((latest, name) => Math.max(latest, stages.get(name) ?? own), own);
+      stages.set(key, stage);
+      return depends_on.length > 0 ? { edit: { id, place: { stage, depends_on, old_depends_on: depends_on } } } : [];
+    });
 }

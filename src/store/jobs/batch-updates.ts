@@ -2,12 +2,14 @@ import type { Route } from '../../jobs/routes.ts';
 import type { BatchPatch, BatchSpec, JobSpec } from '../../jobs/submission.ts';
 import { initialFields, type NewJob, runAtField, specFields } from './new-jobs.ts';
 
-/** Gives a job new fields. */
+/** Gives a job new fields. With `checkpoint` it keeps its conversation and files, and with `files` only its files. */
 export interface FieldChange {
   spec: JobSpec;
-  /** With `files`, the job keeps its files and begins a new conversation. */
   from: 'checkpoint' | 'files';
-  /** Tells the agent what has changed, if its conversation has begun. */
+  /** Replaces `from` if the job is waiting for its next attempt after a failure. */
+  fromIfFailed: 'checkpoint' | 'files';
+  fromIfDead: 'checkpoint' | 'files' | 'scratch';
+  /** Tells the agent what has changed, if it keeps its conversation. */
   note: string | undefined;
   resetsEscalations: boolean;
 }
@@ -73,6 +75,8 @@ const encodeEdit = ({ id, key, filePosition, change, place }: JobEdit, order: nu
   place: place && { ...place, stage: place.stage ?? 0, order },
   fields: change && { ...specFields(change.spec), ...runAtField(change.spec) },
   from: change?.from,
+  from_if_failed: change?.fromIfFailed,
+  from_if_dead: change?.fromIfDead,
   note: change?.note?.toWellFormed(),
   resets_escalations: change?.resetsEscalations,
 });

@@ -212,7 +212,7 @@ export function createSubmissions(
 
     async update(id, { revision }, { spec, steps, finalVerifyJob, ...rest }, idempotency) {
       await requireMemory(redis, jobsIn(steps));
-      const items = encodeSteps(id, steps, await reservePositions(rest.size));
+      const items = encodeSteps(id, steps, await reservePositions(Math.max(rest.size, steps.length)));
       const fields = {
         spec: JSON.stringify(spec),
         routes: JSON.stringify(rest.routes),

@@ -5,6 +5,8 @@
 --- @include jobs/jobs
 local canary = {}
 
+local WAITS_FOR_JOBS = { dependency = true, scope = true, stage = true }
+
 local function has_started(job)
   return job.started_at and not job.awaits_canary
 end
@@ -36,7 +38,7 @@ function canary.is_over(batch)
   local members = keys.batch(batch.id, 'canaries')
   for index = 0, redis.call('ZCARD', members) - 1 do
     local job = jobs.read(redis.call('ZRANGE', members, index, index)[1], 'wait_set', 'waiting_on')
-    if not (job.wait_set and (job.waiting_on == 'dependency' or job.waiting_on == 'scope')) then return false end
+    if not (job.wait_set and WAITS_FOR_JOBS[job.waiting_on]) then return false end
   end
   return true
 end

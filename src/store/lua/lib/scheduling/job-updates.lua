@@ -1,13 +1,16 @@
 --[[
   Applies a batch's update to one of its jobs. src/store/jobs/batch-updates.ts describes the form of an edit.
 
-  An edit was planned from an earlier reading of the job, so the job's state is checked again here. Each function
-  returns the name of the count that the job adds to in the batch's `last_update`, or nil.
+  An edit was planned from an earlier reading of the job, so the job's state is checked again here. Both public
+  functions return the name of the count that the job adds to in the batch's `last_update`, or nil.
 ]]
 --- @include jobs/new-jobs
 --- @include jobs/retries
 --- @include scheduling/named-locks
 local job_updates = {}
+
+local RESTART_NOTE = 'Your task or its settings have changed since an earlier attempt, whose changes are still in your '
+  .. 'workspace. The task above replaces every earlier version. Check those changes against it, and complete it.'
 
 local function can_change(job, was_removed)
   if job.committed or job.commits then return false end
@@ -30,21 +33,22 @@ local function move(job, place)
   dependencies.link(moved, new_jobs.ids_of(job.batch_id, place.depends_on))
 end
 
--- Returns the edit's fields, with what else must change in this job because of them.
-local function fields_for(job, edit)
-  local fields = edit.fields
-  local saved = jobs.read(job.id, 'entries', 'conversation_at', 'note', 'escalations')
+-- Returns what the job continues from: 'checkpoint', 'files' or 'scratch'. See FieldChange in batch-updates.ts.
+local function starting_point(job, edit)
+  if job.state == 'dead' then return edit.from_if_dead end
+  -- A turn that waits for children must be finished in the conversation that started them.
+  if jobs.get(job.id, 'delegation') then return 'checkpoint' end
+  return job.waiting_on == 'backoff' and edit.from_if_failed or edit.from
+end
+
+-- Returns the job's pending note, followed by what an agent whose conversation has begun must now be told.
+local function note_for(job, edit, from)
+  if from == 'scratch' then return false end
+  local saved = jobs.read(job.id, 'entries', 'conversation_at', 'note')
   local has_conversation = tonumber(saved.entries or 0) > tonumber(saved.conversation_at or 0)
-  if edit.note and has_conversation and edit.from == 'checkpoint' then
-    fields.note = saved.note and saved.note .. '\n\n' .. edit.note or edit.note
-  end
-  if edit.resets_escalations then
-    fields.escalations = false
-  elseif saved.escalations then
-    fields[constants.STORED_JOB_FIELDS.route_key] = nil
-  end
-  fields.removed_by_update, fields.verified = false, false
-  return fields
+  local news = has_conversation and (from == 'files' and RESTART_NOTE or edit.note)
+  if not news then return saved.note end
+  return saved.note and saved.note .. '\n\n' .. news or news
 end
 
 local function requeue(job)
@@ -68,15 +72,19 @@ function job_updates.edit(edit, batch)
     return nil
   end
 
-  local fields = fields_for(job, edit)
+  local fields, from = edit.fields, starting_point(job, edit)
+  fields.note, fields.removed_by_update, fields.verified = note_for(job, edit, from), false, false
+  if edit.resets_escalations then fields.escalations = false end
   if job.state == 'dead' then
     fields.awaits_canary = batch.starts_left and 1
-    retries.requeue(job, edit.from, fields)
+    retries.requeue(job, from, fields)
     return 'requeued'
   end
   if job.state == 'skipped' then dependencies.reset(job) end
-  -- A turn that waits for children must be finished in the conversation that started them.
-  if edit.from ~= 'checkpoint' and not jobs.get(job.id, 'delegation') then retries.close_conversation(job.id) end
+  if from == 'files' and job.started_at then
+    retries.close_conversation(job.id)
+    fields.spent_turns = job.turns
+  end
   jobs.write(job.id, fields)
   requeue(job)
   return job.state == 'skipped' and 'added' or 'changed'
