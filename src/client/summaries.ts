@@ -10,6 +10,14 @@ export function formatUsage({ input_tokens, cache_write_tokens, output_tokens, c
   return `${dollars(cost_usd)}, ${counted(input_tokens + cache_write_tokens + output_tokens, 'token')}`;
 }
 
+/** Names the model that an escalated job has moved to, because the job's own fields keep the one that it started on. */
+export function formatEscalation({ provider, model, escalate = [], escalations = 0 }: Job): string | undefined {
+  const choices = escalate.slice(0, escalations);
+  if (choices.length === 0) return undefined;
+  const now = choices.reduce((before, choice) => ({ ...before, ...choice }), { provider, model });
+  return oneLine(`${now.provider}/${now.model}${now.effort ? `, with effort ${now.effort}` : ''}`, 300);
+}
+
 export function formatWait({ waiting_on, waiting_detail, wake_at, blocked_by }: Job): string {
   const others = blocked_by.length > 3 ? ` and ${blocked_by.length - 3} more` : '';
   return [

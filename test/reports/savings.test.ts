@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { describeJob } from '../../src/cli/format/describe-job.ts';
 import { describeReport } from '../../src/cli/format/describe-report.ts';
 import { modelMetadata } from '../../src/gate/prices.ts';
 import { savingsOf } from '../../src/gate/savings.ts';
@@ -102,6 +103,10 @@ test('the report and the metrics agree with the provider’s own record of a bat
   expect(report.time_seconds.transform).toBeGreaterThan(0);
   expect(describeReport(report).join('\n')).toMatch(
     /Spent on review +\$.*caching +-?\$\S+ +measured.*transform +\$\S+ +an estimate.*escalate +-?\$\S+ +an estimate/s,
+  );
+
+  expect(describeJob((await sluice.jobsOf(batch)).at(-1)).join('\n')).toContain(
+    'on small, and then escalated to main/large',
   );
 
   expect(await scrape(sluice)).toMatchObject({

@@ -1,5 +1,13 @@
 import { counted, indent, oneLine } from '../../client/format.ts';
-import { flagKindsOf, formatDiffstat, formatFlag, formatUsage, formatWait, nameOf } from '../../client/summaries.ts';
+import {
+  flagKindsOf,
+  formatDiffstat,
+  formatEscalation,
+  formatFlag,
+  formatUsage,
+  formatWait,
+  nameOf,
+} from '../../client/summaries.ts';
 import { findErrorLine } from '../../jobs/error-line.ts';
 import type { Job, JobResult } from '../../jobs/job.ts';
 import type { Reason } from '../../jobs/states.ts';
@@ -89,12 +97,13 @@ function describeResult({ text, flags = [], review, data }: JobResult): string[]
 
 export function describeJob(job: Job): string[] {
   const { id, result, progress, last_error, review_usage } = job;
+  const escalation = formatEscalation(job);
   const facts: [string, string | false | null | undefined][] = [
     ['State', job.waiting_on ? `${job.state}, ${formatWait(job)}` : job.state],
     ['Batch', job.batch_id],
     ['Parent', job.parent_id],
     ['Prompt', oneLine(job.prompt, 200)],
-    ['Agent', `${job.agent}, on ${job.model}`],
+    ['Agent', `${job.agent}, on ${job.model}${escalation ? `, and then escalated to ${escalation}` : ''}`],
     ['Branch', job.branch && `${job.branch} in ${job.repo}`],
     ['Commit', result?.commit],
     ['Changed', result && formatChanges(result)],

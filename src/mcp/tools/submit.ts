@@ -57,10 +57,11 @@ const publishedInput = pickLoose(
       .array(job)
       .optional()
       .describe(`A job may also have: ${otherJobFields.join(', ')}`),
-    for_each: pickLoose(templateSchema, 'files', 'directories', 'packages')
+    for_each: pickLoose(templateSchema, 'files', 'directories', 'packages', 'group')
+      .extend({ command: z.string().optional().describe('A shell command that prints a path on each line') })
       .optional()
       .describe(
-        'A job for each committed file or folder that a glob matches, or each JavaScript package. Add `prompt` and any other job fields, with {{path}}, {{dir}} and {{stem}} in them',
+        'A job for each committed file or folder that a glob matches, each package, or each path that `command` prints. Add `prompt` and any other job fields, with {{path}}, {{dir}} and {{stem}} in them',
       ),
     defaults: z.looseObject({}).optional().describe('Job fields that all its jobs share'),
     ...options,

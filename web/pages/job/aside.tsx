@@ -1,5 +1,5 @@
 import { Link } from 'wouter';
-import { formatDiffstat } from '../../../src/client/summaries.ts';
+import { formatDiffstat, formatEscalation } from '../../../src/client/summaries.ts';
 import type { Job, JobError } from '../../api/types.ts';
 import { cost, counted, label, oneLine } from '../../lib/format.ts';
 import { Callout } from '../../ui/callout.tsx';
@@ -16,7 +16,7 @@ export function Aside({ job }: { job: Job }) {
       {result && <Result {...result} />}
       {errors.length > 0 && <Errors errors={errors} />}
       {progress && <Progress {...progress} />}
-      <Details {...job} />
+      <Details {...job} escalation={formatEscalation(job)} />
     </aside>
   );
 }
@@ -107,13 +107,15 @@ const Details = ({
   stage,
   review_usage,
   usage_with_children,
-}: Job) => (
+  escalation,
+}: Job & { escalation: string | undefined }) => (
   <Card title="Details">
     <Facts
       of={{
         Agent: line(agent),
         Model: line(`${provider}/${model}`),
         Effort: effort,
+        'Escalated to': escalation,
         // A string, because `Facts` would omit the number 0.
         Temperature: temperature?.toString(),
         'Service tier': service_tier,
