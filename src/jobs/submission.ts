@@ -130,6 +130,9 @@ const globs = z.union([glob, z.array(glob).min(1).max(100)], { error: 'Give a gl
 /** The fields of a template of which exactly one chooses its items. */
 export const SELECTORS = ['files', 'directories', 'packages', 'command'] as const;
 
+export const WORKSPACE_KINDS = ['npm', 'maven', 'gradle', 'cargo', 'go'] as const;
+export type WorkspaceKindName = (typeof WORKSPACE_KINDS)[number];
+
 export const DEFAULT_COMMAND_TIMEOUT_SECONDS = 60;
 /** The submission waits for the command, and HTTP clients give up after 300 seconds. */
 const MAX_COMMAND_TIMEOUT_SECONDS = 240;
@@ -139,7 +142,11 @@ export const templateSchema = batchJobSchema
   .extend({
     files: globs,
     directories: globs,
-    packages: z.literal(true).optional(),
+    packages: z
+      .union([z.literal(true), z.array(z.enum(WORKSPACE_KINDS)).min(1).max(WORKSPACE_KINDS.length)], {
+        error: `Give true, or a list with any of ${WORKSPACE_KINDS.join(', ')}`,
+      })
+      .optional(),
     command: command
       .optional()
       .describe(
@@ -158,10 +165,20 @@ export const templateSchema = batchJobSchema
       .max(MAX_GROUP_SIZE)
       .optional()
       .describe('Put up to this many paths in one job, as `{{paths}}`'),
+    order: z
+      .literal('imports')
+      .optional()
+      .describe('Each job depends on the jobs of the files that its own files import'),
   })
   .superRefine((template, context) => {
     if (SELECTORS.filter((selector) => template[selector] !== undefined).length !== 1)
       context.addIssue('Give exactly one of `files`, `directories`, `packages: true` and `command`');
+    if (template.order && template.packages)
+      context.addIssue({
+        code: 'custom',
+        path: ['order'],
+        message: 'Packages always follow their dependencies. Leave `order` out',
+      });
     for (const field of ['command_setup', 'command_timeout_seconds'] as const) {
       if (template[field] !== undefined && template.command === undefined)
         context.addIssue({

@@ -14,6 +14,9 @@ export interface Coerced extends LineMap {
   value: unknown;
 }
 
+/** Group 1 matches the words for true. */
+const BOOLEAN = /^(?:(true|yes|y|on|1)|false|no|n|off|0)$/i;
+
 /** The schema of a value that is taken as its file format reads it, with no change to any name or value in it. */
 const VERBATIM_SCHEMA: JsonSchema = {};
 
@@ -27,6 +30,8 @@ export function coerce(node: SourceNode, schema: JsonSchema, field = ''): Coerce
   const list = variantOfType(schema, 'array');
   const fields = variantOfType(schema, 'object');
 
+  const boolean = node.kind === 'scalar' && variantOfType(schema, 'boolean') && BOOLEAN.exec(node.text);
+  if (boolean) return { line, value: boolean[1] !== undefined };
   if (node.kind === 'scalar' && node.delimiter !== undefined && (list || fields)) {
     return coerce(parseCell(node, schema), schema, field);
   }
@@ -94,8 +99,6 @@ function coerceScalar(scalar: Scalar, schema: JsonSchema, field: string): unknow
 
   const number = variantOfType(schema, 'integer', 'number');
   if (number) return readNumber(scalar, field, number.type === 'integer');
-  const boolean = /^(?:(true|yes|y|on|1)|false|no|n|off|0)$/i.exec(text);
-  if (boolean && variantOfType(schema, 'boolean')) return boolean[1] !== undefined;
 
   const wouldChange = typeof value === 'number' && (/^0\d/.test(text) || !(Math.abs(value) <= Number.MAX_SAFE_INTEGER));
   return wouldChange ? text : value;

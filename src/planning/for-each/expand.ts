@@ -6,7 +6,6 @@ import { itemsIn } from './command-output.ts';
 import type { Graph } from './graph.ts';
 import { groupItems } from './grouping.ts';
 import { keyOf } from './keys.ts';
-import { packageGraph } from './packages.ts';
 import { type Group, type Item, pathValuesOf, TemplateError } from './placeholders.ts';
 import { foldersIn, select } from './select.ts';
 import { instantiate } from './template.ts';
@@ -18,7 +17,7 @@ export interface ExpansionContext {
   /** The keys and aliases of the earlier jobs. */
   keys: ReadonlySet<string>;
   /** Runs the template's `command`. */
-  runCommand(command: string): Promise<CommandOutput>;
+  runCommand: (command: string) => Promise<CommandOutput>;
   warn: Warn;
 }
 
@@ -35,9 +34,7 @@ const LARGE_CYCLE = { items: 3, share: 0.25 };
 export async function expand(template: Template, context: ExpansionContext): Promise<ExpandedJob[]> {
   const { packages, command, group } = template;
   const fields = jobFieldsOf(template);
-  const packagesUsed = packages && (await packageGraph(context.tree));
-  const items = packagesUsed ? [...packagesUsed.keys()] : await selectItems(template, context);
-  const dependencies: Graph<Item> | undefined = packagesUsed;
+  const { items, dependencies } = await selectInOrder(template, context);
   const { groups, largestCycle } = groupItems(items, dependencies ?? new Map(), group ?? 1);
   if (largestCycle.length >= Math.max(LARGE_CYCLE.items, items.length * LARGE_CYCLE.share))
     context.warn(largeCycleWarning(largestCycle, items.length));
@@ -53,6 +50,23 @@ export async function expand(template: Template, context: ExpansionContext): Pro
 
 const jobFieldsOf = (template: Template): JobFields =>
   Object.fromEntries(Object.entries(template).filter(([field]) => field in batchJobSchema.shape));
+
+/** The readers of manifests and imports are loaded on first use, because their parsers would slow every start. */
+async function selectInOrder(
+  template: Template,
+  context: ExpansionContext,
+): Promise<{ items: Item[]; dependencies?: Graph<Item> }> {
+  const { tree, warn } = context;
+  if (template.packages) {
+    const { packageGraph } = await import('./packages/package-graph.ts');
+    const dependencies = await packageGraph(template.packages, tree, warn);
+    return { items: [...dependencies.keys()], dependencies };
+  }
+  const items = await selectItems(template, context);
+  if (!template.order) return { items };
+  const { importGraph } = await import('./imports/import-graph.ts');
+  return { items, dependencies: await importGraph(items, tree, warn) };
+}
 
 async function selectItems(
   { files, directories, command, group }: Template,
