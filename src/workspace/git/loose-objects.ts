@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { constants, deflateSync } from 'node:zlib';
+import { GitError } from '../errors.ts';
 import type { ObjectFormat } from './git-dir.ts';
 
 export type ObjectType = 'blob' | 'tree' | 'commit';
@@ -15,8 +16,12 @@ export function writeLooseObject(gitDir: string, format: ObjectFormat, type: Obj
   const id = createHash(format).update(object).digest('hex');
   const folder = join(gitDir, 'objects', id.slice(0, 2));
   const temp = join(folder, 'tmp_object');
-  mkdirSync(folder, { recursive: true });
-  writeFileSync(temp, deflateSync(object, { level: constants.Z_BEST_SPEED }));
-  renameSync(temp, join(folder, id.slice(2)));
+  try {
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(temp, deflateSync(object, { level: constants.Z_BEST_SPEED }));
+    renameSync(temp, join(folder, id.slice(2)));
+  } catch (cause) {
+    throw new GitError(`Could not write a git object: ${(cause as Error).message}`, { cause });
+  }
   return id;
 }
