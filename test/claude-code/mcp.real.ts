@@ -46,6 +46,6 @@ test('set up as the manual says, Claude Code hands subtasks to Sluice and reads 
   expect(code).toBe(0);
   expect(stdout).toMatch(/> -old\n> \+new a\n/);
   const [, , waited, listed] = simulator.callsOf('lead').map(({ lastInput }) => lastInput);
-  expect(listed).toMatch(/a\.txt .*changed 1 file\n> finished a\nb\.txt .*\n> finished b\n/);
+  expect(listed).toMatch(/a\.txt .*changed 1 file, \+1 -1\n> finished a\nb\.txt .*\n> finished b\n/);
   expect(repo.changed(`sluice/${batchIdIn(waited)}`)).toEqual(['a.txt', 'b.txt']);
 });
