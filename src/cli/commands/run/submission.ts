@@ -9,6 +9,8 @@ import { type BatchFile, type FileOptions, readBatchFile } from '../../batch-fil
 import { buildTemplate } from './each.ts';
 
 export interface SubmissionOptions extends FileOptions {
+  /** The id of the batch to update. */
+  update?: string;
   each?: string;
   prompt?: string;
   name?: string;
@@ -73,7 +75,8 @@ export async function buildSubmission(
 
   const repos = resolveRepos(batch, cwd);
   warnings.push(...repos.flatMap((path) => uncommittedWarning(path, file && resolve(cwd, file)) ?? []));
-  if (repos.length === 0)
+  // An update keeps the batch's own repository.
+  if (repos.length === 0 && options.update === undefined)
     warnings.push('No `repo` is given, so each job gets an empty folder. To work on this checkout, add --repo .');
 
   function formatIssue(issue: ValidationIssue): string {
