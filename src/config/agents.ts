@@ -20,6 +20,9 @@ const BUILT_IN: Record<string, AgentProfile> = {
   'claude-code': { description: 'Claude Code, as installed on the worker', runner: 'claude-code' },
 };
 
+export const isToolAllowed = ({ tools, disallowed_tools: denied = [] }: AgentProfile, name: string): boolean =>
+  (tools?.some((tool) => tool === name) ?? true) && !denied.some((tool) => tool === name);
+
 /** Merges each profile into any earlier one of the same name, so a customised `explore` stays read-only. */
 export function withBuiltInAgents(configured: (readonly [string, AgentProfile])[]): Map<string, AgentProfile> {
   const agents = new Map(Object.entries(BUILT_IN));

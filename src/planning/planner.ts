@@ -1,5 +1,4 @@
-import { isToolAllowed } from '../agents/tools/tool.ts';
-import { DEFAULT_AGENT } from '../config/agents.ts';
+import { DEFAULT_AGENT, isToolAllowed } from '../config/agents.ts';
 import type { Config } from '../config/config.ts';
 import type { AgentProfile } from '../config/schema.ts';
 import { checkDefaults } from '../jobs/expectations.ts';

@@ -11,7 +11,8 @@ import { freePort } from '../support/processes.ts';
 import { latch, simulateTasks } from '../support/tasks.ts';
 import { connect } from './support.ts';
 
-const MAX_LISTING_LENGTH = 9000;
+/** The listing is in every prompt of the lead agent, so it must stay near 2,500 tokens. */
+const MAX_LISTING_LENGTH = 10_000;
 
 test('the server lists its tools without a daemon, finds one later, and waits through its restart', async () => {
   const SLUICE_PORT = `${await freePort()}`;

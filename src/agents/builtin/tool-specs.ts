@@ -1,9 +1,10 @@
+import { isToolAllowed } from '../../config/agents.ts';
 import type { ToolSpec } from '../../jobs/conversation.ts';
 import type { JobSpec } from '../../jobs/submission.ts';
 import type { RunnerContext } from '../runner.ts';
 import { noChangeNeeded } from '../tools/no-change-needed.ts';
 import { submitResult } from '../tools/submit-result.ts';
-import { isToolAllowed, type Tool } from '../tools/tool.ts';
+import type { Tool } from '../tools/tool.ts';
 import { BUILTIN_TOOLS, specOf } from '../tools/toolbox.ts';
 
 const TOOL_SPECS: readonly ToolSpec[] = BUILTIN_TOOLS.map(specOf);

@@ -1,5 +1,5 @@
+import { isToolAllowed } from '../../config/agents.ts';
 import type { RunnerContext } from '../runner.ts';
-import { isToolAllowed } from '../tools/tool.ts';
 
 export interface ToolUse {
   id: string;

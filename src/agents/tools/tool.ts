@@ -1,5 +1,4 @@
 import type { z } from 'zod';
-import type { AgentProfile } from '../../config/schema.ts';
 import type { Answer } from '../../jobs/answer.ts';
 import type { Progress } from '../../jobs/progress.ts';
 import type { Scope } from '../../jobs/scope/scope.ts';
@@ -43,6 +42,3 @@ export interface Tool<Input = unknown> {
   writes: boolean;
   run(input: Input, context: ToolContext): Promise<ToolOutput>;
 }
-
-export const isToolAllowed = ({ tools, disallowed_tools: denied = [] }: AgentProfile, name: string): boolean =>
-  (tools?.some((tool) => tool === name) ?? true) && !denied.some((tool) => tool === name);
