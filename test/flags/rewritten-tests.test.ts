@@ -90,6 +90,21 @@ it('counts up when clicked', async () => {
     loses: "  expect(screen.getByText('2')).toBeInTheDocument();\n",
   },
   {
+    name: 'two Enzyme assertions to one query',
+    path: 'Button.test.js',
+    before: `it('renders', () => {\n const w = shallow(<Button label="Hi" />);\n expect(w.find('button')).toHaveLength(1);\n expect(w.text()).toBe('Hi');\n});`,
+    after: `it('renders', () => {\n render(<Button label="Hi" />);\n expect(screen.getByRole('button', { name: 'Hi' })).toBeVisible();\n});`,
+    loses: ", { name: 'Hi' }",
+    insideValue: true,
+  },
+  {
+    name: 'tests that differ in their input to it.each',
+    path: 'a.test.js',
+    before: `it('a', () => { const r = parse('one'); expect(r.ok).toBe(true); });\nit('b', () => { const r = parse('two'); expect(r.ok).toBe(true); });`,
+    after: `it.each(['one', 'two'])('parses', (text) => { const r = parse(text); expect(r.ok).toBe(true); });`,
+    loses: ", 'two'",
+  },
+  {
     name: 'Chai to node:test',
     path: 'test/a.js',
     before: `it('reads', function (done) {\n read('a').should.equal('x');\n expect(ok()).to.be.true;\n done();\n});`,

@@ -5,8 +5,8 @@ import type { Test } from './test-file.ts';
 import { WordIndex } from './word-index.ts';
 import { distinct, share, signature, type Word, weight } from './words.ts';
 
-/** How much of an assertion must turn up in a test to count as moved there. An unrelated file needs more proof. */
-const MIN_SHARE = { sameFile: 0.7, otherFile: 0.85 };
+/** How much of an assertion must turn up in a test to count as moved there. The further it moved, the more. */
+const MIN_SHARE = { sameTest: 0.65, sameFile: 0.7, otherFile: 0.85 };
 /** An assertion with less weight, such as `assert ok`, could belong to any test of its file, so the two tests must be alike too. */
 const MIN_WEIGHT = 6;
 
@@ -97,6 +97,7 @@ export class Additions {
 
     const isNewHome = (gain: Gain, words: Word[]): boolean => {
       const sameFile = gain.test.stem === origin.stem;
+      if (!successor && sameFile && this.#hasCase(gain, old)) return true;
       if (!this.#holds(gain, words, MIN_SHARE[sameFile ? 'sameFile' : 'otherFile'])) return false;
       // A helper runs only if a test is left to call it.
       if (gain.test.shared) return origin.shared || successor !== undefined;
@@ -105,7 +106,7 @@ export class Additions {
 
     let lost = 0;
     for (const words of checks.map((check) => distinct(check.words))) {
-      if (current?.rewritten && this.#holds(current, words, MIN_SHARE.sameFile)) continue;
+      if (current?.rewritten && this.#holds(current, words, MIN_SHARE.sameTest)) continue;
       const home = this.#index
         .search(origin.stem, [...old.sample, ...words], ({ room }) => room > 0)
         .find((gain) => isNewHome(gain, words));
@@ -113,6 +114,12 @@ export class Additions {
       else lost++;
     }
     return lost;
+  }
+
+  /** Whether a parameterised test has the code of `old`, and has gained its values as a case. */
+  #hasCase(gain: Gain, old: Vocabulary): boolean {
+    const values = old.sample.filter(({ kind }) => kind === 'literal');
+    return gain.test.parameterised && values.length > 0 && this.#holds(gain, values, 1) && isPartOf(old, gain);
   }
 
   /** Whether a test now has a check's words. The check's values must be new in it, or in a table of its file. */

@@ -2,7 +2,7 @@
 import type { Range, Source } from '../source.ts';
 
 export const BARE_RETURN =
-  /\breturn(?:@\w+| (?:None|undefined|Ok\(\(\)\)|done\(\)|Task\.CompletedTask|Promise\.resolve\(\)))?(?=[ \t\r]*(?:[;}]|$))/gm;
+  /\breturn(?:@\w+| (?:None|undefined|null|[tT]rue|Ok\(\(\)\)|done\(\)|Task\.CompletedTask|Promise\.resolve\(\)))?(?=[ \t\r]*(?:[;}]|$))/gm;
 const NEVER_TRUE = /\b(?:if|while) ?\(? ?(?:false|False|0) ?\)?\s{0,40}(?=[{:])/g;
 const ALWAYS_RETURNS = /\bif ?\(? ?[tT]rue ?\)?[\s:{]{0,80}return\b/g;
 /** A handler that catches failed assertions and does nothing with them. */

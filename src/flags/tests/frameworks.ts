@@ -42,7 +42,7 @@ export interface Frameworks {
 
 /** A call whose name says that it asserts, in any language. */
 const NAMED_ASSERTION =
-  /\b_?(?:[aA]ssert|[vV]erify|[eE]xpect(?!ed)|[cC]heck(?=[A-Z_]))\w{0,60}(?:<[\w.<>?, [\]]{1,80}>)?!?(?= ?[({[])/;
+  /\b_?(?:[aA]ssert(?!ions\b)|[vV]erify|[eE]xpect(?!ed)|[cC]heck(?=[A-Z_]))\w{0,60}(?:<[\w.<>?, [\]]{1,80}>)?!?(?= ?[({[])/;
 const assertions = (...patterns: RegExp[]): RegExp => anyOf([...patterns, NAMED_ASSERTION]);
 
 /** A variable whose name says that it lists cases. */

@@ -6,6 +6,7 @@ const STANDARD =
   /^(?:assert(?:_eq|_ne|True|False|That|Equals?|Same|Is\w*|NotNull)?!?|(?:assert|require|t)\.\w+|expect|\.?should(?:Be\w*)?)$/i;
 const CONSTANT = /^[!(]*(?:true|True|false|False|null|None|nil|-?[\d.]+|"[^"${]*"|'[^'{]*'|)\)*$/;
 const EQUALS = / ?[!=]==? ?| is /;
+const UNCALLED_MATCHER = /\)\.to[A-Z]\w*$/;
 const OR_TRUE = /(?:\|\||\bor) ?[tT]rue$|^[tT]rue ?(?:\|\||or\b)/;
 
 /** What an assertion compares: its subject, and the arguments of each call in its chain. */
@@ -18,6 +19,13 @@ function operandsOf(source: Source, { start, end }: Range, keyword: Range): stri
   }
   if (/^\.?should/i.test(text(keyword))) operands.unshift(text({ start, end: keyword.start }).replace(/\.$/, ''));
   return operands.filter((operand) => operand !== 't' && operand !== '');
+}
+
+/** Python's `assert (condition, "message")` tests a tuple, which is always true. */
+function isTuple(source: Source, { end }: Range, keyword: Range): boolean {
+  const open = source.skipSpace(keyword.end);
+  const alone = open > keyword.end && source.code[open] === '(' && source.after(open) === end;
+  return alone && source.codeIn(keyword) === 'assert' && source.items(open, end).length === 2;
 }
 
 export function isTautology(source: Source, statement: Range, keyword: Range): boolean {
@@ -35,6 +43,9 @@ export function isTautology(source: Source, statement: Range, keyword: Range): b
     !negated && first !== second && [first, second].some((part) => /^(?:[fF]alse|0)$/.test(part ?? ''));
   return (
     lacksMatcher ||
+    UNCALLED_MATCHER.test(source.codeIn(statement)) ||
+    second === 'expect.anything()' ||
+    isTuple(source, statement, keyword) ||
     (operands.flatMap((operand) => operand.split(EQUALS)).every((part) => CONSTANT.test(part)) && !alwaysFails) ||
     (first === second && !negated) ||
     operands.some((operand) => OR_TRUE.test(operand))

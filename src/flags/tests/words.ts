@@ -11,7 +11,7 @@ const WEIGHTS = { call: 3, literal: 2, name: 1 };
 
 const KEYWORDS = `async await const let var val fun func fn def function void public private internal static final new return
   if else for in of range try catch except finally with as throws throw self this mut pub class it is not and or lambda
-  int long string bool boolean task null nil none undefined unit t`;
+  int long string bool boolean task true false null nil none undefined unit t`;
 const FRAMEWORK_WORDS = `test tests describe each fact theory testmethod testing pytest mark parametrize parameterizedtest
   require to be that equal equals equalto eq deepequal strictequal deepstrictequal areequal same done raises
   shallow mount render wrapper screen container find text simulate fireevent userevent exists state props instance dive errorf fatalf fatal fail
@@ -28,7 +28,9 @@ export function wordsIn(source: Source, { start, end }: Range): Word[] {
   for (const match of source.text.slice(start, end).matchAll(/[\p{L}\d_]+/gu)) {
     const at = start + match.index;
     const plain = match[0].toLowerCase().replaceAll('_', '');
-    if (source.code[at] === ' ' || /^\d|^(?:true|false)$/.test(plain)) {
+    if (source.code[at] === ' ' || /^\d/.test(plain)) {
+      // `toHaveLength(1)` says only that something exists.
+      if (source.match(/(?<=Length(?:Of)?\()1\)/y, at)) continue;
       words.push({ text: plain.replace(NUMBER_SUFFIX, ''), kind: 'literal' });
     } else if (!MATCHER.test(plain)) {
       // Kotlin and C# write `name` where Java writes `getName()`.
