@@ -1,4 +1,5 @@
 import type { Unstorable } from './conversion/converter.ts';
+import type { MirroredWorkArea } from './work-areas.ts';
 
 /** Where a job's work starts and lands. Fixed at submission. */
 export interface Target {
@@ -177,6 +178,8 @@ export interface Workspaces {
   diffOfCommits(target: Target, commits: string[]): Promise<Buffer>;
   /** The job's work in `snapshot`, as a patch that `git apply` takes. */
   diff(target: Target | undefined, snapshot: Snapshot): Promise<Buffer>;
+  /** Calls `use` with a temporary git dir that can read the repository's mirror, for work that needs no checkout. */
+  withMirrored<T>(target: Target, use: (area: MirroredWorkArea) => Promise<T>): Promise<T>;
   /** Removes what dead processes left behind, and mirrors that nothing has used for `unusedMs`. */
   sweep(unusedMs: number): Promise<void>;
 }

@@ -85,6 +85,8 @@ export function createWorkspaces({ dir, env, maxSnapshotBytes }: WorkspacesOptio
       }
     },
 
+    withMirrored,
+
     sweep: (unusedMs) => workAreas.sweep(unusedMs),
   };
 }

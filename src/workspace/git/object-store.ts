@@ -116,15 +116,15 @@ export class GitObjectStore {
     return `100644 ${this.#write('blob', Buffer.from(content, 'latin1'))}`;
   }
 
-  commit(tree: string, parent: string, message: string): Promise<string> {
-    return this.#writeCommit(tree, parent, Math.floor(Date.now() / 1000), message);
+  commit(tree: string, parents: string | string[], message: string): Promise<string> {
+    return this.#writeCommit(tree, [parents].flat(), Math.floor(Date.now() / 1000), message);
   }
 
   /**
    * Creates a commit for commands that need one around `tree`. Its id is the same on every machine, and it never lands.
    */
   tempCommit(tree: string, parent?: string): Promise<string> {
-    return this.#writeCommit(tree, parent, 0, '');
+    return this.#writeCommit(tree, parent ? [parent] : [], 0, '');
   }
 
   /**
@@ -146,11 +146,12 @@ export class GitObjectStore {
   }
 
   /** `tree` is a tree's id, or an expression such as `COMMIT^{tree}`. */
-  async #writeCommit(tree: string, parent: string | undefined, seconds: number, message: string): Promise<string> {
+  async #writeCommit(tree: string, parents: string[], seconds: number, message: string): Promise<string> {
     const treeId = tree.includes('^') ? (await this.#reader.read(tree)).id : tree;
     const signature = `${IDENTITY.name} <${IDENTITY.email}> ${seconds} +0000`;
-    const headers = [`tree ${treeId}`, parent && `parent ${parent}`, `author ${signature}`, `committer ${signature}`];
-    return this.#write('commit', Buffer.from(`${headers.filter(Boolean).join('\n')}\n\n${message}`));
+    const parentLines = parents.map((parent) => `parent ${parent}`);
+    const headers = [`tree ${treeId}`, ...parentLines, `author ${signature}`, `committer ${signature}`];
+    return this.#write('commit', Buffer.from(`${headers.join('\n')}\n\n${message}`));
   }
 
   #write(type: ObjectType, content: Buffer): string {
