@@ -4,6 +4,7 @@ import { MAIN } from '../config/package.ts';
 import { SetupError } from '../config/setup-error.ts';
 import { newId } from '../jobs/ids.ts';
 import { type ChildProcess, startProcess } from '../process/start.ts';
+import { watchHeartbeats } from './heartbeat.ts';
 
 export interface SupervisorOptions {
   count: number;
@@ -22,7 +23,7 @@ const MAX_RESTART_DELAY_MS = 5000;
 /** A frozen worker cannot enforce its own grace period, so it is killed this long after that period ends. */
 const KILL_AFTER_GRACE_MS = 2000;
 
-/** Keeps `count` worker processes running. */
+/** Keeps `count` worker processes running, and replaces any that exits or freezes. */
 export function supervise({ count, reap, log }: SupervisorOptions): Supervisor {
   const children = new Set<ChildProcess>();
   const stopping = new AbortController();
@@ -40,9 +41,14 @@ export function supervise({ count, reap, log }: SupervisorOptions): Supervisor {
     if (!child) return { wasReady: false, code: stopping.signal.aborted ? null : 1 };
     let wasReady = false;
     children.add(child);
-    child.once('message', () => {
+    child.on('message', (message) => {
+      if (message !== 'ready') return;
       wasReady = true;
       onReady();
+    });
+    watchHeartbeats(child, () => {
+      log.warn({ worker: id }, 'A worker is frozen, and is being replaced');
+      child.kill('SIGKILL');
     });
     const [code, signal] = await new Promise<[number | null, string | null]>((resolve) => {
       child.once('exit', (...how) => resolve(how));
