@@ -1,20 +1,16 @@
-import type { Logger } from 'pino';
 import type { Stopwatch } from '../src/agents/stopwatch.ts';
 import type { JobResult } from '../src/jobs/job.ts';
-import { AttemptEnded, DISK_FULL, failed, type Outcome } from '../src/jobs/outcome.ts';
+import { AttemptEnded, DISK_FULL, failed, type Outcome, repositoryWait } from '../src/jobs/outcome.ts';
 import type { Reason } from '../src/jobs/states.ts';
-import { messageOf, truncate } from '../src/jobs/text.ts';
+import { messageOf } from '../src/jobs/text.ts';
 import type { Attempt } from '../src/store/jobs/attempts.ts';
 import { PushInDoubt, PushRefused } from '../src/workspace/branches.ts';
-import { SnapshotTooLarge } from '../src/workspace/errors.ts';
+import { isUnreachable, SnapshotTooLarge } from '../src/workspace/errors.ts';
 import type { AttemptAbortController } from './abort-controller.ts';
 import type { WorkerServices } from './context.ts';
 import { runFinalVerify } from './final-verify.ts';
 import { runPipeline } from './pipeline.ts';
 import { createRunnerContext } from './runner-context.ts';
-
-/** How long a job waits before it asks again whether its push arrived. */
-const PUSH_RETRY_MS = 10_000;
 
 /** The failures that a full disk can cause. */
 const DISK_FAILURES: Reason[] = ['setup_failed', 'runner_failed', 'verify_failed', 'landing_failed'];
@@ -30,7 +26,7 @@ export async function runAttempt(
   try {
     return { kind: 'done', result: await runSteps(services, attempt, abortController, stopwatch) };
   } catch (error) {
-    const outcome = outcomeOf(error, abortController, services.log);
+    const outcome = outcomeOf(error, attempt, abortController, services);
     if (outcome.kind !== 'failed') return outcome;
     // A full disk is the machine's fault. The workspace is gone by now, so a job that filled the disk itself still fails.
     if (DISK_FAILURES.includes(outcome.reason) && (await services.isDiskFull())) return DISK_FULL;
@@ -56,15 +52,20 @@ async function runSteps(
   }
 }
 
-function outcomeOf(err: unknown, abortController: AttemptAbortController, log: Logger): Outcome {
+function outcomeOf(
+  err: unknown,
+  { spec: { repo = '' } }: Attempt,
+  abortController: AttemptAbortController,
+  { log, redact }: WorkerServices,
+): Outcome {
   // An abort makes steps throw errors of all kinds, so the reason for the abort takes their place.
   const cause: unknown = err instanceof AttemptEnded ? err : (abortController.signal('new_steps').reason ?? err);
   if (cause instanceof AttemptEnded) return cause.outcome;
   if (cause instanceof SnapshotTooLarge) return failed('checkpoint_too_large', cause.message);
   if (cause instanceof PushRefused) return failed('landing_failed', cause.message);
   // The commit may be on the branch, so the job must neither fail nor make another commit.
-  if (cause instanceof PushInDoubt)
-    return { kind: 'wait', wait: { on: 'backoff', detail: truncate(cause.message, 1000), forMs: PUSH_RETRY_MS } };
+  if (cause instanceof PushInDoubt) return repositoryWait(repo, redact(cause.message));
+  if (isUnreachable(cause)) return repositoryWait(repo, redact(`Cannot reach ${repo}. ${messageOf(cause)}`));
   log.error({ err }, 'An attempt failed with an unexpected error');
   return failed('runner_failed', messageOf(err));
 }

@@ -1,5 +1,6 @@
 import { runJobCommand } from '../src/agents/job-command.ts';
 import { closeWorkspace, setUpWorkspace } from '../src/agents/setup.ts';
+import { waitForSubmodules } from '../src/agents/submodule-outage.ts';
 import { truncateError } from '../src/jobs/error-line.ts';
 import type { JobResult } from '../src/jobs/job.ts';
 import { LIMITS } from '../src/jobs/limits.ts';
@@ -133,6 +134,7 @@ class FinalVerify {
     const workspace = await open();
     let shell: Shell | undefined;
     try {
+      await waitForSubmodules(workspace, spec.repo);
       shell = await shells.open(workspace, spec.env ?? {});
       const failure =
         (await setUpWorkspace(this.#context, { spec, workspace, shell, openClean: open, signal: this.#signal })) ??

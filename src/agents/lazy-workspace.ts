@@ -1,16 +1,16 @@
 import { fail } from '../jobs/outcome.ts';
 import { writableIn } from '../jobs/scope/scope.ts';
 import type { JobSpec } from '../jobs/submission.ts';
-import { messageOf } from '../jobs/text.ts';
 import type { Journal } from '../store/jobs/journal.ts';
 import { targetOf } from '../workspace/target.ts';
 import type { Snapshot, WorkDiff } from '../workspace/types.ts';
 import { EMPTY_DIFF } from '../workspace/work-diff.ts';
 import { IgnoredWrites } from './ignored-writes.ts';
 import { type PromptContext, RESULTS_PATH } from './prompt-context.ts';
-import { closeWorkspace, type OpenWorkspace, type SetupContext, setUpWorkspace } from './setup.ts';
+import { closeWorkspace, failToOpen, type OpenWorkspace, type SetupContext, setUpWorkspace } from './setup.ts';
 import { missingIn, SetupBaseline, setupInputTest } from './setup-baseline.ts';
 import type { Stopwatch } from './stopwatch.ts';
+import { waitForSubmodules } from './submodule-outage.ts';
 
 export interface LazyWorkspaceOptions extends SetupContext {
   spec: JobSpec;
@@ -138,11 +138,11 @@ export class LazyWorkspace {
   async #open(): Promise<Prepared> {
     const { spec, journal, promptContext, workspaces, shells, signal } = this.#options;
     const saved = await this.savedSnapshot();
-    const workspace = await workspaces.open(targetOf(spec), saved, signal).catch((error: unknown) => {
-      signal.throwIfAborted();
-      return fail('setup_failed', `The workspace could not be created. ${messageOf(error)}`);
-    });
+    const workspace = await workspaces
+      .open(targetOf(spec), saved, signal)
+      .catch((error: unknown) => failToOpen('The workspace', error, signal));
     this.#opened.workspace = workspace;
+    await waitForSubmodules(workspace, spec.repo);
     const shell = await shells.open(workspace, spec.env ?? {});
     this.#opened.shell = shell;
     const opened = { workspace, shell };

@@ -6,6 +6,7 @@ import { messageOf } from '../jobs/text.ts';
 import type { Shell, Shells } from '../sandbox/types.ts';
 import type { Folders } from '../setup-cache/result.ts';
 import type { Recipe, SetupCache } from '../setup-cache/setup-cache.ts';
+import { isUnreachable } from '../workspace/errors.ts';
 import { targetOf } from '../workspace/target.ts';
 import type { Snapshot, Workspace, Workspaces } from '../workspace/types.ts';
 import { runJobCommand } from './job-command.ts';
@@ -48,6 +49,13 @@ export async function setUpWorkspace(context: SetupContext, request: SetupReques
     failure: await runJobCommand(spec, 'setup', shell, signal),
   };
   return failure;
+}
+
+/** Fails the attempt, unless it was aborted or the repository is away. Neither of those is the job's failure. */
+export function failToOpen(what: string, error: unknown, signal: AbortSignal): never {
+  signal.throwIfAborted();
+  if (isUnreachable(error)) throw error;
+  return fail('setup_failed', `${what} could not be created. ${messageOf(error)}`);
 }
 
 export async function closeWorkspace(
@@ -97,10 +105,7 @@ async function fillCache(
 ): Promise<string | undefined> {
   const { workspaces, shells, setupCache } = context;
   const workspace = await (openClean?.() ?? workspaces.open(targetOf(spec), undefined, signal)).catch(
-    (error: unknown) => {
-      signal.throwIfAborted();
-      return fail('setup_failed', `The workspace for setup could not be created. ${messageOf(error)}`);
-    },
+    (error: unknown) => failToOpen('The workspace for setup', error, signal),
   );
   try {
     const shell = await shells.open(workspace, recipe.env);

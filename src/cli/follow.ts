@@ -25,7 +25,7 @@ const MAX_DEAD_SHOWN = 100;
 const MAX_FLAGGED_SHOWN = 20;
 const JOBS_SEARCHED = 100;
 /** These waits can last for hours, so they get an explanation as well as a count. */
-const LONG_WAITS = ['quota', 'provider', 'budget', 'schedule', 'paused'] as const;
+const LONG_WAITS = ['quota', 'provider', 'repository', 'budget', 'schedule', 'paused'] as const;
 
 /** Returns a signal that is aborted by Ctrl-C or another stop signal. */
 export function interruptSignal(): AbortSignal {

@@ -1,10 +1,12 @@
 import type { JobResult } from './job.ts';
 import type { Reason, Wait } from './states.ts';
+import { truncate } from './text.ts';
 
 /** Holds the jobs that wait for one thing. It starts to release them `ms` after `as_of`, on Redis's clock. */
 export interface WaitQueue {
   name: string;
-  as_of: number;
+  /** Default: now. */
+  as_of?: number;
   ms: number;
 }
 
@@ -37,6 +39,19 @@ export const DISK_FULL: Outcome = {
   kind: 'wait',
   wait: { on: 'backoff', detail: 'The disk of its worker was full', forMs: 1000 },
 };
+
+/** How long after its last failure a repository is tried again. */
+export const REPOSITORY_RETRY_MS = 3000;
+
+/** The jobs that wait for one repository share a wait queue, so only a few of them test it, however many there are. */
+export const repositoryWait = (repo: string, cause: string): Outcome => ({
+  kind: 'wait',
+  wait: {
+    on: 'repository',
+    detail: truncate(cause, 1000),
+    waitQueues: [{ name: `:repository:${repo}`, ms: REPOSITORY_RETRY_MS }],
+  },
+});
 
 /** Ends an attempt from anywhere in the call stack. It is thrown, or is the reason of an aborted signal. */
 export class AttemptEnded extends Error {

@@ -12,6 +12,7 @@ export const WAITING = [
   'quota',
   'rate_limits',
   'provider',
+  'repository',
   'budget',
   'scopes',
   'dependencies',

@@ -51,6 +51,7 @@ export const WAITS = [
   'rate_limit',
   'quota',
   'provider',
+  'repository',
   'budget',
   'children',
   'paused',

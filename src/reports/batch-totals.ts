@@ -16,6 +16,7 @@ const activitiesIn = (ms: JobStats['ms']): Record<Activity, number> => ({
   // A job spends a short rate-limit wait in its slot, and a long one in the queue.
   rate_limits: ms.gate + ms.rate_limit,
   provider: ms.provider,
+  repository: ms.repository,
   budget: ms.budget,
   scopes: ms.scope,
   dependencies: ms.dependency + ms.stage,

@@ -25,3 +25,33 @@ export class SnapshotTooLarge extends Error {
 export class GitError extends Error {
   override readonly name = 'GitError';
 }
+
+/** What git, git-lfs, curl and ssh print when a repository cannot be reached. */
+const OUTAGES = [
+  // The path is missing. A server says the same, or answers 404.
+  /does not appear to be a git repository|not a git repository|cannot change to '|the folder \/\S.* is gone/,
+  /repository not exported|no such repository|repository '.*' not found|Repository not found/,
+  // The host has no address, or takes no connection.
+  /could not resolve (host|proxy)|unable to look up|no such host|name resolution/i,
+  /unable to connect|(failed to|couldn't|could not) connect|connection refused|no route to host|is unreachable/i,
+  // The connection breaks.
+  /connection (was )?(reset|closed)|closed by remote host|broken pipe|empty reply|(recv|send) failure|transfer closed/i,
+  /hung up|early EOF|unexpected (disconnect|EOF|eof)|: EOF|SSL_ERROR_SYSCALL|non-properly terminated/,
+  /Could not read from remote repository/,
+  // The server is silent.
+  /(connection|operation) timed out|i\/o timeout|handshake timeout|Operation too slow/i,
+  /(ls-remote failed|for-each-ref failed|Could not (fetch|upload) .*): timed out after|did not answer within/,
+  // The server is failing or overloaded.
+  /(returned error:|HTTP) (5\d\d|408|429)\b|Server error|Rate limit exceeded/,
+];
+
+/** These last until someone acts. Git follows some of them with one of the messages above. */
+const REFUSALS =
+  /Authentication failed|could not read (Username|Password)|Permission denied|Permission to .* denied|(returned error:|HTTP) 40[137]\b|Host key verification failed|certificate (problem|verif)|dubious ownership|not our ref|unadvertised object|\[remote rejected\]|(ssh|git-\w+-pack): (command )?not found|cannot run ssh/i;
+
+/** Whether git's message says that a repository is away, so that the same command may work later. */
+export const describesOutage = (message: string): boolean =>
+  !REFUSALS.test(message) && OUTAGES.some((outage) => outage.test(message));
+
+export const isUnreachable = (error: unknown): boolean =>
+  error instanceof GitError && describesOutage(error.message);

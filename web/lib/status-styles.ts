@@ -24,6 +24,7 @@ export const STATUS_STYLES: Record<Status, { tone: Tone; name: string }> = {
   rate_limit: { tone: 'amber', name: 'Rate limit' },
   quota: { tone: 'pink', name: 'Quota' },
   provider: { tone: 'pink', name: 'Provider' },
+  repository: { tone: 'pink', name: 'Repository' },
   budget: { tone: 'pink', name: 'Budget' },
   backoff: { tone: 'brown', name: 'Backoff' },
   schedule: { tone: 'slate', name: 'Scheduled' },

@@ -20,6 +20,7 @@ const WAITS: Partial<Record<Activity, Status>> = {
   quota: 'quota',
   rate_limits: 'rate_limit',
   provider: 'provider',
+  repository: 'repository',
   budget: 'budget',
   scopes: 'scope',
   dependencies: 'dependency',

@@ -9,18 +9,20 @@ local wait_queues = {}
 -- This is the size of the first group when there is reason to think that the wait is over. Otherwise it is one job.
 local WOKEN_RELEASE_SIZE = 32
 
--- Adds a job to each of `queues`, and returns their names. A queue is { name, as_of, ms }: at the time `as_of`, the
--- gate said to wait for `ms`. If any queue has been woken since then, that advice is out of date and the job retries now.
+-- Adds a job to each of `queues`, and returns their names. A queue is { name, as_of, ms }: at the time `as_of`, or
+-- else now, the job was told to wait for `ms`. If any queue has been woken since then, that advice is out of date and the
+-- job retries now.
 function wait_queues.enter(job, queues)
   local woken_at = tonumber(redis.call('GET', keys.WAIT_QUEUES_WOKEN_AT) or 0)
   local names = {}
   for i, queue in ipairs(queues) do
     names[i] = queue.name
     redis.call('ZADD', keys.wait_queue(queue.name), job.rank, jobs.sort_member(job))
-    if woken_at >= queue.as_of then
+    local as_of = queue.as_of or now
+    if woken_at >= as_of then
       redis.call('ZADD', keys.WAIT_QUEUE_WAKE_TIMES, now, queue.name)
     else
-      redis.call('ZADD', keys.WAIT_QUEUE_WAKE_TIMES, queue.as_of + queue.ms, queue.name)
+      redis.call('ZADD', keys.WAIT_QUEUE_WAKE_TIMES, as_of + queue.ms, queue.name)
       redis.call('HDEL', keys.WAIT_QUEUE_RELEASE_SIZES, queue.name)
     end
   end
