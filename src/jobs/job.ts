@@ -95,13 +95,14 @@ export const batchSchema = batchSpecSchema.extend({
   counts: z.record(z.enum(JOB_STATES), z.int()).describe('The batch’s jobs by state, excluding subagents'),
   result_counts: resultCountsSchema,
   waiting: z.partialRecord(z.enum(WAITS), z.int()).describe('The batch’s queued jobs by wait reason'),
+  waiting_detail: z.string().nullable().describe('Why `final_verify` or the check of the branch waits, if it does'),
   usage: usageSchema,
   review_usage: reviewUsage,
   unconfirmed: unconfirmedSchema,
   last_error: errorSchema
     .nullable()
     .describe(
-      'While the batch is incomplete or has paused itself: the failure of `final_verify`, or else of the job that died last',
+      'While the batch is incomplete or has paused itself: which landed work is missing, or the failure of `final_verify`, or else of the job that died last',
     ),
   estimate: estimateSchema.optional(),
   last_update: lastUpdateSchema.optional(),
