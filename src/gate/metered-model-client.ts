@@ -16,6 +16,13 @@ import { type AdmissionDecision, AdmissionQueue, type PendingCall } from './admi
 import type { Caller } from './caller.ts';
 import { Estimator, type RequestSize, requestSizeOf } from './estimator.ts';
 import { costOf, type ModelMetadata, maxPrice, modelMetadata, type ServiceInfo } from './prices.ts';
+import {
+  probeIntervalMs,
+  probesDuringOutage,
+  probesUntilReset,
+  trustedWaitMs,
+  withStatedReset,
+} from './probe-schedule.ts';
 import { describeFailure, extraBodyOf, type ProviderConnection } from './provider-connection.ts';
 import { type GateRequest, mayFitWithoutHeadroom } from './request.ts';
 import { RETRY_POLICY } from './retry-policy.ts';
@@ -35,7 +42,14 @@ interface MetadataLookup {
   metadataOf(route: Route): ModelMetadata | undefined;
 }
 
-export type SendResult = Exclude<AdmissionDecision, { kind: 'go' }> | { kind: 'sent'; result: CallResult };
+export interface Sent {
+  kind: 'sent';
+  result: CallResult;
+  /** The call was let through to test a parked provider. */
+  isProbe?: boolean;
+}
+
+export type SendResult = Exclude<AdmissionDecision, { kind: 'go' }> | Sent;
 
 /** A budget may lower a call's output cap, but a reply shorter than this could not hold a useful edit. */
 export const MIN_OUTPUT_TOKENS = 1024;
@@ -48,8 +62,6 @@ const FRAMING_TOKENS = 256;
 const READ_HEADERS_EVERY_MS = 50;
 /** A flex call may wait this long in the provider's queue without sending anything. */
 const FLEX_IDLE_TIMEOUT_MS = 15 * 60_000;
-/** The cap on a provider's stated reset time, in case it is wrong. */
-export const MAX_PARK_MS = 31 * 24 * 3600_000;
 /** After this many "model not found" errors in a row, calls fail without being sent, for `probe_seconds`. */
 const FAIL_FAST_AFTER = 3;
 
@@ -152,7 +164,7 @@ export class MeteredModelClient {
       // A flex call is mostly a wait in the provider's queue, and waiting spends none of the timeout.
       result = await (isFlex ? send() : caller.timed(send, isBackpressure));
       if (request.isLastProbe) result = forbiddenAsAuth(result);
-      return { kind: 'sent', result };
+      return { kind: 'sent', result, isProbe: decision.is_probe };
     } finally {
       const settled = this.#settle(call, request, size, result, caller, { tier, times: [sentAt, Date.now()] }, quota);
       // A success is not awaited, so its settle is pipelined with its checkpoint. A failure is awaited, so that the
@@ -207,7 +219,7 @@ export class MeteredModelClient {
     if (Object.keys(readings).length === 0) return true;
     const { calls, worker, log } = this.#context;
     calls
-      .observe({ worker, call, throttled, readings })
+      .observe({ worker, call, throttled, readings, probe_in: probeIntervalMs(this.connection.provider) })
       .catch((err: unknown) => log.error({ err, ...this.route }, 'Could not record the rate limit headers of a call'));
     return true;
   }
@@ -283,31 +295,33 @@ export class MeteredModelClient {
     if (mayFitWithoutHeadroom(request, failure)) return {};
     const { provider, credential } = this.connection;
     const policy = RETRY_POLICY[failure.class];
-    const probeMs = Math.ceil(provider.probe_seconds * 1000);
-    const wait = (ms: number | undefined): number | undefined =>
-      ms && ms > 0 ? Math.ceil(Math.min(ms, MAX_PARK_MS)) : undefined;
+    const detail = withStatedReset(describeFailure(provider, failure), failure.resetAt);
     switch (policy.action) {
       case 'slow_down':
         return {
           throttle: {
             class: policy.cause,
-            retry_after: wait(failure.retryAfterMs),
+            retry_after: trustedWaitMs(provider, failure.retryAfterMs),
             is_concurrency_limit: failure.isConcurrencyLimit,
           },
         };
       case 'park': {
-        const probeIn = wait(failure.resetAt && failure.resetAt - Date.now()) ?? wait(failure.retryAfterMs) ?? probeMs;
-        return { park: { on: policy.on, detail: describeFailure(provider, failure), probe_in: probeIn, credential } };
+        const statedMs = failure.resetAt ? failure.resetAt - Date.now() : failure.retryAfterMs;
+        return { park: { on: policy.on, detail, credential, ...probesUntilReset(provider, statedMs) } };
       }
       case 'retry':
-        return { inconclusive: { probe_in: probeMs, got_response: failure.status !== undefined } };
+        if (!failure.mayBeOutage)
+          return { inconclusive: { probe_in: probeIntervalMs(provider), got_response: failure.status !== undefined } };
+        return request.isOutageProbe
+          ? { park: { on: 'provider', detail, credential, ...probesDuringOutage(provider) } }
+          : {};
       default:
         return {};
     }
   }
 
   #countNotFound(result: CallResult): void {
-    const until = Date.now() + this.connection.provider.probe_seconds * 1000;
+    const until = Date.now() + probeIntervalMs(this.connection.provider);
     const isNotFound = !result.ok && result.failure.class === 'model';
     this.#notFound = isNotFound ? { times: (this.#notFound?.times ?? 0) + 1, until, result } : undefined;
   }

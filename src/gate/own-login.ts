@@ -2,18 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { AttemptEnded } from '../jobs/outcome.ts';
 import type { Wait } from '../jobs/states.ts';
 import type { Tokens } from '../jobs/usage.ts';
+import { plausibleMs } from '../providers/times.ts';
 import type { CallUsage, RateLimitFeedback } from '../store/gate/calls.ts';
 import type { AdmissionDecision } from './admission-queue.ts';
 import type { Calendar } from './calendar.ts';
 import type { Caller } from './caller.ts';
 import { outcomeForDenial, waitingForAny } from './denial.ts';
-import {
-  MAX_PARK_MS,
-  type MeteredModelClient,
-  type MeteredModelContext,
-  MIN_OUTPUT_TOKENS,
-} from './metered-model-client.ts';
+import { type MeteredModelClient, type MeteredModelContext, MIN_OUTPUT_TOKENS } from './metered-model-client.ts';
 import { costOf, maxPrice } from './prices.ts';
+import { probesUntilReset, withStatedReset } from './probe-schedule.ts';
 import { settleCall } from './settle.ts';
 
 /** A margin, because the reset time has whole seconds and comes from another clock. */
@@ -70,9 +67,8 @@ export class OwnLogin {
   }
 
   limited({ resetAt, detail }: { resetAt?: number; detail: string }): Promise<never> {
-    const untilReset =
-      resetAt && resetAt > Date.now() ? Math.min(resetAt - Date.now() + AFTER_RESET_MS, MAX_PARK_MS) : undefined;
-    return this.#park('quota', detail, untilReset);
+    const untilReset = resetAt && resetAt > Date.now() ? resetAt - Date.now() + AFTER_RESET_MS : undefined;
+    return this.#park('quota', withStatedReset(detail, plausibleMs(resetAt)), untilReset);
   }
 
   rejected(detail: string): Promise<never> {
@@ -83,14 +79,9 @@ export class OwnLogin {
     return this.#settleStart({});
   }
 
-  async #park(on: Wait, detail: string, forMs: number | undefined): Promise<never> {
+  async #park(on: Wait, detail: string, statedMs: number | undefined): Promise<never> {
     const { provider, credential } = this.#modelClient.connection;
-    const park = {
-      on,
-      detail: detail.toWellFormed(),
-      probe_in: Math.ceil(forMs ?? provider.probe_seconds * 1000),
-      credential,
-    };
+    const park = { on, detail: detail.toWellFormed(), credential, ...probesUntilReset(provider, statedMs) };
     await this.#settleStart({ park });
     await this.#report({ park });
     throw new AttemptEnded({ kind: 'wait', wait: { on, detail, forMs: park.probe_in } });

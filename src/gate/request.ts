@@ -35,6 +35,8 @@ export interface GateRequest {
   wasCut?(api: Api, route: Route, counted: number): boolean;
   /** Marks the last probe after a 403. If this one is forbidden too, the key is at fault. */
   isLastProbe?: boolean;
+  /** Marks a probe of a server that may be down. If this one fails in the same way, it is. */
+  isOutageProbe?: boolean;
   /** Set for a gateway request, whose response is streamed to the program as it arrives. */
   relay?: Passthrough & { hasSentHeaders(): boolean };
 }

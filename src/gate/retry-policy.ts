@@ -10,7 +10,7 @@ export type FailurePolicy =
   | { action: 'back_off' }
   /** Lower the model's request rate for all workers, and queue the call again. */
   | { action: 'slow_down'; cause: 'rate' | 'ramp' | 'overloaded' }
-  /** Retry a few times, and then fail the attempt. */
+  /** Retry a few times. Then park the provider if a probe finds that it is down, and otherwise fail the attempt. */
   | { action: 'retry' }
   /** Retry with half the output cap. At the minimum cap, treat the conversation as too long. */
   | { action: 'lower_cap' }

@@ -11,8 +11,9 @@ import { STAYS_OVERLOADED_AFTER } from './admission-queue.ts';
 import type { Calendar } from './calendar.ts';
 import type { Caller, CompletionResult } from './caller.ts';
 import { orUntilResumed, outcomeForDenial, type Parked, waitingForAny } from './denial.ts';
-import { type MeteredModelClient, MIN_OUTPUT_TOKENS, type SendResult } from './metered-model-client.ts';
-import { type ForbiddenCause, probeAccess } from './probe.ts';
+import { type MeteredModelClient, MIN_OUTPUT_TOKENS, type SendResult, type Sent } from './metered-model-client.ts';
+import { type ForbiddenCause, probeAccess, probeRequest } from './probe.ts';
+import { trustedWaitMs } from './probe-schedule.ts';
 import { promptCutMessage } from './prompt-cut.ts';
 import { describeFailure } from './provider-connection.ts';
 import { type GateRequest, mayFitWithoutHeadroom } from './request.ts';
@@ -23,7 +24,6 @@ const MAX_RETRIES = 4;
 const FIRST_RETRY_MS = 500;
 const MAX_RETRY_MS = 10_000;
 const MAX_WAIT_WITH_UNSAVED_CALLS_MS = 300_000;
-/** A longer `retry-after` is capped at this, in case it is wrong. */
 const MAX_BACK_OFF_MS = 15 * 60_000;
 /** A call that is throttled repeatedly backs off by itself, so that it cannot keep all other calls paused. */
 const THROTTLED = { stepMs: 250, maxMs: 5000, snoozeAfter: 12, snoozeMs: 30_000 };
@@ -54,6 +54,8 @@ export class RetryingCall {
   #request: GateRequest;
   #retries = 0;
   #throttles = 0;
+  /** Whether a probe has shown that the server is up, so that this call's failures are its own. */
+  #isServerUp = false;
   /** The model that rejected the output cap as too high. */
   #capRejectedBy: MeteredModelClient | undefined;
   /** The models whose 403 was not account-wide, each with the probe's finding. The next 403 from one fails the job. */
@@ -72,9 +74,10 @@ export class RetryingCall {
 
   async run(): Promise<CompletionResult> {
     for (;;) {
-      const { client, result } = await this.#sendOnce();
+      const { client, result, isProbe } = await this.#sendOnce();
       if (result.ok) return this.#accept(client, result.reply, result.metering?.tokens ?? NO_TOKENS);
       this.#caller.abortSignal.throwIfAborted();
+      if (isProbe && result.failure.mayBeOutage && (await this.#checkForOutage(client))) continue;
       const rejection = await this.#handleFailure(client, result.failure);
       if (rejection) return rejection;
     }
@@ -95,11 +98,11 @@ export class RetryingCall {
   }
 
   /** Sends the request once, to the first model whose provider is not parked. */
-  async #sendOnce(): Promise<{ client: MeteredModelClient; result: CallResult }> {
+  async #sendOnce(): Promise<Sent & { client: MeteredModelClient }> {
     const parked: Parked[] = [];
     for (const client of this.#clients) {
       const sendResult = await this.#sendTo(client, this.#request, this.#canFailOver(client));
-      if (sendResult.kind === 'sent') return { client, result: sendResult.result };
+      if (sendResult.kind === 'sent') return { client, ...sendResult };
       if (sendResult.kind === 'overloaded') {
         this.#failOver(client);
         return this.#sendOnce();
@@ -182,10 +185,11 @@ export class RetryingCall {
       case 'back_off': {
         this.#throttles += 1;
         if (this.#throttles >= STAYS_OVERLOADED_AFTER && this.#canFailOver(client)) return this.#failOver(client);
-        const delayMs = Math.max(failure.retryAfterMs ?? 0, backoffMs(FIRST_RETRY_MS, this.#throttles, Math.random()));
+        const askedMs = trustedWaitMs(client.connection.provider, failure.retryAfterMs) ?? 0;
+        const delayMs = Math.max(askedMs, backoffMs(FIRST_RETRY_MS, this.#throttles, Math.random()));
         const maxMs = this.#caller.hasUnsavedCalls ? MAX_WAIT_WITH_UNSAVED_CALLS_MS : MAX_RETRY_MS;
         if (delayMs <= maxMs) return this.#sleep(delayMs);
-        const forMs = Math.min(Math.max(delayMs, THROTTLED.snoozeMs), MAX_BACK_OFF_MS);
+        const forMs = Math.max(askedMs, THROTTLED.snoozeMs, Math.min(delayMs, MAX_BACK_OFF_MS));
         throw snooze({ on: 'provider', detail: message, forMs });
       }
 
@@ -203,8 +207,11 @@ export class RetryingCall {
       case 'retry': {
         this.#retries += 1;
         const delayMs = Math.max(failure.retryAfterMs ?? 0, backoffMs(FIRST_RETRY_MS, this.#retries, Math.random()));
-        if (this.#retries > MAX_RETRIES || delayMs > MAX_RETRY_MS) fail('provider_error', message);
-        return this.#sleep(delayMs);
+        if (this.#retries <= MAX_RETRIES && delayMs <= MAX_RETRY_MS) return this.#sleep(delayMs);
+        if (!failure.mayBeOutage || this.#isServerUp) return fail('provider_error', message);
+        // The call is tried again even if the server is up, because it may only just have come back.
+        await this.#checkForOutage(client);
+        return undefined;
       }
 
       case 'lower_cap': {
@@ -241,16 +248,31 @@ export class RetryingCall {
 
   /** Probes after a 403. The call is then retried, because the 403 may have been temporary. */
   async #probe(client: MeteredModelClient): Promise<CompletionResult | undefined> {
-    const { cause, failure } = await probeAccess(client, this.#context.otherModel(client), async (probed, probe) => {
-      const sendResult = await this.#sendTo(probed, probe, false);
-      this.#caller.abortSignal.throwIfAborted();
-      if (sendResult.kind === 'sent') return sendResult.result;
-      if (sendResult.kind === 'parked' || sendResult.kind === 'overloaded') return undefined;
-      if (sendResult.kind === 'snooze') throw snooze(sendResult.waiting);
-      throw new AttemptEnded(outcomeForDenial(sendResult, this.#caller, probed.route, this.#context.calendar));
-    });
+    const { cause, failure } = await probeAccess(client, this.#context.otherModel(client), (probed, probe) =>
+      this.#sendProbe(probed, probe),
+    );
     if (cause) this.#forbidden.set(client, cause);
     return failure && this.#handleFailure(client, failure);
+  }
+
+  /** Returns whether the server is down. A harmless request tells, and settling it parks the provider if so. */
+  async #checkForOutage(client: MeteredModelClient): Promise<boolean> {
+    const probe = { ...probeRequest(client.connection.provider.api), isOutageProbe: true };
+    const result = await this.#sendProbe(client, probe);
+    const isDown = !result || (!result.ok && result.failure.mayBeOutage === true);
+    this.#isServerUp = !isDown;
+    if (isDown) this.#retries = 0;
+    return isDown;
+  }
+
+  /** Returns undefined if the provider is parked. */
+  async #sendProbe(client: MeteredModelClient, probe: GateRequest): Promise<CallResult | undefined> {
+    const sendResult = await this.#sendTo(client, probe, false);
+    this.#caller.abortSignal.throwIfAborted();
+    if (sendResult.kind === 'sent') return sendResult.result;
+    if (sendResult.kind === 'parked' || sendResult.kind === 'overloaded') return undefined;
+    if (sendResult.kind === 'snooze') throw snooze(sendResult.waiting);
+    throw new AttemptEnded(outcomeForDenial(sendResult, this.#caller, client.route, this.#context.calendar));
   }
 
   #canFailOver(client: MeteredModelClient): boolean {

@@ -92,6 +92,8 @@ export interface Failure {
   resetAt?: number;
   /** The limit is on concurrent calls, not on their rate. */
   isConcurrencyLimit?: boolean;
+  /** The server, or the one behind its gateway, may be down. */
+  mayBeOutage?: boolean;
   /** The same request may be accepted with a lower output cap. */
   mayFitLowerCap?: boolean;
   /** The system error of a call that got no response, such as `ECONNREFUSED`. */

@@ -170,7 +170,7 @@ export class Exchange {
     const { options, limiter } = this.#state;
     const now = this.#state.now();
     const limits = (options.limitHeaders ?? true) ? this.#dialect.limitHeaders(limiter.readings(now), now, waitMs) : {};
-    return { [this.#dialect.requestIdHeader]: this.#requestId, ...limits };
+    return { [this.#dialect.requestIdHeader]: this.#requestId, ...limits, ...options.headers?.(this.#record) };
   }
 }
 

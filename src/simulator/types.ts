@@ -80,6 +80,8 @@ export interface SimulatorOptions {
   limits?: Limits;
   /** When false, nothing tells a client the limits or how long to wait. Default true. */
   limitHeaders?: boolean;
+  /** Headers that replace the true ones in a call's response, such as a wrong limit. */
+  headers?: (call: CallSummary) => Record<string, string> | undefined;
   /** Default true. */
   promptCache?: boolean;
   /** The shortest prefix that is cached. Default: what is documented for a model of that name, or 0 for a made-up one. */

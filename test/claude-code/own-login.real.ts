@@ -45,7 +45,10 @@ test('a usage limit parks every job on the login until its reset, and each sessi
   const parked = (job) => sluice.when(job, ({ waiting_on }) => waiting_on === 'quota');
 
   const first = await submit(sluice, { a: { repo: repo.path } });
-  expect(Math.abs(Date.parse((await parked(first.a)).wake_at) - resetAt)).toBeLessThan(120_000);
+  const { waiting_detail, wake_at } = await parked(first.a);
+  const statedReset = Date.parse(/stated reset is at (\S+)\./.exec(waiting_detail)[1]);
+  expect(Math.abs(statedReset - resetAt)).toBeLessThan(120_000);
+  expect(Date.parse(wake_at)).toBeLessThan(statedReset);
   const second = await submit(sluice, { b: { repo: repo.path } });
   await parked(second.b);
   expect(simulator.callsOf('b')).toEqual([]);

@@ -62,7 +62,7 @@ test('calls to a model that does not exist fail fast after three errors', async 
   expect(main.calls).toHaveLength(3);
 });
 
-test('a long retry-after snoozes the job, and sets wake_at', async () => {
+test('a long retry-after snoozes the job until a probe, and sets wake_at', async () => {
   const main = await failing(() => errorResponse(429, 'rate_limit_exceeded', 'Wait', { 'retry-after': '600' }));
   const gate = await startGate({ main });
   const job = await gate.job('a');
@@ -71,12 +71,12 @@ test('a long retry-after snoozes the job, and sets wake_at', async () => {
 
   const { wake_at, ...record } = await job.read();
   expect(record).toMatchObject({ state: 'queued', waiting_on: 'rate_limit', failed_attempts: 0 });
-  expect(Date.parse(wake_at)).toBeGreaterThanOrEqual(main.calls[0].startedAt + 600_000);
+  expect((Date.parse(wake_at) - main.calls[0].startedAt) / 60_000).toBeCloseTo(1.2, 0);
   expect(main.calls).toHaveLength(1);
 });
 
 describe('parking', () => {
-  test('the job wakes at the stated reset', async () => {
+  test('the job wakes for a probe, long before a stated reset that is days away', async () => {
     const day = new Date(Date.now() + 3 * 86_400_000).toISOString().slice(0, 10);
     const words = `You have reached your specified API usage limits. You will regain access on ${day} at 00:00 UTC.`;
     const gate = await startGate({ main: await failing(() => errorResponse(400, 'invalid_request_error', words)) });
@@ -86,7 +86,8 @@ describe('parking', () => {
 
     const { waiting_on, waiting_detail, wake_at } = await job.read();
     expect([waiting_on, waiting_detail]).toEqual(['quota', expect.stringContaining(words)]);
-    expect(Math.floor(Date.parse(wake_at) / 60_000)).toBe(Date.parse(day) / 60_000);
+    const { since } = (await gate.pool()).parked;
+    expect(Date.parse(wake_at) - since).toBe(60_000);
   });
 
   test('a rejected key stays parked across a restart, and a new key is tried at once', async () => {

@@ -55,7 +55,8 @@ export async function startScriptedGate(limits = {}) {
     },
     settle: ({ worker, call }, { bill, ...feedback } = {}) =>
       calls.settle({ worker, call, usage: { outcome: 'ok', ...bill }, ...feedback }),
-    observe: ({ worker, call }, readings) => calls.observe({ worker, call, throttled: false, readings }),
+    observe: ({ worker, call }, readings) =>
+      calls.observe({ worker, call, throttled: false, readings, probe_in: 60_000 }),
     reap: (worker) => run('gate/reap-worker', { worker }),
     pool: async (model) => (await calls.pools()).find((pool) => pool.model === model),
     async levels(model) {

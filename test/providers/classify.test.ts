@@ -388,8 +388,14 @@ const ROWS: Row[] = [
     response(409),
     anthropic(500, 'api_error'),
     openai(500, ''),
-    response(502, '<html>'),
     response(400, '', { 'x-should-retry': 'true' }),
+  ],
+  [
+    'no server behind a gateway',
+    { class: 'transient', mayBeOutage: true },
+    response(502, '<html>'),
+    response(504),
+    openai(500, '500', 'litellm.InternalServerError: OpenAIException - Connection error.'),
   ],
 ];
 

@@ -53,6 +53,7 @@ export function classify(response: ErrorResponse, now: number, sanitize: (text: 
     ...(retryAfterMs !== undefined && { retryAfterMs }),
     ...(resetAt !== undefined && { resetAt }),
     ...(rule.isConcurrencyLimit && { isConcurrencyLimit: true }),
+    ...(rule.mayBeOutage && { mayBeOutage: true }),
     ...(rule.mayFitLowerCap && { mayFitLowerCap: true }),
   };
 }

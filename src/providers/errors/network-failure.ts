@@ -32,5 +32,6 @@ export function networkFailure(error: Error, destination: string, sanitize: (tex
   const hint = HINTS.find(([pattern]) => pattern.test(code))?.[1];
   // When every address of a host fails, Node's error has a code but no message.
   const message = `The call to ${destination} failed: ${sanitize(error.message || code)}.${hint ? ` ${hint}` : ''}`;
-  return { class: 'transient', message, ...(code && { code }) };
+  // A server that is silent is up, and may only be too slow for its timeout.
+  return { class: 'transient', message, ...(code && { code }), ...(hint !== SILENT && { mayBeOutage: true }) };
 }

@@ -16,6 +16,7 @@ export interface Rule {
   /** The rule applies if any one of these matches. */
   matchers: Matcher[];
   isConcurrencyLimit?: true;
+  mayBeOutage?: true;
   mayFitLowerCap?: true;
   /** When the quota resets, if the response does not say. */
   reset?: (now: number) => number;
@@ -313,6 +314,16 @@ const REJECTIONS: Rule[] = [
     class: 'invalid',
     matchers: [{ status: [301, 302, 303, 307, 308] }],
     hint: 'Redirects are not followed, because they would forward the key. Set base_url to the final address.',
+  },
+  {
+    name: 'no server behind the gateway',
+    class: 'transient',
+    mayBeOutage: true,
+    matchers: [
+      // 521 to 524 are Cloudflare's, and the message is LiteLLM's.
+      { status: [502, 504, 521, 522, 523, 524] },
+      { status: [500], message: /APIConnectionError|Connection error|Cannot connect to host/ },
+    ],
   },
   { name: 'told to retry', class: 'transient', matchers: [{ header: ['x-should-retry', /^true$/] }] },
   { name: 'told not to retry', class: 'invalid', matchers: [{ header: ['x-should-retry', /^false$/] }] },

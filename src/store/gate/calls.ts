@@ -64,7 +64,7 @@ export type AdmissionResult =
   | Closed
   | Deferred
   | MustWait
-  | { kind: 'go'; cap: number; budgeted: boolean; warms?: true }
+  | { kind: 'go'; cap: number; budgeted: boolean; warms?: true; is_probe?: true }
   | { kind: 'revoked' }
   | { kind: 'held' }
   | { kind: 'warming' }
@@ -82,11 +82,16 @@ export interface CallUsage {
   is_incomplete?: boolean;
 }
 
+export interface ProbeSchedule {
+  probe_in: number;
+  max_probe_in?: number;
+}
+
 export interface RateLimitFeedback {
   served?: true;
   quota?: Record<string, { used: number; resets_in?: number }>;
   throttle?: { class: 'rate' | 'ramp' | 'overloaded'; retry_after?: number; is_concurrency_limit?: boolean };
-  park?: { on: Wait; detail: string; probe_in: number; credential: string };
+  park?: ProbeSchedule & { on: Wait; detail: string; credential: string };
   inconclusive?: { probe_in: number; got_response: boolean };
 }
 
@@ -115,7 +120,13 @@ export interface Calls {
     args: Route & { worker: string; day: string; left: string[]; requests: AdmissionRequest[] },
   ): Promise<AdmissionResult[]>;
   recordWait(claim: FencedJobId, on: Wait): Promise<void>;
-  observe(args: { worker: string; call: string; throttled: boolean; readings: object }): Promise<void>;
+  observe(args: {
+    worker: string;
+    call: string;
+    throttled: boolean;
+    readings: object;
+    probe_in: number;
+  }): Promise<void>;
   finishWarming(args: { worker: string; call: string; tokens?: Tokens; counted?: number }): Promise<void>;
   settle(args: RateLimitFeedback & { worker: string; call: string; usage: CallUsage }): Promise<void>;
   report(

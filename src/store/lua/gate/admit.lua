@@ -18,7 +18,7 @@
                        cache         if it has shared prefixes: { prefixes (see lib/gate/prompt-cache.lua), reads_are_free
                                      (cache reads do not count against the limits), cannot_wait (for a warmer) }
   returns  a result for each request, up to the first that must wait. Its `kind` is one of:
-             go { cap, budgeted, warms }
+             go { cap, budgeted, warms, is_probe (it tests a parked provider) }
              wait { as_of, ms, step, first, contested, backlog, cause, throttles }
              parked { on, detail, as_of, ms }
              over_budget { budget, needs, as_of, day }
@@ -82,7 +82,7 @@ local function reserve(call_id, call)
   for _, pool in ipairs(route_pools) do
     pool.state.in_flight = pool.state.in_flight + 1
     for _, bucket in ipairs(token_buckets.of(pool)) do
-      token_buckets.take(bucket, call.need[bucket.dimension])
+      token_buckets.take(bucket, call)
     end
   end
   local state = model.state
@@ -101,7 +101,7 @@ end
 local load_pause = script.memoize(function(batch_id) return hash.read(keys.batch(batch_id), 'paused') end)
 
 local function go(call)
-  return { kind = 'go', cap = call.cap, budgeted = call.budgeted or false, warms = call.warms }
+  return { kind = 'go', cap = call.cap, budgeted = call.budgeted or false, warms = call.warms, is_probe = provider.state.parked and true }
 end
 
 local function admit(request)

@@ -2,6 +2,7 @@
   Learns a model's limits from the response headers of an open call, and corrects its buckets to match.
 
   args     worker, call, throttled, readings = { [dimension] = { perMinute, remaining, tolerance, fullInMs } }
+           probe_in  the longest that these readings may hold all calls (see lib/gate/token-buckets.lua)
   returns  false if the call is closed, or if the headers of a later call have been read
 ]]
 --- @include gate/adaptive-rate
@@ -48,6 +49,7 @@ end
 
 for dimension, reading in pairs(args.readings) do
   learn(dimension, reading)
+  state.learnt[dimension].read_at, state.learnt[dimension].probe_in = now, args.probe_in
 end
 -- The cached list of buckets is out of date for the later scripts of a bundle.
 model.buckets = nil

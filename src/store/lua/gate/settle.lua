@@ -7,7 +7,7 @@
   args     worker, call, usage (see lib/gate/billing.lua), quota (its readings, see lib/gate/quotas.lua), and at most one of
            served     the provider accepted the call
            throttle   { class, retry_after, is_concurrency_limit }: the provider throttled it, as with a 429
-           park       { on, detail, probe_in, credential }: the provider cannot be used for now
+           park       the provider cannot be used for now (see lib/gate/circuit-breaker.lua)
            inconclusive  { probe_in, got_response }: the call failed in a way that says nothing about the limits
   returns  false if the call was already closed
 ]]
@@ -16,6 +16,7 @@
 --- @include gate/circuit-breaker
 --- @include gate/prompt-cache
 --- @include gate/quotas
+--- @include gate/token-buckets
 
 -- The same job sends every probe. If the provider fails only that job's requests, the other jobs must not stay parked.
 local MAX_FAILED_PROBES = 3
@@ -29,6 +30,7 @@ local provider, model = pools.load_route(call.provider, call.model)
 local state, parked = model.state, provider.state.parked
 local is_probe = parked and parked.probe and parked.probe.call == args.call
 
+if args.throttle or args.served then token_buckets.check_learnt(model, call, args.served) end
 if args.throttle then
   adaptive_rate.count_admitted(state, -call.weight)
   adaptive_rate.slow_down(state, call, args.throttle)

@@ -52,8 +52,8 @@ local function wait_in(pool, entry)
     for _, other in ipairs(ahead) do
       needed_ahead = needed_ahead + other.need[bucket.dimension]
     end
-    local ms = token_buckets.wait_ms(bucket, entry.need[bucket.dimension], needed_ahead)
-    if ms > wait_ms then wait_ms, step_ms = ms, entry.need[bucket.dimension] / bucket.rate end
+    local ms, step = token_buckets.wait_ms(bucket, entry.need[bucket.dimension], needed_ahead)
+    if ms > wait_ms then wait_ms, step_ms = ms, step end
   end
 
   local rate = adaptive_rate.current(state)

@@ -17,14 +17,14 @@ function circuit_breaker.check(provider)
   end
 end
 
--- Parks a provider until its next probe. `cause` is { on, detail, probe_in, credential }.
+-- Parks a provider until its next probe. `cause` is { on, detail, credential, probe_in, max_probe_in }. The time to the
+-- probe is half the time that it has been parked, between those two bounds.
 function circuit_breaker.park(provider, cause)
   local before = provider.state.parked
-  provider.state.parked = {
-    on = cause.on, detail = cause.detail, credential = cause.credential,
-    since = before and before.since or now, probe_at = now + cause.probe_in,
-  }
-  wait_queues.reschedule(provider.name, now + cause.probe_in)
+  local since = before and before.since or now
+  local probe_at = now + math.max(cause.probe_in, math.min(math.ceil((now - since) / 2), cause.max_probe_in or 0))
+  provider.state.parked = { on = cause.on, detail = cause.detail, credential = cause.credential, since = since, probe_at = probe_at }
+  wait_queues.reschedule(provider.name, probe_at)
   if not before then events.emit('provider.parked', nil, nil, cjson.encode({ provider = provider.name, waiting_on = cause.on })) end
 end
 

@@ -39,8 +39,10 @@ function quotas.record(state, call_at, readings, tokens)
     state.quota[name] = state.quota[name] or { used = reading.used, read_at = now, tokens = 0, rise = 0 }
     apply(state.quota[name], reading, call_at)
   end
-  for _, window in pairs(tokens and state.quota or NONE) do
+  for name, window in pairs(tokens and state.quota or NONE) do
     window.tokens = window.tokens + tokens.input_tokens + tokens.cache_write_tokens + tokens.output_tokens
+    -- The provider no longer reports this window, so no later reading would correct a wrong one.
+    if call_at - window.seen_at > MAX_GAP_MS then state.quota[name] = nil end
   end
 end
 

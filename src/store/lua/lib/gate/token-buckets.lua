@@ -1,4 +1,9 @@
--- A bucket's level may be negative, because a call that is larger than its bucket or than its estimate leaves a debt.
+--[[
+  A bucket's level may be negative, because a call that is larger than its bucket or than its estimate leaves a debt.
+
+  A learnt bucket rests on headers, which may be wrong. So it lets a call through as a probe when it has passed none for
+  `probe_in` milliseconds. That time halves with each probe that is served, which `served_probes` counts.
+]]
 local token_buckets = {}
 
 local DIMENSIONS = { 'requests', 'input_tokens', 'output_tokens', 'tokens' }
@@ -9,6 +14,9 @@ local DEFAULT_BURST_SECONDS = 60
 local RESERVE_MS, RESERVE_SHARE = 100, 0.1
 -- A call that needs the whole bucket can leave no reserve, so it waits this much longer instead.
 local SLACK_MS = 25
+-- This applies to a bucket that was stored without a `probe_in`.
+local DEFAULT_PROBE_MS = 60000
+local MAX_SERVED_PROBES = 20
 
 local function refill(state, dimension, per_minute, capacity)
   local rate = per_minute / 60000
@@ -51,15 +59,45 @@ function token_buckets.describe(pool)
   return described
 end
 
--- Returns the milliseconds until the bucket can give `amount`, after it has given `ahead` to other calls.
-function token_buckets.wait_ms(bucket, amount, ahead)
+local function refill_ms(bucket, amount, ahead)
   local enough = math.min(amount + bucket.reserve, bucket.capacity + bucket.rate * SLACK_MS)
   local shortfall = ahead + enough - bucket.state.level
   return shortfall > 1e-6 and shortfall / bucket.rate or 0
 end
 
-function token_buckets.take(bucket, amount)
-  bucket.state.level = math.min(bucket.state.level, bucket.capacity) - amount
+-- Returns the milliseconds until the bucket can give `amount`, after it has given `ahead` to other calls, and how much
+-- each similar call adds to that wait.
+function token_buckets.wait_ms(bucket, amount, ahead)
+  local state, wait_ms, step_ms = bucket.state, refill_ms(bucket, amount, ahead), amount / bucket.rate
+  if wait_ms == 0 or not state.per_minute then return wait_ms, step_ms end
+  local probe_ms = (state.probe_in or DEFAULT_PROBE_MS) / 2 ^ (state.served_probes or 0)
+  local probe_at = (state.taken_at or state.read_at or 0) + probe_ms
+  return math.min(wait_ms, math.max(0, probe_at - now)), math.min(step_ms, probe_ms)
+end
+
+-- Takes what a call needs. If the bucket cannot give it, the call is marked as that bucket's probe.
+function token_buckets.take(bucket, call)
+  local state, amount = bucket.state, call.need[bucket.dimension]
+  if refill_ms(bucket, amount, 0) > 0 then
+    call.probes = call.probes or {}
+    call.probes[bucket.dimension] = true
+  else
+    state.served_probes = nil
+  end
+  state.level, state.taken_at = math.min(state.level, bucket.capacity) - amount, now
+end
+
+-- Tests a model's learnt buckets against a call that was served, or else throttled.
+function token_buckets.check_learnt(pool, call, was_served)
+  for dimension, state in pairs(pool.state.learnt) do
+    local served_probes = state.served_probes or 0
+    if was_served and call.at - (state.read_at or 0) > (state.probe_in or DEFAULT_PROBE_MS) then
+      -- The provider no longer states this limit, so no later header would correct it.
+      pool.state.learnt[dimension], pool.buckets = nil, nil
+    elseif call.probes and call.probes[dimension] then
+      state.served_probes = was_served and math.min(served_probes + 1, MAX_SERVED_PROBES) or math.floor(served_probes / 2)
+    end
+  end
 end
 
 -- Corrects what a call took from a pool's buckets by `refunds`, which is by dimension. A negative refund takes more.
