@@ -33,7 +33,12 @@ export class Reviewer {
     this.#author = author;
     this.#spec = {
       ...settingsIn(chosen),
-      ...{ agent, priority, fallback, default_output_cap, repo, setup },
+      agent,
+      priority,
+      fallback,
+      default_output_cap,
+      repo,
+      setup,
       max_turns: MAX_TURNS,
       changes: 'optional',
       prompt: '',
