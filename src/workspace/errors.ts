@@ -40,7 +40,7 @@ const OUTAGES = [
   /Could not read from remote repository/,
   // The server is silent.
   /(connection|operation) timed out|i\/o timeout|handshake timeout|Operation too slow/i,
-  /(ls-remote failed|for-each-ref failed|Could not (fetch|upload) .*): timed out after|did not answer within/,
+  /(for-each-ref failed|Could not (fetch|upload) .*): timed out after|did not answer within/,
   // The server is failing or overloaded.
   /(returned error:|HTTP) (5\d\d|408|429)\b|Server error|Rate limit exceeded/,
 ];
@@ -53,5 +53,4 @@ const REFUSALS =
 export const describesOutage = (message: string): boolean =>
   !REFUSALS.test(message) && OUTAGES.some((outage) => outage.test(message));
 
-export const isUnreachable = (error: unknown): boolean =>
-  error instanceof GitError && describesOutage(error.message);
+export const isUnreachable = (error: unknown): boolean => error instanceof GitError && describesOutage(error.message);

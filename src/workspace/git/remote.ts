@@ -1,15 +1,26 @@
-import { dirname, isAbsolute } from 'node:path';
+import { randomUUID } from 'node:crypto';
+import { readFile, rm } from 'node:fs/promises';
+import { dirname, isAbsolute, join } from 'node:path';
+import { GitError } from '../errors.ts';
 import { decodePath, encodePath } from '../files/disk.ts';
 import { type OperatorEnv, operatorGit, operatorVariables } from './environment.ts';
-import { type Git, type GitResult, gitError, joinRecords, type Variables } from './git.ts';
+import { type Git, type GitOptions, type GitResult, gitError, joinRecords, type Variables } from './git.ts';
 import { RepoConfig } from './repo-config.ts';
 
 const LISTING_TIMEOUT_MS = 20_000;
 const PUSH_TIMEOUT_MS = 5 * 60_000;
+/** After a listing has timed out, the next ones fail at once for this long. Otherwise each job would wait in turn. */
+const SILENCE_MS = 2000;
+/** Ends a download over HTTP that has stopped. A server may take this long to prepare a large pack. */
+const STALLED_DOWNLOAD = { GIT_HTTP_LOW_SPEED_LIMIT: '1', GIT_HTTP_LOW_SPEED_TIME: '120' };
+const NO_ANSWER = `The repository did not answer within ${LISTING_TIMEOUT_MS / 1000} s.`;
 const TAGS = 'refs/tags/';
 
 /** Overrides a local repository's config, which may allow a push to a branch that is checked out. */
 const RECEIVE_PACK = 'git -c receive.denyCurrentBranch=refuse -c receive.autoGc=false receive-pack';
+
+/** The repositories whose last listing has just timed out in this process. */
+const silentRepos = new Set<string>();
 
 export interface RefListing {
   /** Object ids by full ref name. Annotated tags are peeled. */
@@ -108,9 +119,8 @@ export class Remote {
   /** Copies objects into `gitDir`. It updates no ref, and so takes no ref lock. */
   fetch(gitDir: string, ids: string[], signal: AbortSignal): Promise<GitResult> {
     const options = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--update-shallow'];
-    return this.#git
-      .with({ GIT_DIR: gitDir })
-      .tryRun(['fetch', ...options, '--stdin', '--', this.repo], { input: joinRecords(ids, '\n'), signal });
+    const args = ['fetch', ...options, '--stdin', '--', this.repo];
+    return this.#transfer(this.#git.with(STALLED_DOWNLOAD), gitDir, args, { input: joinRecords(ids, '\n'), signal });
   }
 
   /** Moves `branch` to `commit` if it is still at `from`. Without `from`, the branch must not exist. */
@@ -119,9 +129,44 @@ export class Remote {
     const options = ['--porcelain', '--no-follow-tags', '--no-signed', '--recurse-submodules=no'];
     options.push(`--force-with-lease=${ref}:${from ?? ''}`);
     if (this.isLocal) options.push(`--receive-pack=${RECEIVE_PACK}`);
-    return this.#git
-      .with({ GIT_DIR: gitDir })
-      .tryRun(['push', ...options, '--', this.repo, `${commit}:${ref}`], { timeoutMs: PUSH_TIMEOUT_MS });
+    const args = ['push', ...options, '--', this.repo, `${commit}:${ref}`];
+    return this.#transfer(this.#git, gitDir, args, { timeoutMs: PUSH_TIMEOUT_MS });
+  }
+
+  /**
+   * Runs a fetch or a push. Either may take minutes, but a server sends its first packet at once. Git has no timeout for
+   * that, so this looks for the packet in git's trace.
+   */
+  async #transfer(git: Git, gitDir: string, args: string[], options: GitOptions): Promise<GitResult> {
+    if (this.isLocal) return git.with({ GIT_DIR: gitDir }).tryRun(args, options);
+    const trace = join(gitDir, 'objects', `tmp_trace_${randomUUID()}`);
+    const silence = new AbortController();
+    const abortIfSilent = (packets: string) => /packet: +[\w-]+< /.test(packets) || silence.abort();
+    const timer = setTimeout(
+      () => void readFile(trace, 'latin1').then(abortIfSilent, () => silence.abort()),
+      LISTING_TIMEOUT_MS,
+    );
+    const signal = options.signal ? AbortSignal.any([options.signal, silence.signal]) : silence.signal;
+    try {
+      return await git.with({ GIT_DIR: gitDir, GIT_TRACE_PACKET: trace }).tryRun(args, { ...options, signal });
+    } catch (error) {
+      if (!silence.signal.aborted) throw error;
+      return { code: undefined, stdout: Buffer.alloc(0), errorText: NO_ANSWER, overflowed: false };
+    } finally {
+      clearTimeout(timer);
+      await rm(trace, { force: true });
+    }
+  }
+
+  async #lsRemote(options: string[], patterns: string[], signal?: AbortSignal): Promise<Buffer> {
+    if (silentRepos.has(this.repo)) throw new GitError(NO_ANSWER);
+    const args = ['ls-remote', ...options, '--', this.repo, ...patterns];
+    const result = await this.#git.tryRun(args, { signal, timeoutMs: LISTING_TIMEOUT_MS });
+    if (result.code === 0) return result.stdout;
+    if (!result.errorText.startsWith('timed out')) throw gitError(args, result);
+    silentRepos.add(this.repo);
+    setTimeout(() => silentRepos.delete(this.repo), SILENCE_MS).unref();
+    throw new GitError(NO_ANSWER);
   }
 
   /** Returns object ids by full ref name, which is a byte string. Tags are not peeled. */
@@ -135,8 +180,8 @@ export class Remote {
       listing = await this.#forEachRef('%(objectname)\t%(refname)', tags ? [...heads, TAGS] : heads, signal);
     } else {
       const kinds = [...heads.map(() => '--heads'), ...(tags ? ['--tags'] : [])];
-      const args = ['ls-remote', '--refs', ...kinds, '--', this.repo, ...heads, ...(tags ? [`${TAGS}*`] : [])];
-      listing = (await this.#git.bytes(args, { signal, timeoutMs: LISTING_TIMEOUT_MS })).toString('latin1');
+      const patterns = [...heads, ...(tags ? [`${TAGS}*`] : [])];
+      listing = (await this.#lsRemote(['--refs', ...kinds], patterns, signal)).toString('latin1');
     }
     return new Map(Array.from(listing.matchAll(/^(\w+)\t([^\n]+)/gm), ([, id = '', ref = '']) => [ref, id]));
   }
@@ -164,9 +209,8 @@ export class Remote {
   }
 
   async #list(patterns: string[], signal?: AbortSignal): Promise<RefListing> {
-    const args = ['ls-remote', '--symref', '--', this.repo, ...patterns];
     const listing: RefListing = { ids: new Map(), symrefs: new Map() };
-    const output = await this.#git.text(args, { signal, timeoutMs: LISTING_TIMEOUT_MS });
+    const output = (await this.#lsRemote(['--symref'], patterns, signal)).toString();
     for (const [, symref, value = '', name = ''] of output.matchAll(/^(ref: )?([^\t\n]+)\t([^\n]+)/gm)) {
       (symref ? listing.symrefs : listing.ids).set(name.replace(/\^\{\}$/, ''), value);
     }
