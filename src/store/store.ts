@@ -6,6 +6,7 @@ import { type Calls, createCalls } from './gate/calls.ts';
 import { createLimits, type Limits } from './gate/limits.ts';
 import { type Attempts, createAttempts } from './jobs/attempts.ts';
 import { type Batches, createBatches } from './jobs/batches.ts';
+import { type BranchChecks, createBranchChecks } from './jobs/branch-checks.ts';
 import { createDeadLetters, type DeadLetters } from './jobs/dead-letters.ts';
 import { createJobs, type Jobs } from './jobs/jobs.ts';
 import { createLandings, type Landings } from './jobs/landings.ts';
@@ -38,6 +39,7 @@ export interface Store {
   attempts: Attempts;
   relatedJobs: RelatedJobs;
   landings: Landings;
+  branchChecks: BranchChecks;
   calls: Calls;
   limits: Limits;
   workers: Workers;
@@ -98,6 +100,7 @@ export async function openStore({ address, waitsForRedis, hint, log }: StoreOpti
     attempts,
     relatedJobs: createRelatedJobs(context),
     landings: createLandings(context),
+    branchChecks: createBranchChecks(context),
     calls: createCalls(context),
     limits: createLimits(context),
     workers: createWorkers(context, attempts),
