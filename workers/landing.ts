@@ -5,7 +5,7 @@ import { truncate } from '../src/jobs/text.ts';
 import type { Attempt } from '../src/store/jobs/attempts.ts';
 import type { Landings } from '../src/store/jobs/landings.ts';
 import type { Branches } from '../src/workspace/branches.ts';
-import { GitError } from '../src/workspace/errors.ts';
+import { GitError, isUnreachable } from '../src/workspace/errors.ts';
 import { targetOf } from '../src/workspace/target.ts';
 import type { CommitInfo, PrepareResult, Snapshot, Target } from '../src/workspace/types.ts';
 import { EMPTY_DIFF } from '../src/workspace/work-diff.ts';
@@ -43,7 +43,7 @@ export async function land(
     const landed = await services.branches.serialize(target, push);
     return 'conflicts' in landed ? await returnConflictToAgent(context, snapshot, landed.conflicts) : landed;
   } catch (error) {
-    if (error instanceof GitError) fail('landing_failed', error.message);
+    if (error instanceof GitError && !isUnreachable(error)) fail('landing_failed', error.message);
     throw error;
   }
 }

@@ -59,7 +59,7 @@ export interface Landings {
   neglected(ms: number): Promise<Branch[]>;
   /** Records a failure on a landed job without a new commit. lua/jobs/reject-landed.lua explains each action. */
   reject(
-    job: LandedJob,
+    job: FencedJobId,
     action: 'rework' | 'undone' | 'stuck',
     rejection: RejectionReason,
     owner?: FencedJobId,

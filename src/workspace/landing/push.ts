@@ -58,7 +58,7 @@ async function shouldRetry(failed: GitResult, delays: number[]): Promise<boolean
   return true;
 }
 
-function classifyFailure(failed: GitResult): Failure {
+export function classifyFailure(failed: GitResult): Failure {
   const message = outputOf(failed);
   return { kind: !CONTENDED.test(message) && REFUSED.test(message) ? 'refused' : 'unknown', message };
 }

@@ -1,4 +1,5 @@
 import { parentFolders } from '../files/disk.ts';
+import { joinRecords } from '../git/git.ts';
 import type { GitObjectStore } from '../git/object-store.ts';
 import type { Change, Edit, TreeEntry } from '../git/trees.ts';
 import { BRANCH_SIDE, type Conflict, JOB_SIDE } from './conflicts.ts';
@@ -46,9 +47,12 @@ export async function treeWithout(
   return { tree: await builder.write(), commits, conflicts: [...conflicts].filter(hasLost).sort() };
 }
 
+/** A commit that was squashed is no longer in the branch's history, but its changes are. So its own history is read too. */
 async function activeCommits(objects: GitObjectStore, range: CommitRange, commits: string[]): Promise<string[]> {
   const [history, reverted] = await Promise.all([
-    objects.git.text(['rev-list', '--topo-order', ...rangeArgs(range)]),
+    objects.git.text(['rev-list', '--date-order', '--ignore-missing', '--stdin', ...rangeArgs(range)], {
+      input: joinRecords(commits, '\n'),
+    }),
     findReverted(objects, range),
   ]);
   const wanted = new Set(commits);
