@@ -10,18 +10,13 @@
 
 local job_count, bytes = 0, 0
 
--- JSON can hold half of a surrogate pair, which cjson refuses to decode.
-local function decode_spec(text)
-  return cjson.decode(text:find('\\ud', 1, true) and text:gsub('\\ud%x%x%x', '\\ufffd') or text)
-end
-
 local function read_tree(id, tree)
   local job = jobs.read(id, 'spec', 'errors', 'commits', 'root_id', 'state', 'waiting_on', 'wake_at',
     'moved_at', 'started_at', 'ended_at', unpack(args.fields))
   if not job.state then return tree end
   job_count, bytes = job_count + 1, bytes + #job.spec + #(job.errors or '')
 
-  local spec, reasons = decode_spec(job.spec), {}
+  local spec, reasons = jobs.decode_spec(job.spec), {}
   for i, failure in ipairs(json.decode_or(job.errors, {})) do
     reasons[i] = failure.reason
   end

@@ -96,3 +96,8 @@ end
 function jobs.final_verify_id(batch_id)
   return (batch_id:gsub('^batch', 'check'))
 end
+
+-- JSON can hold half of a surrogate pair, which cjson refuses to decode.
+function jobs.decode_spec(text)
+  return cjson.decode(text:find('\\ud', 1, true) and text:gsub('\\ud%x%x%x', '\\ufffd') or text)
+end

@@ -1,4 +1,5 @@
 -- Gives a job a new start: after a retry of its dead letter, or on the next model of its `escalate`.
+--- @include jobs/savings
 --- @include scheduling/scheduler
 local retries = {}
 
@@ -7,6 +8,14 @@ function retries.close_conversation(id)
   redis.call('DEL', keys.job(id, 'state'))
   local length = redis.call('LLEN', keys.job(id, 'transcript'))
   jobs.write(id, { conversation_at = length, progress = false, delegation = false, candidate = false, review = false })
+end
+
+-- Moves the job to the next model of its `escalate`, which starts a new conversation with turns of its own.
+function retries.escalate(job)
+  savings.record_escalation(job)
+  redis.call('HINCRBY', keys.job(job.id), 'escalations', 1)
+  retries.close_conversation(job.id)
+  jobs.write(job.id, { spent_turns = job.turns or 0 })
 end
 
 -- Requeues a dead job with fresh attempts and turns. `from` is 'checkpoint', 'files' or 'scratch'. `fields` are written
