@@ -33,7 +33,7 @@ export const review: Check = {
     if (spec.verify) await lazyWorkspace.discardUnsaved();
     const parts = splitPatch(redact(patch), partLength);
     const messages = parts.map((_, i) => reviewMessage(submissionOf(context, change), parts, i));
-    const verdict = await reviewParts(context, reviewer, messages);
+    const verdict = await reviewParts(context, reviewer, messages, change.snapshot?.id);
     if (typeof verdict === 'string') {
       await context.save({ pipeline: { review: null } });
       return { reason: 'review_rejected', message: `The reviewer gave no verdict. ${verdict}`, feedback: undefined };
@@ -57,10 +57,17 @@ function submissionOf({ spec, isRework }: RunnerContext, { answer, diff, flags }
   return { spec, isRework, flags, result };
 }
 
-/** Resumes the saved review if it is of the same answer. Returns the verdict, or else why there is none. */
-async function reviewParts(context: RunnerContext, reviewer: Reviewer, messages: string[]): Promise<Review | string> {
-  const { journal, save } = context;
-  const digest = hash('sha256', JSON.stringify([reviewer.model, journal.turns, messages]));
+/**
+ * Returns the verdict, or else why there is none. The saved review is resumed if it is of the same work, so an author
+ * that changes nothing after a rejection gets that rejection again, and not a second chance of a lucky approval.
+ */
+async function reviewParts(
+  { journal, save }: RunnerContext,
+  reviewer: Reviewer,
+  messages: string[],
+  snapshotId: string | undefined,
+): Promise<Review | string> {
+  const digest = hash('sha256', JSON.stringify([reviewer.model, snapshotId, messages]));
   const startPart = async (approved_parts: number) => {
     const state = { digest, approved_parts, starts_at: journal.length };
     await save({ pipeline: { review: state } });
