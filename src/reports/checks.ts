@@ -3,8 +3,9 @@ import type { Reason } from '../jobs/states.ts';
 import type { JobStats } from '../store/views/report.ts';
 
 /** Returns how often each check refused a job's work. */
-function failuresOf({ reasons, rounds }: JobStats): Record<Check, number> {
-  const count = (wanted: Reason): number => reasons.filter((reason) => reason === wanted).length;
+function failuresOf({ reasons, earlyFailures, rounds }: JobStats): Record<Check, number> {
+  const all = [...reasons, ...earlyFailures];
+  const count = (wanted: Reason): number => all.filter((reason) => reason === wanted).length;
   // `final_verify` shares its reason with `verify`. Only it and a revert send a job back after it has landed.
   const afterLanding = Math.min(count('verify_failed'), Math.max(0, rounds - count('reverted')));
   return {
@@ -23,7 +24,7 @@ export const noCatches = (): Report['caught'] =>
 
 /** Adds what the checks caught in one job to `caught`. */
 export function addCatches(caught: Report['caught'], job: JobStats): void {
-  if (job.reasons.length === 0) return;
+  if (job.reasons.length + job.earlyFailures.length === 0) return;
   const failures = failuresOf(job);
   for (const check of CHECKS.filter((name) => failures[name] > 0)) {
     caught[check].failures += failures[check];

@@ -1,6 +1,6 @@
 import type { RunnerContext } from '../../src/agents/runner.ts';
 import type { JobResult } from '../../src/jobs/job.ts';
-import type { Candidate } from '../../src/store/jobs/pipeline-state.ts';
+import { addEarlyFailure, type Candidate } from '../../src/store/jobs/pipeline-state.ts';
 import { changes } from './changes.ts';
 import type { Check, CheckFailure } from './check.ts';
 import { flags } from './flags.ts';
@@ -38,9 +38,9 @@ export async function runChecks(context: RunnerContext, candidate: Candidate): P
 
 /** The answer is saved too, so that a retry can check it again without calling the agent. */
 async function saveRejection(
-  { save, redact }: RunnerContext,
+  { journal, save, redact }: RunnerContext,
   candidate: Candidate,
-  { feedback }: CheckFailure,
+  { reason, feedback }: CheckFailure,
 ): Promise<void> {
   if (feedback === undefined) return;
   const note = redact(
@@ -48,5 +48,6 @@ async function saveRejection(
       ? `${candidate.answer.text}\n\nIts changes are in your workspace, and were not accepted. ${feedback}\n\nFinish the task.`
       : `Your work was not accepted. ${feedback}\n\nFix it, and then give your final answer again.`,
   ).toWellFormed();
-  await save({ note, pipeline: { candidate: { ...candidate, rejection: note } } });
+  const early = candidate.by_transform && addEarlyFailure(journal.pipeline, reason);
+  await save({ note, pipeline: { candidate: { ...candidate, rejection: note }, ...early } });
 }

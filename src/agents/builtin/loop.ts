@@ -1,7 +1,9 @@
 import type { Answer } from '../../jobs/answer.ts';
 import { fail } from '../../jobs/outcome.ts';
 import { hasDefaultCap, outputCapOf } from '../../jobs/output-cap.ts';
-import type { Entry } from '../../jobs/transcript.ts';
+import type { Reason } from '../../jobs/states.ts';
+import type { Entry, Reminder } from '../../jobs/transcript.ts';
+import { addEarlyFailure } from '../../store/jobs/pipeline-state.ts';
 import type { RunnerContext } from '../runner.ts';
 import { checkPendingFailure, checkTurnLimit } from '../stop-conditions.ts';
 import { answerOf, remindersGiven } from './answers.ts';
@@ -9,6 +11,13 @@ import { compact, isNearlyFull, outputCapThatFits } from './compaction.ts';
 import { respond } from './respond.ts';
 import type { Role } from './role.ts';
 import { Thread } from './thread.ts';
+
+/** The failure that each kind of reminder heads off. */
+const REASON_FOR: Record<Reminder, Reason> = {
+  question: 'no_changes',
+  no_changes: 'no_changes',
+  no_result: 'invalid_output',
+};
 
 /**
  * The built-in agent's loop. The last saved entry decides the next step, so resuming needs no code of its own: after a
@@ -22,7 +31,7 @@ export async function runLoop(context: RunnerContext, role: Role, saved: Entry[]
     checkPendingFailure(context);
     const answer = answerOf(context, thread);
     if (answer && !journal.note) {
-      if (await remind(role, thread, answer)) continue;
+      if (await remind(context, role, thread, answer)) continue;
       return answer;
     }
 
@@ -35,12 +44,16 @@ export async function runLoop(context: RunnerContext, role: Role, saved: Entry[]
 }
 
 /** Sends the first reminder that the answer calls for and that the model has not had. Returns whether there was one. */
-async function remind(role: Role, thread: Thread, answer: Answer): Promise<boolean> {
+async function remind({ journal }: RunnerContext, role: Role, thread: Thread, answer: Answer): Promise<boolean> {
   const offered = thread.conversation.tools.map(({ name }) => name);
   const given = remindersGiven(thread);
   const due = (await role.remindersFor(answer, offered)).find(({ kind }) => !given.includes(kind));
-  if (due) await thread.append({ type: 'input', messages: thread.history.userMessage(due.text), reminder: due.kind });
-  return due !== undefined;
+  if (!due) return false;
+  await thread.append(
+    { type: 'input', messages: thread.history.userMessage(due.text), reminder: due.kind },
+    { pipeline: addEarlyFailure(journal.pipeline, REASON_FOR[due.kind]) },
+  );
+  return true;
 }
 
 async function callModel(context: RunnerContext, thread: Thread): Promise<void> {

@@ -1,4 +1,5 @@
 import type { Answer } from '../../jobs/answer.ts';
+import type { Reason } from '../../jobs/states.ts';
 import { type JobRecord, jsonIn, numberIn } from '../records.ts';
 
 /** An answer that can be checked, and can land, without a call to the agent. */
@@ -30,7 +31,13 @@ export interface PipelineState {
   review?: ReviewState;
   /** The files that the agent wrote, and that git ignores. */
   ignored_writes?: string[];
+  /** The failures that spent no attempt, and so are not in `errors`: reminders, and a transform's rejected work. */
+  early_failures?: Reason[];
 }
+
+export const addEarlyFailure = ({ early_failures = [] }: PipelineState, reason: Reason): PipelineChanges => ({
+  early_failures: [...early_failures, reason],
+});
 
 /** Null removes a field. */
 export type PipelineChanges = { [Name in keyof PipelineState]?: PipelineState[Name] | null };
@@ -45,6 +52,7 @@ export const pipelineStateIn = (record: JobRecord): PipelineState => ({
   verified: jsonIn(record, 'verified'),
   review: jsonIn(record, 'review'),
   ignored_writes: jsonIn(record, 'ignored_writes'),
+  early_failures: jsonIn(record, 'early_failures'),
 });
 
 /** Encodes changes for lua/jobs/checkpoint.lua, where false removes a field. */

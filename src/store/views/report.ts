@@ -2,7 +2,7 @@ import { finalVerifyId } from '../../jobs/ids.ts';
 import { type JobState, type Reason, WAITS } from '../../jobs/states.ts';
 import type { StoreContext } from '../context.ts';
 import { key } from '../keys.ts';
-import { numberIn } from '../records.ts';
+import { jsonIn, numberIn } from '../records.ts';
 import type { LuaList } from '../scripts.ts';
 import { SAVINGS_FIELDS, type SavingsSums } from './savings.ts';
 
@@ -53,6 +53,8 @@ export interface JobStats {
   escalations: number;
   /** Lists the reasons of the job's errors, oldest first. */
   reasons: Reason[];
+  /** Lists the reasons of the failures that spent no attempt. */
+  earlyFailures: Reason[];
 }
 
 /** Lists a submitted job, and then its descendants. */
@@ -83,6 +85,7 @@ const fields = [
   'rescues',
   'round',
   'escalations',
+  'early_failures',
   ...CLOCKS.map((clock) => `ms_${clock}`),
 ];
 
@@ -123,6 +126,7 @@ const toStats = (record: StatsRecord, now: number): JobStats => ({
   rounds: numberIn(record, 'round'),
   escalations: numberIn(record, 'escalations'),
   reasons: (record.reasons?.split(' ') ?? []) as Reason[],
+  earlyFailures: jsonIn(record, 'early_failures') ?? [],
 });
 
 export function createReports({ redis, run }: StoreContext): Reports {
