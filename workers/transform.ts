@@ -18,7 +18,8 @@ export async function runTransform(context: RunnerContext): Promise<void> {
     ...(await shell.run(transform, { timeoutMs: seconds * 1000, signal })),
     ...(await lazyWorkspace.captureChanges()),
   }));
-  const hasChanges = (await lazyWorkspace.diff()).paths.length > 0;
+  // A retried job may have files already, and those are not the transform's work.
+  const hasChanges = snapshot !== undefined && (await lazyWorkspace.diff()).paths.length > 0;
   const failure = timedOut ? `timed out after ${seconds} s` : exitCode !== 0 && `exited with ${exitCode ?? 'a signal'}`;
 
   const effect = hasChanges ? 'changed files' : 'changed no file';

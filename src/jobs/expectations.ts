@@ -19,3 +19,7 @@ export const checkDefaults = (spec: Fields, isBuiltInWriter: boolean): Pick<JobS
   changes: spec.changes ?? (isBuiltInWriter && hasWriteScope(spec) ? 'expected' : 'optional'),
   verify_in: spec.verify_in ?? (spec.setup ? 'clean' : 'workspace'),
 });
+
+/** Without an attempt for each entry of `escalate`, its last models would never be tried. */
+export const attemptsToEscalate = ({ max_attempts = 1, escalate = [] }: Partial<JobSpec>): number =>
+  Math.max(max_attempts, escalate.length + 1);

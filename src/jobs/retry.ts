@@ -5,6 +5,9 @@ import { REMEDIES } from './remedies.ts';
 import { REASONS, type Reason } from './states.ts';
 import { commonFieldsSchema } from './submission.ts';
 
+/** These fields shape a conversation's first message, so a retry that changes one starts a new conversation. */
+export const FIRST_MESSAGE_FIELDS = ['instructions', 'attach', 'transform'] as const;
+
 /** Which dead jobs to retry, and how. A job is selected if it matches every selector that is given. */
 export const retrySchema = z
   .strictObject({
@@ -28,8 +31,11 @@ export const retrySchema = z
     (body) => body.all || body.job_ids || body.batch_id || body.reasons,
     'Choose jobs with `job_ids`, `batch_id`, `reasons` or `all: true`',
   )
-  .superRefine(({ from = 'checkpoint', overrides = {} }, context) => {
-    for (const field of ['prompt', 'agent'].filter((name) => name in overrides && from === 'checkpoint')) {
+  .superRefine(({ from, overrides = {} }, context) => {
+    if (from === 'files' || from === 'scratch') return;
+    for (const field of ['prompt', 'agent', ...(from ? FIRST_MESSAGE_FIELDS : [])].filter(
+      (name) => name in overrides,
+    )) {
       const message = `A conversation keeps the ${field} that it began with. Set \`from\` to "files" or "scratch", or send a \`message\``;
       context.addIssue({ code: 'custom', path: ['overrides', field], message });
     }

@@ -1,7 +1,7 @@
 import { DEFAULT_AGENT, isToolAllowed } from '../config/agents.ts';
 import type { Config } from '../config/config.ts';
 import type { AgentProfile } from '../config/schema.ts';
-import { checkDefaults } from '../jobs/expectations.ts';
+import { attemptsToEscalate, checkDefaults } from '../jobs/expectations.ts';
 import { newId } from '../jobs/ids.ts';
 import { capFields } from '../jobs/output-cap.ts';
 import { overlay, settingsIn } from '../jobs/settings.ts';
@@ -52,9 +52,7 @@ export class Planner {
     const fields = { priority: 0, ...overlay(this.#defaultsFor(agent), omitUndefined(input)), agent };
     Object.assign(fields, capFields(fields.max_output_tokens, fields.effort));
     Object.assign(fields, checkDefaults(fields, isBuiltInWriter(this.#config.agents.get(agent))));
-    // Without an attempt for each entry, the last models of `escalate` would never be tried.
-    if (input.escalate && input.max_attempts === undefined)
-      fields.max_attempts = Math.max(fields.max_attempts ?? 1, input.escalate.length + 1);
+    if (input.escalate && input.max_attempts === undefined) fields.max_attempts = attemptsToEscalate(fields);
     const issues = this.#validator.issuesOf(fields, underUsdBudget || this.#hasDailyUsdBudget);
     const { target, issue } = await this.target(fields, ownerId);
     return { spec: { ...fields, ...target } as JobSpec, issues: issue ? [...issues, issue] : issues };
@@ -96,7 +94,7 @@ export class Planner {
   }
 }
 
-const isBuiltInWriter = (profile: AgentProfile = {}): boolean =>
+export const isBuiltInWriter = (profile: AgentProfile = {}): boolean =>
   (profile.runner ?? 'builtin') === 'builtin' && WRITING_TOOLS.some((tool) => isToolAllowed(profile, tool));
 
 function cached<Key, Value>(cache: Map<Key, Value>, key: Key, make: () => Value): Value {

@@ -1,11 +1,14 @@
+import { isDeepStrictEqual } from 'node:util';
+import { attemptsToEscalate, checkDefaults } from '../jobs/expectations.ts';
 import { capFields, explicitCapOf } from '../jobs/output-cap.ts';
-import { isSelected, type Retry } from '../jobs/retry.ts';
+import { FIRST_MESSAGE_FIELDS, isSelected, type Retry } from '../jobs/retry.ts';
 import { overlay, settingsIn } from '../jobs/settings.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import { nestIssues, ValidationError, type ValidationIssue } from '../jobs/validation.ts';
 import type { DeadJobRetry, DeadLetter } from '../store/jobs/dead-letters.ts';
 import type { PlanningContext } from './context.ts';
 import { JobValidator } from './job-validator.ts';
+import { isBuiltInWriter } from './planner.ts';
 
 /** Works out how a manual or scheduled retry runs each dead job again. */
 export class RetryPlanner {
@@ -40,12 +43,15 @@ export class RetryPlanner {
   }
 
   async plan({ job, spec: old }: DeadLetter): Promise<{ jobRetry: DeadJobRetry; issues: ValidationIssue[] }> {
-    const { from = 'checkpoint', message, overrides = {} } = this.#retry;
+    const { message, overrides = {} } = this.#retry;
     const profile = overrides.agent === undefined ? undefined : this.#context.config.agents.get(overrides.agent);
     const env = overrides.env && { env: { ...old.env, ...overrides.env } };
     const spec = overlay(overlay(old, settingsIn(profile ?? {})), { ...overrides, ...env }) as JobSpec;
     const explicitCap = overrides.max_output_tokens ?? profile?.max_output_tokens ?? explicitCapOf(old);
-    Object.assign(spec, capFields(explicitCap, spec.effort));
+    Object.assign(spec, capFields(explicitCap, spec.effort), this.#checkDefaultsFor(old, spec));
+    if (overrides.escalate && overrides.max_attempts === undefined) spec.max_attempts = attemptsToEscalate(spec);
+    const isSameStart = FIRST_MESSAGE_FIELDS.every((field) => isDeepStrictEqual(old[field], spec[field]));
+    const from = this.#retry.from ?? (isSameStart ? 'checkpoint' : 'files');
     const issues =
       Object.keys(overrides).length > 0
         ? this.#validator.issuesOf(spec, await this.#isUnderUsdBudget(job.batch_id))
@@ -54,6 +60,17 @@ export class RetryPlanner {
       jobRetry: { from, spec, message },
       issues: nestIssues(['overrides'], issues),
     };
+  }
+
+  /** A check that had its default takes the default for the new fields. For example, `setup` makes `verify` clean. */
+  #checkDefaultsFor(old: JobSpec, spec: JobSpec): Partial<JobSpec> {
+    const defaultsOf = ({ agent, scope, setup }: JobSpec) =>
+      checkDefaults({ scope, setup }, isBuiltInWriter(this.#context.config.agents.get(agent)));
+    const [before, after] = [defaultsOf(old), defaultsOf(spec)];
+    const fields = (['changes', 'verify_in'] as const).filter(
+      (field) => old[field] === before[field] && this.#retry.overrides?.[field] === undefined,
+    );
+    return Object.fromEntries(fields.map((field) => [field, after[field]]));
   }
 
   async #isUnderUsdBudget(batchId: string | null): Promise<boolean> {

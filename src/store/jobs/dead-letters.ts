@@ -90,8 +90,9 @@ export function createDeadLetters({ redis, run, change }: StoreContext): DeadLet
     find: ({ ids, batchId, after }) => (ids ? findByIds([...new Set(ids)], batchId, after) : findAll(batchId, after)),
 
     retry({ job, spec: old, fence, note }, { from, spec, message }, window) {
-      // The pending note is about the job's files, so it is discarded with them.
-      const pendingNote = from === 'scratch' ? undefined : note;
+      const hasNewTransform = spec.transform !== undefined && spec.transform !== old.transform;
+      // The pending note is about the job's files, so it is discarded if they are, or if a transform will change them.
+      const pendingNote = from === 'scratch' || hasNewTransform ? undefined : note;
       // The message is not added twice. A schedule would repeat it every night to a job that never gets far enough to
       // read it.
       const fullNote = [pendingNote, message && !pendingNote?.includes(message) && message]
@@ -99,8 +100,12 @@ export function createDeadLetters({ redis, run, change }: StoreContext): DeadLet
         .join('\n\n');
       // A job that is given other models starts again from the first of them.
       const modelsOf = ({ provider, model, effort, escalate }: JobSpec) => [provider, model, effort, escalate];
-      const reset = !isDeepStrictEqual(modelsOf(spec), modelsOf(old)) && { escalations: false };
-      const fields = { ...specFields(spec), ...reset, note: fullNote.toWellFormed() || false };
+      const fields = {
+        ...specFields(spec),
+        ...(!isDeepStrictEqual(modelsOf(spec), modelsOf(old)) && { escalations: false }),
+        ...(hasNewTransform && { is_transformed: false }),
+        note: fullNote.toWellFormed() || false,
+      };
       return change('jobs/retry-dead', { id: job.id, fence, from, fields, window });
     },
 
