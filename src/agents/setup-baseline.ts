@@ -11,8 +11,11 @@ import type { OpenWorkspace } from './setup.ts';
 const DEPENDENCY_FILE =
   /^(package(-lock)?\.json|(yarn|bun|uv|poetry|Pipfile|Cargo|Gemfile|composer)\.lock|pnpm-lock\.yaml|requirements.*\.txt|pyproject\.toml|setup\.(py|cfg)|Pipfile|go\.(mod|sum)|Cargo\.toml|pom\.xml|build\.gradle(\.kts)?|Gemfile|composer\.json|.*\.csproj)$/;
 
-/** The agent's commits, refs and index cannot change what a command does, but git's configuration and hooks can. */
-const isGitData = (path: string): boolean => path.startsWith('.git/') && !/^\.git\/(config$|hooks(\/|$))/.test(path);
+/** These parts of `.git` change what a command does. Linters, for example, skip the files in `info/exclude`. */
+const GIT_SETTINGS = /^\.git\/(config|hooks(\/.*)?|info(\/exclude|\/attributes)?)$/s;
+
+/** The agent's commits, refs and index are not compared, because it may use git as it likes. */
+const isGitData = (path: string): boolean => path.startsWith('.git/') && !GIT_SETTINGS.test(path);
 
 /** No command can set a file's change time, so a rewritten file never keeps its signature. */
 const signatureOf = (stats: Stats): string =>

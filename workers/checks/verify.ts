@@ -1,19 +1,21 @@
 import { runJobCommand } from '../../src/agents/job-command.ts';
+import { markChanged } from '../../src/agents/mark-changed.ts';
 import type { Check } from './check.ts';
 
 const CLEAN_NOTICE =
-  'The command ran with only your changes that will land and what setup made. Ignored files that you added or changed were not there.';
+  'The command ran with only your changes that will land and what setup made. Your changes to ignored files, and to the files that setup made, were not there.';
 
 /** Runs the job's `verify` command, in the workspace that `verify_in` asks for. */
 export const verify: Check = {
   phase: 'verify',
 
-  async run({ spec, journal, lazyWorkspace, save, signal }, { snapshot }) {
+  async run({ spec, journal, lazyWorkspace, save, signal }, { snapshot, diff }) {
     if (!spec.verify || (snapshot && journal.pipeline.verified === snapshot.id)) return undefined;
     const isClean = spec.verify_in === 'clean';
     const { workspace, shell, setupFailure } = isClean
       ? await lazyWorkspace.openClean()
       : { ...(await lazyWorkspace.open()), setupFailure: undefined };
+    if (isClean) await markChanged({ workspace, shell }, diff.paths, signal);
 
     const failure = setupFailure ?? (await runJobCommand(spec, 'verify', shell, signal));
     if (!failure) {

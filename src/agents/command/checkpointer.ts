@@ -91,7 +91,7 @@ export class CommandCheckpointer {
     this.#ended.abort();
     await this.#queue;
     const progress = await this.#readProgress();
-    const { snapshot, undone } = await this.#captureChanges();
+    const { snapshot, undone } = await this.#captureChanges([]);
     // A run remembers nothing of earlier runs, so undone paths stay in the prompt until a run finishes.
     if (result === undefined) await this.#save({ progress, undone: this.#mergeUndone(undone) }, { snapshot });
     else await this.#save({ progress, undone: undone.slice(0, MAX_UNDONE), result }, { snapshot, note: null });
@@ -136,10 +136,10 @@ export class CommandCheckpointer {
    * Always returns the snapshot. `lazyWorkspace` omits one that equals its last, but it does not know of live
    * snapshots.
    */
-  async #captureChanges(): Promise<{ snapshot: Snapshot | undefined; undone: string[] }> {
+  async #captureChanges(written?: string[]): Promise<{ snapshot: Snapshot | undefined; undone: string[] }> {
     const { lazyWorkspace } = this.#context;
     await lazyWorkspace.open();
-    const { undone } = await lazyWorkspace.captureChanges();
+    const { undone } = await lazyWorkspace.captureChanges(written);
     return { snapshot: await lazyWorkspace.savedSnapshot(), undone };
   }
 
