@@ -129,7 +129,11 @@ function lastUpdateIn(record: BatchRecord): LastUpdate | undefined {
 export function toBatch(record: BatchRecord): Batch {
   const spec = JSON.parse(record.spec) as BatchSpec;
   const hasFailed = record.state === 'incomplete' || record.paused === 'deaths';
-  const error = hasFailed && (jsonIn<StoredError>(record, 'check_error') ?? jsonIn<StoredError>(record, 'error'));
+  const error =
+    hasFailed &&
+    (jsonIn<StoredError>(record, 'branch_error') ??
+      jsonIn<StoredError>(record, 'check_error') ??
+      jsonIn<StoredError>(record, 'error'));
   const waiting = Object.entries(tableIn(record, 'waiting') ?? {}).map(([wait, count]) => [wait, Number(count)]);
   return {
     id: record.id,
@@ -147,6 +151,7 @@ export function toBatch(record: BatchRecord): Batch {
     counts: record.counts,
     result_counts: resultCountsOf(record.counts.succeeded, (tag) => numberIn(record, `results_${tag}`)),
     waiting: Object.fromEntries(waiting),
+    waiting_detail: record.waiting_detail ?? null,
     ...spendingIn(record),
     review_usage: reviewUsageIn(record),
     last_error: error ? toError(error) : null,
