@@ -122,6 +122,12 @@ export interface Workspace {
    * undone, unless `afterSetup` says that `setup` made them.
    */
   restore(snapshot?: Snapshot, options?: { afterSetup: boolean }): Promise<void>;
+  /** Whether the job has undone a change that `setup` made, or has rewritten a file that `setup` created. */
+  overridesSetup(snapshot: Snapshot): Promise<boolean>;
+  /** Undoes the changes of `setup` in a workspace just opened from `snapshot`, so that `setup` can run again. */
+  undoSetupChanges(snapshot: Snapshot): Promise<void>;
+  /** Like `restore` after `setup`, but keeps what this run of `setup` made in place of what `snapshot` has of it. */
+  restoreOwnChanges(snapshot: Snapshot): Promise<void>;
   /**
    * Merges the work in `snapshot` onto the branch's current tip as one commit. Does not change the workspace's files.
    */

@@ -16,6 +16,7 @@ import { prepare } from './landing/prepare.ts';
 import { rebase } from './landing/rebase.ts';
 import { pathsChanged } from './landing/work.ts';
 import { emptySubmoduleMessage } from './requirements.ts';
+import { overridesSetup, withNewSetupChanges, withoutSetupChanges } from './setup-changes.ts';
 import { largestFiles, packSnapshot } from './snapshot.ts';
 import { GITMODULES } from './submodules/gitmodules.ts';
 import type { Submodules } from './submodules/submodules.ts';
@@ -96,6 +97,25 @@ export class GitWorkspace implements Workspace {
       const { start, tree } = await this.#capture();
       this.#setupChanges = (await this.#source.objects.changes(start, tree)).map(editOf);
       await this.#submodules?.recordSetupChanges();
+    });
+  }
+
+  overridesSetup(snapshot: Snapshot): Promise<boolean> {
+    return this.#serialize(async () => overridesSetup(this.#source.objects, await this.#load(snapshot)));
+  }
+
+  undoSetupChanges(snapshot: Snapshot): Promise<void> {
+    return this.#serialize(async () => {
+      const saved = await this.#load(snapshot);
+      if (saved.setupChanges.length > 0) await this.#applyState(await withoutSetupChanges(this.#source.objects, saved));
+    });
+  }
+
+  restoreOwnChanges(snapshot: Snapshot): Promise<void> {
+    return this.#serialize(async () => {
+      await this.#submodules?.recordSetupChanges();
+      const [saved, afterSetup] = [await this.#load(snapshot), await this.#capture()];
+      await this.#applyState(await withNewSetupChanges(this.#source.objects, saved, afterSetup));
     });
   }
 
