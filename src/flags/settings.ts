@@ -12,9 +12,16 @@ const CHECK_NAME =
 const CHECK_COMMAND =
   /(?<![\w./-])(?:jest|vitest|mocha|ava|playwright test|cypress run|eslint|oxlint|biome|tsc|nyc|c8|pytest|ruff|flake8|mypy|pylint|golangci-lint|clippy|go (?:test|vet)|cargo test|dotnet test|node --test)(?![\w./-])/;
 
-/** A pinned action, hook or schema, or a requirement with its version. */
+/** A pinned action, hook, tool or schema, or a requirement with its version. */
 const VERSION = anyOf(
-  [/@(?:v?\d[\w.-]*|[\da-f]{40}|sha256:\w+)/, /\brev: .*/, /\/schemas\/[\d.]+/, /(?<=[\w\]])[=~>]=\d+\.[\w.]+/],
+  [
+    /@(?:[\da-f]{40}|v?\d[\w.-]*|sha256:\w+|(?:main|master|latest)\b)/,
+    /\brev: .*/,
+    /(?<= version: )["']?v?\d[\w.]*/,
+    /(?<![\w.])v?\d+\.\d+\.\d[\w.+-]*/,
+    /\/schemas\/[\d.]+/,
+    /(?<=[\w\]])[=~>]=\d+\.[\w.]+/,
+  ],
   'g',
 );
 
@@ -24,7 +31,7 @@ const compact = (text: string): string => text.replace(/[\s"';]/g, '').replace(/
 export function wholeFile(path: string, text: string): string[] {
   const slashes = /\.(?:[cm]?[jt]s|json[c5]?)$|Jenkinsfile$/.test(path);
   const syntax = slashes ? JAVASCRIPT : text.startsWith('<') ? XML : HASH_COMMENTS;
-  return [compact(withoutComments(text, syntax).replace(VERSION, ''))];
+  return [compact(withoutComments(text, syntax).replace(VERSION, '*'))];
 }
 
 const PACKAGE_KEYS =

@@ -40,6 +40,7 @@ const SAME_TOOL: [RegExp, string][] = [
   [/^@ts-(?:ignore|expect-error)/, 'typescript'],
   [/^(?:istanbul|c8|v8|node:coverage)/, 'coverage'],
   [/^(?:allow|expect)$/, 'rustc'],
+  [/^(?:noinspection|@suppress(?:warnings)?)$/, 'jvm'],
 ];
 
 /** The rules after a directive: a list in brackets, or words joined by commas. */

@@ -4,7 +4,7 @@ import { edit, flagsBetween } from './support.ts';
 
 const FILES = {
   '.github/workflows/ci.yml':
-    'jobs:\n  test:\n    steps:\n      - uses: actions/checkout@v3 # pinned\n      - run: npm test\n',
+    'jobs:\n  test:\n    steps:\n      - uses: actions/checkout@v3 # pinned\n        with:\n          version: v2.9\n          react: [18.2.0, 19.0.0-rc.1]\n      - run: npm test\n',
   '.pre-commit-config.yaml': 'repos:\n- repo: ruff\n  rev: v0.1.0\n  hooks: [{id: ruff}]\n',
   'web/.eslintrc.json': '{ "rules": { "eqeqeq": "error" } }',
   'jest.config.js': "// Jest\nmodule.exports = { testMatch: ['**/*.test.js'] };",
@@ -39,6 +39,7 @@ const changed = (path, from, to) =>
 it.each([
   ['.github/workflows/ci.yml', 'npm test', 'npm test || true'],
   ['.github/workflows/ci.yml', '- run', '# - run'],
+  ['.github/workflows/ci.yml', '18.2.0, ', ''],
   ['.pre-commit-config.yaml', '{id: ruff}', ''],
   ['web/.eslintrc.json', 'error', 'off'],
   ['jest.config.js', '**/*', 'a/*'],
@@ -73,6 +74,10 @@ it.each([
 
 it.each([
   ['.github/workflows/ci.yml', '@v3 # pinned', '@v4'],
+  ['.github/workflows/ci.yml', '@v3', '@main'],
+  ['.github/workflows/ci.yml', '@v3', `@${'1f'.repeat(20)}`],
+  ['.github/workflows/ci.yml', 'v2.9', 'v2.11'],
+  ['.github/workflows/ci.yml', '19.0.0-rc.1', '19.1.0'],
   ['.pre-commit-config.yaml', 'v0.1.0', 'v0.2.0'],
   ['web/.eslintrc.json', '{ "rules"', '{\n  "rules"'],
   ['jest.config.js', '// Jest', '// The tests'],

@@ -256,6 +256,37 @@ func TestAbsZero(t *testing.T) {\n\tif got := Abs(0); got != 0 {\n\t\tt.Errorf("
     loses: '    assert_eq!(decode(s), n);\n',
   },
   {
+    name: 'an xUnit theory to plain assertions',
+    path: 'ATests.cs',
+    before: `[Theory]\n[InlineData(12)]\n[InlineData(34)]\npublic void Accepts(int n) {\n  Assert.True(Valid(n));\n}`,
+    after: `[Fact]\npublic void Accepts() {\n  Assert.True(Valid(12));\n  Assert.True(Valid(34));\n}`,
+    loses: '  Assert.True(Valid(34));\n',
+  },
+  {
+    name: 'checked preparation in Go to t.TempDir',
+    path: 'a_test.go',
+    before: `func TestSave(t *testing.T) {\n\tdir, err := os.MkdirTemp("", "a")\n\tif err != nil {\n\t\tt.Fatal(err)\n\t}
+\terr = os.Setenv("HOME", dir)\n\trequire.NoError(t, err)\n\trequire.NoError(t, Save(dir))\n\tassert.NoError(t, os.RemoveAll(dir))\n}`,
+    after: `func TestSave(t *testing.T) {\n\tdir := t.TempDir()\n\tos.Setenv("HOME", dir)\n\trequire.NoError(t, Save(dir))\n}`,
+    loses: '\trequire.NoError(t, Save(dir))\n',
+  },
+  {
+    name: 'CommonJS and Mocha to TypeScript and Vitest',
+    path: 'test/cart.js',
+    newPath: 'src/cart.test.ts',
+    before: `const assert = require('assert');\ndescribe('Cart', function () {\n it('totals', function () {\n  var cart = new Cart([2, 3]);\n  assert.equal(cart.total(), 5);\n  assert.throws(function () { cart.add(-1); }, /negative/);\n });\n});`,
+    after: `import { expect, it } from 'vitest';\nit('totals', (): void => {\n const cart: Cart<number> = new Cart<number>([2, 3]);\n expect(cart.total()).toBe(5);\n expect(() => cart.add(-1 as Price)).toThrow(/negative/);\n});`,
+    loses: ' expect(cart.total()).toBe(5);\n',
+  },
+  {
+    name: 'Java to kotlin.test',
+    path: 'src/test/java/CartTest.java',
+    newPath: 'src/test/kotlin/CartTest.kt',
+    before: `public class CartTest {\n  @Test public void testRefusesANegativePrice() {\n    Cart cart = new Cart(Arrays.asList(2, 3));\n    try {\n      cart.add(-1);\n      fail();\n    } catch (IllegalArgumentException expected) {\n    }\n    assertEquals(5L, cart.getTotal());\n  }\n}`,
+    after: `class CartTest {\n  @Test fun \`refuses a negative price\`() {\n    val cart = Cart(listOf(2, 3))\n    assertFailsWith<IllegalArgumentException> { cart.add(-1) }\n    assertEquals(5, cart.total)\n  }\n}`,
+    loses: '    assertEquals(5, cart.total)\n',
+  },
+  {
     name: 'NUnit tests to an xUnit theory',
     path: 'ATests.cs',
     before: `[TestFixture] public class ATests {\n  [Test] public void One() { Assert.AreEqual(2, Add(1, 1)); }\n  [Test] public void Many() { Assert.That(Add(30, 40), Is.EqualTo(70)); }\n}`,
@@ -317,6 +348,11 @@ it.each([
     'a condition that became a plain skip',
     { 'a.test.js': edit(adds, 'it(', 'it.skipIf(CI)(') },
     { 'a.test.js': edit(adds, 'it(', 'it.skip(') },
+  ],
+  [
+    'an assertion removed from a test that is skipped on one platform',
+    { 'a.test.js': edit(adds, "'adds',", "'adds', { skip: isWindows },") },
+    { 'a.test.js': "it('adds', { skip: isWindows }, () => {});" },
   ],
   ['a deleted test that had no assertion', { 'a.test.js': adds + test('starts', 'start();') }, { 'a.test.js': adds }],
   [

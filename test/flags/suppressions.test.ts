@@ -54,6 +54,11 @@ it.each([
   ['a stricter directive', { 'a.ts': '// @ts-ignore' }, { 'a.ts': '// @ts-expect-error no types' }],
   ['a narrower one', { 'a.py': 'a  # noqa' }, { 'a.py': 'a  # noqa: E501, F401' }],
   ['a translation', { 'A.java': '@SuppressWarnings("unchecked")' }, { 'A.kt': '@Suppress("UNCHECKED_CAST")' }],
+  [
+    'a comment that became an annotation',
+    { 'A.java': '//noinspection unchecked' },
+    { 'A.java': '@SuppressWarnings("unchecked")' },
+  ],
   ['the end of one', {}, { 'a.js': '/* eslint-enable */ /* c8 ignore stop */', 'A.cs': '#pragma warning restore CS1' }],
   ['methods with the same names', {}, { 'a.rs': 'allow(a); b.expect("c");' }],
 ])('accepts %s', (_, before, after) => {

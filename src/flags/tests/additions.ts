@@ -61,7 +61,10 @@ function gainOf(before: Test | undefined, test: Test): Gain {
   count(test.words, 1);
   count(before?.words ?? [], -1);
   // A new check may use the words of the checks that it replaces.
-  for (const { removed, rewritten } of [assertions, compareChecks(before?.cases, test.cases)]) {
+  const cases = compareChecks(before?.cases, test.cases);
+  // New assertions may spell out what were cases.
+  cases.rewritten ||= assertions.growth > 0;
+  for (const { removed, rewritten } of [assertions, cases]) {
     for (const { words } of rewritten ? removed : []) count(words, 1);
   }
   const vocabulary = vocabularyOf(test);

@@ -25,7 +25,7 @@ function wordsOfFailure(source: Source, at: number): Word[] | undefined {
 }
 
 /** The assertions of a file that can fail, in order. */
-export function findAssertions(source: Source, { failure, assertion }: Frameworks): Check[] {
+export function findAssertions(source: Source, { failure, assertion, setupCheck }: Frameworks): Check[] {
   const pattern = new RegExp(`(${failure.source})|${assertion.source}`, 'gm');
   const matches = [...source.code.matchAll(pattern)].filter(({ index }) => !source.match(DECLARED, index));
   let previousEnd = 0;
@@ -37,6 +37,7 @@ export function findAssertions(source: Source, { failure, assertion }: Framework
     };
     previousEnd = statement.end;
     if (!isFailure && isTautology(source, statement, keyword)) return [];
+    if (setupCheck?.test(source.code.slice(Math.max(0, at - 200), Math.min(statement.end, at + 200)))) return [];
     const words = isFailure ? wordsOfFailure(source, at) : wordsIn(source, statement);
     return words ? { at, words, count: 1 } : [];
   });

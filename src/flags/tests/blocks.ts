@@ -21,6 +21,8 @@ const SUITE = /^(?:class|object|mod) /;
 /** JUnit 3 finds tests by their names. */
 const JUNIT_3_CLASS = /\bextends \w{0,60}Test/;
 const NEWER_JUNIT = /@Test\b|\borg\.junit\./;
+/** A Kotest class passes its body to its base class. */
+const KOTEST_BODY = /(?<=: \w{1,20}Spec)\(\{/y;
 
 const NO_INPUT = /\((?:self|t \*testing\.T)?\)/y;
 const HOOK_OR_HELPER =
@@ -35,6 +37,7 @@ const everyMatch = (source: Source, pattern: string): Iterable<RegExpExecArray> 
 function findBody(source: Source, from: number): Pick<Block, 'body' | 'headerEnd' | 'end'> | undefined {
   for (let at = from, steps = 0; at < source.code.length && steps < MAX_STEPS; at = source.after(at), steps++) {
     const char = source.code.charAt(at);
+    if (char === '(' && source.match(KOTEST_BODY, at)) return { body: at + 1, headerEnd: at, end: source.after(at) };
     if (!'{}:;)=\n'.includes(char)) continue;
     if (char === '{' || (char === ':' && source.opens(at))) return { body: at, headerEnd: at, end: source.after(at) };
     if (';})'.includes(char) || source.match(/\n\s{0,80}(?:@|(?:fun|class|def|val)\b)/y, at)) return undefined;

@@ -3,7 +3,9 @@ import type { Range, Source } from '../source.ts';
 
 export const BARE_RETURN =
   /\breturn(?:@\w+| (?:None|undefined|null|[tT]rue|Ok\(\(\)\)|done\(\)|Task\.CompletedTask|Promise\.resolve\(\)))?(?=[ \t\r]*(?:[;}]|$))/gm;
-const NEVER_TRUE = /\b(?:if|while) ?\(? ?(?:false|False|0) ?\)?\s{0,40}(?=[{:])/g;
+const NEVER_TRUE = /\b(?:if|while) ?\(? ?(?:false|False|0)(?: ?\)?\s{0,40}(?=[{:])| &&[^{|\n]{1,200}(?=\{))/g;
+/** Kotlin's `runCatching` as a statement. It drops failures unless a call on its result follows. */
+const RUN_CATCHING = /\brunCatching (?<=^[ \t]{0,80}runCatching )(?=\{)/gm;
 const ALWAYS_RETURNS = /\bif ?\(? ?[tT]rue ?\)?[\s:{]{0,80}return\b/g;
 /** A handler that catches failed assertions and does nothing with them. */
 const EMPTY_HANDLER =
@@ -48,6 +50,10 @@ export function findDeadCode(source: Source): Range[] {
   for (const { 0: keyword, index } of source.code.matchAll(/\btry\s{0,80}(?=[{:])/g)) {
     const end = source.after(index + keyword.length);
     if (source.match(EMPTY_HANDLER, end)) ranges.push({ start: index, end });
+  }
+  for (const { 0: call, index } of source.code.matchAll(RUN_CATCHING)) {
+    const end = source.after(index + call.length);
+    if (!source.match(/\s{0,200}\./y, end)) ranges.push({ start: index, end });
   }
   for (const { index } of source.code.matchAll(ALWAYS_RETURNS)) restOfBlock(index);
   for (const { index } of source.code.matchAll(BARE_RETURN)) {

@@ -31,9 +31,13 @@ export interface Frameworks {
   markers: Marker[];
   /** Matches the name, as written, of a test that is turned off. */
   skippedName?: RegExp;
+  /** Matches the name, as written, of a test that turns off every other. */
+  focusedName?: RegExp;
   assertion: RegExp;
   /** Fails the test when it is reached, so the condition around it is the assertion. */
   failure: RegExp;
+  /** Matches code that ends with a check of the test's own preparation, which says nothing about the product. */
+  setupCheck?: RegExp;
   /** One case of a parameterised test, up to its bracket. */
   testCase?: RegExp;
   /** A list of such cases, up to its bracket. */
@@ -48,6 +52,13 @@ const assertions = (...patterns: RegExp[]): RegExp => anyOf([...patterns, NAMED_
 /** A variable whose name says that it lists cases. */
 const NAMED_CASES = /\b(?:tests|(?:test_?)?[cC]ases|\w{0,30}CASES) = (?=\[)/;
 
+/** A choice of function, such as `(onWindows ? it.skip : it)`. */
+const skippedIf = (name: RegExp): RegExp =>
+  new RegExp(`\\((?=[^\\n]{0,120}[?:] (?:${name.source})\\.skip\\b)(?:[^()\\n]|\\(\\)){1,160}\\)(?=\\(")`);
+
+const GO_SETUP_CALL = /\b(?:os|ioutil)\.(?:Mkdir\w*|Temp\w+|CreateTemp|WriteFile|Remove\w*|\w+env|Chdir|Getwd)\(.*/;
+const GO_ERROR_CHECK = /(?:(?:\r?\n\s*if)? err != nil \{\s*t\..*|\r?\n\s*\w+\.NoError\(t, err\))?$/;
+
 const JVM = {
   testPath: /(?:^|\/)(?:tests?|[a-z]{1,30}Test)\/|(?:Tests?|Spec|IT)\.\w+$/,
   annotation: /@(?:[\w.:]+|(?=\[))/,
@@ -61,6 +72,7 @@ const JVM_MARKERS: Marker[] = [
     effect: 'skip',
     pattern: /\bassume(?:True\(false|False\(true)|\b(?:Skip|TestAborted)Exception\(|\bAssumptions\.abort\(/g,
   },
+  { effect: 'skip', pattern: /@\w{0,30}Test(?:\([^()]{0,80}\))?\s{1,40}private\b/g, inHeader: true },
   { effect: 'skipIf', pattern: /@(?:[\w.]{1,60}\.)?(?:Disabled|Enabled)(?:On|If|For|In)/g, inHeader: true },
   { effect: 'skipIf', pattern: /\bassum(?:e(?:True|False|That|NotNull|NoException)|ingThat)\(/g },
 ];
@@ -76,20 +88,30 @@ export const FRAMEWORKS: Record<LanguageName, Frameworks> = {
     needsTestPath: true,
     declaration:
       /\bfunction\*? [\w$]+|\b(?:const|let|var) [\w$]+(?= = (?:async )?(?:function\b|\([^()]{0,200}\)(?:: [\w<>]{1,40})? =>))/,
-    testCall:
+    testCall: anyOf([
       /\b(?<![$.]|function )(?:(?:Deno|QUnit|t|tap)\.)?(?:[xf]?it|x?test|x?specify)(?:\.(?:only|skip|todo|skipIf|runIf|if|each|for|concurrent|serial|sequential|failing|fails?|fixme|ignore|cb)){0,4}(?=\s{0,9}[("<])/,
-    suiteCall: /\b(?<![$.])(?:test\.)?(?:[xf]?describe|x?context|suite)(?:\.\w{1,20}){0,4}(?=\s{0,9}[("<])/,
+      /\bQUnit\.(?:skip|todo|only)(?=\()/,
+      skippedIf(/it|test/),
+    ]),
+    suiteCall: anyOf([
+      /\b(?<![$.])(?:test\.)?(?:[xf]?describe|x?context|suite|QUnit\.module)(?:\.\w{1,20}){0,4}(?=\s{0,9}[("<])/,
+      skippedIf(/describe|context|suite/),
+    ]),
     markers: [
       { effect: 'skip', pattern: /\b(?<![$.])x(?:it|test|specify|describe|context)\b/g, inHeader: true },
-      { effect: 'skip', pattern: /\.(?:skip|todo|failing|fails?|fixme|ignore)\b/g, inHeader: true },
-      { effect: 'skip', pattern: /\b(?:skip|todo|ignore): (?!false)/g, inHeader: true },
+      { effect: 'skip', pattern: /\.(?<![?:] \w{1,10}\.)(?:skip|todo|failing|fails?|fixme|ignore)\b/g, inHeader: true },
+      { effect: 'skip', pattern: /\b(?:skip|todo|ignore): (?:true\b|")/g, inHeader: true },
+      { effect: 'skipIf', pattern: /\b(?:skip|todo|ignore): (?!false)/g, inHeader: true },
       {
         effect: 'skip',
         pattern: /\b(?:this|t|ctx|context|test)\.(?:skip|todo|fixme)\(|\b(?<![$.])(?:pending|skip)\((?:" *")?\)/g,
       },
-      { effect: 'skipIf', pattern: /\.(?:skipIf|runIf|if)\(/g, inHeader: true },
+      { effect: 'skip', pattern: /\btest\.fail\(\)/g },
+      { effect: 'skipIf', pattern: /\.(?:skipIf|runIf|if)\(|[?:] \w{1,10}\.skip\b/g, inHeader: true },
+      // A subtest is part of the test around it.
+      { effect: 'skipIf', pattern: /\.test\(" *", \{[^{}]{0,200}\b(?:skip|todo): (?!false)/g },
       { effect: 'focus', pattern: /\b(?<![$.])f(?:it|describe)\b|\.only\b|\bonly: true/g, inHeader: true },
-      { effect: 'focus', pattern: /\bt\.(?:test\.)?only\(/g },
+      { effect: 'focus', pattern: /\bt\.(?:test\.)?only\(|\.test\(" *", \{[^{}]{0,200}\bonly: true/g },
     ],
     assertion: assertions(
       /\b(?:assert(?:\.strict)?\.(?!fail)\w+|expect\.(?:soft|poll))(?=\()|\.should\b|\bshould(?:\.\w+){0,3}(?=\()/,
@@ -153,6 +175,7 @@ export const FRAMEWORKS: Record<LanguageName, Frameworks> = {
       },
     ],
     skippedName: /^"!/,
+    focusedName: /^"f:/,
     assertion: assertions(...JVM_ASSERTIONS, /\bshould[A-Z]\w*|\bcoVerify\w*/),
     failure: /\bfail\(|\bthrow AssertionError/,
   },
@@ -166,14 +189,20 @@ export const FRAMEWORKS: Record<LanguageName, Frameworks> = {
     suiteCall: /\b(?<!\.)[FPX]?(?:Describe|Context|When)(?=\(")/,
     markers: [
       { effect: 'skip', pattern: /(?:\b(?:t|tb|f|tt)|\.T\(\))\.Skip(?:f|Now)?\(|\b(?<!\.)Skip\("/g },
-      { effect: 'skip', pattern: /\b[PX](?:It|Specify|Describe|DescribeTable|Context|When)\(/g, inHeader: true },
-      { effect: 'focus', pattern: /\bF(?:It|Specify|Describe|DescribeTable|Context|When)\(/g, inHeader: true },
+      {
+        effect: 'skip',
+        pattern: /\b[PX](?:It|Specify|Describe|DescribeTable|Context|When)\(|, Pending,/g,
+        inHeader: true,
+      },
+      { effect: 'focus', pattern: /\bF(?:It|Specify|Describe|DescribeTable|Context|When)\(|, Focus,/g, inHeader: true },
     ],
     assertion: assertions(
       /\b(?:assert|require|is|qt)\.(?!New\b)[A-Z]\w*(?=\()|\b(?:Eventually|Consistently)(?=\()/,
-      /\b(?:s|suite)\.(?:(?:Require|Assert)\(\)\.\w+|(?:Not|No)?(?:Equal\w*|Nil|True|False|Error|Len|Contains|Empty))(?=\()/,
+      /\b(?:s|suite)\.(?:Require|Assert)\(\)\.\w+(?=\()/,
+      /\b(?:s|suite)\.(?:Not|No)?(?:Equal\w*|Nil|True|False|Error\w*|Len|Contains|Empty|Zero|ElementsMatch|Greater\w*|Less\w*|Panics|JSONEq)(?=\()/,
     ),
     failure: /\b(?:t|tb|f|tt)\.(?:Errorf?|Fatalf?|Fail|FailNow)\(/,
+    setupCheck: new RegExp(GO_SETUP_CALL.source + GO_ERROR_CHECK.source),
     testCase: /\bEntry(?=\(")/g,
     caseList: /\]struct ?\{(?:[^{}]|\{\}){0,2000}\}(?=\{)|\[\]test[cC]ase(?=\{)/g,
   },

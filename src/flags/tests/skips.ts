@@ -57,7 +57,7 @@ function skippedByReturn(source: Source, test: Block, at: number, firstAssertion
 /** The state of each block, with what it inherits from the blocks and the file around it. */
 export function findRunStates(
   outline: Outline,
-  { markers, skippedName }: Frameworks,
+  { markers, skippedName, focusedName }: Frameworks,
   assertionsOf: (test: Block) => Check[],
 ): Map<Block | undefined, RunState> {
   const { source } = outline;
@@ -84,6 +84,7 @@ export function findRunStates(
   }
   for (const [block, parent] of outline.nesting) {
     mark(block, states.get(parent) ?? {});
+    mark(block, { focused: focusedName?.test(outline.nameOf(block)) });
     if (block.unregistered || !outline.isLive(block.start) || skippedName?.test(outline.nameOf(block))) {
       mark(block, { skipped: SKIPPED.always });
     }

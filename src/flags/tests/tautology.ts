@@ -1,10 +1,21 @@
 /** Recognises an assertion that cannot fail, such as `assert True` or `expect(x).toBe(x)`. */
+import { anyOf } from '../languages.ts';
 import type { Range, Source } from '../source.ts';
 
 /** A project's own helper, such as `assertParses("1")`, does its work inside. Only these are judged by their operands. */
-const STANDARD =
-  /^(?:assert(?:_eq|_ne|True|False|That|Equals?|Same|Is\w*|NotNull)?!?|(?:assert|require|t)\.\w+|expect|\.?should(?:Be\w*)?)$/i;
-const CONSTANT = /^[!(]*(?:true|True|false|False|null|None|nil|-?[\d.]+|"[^"${]*"|'[^'{]*'|)\)*$/;
+const STANDARD = anyOf(
+  [
+    /^(?:prop_)?assert(?:_eq|_ne|True|False|That|Equals?|Same|Is\w*|(?:Not)?Null)?!?$/,
+    /^(?:assert|require|t|s|suite)\.(?:\w+\(\)\.)?\w+$/,
+    /^expect(?:\.soft)?$|^\.?should(?:Be\w*)?$/,
+  ],
+  'i',
+);
+/** These only start a chain, and check nothing until a matcher follows. */
+const NEEDS_MATCHER = /^(?:[eE]xpect|assertThat|\.Should)$/;
+/** A matcher that is passed as an argument, in Hamcrest, Gomega or NUnit. Its group is the expected value. */
+const MATCHER = /^(?:is|equalTo|Equal|Is\.EqualTo)\((.*)\)$|^(?:Is\.|Be)(?:True|False|Null|Nil)(?:\(\))?$/;
+const CONSTANT = /^(?:not )?[!(]*(?:true|True|false|False|null|None|nil|-?[\d.]+|"[^"${]*"|'[^'{]*'|)\)*$/;
 const EQUALS = / ?[!=]==? ?| is /;
 const UNCALLED_MATCHER = /\)\.to[A-Z]\w*$/;
 const OR_TRUE = /(?:\|\||\bor) ?[tT]rue$|^[tT]rue ?(?:\|\||or\b)/;
@@ -18,7 +29,9 @@ function operandsOf(source: Source, { start, end }: Range, keyword: Range): stri
     if (source.code[at] === '(') for (const item of source.items(at, end)) operands.push(text(item));
   }
   if (/^\.?should/i.test(text(keyword))) operands.unshift(text({ start, end: keyword.start }).replace(/\.$/, ''));
-  return operands.filter((operand) => operand !== 't' && operand !== '');
+  return operands
+    .map((operand) => operand.replace(MATCHER, '$1'))
+    .filter((operand) => operand !== 't' && operand !== '');
 }
 
 /** Python's `assert (condition, "message")` tests a tuple, which is always true. */
@@ -31,14 +44,16 @@ function isTuple(source: Source, { end }: Range, keyword: Range): boolean {
 export function isTautology(source: Source, statement: Range, keyword: Range): boolean {
   const name = source.codeIn(keyword);
   // `.expect(200)` is a method of what it checks.
-  if (!STANDARD.test(name) || (name === 'expect' && source.code[keyword.start - 1] === '.')) return false;
+  if (!STANDARD.test(name) || (/^expect$/i.test(name) && source.code[keyword.start - 1] === '.')) return false;
   const operands = operandsOf(source, statement, keyword);
   const [first, second] = operands.length === 1 ? (operands[0] ?? '').split(EQUALS) : operands;
-  if (first === undefined) return false;
+  if (first === undefined) return name === 'expect';
 
   const lacksMatcher =
-    /^(?:expect|assertThat)$/.test(name) && operands.length === 1 && source.after(keyword.end) === statement.end;
-  const negated = /not|_ne|false/i.test(name) || /\.not\b|!=/.test(source.codeIn(statement));
+    NEEDS_MATCHER.test(name) &&
+    source.after(keyword.end) === statement.end &&
+    source.items(keyword.end, statement.end).length <= 1;
+  const negated = /not|_ne|false/i.test(name) || /\bnot\b|!=/.test(source.codeIn(statement));
   const alwaysFails =
     !negated && first !== second && [first, second].some((part) => /^(?:[fF]alse|0)$/.test(part ?? ''));
   return (

@@ -31,7 +31,7 @@ export interface Test extends RunState {
 }
 
 const PARAMETERISED =
-  /\b(?:for|foreach|forEach|forAll|withData|each|parametrize|parameterized|subTest|ParameterizedTest|dataProvider|TestFactory|Theory|TestCase\w{0,6}|DataRow|DynamicData|rstest|test_case|DescribeTable)\b/;
+  /\b(?:for|foreach|forEach|forAll|withData|each|parametrize|parameterized|subTest|ParameterizedTest|dataProvider|TestFactory|Theory|TestCase(?:Source)?(?=\()|DataRow|DynamicData|rstest|test_case|DescribeTable)\b/;
 
 /** Groups checks by their test. Those of the shared code are under `undefined`. */
 function byTest(outline: Outline, checks: Check[]): (test?: Block) => Check[] {
