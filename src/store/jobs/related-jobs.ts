@@ -5,6 +5,7 @@ import type { StoreContext } from '../context.ts';
 import { STORED_JOB_FIELDS } from '../keys.ts';
 import { jsonIn } from '../records.ts';
 import type { LuaList } from '../scripts.ts';
+import { createEarlierStages, type EarlierStages } from './earlier-stages.ts';
 import { initialFields, type NewJob } from './new-jobs.ts';
 import type { FencedJobId } from './queue.ts';
 
@@ -27,7 +28,7 @@ export interface RelatedJobs {
    */
   spawn(parent: FencedJobId, children: NewJob[], maxDescendants: number): Promise<Map<string, JobSummary>>;
   byKey(batchId: string, keys: string[]): Promise<JobSummary[]>;
-  belowStage(batchId: string, stage: number): Promise<JobSummary[]>;
+  belowStage(batchId: string, stage: number): Promise<EarlierStages<JobSummary>>;
 }
 
 type Row = Partial<Record<string, string>> & { state: JobState };
@@ -72,13 +73,6 @@ export function createRelatedJobs({ run, change }: StoreContext): RelatedJobs {
       return all;
     },
 
-    async belowStage(batchId, stage) {
-      const all: JobSummary[] = [];
-      for (;;) {
-        const page = await read({ batch_id: batchId, below_stage: stage, offset: all.length, limit: PAGE_SIZE });
-        all.push(...page);
-        if (page.length < PAGE_SIZE) return all;
-      }
-    },
+    belowStage: createEarlierStages(run, read),
   };
 }

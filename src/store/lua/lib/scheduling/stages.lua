@@ -8,6 +8,11 @@ local function lowest_unfinished(batch_id)
   return redis.call('ZRANGE', keys.batch(batch_id, 'stages'), '0', '0', 'WITHSCORES')[2]
 end
 
+-- Workers cache the results of earlier stages. This outdates them, if a job is reopened or leaves its stage.
+local function raise_revision(batch_id)
+  redis.call('HINCRBY', keys.batch(batch_id), 'stages_revision', 1)
+end
+
 function stages.add(job)
   redis.call('ZADD', keys.batch(job.batch_id, 'stages'), job.stage, job.id)
   redis.call('ZADD', keys.batch(job.batch_id, keys.JOBS_BY_STAGE), job.stage, jobs.sort_member(job))
@@ -17,6 +22,7 @@ end
 function stages.remove(job)
   redis.call('ZREM', keys.batch(job.batch_id, 'stages'), job.id)
   redis.call('ZREM', keys.batch(job.batch_id, keys.JOBS_BY_STAGE), jobs.sort_member(job))
+  raise_revision(job.batch_id)
 end
 
 -- Returns the job's wait for its stage, or nil if the stage is open. Once it has opened for a job, it stays open.
@@ -65,7 +71,10 @@ end
 -- Records whether a job still blocks the later stages, and opens or cancels them if it no longer does.
 function stages.update(job)
   local unfinished = keys.batch(job.batch_id, 'stages')
-  if not jobs.ENDED[job.state] or job.state == 'dead' then return redis.call('ZADD', unfinished, job.stage, job.id) end
+  if not jobs.ENDED[job.state] or job.state == 'dead' then
+    if redis.call('ZADD', unfinished, job.stage, job.id) == 1 then raise_revision(job.batch_id) end
+    return
+  end
   if job.state == 'cancelled' and redis.call('ZSCORE', unfinished, job.id) and cancel_later_stages(job) then
     -- The job keeps blocking the later stages until the last page, or their remaining jobs would start.
     return changes.continue_later('job', job.id)
