@@ -5,6 +5,9 @@ const MiB = 1024 * KiB;
 export const LIMITS = {
   bodyBytes: 128 * MiB,
   jobsPerBatch: 200_000,
+  /** The JSON of a submission's jobs, with `defaults` and placeholders filled in. Planning holds it all in memory. */
+  batchBytes: 256 * MiB,
+  dependenciesPerBatch: 5_000_000,
   /** About a million tokens. */
   promptLength: 4_000_000,
   /** Linux accepts no single argument or variable above 128 KiB, and a character may need three bytes. */

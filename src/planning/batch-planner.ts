@@ -1,6 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
 import { newId } from '../jobs/ids.ts';
-import { LIMITS } from '../jobs/limits.ts';
 import { orderJobs } from '../jobs/order.ts';
 import { hasPlaceholder } from '../jobs/placeholders.ts';
 import { GlobError } from '../jobs/scope/pattern.ts';
@@ -21,6 +20,7 @@ import type { BatchMembers } from '../store/jobs/batches.ts';
 import type { NewJob, OrderedJobs } from '../store/jobs/new-jobs.ts';
 import { GitError } from '../workspace/errors.ts';
 import type { Target } from '../workspace/types.ts';
+import { BatchSize } from './batch-size.ts';
 import { expand } from './for-each/expand.ts';
 import { TemplateError } from './for-each/placeholders.ts';
 import { omitUndefined, type Planner } from './planner.ts';
@@ -55,6 +55,7 @@ export class BatchPlanner {
   readonly #shared: JobFields;
   /** Keyed by location and message, so that a mistake that many jobs inherit is reported once, where it was written. */
   readonly #issues = new Map<string, ValidationIssue>();
+  readonly #size = new BatchSize();
   readonly #warnings = new Set<string>();
   readonly #commands: SelectorCommands | undefined;
   /** Templates that have the same command share one run, so that they select the same items. */
@@ -124,7 +125,11 @@ export class BatchPlanner {
   }
 
   async #sourcesOf({ jobs = [], for_each }: JobSources): Promise<Source[]> {
-    const sources = jobs.map((job, i): Source => ({ fields: this.#inherit(job), written: job, path: ['jobs', i] }));
+    const sources = jobs.map((job, i): Source => {
+      const fields = this.#inherit(job);
+      this.#size.add(fields, ['jobs']);
+      return { fields, written: job, path: ['jobs', i] };
+    });
     const keys = new Set(jobs.flatMap(({ key }) => key ?? []));
     for (const [i, template] of [for_each ?? []].flat().entries()) {
       for (const source of await this.#expand(
@@ -135,10 +140,6 @@ export class BatchPlanner {
         sources.push(source);
         if (source.fields.key) keys.add(source.fields.key);
         for (const alias of source.aliases ?? []) keys.add(alias);
-      }
-      if (sources.length > LIMITS.jobsPerBatch) {
-        const detail = `The batch would exceed the limit of ${LIMITS.jobsPerBatch} jobs. Narrow the selectors`;
-        throw new ValidationError([{ path: ['for_each'], detail }]);
       }
     }
     resolveAliases(sources);
@@ -159,6 +160,7 @@ export class BatchPlanner {
       const jobs = await expand(template, {
         tree: await this.#planner.treeOf(target),
         keys,
+        count: (job) => this.#size.add(job, ['for_each']),
         runCommand: (command) => this.#runCommand(command, template),
         warn: (message) => this.#warnings.add(`${path.join('.')}: ${message}`),
       });

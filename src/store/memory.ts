@@ -8,6 +8,8 @@ export class RedisFullError extends Error {}
 const MAX_MEMORY_SHARE = 0.8;
 /** A job's record, index entries and events take about this much. */
 const BYTES_PER_JOB = 2500;
+/** A dependency is a member of two sets. */
+const BYTES_PER_DEPENDENCY = 150;
 
 const mebibytes = (bytes: number): string => `${Math.ceil(bytes / 2 ** 20)} MiB`;
 
@@ -39,7 +41,11 @@ export async function requireMemory(redis: Redis, newJobs: NewJob[]): Promise<vo
   if (limit === 0) return;
   // A prompt is stored twice: in the job's record and in its transcript.
   const needed = newJobs.reduce(
-    (sum, { spec }) => sum + BYTES_PER_JOB + 2 * Buffer.byteLength(JSON.stringify(spec)),
+    (sum, { spec }) =>
+      sum +
+      BYTES_PER_JOB +
+      BYTES_PER_DEPENDENCY * (spec.depends_on?.length ?? 0) +
+      2 * Buffer.byteLength(JSON.stringify(spec)),
     0,
   );
   if (used + needed <= limit * MAX_MEMORY_SHARE) return;

@@ -11,6 +11,7 @@ export async function expandOver(files, template, printed = '') {
     },
     keys: new Set(),
     runCommand: async () => ({ stdout: printed, root: '/workspace', ignored: [] }),
+    count: () => {},
     warn: (warning) => warnings.push(warning),
   });
   const jobs = expanded.map(({ fields }) => fields);

@@ -19,6 +19,8 @@ export interface ExpansionContext {
   /** Runs the template's `command`. */
   runCommand: (command: string) => Promise<CommandOutput>;
   warn: Warn;
+  /** Is called with each job as it is made, and throws if the batch has grown too large. */
+  count: (job: JobFields) => void;
 }
 
 export interface ExpandedJob {
@@ -44,6 +46,7 @@ export async function expand(template: Template, context: ExpansionContext): Pro
     const job = instantiate(fields, members, context.keys);
     if (command || (members.length > 1 && !packages)) checkLimits(job, members);
     if (dependencies) job.depends_on = [...(job.depends_on ?? []), ...used.flatMap((other) => keys.get(other) ?? [])];
+    context.count(job);
     return { fields: job, aliases: members.length > 1 ? members.map((item) => keyOf(fields.key, [item])) : [] };
   });
 }

@@ -1,6 +1,8 @@
 import type { Redis } from 'ioredis';
+import { LIMITS } from '../../jobs/limits.ts';
 import type { JobState, Reason } from '../../jobs/states.ts';
 import type { JobSpec } from '../../jobs/submission.ts';
+import { ValidationError } from '../../jobs/validation.ts';
 import { key, STORED_JOB_FIELDS } from '../keys.ts';
 import { type JobRecord, numberIn, specOf } from '../records.ts';
 
@@ -21,7 +23,7 @@ export interface Member {
   deadReason: Reason | undefined;
 }
 
-const PAGE_SIZE = 500;
+const PAGE_SIZE = 100;
 
 /** Yields the named fields of each job in a sorted set, lowest score first. It reads a page at a time. */
 export async function* readJobFields(redis: Redis, index: string, fields: string[]): AsyncGenerator<JobRecord> {
@@ -53,9 +55,18 @@ const MEMBER_FIELDS = [
   STORED_JOB_FIELDS.dead_reason,
 ];
 
+/** A stored job also has the settings that planning resolved, which did not count when it was submitted. */
+const RESOLVED_FIELDS_BYTES = 1024;
+const TOO_LARGE_TO_UPDATE =
+  `Added jobs have taken this batch over ${LIMITS.batchBytes / 2 ** 20} MiB, which is more than an update can read. ` +
+  'Add jobs to it, or retry its dead jobs with overrides, instead';
+
 export async function readMembers(redis: Redis, batchId: string): Promise<Member[]> {
   const members: Member[] = [];
+  let bytes = 0;
   for await (const record of readJobFields(redis, key('index', batchId, 'all'), MEMBER_FIELDS)) {
+    bytes += Buffer.byteLength(record.spec) - RESOLVED_FIELDS_BYTES;
+    if (bytes > LIMITS.batchBytes) throw new ValidationError([{ path: [], detail: TOO_LARGE_TO_UPDATE }]);
     members.push({
       id: record.id,
       key: record.key,
