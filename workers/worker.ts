@@ -46,6 +46,7 @@ export async function startWorker(id: string, store: Store, context: WorkerServi
       const outcome = isStopping
         ? REQUEUE
         : await runAttempt(context, attempt, runningAttempt.abortController, stopwatch);
+      await attempt.journal.compress();
       const next = await store.attempts.finish(attempt, outcome, stopwatch.times);
       if (!next) log.info(ids, 'Job was cancelled or taken over');
       else if (next.error)

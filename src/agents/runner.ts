@@ -21,7 +21,7 @@ export interface RunnerContext {
   /** Whether the job has landed work already, and was sent back to correct it. */
   isRework: boolean;
   profile: AgentProfile;
-  journal: Omit<Journal, 'save' | 'snapshot' | 'inherited' | 'workedMs'>;
+  journal: Omit<Journal, 'save' | 'compress' | 'snapshot' | 'inherited' | 'workedMs'>;
   save: (checkpoint: Checkpoint) => Promise<void>;
   promptContext: PromptContext;
   /** The prompt of another conversation within the attempt, such as the reviewer's. */

@@ -18,18 +18,23 @@ export function memoizeWeak<Key extends object, Value>(compute: (key: Key) => Va
   };
 }
 
-const jsonOf = memoizeWeak((part: object) => JSON.stringify(part));
+/** A part's size in bytes is counted when it is first needed. */
+const encodedOf = memoizeWeak((part: object) => ({ json: JSON.stringify(part), bytes: 0 }));
+const jsonOf = (part: object): string => encodedOf(part).json;
 
 const isListOfParts = (value: unknown): value is object[] =>
   Array.isArray(value) && value.every((item) => typeof item === 'object' && item !== null);
 
-/** Like `JSON.stringify`, but reuses the cached JSON of messages and tools. Keys must need no escaping. */
+/** Like `JSON.stringify`, but reuses the cached JSON of a list's messages or tools. */
+export const encodeValue = (value: unknown): string =>
+  isListOfParts(value) ? `[${value.map(jsonOf).join(',')}]` : JSON.stringify(value);
+
+/** Encodes an object with `encodeValue`. Its keys must need no escaping. */
 export function encodeJson(fields: object): string {
   let text = '';
   for (const [name, value] of Object.entries(fields)) {
     if (value === undefined) continue;
-    const json = isListOfParts(value) ? `[${value.map(jsonOf).join(',')}]` : JSON.stringify(value);
-    text += `${text && ','}"${name}":${json}`;
+    text += `${text && ','}"${name}":${encodeValue(value)}`;
   }
   return `{${text}}`;
 }
@@ -40,8 +45,9 @@ export const sizeOfText = (text: string): Size => ({ characters: text.length, by
 export function sizeOfConversation({ system, tools, messages }: Conversation, from?: number): Size {
   const size = sizeOfText(from === undefined ? system : '');
   for (const part of from === undefined ? [...tools, ...messages] : messages.slice(from)) {
-    size.characters += jsonOf(part).length;
-    size.bytes += Buffer.byteLength(jsonOf(part));
+    const encoded = encodedOf(part);
+    size.characters += encoded.json.length;
+    size.bytes += encoded.bytes ||= Buffer.byteLength(encoded.json);
   }
   return size;
 }

@@ -7,6 +7,7 @@ import type { StoreContext } from '../context.ts';
 import { key } from '../keys.ts';
 import { type Page, type PageRequest, readPage, readRecord } from '../pages.ts';
 import { type JobRecord, toJob } from '../records.ts';
+import { readTranscript } from './transcripts.ts';
 
 /** This is the result of a request to cancel or skip. */
 export type ActionResult = 'missing' | 'too_late' | 'done';
@@ -26,6 +27,7 @@ export interface Jobs {
   commits(id: string): Promise<string[]>;
   /** Returns the costs, in dollars, of the latest jobs that succeeded on a model. */
   recentCosts(routeKey: string): Promise<number[]>;
+  /** A page is also limited in bytes, so it may have fewer than `limit` entries and yet not be the last. */
   transcript(id: string, page: PageRequest): Promise<Page<Entry>>;
   snapshot(id: string): Promise<StoredSnapshot | undefined>;
   /** Returns the snapshot, unless it is still the one that a child inherited from its parent. */
@@ -54,11 +56,7 @@ export function createJobs({ redis, run, change }: StoreContext): Jobs {
     recentCosts: async (routeKey) =>
       (await redis.lrange(key('costs', routeKey), 0, -1)).map((nano) => fromNanoUsd(Number(nano))),
 
-    async transcript(id, { limit, after = 0 }) {
-      const lines = await redis.lrange(key('job', id, 'transcript'), after, after + limit);
-      const items = lines.slice(0, limit).map((line) => JSON.parse(line) as Entry);
-      return { items, next: lines.length > limit ? after + limit : undefined };
-    },
+    transcript: (id, page) => readTranscript(redis, id, page),
 
     async ownSnapshot(id) {
       const [saved, inherited] = await Promise.all([this.snapshot(id), redis.hget(key('job', id), 'inherited')]);

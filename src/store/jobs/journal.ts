@@ -1,14 +1,17 @@
-import { encodeJson } from '../../jobs/encoded.ts';
+import { encodeJson, encodeValue } from '../../jobs/encoded.ts';
 import type { JobError } from '../../jobs/job.ts';
 import { AttemptEnded } from '../../jobs/outcome.ts';
 import type { Progress } from '../../jobs/progress.ts';
-import { type Entry, REVIEWER } from '../../jobs/transcript.ts';
+import { openingOf } from '../../jobs/shared-prefix.ts';
+import { type Entry, REVIEWER, type StartEntry } from '../../jobs/transcript.ts';
 import type { StoreContext } from '../context.ts';
 import { key, STORED_JOB_FIELDS } from '../keys.ts';
-import { type JobRecord, jsonIn, numberIn } from '../records.ts';
+import type { Page } from '../pages.ts';
+import { type JobRecord, jsonIn, numberIn, specOf } from '../records.ts';
 import type { Jobs, StoredSnapshot } from './jobs.ts';
 import { type PipelineChanges, type PipelineState, pipelineFields, pipelineStateIn } from './pipeline-state.ts';
 import type { FencedJobId } from './queue.ts';
+import { compressTail, type Tail } from './transcripts.ts';
 
 export type PendingFailure = Omit<JobError, 'at'>;
 
@@ -30,6 +33,12 @@ export interface Checkpoint {
   pipeline?: PipelineChanges;
   workedMs?: number;
 }
+
+/**
+ * Entries are compressed when this many characters have been saved, and when the attempt ends. A larger block compresses
+ * better, but the worker keeps its entries in memory, and reading one entry decompresses all of them.
+ */
+const BLOCK_LENGTH = 2 ** 20;
 
 /** Redis stores text, and converting numbers here spares its single thread that work on every turn. */
 const numbersAsText = (fields: object): object =>
@@ -58,6 +67,9 @@ export class Journal {
   readonly #context: StoreContext;
   readonly #jobs: Jobs;
   readonly #claim: FencedJobId;
+  readonly #record: JobRecord;
+  #tail: Tail;
+  #tailLength = 0;
   #conversationAt: number;
   #length: number;
   #revision: number;
@@ -69,6 +81,8 @@ export class Journal {
     this.#claim = claim;
     this.#conversationAt = numberIn(record, 'conversation_at');
     this.#length = numberIn(record, 'entries');
+    this.#record = record;
+    this.#tail = { from: this.#length, lines: [], sharedTexts: new Set() };
     this.#revision = numberIn(record, 'revision');
     this.turns = numberIn(record, 'turns');
     this.turnsBeforeRetry = numberIn(record, 'spent_turns');
@@ -86,8 +100,13 @@ export class Journal {
   }
 
   async entriesFrom(position: number): Promise<Entry[]> {
-    const limit = this.#length - position;
-    return limit === 0 ? [] : (await this.#jobs.transcript(this.#claim.id, { after: position, limit })).items;
+    const [entries, end] = [[] as Entry[], this.#length];
+    for (let after: number | undefined = position; after !== undefined && after < end; ) {
+      const page: Page<Entry> = await this.#jobs.transcript(this.#claim.id, { after, limit: end - after });
+      entries.push(...page.items);
+      after = page.next;
+    }
+    return entries;
   }
 
   async snapshot(): Promise<StoredSnapshot | undefined> {
@@ -174,7 +193,40 @@ export class Journal {
     this.pendingFailure ??= pendingFailure;
     if (delegation !== undefined) this.delegation = delegation ?? undefined;
     if (note !== undefined) this.note = note ?? undefined;
-    return this.#send(args, [snapshot?.data ?? '', ...lines, ...stateLines]);
+    const saved = this.#send(args, [snapshot?.data ?? '', ...lines, ...stateLines]);
+    this.#extendTail(entries, lines);
+    return saved;
+  }
+
+  /** Compresses the entries that are saved and not yet compressed. It never fails, because they are safe either way. */
+  compress(): Promise<void> {
+    const tail = this.#tail;
+    if (tail.lines.length === 0) return this.#saving.catch(() => {});
+    [this.#tail, this.#tailLength] = [{ from: this.#length, lines: [], sharedTexts: new Set() }, 0];
+    const { run, log } = this.#context;
+    this.#saving = this.#saving.then(() =>
+      compressTail(run, this.#claim, tail).catch((err: unknown) =>
+        log.warn({ err, job_id: this.#claim.id }, 'Could not compress a transcript'),
+      ),
+    );
+    return this.#saving.catch(() => {});
+  }
+
+  #extendTail(entries: Entry[], lines: string[]): void {
+    for (const line of lines) {
+      this.#tail.lines.push(line);
+      this.#tailLength += line.length;
+    }
+    for (const entry of entries)
+      if (entry.type === 'start' && this.#record.batch_id)
+        for (const text of this.#sharedTextsOf(entry)) this.#tail.sharedTexts.add(text);
+    if (this.#tailLength >= BLOCK_LENGTH) void this.compress();
+  }
+
+  /** Returns the system prompt, the tools and the shared start of the first message, as they are in the entry's JSON. */
+  #sharedTextsOf({ system, tools, shared_prefix_lengths: lengths }: StartEntry): string[] {
+    const prefix = lengths?.length ? openingOf(specOf(this.#record)).slice(0, lengths.at(-1)) : '';
+    return [encodeValue(system), encodeValue(tools), encodeValue(prefix).slice(1, -1)];
   }
 
   #send(args: object, blobs: (string | Buffer)[]): Promise<void> {

@@ -23,9 +23,12 @@ local function run_together(script_calls)
   --- @include core/script
   --- @script gate/admit
   --- @script gate/observe-limits
+  --- @script gate/record-prefixes
   --- @script gate/settle
   --- @script jobs/checkpoint
   --- @script jobs/claim
+  --- @script jobs/compress-transcript
+  --- @script jobs/count-earlier-jobs
   --- @script jobs/finish
   --- @script jobs/read-results
 
