@@ -7,8 +7,10 @@ import { landing } from './landing.ts';
 import { describeMachine } from './machine.ts';
 import { agents } from './scale/agents.ts';
 import { batch } from './scale/batch.ts';
+import { memory } from './scale/memory.ts';
 import { overhead } from './scale/overhead.ts';
 import { soak } from './scale/soak.ts';
+import { stages } from './scale/stages.ts';
 import { transcript } from './scale/transcript.ts';
 import { setup } from './setup.ts';
 import { storm } from './storm/command.ts';
@@ -17,8 +19,8 @@ const interruption = new AbortController();
 void stopRequested().then(() => interruption.abort());
 const { signal } = interruption;
 
-const benchmarks = [storm, overhead, agents, batch, transcript, soak, landing, setup, gateway].map((make) =>
-  make(signal),
+const benchmarks = [storm, overhead, agents, batch, stages, transcript, memory, soak, landing, setup, gateway].map(
+  (make) => make(signal),
 );
 const program = new Command('npm run bench --').description(
   'Measures the built daemon against a simulated provider. With nothing named, it runs all but `claude-code` and `dashboard`.',
