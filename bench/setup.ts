@@ -1,9 +1,10 @@
-import { readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { readdirSync, realpathSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Command } from 'commander';
 import { steps, use } from '../src/simulator/script.ts';
 import { count } from './arguments.ts';
+import { cpuSeconds } from './cpu.ts';
 import { median, millisecondsFor, table, whole } from './figures.ts';
 import { withRepo } from './repo.ts';
 import { type Rig, requireSuccess, withRig, withSimulator } from './rig.ts';
@@ -25,16 +26,6 @@ const script = steps(
   }),
 );
 
-/** The CPU time of the daemon's worker and Redis, and of every program that they have run, in seconds. Linux only. */
-function cpuSeconds({ pid }: Rig): number {
-  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').trim().split(' ');
-  // After the name come eleven other fields, and then utime, stime, cutime and cstime, in hundredths of a second.
-  const ticks = children.flatMap(
-    (child) => readFileSync(`/proc/${child}/stat`, 'utf8').split(') ').at(-1)?.split(' ').slice(11, 15) ?? [],
-  );
-  return ticks.reduce((sum, value) => sum + Number(value), 0) / 100;
-}
-
 async function measure(rig: Rig, repo: string, { modules, runs }: Options): Promise<void> {
   const cached = { setup: 'cp -a "$MODULES" node_modules', setup_inputs: ['package-lock.json'] };
   const runJob = async (fields: object) =>
@@ -44,9 +35,9 @@ async function measure(rig: Rig, repo: string, { modules, runs }: Options): Prom
     const cpu: number[] = [];
     for (let run = 0; run < runs; run++) {
       await prepare?.();
-      const cpuBefore = cpuSeconds(rig);
+      const cpuBefore = cpuSeconds(rig.pid);
       elapsed.push((await millisecondsFor(() => runJob(fields))) / 1000);
-      cpu.push(cpuSeconds(rig) - cpuBefore);
+      cpu.push(cpuSeconds(rig.pid) - cpuBefore);
     }
     return [name, median(elapsed).toFixed(1), median(cpu).toFixed(1)];
   };

@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { steps, use } from '../../src/simulator/script.ts';
 import type { ScriptedReply } from '../../src/simulator/types.ts';
 import { count } from '../arguments.ts';
+import { cpuSeconds } from '../cpu.ts';
 import { mebibytes, whole } from '../figures.ts';
 import { AMPLE_LIMITS, requireSuccess, withRig, withSimulator } from '../rig.ts';
 
@@ -31,6 +32,7 @@ async function measure({ jobs, turns, files }: Options, signal: AbortSignal): Pr
       const { peakInFlight, paidTwice, seconds } = simulator.ledger();
       console.log(`${whole(jobs)} agents of ${turns} turns, with up to ${whole(peakInFlight)} calls in flight.`);
       console.log(`They took ${seconds.toFixed(1)} s, of which the model took ${(turns * LATENCY_MS) / 1000} s.`);
+      console.log(`The daemon and its programs used ${cpuSeconds(rig.pid).toFixed(1)} s of CPU.`);
       console.log(`The worker held ${mebibytes(idle)} idle and ${mebibytes(peak)} at most. Paid twice: ${paidTwice}.`);
     }),
   );
