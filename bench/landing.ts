@@ -53,7 +53,8 @@ async function measure({ git }: Repo, { jobs }: Options, pid: number, run: () =>
 
   const commits = Number(git('rev-list', '--count', '--no-merges', `main..${branch}`));
   const changed = git('diff', '--name-only', 'main', branch).split('\n').length;
-  if (commits !== jobs || changed !== jobs) throw new Error(`${jobs} jobs changed ${changed} files in ${commits} commits.`);
+  if (commits !== jobs || changed !== jobs)
+    throw new Error(`${jobs} jobs changed ${changed} files in ${commits} commits.`);
   return { elapsed: elapsed / jobs, cpu: cpu / jobs };
 }
 

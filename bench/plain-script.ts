@@ -12,7 +12,12 @@ const SETTINGS = ['user.name=Bench', 'user.email=bench@example.com', 'gc.auto=0'
  * What someone would write instead of using Sluice: for each file, add a worktree, edit, commit and merge. It has no
  * agent, saves no checkpoint and checks nothing. Returns the branch with the results.
  */
-export async function runPlainScript(repo: string, paths: string[], atOnce: number, signal: AbortSignal): Promise<string> {
+export async function runPlainScript(
+  repo: string,
+  paths: string[],
+  atOnce: number,
+  signal: AbortSignal,
+): Promise<string> {
   const dir = await mkdtemp(join(tmpdir(), 'sluice-bench-'));
   const git = (cwd: string, ...args: string[]) =>
     promisify(execFile)('git', [...SETTINGS.flatMap((setting) => ['-c', setting]), ...args], {

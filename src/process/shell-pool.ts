@@ -12,7 +12,7 @@ import {
   runProcess,
   watch,
 } from './run.ts';
-import { type ChildProcess, startProcess } from './start.ts';
+import { type ChildProcess, setKeepsAlive, startProcess } from './start.ts';
 
 const IDLE_MS = 5000;
 /** Input is sent as part of the shell's script. Above this size, parsing it costs more than a direct start. */
@@ -59,7 +59,7 @@ async function acquireShell(signal: AbortSignal | undefined): Promise<ChildProce
   const idle = [...idleShells.keys()].at(-1);
   if (idle) {
     removeFromPool(idle);
-    for (const handle of handlesOf(idle)) handle.ref();
+    setKeepsAlive(idle, true);
     return idle;
   }
   // Each shell has its own process group, so that stopping a command affects no other.
@@ -69,7 +69,7 @@ async function acquireShell(signal: AbortSignal | undefined): Promise<ChildProce
 
 /** An idle shell does not keep this process alive, and exits with it because its input closes. */
 function releaseShell(shell: ChildProcess): void {
-  for (const handle of handlesOf(shell)) handle.unref();
+  setKeepsAlive(shell, false);
   const retire = (): void => {
     removeFromPool(shell);
     shell.stdin?.end();
@@ -81,8 +81,6 @@ function removeFromPool(shell: ChildProcess): void {
   clearTimeout(idleShells.get(shell));
   idleShells.delete(shell);
 }
-
-const handlesOf = (shell: ChildProcess): (ChildProcess | Socket)[] => [shell, ...(shell.stdio as unknown as Socket[])];
 
 /** After the command, the shell writes a random delimiter and the exit code to both of its output streams. */
 async function runIn(shell: ChildProcess, command: string, options: RunOptions): Promise<RunResult> {

@@ -1,5 +1,6 @@
 import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import type { Socket } from 'node:net';
 import { setImmediate as nextIteration } from 'node:timers/promises';
 
 export type { ChildProcess };
@@ -38,4 +39,9 @@ export function killGroup({ pid }: ChildProcess, signal: NodeJS.Signals): void {
   } catch {
     // The whole group has already exited.
   }
+}
+
+/** Sets whether the child, which must have a pipe for each standard stream, keeps this process from exiting. */
+export function setKeepsAlive(child: ChildProcess, keepsAlive: boolean): void {
+  for (const handle of [child, ...(child.stdio as unknown as Socket[])]) handle[keepsAlive ? 'ref' : 'unref']();
 }

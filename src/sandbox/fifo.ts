@@ -1,6 +1,6 @@
 import { closeSync, constants, openSync, readSync, unlinkSync } from 'node:fs';
 import { Socket } from 'node:net';
-import { runOrThrow } from '../process/run.ts';
+import { runPooled } from '../process/shell-pool.ts';
 import type { Host } from './host.ts';
 
 /** The most that Linux lets a pipe hold. */
@@ -8,7 +8,11 @@ const PIPE_BYTES = 1024 * 1024;
 
 /** Creates a named pipe and opens it for reading. The descriptor is also a writer, so it never reports end of file. */
 export async function openFifo(host: Host, path: string): Promise<number> {
-  await runOrThrow('mkfifo', ['-m', '600', path], { env: host.helperEnv });
+  const { exitCode, stderr, status } = await runPooled('mkfifo', ['-m', '600', path], {
+    env: host.helperEnv,
+    cwd: '/',
+  });
+  if (exitCode !== 0) throw new Error(`mkfifo failed: ${stderr || status}`);
   return openSync(path, constants.O_RDWR | constants.O_NONBLOCK);
 }
 

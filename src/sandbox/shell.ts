@@ -91,6 +91,9 @@ export async function openShell(
     root: visible.root,
     home: { inside: visible.home, outside: folder.home },
     temp: folder.temp,
+    get hasRun() {
+      return commands > 0;
+    },
     run: (text, options) => track(run(text, options)),
     exec: (argv, options) => track(exec(argv, options)),
     close: () => (closed ??= close()),

@@ -38,6 +38,8 @@ export interface Shell {
   readonly home: { inside: string; outside: string };
   /** The private temp folder, as the worker sees it. */
   readonly temp: string;
+  /** Whether any command has been started. */
+  readonly hasRun: boolean;
   /**
    * Settles only once the command and every process that it started are gone. Rejects with the signal's reason if
    * that was aborted.

@@ -112,10 +112,14 @@ export interface Workspace {
    * Like `snapshot`, but first resets each path that `allows` rejects to its state after `setup`. Changes in submodules
    * are always undone. Conflicted files and conflict notes are always allowed. A child job must call
    * `recordSetupChanges` to keep its parent's changes.
+   *
+   * A caller that knows every path that has been written since its last call, or since the workspace was opened, passes
+   * them as `written`. No other file is then looked at.
    */
   enforceScope(
     allows: ((path: string) => boolean) | undefined,
     previous?: Snapshot,
+    written?: string[],
   ): Promise<{ snapshot: Snapshot; undone: string[] }>;
   /**
    * Resets the files to `snapshot`, or to the start commit without one. Ignored files stay. Changes in submodules are
@@ -148,8 +152,8 @@ export interface Workspace {
   savedFiles(): Promise<Set<string>>;
   /** Whether the last snapshot left `path` out because git ignores it. */
   isIgnored(path: string): boolean;
-  /** Releases the folder. Safe to call twice. */
-  close(): Promise<void>;
+  /** Releases the folder. Safe to call twice. `written` is as in `enforceScope`, but counts from the opening. */
+  close(written?: string[]): Promise<void>;
 }
 
 /** One machine's mirrors and workspaces. Any number of processes may share its folder. */

@@ -5,7 +5,7 @@ import { ageMs, namesIn } from './files/disk.ts';
 import type { OperatorEnv } from './git/environment.ts';
 import type { Git } from './git/git.ts';
 import { formatOf } from './git/git-dir.ts';
-import { Mirror, maintainMirror } from './git/mirror.ts';
+import { Mirror, maintainMirror, type SharedByMirrors } from './git/mirror.ts';
 import { GitObjectStore } from './git/object-store.ts';
 import { Remote } from './git/remote.ts';
 import { type LeasedDir, LeasedDirs } from './leased-dirs.ts';
@@ -31,7 +31,7 @@ export class WorkAreas {
   readonly #env: OperatorEnv;
   readonly #git: Git;
   readonly #leasedDirs: LeasedDirs;
-  readonly #fetches = new SingleFlight();
+  readonly #shared: SharedByMirrors = { fetches: new SingleFlight(), readers: new Map() };
 
   constructor(dir: string, env: OperatorEnv, git: Git) {
     this.#mirrors = join(dir, 'mirrors');
@@ -60,7 +60,7 @@ export class WorkAreas {
     const key = createHash('sha256').update(`${format} ${repo}`).digest('hex').slice(0, 20);
     const leasedDir = await (reuse ? this.#leasedDirs.claim(key) : this.#leasedDirs.create(key));
     try {
-      const mirror = new Mirror(this.#git, join(this.#mirrors, key), new Remote(repo, this.#env), this.#fetches);
+      const mirror = new Mirror(this.#git, join(this.#mirrors, key), new Remote(repo, this.#env), this.#shared);
       await mirror.open(format, join(leasedDir.path, 'mirror'));
       const objects = await GitObjectStore.create(this.#git, join(leasedDir.path, 'control'), format, mirror);
       const converter = new Converter(objects, { mirror, base });

@@ -58,11 +58,14 @@ async function readVersions(
     .filter(({ path }) => needsText(decodePath(path)))
     .flatMap(({ before, after }) => [before, after].filter((entry) => entry !== null));
   // Using each entry as its own path reads both sides of every file with one process.
-  const contents = await objects.contents(entries.map((entry) => ({ path: entry, after: entry })));
+  const contents = await objects.contents(
+    entries.map((entry) => ({ path: entry, after: entry })),
+    MAX_TEXT_BYTES,
+  );
   const textOf = (entry: string | null): string | undefined => {
     if (entry === null) return undefined;
     const content = contents.get(entry);
-    return content && content.length <= MAX_TEXT_BYTES && !content.includes(0) ? content.toString() : '';
+    return content && !content.includes(0) ? content.toString() : '';
   };
   return changes.map(({ path, before, after }) => ({
     path: decodePath(path),

@@ -4,7 +4,6 @@ import type { FileWriter } from './files/private-files.ts';
 import type { StartCommit } from './files/working-form.ts';
 import { includedFiles } from './files/worktree-include.ts';
 import type { SavedState } from './format.ts';
-import { EMPTY_TREE } from './git/trees.ts';
 import { missingFilters } from './requirements.ts';
 import { unpackSnapshot } from './snapshot.ts';
 import { Submodules } from './submodules/submodules.ts';
@@ -61,7 +60,8 @@ export async function branchSource(workAreas: WorkAreas, target: Target, reuse: 
 
 export async function scratchSource(workAreas: WorkAreas): Promise<WorkspaceSource> {
   const area = await workAreas.scratch();
-  const base = await area.objects.tempCommit(EMPTY_TREE).catch(async (error: unknown) => {
+  const writeBase = async () => area.objects.tempCommit(area.objects.writeEmptyTree());
+  const base = await writeBase().catch(async (error: unknown) => {
     await area.leasedDir.discard();
     throw error;
   });

@@ -46,6 +46,9 @@ export class GitWorkspace implements Workspace {
   /** The tree of the files when they were last read or written. Undefined while they are the start commit's. */
   #tree: string | undefined;
 
+  /** The state that was last known to be within the job's scope, unless Sluice has changed the files since. */
+  #enforced: SavedState | undefined;
+
   #queue: Promise<unknown> = Promise.resolve();
   #closing: Promise<void> | undefined;
   /** After a failure the index may not match the files, so the folder must not be reused. */
@@ -96,6 +99,7 @@ export class GitWorkspace implements Workspace {
     return this.#serialize(async () => {
       const { start, tree } = await this.#capture();
       this.#setupChanges = (await this.#source.objects.changes(start, tree)).map(editOf);
+      this.#enforced = undefined;
       await this.#submodules?.recordSetupChanges();
     });
   }
@@ -140,23 +144,18 @@ export class GitWorkspace implements Workspace {
   enforceScope(
     inScope: ((path: string) => boolean) | undefined,
     previous?: Snapshot,
+    written?: string[],
   ): Promise<{ snapshot: Snapshot; undone: string[] }> {
     return this.#serialize(async () => {
       const conflicts = new Set(this.#conflicts);
       const allows = (path: string) => !inScope || conflicts.has(path) || inScope(decodePath(path));
-      const inSubmodules = await this.#undoSubmoduleChanges(allows);
-      // A submodule cannot be moved or removed, so a `.gitmodules` that says otherwise would break the repository.
-      const breaksGitmodules = !conflicts.has(GITMODULES) && (await this.#submodules?.areAllDeclared()) === false;
-      if (breaksGitmodules) this.#recordSubmoduleEdits([GITMODULES].filter(allows));
-      const { saved, undone } =
-        inScope || breaksGitmodules
-          ? await this.#undoScopeViolations((path) => allows(path) && !(breaksGitmodules && path === GITMODULES))
-          : { saved: await this.#capture(this.#maxBytes), undone: [] };
-      const converted = (await this.#checkout.reconvert(saved)) ? await this.#capture(this.#maxBytes) : saved;
-      return {
-        snapshot: await this.#pack(converted, previous),
-        undone: [...new Set([...undone, ...inSubmodules])].sort().map(decodePath),
-      };
+      const paths = written?.map(encodePath);
+      const known = paths?.every(allows) && (await this.#captureWritten(paths));
+      this.#enforced = undefined;
+      const { saved, undone } = known ? { saved: known, undone: [] } : await this.#undoDisallowed(allows, !!inScope);
+      const snapshot = await this.#pack(saved, previous);
+      this.#enforced = saved;
+      return { snapshot, undone: [...new Set(undone)].sort().map(decodePath) };
     });
   }
 
@@ -248,13 +247,13 @@ export class GitWorkspace implements Workspace {
     return isWithin(this.#checkout.ignored, encodePath(path));
   }
 
-  close(): Promise<void> {
+  close(written?: string[]): Promise<void> {
     this.#closing ??= this.#queue.then(async () => {
       const { leasedDir, objects } = this.#source;
       await this.#submodules?.close();
       if (this.#hasFailed || !objects.alternate) return leasedDir.discard();
       try {
-        await this.#checkout.cleanForReuse();
+        await this.#checkout.cleanForReuse(written?.map(encodePath));
         await remove(objects.dir);
       } catch {
         return leasedDir.discard();
@@ -284,11 +283,31 @@ export class GitWorkspace implements Workspace {
     await this.#checkout.checkOut(commit, signal);
     if (saved) await this.#applyState(saved, signal);
     else {
-      await this.#agentGit.write(source.gitStateAt(commit), true);
+      const git = source.gitStateAt(commit);
+      await this.#agentGit.write(git, true);
       await this.#submodules?.update(signal);
+      this.#enforced = this.#stateOf({ tree: commit, emptyFolders: [] }, git);
     }
     await this.#addPrivate(await source.included(signal));
     signal.throwIfAborted();
+  }
+
+  /** Looks at every file, and undoes the changes that must not be saved. */
+  async #undoDisallowed(
+    allows: (path: string) => boolean,
+    hasScope: boolean,
+  ): Promise<{ saved: SavedState; undone: string[] }> {
+    const inSubmodules = await this.#undoSubmoduleChanges(allows);
+    // A submodule cannot be moved or removed, so a `.gitmodules` that says otherwise would break the repository.
+    const breaksGitmodules =
+      !this.#conflicts.includes(GITMODULES) && (await this.#submodules?.areAllDeclared()) === false;
+    if (breaksGitmodules) this.#recordSubmoduleEdits([GITMODULES].filter(allows));
+    const { saved, undone } =
+      hasScope || breaksGitmodules
+        ? await this.#undoScopeViolations((path) => allows(path) && !(breaksGitmodules && path === GITMODULES))
+        : { saved: await this.#capture(this.#maxBytes), undone: [] };
+    const converted = (await this.#checkout.reconvert(saved)) ? await this.#capture(this.#maxBytes) : saved;
+    return { saved: converted, undone: [...undone, ...inSubmodules] };
   }
 
   /**
@@ -357,6 +376,13 @@ export class GitWorkspace implements Workspace {
     return this.#stateOf(await this.#checkout.read(this.#tracked(git), maxFileBytes), git);
   }
 
+  /** Undefined if the state cannot be told from the `written` files alone. */
+  async #captureWritten(written: string[]): Promise<SavedState | undefined> {
+    const before = this.#enforced;
+    const files = before && (await this.#checkout.readWritten(before, written));
+    return files && this.#stateOf(files, before.git);
+  }
+
   #stateOf(files: Files, git: GitState | null): SavedState {
     const start = this.#checkout.start.commit;
     this.#tree = files.tree;
@@ -395,6 +421,7 @@ export class GitWorkspace implements Workspace {
     if (saved.start !== start.commit)
       start = { commit: saved.start, entries: await this.#source.objects.list(saved.start) };
     this.#tree = saved.tree;
+    this.#enforced = undefined;
     this.#setupChanges = saved.setupChanges;
     this.#conflicts = saved.conflicts;
     this.#submoduleEdits = saved.submoduleEdits;

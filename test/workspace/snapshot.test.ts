@@ -143,6 +143,22 @@ test.each([{}, { '.gitattributes': '* text=auto\n' }])(
   },
 );
 
+test.each([{}, { '.gitattributes': '* text=auto eol=crlf\n' }])(
+  'refuses a tracked file that grew, and many files that are too much together, without reading them: %j',
+  async (files) => {
+    const { workspace } = await project({ log: 'a\n', empty: '', gone: 'x', ...files }, { maxSnapshotBytes: 20_000 });
+    const [start, untouched] = [await workspace.snapshot(), contentsOf(workspace.root)];
+
+    // These files hold only zeros, so they would fit if they were read and compressed.
+    for (const script of ['rm gone; truncate -s 30000 log empty', 'truncate -s 10000 $(seq 20)']) {
+      sh(workspace.root, script);
+      await expect(workspace.enforceScope(() => true)).rejects.toThrow(SnapshotTooLarge);
+      expect((await workspace.enforceScope(() => false, start)).snapshot).toBe(start);
+      expect(contentsOf(workspace.root)).toEqual(untouched);
+    }
+  },
+);
+
 test('restore undoes later changes, keeps ignored files and follows no link', async () => {
   const { workspace } = await project({ '.gitignore': 'deps/\n', 'src/a': 'a' });
   const { root } = workspace;

@@ -6,7 +6,6 @@ import { expect, onTestFinished, test } from 'vitest';
 import { privateGit } from '../../src/workspace/git/environment.ts';
 import { writeLooseObject } from '../../src/workspace/git/loose-objects.ts';
 import { GitObjectStore } from '../../src/workspace/git/object-store.ts';
-import { EMPTY_TREE } from '../../src/workspace/git/trees.ts';
 import { tempDir } from '../support/temp.ts';
 
 async function store(format = 'sha1') {
@@ -71,5 +70,5 @@ test.each([
 ])('a read fails with the reason if the folder %s', async (_, env, reason) => {
   const objects = await GitObjectStore.create(privateGit(env), join(tempDir(), 'git'), 'sha1');
   await rm(join(objects.dir, 'HEAD'));
-  await expect(objects.list(EMPTY_TREE)).rejects.toThrow(reason);
+  await expect(objects.list('1'.repeat(40))).rejects.toThrow(reason);
 });

@@ -10,6 +10,8 @@ const MAX_LINKS = 40;
 export interface WorkspaceRoots {
   root: string;
   shell: { root: string };
+  /** Is told of each path that is resolved for writing. */
+  writeLog?: { add(path: string): void };
 }
 
 export interface ResolvedPath {
@@ -62,6 +64,7 @@ export async function resolveInside(roots: WorkspaceRoots, path: string): Promis
 export async function resolveForWriting(roots: WorkspaceRoots, path: string): Promise<ResolvedPath> {
   const resolved = await resolveInside(roots, path);
   if (resolved.inGit) throw new Error('Files inside .git cannot be written. Use git commands.');
+  roots.writeLog?.add(resolved.relative);
   return resolved;
 }
 

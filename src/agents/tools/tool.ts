@@ -3,10 +3,11 @@ import type { Answer } from '../../jobs/answer.ts';
 import type { Progress } from '../../jobs/progress.ts';
 import type { Scope } from '../../jobs/scope/scope.ts';
 import type { Shell } from '../../sandbox/types.ts';
+import type { WorkspaceRoots } from './paths.ts';
 
 export interface ToolContext {
   /** Opens the workspace on first use, so that a job that touches no file needs no folder. */
-  openWorkspace(): Promise<{ root: string; shell: Shell }>;
+  openWorkspace(): Promise<WorkspaceRoots & { shell: Shell }>;
   signal: AbortSignal;
 }
 

@@ -1,9 +1,10 @@
-import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
 import { GitError } from '../errors.ts';
-import { decodePath, diskPath } from '../files/disk.ts';
+import { decodePath } from '../files/disk.ts';
 import { type Git, joinRecords } from '../git/git.ts';
 import { createGitDir } from '../git/git-dir.ts';
+import { MAX_SMALL_OBJECT_BYTES } from '../git/loose-objects.ts';
 import type { Mirror } from '../git/mirror.ts';
 import type { GitObjectStore } from '../git/object-store.ts';
 import { type Change, type Edit, isRegular, type TreeEntry } from '../git/trees.ts';
@@ -127,12 +128,11 @@ export class Converter {
   async clean(start: string, tree: string, changes: Change[]): Promise<CleanResult> {
     const files = changes.filter(({ after }) => isRegular(after));
     if (files.length === 0 || !(await this.#appliesToWork(start, changes))) return { tree, filters: new Map() };
-    const contents = await this.#objects.contents(files);
-    const hasCarriageReturn = [...contents.values()].some((content) => content.includes('\r'));
-    if (!hasCarriageReturn && !(await this.#mayConvertContent(start, changes))) return { tree, filters: new Map() };
+    const mayConvert = (await this.#mayConvertContent(start, changes)) || (await this.#mayHaveCarriageReturn(files));
+    if (!mayConvert) return { tree, filters: new Map() };
     const { filters: defined } = await this.settings();
 
-    return this.#withTempCheckout(tree, async (git, root) => {
+    return this.#withTempCheckout(tree, async (git, root, index) => {
       const paths = files.map(({ path }) => path);
       const filters = await filtersOf(git, paths);
       const refuse = (cause: Unstorable['cause'], message: string) => ({
@@ -144,13 +144,14 @@ export class Converter {
         if (!defined.has(name)) return refuse('filter', missingFilterMessage(name, decodePath(path)));
       }
 
-      await writeFiles(root, files, contents);
+      const input = joinRecords(paths);
+      await this.#objects.git.inWorkTree(root, index).bytes(['checkout-index', '-z', '--stdin'], { input });
       // The index needs the old entries, because under text=auto a file keeps CRLF if its indexed version has CRLF.
       const oldEntries = files.map(({ path, before }) => ({ path, after: before }));
       await this.#objects.editIndex(git, oldEntries);
       const added = await git
         .with(requireCleanFilters(defined))
-        .tryRun(['update-index', '--add', '-z', '--stdin'], { input: joinRecords(paths) });
+        .tryRun(['update-index', '--add', '-z', '--stdin'], { input });
       if (added.code !== 0) {
         const cause = /^fatal: (BOM is|failed to encode|encoding ')/m.test(added.errorText) ? 'content' : 'filter';
         return refuse(cause, `git add would refuse the changed files: ${withoutPreamble(added.errorText)}`);
@@ -159,9 +160,10 @@ export class Converter {
       const cleaned = await git.text(['write-tree']);
       // git-lfs stores a valid pointer unchanged. If it converted something that starts like one, the agent edited a
       // pointer.
-      const damaged = (await this.#objects.changes(tree, cleaned)).find(
-        ({ path }) => filters.get(path) === LFS && startsLikePointer(contents.get(path)),
-      );
+      const converted = (await this.#objects.changes(tree, cleaned)).filter(({ path }) => filters.get(path) === LFS);
+      const originals = converted.map(({ path, before }) => ({ path, after: before }));
+      const contents = await this.#objects.contents(originals, MAX_SMALL_OBJECT_BYTES);
+      const damaged = converted.find(({ path }) => startsLikePointer(contents.get(path)));
       if (!damaged) return { tree: cleaned, filters };
       return refuse('content', `${decodePath(damaged.path)} holds an edited Git LFS pointer, not the file's content.`);
     });
@@ -189,6 +191,15 @@ export class Converter {
     const edited = edits.filter(({ path }) => isAttributesFile(path));
     const files = await this.#objects.contents([...(await this.#attributesFilesOf(start)), ...edited]);
     return [attributes, globalAttributes, ...files.values()].some((text) => mayConvertContent(text.toString()));
+  }
+
+  /** A large file is not searched, so it counts as having one. */
+  async #mayHaveCarriageReturn(files: Edit[]): Promise<boolean> {
+    for (const file of files) {
+      const content = (await this.#objects.contents([file], MAX_SMALL_OBJECT_BYTES)).get(file.path);
+      if (!content || content.includes('\r')) return true;
+    }
+    return false;
   }
 
   async #appliesToWork(start: string, edits: readonly Edit[]): Promise<boolean> {
@@ -229,13 +240,4 @@ export class Converter {
 /** Rethrows the error of a converting checkout, without Sluice's prefix on the filter commands. */
 export function checkoutFailed(error: unknown): never {
   throw error instanceof GitError ? new GitError(withoutPreamble(error.message)) : error;
-}
-
-async function writeFiles(root: string, files: Edit[], contents: Map<string, Buffer>): Promise<void> {
-  for (const { path, after } of files) {
-    await mkdir(diskPath(root, dirname(path)), { recursive: true });
-    await writeFile(diskPath(root, path), contents.get(path) ?? '', {
-      mode: after?.startsWith('100755') ? 0o755 : 0o644,
-    });
-  }
 }

@@ -12,23 +12,30 @@ import {
   hasRealParents,
   ignoring,
   isFolder,
+  isWithin,
   type Path,
   parentFolders,
   remove,
-  sizeOf,
 } from './disk.ts';
+import { findOversized } from './oversized.ts';
 import { type FileWriter, PrivateFiles } from './private-files.ts';
 import { emptyFolders, isIgnoreFile, type OuterIgnores, type ScanResult, scan } from './scan.ts';
 import { type StartCommit, WorkingForm } from './working-form.ts';
+import { storeWrittenFiles } from './written-files.ts';
 
 /** An index file ends with a hash of its content. This length covers both SHA-1 and SHA-256. */
 const CHECKSUM_BYTES = 32;
+
+/** Stands in for an oversized file, so that the file counts as changed and can be undone. */
+const NOT_READ = 'Sluice did not read this file because of its size.\n';
 
 /** The saved files of a workspace. Files that differ from the start commit are stored byte for byte. */
 export interface Files {
   tree: string;
   emptyFolders: string[];
 }
+
+const deepestParentsFirst = (paths: string[]): string[] => [...parentFolders(paths)].sort().reverse();
 
 /** Copies files between a folder and a git dir. It keeps an index, so that unchanged files are not read again. */
 export class Checkout {
@@ -50,6 +57,8 @@ export class Checkout {
   #submodules = new Set<string>();
   /** The last tree that was written, and the checksum that the index had then. */
   #lastTree: { id: string; checksum: string } | undefined;
+  /** The tree that was last read in full or written. Undefined until the first `read` or `write` after `checkOut`. */
+  #indexedTree: string | undefined;
 
   constructor({ objects, converter }: WorkArea, root: string, index: string, outerIgnores?: OuterIgnores) {
     this.root = root;
@@ -69,14 +78,31 @@ export class Checkout {
   }
 
   /**
-   * Writes the current files to a tree. Those in `tracked` are included even if they are ignored. A new file above
-   * `maxFileBytes` is listed in `oversized`, and is empty in the tree.
+   * Writes the current files to a tree. Those in `tracked` are included even if they are ignored. Files that are too
+   * large for a snapshot of `maxBytes` are listed in `oversized`, and have a placeholder in the tree.
    */
-  async read(tracked: Set<string>, maxFileBytes = Infinity): Promise<Files> {
-    const found = await this.#updateIndex(tracked, maxFileBytes);
+  async read(tracked: Set<string>, maxBytes = Infinity): Promise<Files> {
+    const found = await this.#updateIndex(tracked, maxBytes);
     this.ignored = found.ignored;
     const unseen = [...this.#submodules, ...this.privateFiles.paths];
-    return { tree: await this.#writeTree(), emptyFolders: emptyFolders(found, unseen) };
+    this.#indexedTree = await this.#writeTree();
+    return { tree: this.#indexedTree, emptyFolders: emptyFolders(found, unseen) };
+  }
+
+  /**
+   * Like `read`, for a folder that held `before` and has had only the files `written` written since. Its cost does not
+   * grow with the repository. It leaves the index for the next `read` to update. Undefined if a `read` is needed.
+   */
+  async readWritten(before: Files, written: string[]): Promise<Files | undefined> {
+    if (written.some((path) => isWithin(this.#submodules, path) || this.privateFiles.has(path))) return undefined;
+    const workTree = { root: this.root, git: this.#git, saved: this.#indexed };
+    const edits = await storeWrittenFiles(this.#objects, workTree, written);
+    if (!edits) return undefined;
+    const filled = parentFolders(written);
+    return {
+      tree: await this.#objects.edit(before.tree, edits),
+      emptyFolders: before.emptyFolders.filter((folder) => !filled.has(folder)),
+    };
   }
 
   /** Lists the folders that are neither ignored nor in a submodule. */
@@ -102,6 +128,7 @@ export class Checkout {
 
   /** Resets the folder to `files`, keeping ignored files. `tracked` is the same as in `read`. */
   async write(files: Files, start: StartCommit, tracked: Set<string>): Promise<void> {
+    this.#indexedTree = files.tree;
     const entries = await this.#objects.list(files.tree);
     const wanted = parentFolders([...entries.keys(), ...files.emptyFolders.map((folder) => `${folder}/-`)]);
 
@@ -121,20 +148,25 @@ export class Checkout {
 
   /** Applies `edits`, replacing anything in their way. Paths to remove must have been seen by `read`. */
   async apply(edits: Edit[]): Promise<void> {
-    const deepestFirst = (paths: string[]) => [...parentFolders(paths)].sort().reverse();
-    for (const folder of ['', ...deepestFirst(edits.map(({ path }) => path)).reverse()]) {
+    for (const folder of ['', ...deepestParentsFirst(edits.map(({ path }) => path)).reverse()]) {
       if (await this.isRealFolder(folder)) await addPermissions(this.#at(folder), 0o700);
     }
     const removed = edits.filter(({ after }) => !after).map(({ path }) => path);
-    for (const path of removed) await remove(this.#at(path));
-    for (const folder of deepestFirst(removed)) await rmdir(this.#at(folder)).catch(ignoring('ENOTEMPTY', 'ENOENT'));
+    await this.#removeWithEmptyParents(removed);
+    for (const { path } of edits) this.oversized.delete(path);
     await this.#writeOut(edits.filter(({ after }) => after));
     await this.#workingForm.convert(new Map(edits.map(({ path, after }) => [path, after])), this.start);
     await this.privateFiles.replaceMissing();
   }
 
-  /** Removes everything that was added or touched since `checkOut`. The next `checkOut` writes the missing files. */
-  async cleanForReuse(): Promise<void> {
+  /**
+   * Removes everything that was added or touched since `checkOut`. The next `checkOut` writes the missing files.
+   * `written` lists all that has been written from outside this class since, if that is known.
+   */
+  async cleanForReuse(written?: string[]): Promise<void> {
+    if (written && this.#indexedTree === undefined) {
+      return this.#removeWithEmptyParents(['.git', ...this.#submodules, ...this.privateFiles.paths, ...written]);
+    }
     const folders = parentFolders(this.#indexed);
     const { mode } = await lstat(this.#objects.dir);
     const cleanFolder = async (folder: string): Promise<void> => {
@@ -150,6 +182,12 @@ export class Checkout {
     };
     await this.makeFolder('');
     await cleanFolder('');
+  }
+
+  async #removeWithEmptyParents(paths: string[]): Promise<void> {
+    for (const path of paths) await remove(this.#at(path));
+    for (const folder of deepestParentsFirst(paths))
+      await rmdir(this.#at(folder)).catch(ignoring('ENOTEMPTY', 'ENOENT', 'ENOTDIR'));
   }
 
   async #writeIgnoreRules(entries: Map<string, TreeEntry>, tracked: Set<string>): Promise<void> {
@@ -207,7 +245,7 @@ export class Checkout {
     });
   }
 
-  async #updateIndex(tracked: Set<string>, maxFileBytes: number, isRetry = false): Promise<ScanResult> {
+  async #updateIndex(tracked: Set<string>, maxBytes: number, isRetry = false): Promise<ScanResult> {
     const found = await this.#scan(tracked);
     const gone = [...this.#indexed].filter((path) => !found.files.has(path) || this.oversized.has(path));
     await this.#objects.editIndex(
@@ -215,15 +253,16 @@ export class Checkout {
       gone.map((path) => ({ path, after: null })),
     );
     for (const path of gone) this.#indexed.delete(path);
-    this.oversized = this.#findOversized(found.files, maxFileBytes);
-    const readable =
-      this.oversized.size > 0 ? new Set([...found.files].filter((path) => !this.oversized.has(path))) : found.files;
-    const toRead = await this.#workingForm.toRead(readable, this.#indexed, this.start);
+    const changed = await this.#workingForm.toRead(found.files, this.#indexed, this.start);
+    const earlier = [this.start.commit, this.#indexedTree ?? this.start.commit];
+    const check = { root: this.root, changed, present: found.files, earlier, maxBytes };
+    this.oversized = await findOversized(this.#objects, check);
+    const toRead = changed.filter((path) => !this.oversized.has(path));
     try {
       // Git rereads every file that is not older than the index. Always writing the index keeps that set small.
       const args = ['update-index', '--add', '--remove', '--replace', '--force-write-index', '-z', '--stdin'];
       await this.#git.bytes(args, { input: joinRecords(toRead) });
-      await this.#indexAsEmpty([...this.oversized]);
+      await this.#indexAsNotRead([...this.oversized]);
       this.#indexed = found.files;
       return found;
     } catch (error) {
@@ -231,26 +270,13 @@ export class Checkout {
       // A file is unreadable, or a background process changed it while git read it.
       await this.#makeFoldersWritable(found);
       for (const path of found.files) await addPermissions(this.#at(path), 0o400);
-      return this.#updateIndex(tracked, maxFileBytes, true);
+      return this.#updateIndex(tracked, maxBytes, true);
     }
   }
 
-  /**
-   * Returns the new files above `maxBytes`. An edited or moved file is saved as a delta, so its size proves nothing.
-   * Once a file of the start commit is gone, any new file may be that one under another name.
-   */
-  #findOversized(files: Set<string>, maxBytes: number): Set<string> {
-    if (maxBytes === Infinity) return new Set();
-    const { entries } = this.start;
-    const isTooLarge = (path: string) => sizeOf(this.#at(path)) > maxBytes;
-    const large = [...files].filter((path) => !this.#indexed.has(path) && !entries.has(path) && isTooLarge(path));
-    const isGone = (path: string) => !files.has(path) && !this.#submodules.has(path);
-    return new Set(large.length > 0 && [...entries.keys()].some(isGone) ? [] : large);
-  }
-
-  async #indexAsEmpty(paths: string[]): Promise<void> {
+  async #indexAsNotRead(paths: string[]): Promise<void> {
     if (paths.length === 0) return;
-    const after = await this.#objects.writeFile('');
+    const after = await this.#objects.writeFile(NOT_READ);
     await this.#objects.editIndex(
       this.#git,
       paths.map((path) => ({ path, after })),

@@ -50,6 +50,8 @@ export class WorkingForm {
   async checkOut(commit: string, signal?: AbortSignal): Promise<StartCommit> {
     const isReused = (await statOf(this.#index)) !== undefined;
     const start = { commit, entries: await this.#objects.list(commit) };
+    // A scratch folder starts empty, and is never reused.
+    if (!this.#objects.alternate && start.entries.size === 0) return start;
     const git = (await this.#convertingGit(start)) ?? this.#rawGit();
     const write = () => git.bytes(['read-tree', '--reset', '-u', commit], { signal }).catch(checkoutFailed);
     await write();
@@ -76,8 +78,11 @@ export class WorkingForm {
   }
 
   /** Returns the `paths` whose content must be read into the index. `indexed` lists the paths in the index. */
-  async toRead(paths: Set<string>, indexed: Set<string>, start: StartCommit): Promise<Iterable<string>> {
-    if (!this.#git) return paths;
+  async toRead(paths: Set<string>, indexed: Set<string>, start: StartCommit): Promise<string[]> {
+    if (!this.#git) {
+      const touched = indexed.size > 0 ? await this.#differingByStat() : new Set();
+      return [...paths].filter((path) => !indexed.has(path) || touched.has(path));
+    }
     const added = new Set([...paths].filter((path) => !indexed.has(path)));
     for (const path of await this.#moved.index(this.#git, [...added], paths, start)) added.delete(path);
     const untracked = await this.#moved.dropUntracked(this.#git);
@@ -143,12 +148,15 @@ export class WorkingForm {
    */
   async #refreshIndex(git: Git, paths: Set<string>): Promise<Set<string>> {
     const { code, stdout } = await git.tryRun(['update-index', '--ignore-submodules', '--refresh']);
-    if (code !== 0 && code !== 1) {
-      return new Set(await this.#rawGit().records(['diff-files', '--name-only', '-z', '--ignore-submodules']));
-    }
+    if (code !== 0 && code !== 1) return this.#differingByStat();
     // Git does not quote these paths, so one that contains the separator cannot be recognised and counts as changed.
     const ambiguous = [...paths].filter((path) => path.includes(NEEDS_UPDATE));
     return new Set([...stdout.toString('latin1').split(NEEDS_UPDATE), ...ambiguous]);
+  }
+
+  /** Returns the paths whose size, times or mode differ from the index. */
+  async #differingByStat(): Promise<Set<string>> {
+    return new Set(await this.#rawGit().records(['diff-files', '--name-only', '-z', '--ignore-submodules']));
   }
 
   /** Returns the files whose content equals the stored form of the same path in an earlier commit. */

@@ -1,11 +1,15 @@
 import { createHash } from 'node:crypto';
-import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { constants, deflateSync } from 'node:zlib';
+import { constants, deflateSync, inflateSync } from 'node:zlib';
 import { GitError } from '../errors.ts';
+import type { GitObject } from './cat-file.ts';
 import type { ObjectFormat } from './git-dir.ts';
 
 export type ObjectType = 'blob' | 'tree' | 'commit';
+
+/** The most that is read, hashed or compressed on the event loop. Git handles larger objects in its own process. */
+export const MAX_SMALL_OBJECT_BYTES = 256 * 1024;
 
 /**
  * Does the work of `git hash-object -w` for a small object, in a git dir that no other process writes to. It is
@@ -24,4 +28,17 @@ export function writeLooseObject(gitDir: string, format: ObjectFormat, type: Obj
     throw new GitError(`Could not write a git object: ${(cause as Error).message}`, { cause });
   }
   return id;
+}
+
+/** Undefined unless the object is loose, small and readable. Git then finds it, or says what is wrong. */
+export function readLooseObject(gitDir: string, id: string): GitObject | undefined {
+  const path = `${gitDir}/objects/${id.slice(0, 2)}/${id.slice(2)}`;
+  try {
+    if ((statSync(path, { throwIfNoEntry: false })?.size ?? Infinity) > MAX_SMALL_OBJECT_BYTES) return undefined;
+    const object = inflateSync(readFileSync(path), { maxOutputLength: MAX_SMALL_OBJECT_BYTES });
+    const content = object.subarray(object.indexOf(0) + 1);
+    return { id, type: object.toString('latin1', 0, object.indexOf(' ')), size: content.length, content };
+  } catch {
+    return undefined;
+  }
 }

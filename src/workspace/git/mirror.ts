@@ -7,6 +7,7 @@ import { ageMs, ignoring, namesIn, touch, tryRename } from '../files/disk.ts';
 import type { SingleFlight } from '../single-flight.ts';
 import type { Git } from './git.ts';
 import { createGitDir, type ObjectFormat } from './git-dir.ts';
+import { ObjectReader } from './object-reader.ts';
 import type { Alternate } from './object-store.ts';
 import { PartialCloneCopier } from './partial-clone.ts';
 import type { Remote } from './remote.ts';
@@ -26,6 +27,13 @@ const MIN_OBJECTS_PER_PACK = 100;
 const OBJECT_COUNT_OFFSET = 8;
 const ABANDONED_MS = 24 * 3_600_000;
 
+/** What all of a process's uses of mirrors have in common. */
+export interface SharedByMirrors {
+  fetches: SingleFlight;
+  /** By the mirror's folder. */
+  readers: Map<string, ObjectReader>;
+}
+
 /**
  * This machine's copy of a repository's objects, which workspaces use as a git alternate. Processes share it without a
  * lock, because objects are never pruned and commits are fetched by id. Its only refs are markers: each is named after
@@ -37,12 +45,13 @@ export class Mirror implements Alternate {
   /** The Git LFS storage. For a local repository, this is a symlink to that repository's storage. */
   readonly lfs: string;
   readonly remote: Remote;
+  readonly reader: ObjectReader;
   readonly #dir: string;
   readonly #git: Git;
   readonly #markers: string;
   readonly #fetches: SingleFlight;
 
-  constructor(git: Git, dir: string, remote: Remote, fetches: SingleFlight) {
+  constructor(git: Git, dir: string, remote: Remote, { fetches, readers }: SharedByMirrors) {
     this.objectsDir = join(dir, 'objects');
     this.shallow = join(dir, 'shallow');
     this.lfs = join(dir, 'lfs');
@@ -51,6 +60,8 @@ export class Mirror implements Alternate {
     this.#git = git.with({ GIT_DIR: dir });
     this.#markers = join(dir, 'refs/heads');
     this.#fetches = fetches;
+    this.reader = readers.get(dir) ?? new ObjectReader(this.#git, { gitDir: dir });
+    readers.set(dir, this.reader);
   }
 
   /** The folders that an agent's own git must be able to read. */

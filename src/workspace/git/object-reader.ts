@@ -1,127 +1,57 @@
-import type { Readable } from 'node:stream';
-import { text } from 'node:stream/consumers';
-import { type ChildProcess, killGroup } from '../../process/start.ts';
-import { GitError } from '../errors.ts';
-import { DEFAULT_TIMEOUT_MS, type Git } from './git.ts';
+import { inTimeSlice } from '../files/time-slice.ts';
+import { CatFile, type Command, type GitObject } from './cat-file.ts';
+import type { Git } from './git.ts';
+import { readLooseObject } from './loose-objects.ts';
 
-/** A longer time saves more starts, but keeps a process for each job that is only waiting for its model. */
-const IDLE_MS = 2000;
+const OBJECT_ID = /^[0-9a-f]{40,64}$/;
 
-export interface GitObject {
-  id: string;
-  content: Buffer;
+export interface ObjectSources {
+  /** A git dir whose small loose objects are read without starting git. */
+  gitDir?: string;
+  /** The reader of the git dir's alternate. Many git dirs share it, and so share one process. */
+  alternate?: ObjectReader;
 }
 
-interface Request {
-  name: string;
-  resolve: (object: GitObject) => void;
-  reject: (error: Error) => void;
-}
-
-/** Reads objects through one `git cat-file --batch`, which starts on demand and exits when it is idle. */
+/** Reads a git dir's objects. It starts `git cat-file` only for those that it cannot get from its `sources`. */
 export class ObjectReader {
   readonly #git: Git;
+  readonly #sources: ObjectSources;
   #process: CatFile | undefined;
 
-  constructor(git: Git) {
+  constructor(git: Git, sources: ObjectSources = {}) {
     this.#git = git;
+    this.#sources = sources;
   }
 
   /** `name` is an object id, with or without a suffix such as `^{tree}`. Throws if there is no such object. */
   read(name: string): Promise<GitObject> {
-    if (!this.#process?.isOpen) this.#process = new CatFile(this.#git);
-    return this.#process.read(name);
+    return this.#find('contents', name);
   }
 
-  /** Waits for the pending reads, and for the process to exit. */
+  async sizeOf(id: string): Promise<number> {
+    return (await this.#find('info', id)).size;
+  }
+
+  /** The id of a tree, or of a commit's tree. */
+  async treeIdOf(name: string): Promise<string> {
+    const { id, type, content } = await this.read(name.replace(/\^\{tree\}$/, ''));
+    if (type === 'commit') return content.toString('latin1', 'tree '.length, 'tree '.length + id.length);
+    return type === 'tree' ? id : (await this.#find('info', `${id}^{tree}`)).id;
+  }
+
+  /** Waits for the process to answer its pending requests and exit. */
   async close(): Promise<void> {
     await this.#process?.close();
   }
-}
 
-/** One `git cat-file --batch` process. It answers requests in the order that they were sent. */
-class CatFile {
-  isOpen = true;
-  readonly #pending: Request[] = [];
-  readonly #started: Promise<ChildProcess>;
-  readonly #exited: Promise<void>;
-  #timer: NodeJS.Timeout | undefined;
-
-  constructor(git: Git) {
-    this.#started = git.start(['cat-file', '--batch']);
-    this.#exited = this.#run().catch((error: Error) => {
-      this.isOpen = false;
-      for (const { reject } of this.#pending.splice(0)) reject(new GitError(`git cat-file failed: ${error.message}`));
-    });
-  }
-
-  read(name: string): Promise<GitObject> {
-    return new Promise((resolve, reject) => {
-      if (this.#pending.push({ name, resolve, reject }) === 1) this.#restartTimer();
-      this.#withChild(({ stdin }) => {
-        // The requests of one tick are sent in one write.
-        stdin?.cork();
-        stdin?.write(`${name}\n`);
-        process.nextTick(() => stdin?.uncork());
-      });
-    });
-  }
-
-  close(): Promise<void> {
-    this.isOpen = false;
-    this.#withChild(({ stdin }) => stdin?.end());
-    return this.#exited;
-  }
-
-  async #run(): Promise<void> {
-    try {
-      const child = await this.#started;
-      const exited = new Promise((resolve) => child.once('close', resolve));
-      const [errorText] = await Promise.all([text(child.stderr as Readable), this.#receive(child.stdout as Readable)]);
-      await exited;
-      if (this.#pending.length > 0) throw new Error(errorText.trim() || 'it was stopped');
-    } finally {
-      this.isOpen = false;
-      clearTimeout(this.#timer);
-      this.#withChild(({ stdin }) => stdin?.destroy());
+  async #find(command: Command, name: string): Promise<GitObject> {
+    const { gitDir, alternate } = this.#sources;
+    if (OBJECT_ID.test(name)) {
+      const loose = gitDir && (await inTimeSlice(() => readLooseObject(gitDir, name)));
+      const found = loose || (alternate && (await alternate.#find(command, name).catch(() => undefined)));
+      if (found) return found;
     }
-  }
-
-  /** A reply is the line `ID TYPE SIZE`, the content and a newline. For an unknown name it is only `NAME missing`. */
-  async #receive(output: AsyncIterable<Buffer>): Promise<void> {
-    let chunks: Buffer[] = [];
-    let bytesAwaited = 0;
-    for await (const chunk of output) {
-      chunks.push(chunk);
-      bytesAwaited -= chunk.length;
-      if (bytesAwaited > 0) continue;
-
-      let rest = Buffer.concat(chunks);
-      for (let start; (start = rest.indexOf('\n') + 1) > 0; ) {
-        const [, id, size] = /^(\w+) \w+ (\d+)\n/.exec(rest.toString('latin1', 0, start)) ?? [];
-        const end = id ? start + Number(size) + 1 : start;
-        bytesAwaited = end - rest.length;
-        if (bytesAwaited > 0) break;
-        const request = this.#pending.shift();
-        if (id) request?.resolve({ id, content: rest.subarray(start, end - 1) });
-        else request?.reject(new GitError(`The repository lacks the object ${request.name}.`));
-        rest = rest.subarray(end);
-      }
-      chunks = [rest];
-      this.#restartTimer();
-    }
-  }
-
-  #restartTimer(): void {
-    clearTimeout(this.#timer);
-    this.#timer =
-      this.#pending.length > 0
-        ? setTimeout(() => this.#withChild((child) => killGroup(child, 'SIGKILL')), DEFAULT_TIMEOUT_MS)
-        : setTimeout(() => void this.close(), IDLE_MS);
-  }
-
-  /** `#run` reports a failure to start. */
-  #withChild(use: (child: ChildProcess) => void): void {
-    this.#started.then(use, () => {});
+    if (!this.#process?.isOpen) this.#process = new CatFile(this.#git);
+    return this.#process.ask(command, name);
   }
 }

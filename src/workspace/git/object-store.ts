@@ -9,7 +9,7 @@ import { type ObjectType, writeLooseObject } from './loose-objects.ts';
 import { LruCache } from './lru-cache.ts';
 import { ObjectReader } from './object-reader.ts';
 import { diffTrees, editTree, listTree } from './tree-objects.ts';
-import { type Change, type Edit, parseChanges, readContents, type TreeEntry } from './trees.ts';
+import { type Change, type Edit, idOf, isRegular, parseChanges, readContents, type TreeEntry } from './trees.ts';
 
 /** An object to start a walk from. A blob also has its path. */
 export interface Root {
@@ -22,7 +22,10 @@ export interface Alternate {
   readonly objectsDir: string;
   /** The path of its `shallow` file, which need not exist. */
   readonly shallow: string;
+  readonly reader: ObjectReader;
 }
+
+const CACHED_DIFFS = 4;
 
 const CONFIG = {
   'core.bare': 'true',
@@ -39,7 +42,7 @@ export class GitObjectStore {
   readonly git: Git;
   readonly format: ObjectFormat;
   readonly alternate: Alternate | undefined;
-  readonly #changes = new LruCache<readonly Change[]>();
+  readonly #changes = new LruCache<readonly Change[]>(CACHED_DIFFS);
   readonly #reader: ObjectReader;
 
   private constructor(git: Git, dir: string, format: ObjectFormat, alternate: Alternate | undefined) {
@@ -47,7 +50,7 @@ export class GitObjectStore {
     this.git = git.with({ GIT_DIR: dir }, dir);
     this.format = format;
     this.alternate = alternate;
-    this.#reader = new ObjectReader(this.git);
+    this.#reader = new ObjectReader(this.git, { gitDir: dir, alternate: alternate?.reader });
   }
 
   static async create(git: Git, dir: string, format: ObjectFormat, alternate?: Alternate): Promise<GitObjectStore> {
@@ -107,13 +110,27 @@ export class GitObjectStore {
     await git.bytes(['update-index', '-z', '--index-info'], { input });
   }
 
-  /** The content of each edit that leaves a regular file, by path. */
-  contents(edits: readonly Edit[]): Promise<Map<string, Buffer>> {
-    return readContents(this.#reader, edits);
+  /** The content of each edit that leaves a regular file, by path. A file above `maxBytes` is left out, unread. */
+  async contents(edits: readonly Edit[], maxBytes?: number): Promise<Map<string, Buffer>> {
+    if (maxBytes === undefined) return readContents(this.#reader, edits);
+    const sizes = await Promise.all(edits.map(({ after }) => this.sizeOf(after)));
+    return this.contents(edits.filter((_, at) => (sizes[at] ?? 0) <= maxBytes));
   }
 
-  async writeFile(content: string): Promise<TreeEntry> {
-    return `100644 ${this.#write('blob', Buffer.from(content, 'latin1'))}`;
+  /** The size of the file that `entry` names, without reading it. Zero for anything but a regular file. */
+  async sizeOf(entry: TreeEntry | null | undefined): Promise<number> {
+    return entry && isRegular(entry) ? this.#reader.sizeOf(idOf(entry)) : 0;
+  }
+
+  /** Stores a small file. A string is a byte string. */
+  async writeFile(content: string | Buffer, isExecutable = false): Promise<TreeEntry> {
+    const bytes = typeof content === 'string' ? Buffer.from(content, 'latin1') : content;
+    return `${isExecutable ? '100755' : '100644'} ${this.#write('blob', bytes)}`;
+  }
+
+  /** Git knows the empty tree without a file, but it must be started to say so. */
+  writeEmptyTree(): string {
+    return this.#write('tree', Buffer.alloc(0));
   }
 
   commit(tree: string, parents: string | string[], message: string): Promise<string> {
@@ -147,7 +164,7 @@ export class GitObjectStore {
 
   /** `tree` is a tree's id, or an expression such as `COMMIT^{tree}`. */
   async #writeCommit(tree: string, parents: string[], seconds: number, message: string): Promise<string> {
-    const treeId = tree.includes('^') ? (await this.#reader.read(tree)).id : tree;
+    const treeId = tree.includes('^') ? await this.#reader.treeIdOf(tree) : tree;
     const signature = `${IDENTITY.name} <${IDENTITY.email}> ${seconds} +0000`;
     const parentLines = parents.map((parent) => `parent ${parent}`);
     const headers = [`tree ${treeId}`, ...parentLines, `author ${signature}`, `committer ${signature}`];

@@ -1,12 +1,20 @@
 // Lists, compares and edits git's tree objects. Comparing and editing read only the folders that are affected, so
 // their cost does not grow with the repository.
+import type { GitObject } from './cat-file.ts';
+import { LruCache } from './lru-cache.ts';
 import type { ObjectReader } from './object-reader.ts';
 import { type Change, type Edit, idOf, type TreeEntry } from './trees.ts';
 
 const FOLDER_MODE = '40000';
 
 /** The entries of one tree object, by name. A subfolder's name ends with a slash, which makes names sort in git's order. */
-type Folder = Map<string, TreeEntry>;
+type Folder = ReadonlyMap<string, TreeEntry>;
+
+/** About 20 MB. */
+const MAX_CACHED_ENTRIES = 100_000;
+
+/** Parsed trees by id. An id fixes the content, so all git dirs share them, and the jobs of a batch read each once. */
+const folders = new LruCache<Folder>(MAX_CACHED_ENTRIES, (folder) => folder.size + 1);
 
 /** Stores the content of a tree object, and returns its id. */
 export type TreeWriter = (content: Buffer) => string;
@@ -22,11 +30,11 @@ export async function listTree(reader: ObjectReader, tree: string): Promise<Map<
     for (const [key, entry] of folder) for (const file of inner.get(key) ?? [[prefix + key, entry]]) files.push(file);
     return files;
   };
-  return new Map(await list(`${tree}^{tree}`, ''));
+  return new Map(await list(await treeIdOf(reader, tree), ''));
 }
 
 /** The changes between two trees or commits, as `git diff-tree -r --no-renames` lists them. */
-export function diffTrees(reader: ObjectReader, from: string, to: string): Promise<Change[]> {
+export async function diffTrees(reader: ObjectReader, from: string, to: string): Promise<Change[]> {
   const diff = async (sides: (string | undefined)[], prefix: string): Promise<Change[]> => {
     const [before, after] = await Promise.all(sides.map(async (side) => (side ? readFolder(reader, side) : undefined)));
     const names = [...new Set([...(before?.keys() ?? []), ...(after?.keys() ?? [])])];
@@ -39,7 +47,7 @@ export function diffTrees(reader: ObjectReader, from: string, to: string): Promi
         inner.get(name) ?? { path: prefix + name, before: before?.get(name) ?? null, after: after?.get(name) ?? null },
     );
   };
-  return from === to ? Promise.resolve([]) : diff([`${from}^{tree}`, `${to}^{tree}`], '');
+  return from === to ? [] : diff([await treeIdOf(reader, from), await treeIdOf(reader, to)], '');
 }
 
 /**
@@ -48,7 +56,7 @@ export function diffTrees(reader: ObjectReader, from: string, to: string): Promi
  */
 export async function editTree(reader: ObjectReader, write: TreeWriter, tree: string, edits: Edit[]): Promise<string> {
   const apply = async (id: string | undefined, edits: Edit[]): Promise<Folder> => {
-    const folder: Folder = id ? await readFolder(reader, id) : new Map();
+    const folder = new Map(id ? await readFolder(reader, id) : []);
     const innerEdits = new Map<string, Edit[]>();
     for (const { path, after } of edits) {
       const subfolder = path.slice(0, path.indexOf('/') + 1);
@@ -70,9 +78,12 @@ export async function editTree(reader: ObjectReader, write: TreeWriter, tree: st
     }
     return folder;
   };
-  if (edits.length === 0) return (await reader.read(`${tree}^{tree}`)).id;
-  return write(formatFolder(await apply(`${tree}^{tree}`, edits)));
+  const id = await treeIdOf(reader, tree);
+  return edits.length === 0 ? id : write(formatFolder(await apply(id, edits)));
 }
+
+const treeIdOf = async (reader: ObjectReader, name: string): Promise<string> =>
+  folders.has(name) ? name : reader.treeIdOf(name);
 
 /** Visits the subfolders among `names` concurrently, so that the reader gets all their requests at once. */
 async function inSubfolders<T>(names: Iterable<string>, visit: (name: string) => Promise<T>): Promise<Map<string, T>> {
@@ -85,10 +96,12 @@ function subfolderId(folder: Folder | undefined, name: string): string | undefin
   return entry && idOf(entry);
 }
 
+const readFolder = (reader: ObjectReader, id: string): Promise<Folder> =>
+  folders.get(id, async () => parseFolder(await reader.read(id)));
+
 /** Each entry of a tree object is a mode, a space, a name, a NUL and an id in binary. */
-async function readFolder(reader: ObjectReader, tree: string): Promise<Folder> {
-  const { id, content } = await reader.read(tree);
-  const folder: Folder = new Map();
+function parseFolder({ id, content }: GitObject): Folder {
+  const folder = new Map<string, TreeEntry>();
   const entries = new RegExp(String.raw`(\d+) ([^\0]+)\0[^]{${id.length / 2}}`, 'gy');
   const text = content.toString('latin1');
   for (let match; (match = entries.exec(text)); ) {

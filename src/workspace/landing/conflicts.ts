@@ -22,7 +22,9 @@ export interface Conflict {
 export type OtherSide = 'The branch' | 'The subagent';
 
 export function hasMarkers(content: Buffer | undefined): boolean {
-  return content !== undefined && MARKER.test(content.toString('latin1'));
+  // Searching the bytes first saves decoding a large file that has no markers.
+  if (!content?.includes(`< ${BRANCH_SIDE}`) && !content?.includes(`> ${JOB_SIDE}`)) return false;
+  return MARKER.test(content.toString('latin1'));
 }
 
 export function isNote(path: string): boolean {

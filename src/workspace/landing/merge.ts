@@ -1,7 +1,9 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { isWithin, parentFolders } from '../files/disk.ts';
 import { gitError, splitRecords } from '../git/git.ts';
 import type { GitObjectStore } from '../git/object-store.ts';
+import type { Edit } from '../git/trees.ts';
 import { BRANCH_SIDE, type Conflict, JOB_SIDE } from './conflicts.ts';
 
 export interface MergeResult {
@@ -13,6 +15,8 @@ export interface MergeResult {
 /** Applies to `tip` the changes that lead from `start` to `tree`. */
 export async function merge(objects: GitObjectStore, start: string, tree: string, tip: string): Promise<MergeResult> {
   if (tip === start) return { tree, conflicts: [] };
+  const [own, others] = [await objects.changes(start, tree), await objects.changes(start, tip)];
+  if (!overlap(own, others)) return { tree: await objects.edit(tip, [...own]), conflicts: [] };
 
   // Git 2.39 has no option for the merge base, and would pick a wrong one on a branch that was reset. So both sides
   // become children of `start`. They get refs because git uses the ref names as the labels on conflict markers.
@@ -32,4 +36,11 @@ export async function merge(objects: GitObjectStore, start: string, tree: string
     if (path) conflicts.set(path, { ...conflicts.get(path), path, [stage === '2' ? 'branch' : 'job']: entry });
   }
   return { tree: merged, conflicts: [...conflicts.values()] };
+}
+
+/** Whether both sides changed one path, or one changed a file where the other changed something in a folder. */
+function overlap(own: readonly Edit[], others: readonly Edit[]): boolean {
+  const paths = new Set(own.map(({ path }) => path));
+  const folders = parentFolders(paths);
+  return others.some(({ path }) => folders.has(path) || isWithin(paths, path));
 }
