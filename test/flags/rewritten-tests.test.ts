@@ -354,6 +354,13 @@ it.each([
     { 'a.test.js': edit(adds, "'adds',", "'adds', { skip: isWindows },") },
     { 'a.test.js': "it('adds', { skip: isWindows }, () => {});" },
   ],
+  [
+    'an assertion removed from a helper that returns a value',
+    {
+      'ATests.cs': 'Task Same(R r) {\n r.Id.ShouldBe(1);\n r.Name.ShouldBe(name);\n}\n[Fact] void A() { Same(Get()); }',
+    },
+    { 'ATests.cs': 'Task Same(R r) {\n r.Id.ShouldBe(1);\n}\n[Fact] void A() { Same(Get()); }' },
+  ],
   ['a deleted test that had no assertion', { 'a.test.js': adds + test('starts', 'start();') }, { 'a.test.js': adds }],
   [
     'a deleted test that is like one that stays',

@@ -41,7 +41,8 @@ function byTest(outline: Outline, checks: Check[]): (test?: Block) => Check[] {
 
 /** The assertions that can fail, and the calls of the file's functions that have some. */
 function liveAssertions(outline: Outline, frameworks: Frameworks): Check[] {
-  const isLive = ({ at }: Check): boolean => outline.isLive(at);
+  // A helper's declaration looks like a call of it.
+  const isLive = ({ at }: Check): boolean => outline.isLive(at) && outline.blockAt(at)?.name.start !== at;
   const direct = findAssertions(outline.source, frameworks).filter(isLive);
   const helpers = new Map<string, number>();
   for (const [block, assertions] of groupBy(direct, ({ at }) => outline.blockAt(at))) {
