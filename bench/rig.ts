@@ -12,7 +12,7 @@ const TIMEOUT_MS = 30 * 60_000;
 /** High enough that the gate tracks its buckets but never delays a call. */
 export const AMPLE_LIMITS = { requests_per_minute: 1e7, input_tokens_per_minute: 1e11, burst_seconds: 60 };
 
-export type RigOptions = Pick<TempDaemonOptions, 'maxConcurrent' | 'provider' | 'config' | 'signal'> & {
+export type RigOptions = Pick<TempDaemonOptions, 'maxConcurrent' | 'provider' | 'config' | 'main' | 'signal'> & {
   workers?: number;
 };
 

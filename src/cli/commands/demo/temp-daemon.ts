@@ -35,6 +35,8 @@ export interface TempDaemonOptions {
   provider?: object;
   /** Extra tables for sluice.toml. */
   config?: object;
+  /** The entry point of another build of Sluice. Default: this one. */
+  main?: string;
   /** The daemon inherits only the variables that locate programs, the cache and the temporary folder. */
   env: NodeJS.ProcessEnv;
   /** Receives every log entry of the daemon and its workers, including `debug` entries. */
@@ -64,7 +66,8 @@ export async function startTempDaemon(options: TempDaemonOptions): Promise<TempD
 
   // The daemon has its own process group, so Ctrl-C reaches it only through `stop`.
   // If this process is killed, the IPC channel closes and the daemon stops.
-  const daemon = await startProcess(process.execPath, [MAIN, 'serve', '--workers', `${options.workers}`], {
+  const { main = MAIN, workers } = options;
+  const daemon = await startProcess(process.execPath, [main, 'serve', '--workers', `${workers}`], {
     cwd: home,
     env,
     detached: true,
