@@ -4,7 +4,8 @@ import { type ValidationIssue, validate } from '../../jobs/validation.ts';
 import { type Coerced, coerce, type LineMap } from './coerce.ts';
 import { decode } from './decode.ts';
 import { detectFormat, type Format, READERS } from './formats.ts';
-import { ParseError } from './parse-error.ts';
+import { checkJobCount, checkSize } from './limits.ts';
+import { ParseError, type Warn } from './parse-error.ts';
 import { BATCH_SCHEMA, findField, JOB_SCHEMA } from './schema.ts';
 import type { Mapping, SourceNode } from './source-node.ts';
 
@@ -27,14 +28,16 @@ export function readBatchFile(name: string, bytes: Buffer, { format, encoding }:
   const withLocation = (line: number | undefined, message: string): string =>
     `${name}${line ? `, line ${line}` : ''}: ${message.replace(/[^.?]$/, '$&.')}`;
   const warnings: string[] = [];
+  const warn: Warn = (line, message) => {
+    if (warnings.length < MAX_ISSUES_SHOWN) warnings.push(withLocation(line, message));
+    else warnings[MAX_ISSUES_SHOWN] = 'More warnings are not shown.';
+  };
   let root: Coerced;
   try {
+    checkSize(bytes);
     const text = decode(bytes, encoding);
     const read = READERS[format ?? detectFormat(name, text)];
-    root = coerce(
-      toBatchNode(text.trim() ? read(text, (line, message) => warnings.push(withLocation(line, message))) : []),
-      BATCH_SCHEMA,
-    );
+    root = coerce(toBatchNode(text.trim() ? read(text, warn) : []), BATCH_SCHEMA);
   } catch (error) {
     throw error instanceof ParseError ? new SetupError(withLocation(error.line, error.message)) : error;
   }
@@ -78,6 +81,7 @@ function toBatchNode(values: SourceNode[]): SourceNode {
   const items = values.flatMap((value) => (value.kind === 'list' ? value.items : [value]));
   if (!first || items.length === 0)
     throw new ParseError(undefined, 'There are no jobs in the file. Add at least one prompt');
+  checkJobCount(items.length);
   const { line } = first;
   return { kind: 'mapping', line, entries: [{ name: 'jobs', line, value: { kind: 'list', line, items } }] };
 }

@@ -1,3 +1,5 @@
+import { checkValueCount } from './limits.ts';
+import { withoutQuotes } from './quotes.ts';
 import { type JsonSchema, variantOfType } from './schema.ts';
 import { type Scalar, type SourceNode, textNode } from './source-node.ts';
 import { readYaml } from './yaml.ts';
@@ -12,6 +14,9 @@ export function parseCell(cell: Scalar, schema: JsonSchema): SourceNode {
   const { text, line } = cell;
   if (STRUCTURED.test(text)) return readYaml(text, () => {}, line)[0] ?? cell;
   if (!variantOfType(schema, 'array')) return textNode(line, text);
-  const items = (text.match(ITEM) ?? []).map((item) => item.trim()).filter(Boolean);
-  return { kind: 'list', line, items: items.map((item) => textNode(line, item)) };
+  const items: SourceNode[] = [];
+  for (const [item] of text.matchAll(ITEM)) {
+    if (item.trim()) checkValueCount(items.push(textNode(line, withoutQuotes(item.trim()))));
+  }
+  return { kind: 'list', line, items };
 }

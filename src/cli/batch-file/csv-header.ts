@@ -1,17 +1,23 @@
 import { parse } from 'csv-parse/sync';
 import { batchInputSchema } from '../../jobs/submission.ts';
 import { validate } from '../../jobs/validation.ts';
+import { cellsOf, isTableRule } from './drawn-table.ts';
 import { ParseError } from './parse-error.ts';
+import { withoutQuotes } from './quotes.ts';
 import { ANY_SCHEMA, findField, JOB_SCHEMA, variantOfType } from './schema.ts';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 /** A one-column file has no delimiter, so its commas are text. NUL never matches, because `decode` rejects it. */
 const NO_DELIMITER = '\0';
-const MAX_TITLE_LINES = 50;
+export const MAX_TITLE_LINES = 50;
+/** A longer line is not a header, and splitting it would be slow. */
+const MAX_HEADER_LENGTH = 20_000;
 
 export interface Header {
   line: number;
   delimiter: string;
+  /** Whether a rule follows, as in a Markdown table. */
+  isDrawn: boolean;
   names: string[];
   /** The job fields among the names. */
   fields: string[];
@@ -29,9 +35,12 @@ export function findHeader(text: string): Header | undefined {
   const declared = /^"?sep=(.)/i.exec(text.trimStart())?.[1];
   const candidates = lines.flatMap((content, index) =>
     (declared ? [declared] : DELIMITERS).map((delimiter): Header => {
-      const names = splitCells(content, delimiter);
+      const isDrawn = delimiter === '|' && isTableRule(lines[index + 1]);
+      const cells =
+        content.length > MAX_HEADER_LENGTH ? [] : isDrawn ? cellsOf(content) : splitCells(content, delimiter);
+      const names = cells.map((cell) => (isDrawn && cell === '#' ? '' : withoutQuotes(cell)));
       const fields = names.flatMap((name) => findColumn(name)?.field ?? []);
-      return { line: index + 1, delimiter: names.length > 1 ? delimiter : NO_DELIMITER, names, fields };
+      return { line: index + 1, delimiter: names.length > 1 ? delimiter : NO_DELIMITER, isDrawn, names, fields };
     }),
   );
   const rank = ({ fields }: Header): number => fields.length + (fields.includes('prompt') ? 0.5 : 0);

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { stripVTControlCharacters } from 'node:util';
 import { decodeText } from '../../config/text-file.ts';
 import { ParseError } from './parse-error.ts';
 
@@ -20,7 +21,8 @@ export function decode(bytes: Buffer, encoding?: string): string {
   }
   // Concatenated files contain byte-order marks in the middle and, on Windows, a Ctrl-Z at the end.
   const end = text.trimEnd().endsWith('\x1a') ? text.lastIndexOf('\x1a') : undefined;
-  return stripCodeFence(text.slice(0, end).replace(/^\uFEFF+/gm, ''));
+  // A program's output may have colour codes.
+  return stripCodeFence(stripVTControlCharacters(text.slice(0, end)).replace(/^\uFEFF+/gm, ''));
 }
 
 /** Removes the Markdown fence around text copied from a chat. Its lines become blank, to keep the line numbers. */

@@ -1,9 +1,11 @@
 import { extname } from 'node:path';
 import { readCsv } from './csv.ts';
-import { findHeader } from './csv-header.ts';
+import { findHeader, MAX_TITLE_LINES } from './csv-header.ts';
+import { isTableRule } from './drawn-table.ts';
 import { readJson, readJsonLines } from './json.ts';
 import { ParseError, type Warn } from './parse-error.ts';
-import { type SourceNode, textNode } from './source-node.ts';
+import type { SourceNode } from './source-node.ts';
+import { readPrompts } from './text.ts';
 import { readYaml } from './yaml.ts';
 
 export const READERS = {
@@ -39,16 +41,8 @@ export function detectFormat(name: string, text: string): Format {
   }
   if (/^\s*(\[\s*[{"]|\{\s*")/.test(text)) return 'json';
   if (/^((jobs|for_each):\s*([[{#].*)?$|[ \t]*- +(prompt|key): )/im.test(text)) return 'yaml';
+  if (text.split('\n', MAX_TITLE_LINES).some((line, i, lines) => line.includes('|') && isTableRule(lines[i + 1])))
+    return 'csv';
   const header = findHeader(text);
   return header?.fields.includes('prompt') && (header.line === 1 || header.fields.length > 1) ? 'csv' : 'text';
-}
-
-function readPrompts(text: string, warn: Warn): SourceNode[] {
-  const items = text
-    .split('\n')
-    .map((line, index) => textNode(index + 1, line.trim()))
-    .filter((item) => /[^\s\p{Cf}]/u.test(item.text));
-  const comment = items.find((item) => item.text.startsWith('# '));
-  if (comment) warn(comment.line, 'Plain text has no comments, so this line is a prompt too');
-  return [{ kind: 'list', line: 1, items }];
 }

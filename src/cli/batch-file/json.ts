@@ -1,4 +1,5 @@
 import { printParseErrorCode, visit } from 'jsonc-parser';
+import { checkValueCount } from './limits.ts';
 import { excerpt, MAX_DEPTH, ParseError, tooDeepError } from './parse-error.ts';
 import type { List, Mapping, Scalar, SourceNode } from './source-node.ts';
 
@@ -29,18 +30,19 @@ const EXPECTED: Partial<Record<ErrorName, string>> = {
  * Reads all the top-level values in the text. Comments and trailing commas are allowed.
  * `JSON.parse` is not enough: it reports no lines, hides duplicate fields and rounds long numbers.
  */
-export function readJson(text: string, firstLine = 1): SourceNode[] {
+export function readJson(text: string, firstLine = 1, count = { values: 0 }): SourceNode[] {
   const document: List = { kind: 'list', line: firstLine, items: [] };
   // jsonc-parser knows neither `#` comments nor white space such as the no-break space, so blank them out.
   let rest: Remainder | undefined = { text: text.replace(IGNORED, (_, kept?: string) => kept ?? ' '), line: firstLine };
-  while (rest) rest = readValue(rest, document);
+  while (rest) rest = readValue(rest, document, count);
   return document.items;
 }
 
 /** Parses each line separately, so that the error for a truncated line names that line and not the next. */
 export function readJsonLines(text: string): SourceNode[] {
   const isMultiline = /^\s*(\[|\{\s*\n)/.test(text);
-  return isMultiline ? readJson(text) : text.split('\n').flatMap((line, index) => readJson(line, index + 1));
+  const count = { values: 0 };
+  return isMultiline ? readJson(text) : text.split('\n').flatMap((line, index) => readJson(line, index + 1, count));
 }
 
 /** Text that is still to be read, and the line on which it starts. */
@@ -50,13 +52,18 @@ interface Remainder {
 }
 
 /** Appends the first value in the text to `document`, and returns any text that follows it. */
-function readValue({ text, line: firstLine }: Remainder, document: List): Remainder | undefined {
+function readValue(
+  { text, line: firstLine }: Remainder,
+  document: List,
+  count: { values: number },
+): Remainder | undefined {
   const open: (List | Mapping)[] = [];
   let field = { name: '', line: firstLine };
   let rest: Remainder | undefined;
 
   function add(node: SourceNode): void {
     if (open.length > MAX_DEPTH) throw tooDeepError(node.line);
+    checkValueCount(++count.values);
     const parent = open.at(-1) ?? document;
     if (parent.kind === 'list') parent.items.push(node);
     else parent.entries.push({ ...field, value: node });

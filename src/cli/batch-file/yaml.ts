@@ -3,13 +3,16 @@ import {
   isPair,
   isScalar,
   isSeq,
+  Lexer,
   LineCounter,
   type ParsedNode,
   parseAllDocuments,
   type YAMLError,
 } from 'yaml';
 import { LIMITS } from '../../jobs/limits.ts';
+import { MAX_YAML_TOKENS, tooLargeError } from './limits.ts';
 import { excerpt, MAX_DEPTH, ParseError, tooDeepError, type Warn } from './parse-error.ts';
+import { rejectSplitQuotation, withoutCurlyQuotes } from './quotes.ts';
 import type { Entry, Scalar, SourceNode } from './source-node.ts';
 
 /** The estimated JSON size of one value, excluding its text. */
@@ -17,6 +20,7 @@ const BYTES_PER_VALUE = 64;
 
 const QUOTE_HINT = 'Put the text in quotes';
 const UNQUOTED_TEMPLATE = `YAML reads "{{" at the start of a value as a mapping. ${QUOTE_HINT}, as in "{{path}}"`;
+const CURLY_QUOTES = 'YAML does not read curly quotes as quotes. Use straight ones';
 const HINTS: Partial<Record<YAMLError['code'], string>> = {
   TAB_AS_INDENT: 'Indent with spaces',
   BLOCK_AS_IMPLICIT_KEY: 'Check the indentation, and put text that holds ": " in quotes',
@@ -28,6 +32,7 @@ const HINTS: Partial<Record<YAMLError['code'], string>> = {
 
 /** Reads every non-empty YAML document in the text. */
 export function readYaml(text: string, warn: Warn, firstLine = 1): SourceNode[] {
+  checkTokenCount(text);
   const lineCounter = new LineCounter();
   const lineAt = (offset: number): number => lineCounter.linePos(offset).line + firstLine - 1;
   // Duplicate keys are detected later, after their spelling has been normalized.
@@ -39,6 +44,7 @@ export function readYaml(text: string, warn: Warn, firstLine = 1): SourceNode[] 
   function toParseError({ code, message, pos: [offset] }: YAMLError): ParseError {
     if (code === 'RESOURCE_EXHAUSTION') return tooDeepError(lineAt(offset));
     const line = text.slice(text.lastIndexOf('\n', offset - 1) + 1, offset + 2);
+    if (/[:,[-]\s*[“‘„]/.test(line)) return new ParseError(lineAt(offset), CURLY_QUOTES);
     if (/[:,[-]\s*\{\{/.test(line)) return new ParseError(lineAt(offset), UNQUOTED_TEMPLATE);
     // The parser notices a missing quote only where the text runs out.
     const quote = /^Missing closing (["'])quote/.exec(message)?.[1];
@@ -85,8 +91,16 @@ export function readYaml(text: string, warn: Warn, firstLine = 1): SourceNode[] 
   }
 
   function contentOf(node: Exclude<ParsedNode, { resolve: unknown }>, line: number, depth: number): SourceNode {
-    if (isSeq(node)) return { kind: 'list', line, items: node.items.map((item) => read(item, depth)) };
+    if (isSeq(node)) {
+      if (node.flow) rejectSplitQuotation(line, node.items.map(plainTextOf));
+      return { kind: 'list', line, items: node.items.map((item) => read(item, depth)) };
+    }
     if (!isScalar(node)) {
+      if (node.flow)
+        rejectSplitQuotation(
+          line,
+          node.items.flatMap(({ key, value }) => [key, value].map(plainTextOf)),
+        );
       const entries = node.items.map(({ key, value }) => entryOf(key, value, depth));
       const merged = entries.filter(({ name }) => name === '<<').flatMap(({ value }) => mergedFrom(value));
       return { kind: 'mapping', line, entries: [...entries.filter(({ name }) => name !== '<<'), ...merged] };
@@ -98,7 +112,8 @@ export function readYaml(text: string, warn: Warn, firstLine = 1): SourceNode[] 
       );
     }
     const isJson = node.value === null || ['number', 'boolean'].includes(typeof node.value);
-    return { kind: 'scalar', line, text: node.source, value: isJson ? (node.value as Scalar['value']) : node.source };
+    const source = node.type === 'PLAIN' ? withoutCurlyQuotes(node.source) : node.source;
+    return { kind: 'scalar', line, text: source, value: isJson ? (node.value as Scalar['value']) : source };
   }
 
   function entryOf(key: ParsedNode, value: ParsedNode | null, depth: number): Entry {
@@ -116,6 +131,17 @@ export function readYaml(text: string, warn: Warn, firstLine = 1): SourceNode[] 
     if (error) throw toParseError(error);
     return contents === null || (isScalar(contents) && contents.value === null) ? [] : [read(contents, 0)];
   });
+}
+
+const plainTextOf = (node: ParsedNode | null): string => (isScalar(node) && node.type === 'PLAIN' ? node.source : '');
+
+function checkTokenCount(text: string): void {
+  if (text.length < MAX_YAML_TOKENS / 2) return;
+  let count = 0;
+  for (const _ of new Lexer().lex(text)) {
+    if (++count > MAX_YAML_TOKENS)
+      throw tooLargeError(MAX_YAML_TOKENS, 'tokens of YAML', 'Split it, or write it as JSONL or CSV');
+  }
 }
 
 function mergedFrom(source: SourceNode): Entry[] {

@@ -1,11 +1,12 @@
-import { readFile } from 'node:fs/promises';
+import { createReadStream } from 'node:fs';
 import { resolve } from 'node:path';
-import { buffer } from 'node:stream/consumers';
+import type { Readable } from 'node:stream';
 import { absoluteRepo, uncommittedWarning } from '../../../client/checkout.ts';
 import { currentCheckout, resolveRepos } from '../../../client/repos.ts';
 import { SetupError } from '../../../config/setup-error.ts';
 import type { ValidationIssue } from '../../../jobs/validation.ts';
 import { type BatchFile, type FileOptions, readBatchFile } from '../../batch-file/batch-file.ts';
+import { MAX_FILE_BYTES } from '../../batch-file/limits.ts';
 import { buildTemplate } from './each.ts';
 
 export interface SubmissionOptions extends FileOptions {
@@ -91,12 +92,24 @@ const omitUndefined = <Fields extends object>(fields: Fields): Partial<Fields> =
   Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Partial<Fields>;
 
 async function fromFile(file: string, options: SubmissionOptions): Promise<BatchFile> {
-  if (file === '-') return readBatchFile('standard input', await buffer(process.stdin), options);
-  const bytes = await readFile(file).catch(({ code, message }: NodeJS.ErrnoException) => {
+  if (file === '-') return readBatchFile('standard input', await readLimited(process.stdin), options);
+  const bytes = await readLimited(createReadStream(file)).catch(({ code, message }: NodeJS.ErrnoException) => {
     const cause = code === 'ENOENT' ? 'There is no such file' : code === 'EISDIR' ? 'It is a folder' : message;
     throw new SetupError(`Cannot read ${file}. ${cause}. Give a batch file, or use --each GLOB --prompt TEXT.`);
   });
   return readBatchFile(file, bytes, options);
+}
+
+/** Stops once the input is over the limit, which is enough to refuse it. */
+async function readLimited(stream: Readable): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream as AsyncIterable<Buffer>) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > MAX_FILE_BYTES) break;
+  }
+  return Buffer.concat(chunks);
 }
 
 function fromEach({ each, prompt, repo, scope }: SubmissionOptions, cwd: string): BatchFile {
