@@ -1,14 +1,15 @@
 import { newId } from '../jobs/ids.ts';
 import type { Batch } from '../jobs/job.ts';
 import { type Rounds, simulateRounds } from '../jobs/plan.ts';
-import type { BatchInput, BatchSpec, JobSources, JobSpec } from '../jobs/submission.ts';
+import type { BatchInput, BatchSpec, JobInput, JobSources, JobSpec } from '../jobs/submission.ts';
 import type { BatchMembers } from '../store/jobs/batches.ts';
-import type { OrderedJobs } from '../store/jobs/new-jobs.ts';
+import type { NewJob, OrderedJobs } from '../store/jobs/new-jobs.ts';
 import type { CanaryPlan } from '../store/jobs/submissions.ts';
 import { BatchPlanner, type PlannedJobs } from './batch-planner.ts';
 import { sampleCanary } from './canary-sample.ts';
 import type { PlanningContext } from './context.ts';
 import { Planner } from './planner.ts';
+import { warningsOf } from './warnings/warnings.ts';
 
 export interface PlannedBatch {
   id: string;
@@ -27,9 +28,23 @@ export async function planAddedJobs(
   { id, name, branch, ...rest }: Batch,
   members: BatchMembers,
   input: JobSources,
-): Promise<OrderedJobs> {
+): Promise<PlannedJobs> {
   const spec = { ...rest, name: name ?? undefined, branch: branch ?? undefined };
-  return new BatchPlanner(await newPlanner(context), id, spec, context.selectorCommands).plan(input, members.stagesOf);
+  const planner = await newPlanner(context);
+  const planned = await new BatchPlanner(planner, id, spec, context.selectorCommands).plan(input, members.stagesOf);
+  return withWarnings(planner, { defaults: spec.defaults, ...input }, planned);
+}
+
+/** Plans a job that is not part of a batch. Throws `ValidationError`. */
+export async function planJob(context: PlanningContext, input: JobInput): Promise<PlannedJobs & { newJobs: [NewJob] }> {
+  const planner = await newPlanner(context);
+  const job = await planner.job(input);
+  return { newJobs: [job], order: [0], warnings: await warningsOf(planner, { jobs: [input] }, [job.spec]) };
+}
+
+async function withWarnings(planner: Planner, input: BatchInput, planned: PlannedJobs): Promise<PlannedJobs> {
+  const specs = planned.newJobs.map(({ spec }) => spec);
+  return { ...planned, warnings: [...planned.warnings, ...(await warningsOf(planner, input, specs))] };
 }
 
 /** Plans a new batch, ready to be stored. Throws `ValidationError`. */
@@ -48,13 +63,11 @@ export const roundsOf = ({ newJobs, order }: OrderedJobs): Rounds =>
   );
 
 /** Plans the whole of a batch, whether it is new or is being updated. Throws `ValidationError`. */
-export async function planJobsOf(
-  context: PlanningContext,
-  id: string,
-  { jobs, for_each, ...spec }: BatchInput,
-): Promise<PlannedBatch> {
-  const planner = new BatchPlanner(await newPlanner(context), id, spec, context.selectorCommands);
-  const planned = await planner.plan({ jobs, for_each });
+export async function planJobsOf(context: PlanningContext, id: string, input: BatchInput): Promise<PlannedBatch> {
+  const { jobs, for_each, ...spec } = input;
+  const jobPlanner = await newPlanner(context);
+  const planner = new BatchPlanner(jobPlanner, id, spec, context.selectorCommands);
+  const planned = await withWarnings(jobPlanner, input, await planner.plan({ jobs, for_each }));
   return {
     id,
     spec: { ...spec, branch: planner.branchOf(planned) },

@@ -4,7 +4,7 @@ import { type Batch, batchSchema, jobSchema } from '../../jobs/job.ts';
 import { planSchema } from '../../jobs/plan.ts';
 import { addJobsSchema, batchInputSchema, jobInputSchema } from '../../jobs/submission.ts';
 import { dryRun } from '../../planning/dry-run.ts';
-import { newPlanner, planAddedJobs, planBatch } from '../../planning/plan-batch.ts';
+import { planAddedJobs, planBatch, planJob } from '../../planning/plan-batch.ts';
 import { planUpdate } from '../../planning/update/plan-update.ts';
 import type { BatchMembers } from '../../store/jobs/batches.ts';
 import { BatchChanged } from '../../store/jobs/submissions.ts';
@@ -20,13 +20,27 @@ const querystring = z.strictObject({
     .describe('Validate the submission and return its plan, without running it'),
 });
 
+const warned = {
+  warnings: z
+    .array(z.string())
+    .optional()
+    .describe('Input that was accepted but is probably a mistake. Left out if there is none, and in a replay'),
+};
+const acceptedSchema = batchSchema.extend(warned);
+export type AcceptedBatch = z.infer<typeof acceptedSchema>;
+
+const withWarnings = <Item>(item: Item, warnings: string[]): Item & { warnings?: string[] } => ({
+  ...item,
+  ...(warnings.length > 0 && { warnings }),
+});
+
 const jobRoute = {
   summary: 'Submit a job',
   tags: ['jobs'],
   headers,
   querystring,
   body: jobInputSchema,
-  response: { 200: planSchema, 201: jobSchema },
+  response: { 200: planSchema, 201: jobSchema.extend(warned) },
 };
 const batchRoute = {
   summary: 'Submit a batch. Either all of its jobs are accepted or none are',
@@ -34,7 +48,7 @@ const batchRoute = {
   headers,
   querystring,
   body: batchInputSchema,
-  response: { 200: planSchema, 201: batchSchema },
+  response: { 200: planSchema, 201: acceptedSchema },
 };
 const addRoute = {
   summary: 'Add jobs to a batch',
@@ -42,7 +56,7 @@ const addRoute = {
   headers,
   params,
   body: addJobsSchema,
-  response: { 201: batchSchema },
+  response: { 201: acceptedSchema },
 };
 
 const updatedSchema = batchSchema.extend({ warnings: updateWarningsSchema });
@@ -82,23 +96,28 @@ export function submitRoutes(app: App, context: ApiContext): void {
   }
 
   app.post('/jobs', { schema: jobRoute }, async (request, reply) => {
-    const plan = async () => (await newPlanner(context)).job(request.body);
-    if (request.query.dry_run === 'true') return dryRun(context, { newJobs: [await plan()], order: [0] });
+    if (request.query.dry_run === 'true') return dryRun(context, await planJob(context, request.body));
 
+    let warnings: string[] = [];
     const job = await submitIdempotently(
       context,
       request,
       reply,
       (id) => store.jobs.get(id),
-      async (idempotency) => store.submissions.job(await plan(), idempotency),
+      async (idempotency) => {
+        const planned = await planJob(context, request.body);
+        warnings = planned.warnings;
+        return store.submissions.job(planned.newJobs[0], idempotency);
+      },
     );
     request.log.info({ job_id: job.id }, 'Job accepted');
-    return reply.code(201).header('location', `/v1/jobs/${job.id}`).send(job);
+    return reply.code(201).header('location', `/v1/jobs/${job.id}`).send(withWarnings(job, warnings));
   });
 
   app.post('/batches', { schema: batchRoute }, async (request, reply) => {
     if (request.query.dry_run === 'true') return dryRun(context, (await planBatch(context, request.body)).jobs);
 
+    let warnings: string[] = [];
     const batch = await submitIdempotently(
       context,
       request,
@@ -106,14 +125,16 @@ export function submitRoutes(app: App, context: ApiContext): void {
       (earlierId) => store.batches.get(earlierId),
       async (idempotency) => {
         const planned = await planBatch(context, request.body);
+        warnings = planned.jobs.warnings;
         return store.submissions.batch(planned, planned.jobs, idempotency);
       },
     );
     request.log.info({ batch_id: batch.id }, 'Batch accepted');
-    return reply.code(201).header('location', `/v1/batches/${batch.id}`).send(batch);
+    return reply.code(201).header('location', `/v1/batches/${batch.id}`).send(withWarnings(batch, warnings));
   });
 
   app.post('/batches/:id/jobs', { schema: addRoute }, async (request, reply) => {
+    let warnings: string[] = [];
     const batch = await submitIdempotently(
       context,
       request,
@@ -122,11 +143,12 @@ export function submitRoutes(app: App, context: ApiContext): void {
       (idempotency) =>
         changeBatch(request.params.id, async (existing, members) => {
           const planned = await planAddedJobs(context, existing, members, request.body);
+          warnings = planned.warnings;
           return store.submissions.add(existing.id, members, planned, idempotency);
         }),
     );
     request.log.info({ batch_id: batch.id }, 'Jobs added to a batch');
-    return reply.code(201).send(batch);
+    return reply.code(201).send(withWarnings(batch, warnings));
   });
 
   app.put('/batches/:id', { schema: updateRoute }, async (request, reply) => {

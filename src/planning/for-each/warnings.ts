@@ -1,4 +1,4 @@
-/** Reports something in a template's expansion that the user may not expect. A dry run shows it. */
+/** Reports something in a template's expansion that the user may not expect. The response shows it. */
 export type Warn = (message: string) => void;
 
 const SAMPLE_SIZE = 3;

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { UpdatedBatch } from '../../../api/routes/submit.ts';
+import type { AcceptedBatch, UpdatedBatch } from '../../../api/routes/submit.ts';
 import { BadRequestError, type Client, UnavailableError } from '../../../client/client.ts';
 import { counted } from '../../../client/format.ts';
 import { batchPathOf } from '../../../client/ids.ts';
@@ -64,11 +64,11 @@ export async function run(client: Client, [file, ...others]: string[], options: 
   // Ctrl-C does not abort a request in flight, so that the user sees the id of a batch that was accepted.
   const signal = interruptSignal();
   const headers = { 'idempotency-key': randomUUID() };
-  const batch = await send<Batch | UpdatedBatch>(retryingClient(client, printNote, signal), '', headers).catch(
+  const batch = await send<AcceptedBatch | UpdatedBatch>(retryingClient(client, printNote, signal), '', headers).catch(
     rethrowIfMaybeAccepted,
   );
 
-  if ('warnings' in batch) printWarnings(batch.warnings);
+  printWarnings(batch.warnings ?? []);
   const accepted = update === undefined ? describeSubmission(batch) : describeUpdate(batch);
   if (options.detach) {
     printResult(options, batch, accepted, followHint(batch.id));
