@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { stopRequested } from '../src/cli/signals.ts';
 import { claudeCode } from './claude-code.ts';
+import { cost } from './cost/command.ts';
 import { dashboard } from './dashboard.ts';
 import { gateway } from './gateway.ts';
 import { landing } from './landing.ts';
@@ -19,8 +20,13 @@ const interruption = new AbortController();
 void stopRequested().then(() => interruption.abort());
 const { signal } = interruption;
 
+<<<<<<< Updated upstream
 const benchmarks = [storm, overhead, agents, batch, stages, transcript, memory, soak, landing, setup, gateway].map(
   (make) => make(signal),
+=======
+const benchmarks = [storm, cost, overhead, agents, batch, transcript, soak, landing, setup, gateway].map((make) =>
+  make(signal),
+>>>>>>> Stashed changes
 );
 const program = new Command('npm run bench --').description(
   'Measures the built daemon against a simulated provider. With nothing named, it runs all but `claude-code` and `dashboard`.',

@@ -61,7 +61,7 @@ const budgets = {
 
 const prompt = z
   .string({ error: 'Give `prompt` as text that says what the agent should do' })
-  .max(LIMITS.promptLength)
+  .max(LIMITS.promptLength, `Shorten the prompt to at most ${LIMITS.promptLength} characters`)
   .regex(/\S/, 'The prompt is empty. Say what the agent should do')
   // Truncated text can end in half a surrogate pair, and providers reject a request that contains one.
   .overwrite((text) => text.toWellFormed());

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
+import type { AcceptedBatch } from '../../api/routes/submit.ts';
 import { uncommittedWarning } from '../../client/checkout.ts';
 import { type Client, UnavailableError } from '../../client/client.ts';
 import { counted, oneLine } from '../../client/format.ts';
@@ -8,7 +9,6 @@ import { makeReposAbsolute, resolveRepos } from '../../client/repos.ts';
 import { retryingClient } from '../../client/retrying-client.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import { idOf } from '../../jobs/ids.ts';
-import type { Batch } from '../../jobs/job.ts';
 import type { Plan } from '../../jobs/plan.ts';
 import { type BatchInput, batchInputSchema, batchJobSchema, templateSchema } from '../../jobs/submission.ts';
 import { sortKeys } from '../../jobs/text.ts';
@@ -85,13 +85,17 @@ tree. The agent "explore" is read-only. Repeating a call gives the same batch, s
       repos.length === 0 && !batch_id
         ? ['No `repo` is given, so each job gets an empty folder. To work on this checkout, set `repo` to ".".']
         : repos.flatMap((repo) => uncommittedWarning(repo, undefined) ?? []);
-    const lines = warnings.map((warning) => `Warning: ${oneLine(warning, 600)}`);
     return [
       ...(dry_run ? await plan(client, batch) : await submitBatch(context, batch, batch_id)),
-      ...truncateLines(lines, 'more warning', WARNINGS_BUDGET),
+      ...describeWarnings(warnings),
     ];
   },
 });
+
+function describeWarnings(warnings: string[]): string[] {
+  const lines = warnings.map((warning) => `Warning: ${oneLine(warning, 600)}`);
+  return truncateLines(lines, 'more warning', WARNINGS_BUDGET);
+}
 
 async function plan(client: Client, batch: BatchInput): Promise<string[]> {
   const planned = await client<Plan>('POST', '/v1/batches?dry_run=true', batch);
@@ -114,7 +118,7 @@ async function submitBatch(
     .update(JSON.stringify([path, body], sortKeys))
     .digest('base64url');
   let isRepeat = false;
-  const batch = await retryingClient(client, report, signal)<Batch>('POST', path, body, {
+  const batch = await retryingClient(client, report, signal)<AcceptedBatch>('POST', path, body, {
     headers: { 'idempotency-key': `mcp-${digest}` },
     onHeaders: (headers) => (isRepeat = headers.has('idempotent-replayed')),
   }).catch(explainUnknownOutcome);
@@ -126,6 +130,7 @@ async function submitBatch(
       : 'Accepted.',
     batchHeading(batch),
     ...(batch.branch ? [`Its work lands on the branch ${batch.branch}.`] : []),
+    ...describeWarnings(batch.warnings ?? []),
     `Next: ${formatToolCall('wait', { id: batch.id })}`,
   ];
 }
