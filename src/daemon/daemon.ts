@@ -1,5 +1,6 @@
 import type { AddressInfo } from 'node:net';
 import type { Logger } from 'pino';
+import { BranchChecker } from '../../workers/branch-check/branch-checker.ts';
 import { compactLog } from '../../workers/maintenance/compact-log.ts';
 import { fleetTasks } from '../../workers/maintenance/fleet.ts';
 import { runSchedules } from '../../workers/maintenance/run-schedules.ts';
@@ -69,7 +70,9 @@ export async function runDaemon(environment: Environment, options: DaemonOptions
     const workspaces = workspacesOf(setup);
     const selectorCommands = new SandboxedSelectorCommands(setup, workspaces);
     cleanups.push(() => selectorCommands.close());
-    const context = { config, store, workspaces, selectorCommands, branches: new Branches(store.landings, workspaces) };
+    const branches = new Branches(store.landings, workspaces);
+    const branchChecker = new BranchChecker({ ...store, workspaces, branches, redact: setup.redact });
+    const context = { config, store, workspaces, selectorCommands, branches, branchChecker };
     const app = await buildApp(context, token, log);
     cleanups.push(() => close(app));
     await store.limits.publish(fleetLimitsOf(config));

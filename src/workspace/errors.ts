@@ -47,7 +47,7 @@ const OUTAGES = [
 
 /** These last until someone acts. Git follows some of them with one of the messages above. */
 const REFUSALS =
-  /Authentication failed|could not read (Username|Password)|Permission denied|Permission to .* denied|(returned error:|HTTP) 40[137]\b|Host key verification failed|certificate (problem|verif)|dubious ownership|not our ref|unadvertised object|\[remote rejected\]|(ssh|git-\w+-pack): (command )?not found|cannot run ssh/i;
+  /Authentication failed|could not read (Username|Password)|Permission denied|Permission to .* denied|(returned error:|HTTP) 40[137]\b|Host key verification failed|certificate (problem|verif)|dubious ownership|not our ref|unadvertised object|\[remote rejected\]|(ssh|git-\w+-pack): (command )?not found|cannot run ssh|No space left/i;
 
 /** Whether git's message says that a repository is away, so that the same command may work later. */
 export const describesOutage = (message: string): boolean =>

@@ -1,0 +1,25 @@
+/**
+ * Runs one piece of work at a time for each key. Callers that arrive during a run share the next one, so the run that
+ * a caller gets has always started after its call.
+ */
+export class SharedRuns {
+  readonly #latest = new Map<string, { done: Promise<void>; hasStarted: boolean }>();
+
+  join(key: string, work: () => Promise<void>): Promise<void> {
+    const earlier = this.#latest.get(key);
+    if (earlier && !earlier.hasStarted) return earlier.done;
+    const run = {
+      hasStarted: false,
+      done: Promise.allSettled([earlier?.done])
+        .then((): Promise<void> => {
+          run.hasStarted = true;
+          return work();
+        })
+        .finally((): void => {
+          if (this.#latest.get(key) === run) this.#latest.delete(key);
+        }),
+    };
+    this.#latest.set(key, run);
+    return run.done;
+  }
+}
