@@ -5,6 +5,7 @@ import type { Gate } from '../src/gate/gate.ts';
 import type { Gateway } from '../src/gate/gateway/gateway.ts';
 import type { RelatedJobs } from '../src/store/jobs/related-jobs.ts';
 import type { ReverterContext } from '../src/workspace/reverter.ts';
+import type { BranchChecker } from './branch-check/branch-checker.ts';
 
 /** What all the attempts of one worker process share. */
 export interface WorkerServices extends ReverterContext, SetupContext {
@@ -12,6 +13,7 @@ export interface WorkerServices extends ReverterContext, SetupContext {
   gate: Gate;
   gateway: Gateway;
   relatedJobs: RelatedJobs;
+  branchChecker: BranchChecker;
   redact: Redact;
   isDiskFull(): Promise<boolean>;
 }

@@ -10,6 +10,8 @@ import { openStore } from '../src/store/store.ts';
 import { Branches } from '../src/workspace/branches.ts';
 import { isDiskFull } from '../src/workspace/disk-space.ts';
 import { NO_SANDBOX_WARNING, shellsOf, workspacesOf } from '../src/workspace/local.ts';
+import { BranchChecker } from './branch-check/branch-checker.ts';
+import { checkBranches } from './maintenance/check-branches.ts';
 import { finishLandings } from './maintenance/finish-landings.ts';
 import { fleetTasks } from './maintenance/fleet.ts';
 import { releaseWaitQueues } from './maintenance/release-wait-queues.ts';
@@ -40,6 +42,7 @@ export async function openWorker(setup: Setup, id: string): Promise<Pick<Worker,
   const { jobs, relatedJobs, landings } = store;
   const gateway = new Gateway(gate, redact);
   const branches = new Branches(landings, workspaces);
+  const branchChecker = new BranchChecker({ ...store, workspaces, branches, redact });
   const isFull = (): Promise<boolean> => isDiskFull(environment.dataDir);
   const worker = await startWorker(id, store, {
     config,
@@ -49,6 +52,7 @@ export async function openWorker(setup: Setup, id: string): Promise<Pick<Worker,
     relatedJobs,
     landings,
     branches,
+    branchChecker,
     workspaces,
     shells,
     setupCache,
@@ -62,6 +66,7 @@ export async function openWorker(setup: Setup, id: string): Promise<Pick<Worker,
       ...fleetTasks(store, config),
       releaseWaitQueues(store),
       finishLandings(landings, branches),
+      checkBranches(store.branchChecks, { branchChecker, isDiskFull: isFull, log }),
       sweepDisk([shells, workspaces, setupCache], retentionMs(config)),
       watchDisk(isFull, worker, log),
     ],

@@ -19,4 +19,6 @@ export type App = FastifyInstance<
 
 export interface ApiContext extends PlanningContext {
   branches: Branches;
+  /** Checks that a batch's landed work is still on its branches, and records the result on the batch. */
+  branchChecker: { check(batchId: string): Promise<void> };
 }
