@@ -65,6 +65,7 @@ function records.job(id)
   local job = hash.read_all(keys.job(id))
   if not job.state then return nil end
   job.id, job[STORED.scope_locks], job[STORED.state_history] = id, nil, nil
+  if job.instructions_key then job.instructions = redis.call('HGET', keys.batch(job.batch_id, 'texts'), job.instructions_key) end
   if job.waiting_on then refresh_wait(job) end
   if job.state == 'queued' then job.blocked_by = blockers_of(job) end
   if job.root_id == id then job.tree_usage = hash.read_all(keys.job(id, keys.TREE_USAGE)) end
