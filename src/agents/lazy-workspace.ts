@@ -11,6 +11,7 @@ import { closeWorkspace, failToOpen, type OpenWorkspace, type SetupContext, setU
 import { missingIn, SetupBaseline, setupInputTest } from './setup-baseline.ts';
 import type { Stopwatch } from './stopwatch.ts';
 import { waitForSubmodules } from './submodule-outage.ts';
+import { WriteLog } from './write-log.ts';
 
 export interface LazyWorkspaceOptions extends SetupContext {
   spec: JobSpec;
@@ -36,6 +37,7 @@ interface Prepared extends OpenWorkspace {
   /** Recorded only for a job whose `verify` needs a clean workspace. */
   baseline: SetupBaseline | undefined;
   ignoredWrites: IgnoredWrites;
+  writeLog: WriteLog;
 }
 
 /** An attempt's workspace and shell, opened on first use. */
@@ -57,8 +59,11 @@ export class LazyWorkspace {
     return this.#opening !== undefined;
   }
 
-  /** Restores the files of the last checkpoint and runs `setup`. Later calls return the same workspace. */
-  open(): Promise<OpenWorkspace> {
+  /**
+   * Restores the files of the last checkpoint and runs `setup`. Later calls return the same workspace. A caller
+   * that writes there other than through the shell must add the path to `writeLog`.
+   */
+  open(): Promise<OpenWorkspace & Pick<Prepared, 'writeLog'>> {
     return this.#prepared();
   }
 
@@ -102,10 +107,14 @@ export class LazyWorkspace {
    */
   async captureChanges(written: string[] = []): Promise<CapturedChanges> {
     if (!this.#opening) return { snapshot: undefined, undone: [], ignored: [] };
-    const { workspace, ignoredWrites } = await this.#opening;
+    const { workspace, ignoredWrites, writeLog } = await this.#opening;
     const { scope } = this.#options.spec;
     const before = this.#saved;
-    const { snapshot, undone } = await workspace.enforceScope(scope && writableIn(scope), before);
+    const { snapshot, undone } = await workspace.enforceScope(
+      scope && writableIn(scope),
+      before,
+      writeLog.takeRecent(),
+    );
     this.#saved = snapshot;
 
     const earlier = this.ignoredWrites.filter((path) => !ignoredWrites.paths.includes(path));
@@ -124,10 +133,10 @@ export class LazyWorkspace {
 
   /** Releases the workspace. The next `open` restores the last checkpoint in a new one. */
   async close(): Promise<void> {
-    await this.#opening?.catch(() => {});
+    const prepared = await this.#opening?.catch(() => undefined);
     const opened = this.#opened;
     [this.#opening, this.#opened, this.#diff] = [undefined, {}, undefined];
-    await closeWorkspace(this.#options, opened);
+    await closeWorkspace(this.#options, opened, prepared?.writeLog.all());
   }
 
   #prepared(): Promise<Prepared> {
@@ -162,7 +171,9 @@ export class LazyWorkspace {
     const baseline = needsBaseline
       ? await SetupBaseline.record(opened, agentFolders).catch(() => undefined)
       : undefined;
-    return { ...opened, openedFrom: saved, setupFailure, baseline, ignoredWrites: new IgnoredWrites(opened, spec) };
+    const ignoredWrites = new IgnoredWrites(opened, spec);
+    const writeLog = new WriteLog(shell, { hasSetup: Boolean(spec.setup) });
+    return { ...opened, openedFrom: saved, setupFailure, baseline, ignoredWrites, writeLog };
   }
 
   /** Returns why `setup` failed on the saved work, if it passed only without that work. */

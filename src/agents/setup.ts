@@ -58,14 +58,16 @@ export function failToOpen(what: string, error: unknown, signal: AbortSignal): n
   return fail('setup_failed', `${what} could not be created. ${messageOf(error)}`);
 }
 
+/** `written` is as in `Workspace.close`. */
 export async function closeWorkspace(
   { setupCache }: SetupContext,
   { workspace, shell }: Partial<OpenWorkspace>,
+  written?: string[],
 ): Promise<void> {
   try {
     await shell?.close();
   } finally {
-    if (workspace) await setupCache.release(workspace.root).finally(() => workspace.close());
+    if (workspace) await setupCache.release(workspace.root).finally(() => workspace.close(written));
   }
 }
 

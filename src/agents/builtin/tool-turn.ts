@@ -87,8 +87,8 @@ async function runToolCalls(
   calls: ToolCall[],
 ): Promise<[ToolTurn, Unsaved]> {
   const openWorkspace = async () => {
-    const { workspace, shell } = await lazyWorkspace.open();
-    return { root: workspace.root, shell };
+    const { workspace, shell, writeLog } = await lazyWorkspace.open();
+    return { root: workspace.root, shell, writeLog };
   };
   const outputs: ToolOutput[] = [];
   for (const call of calls) outputs.push(await caller.timed(() => runTool(offered, call, { openWorkspace, signal })));
