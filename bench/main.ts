@@ -20,13 +20,8 @@ const interruption = new AbortController();
 void stopRequested().then(() => interruption.abort());
 const { signal } = interruption;
 
-<<<<<<< Updated upstream
-const benchmarks = [storm, overhead, agents, batch, stages, transcript, memory, soak, landing, setup, gateway].map(
-  (make) => make(signal),
-=======
-const benchmarks = [storm, cost, overhead, agents, batch, transcript, soak, landing, setup, gateway].map((make) =>
-  make(signal),
->>>>>>> Stashed changes
+const makers = [storm, cost, overhead, agents, batch, stages, transcript, memory, soak, landing, setup, gateway];
+const benchmarks = makers.map((make) => make(signal));
 );
 const program = new Command('npm run bench --').description(
   'Measures the built daemon against a simulated provider. With nothing named, it runs all but `claude-code` and `dashboard`.',
