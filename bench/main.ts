@@ -22,7 +22,6 @@ const { signal } = interruption;
 
 const makers = [storm, cost, overhead, agents, batch, stages, transcript, memory, soak, landing, setup, gateway];
 const benchmarks = makers.map((make) => make(signal));
-);
 const program = new Command('npm run bench --').description(
   'Measures the built daemon against a simulated provider. With nothing named, it runs all but `claude-code` and `dashboard`.',
 );
