@@ -1,6 +1,7 @@
 import type { JobSpec } from '../../jobs/submission.ts';
 import type { StoreContext } from '../context.ts';
-import { key } from '../keys.ts';
+import { readRecord } from '../pages.ts';
+import { type JobRecord, specOf } from '../records.ts';
 import type { LuaList } from '../scripts.ts';
 
 /** The start of a job's text, which the index knows only by its digest. */
@@ -19,15 +20,15 @@ export interface PrefixIndex {
   specOf(job: string): Promise<JobSpec | undefined>;
 }
 
-export function createPrefixIndex({ redis, run }: Pick<StoreContext, 'redis' | 'run'>): PrefixIndex {
+export function createPrefixIndex({ run }: Pick<StoreContext, 'run'>): PrefixIndex {
   return {
     async record(args) {
       const reply = await run<{ prefixes: LuaList<IndexedPrefix>; job?: string }>('gate/record-prefixes', args);
       return { prefixes: Object.values(reply.prefixes), previousJob: reply.job === args.job ? undefined : reply.job };
     },
     async specOf(job) {
-      const spec = await redis.hget(key('job', job), 'spec');
-      return spec ? (JSON.parse(spec) as JobSpec) : undefined;
+      const record = await readRecord<JobRecord>(run, job);
+      return record && specOf(record);
     },
   };
 }
