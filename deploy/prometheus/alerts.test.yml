@@ -168,3 +168,20 @@ tests:
                 Request /readyz. A 503 means that Redis is down, and no response means that the API is down. Start
                 whichever is missing. Accepted jobs are kept.
       - { eval_time: 13m, alertname: SluiceNoWorkers, exp_alerts: [] }
+
+  - name: a receiver that fails for long, and not one that recovers
+    interval: 1m
+    input_series:
+      - { series: 'sluice_receiver_failing{receiver="team",instance="a"}', values: 1x20 }
+      - { series: 'sluice_receiver_failing{receiver="phone",instance="a"}', values: 1x10 0x10 }
+    alert_rule_test:
+      - { eval_time: 14m, alertname: SluiceReceiverFailing, exp_alerts: [] }
+      - eval_time: 18m
+        alertname: SluiceReceiverFailing
+        exp_alerts:
+          - exp_labels: { severity: warning, receiver: team }
+            exp_annotations:
+              summary: Notifications to team are failing
+              description: >-
+                Run `sluice doctor` for the error, and `sluice doctor --notify` to send a test message. Jobs are not
+                held up, and the messages are kept.

@@ -61,6 +61,17 @@ groups:
             At the daily budget, jobs wait for the next day; raise it with `sluice limits`. At a batch's budget, its jobs
             fail with budget_exceeded; find it with `sluice status`, and raise it with PATCH /v1/batches/{id}.
 
+      - alert: SluiceReceiverFailing
+        expr: max by (receiver) (sluice_receiver_failing) == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Notifications to {{ $labels.receiver }} are failing
+          description: >-
+            Run `sluice doctor` for the error, and `sluice doctor --notify` to send a test message. Jobs are not held up,
+            and the messages are kept.
+
       # Without this alert, an outage would silence all the others.
       - alert: SluiceDown
         expr: absent(sluice_workers)

@@ -18,6 +18,7 @@ import { jobActionRoutes } from './routes/job-actions.ts';
 import { jobRoutes } from './routes/jobs.ts';
 import { limitRoutes } from './routes/limits.ts';
 import { overviewRoutes } from './routes/overview.ts';
+import { receiverRoutes } from './routes/receivers.ts';
 import { reportRoutes } from './routes/report.ts';
 import { scheduleRoutes } from './routes/schedules.ts';
 import { signInCodeRoute, signInRoute } from './routes/sign-in.ts';
@@ -38,6 +39,7 @@ const V1_ROUTES = [
   scheduleRoutes,
   limitRoutes,
   overviewRoutes,
+  receiverRoutes,
 ];
 
 /** Builds the HTTP API. The caller starts listening. */

@@ -9,14 +9,16 @@ import { type Environment, wholeNumber } from './environment.ts';
 import { invalidFileError } from './file-issues.ts';
 import { addOwnLogin } from './own-login.ts';
 import { type Provider, resolveProviders, secretVariablesOf, unsetHeaderWarnings } from './providers.ts';
+import { type Receiver, resolveReceivers } from './receivers.ts';
 import { type AgentProfile, type ConfigFile, fileSchema } from './schema.ts';
 import { SetupError } from './setup-error.ts';
 import { readTextFile } from './text-file.ts';
 
-export interface Config extends Omit<ConfigFile, 'providers' | 'agents' | 'defaults'> {
+export interface Config extends Omit<ConfigFile, 'providers' | 'agents' | 'defaults' | 'notify'> {
   max_concurrent: number;
   providers: Map<string, Provider>;
   agents: Map<string, AgentProfile>;
+  receivers: Receiver[];
   defaults: Omit<Settings, 'provider' | 'model' | 'max_output_tokens'> & Partial<Settings>;
   /** Problems that did not stop the configuration from loading. They are logged at start-up. */
   warnings: string[];
@@ -29,7 +31,7 @@ export function loadConfig({ configPath, variables }: Environment): Config {
   if (text === undefined && variables.SLUICE_CONFIG) {
     throw new SetupError(`SLUICE_CONFIG names ${configPath}, which does not exist. Create it, or unset the variable.`);
   }
-  const file = parseFile(text ?? '', configPath);
+  const { notify, ...file } = parseFile(text ?? '', configPath);
   const providers = resolveProviders(file.providers, variables);
   const [onlyProvider] = providers.size === 1 ? providers.keys() : [];
   // The default output cap depends on a job's effort, so it is filled in at submission.
@@ -47,6 +49,7 @@ export function loadConfig({ configPath, variables }: Environment): Config {
     max_concurrent: file.max_concurrent ?? wholeNumber(CAP_VARIABLE, variables[CAP_VARIABLE] ?? '4', 1),
     providers,
     agents: withBuiltInAgents([...profiles, ...tables]),
+    receivers: resolveReceivers(notify, variables),
     warnings: [...warnings, ...[...providers.values()].flatMap(unsetHeaderWarnings)],
     defaults: overlay<Config['defaults'], ConfigFile['defaults']>(fallbacks, file.defaults),
   };
@@ -70,13 +73,18 @@ function parseFile(text: string, path: string): ConfigFile {
   throw invalidFileError(path, text, issues);
 }
 
-function crossFieldIssues({ providers, agents, defaults, sandbox }: Config): ValidationIssue[] {
+function crossFieldIssues({ providers, agents, defaults, sandbox, receivers }: Config): ValidationIssue[] {
   const providerReferences = [
     [['defaults'], defaults] as const,
     ...[...agents].map(([name, it]) => [['agents', name], it] as const),
   ];
   const known = [...providers.keys()].join(', ') || 'none';
-  const secrets = new Set(['SLUICE_TOKEN', 'REDIS_URL', ...[...providers.values()].flatMap(secretVariablesOf)]);
+  const secrets = new Set([
+    'SLUICE_TOKEN',
+    'REDIS_URL',
+    ...[...providers.values()].flatMap(secretVariablesOf),
+    ...receivers.flatMap(({ url_env, secret_env }) => [url_env, secret_env]),
+  ]);
   return [
     ...providerReferences
       .filter(([, { provider }]) => provider !== undefined && !providers.has(provider))

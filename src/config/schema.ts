@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { APIS } from '../jobs/conversation.ts';
+import { DEFAULT_NOTIFY_EVENTS, NOTIFY_EVENTS, NOTIFY_FORMATS } from '../jobs/notifications.ts';
 import { dailyBudgetsSchema, ratesSchema } from '../jobs/rates.ts';
 import { SERVICE_TIERS, seconds, settingsSchema, timezone } from '../jobs/settings.ts';
 
@@ -105,8 +106,16 @@ const sandboxSchema = z.strictObject({
   pass_env: z.array(variableName).default([]),
 });
 
-/** Provider names appear in Redis keys and metric labels. */
-const providerName = z.string().regex(/^[\p{L}\p{N}_.-]{1,64}$/u, 'Name it with letters, digits, "_", "." and "-"');
+const receiverSchema = z.strictObject({
+  format: z.enum(NOTIFY_FORMATS).default('webhook'),
+  url_env: variableName,
+  secret_env: variableName.optional(),
+  events: z.array(z.enum(NOTIFY_EVENTS)).default([...DEFAULT_NOTIFY_EVENTS]),
+});
+export type ReceiverConfig = z.infer<typeof receiverSchema>;
+
+/** The names of providers and receivers appear in Redis keys and metric labels. */
+const tableName = z.string().regex(/^[\p{L}\p{N}_.-]{1,64}$/u, 'Name it with letters, digits, "_", "." and "-"');
 
 /** The shape of sluice.toml. */
 export const fileSchema = z.strictObject({
@@ -124,8 +133,9 @@ export const fileSchema = z.strictObject({
   /** Too low, and projects evict each other's results, so `setup` runs again and again. */
   max_setup_cache_megabytes: z.number().positive().default(10_240),
   sandbox: sandboxSchema.prefault({}),
-  providers: z.record(providerName, providerSchema).default({}),
+  providers: z.record(tableName, providerSchema).default({}),
   defaults: settingsSchema.partial().default({}),
   agents: z.record(z.string(), agentSchema).default({}),
+  notify: z.record(tableName, receiverSchema).default({}),
 });
 export type ConfigFile = z.infer<typeof fileSchema>;

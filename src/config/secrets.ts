@@ -15,9 +15,12 @@ export function createRedactor({ variables, redisUrl, dataDir }: Environment, co
   const redisPassword = redisUrl && URL.canParse(redisUrl) ? new URL(redisUrl).password : '';
   const keys = [...config.providers.values()].flatMap(secretsOf);
   const token = (variables.SLUICE_TOKEN ?? readTextFile(tokenPath(dataDir)))?.trim();
-  const secrets = [...keys, token, redisPassword, unescape(redisPassword)]
-    .filter((secret) => secret !== undefined)
-    .filter((secret) => secret.length >= MIN_LENGTH);
+  const receivers = config.receivers.flatMap(({ url, secret }) => [url, secret]);
+  return redactorOf([...keys, ...receivers, token, redisPassword, unescape(redisPassword)]);
+}
+
+export function redactorOf(values: (string | undefined)[]): Redact {
+  const secrets = values.filter((secret) => secret !== undefined).filter((secret) => secret.length >= MIN_LENGTH);
   const spellings = [...new Set(secrets.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]))];
   return (text) => spellings.reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text);
 }

@@ -73,6 +73,10 @@ export const CATALOG = {
     'budget',
     'unit',
   ),
+
+  sluice_notifications_total: counter('Requests to receivers: delivered, failed or dropped', 'receiver', 'outcome'),
+  sluice_notifications_pending: gauge('Events that a receiver has not yet been told of', 'receiver'),
+  sluice_receiver_failing: gauge('1 if the last request to a receiver of notifications failed', 'receiver'),
 } satisfies Record<string, Metric>;
 
 export type MetricName = keyof typeof CATALOG;

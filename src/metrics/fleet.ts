@@ -1,4 +1,5 @@
 import { FLAG_KINDS } from '../jobs/flags.ts';
+import type { ReceiverStatus } from '../jobs/notifications.ts';
 import type { FleetLimits } from '../jobs/rates.ts';
 import { RESULT_CATEGORIES } from '../jobs/result-counts.ts';
 import { isRetryable, REASONS } from '../jobs/states.ts';
@@ -28,6 +29,7 @@ export function sampleFleet(
   snapshot: MetricsSnapshot,
   limits: FleetLimits,
   routes: KnownRoute[],
+  receivers: ReceiverStatus[],
 ): Record<MetricName, Sample[]> {
   const { dead_letters: deadLetters, spent_today: today, batch_shares: batches } = snapshot;
   const pools = Object.values(snapshot.pools);
@@ -99,5 +101,11 @@ export function sampleFleet(
       { labels: ['batch', 'usd'], value: batches.nano_usd },
       { labels: ['batch', 'tokens'], value: batches.tokens },
     ],
+
+    sluice_notifications_total: receivers.flatMap(({ name, deliveries }) =>
+      Object.entries(deliveries).map(([outcome, value]) => ({ labels: [name, outcome], value })),
+    ),
+    sluice_notifications_pending: receivers.map(({ name, pending }) => ({ labels: [name], value: pending })),
+    sluice_receiver_failing: receivers.map(({ name, failure }) => ({ labels: [name], value: failure ? 1 : 0 })),
   };
 }

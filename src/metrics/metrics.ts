@@ -17,7 +17,7 @@ export interface Metrics {
   scrape(): Promise<string>;
 }
 
-export function createMetrics({ maintenance }: Store, config: Config): Metrics {
+export function createMetrics({ maintenance, notifications }: Store, config: Config): Metrics {
   const calendar = createCalendar(config.timezone);
   const routes = knownRoutes(config);
   const scrapeProcess = collectProcessMetrics();
@@ -27,7 +27,8 @@ export function createMetrics({ maintenance }: Store, config: Config): Metrics {
     async scrape() {
       const snapshot = await maintenance.readMetrics(calendar.dayAt(Date.now()));
       const limits = snapshot.limits ? (JSON.parse(snapshot.limits) as FleetLimits) : fleetLimitsOf(config);
-      return formatSamples(sampleFleet(snapshot, limits, routes)) + (await scrapeProcess());
+      const receivers = await Promise.all(config.receivers.map(({ name }) => notifications.status(name)));
+      return formatSamples(sampleFleet(snapshot, limits, routes, receivers)) + (await scrapeProcess());
     },
   };
 }

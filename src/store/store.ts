@@ -17,6 +17,7 @@ import { createRelatedJobs, type RelatedJobs } from './jobs/related-jobs.ts';
 import { createSchedules, type Schedules } from './jobs/schedules.ts';
 import { createSubmissions, type Submissions } from './jobs/submissions.ts';
 import { createWorkers, type Workers } from './jobs/workers.ts';
+import { createNotifications, type Notifications } from './notifications.ts';
 import { checkRedisConfig } from './redis-config.ts';
 import { createScripts, retryOnOutage } from './scripts.ts';
 import { createSignInCodes, type SignInCodes } from './sign-in-codes.ts';
@@ -45,6 +46,7 @@ export interface Store {
   workers: Workers;
   queue: JobQueue;
   events: Events;
+  notifications: Notifications;
   maintenance: Maintenance;
   /** Lists the settings of this Redis that are risky but allowed. */
   warnings: string[];
@@ -106,6 +108,7 @@ export async function openStore({ address, waitsForRedis, hint, log }: StoreOpti
     workers: createWorkers(context, attempts),
     queue,
     events: createEvents(context),
+    notifications: createNotifications(context),
     maintenance: createMaintenance(context),
     warnings,
     ping: () => redis.ping(),

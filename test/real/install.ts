@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 
 const LLAMA_CPP = '9222';
 const LITELLM = '1.108.22';
+const NTFY = '2.21.0';
 const MODEL = 'HuggingFaceTB/SmolLM2-1.7B-Instruct';
 const MODEL_FILES = ['config.json', 'tokenizer.json', 'model.safetensors'];
 const CONVERTER = fileURLToPath(new URL('convert.py', import.meta.url));
@@ -22,16 +23,20 @@ const env = {
   HF_HUB_DISABLE_TELEMETRY: '1',
 };
 
-/** Vitest's global setup. Installs what is not yet in the user's cache, and tells the tests where it is. */
-export default function install({ provide }) {
-  const llamaCpp = cached(`llama.cpp-${LLAMA_CPP}`, installLlamaCpp);
-  const litellm = cached(`litellm-${LITELLM}`, (folder) => installPython(folder, [`litellm[proxy]==${LITELLM}`]));
-  const model = cached(MODEL.replace('/', '-'), installModel);
-  provide('installed', {
-    llamaServer: join(llamaCpp, 'bin', 'llama-server'),
-    litellm: join(litellm, 'bin', 'litellm'),
-    model: join(model, 'model.gguf'),
-  });
+// Each of these installs a part if it is not yet in the user's cache, and returns its path.
+
+export const llamaServer = () => condaProgram('llama.cpp', LLAMA_CPP, { program: 'llama-server', build: 'cpu*' });
+export const ntfy = () => condaProgram('ntfy', NTFY);
+export const modelFile = () => join(cached(MODEL.replace('/', '-'), installModel), 'model.gguf');
+
+export function litellm() {
+  const folder = cached(`litellm-${LITELLM}`, (into) => installPython(into, [`litellm[proxy]==${LITELLM}`]));
+  return join(folder, 'bin', 'litellm');
+}
+
+function condaProgram(name, version, { program = name, build = '*' } = {}) {
+  const folder = cached(`${name}-${version}`, (into) => installConda(into, `${name}=${version}=${build}`));
+  return join(folder, 'bin', program);
 }
 
 /** Conda and Python environments cannot be moved into place, so a marker file tells a finished one from a broken one. */
@@ -47,12 +52,12 @@ function cached(name, fill) {
   return folder;
 }
 
-function installLlamaCpp(folder) {
+function installConda(folder, spec) {
   if (!succeeds('micromamba', '--version')) {
-    throw new Error('The real-model test installs llama.cpp with micromamba. Install micromamba and put it on PATH.');
+    throw new Error(`This test installs ${spec} with micromamba. Install micromamba and put it on PATH.`);
   }
   const channel = ['--override-channels', '--channel', 'conda-forge'];
-  run('micromamba', 'create', '--yes', '--quiet', '--prefix', folder, ...channel, `llama.cpp=${LLAMA_CPP}=cpu*`);
+  run('micromamba', 'create', '--yes', '--quiet', '--prefix', folder, ...channel, spec);
 }
 
 function installPython(folder, packages) {

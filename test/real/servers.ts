@@ -1,11 +1,11 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { inject } from 'vitest';
 import { stringify } from 'yaml';
 import { freePort, startProcess } from '../support/processes.ts';
 import { tempDir } from '../support/temp.ts';
 import { until } from '../support/until.ts';
+import * as install from './install.ts';
 
 export const MODEL = 'smollm2';
 export const CONTEXT_TOKENS = 4096;
@@ -18,7 +18,7 @@ const FINISHED_CALL = /prompt eval time =.*?(\d+) tokens.*\n +eval time =.*?(\d+
 
 /** llama.cpp with one slot, for as long as the current test lasts. It can be killed, and started again on its port. */
 export async function startModelServer() {
-  const { llamaServer, model } = inject('installed');
+  const [llamaServer, model] = [install.llamaServer(), install.modelFile()];
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;
   const args = [
@@ -79,7 +79,7 @@ export async function startGateway(modelServer, { requestsPerMinute }) {
     LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS: 'True',
     LITELLM_MODE: 'PRODUCTION',
   };
-  const child = startProcess(inject('installed').litellm, args, { cwd: home, env });
+  const child = startProcess(install.litellm(), args, { cwd: home, env });
   await untilHealthy(child, `${url}/health/liveliness`);
   return {
     url,

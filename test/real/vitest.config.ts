@@ -6,7 +6,8 @@ export default defineConfig({
   test: {
     ...base.test,
     include: ['test/real/*.slow.ts'],
-    globalSetup: ['test/support/global-setup.ts', 'test/real/install.ts'],
+    // The model takes every core.
+    fileParallelism: false,
     testTimeout: 3_600_000,
   },
 });

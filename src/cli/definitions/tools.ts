@@ -64,11 +64,12 @@ export function addToolCommands(program: Command, client: () => Client, environm
     )
     .option('--repo <path or URL>', 'the repository to check (default: the current checkout)')
     .option('--timeout <seconds>', 'how long to wait for each model call', '20')
+    .option('--notify', 'send a test message to each receiver of notifications', false)
     .addOption(jsonOption())
-    .action(async (options: { timeout: string; repo?: string; json?: boolean }) => {
+    .action(async (options: { timeout: string; repo?: string; json?: boolean; notify: boolean }) => {
       const timeoutSeconds = wholeNumber('--timeout', options.timeout, 1, MAX_TIMEOUT_SECONDS);
       const { doctor } = await import('../commands/doctor/doctor.ts');
-      exit((await doctor(environment, { json: options.json ?? false, timeoutSeconds, repo: options.repo })) ? 0 : 1);
+      exit((await doctor(environment, { ...options, json: options.json ?? false, timeoutSeconds })) ? 0 : 1);
     });
 
   program

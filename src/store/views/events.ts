@@ -29,7 +29,9 @@ function isBefore(a: string, b: string): boolean {
   return aTime === bTime ? aCount < bCount : aTime < bTime;
 }
 
-function toEvent([id, [, type = '', , jobId, , batchId, , data = '{}']]: [string, string[]]): StoredEvent {
+export type StreamEntry = [id: string, fields: string[]];
+
+export function toEvent([id, [, type = '', , jobId, , batchId, , data = '{}']]: StreamEntry): StoredEvent {
   const at = new Date(Number.parseInt(id, 10)).toISOString();
   return { id, event: { type, at, job_id: jobId || null, batch_id: batchId || null, data: JSON.parse(data) } };
 }

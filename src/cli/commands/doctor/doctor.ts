@@ -9,6 +9,7 @@ import { checkClaude } from './claude.ts';
 import { type Finding, fail, failureOf, ok, warn } from './finding.ts';
 import { checkGit, checkSandbox } from './machine.ts';
 import { checkProvider } from './provider.ts';
+import { checkReceiver } from './receiver.ts';
 import { checkRedis } from './redis.ts';
 import { checkRepository } from './repository.ts';
 
@@ -17,6 +18,8 @@ export interface DoctorOptions {
   /** The timeout of each model call. */
   timeoutSeconds: number;
   repo?: string;
+  /** Whether to send each receiver a test message. */
+  notify: boolean;
 }
 
 type Check = [name: string, run: () => Finding[] | Promise<Finding[]>];
@@ -33,7 +36,7 @@ export async function doctor(readEnvironment: () => Environment, options: Doctor
 }
 
 /** Lists the checks to run. If the configuration is invalid, the checks that do not need it still run. */
-function listChecks(readEnvironment: () => Environment, { timeoutSeconds, repo }: DoctorOptions): Check[] {
+function listChecks(readEnvironment: () => Environment, { timeoutSeconds, repo, notify }: DoctorOptions): Check[] {
   const machine: Check[] = [];
   try {
     const environment = readEnvironment();
@@ -42,13 +45,17 @@ function listChecks(readEnvironment: () => Environment, { timeoutSeconds, repo }
     const providers = [...setup.config.providers.values()]
       .filter(({ name }) => name !== OWN_LOGIN)
       .map((provider): Check => [`provider ${provider.name}`, () => checkProvider(setup, provider, timeoutSeconds)]);
+    const receivers = setup.config.receivers.map(
+      (receiver): Check => [`notify ${receiver.name}`, () => checkReceiver(setup, receiver, notify)],
+    );
     return [
-      ['config', () => checkConfig(setup)],
+      ['config', () => checkConfig(setup, notify)],
       ...machine,
       ['sandbox', () => checkSandbox(setup)],
       ['repository', () => checkRepository(setup, repo)],
       ['claude', () => checkClaude(setup)],
       ...providers,
+      ...receivers,
     ];
   } catch (error) {
     const hint = 'Fix this first: the sandbox and the providers were not checked.';
@@ -64,12 +71,15 @@ async function runCheck([name, run]: Check): Promise<Result[]> {
   }
 }
 
-function checkConfig({ environment: { configPath, dataDir }, config }: Setup): Finding[] {
+function checkConfig({ environment: { configPath, dataDir }, config }: Setup, notify: boolean): Finding[] {
   const source = existsSync(configPath) ? `Read ${configPath}.` : `There is no ${configPath}, so the defaults apply.`;
   return [
     ok(`${source} Data is kept in ${dataDir}.`),
     ...config.warnings.map((warning) => warn(warning)),
     ...(config.providers.size === 0 ? [fail('No provider is configured.', HOW_TO_ADD_A_PROVIDER)] : []),
+    ...(notify && config.receivers.length === 0
+      ? [fail('There is no receiver to test.', 'Add a [notify.NAME] table to sluice.toml.')]
+      : []),
   ];
 }
 

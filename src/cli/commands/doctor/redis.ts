@@ -1,3 +1,4 @@
+import type { Redis } from 'ioredis';
 import { pino } from 'pino';
 import type { Environment } from '../../../config/environment.ts';
 import { messageOf } from '../../../jobs/text.ts';
@@ -21,12 +22,25 @@ export async function checkRedis(environment: Environment): Promise<Finding[]> {
   return [ok(`The embedded Redis is not running. \`sluice serve\` will start ${command}.`)];
 }
 
-async function checkServer(environment: Environment): Promise<Finding[]> {
+/** Connects to the Redis that the daemon uses, for as long as `use` takes. */
+export async function withRedis<Result>(
+  environment: Environment,
+  use: (redis: Redis) => Promise<Result>,
+): Promise<Result> {
   const { address, hint } = redisOf(environment);
   const redis = createConnection(address, { waitsForRedis: false });
   try {
     await whenReady(redis, address, hint);
-    const warnings = await checkRedisConfig(redis, address);
+    return await use(redis);
+  } finally {
+    redis.disconnect();
+  }
+}
+
+async function checkServer(environment: Environment): Promise<Finding[]> {
+  const { address } = redisOf(environment);
+  try {
+    const warnings = await withRedis(environment, (redis) => checkRedisConfig(redis, address));
     const which = environment.redisUrl ? 'Redis' : 'The embedded Redis';
     return [ok(`${which} answers at ${address.label}.`), ...warnings.map((warning) => warn(warning))];
   } catch (error) {
@@ -37,7 +51,5 @@ async function checkServer(environment: Environment): Promise<Finding[]> {
         'Check the Redis log for the cause.',
       ),
     ];
-  } finally {
-    redis.disconnect();
   }
 }

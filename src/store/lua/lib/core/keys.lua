@@ -21,6 +21,10 @@ function keys.schedule(name, part)
   return part and 'sluice:schedule:' .. name .. ':' .. part or 'sluice:schedule:' .. name
 end
 
+function keys.receiver(name, part)
+  return part and 'sluice:receiver:' .. name .. ':' .. part or 'sluice:receiver:' .. name
+end
+
 function keys.index(owner, state)
   return 'sluice:index:' .. owner .. ':' .. state
 end
@@ -42,6 +46,7 @@ keys.LIMITS = 'sluice:limits'
 keys.LOCKS = 'sluice:locks'
 keys.MODEL_LABELS = 'sluice:counters:models'
 keys.POOLS = 'sluice:pools'
+keys.RECEIVERS = 'sluice:receivers'
 keys.SEQUENCE = 'sluice:seq'
 keys.WORKERS = 'sluice:workers'
 
