@@ -1,5 +1,6 @@
 // Redis cannot load Lua modules, so each script is assembled into one source with the libraries that it uses.
 import { readFileSync } from 'node:fs';
+import { NOTIFY_EVENTS } from '../jobs/notifications.ts';
 import { JOB_STATES, TRANSITIONS } from '../jobs/states.ts';
 import { WRITE_REFUSALS } from './connection.ts';
 import { STORED_JOB_FIELDS } from './keys.ts';
@@ -24,6 +25,7 @@ function toLua(value: unknown): string {
 /** These values make up the library `core/constants`, which has no file. */
 const CONSTANTS = {
   JOB_STATES,
+  NOTIFY_EVENTS: NOTIFY_EVENTS.join(' '),
   STORED_JOB_FIELDS,
   TRANSITIONS,
   WRITE_REFUSALS: WRITE_REFUSALS.join(' '),
