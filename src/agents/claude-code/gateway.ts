@@ -73,7 +73,7 @@ function lastCallsIn(body: Json): ToolUse[] {
   const reply = asObjects(body.messages).findLast(({ role }) => role === 'assistant');
   return asObjects(reply?.content)
     .filter(({ type }) => type === 'tool_use')
-    .map(({ id, name }) => ({ id: asString(id), name: asString(name) }));
+    .map(({ id, name, input }) => ({ id: asString(id), name: asString(name), input }));
 }
 
 function environmentOf({ spec, gate, caller }: RunnerContext, { url, token }: GatewayEndpoint): Record<string, string> {
