@@ -18,8 +18,8 @@ export interface StoredPart extends Pick<Part, 'branch' | 'title' | 'files' | 'v
   number: number;
   /** Lists the ids of its jobs, and of its commits that no job made. */
   members: string[];
-  /** Has a digest for each changed file on its branch. It is absent until the branch has been pushed. */
-  pushed_changes?: string[];
+  /** Has digests of the repository that its branch was pushed to, and of each file that it changes there. */
+  pushed?: { repo: string; changes: string[] };
   pull?: StoredPull;
   error?: string;
   /** Is set if the part has left the plan. Its record is kept, so that its pull request is closed and never reused. */
