@@ -13,6 +13,8 @@ export interface CallOptions {
   signal?: AbortSignal;
   /** Returns the response body as a `Buffer` instead of parsing it as JSON. */
   raw?: boolean;
+  /** Returns the response body as a `ReadableStream`, without waiting for it. `timeoutMs` covers reading it too. */
+  stream?: boolean;
   onHeaders?: (headers: Headers) => void;
 }
 
@@ -88,7 +90,7 @@ export function createClient(environment: Environment): Client {
   }
 
   return async <Result>(method: string, path: string, body?: unknown, options: CallOptions = {}): Promise<Result> => {
-    const { headers, timeoutMs = TIMEOUT_MS, signal, raw, onHeaders } = options;
+    const { headers, timeoutMs = TIMEOUT_MS, signal, raw, stream, onHeaders } = options;
     const timeout = AbortSignal.timeout(timeoutMs);
     const response = await fetch(url + path, {
       method,
@@ -97,6 +99,7 @@ export function createClient(environment: Environment): Client {
       signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
     }).catch(throwUnavailable);
     onHeaders?.(response.headers);
+    if (response.ok && stream) return response.body as Result;
     const bytes = Buffer.from(await response.arrayBuffer().catch(throwUnavailable));
     const result = response.ok && raw ? bytes : tryParseJson(bytes);
     if (response.ok && result !== undefined) return result as Result;

@@ -73,7 +73,7 @@ function parseFile(text: string, path: string): ConfigFile {
   throw invalidFileError(path, text, issues);
 }
 
-function crossFieldIssues({ providers, agents, defaults, sandbox, receivers }: Config): ValidationIssue[] {
+function crossFieldIssues({ providers, agents, defaults, sandbox, receivers, forges }: Config): ValidationIssue[] {
   const providerReferences = [
     [['defaults'], defaults] as const,
     ...[...agents].map(([name, it]) => [['agents', name], it] as const),
@@ -83,6 +83,7 @@ function crossFieldIssues({ providers, agents, defaults, sandbox, receivers }: C
     'SLUICE_TOKEN',
     'REDIS_URL',
     ...[...providers.values()].flatMap(secretVariablesOf),
+    ...Object.values(forges).map(({ token_env }) => token_env),
     ...receivers.flatMap(({ url_env, secret_env }) => [url_env, secret_env]),
   ]);
   return [

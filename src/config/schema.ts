@@ -49,9 +49,9 @@ const modelSchema = z
   .partial();
 export type ModelConfig = z.infer<typeof modelSchema>;
 
-const baseUrl = z
-  .url({ protocol: /^https?$/, error: 'Give an http:// or https:// URL', abort: true })
-  .refine((url) => !new URL(url).username && !new URL(url).password, 'Put the key in `api_key_env`, not in the URL');
+const httpUrl = z.url({ protocol: /^https?$/, error: 'Give an http:// or https:// URL', abort: true });
+const hasNoCredentials = (url: string): boolean => !new URL(url).username && !new URL(url).password;
+const baseUrl = httpUrl.refine(hasNoCredentials, 'Put the key in `api_key_env`, not in the URL');
 
 export const providerSchema = z.strictObject({
   api: z.enum(APIS),
@@ -98,6 +98,16 @@ const agentSchema = settingsSchema
   .partial();
 export type AgentProfile = z.infer<typeof agentSchema>;
 
+const forgeSchema = z.strictObject({
+  kind: z.enum(['github', 'gitlab', 'gitea']),
+  api_url: httpUrl.refine(hasNoCredentials, 'Put the token in `token_env`, not in the URL'),
+  token_env: variableName,
+  /** These two default to what the kind of forge asks for. Too low, and it may block the token. */
+  write_interval_seconds: z.number().nonnegative().max(3600).optional(),
+  push_interval_seconds: z.number().nonnegative().max(3600).optional(),
+  poll_seconds: seconds.default(60),
+});
+
 const sandboxSchema = z.strictObject({
   mode: z.enum(['auto', 'required', 'off']).default('auto'),
   network: z.boolean().default(true),
@@ -136,6 +146,7 @@ export const fileSchema = z.strictObject({
   providers: z.record(tableName, providerSchema).default({}),
   defaults: settingsSchema.partial().default({}),
   agents: z.record(z.string(), agentSchema).default({}),
+  forges: z.record(tableName, forgeSchema).default({}),
   notify: z.record(tableName, receiverSchema).default({}),
 });
 export type ConfigFile = z.infer<typeof fileSchema>;

@@ -14,9 +14,10 @@ const MIN_LENGTH = 12;
 export function createRedactor({ variables, redisUrl, dataDir }: Environment, config: Config): Redact {
   const redisPassword = redisUrl && URL.canParse(redisUrl) ? new URL(redisUrl).password : '';
   const keys = [...config.providers.values()].flatMap(secretsOf);
+  const forgeTokens = Object.values(config.forges).map(({ token_env }) => variables[token_env]?.trim());
   const token = (variables.SLUICE_TOKEN ?? readTextFile(tokenPath(dataDir)))?.trim();
   const receivers = config.receivers.flatMap(({ url, secret }) => [url, secret]);
-  return redactorOf([...keys, ...receivers, token, redisPassword, unescape(redisPassword)]);
+  return redactorOf([...keys, ...forgeTokens, ...receivers, token, redisPassword, unescape(redisPassword)]);
 }
 
 export function redactorOf(values: (string | undefined)[]): Redact {

@@ -3,6 +3,7 @@ import { lastUpdateSchema } from './batch-update.ts';
 import { estimateSchema } from './estimate.ts';
 import { flagSchema } from './flags.ts';
 import { progressSchema } from './progress.ts';
+import { publicationSchema } from './publication.ts';
 import { resultCountsSchema } from './result-counts.ts';
 import { BATCH_STATES, JOB_STATES, REASONS, WAITS } from './states.ts';
 import { batchSpecSchema, jobSpecSchema } from './submission.ts';
@@ -106,6 +107,7 @@ export const batchSchema = batchSpecSchema.extend({
     ),
   estimate: estimateSchema.optional(),
   last_update: lastUpdateSchema.optional(),
+  publication: publicationSchema.optional(),
   created_at: time,
   ended_at: time.nullable(),
 });

@@ -18,6 +18,7 @@ import { createSchedules, type Schedules } from './jobs/schedules.ts';
 import { createSubmissions, type Submissions } from './jobs/submissions.ts';
 import { createWorkers, type Workers } from './jobs/workers.ts';
 import { createNotifications, type Notifications } from './notifications.ts';
+import { createPublications, type Publications } from './publications.ts';
 import { checkRedisConfig } from './redis-config.ts';
 import { createScripts, retryOnOutage } from './scripts.ts';
 import { createSignInCodes, type SignInCodes } from './sign-in-codes.ts';
@@ -40,6 +41,7 @@ export interface Store {
   attempts: Attempts;
   relatedJobs: RelatedJobs;
   landings: Landings;
+  publications: Publications;
   branchChecks: BranchChecks;
   calls: Calls;
   limits: Limits;
@@ -102,6 +104,7 @@ export async function openStore({ address, waitsForRedis, hint, log }: StoreOpti
     attempts,
     relatedJobs: createRelatedJobs(context),
     landings: createLandings(context),
+    publications: createPublications(context),
     branchChecks: createBranchChecks(context),
     calls: createCalls(context),
     limits: createLimits(context),

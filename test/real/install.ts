@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 const LLAMA_CPP = '9222';
 const LITELLM = '1.108.22';
 const NTFY = '2.21.0';
+const GITEA = '1.25.5';
 const MODEL = 'HuggingFaceTB/SmolLM2-1.7B-Instruct';
 const MODEL_FILES = ['config.json', 'tokenizer.json', 'model.safetensors'];
 const CONVERTER = fileURLToPath(new URL('convert.py', import.meta.url));
@@ -27,6 +28,7 @@ const env = {
 
 export const llamaServer = () => condaProgram('llama.cpp', LLAMA_CPP, { program: 'llama-server', build: 'cpu*' });
 export const ntfy = () => condaProgram('ntfy', NTFY);
+export const gitea = () => condaProgram('gitea', GITEA);
 export const modelFile = () => join(cached(MODEL.replace('/', '-'), installModel), 'model.gguf');
 
 export function litellm() {
