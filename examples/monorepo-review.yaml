@@ -22,6 +22,9 @@ for_each:
     depends_on: ["review:{{path}}"]
     scope: ["{{path}}"]
     setup: npm ci
+    setup_inputs: [package-lock.json, "**/package.json"]
+    # The review may have found nothing to fix.
+    changes: optional
     verify: npm test --workspace {{path}} --if-present
     prompt: |
       Fix the bugs that the review found in {{path}}, with a test for each. Say which findings you rejected, and why.

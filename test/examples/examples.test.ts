@@ -26,15 +26,18 @@ const project = (manifest, packages = {}) => ({
   'package-lock.json': JSON.stringify({ lockfileVersion: 3, packages: { '': manifest, ...packages } }),
 });
 
-test('the migration converts each file in a commit of its own', async () => {
-  const scripts = { typecheck: 'true', test: 'test -f src/a.ts -a -f src/lib/b.ts' };
-  const repo = makeRepo({ ...project({ scripts }), 'src/a.js': 'a\n', 'src/lib/b.js': 'b\n' });
+test('the migration renames each file, and calls the model only for one that then fails the type check', async () => {
+  const scripts = { typecheck: '! grep -r --include=*.ts untyped src', test: 'test -f src/a.ts -a -f src/lib/b.ts' };
+  const sources = { 'src/a.js': "import './lib/b.js';\n", 'src/lib/b.js': 'untyped\n' };
+  const repo = makeRepo({ ...project({ scripts }), ...sources });
+  const prompts = new Set();
 
   const batch = await runExample('migration.yaml', repo, (prompt) => {
-    const [, from, to] = /Convert (\S+) to strict TypeScript, as (\S+),/.exec(prompt);
-    return [use('bash', { command: `mv ${from} ${to}` })];
+    prompts.add(/We are converting.*The ending of (\S+).*Attached files.*untyped/.exec(prompt)?.[1]);
+    return [write('src/lib/b.ts', 'typed\n')];
   });
 
+  expect([...prompts]).toEqual(['src/lib/b.js']);
   expect(repo.changed(batch.branch)).toEqual(['src/a.js', 'src/a.ts', 'src/lib/b.js', 'src/lib/b.ts']);
   expect(repo.commitsOn(batch.branch)).toBe(2);
 });

@@ -103,7 +103,9 @@ async function retriesAndSkipsDeadJobs({ call, wait, sluice }) {
 }
 
 async function pausesAndResumes({ call, wait, sluice }) {
-  const id = batchIdIn(await call('submit', { canary: 1, jobs: [task('first'), task('second')] }));
+  const accepted = await call('submit', { canary: 1, jobs: [task('first'), task('second', { scope: ['“b.txt”'] })] });
+  expect(accepted).toMatch(/Warning: "“b.txt”" in the `scope`.*Did you mean \["src\/b.txt"\]/);
+  const id = batchIdIn(accepted);
   expect(await wait(id)).toMatch(/paused\. Jobs: 1 waiting.*Its canary.*update_batch/s);
 
   await sluice.ok('PATCH', '/v1/limits', { paused: true });
