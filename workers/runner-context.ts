@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { Children } from '../src/agents/children.ts';
 import { LazyWorkspace } from '../src/agents/lazy-workspace.ts';
 import { PromptContext } from '../src/agents/prompt-context.ts';
@@ -43,7 +42,8 @@ export function createRunnerContext(
     journal,
     save(checkpoint) {
       const { ignoredWrites } = lazyWorkspace;
-      const isSaved = isDeepStrictEqual(ignoredWrites, journal.pipeline.ignored_writes ?? []);
+      const saved = journal.pipeline.ignored_writes ?? [];
+      const isSaved = saved.length === ignoredWrites.length && saved.every((path, i) => path === ignoredWrites[i]);
       const pipeline = isSaved ? checkpoint.pipeline : { ignored_writes: ignoredWrites, ...checkpoint.pipeline };
       return journal.save({ workedMs: abortController.workedMs, ...checkpoint, pipeline });
     },

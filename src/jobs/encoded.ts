@@ -41,13 +41,21 @@ export function encodeJson(fields: object): string {
 
 export const sizeOfText = (text: string): Size => ({ characters: text.length, bytes: Buffer.byteLength(text) });
 
-/** Measures the whole conversation or, given `from`, only the messages from that index on. */
-export function sizeOfConversation({ system, tools, messages }: Conversation, from?: number): Size {
-  const size = sizeOfText(from === undefined ? system : '');
-  for (const part of from === undefined ? [...tools, ...messages] : messages.slice(from)) {
+function sizeOfParts(parts: object[]): Size {
+  const size = { characters: 0, bytes: 0 };
+  for (const part of parts) {
     const encoded = encodedOf(part);
     size.characters += encoded.json.length;
     size.bytes += encoded.bytes ||= Buffer.byteLength(encoded.json);
   }
   return size;
+}
+
+const sizeOfTools = memoizeWeak(sizeOfParts);
+
+/** Measures the whole conversation or, given `from`, only the messages from that index on. */
+export function sizeOfConversation({ system, tools, messages }: Conversation, from?: number): Size {
+  if (from !== undefined) return sizeOfParts(messages.slice(from));
+  const [a, b, c] = [sizeOfText(system), sizeOfTools(tools), sizeOfParts(messages)];
+  return { characters: a.characters + b.characters + c.characters, bytes: a.bytes + b.bytes + c.bytes };
 }

@@ -22,7 +22,13 @@ const tableIn = (record: Hash, field: string): Record<string, string> | undefine
   record[field] as Record<string, string> | undefined;
 const optionalNumberIn = (record: Hash, field: string): number | undefined =>
   record[field] === undefined ? undefined : Number(record[field]);
-export const specOf = (record: JobRecord): JobSpec => JSON.parse(record.spec) as JobSpec;
+
+/** Long instructions are stored apart from the spec, once for the batch. A script adds them to the record. */
+export function specOf(record: JobRecord): JobSpec {
+  const spec = JSON.parse(record.spec) as JobSpec;
+  if (record.instructions) spec.instructions = JSON.parse(record.instructions) as string;
+  return spec;
+}
 
 /** Returns the fields that the gate reads as an account's budgets. A value of false removes that budget. */
 export function budgetFields(budgets: { budget_usd?: number | null; budget_tokens?: number | null }): object {

@@ -41,10 +41,14 @@ export interface Checkpoint {
 const BLOCK_LENGTH = 2 ** 20;
 
 /** Redis stores text, and converting numbers here spares its single thread that work on every turn. */
-const numbersAsText = (fields: object): object =>
-  Object.fromEntries(
-    Object.entries(fields).map(([name, value]) => [name, typeof value === 'number' ? String(value) : value]),
-  );
+function numbersAsText(fields: Record<string, unknown>): object {
+  const stored: Record<string, unknown> = {};
+  for (const name in fields) {
+    const value = fields[name];
+    if (value !== undefined) stored[name] = typeof value === 'number' ? String(value) : value;
+  }
+  return stored;
+}
 
 /** Gives one attempt what its job has saved, and is the attempt's only way to save more. */
 export class Journal {
@@ -144,7 +148,7 @@ export class Journal {
     pendingFailure,
     delegation,
     runnerState,
-    pipeline = {},
+    pipeline,
     workedMs,
   }: Checkpoint): Promise<void> {
     const isReview = entries[0]?.subagent === REVIEWER;
@@ -163,8 +167,8 @@ export class Journal {
       note: note === null ? false : note?.toWellFormed(),
       [STORED_JOB_FIELDS.pending_failure]: pendingFailure && JSON.stringify(pendingFailure),
       delegation: delegation === null ? false : delegation && JSON.stringify(delegation),
-      ...pipelineFields(pipelineChanges),
       worked_ms: workedMs,
+      ...(pipelineChanges && pipelineFields(pipelineChanges)),
     };
     const events = [];
     if (replies > 0) events.push({ type: 'job.turn', data: JSON.stringify({ turns: fields.turns }) });
@@ -188,7 +192,7 @@ export class Journal {
     this.#length = fields.entries;
     this.#conversationAt = fields.conversation_at ?? this.#conversationAt;
     this.turns += replies;
-    for (const [name, value] of Object.entries(pipelineChanges))
+    for (const [name, value] of Object.entries(pipelineChanges ?? {}))
       Object.assign(this.pipeline, { [name]: value ?? undefined });
     this.pendingFailure ??= pendingFailure;
     if (delegation !== undefined) this.delegation = delegation ?? undefined;

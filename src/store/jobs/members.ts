@@ -44,6 +44,7 @@ export async function* readJobFields(redis: Redis, index: string, fields: string
 
 const MEMBER_FIELDS = [
   'spec',
+  'instructions_key',
   'key',
   'seq',
   'order',
@@ -63,7 +64,21 @@ const TOO_LARGE_TO_UPDATE =
 
 export async function readMembers(redis: Redis, batchId: string): Promise<Member[]> {
   const members: Member[] = [];
+  const texts = new Map<string, string>();
   let bytes = 0;
+
+  /** The jobs that share instructions get the same string, so that it takes memory once. */
+  async function wholeSpecOf(record: JobRecord): Promise<JobSpec> {
+    const name = record.instructions_key;
+    if (!name) return specOf(record);
+    if (!texts.has(name)) {
+      const json = (await redis.hget(key('batch', batchId, 'texts'), name)) ?? '""';
+      bytes += Buffer.byteLength(json);
+      texts.set(name, JSON.parse(json) as string);
+    }
+    return { ...specOf(record), instructions: texts.get(name) };
+  }
+
   for await (const record of readJobFields(redis, key('index', batchId, 'all'), MEMBER_FIELDS)) {
     bytes += Buffer.byteLength(record.spec) - RESOLVED_FIELDS_BYTES;
     if (bytes > LIMITS.batchBytes) throw new ValidationError([{ path: [], detail: TOO_LARGE_TO_UPDATE }]);
@@ -71,7 +86,7 @@ export async function readMembers(redis: Redis, batchId: string): Promise<Member
       id: record.id,
       key: record.key,
       state: record.state,
-      spec: specOf(record),
+      spec: await wholeSpecOf(record),
       order: numberIn(record, 'order'),
       position: Number(record.file_position ?? record.seq),
       hasStarted: record.started_at !== undefined,

@@ -39,6 +39,7 @@ export function specFields(spec: JobSpec): Record<string, unknown> {
       : [];
   return {
     spec: JSON.stringify(spec),
+    instructions_key: false,
     priority: spec.priority,
     [STORED_JOB_FIELDS.route_key]: routeKey(spec),
     [STORED_JOB_FIELDS.branch_digest]: scopeLocks.length > 0 && branchDigest(spec),
@@ -56,6 +57,26 @@ export function initialFields({ id, spec }: NewJob, extra: object = {}): string 
   return JSON.stringify(fields, (_name, value: unknown) => (value === false ? undefined : value));
 }
 
+/** Shorter instructions stay in each job's spec. */
+const MIN_SHARED_LENGTH = 1024;
+
+/**
+ * Returns a function that takes long instructions out of a job's spec, so that the batch stores them once. It gives
+ * the fields that refer to them, with the text itself only for the first job that has it.
+ */
+function instructionSharer(): (spec: JobSpec) => { spec: JobSpec; fields?: object } {
+  const sent = new Set<string>();
+  return (whole) => {
+    const { instructions = '', ...spec } = whole;
+    if (instructions.length < MIN_SHARED_LENGTH) return { spec: whole };
+    const json = JSON.stringify(instructions);
+    const key = `instructions:${createHash('sha256').update(json).digest('hex').slice(0, 32)}`;
+    const isFirst = !sent.has(key);
+    sent.add(key);
+    return { spec, fields: { instructions_key: key, instructions: isFirst && json } };
+  };
+}
+
 /**
  * Yields the initial fields of a batch's jobs, in order. Each job gets three numbers, counted from `first`. `seq` is its
  * position in listings, as submitted. `order` is its position in the queue for a scope. `frontier` is the lowest `seq`
@@ -67,13 +88,16 @@ export function* encodeJobs(
   first: number,
   schedule?: string,
 ): Generator<string> {
+  const shareInstructions = instructionSharer();
   let frontier = 0;
   const isEncoded = new Uint8Array(newJobs.length);
   for (const [index, position] of order.entries()) {
     const newJob = newJobs[position] as NewJob;
     const { key, stage = 0, depends_on } = newJob.spec;
     const numbers = { seq: first + position, order: first + index, frontier: first + frontier };
-    yield initialFields(newJob, { batch_id: batchId, key, stage, depends_on, schedule, ...numbers });
+    const { spec, fields } = shareInstructions(newJob.spec);
+    const placement = { batch_id: batchId, key, stage, depends_on, schedule, ...numbers };
+    yield initialFields({ id: newJob.id, spec }, { ...placement, ...fields });
     isEncoded[position] = 1;
     while (isEncoded[frontier]) frontier += 1;
   }

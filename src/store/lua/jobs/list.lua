@@ -20,6 +20,6 @@ for i = 1, #page, 2 do
   if #found == args.limit or bytes > args.max_bytes then return { records = found, last = tonumber(page[i - 1]) } end
   local record = records.job_or_batch(page[i])
   found[#found + 1], record.position = record, tonumber(page[i + 1])
-  bytes = bytes + #record.spec + #(record.result or '')
+  bytes = bytes + #record.spec + #(record.instructions or '') + #(record.result or '')
 end
 return { records = found, last = frontier and math.max(args.after, frontier - 1) }

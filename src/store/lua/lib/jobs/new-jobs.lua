@@ -27,8 +27,13 @@ function new_jobs.insert(fields)
 end
 
 -- Writes a job's record and queues the job. `fields.depends_on` lists the keys of its dependencies.
+-- `fields.instructions` are stored for its whole batch, under `fields.instructions_key`.
 function new_jobs.create(fields)
   local dependency_keys = fields.depends_on
+  if fields.instructions then
+    redis.call('HSETNX', keys.batch(fields.batch_id, 'texts'), fields.instructions_key, fields.instructions)
+    fields.instructions = nil
+  end
   local job = new_jobs.insert(fields)
   if job.is_member then join_batch(job, fields.key, dependency_keys) end
   scheduler.enqueue(job, {})
