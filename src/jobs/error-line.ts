@@ -46,6 +46,7 @@ const DIAGNOSTICS: { pattern: RegExp; hasBareNames?: true; isOnNextLine?: true }
   // pytest, which names the class of a failed `assert` only for some values
   { pattern: /^E {2,}(?:AssertionError: )?(?<code>assert) / },
   { pattern: /^E {2,}(?<code>[\w.]+(?:Error|Exception))(?:$|: (?<detail>.*))/ },
+  { pattern: /^E {2,}(?<detail>(?:Failed:|fixture) .+)/ },
   // Go and Rust panics
   { pattern: /^(?<code>panic): (?:runtime error: )?(?<detail>.+)/ },
   { pattern: /^thread .* panicked at .*:$/, isOnNextLine: true },

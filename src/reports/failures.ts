@@ -12,8 +12,8 @@ const SAMPLE_LENGTH = 1000;
 const PARTICULARS = [
   // Quoted text. An apostrophe inside a word opens no quote.
   /(?<!\w)(?:'[^']*'|"[^"]*"|`[^`']*[`']|‘[^’]*’|“[^”]*”)/g,
-  // Lists, objects, arguments and type parameters.
-  /\(.*\)|\[.*\]|\{.*\}|<.*>/g,
+  // Calls, lists, objects, arguments and type parameters.
+  /\b\w+\(.*\)|\(.*\)|\[.*\]|\{.*\}|<.*>/g,
   // Numbers, ids, paths, and names in dotted, snake or camel case.
   /[^\s:,;]*(?:[\d_/\\]|\w\.\w|[a-z][A-Z])[^\s:,;]*/g,
   /\b(?:true|false|null|nil|None|undefined(?!:))\b|\S+(?= is not (?:defined|a function|a constructor|iterable))/g,

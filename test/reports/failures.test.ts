@@ -42,6 +42,7 @@ test.each([
     failureOf('Error: logged by a passing test\n● adds\n\n  TypeError: a is not a function'),
     'TypeError: a is not a function',
   ],
+  [failureOf("___ ERROR at setup of test_a ___\nE       fixture 'db' not found"), "E       fixture 'db' not found"],
   ['The verify command `make` timed out after 9 s.\nError: slow', 'The verify command `make` timed out after 9 s.'],
   ['The work has flags:\ntests_weakened: a.test.js: 1 skipped', 'tests_weakened: a.test.js: 1 skipped'],
   ['The job’s changes conflict with other work in:\nsrc/error.ts', 'The job’s changes conflict with other work in:'],
@@ -58,6 +59,11 @@ test('ids, paths and numbers do not split a group, and other words do', async ()
   ];
   const groups = await groupsOf(lines.map(failureOf).entries());
   expect(groups.map(({ job_ids }) => job_ids)).toEqual([[0, 1, 2], [3]]);
+});
+
+test('the name of a function does not split a group', async () => {
+  const failure = (name) => failureOf(`E   TypeError: ${name}() missing 1 required positional argument: 'a'`);
+  expect(await groupsOf(['total', 'price', 'fetchAll'].map(failure).entries())).toMatchObject([{ count: 3 }]);
 });
 
 test('shortening an error keeps its telling line, wherever that is', () => {
