@@ -93,6 +93,17 @@ func main() { count := helper(Second); fmt.Println(\`\\\`, "Unused", '"', count,
     },
   ));
 
+test('a Go variable hides a name of its package only in its own function, and after its statement', () =>
+  expectImports(
+    'a.go',
+    `package p
+func one() { sum, err := sum(1); use(sum, err) }
+func two(limit int) { for size := 0; size < limit; size++ {} }
+func three() int { return limit }`,
+    { 'sum.go': 'package p\nfunc sum(a int) {}', 'limit.go': 'package p\nconst limit = 1' },
+    { 'other.go': 'package p\nvar err, size int' },
+  ));
+
 test('Java follows imports, qualified names and classes of the same package', () =>
   expectImports(
     'app/src/main/java/Main.java',

@@ -13,6 +13,8 @@ interface GoFile {
 }
 
 const DECLARATION_KEYWORDS = new Set(['import', 'type', 'var', 'const']);
+/** Bounds the work for a long list, which is read again from each of its names. */
+const MAX_LISTED_NAMES = 64;
 const isTest = (path: string): boolean => path.endsWith('_test.go');
 
 /** A file uses every file of the packages that it imports, and the files of its own package whose names it mentions. */
@@ -78,7 +80,10 @@ export function parseGo(text: string): GoFile {
     declared: new Set(),
     used: new Set(),
   };
-  const local = new Set(['_', 'init', 'main']);
+  /** The parameters and variables of the current top-level declaration. */
+  const local = new Set<string>();
+  /** The names before a `:=`. They hide other names only after their statement, as in `sum := sum(a)`. */
+  const pending: string[] = [];
   /** The keyword of the current top-level declaration, and whether it has the form `var ( … )`. */
   let declaration = { keyword: '', isGroup: false };
   let depth = 0;
@@ -87,31 +92,36 @@ export function parseGo(text: string): GoFile {
     const [previous = '', next = ''] = [tokens[i - 1], tokens[i + 1]];
     if (/^[({[]$/.test(token)) depth++;
     if (/^[)}\]]$/.test(token)) depth--;
-    if (depth === 0 && (DECLARATION_KEYWORDS.has(token) || (token === 'func' && isLineStart(previous))))
+    if (depth === 0 && (DECLARATION_KEYWORDS.has(token) || (token === 'func' && isLineStart(previous)))) {
       declaration = { keyword: token, isGroup: next === '(' && token !== 'func' };
+      local.clear();
+    }
+    if (isLineStart(token) || token === '{') for (const name of pending.splice(0)) local.add(name);
 
     const imported = declaration.keyword === 'import' && stringIn(token);
     if (imported) file.imports.push(imported);
-    if (token === ':=') for (const name of nameListAt(tokens, i - 1, -1)) local.add(name);
     if (!isName(token) || previous === '.' || declaration.keyword === 'import' || previous === 'package') continue;
 
     const isDeclared = declaration.isGroup
       ? depth === 1 && (previous === '(' || isLineStart(previous))
       : depth === 0 && previous === declaration.keyword;
-    if (isDeclared) for (const name of nameListAt(tokens, i, 1)) file.declared.add(name);
+    const names = nameListAt(tokens, i);
+    if (isDeclared) for (const name of names) file.declared.add(name);
+    else if (tokens[i + 2 * names.length - 1] === ':=') pending.push(token);
+    else if (local.has(token)) continue;
     else if (isReference(tokens, i, depth)) file.used.add(token);
     else if (isName(next) && /^\p{Ll}/u.test(token)) local.add(token);
   }
-  for (const name of [...local, ...file.declared]) file.used.delete(name);
+  for (const name of ['_', 'init', 'main', ...file.declared]) file.used.delete(name);
   return file;
 }
 
 const isLineStart = (previous: string): boolean => previous === '\n' || previous === ';';
 
-/** Returns the names of the comma-separated list that runs from a token in one direction. */
-function nameListAt(tokens: string[], start: number, direction: 1 | -1): string[] {
+/** Returns the names of the comma-separated list that starts at a token. */
+function nameListAt(tokens: string[], start: number): string[] {
   const names = [tokens[start] ?? ''];
-  for (let i = start + direction; tokens[i] === ','; i += 2 * direction) names.push(tokens[i + direction] ?? '');
+  for (let i = start + 1; tokens[i] === ',' && names.length < MAX_LISTED_NAMES; i += 2) names.push(tokens[i + 1] ?? '');
   return names;
 }
 
