@@ -34,7 +34,7 @@ interface Prepared extends OpenWorkspace {
   openedFrom: Snapshot | undefined;
   /** Why `setup` failed on the saved work, if it then had to run without that work. */
   setupFailure: string | undefined;
-  /** Recorded only for a job whose `verify` needs a clean workspace. */
+  /** Recorded only for a job whose `verify` needs a clean workspace. Without it, `openClean` opens a new one. */
   baseline: SetupBaseline | undefined;
   ignoredWrites: IgnoredWrites;
   writeLog: WriteLog;
@@ -45,6 +45,8 @@ export class LazyWorkspace {
   /** The ignored files that the agent has written. Those of an earlier workspace are gone, and stay listed. */
   ignoredWrites: string[];
   readonly #options: LazyWorkspaceOptions;
+  /** An agent that is sent back for such a file cannot delete it, because it is gone. Working on without it is the fix. */
+  readonly #forgetsIgnoredWrites: boolean;
   #opening: Promise<Prepared> | undefined;
   #opened: Partial<OpenWorkspace> = {};
   #saved: Snapshot | undefined;
@@ -53,6 +55,8 @@ export class LazyWorkspace {
   constructor(options: LazyWorkspaceOptions) {
     this.#options = options;
     this.ignoredWrites = options.journal.pipeline.ignored_writes ?? [];
+    this.#forgetsIgnoredWrites =
+      options.journal.note !== undefined && (options.spec.reject_flags ?? []).includes('ignored_file_written');
   }
 
   get isOpen(): boolean {
@@ -75,8 +79,8 @@ export class LazyWorkspace {
     const prepared = await this.#prepared();
     if (await this.#cleanInPlace(prepared)) return prepared;
     await this.close();
-    const reopened = await this.#prepared();
-    await this.#cleanInPlace(reopened);
+    const reopened = await this.#prepared({ isForVerify: true });
+    await reopened.baseline?.removeAdded().catch(() => {});
     return reopened;
   }
 
@@ -103,9 +107,9 @@ export class LazyWorkspace {
 
   /**
    * Undoes changes outside the job's scope or in a submodule, and takes a snapshot for the next checkpoint. `written`
-   * lists the paths that the agent's tool calls named.
+   * is given if the agent has run, and lists the paths that its tool calls named.
    */
-  async captureChanges(written: string[] = []): Promise<CapturedChanges> {
+  async captureChanges(written?: string[]): Promise<CapturedChanges> {
     if (!this.#opening) return { snapshot: undefined, undone: [], ignored: [] };
     const { workspace, ignoredWrites, writeLog } = await this.#opening;
     const { scope } = this.#options.spec;
@@ -117,8 +121,9 @@ export class LazyWorkspace {
     );
     this.#saved = snapshot;
 
+    if (written && this.#forgetsIgnoredWrites) this.ignoredWrites = [];
     const earlier = this.ignoredWrites.filter((path) => !ignoredWrites.paths.includes(path));
-    const ignored = await ignoredWrites.update(written);
+    const ignored = await ignoredWrites.update(written ?? []);
     this.ignoredWrites = [...new Set([...earlier, ...ignoredWrites.paths])];
     return { snapshot: snapshot === before ? undefined : snapshot, undone, ignored };
   }
@@ -139,12 +144,12 @@ export class LazyWorkspace {
     await closeWorkspace(this.#options, opened, prepared?.writeLog.all());
   }
 
-  #prepared(): Promise<Prepared> {
-    this.#opening ??= this.#options.stopwatch.time('setup', () => this.#open());
+  #prepared({ isForVerify = false } = {}): Promise<Prepared> {
+    this.#opening ??= this.#options.stopwatch.time('setup', () => this.#open(isForVerify));
     return this.#opening;
   }
 
-  async #open(): Promise<Prepared> {
+  async #open(isForVerify: boolean): Promise<Prepared> {
     const { spec, journal, promptContext, workspaces, shells, signal } = this.#options;
     const saved = await this.savedSnapshot();
     const workspace = await workspaces
@@ -158,19 +163,25 @@ export class LazyWorkspace {
     const results = await promptContext.resultsFile();
     if (results) await workspace.addPrivate(RESULTS_PATH, results);
     const needsBaseline = spec.verify !== undefined && spec.verify_in === 'clean';
+    // A `setup` that applies a patch or makes a link would fail on its own earlier changes, and so fail `verify`.
+    if (needsBaseline && saved) await workspace.undoSetupChanges(saved);
     // Empty folders do not land. With the saved ones out of the way, those that exist after `setup` are its own.
     const emptyFolders = needsBaseline && saved ? await workspace.removeEmptyFolders(saved) : [];
     const setupFailure = spec.setup && (await this.#setUp(opened, saved));
     const agentFolders = await missingIn(workspace.root, emptyFolders);
+    // The snapshot may hold an older result of `setup`, for example from before a rebase. `verify` must not see that.
+    const isOutdated = needsBaseline && saved && spec.setup && !isForVerify && !(await workspace.matches(saved));
     // `setup` sees the agent's saved changes, but any edit that it makes to them is undone.
-    if (saved && (spec.setup || emptyFolders.length > 0)) await workspace.restore(saved, { afterSetup: true });
+    if (saved && isForVerify) await workspace.restoreOwnChanges(saved);
+    else if (saved && (spec.setup || emptyFolders.length > 0)) await workspace.restore(saved, { afterSetup: true });
     // Treat a parent's changes like the output of `setup`: keep them, but do not count them as the child's work.
     if (saved ? saved.id === journal.inherited : spec.setup) await workspace.recordSetupChanges();
 
     // A baseline that cannot be read only costs time: the workspace is then opened anew for `verify`.
-    const baseline = needsBaseline
-      ? await SetupBaseline.record(opened, agentFolders).catch(() => undefined)
-      : undefined;
+    const baseline =
+      needsBaseline && !isOutdated
+        ? await SetupBaseline.record(opened, agentFolders).catch(() => undefined)
+        : undefined;
     const ignoredWrites = new IgnoredWrites(opened, spec);
     const writeLog = new WriteLog(shell, { hasSetup: Boolean(spec.setup) });
     return { ...opened, openedFrom: saved, setupFailure, baseline, ignoredWrites, writeLog };
@@ -194,6 +205,7 @@ export class LazyWorkspace {
 
   async #cleanInPlace({ workspace, openedFrom, setupFailure, baseline }: Prepared): Promise<boolean> {
     const saved = await this.savedSnapshot();
+    if (saved && (await workspace.overridesSetup(saved))) return false;
     if (saved && saved !== openedFrom) {
       const changed = openedFrom ? await workspace.filesChanged(saved, openedFrom) : (await this.diff()).paths;
       if (setupFailure || changed.some(setupInputTest(this.#options.spec))) return false;

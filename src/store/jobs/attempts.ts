@@ -14,6 +14,7 @@ import { readRecord } from '../pages.ts';
 import { type JobRecord, jsonIn, numberIn, specOf } from '../records.ts';
 import type { Jobs } from './jobs.ts';
 import { Journal } from './journal.ts';
+import { pipelineStateIn } from './pipeline-state.ts';
 import type { FencedJobId } from './queue.ts';
 import type { QueueChanges } from './queue-changes.ts';
 
@@ -67,7 +68,7 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
     { id, fence }: FencedJobId,
     next: Transition,
     times?: PhaseTimes,
-    { commits = [], note }: { commits?: string[]; note?: string } = {},
+    { commits = [], feedback }: { commits?: string[]; feedback?: string } = {},
   ): Promise<Transition | undefined> {
     const { state, wait, spends, result } = next;
     const error = next.error && { ...next.error, message: next.error.message.toWellFormed() };
@@ -78,7 +79,7 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
       spends,
       error,
       times,
-      escalation_note: next.escalates && error && escalationNote(note ?? error.message),
+      escalation_note: next.escalates && error && escalationNote(feedback ?? error.message),
       wait: wait && { on: wait.on, for_ms: wait.forMs, detail: wait.detail?.toWellFormed(), queues: wait.waitQueues },
       result: result && JSON.stringify(result),
       tags: result && tagsOf(result),
@@ -98,7 +99,7 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
     const record = await readRecord<JobRecord>(run, claim.id);
     if (!record) return undefined;
     const next = nextStateAfter(retryStateOf(record, specOf(record)), outcome, Math.random());
-    return apply(claim, next, times, { note: record.note });
+    return apply(claim, next, times, { feedback: pipelineStateIn(record).candidate?.rejection });
   }
 
   const rescue = (claim: FencedJobId): Promise<Transition | undefined> => applyToCurrent(claim, { kind: 'crashed' });

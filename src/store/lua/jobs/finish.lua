@@ -8,7 +8,6 @@
 ]]
 --- @include jobs/follow-up
 --- @include jobs/retries
---- @include jobs/savings
 
 local COSTS_KEPT, COSTS_TTL_MS = 200, 90 * 24 * 3600 * 1000
 -- Fewer dead jobs could be chance. More would waste money on what is clearly a mistake in the batch.
@@ -69,10 +68,8 @@ if args.error then
   if args.state == 'queued' and not job.is_final_verify then metrics.count(1, 'job_retries', args.error.reason) end
 end
 if args.escalation_note then
-  savings.record_escalation(job)
-  redis.call('HINCRBY', key, 'escalations', 1)
-  retries.close_conversation(args.id)
-  fields.note, fields.spent_turns = args.escalation_note, job.turns or 0
+  retries.escalate(job)
+  fields.note = args.escalation_note
 end
 
 if args.wait and args.wait.for_ms then args.wait.wake_at = now + args.wait.for_ms end
