@@ -4,6 +4,7 @@ import { BranchChecker } from '../../workers/branch-check/branch-checker.ts';
 import { compactLog } from '../../workers/maintenance/compact-log.ts';
 import { fleetTasks } from '../../workers/maintenance/fleet.ts';
 import { runSchedules } from '../../workers/maintenance/run-schedules.ts';
+import { sendNotifications } from '../../workers/maintenance/send-notifications.ts';
 import { sweepDisk } from '../../workers/maintenance/sweep-disk.ts';
 import { startMaintenance } from '../../workers/maintenance/task.ts';
 import { SandboxedSelectorCommands } from '../../workers/selector-commands.ts';
@@ -16,10 +17,12 @@ import { fleetLimitsOf } from '../config/fleet.ts';
 import { loadSetup, type Setup } from '../config/setup.ts';
 import { SetupError } from '../config/setup-error.ts';
 import { apiToken } from '../config/token.ts';
+import { Notifier } from '../notify/notifier.ts';
 import { Scheduler } from '../planning/scheduler.ts';
 import { lockDataDir } from '../redis-server/lock.ts';
 import { startEmbeddedRedis } from '../redis-server/server.ts';
 import { redisOf } from '../store/address.ts';
+import { isOutage } from '../store/connection.ts';
 import { openStore } from '../store/store.ts';
 import { Branches } from '../workspace/branches.ts';
 import { workspacesOf } from '../workspace/local.ts';
@@ -67,6 +70,13 @@ export async function runDaemon(environment: Environment, options: DaemonOptions
     // Workers log these warnings themselves.
     if (workers === 0) for (const warning of store.warnings) log.warn(warning);
 
+    const notifiers = config.receivers.map((receiver) => new Notifier(receiver, store, environment.variables, log));
+    cleanups.push(() => Promise.all(notifiers.map((notifier) => notifier.close())));
+    // If Redis is full, each notifier subscribes once there is room again.
+    await store.notifications.subscribe(config.receivers).catch((error: unknown) => {
+      if (!isOutage(error)) throw error;
+    });
+
     const workspaces = workspacesOf(setup);
     const selectorCommands = new SandboxedSelectorCommands(setup, workspaces);
     cleanups.push(() => selectorCommands.close());
@@ -88,6 +98,7 @@ export async function runDaemon(environment: Environment, options: DaemonOptions
       [
         ...fleetTasks(store, config),
         runSchedules(new Scheduler(context, log)),
+        ...notifiers.map(sendNotifications),
         sweepDisk([workspaces], retentionMs(config)),
         ...(environment.redisUrl ? [] : [compactLog(store, retentionMs(config))]),
       ],
