@@ -6,7 +6,9 @@ import { messageOf } from '../src/jobs/text.ts';
 import type { Attempt } from '../src/store/jobs/attempts.ts';
 import { PushInDoubt, PushRefused } from '../src/workspace/branches.ts';
 import { isUnreachable, SnapshotTooLarge } from '../src/workspace/errors.ts';
+import { targetOf } from '../src/workspace/target.ts';
 import type { AttemptAbortController } from './abort-controller.ts';
+import { restoringWorkspaces } from './branch-check/restoring-workspaces.ts';
 import type { WorkerServices } from './context.ts';
 import { runFinalVerify } from './final-verify.ts';
 import { runPipeline } from './pipeline.ts';
@@ -42,7 +44,9 @@ async function runSteps(
 ): Promise<JobResult> {
   if (attempt.isFinalVerify) return runFinalVerify(services, attempt, abortController.signal('commands'));
 
-  const context = createRunnerContext(services, attempt, abortController, stopwatch);
+  await probeRepository(services, attempt, abortController.signal('new_steps'));
+  const workspaces = restoringWorkspaces(services, attempt);
+  const context = createRunnerContext({ ...services, workspaces }, attempt, abortController, stopwatch);
   try {
     return await runPipeline(services, attempt, context);
   } finally {
@@ -50,6 +54,18 @@ async function runSteps(
       .close()
       .catch((err: unknown) => services.log.warn({ err }, 'Could not remove a workspace'));
   }
+}
+
+/** A job that has waited for its repository asks it first, so that `setup` and `verify` do not run again for nothing. */
+async function probeRepository({ workspaces }: WorkerServices, attempt: Attempt, signal: AbortSignal): Promise<void> {
+  const target = attempt.hasWaitedForRepository && targetOf(attempt.spec);
+  if (!target) return;
+  await workspaces
+    .withMirrored(target, ({ mirror }) => mirror.remote.tip(target.branch, signal))
+    .catch((error: unknown) => {
+      // Any other error is left to the step that needs the repository, which knows what it means for the job.
+      if (isUnreachable(error)) throw error;
+    });
 }
 
 function outcomeOf(

@@ -46,7 +46,7 @@ class FinalVerify {
   }
 
   async run(batchId: string): Promise<void> {
-    const { landings, branches } = this.#context;
+    const { landings, branches, branchChecker } = this.#context;
     const record = async (changes: number, message?: string): Promise<void> =>
       landings.recordFinalVerify(
         this.#attempt,
@@ -57,6 +57,8 @@ class FinalVerify {
     for (;;) {
       this.#signal.throwIfAborted();
       await branches.serialize(this.#target, () => branches.pushPending(this.#target));
+      // On a branch that has lost work, the command could fail and the wrong job be blamed.
+      await branchChecker.restore(batchId, this.#target);
       const { jobs, changes } = await landings.ofBatch(batchId);
       this.#tip = undefined;
       const failure = await this.#runTrial([]);

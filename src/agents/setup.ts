@@ -6,6 +6,7 @@ import { messageOf } from '../jobs/text.ts';
 import type { Shell, Shells } from '../sandbox/types.ts';
 import type { Folders } from '../setup-cache/result.ts';
 import type { Recipe, SetupCache } from '../setup-cache/setup-cache.ts';
+import { PushInDoubt } from '../workspace/branches.ts';
 import { isUnreachable } from '../workspace/errors.ts';
 import { targetOf } from '../workspace/target.ts';
 import type { Snapshot, Workspace, Workspaces } from '../workspace/types.ts';
@@ -54,7 +55,7 @@ export async function setUpWorkspace(context: SetupContext, request: SetupReques
 /** Fails the attempt, unless it was aborted or the repository is away. Neither of those is the job's failure. */
 export function failToOpen(what: string, error: unknown, signal: AbortSignal): never {
   signal.throwIfAborted();
-  if (isUnreachable(error)) throw error;
+  if (isUnreachable(error) || error instanceof PushInDoubt) throw error;
   return fail('setup_failed', `${what} could not be created. ${messageOf(error)}`);
 }
 

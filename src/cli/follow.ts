@@ -104,14 +104,20 @@ export async function follow(
   return batch.state === 'succeeded' ? EXIT.succeeded : EXIT.failed;
 }
 
-type Phase = 'verifying' | (typeof LONG_WAITS)[number];
+type Phase = 'verifying' | 'ending' | (typeof LONG_WAITS)[number];
 
-function phaseOf({ verifying, counts, waiting }: Batch): Phase | undefined {
+function phaseOf({ verifying, counts, waiting, waiting_detail }: Batch): Phase | undefined {
+  if (waiting_detail) return 'ending';
   if (verifying) return 'verifying';
   return counts.running === 0 ? LONG_WAITS.find((wait) => waiting[wait]) : undefined;
 }
 
-async function describePhase(client: Client, { id, final_verify = '' }: Batch, phase: Phase): Promise<string> {
+async function describePhase(
+  client: Client,
+  { id, final_verify = '', waiting_detail }: Batch,
+  phase: Phase,
+): Promise<string> {
+  if (phase === 'ending') return `Waiting: ${oneLine(waiting_detail ?? '', 400)}`;
   if (phase === 'verifying') return `Verifying the merged branch: ${oneLine(final_verify, 200)}`;
   if (phase === 'paused') {
     // Jobs take a moment to notice that a pause has ended.

@@ -1,6 +1,7 @@
 import type { AddressInfo } from 'node:net';
 import type { Logger } from 'pino';
 import { BranchChecker } from '../../workers/branch-check/branch-checker.ts';
+import { checkBranches } from '../../workers/maintenance/check-branches.ts';
 import { compactLog } from '../../workers/maintenance/compact-log.ts';
 import { fleetTasks } from '../../workers/maintenance/fleet.ts';
 import { runSchedules } from '../../workers/maintenance/run-schedules.ts';
@@ -25,11 +26,14 @@ import { redisOf } from '../store/address.ts';
 import { isOutage } from '../store/connection.ts';
 import { openStore } from '../store/store.ts';
 import { Branches } from '../workspace/branches.ts';
+import { isDiskFull } from '../workspace/disk-space.ts';
 import { workspacesOf } from '../workspace/local.ts';
 import { supervise } from './supervisor.ts';
 
 /** How long requests in flight may take to finish when the API closes. */
 const REQUEST_GRACE_MS = 2000;
+/** The API checks branches so that a batch can end with no worker. Workers look more often, as they have its commits. */
+const BRANCH_CHECK_MS = 2000;
 
 export interface DaemonOptions {
   workers: number;
@@ -93,12 +97,17 @@ export async function runDaemon(environment: Environment, options: DaemonOptions
       .issueCode()
       .catch(() => undefined);
 
+    const isFull = (): Promise<boolean> => isDiskFull(environment.dataDir);
     const tasks = new AbortController();
     startMaintenance(
       [
         ...fleetTasks(store, config),
         runSchedules(new Scheduler(context, log)),
         ...notifiers.map(sendNotifications),
+        {
+          ...checkBranches(store.branchChecks, { branchChecker, isDiskFull: isFull, log }),
+          intervalMs: BRANCH_CHECK_MS,
+        },
         sweepDisk([workspaces], retentionMs(config)),
         ...(environment.redisUrl ? [] : [compactLog(store, retentionMs(config))]),
       ],

@@ -37,6 +37,8 @@ async function nextForBatch(client: Client, batch: Batch): Promise<string | unde
     case 'cancelled':
       return `The batch has ended. Next: ${formatToolCall('results', { batch_id })}`;
     case 'incomplete':
+      if (counts.dead === 0 && batch.last_error?.reason === 'landing_failed')
+        return `Landed work is missing from the branch, or could not be confirmed. To land it again: ${formatToolCall('retry', { batch_id })}`;
       return counts.dead > 0
         ? `Nothing more can run. Read why with ${dead}, then retry or skip those jobs.`
         : `Nothing more can run, because final_verify fails. Submit a job with this batch_id to fix it, or check again with ${formatToolCall('retry', { batch_id })}`;

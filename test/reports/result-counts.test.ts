@@ -102,6 +102,7 @@ test('the CLI and MCP show flags, data and reviews, and that final_verify passed
   const check = await api.claim({ id: finalVerifyId(id) });
   await api.store.landings.recordFinalVerify(check, (await api.store.landings.ofBatch(id)).changes, undefined);
   await api.store.attempts.finish(check, { kind: 'done', result: unchanged() });
+  await api.store.branchChecks.finish(id, await api.store.branchChecks.read(id, 'unchecked'), {});
   const batch = await api.get(`/v1/batches/${id}`);
   expect(batch).toMatchObject({ state: 'incomplete', final_verify_passed: true });
 

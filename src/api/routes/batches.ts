@@ -5,6 +5,7 @@ import { batchPatchSchema } from '../../jobs/submission.ts';
 import { ValidationError } from '../../jobs/validation.ts';
 import { JobValidator } from '../../planning/job-validator.ts';
 import { groupFailures } from '../../reports/failures.ts';
+import { findCheckedBatch } from '../checked-batch.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findBatch, idParams as params } from '../lookup.ts';
 import { orderedPageQuery, pageBody, pageOf, pageRequest } from '../paging.ts';
@@ -13,7 +14,9 @@ import { Problem } from '../problem.ts';
 const tags = ['batches'];
 const response = { 200: batchSchema };
 
-export function batchRoutes(app: App, { config, store }: ApiContext): void {
+export function batchRoutes(app: App, context: ApiContext): void {
+  const { config, store } = context;
+
   app.get(
     '/batches',
     {
@@ -28,7 +31,7 @@ export function batchRoutes(app: App, { config, store }: ApiContext): void {
   );
 
   app.get('/batches/:id', { schema: { summary: 'Read a batch', tags, params, response } }, (request) =>
-    findBatch(store, request.params.id),
+    findCheckedBatch(context, request.params.id),
   );
 
   app.get(

@@ -7,6 +7,7 @@ import { type Retry, retrySchema } from '../../jobs/retry.ts';
 import { REASONS } from '../../jobs/states.ts';
 import { RetryPlanner } from '../../planning/retry-planner.ts';
 import { groupFailures } from '../../reports/failures.ts';
+import { findCheckedBatch } from '../checked-batch.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findJob, idParams as params, requireRetryTargets } from '../lookup.ts';
 import { pageBody, pageOf, pageQuery, pageRequest } from '../paging.ts';
@@ -85,7 +86,10 @@ export function deadLetterRoutes(app: App, context: ApiContext): void {
     let retried = 0;
     for (const [deadLetter, retry] of selected)
       if ((await store.deadLetters.retry(deadLetter, retry)).retried) retried += 1;
-    if (batch_id && !job_ids && !reasons) await store.batches.recheck(batch_id);
+    if (batch_id && !job_ids && !reasons) {
+      await findCheckedBatch(context, batch_id);
+      await store.batches.recheck(batch_id);
+    }
     request.log.info({ retried, batch_id }, 'Dead jobs retried');
     return { retried };
   });

@@ -23,6 +23,7 @@ export function describeBatch(batch: Batch, dead: Job[], flagged: Job[], failure
     ...(batch.final_verify_passed ? ['  Checked final_verify passed on the merged branch'] : []),
     `  Spent   ${formatUsage(batch.usage)}${review_usage ? ` (review: ${formatUsage(review_usage)})` : ''}`,
     ...(branch ? [`  Branch  ${branch}${repo ? ` in ${repo}` : ''}`] : []),
+    ...(batch.waiting_detail ? [`  Waiting ${oneLine(batch.waiting_detail, 400)}`] : []),
     ...(hasOwnError ? ['', `${last_error.reason}:`, indent(truncateError(last_error.message, 2000))] : []),
     ...describeFlagged(batch, flagged),
     ...(failures.length > 0 ? ['', ...describeDead(batch, dead, failures)] : []),

@@ -33,6 +33,7 @@ export interface Attempt extends FencedJobId {
   round: number;
   /** Lists what the job already has on the branch, if this attempt is a rework. */
   alreadyLanded: { commits: string[]; result: JobResult } | undefined;
+  hasWaitedForRepository: boolean;
   retryState: RetryState;
   journal: Journal;
 }
@@ -132,6 +133,7 @@ export function createAttempts(context: StoreContext, jobs: Jobs): Attempts {
           commits,
           result: jsonIn(record, 'result') ?? { text: '', commit: commits.at(-1) ?? null, files: [] },
         },
+        hasWaitedForRepository: record.ms_repository !== undefined,
         retryState: retryStateOf(record, spec),
         journal,
       };

@@ -18,7 +18,7 @@ export function BatchActions({ batch }: { batch: Batch }) {
   const setLimits = (form: FormData) =>
     change(Object.fromEntries(LIMITS.map(({ name }) => [name, numberIn(form, name)])), 'Saved the limits');
   const cancel = () => call('POST', `${batchPath(id)}/cancel`).then(() => 'Cancelled the batch');
-  // When the batch has no dead jobs, a retry only runs `final_verify` again.
+  // When the batch has no dead jobs, a retry lands any missing work and runs `final_verify` again.
   const recheck = () =>
     call('POST', '/v1/dead-letters/retry', { body: { batch_id: id } }).then(() => 'Verifying again');
 

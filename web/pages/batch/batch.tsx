@@ -58,9 +58,10 @@ function BatchView({ batch }: { batch: Batch }) {
   );
 }
 
-const BatchAlerts = ({ batch: { id, state, pause_reason, counts, last_error } }: { batch: Batch }) => (
+const BatchAlerts = ({ batch: { id, state, pause_reason, waiting_detail, counts, last_error } }: { batch: Batch }) => (
   <>
     {state === 'running' && pause_reason && <Callout tone="amber">{pause_reason}</Callout>}
+    {waiting_detail && <Callout tone="amber">{waiting_detail}</Callout>}
     {(counts.dead > 0 || last_error) && (
       <Callout tone="red">
         <p className="row spread">

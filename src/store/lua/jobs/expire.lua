@@ -6,6 +6,7 @@
   returns  whether there may be more to delete
 ]]
 --- @include jobs/job-state
+--- @include scheduling/branch-checks
 
 -- The jobs in the reconcile queue must still exist when their turn comes.
 if redis.call('EXISTS', keys.RECONCILE_QUEUE) == 1 then return false end
@@ -14,7 +15,7 @@ local cutoff = now - args.retention
 local JOB_PARTS = {
   'transcript', 'state', 'snapshot', 'dependents', 'children', keys.UNMET_DEPENDENCIES, keys.DEAD_DEPENDENCIES, keys.TREE_USAGE,
 }
-local BATCH_PARTS = { 'keys', 'stages', 'landed', 'canaries', 'models', 'texts', keys.JOBS_BY_STAGE }
+local BATCH_PARTS = { 'keys', 'stages', 'landed', 'unchecked', 'tips', 'canaries', 'models', 'texts', keys.JOBS_BY_STAGE }
 
 local function delete_keys(key_of, id, parts)
   local all_keys = { key_of(id) }
@@ -49,6 +50,7 @@ for _, id in ipairs(redis.call('ZRANGE', keys.FINISHED, '-inf', cutoff, 'BYSCORE
     end
     if deletions_left == 0 then return true end
     redis.call('ZREM', keys.of('batches'), id)
+    redis.call('ZREM', branch_checks.DUE, id)
     delete_job(jobs.final_verify_id(id))
     delete_keys(keys.batch, id, BATCH_PARTS)
   else

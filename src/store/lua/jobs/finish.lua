@@ -81,6 +81,9 @@ if args.state == 'succeeded' and not job.parent_id and not job.is_final_verify t
 if job.is_member and args.state == 'dead' then record_dead_job(keys.batch(job.batch_id)) end
 if job.is_member and args.state == 'succeeded' then
   redis.call('HSETNX', keys.batch(job.batch_id), 'proven', '1')
-  if args.commits then redis.call('ZADD', keys.batch(job.batch_id, 'landed'), 'NX', redis.call('INCR', keys.SEQUENCE), job.id) end
+  if args.commits then
+    redis.call('ZADD', keys.batch(job.batch_id, 'landed'), 'NX', redis.call('INCR', keys.SEQUENCE), job.id)
+    branch_checks.add_landing(job)
+  end
 end
 return follow_up.flush({ applied = true })

@@ -1,5 +1,5 @@
 --[[
-  Changes a batch's limits, pauses or resumes it, or has its failed final_verify run again.
+  Changes a batch's limits, pauses or resumes it, or has its failed final_verify or branch check run again.
 
   args     id, fields (false removes a field), paused (true or false, if it is to change), rerun_final_verify
   returns  the queue changes
@@ -18,6 +18,7 @@ if args.paused == false then
   batches.resume(batch)
 end
 if args.rerun_final_verify and batch.check_error then hash.write(key, { checked = false }) end
+if args.rerun_final_verify and batch.branch_error then branch_checks.invalidate(args.id) end
 
 changes.dirty_batches[args.id] = true
 return follow_up.flush({})

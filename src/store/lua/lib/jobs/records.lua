@@ -86,7 +86,9 @@ local function batch_record(id)
     local others = (batch.waiting.slot or 0) - unstarted
     batch.waiting.paused, batch.waiting.slot = unstarted > 0 and unstarted or nil, others > 0 and others or nil
   end
-  batch.final_verify_state = jobs.get(jobs.final_verify_id(id), 'state') or nil
+  local final_verify = jobs.read(jobs.final_verify_id(id), 'state', 'waiting_detail')
+  batch.final_verify_state = final_verify.state
+  if batch.state == 'running' then batch.waiting_detail = final_verify.waiting_detail or batch.branch_wait end
   return batch
 end
 

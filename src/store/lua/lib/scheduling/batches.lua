@@ -1,13 +1,14 @@
 -- Keeps a batch's state and its pause in step with its jobs.
 --- @include jobs/job-counts
 --- @include jobs/job-state
+--- @include scheduling/branch-checks
 --- @include scheduling/canary
 local batches = {}
 
 -- Returns the fields that scheduling needs, or nil if there is no such batch.
 function batches.load(id)
   local batch = hash.read(keys.batch(id), 'state', 'cancelled', 'paused', 'starts_left', 'max_concurrent', 'running',
-    'changes', 'checked', 'check_error', 'updating')
+    'changes', 'checked', 'check_error', 'branch_checked', 'branch_error', 'updating')
   batch.id = id
   return batch.state and batch
 end
@@ -44,6 +45,7 @@ local function ensure_final_verify(batch)
   if job_counts.in_state(batch.id, 'succeeded') + redis.call('ZCARD', keys.batch(batch.id, 'landed')) == 0 then return false end
   jobs.write(job.id, { failed_attempts = false, crashes = false, errors = false, result_unrecorded = 1 })
   job_state.set(job, 'queued', { wait = { on = 'slot' } })
+  branch_checks.invalidate(batch.id)
   events.emit('batch.verifying', nil, batch.id)
   return true
 end
@@ -54,7 +56,10 @@ local function next_state(batch)
   if batch.cancelled then return count(id, 'queued') > 0 and 'running' or 'cancelled' end
   if count(id, 'cancelled') == count(id, 'all') then return 'cancelled' end
   if ensure_final_verify(batch) then return 'running' end
-  return (count(id, 'dead') > 0 or batch.check_error) and 'incomplete' or 'succeeded'
+  -- A revert in a batch that has ended does not make it run again.
+  if batch.state ~= 'running' and count(id, 'dead') > 0 then return 'incomplete' end
+  if branch_checks.ensure(batch) then return 'running' end
+  return (count(id, 'dead') > 0 or batch.check_error or batch.branch_error) and 'incomplete' or 'succeeded'
 end
 
 function batches.set_state(batch, state)
@@ -69,6 +74,7 @@ function batches.set_state(batch, state)
   else
     redis.call('ZREM', keys.FINISHED, batch.id)
   end
+  if state ~= 'running' then branch_checks.reschedule(batch.id) end
   events.emit('batch.' .. state, nil, batch.id)
 end
 

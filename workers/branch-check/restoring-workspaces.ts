@@ -1,0 +1,21 @@
+import type { Attempt } from '../../src/store/jobs/attempts.ts';
+import type { Workspaces } from '../../src/workspace/types.ts';
+import type { BranchChecker } from './branch-checker.ts';
+
+/**
+ * Returns workspaces that land any missing work again before they check out the branch, if the job may build on that
+ * work. Other jobs run in any order, so they cannot count on each other's work, and they skip the check.
+ */
+export function restoringWorkspaces(
+  { workspaces, branchChecker }: { workspaces: Workspaces; branchChecker: BranchChecker },
+  { batchId, spec, round }: Attempt,
+): Workspaces {
+  if (!batchId || !(spec.depends_on?.length || spec.stage || spec.scope || round > 0)) return workspaces;
+  return {
+    ...workspaces,
+    async open(target, snapshot, ...rest) {
+      if (target && !snapshot) await branchChecker.restore(batchId, target);
+      return workspaces.open(target, snapshot, ...rest);
+    },
+  };
+}
