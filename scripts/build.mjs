@@ -6,6 +6,8 @@ import { build } from 'vite';
 const ENTRIES = {
   main: 'src/cli/main.ts',
   program: 'src/cli/program.ts',
+  // A worker runs this on a thread.
+  flags: 'workers/flags/thread.ts',
   // The scripts in deploy/docker import these.
   ids: 'src/jobs/ids.ts',
   connection: 'src/store/connection.ts',

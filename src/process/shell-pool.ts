@@ -15,6 +15,9 @@ import {
 import { type ChildProcess, setKeepsAlive, startProcess } from './start.ts';
 
 const IDLE_MS = 5000;
+/** With this many shells the cores are usually busy, so a command waits a moment for one of them before it adds another. */
+const AMPLE_SHELLS = 16;
+const WAIT_FOR_SHELL_MS = 20;
 /** Input is sent as part of the shell's script. Above this size, parsing it costs more than a direct start. */
 const MAX_INPUT_BYTES = 32 * 1024;
 /** What a shell reports for a program that it cannot find. */
@@ -27,6 +30,9 @@ const CODE_DIGITS = 3;
 const idleShells = new Map<ChildProcess, NodeJS.Timeout>();
 /** Shells are acquired one at a time, so that a burst of commands reuses those that become free meanwhile. */
 const acquiring = pLimit(1);
+let shellCount = 0;
+/** Wakes the one command that is waiting for a shell. */
+let onRelease: (() => void) | undefined;
 
 /**
  * Like `runProcess` with `detached`, but starts the program from a shell that is kept for later calls. It differs in
@@ -55,6 +61,7 @@ export async function runPooled(
 
 async function acquireShell(signal: AbortSignal | undefined): Promise<ChildProcess> {
   signal?.throwIfAborted();
+  if (idleShells.size === 0 && shellCount >= AMPLE_SHELLS) await waitForRelease();
   // The most recently used shell is taken, so that spare ones reach their idle time.
   const idle = [...idleShells.keys()].at(-1);
   if (idle) {
@@ -64,7 +71,20 @@ async function acquireShell(signal: AbortSignal | undefined): Promise<ChildProce
   }
   // Each shell has its own process group, so that stopping a command affects no other.
   const shell = await startProcess('/bin/sh', [], { cwd: '/', env: {}, detached: true, signal });
-  return shell.once('exit', () => removeFromPool(shell));
+  shellCount++;
+  return shell.once('exit', () => {
+    shellCount--;
+    removeFromPool(shell);
+  });
+}
+
+/** The wait is bounded, because the busy shells may all be running long commands, such as fetches. */
+async function waitForRelease(): Promise<void> {
+  const timer = setTimeout(() => onRelease?.(), WAIT_FOR_SHELL_MS);
+  await new Promise<void>((resolve) => {
+    onRelease = resolve;
+  });
+  clearTimeout(timer);
 }
 
 /** An idle shell does not keep this process alive, and exits with it because its input closes. */
@@ -75,6 +95,7 @@ function releaseShell(shell: ChildProcess): void {
     shell.stdin?.end();
   };
   idleShells.set(shell, setTimeout(retire, IDLE_MS).unref());
+  onRelease?.();
 }
 
 function removeFromPool(shell: ChildProcess): void {

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { closeSync } from 'node:fs';
-import { mkdir, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, rename, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { runProcess } from '../process/run.ts';
+import { removeTree } from '../process/remove-tree.ts';
 import { hasReader, openFifo } from './fifo.ts';
 import type { Host } from './host.ts';
 import { startReaper } from './reaper.ts';
@@ -40,7 +40,7 @@ export async function createPrivateFolder(host: Host, dir: string): Promise<Priv
   const path = join(dir, id);
   const unfinished = `${path}.new`;
   const ownerFd = await populate(host, unfinished).catch(async (error: unknown) => {
-    await removeTree(host, unfinished);
+    await removeTree(unfinished);
     throw error;
   });
   await rename(unfinished, path);
@@ -53,7 +53,7 @@ export async function createPrivateFolder(host: Host, dir: string): Promise<Priv
     passwd: join(path, 'passwd'),
     async remove() {
       closeSync(ownerFd);
-      await removeTree(host, path);
+      await removeTree(path);
     },
   };
 }
@@ -71,7 +71,7 @@ export async function sweepPrivateFolders(host: Host, dir: string): Promise<void
     const path = join(dir, name);
     if (!NAME.test(name) || !(await isAbandoned(path))) continue;
     await (await startReaper(host, name)).reap();
-    await removeTree(host, path);
+    await removeTree(path);
   }
 }
 
@@ -79,13 +79,4 @@ async function isAbandoned(path: string): Promise<boolean> {
   if (!path.endsWith('.new')) return !hasReader(join(path, OWNER));
   const stats = await stat(path).catch(() => undefined);
   return stats !== undefined && Date.now() - stats.mtimeMs > UNFINISHED_MS;
-}
-
-async function removeTree(host: Host, path: string): Promise<void> {
-  const remove = () => rm(path, { recursive: true, force: true, maxRetries: 2 });
-  await remove().catch(async () => {
-    // Go's module cache, for one, is made of read-only folders.
-    await runProcess('chmod', ['-R', 'u+rwx', path], { env: host.helperEnv });
-    await remove();
-  });
 }

@@ -3,7 +3,8 @@ import { readlinkSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { ageMs, namesIn, remove, touch, tryRename } from './files/disk.ts';
+import { removeTree } from '../process/remove-tree.ts';
+import { ageMs, namesIn, touch, tryRename } from './files/disk.ts';
 
 /**
  * The most recycled folders kept for each key. Each takes a whole checkout of disk space, but saves a job from making
@@ -58,7 +59,7 @@ export class LeasedDirs {
   /** Removes a shared folder atomically, so that other processes never see part of it. */
   async dispose(path: string): Promise<void> {
     const taken = this.#newPath('trash');
-    if (await tryRename(path, taken)) await remove(taken);
+    if (await tryRename(path, taken)) await removeTree(taken);
   }
 
   async sweep(unusedMs: number): Promise<void> {
@@ -84,14 +85,14 @@ export class LeasedDirs {
       path,
       discard: () => {
         clearInterval(heartbeat);
-        return remove(path);
+        return removeTree(path);
       },
       recycle: async () => {
         clearInterval(heartbeat);
         for (let index = 0; index < POOL_SIZE; index++) {
           if (await tryRename(path, join(this.#pool, key, String(index)))) return;
         }
-        await remove(path);
+        await removeTree(path);
       },
     };
   }

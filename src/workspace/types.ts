@@ -86,7 +86,10 @@ export interface WorkDiff {
   diffstat: { files: number; insertions: number; deletions: number };
   /** Whether the agent changed a submodule. That was undone, so it is not in the diff. */
   hasSubmoduleEdits: boolean;
-  /** Lists every changed file, with the text of those that `needsText` picks, unless binary or over 1 MiB. */
+  /**
+   * Lists every changed file, with the text of those that `needsText` picks, unless binary or over 1 MiB. Of more than
+   * 32 MiB of text, the largest files are not read.
+   */
   read(needsText: (path: string) => boolean): Promise<FileVersions[]>;
   /** Undefined if the patch is longer than `maxBytes`. */
   patch(maxBytes: number): Promise<string | undefined>;

@@ -1,12 +1,16 @@
 import { decodePath } from './files/disk.ts';
+import { inTimeSlice } from './files/time-slice.ts';
 import type { SavedState } from './format.ts';
 import { gitError } from './git/git.ts';
-import type { Change } from './git/trees.ts';
+import type { GitObjectStore } from './git/object-store.ts';
+import type { Change, TreeEntry } from './git/trees.ts';
 import { extractWork } from './landing/work.ts';
 import type { FileVersions, WorkDiff } from './types.ts';
 import type { WorkArea } from './work-areas.ts';
 
 const MAX_TEXT_BYTES = 2 ** 20;
+/** Searching text for flags takes about ten times its size in memory. */
+const MAX_TOTAL_TEXT_BYTES = 32 * 2 ** 20;
 
 /** The diff of a job that has never had a workspace. */
 export const EMPTY_DIFF: WorkDiff = {
@@ -54,22 +58,35 @@ async function readVersions(
   changes: readonly Change[],
   needsText: (path: string) => boolean,
 ): Promise<FileVersions[]> {
-  const entries = changes
-    .filter(({ path }) => needsText(decodePath(path)))
-    .flatMap(({ before, after }) => [before, after].filter((entry) => entry !== null));
-  // Using each entry as its own path reads both sides of every file with one process.
-  const contents = await objects.contents(
-    entries.map((entry) => ({ path: entry, after: entry })),
-    MAX_TEXT_BYTES,
-  );
-  const textOf = (entry: string | null): string | undefined => {
+  const wanted = changes.filter(({ path }) => needsText(decodePath(path)));
+  const entries = await entriesToRead(objects, wanted);
+  // Each entry is used as its own path, so that both sides of a file are in one result.
+  const contents = await objects.contents(entries.map((entry) => ({ path: entry, after: entry })));
+  const textOf = (entry: TreeEntry | null): string | undefined => {
     if (entry === null) return undefined;
     const content = contents.get(entry);
     return content && !content.includes(0) ? content.toString() : '';
   };
-  return changes.map(({ path, before, after }) => ({
-    path: decodePath(path),
-    before: textOf(before),
-    after: textOf(after),
-  }));
+  const versions: FileVersions[] = [];
+  for (const { path, before, after } of changes) {
+    versions.push(await inTimeSlice(() => ({ path: decodePath(path), before: textOf(before), after: textOf(after) })));
+  }
+  return versions;
+}
+
+/** Picks the versions that fit the limits. The smallest files come first, so that large ones cannot crowd them out. */
+async function entriesToRead(objects: GitObjectStore, changes: Change[]): Promise<TreeEntry[]> {
+  const measure = async ({ before, after }: Change) => {
+    const file = { entries: [] as TreeEntry[], bytes: 0 };
+    for (const entry of [before, after]) {
+      const size = await objects.sizeOf(entry);
+      if (!entry || size > MAX_TEXT_BYTES) continue;
+      file.entries.push(entry);
+      file.bytes += size;
+    }
+    return file;
+  };
+  const files = (await Promise.all(changes.map(measure))).sort((a, b) => a.bytes - b.bytes);
+  let total = 0;
+  return files.filter(({ bytes }) => (total += bytes) <= MAX_TOTAL_TEXT_BYTES).flatMap(({ entries }) => entries);
 }

@@ -1,10 +1,11 @@
 import { rmdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { removeTree } from '../process/remove-tree.ts';
 import { isAttributesFile } from './conversion/attributes.ts';
 import { SnapshotTooLarge } from './errors.ts';
 import { AgentGit } from './files/agent-git.ts';
 import { Checkout, type Files } from './files/checkout.ts';
-import { decodePath, diskPath, encodePath, ignoring, isWithin, parentFolders, remove } from './files/disk.ts';
+import { decodePath, diskPath, encodePath, ignoring, isWithin, parentFolders } from './files/disk.ts';
 import { enforceScope } from './files/enforce-scope.ts';
 import { type GitState, trackedBy, unstaged } from './files/git-state.ts';
 import type { FileWriter } from './files/private-files.ts';
@@ -254,7 +255,7 @@ export class GitWorkspace implements Workspace {
       if (this.#hasFailed || !objects.alternate) return leasedDir.discard();
       try {
         await this.#checkout.cleanForReuse(written?.map(encodePath));
-        await remove(objects.dir);
+        await removeTree(objects.dir);
       } catch {
         return leasedDir.discard();
       }

@@ -66,3 +66,10 @@ test('an abort stops the command, waits for it to clean up, and leaves other com
   expect(readFileSync(join(cwd, 'done'), 'utf8')).toBe('cleaned\n');
   expect((await other).exitCode).toBe(0);
 });
+
+test('commands that wait for each other all start, however many there are', async () => {
+  const cwd = tempDir();
+  const waiting = Array.from({ length: 20 }, () => sh('until [ -e done ]; do sleep 0.05; done', { cwd }));
+  const results = await Promise.all([...waiting, sh(': > done', { cwd })]);
+  expect(new Set(results.map(({ exitCode }) => exitCode))).toEqual(new Set([0]));
+});

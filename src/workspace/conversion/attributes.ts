@@ -1,6 +1,7 @@
 import { type Git, joinRecords } from '../git/git.ts';
 
-export const isAttributesFile = (path: string): boolean => /(^|\/)\.gitattributes$/.test(path);
+export const isAttributesFile = (path: string): boolean =>
+  path === '.gitattributes' || path.endsWith('/.gitattributes');
 
 /**
  * False if the text of an attributes file can convert nothing but line endings. Any mention of another conversion

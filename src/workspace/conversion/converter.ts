@@ -73,7 +73,7 @@ export class Converter {
 
   /** False if no file of `commit` can need conversion. Most repositories then skip this work. */
   async appliesTo(commit: string, entries?: Map<string, TreeEntry>): Promise<boolean> {
-    const files = await this.#attributesFilesOf(commit, entries);
+    const files = await this.attributesFilesOf(commit, entries);
     return files.length > 0 || convertsWithoutGitattributes(await this.settings());
   }
 
@@ -175,7 +175,8 @@ export class Converter {
     if (this.#source) await uploadLfsObjects(this.#lfsRepo, this.#source.mirror, [...pointers.values()]);
   }
 
-  async #attributesFilesOf(commit: string, entries?: Map<string, TreeEntry>): Promise<Edit[]> {
+  /** The `.gitattributes` files of `commit`. A caller that has listed the commit passes its `entries`. */
+  async attributesFilesOf(commit: string, entries?: Map<string, TreeEntry>): Promise<Edit[]> {
     let files = this.#attributesFiles.get(commit);
     if (!files) {
       const listed = entries ?? (await this.#objects.list(commit));
@@ -189,7 +190,7 @@ export class Converter {
   async #mayConvertContent(start: string, edits: readonly Edit[]): Promise<boolean> {
     const { attributes, globalAttributes } = await this.settings();
     const edited = edits.filter(({ path }) => isAttributesFile(path));
-    const files = await this.#objects.contents([...(await this.#attributesFilesOf(start)), ...edited]);
+    const files = await this.#objects.contents([...(await this.attributesFilesOf(start)), ...edited]);
     return [attributes, globalAttributes, ...files.values()].some((text) => mayConvertContent(text.toString()));
   }
 

@@ -1,22 +1,12 @@
-import {
-  constants,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  renameSync,
-  rmdirSync,
-  type Stats,
-  unlinkSync,
-  utimesSync,
-} from 'node:fs';
-import { chmod, open, rm, unlink } from 'node:fs/promises';
+import { constants, lstatSync, mkdirSync, readdirSync, renameSync, type Stats, unlinkSync, utimesSync } from 'node:fs';
+import { chmod, open, rm, rmdir, unlink } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { inTimeSlice } from './time-slice.ts';
 
 export type Path = string | Buffer;
 
 const GONE = ['ENOENT', 'ENOTDIR'];
-/** Freeing the blocks of a larger file can take long enough to stall the event loop. */
+/** Freeing the blocks of a larger file, or of a folder, can take long enough to stall the event loop. */
 const MAX_SYNC_UNLINK_BYTES = 2 ** 20;
 
 /** Returns a `catch` handler that yields undefined for these error codes and rethrows other errors. */
@@ -144,7 +134,7 @@ export async function remove(path: Path): Promise<void> {
   if ((stats.mode & 0o700) !== 0o700) await chmod(path, stats.mode | 0o700);
   for (const { name } of await childrenOf(path)) await remove(diskPath(path, name));
   // A process that is still running may have written more files meanwhile.
-  await inTimeSlice(() => rmdirSync(path)).catch(() => rm(path, { recursive: true, force: true, maxRetries: 3 }));
+  await rmdir(path).catch(() => rm(path, { recursive: true, force: true, maxRetries: 3 }));
 }
 
 /** Reads a file that an agent may have replaced. Undefined for a symlink, a FIFO or a file over `maxBytes`. */

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { lstatSync } from 'node:fs';
 import { lstat, readFile, rm, writeFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { filtersOf, isAttributesFile } from '../conversion/attributes.ts';
+import { filtersOf } from '../conversion/attributes.ts';
 import { type Converter, checkoutFailed } from '../conversion/converter.ts';
 import { LFS } from '../conversion/filters.ts';
 import { type Git, joinRecords } from '../git/git.ts';
@@ -68,7 +68,7 @@ export class WorkingForm {
 
   async moveTo(start: StartCommit): Promise<void> {
     this.#git = await this.#convertingGit(start);
-    this.#filtered = await this.#withCustomFilter([...start.entries.keys()]);
+    this.#filtered = this.#git ? await this.#withCustomFilter([...start.entries.keys()]) : [];
   }
 
   /** Whether nothing has touched the file since `checkOut`. The change time also shows new modes and hard links. */
@@ -207,9 +207,10 @@ export class WorkingForm {
   }
 
   /** Saves a digest of the conversion rules beside the index, and says whether it differs from the last one. */
-  async #recordRules({ entries }: StartCommit): Promise<boolean> {
+  async #recordRules({ commit }: StartCommit): Promise<boolean> {
     const { filters, ...settings } = await this.#converter.settings();
-    const rules = [settings, [...filters], [...entries].filter(([path]) => isAttributesFile(path))];
+    const files = await this.#converter.attributesFilesOf(commit);
+    const rules = [settings, [...filters], files.map(({ path, after }) => [path, after])];
     const digest = createHash('sha256').update(JSON.stringify(rules)).digest('hex');
     const file = `${this.#index}.rules`;
     if (digest === (await readFile(file, 'utf8').catch(ignoring('ENOENT')))) return false;

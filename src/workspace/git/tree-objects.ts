@@ -23,14 +23,23 @@ const isFolderName = (name: string): boolean => name.endsWith('/');
 
 /** Every file, link and submodule of a tree or commit, as `git ls-tree -r` lists them. */
 export async function listTree(reader: ObjectReader, tree: string): Promise<Map<string, TreeEntry>> {
-  const list = async (name: string, prefix: string): Promise<[string, TreeEntry][]> => {
-    const files: [string, TreeEntry][] = [];
-    const folder = await readFolder(reader, name);
-    const inner = await inSubfolders(folder.keys(), (key) => list(idOf(folder.get(key) ?? ''), prefix + key));
-    for (const [key, entry] of folder) for (const file of inner.get(key) ?? [[prefix + key, entry]]) files.push(file);
-    return files;
+  const loaded = new Map<string, Folder>();
+  const load = async (id: string): Promise<void> => {
+    const folder = await readFolder(reader, id);
+    loaded.set(id, folder);
+    await inSubfolders(folder.keys(), (name) => load(idOf(folder.get(name) ?? '')));
   };
-  return new Map(await list(await treeIdOf(reader, tree), ''));
+  const files = new Map<string, TreeEntry>();
+  const list = (id: string, prefix: string): void => {
+    loaded.get(id)?.forEach((entry, name) => {
+      if (isFolderName(name)) list(idOf(entry), prefix + name);
+      else files.set(prefix + name, entry);
+    });
+  };
+  const root = await treeIdOf(reader, tree);
+  await load(root);
+  list(root, '');
+  return files;
 }
 
 /** The changes between two trees or commits, as `git diff-tree -r --no-renames` lists them. */

@@ -71,9 +71,11 @@ export class Submodules {
    * stays empty, as it does in a clone, since many jobs do not need it.
    */
   async update(signal?: AbortSignal): Promise<void> {
-    const entries = [...this.#checkout.start.entries].filter(([path, it]) => isSubmodule(it) && !this.#open.has(path));
-    if (entries.length === 0) return;
-    const wanted = new Map(entries.map(([path, entry]) => [path, idOf(entry)]));
+    const wanted = new Map<string, string>();
+    this.#checkout.start.entries.forEach((entry, path) => {
+      if (isSubmodule(entry) && !this.#open.has(path)) wanted.set(path, idOf(entry));
+    });
+    if (wanted.size === 0) return;
     const sources = await submoduleSources(this.#superproject, [...wanted.keys()]);
 
     for (const [path, commit] of wanted) {
