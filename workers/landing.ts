@@ -9,12 +9,14 @@ import { GitError, isUnreachable } from '../src/workspace/errors.ts';
 import { targetOf } from '../src/workspace/target.ts';
 import type { CommitInfo, PrepareResult, Snapshot, Target } from '../src/workspace/types.ts';
 import { EMPTY_DIFF } from '../src/workspace/work-diff.ts';
+import type { BranchChecker } from './branch-check/branch-checker.ts';
 import type { CheckedChange } from './checks/checks.ts';
 import { noChangesFlags } from './checks/proposed-change.ts';
 
 export interface LandingContext {
   landings: Landings;
   branches: Branches;
+  branchChecker: BranchChecker;
 }
 
 /** Pushes the commit that an earlier attempt recorded. Undefined if that commit can no longer land. */
@@ -40,7 +42,12 @@ export async function land(
 
   try {
     const push = () => commitAndPush(services, attempt, context, target, { result, snapshot });
-    const landed = await services.branches.serialize(target, push);
+    let landed = await services.branches.serialize(target, push);
+    if ('conflicts' in landed && attempt.batchId) {
+      // The work may build on commits that have gone missing from the branch. Its agent need not resolve that.
+      await services.branchChecker.restore(attempt.batchId, target);
+      landed = await services.branches.serialize(target, push);
+    }
     return 'conflicts' in landed ? await returnConflictToAgent(context, snapshot, landed.conflicts) : landed;
   } catch (error) {
     if (error instanceof GitError && !isUnreachable(error)) fail('landing_failed', error.message);
