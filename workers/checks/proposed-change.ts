@@ -1,9 +1,10 @@
 import type { RunnerContext } from '../../src/agents/runner.ts';
-import { findFlags, needsText } from '../../src/flags/flags.ts';
+import { needsText } from '../../src/flags/flags.ts';
 import type { Answer } from '../../src/jobs/answer.ts';
 import { hasWriteScope, shouldChangeFiles } from '../../src/jobs/expectations.ts';
 import type { Flag } from '../../src/jobs/flags.ts';
 import type { Snapshot, WorkDiff } from '../../src/workspace/types.ts';
+import { searchForFlags } from '../flags/search.ts';
 
 /** A result lists at most this many flags of each kind. */
 const MAX_FLAGS_OF_A_KIND = 100;
@@ -19,11 +20,13 @@ export interface ProposedChange {
 
 /** Describes the job's last checkpoint. Only that can land, so nothing that a check writes does. */
 export async function proposeChange(context: RunnerContext, answer: Answer): Promise<ProposedChange> {
-  const { lazyWorkspace } = context;
+  const { lazyWorkspace, signal } = context;
   const diff = await lazyWorkspace.diff();
   const noChanges = answer.no_change_needed ? 'The agent said that no change was needed' : 'No file was changed';
   const flags = [
-    ...(diff.paths.length === 0 ? noChangesFlags(context, noChanges) : findFlags(await diff.read(needsText))),
+    ...(diff.paths.length === 0
+      ? noChangesFlags(context, noChanges)
+      : await searchForFlags(await diff.read(needsText), signal)),
     ...lazyWorkspace.ignoredWrites
       .filter((path) => !diff.paths.includes(path))
       .map((path): Flag => ({ kind: 'ignored_file_written', path, detail: 'Git ignores it, so it does not land' })),
