@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { commitSettingsSchema } from '../jobs/commit-fields.ts';
 import { APIS } from '../jobs/conversation.ts';
 import { DEFAULT_NOTIFY_EVENTS, NOTIFY_EVENTS, NOTIFY_FORMATS } from '../jobs/notifications.ts';
 import { dailyBudgetsSchema, ratesSchema } from '../jobs/rates.ts';
@@ -143,6 +144,7 @@ export const fileSchema = z.strictObject({
   /** Too low, and projects evict each other's results, so `setup` runs again and again. */
   max_setup_cache_megabytes: z.number().positive().default(10_240),
   sandbox: sandboxSchema.prefault({}),
+  commits: commitSettingsSchema.prefault({}),
   providers: z.record(tableName, providerSchema).default({}),
   defaults: settingsSchema.partial().default({}),
   agents: z.record(z.string(), agentSchema).default({}),

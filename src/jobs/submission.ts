@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { checkFields } from './check-fields.ts';
+import { commitMessageField, defaultSubjectField } from './commit-fields.ts';
 import { isDeeperThan, LIMITS } from './limits.ts';
 import { promptFields, sharedPrefixLengths } from './prompt-fields.ts';
 import { scopeSchema } from './scope/scope.ts';
@@ -91,6 +92,7 @@ export const commonFieldsSchema = settingsSchema
     ),
     verify: command.describe('A shell command that must pass before the work lands'),
     ...checkFields,
+    commit_message: commitMessageField,
     ...budgets,
     fallback: listOfAtMost(
       LIMITS.fallbacks,
@@ -244,6 +246,7 @@ export const jobSpecSchema = batchJobSchema.extend({
   priority: z.int(),
   base_commit: z.string().optional().describe('The commit that `base` named at submission'),
   shared_prefix_lengths: sharedPrefixLengths,
+  default_subject: defaultSubjectField,
   default_output_cap: z
     .literal(true)
     .optional()
