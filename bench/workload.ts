@@ -2,6 +2,7 @@ import { steps, use } from '../src/simulator/script.ts';
 import type { Script } from '../src/simulator/types.ts';
 
 const TOOL_TURNS = 5;
+export const CALLS_PER_JOB = TOOL_TURNS + 1;
 const PROMPT_CHARACTERS = 4000;
 const NOTE_CHARACTERS = 2000;
 

@@ -2,7 +2,7 @@ import { Argument, Command, Option } from 'commander';
 import { count, positive } from '../arguments.ts';
 import { describeResults, describeRun, type Result } from './columns.ts';
 import { AT_ONCE } from './contender.ts';
-import { LIMIT_SOURCES, type LimitSource, MAIN_ROWS, type Row, VARIANTS } from './rows.ts';
+import { LIMIT_SOURCES, LIMITER_ROWS, type LimitSource, MAIN_ROWS, type Row, VARIANTS } from './rows.ts';
 import { calibrate, runStorm, type Storm } from './storm.ts';
 
 interface Options {
@@ -13,17 +13,18 @@ interface Options {
   jobsPerSecond?: number;
 }
 
-const ROWS = [...MAIN_ROWS, ...VARIANTS];
+const ROWS = [...MAIN_ROWS, ...LIMITER_ROWS, ...VARIANTS];
 
 async function measure(row: Row, storm: Storm, times: number): Promise<Result> {
   const label = row.limitSource ? row.name : `${row.name} (${storm.limitSource})`;
-  const perMinute = await calibrate(row, storm);
-  console.error(
-    `${label}: ${row.description}. The limit is ${perMinute.toLocaleString('en')} ${row.limited} a minute.`,
-  );
+  const limits = await calibrate(row, storm);
+  const limit = limits.maxInFlight
+    ? `${limits.maxInFlight} calls at once`
+    : `${limits[row.limited]?.toLocaleString('en')} ${row.limited} a minute`;
+  console.error(`${label}: ${row.description}. The limit is ${limit}.`);
   const runs = [];
   while (runs.length < times) {
-    const run = await runStorm(row, storm, perMinute);
+    const run = await runStorm(row, storm, limits);
     runs.push(run);
     console.error(`  ${describeRun(run, storm.jobs)}`);
   }
@@ -61,6 +62,6 @@ export const storm = (signal: AbortSignal): Command =>
     .option('--jobs-per-second <rate>', 'for `bullmq-tuned` (default: jobs / seconds, rounded down)', positive)
     .addHelpText(
       'after',
-      ['\nRows:', ...ROWS.map(({ name, description }) => `  ${name.padEnd(14)}${description}`)].join('\n'),
+      ['\nRows:', ...ROWS.map(({ name, description }) => `  ${name.padEnd(16)}${description}`)].join('\n'),
     )
     .action((names: string[], options: Options) => bench(names, options, signal));

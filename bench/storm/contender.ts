@@ -3,7 +3,7 @@ import type { Simulator } from '../../src/simulator/types.ts';
 export const AT_ONCE = 90;
 
 export interface Trial {
-  simulator: Simulator;
+  simulator: Pick<Simulator, 'url' | 'key'>;
   prompts: string[];
   /** A contender that has not finished after this long gives up. */
   timeoutMs: number;

@@ -1,5 +1,6 @@
 import type { Api, Dimension } from '../../src/simulator/types.ts';
 import { CHINESE, EVEN, UNEVEN, type Workload } from '../workload.ts';
+import type { Limiter } from './limiters.ts';
 
 /** Where Sluice gets the limit: from its config file, from response headers, or only from 429s. */
 export const LIMIT_SOURCES = ['configured', 'learnt', 'no-headers'] as const;
@@ -12,6 +13,7 @@ export interface Row {
   /** If unset, the command line decides. */
   limitSource?: LimitSource;
   workload: Workload;
+  limiter: Limiter;
   limited: Dimension;
   api: Api;
   workers: number;
@@ -23,6 +25,7 @@ const row = (name: string, description: string, differences: Partial<Row>): Row 
   description,
   queue: 'sluice',
   workload: EVEN,
+  limiter: 'bucket',
   limited: 'input_tokens',
   api: 'anthropic',
   workers: 2,
@@ -37,6 +40,16 @@ export const MAIN_ROWS = [
   row('learnt', 'Sluice, limits learnt from headers', { limitSource: 'learnt' }),
   row('no-headers', 'Sluice, on a provider that sends no limit headers', { limitSource: 'no-headers' }),
   row('cached', 'Sluice, the same limit with prompt caching on', { promptCache: true }),
+];
+
+const unstated = (name: string, description: string, differences: Partial<Row>): Row =>
+  row(name, `Sluice, ${description}, with no headers`, { limitSource: 'no-headers', ...differences });
+
+export const LIMITER_ROWS = [
+  unstated('fixed-window', 'a fixed window of tokens', { limiter: 'fixed_window' }),
+  unstated('sliding-log', 'a sliding log of tokens', { limiter: 'sliding_log' }),
+  unstated('fixed-requests', 'a fixed window of requests', { limiter: 'fixed_window', limited: 'requests' }),
+  unstated('in-flight', 'a cap on calls at once', { limiter: 'in_flight' }),
 ];
 
 export const VARIANTS = [

@@ -1,14 +1,13 @@
 import { promptTokens } from '../../src/jobs/usage.ts';
 import { startSimulator } from '../../src/simulator/simulator.ts';
-import type { CallRecord, Dimension, SimulatorOptions, Totals } from '../../src/simulator/types.ts';
+import type { CallRecord, Dimension, Limits, SimulatorOptions, Totals } from '../../src/simulator/types.ts';
 import { promptsOf, scriptOf } from '../workload.ts';
 import { bullmq } from './bullmq.ts';
 import type { Contender } from './contender.ts';
+import { LATENCY_MS, limitsFor, type Work } from './limiters.ts';
 import type { LimitSource, Row } from './rows.ts';
 import { sluice } from './sluice.ts';
 
-const BURST_SECONDS = 2;
-const LATENCY_MS = 200;
 /** A contender times out after this multiple of the floor, plus a fixed time that matters in a small storm. */
 const TIMEOUT = { floors: 3, seconds: 20 };
 
@@ -32,27 +31,28 @@ const CHARGES: Record<Dimension, (call: CallRecord) => number> = {
   tokens: ({ tokens }) => promptTokens(tokens) + tokens.output_tokens,
 };
 
-/** Finds the per-minute limit that produces the floor, by running one job of each size with no limit and no cache. */
-export async function calibrate(row: Row, storm: Storm): Promise<number> {
+/** Finds the limits that produce the floor, by running one job of each size with no limit and no cache. */
+export async function calibrate(row: Row, storm: Storm): Promise<Limits> {
   const kinds = row.workload.sizes.length;
   const { calls, figures } = await runTrial(row, { ...storm, jobs: kinds }, contenderOf(row, storm, {}), {});
   if (figures.finishedTasks < kinds) throw new Error(`Row "${row.name}" could not finish a job even with no limit.`);
 
   const jobsLike = (kind: number): number => Math.ceil((storm.jobs - kind) / kinds);
-  const total = calls.reduce((sum, call) => sum + CHARGES[row.limited](call) * jobsLike(Number(call.task)), 0);
-  // The bucket starts full, so its burst comes free.
-  return Math.round((total * 60) / (storm.seconds + BURST_SECONDS));
+  const totalOf = (dimension: Dimension): number =>
+    calls.reduce((sum, call) => sum + CHARGES[dimension](call) * jobsLike(Number(call.task)), 0);
+  const work: Work = { calls: totalOf('requests'), amount: totalOf(row.limited) };
+  return limitsFor(row.limiter, row.limited, work, storm.seconds);
 }
 
-export async function runStorm(row: Row, storm: Storm, perMinute: number): Promise<Figures> {
+export async function runStorm(row: Row, storm: Storm, limits: Limits): Promise<Figures> {
   const limitSource = row.limitSource ?? storm.limitSource;
-  const configured = { [`${row.limited}_per_minute`]: perMinute, burst_seconds: BURST_SECONDS };
+  const configured = { [`${row.limited}_per_minute`]: limits[row.limited], burst_seconds: limits.burstSeconds };
   const { figures } = await runTrial(
     row,
     storm,
     contenderOf(row, storm, limitSource === 'configured' ? configured : {}),
     {
-      limits: { [row.limited]: perMinute, burstSeconds: BURST_SECONDS },
+      limits,
       limitHeaders: limitSource !== 'no-headers',
       promptCache: row.promptCache,
       latencyMs: () => LATENCY_MS,

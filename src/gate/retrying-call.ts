@@ -201,7 +201,10 @@ export class RetryingCall {
         if (this.#throttles >= THROTTLED.snoozeAfter) {
           throw snooze({ on: isOverloaded ? 'provider' : 'rate_limit', detail: message, forMs: THROTTLED.snoozeMs });
         }
-        return this.#sleep(Math.min((this.#throttles - 1) * THROTTLED.stepMs, THROTTLED.maxMs));
+        // A cap on calls at once pauses no other call, so this one keeps to its own `retry-after`.
+        const askedMs = failure.retryAfterMs ?? 0;
+        const delayMs = Math.max(askedMs <= THROTTLED.maxMs ? askedMs : 0, (this.#throttles - 1) * THROTTLED.stepMs);
+        return this.#sleep(Math.min(delayMs, THROTTLED.maxMs));
       }
 
       case 'retry': {

@@ -30,6 +30,11 @@ const modelSchema = poolSchema.extend({
     .nullable()
     .describe('The adaptive rate that all workers share, after a throttled call or a cold start'),
   resume_at: time.nullable().describe('When the pause after a 429 or 529 ends'),
+  learnt_max_in_flight: z.int().nullable().describe('The cap on calls at once that throttled calls have shown'),
+  learnt_window: z
+    .object({ seconds: z.number(), requests: z.int(), tokens: z.int() })
+    .nullable()
+    .describe('The fixed or sliding window that throttled calls have shown, and what the provider served in one'),
 });
 
 const providerSchema = poolSchema.extend({
@@ -62,6 +67,10 @@ function poolView(pool: PoolState, rates: Rates | undefined): z.infer<typeof poo
   return { ...rates, in_flight: pool.in_flight, buckets };
 }
 
+function windowView({ period, requests, tokens }: NonNullable<PoolState['window']>) {
+  return { seconds: Math.round(period / 100) / 10, requests, tokens: Math.round(tokens) };
+}
+
 /** Returns the limits in force, with the limits that the gate has learned and its current state. */
 export async function readLimits(store: Store, config: Config): Promise<LimitsView> {
   const date = createCalendar(config.timezone).dayAt(Date.now());
@@ -80,6 +89,8 @@ export async function readLimits(store: Store, config: Config): Promise<LimitsVi
         ...poolView(pool, limits.providers[provider]?.models?.[pool.model]),
         calls_per_second: pool.calls_per_second === undefined ? null : Number(pool.calls_per_second.toPrecision(3)),
         resume_at: pool.resume_at === undefined ? null : toTime(pool.resume_at),
+        learnt_max_in_flight: pool.in_flight_limit ?? null,
+        learnt_window: pool.window ? windowView(pool.window) : null,
       };
       return [[pool.model, view] as const];
     });

@@ -1,5 +1,7 @@
+import type { Allowance } from './limiter.ts';
+
 /** A token bucket that refills continuously. It starts full, and may go into debt. */
-export class Bucket {
+export class Bucket implements Allowance {
   readonly perMinute: number;
   readonly capacity: number;
   #level: number;
@@ -15,13 +17,11 @@ export class Bucket {
     return Math.min(this.capacity, this.#level + (Math.max(0, now - this.#levelAt) * this.perMinute) / 60_000);
   }
 
-  /** A negative amount is a refund. */
   take(amount: number, now: number): void {
     this.#level = this.level(now) - amount;
     this.#levelAt = now;
   }
 
-  /** How long until it holds `amount`, or is full if it could never hold that much. */
   msUntil(amount: number, now: number): number {
     return this.msToRefill(Math.min(amount, this.capacity) - this.level(now));
   }

@@ -145,7 +145,8 @@ export class Exchange {
   }
 
   #sendError(problem: Problem, halfSent?: Reply): void {
-    const error = this.#dialect.error(problem, this.#requestId);
+    const isUnexplained = problem.kind === 'too_many_in_flight' && this.#state.options.limitHeaders === false;
+    const error = this.#dialect.error(isUnexplained ? { kind: 'throttled' } : problem, this.#requestId);
     this.#record.error = error.body.error.message;
     this.#close(outcomeOf(problem, error));
     if (this.#writer) return this.#writer.fail(error, halfSent);

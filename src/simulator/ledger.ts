@@ -11,6 +11,7 @@ export class Ledger {
   readonly #restarted = new Set<string>();
   readonly #finished = new Set<string>();
   readonly #useful: Charge = { requests: 0, input_tokens: 0, output_tokens: 0, tokens: 0 };
+  #usefulMs = 0;
 
   /** The record starts blank, because a request that cannot be read is a call too. */
   open(api: Api, now: number): CallRecord {
@@ -44,6 +45,7 @@ export class Ledger {
     record.repeat = this.#answered.has(position);
     if (isUsable(reply)) this.#answered.add(position);
     if (!record.repeat) for (const dimension of DIMENSIONS) this.#useful[dimension] += charge[dimension];
+    if (!record.repeat) this.#usefulMs += (record.endedAt ?? record.startedAt) - record.startedAt;
 
     if (task === undefined) return;
     if (record.repeat && turn === 0) this.#restarted.add(task);
@@ -71,7 +73,7 @@ export class Ledger {
       },
       peakInFlight: limiter.peakInFlight,
       seconds: (end - start) / 1000,
-      floorSeconds: limiter.secondsFor(this.#useful),
+      floorSeconds: limiter.secondsFor(this.#useful, this.#usefulMs),
     };
   }
 }

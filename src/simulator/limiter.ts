@@ -1,6 +1,20 @@
 import { Bucket } from './bucket.ts';
 import { ProblemError } from './problem.ts';
 import { DIMENSIONS, type Dimension, type Limits, type Tokens } from './types.ts';
+import { Window } from './window.ts';
+
+/** What is left of one limit. */
+export interface Allowance {
+  readonly perMinute: number;
+  readonly capacity: number;
+  level(now: number): number;
+  /** A negative amount is a refund. */
+  take(amount: number, now: number): void;
+  /** How long until it holds `amount`, or is full if it could never hold that much. */
+  msUntil(amount: number, now: number): number;
+  /** The least time in which it gives `amount` more than its capacity. */
+  msToRefill(amount: number): number;
+}
 
 /** How a provider counts a call against its limits. */
 export interface CountingRules {
@@ -37,14 +51,14 @@ const IN_FLIGHT_WAIT_MS = 1000;
 export class Limiter {
   inFlight = 0;
   peakInFlight = 0;
-  readonly #buckets = new Map<Dimension, Bucket>();
+  readonly #buckets = new Map<Dimension, Allowance>();
   readonly #limits: Limits;
 
   constructor(limits: Limits) {
     this.#limits = limits;
     for (const dimension of DIMENSIONS) {
       const perMinute = limits[dimension];
-      if (perMinute !== undefined) this.#buckets.set(dimension, new Bucket(perMinute, limits.burstSeconds ?? 60));
+      if (perMinute !== undefined) this.#buckets.set(dimension, allowanceOf(perMinute, limits));
     }
   }
 
@@ -85,12 +99,12 @@ export class Limiter {
     return readings;
   }
 
-  /** How long the slowest bucket, starting full, takes to cover `total`. */
-  secondsFor(total: Charge): number {
+  /** How long the slowest limit, starting full, takes to cover `total` for calls that were open for `openMs` in all. */
+  secondsFor(total: Charge, openMs: number): number {
     const times = [...this.#buckets].map(([dimension, bucket]) =>
       bucket.msToRefill(total[dimension] - bucket.capacity),
     );
-    return Math.max(0, ...times) / 1000;
+    return Math.max(openMs / (this.#limits.maxInFlight ?? Infinity), ...times) / 1000;
   }
 
   /** Names the limit with the longest wait, so that a client that waits as told is admitted. */
@@ -112,6 +126,11 @@ export class Limiter {
     return isFull ? new ProblemError({ kind: 'too_many_in_flight', waitMs: IN_FLIGHT_WAIT_MS }) : undefined;
   }
 }
+
+const allowanceOf = (perMinute: number, { shape = 'bucket', burstSeconds = 60 }: Limits): Allowance =>
+  shape === 'bucket'
+    ? new Bucket(perMinute, burstSeconds)
+    : new Window(perMinute, burstSeconds, shape === 'sliding_log');
 
 const reserveOf = ({ counting, maxOutputTokens = 0 }: Demand): number =>
   counting.reservesOutput ? maxOutputTokens : 0;

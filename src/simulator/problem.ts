@@ -15,7 +15,7 @@ export type Problem =
   | { kind: 'rate_limited'; dimension: Dimension; perMinute: number; requested: number; waitMs: number }
   | { kind: 'never_fits'; dimension: Dimension; perMinute: number; requested: number }
   | { kind: 'too_many_in_flight'; waitMs: number }
-  | { kind: 'overloaded' | 'server_error' | 'quota' }
+  | { kind: 'throttled' | 'overloaded' | 'server_error' | 'quota' }
   | { kind: 'script_threw'; detail: string };
 
 /** Thrown by any step that finds a call cannot be served. */

@@ -64,7 +64,9 @@ export type Dimension = (typeof DIMENSIONS)[number];
 
 /** Each dimension is a rate per minute, shared by all models and dialects. */
 export interface Limits extends Partial<Record<Dimension, number>> {
-  /** How many seconds' worth a full bucket holds. Default 60. */
+  /** How the rates are enforced. Default: a token bucket. */
+  shape?: 'bucket' | 'fixed_window' | 'sliding_log';
+  /** How many seconds' worth a full bucket holds, or the length of a window. Default 60. */
   burstSeconds?: number;
   maxInFlight?: number;
   /** Whether the unused part of the output cap is refunded. OpenAI's docs do not say. Default true. */
@@ -78,7 +80,7 @@ export interface SimulatorOptions {
   /** Default: any free port. */
   port?: number;
   limits?: Limits;
-  /** When false, nothing tells a client the limits or how long to wait. Default true. */
+  /** When false, nothing tells a client the limits, their kind or how long to wait. Default true. */
   limitHeaders?: boolean;
   /** Headers that replace the true ones in a call's response, such as a wrong limit. */
   headers?: (call: CallSummary) => Record<string, string> | undefined;

@@ -6,6 +6,23 @@ import { APIS, ask, post, simulate, user } from './support.ts';
 const tokens = (count: number) => 'x'.repeat(count);
 const CACHED = { cache_control: { type: 'ephemeral' } };
 
+test.each([
+  ['fixed_window', [200, 200, 429], '10'],
+  ['sliding_log', [200, 429, 429], '4'],
+] as const)('a %s frees its quota when its period is over', async (shape, statuses, retryAfter) => {
+  const simulator = await simulate({ limits: { requests: 12, burstSeconds: 10, shape } });
+  const status = async () => (await ask(simulator, 'anthropic', `Go ${simulator.calls.length}`)).status;
+  await status();
+  simulator.advance(4000);
+  expect([await status(), await status()]).toEqual([200, 429]);
+  simulator.advance(5999);
+  expect(await status()).toBe(429);
+  simulator.advance(1);
+  expect([await status(), await status(), await status()]).toEqual(statuses);
+  expect((await ask(simulator, 'anthropic', 'Go')).headers['retry-after']).toBe(retryAfter);
+  expect(simulator.ledger().floorSeconds).toBe(10);
+});
+
 describe.each(APIS)('on %s', (api) => {
   test('a bucket refills continuously, up to its burst', async () => {
     const simulator = await simulate({ limits: { requests: 60, burstSeconds: 2 } });

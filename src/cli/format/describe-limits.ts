@@ -31,10 +31,15 @@ function describeProvider(name: string, provider: Provider): string[] {
         ...describePool(model, pool),
         ...(pool.resume_at ? [`  throttled by the provider until ${pool.resume_at}`] : []),
         ...(pool.calls_per_second === null ? [] : [`  limited to ${count(pool.calls_per_second)} calls a second`]),
+        ...(pool.learnt_max_in_flight ? [`  limited to ${count(pool.learnt_max_in_flight)} calls at once`] : []),
+        ...(pool.learnt_window ? [describeWindow(pool.learnt_window)] : []),
       ].map((line) => `  ${line}`),
     ),
   ];
 }
+
+const describeWindow = ({ seconds, requests, tokens }: { seconds: number; requests: number; tokens: number }): string =>
+  `  limited to about ${count(requests)} calls or ${count(tokens)} tokens every ${seconds} s`;
 
 function describePool(
   name: string,

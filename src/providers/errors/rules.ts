@@ -205,7 +205,7 @@ const THROTTLES: Rule[] = [
     name: 'server full',
     class: 'overloaded',
     isConcurrencyLimit: true,
-    matchers: [{ message: /Context size has been exceeded|server busy/i }],
+    matchers: [{ message: /Context size has been exceeded|server busy|Worker at capacity/i }],
   },
   {
     name: 'overloaded',
@@ -227,7 +227,7 @@ const THROTTLES: Rule[] = [
     class: 'rate',
     isConcurrencyLimit: true,
     matchers: [
-      { status: [429], message: /concurren/i },
+      { status: [429], message: /concurren|max_parallel_requests/i },
       { code: ['1302', '1041'] },
       { message: /并发.{0,6}(过高|超|上限)/ },
     ],

@@ -55,6 +55,8 @@ function fieldsFor(problem: Problem): ErrorFields {
       );
     case 'too_many_in_flight':
       return throttled('Number of concurrent connections has exceeded your rate limit.');
+    case 'throttled':
+      return throttled('Rate limit exceeded.');
     case 'quota':
       return throttled('Your organization has reached its monthly spend limit.', 'enforced_spend_limit_reached');
     case 'overloaded':

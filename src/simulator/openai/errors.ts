@@ -59,6 +59,8 @@ export function chatError(problem: Problem): ErrorResponse {
     }
     case 'too_many_in_flight':
       return envelope(429, 'requests', 'rate_limit_exceeded', 'Rate limit reached: too many concurrent requests.');
+    case 'throttled':
+      return envelope(429, 'requests', 'rate_limit_exceeded', 'Rate limit exceeded.');
     case 'quota': {
       const message = 'You exceeded your current quota, please check your plan and billing details.';
       return envelope(429, 'insufficient_quota', 'insufficient_quota', message);

@@ -102,6 +102,8 @@ export interface PoolState {
   parked?: { on: Wait; detail: string; since: number; probe_at: number };
   calls_per_second?: number;
   resume_at?: number;
+  in_flight_limit?: number;
+  window?: { period: number; requests: number; tokens: number };
   buckets: LuaList<{
     dimension: keyof NonNullable<CallUsage['counted']>;
     source: 'learnt' | 'configured';
@@ -141,7 +143,7 @@ const FORGET_MODEL_AFTER_MS = 7 * 24 * 3600_000;
 
 export function createCalls({ redis, run }: Pick<StoreContext, 'redis' | 'run'>): Calls {
   return {
-    prefixIndex: createPrefixIndex({ redis, run }),
+    prefixIndex: createPrefixIndex({ run }),
     peek: (args) => run('gate/peek', args),
     admit: async (args) => Object.values(await run<LuaList<AdmissionResult>>('gate/admit', args)),
     recordWait: ({ id, fence }, on) => run('gate/record-wait', { id, fence, on }),

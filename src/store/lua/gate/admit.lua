@@ -86,12 +86,12 @@ local function reserve(call_id, call)
     end
   end
   local state = model.state
-  adaptive_rate.take(state, call.weight)
   for dimension, amount in pairs(call.need) do
     state.taken[dimension] = (state.taken[dimension] or 0) + amount
   end
   state.serial = state.serial + 1
   call.serial, call.taken = state.serial, state.taken
+  throttling.record_admission(state, call)
 
   if provider.state.parked then provider.state.parked.probe = { worker = args.worker, call = call_id } end
   accounts.hold(call, 1)

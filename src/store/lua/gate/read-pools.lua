@@ -2,9 +2,11 @@
   Reads the current state of every pool. It also deletes the pools of models that have not been called for a long time.
 
   args     forget_after (that time, in milliseconds)
-  returns  for each pool, { provider, model, in_flight, parked, calls_per_second, resume_at, buckets }
+  returns  for each pool, { provider, model, in_flight, parked, calls_per_second, resume_at, in_flight_limit, window,
+           buckets }
 ]]
 --- @include gate/adaptive-rate
+--- @include gate/in-flight-limit
 --- @include gate/pools
 --- @include gate/token-buckets
 
@@ -18,6 +20,8 @@ local function describe(pool, provider, model)
     parked = state.parked,
     buckets = buckets,
     calls_per_second = rate,
+    in_flight_limit = in_flight_limit.is_sure(state) and in_flight_limit.current(state) or nil,
+    window = state.rate_window,
     resume_at = rate and state.adaptive_rate.since > now and state.adaptive_rate.since or nil,
   }
 end

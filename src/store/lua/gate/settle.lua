@@ -11,11 +11,11 @@
            inconclusive  { probe_in, got_response }: the call failed in a way that says nothing about the limits
   returns  false if the call was already closed
 ]]
---- @include gate/adaptive-rate
 --- @include gate/billing
 --- @include gate/circuit-breaker
 --- @include gate/prompt-cache
 --- @include gate/quotas
+--- @include gate/throttling
 --- @include gate/token-buckets
 
 -- The same job sends every probe. If the provider fails only that job's requests, the other jobs must not stay parked.
@@ -32,10 +32,9 @@ local is_probe = parked and parked.probe and parked.probe.call == args.call
 
 if args.throttle or args.served then token_buckets.check_learnt(model, call, args.served) end
 if args.throttle then
-  adaptive_rate.count_admitted(state, -call.weight)
-  adaptive_rate.slow_down(state, call, args.throttle)
+  throttling.record_throttle(state, call, args.throttle)
 elseif args.served then
-  adaptive_rate.record_success(state, call)
+  throttling.record_success(state, call, args.usage.counted)
   -- Limit headers would have ended the ramp by now. This provider sends none, so the configured limits must do.
   if next(state.configured) or next(provider.state.configured) then adaptive_rate.end_opening_ramp(state) end
 end

@@ -7,13 +7,11 @@
   An entry is { job, rank, since, need, lapses_at }.
 ]]
 --- @include core/keys
---- @include gate/adaptive-rate
+--- @include gate/throttling
 --- @include gate/token-buckets
 local admission_queue = {}
 
 local ENTRY_TTL_MS = 2000
--- Nobody can predict when an open call will end, so a call that waits for that asks again this often.
-local POLL_MS = 20
 local NONE = {}
 
 local function goes_before(a, b)
@@ -56,15 +54,9 @@ local function wait_in(pool, entry)
     if ms > wait_ms then wait_ms, step_ms = ms, step end
   end
 
-  local rate = adaptive_rate.current(state)
-  if rate then
-    local ms = math.max(state.adaptive_rate.next_at, now - adaptive_rate.CATCH_UP_MS) + #ahead * 1000 / rate - now
-    -- A ramp will soon be much faster, so its current rate does not predict how long the queue will take.
-    if ms > wait_ms then wait_ms, step_ms = ms, state.adaptive_rate.steady and 1000 / rate or 0 end
-  end
-
-  local max_in_flight = math.min(pool.limits.max_in_flight or math.huge, state.in_flight_limit or math.huge)
-  if state.in_flight + #ahead + 1 > max_in_flight then wait_ms = math.max(wait_ms, POLL_MS) end
+  local ms, step = throttling.wait_ms(state, #ahead)
+  if ms > wait_ms then wait_ms, step_ms = ms, step end
+  if state.in_flight + #ahead >= (pool.limits.max_in_flight or math.huge) then wait_ms = math.max(wait_ms, throttling.POLL_MS) end
   return wait_ms, step_ms, #ahead == 0
 end
 

@@ -7,7 +7,7 @@
   learnt           by dimension, a bucket that follows the provider's headers
   serial, taken    the number of calls ever admitted, and by dimension all that they reserved
   admission_queue  by job, the first waiting call of each worker (see gate/admission-queue.lua)
-  adaptive_rate, rate_sample, in_flight_limit   see gate/adaptive-rate.lua
+  adaptive_rate, rate_sample, concurrency, burst, rate_window   see gate/throttling.lua
   busy_since       see gate/prompt-cache.lua
   cap_is_free      whether the provider is known not to count a call's output cap against its token limit
   parked           for a provider: { on, detail, since, probe_at, probe, failed_probes, credential }
@@ -20,7 +20,7 @@
 local pools = {}
 
 -- These fields are stored under other names, which are part of the storage format and so cannot change.
-local STORED = { adaptive_rate = 'pace', admission_queue = 'line', in_flight_limit = 'window', rate_sample = 'run' }
+local STORED = { adaptive_rate = 'pace', admission_queue = 'line', rate_sample = 'run' }
 
 -- These are the limits in force for the whole fleet.
 pools.limits = json.decode_or(redis.call('HGET', keys.LIMITS, 'in_force'), { providers = {} })
