@@ -15,6 +15,7 @@ import { stages } from './scale/stages.ts';
 import { transcript } from './scale/transcript.ts';
 import { setup } from './setup.ts';
 import { storm } from './storm/command.ts';
+import { litellm } from './storm/litellm.ts';
 
 const interruption = new AbortController();
 void stopRequested().then(() => interruption.abort());
@@ -23,9 +24,9 @@ const { signal } = interruption;
 const makers = [storm, cost, overhead, agents, batch, stages, transcript, memory, soak, landing, setup, gateway];
 const benchmarks = makers.map((make) => make(signal));
 const program = new Command('npm run bench --').description(
-  'Measures the built daemon against a simulated provider. With nothing named, it runs all but `claude-code` and `dashboard`.',
+  'Measures the built daemon against a simulated provider. With nothing named, it runs all but `claude-code`, `dashboard` and `litellm`.',
 );
-for (const command of [...benchmarks, claudeCode(signal), dashboard(signal)]) {
+for (const command of [...benchmarks, claudeCode(signal), dashboard(signal), litellm(signal)]) {
   command.hook('preAction', () => console.log(`\n${command.name()}: ${command.description()}\n`));
   program.addCommand(command);
 }
