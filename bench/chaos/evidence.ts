@@ -13,7 +13,7 @@ import {
 } from './leftovers.ts';
 import type { TaskScript } from './model.ts';
 import type { SeenCall } from './provider.ts';
-import type { Commit, Repository } from './repository.ts';
+import type { Commit } from './repository.ts';
 import type { Testbed } from './testbed.ts';
 import type { Observations } from './user.ts';
 import { within } from './wait.ts';
@@ -57,14 +57,17 @@ async function remainingAfterCleanup(find: () => string[] | Promise<string[]>): 
 export async function collectEvidence(
   testbed: Testbed,
   context: FaultContext,
-  repository: Repository,
   faults: InjectedFault[],
 ): Promise<Evidence> {
-  const { client, inspector, provider, user, workers } = context;
-  const pids = () => [process.pid, ...testbed.services.map(({ pid }) => pid)];
+  const { client, inspector, provider, user, repository, workers, supervised } = context;
+  const pids = () => [process.pid, supervised?.pid, ...testbed.services.map(({ pid }) => pid)];
   const [processes, folders, holds] = await Promise.all([
     remainingAfterCleanup(() => leakedProcesses(testbed.home, pids())),
-    remainingAfterCleanup(() => leakedFolders(workers.map(({ service }) => testbed.folder('data', service.name)))),
+    remainingAfterCleanup(() =>
+      leakedFolders(
+        [...workers, ...(supervised ? [supervised] : [])].map(({ service }) => testbed.folder('data', service.name)),
+      ),
+    ),
     remainingAfterCleanup(async () => [...(await leakedHolds(inspector)), ...(await openCalls(context))]),
   ]);
 

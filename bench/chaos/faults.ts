@@ -4,12 +4,15 @@ import { LEASE_MS } from '../../workers/lease.ts';
 import type { Fleet, Worker } from './fleet.ts';
 import type { Provider } from './provider.ts';
 import type { SeededRandom } from './random.ts';
+import type { Repository } from './repository.ts';
 import type { Service } from './service.ts';
 import type { User } from './user.ts';
+import { oversizedSubmission } from './workload.ts';
 
 export interface FaultContext extends Fleet {
   provider: Provider;
   user: User;
+  repository: Repository;
 }
 
 /** Injects a fault and returns its target. Returns undefined if it had no effect or no work was in progress. */
@@ -27,6 +30,20 @@ const WRITES = {
   landing: /"landed":/,
   outcome: /"fence":\d+,"state":"/,
   queueEntry: /bull:jobs:completed/,
+};
+
+const TWO_WEEKS_SECONDS = 14 * 86_400;
+/** These say, in each wire format, that the limit is one token a minute. */
+const WRONG_LIMITS = {
+  'anthropic-ratelimit-input-tokens-limit': '1',
+  'anthropic-ratelimit-input-tokens-remaining': '0',
+  'x-ratelimit-limit-tokens': '1',
+  'x-ratelimit-remaining-tokens': '0',
+};
+const WRONG_WAIT: Fault = {
+  status: 429,
+  headers: { 'retry-after': `${TWO_WEEKS_SECONDS}` },
+  body: { error: { type: 'rate_limit_error', message: 'Wait.' } },
 };
 
 const hasWork = ({ workers }: FaultContext): boolean => workers.some((worker) => worker.isBusy());
@@ -97,6 +114,38 @@ const fillDisk: Injector = async ({ workers }, random) => {
   return disk && service?.name;
 };
 
+const takeRepositoryAway: Injector = async ({ repository, workers }, random) => {
+  if (repository.isAway || !workers.some((worker) => worker.hasWorkspace())) return undefined;
+  await repository.takeAway(random.between(1000, 8000));
+  return 'repository';
+};
+
+/** Strikes while one of the batch's jobs calls the model, so the batch has not ended. */
+const removeLandedWork: Injector = async ({ provider, user, repository }, random) => {
+  const branchOf = (task = '') => user.branches.get(task.replace(/-.*/, ''));
+  const branch = branchOf((await provider.calls.next(({ task }) => branchOf(task) !== undefined, undefined))?.task);
+  const commits = branch && !repository.isAway ? repository.commitsOn(branch) : [];
+  if (!branch || commits.length === 0) return undefined;
+  const commit = random.pick([undefined, 'main', `${random.pick(commits).id}^`]);
+  return repository.reset(branch, commit) ? branch : undefined;
+};
+
+const sendWrongHeader: Injector = async (context, random) => {
+  if (random.pick([true, false])) return onCall(WRONG_WAIT)(context, random);
+  return (await context.provider.headers.next(() => true, WRONG_LIMITS)) ? 'provider' : undefined;
+};
+
+const freezeSupervised: Injector = async ({ supervised, provider }) => {
+  if (!supervised || supervised.isFrozen || !provider.isCalledBy(supervised.service.name)) return undefined;
+  return (await supervised.freeze()) ? supervised.service.name : undefined;
+};
+
+const writeLargeFile: Injector = async (context, random) => {
+  if (!hasWork(context)) return undefined;
+  const name = `large${random.between(0, 1e9)}`;
+  return (await context.user.submit(oversizedSubmission(name, context.repository.path))).id;
+};
+
 /** Each kind of fault, with its share of 100. A run with fewer faults than kinds omits the last kinds. */
 export const FAULTS = {
   'kill a worker': { share: 5, inject: onWorker((worker, random) => worker.end('SIGKILL', random.between(100, 1500))) },
@@ -110,9 +159,9 @@ export const FAULTS = {
   },
   'kill the API': { share: 2, inject: killing('api', 0, 1000) },
   'kill Redis': { share: 4, inject: killing('redis', 0, 1500) },
-  'flush the scripts': { share: 12, inject: flushScripts },
-  'drop the reply to a write': { share: 30, inject: dropReply },
-  'cut a stream': { share: 16, inject: onCall('cut') },
+  'flush the scripts': { share: 10, inject: flushScripts },
+  'drop the reply to a write': { share: 24, inject: dropReply },
+  'cut a stream': { share: 14, inject: onCall('cut') },
   'hang a stream': { share: 7, inject: onCall('hang', 'silent') },
   'overload the provider': { share: 2, inject: onCall('overloaded', 'stream_error') },
   'spend the quota': { share: 2, inject: spendQuota },
@@ -120,6 +169,11 @@ export const FAULTS = {
   'fill a disk': { share: 5, inject: fillDisk },
   'stop a worker': { share: 1, inject: onWorker((worker) => worker.end('SIGTERM')) },
   'kill Redis past the leases': { share: 1, inject: killing('redis', LEASE_MS, LEASE_MS + 6000) },
+  'take the repository away': { share: 2, inject: takeRepositoryAway },
+  'remove landed work': { share: 3, inject: removeLandedWork },
+  'send a wrong rate-limit header': { share: 3, inject: sendWrongHeader },
+  'freeze a worker of serve': { share: 1, inject: freezeSupervised },
+  'write a file of 80 MB': { share: 1, inject: writeLargeFile },
 } satisfies Record<string, { share: number; inject: Injector }>;
 
 export type Kind = keyof typeof FAULTS;

@@ -8,8 +8,11 @@ import { isIsolated } from './namespaces.ts';
 import type { Provider } from './provider.ts';
 import { startProxy, type TcpProxy } from './proxy.ts';
 import type { Service } from './service.ts';
+import { SupervisedWorker } from './supervised-worker.ts';
 import type { Testbed } from './testbed.ts';
 import { configFor } from './workload.ts';
+
+const SUPERVISED = 'worker-of-serve';
 
 export interface Worker {
   service: Service;
@@ -29,12 +32,19 @@ export interface Fleet {
   api: Service;
   client: Client;
   workers: Worker[];
+  /** Undefined unless the run freezes a worker of `serve`. */
+  supervised: SupervisedWorker | undefined;
   /** Restarts the API with a very short retention, so that it deletes all finished work. */
   endRetention(): Promise<void>;
 }
 
 /** Starts Redis, the API and the workers. Each worker has its own data directory, as on separate machines. */
-export async function startFleet(testbed: Testbed, provider: Provider, dialect: Api, size: number): Promise<Fleet> {
+export async function startFleet(
+  testbed: Testbed,
+  provider: Provider,
+  dialect: Api,
+  { size, hasSupervised }: { size: number; hasSupervised: boolean },
+): Promise<Fleet> {
   const redis = await testbed.startRedis();
   const proxy = await startProxy({ path: testbed.redisSocket });
   const inspector = new Redis({ path: testbed.redisSocket, retryStrategy: () => 50, maxRetriesPerRequest: null });
@@ -57,12 +67,13 @@ export async function startFleet(testbed: Testbed, provider: Provider, dialect: 
   const apiDaemon = await daemon('api');
   const api = testbed.startApi(apiDaemon);
   const workers = await Promise.all(Array.from({ length: size }, (_, i) => startWorker(`worker-${i + 1}`)));
-  await api.up();
+  const supervised = hasSupervised ? new SupervisedWorker(testbed, SUPERVISED, await daemon(SUPERVISED)) : undefined;
+  await Promise.all([api.up(), supervised?.service.up()]);
 
   async function endRetention(): Promise<void> {
     testbed.configure(api.name, { ...apiDaemon.config, retention_days: 0.1 / 86_400 });
     await api.end('SIGTERM', 0);
     await api.up();
   }
-  return { redis, proxy, inspector, api, client: testbed.clientOf(api), workers, endRetention };
+  return { redis, proxy, inspector, api, client: testbed.clientOf(api), workers, supervised, endRetention };
 }

@@ -41,9 +41,11 @@ async function chaos(testbed: Testbed, { seed, faults: wanted, workers }: Option
 
   const repository = new Repository(testbed.folder('repository'));
   const provider = await Provider.start(testbed.providerKey, seed);
-  const fleet = await startFleet(testbed, provider, dialect, workers);
+  const plan = planFaults(seed, wanted, kinds);
+  const hasSupervised = plan.includes('freeze a worker of serve');
+  const fleet = await startFleet(testbed, provider, dialect, { size: workers, hasSupervised });
   const user = new User(fleet.client, provider.scripts);
-  const context = { ...fleet, provider, user };
+  const context = { ...fleet, provider, user, repository };
 
   const faults: InjectedFault[] = [];
   const faultsDone = new AbortController();
@@ -53,12 +55,12 @@ async function chaos(testbed: Testbed, { seed, faults: wanted, workers }: Option
       backlogFor(wanted),
       faultsDone.signal,
     ),
-    injectFaults(context, seed, planFaults(seed, wanted, kinds), (fault) => {
+    injectFaults(context, seed, plan, (fault) => {
       if (faults.push(fault) % PROGRESS_EVERY === 0) console.error(`${faults.length} faults after ${seconds()} s`);
     }).finally(() => faultsDone.abort()),
   ]);
   await user.drain(STALL_TIMEOUT_MS);
-  const evidence = await collectEvidence(testbed, context, repository, faults);
+  const evidence = await collectEvidence(testbed, context, faults);
   writeFileSync(join(testbed.home, 'evidence.json'), JSON.stringify(evidence));
 
   console.log();

@@ -12,8 +12,12 @@ export type Role =
   | 'parent'
   /** Never passes `verify`. */
   | 'unverifiable'
+  /** Writes a file of 80 MB. */
+  | 'oversized'
   /** Runs until a budget stops it. */
   | 'endless';
+
+export const FAILING_ROLES: Role[] = ['unverifiable', 'oversized', 'endless'];
 
 export interface TaskScript {
   role: Role;
@@ -46,6 +50,9 @@ export function scriptedReply({ role, file, steps }: TaskScript, call: Call): Sc
     ]);
     return { thinking, tools };
   }
+
+  // The file is sparse, so that it fits the worker's small disk.
+  if (role === 'oversized') return { thinking, ...use('bash', { command: `truncate -s 80000000 ${file}` }) };
 
   // Turns that need no process are cheap, and keep calls in flight for the faults to hit.
   if (role === 'endless' || (turn < steps && turn % 3 > 0))

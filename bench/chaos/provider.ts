@@ -21,6 +21,8 @@ export class Provider {
   readonly calls = new Interceptors<Call, Fault | undefined>();
   /** Calls that have just received their task's final reply. */
   readonly finalReplies = new Interceptors<Call>();
+  /** Calls whose reply is about to get its headers. */
+  readonly headers = new Interceptors<unknown, Record<string, string>>();
   hasQuota = true;
   /** How many calls were served without a fault. */
   faultFreeCalls = 0;
@@ -36,6 +38,7 @@ export class Provider {
       now: Date.now,
       latencyMs,
       outputTokens: (call) => (provider.#scriptFor(call).role === 'endless' ? MAX_OUTPUT_TOKENS : 100),
+      headers: (call) => provider.headers.offer(call)?.payload,
       fault: (call) => provider.#receive(call),
       script(call) {
         const said = scriptedReply(provider.#scriptFor(call), call);

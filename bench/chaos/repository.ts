@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
-import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileOf, OUT_OF_SCOPE } from './model.ts';
 
 export interface Commit {
@@ -17,6 +18,7 @@ export class Repository {
   readonly path: string;
   /** The result of `describe` before any job ran. */
   readonly initialState: string;
+  isAway = false;
 
   constructor(path: string) {
     this.path = path;
@@ -54,6 +56,27 @@ export class Repository {
         const files = all(/^diff --git \S+ b\/(.*)$/gm);
         return { id, jobId, files, added: all(/^\+(?!\+\+ )(.*)$/gm), removed: all(/^-(?!-- )(.*)$/gm) };
       });
+  }
+
+  /** Moves the repository from its path for `ms`. */
+  async takeAway(ms: number): Promise<void> {
+    const elsewhere = `${this.path}-away`;
+    this.isAway = true;
+    renameSync(this.path, elsewhere);
+    await sleep(ms);
+    renameSync(elsewhere, this.path);
+    this.isAway = false;
+  }
+
+  /** Moves a branch to `commit`, or deletes it. Returns false if a push holds its lock. */
+  reset(branch: string, commit: string | undefined): boolean {
+    const ref = `refs/heads/${branch}`;
+    try {
+      this.#git('update-ref', ...(commit ? [ref, commit] : ['-d', ref]));
+      return true;
+    } catch {
+      return false;
+    }
   }
 
   #git(...args: string[]): string {

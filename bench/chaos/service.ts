@@ -24,6 +24,8 @@ export class Service {
   readyMatch: RegExpExecArray | undefined;
   /** A message for each time that the process exited without being signalled. */
   readonly crashes: string[] = [];
+  /** Is called with each line that the process prints. */
+  onLine: ((line: string) => void) | undefined;
   readonly #options: ServiceOptions;
   readonly #supervising: Promise<void>;
   #child: ChildProcess | undefined;
@@ -94,6 +96,7 @@ export class Service {
     for (const stream of [child.stdout, child.stderr]) {
       createInterface(stream).on('line', (line) => {
         appendFileSync(logFile, `${line}\n`);
+        this.onLine?.(line);
         if (child === this.#child) this.readyMatch ??= ready.exec(line) ?? undefined;
       });
     }

@@ -55,7 +55,11 @@ export class Testbed {
   }
 
   startApi(daemon: Daemon): Service {
-    return this.#startDaemon('api', ['serve', '--workers', '0'], /^Sluice is listening on (\S+)/, daemon);
+    return this.startServe('api', 0, daemon);
+  }
+
+  startServe(name: string, workers: number, daemon: Daemon): Service {
+    return this.#startDaemon(name, ['serve', '--workers', `${workers}`], /^Sluice is listening on (\S+)/, daemon);
   }
 
   startWorker(name: string, daemon: Daemon): Service {

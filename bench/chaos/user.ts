@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Client, listAll, type Page } from '../../src/client/client.ts';
+import { BadRequestError, type Client, listAll, type Page } from '../../src/client/client.ts';
 import type { Batch, Job, JobError } from '../../src/jobs/job.ts';
 import { messageOf } from '../../src/jobs/text.ts';
 import { type TaskScript, taskOf } from './model.ts';
+import { until } from './wait.ts';
 import type { Submission } from './workload.ts';
 
 /** What the API told the user during the run. */
@@ -19,11 +20,14 @@ const POLL_MS = 1000;
 /** Whether the job's script is meant to fail with this error. */
 export const isExpectedFailure = (script: TaskScript | undefined, { reason, message }: Omit<JobError, 'at'>): boolean =>
   (script?.role === 'endless' && reason === 'budget_exceeded') ||
+  (script?.role === 'oversized' && reason === 'checkpoint_too_large') ||
   (script?.role === 'unverifiable' && message.startsWith('The verify command `false` exited with 1'));
 
 /** A simulated user who submits work, polls it and retries dead jobs, all through the API. */
 export class User {
   readonly observations: Observations = { accepted: [], cancels: [], waits: [] };
+  /** The result branch of each batch, by the batch's name. */
+  readonly branches = new Map<string, string>();
   readonly #client: Client;
   readonly #scripts: Record<string, TaskScript>;
 
@@ -36,7 +40,14 @@ export class User {
   async submit({ batch, scripts }: Submission): Promise<Batch> {
     Object.assign(this.#scripts, scripts);
     const headers = { 'idempotency-key': batch.name };
-    const accepted = await this.#client<Batch>('POST', '/v1/batches', batch, { headers });
+    const accepted = await until(`${batch.name} to be accepted`, () =>
+      this.#client<Batch>('POST', '/v1/batches', batch, { headers }).catch((error: unknown) => {
+        // A submission is refused while its repository is away.
+        if (!batch.repo || !(error instanceof BadRequestError)) throw error;
+        return undefined;
+      }),
+    );
+    if (accepted.branch) this.branches.set(batch.name, accepted.branch);
     this.observations.accepted.push({ id: accepted.id, size: batch.jobs?.length ?? 0 });
     return accepted;
   }

@@ -63,6 +63,12 @@ function coding(name: string, repo: string, random: SeededRandom): Submission {
   return { batch: { name, repo, jobs, final_verify, max_concurrent: random.between(3, 7) }, scripts };
 }
 
+export function oversizedSubmission(name: string, repo: string): Submission {
+  const task = `${name}-oversized`;
+  const batch = { name, repo, jobs: [{ prompt: promptFor(task) }] };
+  return { batch, scripts: { [task]: { role: 'oversized', file: 'large.bin', steps: 1 } } };
+}
+
 /** The first job runs into its own budget, and the others into the batch's. */
 function spending(name: string, random: SeededRandom): Submission {
   const tasks = ['capped', 'uncapped1', 'uncapped2'].map((key) => `${name}-${key}`);

@@ -12,7 +12,12 @@ const REACTION_MS = 2000;
 const HARMLESS_MS = 6000;
 
 const ON_REDIS: Kind[] = ['kill Redis', 'kill Redis past the leases'];
-const ON_WORKER: Kind[] = ['kill a worker', 'freeze a worker', 'freeze a worker past its lease'];
+const ON_WORKER: Kind[] = [
+  'kill a worker',
+  'freeze a worker',
+  'freeze a worker past its lease',
+  'freeze a worker of serve',
+];
 
 /**
  * The periods in which this worker may lose its calls in flight: it was killed, or could not reach Redis for long.

@@ -2,7 +2,7 @@ import type { Batch, Job } from '../../../src/jobs/job.ts';
 import { JOB_STATES, type Reason } from '../../../src/jobs/states.ts';
 import { MAX_CRASHES } from '../../../src/jobs/transition.ts';
 import type { Event, Evidence } from '../evidence.ts';
-import { taskOf } from '../model.ts';
+import { FAILING_ROLES, taskOf } from '../model.ts';
 import { isExpectedFailure } from '../user.ts';
 import { type Check, groupBy, sum, violationsOf } from './finding.ts';
 import { outagesOf } from './outages.ts';
@@ -30,7 +30,7 @@ function hasExpectedState(job: Job, evidence: Evidence): boolean {
   if (job.parent_id)
     return job.state === 'cancelled' ? wasCancelled(job, evidence) : ['succeeded', 'dead'].includes(job.state);
   if (wasCancelled(job, evidence)) return job.state === 'cancelled';
-  if (script?.role !== 'endless' && script?.role !== 'unverifiable') return job.state === 'succeeded';
+  if (!script || !FAILING_ROLES.includes(script.role)) return job.state === 'succeeded';
   return job.state === 'dead' && job.last_error !== null && isExpectedFailure(script, job.last_error);
 }
 
