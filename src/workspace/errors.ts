@@ -23,7 +23,19 @@ export class SnapshotTooLarge extends Error {
 
 /** Git failed, ran out of time, or could not be started. */
 export class GitError extends Error {
-  override readonly name = 'GitError';
+  override readonly name: string = 'GitError';
+}
+
+/** `[commits]` asks for a signature that git cannot make. */
+export class SigningError extends GitError {
+  override readonly name = 'SigningError';
+
+  constructor(gitMessage: string) {
+    super(
+      'Cannot sign the commit, as `sign` in [commits] asks, so no commit was made. Check user.signingkey and gpg.format in ' +
+        `the git config of the user who runs Sluice, and that the key needs no prompt. Git said: ${gitMessage.trim()}`,
+    );
+  }
 }
 
 /** What git, git-lfs, curl and ssh print when a repository cannot be reached. */
@@ -53,4 +65,5 @@ const REFUSALS =
 export const describesOutage = (message: string): boolean =>
   !REFUSALS.test(message) && OUTAGES.some((outage) => outage.test(message));
 
-export const isUnreachable = (error: unknown): boolean => error instanceof GitError && describesOutage(error.message);
+export const isUnreachable = (error: unknown): boolean =>
+  error instanceof GitError && !(error instanceof SigningError) && describesOutage(error.message);
