@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { stopRequested } from '../src/cli/signals.ts';
+import { audit } from './audit.ts';
 import { claudeCode } from './claude-code.ts';
 import { cost } from './cost/command.ts';
 import { dashboard } from './dashboard.ts';
@@ -21,7 +22,7 @@ const interruption = new AbortController();
 void stopRequested().then(() => interruption.abort());
 const { signal } = interruption;
 
-const makers = [storm, cost, overhead, agents, batch, stages, transcript, memory, soak, landing, setup, gateway];
+const makers = [storm, cost, overhead, agents, batch, stages, transcript, memory, soak, landing, setup, gateway, audit];
 const benchmarks = makers.map((make) => make(signal));
 const program = new Command('npm run bench --').description(
   'Measures the built daemon against a simulated provider. With nothing named, it runs all but `claude-code`, `dashboard` and `litellm`.',

@@ -1,5 +1,6 @@
+import { groupBy } from '../jobs/group-by.ts';
 import { type Details, type SourceChange, stem } from './change.ts';
-import { type Difference, groupBy, pairBy } from './collections.ts';
+import { type Difference, pairBy } from './collections.ts';
 import { anyOf, type LanguageName } from './languages.ts';
 import type { Source } from './source.ts';
 

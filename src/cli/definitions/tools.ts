@@ -2,9 +2,11 @@ import type { Command } from 'commander';
 import { type Client, daemonUrl } from '../../client/client.ts';
 import { type Environment, wholeNumber } from '../../config/environment.ts';
 import { apiToken } from '../../config/token.ts';
+import type { AuditOptions } from '../commands/audit/audit.ts';
 import type { InitOptions } from '../commands/init.ts';
 import { type LimitsOptions, limits } from '../commands/limits.ts';
 import { jsonOption } from '../options/common.ts';
+import { parseSince } from '../options/times.ts';
 import { stopRequested } from '../signals.ts';
 
 const MAX_TIMEOUT_SECONDS = 3600;
@@ -70,6 +72,20 @@ export function addToolCommands(program: Command, client: () => Client, environm
       const timeoutSeconds = wholeNumber('--timeout', options.timeout, 1, MAX_TIMEOUT_SECONDS);
       const { doctor } = await import('../commands/doctor/doctor.ts');
       exit((await doctor(environment, { ...options, json: options.json ?? false, timeoutSeconds })) ? 0 : 1);
+    });
+
+  program
+    .command('audit')
+    .description('find the work that Claude Code’s subagents lost, from its transcripts; needs no daemon or key')
+    .argument('[dir]', 'Claude Code’s configuration folder (default: $CLAUDE_CONFIG_DIR, or ~/.claude)')
+    .option('--since <date or time span>', 'count only from then on, such as 2026-06-01 or 7d', parseSince)
+    .option('--project <text>', 'count only the projects whose path holds this text')
+    .option('--html <file>', 'write a page with the timeline')
+    .option('--batch <file>', 'write a batch file for the tasks that never finished')
+    .addOption(jsonOption())
+    .action(async (dir: string | undefined, options: AuditOptions) => {
+      const { audit } = await import('../commands/audit/audit.ts');
+      await audit(dir, options);
     });
 
   program

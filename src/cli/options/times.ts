@@ -48,6 +48,14 @@ export function parseMinutes(text: string): number {
   return rest === '' && minutes > 0 ? minutes : reject(hint);
 }
 
+/** Reads a local date, a full RFC 3339 time, or a length of time before now. Returns epoch milliseconds. */
+export function parseSince(text: string): number {
+  const hint = 'Give a date, such as 2026-06-01, or a length of time, such as 7d.';
+  const [, year, month, day, time] = /^(\d{4})[-/]?(\d\d)[-/]?(\d\d)([t ].+)?$/.exec(normalize(text)) ?? [];
+  if (!year) return /^[\d.]+ ?[a-z]/.test(normalize(text)) ? Date.now() - parseMinutes(text) * 60_000 : reject(hint);
+  return Date.parse(`${year}-${month}-${day}T${time?.slice(1).toUpperCase() ?? '00:00'}`) || reject(hint);
+}
+
 /** Reads `mon-fri`, `sat,sun`, `Friday to Monday`, `weekdays`, `weekends` or `daily`. Sunday is 0, as in cron. */
 export function parseDays(text: string, previous: number[] = []): number[] {
   const days = normalize(text)

@@ -1,5 +1,5 @@
+import { groupBy } from '../../jobs/group-by.ts';
 import { stem } from '../change.ts';
-import { groupBy } from '../collections.ts';
 import type { LanguageName } from '../languages.ts';
 import type { Source } from '../source.ts';
 import { type Check, findAssertions, findCases, findHelperCalls } from './assertions.ts';
