@@ -57,13 +57,19 @@ const OUTAGES = [
   /(returned error:|HTTP) (5\d\d|408|429)\b|Server error|Rate limit exceeded/,
 ];
 
-/** These last until someone acts. Git follows some of them with one of the messages above. */
-const REFUSALS =
-  /Authentication failed|could not read (Username|Password)|Permission denied|Permission to .* denied|(returned error:|HTTP) 40[137]\b|Host key verification failed|certificate (problem|verif)|dubious ownership|not our ref|unadvertised object|\[remote rejected\]|(ssh|git-\w+-pack): (command )?not found|cannot run ssh|No space left/i;
+/** The server denies access, or cannot be trusted. That lasts until someone acts. */
+const DENIALS =
+  /Authentication failed|could not read (Username|Password)|Permission (to .* )?denied|(returned error:|HTTP) 40[137]\b|Host key verification failed|certificate (problem|verif)|dubious ownership/i;
+
+/** Git follows these errors, like some denials, with one of the messages of an outage. */
+const OTHER_ERRORS =
+  /not our ref|unadvertised object|\[remote rejected\]|(ssh|git-\w+-pack): (command )?not found|cannot run ssh|No space left/;
+
+export const describesDenial = (message: string): boolean => DENIALS.test(message);
 
 /** Whether git's message says that a repository is away, so that the same command may work later. */
 export const describesOutage = (message: string): boolean =>
-  !REFUSALS.test(message) && OUTAGES.some((outage) => outage.test(message));
+  !DENIALS.test(message) && !OTHER_ERRORS.test(message) && OUTAGES.some((outage) => outage.test(message));
 
 export const isUnreachable = (error: unknown): boolean =>
   error instanceof GitError && !(error instanceof SigningError) && describesOutage(error.message);

@@ -9,7 +9,7 @@ import { RepoConfig } from './repo-config.ts';
 
 const LISTING_TIMEOUT_MS = 20_000;
 const PUSH_TIMEOUT_MS = 5 * 60_000;
-/** After a listing has timed out, the next ones fail at once for this long. Otherwise each job would wait in turn. */
+/** After a repository has not answered, its listings fail at once for this long. Otherwise each job would wait in turn. */
 const SILENCE_MS = 2000;
 /** Ends a download over HTTP that has stopped. A server may take this long to prepare a large pack. */
 const STALLED_DOWNLOAD = { GIT_HTTP_LOW_SPEED_LIMIT: '1', GIT_HTTP_LOW_SPEED_TIME: '120' };
@@ -19,7 +19,7 @@ const TAGS = 'refs/tags/';
 /** Overrides a local repository's config, which may allow a push to a branch that is checked out. */
 const RECEIVE_PACK = 'git -c receive.denyCurrentBranch=refuse -c receive.autoGc=false receive-pack';
 
-/** The repositories whose last listing has just timed out in this process. */
+/** The repositories that have just failed to answer this process. */
 const silentRepos = new Set<string>();
 
 export interface RefListing {
@@ -151,6 +151,7 @@ export class Remote {
       return await git.with({ GIT_DIR: gitDir, GIT_TRACE_PACKET: trace }).tryRun(args, { ...options, signal });
     } catch (error) {
       if (!silence.signal.aborted) throw error;
+      this.#recordSilence();
       return { code: undefined, stdout: Buffer.alloc(0), errorText: NO_ANSWER, overflowed: false };
     } finally {
       clearTimeout(timer);
@@ -164,9 +165,13 @@ export class Remote {
     const result = await this.#git.tryRun(args, { signal, timeoutMs: LISTING_TIMEOUT_MS });
     if (result.code === 0) return result.stdout;
     if (!result.errorText.startsWith('timed out')) throw gitError(args, result);
+    this.#recordSilence();
+    throw new GitError(NO_ANSWER);
+  }
+
+  #recordSilence(): void {
     silentRepos.add(this.repo);
     setTimeout(() => silentRepos.delete(this.repo), SILENCE_MS).unref();
-    throw new GitError(NO_ANSWER);
   }
 
   /** Returns object ids by full ref name, which is a byte string. Tags are not peeled. */
