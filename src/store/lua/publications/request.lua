@@ -9,7 +9,9 @@
 
 local key = keys.batch(args.id)
 if redis.call('EXISTS', key) == 0 then return false end
-hash.write(key, { publication_request = args.request, publication_state = 'running', publication_error = false })
+hash.write(key, {
+  publication_request = args.request, publication_state = 'running', publication_error = false, publication_waiting = false,
+})
 redis.call('HINCRBY', key, 'publication_fence', 1)
 redis.call('ZADD', keys.of('publications'), now, args.id)
 events.emit('publication.running', nil, args.id)

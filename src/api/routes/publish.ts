@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import { batchSchema } from '../../jobs/job.ts';
+import { publicationPlanSchema, publishRequestSchema } from '../../jobs/publication.ts';
+import { withoutCredentials } from '../../publishing/destination.ts';
+import { streamDiff } from '../../publishing/diff.ts';
+import { PublishError } from '../../publishing/errors.ts';
+import { resultTargetOf } from '../../publishing/jobs.ts';
+import type { Publisher } from '../../publishing/publisher.ts';
+import { GitError } from '../../workspace/errors.ts';
+import type { ApiContext, App } from '../context.ts';
+import { findBatch, idParams as params } from '../lookup.ts';
+import { Problem } from '../problem.ts';
+
+const tags = ['batches'];
+const flag = z.enum(['true', 'false']).optional();
+
+const diffRoute = {
+  summary: 'Read a batch’s whole change against its base, as a patch for `git apply`',
+  tags,
+  params,
+  querystring: z.strictObject({ stat: flag.describe('List the files with their counts of changed lines instead') }),
+  produces: ['text/x-diff', 'text/plain'],
+};
+
+const publishRoute = {
+  summary: 'Divide a batch’s result branch into parts, push them, and open pull requests',
+  description: 'It runs in the background, and the batch’s `publication` shows how far it is. It is safe to repeat.',
+  tags,
+  params,
+  querystring: z.strictObject({ dry_run: flag.describe('Return the parts, without pushing or opening anything') }),
+  body: publishRequestSchema,
+  response: { 200: publicationPlanSchema, 202: batchSchema },
+};
+
+function explain(error: unknown): never {
+  if (error instanceof PublishError) throw new Problem(409, error.message);
+  if (!(error instanceof GitError)) throw error;
+  throw new Problem(502, `The repository could not be read. ${withoutCredentials(error.message)}`);
+}
+
+/** The routes that take a batch's result branch to its reviewers. */
+export function publishRoutes(app: App, { store, workspaces, publisher }: ApiContext & { publisher: Publisher }): void {
+  app.get('/batches/:id/diff', { schema: diffRoute }, async (request, reply) => {
+    const target = await resultTargetOf(store.jobs, await findBatch(store, request.params.id)).catch(explain);
+    const [format, type] =
+      request.query.stat === 'true' ? (['stat', 'plain'] as const) : (['patch', 'x-diff'] as const);
+    await streamDiff(workspaces, target, format, async (diff) => {
+      await reply.type(`text/${type}; charset=utf-8`).send(diff);
+    }).catch(explain);
+    return reply;
+  });
+
+  app.post('/batches/:id/publish', { schema: publishRoute }, async (request, reply) => {
+    const batch = await findBatch(store, request.params.id);
+    if (request.query.dry_run === 'true') return publisher.plan(batch, request.body).catch(explain);
+    await publisher.request(batch, request.body).catch(explain);
+    request.log.info({ batch_id: batch.id }, 'Publication requested');
+    return reply.code(202).send(await findBatch(store, batch.id));
+  });
+}

@@ -1,0 +1,64 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BadRequestError, type Client } from '../../client/client.ts';
+import { batchPathOf } from '../../client/ids.ts';
+import { retryingClient } from '../../client/retrying-client.ts';
+import { SetupError } from '../../config/setup-error.ts';
+import type { Batch } from '../../jobs/job.ts';
+import type { Publication, PublicationPlan, PublishRequest } from '../../jobs/publication.ts';
+import { countParts, describeParts, describePublication } from '../format/describe-publication.ts';
+import { type JsonOption, printNote, printResult } from '../format/output.ts';
+
+const POLL_MS = 300;
+
+export interface PublishOptions extends JsonOption, Omit<PublishRequest, 'split_by' | 'max_files'> {
+  splitBy?: PublishRequest['split_by'];
+  maxFiles?: number;
+  dryRun?: boolean;
+  detach?: boolean;
+}
+
+/** `sluice publish BATCH`. Returns the exit code, which is 1 if the publication has failed. */
+export async function publish(client: Client, id: string, options: PublishOptions): Promise<number> {
+  const { splitBy: split_by, maxFiles: max_files, squash, remote, forge, project, base, draft } = options;
+  const request: PublishRequest = { split_by, max_files, squash, remote, forge, project, base, draft };
+  const path = batchPathOf(id);
+
+  if (options.dryRun) {
+    const plan = await client<PublicationPlan>('POST', `${path}/publish?dry_run=true`, request).catch(nameFlags);
+    printResult(options, plan, `Would publish ${countParts(plan)}:`, ...describeParts(plan), 'Nothing was pushed.');
+    return 0;
+  }
+
+  const batch = await client<Batch>('POST', `${path}/publish`, request).catch(nameFlags);
+  if (options.detach) {
+    printResult(options, batch.publication, `Publishing. \`sluice status ${id}\` shows the parts.`);
+    return 0;
+  }
+  const publication = await waitForEnd(retryingClient(client, printNote, undefined, true), path);
+  printResult(options, publication, ...describePublication(publication));
+  return publication.state === 'done' ? 0 : 1;
+}
+
+/** Notes each pull request and each wait on standard error, because a forge's pace can make this take minutes. */
+async function waitForEnd(client: Client, path: string): Promise<Publication> {
+  const noted = new Set<string>();
+  for (;;) {
+    const { publication } = await client<Batch>('GET', path);
+    if (publication && publication.state !== 'running') return publication;
+    for (const note of [...(publication?.parts ?? []).map(({ url }) => url), publication?.waiting_detail]) {
+      if (note && !noted.has(note)) printNote(note);
+      if (note) noted.add(note);
+    }
+    await sleep(POLL_MS);
+  }
+}
+
+/** Rewrites the API's errors to name flags instead of fields. */
+function nameFlags(error: unknown): never {
+  if (!(error instanceof BadRequestError)) throw error;
+  const flagOf = (field: PropertyKey) => `--${String(field).replace('_', '-')}`;
+  const lines = error.issues.map(
+    ({ path, detail }) => `${flagOf(path[0] ?? '')}: ${detail.replace(/`(forge|remote)`/, '--$1')}`,
+  );
+  throw new SetupError(lines.join('\n'));
+}

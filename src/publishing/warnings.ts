@@ -1,0 +1,111 @@
+import type { StoredPart } from '../store/publication-records.ts';
+import { decodePath } from '../workspace/files/disk.ts';
+import type { GitObjectStore } from '../workspace/git/object-store.ts';
+import type { CommitRange } from '../workspace/landing/message.ts';
+import { memberOf } from './groups.ts';
+import type { History } from './history.ts';
+import type { JobSummary } from './jobs.ts';
+import type { PlannedPart } from './parts.ts';
+import type { ResolvedRequest } from './request.ts';
+import { isAncestor } from './result-range.ts';
+
+/** What planning has found out. */
+export interface Findings {
+  resolved: ResolvedRequest;
+  jobs: Map<string, JobSummary>;
+  range: CommitRange;
+  base: string | undefined;
+  /** The tip of `base` in the destination, if it has that branch. */
+  baseTip: string | undefined;
+  maxFiles: number | undefined;
+  /** The whole result branch, including what has been merged. */
+  whole: History;
+  parts: PlannedPart[];
+  earlier: StoredPart[];
+}
+
+const MAX_NAMED = 5;
+
+function some(names: string[]): string {
+  const rest = names.length - MAX_NAMED;
+  return names.slice(0, MAX_NAMED).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+}
+
+const warnIf = (condition: unknown, warning: string): string[] => (condition ? [warning] : []);
+const warnOf = (names: string[], warning: string): string[] => warnIf(names.length, `${warning}: ${some(names)}.`);
+
+/** Lists what a user should know before the parts are reviewed or merged. */
+export async function findWarnings(objects: GitObjectStore, findings: Findings): Promise<string[]> {
+  return [
+    ...aboutBatch(findings),
+    ...(await aboutBase(objects, findings)),
+    ...aboutSizes(findings),
+    ...aboutEarlierParts(findings),
+  ];
+}
+
+function aboutBatch({ resolved: { batch }, jobs, parts }: Findings): string[] {
+  const { queued, running, dead } = batch.counts;
+  const stages = new Set(parts.flatMap(({ record }) => record.members.flatMap((id) => jobs.get(id)?.stage ?? [])));
+  const elsewhere = [...jobs.values()].filter((job) => job.hasLandedElsewhere).map(({ id, key }) => key ?? id);
+  return [
+    ...warnIf(queued + running + dead > 0, `Jobs that are not done: ${queued + running} unfinished, ${dead} dead.`),
+    ...warnIf(batch.final_verify_passed === false, 'final_verify fails on the result branch.'),
+    ...warnOf(elsewhere, 'These jobs landed on other branches, and are in no part'),
+    ...warnIf(
+      stages.size > 1 && parts.length > 1,
+      'The jobs are of several stages, and only `depends_on` keeps jobs together. Merge the lower stages first.',
+    ),
+  ];
+}
+
+async function aboutBase(objects: GitObjectStore, findings: Findings): Promise<string[]> {
+  const { range, base, baseTip, parts } = findings;
+  if (!baseTip) return warnIf(base, `The repository that gets the parts has no branch ${base}.`);
+  if (!(await isAncestor(objects, range.base, baseTip)))
+    return [`The batch started from commits that ${base} lacks there, so every part has them too. Push them first.`];
+
+  const moved = new Map((await objects.changes(range.base, baseTip)).map(({ path, after }) => [path, after]));
+  const contested = parts
+    .flatMap(({ source }) => source.changes)
+    .filter(({ path, after }) => moved.has(path) && moved.get(path) !== after)
+    .map(({ path }) => decodePath(path));
+  return warnOf(contested, `Until the result branch has the new commits of ${base}, these files may conflict`);
+}
+
+function aboutSizes({ resolved: { request, project }, parts, maxFiles }: Findings): string[] {
+  const { maxFiles: shown = Infinity, maxCommits = Infinity } = project?.forge.kind ?? {};
+  const limit = Math.min(maxFiles ?? Infinity, shown);
+  const branches = (matches: (part: PlannedPart) => boolean) =>
+    parts.filter(matches).map(({ record }) => record.branch);
+  return [
+    ...warnOf(
+      branches(({ record }) => record.files > limit),
+      `These parts have more than ${limit} files`,
+    ),
+    ...warnOf(
+      branches(({ source }) => !request.squash && source.commits.length > maxCommits),
+      `These parts have more than the ${maxCommits} commits that the forge can rebase, unless you add \`squash\``,
+    ),
+  ];
+}
+
+function aboutEarlierParts({ jobs, whole, parts, earlier }: Findings): string[] {
+  const planned = new Set(parts.map(({ record }) => record.branch));
+  const landed = new Set(whole.commits.map(memberOf));
+  const isMerged = ({ pull }: StoredPart) => pull?.state === 'merged';
+  const dropped = earlier.filter((part) => !part.is_superseded && !isMerged(part) && !planned.has(part.branch));
+  const reverted = earlier
+    .filter(isMerged)
+    .flatMap(({ members }) => members.filter((id) => jobs.has(id) && !landed.has(id)));
+  return [
+    ...warnOf(
+      dropped.filter(({ pushed }) => pushed).map(({ branch }) => branch),
+      'These branches are no longer parts, and can be deleted',
+    ),
+    ...warnOf(
+      reverted.map((id) => jobs.get(id)?.key ?? id),
+      'These jobs were reverted after their part was merged, so revert them on the base too',
+    ),
+  ];
+}
