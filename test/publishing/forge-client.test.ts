@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { ForgeClient } from '../../src/publishing/forges/client.ts';
 import { findForge } from '../../src/publishing/forges/forges.ts';
+import { PullRequests } from '../../src/publishing/pull-requests.ts';
 import { LeaseLost } from '../../src/store/publications.ts';
 import { startStore } from '../support/redis.ts';
 import { until } from '../support/until.ts';
@@ -10,10 +11,49 @@ const PULL = { branch: 'a', base: 'main', title: 'A', description: '', isDraft: 
 
 function connect({ table }, options = {}) {
   const forge = findForge({ forges: { hub: table } }, { FORGE_TOKEN }, 'hub');
-  const client = new ForgeClient(forge, { env: {}, signal: new AbortController().signal, ...options });
+  const client = new ForgeClient(forge, {
+    env: {},
+    onWait: async () => {},
+    signal: new AbortController().signal,
+    ...options,
+  });
   onTestFinished(() => client.close());
   return client.pulls(PROJECT);
 }
+
+test.each(['github', 'gitlab', 'gitea'])(
+  'a pull request on %s is opened once, found, updated and closed',
+  async (kind) => {
+    const forge = await mockForge(kind);
+    const project = { forge: { name: 'hub' }, path: PROJECT };
+    const pullRequests = new PullRequests(connect(forge), project, {
+      id: 'batch_1',
+      created_at: '2027-01-01T00:00:00Z',
+    });
+    const partOn = (branch) => ({ branch, pushed: {}, pull: undefined });
+    const [first, second] = [partOn('a'), partOn('b')];
+    // The first one is created, but the answer is lost.
+    forge.intercept = (_, answer) =>
+      forge.requests.length === 1 ? answer() && [429, {}, { 'retry-after': '0' }] : undefined;
+    await pullRequests.openOrUpdate(first, { ...PULL, isDraft: true });
+    await pullRequests.openOrUpdate(second, { ...PULL, branch: 'b' });
+    await pullRequests.openOrUpdate(first, { ...PULL, description: 'Of batch_1' });
+    await pullRequests.close(second);
+    expect(forge.pulls).toMatchObject([
+      { branch: 'a', base: 'main', state: 'open', draft: true, description: 'Of batch_1' },
+      { branch: 'b', state: 'closed', draft: false },
+    ]);
+
+    // Neither was recorded. The second does not name the batch, so it may be an earlier batch's.
+    forge.pulls[0].state = 'merged';
+    const lost = [partOn('a'), partOn('b')];
+    for (const part of lost) await pullRequests.refresh(part);
+    expect(lost).toMatchObject([
+      { pull: { url: 'https://forge.example/pull/1', state: 'merged' } },
+      { pull: undefined },
+    ]);
+  },
+);
 
 test('a write waits for the pause that another process has started, and a read does not', async () => {
   const [{ store }, forge] = await Promise.all([startStore(), mockForge('github', { write_interval_seconds: 3600 })]);
