@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { GitError } from '../errors.ts';
+import { describesDenial, GitError } from '../errors.ts';
 import { decode } from '../format.ts';
 import type { GitResult } from '../git/git.ts';
 import type { Mirror } from '../git/mirror.ts';
@@ -46,8 +46,10 @@ export async function push(
       return { kind: 'landed' };
     }
   } catch (error) {
-    if (error instanceof GitError) return { kind: 'unknown', message: error.message };
-    throw error;
+    if (!(error instanceof GitError)) throw error;
+    // Waiting does not end a denial. If an earlier push did arrive, the job's next attempt finds its commit.
+    const isRefused = describesDenial(error.message) && (!last || classifyFailure(last).kind === 'refused');
+    return { kind: isRefused ? 'refused' : 'unknown', message: error.message };
   }
 }
 
