@@ -26,7 +26,8 @@ type SnapshotHeader = Omit<SavedState, 'setupChanges'> & { residue: Edit[] };
 
 interface Headers {
   snapshot: SnapshotHeader;
-  proposal: { parent: string };
+  /** `merged` is a merge commit's second parent. */
+  proposal: { parent: string; merged?: string };
 }
 
 /**

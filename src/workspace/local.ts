@@ -15,6 +15,7 @@ export const workspacesOf = ({ environment, config }: Setup): Workspaces =>
     dir: join(environment.dataDir, 'git'),
     env: environment.variables,
     maxSnapshotBytes: Math.floor(config.max_snapshot_megabytes * 1024 * 1024),
+    commits: config.commits,
   });
 
 export function shellsOf({ environment, config }: Setup): Promise<Shells> {

@@ -62,6 +62,8 @@ export interface CommitInfo {
   jobId: string;
   subject: string;
   body: string;
+  /** A user wrote the body, and not an agent. Trailers at its end, such as `Signed-off-by`, then stay trailers. */
+  isBodyTrusted?: boolean;
   /** Numbers a job's landings from 0. A job lands again after a revert, or after rework. */
   round?: number;
 }

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { Converter } from './conversion/converter.ts';
 import { ageMs, namesIn } from './files/disk.ts';
+import type { Committer } from './git/committer.ts';
 import type { OperatorEnv } from './git/environment.ts';
 import type { Git } from './git/git.ts';
 import { formatOf } from './git/git-dir.ts';
@@ -30,13 +31,15 @@ export class WorkAreas {
   readonly #mirrors: string;
   readonly #env: OperatorEnv;
   readonly #git: Git;
+  readonly #committer: Committer;
   readonly #leasedDirs: LeasedDirs;
   readonly #shared: SharedByMirrors = { fetches: new SingleFlight(), readers: new Map() };
 
-  constructor(dir: string, env: OperatorEnv, git: Git) {
+  constructor(dir: string, env: OperatorEnv, git: Git, committer: Committer) {
     this.#mirrors = join(dir, 'mirrors');
     this.#env = env;
     this.#git = git;
+    this.#committer = committer;
     this.#leasedDirs = new LeasedDirs(dir);
   }
 
@@ -62,7 +65,13 @@ export class WorkAreas {
     try {
       const mirror = new Mirror(this.#git, join(this.#mirrors, key), new Remote(repo, this.#env), this.#shared);
       await mirror.open(format, join(leasedDir.path, 'mirror'));
-      const objects = await GitObjectStore.create(this.#git, join(leasedDir.path, 'control'), format, mirror);
+      const objects = await GitObjectStore.create(
+        this.#git,
+        join(leasedDir.path, 'control'),
+        format,
+        mirror,
+        this.#committer,
+      );
       const converter = new Converter(objects, { mirror, base });
       return { leasedDir: closingFirst(objects, leasedDir), mirror, objects, converter };
     } catch (error) {

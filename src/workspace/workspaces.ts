@@ -1,4 +1,6 @@
 import { resolve } from 'node:path';
+import type { CommitSettings } from '../jobs/commit-fields.ts';
+import { Committer } from './git/committer.ts';
 import { type OperatorEnv, privateGit } from './git/environment.ts';
 import { Remote } from './git/remote.ts';
 import { push } from './landing/push.ts';
@@ -18,11 +20,17 @@ export interface WorkspacesOptions {
   /** The operator's environment. Only what git needs to reach a repository is taken from it. */
   env: OperatorEnv;
   maxSnapshotBytes: number;
+  commits?: CommitSettings;
 }
 
-export function createWorkspaces({ dir, env, maxSnapshotBytes }: WorkspacesOptions): Workspaces {
+export function createWorkspaces({
+  dir,
+  env,
+  maxSnapshotBytes,
+  commits: commitSettings = { sign: false },
+}: WorkspacesOptions): Workspaces {
   const git = privateGit(env);
-  const workAreas = new WorkAreas(resolve(dir), env, git);
+  const workAreas = new WorkAreas(resolve(dir), env, git, new Committer(commitSettings, env));
   const sourceOf = (target: Target | undefined, { reuse }: { reuse: boolean }) =>
     target ? branchSource(workAreas, target, reuse) : scratchSource(workAreas);
   const withMirrored = <T>(target: Target, use: (area: MirroredWorkArea) => Promise<T>) =>

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { remove } from '../files/disk.ts';
+import type { Committer } from './committer.ts';
 import { IDENTITY } from './environment.ts';
 import { type Git, gitError, joinRecords } from './git.ts';
 import { createGitDir, type ObjectFormat } from './git-dir.ts';
@@ -44,19 +45,27 @@ export class GitObjectStore {
   readonly alternate: Alternate | undefined;
   readonly #changes = new LruCache<readonly Change[]>(CACHED_DIFFS);
   readonly #reader: ObjectReader;
+  readonly #committer: Committer | undefined;
 
-  private constructor(git: Git, dir: string, format: ObjectFormat, alternate: Alternate | undefined) {
+  private constructor(git: Git, dir: string, format: ObjectFormat, alternate?: Alternate, committer?: Committer) {
     this.dir = dir;
     this.git = git.with({ GIT_DIR: dir }, dir);
     this.format = format;
     this.alternate = alternate;
+    this.#committer = committer;
     this.#reader = new ObjectReader(this.git, { gitDir: dir, alternate: alternate?.reader });
   }
 
-  static async create(git: Git, dir: string, format: ObjectFormat, alternate?: Alternate): Promise<GitObjectStore> {
+  static async create(
+    git: Git,
+    dir: string,
+    format: ObjectFormat,
+    alternate?: Alternate,
+    committer?: Committer,
+  ): Promise<GitObjectStore> {
     createGitDir(dir, { format, alternates: alternate ? [alternate.objectsDir] : [], config: CONFIG });
     if (alternate) await symlink(alternate.shallow, join(dir, 'shallow'));
-    return new GitObjectStore(git, dir, format, alternate);
+    return new GitObjectStore(git, dir, format, alternate, committer);
   }
 
   /** Ends the process that reads objects. A later read starts another. */
@@ -133,15 +142,18 @@ export class GitObjectStore {
     return this.#write('tree', Buffer.alloc(0));
   }
 
+  /** Creates a commit for a branch, with the author and signature that `[commits]` asks for. Throws `SigningError`. */
   commit(tree: string, parents: string | string[], message: string): Promise<string> {
-    return this.#writeCommit(tree, [parents].flat(), Math.floor(Date.now() / 1000), message);
+    const committer = this.#committer;
+    if (committer?.signs) return committer.commitSigned(this.dir, tree, [parents].flat(), message);
+    return this.#writeCommit(tree, [parents].flat(), Math.floor(Date.now() / 1000), message, committer?.author);
   }
 
   /**
    * Creates a commit for commands that need one around `tree`. Its id is the same on every machine, and it never lands.
    */
-  tempCommit(tree: string, parent?: string): Promise<string> {
-    return this.#writeCommit(tree, parent ? [parent] : [], 0, '');
+  tempCommit(tree: string, parent?: string, message = ''): Promise<string> {
+    return this.#writeCommit(tree, parent ? [parent] : [], 0, message);
   }
 
   /**
@@ -163,9 +175,15 @@ export class GitObjectStore {
   }
 
   /** `tree` is a tree's id, or an expression such as `COMMIT^{tree}`. */
-  async #writeCommit(tree: string, parents: string[], seconds: number, message: string): Promise<string> {
+  async #writeCommit(
+    tree: string,
+    parents: string[],
+    seconds: number,
+    message: string,
+    author = IDENTITY,
+  ): Promise<string> {
     const treeId = tree.includes('^') ? await this.#reader.treeIdOf(tree) : tree;
-    const signature = `${IDENTITY.name} <${IDENTITY.email}> ${seconds} +0000`;
+    const signature = `${author.name} <${author.email}> ${seconds} +0000`;
     const parentLines = parents.map((parent) => `parent ${parent}`);
     const headers = [`tree ${treeId}`, ...parentLines, `author ${signature}`, `committer ${signature}`];
     return this.#write('commit', Buffer.from(`${headers.join('\n')}\n\n${message}`));

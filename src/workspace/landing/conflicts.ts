@@ -5,6 +5,9 @@ import { idOf, type TreeEntry } from '../git/trees.ts';
 export const BRANCH_SIDE = 'result-branch';
 export const JOB_SIDE = 'this-job';
 
+/** When a file conflicts with a folder, git renames it by appending `~` and the label of its side. */
+export const MOVED_ASIDE = new RegExp(`~(${BRANCH_SIDE}|${JOB_SIDE})$`);
+
 const MARKER = new RegExp(`^(<{7,} ${BRANCH_SIDE}|>{7,} ${JOB_SIDE})`, 'm');
 const NOTE_SUFFIX = '.sluice-conflict';
 /** Leaves space for the suffix within the 255-byte limit on file names. */

@@ -9,6 +9,8 @@ export interface CommitRange {
 
 const REVERT_TRAILER = 'Sluice-Revert: ';
 const REVERT_ENDING = new RegExp(`\n\n((?:This reverts commit \\w+\\.\n)+)\n${REVERT_TRAILER}.*$`);
+/** A last paragraph that has only trailers. */
+const TRAILER_BLOCK = /\n\n(?:[\w-]+: .*(?:\n|$))+$/;
 
 const oneLine = (text: string) => text.replace(/[\s\p{Cc}]+/gu, ' ').trim();
 const jobTrailer = ({ jobId }: CommitInfo) => `Sluice-Job: ${oneLine(jobId)}`;
@@ -18,7 +20,10 @@ const trailersOf = (info: CommitInfo) => jobTrailer(info) + (info.round ? `\nSlu
 export const rangeArgs = ({ base, tip }: CommitRange): string[] => ['--ignore-missing', tip, `^${base}`, '--'];
 
 export function commitMessage(info: CommitInfo): string {
-  return `${subjectAndBody(info)}\n\n${trailersOf(info)}\n`;
+  const text = subjectAndBody(info);
+  // Git reads trailers only in a message's last paragraph.
+  const separator = info.isBodyTrusted && TRAILER_BLOCK.test(text) ? '\n' : '\n\n';
+  return `${text}${separator}${trailersOf(info)}\n`;
 }
 
 export function revertMessage(info: CommitInfo, commits: string[]): string {

@@ -36,6 +36,7 @@ export async function push(
 
       const refusal = await mirror.remote.reasonNotToPush(target.branch, listing);
       if (refusal) return { kind: 'refused', message: refusal };
+      if (header.merged) await mirror.fetch(header.merged);
       if (!last) await mirror.add(header.parent, pack);
       // The push requires the branch to still be at the commit's parent. A plain push would also succeed on a branch
       // that the user had just reset, and would bring back the commits that they removed.

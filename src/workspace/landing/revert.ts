@@ -49,7 +49,7 @@ export async function snapshotWithout(
   await mirror.fetch(tip, signal);
   const { tree } = await treeWithout(objects, { base: target.base_commit, tip }, commits, signal);
   const staged = (await objects.changes(tip, tree)).map(editOf);
-  const head = staged.length > 0 ? await objects.commit(tree, tip, 'Leave out some jobs\n') : tip;
+  const head = staged.length > 0 ? await objects.tempCommit(tree, tip, 'Leave out some jobs\n') : tip;
   const git = { ...freshState(target.branch, head), staged };
   return { snapshot: await composeSnapshot(area, { start: tip, tree, git }), tip };
 }

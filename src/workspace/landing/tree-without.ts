@@ -2,9 +2,10 @@ import { parentFolders } from '../files/disk.ts';
 import { joinRecords } from '../git/git.ts';
 import type { GitObjectStore } from '../git/object-store.ts';
 import type { Change, Edit, TreeEntry } from '../git/trees.ts';
-import { BRANCH_SIDE, type Conflict, JOB_SIDE } from './conflicts.ts';
+import { type Conflict, MOVED_ASIDE } from './conflicts.ts';
 import { merge } from './merge.ts';
 import { type CommitRange, findReverted, rangeArgs } from './message.ts';
+import { baseVersions } from './sync-merges.ts';
 
 export interface TreeWithout {
   tree: string;
@@ -15,9 +16,6 @@ export interface TreeWithout {
    */
   conflicts: string[];
 }
-
-/** When a file conflicts with a folder, git renames it by appending `~` and the label of its side. */
-const MOVED_ASIDE = new RegExp(`~(${BRANCH_SIDE}|${JOB_SIDE})$`);
 
 /** Builds the tree of the branch's tip with the `unwanted` commits reverted. Their order does not matter. */
 export async function treeWithout(
@@ -42,6 +40,9 @@ export async function treeWithout(
     await builder.resetTo(await objects.edit(merged.tree, merged.conflicts.flatMap(earlierVersion)));
     for (const { path } of merged.conflicts) conflicts.add(path.replace(MOVED_ASIDE, ''));
   }
+  const fromBase = await baseVersions(objects, range, commits, [...conflicts]);
+  builder.edit(fromBase);
+  for (const { path } of fromBase) conflicts.delete(path);
   // A path that equals the tip's version was already reverted by someone else, so it has lost nothing.
   const hasLost = (path: string) => builder.entryAt(path) !== (entries.get(path) ?? null);
   return { tree: await builder.write(), commits, conflicts: [...conflicts].filter(hasLost).sort() };
