@@ -90,7 +90,7 @@ export interface WorkDiff {
   hasSubmoduleEdits: boolean;
   /**
    * Lists every changed file, with the text of those that `needsText` picks, unless binary or over 1 MiB. Of more than
-   * 32 MiB of text, the largest files are not read.
+   * 8 MiB of text, the largest files are not read.
    */
   read(needsText: (path: string) => boolean): Promise<FileVersions[]>;
   /** Undefined if the patch is longer than `maxBytes`. */

@@ -9,8 +9,8 @@ import type { FileVersions, WorkDiff } from './types.ts';
 import type { WorkArea } from './work-areas.ts';
 
 const MAX_TEXT_BYTES = 2 ** 20;
-/** Searching text for flags takes about ten times its size in memory. */
-const MAX_TOTAL_TEXT_BYTES = 32 * 2 ** 20;
+/** Searching text for flags can take a hundred times its size in memory, if it is all tests. */
+const MAX_TOTAL_TEXT_BYTES = 8 * 2 ** 20;
 
 /** The diff of a job that has never had a workspace. */
 export const EMPTY_DIFF: WorkDiff = {

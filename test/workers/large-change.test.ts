@@ -3,7 +3,7 @@ import { findFlags } from '../../src/flags/flags.ts';
 import { searchForFlags } from '../../workers/flags/search.ts';
 import { project, write } from '../workspace/harness.ts';
 
-const tests = Array.from({ length: 3000 }, (_, n) => `test('adds ${n}', () => expect(add(${n})).toBe(${n}));\n`).join(
+const tests = Array.from({ length: 1200 }, (_, n) => `test('adds ${n}', () => expect(add(${n})).toBe(${n}));\n`).join(
   '',
 );
 const files = [{ path: 'add.test.js', before: tests, after: tests.replace('test(', 'test.skip(') }];
@@ -26,7 +26,7 @@ test('the search of a large change can be aborted', async () => {
 
 test('of too much text, the smallest files are read', async () => {
   const { workspace } = await project();
-  const large = Array.from({ length: 33 }, (_, n) => [`${n}.js`, 'x'.repeat(2 ** 20 - n)]);
+  const large = Array.from({ length: 9 }, (_, n) => [`${n}.js`, 'x'.repeat(2 ** 20 - n)]);
   write(workspace.root, { ...Object.fromEntries(large), 'over.js': 'x'.repeat(2 ** 20 + 1), 'small.js': 'x' });
   const versions = await (await workspace.diffOf(await workspace.snapshot())).read(() => true);
   expect(versions.filter(({ after }) => after === '').map(({ path }) => path)).toEqual(['0.js', 'over.js']);

@@ -5,8 +5,8 @@ import { inPackage } from '../../src/config/package.ts';
 import { type ChangedFile, findFlags } from '../../src/flags/flags.ts';
 import type { Flag } from '../../src/jobs/flags.ts';
 
-/** Searching this much text takes about as long as starting a thread. */
-const MAX_INLINE_CHARACTERS = 200_000;
+/** A lower limit starts more threads. A higher one blocks the event loop for longer: dense tests take 2 s a megabyte. */
+const MAX_INLINE_CHARACTERS = 100_000;
 
 /** Each thread has its own heap, with the whole change in it. */
 const threads = pLimit(2);
