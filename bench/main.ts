@@ -6,6 +6,7 @@ import { cost } from './cost/command.ts';
 import { dashboard } from './dashboard.ts';
 import { gateway } from './gateway.ts';
 import { landing } from './landing.ts';
+import { largeFiles } from './large-files.ts';
 import { describeMachine } from './machine.ts';
 import { agents } from './scale/agents.ts';
 import { batch } from './scale/batch.ts';
@@ -22,7 +23,22 @@ const interruption = new AbortController();
 void stopRequested().then(() => interruption.abort());
 const { signal } = interruption;
 
-const makers = [storm, cost, overhead, agents, batch, stages, transcript, memory, soak, landing, setup, gateway, audit];
+const makers = [
+  storm,
+  cost,
+  overhead,
+  agents,
+  batch,
+  stages,
+  transcript,
+  memory,
+  soak,
+  landing,
+  largeFiles,
+  setup,
+  gateway,
+  audit,
+];
 const benchmarks = makers.map((make) => make(signal));
 const program = new Command('npm run bench --').description(
   'Measures the built daemon against a simulated provider. With nothing named, it runs all but `claude-code`, `dashboard` and `litellm`.',
