@@ -21,6 +21,7 @@ import type { NewJob, OrderedJobs } from '../store/jobs/new-jobs.ts';
 import { GitError } from '../workspace/errors.ts';
 import type { Target } from '../workspace/types.ts';
 import { BatchSize } from './batch-size.ts';
+import { markDefaultSubjects } from './default-subjects.ts';
 import { expand } from './for-each/expand.ts';
 import { TemplateError } from './for-each/placeholders.ts';
 import { omitUndefined, type Planner } from './planner.ts';
@@ -98,6 +99,7 @@ export class BatchPlanner {
     if (this.#batch.final_verify) await this.#requireOneBranch(sources, newJobs);
     this.#throwIfInvalid();
     await markSharedPrefixes(newJobs);
+    await markDefaultSubjects(newJobs.filter(({ spec }) => spec.repo));
     return { newJobs, order, warnings: [...this.#warnings] };
   }
 

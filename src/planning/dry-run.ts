@@ -6,6 +6,7 @@ import { messageOf } from '../jobs/text.ts';
 import type { OrderedJobs } from '../store/jobs/new-jobs.ts';
 import { targetOf } from '../workspace/target.ts';
 import type { Target, Workspaces } from '../workspace/types.ts';
+import { commitHookWarnings } from './commit-hooks.ts';
 import type { PlanningContext } from './context.ts';
 
 /** How long a dry run may spend on fetching repositories and their submodules. */
@@ -53,23 +54,33 @@ export async function dryRun(
   return { dry_run: true, jobs, ...planShape(jobs, order), cost: costRange(histories), warnings };
 }
 
+/** What the jobs that start from one commit do with it. */
+interface Use {
+  target: Target;
+  repeatsSetup: boolean;
+  /** A job without `verify` counts as an empty command. */
+  verifyCommands: Set<string>;
+}
+
 async function repositoryWarnings(workspaces: Workspaces, jobs: JobSpec[]): Promise<string[]> {
-  const commits = new Map<string, { target: Target; repeatsSetup: boolean }>();
+  const commits = new Map<string, Use>();
   for (const job of jobs) {
     const target = targetOf(job);
     if (!target) continue;
     const key = `${target.base_commit} ${target.repo}`;
-    const repeatsSetup = commits.get(key)?.repeatsSetup || (job.setup !== undefined && !job.setup_inputs);
-    commits.set(key, { target, repeatsSetup });
+    const use = commits.get(key) ?? { target, repeatsSetup: false, verifyCommands: new Set() };
+    use.repeatsSetup ||= job.setup !== undefined && !job.setup_inputs;
+    use.verifyCommands.add(job.verify ?? '');
+    commits.set(key, use);
   }
 
   const signal = AbortSignal.timeout(INSPECTION_TIMEOUT_MS);
   const warnings: string[] = [];
-  for (const { target, repeatsSetup } of [...commits.values()].slice(0, MAX_INSPECTED)) {
-    const found = await inspect(workspaces, target, repeatsSetup, signal).catch((error: unknown) => [
+  for (const use of [...commits.values()].slice(0, MAX_INSPECTED)) {
+    const found = await inspect(workspaces, use, signal).catch((error: unknown) => [
       `The repository was not checked for Git LFS, filters and submodules. ${signal.aborted ? 'Fetching it took too long.' : messageOf(error)}`,
     ]);
-    warnings.push(...found.map((warning) => (commits.size > 1 ? `${target.repo}: ${warning}` : warning)));
+    warnings.push(...found.map((warning) => (commits.size > 1 ? `${use.target.repo}: ${warning}` : warning)));
   }
   if (commits.size > MAX_INSPECTED) warnings.push(`Only the first ${MAX_INSPECTED} repositories were checked.`);
   return warnings;
@@ -77,15 +88,17 @@ async function repositoryWarnings(workspaces: Workspaces, jobs: JobSpec[]): Prom
 
 async function inspect(
   workspaces: Workspaces,
-  target: Target,
-  repeatsSetup: boolean,
+  { target, repeatsSetup, verifyCommands }: Use,
   signal: AbortSignal,
 ): Promise<string[]> {
-  const unmet = await workspaces.unmetRequirements(target, signal);
+  const found = [
+    ...(await workspaces.unmetRequirements(target, signal)),
+    ...(await commitHookWarnings(workspaces, target, verifyCommands)),
+  ];
   const inputs = repeatsSetup ? suggestSetupInputs((await workspaces.readTree(target)).paths) : [];
-  if (inputs.length === 0) return unmet;
+  if (inputs.length === 0) return found;
   return [
-    ...unmet,
+    ...found,
     `\`setup\` will run again in every attempt. To run it once per machine, add setup_inputs: ${JSON.stringify(inputs)}`,
   ];
 }
