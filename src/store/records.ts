@@ -4,6 +4,7 @@ import { resultCountsOf } from '../jobs/result-counts.ts';
 import type { JobState, Wait } from '../jobs/states.ts';
 import type { BatchPatch, BatchSpec, JobSpec } from '../jobs/submission.ts';
 import { fromNanoUsd, toNanoUsd } from '../jobs/usage.ts';
+import { publicationIn } from './publication-records.ts';
 
 /** This is a job's hash. Redis stores every value as text, and a counter that is still zero is absent. */
 export type JobRecord = { id: string; spec: string; state: JobState; waiting_on?: Wait } & Partial<
@@ -162,6 +163,7 @@ export function toBatch(record: BatchRecord): Batch {
     review_usage: reviewUsageIn(record),
     last_error: error ? toError(error) : null,
     last_update: lastUpdateIn(record),
+    publication: publicationIn(record),
     created_at: toTime(numberIn(record, 'created_at')),
     ended_at: timeIn(record, 'ended_at'),
   };
