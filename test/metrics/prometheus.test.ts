@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { DASHBOARDS } from '../../deploy/grafana/dashboards.ts';
+import { startReceiver } from '../notify/receiver.ts';
 import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { latch, simulateTasks, write } from '../support/tasks.ts';
@@ -50,7 +51,12 @@ test('a real Prometheus scrapes two API processes through a faulty batch, and ev
   const { provider, batch, run } = await faultyBatch();
   // The day's spend must not start over in the middle of the test.
   const timezone = new Date().getUTCHours() === 23 ? 'Asia/Shanghai' : 'UTC';
-  const settings = { workers: 0, config: { max_concurrent: 6, timezone }, provider: { probe_seconds: 3600 } };
+  const settings = {
+    workers: 0,
+    config: { max_concurrent: 6, timezone, notify: { team: { url_env: 'TEAM' } } },
+    provider: { probe_seconds: 3600 },
+    env: { TEAM: (await startReceiver(() => [503])).url },
+  };
   const sluice = await startInProcess(provider, settings);
   const twin = await startInProcess(provider, { ...settings, redis: sluice.redis });
   const prometheus = await startPrometheus([sluice.url, twin.url]);
@@ -82,7 +88,12 @@ test('a real Prometheus scrapes two API processes through a faulty batch, and ev
   const metrics = await scrape(sluice);
   await sluice.ok('PATCH', '/v1/limits', { daily_budget_usd: metrics.sluice_daily_spent_usd / 0.9 });
   await waitForData('count(sluice_daily_budget_usd) == 2');
-  await expectAlerts('SluiceDeadLettersGrowing', 'SluiceProviderParked', 'SluiceBudgetNearlySpent');
+  await expectAlerts(
+    'SluiceDeadLettersGrowing',
+    'SluiceProviderParked',
+    'SluiceBudgetNearlySpent',
+    'SluiceReceiverFailing',
+  );
 
   expect(promtool(['check', 'metrics'], await sluice.ok('GET', '/metrics'))).toEqual({ status: 0, output: '' });
   expect(await panelsWhere(lacksData)).toEqual([]);

@@ -22,7 +22,7 @@ local call = { job = args.id, root = job.root_id, batch = job.batch_id, day = ar
 billing.charge(call, args.usage, {})
 for _, account in ipairs(accounts.of_call(call)) do
   for _, budget in ipairs(budgets.of(account)) do
-    if budget.spent >= budget.limit then return { kind = 'over_budget', budget = budget, needs = 0, as_of = now, day = args.day } end
+    if budget.spent >= budget.limit then return budgets.deny(call, account, budget, 0) end
   end
 end
 local is_paused = pools.limits.paused or job.batch_id and redis.call('HEXISTS', keys.batch(job.batch_id), 'paused') == 1

@@ -49,7 +49,7 @@ function budget_check.affordable_cap(request, call, cap)
   for _, budget in ipairs(call_budgets) do
     local left, least = budget.limit - budget.spent, budget_check.worst_case(request, request.min_cap)[budget.unit]
     if budget.unit == 'nano_usd' and not request.price then return nil, { kind = 'unpriced', budget = budget } end
-    if least > left then return nil, { kind = 'over_budget', budget = budget, needs = least, as_of = now, day = call.day } end
+    if least > left then return nil, budgets.deny(call, account_of[budget], budget, least) end
     local per_token = budget.unit == 'tokens' and 1 or request.price.output
     if per_token > 0 then
       local affordable = request.min_cap + math.floor((left - least) / per_token)

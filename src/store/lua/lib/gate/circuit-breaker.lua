@@ -25,7 +25,8 @@ function circuit_breaker.park(provider, cause)
   local probe_at = now + math.max(cause.probe_in, math.min(math.ceil((now - since) / 2), cause.max_probe_in or 0))
   provider.state.parked = { on = cause.on, detail = cause.detail, credential = cause.credential, since = since, probe_at = probe_at }
   wait_queues.reschedule(provider.name, probe_at)
-  if not before then events.emit('provider.parked', nil, nil, cjson.encode({ provider = provider.name, waiting_on = cause.on })) end
+  if before then return end
+  events.emit('provider.parked', nil, nil, cjson.encode({ provider = provider.name, waiting_on = cause.on, detail = cause.detail }))
 end
 
 function circuit_breaker.resume(provider)
