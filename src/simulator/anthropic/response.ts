@@ -47,6 +47,7 @@ const emptyMessage = ({ id, model }: ResponseMeta) => ({
 const usage = (tokens: Tokens) => ({
   input_tokens: tokens.input_tokens,
   cache_creation_input_tokens: tokens.cache_write_tokens,
+  cache_creation: { ephemeral_5m_input_tokens: tokens.cache_write_tokens, ephemeral_1h_input_tokens: 0 },
   cache_read_input_tokens: tokens.cache_read_tokens,
   output_tokens: tokens.output_tokens,
 });
