@@ -49,6 +49,7 @@ export class RetryPlanner {
     const spec = overlay(overlay(old, settingsIn(profile ?? {})), { ...overrides, ...env }) as JobSpec;
     const explicitCap = overrides.max_output_tokens ?? profile?.max_output_tokens ?? explicitCapOf(old);
     Object.assign(spec, capFields(explicitCap, spec.effort), this.#checkDefaultsFor(old, spec));
+    if (spec.prompt !== old.prompt) spec.default_subject = undefined;
     if (overrides.escalate && overrides.max_attempts === undefined) spec.max_attempts = attemptsToEscalate(spec);
     const isSameStart = FIRST_MESSAGE_FIELDS.every((field) => isDeepStrictEqual(old[field], spec[field]));
     const from = this.#retry.from ?? (isSameStart ? 'checkpoint' : 'files');

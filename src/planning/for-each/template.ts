@@ -22,11 +22,12 @@ export function instantiate(template: JobFields, items: Group, keys: ReadonlySet
   const commands = new CommandFiller(items);
 
   const { key, prompt, instructions, attach, review, scope, depends_on, locks, env, metadata } = template;
-  const { setup, setup_inputs, transform, verify } = template;
+  const { setup, setup_inputs, transform, verify, commit_message } = template;
   const filled = {
     key: keyOf(key, items),
     prompt: prompt && fillText(prompt),
     instructions: instructions && fillText(instructions),
+    commit_message: commit_message && fillText(commit_message),
     attach: attach && fillList(attach),
     review: typeof review === 'object' && review.prompt ? { ...review, prompt: fillText(review.prompt) } : review,
     scope: scope && (Array.isArray(scope) ? fillGlobs(scope) : mapValues(scope, fillGlobs)),

@@ -19,7 +19,16 @@ const FOREIGN = new RegExp(
 const HOW_TO_WRITE = 'The placeholders are {{path}}, {{dir}}, {{stem}}, {{paths}} and, with `command`, {{item.NAME}}.';
 
 const COMMANDS = ['setup', 'transform', 'verify'] as const;
-const TEXTS_AND_LISTS = ['key', 'prompt', 'instructions', 'attach', 'depends_on', 'locks', 'setup_inputs'] as const;
+const TEXTS_AND_LISTS = [
+  'key',
+  'prompt',
+  'instructions',
+  'attach',
+  'depends_on',
+  'locks',
+  'setup_inputs',
+  'commit_message',
+] as const;
 
 /** The text of each field in which a template's placeholders are filled. */
 function filledTextsOf(job: JobFields): [field: string, text: string][] {
@@ -75,11 +84,15 @@ function templateWarnings(template: JobFields, hasItems: boolean): string[] {
 
   const warnings = texts.flatMap(({ field, rest, isFilled }) => {
     // Commands and shared text often have no placeholder, and have variables and templates of their own.
-    const isExpected = !isFilled && ![...COMMANDS, 'env', 'instructions', 'review'].includes(field);
+    const isExpected = !isFilled && ![...COMMANDS, 'env', 'instructions', 'review', 'commit_message'].includes(field);
     const found = [...new Set([...(rest.match(MISSPELT) ?? []), ...((isExpected && rest.match(FOREIGN)) || [])])];
     if (found.length === 0) return [];
     return `${sampleOf(found)} in \`${field}\` is not a placeholder, so every job gets it as it is. ${HOW_TO_WRITE}`;
   });
-  if (warnings.length > 0 || texts.some(({ field, isFilled }) => isFilled && field !== 'key')) return warnings;
+  if (
+    warnings.length > 0 ||
+    texts.some(({ field, isFilled }) => isFilled && field !== 'key' && field !== 'commit_message')
+  )
+    return warnings;
   return ['The template has no placeholder, so no job is told which path is its own. Put {{path}} in `prompt`.'];
 }

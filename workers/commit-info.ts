@@ -1,0 +1,17 @@
+import { subjectOf } from '../src/jobs/commit-fields.ts';
+import { truncate } from '../src/jobs/text.ts';
+import type { Attempt } from '../src/store/jobs/attempts.ts';
+import type { CommitInfo } from '../src/workspace/types.ts';
+
+const MAX_ANSWER_LENGTH = 8000;
+
+/** The message of a job's commit: its `commit_message`, or else a line of its prompt and the agent's `answer`. */
+export function commitInfoOf({ id: jobId, spec, round, alreadyLanded }: Attempt, answer: string): CommitInfo {
+  if (spec.commit_message !== undefined) {
+    const [subject = '', ...body] = spec.commit_message.trim().split(/\r?\n/);
+    return { jobId, round, subject, body: body.join('\n'), isBodyTrusted: true };
+  }
+  const subject = spec.default_subject ?? subjectOf(spec.prompt);
+  const body = truncate(answer, MAX_ANSWER_LENGTH);
+  return { jobId, round, subject: alreadyLanded ? `Fix: ${subject}` : subject, body };
+}
