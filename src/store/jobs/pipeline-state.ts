@@ -1,5 +1,6 @@
 import type { Answer } from '../../jobs/answer.ts';
 import type { Reason } from '../../jobs/states.ts';
+import type { Assignment } from '../../jobs/sync.ts';
 import { type JobRecord, jsonIn, numberIn } from '../records.ts';
 
 /** An answer that can be checked, and can land, without a call to the agent. */
@@ -25,6 +26,8 @@ export interface PipelineState {
   /** True from the retry of a dead job until its saved files have been brought up to date. */
   is_just_retried?: boolean;
   is_transformed?: true;
+  /** Set if a sync has sent the job back. Its work then lands in the sync's merge commit. */
+  assignment?: Assignment;
   candidate?: Candidate;
   /** The id of the snapshot that passed `verify`, so that a wait during the review does not run it again. */
   verified?: string;
@@ -48,6 +51,7 @@ export const pipelineStateIn = (record: JobRecord): PipelineState => ({
     jsonIn(record, 'is_just_retried') ??
     (numberIn(record, 'spent_turns') > 0 && record.turns === record.spent_turns && !record.escalations),
   is_transformed: jsonIn(record, 'is_transformed'),
+  assignment: jsonIn(record, 'assignment'),
   candidate: jsonIn(record, 'candidate'),
   verified: jsonIn(record, 'verified'),
   review: jsonIn(record, 'review'),

@@ -24,7 +24,7 @@ function retries.requeue(job, from, fields)
   if from ~= 'checkpoint' then retries.close_conversation(job.id) end
   if from == 'scratch' then
     redis.call('DEL', keys.job(job.id, 'snapshot'))
-    fields.is_transformed, fields.ignored_writes, fields.escalations = false, false, false
+    fields.is_transformed, fields.ignored_writes, fields.escalations, fields.assignment = false, false, false, false
   end
   fields.failed_attempts, fields.crashes, fields.worked_ms, fields.spent_turns = 0, 0, 0, job.turns or 0
   fields.is_just_retried, fields.verified = 'true', false
