@@ -4,6 +4,7 @@ import type { Redact } from '../src/config/secrets.ts';
 import type { Gate } from '../src/gate/gate.ts';
 import type { Gateway } from '../src/gate/gateway/gateway.ts';
 import type { RelatedJobs } from '../src/store/jobs/related-jobs.ts';
+import type { Syncs } from '../src/store/jobs/syncs.ts';
 import type { ReverterContext } from '../src/workspace/reverter.ts';
 import type { BranchChecker } from './branch-check/branch-checker.ts';
 
@@ -13,6 +14,7 @@ export interface WorkerServices extends ReverterContext, SetupContext {
   gate: Gate;
   gateway: Gateway;
   relatedJobs: RelatedJobs;
+  syncs: Syncs;
   branchChecker: BranchChecker;
   redact: Redact;
   isDiskFull(): Promise<boolean>;

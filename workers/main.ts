@@ -39,7 +39,7 @@ export async function openWorker(setup: Setup, id: string): Promise<Pick<Worker,
       log.warn(`Provider "${name}" will be called without a key: the variable that its api_key_env names is not set.`);
   }
 
-  const { jobs, relatedJobs, landings } = store;
+  const { jobs, relatedJobs, landings, syncs } = store;
   const gateway = new Gateway(gate, redact);
   const branches = new Branches(landings, workspaces);
   const branchChecker = new BranchChecker({ ...store, workspaces, branches, redact });
@@ -51,6 +51,7 @@ export async function openWorker(setup: Setup, id: string): Promise<Pick<Worker,
     jobs,
     relatedJobs,
     landings,
+    syncs,
     branches,
     branchChecker,
     workspaces,

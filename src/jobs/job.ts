@@ -7,6 +7,7 @@ import { publicationSchema } from './publication.ts';
 import { resultCountsSchema } from './result-counts.ts';
 import { BATCH_STATES, JOB_STATES, REASONS, WAITS } from './states.ts';
 import { batchSpecSchema, jobSpecSchema } from './submission.ts';
+import { baseStatusSchema, selectionSchema, syncSchema } from './sync.ts';
 
 const time = z.iso.datetime();
 
@@ -107,6 +108,11 @@ export const batchSchema = batchSpecSchema.extend({
     ),
   estimate: estimateSchema.optional(),
   last_update: lastUpdateSchema.optional(),
+  sync: syncSchema.optional(),
+  selection: selectionSchema.optional(),
+  base_status: baseStatusSchema
+    .optional()
+    .describe('How far the branch is behind its base. Given when one batch is read, if it has ended or is paused'),
   publication: publicationSchema.optional(),
   created_at: time,
   ended_at: time.nullable(),

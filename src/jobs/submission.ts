@@ -5,6 +5,7 @@ import { isDeeperThan, LIMITS } from './limits.ts';
 import { promptFields, sharedPrefixLengths } from './prompt-fields.ts';
 import { scopeSchema } from './scope/scope.ts';
 import { name, settingsSchema, tokenCount, usd } from './settings.ts';
+import type { Selection } from './sync.ts';
 
 const withoutNul = (text: z.ZodString): z.ZodString =>
   text.refine((value) => !value.includes('\0'), 'Remove the NUL character: a command cannot receive one');
@@ -233,7 +234,8 @@ export const batchSpecSchema = z
     canary: z.int().positive().describe('Pause after this many jobs'),
   })
   .partial();
-export type BatchSpec = z.infer<typeof batchSpecSchema>;
+/** The planner adds `selection`. */
+export type BatchSpec = z.infer<typeof batchSpecSchema> & { selection?: Selection };
 
 export const batchInputSchema = batchSpecSchema.extend(jobSources).refine(hasJobs, NO_JOBS);
 export type BatchInput = z.infer<typeof batchInputSchema>;

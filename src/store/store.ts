@@ -16,6 +16,7 @@ import { createFollowUp, withFollowUp } from './jobs/queue-changes.ts';
 import { createRelatedJobs, type RelatedJobs } from './jobs/related-jobs.ts';
 import { createSchedules, type Schedules } from './jobs/schedules.ts';
 import { createSubmissions, type Submissions } from './jobs/submissions.ts';
+import { createSyncs, type Syncs } from './jobs/syncs.ts';
 import { createWorkers, type Workers } from './jobs/workers.ts';
 import { createNotifications, type Notifications } from './notifications.ts';
 import { createPublications, type Publications } from './publications.ts';
@@ -41,6 +42,7 @@ export interface Store {
   attempts: Attempts;
   relatedJobs: RelatedJobs;
   landings: Landings;
+  syncs: Syncs;
   publications: Publications;
   branchChecks: BranchChecks;
   calls: Calls;
@@ -104,6 +106,7 @@ export async function openStore({ address, waitsForRedis, hint, log }: StoreOpti
     attempts,
     relatedJobs: createRelatedJobs(context),
     landings: createLandings(context),
+    syncs: createSyncs(context),
     publications: createPublications(context),
     branchChecks: createBranchChecks(context),
     calls: createCalls(context),

@@ -12,6 +12,7 @@ import { checkProvider } from './provider.ts';
 import { checkReceiver } from './receiver.ts';
 import { checkRedis } from './redis.ts';
 import { checkRepository } from './repository.ts';
+import { checkSigning } from './signing.ts';
 
 export interface DoctorOptions {
   json: boolean;
@@ -53,6 +54,7 @@ function listChecks(readEnvironment: () => Environment, { timeoutSeconds, repo, 
       ...machine,
       ['sandbox', () => checkSandbox(setup)],
       ['repository', () => checkRepository(setup, repo)],
+      ['signing', () => checkSigning(setup)],
       ['claude', () => checkClaude(setup)],
       ...providers,
       ...receivers,
