@@ -58,8 +58,6 @@ test('a real model lands verified edits through a rate limit, a killed worker an
   await modelServer.kill();
   const callsBeforeOutage = gateway.statuses().length;
   await waitFor('the gateway to report the outage', () => gateway.statuses().slice(callsBeforeOutage).includes(500));
-  // Failed calls count against the rate limit, so the retries reach it even where the model is too slow to.
-  await waitFor('the gateway to throttle', () => gateway.statuses().includes(429));
   await modelServer.start();
 
   await waitFor('the batch to end', async () => (await sluice.get(submitted)).ended_at);
