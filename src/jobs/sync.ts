@@ -30,7 +30,7 @@ export const selectionSchema = z
   .describe('The globs of the batch’s `for_each`, and the commit on which they were expanded');
 export type Selection = z.infer<typeof selectionSchema>;
 
-/** Returns the id of the hidden job that syncs a batch. store/lua/lib/scheduling/syncs.lua has the same rule. */
+/** Returns the id of the hidden job that syncs a batch. store/lua/lib/jobs/jobs.lua has the same rule. */
 export const syncJobId = (batchId: string): string => batchId.replace(/^batch/, 'sync');
 
 /** The conflicts of a sync that a job has been sent back to resolve. */

@@ -16,8 +16,10 @@ local function stop(job)
   return job_state.cancel(job)
 end
 
-local final_verify = jobs.load(jobs.final_verify_id(args.id))
-if final_verify and final_verify.state and not jobs.ENDED[final_verify.state] then job_state.cancel(final_verify) end
+for _, id in ipairs({ jobs.final_verify_id(args.id), jobs.sync_id(args.id) }) do
+  local hidden = jobs.load(id)
+  if hidden and hidden.state and not jobs.ENDED[hidden.state] then job_state.cancel(hidden) end
+end
 
 local stopped, landing = 0, 0
 -- Queued jobs are cancelled first, because they would take the slots that the running jobs free.

@@ -7,12 +7,11 @@
 ]]
 --- @include jobs/follow-up
 --- @include jobs/new-jobs
---- @include scheduling/syncs
 
 local batch = batches.load(args.id)
 if not batch or batch.cancelled then return follow_up.flush({ accepted = false }) end
 
-local job_id = syncs.job_id(args.id)
+local job_id = jobs.sync_id(args.id)
 if jobs.load(job_id) then jobs.write(job_id, { result_unrecorded = false }) else new_jobs.insert(cjson.decode(ARGV[2])) end
 hash.write(keys.batch(args.id), { sync_state = 'running', sync_to = args.to, sync_error = false })
 batches.set_state(batch, 'running')

@@ -97,6 +97,11 @@ function jobs.final_verify_id(batch_id)
   return (batch_id:gsub('^batch', 'check'))
 end
 
+-- Returns the id of the hidden job that merges a batch's base. src/jobs/sync.ts has the same rule.
+function jobs.sync_id(batch_id)
+  return (batch_id:gsub('^batch', 'sync'))
+end
+
 -- JSON can hold half of a surrogate pair, which cjson refuses to decode.
 function jobs.decode_spec(text)
   return cjson.decode(text:find('\\ud', 1, true) and text:gsub('\\ud%x%x%x', '\\ufffd') or text)

@@ -8,16 +8,11 @@
 --- @include jobs/job-state
 local syncs = {}
 
--- src/jobs/sync.ts has the same rule.
-function syncs.job_id(batch_id)
-  return (batch_id:gsub('^batch', 'sync'))
-end
-
 -- Queues the job if a sync has been asked for. One that met conflicts or failed is tried again when the batch's jobs have
 -- changed and none is left to run. Returns whether the job is queued or running.
 function syncs.ensure(batch, is_idle)
   if not batch.sync_state or batch.sync_state == 'done' or batch.cancelled then return false end
-  local key, job = keys.batch(batch.id), jobs.load(syncs.job_id(batch.id))
+  local key, job = keys.batch(batch.id), jobs.load(jobs.sync_id(batch.id))
   if job.state and not jobs.ENDED[job.state] then return true end
   if job.state == 'dead' and jobs.get(job.id, 'result_unrecorded') then
     -- The job died before it could record a result, so its last error is the result.
