@@ -9,7 +9,9 @@ import { buildApp } from '../../src/api/app.ts';
 import { readEnvironment } from '../../src/config/environment.ts';
 import { fleetLimitsOf } from '../../src/config/fleet.ts';
 import { loadSetup } from '../../src/config/setup.ts';
+import { Branches } from '../../src/workspace/branches.ts';
 import { workspacesOf } from '../../src/workspace/local.ts';
+import { BranchChecker } from '../../workers/branch-check/branch-checker.ts';
 import { TOKEN } from '../support/daemon.ts';
 import { silent, startStore } from '../support/redis.ts';
 import { tempDir } from '../support/temp.ts';
@@ -25,7 +27,10 @@ export async function startApi({ config = {}, redis, waitsForRedis = true } = {}
   const setup = loadSetup(readEnvironment({ HOME: home, PATH: process.env.PATH }, home));
   const { store, redis: server } = await startStore({ redis, waitsForRedis });
   await store.limits.publish(fleetLimitsOf(setup.config));
-  const context = { config: setup.config, store, workspaces: workspacesOf(setup) };
+  const workspaces = workspacesOf(setup);
+  const branches = new Branches(store.landings, workspaces);
+  const branchChecker = new BranchChecker({ ...store, workspaces, branches, redact: setup.redact });
+  const context = { config: setup.config, store, workspaces, branches, branchChecker };
   const app = await buildApp(context, TOKEN, silent);
   const url = await app.listen({ host: '127.0.0.1', port: 0 });
   onTestFinished(() => {

@@ -7,7 +7,7 @@ import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
 import { until } from '../support/until.ts';
 import { barrier } from '../workers/support.ts';
-import { BRANCH, neverAborted, serve, targetIn } from './harness.ts';
+import { BRANCH, neverAborted, project, propose, serve, targetIn, write } from './harness.ts';
 import { behindProxy } from './outage-proxy.ts';
 
 const remoteAt = (repo: string) => new Remote(repo, { PATH: process.env.PATH });
@@ -37,6 +37,19 @@ test('tells a repository that is away from one that refuses, by what git prints'
 
   expect(errors.filter((error) => !isUnreachable(error))).toEqual([]);
   expect(refusals.filter((error) => !error || isUnreachable(error))).toEqual([]);
+});
+
+test('a recorded commit is refused once the credentials are, and is in doubt while the server fails', async () => {
+  const { repo, here, target, workspace } = await project();
+  write(workspace.root, { a: 'a' });
+  const proposal = await propose(workspace);
+  const proxy = await behindProxy(await serve(repo.path));
+  const push = () => here.push({ ...target, repo: proxy.url.replace('git:', 'http:') }, proposal);
+
+  proxy.answer(502);
+  expect(await push()).toMatchObject({ kind: 'unknown' });
+  proxy.answer(401);
+  expect(await push()).toMatchObject({ kind: 'refused' });
 });
 
 const SSH_FAILED = '\nfatal: Could not read from remote repository.';

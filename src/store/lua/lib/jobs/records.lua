@@ -88,7 +88,8 @@ local function batch_record(id)
   end
   local final_verify = jobs.read(jobs.final_verify_id(id), 'state', 'waiting_detail')
   batch.final_verify_state = final_verify.state
-  if batch.state == 'running' then batch.waiting_detail = final_verify.waiting_detail or batch.branch_wait end
+  local branch_wait = batch.branch_check_for == batch.changes and batch.branch_wait or nil
+  if batch.state == 'running' then batch.waiting_detail = final_verify.waiting_detail or branch_wait end
   return batch
 end
 
