@@ -4,6 +4,7 @@ import { BranchChecker } from '../../workers/branch-check/branch-checker.ts';
 import { checkBranches } from '../../workers/maintenance/check-branches.ts';
 import { compactLog } from '../../workers/maintenance/compact-log.ts';
 import { fleetTasks } from '../../workers/maintenance/fleet.ts';
+import { runPublications } from '../../workers/maintenance/run-publications.ts';
 import { runSchedules } from '../../workers/maintenance/run-schedules.ts';
 import { sendNotifications } from '../../workers/maintenance/send-notifications.ts';
 import { sweepDisk } from '../../workers/maintenance/sweep-disk.ts';
@@ -20,6 +21,7 @@ import { SetupError } from '../config/setup-error.ts';
 import { apiToken } from '../config/token.ts';
 import { Notifier } from '../notify/notifier.ts';
 import { Scheduler } from '../planning/scheduler.ts';
+import { Publisher } from '../publishing/publisher.ts';
 import { lockDataDir } from '../redis-server/lock.ts';
 import { startEmbeddedRedis } from '../redis-server/server.ts';
 import { redisOf } from '../store/address.ts';
@@ -86,7 +88,16 @@ export async function runDaemon(environment: Environment, options: DaemonOptions
     cleanups.push(() => selectorCommands.close());
     const branches = new Branches(store.landings, workspaces);
     const branchChecker = new BranchChecker({ ...store, workspaces, branches, redact: setup.redact });
-    const context = { config, store, workspaces, selectorCommands, branches, branchChecker };
+    const publisher = new Publisher({
+      config,
+      store,
+      workspaces,
+      env: environment.variables,
+      redact: setup.redact,
+      log,
+    });
+    cleanups.push(() => publisher.stop());
+    const context = { config, store, workspaces, selectorCommands, branches, branchChecker, publisher };
     const app = await buildApp(context, token, log);
     cleanups.push(() => close(app));
     await store.limits.publish(fleetLimitsOf(config));
@@ -103,6 +114,7 @@ export async function runDaemon(environment: Environment, options: DaemonOptions
       [
         ...fleetTasks(store, config),
         runSchedules(new Scheduler(context, log)),
+        runPublications(publisher),
         ...notifiers.map(sendNotifications),
         {
           ...checkBranches(store.branchChecks, { branchChecker, isDiskFull: isFull, log }),

@@ -6,6 +6,7 @@ import type { Batch, Job } from '../../jobs/job.ts';
 import { describeCanary } from './describe-canary.ts';
 import { summarizeFailures } from './describe-failures.ts';
 import { describeFlaggedJobs } from './describe-flags.ts';
+import { describePublication } from './describe-publication.ts';
 
 const FLAGS_SHOWN = 3;
 
@@ -27,6 +28,7 @@ export function describeBatch(batch: Batch, dead: Job[], flagged: Job[], failure
     ...(hasOwnError ? ['', `${last_error.reason}:`, indent(truncateError(last_error.message, 2000))] : []),
     ...describeFlagged(batch, flagged),
     ...(failures.length > 0 ? ['', ...describeDead(batch, dead, failures)] : []),
+    ...(batch.publication ? ['', ...describePublication(batch.publication)] : []),
     ...(stateOf(batch) === 'paused' ? ['', ...describePause(batch)] : []),
   ];
 }
