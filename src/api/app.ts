@@ -18,6 +18,7 @@ import { jobActionRoutes } from './routes/job-actions.ts';
 import { jobRoutes } from './routes/jobs.ts';
 import { limitRoutes } from './routes/limits.ts';
 import { overviewRoutes } from './routes/overview.ts';
+import { publishRoutes } from './routes/publish.ts';
 import { receiverRoutes } from './routes/receivers.ts';
 import { reportRoutes } from './routes/report.ts';
 import { scheduleRoutes } from './routes/schedules.ts';
@@ -33,6 +34,7 @@ const V1_ROUTES = [
   jobActionRoutes,
   batchRoutes,
   reportRoutes,
+  publishRoutes,
   timelineRoutes,
   eventRoutes,
   deadLetterRoutes,

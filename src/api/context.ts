@@ -7,6 +7,7 @@ import type {
 } from 'fastify';
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
 import type { PlanningContext } from '../planning/context.ts';
+import type { Publisher } from '../publishing/publisher.ts';
 import type { Branches } from '../workspace/branches.ts';
 
 export type App = FastifyInstance<
@@ -19,6 +20,7 @@ export type App = FastifyInstance<
 
 export interface ApiContext extends PlanningContext {
   branches: Branches;
+  publisher: Publisher;
   /** Checks that a batch's landed work is still on its branches, and records the result on the batch. */
   branchChecker: { check(batchId: string): Promise<void> };
 }

@@ -42,6 +42,7 @@ export interface Store {
   attempts: Attempts;
   relatedJobs: RelatedJobs;
   landings: Landings;
+  publications: Publications;
   syncs: Syncs;
   publications: Publications;
   branchChecks: BranchChecks;
@@ -106,6 +107,7 @@ export async function openStore({ address, waitsForRedis, hint, log }: StoreOpti
     attempts,
     relatedJobs: createRelatedJobs(context),
     landings: createLandings(context),
+    publications: createPublications(context),
     syncs: createSyncs(context),
     publications: createPublications(context),
     branchChecks: createBranchChecks(context),

@@ -1,6 +1,8 @@
 import { type Command, Option } from 'commander';
 import type { Client } from '../../client/client.ts';
+import type { DiffOptions } from '../commands/diff.ts';
 import type { FailuresOptions } from '../commands/failures.ts';
+import type { PublishOptions } from '../commands/publish.ts';
 import type { ReportOptions } from '../commands/report.ts';
 import type { RevertOptions } from '../commands/revert.ts';
 import type { RunOptions } from '../commands/run/run.ts';
@@ -83,9 +85,37 @@ export function addBatchCommands(program: Command, client: () => Client): void {
       (await import('../commands/logs.ts')).logs(client(), id, options),
     );
 
-  command('diff <job>', 'print a job’s changes as a patch, whether or not they landed').action(
-    async (id: string, options: JsonOption) => (await import('../commands/diff.ts')).diff(client(), id, options),
-  );
+  command('diff <id>', 'print a batch’s whole change, or a job’s changes whether or not they landed, as a patch')
+    .option('--stat', 'list a batch’s changed files instead')
+    .action(async (id: string, options: DiffOptions) =>
+      (await import('../commands/diff.ts')).diff(client(), id, options),
+    );
+
+  command('publish <batch>', 'divide a batch’s branch into parts for review, push them, and open pull requests')
+    .addOption(
+      new Option('--split-by <what>', 'make one part, or one per top-level folder or per set of code owners').choices([
+        'none',
+        'directory',
+        'owner',
+      ]),
+    )
+    .option(
+      '--max-files <count>',
+      'start another part above this many files (default: what the forge shows)',
+      parseCount,
+    )
+    .option('--squash', 'give each part one commit')
+    .option('--remote <name or URL>', 'where to push (default: the batch’s repository)')
+    .option('--forge <name>', 'open pull requests on this [forges.NAME] of sluice.toml')
+    .option('--project <path>', 'the project on the forge, such as acme/shop (default: from the remote’s URL)')
+    .option('--base <branch>', 'the branch that the pull requests target (default: the batch’s base)')
+    .option('--draft', 'open new pull requests as drafts')
+    .option('--dry-run', 'show the parts, without pushing or opening anything')
+    .option('-d, --detach', 'start without waiting')
+    .action(async (id: string, options: PublishOptions) => {
+      const { publish } = await import('../commands/publish.ts');
+      process.exitCode = await publish(client(), id, options);
+    });
 
   command('report <batch>', 'show where a batch’s time and money went, or export its results')
     .option('--all', 'list every job')
