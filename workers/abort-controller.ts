@@ -35,13 +35,16 @@ export class AttemptAbortController {
   /** Counts `work` against the timeout, unless `isFree` is true of its result. No other time counts, so waiting is free. */
   async timed<Result>(work: () => Promise<Result>, isFree?: (result: Result) => boolean): Promise<Result> {
     const startedAt = performance.now();
-    const message = `The agent reached timeout_seconds (${this.#limitSeconds}) without finishing. Retry the job, or raise the limit.`;
-    const timer = setTimeout(
-      () => this.stop(failed('timeout', message)),
-      Math.max(0, this.#limitSeconds * 1000 - this.#workedMs),
-    );
+    const leftMs = Math.max(0, this.#limitSeconds * 1000 - this.#workedMs);
+    // Node keeps one list for each duration, and making a list is most of a timer's cost, so long ones are rounded.
+    const timer = setTimeout(() => this.#timeOut(), leftMs > 60_000 ? Math.ceil(leftMs / 1000) * 1000 : leftMs);
     const result = await work().finally(() => clearTimeout(timer));
     if (!isFree?.(result)) this.#workedMs += performance.now() - startedAt;
     return result;
+  }
+
+  #timeOut(): void {
+    const message = `The agent reached timeout_seconds (${this.#limitSeconds}) without finishing. Retry the job, or raise the limit.`;
+    this.stop(failed('timeout', message));
   }
 }

@@ -11,21 +11,20 @@ const [SEPARATOR, REFERENCE_MARK] = ['\n', '\0'];
 const REFERENCE = new RegExp(`${REFERENCE_MARK}(\\w+)${REFERENCE_MARK}`, 'g');
 /** A shorter text saves less than its own record costs. */
 const MIN_SHARED_LENGTH = 1024;
-/** On source code, the higher levels take several times as long and save a few percent more. */
-const QUALITY = 5;
-/** Up to this size, compressing blocks the event loop for at most about 2 ms, and costs less than a hand-off to a thread. */
-const MAX_SYNC_BYTES = 64 * 1024;
+/** Up to this size, compressing takes under a millisecond, which is less than handing the work to a thread costs. */
+const MAX_SHORT_BYTES = 64 * 1024;
+/** For a short text, setting up a higher level costs more than it saves. Levels above 5 save only a few percent more. */
+const QUALITY = { short: 1, long: 5 };
 
 const brotliCompress = promisify(zlib.brotliCompress);
 const brotliDecompress = promisify(zlib.brotliDecompress);
 
 export async function compress(text: string): Promise<Buffer> {
-  const { BROTLI_MIN_WINDOW_BITS, BROTLI_DEFAULT_WINDOW, BROTLI_PARAM_LGWIN, BROTLI_PARAM_QUALITY } = zlib.constants;
   const bytes = Buffer.from(text);
-  // Setting up a window that is larger than the text would take longer than compressing it.
-  const bits = Math.min(Math.max(Math.ceil(Math.log2(bytes.length)), BROTLI_MIN_WINDOW_BITS), BROTLI_DEFAULT_WINDOW);
-  const options = { params: { [BROTLI_PARAM_QUALITY]: QUALITY, [BROTLI_PARAM_LGWIN]: bits } };
-  return bytes.length <= MAX_SYNC_BYTES ? zlib.brotliCompressSync(bytes, options) : brotliCompress(bytes, options);
+  const options = (quality: number) => ({ params: { [zlib.constants.BROTLI_PARAM_QUALITY]: quality } });
+  return bytes.length <= MAX_SHORT_BYTES
+    ? zlib.brotliCompressSync(bytes, options(QUALITY.short))
+    : brotliCompress(bytes, options(QUALITY.long));
 }
 
 export const decompress = async (bytes: Buffer): Promise<string> => (await brotliDecompress(bytes)).toString();
