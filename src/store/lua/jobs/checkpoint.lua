@@ -2,7 +2,7 @@
   Saves transcript entries and files atomically. `revision` counts a job's checkpoints, so a checkpoint that is sent
   again after a lost reply is applied only once.
 
-  args       id, fence, revision, fields (by their stored names; false removes a field), snapshot_id, events = { { type, data } },
+  args       id, fence, revision, fields (of the job; false removes a field), snapshot_id, events = { { type, data } },
              state_lines, resets_state
   ARGV[2]    the snapshot, if snapshot_id is given
   ARGV[3..]  the entries, and then `state_lines` lines of the runner's own state, which replace the old if `resets_state`
@@ -11,7 +11,6 @@
 --- @include core/events
 --- @include jobs/jobs
 
-local key = keys.job(args.id)
 local job = jobs.read_if_owner(args.id, args.fence, 'revision', 'batch_id')
 if not job then return false end
 local revision = tonumber(job.revision or 0)
@@ -32,9 +31,7 @@ for i = last_entry + 1, #ARGV do
   redis.call('RPUSH', keys.job(args.id, 'state'), ARGV[i])
 end
 args.fields.revision, args.fields.crashes = string.format('%d', args.revision), '0'
--- Writing on commit spares the undo log a read of the old values. An attempt waits for each checkpoint before it sends
--- the next one or its outcome, so no later script of the bundle depends on these fields.
-hash.write(key, args.fields, nil, script.on_commit)
+jobs.write(args.id, args.fields)
 for _, event in ipairs(args.events) do
   events.emit(event.type, args.id, job.batch_id, event.data)
 end

@@ -22,10 +22,9 @@ function hash.read_all(key)
   return fields
 end
 
--- Sets the given fields, and removes those whose value is false. `stored_names` optionally renames fields, and `run`
--- optionally takes the place of redis.call().
-function hash.write(key, fields, stored_names, run)
-  stored_names, run = stored_names or SAME_NAMES, run or redis.call
+-- Sets the given fields, and removes those whose value is false. `stored_names` optionally renames fields.
+function hash.write(key, fields, stored_names)
+  stored_names = stored_names or SAME_NAMES
   local set_length, unset_length = 0, 0
   for name, value in pairs(fields) do
     if value then
@@ -34,8 +33,8 @@ function hash.write(key, fields, stored_names, run)
       unset[unset_length + 1], unset_length = stored_names[name] or name, unset_length + 1
     end
   end
-  if unset_length > 0 then run('HDEL', key, unpack(unset, 1, unset_length)) end
-  if set_length > 0 then run('HSET', key, unpack(set, 1, set_length)) end
+  if unset_length > 0 then redis.call('HDEL', key, unpack(unset, 1, unset_length)) end
+  if set_length > 0 then redis.call('HSET', key, unpack(set, 1, set_length)) end
 end
 
 -- Changes a count, and removes its field when the count reaches zero.
