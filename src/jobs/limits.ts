@@ -7,6 +7,8 @@ export const LIMITS = {
   jobsPerBatch: 200_000,
   /** The JSON of a submission's jobs, with `defaults` and placeholders filled in. Planning holds it all in memory. */
   batchBytes: 256 * MiB,
+  /** A dry run's answer is a second copy of its jobs. */
+  dryRunBytes: 128 * MiB,
   dependenciesPerBatch: 5_000_000,
   /** About a million tokens. */
   promptLength: 4_000_000,
@@ -36,6 +38,9 @@ export const LIMITS = {
   outputTokens: 10_000_000,
   errorLength: 4000,
 } as const;
+
+/** V8 takes two bytes for every character of a text that has one wide character. */
+export const bytesInMemory = (text: string): number => text.length * (Buffer.byteLength(text) > text.length ? 2 : 1);
 
 export const isDeeperThan = (depth: number, value: unknown): boolean =>
   typeof value === 'object' &&

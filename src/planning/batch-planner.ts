@@ -40,6 +40,8 @@ interface Source {
 export interface PlannedJobs extends OrderedJobs {
   /** What the user may not expect in the expansion of `for_each`. */
   warnings: string[];
+  /** The size of the jobs, as `BatchSize` counts it. */
+  bytes: number;
 }
 
 /** Planning yields to the event loop after this many jobs, so that a huge batch does not block other requests. */
@@ -100,7 +102,7 @@ export class BatchPlanner {
     this.#throwIfInvalid();
     await markSharedPrefixes(newJobs);
     await markDefaultSubjects(newJobs.filter(({ spec }) => spec.repo));
-    return { newJobs, order, warnings: [...this.#warnings] };
+    return { newJobs, order, bytes: this.#size.bytes, warnings: [...this.#warnings] };
   }
 
   /** The batch's own branch, if any of these jobs lands on it. */

@@ -1,4 +1,4 @@
-import { LIMITS } from '../jobs/limits.ts';
+import { bytesInMemory, LIMITS } from '../jobs/limits.ts';
 import type { JobFields } from '../jobs/submission.ts';
 import { ValidationError, type ValidationIssue } from '../jobs/validation.ts';
 
@@ -11,10 +11,14 @@ export class BatchSize {
   #bytes = 0;
   #dependencies = 0;
 
+  get bytes(): number {
+    return this.#bytes;
+  }
+
   /** Throws a `ValidationError` for `path` if the job takes the submission over a limit. */
   add(job: JobFields, path: ValidationIssue['path']): void {
     this.#jobs += 1;
-    this.#bytes += Buffer.byteLength(JSON.stringify(job));
+    this.#bytes += bytesInMemory(JSON.stringify(job));
     this.#dependencies += job.depends_on?.length ?? 0;
     const detail = this.#excess();
     if (detail) throw new ValidationError([{ path, detail }]);

@@ -1,8 +1,10 @@
 import { basename } from 'node:path';
+import { LIMITS } from '../jobs/limits.ts';
 import { costRange, type Plan, planShape } from '../jobs/plan.ts';
 import { routeKey } from '../jobs/routes.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import { messageOf } from '../jobs/text.ts';
+import { ValidationError } from '../jobs/validation.ts';
 import type { OrderedJobs } from '../store/jobs/new-jobs.ts';
 import { targetOf } from '../workspace/target.ts';
 import type { Target, Workspaces } from '../workspace/types.ts';
@@ -41,9 +43,13 @@ const LOCK_FILES = new Map([
 /** Returns the plan for a submission without storing or running it. */
 export async function dryRun(
   { store, workspaces }: PlanningContext,
-  planned: OrderedJobs & { warnings?: string[] },
+  planned: OrderedJobs & { warnings?: string[]; bytes?: number },
 ): Promise<Plan> {
-  const { newJobs, order } = planned;
+  const { newJobs, order, bytes = 0 } = planned;
+  if (bytes > LIMITS.dryRunBytes) {
+    const detail = `The batch is valid, but its ${newJobs.length} jobs exceed the ${LIMITS.dryRunBytes / 2 ** 20} MiB that a dry run can list. Narrow the selectors or shorten the prompts for the dry run`;
+    throw new ValidationError([{ path: [], detail }]);
+  }
   const jobs = newJobs.map(({ spec }) => spec);
   const jobsByRoute = new Map<string, number>();
   for (const job of jobs) jobsByRoute.set(routeKey(job), (jobsByRoute.get(routeKey(job)) ?? 0) + 1);

@@ -12,9 +12,19 @@ test('a small request that would expand past the limit is refused, and stores no
 
   const template = { repo, for_each: { files: '*.txt', prompt: `{{path}} ${LONG}` } };
   expect(await api.issues('/v1/batches', template)).toEqual({ '/for_each': tooLarge });
-  const withDefaults = { defaults: { instructions: LONG }, jobs: prompts(100) };
-  expect(await api.issues('/v1/batches?dry_run=true', withDefaults)).toEqual({ '/jobs': tooLarge });
+  const withDefaults = { defaults: { instructions: LONG }, jobs: prompts(50) };
+  expect(await api.issues('/v1/batches?dry_run=true', withDefaults)).toEqual({
+    '': expect.stringContaining('exceed the 128 MiB that a dry run can list'),
+  });
   expect((await api.get('/v1/batches')).items).toEqual([]);
+});
+
+test('one wide character doubles what a job counts for', () => {
+  const size = new BatchSize();
+  size.add({ prompt: 'a' }, ['jobs']);
+  const narrow = size.bytes;
+  size.add({ prompt: '水' }, ['jobs']);
+  expect(size.bytes).toBe(3 * narrow);
 });
 
 test('the entries of depends_on are limited in all', () => {

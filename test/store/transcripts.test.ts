@@ -99,7 +99,7 @@ test('a job has its batch’s long instructions, until an update or a retry repl
   expect(await update(batch)).toMatchObject({ changed: 0 });
 
   await kill(jobs[0]);
-  await post(`/v1/dead-letters/${jobs[0].id}/retry`, { overrides: { instructions: 'Be brief' } });
+  await post('/v1/dead-letters/retry', { job_ids: [jobs[0].id], overrides: { instructions: 'Be brief' } });
   expect((await read(jobs[0])).instructions).toBe('Be brief');
   await update({ jobs: batch.jobs });
   expect(await read(jobs[1])).not.toHaveProperty('instructions');

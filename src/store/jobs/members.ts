@@ -1,5 +1,5 @@
 import type { Redis } from 'ioredis';
-import { LIMITS } from '../../jobs/limits.ts';
+import { bytesInMemory, LIMITS } from '../../jobs/limits.ts';
 import type { JobState, Reason } from '../../jobs/states.ts';
 import type { JobSpec } from '../../jobs/submission.ts';
 import { ValidationError } from '../../jobs/validation.ts';
@@ -73,14 +73,14 @@ export async function readMembers(redis: Redis, batchId: string): Promise<Member
     if (!name) return specOf(record);
     if (!texts.has(name)) {
       const json = (await redis.hget(key('batch', batchId, 'texts'), name)) ?? '""';
-      bytes += Buffer.byteLength(json);
+      bytes += bytesInMemory(json);
       texts.set(name, JSON.parse(json) as string);
     }
     return { ...specOf(record), instructions: texts.get(name) };
   }
 
   for await (const record of readJobFields(redis, key('index', batchId, 'all'), MEMBER_FIELDS)) {
-    bytes += Buffer.byteLength(record.spec) - RESOLVED_FIELDS_BYTES;
+    bytes += bytesInMemory(record.spec) - RESOLVED_FIELDS_BYTES;
     if (bytes > LIMITS.batchBytes) throw new ValidationError([{ path: [], detail: TOO_LARGE_TO_UPDATE }]);
     members.push({
       id: record.id,
