@@ -40,8 +40,8 @@ interface Source {
 export interface PlannedJobs extends OrderedJobs {
   /** What the user may not expect in the expansion of `for_each`. */
   warnings: string[];
-  /** The size of the jobs, as `BatchSize` counts it. */
-  bytes: number;
+  /** The size of a batch's jobs, as `BatchSize` counts it. */
+  bytes?: number;
 }
 
 /** Planning yields to the event loop after this many jobs, so that a huge batch does not block other requests. */
