@@ -108,7 +108,6 @@ export const batchSchema = batchSpecSchema.extend({
     ),
   estimate: estimateSchema.optional(),
   last_update: lastUpdateSchema.optional(),
-  publication: publicationSchema.optional(),
   sync: syncSchema.optional(),
   selection: selectionSchema.optional(),
   base_status: baseStatusSchema

@@ -42,7 +42,6 @@ export interface Store {
   attempts: Attempts;
   relatedJobs: RelatedJobs;
   landings: Landings;
-  publications: Publications;
   syncs: Syncs;
   publications: Publications;
   branchChecks: BranchChecks;
@@ -107,7 +106,6 @@ export async function openStore({ address, waitsForRedis, hint, log }: StoreOpti
     attempts,
     relatedJobs: createRelatedJobs(context),
     landings: createLandings(context),
-    publications: createPublications(context),
     syncs: createSyncs(context),
     publications: createPublications(context),
     branchChecks: createBranchChecks(context),
