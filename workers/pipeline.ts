@@ -6,10 +6,12 @@ import type { Answer } from '../src/jobs/answer.ts';
 import type { JobResult } from '../src/jobs/job.ts';
 import { AttemptEnded } from '../src/jobs/outcome.ts';
 import type { Attempt } from '../src/store/jobs/attempts.ts';
+import type { Workspaces } from '../src/workspace/types.ts';
 import type { CheckFailure } from './checks/check.ts';
 import { type CheckedChange, runChecks } from './checks/checks.ts';
 import { finishEarlierLanding, type LandingContext, land } from './landing.ts';
 import { updateRetriedWork } from './retried-work.ts';
+import { finishResolution } from './sync/resolution.ts';
 import { runTransform } from './transform.ts';
 
 const RUNNERS = {
@@ -23,7 +25,7 @@ const RUNNERS = {
  * `AttemptEnded`. The next attempt starts here again, and each step skips the work that is already saved.
  */
 export async function runPipeline(
-  services: LandingContext,
+  services: LandingContext & { workspaces: Workspaces },
   attempt: Attempt,
   context: RunnerContext,
 ): Promise<JobResult> {
@@ -42,6 +44,7 @@ export async function runPipeline(
   const change = (await checkCandidate(context)) ?? (await runChecks(context, { answer: await runAgent(context) }));
   if ('reason' in change) failCheck(change);
 
+  if (context.journal.pipeline.assignment) return finishResolution(services.workspaces, context, change);
   return stopwatch.time('landing', () => land(services, attempt, context, change));
 }
 

@@ -8,12 +8,13 @@ import { describeConflicts } from './landing.ts';
  * undone. If the agent has nothing new to hear, its rejected answer becomes the candidate again, at no cost.
  */
 export async function updateRetriedWork({ spec, journal, lazyWorkspace, save }: RunnerContext): Promise<void> {
-  const { is_just_retried, candidate } = journal.pipeline;
+  const { is_just_retried, candidate, assignment } = journal.pipeline;
   if (!is_just_retried) return;
 
   // Children are merged into the files that they started from, so those cannot move while children run.
   const hasWork = !journal.delegation && (await lazyWorkspace.savedSnapshot());
-  const conflicts = hasWork && spec.repo ? await (await lazyWorkspace.open()).workspace.rebase() : [];
+  // A job that resolves a sync's conflicts works on a commit that is ahead of the branch.
+  const conflicts = hasWork && spec.repo && !assignment ? await (await lazyWorkspace.open()).workspace.rebase() : [];
   if (hasWork && spec.scope) await lazyWorkspace.open();
   const { snapshot, undone } = await lazyWorkspace.captureChanges();
   const news = [conflicts.length > 0 && describeConflicts(conflicts), describeUndoneChanges(undone, spec.scope)];

@@ -5,6 +5,7 @@ import type { BatchInput, BatchSpec, JobInput, JobSources, JobSpec } from '../jo
 import type { BatchMembers } from '../store/jobs/batches.ts';
 import type { NewJob, OrderedJobs } from '../store/jobs/new-jobs.ts';
 import type { CanaryPlan } from '../store/jobs/submissions.ts';
+import { selectionOf } from './base-status.ts';
 import { BatchPlanner, type PlannedJobs } from './batch-planner.ts';
 import { sampleCanary } from './canary-sample.ts';
 import type { PlanningContext } from './context.ts';
@@ -68,9 +69,10 @@ export async function planJobsOf(context: PlanningContext, id: string, input: Ba
   const jobPlanner = await newPlanner(context);
   const planner = new BatchPlanner(jobPlanner, id, spec, context.selectorCommands);
   const planned = await withWarnings(jobPlanner, input, await planner.plan({ jobs, for_each }));
+  const branch = planner.branchOf(planned);
   return {
     id,
-    spec: { ...spec, branch: planner.branchOf(planned) },
+    spec: { ...spec, branch, selection: selectionOf(input, planned.newJobs, branch) },
     jobs: planned,
     finalVerifyJob: await planner.finalVerifyJobFor(planned),
   };

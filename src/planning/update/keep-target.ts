@@ -1,4 +1,5 @@
 // An update cannot change where a batch's work starts or lands, because its landed and saved work is built on that.
+import type { Batch } from '../../jobs/job.ts';
 import type { BatchInput, BatchSpec, JobSpec } from '../../jobs/submission.ts';
 import { ValidationError } from '../../jobs/validation.ts';
 import type { Member } from '../../store/jobs/members.ts';
@@ -35,12 +36,14 @@ export function requireSameTarget({ id, key, spec: old }: Member, spec: JobSpec,
   if (field) refuse(path, field, key === undefined ? id : `the job "${key}"`, before?.[field]);
 }
 
-/** Returns workspaces that resolve each `base` to the commit that it named when the batch first used it. */
-export function withPinnedBases(workspaces: Workspaces, members: Member[]): Workspaces {
+/** Returns workspaces that resolve each `base` to the commit that it named when the batch first used or last synced it. */
+export function withPinnedBases(workspaces: Workspaces, members: Member[], { branch, sync }: Batch): Workspaces {
   const nameOf = (repo: string, base = 'HEAD'): string => `${repo}\0${base}`;
   const commits = new Map<string, string>();
-  for (const { spec } of members.toReversed())
-    if (spec.repo && spec.base_commit) commits.set(nameOf(spec.repo, spec.base), spec.base_commit);
+  for (const { spec } of members.toReversed()) {
+    const commit = (spec.branch === branch && sync?.base_commit) || spec.base_commit;
+    if (spec.repo && commit) commits.set(nameOf(spec.repo, spec.base), commit);
+  }
 
   return {
     ...workspaces,

@@ -29,7 +29,7 @@ export async function planUpdate(
   const changedLimits = LIMIT_FIELDS.filter((field) => input[field] !== current.spec[field]);
   const budget_usd = changedLimits.includes('budget_usd') ? input.budget_usd : batch.budget_usd;
 
-  const pinned = { ...context, workspaces: withPinnedBases(context.workspaces, members) };
+  const pinned = { ...context, workspaces: withPinnedBases(context.workspaces, members, batch) };
   const planned = await planJobsOf(pinned, batch.id, { ...input, budget_usd });
   const spec = { ...planned.spec, budget_usd: input.budget_usd, branch: planned.spec.branch ?? current.spec.branch };
   const specs = planned.jobs.newJobs.map((job) => job.spec);
