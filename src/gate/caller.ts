@@ -7,8 +7,10 @@ import type { Tokens } from '../jobs/usage.ts';
 import type { Reply } from '../providers/types.ts';
 import type { FencedJobId } from '../store/jobs/queue.ts';
 
-/** An attempt, as the gate sees it. */
+/** An attempt, or one call of a client, as the gate sees it. */
 export interface Caller extends FencedJobId {
+  /** Set for a client. Its call has no job, so `id` only names the call, and `fence` is not used. */
+  clientKey?: { id: string; name: string };
   priority: number;
   /** Set for a reviewer, whose calls are also billed apart. */
   isReviewer?: true;
