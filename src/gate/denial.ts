@@ -12,6 +12,7 @@ export type Parked = Extract<Closed, { kind: 'parked' }> & { provider: string };
 const REMEDIES = {
   job: 'Retry it with a higher budget in `overrides`.',
   batch: 'Raise it with PATCH /v1/batches/{id}, then POST /v1/dead-letters/retry.',
+  key: 'It does not renew. Create another client key, with a higher budget_usd.',
   day: 'The call exceeds the whole daily budget. Raise it with PATCH /v1/limits.',
 };
 const FUNDS = { batch: "the batch's budget", day: "today's budget", quota: "the provider's quota" };

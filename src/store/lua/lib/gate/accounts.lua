@@ -1,4 +1,6 @@
--- A call is charged to the accounts of its job, its batch and its day. An account is { name, key, limits, is_deleted }.
+-- A call is charged to the accounts of its job, its batch and its day, or of its client key and its day.
+-- An account is { name, key, limits, is_deleted }.
+--- @include clients/client-keys
 --- @include core/hash
 --- @include core/increments
 --- @include gate/pools
@@ -28,6 +30,7 @@ local day_account = script.memoize(function(day)
 end)
 
 accounts.of_call = script.memoize(function(call)
+  if call.client then return { client_keys.account(call.client.id), day_account(call.day) } end
   local own, day = accounts.load(call.job, 'job'), day_account(call.day)
   local found = call.batch and { own, accounts.load(call.batch, 'batch'), day } or { own, day }
   if call.root then

@@ -51,6 +51,7 @@ function billing.charge(call, usage, amounts)
     amounts.review_calls = 1
     metrics.count(usage.nano_usd or 0, 'review_nano_usd')
   end
+  if call.client then client_keys.record_call(call, amounts, TOKEN_TYPES) end
   for _, account in ipairs(accounts.of_call(call)) do
     accounts.charge(account, amounts)
   end
@@ -62,10 +63,11 @@ end
 local function add_unconfirmed(call, usage, amounts)
   local tokens = usage.tokens or {}
   local input, output = (tokens.input_tokens or 0) + (tokens.cache_write_tokens or 0), tokens.output_tokens or 0
+  local most = call.client and usage.outcome == 'cancelled' and client_keys.interrupted_cost(call, usage) or call.hold
   amounts.unconfirmed_calls = 1
-  amounts.unconfirmed_tokens = math.max(0, call.hold.tokens - input - output)
-  amounts.unconfirmed_nano_usd = math.max(0, call.hold.nano_usd - (usage.nano_usd or 0))
-  if usage.outcome == 'ok' then return end
+  amounts.unconfirmed_tokens = math.max(0, most.tokens - input - output)
+  amounts.unconfirmed_nano_usd = math.max(0, most.nano_usd - (usage.nano_usd or 0))
+  if usage.outcome == 'ok' or call.client then return end
   -- There is no reply to save, so the same turn must be paid for again.
   amounts.lost_calls, amounts.cut_tokens = 1, input + output
   metrics.count((input > 0 and input or call.need.input_tokens) + output, 'tokens_lost', call.provider, model_label(call.model))

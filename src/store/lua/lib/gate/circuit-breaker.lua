@@ -4,9 +4,9 @@
 --- @include scheduling/wait-queues
 local circuit_breaker = {}
 
--- Returns the 'paused' or 'parked' result for a call that must not even queue, or nil.
-function circuit_breaker.check(provider)
-  if pools.limits.paused then return { kind = 'paused' } end
+-- Returns the 'paused' or 'parked' result for a call that must not even queue, or nil. A pause stops only jobs.
+function circuit_breaker.check(provider, is_client)
+  if pools.limits.paused and not is_client then return { kind = 'paused' } end
   local parked = provider.state.parked
   if not parked then return nil end
   local probe = parked.probe
