@@ -52,6 +52,7 @@ for _, id in ipairs(redis.call('ZRANGE', keys.FINISHED, '-inf', cutoff, 'BYSCORE
     redis.call('ZREM', keys.of('batches'), id)
     redis.call('ZREM', branch_checks.DUE, id)
     delete_job(jobs.final_verify_id(id))
+    delete_job(jobs.sync_id(id))
     delete_keys(keys.batch, id, BATCH_PARTS)
   else
     delete_job(id)

@@ -22,7 +22,7 @@ end
 
 -- Allows a job to land again. The round number distinguishes its next commit from its earlier ones.
 function landed_jobs.start_next_round(id)
-  jobs.write(id, { committed = false, landed = false })
+  jobs.write(id, { committed = false, landed = false, assignment = false })
   redis.call('HINCRBY', keys.job(id), 'round', 1)
 end
 

@@ -89,7 +89,8 @@ local function batch_record(id)
   local final_verify = jobs.read(jobs.final_verify_id(id), 'state', 'waiting_detail')
   batch.final_verify_state = final_verify.state
   local branch_wait = batch.branch_check_for == batch.changes and batch.branch_wait or nil
-  if batch.state == 'running' then batch.waiting_detail = final_verify.waiting_detail or branch_wait end
+  local sync_wait = batch.sync_state == 'running' and jobs.get(jobs.sync_id(id), 'waiting_detail')
+  if batch.state == 'running' then batch.waiting_detail = sync_wait or final_verify.waiting_detail or branch_wait end
   return batch
 end
 

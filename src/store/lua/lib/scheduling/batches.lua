@@ -3,12 +3,13 @@
 --- @include jobs/job-state
 --- @include scheduling/branch-checks
 --- @include scheduling/canary
+--- @include scheduling/syncs
 local batches = {}
 
 -- Returns the fields that scheduling needs, or nil if there is no such batch.
 function batches.load(id)
   local batch = hash.read(keys.batch(id), 'state', 'cancelled', 'paused', 'starts_left', 'max_concurrent', 'running',
-    'changes', 'checked', 'check_error', 'branch_checked', 'branch_error', 'updating')
+    'changes', 'checked', 'check_error', 'branch_checked', 'branch_error', 'updating', 'sync_state')
   batch.id = id
   return batch.state and batch
 end
@@ -52,14 +53,16 @@ end
 
 local function next_state(batch)
   local id, count = batch.id, job_counts.in_state
-  if batch.updating or count(id, 'running') > 0 or job_counts.runnable(id) > 0 then return 'running' end
+  local is_idle = not batch.updating and count(id, 'running') == 0 and job_counts.runnable(id) == 0
+  if syncs.ensure(batch, is_idle) or not is_idle then return 'running' end
   if batch.cancelled then return count(id, 'queued') > 0 and 'running' or 'cancelled' end
   if count(id, 'cancelled') == count(id, 'all') then return 'cancelled' end
   if ensure_final_verify(batch) then return 'running' end
   -- A revert in a batch that has ended does not make it run again.
   if batch.state ~= 'running' and count(id, 'dead') > 0 then return 'incomplete' end
   if branch_checks.ensure(batch) then return 'running' end
-  return (count(id, 'dead') > 0 or batch.check_error or batch.branch_error) and 'incomplete' or 'succeeded'
+  local is_unsynced = batch.sync_state and batch.sync_state ~= 'done'
+  return (count(id, 'dead') > 0 or batch.check_error or batch.branch_error or is_unsynced) and 'incomplete' or 'succeeded'
 end
 
 function batches.set_state(batch, state)
