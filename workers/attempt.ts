@@ -2,6 +2,7 @@ import type { Stopwatch } from '../src/agents/stopwatch.ts';
 import type { JobResult } from '../src/jobs/job.ts';
 import { AttemptEnded, DISK_FULL, failed, type Outcome, repositoryWait } from '../src/jobs/outcome.ts';
 import type { Reason } from '../src/jobs/states.ts';
+import { syncJobId } from '../src/jobs/sync.ts';
 import { messageOf } from '../src/jobs/text.ts';
 import type { Attempt } from '../src/store/jobs/attempts.ts';
 import { PushInDoubt, PushRefused } from '../src/workspace/branches.ts';
@@ -13,6 +14,7 @@ import type { WorkerServices } from './context.ts';
 import { runFinalVerify } from './final-verify.ts';
 import { runPipeline } from './pipeline.ts';
 import { createRunnerContext } from './runner-context.ts';
+import { runSync } from './sync/sync.ts';
 
 /** The failures that a full disk can cause. */
 const DISK_FAILURES: Reason[] = ['setup_failed', 'runner_failed', 'verify_failed', 'landing_failed'];
@@ -42,6 +44,8 @@ async function runSteps(
   abortController: AttemptAbortController,
   stopwatch: Stopwatch,
 ): Promise<JobResult> {
+  if (attempt.id === syncJobId(attempt.batchId ?? ''))
+    return runSync(services, attempt, abortController.signal('commands'));
   if (attempt.isFinalVerify) return runFinalVerify(services, attempt, abortController.signal('commands'));
 
   await probeRepository(services, attempt, abortController.signal('new_steps'));

@@ -13,6 +13,7 @@ import { jobLabel, revert } from '../src/workspace/reverter.ts';
 import { targetOf } from '../src/workspace/target.ts';
 import type { Target, Workspace } from '../src/workspace/types.ts';
 import type { WorkerServices } from './context.ts';
+import { tipsBeforeSyncs } from './sync/base-fault.ts';
 
 /** The attempt of a batch's hidden `final_verify` job. Its finding is recorded on the batch, so its own result is empty. */
 export async function runFinalVerify(
@@ -72,6 +73,13 @@ class FinalVerify {
         );
 
       const [culprit, culpritFailure] = await this.#findCulprit(jobs, failure);
+      if (await this.#passedBeforeSync(culprit))
+        return record(
+          changes,
+          'final_verify passed before the base was merged, so no job is blamed. ' +
+            `The base's new commits do not work with the changes of ${jobLabel(culprit)}. Add a job that adapts them. ${culpritFailure}`,
+        );
+
       const rejection = rejectionFor(culpritFailure);
       if (await this.#mayRework(culprit)) return landings.reject(culprit, 'rework', rejection, this.#attempt);
 
@@ -99,6 +107,15 @@ class FinalVerify {
     const later = jobs.slice(jobs.findLastIndex(({ id }) => id === suspect.id || lineage.has(id)) + 1);
     const isCleared = lineage.size > 1 && later.length > 0 && !(await this.#runTrial(later));
     return isCleared ? this.#findCulprit(later, failureWithAll) : [suspect, failure];
+  }
+
+  /** Whether the command passes on the branch as it was with the job's work, before a sync brought in more of the base. */
+  async #passedBeforeSync(job: LandedJob): Promise<boolean> {
+    for (const tip of await tipsBeforeSyncs(this.#context.workspaces, this.#target, this.#tip ?? '', job)) {
+      this.#tip = tip;
+      if (!(await this.#runTrial([]))) return true;
+    }
+    return false;
   }
 
   /** Finds a job whose work turns the command from passing to failing. */

@@ -60,8 +60,8 @@ export async function follow(
   const view = createProgressView(options.json ? process.stderr : process.stdout);
   const log = (message: string): void => view.log(printable(message));
   const call = retryingClient(client, log, signal, true);
-  const hasStopped = ({ state, paused, counts }: Batch): boolean =>
-    state !== 'running' || (paused && counts.running === 0);
+  const hasStopped = ({ state, paused, counts, sync }: Batch): boolean =>
+    state !== 'running' || (paused && counts.running === 0 && sync?.state !== 'running');
   let batch = first;
   let dead: Job[];
   let flagged: Job[];

@@ -5,6 +5,7 @@ import { batchPatchSchema } from '../../jobs/submission.ts';
 import { ValidationError } from '../../jobs/validation.ts';
 import { JobValidator } from '../../planning/job-validator.ts';
 import { groupFailures } from '../../reports/failures.ts';
+import { BaseStatuses } from '../base-statuses.ts';
 import { findCheckedBatch } from '../checked-batch.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findBatch, idParams as params } from '../lookup.ts';
@@ -16,6 +17,7 @@ const response = { 200: batchSchema };
 
 export function batchRoutes(app: App, context: ApiContext): void {
   const { config, store } = context;
+  const baseStatuses = new BaseStatuses(context);
 
   app.get(
     '/batches',
@@ -30,8 +32,8 @@ export function batchRoutes(app: App, context: ApiContext): void {
     async ({ query }) => pageBody(await store.batches.list(pageRequest(query))),
   );
 
-  app.get('/batches/:id', { schema: { summary: 'Read a batch', tags, params, response } }, (request) =>
-    findCheckedBatch(context, request.params.id),
+  app.get('/batches/:id', { schema: { summary: 'Read a batch', tags, params, response } }, async (request) =>
+    baseStatuses.addTo(await findCheckedBatch(context, request.params.id)),
   );
 
   app.get(

@@ -3,6 +3,7 @@ import { formatCounts, formatResultCounts, formatUsage, stateOf } from '../../cl
 import { truncateError } from '../../jobs/error-line.ts';
 import type { FailureGroup } from '../../jobs/failures.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
+import { describeBase } from './describe-base.ts';
 import { describeCanary } from './describe-canary.ts';
 import { summarizeFailures } from './describe-failures.ts';
 import { describeFlaggedJobs } from './describe-flags.ts';
@@ -24,6 +25,7 @@ export function describeBatch(batch: Batch, dead: Job[], flagged: Job[], failure
     ...(batch.final_verify_passed ? ['  Checked final_verify passed on the merged branch'] : []),
     `  Spent   ${formatUsage(batch.usage)}${review_usage ? ` (review: ${formatUsage(review_usage)})` : ''}`,
     ...(branch ? [`  Branch  ${branch}${repo ? ` in ${repo}` : ''}`] : []),
+    ...describeBase(batch),
     ...(batch.waiting_detail ? [`  Waiting ${oneLine(batch.waiting_detail, 400)}`] : []),
     ...(hasOwnError ? ['', `${last_error.reason}:`, indent(truncateError(last_error.message, 2000))] : []),
     ...describeFlagged(batch, flagged),
