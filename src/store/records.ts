@@ -5,6 +5,7 @@ import type { JobState, Wait } from '../jobs/states.ts';
 import type { BatchPatch, BatchSpec, JobSpec } from '../jobs/submission.ts';
 import { fromNanoUsd, toNanoUsd } from '../jobs/usage.ts';
 import { publicationIn } from './publication-records.ts';
+import { syncIn } from './sync-records.ts';
 
 /** This is a job's hash. Redis stores every value as text, and a counter that is still zero is absent. */
 export type JobRecord = { id: string; spec: string; state: JobState; waiting_on?: Wait } & Partial<
@@ -139,6 +140,7 @@ export function toBatch(record: BatchRecord): Batch {
   const error =
     hasFailed &&
     (jsonIn<StoredError>(record, 'branch_error') ??
+      jsonIn<StoredError>(record, 'sync_error') ??
       jsonIn<StoredError>(record, 'check_error') ??
       jsonIn<StoredError>(record, 'error'));
   const waiting = Object.entries(tableIn(record, 'waiting') ?? {}).map(([wait, count]) => [wait, Number(count)]);
@@ -164,6 +166,7 @@ export function toBatch(record: BatchRecord): Batch {
     last_error: error ? toError(error) : null,
     last_update: lastUpdateIn(record),
     publication: publicationIn(record),
+    sync: syncIn(record),
     created_at: toTime(numberIn(record, 'created_at')),
     ended_at: timeIn(record, 'ended_at'),
   };
