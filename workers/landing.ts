@@ -7,11 +7,12 @@ import type { Landings } from '../src/store/jobs/landings.ts';
 import type { Branches } from '../src/workspace/branches.ts';
 import { GitError, isUnreachable } from '../src/workspace/errors.ts';
 import { targetOf } from '../src/workspace/target.ts';
-import type { CommitInfo, PrepareResult, Snapshot, Target } from '../src/workspace/types.ts';
+import type { PrepareResult, Snapshot, Target } from '../src/workspace/types.ts';
 import { EMPTY_DIFF } from '../src/workspace/work-diff.ts';
 import type { BranchChecker } from './branch-check/branch-checker.ts';
 import type { CheckedChange } from './checks/checks.ts';
 import { noChangesFlags } from './checks/proposed-change.ts';
+import { commitInfoOf } from './commit-info.ts';
 
 export interface LandingContext {
   landings: Landings;
@@ -131,9 +132,3 @@ export const describeConflicts = (files: string[]): string =>
   `Other work landed first, and your workspace now includes it. These files conflict:\n${listOf(files)}\n\n` +
   'Resolve each so that the changes of both sides survive, remove the conflict markers and any .sluice-conflict ' +
   'notes, and give your final answer again.';
-
-function commitInfoOf({ id, spec, round, alreadyLanded }: Attempt, text: string): CommitInfo {
-  const line = `${alreadyLanded ? 'Fix: ' : ''}${(/\S.*/.exec(spec.prompt)?.[0] ?? '').trim()}`;
-  const subject = line.length > 72 ? `${line.slice(0, 71).toWellFormed()}…` : line;
-  return { jobId: id, round, subject, body: truncate(text, 8000) };
-}
