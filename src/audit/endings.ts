@@ -46,7 +46,9 @@ function causeOf(line: Json, message: string): Cause {
   const isThrottled = line.error === 'rate_limit' || message.startsWith('API Error: 429');
   const status = asCount(line.apiErrorStatus) ?? (isThrottled ? 429 : 400);
   const codes = [line.apiErrorCode, line.apiErrorType, line.error].map(asString);
-  return CAUSE_OF_CLASS[ruleFor({ status, headers: {}, envelope: { message, codes } }).class] ?? 'api_error';
+  return (
+    CAUSE_OF_CLASS[ruleFor({ status, headers: {}, envelope: { message, codes, headers: {} } }).class] ?? 'api_error'
+  );
 }
 
 /** Follows one transcript. Only the state at its end counts, so an agent that was resumed after an error is no loss. */
