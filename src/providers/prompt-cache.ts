@@ -1,4 +1,4 @@
-// What a request must say for its prefixes to be cached. docs/limits.md has each provider's rules.
+// What a request must say for its prefixes to be cached. docs/cost.md has each provider's rules.
 import type { Conversation, Message } from '../jobs/conversation.ts';
 import { memoizeWeak } from '../jobs/encoded.ts';
 import { textOf } from './dialects/content.ts';
