@@ -135,19 +135,18 @@ export class AdmissionQueue {
         worker: this.#worker,
         day: this.#today(),
         left: this.#departedJobs.splice(0),
-        requests: front.map(
-          ({ caller: { id: job, fence, isReviewer, hasUnsavedCalls, routes }, rank, since, admissionRequest }) => ({
-            job,
-            fence,
-            is_review: isReviewer,
-            must_finish: isReviewer || hasUnsavedCalls,
-            has_fallback: routes.length > 1 || undefined,
-            rank,
-            since,
-            waited: Math.max(0, Date.now() - since),
-            ...admissionRequest(),
-          }),
-        ),
+        requests: front.map(({ caller, rank, since, admissionRequest }) => ({
+          job: caller.id,
+          fence: caller.fence,
+          client_key: caller.clientKey,
+          is_review: caller.isReviewer,
+          must_finish: caller.isReviewer || caller.hasUnsavedCalls,
+          has_fallback: caller.routes.length > 1 || undefined,
+          rank,
+          since,
+          waited: Math.max(0, Date.now() - since),
+          ...admissionRequest(),
+        })),
       });
       for (const [i, waiter] of front.entries()) {
         const result = results[i];

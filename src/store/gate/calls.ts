@@ -16,6 +16,7 @@ export interface AdmissionRequest {
   call: string;
   job: string;
   fence: number;
+  client_key?: { id: string; name: string };
   is_review?: boolean;
   must_finish?: boolean;
   has_fallback?: boolean;
@@ -34,7 +35,7 @@ export interface AdmissionRequest {
 }
 
 export interface Budget {
-  account: 'job' | 'batch' | 'day';
+  account: 'job' | 'batch' | 'day' | 'key';
   unit: 'nano_usd' | 'tokens';
   limit: number;
   spent: number;

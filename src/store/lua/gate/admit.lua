@@ -5,6 +5,7 @@
   args     worker, provider, model, day
            left      the jobs that have stopped waiting since the last call of this script
            requests  each has call, job, fence, rank, since, and
+                       client_key    { id, name } for a client's call. `job` then only names the call's place in the queue
                        is_review     whether a reviewer makes the call, so that it is also billed apart
                        must_finish   whether the job must not be deferred, because it is in review or cannot resume
                        has_fallback  whether the job could continue on another model
@@ -27,6 +28,7 @@
              warming (another call is writing its prefix to the cache)
              held (the holds of open calls leave too little of a budget), paused, or revoked
 ]]
+--- @include clients/client-keys
 --- @include core/metrics
 --- @include gate/admission-queue
 --- @include gate/budget-check
@@ -104,21 +106,28 @@ local function go(call)
   return { kind = 'go', cap = call.cap, budgeted = call.budgeted or false, warms = call.warms, is_probe = provider.state.parked and true }
 end
 
+-- A client's call has none of a job's fields, and its key takes the place of the fence.
+local function read_job(request)
+  if request.client_key then return client_keys.is_valid(request.client_key.id) and {} end
+  return jobs.read_if_owner(request.job, request.fence,
+    'batch_id', 'root_id', 'schedule', 'waiting_on', 'budget_nano_usd', 'budget_tokens')
+end
+
 local function admit(request)
   -- A request is sent again if its reply was lost.
   local admitted = json.decode_or(redis.call('HGET', open_calls, request.call))
   if admitted then return go(admitted) end
-  local job = jobs.read_if_owner(request.job, request.fence,
-    'batch_id', 'root_id', 'schedule', 'waiting_on', 'budget_nano_usd', 'budget_tokens')
+  local job, client = read_job(request), request.client_key
   if not job then return { kind = 'revoked' } end
   accounts.load(request.job, 'job', job)
   if job.batch_id and load_pause(job.batch_id).paused or windows.wait_of(job) then return { kind = 'paused' } end
-  local closed = circuit_breaker.check(provider)
+  local closed = circuit_breaker.check(provider, client)
   if closed then return closed end
 
   local call = {
     job = request.job, root = job.root_id, batch = job.batch_id, day = args.day, provider = args.provider, model = args.model,
     weight = request.weight, waited = request.waited, at = now, is_review = request.is_review,
+    client = client and { id = client.id, name = client.name, price = request.price },
   }
   local deferral = not request.must_finish and funding.check(call, not request.has_fallback and provider or nil, request)
   if deferral then return deferral end
@@ -135,7 +144,8 @@ local function admit(request)
   end
   call.cap, call.hold, call.need = cap, budget_check.worst_case(request, cap), need_of(request, cap, free_share)
 
-  local wait = admission_queue.enter(route_pools, { job = request.job, rank = request.rank, since = request.since, need = call.need })
+  local entry = { job = request.job, rank = request.rank, since = request.since, need = call.need, is_client = client and true }
+  local wait = admission_queue.enter(route_pools, entry)
   if wait then
     local limiter = model.state.adaptive_rate
     if limiter and limiter.since > now then wait.cause, wait.throttles = limiter.cause, model.state.refusals end

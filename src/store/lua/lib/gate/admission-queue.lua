@@ -4,7 +4,7 @@
   calls cannot starve a large one. An entry expires when its job ends or soon after its call was due, so a dead worker
   blocks no one.
 
-  An entry is { job, rank, since, need, lapses_at }.
+  An entry is { job, rank, since, need, lapses_at, is_client }.
 ]]
 --- @include core/keys
 --- @include gate/throttling
@@ -22,6 +22,7 @@ end
 
 local function has_expired(entry)
   if entry.lapses_at < now then return true end
+  if entry.is_client then return false end
   local state = redis.call('HGET', keys.job(entry.job), 'state')
   return state ~= 'running' and state ~= 'queued'
 end
@@ -81,7 +82,8 @@ function admission_queue.enter(route_pools, entry)
   end
   if #delaying_pools == 0 then return nil end
 
-  entry.lapses_at = now + result.ms + ENTRY_TTL_MS
+  -- A client's call is never snoozed, so it asks again well within the entry's lifetime.
+  entry.lapses_at = now + (entry.is_client and 0 or result.ms) + ENTRY_TTL_MS
   for _, pool in ipairs(delaying_pools) do
     pool.state.admission_queue[entry.job] = entry
   end
