@@ -39,7 +39,9 @@ test(`record format ${FORMAT_VERSION}`, async () => {
   const commands = await dump(redis.client);
   const view = await viewOf((await startStore({ redis })).store);
   expect(new Set(view.jobs.map(({ state }) => state))).toEqual(new Set(JOB_STATES));
-  expect(new Set(view.jobs.map(({ waiting_on }) => waiting_on))).toEqual(new Set([null, ...WAITS]));
+  // A wait for a repository is stored as a backoff is, and would need a remote that goes away.
+  const waits = WAITS.filter((wait) => wait !== 'repository');
+  expect(new Set(view.jobs.map(({ waiting_on }) => waiting_on))).toEqual(new Set([null, ...waits]));
 
   const lines = [{ git: repo.git('fast-export', '--all'), view }, ...commands];
   const text = lines.map((line) => `${JSON.stringify(line)}\n`).join('');
