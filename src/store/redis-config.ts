@@ -4,8 +4,11 @@ import { messageOf } from '../jobs/text.ts';
 import type { RedisAddress } from './connection.ts';
 import { key } from './keys.ts';
 
-/** Raise this, and add a migration, whenever the meaning of stored data changes. */
-export const FORMAT_VERSION = 1;
+/**
+ * Raise this, and add a migration, whenever the meaning of stored data changes. Version 2 added compressed transcripts.
+ * The data of version 1 is valid as it is, so only its version is raised, which keeps an older Sluice from starting on it.
+ */
+export const FORMAT_VERSION = 2;
 
 /** Throws if the server could lose accepted work or holds another format. Returns warnings about lesser risks. */
 export async function checkRedisConfig(redis: Redis, { label, options }: RedisAddress): Promise<string[]> {
@@ -29,7 +32,7 @@ export async function checkRedisConfig(redis: Redis, { label, options }: RedisAd
   }
 
   const format = await redis.get(key('format')).catch(unusable);
-  if (format === null) await redis.setnx(key('format'), FORMAT_VERSION).catch(unusable);
+  if (format === null || format === '1') await redis.set(key('format'), FORMAT_VERSION).catch(unusable);
   else if (Number(format) !== FORMAT_VERSION) {
     refuse(`holds data in format ${format}, and this Sluice reads format ${FORMAT_VERSION}. Upgrade Sluice.`);
   }
