@@ -8,6 +8,8 @@ export interface Target {
   /** The commit that `base` named. Work starts here until `branch` exists, and from the branch's tip after that. */
   base_commit: string;
   branch: string;
+  /** The commit that a new workspace checks out, in place of the branch's tip. */
+  start_commit?: string;
 }
 
 /** A workspace's saved state. Any machine that can reach the repository can restore it. */

@@ -45,7 +45,8 @@ export async function branchSource(workAreas: WorkAreas, target: Target, reuse: 
       return tip;
     },
     load: (snapshot, signal) => unpackSnapshot(area, snapshot, (start) => mirror.fetch(start, signal)),
-    async checkoutRefs(start, signal) {
+    async checkoutRefs(savedStart, signal) {
+      const start = savedStart ?? target.start_commit;
       const listed = start ? undefined : await mirror.remote.tipAndTags(target.branch, signal);
       const commit = start ?? listed?.tip ?? base;
       await mirror.fetch(commit, signal);
