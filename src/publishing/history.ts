@@ -1,6 +1,7 @@
 import type { GitObjectStore } from '../workspace/git/object-store.ts';
 import type { Change } from '../workspace/git/trees.ts';
 import { type CommitRange, findReverted, rangeArgs } from '../workspace/landing/message.ts';
+import { findSyncMerges, renamesBetween } from '../workspace/landing/sync-merges.ts';
 
 /** A commit whose work is on the result branch. */
 export interface WorkCommit {
@@ -48,7 +49,7 @@ export async function readHistory(objects: GitObjectStore, range: CommitRange): 
   for (const commit of log) {
     const { id, jobId, author, message } = commit;
     const [parent = id] = commit.parents;
-    if (mergesBase(commit)) followRenames(commits, await renamesOf(objects, id));
+    if (mergesBase(commit)) followRenames(commits, new Map(await renamesBetween(objects, parent, id)));
     else if (!reverted.has(id) && !REVERT_TRAILER.test(message))
       commits.push({ id, parent, jobId, author, message, changes: [...(await objects.changes(parent, id))] });
   }
@@ -56,7 +57,7 @@ export async function readHistory(objects: GitObjectStore, range: CommitRange): 
   const touched = new Set(commits.flatMap((commit) => commit.changes.map(({ path }) => path)));
   const byMerges = changes.filter(({ path }) => !touched.has(path));
   if (byMerges.length > 0) {
-    const jobId = log.findLast((commit) => mergesBase(commit) && commit.jobId)?.jobId;
+    const jobId = (await findSyncMerges(objects, range)).flatMap(({ resolvers }) => resolvers)[0];
     commits.push({ jobId, message: 'Adapt to the base\n', changes: byMerges });
   }
   return { commits, changes: [...changes], endsWithSluice: SLUICE_TRAILER.test(log.at(-1)?.message ?? '') };
@@ -71,13 +72,6 @@ async function readLog(objects: GitObjectStore, range: CommitRange): Promise<Log
     const message = lines.join('\n');
     return { id, parents, author, message, jobId: JOB_TRAILER.exec(message)?.[1] };
   });
-}
-
-/** The new path of each file that a merge renamed on the result branch. */
-async function renamesOf(objects: GitObjectStore, merge: string): Promise<Map<string, string>> {
-  const args = ['diff-tree', '-r', '-z', '--find-renames', '--diff-filter=R', '--name-status', `${merge}^`, merge];
-  const records = (await objects.git.bytes(args)).toString('latin1').matchAll(/R\d+\0([^\0]+)\0([^\0]+)\0/gy);
-  return new Map(Array.from(records, ([, from = '', to = '']) => [from, to]));
 }
 
 function followRenames(commits: WorkCommit[], renames: Map<string, string>): void {

@@ -13,6 +13,7 @@ export interface JobSummary extends Pick<Job, 'id' | 'key' | 'state' | 'prompt' 
   answer: string;
   flags: Flag[];
   isReviewed: boolean;
+  hasCommitMessage: boolean;
   failure: string | undefined;
   /** Includes its subagents. Null if a price is unknown. */
   costUsd: number | null;
@@ -20,7 +21,7 @@ export interface JobSummary extends Pick<Job, 'id' | 'key' | 'state' | 'prompt' 
   hasLandedElsewhere: boolean;
 }
 
-/** The batch's own branch. `base` is the ref that `base_commit` was read from. */
+/** The batch's own branch. `base` is the ref that it follows, and `base_commit` is where that was at the last sync. */
 export interface ResultTarget extends Target {
   base: string | undefined;
 }
@@ -41,7 +42,8 @@ async function* jobsOf(jobs: Jobs, { id }: Batch): AsyncGenerator<Job> {
 export async function resultTargetOf(jobs: Jobs, batch: Batch): Promise<ResultTarget> {
   for await (const job of batch.branch ? jobsOf(jobs, batch) : []) {
     const target = targetOf(job);
-    if (target?.branch === batch.branch) return { ...target, base: job.base };
+    if (target?.branch === batch.branch)
+      return { ...target, base: job.base, base_commit: batch.sync?.base_commit ?? target.base_commit };
   }
   throw new PublishError(
     `${batch.id} has no result branch: its jobs have no repository, or each names a branch of its own.`,
@@ -65,6 +67,7 @@ export async function summariseJobs(jobs: Jobs, batch: Batch, target: Target): P
       answer: truncate(result?.text ?? '', MAX_TEXT_LENGTH),
       flags: result?.flags ?? [],
       isReviewed: result?.review?.approved ?? false,
+      hasCommitMessage: job.commit_message !== undefined,
       failure: state === 'dead' ? job.last_error?.reason : undefined,
       costUsd: (job.usage_with_children ?? job.usage).cost_usd,
       hasLandedElsewhere: Boolean(result?.commit) && (job.repo !== target.repo || job.branch !== target.branch),

@@ -4,11 +4,16 @@ import { merge } from '../workspace/landing/merge.ts';
 import type { WorkCommit } from './history.ts';
 import { inert } from './inert-text.ts';
 
+export interface PartCommit extends WorkCommit {
+  /** Whether the message's body is an agent's answer. Any other text is a person's, and is kept as it is. */
+  hasAgentsBody: boolean;
+}
+
 /** Everything that a part's commits are built from. */
 export interface PartSource {
   /** The commit of the base that the part starts from. */
   base: string;
-  commits: WorkCommit[];
+  commits: PartCommit[];
   changes: Change[];
   /** The subject of the part's one commit, if it is squashed. */
   squashAs: string | undefined;
@@ -68,15 +73,18 @@ const subjectOf = ({ message }: WorkCommit): string => message.split('\n', 1)[0]
 const creditsOf = ({ jobId, author }: WorkCommit): string[] => (author && !jobId ? [`Co-authored-by: ${author}`] : []);
 const paragraphs = (...texts: string[]): string => `${texts.filter(Boolean).join('\n\n')}\n`;
 
-/** A job's subject is the user's text, and its body is the agent's. A person's message is kept as it is. */
-function messageOf(commit: WorkCommit): string {
-  if (!commit.jobId) return paragraphs(commit.message.trimEnd(), ...creditsOf(commit));
+const signOffsOf = ({ message, hasAgentsBody }: PartCommit): string[] =>
+  hasAgentsBody ? [] : (message.match(/^Signed-off-by: .*/gm) ?? []);
+
+function messageOf(commit: PartCommit): string {
+  if (!commit.hasAgentsBody) return paragraphs(commit.message.trimEnd(), ...creditsOf(commit));
   const subject = subjectOf(commit);
   return subject + inert(commit.message.slice(subject.length));
 }
 
-function squashedMessage(subject: string, commits: WorkCommit[]): string {
+function squashedMessage(subject: string, commits: PartCommit[]): string {
   const lines = commits.slice(0, MAX_SQUASHED_SUBJECTS).map((commit) => `- ${subjectOf(commit)}`);
   if (commits.length > lines.length) lines.push(`- and ${commits.length - lines.length} more`);
-  return paragraphs(subject, lines.join('\n'), [...new Set(commits.flatMap(creditsOf))].join('\n'));
+  const trailers = new Set([...commits.flatMap(creditsOf), ...commits.flatMap(signOffsOf)]);
+  return paragraphs(subject, lines.join('\n'), [...trailers].join('\n'));
 }

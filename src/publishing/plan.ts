@@ -11,6 +11,7 @@ import { type History, readHistory } from './history.ts';
 import { inertLine } from './inert-text.ts';
 import type { JobSummary, ResultTarget } from './jobs.ts';
 import { groupLabeller } from './labels.ts';
+import type { PartCommit } from './part-commits.ts';
 import { assignParts, type PartContent, type PlannedPart } from './parts.ts';
 import type { ResolvedRequest } from './request.ts';
 import { fetchResultRange, findBaseBranch } from './result-range.ts';
@@ -61,7 +62,11 @@ export async function planPublication(
 
   const isVerified = ({ changes }: PartContent): boolean =>
     batch.final_verify_passed === true && whole.endsWithSluice && changes.length === whole.changes.length;
-  const parts = contents.map((content) => toPlannedPart(resolved, content, range.base, history, isVerified(content)));
+  const commits = history.commits.map((commit) => ({
+    ...commit,
+    hasAgentsBody: commit.jobId !== undefined && !jobs.get(commit.jobId)?.hasCommitMessage,
+  }));
+  const parts = contents.map((content) => toPlannedPart(resolved, content, range.base, commits, isVerified(content)));
   const records = withEarlierParts(parts, earlier.parts);
   const findings = { resolved, jobs, range, base, baseTip, maxFiles, whole, parts, earlier: earlier.parts };
   const warnings = await findWarnings(area.objects, findings);
@@ -102,13 +107,13 @@ function toPlannedPart(
   { batch, request, target }: ResolvedRequest,
   { branch, label, number, members, changes }: PartContent,
   base: string,
-  history: History,
+  allCommits: PartCommit[],
   verified: boolean,
 ): PlannedPart {
   const suffix = [inertLine(label, MAX_TITLE_PIECE_LENGTH), number > 1 && `part ${number}`].filter(Boolean).join(', ');
   const title = inertLine(batch.name ?? target.branch, MAX_TITLE_PIECE_LENGTH) + (suffix && ` (${suffix})`);
   const own = new Set(members);
-  const commits = history.commits.filter((commit) => own.has(memberOf(commit)));
+  const commits = allCommits.filter((commit) => own.has(memberOf(commit)));
   return {
     record: { branch, label, number, title, members, files: changes.length, verified },
     source: { base, commits, changes, squashAs: request.squash ? title : undefined },

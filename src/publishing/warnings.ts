@@ -70,7 +70,7 @@ async function aboutBase(objects: GitObjectStore, findings: Findings): Promise<s
     .flatMap(({ source }) => source.changes)
     .filter(({ path, after }) => moved.has(path) && moved.get(path) !== after)
     .map(({ path }) => decodePath(path));
-  return warnOf(contested, `Until the result branch has the new commits of ${base}, these files may conflict`);
+  return warnOf(contested, `Sync the batch, or these files may conflict with the new commits of ${base}`);
 }
 
 function aboutSizes({ resolved: { request, project }, parts, maxFiles }: Findings): string[] {

@@ -5,7 +5,6 @@ import { withoutCredentials } from '../../publishing/destination.ts';
 import { streamDiff } from '../../publishing/diff.ts';
 import { PublishError } from '../../publishing/errors.ts';
 import { resultTargetOf } from '../../publishing/jobs.ts';
-import type { Publisher } from '../../publishing/publisher.ts';
 import { GitError } from '../../workspace/errors.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findBatch, idParams as params } from '../lookup.ts';
@@ -39,7 +38,7 @@ function explain(error: unknown): never {
 }
 
 /** The routes that take a batch's result branch to its reviewers. */
-export function publishRoutes(app: App, { store, workspaces, publisher }: ApiContext & { publisher: Publisher }): void {
+export function publishRoutes(app: App, { store, workspaces, publisher }: ApiContext): void {
   app.get('/batches/:id/diff', { schema: diffRoute }, async (request, reply) => {
     const target = await resultTargetOf(store.jobs, await findBatch(store, request.params.id)).catch(explain);
     const [format, type] =
