@@ -24,6 +24,7 @@ import { reportRoutes } from './routes/report.ts';
 import { scheduleRoutes } from './routes/schedules.ts';
 import { signInCodeRoute, signInRoute } from './routes/sign-in.ts';
 import { submitRoutes } from './routes/submit.ts';
+import { syncRoutes } from './routes/sync.ts';
 import { timelineRoutes } from './routes/timeline.ts';
 import { createSignIn } from './sign-in.ts';
 
@@ -33,6 +34,7 @@ const V1_ROUTES = [
   conversationRoutes,
   jobActionRoutes,
   batchRoutes,
+  syncRoutes,
   reportRoutes,
   publishRoutes,
   timelineRoutes,

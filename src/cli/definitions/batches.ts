@@ -7,6 +7,7 @@ import type { ReportOptions } from '../commands/report.ts';
 import type { RevertOptions } from '../commands/revert.ts';
 import type { RunOptions } from '../commands/run/run.ts';
 import type { StatusOptions } from '../commands/status.ts';
+import type { SyncOptions } from '../commands/sync.ts';
 import type { FollowOptions } from '../follow.ts';
 import type { JsonOption } from '../format/output.ts';
 import { collect, commandFactory, FOLLOW_HELP, parseAmount, parseCount, parseInteger } from '../options/common.ts';
@@ -137,6 +138,14 @@ export function addBatchCommands(program: Command, client: () => Client): void {
     .action(async (id: string, options: RevertOptions) =>
       (await import('../commands/revert.ts')).revert(client(), id, options),
     );
+
+  command('sync <batch>', 'merge the base’s new commits into a batch’s branch, and verify it again')
+    .option('--dry-run', 'only show how far behind the branch is')
+    .option('-d, --detach', 'start the sync without waiting')
+    .action(async (id: string, options: SyncOptions) => {
+      const { sync } = await import('../commands/sync.ts');
+      process.exitCode = await sync(client(), id, options);
+    });
 
   command('cancel <id>', 'cancel a job and its dependents, or every job of a batch that has not landed').action(
     async (id: string, options: JsonOption) => (await import('../commands/cancel.ts')).cancel(client(), id, options),
