@@ -15,8 +15,10 @@ export function sendError(
   api: Api,
   status: number,
   message: string,
-  { mayRetry = false } = {},
+  { mayRetry = false, retryAfterSeconds }: { mayRetry?: boolean; retryAfterSeconds?: number } = {},
 ): void {
+  if (response.writableEnded) return;
+  if (retryAfterSeconds && !response.headersSent) response.setHeader('retry-after', retryAfterSeconds);
   const type =
     status === 401
       ? 'authentication_error'
@@ -61,6 +63,7 @@ export class Forwarder implements Omit<Passthrough, 'headers' | 'search'> {
   }
 
   onData(chunk: Buffer, isFinal: boolean): void {
+    if (this.#response.writableEnded) return;
     this.#pending.push(chunk);
     if (!this.#isStream || isFinal || !chunk.includes('\n')) return;
     const bytes = Buffer.concat(this.#pending);

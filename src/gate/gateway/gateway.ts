@@ -3,24 +3,12 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Redact } from '../../config/secrets.ts';
-import type { Api } from '../../jobs/conversation.ts';
-import { name } from '../../jobs/settings.ts';
 import { messageOf } from '../../jobs/text.ts';
-import { isObject, MAX_DEPTH, parseJson } from '../../providers/json.ts';
 import type { Caller } from '../caller.ts';
 import type { Gate } from '../gate.ts';
 import { sendError } from './forwarder.ts';
-import { type GatewayHooks, GatewaySession, passthroughOf } from './session.ts';
-import { WireRequest } from './wire-request.ts';
-
-const ROUTES = new Map<string, Api>([
-  ['/messages', 'anthropic'],
-  ['/messages/count_tokens', 'anthropic'],
-  ['/chat/completions', 'openai-chat'],
-  ['/responses', 'openai-responses'],
-]);
-/** Twice what Anthropic takes. */
-const MAX_REQUEST_BYTES = 64 * 2 ** 20;
+import { apiOf, passthroughOf, serveModelRoute, tokensOf } from './model-routes.ts';
+import { type GatewayHooks, GatewaySession } from './session.ts';
 
 export interface GatewayAccess {
   /** The base URL, without `/v1`. */
@@ -73,59 +61,17 @@ export class Gateway {
   }
 
   async #handle(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
-    const { method, url = '', headers } = incoming;
-    const path = url.replace(/\?.*/, '').replace(/^(\/v1)+/, '');
-    const api = ROUTES.get(path);
-    const tokens = [headers['x-api-key']?.toString(), headers.authorization?.replace(/^Bearer +/i, '')];
-    const session = tokens.map((token) => this.#sessions.get(token ?? '')).find(Boolean);
+    const session = tokensOf(incoming)
+      .map((token) => this.#sessions.get(token))
+      .find(Boolean);
     if (!session || session.caller.abortSignal.aborted)
-      return sendError(response, api ?? 'anthropic', 401, 'This token does not belong to a running attempt.');
-    if (!api || method !== 'POST')
-      return sendError(
-        response,
-        'anthropic',
-        404,
-        `The gateway takes POST to /v1 and ${[...ROUTES.keys()].join(', ')}.`,
-      );
-
-    const providerApi = this.#gate.describe(session.caller).api;
-    if (api !== providerApi) {
-      return sendError(
-        response,
-        api,
-        400,
-        `This job's provider has api = "${providerApi}", and the gateway does not translate "${api}". Give the job another provider.`,
-      );
-    }
-    const raw = await readBody(incoming);
-    if (!raw) return sendError(response, api, 413, `A request can be at most ${MAX_REQUEST_BYTES / 2 ** 20} MiB.`);
-    const body = parseJson(raw.toString());
-    if (!isObject(body) || !name.safeParse(body.model).success)
-      return sendError(
-        response,
-        api,
-        400,
-        `Send uncompressed JSON with a \`model\`, at most ${MAX_DEPTH} levels deep.`,
-      );
-
-    if (!path.endsWith('count_tokens')) return session.serve(new WireRequest(api, raw, body), incoming, response);
-    const { status, text } = await this.#gate.countTokens(session.caller, raw, passthroughOf(incoming));
-    // A throttle or server error becomes a 404, because a program can do without the count and must not back off.
-    response
-      .writeHead(status === 429 || status >= 500 ? 404 : status, { 'content-type': 'application/json' })
-      .end(this.#redact(text));
+      return sendError(response, apiOf(incoming), 401, 'This token does not belong to a running attempt.');
+    return serveModelRoute(incoming, response, {
+      api: this.#gate.describe(session.caller).api,
+      owner: 'job',
+      redact: this.#redact,
+      call: (request) => session.serve(request, incoming, response),
+      countTokens: (_request, raw) => this.#gate.countTokens(session.caller, raw, passthroughOf(incoming)),
+    });
   }
-}
-
-/** Returns undefined if the body is too large. */
-async function readBody(incoming: IncomingMessage): Promise<Buffer | undefined> {
-  if (Number(incoming.headers['content-length']) > MAX_REQUEST_BYTES) return undefined;
-  const chunks: Buffer[] = [];
-  let length = 0;
-  for await (const chunk of incoming.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    length += chunk.length;
-    if (length > MAX_REQUEST_BYTES) return undefined;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks, length);
 }

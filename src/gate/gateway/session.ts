@@ -1,6 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Redact } from '../../config/secrets.ts';
-import { sizeOfText } from '../../jobs/encoded.ts';
 import { AttemptEnded, fail, failed, REQUEUE } from '../../jobs/outcome.ts';
 import type { ModelSettings } from '../../jobs/settings.ts';
 import { messageOf } from '../../jobs/text.ts';
@@ -9,6 +8,8 @@ import type { Caller, CompletionResult } from '../caller.ts';
 import type { Gate } from '../gate.ts';
 import type { GateRequest } from '../request.ts';
 import { Forwarder, sendError } from './forwarder.ts';
+import { passthroughOf, subagentOf } from './model-routes.ts';
+import { Threads, type Turn } from './threads.ts';
 import type { WireRequest } from './wire-request.ts';
 
 export interface GatewayCall {
@@ -36,25 +37,6 @@ export interface GatewayHooks {
 
 /** A program retries a broken stream by itself. This many in a row fail the attempt. */
 const MAX_BROKEN_STREAMS = 5;
-const MAX_THREADS = 64;
-const FORWARDED_HEADERS = ['anthropic-beta', 'anthropic-version', 'openai-beta', 'user-agent'];
-
-interface Thread {
-  parts: Set<string>;
-  previous: GateRequest['previous'];
-  /** A reply has hit its output cap. */
-  wasTruncated: boolean;
-}
-
-export const passthroughOf = ({
-  headers,
-  url = '',
-}: IncomingMessage): { headers: Record<string, string>; search: string } => ({
-  headers: Object.fromEntries(
-    FORWARDED_HEADERS.flatMap((name) => (headers[name] ? [[name, String(headers[name])]] : [])),
-  ),
-  search: /\?.*/.exec(url)?.[0] ?? '',
-});
 
 /** Serves the gateway requests of one attempt. */
 export class GatewaySession {
@@ -64,7 +46,7 @@ export class GatewaySession {
   readonly #redact: Redact;
   readonly #ended = new AbortController();
   readonly #serving = new Set<Promise<void>>();
-  readonly #threads = new Map<string | undefined, Thread>();
+  readonly #threads = new Threads();
   #brokenStreams = 0;
 
   constructor(gate: Gate, caller: Caller, hooks: GatewayHooks, redact: Redact) {
@@ -107,13 +89,13 @@ export class GatewaySession {
     response: ServerResponse,
     disconnected: AbortSignal,
   ): Promise<void> {
-    const call = { request, subagent: incoming.headers['x-claude-code-agent-id']?.toString() };
+    const call = { request, subagent: subagentOf(incoming) };
     const [own] = this.caller.routes;
     const caller: Caller = {
       ...this.caller,
       // Fallbacks replace only the job's own model, not another that the program chose.
       routes: request.model === own.model ? this.caller.routes : [{ provider: own.provider, model: request.model }],
-      hasUnsavedCalls: call.subagent !== undefined || (!this.#hooks.canResume && this.#threads.size > 0),
+      hasUnsavedCalls: call.subagent !== undefined || (!this.#hooks.canResume && !this.#threads.isEmpty),
       stopSignal: AbortSignal.any([this.caller.stopSignal, this.ended, disconnected]),
       abortSignal: AbortSignal.any([this.caller.abortSignal, this.ended, disconnected]),
     };
@@ -121,23 +103,19 @@ export class GatewaySession {
     await this.#hooks.before(call);
 
     const forwarder = new Forwarder(response, request);
-    const parts = request.parts();
+    const turn = this.#threads.turnOf(call.subagent, request);
     let result: CompletionResult | undefined;
     try {
       result = await this.#gate.relay(
         caller,
-        this.#gateRequestOf(call, parts, Object.assign(forwarder, passthroughOf(incoming))),
+        this.#gateRequestOf(request, turn, Object.assign(forwarder, passthroughOf(incoming))),
       );
     } finally {
       await this.#hooks.after(call, result);
     }
 
     if (result.kind === 'reply') {
-      this.#remember(call, {
-        parts: new Set(parts),
-        previous: { route: result.route, tokens: result.tokens, at: Date.now() },
-        wasTruncated: result.reply.stop === 'truncated' || (this.#threads.get(call.subagent)?.wasTruncated ?? false),
-      });
+      turn.remember(result);
       this.#brokenStreams = 0;
       return forwarder.finish();
     }
@@ -146,30 +124,18 @@ export class GatewaySession {
     sendError(response, request.api, 500, result.message);
   }
 
-  /** The previous call's token count is used for the estimate only if this request repeats most of that call. */
-  #gateRequestOf({ request, subagent }: GatewayCall, parts: string[], relay: GateRequest['relay']): GateRequest {
-    const thread = this.#threads.get(subagent);
-    const lengthOf = (texts: Iterable<string>): number => [...texts].reduce((sum, text) => sum + text.length, 0);
-    const fresh = parts.filter((part) => !thread?.parts.has(part));
-    const continuesThread = thread && lengthOf(parts) - lengthOf(fresh) >= lengthOf(thread.parts) * 0.8;
+  #gateRequestOf(request: WireRequest, turn: Turn, relay: GateRequest['relay']): GateRequest {
     const { defaultCap, hasHeadroom } = this.#hooks;
     const settings = request.model === this.caller.routes[0].model ? this.#hooks.settings : undefined;
     const maxOutputTokens = request.cap ?? defaultCap;
     return {
       maxOutputTokens,
-      hasHeadroom: hasHeadroom && maxOutputTokens === defaultCap && !thread?.wasTruncated,
+      hasHeadroom: hasHeadroom && maxOutputTokens === defaultCap && !turn.wasTruncated,
       serviceTier: settings?.service_tier ?? (asString(request.body.service_tier) || undefined),
-      previous: continuesThread ? thread.previous : undefined,
-      size: (onlyNew) => sizeOfText((onlyNew ? fresh : parts).join('')),
+      previous: turn.previous,
+      size: turn.size,
       encode: (client, params) => request.encode(params, client, settings),
       relay,
     };
-  }
-
-  #remember({ subagent }: GatewayCall, thread: Thread): void {
-    this.#threads.delete(subagent);
-    this.#threads.set(subagent, thread);
-    const [oldest] = this.#threads.keys();
-    if (this.#threads.size > MAX_THREADS) this.#threads.delete(oldest);
   }
 }

@@ -45,6 +45,15 @@ local function count_waiting()
   return waiting
 end
 
+-- An API process that serves client keys holds a lease too, but runs no jobs.
+local function count_workers()
+  local count = 0
+  for _, id in ipairs(redis.call('ZRANGE', keys.WORKERS, now, '+inf', 'BYSCORE')) do
+    if not id:find('^api_') then count = count + 1 end
+  end
+  return count
+end
+
 local function count_dead_letters()
   local by_reason, all = {}, keys.dead_letters('all', 'all')
   for _, reason in ipairs(args.reasons) do
@@ -87,7 +96,7 @@ end
 return {
   jobs = count_jobs(),
   waiting = count_waiting(),
-  workers = redis.call('ZCOUNT', keys.WORKERS, now, '+inf'),
+  workers = count_workers(),
   dead_letters = count_dead_letters(),
   pools = describe_pools(),
   spent_today = budgets.spending(keys.of('day', args.day)),
