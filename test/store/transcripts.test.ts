@@ -4,7 +4,8 @@ import { REQUEUE } from '../../src/jobs/outcome.ts';
 import { MAX_PAGE_BYTES } from '../../src/store/jobs/transcripts.ts';
 import { startApiWithFakeWorker } from '../api/fake-worker.ts';
 
-const GUIDE = readFileSync('docs/architecture.md', 'utf8');
+/** This is long enough for a transcript that holds it to be compressed. */
+const GUIDE = readFileSync('docs/architecture.md', 'utf8').repeat(3);
 const INSTRUCTIONS = readFileSync('docs/storage.md', 'utf8');
 
 const says = (content) => ({ type: 'input', messages: [{ role: 'user', content }] });

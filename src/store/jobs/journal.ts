@@ -39,6 +39,8 @@ export interface Checkpoint {
  * better, but the worker keeps its entries in memory, and reading one entry decompresses all of them.
  */
 const BLOCK_LENGTH = 2 ** 20;
+/** A whole transcript that is shorter than this stays as it is. Compressing it would add a tenth to a short job's CPU time. */
+const MIN_COMPRESSED_LENGTH = 32 * 1024;
 
 /** Redis stores text, and converting numbers here spares its single thread that work on every turn. */
 function numbersAsText(fields: Record<string, unknown>): object {
@@ -205,7 +207,8 @@ export class Journal {
   /** Compresses the entries that are saved and not yet compressed. It never fails, because they are safe either way. */
   compress(): Promise<void> {
     const tail = this.#tail;
-    if (tail.lines.length === 0) return this.#saving.catch(() => {});
+    const isShort = tail.from === 0 && this.#tailLength < MIN_COMPRESSED_LENGTH;
+    if (tail.lines.length === 0 || isShort) return this.#saving.catch(() => {});
     [this.#tail, this.#tailLength] = [{ from: this.#length, lines: [], sharedTexts: new Set() }, 0];
     const { run, log } = this.#context;
     this.#saving = this.#saving.then(() =>
