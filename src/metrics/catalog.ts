@@ -64,6 +64,10 @@ export const CATALOG = {
     'basis',
   ),
 
+  sluice_client_calls_total: counter('Calls to models with client keys, by the name of the key', 'client'),
+  sluice_client_tokens_total: counter('The part of the reported tokens that client keys used', 'client', 'type'),
+  sluice_client_cost_usd_total: counter('The part of the known cost that client keys used', 'client'),
+
   sluice_daily_budget_usd: gauge('The daily budget in dollars, if there is one'),
   sluice_daily_budget_tokens: gauge('The daily budget in tokens, if there is one'),
   sluice_daily_spent_usd: gauge('Dollars that count against the budget today'),

@@ -6,6 +6,7 @@ import { isRetryable, REASONS } from '../jobs/states.ts';
 import { fromNanoUsd } from '../jobs/usage.ts';
 import type { MetricsSnapshot } from '../store/jobs/maintenance.ts';
 import type { MetricName, Sample } from './catalog.ts';
+import { sampleClients } from './clients.ts';
 import { readCounter, readHistogram } from './counters.ts';
 import { CALL_OUTCOMES, type KnownRoute } from './known-labels.ts';
 import { cacheHitRatios, savedUsd } from './savings.ts';
@@ -90,6 +91,8 @@ export function sampleFleet(
     sluice_review_cost_usd_total: unlabeled(fromNanoUsd(Number(snapshot.counters.review_nano_usd ?? 0))),
     sluice_cache_hit_ratio: cacheHitRatios(tokens),
     sluice_saved_usd: savedUsd(snapshot),
+
+    ...sampleClients(snapshot),
 
     sluice_daily_budget_usd: unlabeled(limits.daily_budget_usd),
     sluice_daily_budget_tokens: unlabeled(limits.daily_budget_tokens),

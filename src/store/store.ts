@@ -1,6 +1,7 @@
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
 import { withBundling } from './bundle.ts';
+import { type ClientKeys, createClientKeys } from './client-keys.ts';
 import { createConnection, type RedisAddress, whenReady } from './connection.ts';
 import { type Calls, createCalls } from './gate/calls.ts';
 import { createLimits, type Limits } from './gate/limits.ts';
@@ -39,6 +40,7 @@ export interface Store {
   timelines: Timelines;
   history: History;
   signInCodes: SignInCodes;
+  clientKeys: ClientKeys;
   attempts: Attempts;
   relatedJobs: RelatedJobs;
   landings: Landings;
@@ -103,6 +105,7 @@ export async function openStore({ address, waitsForRedis, hint, log }: StoreOpti
     timelines: createTimelines(context),
     history: createHistory(context),
     signInCodes: createSignInCodes(context),
+    clientKeys: createClientKeys(context),
     attempts,
     relatedJobs: createRelatedJobs(context),
     landings: createLandings(context),

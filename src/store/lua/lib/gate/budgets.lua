@@ -34,11 +34,11 @@ function budgets.of(account)
 end
 
 -- Returns the denial of a call that `needs` more than a budget has left. The first denial for each limit is an event,
--- unless the budget is that of one job in a batch.
+-- unless the budget is that of one job in a batch, or of a client key, whose holder gets the error.
 function budgets.deny(call, account, budget, needs)
   local marker = account.key .. ':exhausted:' .. budget.unit .. ':' .. string.format('%.0f', budget.limit)
   local is_job = account.name == 'job'
-  if not (is_job and call.batch) and redis.call('EXISTS', marker) == 0 then
+  if not (is_job and call.batch or account.name == 'key') and redis.call('EXISTS', marker) == 0 then
     redis.call('SET', marker, 1, 'EX', REPEAT_EVENT_AFTER_SECONDS)
     local scale = budget.unit == 'tokens' and 1 or 1e9
     events.emit('budget.exhausted', is_job and (call.root or call.job), account.name == 'batch' and call.batch, cjson.encode({
