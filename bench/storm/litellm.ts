@@ -16,7 +16,7 @@ import { CALLS_PER_JOB, EVEN, promptsOf, scriptOf } from '../workload.ts';
 import { describeRun } from './columns.ts';
 import { sluice } from './sluice.ts';
 
-const KEY = 'sk-made-up-key-for-litellm';
+export const KEY = 'sk-made-up-key-for-litellm';
 const MINUTE_MS = 60_000;
 /** Long, so that the proxy's own work on a call is a small part of it. */
 const LATENCY_MS = 2000;
@@ -52,7 +52,7 @@ const configOf = ({ url, key }: Simulator, { limit, size }: Options): object => 
   general_settings: { master_key: KEY },
 });
 
-async function withProxy<Result>(
+export async function withProxy<Result>(
   program: string,
   config: object,
   signal: AbortSignal,
