@@ -19,6 +19,7 @@ import { fleetLimitsOf } from '../config/fleet.ts';
 import { loadSetup, type Setup } from '../config/setup.ts';
 import { SetupError } from '../config/setup-error.ts';
 import { apiToken } from '../config/token.ts';
+import { ClientGateway } from '../gate/gateway/client-gateway.ts';
 import { Notifier } from '../notify/notifier.ts';
 import { Scheduler } from '../planning/scheduler.ts';
 import { Publisher } from '../publishing/publisher.ts';
@@ -97,7 +98,16 @@ export async function runDaemon(environment: Environment, options: DaemonOptions
       log,
     });
     cleanups.push(() => publisher.stop());
-    const context = { config, store, workspaces, selectorCommands, branches, branchChecker, publisher };
+    const clientGateway = new ClientGateway({
+      config,
+      clientKeys: store.clientKeys,
+      openStore: () => openStore({ ...redisOf(environment), waitsForRedis: true, log }),
+      env: environment.variables,
+      redact: setup.redact,
+      log,
+    });
+    cleanups.push(() => clientGateway.close());
+    const context = { config, store, workspaces, selectorCommands, branches, branchChecker, publisher, clientGateway };
     const app = await buildApp(context, token, log);
     cleanups.push(() => close(app));
     await store.limits.publish(fleetLimitsOf(config));

@@ -90,6 +90,9 @@ export const reportSchema = z.object({
     z.object({ provider: z.string(), model: z.string(), usage: usageSchema, cache_hit_rate: cacheHitRate }),
   ),
   by_agent: z.array(z.object({ agent: z.string(), jobs: z.int(), usage: usageSchema, cache_hit_rate: cacheHitRate })),
+  clients: z
+    .array(z.object({ name: z.string(), calls: z.int(), usage: usageSchema }))
+    .describe('What client keys used while the batch ran. No other figure includes it'),
   by_job: z
     .array(
       z.object({

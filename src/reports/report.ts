@@ -13,11 +13,12 @@ const usageFields = (spend: Spend) => ({ usage: usageOf(spend), cache_hit_rate: 
 
 /** Builds a batch's report from all of its jobs. `by_job` lists the `top` most expensive. */
 export async function buildReport(store: Store, config: Config, batch: Batch, top: number): Promise<Report> {
-  const [byModel, savings, check, limits] = await Promise.all([
+  const [byModel, savings, check, limits, clients] = await Promise.all([
     store.reports.spendByModel(batch.id),
     store.reports.savings(batch.id),
     store.reports.check(batch.id),
     store.limits.read(),
+    store.clientKeys.spendByName(Date.parse(batch.created_at), batch.ended_at ? Date.parse(batch.ended_at) : undefined),
   ]);
   const totals = new BatchTotals();
   for await (const tree of store.reports.trees(batch.id)) totals.add(tree);
@@ -55,6 +56,7 @@ export async function buildReport(store: Store, config: Config, batch: Batch, to
       .map(([agent, agentTotals]) => ({ agent, ...agentTotals }))
       .sort(costliestFirst)
       .map(({ spend, ...row }) => ({ ...row, ...usageFields(spend) })),
+    clients: clients.sort(costliestFirst).map(({ spend, ...row }) => ({ ...row, usage: usageOf(spend) })),
     by_job: rows.slice(0, top).map(({ spend, ...row }) => ({ ...row, usage: usageOf(spend) })),
     other_jobs: { jobs: others.length, usage: usageOf(totalOf(others)) },
   };

@@ -38,6 +38,10 @@ export function describeReport(report: Report): string[] {
       ...by_agent.map(({ agent, jobs, usage }) => [oneLine(agent, 60), `${jobs}`, ...usageCells(usage)]),
     ]),
     jobTable(report),
+    table([
+      ['CLIENT, MEANWHILE', 'CALLS', ...USAGE_HEADINGS],
+      ...report.clients.map((client) => [oneLine(client.name, 60), `${client.calls}`, ...usageCells(client.usage)]),
+    ]),
     [report.concurrency.verdict],
   ];
   return sections
