@@ -6,6 +6,7 @@ import type {
   RawServerDefault,
 } from 'fastify';
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
+import type { ClientGateway } from '../gate/gateway/client-gateway.ts';
 import type { PlanningContext } from '../planning/context.ts';
 import type { Publisher } from '../publishing/publisher.ts';
 import type { Branches } from '../workspace/branches.ts';
@@ -20,6 +21,7 @@ export type App = FastifyInstance<
 
 export interface ApiContext extends PlanningContext {
   branches: Branches;
+  clientGateway: ClientGateway;
   publisher: Publisher;
   /** Checks that a batch's landed work is still on its branches, and records the result on the batch. */
   branchChecker: { check(batchId: string): Promise<void> };
