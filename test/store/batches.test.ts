@@ -22,6 +22,20 @@ async function open(jobs, spec) {
   };
 }
 
+test('a batch that succeeded with no branch check, under an earlier release, does not run again when it is changed', async () => {
+  const fleet = await open([{ key: 'a' }]);
+  const job = await fleet.job('a');
+  await fleet.start(job);
+  const { attempts, branchChecks } = fleet.store;
+  await attempts.finish(fleet.attempts.get(job.id), { kind: 'done', result: { text: '', commit: 'c0', files: [] } });
+  await branchChecks.finish(fleet.id, await branchChecks.read(fleet.id, 'unchecked'), {});
+  await fleet.client.hdel(`sluice:batch:${fleet.id}`, 'branch_check_for', 'branch_checked');
+  const { ended_at } = await fleet.read();
+
+  await fleet.pause(false);
+  expect(await fleet.read()).toMatchObject({ state: 'succeeded', ended_at });
+});
+
 test('every waiting job says what it waits on and which jobs block it', async () => {
   const fleet = await open([
     { key: 'first', scope: ['src'], locks: ['db', 'port'] },

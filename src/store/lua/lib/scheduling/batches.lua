@@ -60,7 +60,8 @@ local function next_state(batch)
   if ensure_final_verify(batch) then return 'running' end
   -- A revert in a batch that has ended does not make it run again.
   if batch.state ~= 'running' and count(id, 'dead') > 0 then return 'incomplete' end
-  if branch_checks.ensure(batch) then return 'running' end
+  -- A batch that succeeded under an earlier release has had no check. One now would push work that its user has removed.
+  if batch.state ~= 'succeeded' and branch_checks.ensure(batch) then return 'running' end
   local is_unsynced = batch.sync_state and batch.sync_state ~= 'done'
   return (count(id, 'dead') > 0 or batch.check_error or batch.branch_error or is_unsynced) and 'incomplete' or 'succeeded'
 end
