@@ -106,9 +106,10 @@ export async function follow(
 
 type Phase = 'verifying' | 'ending' | (typeof LONG_WAITS)[number];
 
-function phaseOf({ verifying, counts, waiting, waiting_detail }: Batch): Phase | undefined {
+function phaseOf({ verifying, counts, waiting, waiting_detail, sync }: Batch): Phase | undefined {
   if (waiting_detail) return 'ending';
   if (verifying) return 'verifying';
+  if (sync?.state === 'running') return undefined;
   return counts.running === 0 ? LONG_WAITS.find((wait) => waiting[wait]) : undefined;
 }
 
