@@ -57,19 +57,27 @@ const OUTAGES = [
   /(returned error:|HTTP) (5\d\d|408|429)\b|Server error|Rate limit exceeded/,
 ];
 
-/** The server denies access, or cannot be trusted. That lasts until someone acts. */
-const DENIALS =
-  /Authentication failed|could not read (Username|Password)|Permission (to .* )?denied|(returned error:|HTTP) 40[137]\b|Host key verification failed|certificate (problem|verif)|dubious ownership/i;
+/** What they print when a server denies a request, or cannot be trusted. That lasts until someone acts. */
+const DENIALS = [
+  // The credentials are missing or wrong.
+  /Authentication failed|could not read (Username|Password)|Permission (to .* )?denied|authentication failures/i,
+  // The account may not do this. Over ssh, each forge says so in its own words.
+  /access to repository not granted|not allowed to (push|download|upload)|SAML SSO|account (is|has been) (suspended|blocked)/i,
+  // The request is at fault, as when a push is too large. A 404, a 408 and a 429 are outages.
+  /(returned error:|HTTP) 4(?!04|08|29)\d\d\b|pack exceeds maximum allowed size/,
+  // The server cannot be trusted, or the operator's ssh is set up wrongly for it.
+  /Host key verification failed|certificate (problem|verif)|dubious ownership|Unable to negotiate with|Bad (configuration option|owner or permissions)/i,
+];
 
 /** Git follows these errors, like some denials, with one of the messages of an outage. */
 const OTHER_ERRORS =
   /not our ref|unadvertised object|\[remote rejected\]|(ssh|git-\w+-pack): (command )?not found|cannot run ssh|No space left/;
 
-export const describesDenial = (message: string): boolean => DENIALS.test(message);
+export const describesDenial = (message: string): boolean => DENIALS.some((denial) => denial.test(message));
 
 /** Whether git's message says that a repository is away, so that the same command may work later. */
 export const describesOutage = (message: string): boolean =>
-  !DENIALS.test(message) && !OTHER_ERRORS.test(message) && OUTAGES.some((outage) => outage.test(message));
+  !describesDenial(message) && !OTHER_ERRORS.test(message) && OUTAGES.some((outage) => outage.test(message));
 
 export const isUnreachable = (error: unknown): boolean =>
   error instanceof GitError && !(error instanceof SigningError) && describesOutage(error.message);

@@ -10,8 +10,8 @@ import type { Proposal, PushResult, Target } from '../types.ts';
 const RETRY_DELAYS_MS = [20, 100, 400];
 
 const CONTENDED = /\.lock': File exists|but expected|reference already exists|\(stale info\)/;
-const REFUSED =
-  /\[remote rejected\]|denied|not enabled|read.only|Authentication failed|could not read Username|: 40[13]\b/i;
+/** The refusals that only a push can meet. */
+const REFUSED = /\[remote rejected\]|denied|not enabled|read.only/i;
 
 type Failure = Extract<PushResult, { message: string }>;
 
@@ -63,7 +63,8 @@ async function shouldRetry(failed: GitResult, delays: number[]): Promise<boolean
 
 export function classifyFailure(failed: GitResult): Failure {
   const message = outputOf(failed);
-  return { kind: !CONTENDED.test(message) && REFUSED.test(message) ? 'refused' : 'unknown', message };
+  const isRefused = !CONTENDED.test(message) && (REFUSED.test(message) || describesDenial(message));
+  return { kind: isRefused ? 'refused' : 'unknown', message };
 }
 
 function outputOf({ stdout, errorText }: GitResult): string {
