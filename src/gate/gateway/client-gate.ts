@@ -41,7 +41,8 @@ export async function openClientGate(options: ClientGateOptions): Promise<Client
   const worker = newId('api');
   const store = await options.openStore();
   const renewLease = (): Promise<unknown> => store.workers.heartbeat(worker, LEASE_MS, []);
-  const gate = await renewLease()
+  // Settling a call that does not exist changes nothing, and loads the gate's scripts before a person waits for them.
+  const gate = await Promise.all([renewLease(), store.calls.settle({ worker, call: 'none', usage: {} })])
     .then(() => openGate({ ...options, calls: store.calls, worker }))
     .catch(async (error: unknown) => {
       await store.close();

@@ -49,7 +49,7 @@ const callerOf = ({ key: { id, name, provider }, cancelled: { signal } }: Exchan
   timed: (work) => work(),
 });
 
-/** Serves the gateway's model routes to the holders of client keys. It opens its gate at the first call. */
+/** Serves the gateway's model routes to the holders of client keys. It opens its gate only when a key needs it. */
 export class ClientGateway {
   readonly #options: ClientGatewayOptions;
   readonly #threads = new Threads((part) => createHash('sha1').update(part).digest('base64'));
@@ -78,6 +78,12 @@ export class ClientGateway {
       const retry = { mayRetry: true, retryAfterSeconds: 1 };
       sendError(response, apiOf(incoming), 503, 'Sluice’s Redis is not answering. Try again shortly.', retry);
     }
+  }
+
+  /** Opens the gate now, so that a new key's first call does not wait for that while jobs' calls pass it. */
+  async prepare(): Promise<void> {
+    // After a failure the first call tries again, and reports the cause.
+    await this.#gate().catch(() => {});
   }
 
   /** Ends a key's open calls. */
