@@ -38,7 +38,9 @@ const MOST_READ_FILES = 20;
 /** Reads Claude Code's transcripts, and changes nothing. */
 export async function runAudit(folders: string[], filter: AuditFilter, now: number): Promise<Audit> {
   const skipped = { torn_lines: 0, huge_lines: 0, other_lines: 0, unreadable_files: 0 };
-  const onUnreadable = (): void => void skipped.unreadable_files++;
+  const onUnreadable = (): void => {
+    skipped.unreadable_files++;
+  };
   const rank = ({ kind, hasParentHistory }: Transcript): number =>
     Number(kind !== 'session') + Number(hasParentHistory);
   const transcripts = findTranscripts(folders, onUnreadable)

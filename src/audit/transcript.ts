@@ -80,6 +80,17 @@ export async function readTranscript(
   /** Another file of the same subagent. Whichever of the two stops earlier is the copy. */
   let twin: Transcript | undefined;
 
+  function readLine(line: unknown): void {
+    if (!isObject(line)) {
+      skipped.torn_lines++;
+      return;
+    }
+    at = Date.parse(asString(line.timestamp)) || at;
+    if ((line.type === 'user' || line.type === 'assistant') && isObject(line.message)) readMessage(line);
+    else if (line.subtype === 'agents_killed') transcript.killTimes.push(at);
+    else skipped.other_lines++;
+  }
+
   function readMessage(line: Json): void {
     if (!hasMessages) readFirstMessage(transcript, line);
     hasMessages = true;
@@ -101,15 +112,8 @@ export async function readTranscript(
   }
 
   await forEachLine(transcript.path, (text) => {
-    if (text === undefined) return void skipped.huge_lines++;
-    const json = text.trim();
-    if (json === '') return;
-    const line = parseJson(json);
-    if (!isObject(line)) return void skipped.torn_lines++;
-    at = Date.parse(asString(line.timestamp)) || at;
-    if ((line.type === 'user' || line.type === 'assistant') && isObject(line.message)) readMessage(line);
-    else if (line.subtype === 'agents_killed') transcript.killTimes.push(at);
-    else skipped.other_lines++;
+    if (text === undefined) skipped.huge_lines++;
+    else if (text.trim() !== '') readLine(parseJson(text.trim()));
   });
 
   const wasStopped = tracker.ending === 'unfinished' && transcript.meta.stoppedByUser === true;

@@ -41,7 +41,7 @@ async function composeDigest(events: SluiceEvent[], store: Reader): Promise<Omit
   const titled = inOrder(new Set([...chosen].slice(0, Math.max(MAX_TITLES, Object.keys(counts).length))));
   const descriptions = await Promise.all(titled.map((event) => describe(event, store)));
   const more = events.length - titled.length;
-  const listed = inOrder(chosen).map(({ data: _, ...event }) => event);
+  const listed = inOrder(chosen).map(({ type, at, job_id, batch_id }) => ({ type, at, job_id, batch_id }));
   return {
     event: {
       type: 'digest',

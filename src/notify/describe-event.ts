@@ -29,7 +29,7 @@ const alert = (title: string, ...lines: Lines): Description => description(true,
 
 const quote = (text: unknown): string => oneLine(String(text), MAX_QUOTE_LENGTH);
 const failure = (reason: unknown, message: unknown): string =>
-  `${reason}: ${quote(findErrorLine(String(message)).text)}`;
+  `${quote(reason)}: ${quote(findErrorLine(String(message)).text)}`;
 
 const batchName = ({ batch, batch_id }: EventContext): string =>
   batch?.name ? `Batch ${oneLine(batch.name, MAX_NAME_LENGTH)} (${batch_id})` : `Batch ${batch_id}`;
@@ -57,14 +57,15 @@ function describePause(event: EventContext): Description {
 
 const describeParking = ({ data }: EventContext): Description =>
   alert(
-    `Provider ${data.provider} ${data.waiting_on === 'quota' ? 'has run out of quota' : 'is not taking calls'}`,
+    `Provider ${quote(data.provider)} ${data.waiting_on === 'quota' ? 'has run out of quota' : 'is not taking calls'}`,
     data.detail !== undefined && quote(data.detail),
     'Its jobs wait and lose nothing. They resume by themselves when a probe call succeeds.',
     'See the time of the next probe with: sluice limits',
   );
 
 function describeBudget(event: EventContext): Description {
-  const { account, unit, limit, spent } = event.data;
+  const { account, limit, spent } = event.data;
+  const unit = String(event.data.unit);
   const amount = (value: unknown): string =>
     unit === 'usd' ? dollars(Number(value)) : counted(Number(value), 'token');
   const facts = `It is ${amount(limit)}, with ${amount(spent)} spent, and cannot pay for the next call.`;
@@ -113,7 +114,7 @@ const DESCRIBERS: Record<NotifyEvent, (event: EventContext) => Description> = {
     ),
   'provider.parked': describeParking,
   'provider.resumed': ({ data }) =>
-    info(`Provider ${data.provider} has resumed`, 'Its jobs continue. There is nothing to do.'),
+    info(`Provider ${quote(data.provider)} has resumed`, 'Its jobs continue. There is nothing to do.'),
   'budget.exhausted': describeBudget,
   'schedule.fired': ({ data }) =>
     info(`Schedule ${quote(data.schedule)} has started a run`, 'See its runs with: sluice schedule list'),

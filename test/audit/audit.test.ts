@@ -43,8 +43,8 @@ test.for([
   ['an interruption', [user([text('[Request interrupted by user for tool use]')])], 'interrupted'],
   ['a tool result', [], 'unfinished'],
   ['words after a tool call', [reply([tool('Bash'), text('Running it.')], { isFinal: false })], 'unfinished'],
-])('a subagent that ends in %s', async ([_, lines, expected]) => {
-  const { subagents, report } = await audit({ a: transcript(0, user('Task'), step(), ...lines) });
+])('a subagent that ends in %s', async ([, lines, expected]) => {
+  const { subagents, report } = await audit({ a: transcript(0, user('Task'), step(), [lines].flat(2)) });
   expect(subagents.map(({ cause, outcome }) => cause ?? outcome)).toEqual([expected]);
   expect(report.tokens.wasted).toBe(expected === 'completed' ? 0 : report.tokens.total);
 });

@@ -19,7 +19,12 @@ const sum = (calls) => calls.flatMap(({ tokens }) => Object.values(tokens)).redu
 test('the audit of what the real Claude Code logged agrees with the provider’s ledger', async () => {
   const repo = makeRepo({ 'guide.md': 'Read me\n' });
   const read = use('Read', { file_path: join(repo.path, 'guide.md') });
-  const refusals = { broke: refusal('Your organization has reached its monthly spend limit.', { error_code: 'enforced_spend_limit_reached' }), throttled: refusal('Too many requests') };
+  const refusals = {
+    broke: refusal('Your organization has reached its monthly spend limit.', {
+      error_code: 'enforced_spend_limit_reached',
+    }),
+    throttled: refusal('Too many requests'),
+  };
   const simulator = await simulateTasks(
     {
       lead: [

@@ -20,7 +20,7 @@ async function setUp(respond) {
     ...fleet,
     receiver,
     newNotifier,
-    async tick(times = 1) {
+    tick: async (times = 1) => {
       for (let i = 0; i < times; i++) await notifier.tick();
     },
     createBatch: (name) => fleet.batch([{}], { name }),

@@ -11,8 +11,21 @@ describe('placeholders', () => {
     placeholderWarnings({ for_each: { files: '*', scope: ['{{path}}'], ...fields }, ...batch });
 
   test.each([
-    ...['{{Path}}', '{{file}}', '{path}', '{{ FILE_NAME }}', '{{.Path}}', '{{path | upper}}', '{{path}', '{path}}'],
-    ...['{{pth}}', '{{item.name}}', '<file>', '$FILE', '%path%', '｛｛path｝｝', '$' + '{path}'],
+    '{{Path}}',
+    '{{file}}',
+    '{path}',
+    '{{ FILE_NAME }}',
+    '{{.Path}}',
+    '{{path | upper}}',
+    '{{path}',
+    '{path}}',
+    '{{pth}}',
+    '{{item.name}}',
+    '<file>',
+    '$FILE',
+    '%path%',
+    '｛｛path｝｝',
+    '$' + '{path}',
   ])('%s in a prompt is named', (text) => {
     expect(warningsFor({ prompt: `Convert ${text} now` })).toEqual([
       expect.stringContaining(`for_each: ${JSON.stringify(text)} in \`prompt\` is not a placeholder`),

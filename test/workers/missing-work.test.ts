@@ -1,9 +1,12 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { createWorkspaces } from '../../src/workspace/workspaces.ts';
+import { restoringWorkspaces } from '../../workers/branch-check/restoring-workspaces.ts';
 import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, deadWith, latch, simulateTasks, write } from '../support/tasks.ts';
+import { tempDir } from '../support/temp.ts';
 import { byKey, DONE, member, outcomeOf } from './batch-support.ts';
 import { barrier, NO_SANDBOX } from './support.ts';
 
@@ -143,4 +146,20 @@ test('missing work that conflicts with the new branch is a dead letter, and a re
   await retryBatch(sluice, batch);
   const { batch: ended, files } = await outcomeOf(sluice, repo, batch);
   expect([ended.state, files]).toEqual(['succeeded', { b: 'b', log: 'start\ntheirs\na\n' }]);
+});
+
+test('a job starts from the tip that was checked, even if the branch is reset before its checkout', async () => {
+  const repo = makeRepo({ log: 'start\n' });
+  const target = { repo: repo.path, base_commit: repo.git('rev-parse', 'main').trim(), branch: 'result' };
+  repo.git('branch', 'result');
+  onResult(repo, () => repo.commit({ log: 'start\na\n' }));
+  const tip = repo.git('rev-parse', 'result').trim();
+  const workspaces = createWorkspaces({ dir: tempDir(), env: { PATH: process.env.PATH }, maxSnapshotBytes: 1e6 });
+  const branchChecker = { restore: async () => (LOSSES.reset(repo), tip) };
+
+  const attempt = { batchId: 'batch', spec: { scope: ['log'] } };
+  const restoring = restoringWorkspaces({ workspaces, branchChecker }, attempt);
+  const workspace = await restoring.open(target, undefined, new AbortController().signal);
+  expect(readFileSync(join(workspace.root, 'log'), 'utf8')).toBe('start\na\n');
+  await workspace.close();
 });

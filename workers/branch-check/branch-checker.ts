@@ -35,17 +35,21 @@ const nameOf = ({ repo, branch }: Target): string => `${repo}\0${branch}`;
  */
 export class BranchChecker {
   readonly #context: BranchCheckerContext;
-  readonly #runs = new SharedRuns();
+  readonly #restores = new SharedRuns<string | undefined>();
+  readonly #checks = new SharedRuns<void>();
 
   constructor(context: BranchCheckerContext) {
     this.#context = context;
   }
 
-  /** Lands a running batch's missing work on one branch again. Throws if the repository is away or refuses it. */
-  restore(batchId: string, target: Target): Promise<void> {
-    return this.#runs.join(`${batchId}\0${nameOf(target)}`, async () => {
+  /**
+   * Lands a running batch's missing work on one branch again. Returns a tip that has all its work, or undefined if none
+   * has landed. Throws if the repository is away or refuses it.
+   */
+  restore(batchId: string, target: Target): Promise<string | undefined> {
+    return this.#restores.join(`${batchId}\0${nameOf(target)}`, async () => {
       const expected = await this.#read(batchId, target, 'unchecked');
-      if (expected.previous || expected.jobs.length > 0) await this.#restoreBranch(batchId, expected);
+      return expected.previous || expected.jobs.length > 0 ? this.#restoreBranch(batchId, expected) : undefined;
     });
   }
 
@@ -53,7 +57,7 @@ export class BranchChecker {
   check(batchId: string): Promise<void> {
     const { branchChecks, redact } = this.#context;
     const asMessage = (text: string): string => truncate(redact(text), MAX_MESSAGE_LENGTH).toWellFormed();
-    return this.#runs.join(batchId, async () => {
+    return this.#checks.join(batchId, async () => {
       const check = await branchChecks.read(batchId, 'unchecked');
       const result = await this.#checkBranches(batchId, check).then(
         (missing): BranchCheckResult => (missing ? { missing: asMessage(missing) } : {}),
@@ -76,39 +80,44 @@ export class BranchChecker {
     return missing.join('\n');
   }
 
-  #restoreBranch(batchId: string, expected: Expected): Promise<void> {
+  /** Returns the tip once it has all the work. */
+  #restoreBranch(batchId: string, expected: Expected): Promise<string> {
     const { workspaces, branches } = this.#context;
     const { target } = expected;
     return workspaces.withMirrored(target, async (area) => {
-      if (await this.#confirmByHistory(area, batchId, expected)) return;
-      await branches.serialize(target, async () => {
-        for (let tries = 0; tries < MAX_TRIES; tries++) if (await this.#confirmOrRestore(area, batchId, target)) return;
+      const confirmed = await this.#confirmByHistory(area, batchId, expected);
+      if (confirmed) return confirmed;
+      return branches.serialize(target, async () => {
+        for (let tries = 0; tries < MAX_TRIES; tries++) {
+          const tip = await this.#confirmOrRestore(area, batchId, target);
+          if (tip) return tip;
+        }
         throw new PushInDoubt(`Could not land missing work again, because ${target.branch} keeps moving.`);
       });
     });
   }
 
-  /** The usual case, in which no history was rewritten. Its cost does not grow with the batch. */
+  /** Returns the tip in the usual case, in which no history was rewritten. Its cost does not grow with the batch. */
   async #confirmByHistory(
     area: MirroredWorkArea,
     batchId: string,
     { target, previous, jobs }: Expected,
-  ): Promise<boolean> {
+  ): Promise<string | undefined> {
     const tip = await tipOf(area, target);
     const commits = [...(previous ? [previous] : []), ...jobs.flatMap((job) => job.commits)];
-    if (!(await isInHistory(area.objects, tip, commits))) return false;
+    if (!(await isInHistory(area.objects, tip, commits))) return undefined;
     if (tip !== previous || jobs.length > 0)
       await this.#context.branchChecks.recordTip(batchId, target, { commit: tip, previous, jobs });
-    return true;
+    return tip;
   }
 
-  /** Returns true if nothing was missing. Otherwise the branch must be compared again. */
-  async #confirmOrRestore(area: MirroredWorkArea, batchId: string, target: Target): Promise<boolean> {
+  /** Returns the tip if nothing was missing. Otherwise the branch must be compared again. */
+  async #confirmOrRestore(area: MirroredWorkArea, batchId: string, target: Target): Promise<string | undefined> {
     const { branchChecks, landings } = this.#context;
     const { tip, missing, unavailable, isWhole } = await this.#compare(area, batchId, target);
-    if (isWhole) return true;
+    if (isWhole) return tip;
     const restored = await restoreCommits(area, target, tip, missing);
-    if (!restored) return false;
+    if (!restored) return undefined;
     await branchChecks.replaceCommits(batchId, restored.replacements, { isRestored: true });
     for (const [job, files] of restored.conflicts)
       await landings.reject(
@@ -122,7 +131,7 @@ export class BranchChecker {
         'undone',
         rejectionOf(job, 'landing_failed', 'its commit is gone from the repository'),
       );
-    return false;
+    return undefined;
   }
 
   /** Compares the branch with the batch's work commit by commit, and records its tip if nothing is missing. */

@@ -14,8 +14,10 @@ export function restoringWorkspaces(
   return {
     ...workspaces,
     async open(target, snapshot, ...rest) {
-      if (target && !snapshot) await branchChecker.restore(batchId, target);
-      return workspaces.open(target, snapshot, ...rest);
+      if (!target || snapshot) return workspaces.open(target, snapshot, ...rest);
+      // The job starts from the tip that was checked, because the branch may be rewritten again before the checkout.
+      const start_commit = await branchChecker.restore(batchId, target);
+      return workspaces.open({ ...target, start_commit }, snapshot, ...rest);
     },
   };
 }
