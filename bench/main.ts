@@ -15,6 +15,7 @@ import { overhead } from './scale/overhead.ts';
 import { soak } from './scale/soak.ts';
 import { stages } from './scale/stages.ts';
 import { transcript } from './scale/transcript.ts';
+import { update } from './scale/update.ts';
 import { setup } from './setup.ts';
 import { storm } from './storm/command.ts';
 import { litellm } from './storm/litellm.ts';
@@ -29,6 +30,7 @@ const makers = [
   overhead,
   agents,
   batch,
+  update,
   stages,
   transcript,
   memory,
