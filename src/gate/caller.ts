@@ -23,6 +23,8 @@ export interface Caller extends FencedJobId {
   holdsWorkspace(): boolean;
   /** Snoozing would lose calls that are paid for but not checkpointed, so the attempt waits much longer in its slot. */
   hasUnsavedCalls?: boolean;
+  /** Set once its call has failed. Snoozing would forget those failures, so it goes first and waits in its slot too. */
+  isRetrying?: boolean;
   /** Aborted when the attempt should start no new call. */
   stopSignal: AbortSignal;
   /** Aborted when calls in flight must be cancelled too, although they are being paid for. */
@@ -54,4 +56,6 @@ export type CompletionResult =
   /** The provider rejected this conversation, but may accept a new one. */
   | { kind: 'rejected'; reason: Reason; message: string };
 
-export const rankOf = (caller: Caller): number => rank(caller.priority, caller.hasStarted());
+/** A retry goes before the other calls of its priority. Otherwise every waiting call would fail once before any failed twice. */
+export const rankOf = (caller: Caller): number =>
+  caller.isRetrying ? rank(caller.priority, true) - 0.5 : rank(caller.priority, caller.hasStarted());
