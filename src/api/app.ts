@@ -9,6 +9,7 @@ import type { ApiContext, App } from './context.ts';
 import { registerOpenApi } from './openapi.ts';
 import { noSuchRoute, rejectMalformedRequest, sendProblem } from './problem.ts';
 import { batchRoutes } from './routes/batches.ts';
+import { clientKeyRoutes, gatewayRoutes } from './routes/client-keys.ts';
 import { conversationRoutes } from './routes/conversation.ts';
 import { dashboardRoutes } from './routes/dashboard.ts';
 import { deadLetterRoutes } from './routes/dead-letters.ts';
@@ -42,6 +43,7 @@ const V1_ROUTES = [
   deadLetterRoutes,
   scheduleRoutes,
   limitRoutes,
+  clientKeyRoutes,
   overviewRoutes,
   receiverRoutes,
 ];
@@ -77,6 +79,7 @@ export async function buildApp(context: ApiContext, token: string, log: FastifyB
 
   await registerOpenApi(app);
   healthRoutes(app, context);
+  gatewayRoutes(app, context);
   const signIn = createSignIn(token, context.store.signInCodes);
   signInRoute(app, signIn);
   await app.register(dashboardRoutes);

@@ -3,9 +3,10 @@ import { type Client, daemonUrl } from '../../client/client.ts';
 import { type Environment, wholeNumber } from '../../config/environment.ts';
 import { apiToken } from '../../config/token.ts';
 import type { AuditOptions } from '../commands/audit/audit.ts';
+import type { ExecOptions } from '../commands/exec.ts';
 import type { InitOptions } from '../commands/init.ts';
 import { type LimitsOptions, limits } from '../commands/limits.ts';
-import { jsonOption } from '../options/common.ts';
+import { jsonOption, parseAmount } from '../options/common.ts';
 import { parseSince } from '../options/times.ts';
 import { stopRequested } from '../signals.ts';
 
@@ -51,6 +52,19 @@ export function addToolCommands(program: Command, client: () => Client, environm
     .option('--model <name>', "change the limits of one of that provider's models")
     .addOption(jsonOption())
     .action((settings: string[], options: LimitsOptions) => limits(client(), settings, options));
+
+  program
+    .command('exec')
+    .description('run a program whose model calls go through the gate, ahead of every job’s')
+    .usage('[options] -- <program> [arguments...]')
+    .argument('<program...>', 'the program and its arguments')
+    .option('--name <name>', 'its name in limits, reports and metrics (default: the program’s)')
+    .option('--provider <name>', 'the provider that it calls (default: the default provider)')
+    .option('--budget-usd <dollars>', 'its budget in US dollars', parseAmount)
+    .action(async (command: string[], options: ExecOptions) => {
+      const { exec } = await import('../commands/exec.ts');
+      exit(await exec(client(), daemonUrl(environment()), command, options));
+    });
 
   program
     .command('init')
