@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Config } from '../config/config.ts';
 import { fleetLimitsOf } from '../config/fleet.ts';
 import { createCalendar } from '../gate/calendar.ts';
+import { clientKeySchema } from '../jobs/client-key.ts';
 import { unconfirmedSchema, usageSchema } from '../jobs/job.ts';
 import { type Rates, ratesSchema } from '../jobs/rates.ts';
 import { WAITS } from '../jobs/states.ts';
@@ -50,6 +51,7 @@ export const limitsViewSchema = z.object({
   daily_budget_tokens: z.int().nullable(),
   today: z.object({ date: z.string(), usage: usageSchema, unconfirmed: unconfirmedSchema }),
   providers: z.record(z.string(), providerSchema),
+  client_keys: z.array(clientKeySchema),
   overrides: z.record(z.string(), z.unknown()).describe('The limits that override the config file'),
 });
 export type LimitsView = z.infer<typeof limitsViewSchema>;
@@ -74,11 +76,12 @@ function windowView({ period, requests, tokens }: NonNullable<PoolState['window'
 /** Returns the limits in force, with the limits that the gate has learned and its current state. */
 export async function readLimits(store: Store, config: Config): Promise<LimitsView> {
   const date = createCalendar(config.timezone).dayAt(Date.now());
-  const [state, pools, spent, snapshot] = await Promise.all([
+  const [state, pools, spent, snapshot, clientKeys] = await Promise.all([
     store.limits.read(),
     store.calls.pools(),
     store.calls.spentOn(date),
     store.maintenance.readMetrics(date),
+    store.clientKeys.list(),
   ]);
   const limits = state?.inForce ?? fleetLimitsOf(config);
 
@@ -123,6 +126,7 @@ export async function readLimits(store: Store, config: Config): Promise<LimitsVi
     daily_budget_tokens: limits.daily_budget_tokens ?? null,
     today: { date, ...spent },
     providers: Object.fromEntries(providers),
+    client_keys: clientKeys,
     overrides: state?.overrides ?? {},
   };
 }

@@ -1,3 +1,4 @@
+import { oneLine } from '../../client/format.ts';
 import type { LimitsView } from '../../reports/limits.ts';
 
 type Provider = LimitsView['providers'][string];
@@ -16,9 +17,16 @@ export function describeLimits(view: LimitsView): string {
   return [
     `Jobs: ${view.running} running of ${view.max_concurrent}${view.paused ? ', paused' : ''}`,
     `Today (${date}): ${cost}${ofUsd}, ${count(tokens)}${ofTokens} tokens`,
+    ...view.client_keys.map(describeClientKey),
     ...(changed.length > 0 ? [`Overrides of the config file: ${JSON.stringify(Object.fromEntries(changed))}`] : []),
     ...Object.entries(view.providers).flatMap(([name, provider]) => ['', ...describeProvider(name, provider)]),
   ].join('\n');
+}
+
+function describeClientKey({ id, name, provider, budget_usd, usage }: LimitsView['client_keys'][number]): string {
+  const cost = usage.cost_usd === null ? 'an unknown cost' : dollars(usage.cost_usd);
+  const ofUsd = budget_usd === null ? '' : ` of ${dollars(budget_usd)}`;
+  return `Client ${oneLine(name, 60)} (${id}, ${provider}): ${cost}${ofUsd}`;
 }
 
 function describeProvider(name: string, provider: Provider): string[] {
