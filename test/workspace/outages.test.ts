@@ -1,4 +1,7 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { describesOutage, isUnreachable } from '../../src/workspace/errors.ts';
@@ -52,6 +55,33 @@ test('a recorded commit is refused once the credentials are, and is in doubt whi
   expect(await push()).toMatchObject({ kind: 'refused' });
 });
 
+/** Serves a repository over HTTP, as a proxy would that answers every upload with `status`. */
+async function refusingUploads(path: string, status: number) {
+  const server = createServer((request, response) => {
+    const service = /git-(upload|receive)-pack/.exec(request.url)[0];
+    const isListing = request.method === 'GET';
+    if (!isListing && service === 'git-receive-pack') return void response.writeHead(status).end();
+    response.setHeader('content-type', `application/x-${service}-${isListing ? 'advertisement' : 'result'}`);
+    if (isListing) response.write(`00${(service.length + 15).toString(16)}# service=${service}\n0000`);
+    const git = spawn('git', [service.slice(4), '--stateless-rpc', ...(isListing ? ['--advertise-refs'] : []), path]);
+    if (!isListing) request.pipe(git.stdin);
+    git.stdout.pipe(response);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  return `http://127.0.0.1:${server.address().port}/repo`;
+}
+
+test('a push that is too large is refused, so that it does not block its branch', async () => {
+  const { repo, here, target, workspace } = await project();
+  write(workspace.root, { a: 'a' });
+  const proposal = await propose(workspace);
+  const pushWith = async (status) => here.push({ ...target, repo: await refusingUploads(repo.path, status) }, proposal);
+
+  expect(await pushWith(413)).toEqual({ kind: 'refused', message: expect.stringContaining('413') });
+  expect(await pushWith(429)).toEqual({ kind: 'unknown', message: expect.stringContaining('429') });
+});
+
 const SSH_FAILED = '\nfatal: Could not read from remote repository.';
 
 test.each([
@@ -60,6 +90,11 @@ test.each([
   [true, `ssh: connect to host host port 22: Network is unreachable${SSH_FAILED}`],
   [false, `git@host: Permission denied (publickey).${SSH_FAILED}`],
   [false, `Host key verification failed.${SSH_FAILED}`],
+  [false, `ERROR: Write access to repository not granted.${SSH_FAILED}`],
+  [false, `remote: You are not allowed to download code from this project.${SSH_FAILED}`],
+  [false, `Received disconnect from host port 22:2: Too many authentication failures${SSH_FAILED}`],
+  [false, `Unable to negotiate with host port 22: no matching host key type found.${SSH_FAILED}`],
+  [false, 'remote: fatal: pack exceeds maximum allowed size\nfatal: the remote end hung up unexpectedly'],
   [false, 'fatal: write error: No space left on device\nfatal: early EOF'],
 ])('is %s for %j', (isOutage, message) => {
   expect(describesOutage(message)).toBe(isOutage);
