@@ -33,7 +33,7 @@ interface Waiter extends PendingCall {
  * Too long, and a slow provider holds slots that a fast one could use. Slots are contested when jobs for another model
  * are waiting for one.
  */
-const MAX_WAIT_MS = { withUnsavedCalls: 300_000, uncontested: 10_000, contestedWithWorkspace: 5000, contested: 1000 };
+const MAX_WAIT_MS = { withUnsavedState: 300_000, uncontested: 10_000, contestedWithWorkspace: 5000, contested: 1000 };
 /** Other workers' refunds, new limits and cancellations do not wake the queue, so it polls this often. */
 const POLL_MS = 250;
 const REPORT_WAIT_AFTER_MS = 1000;
@@ -42,8 +42,10 @@ export const STAYS_OVERLOADED_AFTER = 3;
 
 const byOrder = (a: Waiter, b: Waiter): number => a.rank - b.rank || a.since - b.since;
 
+const hasUnsavedState = (caller: Caller): boolean => Boolean(caller.hasUnsavedCalls || caller.isRetrying);
+
 function maxWaitOf(caller: Caller, contested: boolean): number {
-  if (caller.hasUnsavedCalls) return MAX_WAIT_MS.withUnsavedCalls;
+  if (hasUnsavedState(caller)) return MAX_WAIT_MS.withUnsavedState;
   if (!contested) return MAX_WAIT_MS.uncontested;
   return caller.holdsWorkspace() ? MAX_WAIT_MS.contestedWithWorkspace : MAX_WAIT_MS.contested;
 }
@@ -176,7 +178,7 @@ export class AdmissionQueue {
     for (const [i, waiter] of this.#waiters.entries()) {
       const { caller, rank, since } = waiter;
       const maxWaitMs = maxWaitOf(caller, blocker.contested);
-      if (blocker.contested && !caller.hasUnsavedCalls && now - since > maxWaitMs)
+      if (blocker.contested && !hasUnsavedState(caller) && now - since > maxWaitMs)
         this.#congestion = { rank, position: Math.min(staying.length, 1), until: now + maxWaitMs };
 
       if (waiter.hasFallback && staysOverloaded(blocker)) {
@@ -204,7 +206,7 @@ export class AdmissionQueue {
     const isCongested =
       blocker.contested && position >= congestion.position && rank >= congestion.rank && Date.now() < congestion.until;
     return (
-      (isCongested && !caller.hasUnsavedCalls) ||
+      (isCongested && !hasUnsavedState(caller)) ||
       blocker.ms + position * blocker.step > maxWaitOf(caller, blocker.contested)
     );
   }
@@ -214,7 +216,7 @@ export class AdmissionQueue {
    * jobs started one by one, the quota would sit idle while they finished.
    */
   #promoteNewJobs(): void {
-    for (const waiter of this.#waiters) waiter.rank = rank(waiter.caller.priority, true);
+    for (const waiter of this.#waiters) waiter.rank = Math.min(waiter.rank, rank(waiter.caller.priority, true));
     this.#waiters.sort(byOrder);
   }
 

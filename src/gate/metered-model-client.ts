@@ -25,7 +25,7 @@ import {
 } from './probe-schedule.ts';
 import { describeFailure, extraBodyOf, type ProviderConnection } from './provider-connection.ts';
 import { type GateRequest, mayFitWithoutHeadroom } from './request.ts';
-import { RETRY_POLICY } from './retry-policy.ts';
+import { isBackpressure, RETRY_POLICY } from './retry-policy.ts';
 import { savingsOf } from './savings.ts';
 import { settleCall } from './settle.ts';
 import { digestOf } from './shared-prefixes.ts';
@@ -326,9 +326,6 @@ export class MeteredModelClient {
     this.#notFound = isNotFound ? { times: (this.#notFound?.times ?? 0) + 1, until, result } : undefined;
   }
 }
-
-const isBackpressure = (result: CallResult): boolean =>
-  !result.ok && ['slow_down', 'back_off', 'park'].includes(RETRY_POLICY[result.failure.class].action);
 
 const forbiddenAsAuth = (result: CallResult): CallResult =>
   !result.ok && result.failure.class === 'forbidden'

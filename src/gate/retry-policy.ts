@@ -1,5 +1,5 @@
 import type { Reason, Wait } from '../jobs/states.ts';
-import type { FailureClass } from '../providers/types.ts';
+import type { CallResult, FailureClass } from '../providers/types.ts';
 
 export type FailurePolicy =
   /** Stop all calls to the provider, and probe it periodically. */
@@ -46,3 +46,7 @@ export const RETRY_POLICY: Record<FailureClass, FailurePolicy> = {
   invalid: { action: 'fail', reason: 'invalid_request' },
   refused: { action: 'fail', reason: 'refused' },
 };
+
+/** Whether the provider only asked the call to wait. */
+export const isBackpressure = (result: CallResult): boolean =>
+  !result.ok && ['slow_down', 'back_off', 'park'].includes(RETRY_POLICY[result.failure.class].action);

@@ -17,7 +17,7 @@ import { trustedWaitMs } from './probe-schedule.ts';
 import { promptCutMessage } from './prompt-cut.ts';
 import { describeFailure } from './provider-connection.ts';
 import { type GateRequest, mayFitWithoutHeadroom } from './request.ts';
-import { RETRY_POLICY } from './retry-policy.ts';
+import { isBackpressure, RETRY_POLICY } from './retry-policy.ts';
 
 /** Transient failures get four retries. The delay starts at half a second and doubles: about 8 s in all. */
 const MAX_RETRIES = 4;
@@ -48,7 +48,7 @@ const snooze = (wait: Waiting): AttemptEnded => new AttemptEnded({ kind: 'wait',
  */
 export class RetryingCall {
   readonly #context: RetryingCallContext;
-  readonly #caller: Caller;
+  #caller: Caller;
   /** The job's model and its fallbacks, in order of preference. */
   #clients: MeteredModelClient[];
   #request: GateRequest;
@@ -77,6 +77,7 @@ export class RetryingCall {
       const { client, result, isProbe } = await this.#sendOnce();
       if (result.ok) return this.#accept(client, result.reply, result.metering?.tokens ?? NO_TOKENS);
       this.#caller.abortSignal.throwIfAborted();
+      if (!isBackpressure(result)) this.#caller = { ...this.#caller, isRetrying: true };
       if (isProbe && result.failure.mayBeOutage && (await this.#checkForOutage(client))) continue;
       const rejection = await this.#handleFailure(client, result.failure);
       if (rejection) return rejection;

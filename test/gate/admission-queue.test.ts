@@ -15,21 +15,23 @@ async function busy() {
   return { main, gate, release: blocker.cancel };
 }
 
-test('calls are admitted by priority, then started before new, then by arrival, and report what they wait on', async () => {
+test('calls are admitted by priority, then retries, then started before new, then by arrival, and report what they wait on', async () => {
   const { main, gate, release } = await busy();
   const jobs = [
     await gate.job('low', { priority: -1, started: true }),
     await gate.job('new1'),
     await gate.job('new2'),
     await gate.job('started', { started: true }),
+    await gate.job('retry'),
     await gate.job('high', { priority: 1 }),
   ];
+  jobs[4].caller.isRetrying = true;
   const answers = Promise.all(jobs.map((job) => job.complete()));
   await until('the wait to show', async () => (await jobs[0].read()).waiting_on === 'rate_limit');
 
   release();
   await answers;
-  expect(main.calls.map((call) => call.task)).toEqual(['blocker', 'high', 'started', 'new1', 'new2', 'low']);
+  expect(main.calls.map((call) => call.task)).toEqual(['blocker', 'high', 'retry', 'started', 'new1', 'new2', 'low']);
   expect((await jobs[0].read()).waiting_on).toBeNull();
 });
 

@@ -115,6 +115,18 @@ describe('a server that may be down', () => {
     expect(await complete('a')).toMatchObject({ kind: 'reply' });
   });
 
+  test.each([
+    ['a 502', BAD_GATEWAY, WAITS],
+    ['a 403', errorResponse(403, 'forbidden'), { kind: 'wait', wait: { on: 'provider' } }],
+  ])('is probed after %s, although a tight rate limit would snooze another call', async (_, response, outcome) => {
+    const main = await simulate({ script: answering, fault: () => response });
+    const provider = { requests_per_minute: 40, burst_seconds: 1 };
+    const { complete, submit } = await startGate({ main, spare: main }, { provider });
+    // With a job for another model in the queue, a call that would wait over a second gives up its slot.
+    await submit('elsewhere', { provider: 'spare' });
+    expect(await complete('a')).toMatchObject(outcome);
+  });
+
   test('is a wait if it refuses connections', async () => {
     const main = await simulate({ script: answering });
     const { complete } = await startGate({ main });
