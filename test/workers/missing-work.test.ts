@@ -2,6 +2,7 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createWorkspaces } from '../../src/workspace/workspaces.ts';
+import { restoreCommits } from '../../workers/branch-check/restore-commits.ts';
 import { restoringWorkspaces } from '../../workers/branch-check/restoring-workspaces.ts';
 import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
@@ -162,4 +163,27 @@ test('a job starts from the tip that was checked, even if the branch is reset be
   const workspace = await restoring.open(target, undefined, new AbortController().signal);
   expect(readFileSync(join(workspace.root, 'log'), 'utf8')).toBe('start\na\n');
   await workspace.close();
+});
+
+test('a job whose second commit conflicts is restored with neither', async () => {
+  const repo = makeRepo({ log: 'start\n' });
+  const target = { repo: repo.path, base_commit: repo.git('rev-parse', 'main').trim(), branch: 'result' };
+  const [reworked, other] = [{ id: 'reworked' }, { id: 'other' }];
+  const landedAs = (job, files) => {
+    const id = repo.commit(files);
+    const [tree, parent] = repo.git('rev-parse', `${id}^{tree}`, `${id}^`).split('\n');
+    return { id, tree, parent, message: 'Work', job };
+  };
+  const commits = [landedAs(reworked, { a: '' }), landedAs(other, { b: '' }), landedAs(reworked, { log: 'ours\n' })];
+  repo.git('switch', '-c', 'result', target.base_commit);
+  const tip = repo.commit({ log: 'theirs\n' });
+  repo.git('switch', 'main');
+
+  const workspaces = createWorkspaces({ dir: tempDir(), env: { PATH: process.env.PATH }, maxSnapshotBytes: 1e6 });
+  const { conflicts } = await workspaces.withMirrored(target, async (area) => {
+    for (const commit of [tip, commits[2].id]) await area.mirror.fetch(commit);
+    return restoreCommits(area, target, tip, commits);
+  });
+  expect([...conflicts]).toEqual([[reworked, ['log']]]);
+  expect(repo.git('ls-tree', '--name-only', 'result')).toBe('b\nlog\n');
 });

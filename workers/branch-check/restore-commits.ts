@@ -1,6 +1,7 @@
 import type { LandedWork, Replacement } from '../../src/store/jobs/branch-checks.ts';
 import { PushInDoubt, PushRefused } from '../../src/workspace/branches.ts';
 import { decodePath } from '../../src/workspace/files/disk.ts';
+import type { GitObjectStore } from '../../src/workspace/git/object-store.ts';
 import { merge } from '../../src/workspace/landing/merge.ts';
 import { classifyFailure } from '../../src/workspace/landing/push.ts';
 import type { Target } from '../../src/workspace/types.ts';
@@ -23,23 +24,36 @@ export async function restoreCommits(
   tip: string,
   commits: LandedCommit[],
 ): Promise<Restored | undefined> {
-  const { objects } = area;
-  const restored: Restored = { replacements: [], conflicts: new Map() };
+  const { head, ...restored } = await applyAll(area.objects, tip, commits, new Map());
+  return head === tip || (await pushOnto(area, target, tip, head)) ? restored : undefined;
+}
+
+/** Applies all of a job's commits, or none of them if one conflicts. */
+async function applyAll(
+  objects: GitObjectStore,
+  tip: string,
+  commits: LandedCommit[],
+  conflicts: Restored['conflicts'],
+): Promise<Restored & { head: string }> {
+  const replacements: Replacement[] = [];
+  const applied = new Set<LandedWork>();
   let head = tip;
   for (const { id, tree, parent, message, job } of commits) {
-    if (restored.conflicts.has(job)) continue;
+    if (conflicts.has(job)) continue;
     const merged = await merge(objects, parent, tree, head);
     if (merged.conflicts.length > 0) {
-      restored.conflicts.set(
+      conflicts.set(
         job,
         merged.conflicts.map(({ path }) => decodePath(path)),
       );
+      if (applied.has(job)) return applyAll(objects, tip, commits, conflicts);
       continue;
     }
     head = parent === head ? id : await objects.commit(merged.tree, head, message);
-    if (head !== id) restored.replacements.push({ job_id: job.id, from: id, to: head });
+    applied.add(job);
+    if (head !== id) replacements.push({ job_id: job.id, from: id, to: head });
   }
-  return head === tip || (await pushOnto(area, target, tip, head)) ? restored : undefined;
+  return { head, replacements, conflicts };
 }
 
 /** Returns false if the branch is no longer at `tip`. */
