@@ -14,7 +14,7 @@ function connect({ redis }) {
 }
 
 /** Returns the reader of a stream, once its first event has arrived. */
-async function openStream(key, body = {}, signal = undefined) {
+async function openStream(key, body = {}, signal) {
   const reader = (await key.ask({ stream: true, ...body }, signal)).body
     .pipeThrough(new TextDecoderStream())
     .getReader();
@@ -220,4 +220,15 @@ test('the calls of a killed API process are closed once its lease expires, and i
   await redis.zincrby('sluice:workers', -8000, lease);
   await until('the reservation to be freed', async () => (await inFlight(sluice)) === 0);
   expect((await sluice.request('POST', '/gateway/v1/messages', ASK, { 'x-api-key': key })).status).toBe(200);
+});
+
+test('an API that stops settles its open calls as interrupted, and gives up its lease', async () => {
+  const { sluice } = await start({ fault: () => 'hang' });
+  await openStream(await createKey(sluice));
+  await sluice.server.stop();
+
+  const redis = connect(sluice);
+  expect(await redis.hget('sluice:counters', 'model_calls\tmain\ttest-model\tcancelled')).toBe('1');
+  expect(await redis.keys('sluice:worker*:calls')).toEqual([]);
+  expect(await redis.zcard('sluice:workers')).toBe(0);
 });

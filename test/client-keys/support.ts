@@ -5,7 +5,7 @@ export const ASK = { model: 'test-model', max_tokens: 4000, messages: [{ role: '
 /** Creates a key, and returns it with a function that makes a call with it. */
 export async function createKey(sluice, fields = {}) {
   const created = await sluice.ok('POST', '/v1/client-keys', { name: 'laptop', ...fields });
-  const ask = (body = {}, signal = undefined) =>
+  const ask = (body = {}, signal) =>
     fetch(`${created.base_url}/v1/messages`, {
       method: 'POST',
       headers: { 'x-api-key': created.key },

@@ -20,7 +20,8 @@ export interface ClientGateOptions extends Omit<GateOptions, 'calls' | 'worker'>
 
 export interface ClientGate {
   gate: Gate;
-  close(): Promise<void>;
+  /** Waits briefly for `callsEnded`, because a call that is still open is charged the most that it could have cost. */
+  close(callsEnded: Promise<unknown>): Promise<void>;
 }
 
 /** Says why this process must not call a provider. A call without the key would park the provider for every job. */
@@ -60,10 +61,11 @@ export async function openClientGate(options: ClientGateOptions): Promise<Client
 
   return {
     gate,
-    async close() {
+    async close(callsEnded) {
       closed.abort();
       // If Redis is away, the lease expires instead.
-      await Promise.race([store.workers.reap(worker).catch(() => {}), sleep(CLOSE_TIMEOUT_MS, 0, { ref: false })]);
+      const reaped = callsEnded.then(() => store.workers.reap(worker)).catch(() => {});
+      await Promise.race([reaped, sleep(CLOSE_TIMEOUT_MS, 0, { ref: false })]);
       await Promise.all([gate.close(), store.close()]);
     },
   };

@@ -53,7 +53,8 @@ const callerOf = ({ key: { id, name, provider }, cancelled: { signal } }: Exchan
 export class ClientGateway {
   readonly #options: ClientGatewayOptions;
   readonly #threads = new Threads((part) => createHash('sha1').update(part).digest('base64'));
-  readonly #exchanges = new Set<Exchange>();
+  /** Each open request, with a promise of its end. */
+  readonly #exchanges = new Map<Exchange, Promise<void>>();
   readonly #keyCheck = setInterval(() => void this.#checkKeys().catch(() => {}), CHECK_KEYS_MS).unref();
   #opening: Promise<ClientGate> | undefined;
 
@@ -70,8 +71,9 @@ export class ClientGateway {
       const key = await clientKeys.find(tokensOf(incoming));
       if (!key) return sendError(response, apiOf(incoming), 401, INVALID_KEY);
       const exchange = { key, incoming, response, cancelled };
-      this.#exchanges.add(exchange);
-      await this.#route(exchange).finally(() => this.#exchanges.delete(exchange));
+      const served = this.#route(exchange).finally(() => this.#exchanges.delete(exchange));
+      this.#exchanges.set(exchange, served);
+      await served;
     } catch (error) {
       if (cancelled.signal.aborted) return;
       if (!isOutage(error)) return sendError(response, apiOf(incoming), 502, redact(messageOf(error)));
@@ -88,7 +90,7 @@ export class ClientGateway {
 
   /** Ends a key's open calls. */
   revoke(id: string): void {
-    for (const { key, incoming, response, cancelled } of this.#exchanges) {
+    for (const { key, incoming, response, cancelled } of this.#exchanges.keys()) {
       if (key.id !== id || cancelled.signal.aborted) continue;
       cancelled.abort();
       sendError(response, apiOf(incoming), 401, INVALID_KEY);
@@ -98,11 +100,11 @@ export class ClientGateway {
   /** Call this once the server has closed its connections, which cancels their calls. */
   async close(): Promise<void> {
     clearInterval(this.#keyCheck);
-    await (await this.#opening?.catch(() => undefined))?.close();
+    await (await this.#opening?.catch(() => undefined))?.close(Promise.allSettled(this.#exchanges.values()));
   }
 
   async #checkKeys(): Promise<void> {
-    const ids = [...new Set([...this.#exchanges].map(({ key }) => key.id))];
+    const ids = [...new Set([...this.#exchanges.keys()].map(({ key }) => key.id))];
     if (ids.length === 0) return;
     const valid = await this.#options.clientKeys.list(ids);
     for (const id of ids) if (!valid.some((key) => key.id === id)) this.revoke(id);
