@@ -20,6 +20,8 @@ export const NOTIFY_EVENTS = [
   'batch.resumed',
   'job.succeeded',
   'job.dead',
+  'publication.done',
+  'publication.failed',
   'schedule.fired',
 ] as const;
 export type NotifyEvent = (typeof NOTIFY_EVENTS)[number];

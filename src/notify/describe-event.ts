@@ -43,6 +43,10 @@ const summaryOf = ({ batch }: EventContext): Lines => [
   batch?.last_error && `Last error: ${failure(batch.last_error.reason, batch.last_error.message)}`,
 ];
 
+const partsOf = ({ batch }: EventContext): Lines => [
+  batch?.publication && `Parts: ${batch.publication.parts.length}. Warnings: ${batch.publication.warnings.length}.`,
+];
+
 function describePause(event: EventContext): Description {
   const { batch_id: id, data } = event;
   const title = `${batchName(event)} is paused`;
@@ -116,6 +120,18 @@ const DESCRIBERS: Record<NotifyEvent, (event: EventContext) => Description> = {
   'provider.resumed': ({ data }) =>
     info(`Provider ${quote(data.provider)} has resumed`, 'Its jobs continue. There is nothing to do.'),
   'budget.exhausted': describeBudget,
+  'publication.done': (event) =>
+    info(
+      `${batchName(event)} was published`,
+      ...partsOf(event),
+      `See its branches and pull requests with: sluice status ${event.batch_id}`,
+    ),
+  'publication.failed': (event) =>
+    alert(
+      `${batchName(event)} could not be published`,
+      event.batch?.publication?.error && quote(event.batch.publication.error),
+      `What was done is kept. Fix the cause, and repeat with the same options: sluice publish ${event.batch_id}`,
+    ),
   'schedule.fired': ({ data }) =>
     info(`Schedule ${quote(data.schedule)} has started a run`, 'See its runs with: sluice schedule list'),
 };

@@ -6,9 +6,9 @@ import { startReceiver } from './receiver.ts';
 
 const STATE = 'sluice:receiver:team';
 
-async function setUp(respond) {
+async function setUp(respond, events = ['batch.created', 'batch.paused']) {
   const [fleet, receiver] = await Promise.all([openFleet(), startReceiver(respond)]);
-  const team = { name: 'team', format: 'webhook', url: receiver.url, events: ['batch.created', 'batch.paused'] };
+  const team = { name: 'team', format: 'webhook', url: receiver.url, events };
   const newNotifier = () => {
     const notifier = new Notifier(team, fleet.store, {}, pino({ level: 'silent' }));
     onTestFinished(() => notifier.close());
@@ -71,6 +71,20 @@ test('a storm makes a few messages, which count every event and show the rare on
   expect(bodies[5].text).toContain(`- Batch batch 7 (${ids[7]}) is paused\n`);
   expect(bodies[5].data.events).toContainEqual(expect.objectContaining({ type: 'batch.paused', batch_id: ids[7] }));
   expect(Buffer.byteLength(receiver.requests[5].body)).toBeLessThan(20_000);
+});
+
+test('a receiver can ask for the end of a publication', async () => {
+  const { receiver, tick, createBatch, store } = await setUp(undefined, ['publication.done', 'publication.failed']);
+  const id = await createBatch('port');
+  for (const error of ['The push was refused.', undefined]) {
+    await store.publications.request(id, {});
+    await (await store.publications.claim()).release({ error });
+    await tick();
+  }
+  expect(receiver.bodies()).toMatchObject([
+    { type: 'publication.failed', text: expect.stringMatching(`^The push was refused.\n.*sluice publish ${id}`) },
+    { type: 'publication.done', title: `Batch port (${id}) was published` },
+  ]);
 });
 
 test('several daemons send a message once', async () => {
