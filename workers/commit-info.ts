@@ -1,4 +1,5 @@
 import { subjectOf } from '../src/jobs/commit-fields.ts';
+import { inert } from '../src/jobs/inert-text.ts';
 import { truncate } from '../src/jobs/text.ts';
 import type { Attempt } from '../src/store/jobs/attempts.ts';
 import type { CommitInfo } from '../src/workspace/types.ts';
@@ -12,6 +13,7 @@ export function commitInfoOf({ id: jobId, spec, round, alreadyLanded }: Attempt,
     return { jobId, round, subject, body: body.join('\n'), isBodyTrusted: true };
   }
   const subject = spec.default_subject ?? subjectOf(spec.prompt);
-  const body = truncate(answer, MAX_ANSWER_LENGTH);
+  // A forge acts on the messages of any branch that is pushed to it, or merged.
+  const body = inert(truncate(answer, MAX_ANSWER_LENGTH));
   return { jobId, round, subject: alreadyLanded ? `Fix: ${subject}` : subject, body };
 }

@@ -1,8 +1,9 @@
 // A pull request's description. Every text that is not Sluice's own goes through inert-text.ts.
+
+import { codeBlock, codeSpan } from '../jobs/inert-text.ts';
 import type { Batch } from '../jobs/job.ts';
 import { truncate } from '../jobs/text.ts';
 import type { StoredPart } from '../store/publication-records.ts';
-import { codeBlock, codeSpan } from './inert-text.ts';
 import type { JobSummary } from './jobs.ts';
 
 /** The most characters of each list. With the rest, they stay below GitHub's 65,536, which is the lowest limit. */

@@ -1,8 +1,8 @@
+import { inert } from '../jobs/inert-text.ts';
 import type { GitObjectStore } from '../workspace/git/object-store.ts';
 import type { Change, Edit } from '../workspace/git/trees.ts';
 import { merge } from '../workspace/landing/merge.ts';
 import type { WorkCommit } from './history.ts';
-import { inert } from './inert-text.ts';
 
 export interface PartCommit extends WorkCommit {
   /** Whether the message's body is an agent's answer. Any other text is a person's, and is kept as it is. */
@@ -78,6 +78,7 @@ const signOffsOf = ({ message, hasAgentsBody }: PartCommit): string[] =>
 
 function messageOf(commit: PartCommit): string {
   if (!commit.hasAgentsBody) return paragraphs(commit.message.trimEnd(), ...creditsOf(commit));
+  // Earlier versions of Sluice committed an answer as it was.
   const subject = subjectOf(commit);
   return subject + inert(commit.message.slice(subject.length));
 }

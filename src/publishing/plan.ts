@@ -1,3 +1,4 @@
+import { inertLine } from '../jobs/inert-text.ts';
 import type { PublicationProgress, StoredPart } from '../store/publication-records.ts';
 import type { RefListing } from '../workspace/git/remote.ts';
 import type { CommitRange } from '../workspace/landing/message.ts';
@@ -8,7 +9,6 @@ import { PublishError } from './errors.ts';
 import { FORGE_KINDS } from './forges/forges.ts';
 import { groupWork, memberOf } from './groups.ts';
 import { type History, readHistory } from './history.ts';
-import { inertLine } from './inert-text.ts';
 import type { JobSummary, ResultTarget } from './jobs.ts';
 import { groupLabeller } from './labels.ts';
 import type { PartCommit } from './part-commits.ts';

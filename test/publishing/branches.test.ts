@@ -73,7 +73,8 @@ test('the parts hold every landed change once, with subagents’ work and people
     'two',
     'client',
   ]);
-  expect(repo.git('log', 'main..result-docs')).toContain('Fixes #\u200b12 for @\u200boctocat [\u200bskip ci]');
+  for (const branch of ['result', 'result-docs'])
+    expect(repo.git('log', `main..${branch}`)).toContain('Fixes #\u200b12 for @\u200boctocat [\u200bskip ci]');
   expect(repo.git('log', '--format=%B', 'main..result-top-level')).toContain('Closes #3\n\nCo-authored-by: Test <');
   expect(repo.git('log', '--format=%B', 'main..result-ui')).toContain(SIGNED_OFF);
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { inert } from '../../src/jobs/inert-text.ts';
 import { describePart } from '../../src/publishing/description.ts';
-import { inert } from '../../src/publishing/inert-text.ts';
 
 const TRIGGERS = [
   '@octocat',
