@@ -1,11 +1,16 @@
 import type { GitObjectStore } from '../workspace/git/object-store.ts';
 import type { Change } from '../workspace/git/trees.ts';
 import { type CommitRange, findReverted, rangeArgs } from '../workspace/landing/message.ts';
-import { findSyncMerges, renamesBetween } from '../workspace/landing/sync-merges.ts';
+import {
+  changesByResolvers,
+  findSyncMerges,
+  renamesBetween,
+  type SyncMerge,
+} from '../workspace/landing/sync-merges.ts';
 
 /** A commit whose work is on the result branch. */
 export interface WorkCommit {
-  /** The entry for changes that only merges have made has no id, parent or author. */
+  /** An entry for changes that were made in a merge of the base has no id, parent or author. */
   id?: string;
   parent?: string;
   author?: string;
@@ -34,11 +39,13 @@ interface LoggedCommit extends Pick<WorkCommit, 'jobId' | 'message'> {
 const JOB_TRAILER = /^Sluice-Job: (\w+)$/m;
 const REVERT_TRAILER = /^Sluice-Revert: /m;
 const SLUICE_TRAILER = /^Sluice-\w+: /m;
+const ADAPTATION_MESSAGE = 'Adapt to the base\n';
 
 /** Reads what the result branch changes, and which job changed it. */
 export async function readHistory(objects: GitObjectStore, range: CommitRange): Promise<History> {
-  const [log, reverted, outsideBase, changes] = await Promise.all([
+  const [log, syncs, reverted, outsideBase, changes] = await Promise.all([
     readLog(objects, range),
+    findSyncMerges(objects, range),
     findReverted(objects, range),
     objects.git.text(['rev-list', ...rangeArgs(range)]).then((ids) => new Set(ids.split('\n'))),
     objects.changes(range.base, range.tip),
@@ -49,18 +56,32 @@ export async function readHistory(objects: GitObjectStore, range: CommitRange): 
   for (const commit of log) {
     const { id, jobId, author, message } = commit;
     const [parent = id] = commit.parents;
-    if (mergesBase(commit)) followRenames(commits, new Map(await renamesBetween(objects, parent, id)));
-    else if (!reverted.has(id) && !REVERT_TRAILER.test(message))
+    if (mergesBase(commit)) {
+      followRenames(commits, new Map(await renamesBetween(objects, parent, id)));
+      const sync = syncs.find((it) => it.id === id);
+      if (sync) commits.push(...(await adaptationsIn(objects, sync, commits)));
+    } else if (!reverted.has(id) && !REVERT_TRAILER.test(message))
       commits.push({ id, parent, jobId, author, message, changes: [...(await objects.changes(parent, id))] });
   }
 
-  const touched = new Set(commits.flatMap((commit) => commit.changes.map(({ path }) => path)));
+  const touched = pathsOf(commits);
   const byMerges = changes.filter(({ path }) => !touched.has(path));
-  if (byMerges.length > 0) {
-    const jobId = (await findSyncMerges(objects, range)).flatMap(({ resolvers }) => resolvers)[0];
-    commits.push({ jobId, message: 'Adapt to the base\n', changes: byMerges });
-  }
+  if (byMerges.length > 0) commits.push({ jobId: undefined, message: ADAPTATION_MESSAGE, changes: byMerges });
   return { commits, changes: [...changes], endsWithSluice: SLUICE_TRAILER.test(log.at(-1)?.message ?? '') };
+}
+
+export const pathsOf = (commits: WorkCommit[]): Set<string> =>
+  new Set(commits.flatMap(({ changes }) => changes.map(({ path }) => path)));
+
+/** Gives each of the `earlier` commits' jobs an entry with the files that it adapted in `sync`. */
+async function adaptationsIn(objects: GitObjectStore, sync: SyncMerge, earlier: WorkCommit[]): Promise<WorkCommit[]> {
+  if (sync.adaptations.length === 0) return [];
+  const { changes } = await changesByResolvers(objects, sync);
+  return earlier.flatMap(({ id, jobId }) => {
+    const paths = new Set(sync.adaptations.filter(({ commit }) => commit === id).map(({ path }) => path));
+    if (paths.size === 0) return [];
+    return { jobId, message: ADAPTATION_MESSAGE, changes: changes.filter(({ path }) => paths.has(path)) };
+  });
 }
 
 async function readLog(objects: GitObjectStore, range: CommitRange): Promise<LoggedCommit[]> {

@@ -120,6 +120,8 @@ export class PublicationRun {
       warnings.push(`${record.pull.url} was not updated, because it was published to another \`remote\`.`);
       return;
     }
+    // Without the forge, there is no telling whether the pull request was merged before this push.
+    if (record.pull && !this.#pullRequests) return;
     record.pushed = { repo, changes: source.changes.map(digestOfEdit) };
     if (!this.#pullRequests || !base) return;
 

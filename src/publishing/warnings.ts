@@ -1,9 +1,11 @@
 import type { StoredPart } from '../store/publication-records.ts';
 import { decodePath } from '../workspace/files/disk.ts';
 import type { GitObjectStore } from '../workspace/git/object-store.ts';
+import type { Change } from '../workspace/git/trees.ts';
 import type { CommitRange } from '../workspace/landing/message.ts';
+import { digestOfEdit } from './digest.ts';
 import { memberOf } from './groups.ts';
-import type { History } from './history.ts';
+import { type History, pathsOf } from './history.ts';
 import type { JobSummary } from './jobs.ts';
 import type { PlannedPart } from './parts.ts';
 import type { ResolvedRequest } from './request.ts';
@@ -31,6 +33,7 @@ function some(names: string[]): string {
   return names.slice(0, MAX_NAMED).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }
 
+const isMerged = ({ pull }: StoredPart): boolean => pull?.state === 'merged';
 const warnIf = (condition: unknown, warning: string): string[] => (condition ? [warning] : []);
 const warnOf = (names: string[], warning: string): string[] => warnIf(names.length, `${warning}: ${some(names)}.`);
 
@@ -65,12 +68,29 @@ async function aboutBase(objects: GitObjectStore, findings: Findings): Promise<s
   if (!(await isAncestor(objects, range.base, baseTip)))
     return [`The batch started from commits that ${base} lacks there, so every part has them too. Push them first.`];
 
-  const moved = new Map((await objects.changes(range.base, baseTip)).map(({ path, after }) => [path, after]));
+  const baseChanges = await objects.changes(range.base, baseTip);
+  const moved = new Map(baseChanges.map(({ path, after }) => [path, after]));
   const contested = parts
     .flatMap(({ source }) => source.changes)
     .filter(({ path, after }) => moved.has(path) && moved.get(path) !== after)
     .map(({ path }) => decodePath(path));
-  return warnOf(contested, `Sync the batch, or these files may conflict with the new commits of ${base}`);
+  return [
+    ...warnOf(contested, `Sync the batch, or these files may conflict with the new commits of ${base}`),
+    ...warnOf(
+      undoneAfterMerge(baseChanges, findings),
+      `Later work undid what a merged part changed in these files. No part can carry that, so undo it on ${base} too`,
+    ),
+  ];
+}
+
+/** Finds the files that a merged part has changed on the base, and that the result branch has since restored. */
+function undoneAfterMerge(baseChanges: readonly Change[], { whole, earlier }: Findings): string[] {
+  const delivered = new Set(earlier.filter(isMerged).flatMap(({ pushed }) => pushed?.changes ?? []));
+  const restored = pathsOf(whole.commits);
+  for (const { path } of whole.changes) restored.delete(path);
+  return baseChanges
+    .filter((change) => restored.has(change.path) && delivered.has(digestOfEdit(change)))
+    .map(({ path }) => decodePath(path));
 }
 
 function aboutSizes({ resolved: { request, project }, parts, maxFiles }: Findings): string[] {
@@ -93,7 +113,6 @@ function aboutSizes({ resolved: { request, project }, parts, maxFiles }: Finding
 function aboutEarlierParts({ jobs, whole, parts, earlier }: Findings): string[] {
   const planned = new Set(parts.map(({ record }) => record.branch));
   const landed = new Set(whole.commits.map(memberOf));
-  const isMerged = ({ pull }: StoredPart) => pull?.state === 'merged';
   const dropped = earlier.filter((part) => !part.is_superseded && !isMerged(part) && !planned.has(part.branch));
   const reverted = earlier
     .filter(isMerged)

@@ -23,14 +23,15 @@ test('each part gets one pull request, which follows new work and is closed when
   await sluice.publish(batch, REQUEST);
   expect(forge.writes()).toHaveLength(2);
 
-  // Work that was pushed only to another remote must not count as merged with the pull request.
+  // Work that was pushed only to another remote, or after the merge, must not count as merged with the pull request.
   await sluice.add(batch, writing('c', 'api/c'), writing('d', 'ui/d'));
   const { warnings } = await sluice.publish(batch, { split_by: 'directory', remote: other.path });
   expect(warnings).toContainEqual(expect.stringContaining('pull/2 was not updated'));
   forge.pulls[1].state = 'merged';
-  expect(filesByBranch(repo, await sluice.publish(batch, REQUEST))).toEqual({
+  await sluice.publish(batch, { split_by: 'directory', max_files: 1000 });
+  const { parts: later } = await sluice.publish(batch, REQUEST);
+  expect(filesByBranch(repo, { parts: later.filter(({ state }) => state === 'open') })).toEqual({
     'result-api': ['api/a', 'api/c'],
-    'result-ui': ['ui/b'],
     'result-ui-2': ['ui/d'],
   });
   expect(forge.pulls[0].description).toContain('Jobs: 2.');
@@ -44,7 +45,8 @@ test('the batch follows its pull requests, and what people have merged or closed
   const forge = await mockForge('github', { poll_seconds: 0.05 });
   const sluice = await startPublishing({ hub: forge });
   const repo = makeRepo();
-  const batch = await sluice.run(repo, { jobs: ['api', 'docs', 'ui'].map((name) => writing(name, `${name}/a`)) });
+  const jobs = [...['api', 'docs', 'ui'].map((name) => writing(name, `${name}/a`)), writing('temp', 'api/temp')];
+  const batch = await sluice.run(repo, { jobs });
   await sluice.publish(batch, REQUEST);
 
   repo.git('merge', '--squash', 'result-api');
@@ -56,7 +58,10 @@ test('the batch follows its pull requests, and what people have merged or closed
   const { publication } = await sluice.when(batch, (it) => it.publication.parts.slice(0, 2).every(hasEnded));
   expect(statesOf(publication)).toEqual(ended);
 
-  expect(statesOf(await sluice.publish(batch, REQUEST))).toEqual(ended);
+  onBranch(repo, 'result', () => [repo.git('rm', 'api/temp'), repo.commit({})]);
+  const undone = await sluice.publish(batch, REQUEST);
+  expect(statesOf(undone)).toEqual(ended);
+  expect(undone.warnings).toEqual([expect.stringMatching(/undo it on main too: api\/temp\.$/)]);
   onBranch(repo, 'result', () => repo.git('merge', '--no-edit', 'main'));
   expect(statesOf(await sluice.publish(batch, REQUEST))).toEqual(ended);
   expect(repo.git('branch', '--list', 'result-*')).toBe('  result-ui\n');

@@ -11,6 +11,20 @@ export const scripted = (key, transform, more = {}) => member(key, { transform, 
 /** A job that writes its key to `path`. */
 export const writing = (key, path, more = {}) => member(key, { prompt: `TASK:${key} writes ${path}`, ...more });
 
+const publicationEnded = async (sluice, batch) =>
+  (await sluice.when(batch, (it) => it.publication.state !== 'running')).publication;
+
+export async function tryPublish(sluice, batch, request = {}) {
+  await sluice.ok('POST', `/v1/batches/${batch.id}/publish`, request);
+  return publicationEnded(sluice, batch);
+}
+
+export async function publish(sluice, batch, request) {
+  const publication = await tryPublish(sluice, batch, request);
+  expect(publication).toMatchObject({ state: 'done', error: null });
+  return publication;
+}
+
 /** Starts a daemon with `forges`, whose agents do what `writing` says unless they have a script. */
 export async function startPublishing(forges = {}, { scripts = {}, ...options } = {}) {
   const provider = await simulateTasks({
@@ -20,24 +34,11 @@ export async function startPublishing(forges = {}, { scripts = {}, ...options } 
   const tables = Object.fromEntries(Object.entries(forges).map(([name, { table }]) => [name, table]));
   const config = { forges: tables, sandbox: { mode: 'off' }, ...options.config };
   const sluice = await startInProcess(provider, { ...options, config, env: { FORGE_TOKEN, ...options.env } });
-  const ended = async (batch) => (await sluice.when(batch, (it) => it.publication.state !== 'running')).publication;
-
-  async function tryPublish(batch, request = {}) {
-    await sluice.ok('POST', `/v1/batches/${batch.id}/publish`, request);
-    return ended(batch);
-  }
-
-  async function publish(batch, request) {
-    const publication = await tryPublish(batch, request);
-    expect(publication).toMatchObject({ state: 'done', error: null });
-    return publication;
-  }
-
   const finished = (batch) => sluice.when(batch, ({ state }) => state !== 'running');
   return Object.assign(sluice, {
-    tryPublish,
-    publish,
-    publicationEnded: ended,
+    tryPublish: (batch, request) => tryPublish(sluice, batch, request),
+    publish: (batch, request) => publish(sluice, batch, request),
+    publicationEnded: (batch) => publicationEnded(sluice, batch),
     run: async (repo, fields) => finished(await sluice.batch({ repo: repo.path, branch: 'result', ...fields })),
     add: async (batch, ...jobs) => finished(await sluice.ok('POST', `/v1/batches/${batch.id}/jobs`, { jobs })),
   });

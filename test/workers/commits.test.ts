@@ -1,8 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, writeFileSync } from 'node:fs';
+import { chmodSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { checkSigning } from '../../src/cli/commands/doctor/signing.ts';
+import { publish, tryPublish } from '../publishing/support.ts';
 import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { deadWith, simulateTasks, write } from '../support/tasks.ts';
@@ -54,16 +55,22 @@ test('a signature that cannot be made lands nothing, and a retry signs the same 
   writeFileSync(signers, `migration@example.com ${execFileSync('ssh-keygen', ['-y', '-f', key]).toString()}`);
   await sluice.ok('POST', '/v1/dead-letters/retry', { batch_id: batch.id, overrides: { commit_message: 'Später' } });
   expect((await outcomeOf(sluice, repo, batch)).files).toEqual({ 'a.out': 'new\n' });
-  await sluice.ok('POST', `/v1/jobs/${jobs.a.id}/revert`, {});
+  repo.commit({ later: '' });
+  await sluice.ok('POST', `/v1/batches/${batch.id}/sync`, {});
+  await sluice.ended(batch);
+  const { parts } = await publish(sluice, batch);
+  const signatures = (branch) =>
+    repo.git('-c', `gpg.ssh.allowedSignersFile=${signers}`, 'log', '--format=%G? %an: %s', `main..${branch}`);
 
-  const log = repo.git(
-    '-c',
-    `gpg.ssh.allowedSignersFile=${signers}`,
-    'log',
-    '--format=%G? %an: %s',
-    `main..${batch.branch}`,
+  renameSync(key, `${key}.away`);
+  expect((await tryPublish(sluice, batch, { squash: true })).error).toContain('Cannot sign the commit');
+  expect(signatures(parts[0].branch)).toBe('G Migration Bøt: Später\n');
+  renameSync(`${key}.away`, key);
+
+  await sluice.ok('POST', `/v1/jobs/${jobs.a.id}/revert`, {});
+  expect(signatures(batch.branch).trim().split('\n')).toEqual(
+    ['Revert a', `Merge the base into ${batch.branch}`, 'Später'].map((subject) => `G Migration Bøt: ${subject}`),
   );
-  expect(log).toBe('G Migration Bøt: Revert a\nG Migration Bøt: Später\n');
   expect(provider.calls).toHaveLength(2);
 });
 

@@ -1,6 +1,7 @@
 import { chmodSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { expectPartsToEqualResult, filesByBranch, publish } from '../publishing/support.ts';
 import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, deadWith, retry, simulateTasks, write } from '../support/tasks.ts';
@@ -52,21 +53,22 @@ test('each conflict goes to the job that made it, and the branch stays as it is 
   const provider = await simulateTasks({
     first: [bash('sed -i s/one/one-job/ shared'), DONE, bash("cat moved; sed -i '1,5c one-job-base' moved")],
     second: [bash('sed -i s/two/two-job/ shared')],
-    slow: [write('own', 'job\n'), DONE, DONE, write('own', 'job and base\n')],
+    slow: [write('own', 'job\n'), DONE, DONE, bash('echo job and base > own; echo adapted > "cäll er"')],
   });
   const sluice = await startInProcess(provider, { config });
   const repo = makeRepo({ shared: lines('one', 'two', 'the rest, which is the same'), own: 'start\n' });
   const { batch, files } = await runBatch(sluice, repo, {
+    branch: 'result',
     jobs: [
       member('first', { scope: ['shared'] }),
       member('second', { scope: ['shared'] }),
-      member('slow', { scope: ['own'] }),
+      member('slow', { scope: ['own', 'cäll er'] }),
     ],
   });
   const before = repo.git('rev-parse', batch.branch);
   expect(files.shared).toContain('two-job');
   repo.git('mv', 'shared', 'moved');
-  repo.commit({ moved: lines('one-base', 'two', 'the rest, which is the same'), own: 'base\n' });
+  repo.commit({ moved: lines('one-base', 'two', 'the rest, which is the same'), own: 'base\n', 'cäll er': 'new\n' });
 
   const request = () => sluice.ok('POST', `/v1/batches/${batch.id}/sync`, {}).then(() => sluice.ended(batch));
   const stuck = { batch: await request(), jobs: await byKey(sluice, batch) };
@@ -89,15 +91,35 @@ test('each conflict goes to the job that made it, and the branch stays as it is 
   expect(done.files).toEqual({
     moved: lines('one-job-base', 'two-job', 'the rest, which is the same'),
     own: 'job and base\n',
+    'cäll er': 'adapted\n',
   });
   expect(done.jobs.first.turns).toBe(4);
-  expect(repo.git('branch', '--list', 'sluice/*').trim()).toBe(batch.branch);
+  expect(repo.git('branch', '--list', 'sluice/*')).toBe('');
+
+  // A file that a job adapted while it resolved its conflicts is published with that job, and reverted with it.
+  const publication = await publish(sluice, batch, { max_files: 1 });
+  expect(filesByBranch(repo, publication)).toEqual({ 'result-part-1': ['cäll er', 'own'], 'result-part-2': ['moved'] });
+  expect(publication.parts[0].job_ids).toEqual([done.jobs.slow.id]);
+  expectPartsToEqualResult(repo, publication);
 
   // Reverting this job's part of a shared file would lose the base's or the other job's.
   await expect(sluice.ok('POST', `/v1/jobs/${done.jobs.first.id}/revert`, {})).rejects.toThrow(/409/);
   for (const { id } of [done.jobs.slow, done.jobs.second, done.jobs.first])
     await sluice.ok('POST', `/v1/jobs/${id}/revert`, {});
   expect(repo.changed(batch.branch)).toEqual([]);
+});
+
+test('cancelling a batch that has conflicts to resolve deletes the sync’s temporary branch', async () => {
+  const sluice = await startInProcess(await simulateTasks({ a: [write('a', 'job\n'), DONE, DONE] }), { config });
+  const repo = makeRepo();
+  const { batch } = await runBatch(sluice, repo, { jobs: [member('a')] });
+  repo.commit({ a: 'base\n' });
+  await sync(sluice, repo, batch);
+  const hasSideBranch = () => repo.git('branch', '--list', 'sluice/sync_*') !== '';
+  expect(hasSideBranch()).toBe(true);
+
+  await sluice.ok('POST', `/v1/batches/${batch.id}/cancel`);
+  await until('the branch to be deleted', () => !hasSideBranch());
 });
 
 test('after a sync, final_verify blames a job only for its own work', async () => {

@@ -7,8 +7,10 @@ import { truncate } from '../../src/jobs/text.ts';
 import { GitError } from '../../src/workspace/errors.ts';
 import { decodePath } from '../../src/workspace/files/disk.ts';
 import { freshState } from '../../src/workspace/files/git-state.ts';
+import type { Change } from '../../src/workspace/git/trees.ts';
 import { BRANCH_SIDE, JOB_SIDE } from '../../src/workspace/landing/conflicts.ts';
 import { rebase } from '../../src/workspace/landing/rebase.ts';
+import type { Adaptation } from '../../src/workspace/landing/sync-merges.ts';
 import { extractWork, type Work } from '../../src/workspace/landing/work.ts';
 import { inWorkingForm, packSnapshot, unpackSnapshot } from '../../src/workspace/snapshot.ts';
 import { targetOf } from '../../src/workspace/target.ts';
@@ -51,6 +53,13 @@ export async function prepareResolution(
 export async function readResolution(area: MirroredWorkArea, snapshot: Snapshot): Promise<Work & { start: string }> {
   const saved = await unpackSnapshot(area, snapshot, (start) => area.mirror.fetch(start));
   return { ...(await extractWork(area, saved)), start: saved.start };
+}
+
+/** Picks the changes of a resolution that are to other files than the conflicted ones. */
+export function adaptationsAmong(resolution: readonly Change[], { job, changes, files }: JobConflict): Adaptation[] {
+  const conflicted = new Set([...files, ...changes.map(({ path }) => decodePath(path))]);
+  const commit = job.commits.at(-1) ?? '';
+  return resolution.filter(({ path }) => !conflicted.has(decodePath(path))).map(({ path }) => ({ commit, path }));
 }
 
 /** Takes the place of landing for a job that resolves conflicts. It fails the attempt unless they are resolved. */

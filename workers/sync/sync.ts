@@ -10,7 +10,8 @@ import { GitError, isUnreachable } from '../../src/workspace/errors.ts';
 import { encode } from '../../src/workspace/format.ts';
 import { merge } from '../../src/workspace/landing/merge.ts';
 import { classifyFailure } from '../../src/workspace/landing/push.ts';
-import { syncMessage } from '../../src/workspace/landing/sync-merges.ts';
+import { deleteSideBranch, sideBranchOf } from '../../src/workspace/landing/side-branch.ts';
+import { type Adaptation, syncMessage } from '../../src/workspace/landing/sync-merges.ts';
 import { jobLabel } from '../../src/workspace/reverter.ts';
 import { targetOf } from '../../src/workspace/target.ts';
 import type { Target } from '../../src/workspace/types.ts';
@@ -18,7 +19,7 @@ import type { MirroredWorkArea } from '../../src/workspace/work-areas.ts';
 import { isInHistory } from '../branch-check/missing-commits.ts';
 import type { WorkerServices } from '../context.ts';
 import { type JobConflict, type MergePlan, planMerge } from './plan-merge.ts';
-import { listOf, prepareResolution, readResolution } from './resolution.ts';
+import { adaptationsAmong, listOf, prepareResolution, readResolution } from './resolution.ts';
 
 /** The attempt of a batch's hidden sync job. Its outcome is recorded on the batch, so its own result is empty. */
 export async function runSync(services: WorkerServices, attempt: Attempt, signal: AbortSignal): Promise<JobResult> {
@@ -43,6 +44,12 @@ interface SyncRunOptions {
   signal: AbortSignal;
 }
 
+/** A merge's tree with one or more resolutions in it. */
+interface Resolved {
+  tree: string;
+  adaptations: Adaptation[];
+}
+
 /**
  * Merges the base into a batch's branch. If they conflict, this leaves the branch as it is and sends jobs back to resolve
  * that, and the store queues it again when they have ended. Each run starts from what git and the jobs hold, so one that
@@ -52,14 +59,13 @@ class SyncRun {
   readonly #services: WorkerServices;
   readonly #attempt: Attempt;
   readonly #options: SyncRunOptions;
-  /** Holds the commit that resolving jobs start from, so that any machine can fetch it. */
   readonly #sideBranch: string;
 
   constructor(services: WorkerServices, attempt: Attempt, options: SyncRunOptions) {
     this.#services = services;
     this.#attempt = attempt;
     this.#options = options;
-    this.#sideBranch = `sluice/${attempt.id}`;
+    this.#sideBranch = sideBranchOf(attempt.id);
   }
 
   async run(batchId: string): Promise<void> {
@@ -87,7 +93,7 @@ class SyncRun {
     const tip = (await mirror.remote.tip(target.branch, signal)) ?? target.base_commit;
     for (const commit of [tip, to]) await mirror.fetch(commit, signal);
     if (await isInHistory(objects, tip, [to])) {
-      await this.#deleteSideBranch();
+      await deleteSideBranch(area, this.#attempt.id);
       return { state: 'done' };
     }
 
@@ -99,26 +105,27 @@ class SyncRun {
           `Merge ${to} into ${target.branch} yourself, and sync again.`,
       );
     }
-    const { tree, open } = await this.#applyResolutions(plan);
+    const { resolved, open } = await this.#applyResolutions(plan);
     if (open.length > 0) return this.#assign(plan, tip, open);
-    await this.#propose(tree, tip, plan.conflicts);
+    await this.#propose(resolved, tip, plan.conflicts);
     return undefined;
   }
 
   /** Adds the jobs' resolutions to the plan's tree, and returns the conflicts that have none. */
-  async #applyResolutions({ tree, conflicts }: MergePlan): Promise<{ tree: string; open: JobConflict[] }> {
+  async #applyResolutions({ tree, conflicts }: MergePlan): Promise<{ resolved: Resolved; open: JobConflict[] }> {
     const open: JobConflict[] = [];
-    let resolved = tree;
+    let resolved: Resolved = { tree, adaptations: [] };
     for (const conflict of conflicts) {
       const next = await this.#withResolution(resolved, conflict);
       if (next) resolved = next;
       else open.push(conflict);
     }
-    return { tree: resolved, open };
+    return { resolved, open };
   }
 
   /** A resolution is still good after the branch or the base has moved, unless that changed what it resolved. */
-  async #withResolution(tree: string, { job, digest }: JobConflict): Promise<string | undefined> {
+  async #withResolution({ tree, adaptations }: Resolved, conflict: JobConflict): Promise<Resolved | undefined> {
+    const { job, digest } = conflict;
     const { area } = this.#options;
     const { objects, converter } = area;
     const assignment = job.state === 'succeeded' ? await this.#services.syncs.assignmentOf(job.id) : undefined;
@@ -129,8 +136,9 @@ class SyncRun {
     if (work.start !== assignment?.start || work.unresolved.length > 0) return undefined;
     const merged = await merge(objects, work.start, work.tree, await objects.tempCommit(tree));
     if (merged.conflicts.length > 0) return undefined;
-    await converter.upload(await objects.changes(work.start, work.tree), work.filters);
-    return merged.tree;
+    const changes = await objects.changes(work.start, work.tree);
+    await converter.upload(changes, work.filters);
+    return { tree: merged.tree, adaptations: [...adaptations, ...adaptationsAmong(changes, conflict)] };
   }
 
   /** Sends back the jobs that can resolve their conflicts. One that is already queued or running is waited for. */
@@ -152,12 +160,16 @@ class SyncRun {
     );
   }
 
-  async #propose(tree: string, tip: string, resolved: JobConflict[]): Promise<void> {
+  async #propose({ tree, adaptations }: Resolved, tip: string, conflicts: JobConflict[]): Promise<void> {
     const { area, target, to } = this.#options;
     const { base = 'HEAD' } = this.#attempt.spec;
     const subject = `Merge ${base === 'HEAD' ? 'the base' : base} into ${target.branch}`;
-    const resolvers = resolved.map(({ job }) => job.id);
-    const commit = await area.objects.commit(tree, [tip, to], syncMessage(subject, to, resolvers));
+    const resolvers = conflicts.map(({ job }) => job.id);
+    const commit = await area.objects.commit(
+      tree,
+      [tip, to],
+      syncMessage(subject, { merged: to, resolvers, adaptations }),
+    );
     const pack = await area.objects.pack([{ id: commit }], [tip, to]);
     if (!pack) throw new GitError('The merge is too large to push.');
     const data = encode('proposal', { parent: tip, merged: to }, pack);
@@ -176,13 +188,6 @@ class SyncRun {
     const { kind, message } = classifyFailure(pushed);
     const failure = `Could not push ${this.#sideBranch}, on which agents resolve the conflicts. ${message}`;
     throw kind === 'refused' ? new PushRefused(failure) : new PushInDoubt(failure);
-  }
-
-  /** The merge has landed, so a repository that refuses this only keeps a branch that is no longer used. */
-  async #deleteSideBranch(): Promise<void> {
-    const { objects, mirror } = this.#options.area;
-    const tip = await mirror.remote.tip(this.#sideBranch);
-    if (tip) await mirror.remote.push(objects.dir, this.#sideBranch, tip, '');
   }
 
   #failure(reason: Reason, cause: string): SyncOutcome {

@@ -1,10 +1,13 @@
 import { z } from 'zod';
 import { failureGroupSchema } from '../../jobs/failures.ts';
-import { batchSchema } from '../../jobs/job.ts';
+import { type Batch, batchSchema } from '../../jobs/job.ts';
 import { batchPatchSchema } from '../../jobs/submission.ts';
+import { syncJobId } from '../../jobs/sync.ts';
 import { ValidationError } from '../../jobs/validation.ts';
+import { syncJobFor } from '../../planning/base-status.ts';
 import { JobValidator } from '../../planning/job-validator.ts';
 import { groupFailures } from '../../reports/failures.ts';
+import { deleteSideBranch } from '../../workspace/landing/side-branch.ts';
 import { BaseStatuses } from '../base-statuses.ts';
 import { findCheckedBatch } from '../checked-batch.ts';
 import type { ApiContext, App } from '../context.ts';
@@ -83,7 +86,17 @@ export function batchRoutes(app: App, context: ApiContext): void {
       if ((await store.batches.cancel(id)) === 'too_late')
         throw new Problem(409, `${id} has succeeded, so there is nothing to cancel.`);
       request.log.info({ batch_id: id }, 'Batch cancelled');
-      return findBatch(store, id);
+      const batch = await findBatch(store, id);
+      // The reply does not wait, because the repository may be slow or out of reach.
+      cleanUpSync(context, batch).catch((err: unknown) =>
+        request.log.warn({ err, batch_id: id }, 'The temporary branch of a cancelled sync was not deleted'),
+      );
+      return batch;
     },
   );
+}
+
+async function cleanUpSync({ store, workspaces }: ApiContext, batch: Batch): Promise<void> {
+  const job = batch.sync?.state === 'cancelled' && (await syncJobFor(store.jobs, batch));
+  if (job) await workspaces.withMirrored(job, (area) => deleteSideBranch(area, syncJobId(batch.id)));
 }

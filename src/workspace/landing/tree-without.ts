@@ -5,7 +5,7 @@ import type { Change, Edit, TreeEntry } from '../git/trees.ts';
 import { type Conflict, MOVED_ASIDE } from './conflicts.ts';
 import { merge } from './merge.ts';
 import { type CommitRange, findReverted, rangeArgs } from './message.ts';
-import { baseVersions } from './sync-merges.ts';
+import { adaptationsAsCommit, baseVersions, findSyncMerges } from './sync-merges.ts';
 
 export interface TreeWithout {
   tree: string;
@@ -24,12 +24,12 @@ export async function treeWithout(
   unwanted: string[],
   signal?: AbortSignal,
 ): Promise<TreeWithout> {
-  const commits = await activeCommits(objects, range, unwanted);
-  const [entries, changesByCommit] = await Promise.all([objects.list(range.tip), objects.changesOf(commits)]);
+  const { commits, steps } = await findWork(objects, range, unwanted);
+  const [entries, changesByCommit] = await Promise.all([objects.list(range.tip), objects.changesOf(steps)]);
   const builder = new TreeBuilder(objects, range.tip, entries);
   const conflicts = new Set<string>();
 
-  for (const [index, commit] of commits.entries()) {
+  for (const [index, commit] of steps.entries()) {
     const changes = changesByCommit[index] ?? [];
     if (changes.every((change) => builder.canReverse(change))) {
       builder.edit(changes.map(({ path, before }) => ({ path, after: before })));
@@ -48,16 +48,30 @@ export async function treeWithout(
   return { tree: await builder.write(), commits, conflicts: [...conflicts].filter(hasLost).sort() };
 }
 
-/** A commit that was squashed is no longer in the branch's history, but its changes are. So its own history is read too. */
-async function activeCommits(objects: GitObjectStore, range: CommitRange, commits: string[]): Promise<string[]> {
-  const [history, reverted] = await Promise.all([
+/**
+ * Returns the `unwanted` commits that have not been reverted, and as `steps` the same with their adaptations to the base.
+ * A commit that was squashed is no longer in the branch's history, but its changes are. So its own history is read too.
+ */
+async function findWork(
+  objects: GitObjectStore,
+  range: CommitRange,
+  unwanted: string[],
+): Promise<{ commits: string[]; steps: string[] }> {
+  const [history, reverted, syncs] = await Promise.all([
     objects.git.text(['rev-list', '--date-order', '--ignore-missing', '--stdin', ...rangeArgs(range)], {
-      input: joinRecords(commits, '\n'),
+      input: joinRecords(unwanted, '\n'),
     }),
     findReverted(objects, range),
+    findSyncMerges(objects, range),
   ]);
-  const wanted = new Set(commits);
-  return history.split('\n').filter((commit) => wanted.has(commit) && !reverted.has(commit));
+  const removed = new Set(unwanted.filter((commit) => !reverted.has(commit)));
+  const adaptations = new Map<string, string | undefined>();
+  for (const sync of syncs) adaptations.set(sync.id, await adaptationsAsCommit(objects, sync, removed, reverted));
+  const ids = history.split('\n');
+  return {
+    commits: ids.filter((id) => removed.has(id)),
+    steps: ids.flatMap((id) => (removed.has(id) ? id : (adaptations.get(id) ?? []))),
+  };
 }
 
 function earlierVersion({ path, job }: Conflict): Edit[] {
