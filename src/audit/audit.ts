@@ -47,7 +47,8 @@ export async function runAudit(folders: string[], filter: AuditFilter, now: numb
     .map(openTranscript)
     .sort((a, b) => rank(a) - rank(b));
   const calls = new Calls();
-  for (const transcript of transcripts) await readTranscript(transcript, calls, skipped).catch(onUnreadable);
+  const seen = { calls, skipped, subagents: new Map<string, Transcript>() };
+  for (const transcript of transcripts) await readTranscript(transcript, seen).catch(onUnreadable);
   nameProjects(transcripts);
 
   // The filter comes last, because a repeat is known by a subagent that the filter may leave out.

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { SetupError } from '../config/setup-error.ts';
 
@@ -24,9 +24,10 @@ export function configFolders(given: string | undefined, env: NodeJS.ProcessEnv,
 /** Lists the transcripts in configuration folders. A `projects` folder, or one project's folder, works too. */
 export function findTranscripts(folders: string[], onUnreadable: () => void): TranscriptFile[] {
   const searches = folders.map((folder) => {
-    if (basename(folder) === PROJECTS) return { root: folder, start: folder };
-    if (basename(dirname(folder)) === PROJECTS) return { root: dirname(folder), start: folder };
-    return { root: join(folder, PROJECTS), start: join(folder, PROJECTS) };
+    const inside = join(folder, PROJECTS);
+    // A configuration folder may itself be kept in a folder of that name.
+    const root = existsSync(inside) ? undefined : [folder, dirname(folder)].find((it) => basename(it) === PROJECTS);
+    return root ? { root, start: folder } : { root: inside, start: inside };
   });
   const files = searches.flatMap(({ root, start }) =>
     [...walk(start, onUnreadable)].flatMap((path) => transcriptAt(root, path) ?? []),
@@ -38,7 +39,7 @@ export function findTranscripts(folders: string[], onUnreadable: () => void): Tr
   );
 }
 
-/** Symbolic links are not followed, so no file is read twice. */
+/** Symbolic links are not followed, so the walk cannot loop. */
 function* walk(folder: string, onUnreadable: () => void): Generator<string> {
   try {
     for (const entry of readdirSync(folder, { withFileTypes: true })) {

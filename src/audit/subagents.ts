@@ -41,7 +41,7 @@ export function judgeSubagents(transcripts: Transcript[], calls: Iterable<Call>,
   }
 
   const subagents = transcripts
-    .filter(({ kind, isCopy }) => kind === 'subagent' && !isCopy)
+    .filter(({ kind }) => kind === 'subagent')
     .map(judge)
     .sort((a, b) => a.start - b.start);
   // A fork's first message is its parent's, and not its task.

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import { basename } from 'node:path';
 import { asObject, asString, isObject, type Json, parseJson } from '../providers/json.ts';
 import type { Calls } from './calls.ts';
 import { type Ending, EndingTracker, isSynthetic, textOf } from './endings.ts';
@@ -10,8 +11,11 @@ export type Span = [start: number, end: number];
 
 /** What one file says of its agent. Times are in epoch milliseconds. */
 export interface Transcript extends TranscriptFile {
-  /** Claude Code starts `internal` agents by itself, as for a side question or a compaction. */
-  kind: 'session' | 'subagent' | 'internal';
+  /**
+   * Claude Code starts `internal` agents by itself, as for a side question or a compaction. A `copy` is a second file of
+   * a subagent, as a resumed session may have.
+   */
+  kind: 'session' | 'subagent' | 'internal' | 'copy';
   hasParentHistory: boolean;
   /** The folder in which it worked. */
   cwd: string;
@@ -26,8 +30,6 @@ export interface Transcript extends TranscriptFile {
   spans: Span[];
   /** When a session's user stopped all its subagents. */
   killTimes: number[];
-  /** Whether it is another copy of a subagent's file, as a resumed session may have. */
-  isCopy: boolean;
 }
 
 export interface SkippedLines {
@@ -36,6 +38,14 @@ export interface SkippedLines {
   huge_lines: number;
   /** Bookkeeping, and whatever else is not a message. */
   other_lines: number;
+}
+
+/** What the files that were read so far have in them. */
+interface Seen {
+  calls: Calls;
+  /** The first file of each subagent, by `identityOf`. */
+  subagents: Map<string, Transcript>;
+  skipped: SkippedLines;
 }
 
 const INTERNAL_AGENT = /^a?(a?side_question|compact|prompt_suggestion)-/;
@@ -56,7 +66,6 @@ export function openTranscript(file: TranscriptFile): Transcript & { meta: Json 
     ending: 'unfinished',
     spans: [],
     killTimes: [],
-    isCopy: false,
     meta,
   };
 }
@@ -69,16 +78,17 @@ function readMeta(path: string): Json {
   }
 }
 
-/** Fills in a transcript from its file, and adds its calls to `calls`. */
+/** Fills in a transcript from its file, and adds to what has been seen. */
 export async function readTranscript(
   transcript: Transcript & { meta: Json },
-  calls: Calls,
-  skipped: SkippedLines,
+  { calls, subagents, skipped }: Seen,
 ): Promise<void> {
   const tracker = new EndingTracker();
   let [at, hasMessages] = [0, false];
-  /** Another file of the same subagent. Whichever of the two stops earlier is the copy. */
-  let twin: Transcript | undefined;
+  /** The first file of this agent, which gets the calls of all its files. */
+  let original: Transcript = transcript;
+  /** A fork's file starts with its parent's history. It is at work only from the message before its own first call. */
+  let isInherited = transcript.hasParentHistory;
 
   function readLine(line: unknown): void {
     if (!isObject(line)) {
@@ -93,20 +103,24 @@ export async function readTranscript(
 
   function readMessage(line: Json): void {
     if (!hasMessages) readFirstMessage(transcript, line);
-    hasMessages = true;
     if (line.type === 'user' && line.isMeta !== true && !transcript.taskDigest) readTask(transcript, line);
+    if (!hasMessages && transcript.kind === 'subagent') {
+      const identity = identityOf(transcript, at);
+      original = subagents.get(identity) ?? transcript;
+      subagents.set(identity, original);
+    }
+    hasMessages = true;
     // Old versions wrote subagents' lines into their session's file.
     if (transcript.kind !== 'session' || line.isSidechain !== true) follow(line);
     if (line.type !== 'assistant' || isSynthetic(line)) return;
-    const owner = calls.add(line, at, transcript).transcript;
-    if (owner !== transcript && owner.agentId && owner.agentId === transcript.agentId) twin = owner;
-    if (twin) [transcript.isCopy, twin.isCopy] = [owner === twin, owner !== twin];
+    if (calls.add(line, at, original).transcript === original) isInherited = false;
   }
 
   function follow(line: Json): void {
+    if (isInherited && line.type === 'user') transcript.spans = [];
     const span = transcript.spans.at(-1);
     const isResumed = tracker.ending !== 'unfinished' && line.type === 'user' && textOf(asObject(line.message)) !== '';
-    if (span && !isResumed) span[1] = Math.max(span[1], at);
+    if (span && (!isResumed || at <= span[1])) span[1] = Math.max(span[1], at);
     else if (at > 0) transcript.spans.push([at, at]);
     tracker.read(line);
   }
@@ -121,6 +135,19 @@ export async function readTranscript(
   // A file with no message says nothing of any agent.
   if (!hasMessages) transcript.kind = 'internal';
   if (transcript.ending === 'completed' || transcript.kind !== 'subagent') transcript.prompt = '';
+  if (original !== transcript) mergeCopy(transcript, original);
+}
+
+/** All files of one subagent have the same name, and start with the same message at the same time. */
+const identityOf = ({ path, taskDigest }: Transcript, start: number): string =>
+  [basename(path), start, taskDigest].join();
+
+/** The file that goes on longest says how the subagent ended. */
+function mergeCopy(copy: Transcript, original: Transcript): void {
+  const endOf = ({ spans }: Transcript): number => spans.at(-1)?.[1] ?? 0;
+  const { spans, ending, prompt } = copy;
+  if (endOf(copy) > endOf(original)) Object.assign(original, { spans, ending, prompt });
+  Object.assign(copy, { kind: 'copy', prompt: '' });
 }
 
 function readFirstMessage(transcript: Transcript, line: Json): void {

@@ -1,3 +1,4 @@
+import { cpSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { runAudit } from '../../src/audit/audit.ts';
 import { configFolders } from '../../src/audit/find-transcripts.ts';
@@ -93,6 +94,34 @@ test('each call counts once, across lines and files', async () => {
   expect(report.most_read_files).toEqual([]);
 });
 
+test('a subagent with several files counts once, and ends as the longest does', async () => {
+  const first = [user('A'), step(), usageLimit()].flat();
+  const second = [...first, user('Go on'), ...step(), usageLimit()];
+  const lives = [first, [...second, user('Go on'), apiError('Prompt is too long')], first, second];
+  const files = lives.flatMap((lines, i) => [
+    [`-shop/s${i}/subagents/agent-a.jsonl`, transcript(0, lines)],
+    [`-shop/s${i}/subagents/agent-empty.jsonl`, transcript(100, user('B'), usageLimit())],
+  ]);
+  expect(await reportOf(Object.fromEntries(files))).toMatchObject({
+    subagents: { total: 2, cut_off: 1, empty: 1, cut_off_by_cause: { context_overflow: 1 } },
+    tokens: { total: 200, wasted: 200 },
+    peak_concurrency: 1,
+  });
+});
+
+test('the peak counts neither the history that a fork inherits, nor a resumed agent twice', async () => {
+  const history = transcript(0, user('Lead'), step());
+  const report = await reportOf({
+    '-shop/one.jsonl': history,
+    fork1: history + transcript(100, user('A'), answer()),
+    fork2: history + transcript(200, user('B'), answer()),
+    '-shop/one/subagents/agent-fork1.meta.json': '{"isFork":true}',
+    '-shop/one/subagents/agent-fork2.meta.json': '{"isFork":true}',
+    resumed: transcript(300, user('C'), step(), usageLimit(), 60, user('Go on'), -1, user('A reminder'), answer()),
+  });
+  expect(report).toMatchObject({ subagents: { completed: 3 }, peak_concurrency: 1 });
+});
+
 test('a repeat follows a loss in the same project, once for each loss', async () => {
   const lost = (start, task) => transcript(start, user(task), step(), usageLimit());
   const done = (start, task) => transcript(start, user(task), step(), answer());
@@ -164,5 +193,7 @@ test('a wrong folder gets a message that says where the audit looked', async () 
   const folder = configFolder({ a: transcript(0, user('A'), answer()) });
   for (const below of ['projects', 'projects/-shop'])
     expect((await runAudit([`${folder}/${below}`], {}, NOON)).report.sessions).toMatchObject([{ name: 'one' }]);
+  cpSync(folder, `${home}/projects/claude`, { recursive: true });
+  expect((await runAudit([`${home}/projects/claude`], {}, NOON)).report.sessions).toMatchObject([{ name: 'one' }]);
   expect(() => parseSince('last week')).toThrow('Give a date');
 });
