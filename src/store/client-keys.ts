@@ -73,11 +73,7 @@ export function createClientKeys({ redis, run }: Pick<StoreContext, 'redis' | 'r
 
     renew: async (id) => isId('key', id) && run<boolean>('clients/renew', { id }),
 
-    async delete(id) {
-      if (!isId('key', id)) return false;
-      await redis.zrem(key('client-keys'), id);
-      return (await redis.del(key('client-key', id))) === 1;
-    },
+    delete: async (id) => isId('key', id) && run<boolean>('clients/delete', { id }),
 
     async spendByName(from, to) {
       const totals = new Map<string, ClientSpend>();
