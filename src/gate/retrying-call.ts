@@ -4,6 +4,7 @@ import { backoffMs } from '../jobs/backoff.ts';
 import { AttemptEnded, fail, type Waiting } from '../jobs/outcome.ts';
 import { USUAL_OUTPUT_TOKENS } from '../jobs/output-cap.ts';
 import { routeKey } from '../jobs/routes.ts';
+import type { Wait } from '../jobs/states.ts';
 import { NO_TOKENS, promptTokens, type Tokens } from '../jobs/usage.ts';
 import type { CallResult, Failure, Reply } from '../providers/types.ts';
 import type { Calls } from '../store/gate/calls.ts';
@@ -13,7 +14,7 @@ import type { Caller, CompletionResult } from './caller.ts';
 import { orUntilResumed, outcomeForDenial, type Parked, waitingForAny } from './denial.ts';
 import { type MeteredModelClient, MIN_OUTPUT_TOKENS, type SendResult, type Sent } from './metered-model-client.ts';
 import { type ForbiddenCause, probeAccess, probeRequest } from './probe.ts';
-import { trustedWaitMs } from './probe-schedule.ts';
+import { probeIntervalMs, trustedWaitMs } from './probe-schedule.ts';
 import { promptCutMessage } from './prompt-cut.ts';
 import { describeFailure } from './provider-connection.ts';
 import { type GateRequest, mayFitWithoutHeadroom } from './request.ts';
@@ -41,6 +42,12 @@ export interface RetryingCallContext {
 }
 
 const snooze = (wait: Waiting): AttemptEnded => new AttemptEnded({ kind: 'wait', wait });
+
+/** A client's call does not park its provider, so it ends here with the wait that parking would have given it. */
+function snoozeClient({ connection: { provider } }: MeteredModelClient, on: Wait, failure: Failure): AttemptEnded {
+  const statedMs = failure.resetAt ? failure.resetAt - Date.now() : failure.retryAfterMs;
+  return snooze({ on, detail: describeFailure(provider, failure), forMs: statedMs ?? probeIntervalMs(provider) });
+}
 
 /**
  * Runs one model call, with its rate-limit waits, retries and fallback models. No other code resends a model call.
@@ -173,10 +180,12 @@ export class RetryingCall {
 
     switch (policy.action) {
       case 'park':
+        if (this.#caller.clientKey) throw snoozeClient(client, policy.on, failure);
         // Settling the call has parked the provider, so the next try uses a fallback or snoozes the job.
         return undefined;
 
       case 'probe': {
+        if (this.#caller.clientKey) return { kind: 'rejected', reason: 'refused', message };
         const known = this.#forbidden.get(client);
         if (!known) return this.#probe(client);
         const explained = `${message} (${known.hint})`;
@@ -263,7 +272,9 @@ export class RetryingCall {
   async #checkForOutage(client: MeteredModelClient): Promise<boolean> {
     const probe = { ...probeRequest(client.connection.provider.api), isOutageProbe: true };
     const result = await this.#sendProbe(client, probe);
-    const isDown = !result || (!result.ok && result.failure.mayBeOutage === true);
+    const outage = result && !result.ok && result.failure.mayBeOutage && result.failure;
+    if (outage && this.#caller.clientKey) throw snoozeClient(client, 'provider', outage);
+    const isDown = !result || Boolean(outage);
     this.#isServerUp = !isDown;
     if (isDown) this.#retries = 0;
     return isDown;

@@ -169,7 +169,7 @@ test('a key that expires ends its open call, and works again once it is renewed'
 
 test('a spent budget and a parked provider give an error that the SDK does not retry, with the time to wait', async () => {
   const faults = [];
-  const { simulator, sluice } = await start({ fault: () => faults.shift(), outputTokens: 1500 });
+  const { simulator, sluice } = await start({ fault: () => faults.shift(), outputTokens: 1500 }, { workers: 1 });
   const sdkOf = ({ key, base_url }) => new Anthropic({ baseURL: base_url, apiKey: key, authToken: null });
   const refusal = async (key, pattern) => {
     const error = await sdkOf(key)
@@ -194,8 +194,32 @@ test('a spent budget and a parked provider give an error that the SDK does not r
   await sluice.ok('PATCH', '/v1/limits', { daily_budget_usd: null });
   faults.push('quota');
   await refusal(free, /^Provider "main".* Try again in \d+ s, at /);
-  await refusal(free, /^Provider "main"/);
-  expect(simulator.calls).toHaveLength(2);
+
+  faults.push('quota');
+  await sluice.ok('PATCH', '/v1/limits', { paused: false });
+  await sluice.batch({ jobs: [{ prompt: 'TASK:job' }] });
+  await until('a job to park the provider', async () => (await sluice.ok('GET', '/v1/limits')).providers.main.parked);
+  await refusal(free, /^Provider "main".* Try again in \d+ s, at /);
+  expect(simulator.calls).toHaveLength(3);
+});
+
+test('an error that a client’s own request can cause does not park the provider', async () => {
+  let fault;
+  const { sluice } = await start({ fault: () => fault });
+  const key = await createKey(sluice);
+  for (const [status, message, expected] of [
+    [403, 'This model is not for you', 403],
+    [401, 'This beta needs another kind of login', 503],
+    [402, 'This request requires more credits, or fewer max_tokens', 429],
+    [400, 'insufficient credits: Extra inputs are not permitted', 429],
+    [502, 'The server of this model is down', 503],
+  ]) {
+    fault = { status, body: { error: { message } }, headers: { 'retry-after': '30' } };
+    const response = await key.ask();
+    expect([response.status, await response.text()]).toEqual([expected, expect.stringContaining(message)]);
+    fault = undefined;
+    expect((await key.ask()).status).toBe(200);
+  }
 });
 
 test.each(['', 'withheld'])('an API whose provider key is "%s" creates no client key', async (TEST_KEY) => {

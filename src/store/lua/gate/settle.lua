@@ -46,7 +46,9 @@ end
 
 if args.park then
   -- A call that started before the provider was last resumed is out of date, and must not park it again.
-  if is_probe or not parked and call.at >= (provider.state.resumed_at or 0) then circuit_breaker.park(provider, args.park) end
+  -- Nor must a client's call, because its own model, headers or output cap may be the cause. A job's next call will tell.
+  local may_park = not call.client and call.at >= (provider.state.resumed_at or 0)
+  if is_probe or not parked and may_park then circuit_breaker.park(provider, args.park) end
 elseif is_probe and args.served then
   resume()
 elseif is_probe and args.inconclusive then
