@@ -21,7 +21,7 @@ export default defineConfig({
     testTimeout: 90_000,
     hookTimeout: 90_000,
     // Most tests wait on child processes, so more files than cores can run at once.
-    maxWorkers: 4,
+    maxWorkers: 5,
     // No module keeps state between tests, and reloading every module for each file would take a seventh of the run.
     isolate: false,
     sequence: { sequencer: SlowFirst },
