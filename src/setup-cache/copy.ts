@@ -53,8 +53,9 @@ export async function syncCopy(original: string, dir: string, signal: AbortSigna
 
   const deepestFirst = [...missing.keys()].sort().reverse();
   for (const folder of deepestFirst) {
-    const { mode, atime, mtime } = await lstat(diskPath(original, folder));
-    await utimes(diskPath(copy, folder), atime, mtime);
+    const { mode, atimeMs, mtimeMs } = await lstat(diskPath(original, folder));
+    // A `Date` is rounded to the millisecond, which could move the time into the next second.
+    await utimes(diskPath(copy, folder), atimeMs / 1000, mtimeMs / 1000);
     await chmod(diskPath(copy, folder), mode);
     await walk(copy, folder, (path, stats) => {
       const isNew = !fileStats.has(path);

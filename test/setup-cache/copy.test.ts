@@ -9,7 +9,7 @@ const INSTALL = `
   mkdir -p w/deps/a/lib w/deps/b/lib w/deps/-c w/deps/empty w/deps/locked
   echo a > w/deps/a/lib/index; echo b > w/deps/b/lib/index; echo c > w/deps/-c/数据; echo d > w/deps/locked/file
   echo run > w/deps/a/tool; chmod 750 w/deps/a/tool; chmod 555 w/deps/locked; ln -s a/tool w/deps/link
-  find . -type f -exec touch -t 202001010000 {} +`;
+  find . -type f -exec touch -t 202001010000 {} +; touch -d 2020-01-01T00:00:00.9999 w/deps`;
 
 const describe = (root) => [contentsOf(root), sh(root, "find . -printf '%p %m %Ts\\n' | sort")];
 
