@@ -7,10 +7,13 @@ import { session } from './api/session.ts';
 import { useSignal } from './lib/signal.ts';
 import { BatchPage } from './pages/batch/batch.tsx';
 import { BatchesPage } from './pages/batches.tsx';
+import { ClientKeysPage } from './pages/client-keys.tsx';
 import { DeadLettersPage } from './pages/dead-letters.tsx';
 import { JobPage } from './pages/job/job.tsx';
 import { JobsPage } from './pages/jobs.tsx';
+import { NotificationsPage } from './pages/notifications.tsx';
 import { OverviewPage } from './pages/overview/overview.tsx';
+import { ReviewPage } from './pages/review/review.tsx';
 import { SchedulesPage } from './pages/schedules.tsx';
 import { SignInPage } from './pages/sign-in.tsx';
 import { Shell } from './shell/shell.tsx';
@@ -30,10 +33,13 @@ function Dashboard() {
         <Switch>
           <Route path="/batches" component={BatchesPage} />
           <Route path="/batches/:id">{({ id }) => <BatchPage id={id} />}</Route>
+          <Route path="/batches/:id/review">{({ id }) => <ReviewPage id={id} />}</Route>
           <Route path="/jobs" component={JobsPage} />
           <Route path="/jobs/:id">{({ id }) => <JobPage id={id} />}</Route>
           <Route path="/dead-letters" component={DeadLettersPage} />
           <Route path="/schedules" component={SchedulesPage} />
+          <Route path="/client-keys" component={ClientKeysPage} />
+          <Route path="/notifications" component={NotificationsPage} />
           <Route component={OverviewPage} />
         </Switch>
       </Shell>

@@ -6,7 +6,18 @@ import { noSuchRoute } from '../problem.ts';
 const ROOT = inPackage('dist/web');
 
 /** web/app.tsx routes these in the browser. */
-const PAGES = ['/', '/batches', '/batches/:id', '/jobs', '/jobs/:id', '/dead-letters', '/schedules'];
+const PAGES = [
+  '/',
+  '/batches',
+  '/batches/:id',
+  '/batches/:id/review',
+  '/jobs',
+  '/jobs/:id',
+  '/dead-letters',
+  '/schedules',
+  '/client-keys',
+  '/notifications',
+];
 
 /** The dashboard shows text that agents wrote. If any were rendered as markup, it could not run or send requests. */
 const CONTENT_SECURITY_POLICY = [

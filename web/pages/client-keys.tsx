@@ -1,0 +1,3 @@
+import { Heading } from '../ui/heading.tsx';
+
+export const ClientKeysPage = () => <Heading title="Client keys" />;

@@ -1,0 +1,3 @@
+import { Heading } from '../ui/heading.tsx';
+
+export const NotificationsPage = () => <Heading title="Notifications" />;

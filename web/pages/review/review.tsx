@@ -1,0 +1,3 @@
+import { Heading } from '../../ui/heading.tsx';
+
+export const ReviewPage = ({ id }: { id: string }) => <Heading title="Review" subtitle={id} />;
