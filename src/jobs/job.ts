@@ -17,6 +17,10 @@ export const usageSchema = z.object({
   cache_write_tokens: z.int(),
   output_tokens: z.int(),
   cost_usd: z.number().nullable().describe('Null where a price is unknown'),
+  known_cost_usd: z
+    .number()
+    .optional()
+    .describe('The cost of the calls that have a price. Given if there are some, and `cost_usd` is null'),
 });
 export type Usage = z.infer<typeof usageSchema>;
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { usageSchema } from './job.ts';
 import { JOB_STATES, WAITS } from './states.ts';
 
 /** `unknown` stands for the early part of a state history that grew too long to keep. */
@@ -22,6 +23,7 @@ export const timelineRowSchema = z.object({
     .describe('When the current timed wait ends, after which the job waits for a slot'),
   turns: z.int(),
   cost_usd: z.number().nullable().describe('Includes subagents. Null where a price is unknown'),
+  known_cost_usd: usageSchema.shape.known_cost_usd,
   segments: z.array(segmentSchema),
 });
 export type TimelineRow = z.infer<typeof timelineRowSchema>;

@@ -3,6 +3,7 @@
 import { codeBlock, codeSpan } from '../jobs/inert-text.ts';
 import type { Batch } from '../jobs/job.ts';
 import { truncate } from '../jobs/text.ts';
+import { type Cost, knownUsd } from '../jobs/usage.ts';
 import type { StoredPart } from '../store/publication-records.ts';
 import type { JobSummary } from './jobs.ts';
 
@@ -21,17 +22,23 @@ export function describePart(batch: Batch, part: StoredPart, allJobs: Map<string
     ...section('Task', taskOf(jobs)),
     ...section('What was checked', checksOf(batch, part, jobs)),
     ...section('Left undone', undoneOf([...allJobs.values()])),
-    ...section('Cost', `This part: ${dollars(costOf(jobs))}. The whole batch: ${dollars(batch.usage.cost_usd)}.`),
+    ...section(
+      'Cost',
+      `This part: ${totalOf(jobs.map(({ cost }) => cost))}. The whole batch: ${totalOf([batch.usage])}.`,
+    ),
     ...section('What the agents say', answersOf(jobs)),
   ].join('\n\n');
 }
 
 const section = (heading: string, text: string): string[] => (text ? [`## ${heading}`, text] : []);
 const nameOf = ({ id, key }: JobSummary): string => codeSpan(key ?? id);
-const dollars = (usd: number | null): string => (usd === null ? 'unknown' : `${usd.toFixed(usd < 0.1 ? 4 : 2)} USD`);
 
-const costOf = (jobs: JobSummary[]): number | null =>
-  jobs.reduce<number | null>((sum, { costUsd }) => (sum === null || costUsd === null ? null : sum + costUsd), 0);
+function totalOf(costs: Cost[]): string {
+  const usd = costs.reduce((sum, cost) => sum + knownUsd(cost), 0);
+  const amount = `${usd.toFixed(usd < 0.1 ? 4 : 2)} USD`;
+  if (costs.every(({ cost_usd }) => cost_usd !== null)) return amount;
+  return usd > 0 ? `at least ${amount}` : 'unknown';
+}
 
 /** Formats as many of `items` as fit in `room` characters, and counts the rest. */
 function listOf<Item>(items: Item[], room: number, format: (item: Item) => string): string {

@@ -1,6 +1,7 @@
 import type { Flag } from '../jobs/flags.ts';
 import type { Batch, Job } from '../jobs/job.ts';
 import { truncate } from '../jobs/text.ts';
+import type { Cost } from '../jobs/usage.ts';
 import type { Jobs } from '../store/jobs/jobs.ts';
 import { targetOf } from '../workspace/target.ts';
 import type { Target } from '../workspace/types.ts';
@@ -15,8 +16,8 @@ export interface JobSummary extends Pick<Job, 'id' | 'key' | 'state' | 'prompt' 
   isReviewed: boolean;
   hasCommitMessage: boolean;
   failure: string | undefined;
-  /** Includes its subagents. Null if a price is unknown. */
-  costUsd: number | null;
+  /** Includes its subagents. */
+  cost: Cost;
   /** True if it has landed on another branch than the batch's. */
   hasLandedElsewhere: boolean;
 }
@@ -69,7 +70,7 @@ export async function summariseJobs(jobs: Jobs, batch: Batch, target: Target): P
       isReviewed: result?.review?.approved ?? false,
       hasCommitMessage: job.commit_message !== undefined,
       failure: state === 'dead' ? job.last_error?.reason : undefined,
-      costUsd: (job.usage_with_children ?? job.usage).cost_usd,
+      cost: job.usage_with_children ?? job.usage,
       hasLandedElsewhere: Boolean(result?.commit) && (job.repo !== target.repo || job.branch !== target.branch),
     });
   }

@@ -1,5 +1,5 @@
 import type { Usage } from '../jobs/job.ts';
-import { fromNanoUsd, promptTokens, type Tokens } from '../jobs/usage.ts';
+import { promptTokens, type Tokens, toCost } from '../jobs/usage.ts';
 import { numbersFor, SPEND_FIELDS, type Spend } from '../store/views/report.ts';
 
 export const sum = <Item>(items: readonly Item[], of: (item: Item) => number): number =>
@@ -13,7 +13,7 @@ export const totalOf = (spends: Spend[]): Spend =>
 
 export const usageOf = ({ nano_usd, unpriced_calls, ...tokens }: Spend): Usage => ({
   ...tokens,
-  cost_usd: unpriced_calls > 0 ? null : fromNanoUsd(nano_usd),
+  ...toCost(nano_usd, unpriced_calls > 0),
 });
 
 export const cacheHitRate = (tokens: Tokens): number | null => share(tokens.cache_read_tokens, promptTokens(tokens));

@@ -3,7 +3,7 @@ import type { Batch, Job, JobError, Unconfirmed, Usage } from '../jobs/job.ts';
 import { resultCountsOf } from '../jobs/result-counts.ts';
 import type { JobState, Wait } from '../jobs/states.ts';
 import type { BatchPatch, BatchSpec, JobSpec } from '../jobs/submission.ts';
-import { fromNanoUsd, toNanoUsd } from '../jobs/usage.ts';
+import { fromNanoUsd, toCost, toNanoUsd } from '../jobs/usage.ts';
 import { publicationIn } from './publication-records.ts';
 import { syncIn } from './sync-records.ts';
 
@@ -60,7 +60,7 @@ function usageIn(record: Hash, prefix = ''): Usage {
     cache_read_tokens: count('cache_read_tokens'),
     cache_write_tokens: count('cache_write_tokens'),
     output_tokens: count('output_tokens'),
-    cost_usd: count('unpriced_calls') > 0 ? null : fromNanoUsd(count('nano_usd')),
+    ...toCost(count('nano_usd'), count('unpriced_calls') > 0),
   };
 }
 

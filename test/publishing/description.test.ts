@@ -36,7 +36,7 @@ const job = (id, more = {}) => ({
   prompt: 'Port it',
   answer: 'Done.',
   flags: [],
-  costUsd: 0.5,
+  cost: { cost_usd: 0.5 },
   ...more,
 });
 
@@ -87,4 +87,11 @@ test('no text of a job leaves its code block or span, and any number of jobs fit
   expect(description).not.toMatch(/@octocat|#12|^\/merge/m);
   expect(description).toContain('LEAK');
   expect(description.replace(/^```text\n.*?^ *```+$/gms, '').replace(/`[^`\n]+`/g, '')).not.toMatch(/LEAK|`/);
+});
+
+test('a cost that includes calls with no price is given as the least that it can be', () => {
+  const unpriced = job('b', { cost: { cost_usd: null } });
+  const partlyPriced = job('c', { cost: { cost_usd: null, known_cost_usd: 0.25 } });
+  expect(describeJobs([job('a'), unpriced, partlyPriced])).toContain('This part: at least 0.75 USD.');
+  expect(describeJobs([unpriced])).toContain('This part: unknown. The whole batch: 3.00 USD.');
 });

@@ -1,5 +1,7 @@
+import { formatCost } from '../../src/client/cost.ts';
+import { knownUsd } from '../../src/jobs/usage.ts';
 import type { Batch, Usage } from '../api/types.ts';
-import { compact, cost, dollars, tokensOf } from '../lib/format.ts';
+import { compact, dollars, tokensOf } from '../lib/format.ts';
 import { Stat } from '../ui/card.tsx';
 import { BudgetMeter } from '../ui/meter.tsx';
 
@@ -14,14 +16,18 @@ interface Props {
 
 /** Money and tokens, each against its budget. Budgets also count what cut-off calls may have cost. */
 export function Spending({ usage, unconfirmed, budget_usd = null, budget_tokens = null, period = '' }: Props) {
-  const [usd, unconfirmedUsd, tokens] = [usage.cost_usd, unconfirmed.cost_usd ?? 0, tokensOf(usage)];
+  const [unconfirmedUsd, tokens] = [unconfirmed.cost_usd ?? 0, tokensOf(usage)];
   return (
     <>
-      <Stat name={`Spent ${period}`.trim()} value={cost(usd)} unit={budget_usd !== null && `of ${dollars(budget_usd)}`}>
+      <Stat
+        name={`Spent ${period}`.trim()}
+        value={formatCost(usage, 'unknown')}
+        unit={budget_usd !== null && `of ${dollars(budget_usd)}`}
+      >
         {budget_usd === null ? (
           unconfirmedUsd === 0 && 'No budget'
         ) : (
-          <BudgetMeter spent={(usd ?? 0) + unconfirmedUsd} budget={budget_usd} />
+          <BudgetMeter spent={knownUsd(usage) + unconfirmedUsd} budget={budget_usd} />
         )}
         {unconfirmedUsd > 0 && <p>Up to {dollars(unconfirmedUsd)} more, for calls that were cut off</p>}
       </Stat>

@@ -39,13 +39,15 @@ function toRow({ tree_usage, ...job }: TimelineRecord, batch: Batch, now: number
   const changes = parseStateHistory(job.state_history ?? '');
   const wakeAt = changes.at(-1)?.wakeAt ?? now;
   const segments = segmentsOf(changes, Date.parse(batch.created_at), now);
+  const { cost_usd, known_cost_usd } = spendingIn(tree_usage ?? job).usage;
   return {
     id: job.id,
     key: job.key ?? null,
     state: job.state,
     wake_at: wakeAt > now ? new Date(wakeAt).toISOString() : null,
     turns: Number(job.turns ?? 0),
-    cost_usd: spendingIn(tree_usage ?? job).usage.cost_usd,
+    cost_usd,
+    known_cost_usd,
     segments: batch.paused ? segments.map(showPause) : segments,
   };
 }
