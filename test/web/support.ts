@@ -1,7 +1,9 @@
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { executablePath, launchChromium, NO_CHROMIUM } from './chromium.ts';
+import { findOverflow } from './overflow.ts';
 
 export const LONG_TIMEOUT = { timeout: 60_000 };
+const PHONE = { width: 390, height: 844 };
 
 // All tests share one window, because opening one takes a second. Each daemon has its own port, and so its own storage.
 let context;
@@ -13,7 +15,7 @@ export function browserTest(name, run) {
     skip(!executablePath && !process.env.CI, NO_CHROMIUM);
     context ??= await openWindow();
     const problems = [];
-    await run((url) => open(url, problems));
+    await run((url, options) => open(url, problems, options));
     expect(problems).toEqual([]);
   }, 180_000);
 }
@@ -26,7 +28,7 @@ async function openWindow() {
   return opened;
 }
 
-async function open(url, problems) {
+async function open(url, problems, { phone = false } = {}) {
   const page = await context.newPage();
   onTestFinished(() => page.close());
   page.on(
@@ -40,6 +42,7 @@ async function open(url, problems) {
     if (message.type() === 'error' && !message.text().startsWith('Failed to load resource'))
       problems.push(message.text());
   });
+  if (phone) await page.setViewportSize(PHONE);
   await page.goto(url);
 
   return Object.assign(page, {
@@ -54,6 +57,13 @@ async function open(url, problems) {
       await page.getByRole('dialog').waitFor({ state: 'detached' });
     },
     focused: () => page.evaluate(() => document.activeElement.textContent),
+    /** Checks that nothing overflows or is cut off at a phone's size. The page then returns to the size that it had. */
+    async fitsPhone() {
+      const size = page.viewportSize();
+      await page.setViewportSize(PHONE);
+      await expect.poll(() => page.evaluate(findOverflow), { timeout: 15_000 }).toEqual([]);
+      await page.setViewportSize(size);
+    },
   });
 }
 

@@ -20,6 +20,8 @@ const SECTIONS = {
   '/jobs': 'Jobs',
   '/dead-letters': 'Dead letters',
   '/schedules': 'Schedules',
+  '/client-keys': 'Client keys',
+  '/notifications': 'Notifications',
 };
 
 const CONNECTION_STYLES = {

@@ -15,7 +15,7 @@ export const Heading = ({ title, badge, subtitle, children }: Props) => (
     <title>{`${title} · Sluice`}</title>
     <div>
       <div className="row">
-        <h1 className="clipped">{title}</h1>
+        <h1 title={title}>{title}</h1>
         {badge}
       </div>
       {subtitle && <p className="muted small">{subtitle}</p>}
