@@ -37,6 +37,7 @@ export const LIMITS = {
   tokens: 1e13,
   outputTokens: 10_000_000,
   errorLength: 4000,
+  searchLength: 1024,
 } as const;
 
 /** V8 takes two bytes for every character of a text that has one wide character. */

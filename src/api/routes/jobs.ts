@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { idOf } from '../../jobs/ids.ts';
 import { jobSchema } from '../../jobs/job.ts';
+import { LIMITS } from '../../jobs/limits.ts';
 import { FLAG_FILTERS } from '../../jobs/result-counts.ts';
 import { JOB_STATES } from '../../jobs/states.ts';
 import { GitError } from '../../workspace/errors.ts';
@@ -21,6 +22,14 @@ const listQuery = orderedPageQuery
       .enum(FLAG_FILTERS)
       .optional()
       .describe('Only the succeeded jobs with this kind of flag, or with `any` flag'),
+    q: z
+      .string()
+      .max(LIMITS.searchLength, `Search for at most ${LIMITS.searchLength} characters`)
+      .optional()
+      .describe(
+        'Only the jobs with this text, in any case, in their id, key, prompt, scope, changed files or errors. ' +
+          'One request searches a limited number of jobs, so a page may be empty and still have a `next_cursor`',
+      ),
   })
   .refine(
     (query) => !query.batch_id || !query.parent_id,
@@ -39,15 +48,16 @@ export function jobRoutes(app: App, { store, workspaces }: ApiContext): void {
     '/jobs',
     {
       schema: {
-        summary: 'List jobs, in order of submission',
+        summary: 'List or search jobs, in order of submission',
         tags,
         querystring: listQuery,
         response: { 200: pageOf(jobSchema) },
       },
     },
     async ({ query }) => {
-      const { parent_id, batch_id, state, flag } = query;
-      return pageBody(await store.jobs.list({ owner: parent_id ?? batch_id, state, flag }, pageRequest(query)));
+      const { parent_id, batch_id, state, flag, q } = query;
+      const filter = { owner: parent_id ?? batch_id, state, flag, text: q };
+      return pageBody(await store.jobs.list(filter, pageRequest(query)));
     },
   );
 

@@ -7,6 +7,7 @@ import type { StoreContext } from '../context.ts';
 import { key } from '../keys.ts';
 import { type Page, type PageRequest, readPage, readRecord } from '../pages.ts';
 import { type JobRecord, toJob } from '../records.ts';
+import { searchPage } from './search.ts';
 import { readTranscript } from './transcripts.ts';
 
 /** This is the result of a request to cancel or skip. */
@@ -17,10 +18,19 @@ export interface StoredSnapshot {
   data: Buffer;
 }
 
+export interface JobFilter {
+  /** The id of a batch or of a parent job. */
+  owner?: string;
+  state?: JobState;
+  /** Only a job that has succeeded has flags. */
+  flag?: FlagFilter;
+  /** Text to search for. A page of a search may be empty and yet not be the last. */
+  text?: string;
+}
+
 export interface Jobs {
   get(id: string): Promise<Job | undefined>;
-  /** `owner` is the id of a batch or of a parent job. Only a job that has succeeded has flags. */
-  list(filter: { owner?: string; state?: JobState; flag?: FlagFilter }, page: PageRequest): Promise<Page<Job>>;
+  list(filter: JobFilter, page: PageRequest): Promise<Page<Job>>;
   cancel(id: string): Promise<ActionResult>;
   skip(id: string): Promise<ActionResult>;
   /** Returns the job's commits that are on its branch, oldest first. */
@@ -41,12 +51,14 @@ export function createJobs({ redis, run, change }: StoreContext): Jobs {
       return record && toJob(record);
     },
 
-    async list({ owner = 'all', state, flag }, page) {
+    async list({ owner = 'all', state, flag, text }, page) {
       if (flag && state && state !== 'succeeded') return { items: [], next: undefined };
       const index = flag ? key('flagged', owner, flag) : key('index', owner, state ?? 'all');
       // A job that has no record yet counts as queued.
       const batchId = !flag && (!state || state === 'queued') ? owner : undefined;
-      const { items, next } = await readPage<JobRecord>(run, index, page, batchId);
+      const { items, next } = text
+        ? await searchPage(run, index, page, { text, batchId })
+        : await readPage<JobRecord>(run, index, page, { batchId });
       return { items: items.map(toJob), next };
     },
 
