@@ -1,5 +1,12 @@
 import { z } from 'zod';
 import { JOB_STATES } from './states.ts';
+import { batchInputSchema } from './submission.ts';
+
+export const submissionSchema = z.object({
+  revision: z.int().describe('Counts the batch’s updates and additions. Give it to `PUT` as `if_revision`'),
+  batch: batchInputSchema.describe('The body of the last submission or update, with the jobs that were added since'),
+});
+export type Submission = z.infer<typeof submissionSchema>;
 
 const changeSchema = z.object({
   id: z.string().nullable().describe('Null for a job that does not exist yet'),
@@ -27,8 +34,10 @@ export const updatePlanSchema = z.object({
   dry_run: z.literal(true),
   ...byOutcome(z.array(changeSchema)),
   unchanged: z.int().describe('The number of jobs that match the request'),
+  is_reordered: z.boolean().describe('Whether the jobs that can still run take their places in the order again'),
   batch_fields: z.array(z.string()).describe('The batch’s own fields that change'),
   warnings: updateWarningsSchema,
+  digest: z.string().describe('Identifies these changes. Give it to the real `PUT` as `if_digest`'),
 });
 export type UpdatePlan = z.infer<typeof updatePlanSchema>;
 

@@ -14,6 +14,7 @@ import { warningsOf } from './warnings/warnings.ts';
 
 export interface PlannedBatch {
   id: string;
+  input: BatchInput;
   spec: BatchSpec;
   jobs: PlannedJobs;
   finalVerifyJob: JobSpec | undefined;
@@ -72,6 +73,7 @@ export async function planJobsOf(context: PlanningContext, id: string, input: Ba
   const branch = planner.branchOf(planned);
   return {
     id,
+    input,
     spec: { ...spec, branch, selection: selectionOf(input, planned.newJobs, branch) },
     jobs: planned,
     finalVerifyJob: await planner.finalVerifyJobFor(planned),

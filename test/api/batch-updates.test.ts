@@ -240,3 +240,54 @@ test('failures are grouped by cause, and a retry of one cause takes exactly that
   expect(await batch.post('/v1/dead-letters/retry', { batch_id: batch.id, cause })).toEqual({ retried: 0 });
   expect(await batch.states()).toEqual({ a: 'dead', b: 'slot', c: 'slot', d: 'slot' });
 });
+
+test('an edit of the kept submission undoes no later change, and applies only as it was previewed', async () => {
+  const repo = makeRepo({ 'a.js': '', 'b.js': '' });
+  const for_each = { files: '*.js', prompt: 'Port {{path}}', instructions: 'Old rules', scope: ['{{path}}'] };
+  const batch = await open({ repo: repo.path, budget_tokens: 1000, for_each });
+  const read = () => batch.get(`${batch.path}/submission`);
+  const first = await read();
+  expect(first).toEqual({ revision: 0, batch: { repo: repo.path, budget_tokens: 1000, for_each } });
+
+  await batch.run('a.js', 'blocked');
+  await batch.request('PATCH', batch.path, { budget_tokens: 5000 });
+  await batch.post(`${batch.path}/jobs`, { jobs: jobsFor(['added']) });
+  expect(await batch.put(first.batch, '?if_revision=0')).toMatchObject({ status: 409 });
+
+  const { revision, batch: input } = await read();
+  const edit = (instructions) => ({ ...input, for_each: [{ ...input.for_each[0], instructions }] });
+  const preview = () => batch.put(edit('New rules'), `?dry_run=true&if_revision=${revision}`);
+  const plan = await preview();
+  expect([plan.requeued, plan.changed, plan.skipped].map(namesOf)).toEqual([['a.js'], ['b.js'], []]);
+  expect((await batch.put(edit('Other rules'), `?if_digest=${plan.digest}`)).status).toBe(409);
+
+  // The update would undo this override, which the first preview did not show.
+  await batch.post('/v1/dead-letters/retry', { batch_id: batch.id, overrides: { max_turns: 7 } });
+  expect((await batch.put(edit('New rules'), `?if_digest=${plan.digest}`)).status).toBe(409);
+  const { digest, changed } = await preview();
+  expect(changed[0].fields.toSorted()).toEqual(['instructions', 'max_turns']);
+
+  await batch.run('b.js', 'blocked');
+  const updated = await batch.put(edit('New rules'), `?if_digest=${digest}`);
+  expect(updated).toMatchObject({ budget_tokens: 5000, last_update: { changed: 1, requeued: 1, skipped: 0 } });
+  expect(await read()).toEqual({ revision: 2, batch: edit('New rules') });
+});
+
+test('a submission is kept whole or not at all, and expires with its batch', async () => {
+  const large = (key) => ({ jobs: [{ key, prompt: '€'.repeat(1_500_000) }] });
+  const batch = await open(large('a'));
+  const read = () => batch.request('GET', `${batch.path}/submission`);
+  expect((await read()).status).toBe(200);
+
+  for (const added of [large('b'), { jobs: jobsFor(['c']) }]) {
+    await batch.post(`${batch.path}/jobs`, added);
+    const { status, body } = await read();
+    expect([status, body.detail]).toEqual([409, expect.stringContaining(`sluice run FILE --update ${batch.id}`)]);
+  }
+  await batch.put({ jobs: jobsFor(['c']) });
+  expect((await read()).body.batch).toEqual({ jobs: jobsFor(['c']) });
+
+  await batch.run('c');
+  await batch.store.maintenance.expire(-1000);
+  expect(await batch.redis.client.keys(`sluice:batch:${batch.id}*`)).toEqual([]);
+});

@@ -1,11 +1,12 @@
 import { z } from 'zod';
-import { updatePlanSchema, updateWarningsSchema } from '../../jobs/batch-update.ts';
+import { submissionSchema, updatePlanSchema, updateWarningsSchema } from '../../jobs/batch-update.ts';
 import { type Batch, batchSchema, jobSchema } from '../../jobs/job.ts';
 import { planSchema } from '../../jobs/plan.ts';
 import { addJobsSchema, batchInputSchema, jobInputSchema } from '../../jobs/submission.ts';
 import { dryRun } from '../../planning/dry-run.ts';
 import { planAddedJobs, planBatch, planJob } from '../../planning/plan-batch.ts';
 import { planUpdate } from '../../planning/update/plan-update.ts';
+import { MAX_INPUT_BYTES } from '../../store/jobs/batch-inputs.ts';
 import type { BatchMembers } from '../../store/jobs/batches.ts';
 import { BatchChanged } from '../../store/jobs/submissions.ts';
 import type { ApiContext, App } from '../context.ts';
@@ -68,18 +69,36 @@ const updateRoute = {
   tags: ['batches'],
   headers,
   params,
-  querystring,
+  querystring: querystring.extend({
+    if_revision: z.coerce
+      .number()
+      .int()
+      .nonnegative()
+      .optional()
+      .describe('Answer 409 if the batch has been updated or added to since its submission had this `revision`'),
+    if_digest: z
+      .string()
+      .optional()
+      .describe('Answer 409 unless the update makes the changes of the dry run that had this `digest`'),
+  }),
   body: batchInputSchema,
   response: { 200: z.union([updatedSchema, updatePlanSchema]) },
+};
+const submissionRoute = {
+  summary: 'Read a batch as it was submitted, to edit it for an update',
+  description: 'It answers 409 if the submission is not kept.',
+  tags: ['batches'],
+  params,
+  response: { 200: submissionSchema },
 };
 
 export function submitRoutes(app: App, context: ApiContext): void {
   const { store } = context;
 
-  /** Calls `change` with the batch as it is now, and again if another request has changed the batch in the meantime. */
-  async function changeBatch<Result>(
+  /** Calls `use` with the batch as it is now, and again if another request has changed the batch in the meantime. */
+  async function withBatch<Result>(
     requestedId: string,
-    change: (batch: Batch, members: BatchMembers) => Promise<Result>,
+    use: (batch: Batch, members: BatchMembers) => Promise<Result>,
   ): Promise<Result> {
     const { id } = await findBatch(store, requestedId);
     for (;;) {
@@ -88,7 +107,7 @@ export function submitRoutes(app: App, context: ApiContext): void {
       if (members.cancelled)
         throw new Problem(409, `${id} is cancelled. Submit a new batch, with the same \`branch\` if you like.`);
       try {
-        return await change(await findBatch(store, id), members);
+        return await use(await findBatch(store, id), members);
       } catch (error) {
         if (!(error instanceof BatchChanged)) throw error;
       }
@@ -141,19 +160,39 @@ export function submitRoutes(app: App, context: ApiContext): void {
       reply,
       (id) => store.batches.get(id),
       (idempotency) =>
-        changeBatch(request.params.id, async (existing, members) => {
+        withBatch(request.params.id, async (existing, members) => {
           const planned = await planAddedJobs(context, existing, members, request.body);
           warnings = planned.warnings;
-          return store.submissions.add(existing.id, members, planned, idempotency);
+          return store.submissions.add(existing.id, members, { ...planned, input: request.body }, idempotency);
         }),
     );
     request.log.info({ batch_id: batch.id }, 'Jobs added to a batch');
     return reply.code(201).send(withWarnings(batch, warnings));
   });
 
+  app.get('/batches/:id/submission', { schema: submissionRoute }, (request) =>
+    withBatch(request.params.id, async ({ id }, { revision, input }) => {
+      const batch = await input();
+      if (batch) return { revision, batch };
+      throw new Problem(
+        409,
+        `The submission of ${id} is not kept, because an older release stored it or it is over ${MAX_INPUT_BYTES / 2 ** 20} MiB. ` +
+          `Edit its batch file, and run \`sluice run FILE --update ${id}\`.`,
+      );
+    }),
+  );
+
   app.put('/batches/:id', { schema: updateRoute }, async (request, reply) => {
-    const plan = (existing: Batch, members: BatchMembers) => planUpdate(context, existing, members, request.body);
-    if (request.query.dry_run === 'true') return (await changeBatch(request.params.id, plan)).plan;
+    const { if_revision, if_digest } = request.query;
+    async function plan(existing: Batch, members: BatchMembers) {
+      if (if_revision !== undefined && if_revision !== members.revision)
+        throw new Problem(409, `${existing.id} has been updated or added to since you read it. Read it again.`);
+      const planned = await planUpdate(context, existing, members, request.body);
+      if (if_digest !== undefined && if_digest !== planned.plan.digest)
+        throw new Problem(409, 'The update would no longer make the changes that were previewed. Preview it again.');
+      return planned;
+    }
+    if (request.query.dry_run === 'true') return (await withBatch(request.params.id, plan)).plan;
 
     let warnings: string[] = [];
     const batch = await submitIdempotently(
@@ -162,7 +201,7 @@ export function submitRoutes(app: App, context: ApiContext): void {
       reply,
       (id) => store.batches.get(id),
       (idempotency) =>
-        changeBatch(request.params.id, async (existing, members) => {
+        withBatch(request.params.id, async (existing, members) => {
           const planned = await plan(existing, members);
           warnings = planned.plan.warnings;
           return store.submissions.update(existing.id, members, planned.update, idempotency);

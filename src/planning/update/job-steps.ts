@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import type { JobChange, UpdateOutcome } from '../../jobs/batch-update.ts';
 import type { JobSpec } from '../../jobs/submission.ts';
@@ -13,6 +14,9 @@ export interface JobSteps {
   unchanged: number;
   /** Counts the `kept` jobs that have no step. */
   keptWithoutStep: number;
+  isReordered: boolean;
+  /** Identifies how the requested jobs differ from the batch's. It does not depend on the jobs' states. */
+  digest: string;
 }
 
 /** A requested job, and the batch's job that it matches. */
@@ -69,9 +73,11 @@ export async function planJobSteps(
   members: Member[],
 ): Promise<JobSteps> {
   const pairs: Pair[] = [];
+  const hash = createHash('sha256');
   for (const [position, job] of newJobs.entries()) {
     const member = matches[position];
     const fields = member ? changedFields(member.spec, job.spec) : [];
+    hash.update(JSON.stringify(member ? [member.id, fields.map((field) => [field, job.spec[field]])] : job.spec));
     if (pairs.push({ job, position, member, fields }) % JOBS_PER_YIELD === 0) await setImmediate();
   }
   const ordered = order.map((position) => pairs[position] as Pair);
@@ -102,7 +108,14 @@ export async function planJobSteps(
     else keptWithoutStep += 1;
   }
   const lastSteps = isReordered ? placeUnlisted(unlisted, newJobs) : [];
-  return { steps: steps.concat(lastSteps), changes, unchanged, keptWithoutStep };
+  return {
+    steps: steps.concat(lastSteps),
+    changes,
+    unchanged,
+    keptWithoutStep,
+    isReordered,
+    digest: hash.digest('hex'),
+  };
 }
 
 /** A started job that is no longer listed may still wait for its dependencies, so it moves behind them. */

@@ -1,7 +1,9 @@
+import { createHash } from 'node:crypto';
 import type { UpdatePlan } from '../../jobs/batch-update.ts';
 import type { Batch } from '../../jobs/job.ts';
 import { routesIn } from '../../jobs/routes.ts';
 import { type BatchInput, type BatchSpec, batchSpecSchema, type JobSpec } from '../../jobs/submission.ts';
+import { sortKeys } from '../../jobs/text.ts';
 import type { BatchUpdate } from '../../store/jobs/batch-updates.ts';
 import type { BatchMembers } from '../../store/jobs/batches.ts';
 import type { PlanningContext } from '../context.ts';
@@ -39,12 +41,17 @@ export async function planUpdate(
     const path = position < (input.jobs?.length ?? 0) ? ['jobs', position] : ['for_each'];
     if (member) requireSameTarget(member, specs[position] as JobSpec, path);
   }
-  const { steps, changes, unchanged, keptWithoutStep } = await planJobSteps(planned.jobs, matches, members);
+  const { steps, changes, unchanged, keptWithoutStep, isReordered, digest } = await planJobSteps(
+    planned.jobs,
+    matches,
+    members,
+  );
   const batchFields = BATCH_FIELDS.filter((field) => !isEqual(current.spec[field], spec[field]));
   const { added, changed, requeued, skipped } = changes;
   const running = members.flatMap((member) => (member.state === 'running' ? member.spec : []));
 
   const update = {
+    input,
     spec,
     limits: Object.fromEntries(changedLimits.map((field) => [field, input[field] ?? null])),
     routes: routesIn([...specs, ...running]),
@@ -56,7 +63,18 @@ export async function planUpdate(
     finalVerifyJob: finalVerifyChange(await current.finalVerifyJob(), planned.finalVerifyJob),
   };
   const warnings = [...planned.jobs.warnings, ...warningsFor(changes, batchFields, spec)];
-  return { update, plan: { dry_run: true, ...changes, unchanged, batch_fields: batchFields, warnings } };
+  const plan: UpdatePlan = {
+    dry_run: true,
+    ...changes,
+    unchanged,
+    is_reordered: isReordered,
+    batch_fields: batchFields,
+    warnings,
+    digest: createHash('sha256')
+      .update(JSON.stringify([current.revision, spec, digest], sortKeys))
+      .digest('base64url'),
+  };
+  return { update, plan };
 }
 
 function finalVerifyChange(old: JobSpec | undefined, job: JobSpec | undefined): BatchUpdate['finalVerifyJob'] {

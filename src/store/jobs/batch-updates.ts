@@ -1,5 +1,5 @@
 import type { Route } from '../../jobs/routes.ts';
-import type { BatchPatch, BatchSpec, JobSpec } from '../../jobs/submission.ts';
+import type { BatchInput, BatchPatch, BatchSpec, JobSpec } from '../../jobs/submission.ts';
 import { initialFields, type NewJob, runAtField, specFields } from './new-jobs.ts';
 
 /** Gives a job new fields. With `checkpoint` it keeps its conversation and files, and with `files` only its files. */
@@ -29,6 +29,7 @@ export type UpdateStep =
   { add: NewJob; position: number; filePosition?: number } | { edit: JobEdit } | { remove: string };
 
 export interface BatchUpdate {
+  input: BatchInput;
   spec: BatchSpec;
   /** Holds the limits that change. */
   limits: Omit<BatchPatch, 'paused'>;

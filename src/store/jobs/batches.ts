@@ -1,11 +1,12 @@
 import { finalVerifyId } from '../../jobs/ids.ts';
 import type { Batch, JobError } from '../../jobs/job.ts';
 import type { Route } from '../../jobs/routes.ts';
-import type { BatchPatch, BatchSpec, JobSpec } from '../../jobs/submission.ts';
+import type { BatchInput, BatchPatch, BatchSpec, JobSpec } from '../../jobs/submission.ts';
 import type { StoreContext } from '../context.ts';
 import { BATCHES_IN_PROGRESS_KEY, key } from '../keys.ts';
 import { type Page, type PageRequest, readPage, readRecord } from '../pages.ts';
 import { type BatchRecord, jsonIn, limitFields, toBatch } from '../records.ts';
+import { readInput } from './batch-inputs.ts';
 import { readEstimate } from './estimates.ts';
 import type { ActionResult } from './jobs.ts';
 import { type Member, readJobFields, readMembers } from './members.ts';
@@ -17,6 +18,8 @@ export interface BatchMembers {
   cancelled: boolean;
   /** Holds the batch's fields as they were last submitted. */
   spec: BatchSpec;
+  /** Returns the batch as it was written, with the jobs added since, or undefined if that is not kept. */
+  input: () => Promise<BatchInput | undefined>;
   jobs: () => Promise<Member[]>;
   finalVerifyJob: () => Promise<JobSpec | undefined>;
   /** Returns the stage of each of these keys that the batch has. */
@@ -107,6 +110,7 @@ export function createBatches({ redis, run, change }: StoreContext): Batches {
         revision: Number(revision),
         cancelled: cancelled !== null,
         spec: JSON.parse(spec ?? '{}') as BatchSpec,
+        input: () => readInput(redis, id),
         jobs: () => readMembers(redis, id),
         finalVerifyJob: () => finalVerifyJobOf(id),
         stagesOf: (keys) => stagesOf(id, keys),

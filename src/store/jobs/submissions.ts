@@ -3,12 +3,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { finalVerifyId } from '../../jobs/ids.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import { type Route, routesIn } from '../../jobs/routes.ts';
-import type { BatchSpec, JobSpec } from '../../jobs/submission.ts';
+import type { BatchInput, BatchSpec, JobSources, JobSpec } from '../../jobs/submission.ts';
 import { IMPATIENT_TIMEOUT_MS, isOutage } from '../connection.ts';
 import type { StoreContext } from '../context.ts';
 import { key, STORED_JOB_FIELDS, submissionKey } from '../keys.ts';
 import { requireMemory } from '../memory.ts';
 import { type BatchRecord, type JobRecord, limitFields, toBatch, toJob } from '../records.ts';
+import { encodeInput, MAX_INPUT_BYTES } from './batch-inputs.ts';
 import { type BatchUpdate, encodeSteps, jobsIn } from './batch-updates.ts';
 import type { Batches, BatchMembers } from './batches.ts';
 import type { Jobs } from './jobs.ts';
@@ -46,12 +47,24 @@ export interface Submissions {
    * windows.
    */
   batch(
-    batch: { id: string; spec: BatchSpec; finalVerifyJob?: JobSpec; canary?: CanaryPlan; schedule?: string },
+    batch: {
+      id: string;
+      input: BatchInput;
+      spec: BatchSpec;
+      finalVerifyJob?: JobSpec;
+      canary?: CanaryPlan;
+      schedule?: string;
+    },
     jobs: OrderedJobs,
     idempotency?: Idempotency,
   ): Promise<Accepted<Batch>>;
   /** Adds jobs to a batch. Throws `BatchChanged` if `members`, which the jobs were planned against, is out of date. */
-  add(batchId: string, members: BatchMembers, jobs: OrderedJobs, idempotency?: Idempotency): Promise<Accepted<Batch>>;
+  add(
+    batchId: string,
+    members: BatchMembers,
+    jobs: OrderedJobs & { input: JobSources },
+    idempotency?: Idempotency,
+  ): Promise<Accepted<Batch>>;
   /** Updates a batch, and returns it once the update is applied. Throws `BatchChanged` as `add` does. */
   update(id: string, members: BatchMembers, update: BatchUpdate, idempotency?: Idempotency): Promise<Accepted<Batch>>;
 }
@@ -92,7 +105,7 @@ export function createSubmissions(
     const hashed = idempotency && { ...idempotency, key: digest(idempotency.key), ttl: Math.ceil(idempotency.ttlMs) };
     const reply = await run<Reply<Record>>(
       'jobs/accept-submission',
-      { ...args, deadline, idempotency: hashed },
+      { ...args, deadline, idempotency: hashed, max_input_bytes: MAX_INPUT_BYTES },
       ...fields,
     ).catch((error: unknown) => {
       // With an idempotency key, the sender's retry finds a stored submission. Without one, it must not run.
@@ -195,7 +208,7 @@ export function createSubmissions(
       return earlier ? { earlier } : { item: toJob(record) };
     },
 
-    batch({ id, spec, finalVerifyJob, canary, schedule }, planned, idempotency) {
+    batch({ id, input, spec, finalVerifyJob, canary, schedule }, planned, idempotency) {
       const fields = {
         spec: JSON.stringify(spec),
         routes: routesField(planned),
@@ -204,13 +217,15 @@ export function createSubmissions(
         chain_length: canary?.chainLength,
         ...limitFields(spec),
       };
-      return acceptJobs({ id, schedule }, planned, encodeFields(id, fields, finalVerifyJob), idempotency);
+      return acceptJobs({ id, schedule }, planned, encodeFields(id, fields, input, finalVerifyJob), idempotency);
     },
 
-    add: (id, { revision, routes }, planned, idempotency) =>
-      acceptJobs({ id, revision }, planned, encodeFields(id, { routes: routesField(planned, routes) }), idempotency),
+    add(id, { revision, routes }, planned, idempotency) {
+      const fields = { routes: routesField(planned, routes) };
+      return acceptJobs({ id, revision }, planned, encodeFields(id, fields, planned.input), idempotency);
+    },
 
-    async update(id, { revision }, { spec, steps, finalVerifyJob, ...rest }, idempotency) {
+    async update(id, { revision }, { input, spec, steps, finalVerifyJob, ...rest }, idempotency) {
       await requireMemory(redis, jobsIn(steps));
       const items = encodeSteps(id, steps, await reservePositions(Math.max(rest.size, steps.length)));
       const fields = {
@@ -225,16 +240,17 @@ export function createSubmissions(
         kept: rest.kept,
         replaces_final_verify: finalVerifyJob !== undefined,
       };
-      const encoded = encodeFields(id, fields, finalVerifyJob ?? undefined);
+      const encoded = encodeFields(id, fields, input, finalVerifyJob ?? undefined);
       const accepted = await acceptUpload({ id, revision, update }, items, encoded, idempotency);
       return accepted.earlier ? accepted : { item: (await batches.get(id)) ?? accepted.item };
     },
   };
 }
 
-/** Encodes a batch's fields, and those of the job that runs its `final_verify`, for accept-submission.lua. */
-function encodeFields(batchId: string, fields: object, finalVerifyJob?: JobSpec): string[] {
-  if (!finalVerifyJob) return [JSON.stringify(fields)];
+/** Encodes a batch's fields, its input, and the fields of the job that runs its `final_verify`, for accept-submission.lua. */
+function encodeFields(batchId: string, fields: object, input: JobSources, finalVerifyJob?: JobSpec): string[] {
+  const encoded = [JSON.stringify(fields), encodeInput(input)];
+  if (!finalVerifyJob) return encoded;
   const extra = { batch_id: batchId, [STORED_JOB_FIELDS.is_final_verify]: 1 };
-  return [JSON.stringify(fields), initialFields({ id: finalVerifyId(batchId), spec: finalVerifyJob }, extra)];
+  return [...encoded, initialFields({ id: finalVerifyId(batchId), spec: finalVerifyJob }, extra)];
 }

@@ -3,10 +3,11 @@
   steps, are already in a list that append-submission.lua has written, and that list expires unless this script runs.
 
   args     id, deadline, idempotency = { key, fingerprint, ttl }
-           for a batch, upload = { id, size }; for an existing batch, also the revision that was read;
+           for a batch, upload = { id, size } and max_input_bytes; for an existing batch, also the revision that was read;
            for an update, also update (see lib/scheduling/batch-updates.lua)
   ARGV[2]  the initial fields of the job or batch, or the batch's fields that change
-  ARGV[3]  the initial fields of the batch's final_verify job, if that is new or has changed
+  ARGV[3]  for a batch, a line of its input, or '' if it is not to be kept (see src/store/jobs/batch-inputs.ts)
+  ARGV[4]  the initial fields of the batch's final_verify job, if that is new or has changed
   returns  { late } if the caller has given up, or its upload has expired;
            { earlier } if the idempotency key is taken; { changed } if the batch has been
            added to, updated, cancelled or deleted since it was read; otherwise { record } and the queue changes
@@ -40,7 +41,18 @@ local function keep_upload(key)
   redis.call('SADD', keys.BATCHES_IN_PROGRESS, args.id)
 end
 
-local fields, final_verify_fields = cjson.decode(ARGV[2]), json.decode_or(ARGV[3])
+-- Keeps the whole of the batch's input or none of it, because an update from a part would skip the other jobs.
+local function keep_input(line, is_addition)
+  local key = keys.batch(args.id, 'input')
+  local kept_bytes = is_addition and redis.call('STRLEN', key) or 0
+  if line == '' or is_addition and kept_bytes == 0 or kept_bytes + #line > args.max_input_bytes then
+    redis.call('UNLINK', key)
+  else
+    redis.call(is_addition and 'APPEND' or 'SET', key, line)
+  end
+end
+
+local fields, final_verify_fields = cjson.decode(ARGV[2]), json.decode_or(ARGV[4])
 if upload then
   if args.revision then
     fields.revision = args.revision + 1
@@ -50,6 +62,7 @@ if upload then
     events.emit('batch.created', nil, args.id)
   end
   hash.write(batch_key, fields)
+  keep_input(ARGV[3], args.revision and not args.update)
   if args.update then
     keep_upload(batch_updates.steps_key(args.id))
     batch_updates.begin(args.id, args.update, upload.size > 0, final_verify_fields)

@@ -15,7 +15,7 @@ local cutoff = now - args.retention
 local JOB_PARTS = {
   'transcript', 'state', 'snapshot', 'dependents', 'children', keys.UNMET_DEPENDENCIES, keys.DEAD_DEPENDENCIES, keys.TREE_USAGE,
 }
-local BATCH_PARTS = { 'keys', 'stages', 'landed', 'unchecked', 'tips', 'canaries', 'models', 'texts', keys.JOBS_BY_STAGE }
+local BATCH_PARTS = { 'keys', 'stages', 'landed', 'unchecked', 'tips', 'canaries', 'models', 'texts', 'input', keys.JOBS_BY_STAGE }
 
 local function delete_keys(key_of, id, parts)
   local all_keys = { key_of(id) }
