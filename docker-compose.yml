@@ -1,5 +1,5 @@
 # Copy .env.example to .env and fill it in, then: docker compose up -d --build --scale worker=2
-# docs/docker.md has the rest.
+# docs/install.md has the rest.
 name: sluice
 
 x-service: &service

@@ -1,4 +1,4 @@
-/** Prints the flags that each recent commit of a repository would raise. See docs/flags.md. */
+/** Prints the flags that each recent commit of a repository would raise. See docs/internals/testing.md. */
 import { execFileSync } from 'node:child_process';
 import { Command } from 'commander';
 import { type ChangedFile, findFlags, needsText } from '../src/flags/flags.ts';

@@ -48,11 +48,11 @@ async function usedBytes(rig: Rig): Promise<number> {
 async function measure(jobs: number, signal: AbortSignal): Promise<void> {
   const files = sourceFiles();
   const script = steps((task) => turnsOf(Number(task), files));
-  const defaults = { instructions: read('docs/workspaces.md') };
+  const defaults = { instructions: read('docs/repositories.md') };
   const jobsFrom = (first: number, length: number): object[] =>
     Array.from({ length }, (_, job) => ({ prompt: `TASK:${first + job} Convert these files.` }));
 
-  await withRepo([...files, ['AGENTS.md', read('docs/architecture.md')]], ({ path: repo }) =>
+  await withRepo([...files, ['AGENTS.md', read('docs/internals/architecture.md')]], ({ path: repo }) =>
     withSimulator({ script }, (simulator) =>
       withRig(simulator, { maxConcurrent: 4, provider: AMPLE_LIMITS, signal }, async (rig) => {
         // The first job loads the scripts, which take memory once.

@@ -1,4 +1,4 @@
-# Lets bubblewrap run in the workers, at the cost of weaker isolation from the host. See docs/docker.md.
+# Lets bubblewrap run in the workers, at the cost of weaker isolation from the host. See docs/install.md.
 services:
   worker:
     security_opt:

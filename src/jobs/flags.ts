@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-/** The reasons for a person to look at a job that succeeded. docs/flags.md explains each. */
+/** The reasons for a person to look at a job that succeeded. docs/checks.md explains each. */
 export const FLAG_KINDS = [
   'no_changes',
   'tests_weakened',

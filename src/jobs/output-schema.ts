@@ -6,7 +6,7 @@ import { compile, describeError, draftOf, type JsonSchema } from './json-schema.
 import { isDeeperThan } from './limits.ts';
 import { messageOf } from './text.ts';
 
-/** docs/results.md lists these. Depth counts every object and list of the JSON. */
+/** docs/checks.md lists these. Depth counts every object and list of the JSON. */
 export const OUTPUT_LIMITS = {
   schemaBytes: 64 * 1024,
   schemaDepth: 64,

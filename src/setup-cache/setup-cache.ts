@@ -50,7 +50,7 @@ interface LeasedCopy {
   copy: string;
 }
 
-/** One machine's cached results of `setup`. docs/setup.md describes it. */
+/** One machine's cached results of `setup`. docs/builds.md describes it. */
 export class SetupCache {
   readonly #options: SetupCacheOptions;
   readonly #entries: CacheEntries;

@@ -1,4 +1,7 @@
-/** Returns the name of one of Sluice's keys. docs/storage.md lists them, and lua/lib/core/keys.lua builds them for Lua. */
+/**
+ * Returns the name of one of Sluice's keys. docs/internals/storage.md lists them, and lua/lib/core/keys.lua builds them
+ * for Lua.
+ */
 export const key = (...parts: string[]): string => `sluice:${parts.join(':')}`;
 
 // The stored names below differ from the code's names. They are part of the storage format, so they cannot change.

@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 import base from '../../vitest.config.ts';
 
-/** For `npm run test:real`, which downloads a model and runs it on the CPU. See docs/real-model.md. */
+/** For `npm run test:real`, which downloads a model and runs it on the CPU. See docs/internals/testing.md. */
 export default defineConfig({
   test: {
     ...base.test,

@@ -5,8 +5,8 @@ import { MAX_PAGE_BYTES } from '../../src/store/jobs/transcripts.ts';
 import { startApiWithFakeWorker } from '../api/fake-worker.ts';
 
 /** This is long enough for a transcript that holds it to be compressed. */
-const GUIDE = readFileSync('docs/architecture.md', 'utf8').repeat(3);
-const INSTRUCTIONS = readFileSync('docs/storage.md', 'utf8');
+const GUIDE = readFileSync('docs/internals/architecture.md', 'utf8').repeat(3);
+const INSTRUCTIONS = readFileSync('docs/internals/storage.md', 'utf8');
 
 const says = (content) => ({ type: 'input', messages: [{ role: 'user', content }] });
 const withoutTimes = (entries) => entries.map((entry) => ({ ...entry, at: undefined }));

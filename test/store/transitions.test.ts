@@ -4,8 +4,10 @@ import { JOB_STATES, TRANSITIONS } from '../../src/jobs/states.ts';
 import { openFleet } from './fleet.ts';
 import { scriptFrom } from './lua.ts';
 
-test('the diagram in docs/architecture.md shows exactly the legal transitions, with their labels', () => {
-  const [, diagram] = /```mermaid\nstateDiagram-v2\n(.*?)\n```/s.exec(readFileSync('docs/architecture.md', 'utf8'));
+test('the diagram in docs/internals/architecture.md shows exactly the legal transitions, with their labels', () => {
+  const [, diagram] = /```mermaid\nstateDiagram-v2\n(.*?)\n```/s.exec(
+    readFileSync('docs/internals/architecture.md', 'utf8'),
+  );
   const arrows = Object.entries(TRANSITIONS).flatMap(([from, targets]) =>
     Object.entries(targets).map(([to, label]) => `${from === 'new' ? '[*]' : from} --> ${to}: ${label}`),
   );

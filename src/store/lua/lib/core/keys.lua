@@ -1,4 +1,4 @@
--- Builds the names of Redis keys. docs/storage.md lists the keys and what they hold.
+-- Builds the names of Redis keys. docs/internals/storage.md lists the keys and what they hold.
 local keys = {}
 
 function keys.of(...)

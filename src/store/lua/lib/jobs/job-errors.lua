@@ -1,7 +1,7 @@
 --[[
   Keeps the list of a job's errors. Every error keeps its reason and time, because the API returns them all and the
   report counts them. Old messages are shortened and then dropped, because each failure rewrites the whole list and a
-  dead job can be retried any number of times. docs/storage.md states these limits.
+  dead job can be retried any number of times. docs/internals/storage.md states these limits.
 ]]
 --- @include core/json
 --- @include core/metrics

@@ -1,4 +1,4 @@
--- Reads and writes a job's hash. docs/storage.md explains its fields.
+-- Reads and writes a job's hash. docs/internals/storage.md explains its fields.
 --- @include core/constants
 --- @include core/hash
 --- @include core/keys

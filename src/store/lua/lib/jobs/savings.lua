@@ -1,5 +1,5 @@
 -- Adds up what caching, `transform` and `escalate` have saved, for each batch and for the metrics. A saving can be
--- negative. docs/reports.md gives the methods.
+-- negative. docs/results.md gives the methods.
 --- @include core/increments
 --- @include core/keys
 --- @include core/metrics
