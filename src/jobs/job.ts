@@ -50,6 +50,10 @@ const resultSchema = z.object({
   flags: z.array(flagSchema).optional().describe('Absent if a release without them stored the result'),
   data: z.record(z.string(), z.unknown()).optional().describe('The object that fits `output_schema`'),
   review: reviewSchema.optional(),
+  verify_output: z
+    .string()
+    .optional()
+    .describe('What `verify` printed when it passed, shortened. Absent if it printed nothing'),
   by_transform: z.literal(true).optional().describe('Set if `transform` did the work, and the agent never ran'),
 });
 export type JobResult = z.infer<typeof resultSchema>;
@@ -83,7 +87,15 @@ export const jobSchema = jobSpecSchema.extend({
   usage_with_children: usageSchema
     .optional()
     .describe('The usage of a submitted job and its subagents, if it has used `task`. This counts against its budget'),
+  commits: z
+    .array(z.string())
+    .optional()
+    .describe('The job’s commits on its branch, in any state. Absent if it has none'),
   result: resultSchema.nullable(),
+  verify_output: z
+    .string()
+    .optional()
+    .describe('As in `result`, for a job that passed `verify` and is dead of `review_rejected`'),
   last_error: errorSchema.nullable(),
   errors: z.array(errorSchema),
 });

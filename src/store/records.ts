@@ -107,7 +107,12 @@ export function toJob(record: JobRecord): Job {
     ...spendingIn(record),
     review_usage: reviewUsageIn(record),
     usage_with_children: treeUsage && spendingIn(treeUsage).usage,
+    commits: jsonIn(record, 'commits'),
     result: record.state === 'succeeded' ? (jsonIn(record, 'result') ?? null) : null,
+    verify_output:
+      record.state === 'dead' && errors.at(-1)?.reason === 'review_rejected'
+        ? jsonIn(record, 'verify_output')
+        : undefined,
     last_error: errors.at(-1) ?? null,
     errors,
   };
