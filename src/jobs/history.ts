@@ -22,6 +22,9 @@ const pointSchema = z.object({
   cost_usd: z.number().describe('The cost of the calls whose price is known'),
   served_calls: z.int(),
   throttled_calls: z.int().describe('Calls rejected for a rate limit, an overload or an exhausted quota'),
+  failed_calls: z.int().describe('Calls that ended in any other error, such as a 500, a timeout or a lost connection'),
+  cancelled_calls: z.int().describe('Calls that their job or client stopped'),
+  unpriced_calls: z.int().describe('Calls that `cost_usd` leaves out, because their price is unknown'),
 });
 export type HistoryPoint = z.infer<typeof pointSchema>;
 

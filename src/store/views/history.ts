@@ -1,5 +1,5 @@
 import { type HistoryPoint, RANGE_NAMES, RANGES, type RangeName, type UsageHistory } from '../../jobs/history.ts';
-import { fromNanoUsd, NO_TOKENS, type Tokens } from '../../jobs/usage.ts';
+import { fromNanoUsd, NO_TOKENS } from '../../jobs/usage.ts';
 import type { StoreContext } from '../context.ts';
 import { key } from '../keys.ts';
 
@@ -9,7 +9,9 @@ export interface History {
   read(range: RangeName): Promise<UsageHistory>;
 }
 
-type StoredPoint = { at: number } & Partial<Tokens & Record<'nano_usd' | 'served_calls' | 'throttled_calls', number>>;
+type StoredPoint = { at: number; nano_usd?: number } & Partial<Omit<HistoryPoint, 'at' | 'cost_usd'>>;
+
+const NO_CALLS = { served_calls: 0, throttled_calls: 0, failed_calls: 0, cancelled_calls: 0, unpriced_calls: 0 };
 
 const SAMPLING = {
   ranges: RANGE_NAMES.map((name) => ({ name, step_ms: RANGES[name].stepSeconds * 1000, points: RANGES[name].points })),
@@ -18,7 +20,9 @@ const SAMPLING = {
     rate: 'throttled_calls',
     ramp: 'throttled_calls',
     overloaded: 'throttled_calls',
+    no_capacity: 'throttled_calls',
     quota: 'throttled_calls',
+    cancelled: 'cancelled_calls',
   },
 };
 
@@ -26,8 +30,7 @@ const toPoint = ({ at, nano_usd = 0, ...figures }: StoredPoint): HistoryPoint =>
   at: new Date(at).toISOString(),
   ...NO_TOKENS,
   cost_usd: fromNanoUsd(nano_usd),
-  served_calls: 0,
-  throttled_calls: 0,
+  ...NO_CALLS,
   ...figures,
 });
 

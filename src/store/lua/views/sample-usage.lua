@@ -2,7 +2,8 @@
   Adds the growth of the fleet's counters since the last sample to the current point of each range. Each increase is
   recorded once, whichever process samples it, and an idle fleet writes nothing.
 
-  args     ranges = { { name, step_ms, points } }, outcomes (for each outcome of a call, the figure that counts it)
+  args     ranges = { { name, step_ms, points } },
+           outcomes (the figure that counts each outcome of a call; any other outcome is a failure)
   returns  whether any counter has grown
 ]]
 --- @include core/hash
@@ -12,8 +13,8 @@
 local function figure_of(counter)
   local name, last_label = counter:match('^[^\t]*'), counter:match('[^\t]*$')
   if name == 'tokens' then return last_label .. '_tokens' end
-  if name == 'model_calls' then return args.outcomes[last_label] end
-  if name == 'nano_usd' then return name end
+  if name == 'model_calls' then return args.outcomes[last_label] or 'failed_calls' end
+  if name == 'nano_usd' or name == 'unpriced_calls' then return name end
 end
 
 local totals = {}
@@ -26,6 +27,13 @@ local sampled_key = keys.of('history', 'sampled')
 local sampled, increases = hash.read_all(sampled_key), {}
 -- The first sample records no increase, because the time of the earlier counts is unknown.
 if not sampled.since then hash.write(sampled_key, { since = now }) end
+-- The same holds for the figures that an earlier release did not sample.
+for _, figure in ipairs({ 'failed_calls', 'cancelled_calls' }) do
+  if not sampled[figure] then
+    sampled[figure] = totals[figure] or 0
+    redis.call('HSET', sampled_key, figure, sampled[figure])
+  end
+end
 for figure, total in pairs(totals) do
   local increase = total - (sampled[figure] or 0)
   if increase ~= 0 then redis.call('HSET', sampled_key, figure, total) end

@@ -45,7 +45,10 @@ function billing.charge(call, usage, amounts)
     end
   end
   if usage.nano_usd then add('nano_usd', usage.nano_usd) end
-  if usage.unpriced then add('unpriced_calls', 1) end
+  if usage.unpriced then
+    add('unpriced_calls', 1)
+    metrics.count(1, 'unpriced_calls')
+  end
   if usage.saved then savings.add_call(usage.saved, amounts) end
   if call.is_review then
     amounts.review_calls = 1
