@@ -1,4 +1,4 @@
-import { CronExpressionParser } from 'cron-parser';
+import { CronExpressionParser, type CronFieldCollection } from 'cron-parser';
 
 const DAY_MS = 24 * 3600_000;
 const FORMAT_HINT =
@@ -20,6 +20,8 @@ interface Timing {
 /** The parser is given wall-clock time as if it were UTC. `nextTick` handles changes of the UTC offset. */
 const parse = (cron: string, afterWall = 0) =>
   CronExpressionParser.parse(cron.trim(), { currentDate: new Date(afterWall), tz: 'UTC' });
+
+export const cronFields = (cron: string): CronFieldCollection => parse(cron).fields;
 
 function everFires(fields: string[]): boolean {
   try {
@@ -78,7 +80,7 @@ export function nextTick({ cron, timezone }: Timing, after: number): number {
   if (oldOffset !== newOffset) {
     const changeAt = bisect(start, end, (at) => offsetAt(at) !== oldOffset);
     const skipped = Math.max(0, newOffset - oldOffset);
-    const repeated = parse(cron).fields.hour.values.length === 24 ? 0 : Math.max(0, oldOffset - newOffset);
+    const repeated = cronFields(cron).hour.values.length === 24 ? 0 : Math.max(0, oldOffset - newOffset);
     const tickAfterChange = nextWithOffset(newOffset, Math.max(after, changeAt + repeated - 1));
     tick = tick < changeAt + skipped ? Math.min(tick, tickAfterChange) : tickAfterChange;
   }

@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { cronIssue } from './cron.ts';
-import { retrySchema } from './retry.ts';
+import { describeCron } from './describe-cron.ts';
+import { isSelectedBySchedule, retrySchema } from './retry.ts';
 import { timezone } from './settings.ts';
+import { REASONS } from './states.ts';
 import { batchInputSchema } from './submission.ts';
 
 export const MAX_SCHEDULES = 1000;
@@ -55,7 +57,7 @@ export const scheduleSchema = fields.extend({
       closes_at: time.nullable(),
       batch_id: z.string().nullable().describe('The batch that the run submitted'),
       retried: z.int(),
-      resumed: z.int().describe('Jobs that resumed from the previous window'),
+      resumed: z.int().describe('Jobs that an earlier run started, and that this one continues'),
       succeeded: z.int().describe('The schedule’s jobs that have succeeded since the run started'),
       dead: z.int(),
       error: z.string().nullable(),
@@ -64,3 +66,17 @@ export const scheduleSchema = fields.extend({
   missed_at: time.nullable().describe('The last run whose whole window passed while no daemon was running'),
 });
 export type Schedule = z.infer<typeof scheduleSchema>;
+
+export const describedScheduleSchema = scheduleSchema.extend({
+  cron_description: z.string().describe('`cron` in plain words. Its times are in `timezone`'),
+  excluded_reasons: z
+    .array(z.enum(REASONS))
+    .describe('The reasons whose dead jobs `retry` leaves out. Empty for `submit`'),
+});
+export type DescribedSchedule = z.infer<typeof describedScheduleSchema>;
+
+export function withDescription(schedule: Schedule): DescribedSchedule {
+  const { cron, retry } = schedule;
+  const excluded_reasons = retry ? REASONS.filter((reason) => !isSelectedBySchedule(retry, reason)) : [];
+  return { ...schedule, cron_description: describeCron(cron), excluded_reasons };
+}

@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import { nextTick } from '../../jobs/cron.ts';
 import {
+  type DescribedSchedule,
+  describedScheduleSchema,
   MAX_SCHEDULES,
-  type Schedule,
   scheduleInputSchema,
   scheduleName,
-  scheduleSchema,
+  withDescription,
 } from '../../jobs/schedule.ts';
 import { validateSchedule } from '../../planning/scheduler.ts';
 import type { ApiContext, App } from '../context.ts';
@@ -15,17 +16,17 @@ import { Problem } from '../problem.ts';
 
 const tags = ['schedules'];
 const params = z.object({ name: scheduleName });
-const response = { 200: scheduleSchema };
+const response = { 200: describedScheduleSchema };
 /** Schedules must stay small, because every API process reads all of them four times a second. */
 const MAX_BYTES = 1024 * 1024;
 
 export function scheduleRoutes(app: App, context: ApiContext): void {
   const { config, store } = context;
 
-  async function find(name: string): Promise<Schedule> {
+  async function find(name: string): Promise<DescribedSchedule> {
     const schedule = await store.schedules.get(name);
-    if (schedule) return schedule.view;
-    throw new Problem(404, `There is no schedule "${name}". GET /v1/schedules lists them.`);
+    if (schedule) return withDescription(schedule.view);
+    throw new Problem(404, `There is no schedule "${name}". Check the name. It may have been deleted.`);
   }
 
   app.get(
@@ -35,14 +36,14 @@ export function scheduleRoutes(app: App, context: ApiContext): void {
         summary: 'List schedules, by name',
         tags,
         querystring: pageQuery,
-        response: { 200: pageOf(scheduleSchema) },
+        response: { 200: pageOf(describedScheduleSchema) },
       },
     },
     async ({ query }) => {
       const { after = 0, limit } = pageRequest(query);
       const all = await store.schedules.list();
       return pageBody({
-        items: all.slice(after, after + limit).map(({ view }) => view),
+        items: all.slice(after, after + limit).map(({ view }) => withDescription(view)),
         next: all.length > after + limit ? after + limit : undefined,
       });
     },

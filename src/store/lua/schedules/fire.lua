@@ -25,7 +25,8 @@ if args.run then
     batch_id = false,
     error = false,
     retried = 0,
-    resumed = windows.count_waiters(args.name),
+    -- A retried job is active until it ends, even if it never had to wait for this window. A batch's jobs never are.
+    resumed = math.max(windows.count_waiters(args.name), redis.call('SCARD', keys.schedule(args.name, 'active'))),
     succeeded = 0,
     dead = 0,
   })
