@@ -27,6 +27,7 @@ import { createSignInCodes, type SignInCodes } from './sign-in-codes.ts';
 import { createEvents, type Events } from './views/events.ts';
 import { createHistory, type History } from './views/history.ts';
 import { createReports, type Reports } from './views/report.ts';
+import { createStoppedWork, type StoppedWork } from './views/stopped-work.ts';
 import { createTimelines, type Timelines } from './views/timelines.ts';
 
 /** Gives access to everything that Sluice keeps in Redis. */
@@ -39,6 +40,7 @@ export interface Store {
   reports: Reports;
   timelines: Timelines;
   history: History;
+  stoppedWork: StoppedWork;
   signInCodes: SignInCodes;
   clientKeys: ClientKeys;
   attempts: Attempts;
@@ -104,6 +106,7 @@ export async function openStore({ address, waitsForRedis, hint, log }: StoreOpti
     reports: createReports(context),
     timelines: createTimelines(context),
     history: createHistory(context),
+    stoppedWork: createStoppedWork(context),
     signInCodes: createSignInCodes(context),
     clientKeys: createClientKeys(context),
     attempts,

@@ -6,6 +6,7 @@ import { ValidationError, type ValidationIssue } from '../../jobs/validation.ts'
 import { JobValidator } from '../../planning/job-validator.ts';
 import { limitsViewSchema, readLimits } from '../../reports/limits.ts';
 import type { ApiContext, App } from '../context.ts';
+import { Problem } from '../problem.ts';
 
 type Nullish<Shape extends z.ZodRawShape> = { [Name in keyof Shape]: z.ZodOptional<z.ZodNullable<Shape[Name]>> };
 
@@ -26,11 +27,21 @@ const patchSchema = patchOf({
 const tags = ['limits'];
 const response = { 200: limitsViewSchema };
 const description = 'Changes apply at once and survive restarts. Null resets a limit to the value in the config file.';
+const probeRoute = {
+  summary: 'Try a parked provider now',
+  description:
+    'The next call is sent as a probe, and the provider resumes if it succeeds. Any long pause after a 429 or 529 also ends.',
+  tags,
+  params: z.object({ name: z.string() }),
+  response,
+};
 
 export function limitRoutes(app: App, { config, store }: ApiContext): void {
+  const noSuchProvider = (given: string): string =>
+    `There is no provider "${given}". Known providers: ${[...config.providers.keys()].join(', ') || 'none'}`;
+
   function issuesOf({ providers, daily_budget_usd }: z.infer<typeof patchSchema>): ValidationIssue[] {
     const { provider, model } = config.defaults;
-    const known = [...config.providers.keys()].join(', ') || 'none';
     const unknown = Object.entries(providers ?? {}).filter(
       ([given, patch]) => patch !== null && !config.providers.has(given),
     );
@@ -39,10 +50,7 @@ export function limitRoutes(app: App, { config, store }: ApiContext): void {
         ? new JobValidator(config).unpriced([{ provider, model }])
         : [];
     return [
-      ...unknown.map(([given]) => ({
-        path: ['providers', given],
-        detail: `There is no provider "${given}". Known providers: ${known}`,
-      })),
+      ...unknown.map(([given]) => ({ path: ['providers', given], detail: noSuchProvider(given) })),
       ...unpriced.map((detail) => ({ path: ['daily_budget_usd'], detail })),
     ];
   }
@@ -65,4 +73,11 @@ export function limitRoutes(app: App, { config, store }: ApiContext): void {
       return readLimits(store, config);
     },
   );
+
+  app.post('/providers/:name/probe', { schema: probeRoute }, async ({ params: { name: provider }, log }) => {
+    if (!config.providers.has(provider)) throw new Problem(404, noSuchProvider(provider));
+    await store.calls.probeNow(provider);
+    log.info({ provider }, 'Probe requested');
+    return readLimits(store, config);
+  });
 }
