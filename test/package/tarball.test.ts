@@ -6,7 +6,7 @@ import { tempDir } from '../support/temp.ts';
 import { expectToServe, ROOT } from './support.ts';
 
 const NEEDED =
-  /^(package\.json|(README|CONTRIBUTING)\.md|LICENSE|docs\/[\w-]+\.(md|png)|examples\/.+|dist\/web\/.+|dist\/bin\/(package\.json|[^.].*\.(js|lua|md)))$/;
+  /^(package\.json|(README|CONTRIBUTING)\.md|LICENSE|docs\/[\w/-]+\.(md|png)|examples\/.+|dist\/web\/.+|dist\/bin\/(package\.json|[^.].*\.(js|lua|md)))$/;
 
 test('the tarball holds only what users need, and serves with only its declared dependencies', async () => {
   const folder = tempDir();
