@@ -9,11 +9,12 @@ import { unpricedMessage } from './prices.ts';
 
 export type Parked = Extract<Closed, { kind: 'parked' }> & { provider: string };
 
+/** The dashboard, the CLI and MCP all show these, so they name no route or flag. */
 const REMEDIES = {
-  job: 'Retry it with a higher budget in `overrides`.',
-  batch: 'Raise it with PATCH /v1/batches/{id}, then POST /v1/dead-letters/retry.',
+  job: 'Retry the job with a higher budget.',
+  batch: "Raise the batch's budget, then retry its dead jobs.",
   key: 'It does not renew. Create another client key, with a higher budget_usd.',
-  day: 'The call exceeds the whole daily budget. Raise it with PATCH /v1/limits.',
+  day: 'The call exceeds the whole daily budget. Raise the daily budget.',
 };
 const FUNDS = { batch: "the batch's budget", day: "today's budget", quota: "the provider's quota" };
 const CLOCK_SKEW_MS = 1000;

@@ -11,6 +11,7 @@ import { outcomeForDenial, waitingForAny } from './denial.ts';
 import { type MeteredModelClient, type MeteredModelContext, MIN_OUTPUT_TOKENS } from './metered-model-client.ts';
 import { costOf, maxPrice } from './prices.ts';
 import { probesUntilReset, withStatedReset } from './probe-schedule.ts';
+import { TRY_NOW } from './provider-connection.ts';
 import { settleCall } from './settle.ts';
 
 /** A margin, because the reset time has whole seconds and comes from another clock. */
@@ -72,7 +73,7 @@ export class OwnLogin {
   }
 
   rejected(detail: string): Promise<never> {
-    return this.#park('provider', `${detail} (Log in with \`claude\`, then \`sluice resume\`.)`, undefined);
+    return this.#park('provider', `${detail} (Log in with \`claude\`, then ${TRY_NOW}.)`, undefined);
   }
 
   close(): Promise<void> {

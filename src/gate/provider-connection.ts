@@ -34,11 +34,14 @@ export function openProviderConnection(provider: Provider, env: NodeJS.ProcessEn
 export const extraBodyOf = ({ extra_body, models }: Provider, model: string): Json =>
   mergeJson(extra_body, models[model]?.extra_body ?? {});
 
+/** How a user ends a parked provider's wait for its next probe. */
+export const TRY_NOW = 'choose "Try now" in the dashboard, or run `sluice resume`';
+
 /** A failure's message, with a hint on how to fix it where there is one. */
 export function describeFailure(provider: Provider, failure: Failure): string {
   const { name } = provider;
   const said = `Provider "${name}": ${failure.message}`;
-  if (failure.class === 'quota') return `${said} (Once there is more quota, \`sluice resume\` tries again at once.)`;
+  if (failure.class === 'quota') return `${said} (Once there is more quota, ${TRY_NOW}.)`;
   if (failure.class === 'model') return `${said} (Check the model's name and base_url. \`sluice doctor\` tries both.)`;
   if (failure.class !== 'auth') return said;
   const variables = secretVariablesOf(provider).join(' and ');

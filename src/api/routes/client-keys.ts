@@ -43,7 +43,7 @@ const deleteRoute = {
 };
 
 const noSuchKey = (id: string): Problem =>
-  new Problem(404, `There is no client key "${id}". GET /v1/client-keys lists them.`);
+  new Problem(404, `There is no client key "${id}". It may have expired or been deleted.`);
 
 export function clientKeyRoutes(app: App, { config, store, clientGateway }: ApiContext): void {
   const { clientKeys } = store;

@@ -5,7 +5,7 @@ import type { Route } from '../../jobs/routes.ts';
 import { unpricedMessage } from '../prices.ts';
 import { sendError } from './forwarder.ts';
 
-export const INVALID_KEY = 'This client key is wrong, has expired or was deleted. POST /v1/client-keys creates one.';
+export const INVALID_KEY = 'This client key is wrong, has expired or was deleted. Create another one.';
 
 /** A key's budget never renews. A long `retry-after` keeps a client that retries every 429 from polling. */
 const SPENT_KEY_RETRY_SECONDS = 24 * 3600;
