@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { version } from '../config/package.ts';
 import { batchSchema, eventSchema, jobSchema } from '../jobs/job.ts';
 import type { App } from './context.ts';
+import { BODY_EXAMPLES } from './examples.ts';
 import { noSuchRoute, problemSchema } from './problem.ts';
 
 const PROBLEM = {
@@ -31,11 +32,13 @@ export async function registerOpenApi(app: App): Promise<void> {
       security: [{ token: [] }],
     },
     transformObject: jsonSchemaTransformObject,
-    transform: ({ schema, ...route }) =>
-      jsonSchemaTransform({
-        ...route,
-        schema: { ...schema, response: { ...(schema?.response ?? { 200: z.string() }), default: PROBLEM } },
-      }),
+    transform({ schema, ...rest }) {
+      const response = { ...(schema?.response ?? { 200: z.string() }), default: PROBLEM };
+      const described = jsonSchemaTransform({ ...rest, schema: { ...schema, response } });
+      const example = BODY_EXAMPLES[`${String(rest.route.method)} ${rest.url}`];
+      if (example) described.schema.body = { ...(described.schema.body as object), examples: [example] };
+      return described;
+    },
   });
   app.get('/openapi.json', { schema: { hide: true } }, async () => app.swagger());
 
