@@ -1,8 +1,9 @@
-import { isAbsolute } from 'node:path';
+import { fetchNextSteps } from '../client/next-steps/fetch.ts';
+import { step, type Step, type RunArguments } from '../client/next-steps/steps.ts';
+import { printSteps } from './format/next-steps.ts';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isWithin } from '../client/checkout.ts';
 import { type Client, listAll, listFailures, UnavailableError } from '../client/client.ts';
-import { oneLine, printable, shellQuote } from '../client/format.ts';
+import { oneLine, printable } from '../client/format.ts';
 import { retryingClient } from '../client/retrying-client.ts';
 import { formatWait } from '../client/summaries.ts';
 import { SetupError } from '../config/setup-error.ts';
@@ -47,15 +48,13 @@ export async function listFlaggedJobs(client: Client, batch: Batch, maxItems = M
   return [...new Map(lists.flat().map((job) => [job.id, job])).values()].slice(0, maxItems);
 }
 
-export const followHint = (id: string): string =>
-  `Follow it with \`sluice status ${id} --follow\`, or stop it with \`sluice cancel ${id}\`.`;
-
 /** Shows a batch's progress until it ends or pauses, then prints a summary. Returns the exit code. */
 export async function follow(
   client: Client,
   first: Batch,
   options: JsonOption,
   signal = interruptSignal(),
+  run?: RunArguments,
 ): Promise<number> {
   const view = createProgressView(options.json ? process.stderr : process.stdout);
   const log = (message: string): void => view.log(printable(message));
@@ -66,7 +65,7 @@ export async function follow(
   let dead: Job[];
   let flagged: Job[];
   let failures: FailureGroup[];
-  let nextSteps: string[];
+  let steps: Step[];
   let lastPhase: string | undefined;
 
   try {
@@ -80,15 +79,16 @@ export async function follow(
     dead = await listDeadJobs(call, batch);
     flagged = await listFlaggedJobs(call, batch);
     failures = await listFailures(call, batch.id);
-    nextSteps = await nextStepsFor(call, batch);
+    steps = await fetchNextSteps(call, batch, { failures, run });
   } catch (error) {
     if (signal.aborted) {
-      printResult(options, batch, '', `Detached. ${batch.id} keeps running.`, followHint(batch.id));
+      printResult(options, batch, '', `Detached. ${batch.id} keeps running.`);
       if (options.json) printNote(`Detached. ${batch.id} keeps running.`);
+      printSteps(options, [step.follow(batch.id), step.cancel(batch.id)]);
       return EXIT.detached;
     }
     if (!(error instanceof UnavailableError)) throw error;
-    throw new SetupError(`${error.message}\n${batch.id} continues when the daemon is back. ${followHint(batch.id)}`);
+    throw new SetupError(`${error.message}\n${batch.id} continues when the daemon is back. Follow it with \`${step.follow(batch.id).command}\`.`);
   } finally {
     view.close();
   }
@@ -98,8 +98,8 @@ export async function follow(
     { ...batch, dead_jobs: dead, flagged_jobs: flagged, failures },
     '',
     ...describeBatch(batch, dead, flagged, failures),
-    ...nextSteps,
   );
+  printSteps(options, steps);
   if (batch.state === 'running') return EXIT.paused;
   return batch.state === 'succeeded' ? EXIT.succeeded : EXIT.failed;
 }
@@ -128,20 +128,4 @@ async function describePhase(
   const queued = await listAll<Job>(client, '/v1/jobs', { batch_id: id, state: 'queued' }, JOBS_SEARCHED);
   const example = queued.find((job) => job.waiting_on === phase);
   return `Jobs are ${example ? oneLine(formatWait(example), 400) : `waiting on ${phase}`}`;
-}
-
-async function nextStepsFor(client: Client, batch: Batch): Promise<string[]> {
-  const { id, state, branch } = batch;
-  if (state !== 'succeeded' || batch.counts.succeeded === 0) return [];
-  const answers = `Read the jobs' answers with \`sluice status ${id}\`.`;
-  if (!branch) return ['', answers];
-
-  const jobs = await listAll<Job>(client, '/v1/jobs', { batch_id: id, state: 'succeeded' }, JOBS_SEARCHED);
-  if (jobs.length === batch.counts.succeeded && !jobs.some(({ result }) => result?.commit)) {
-    return ['', 'No job changed a file, so nothing landed.', answers];
-  }
-  const { repo = '', base = 'HEAD' } = { ...batch, ...batch.defaults };
-  if (!isAbsolute(repo)) return ['', answers];
-  const git = isWithin(repo, process.cwd()) ? 'git' : `git -C ${shellQuote(repo)}`;
-  return ['', `Review what landed with \`${git} diff ${shellQuote(`${base}...${branch}`)}\`.`, answers];
 }

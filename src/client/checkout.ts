@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, relative, resolve } from 'node:path';
 import { outputOfSync } from '../process/run.ts';
@@ -11,7 +12,7 @@ function git(cwd: string, ...args: string[]): string | undefined {
 export const findCheckoutRoot = (folder: string): string | undefined =>
   git(folder, 'rev-parse', '--show-toplevel')?.replace(/\n$/, '') || undefined;
 
-export const isWithin = (folder: string, path: string): boolean => !/^\.\.(\/|$)/.test(relative(folder, path));
+const isWithin = (folder: string, path: string): boolean => !/^\.\.(\/|$)/.test(relative(folder, path));
 
 /**
  * Makes a `repo` absolute, because the daemon has its own working directory. A path that contains `cwd`, such as `.`,
@@ -35,4 +36,24 @@ export function uncommittedWarning(repo: string, batchFile: string | undefined):
   if (paths.length === 0) return undefined;
   const names = paths.slice(0, 3).join(', ') + (paths.length > 3 ? ` and ${counted(paths.length - 3, 'other')}` : '');
   return `${repo} has uncommitted changes (${names}). Jobs start from a commit, and will not see them.`;
+}
+
+export interface Checkout {
+  /** The start of a git command that acts on the checkout from the current folder. */
+  git: string[];
+  /** A result branch and its published parts, by whether HEAD contains them. */
+  merged: string[];
+  unmerged: string[];
+}
+
+/** Returns undefined if `repo` is not a checkout on this machine. */
+export function readCheckout(repo: string, branch: string, cwd: string): Checkout | undefined {
+  if (!isAbsolute(repo) || !existsSync(repo) || !findCheckoutRoot(repo)) return undefined;
+  const list = (filter: string): string[] =>
+    git(repo, 'for-each-ref', filter, '--format=%(refname:lstrip=2)', `refs/heads/${branch}*`)?.split('\n') ?? [];
+  return {
+    git: findCheckoutRoot(cwd) === repo ? ['git'] : ['git', '-C', repo],
+    merged: list('--merged=HEAD'),
+    unmerged: list('--no-merged=HEAD'),
+  };
 }

@@ -45,3 +45,16 @@ export function timeSpan(seconds: number): string {
 /** Quotes one shell argument, for commands that the user is meant to copy. */
 export const shellQuote = (text: string): string =>
   /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
+
+/** Options by name, in camel case or snake case. */
+export type Flags = Record<string, string | number | boolean | string[] | undefined>;
+
+/** Writes a command for the user to copy. A flag that is false becomes `--no-NAME`, and a list repeats its flag. */
+export function commandLine(words: string[], flags: Flags = {}): string {
+  const options = Object.entries(flags).flatMap(([key, value]) => {
+    const name = key.replace(/_|(?=[A-Z])/g, '-').toLowerCase();
+    if (typeof value === 'boolean') return value ? `--${name}` : `--no-${name}`;
+    return [value ?? []].flat().flatMap((item) => [`--${name}`, `${item}`]);
+  });
+  return [...words, ...options].map(shellQuote).join(' ');
+}

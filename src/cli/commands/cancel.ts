@@ -1,3 +1,5 @@
+import { fetchNextSteps, fetchStepsAfter } from '../../client/next-steps/fetch.ts';
+import { printSteps } from '../format/next-steps.ts';
 import type { Client } from '../../client/client.ts';
 import { pathOf } from '../../client/ids.ts';
 import { formatCounts, nameOf } from '../../client/summaries.ts';
@@ -8,8 +10,10 @@ import { type JsonOption, printResult } from '../format/output.ts';
 export async function cancel(client: Client, id: string, options: JsonOption): Promise<void> {
   const item = await client<Job | Batch>('POST', `${pathOf(id)}/cancel`);
   if (!('counts' in item)) {
-    return printResult(options, item, `Cancelled ${nameOf(item)}, with any subagents and jobs that depend on it.`);
+    printResult(options, item, `Cancelled ${nameOf(item)}, with any subagents and jobs that depend on it.`);
+    return printSteps(options, await fetchStepsAfter(client, item));
   }
   const landed = item.branch && item.counts.succeeded > 0 ? [`Work that has landed stays on ${item.branch}.`] : [];
   printResult(options, item, `Cancelled ${id}: ${formatCounts(item)}.`, ...landed);
+  printSteps(options, await fetchNextSteps(client, item));
 }

@@ -1,3 +1,6 @@
+import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
+import { step, without } from '../../client/next-steps/steps.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { once } from 'node:events';
 import type { Client } from '../../client/client.ts';
 import { printable } from '../../client/format.ts';
@@ -14,7 +17,13 @@ export interface DiffOptions extends JsonOption {
 }
 
 /** `sluice diff ID`: prints a batch's whole change, or a job's changes as of its last checkpoint. */
-export async function diff(client: Client, id: string, { json, stat }: DiffOptions): Promise<void> {
+export async function diff(client: Client, id: string, options: DiffOptions): Promise<void> {
+  await printDiff(client, id, options);
+  const steps = await fetchNextSteps(client, id);
+  printSteps({ isData: true }, options.stat ? steps : without(steps, step.diff(id)));
+}
+
+async function printDiff(client: Client, id: string, { json, stat }: DiffOptions): Promise<void> {
   const path = pathOf(id);
   if (stat && !isBatchId(id))
     throw new SetupError(`--stat takes a batch. For a job, run \`sluice diff ${id} | git apply --stat\`.`);

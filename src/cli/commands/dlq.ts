@@ -1,3 +1,6 @@
+import { fetchNextSteps, fetchStepsAfter } from '../../client/next-steps/fetch.ts';
+import { step, type Step } from '../../client/next-steps/steps.ts';
+import { printSteps } from '../format/next-steps.ts';
 import type { DeadLetterList } from '../../api/routes/dead-letters.ts';
 import { type Client, listAll } from '../../client/client.ts';
 import { batchPathOf, jobPathOf } from '../../client/ids.ts';
@@ -27,8 +30,8 @@ export async function list(client: Client, options: ListOptions): Promise<void> 
   const maxItems = options.limit ?? (options.all || options.json ? Infinity : JOBS_SHOWN_PER_REASON);
 
   const query = new URLSearchParams({ ...filter, limit: '1' }).toString();
-  const first = await client<DeadLetterList>('GET', `${PATH}?${query}`);
-  const groups = first.groups.filter(({ reason }) => reasons?.includes(reason) ?? true);
+  const page = await client<DeadLetterList>('GET', `${PATH}?${query}`);
+  const groups = page.groups.filter(({ reason }) => reasons?.includes(reason) ?? true);
   const lists = await Promise.all(
     groups.map(async ({ reason }) =>
       (await listAll<Job>(client, PATH, { ...filter, reason }, maxItems)).slice(0, maxItems),
@@ -41,7 +44,14 @@ export async function list(client: Client, options: ListOptions): Promise<void> 
     { groups, items: lists.flat() },
     groups.some(({ count }) => count > 0) ? describeDeadLetters(groups, lists, batch).join('\n') : none,
   );
+  const [first] = lists.flat();
+  printSteps(options, first ? stepsToInspect(first) : batch ? await fetchNextSteps(client, batch) : [step.overview()]);
 }
+
+const stepsToInspect = ({ id, batch_id }: Job): Step[] => [
+  ...(batch_id ? [step.failures(batch_id)] : []),
+  step.status('Look at the first job', id),
+];
 
 /** `sluice dlq drop`. */
 export async function drop(client: Client, named: string[], options: JsonOption): Promise<void> {
@@ -59,4 +69,5 @@ export async function drop(client: Client, named: string[], options: JsonOption)
     if (!options.json) print(`Dropped ${nameOf(job)}. It is cancelled, with any jobs that depend on it.`);
   }
   if (options.json) printResult(options, { dropped: items.length, items });
+  if (items[0]) printSteps(options, await fetchStepsAfter(client, items[0]));
 }

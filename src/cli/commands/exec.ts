@@ -1,3 +1,5 @@
+import { step } from '../../client/next-steps/steps.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import { basename } from 'node:path';
@@ -39,6 +41,8 @@ export async function exec(
   } finally {
     clearInterval(timer);
     await send('DELETE');
+    // A script that reads the program's output gets nothing else.
+    if (process.stdout.isTTY) printSteps({ isData: true }, [step.limits('See today’s spending')]);
   }
 }
 

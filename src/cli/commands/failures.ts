@@ -1,3 +1,7 @@
+import { batchPathOf } from '../../client/ids.ts';
+import { fetchStepsAfterFailures } from '../../client/next-steps/fetch.ts';
+import { step } from '../../client/next-steps/steps.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { type Client, listAll, listFailures } from '../../client/client.ts';
 import type { Batch } from '../../jobs/job.ts';
 import { describeFailures } from '../format/describe-failures.ts';
@@ -10,8 +14,12 @@ export interface FailuresOptions extends JsonOption {
 /** `sluice failures [BATCH]`. With no batch, it shows the newest one that has a dead job. */
 export async function failures(client: Client, named: string | undefined, options: FailuresOptions): Promise<void> {
   const id = named ?? (await listAll<Batch>(client, '/v1/batches')).findLast(({ counts }) => counts.dead > 0)?.id;
-  if (id === undefined) return printResult(options, { items: [] }, 'No batch has a dead job.');
-  const items = await listFailures(client, id);
-  const lines = items.length > 0 ? describeFailures(id, items, options.all) : [`${id} has no dead job.`];
+  if (id === undefined) {
+    printResult(options, { items: [] }, 'No batch has a dead job.');
+    return printSteps(options, [step.overview()]);
+  }
+  const [batch, items] = await Promise.all([client<Batch>('GET', batchPathOf(id)), listFailures(client, id)]);
+  const lines = items.length > 0 ? describeFailures(batch, items, options.all) : [`${id} has no dead job.`];
   printResult(options, { items }, lines.join('\n'));
+  printSteps(options, await fetchStepsAfterFailures(client, batch, items));
 }

@@ -1,3 +1,5 @@
+import { step } from '../../client/next-steps/steps.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { stringify } from 'smol-toml';
@@ -37,14 +39,13 @@ export function init({ configPath, variables }: Environment, options: InitOption
     );
   }
 
-  const steps = [
+  const missing = [
     ...(provider ? [] : ['Set ANTHROPIC_API_KEY or OPENAI_API_KEY, here or in .env, or fill in [providers.main].']),
     ...(model ? [] : ['Set `model` under [defaults].']),
-    'Check the setup with `sluice doctor`, and start the daemon with `sluice serve`.',
-    "In a checkout, try: sluice run --each 'src/*.js' --prompt 'Document {{path}}' --dry-run",
   ];
   const value = { path: configPath, provider: provider?.name ?? null, model: model ?? null };
-  printResult(options, value, `Wrote ${configPath}. Next:`, ...steps.map((step, index) => `  ${index + 1}. ${step}`));
+  printResult(options, value, `Wrote ${configPath}.`, ...missing);
+  printSteps(options, [step.doctor('Check the setup'), step.serve(), step.firstBatch()]);
 }
 
 const EXAMPLE_PROVIDER = `# [providers.main]

@@ -1,3 +1,5 @@
+import { step } from '../../client/next-steps/steps.ts';
+import { printSteps } from '../format/next-steps.ts';
 import type { Client } from '../../client/client.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { LimitsView } from '../../reports/limits.ts';
@@ -16,6 +18,8 @@ export async function limits(client: Client, settings: string[], options: Limits
       ? await client<LimitsView>('GET', '/v1/limits')
       : await client<LimitsView>('PATCH', '/v1/limits', toLimitsPatch(settings, options));
   printResult(options, view, describeLimits(view));
+  const isParked = Object.values(view.providers).some(({ parked }) => parked);
+  printSteps(options, [...(view.paused ? [step.resumeDaemon()] : isParked ? [step.probe()] : []), step.overview()]);
 }
 
 function toLimitsPatch(settings: string[], { provider, model }: LimitsOptions): object {

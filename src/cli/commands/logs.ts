@@ -1,3 +1,6 @@
+import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
+import { step, without } from '../../client/next-steps/steps.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, listAll, type Page } from '../../client/client.ts';
 import { oneLine } from '../../client/format.ts';
@@ -61,6 +64,7 @@ export async function logs(direct: Client, id: string, { follow, json }: FollowO
     await sleep(POLL_MS);
   }
   if (json && !follow) print(toJson({ items: entries }));
+  printSteps({ isData: true }, without(await fetchNextSteps(client, id), step.logs(id)));
 }
 
 async function* newEntries(client: Client, { id }: Job, position: Position): AsyncGenerator<Entry> {

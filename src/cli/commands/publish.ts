@@ -1,3 +1,6 @@
+import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
+import { step } from '../../client/next-steps/steps.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BadRequestError, type Client } from '../../client/client.ts';
 import { batchPathOf } from '../../client/ids.ts';
@@ -9,6 +12,7 @@ import { countParts, describeParts, describePublication } from '../format/descri
 import { type JsonOption, printNote, printResult } from '../format/output.ts';
 
 const POLL_MS = 300;
+const FORGE_NOTE = 'This makes only branches. For pull requests, add --remote and --forge.';
 
 export interface PublishOptions extends JsonOption, Omit<PublishRequest, 'split_by' | 'max_files'> {
   splitBy?: PublishRequest['split_by'];
@@ -25,18 +29,22 @@ export async function publish(client: Client, id: string, options: PublishOption
 
   if (options.dryRun) {
     const plan = await client<PublicationPlan>('POST', `${path}/publish?dry_run=true`, request).catch(nameFlags);
-    printResult(options, plan, `Would publish ${countParts(plan)}:`, ...describeParts(plan), 'Nothing was pushed.');
+    printResult(options, plan, `Would publish ${countParts(plan)}:`, ...describeParts(plan), 'Nothing was pushed.', ...(forge ? [] : [FORGE_NOTE]));
+    printSteps(options, [step.publish('Publish it', id, request)]);
     return 0;
   }
 
   const batch = await client<Batch>('POST', `${path}/publish`, request).catch(nameFlags);
   if (options.detach) {
-    printResult(options, batch.publication, `Publishing. \`sluice status ${id}\` shows the parts.`);
+    printResult(options, batch.publication, `Publishing ${id}.`);
+    printSteps(options, await fetchNextSteps(client, batch));
     return 0;
   }
   const publication = await waitForEnd(retryingClient(client, printNote, undefined, true), path);
   printResult(options, publication, ...describePublication(publication));
-  return publication.state === 'done' ? 0 : 1;
+  const isDone = publication.state === 'done';
+  printSteps(options, isDone ? await fetchNextSteps(client, id) : [step.publish('Fix the cause, and publish again', id, request)]);
+  return isDone ? 0 : 1;
 }
 
 /** Notes each pull request and each wait on standard error, because a forge's pace can make this take minutes. */

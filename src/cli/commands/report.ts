@@ -1,3 +1,6 @@
+import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
+import { step, without } from '../../client/next-steps/steps.ts';
+import { printSteps } from '../format/next-steps.ts';
 import type { Client } from '../../client/client.ts';
 import { printable } from '../../client/format.ts';
 import { batchPathOf } from '../../client/ids.ts';
@@ -24,9 +27,11 @@ export async function report(client: Client, id: string, options: ReportOptions)
       timeoutMs,
     });
     process.stdout.write(process.stdout.isTTY ? printable(results.toString()) : results);
-    return;
+    return printSteps({ isData: true }, without(await fetchNextSteps(client, id), step.answers(id)));
   }
   const query = options.all ? `?top=${LIMITS.jobsPerBatch}` : options.json ? '' : `?top=${JOBS_SHOWN}`;
   const found = await client<Report>('GET', `${path}/report${query}`, undefined, { timeoutMs });
   printResult(options, found, describeReport(found).join('\n'));
+  const steps = without(await fetchNextSteps(client, id), step.report(id));
+  printSteps(options, steps.length > 0 ? steps : [step.overview()]);
 }

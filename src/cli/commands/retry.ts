@@ -1,8 +1,11 @@
+import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
+import { step } from '../../client/next-steps/steps.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { BadRequestError, type Client } from '../../client/client.ts';
 import { counted } from '../../client/format.ts';
 import { batchPathOf, isBatchId, pathOf } from '../../client/ids.ts';
 import { SetupError } from '../../config/setup-error.ts';
-import type { Batch } from '../../jobs/job.ts';
+import type { Batch, Job } from '../../jobs/job.ts';
 import type { Reason } from '../../jobs/states.ts';
 import { type FollowOptions, follow } from '../follow.ts';
 import { printNote, printResult } from '../format/output.ts';
@@ -36,6 +39,9 @@ export async function retry(client: Client, ids: string[], options: RetryOptions
   // Look up every id first, so that one wrong id leaves all the jobs unchanged.
   if (options.batch !== undefined) await client('GET', batchPathOf(options.batch));
   for (const id of ids) await client('GET', pathOf(id));
+  const only = ids.length > 1 ? undefined : (ids[0] ?? options.batch);
+  const readSubject = async () => (only === undefined ? undefined : client<Batch | Job>('GET', pathOf(only)));
+  const before = await readSubject();
 
   let retried = 0;
   for (const selection of selections) {
@@ -43,14 +49,23 @@ export async function retry(client: Client, ids: string[], options: RetryOptions
     if (limit !== 0) retried += await retrySelection(client, selection, { ...options, limit });
   }
 
-  const message = retried > 0 ? `Retrying ${counted(retried, 'job')}.` : 'No dead job matches, so none was retried.';
+  // A retry of a whole batch also checks its branch again, which needs no dead job.
+  const subject = await readSubject();
+  const isRechecked = before?.state === 'incomplete' && subject?.state !== 'incomplete';
+  const message =
+    retried > 0
+      ? `Retrying ${counted(retried, 'job')}.`
+      : isRechecked
+        ? 'Checking the batch’s branch again.'
+        : 'No dead job matches, so none was retried.';
   if (followed) {
     printNote(message);
     return follow(client, await client<Batch>('GET', pathOf(followed)), options);
   }
   printResult(options, { retried }, message);
+  printSteps(options, subject ? await fetchNextSteps(client, subject) : [step.overview()]);
   // A filter that matches nothing is not a failure. Naming ids and retrying none of them is.
-  return retried > 0 || ids.length === 0 ? 0 : 1;
+  return retried > 0 || isRechecked || ids.length === 0 ? 0 : 1;
 }
 
 function selectionsOf(ids: string[], { all, batch, reason }: RetryOptions): Selection[] {

@@ -1,3 +1,6 @@
+import { retryJobStep } from '../../client/next-steps/retry-steps.ts';
+import { step } from '../../client/next-steps/steps.ts';
+import { printSteps } from '../format/next-steps.ts';
 import type { Client } from '../../client/client.ts';
 import { jobPathOf } from '../../client/ids.ts';
 import { nameOf } from '../../client/summaries.ts';
@@ -17,8 +20,9 @@ export async function revert(client: Client, id: string, options: RevertOptions)
     options,
     job,
     `Reverted ${nameOf(job)}${cascade ? ', and its landed dependents,' : ''} on ${job.branch}.`,
-    `Redo it with \`sluice retry ${id} --message "WHAT WAS WRONG"\`, or continue without it with \`sluice skip ${id}\`.`,
+    'To send it back, retry it with --message "WHAT WAS WRONG".',
   );
+  printSteps(options, [retryJobStep(job, undefined), step.skip(id)]);
 }
 
 /** Rewrites the API's hint about the `cascade` field to name the flag. */

@@ -1,3 +1,6 @@
+import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
+import { step, without } from '../../client/next-steps/steps.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { type Client, listAll, listFailures } from '../../client/client.ts';
 import { counted, dollars, oneLine } from '../../client/format.ts';
 import { isBatchId, pathOf } from '../../client/ids.ts';
@@ -15,6 +18,7 @@ import { printResult, table } from '../format/output.ts';
 export interface StatusOptions extends FollowOptions {
   all?: boolean;
   flag?: string;
+  search?: string;
 }
 
 const JOBS_SHOWN = 30;
@@ -30,35 +34,42 @@ export async function status(client: Client, id: string | undefined, options: St
     if (id && isBatchId(id)) return follow(client, await client<Batch>('GET', pathOf(id)), options);
     throw new SetupError('--follow takes the id of a batch. To follow a job, use `sluice logs -f JOB`.');
   }
-  if (options.flag !== undefined) await showFlagged(client, id, options.flag, options);
+  const { flag, search } = options;
+  if (flag !== undefined || search !== undefined) await showMatches(client, id, options);
   else if (id === undefined) await showAll(client, options);
   else if (isBatchId(id)) await showBatch(client, await client<Batch>('GET', pathOf(id)), options);
   else await showJob(client, await client<Job>('GET', pathOf(id)), options);
   return 0;
 }
 
-async function showFlagged(
-  client: Client,
-  id: string | undefined,
-  flag: string,
-  options: StatusOptions,
-): Promise<void> {
-  if (id !== undefined && !isBatchId(id))
-    throw new SetupError('--flag takes the id of a batch, or no id. To see a job’s flags, use `sluice status JOB`.');
+/** Lists the jobs that `--flag` and `--search` select. */
+async function showMatches(client: Client, id: string | undefined, options: StatusOptions): Promise<void> {
+  const { flag, search } = options;
+  if (id !== undefined && !isBatchId(id)) {
+    const option = flag === undefined ? '--search' : '--flag';
+    throw new SetupError(`${option} takes the id of a batch, or no id. To see one job, use \`sluice status JOB\`.`);
+  }
   // Reading the batch first gives an error for an unknown id, where the list would only be empty.
   const batch = id === undefined ? undefined : await client<Batch>('GET', pathOf(id));
   const maxItems = options.all ? Infinity : JOBS_SHOWN;
-  const found = await listAll<Job>(client, '/v1/jobs', { flag, ...(batch && { batch_id: batch.id }) }, maxItems + 1);
+  const filter = { ...(flag !== undefined && { flag }), ...(search !== undefined && { q: search }), ...(id && { batch_id: id }) };
+  const found = await listAll<Job>(client, '/v1/jobs', filter, maxItems + 1);
   const jobs = found.slice(0, maxItems);
-  const unchecked = batch?.result_counts.unchecked;
+  const unchecked = flag && batch?.result_counts.unchecked;
+  const conditions = [
+    ...(flag ? [flag === 'any' ? 'has a flag' : `has the flag ${flag}`] : []),
+    ...(search === undefined ? [] : [`matches "${oneLine(search, 200)}"`]),
+  ];
   const lines = [
-    ...(jobs.length > 0
-      ? describeFlaggedJobs(jobs)
-      : [`No job has ${flag === 'any' ? 'a flag' : `the flag ${flag}`}.`]),
+    ...(jobs.length > 0 ? (flag ? describeFlaggedJobs : jobTable)(jobs) : [`No job ${conditions.join(' and ')}.`]),
     ...(found.length > jobs.length ? ['There are more: add --all'] : []),
     ...(unchecked ? [`An older release ran ${counted(unchecked, 'job')}, and did not look for flags.`] : []),
   ];
   printResult(options, { jobs }, lines.join('\n'));
+  printSteps(options, [
+    ...jobs.slice(0, 1).map((job) => step.status('Look at the first one', job.id)),
+    ...(batch ? without(await fetchNextSteps(client, batch), step.flags(batch.id)) : [step.overview()]),
+  ]);
 }
 
 async function showJob(client: Client, job: Job, options: StatusOptions): Promise<void> {
@@ -69,6 +80,7 @@ async function showJob(client: Client, job: Job, options: StatusOptions): Promis
     ...describeJob(job),
     ...(children.length > 0 ? ['', 'Subagents:', ...jobTable(children)] : []),
   );
+  printSteps(options, await fetchNextSteps(client, job));
 }
 
 async function showBatch(client: Client, batch: Batch, options: StatusOptions): Promise<void> {
@@ -93,6 +105,7 @@ async function showBatch(client: Client, batch: Batch, options: StatusOptions): 
     { ...batch, dead_jobs: dead, flagged_jobs: flagged, failures, ...(options.all && { jobs }) },
     lines.join('\n'),
   );
+  printSteps(options, await fetchNextSteps(client, batch, { failures }));
 }
 
 async function showAll(client: Client, options: StatusOptions): Promise<void> {
@@ -112,13 +125,18 @@ async function showAll(client: Client, options: StatusOptions): Promise<void> {
   const more = batches.length - shownBatches.length + jobs.length - shownJobs.length;
 
   const lines = [
-    `${running} of ${max_concurrent} slots in use. ${paused ? 'Paused: resume with `sluice resume`.' : ''}`.trimEnd(),
+    `${running} of ${max_concurrent} slots in use.${paused ? ' The daemon is paused.' : ''}`,
     '',
-    ...(batches.length > 0 ? batchTable(shownBatches) : ['There are no batches. Start one with `sluice run`.']),
+    ...(batches.length > 0 ? batchTable(shownBatches) : ['There are no batches.']),
     ...(jobs.length > 0 ? ['', ...jobTable(shownJobs)] : []),
     ...(more > 0 ? [`and ${more} more: add --all`] : []),
   ];
   printResult(options, { running, max_concurrent, paused, batches, jobs }, lines.join('\n'));
+  const [newest] = shownBatches;
+  printSteps(options, [
+    ...(paused ? [step.resumeDaemon()] : []),
+    newest ? step.status('Look at the newest batch', newest.id) : step.firstBatch(),
+  ]);
 }
 
 const batchTable = (batches: Batch[]): string[] =>

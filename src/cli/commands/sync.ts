@@ -1,7 +1,9 @@
+import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
+import { printSteps } from '../format/next-steps.ts';
 import type { Client } from '../../client/client.ts';
 import { batchPathOf } from '../../client/ids.ts';
 import type { Batch } from '../../jobs/job.ts';
-import { EXIT, follow, followHint } from '../follow.ts';
+import { EXIT, follow } from '../follow.ts';
 import { describeBase } from '../format/describe-base.ts';
 import { type JsonOption, printNote, printResult } from '../format/output.ts';
 
@@ -17,11 +19,13 @@ export async function sync(client: Client, id: string, options: SyncOptions): Pr
   if (options.dryRun || !batch.sync || (batch.sync.state === 'done' && base_status?.behind === 0)) {
     const summary = `${branch} ${base_status?.behind ? 'is behind its base' : 'has every commit of its base'}.`;
     printResult(options, batch, summary, ...describeBase(batch));
+    printSteps(options, await fetchNextSteps(client, batch));
     return EXIT.succeeded;
   }
   const started = `Merging the base into ${branch}.`;
   if (options.detach) {
-    printResult(options, batch, started, followHint(id));
+    printResult(options, batch, started);
+    printSteps(options, await fetchNextSteps(client, batch));
     return EXIT.succeeded;
   }
   printNote(started);

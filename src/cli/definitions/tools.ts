@@ -1,3 +1,6 @@
+import type { DashboardOptions } from '../commands/dashboard.ts';
+import { step } from '../../client/next-steps/steps.ts';
+import { printSteps } from '../format/next-steps.ts';
 import type { Command } from 'commander';
 import { type Client, daemonUrl } from '../../client/client.ts';
 import { type Environment, wholeNumber } from '../../config/environment.ts';
@@ -29,14 +32,19 @@ export function addToolCommands(program: Command, client: () => Client, environm
   program
     .command('token')
     .description('print the API token')
-    .action(() => console.log(apiToken(environment())));
+    .action(() => {
+      console.log(apiToken(environment()));
+      // In `$(sluice token)`, a step would be printed in the middle of another command's output.
+      if (process.stdout.isTTY) printSteps({ isData: true }, [step.signIn()]);
+    });
 
   program
     .command('dashboard')
     .description('print a one-time sign-in link to the dashboard')
     .argument('[id]', 'the batch or job to open')
+    .option('--review', 'open the page on which the batch’s results are reviewed')
     .addOption(jsonOption())
-    .action(async (id: string | undefined, options: { json?: boolean }) => {
+    .action(async (id: string | undefined, options: DashboardOptions) => {
       const { dashboard } = await import('../commands/dashboard.ts');
       await dashboard(client(), daemonUrl(environment()), id, options);
     });

@@ -1,3 +1,5 @@
+import { describeSteps } from './next-steps.ts';
+import { step } from '../../client/next-steps/steps.ts';
 import { counted, shellQuote } from '../../client/format.ts';
 import { HOW_TO_ADD_A_PROVIDER } from '../../config/providers.ts';
 import type { Setup } from '../../config/setup.ts';
@@ -46,6 +48,8 @@ export function banner({ setup, url, workers, signInCode: code }: DaemonInfo): s
     `  ${curl}`,
     '',
     ...next,
+    '',
+    ...describeSteps([providers.size === 0 ? step.doctor('Add a provider, and check it') : step.firstBatch()]),
     '',
   ].join('\n');
 }

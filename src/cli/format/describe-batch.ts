@@ -11,7 +11,7 @@ import { describePublication } from './describe-publication.ts';
 
 const FLAGS_SHOWN = 3;
 
-/** Describes a batch: its state, its branch and what the user can do next. */
+/** Describes a batch: its state, its branch, and its flagged and dead jobs. */
 export function describeBatch(batch: Batch, dead: Job[], flagged: Job[], failures: FailureGroup[]): string[] {
   const { id, name, branch, last_error, review_usage } = batch;
   const repo = batch.defaults?.repo ?? batch.repo;
@@ -22,6 +22,7 @@ export function describeBatch(batch: Batch, dead: Job[], flagged: Job[], failure
     `${name === null ? id : `${oneLine(name, 200)} (${id})`}: ${stateOf(batch)}`,
     `  Jobs    ${formatCounts(batch)}`,
     ...(batch.counts.succeeded > 0 ? [`  Results ${formatResultCounts(batch.result_counts)}`] : []),
+    ...(branch && batch.counts.succeeded > 0 && batch.result_counts.unchanged === batch.counts.succeeded ? ['          No job changed a file, so nothing landed.'] : []),
     ...(batch.final_verify_passed ? ['  Checked final_verify passed on the merged branch'] : []),
     `  Spent   ${formatUsage(batch.usage)}${review_usage ? ` (review: ${formatUsage(review_usage)})` : ''}`,
     ...(branch ? [`  Branch  ${branch}${repo ? ` in ${repo}` : ''}`] : []),
@@ -37,9 +38,7 @@ export function describeBatch(batch: Batch, dead: Job[], flagged: Job[], failure
 
 const describePause = (batch: Batch): string[] => [
   `Paused: ${batch.pause_reason ?? 'on request'}`,
-  ...(batch.estimate
-    ? describeCanary(batch, batch.estimate)
-    : [`Resume it with \`sluice resume ${batch.id} --follow\`, or cancel it with \`sluice cancel ${batch.id}\`.`]),
+  ...(batch.estimate ? describeCanary(batch, batch.estimate) : []),
 ];
 
 function describeFlagged({ id, result_counts: counts }: Batch, flagged: Job[]): string[] {
@@ -60,12 +59,7 @@ function describeFlagged({ id, result_counts: counts }: Batch, flagged: Job[]): 
   ];
 }
 
-function describeDead({ id }: Batch, dead: Job[], failures: FailureGroup[]): string[] {
-  return [
-    'Dead jobs, by cause (their work is kept):',
-    ...summarizeFailures(id, failures, dead).map((line) => `  ${line}`),
-    '',
-    'Inspect a job with `sluice logs JOB` and `sluice diff JOB`, or continue without it with `sluice skip JOB`.',
-    `Retry them all with \`sluice retry ${id} --follow\`, or edit the batch and run \`sluice run FILE --update ${id}\`.`,
-  ];
-}
+const describeDead = (batch: Batch, dead: Job[], failures: FailureGroup[]): string[] => [
+  'Dead jobs, by cause (their work is kept):',
+  ...summarizeFailures(batch, failures, dead).map((line) => `  ${line}`),
+];

@@ -1,8 +1,8 @@
 import type { DeadLetterList } from '../../api/routes/dead-letters.ts';
-import { counted, indent, oneLine } from '../../client/format.ts';
+import { commandLine, counted, indent, oneLine } from '../../client/format.ts';
 import { findErrorLine } from '../../jobs/error-line.ts';
 import type { Job } from '../../jobs/job.ts';
-import { retryFlagsFor } from './describe-job.ts';
+import { RESTART_FROM } from '../../client/next-steps/retry-steps.ts';
 import { table } from './output.ts';
 
 type Group = DeadLetterList['groups'][number];
@@ -14,8 +14,8 @@ export function describeDeadLetters(groups: Group[], lists: Job[][], batch: stri
     `${counted(total, 'dead job')}. The work done so far is kept.`,
     ...groups.flatMap((group, index) => ['', ...describeGroup(group, lists[index] ?? [], batch)]),
     '',
-    'Inspect a job with `sluice status JOB`. Give up on it with `sluice skip JOB`, which lets its dependents run,',
-    'or with `sluice dlq drop JOB`, which cancels them.',
+    'Add --message "TEXT" to a retry to tell the agents what to do differently.',
+    'Give up on a job with `sluice skip JOB`, which lets its dependents run, or `sluice dlq drop JOB`, which cancels them.',
   ];
 }
 
@@ -28,7 +28,7 @@ function describeGroup({ reason, count, mend: hint }: Group, jobs: Job[], batch:
   ]);
   const lines = [
     hint,
-    `sluice dlq retry --reason ${reason}${batch ? ` --batch ${batch}` : ''}${retryFlagsFor(reason)}`,
+    commandLine(['sluice', 'dlq', 'retry'], { reason, batch, from: RESTART_FROM[reason] }),
     '',
     ...table([['JOB', 'KEY', 'BATCH', 'ERROR'], ...rows], 2),
     ...(count > jobs.length ? [`and ${count - jobs.length} more: add --all`] : []),

@@ -1,9 +1,9 @@
 import { counted, indent, oneLine } from '../../client/format.ts';
 import { nameOf } from '../../client/summaries.ts';
 import type { FailureGroup } from '../../jobs/failures.ts';
-import type { Job } from '../../jobs/job.ts';
+import type { Batch, Job } from '../../jobs/job.ts';
 import { REMEDIES } from '../../jobs/remedies.ts';
-import { retryFlagsFor, suggestRetry } from './describe-job.ts';
+import { retryGroupStep, retryJobStep } from '../../client/next-steps/retry-steps.ts';
 
 const GROUPS_SHOWN = 10;
 const IDS_SHOWN = 3;
@@ -12,17 +12,8 @@ const MAX_SUMMARY_LENGTH = 400;
 const headingOf = ({ count, reason, summary }: FailureGroup): string =>
   `${counted(count, 'job')}, ${reason}: ${oneLine(summary, MAX_SUMMARY_LENGTH)}`;
 
-/** Adds the flags without which a retry would fail in the same way. */
-function retryCommandOf({ retry_command, reason, summary }: FailureGroup): string {
-  if (reason === 'budget_exceeded')
-    return `${retry_command} ${summary.includes("job's budget") ? '--set budget_usd=USD' : '--budget-usd USD (or --budget-tokens N)'}`;
-  const flags = retryFlagsFor(reason);
-  // A message is optional, and leaving it out keeps the command ready to run.
-  return retry_command + (flags.includes('--message') ? '' : flags);
-}
-
 /** Gives each cause of a batch's failures a line and a command. `dead` holds some of the jobs, for their names. */
-export function summarizeFailures(batchId: string, groups: FailureGroup[], dead: Job[]): string[] {
+export function summarizeFailures(batch: Batch, groups: FailureGroup[], dead: Job[]): string[] {
   const hidden = groups.length - GROUPS_SHOWN;
   const summarize = (group: FailureGroup): string[] => {
     const job = dead.find(({ id }) => id === group.job_ids[0]);
@@ -30,30 +21,30 @@ export function summarizeFailures(batchId: string, groups: FailureGroup[], dead:
     return [
       group.count > 1 ? `${counted(group.count, 'job')}, such as ${name}` : name,
       `  ${group.reason}: ${oneLine(group.summary, MAX_SUMMARY_LENGTH)}`,
-      `  Next: ${job && group.count === 1 ? suggestRetry(job) : retryCommandOf(group)}`,
+      `  Retry: ${(job && group.count === 1 ? retryJobStep(job, batch) : retryGroupStep(batch, group)).command}`,
     ];
   };
   return [
     ...groups.slice(0, GROUPS_SHOWN).flatMap(summarize),
-    ...(hidden > 0 ? [`and ${counted(hidden, 'more cause')}: sluice failures ${batchId} --all`] : []),
+    ...(hidden > 0 ? [`and ${counted(hidden, 'more cause')}: sluice failures ${batch.id} --all`] : []),
   ];
 }
 
 /** Describes each cause of a batch's failures, for `sluice failures`. */
-export function describeFailures(batchId: string, groups: FailureGroup[], showAll = false): string[] {
+export function describeFailures(batch: Batch, groups: FailureGroup[], showAll = false): string[] {
   const total = groups.reduce((sum, { count }) => sum + count, 0);
   const shown = showAll ? groups : groups.slice(0, GROUPS_SHOWN);
   return [
-    `${batchId} has ${counted(total, 'dead job')}, with ${counted(groups.length, 'cause')}.`,
-    ...shown.flatMap((group) => ['', headingOf(group), indent(describeGroup(group, showAll).join('\n'))]),
+    `${batch.id} has ${counted(total, 'dead job')}, with ${counted(groups.length, 'cause')}.`,
+    ...shown.flatMap((group) => ['', headingOf(group), indent(describeGroup(batch, group, showAll).join('\n'))]),
     ...(shown.length < groups.length ? ['', `and ${groups.length - shown.length} more: add --all`] : []),
     '',
     'Add --message "TEXT" to a retry to tell the agents what to do differently.',
-    `To change the prompt or other fields, edit the batch file and run \`sluice run FILE --update ${batchId}\`.`,
+    `To change the prompt or other fields, edit the batch file and run \`sluice run FILE --update ${batch.id}\`.`,
   ];
 }
 
-function describeGroup(group: FailureGroup, showAll: boolean): string[] {
+function describeGroup(batch: Batch, group: FailureGroup, showAll: boolean): string[] {
   const ids = showAll ? group.job_ids : group.job_ids.slice(0, IDS_SHOWN);
   // The heading has the sample's first line.
   const context = group.sample.split('\n').slice(1);
@@ -61,6 +52,6 @@ function describeGroup(group: FailureGroup, showAll: boolean): string[] {
     ...context.map((line) => `| ${line}`.trimEnd()),
     `Jobs:  ${ids.join(', ')}${ids.length < group.count ? ` and ${group.count - ids.length} more` : ''}`,
     `Fix:   ${REMEDIES[group.reason].hint}`,
-    `Retry: ${retryCommandOf(group)}`,
+    `Retry: ${retryGroupStep(batch, group).command}`,
   ];
 }

@@ -10,7 +10,6 @@ import {
 } from '../../client/summaries.ts';
 import { findErrorLine } from '../../jobs/error-line.ts';
 import type { Job, JobResult } from '../../jobs/job.ts';
-import type { Reason } from '../../jobs/states.ts';
 import { table, toJson } from './output.ts';
 
 function detailOf(job: Job): string {
@@ -33,53 +32,6 @@ export const jobTable = (jobs: Job[]): string[] =>
     ]),
   ]);
 
-/** Suggests the retry command that is most likely to work for a dead job. */
-export function suggestRetry({ id, batch_id, last_error, max_turns, timeout_seconds }: Job): string {
-  const retry = `sluice retry ${id}`;
-  switch (last_error?.reason) {
-    case 'budget_exceeded': {
-      const owner = batch_id && !last_error.message.includes("job's budget") ? batch_id : id;
-      return `sluice retry ${owner} --budget-usd USD (or --budget-tokens N)`;
-    }
-    case 'max_turns':
-      return `${retry} (continues with ${counted(max_turns, 'more turn')})`;
-    case 'timeout':
-      return `${retry} --timeout-seconds ${Math.ceil(timeout_seconds * 2)}`;
-    case 'context_overflow':
-    case 'refused':
-      return `${retry}${retryFlagsFor(last_error.reason)} (a new conversation on the same files; --model tries another)`;
-    case 'setup_failed':
-    case 'invalid_request':
-    case 'landing_failed':
-      return `fix the cause, then ${retry}`;
-    default:
-      return retry + retryFlagsFor(last_error?.reason);
-  }
-}
-
-/** Returns the flags that keep a retry from failing the same way, with a leading space. */
-export function retryFlagsFor(reason: Reason | undefined): string {
-  switch (reason) {
-    case 'blocked':
-    case 'loop_detected':
-    case 'no_changes':
-    case 'flagged':
-    case 'invalid_output':
-    case 'review_rejected':
-    case 'verify_failed':
-    case 'scope_violation':
-    case 'reverted':
-      return ' --message "WHAT TO DO DIFFERENTLY"';
-    case 'context_overflow':
-    case 'refused':
-      return ' --from files';
-    case 'checkpoint_too_large':
-      return ' --from scratch';
-    default:
-      return '';
-  }
-}
-
 function formatChanges({ files, diffstat, by_transform }: JobResult): string {
   if (files.length === 0) return 'nothing';
   return `${diffstat ? formatDiffstat(diffstat) : counted(files.length, 'file')}${by_transform ? ', by its transform alone' : ''}`;
@@ -96,7 +48,7 @@ function describeResult({ text, flags = [], review, data }: JobResult): string[]
 }
 
 export function describeJob(job: Job): string[] {
-  const { id, result, progress, last_error, review_usage } = job;
+  const { result, progress, last_error, review_usage } = job;
   const escalation = formatEscalation(job);
   const facts: [string, string | false | null | undefined][] = [
     ['State', job.waiting_on ? `${job.state}, ${formatWait(job)}` : job.state],
@@ -111,20 +63,12 @@ export function describeJob(job: Job): string[] {
     ['Spent', `${formatUsage(job.usage)}, ${counted(job.turns, 'turn')}`],
     ['Review', review_usage && `${formatUsage(review_usage)} of that`],
     ['Failed', job.failed_attempts > 0 && `${job.failed_attempts} of ${counted(job.max_attempts, 'attempt')}`],
-    ['Next', !result && progress && oneLine(progress.next_action, 200)],
+    ['Doing', !result && progress && oneLine(progress.next_action, 200)],
   ];
   return [
     nameOf(job),
     ...facts.flatMap(([label, text]) => (text ? [`  ${label.padEnd(8)}${text}`] : [])),
     ...(result ? describeResult(result) : []),
     ...(last_error && !result ? ['', `Last error (${last_error.reason}):`, indent(last_error.message)] : []),
-    ...(job.state === 'dead'
-      ? [
-          '',
-          `Inspect: sluice logs ${id}; sluice diff ${id}`,
-          `Retry:   ${suggestRetry(job)}`,
-          `Skip:    sluice skip ${id}`,
-        ]
-      : []),
   ];
 }

@@ -1,12 +1,15 @@
+import { counted } from '../../../client/format.ts';
+import { step, type Step } from '../../../client/next-steps/steps.ts';
+import { printSteps } from '../../format/next-steps.ts';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-import { type AuditFilter, runAudit } from '../../../audit/audit.ts';
+import { type AuditFilter, type AuditReport, runAudit } from '../../../audit/audit.ts';
 import { configFolders } from '../../../audit/find-transcripts.ts';
 import { SetupError } from '../../../config/setup-error.ts';
 import { type JsonOption, print, printNote, printResult } from '../../format/output.ts';
 import { writeBatchFile } from './batch-file.ts';
 import { auditPage } from './page.ts';
-import { nextSteps } from './summary.ts';
+import { advice } from './summary.ts';
 import { describeAudit } from './terminal.ts';
 import { writeOutput } from './write-output.ts';
 
@@ -26,10 +29,19 @@ export async function audit(dir: string | undefined, options: AuditOptions): Pro
   printResult(options, report, ...describeAudit(report));
 
   const say = json ? (...lines: string[]): void => lines.forEach(printNote) : print;
-  if (!json) say(...nextSteps(report).slice(0, batch ? 1 : undefined));
+  if (!json) say(advice(report));
   if (html) {
     writeOutput(html, auditPage(result), 'w');
     say(`Wrote the page with the timeline to ${resolve(html)}.`);
   }
-  if (batch) say(...writeBatchFile(resolve(batch), result));
+  const written = batch ? writeBatchFile(resolve(batch), result) : undefined;
+  if (written) say(...written.lines);
+  printSteps(options, written?.next ? [written.next] : stepsAfter(report, dir, options));
+}
+
+function stepsAfter(report: AuditReport, dir: string | undefined, { since, project }: AuditFilter): Step[] {
+  const { unfinished_tasks: unfinished } = report.advice;
+  if (unfinished === 0) return [step.demo(), step.init()];
+  const flags = { since: since ? new Date(since).toISOString() : undefined, project, batch: 'unfinished.yaml' };
+  return [step.audit(`Write a batch for ${counted(unfinished, 'unfinished task')}`, dir ? [dir] : [], flags)];
 }

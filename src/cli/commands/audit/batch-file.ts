@@ -1,23 +1,25 @@
+import { existsSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
+import { findCheckoutRoot } from '../../../client/checkout.ts';
+import { CANARY_SIZE, type Step, step } from '../../../client/next-steps/steps.ts';
 import { Document } from 'yaml';
 import type { Audit } from '../../../audit/audit.ts';
-import { counted, oneLine, shellQuote } from '../../../client/format.ts';
+import { counted, oneLine } from '../../../client/format.ts';
 import { groupBy } from '../../../jobs/group-by.ts';
 import { writeOutput } from './write-output.ts';
 
-const CANARY = 3;
-
-/** Writes the unfinished tasks of the project that has the most, since a batch has one repository. Returns what to do next. */
-export function writeBatchFile(path: string, { report, subagents }: Audit): string[] {
+/** Writes the unfinished tasks of the project that has the most, since a batch has one repository. */
+export function writeBatchFile(path: string, { report, subagents }: Audit): { lines: string[]; next?: Step } {
   const undone = subagents.flatMap(({ isLeftUndone, transcript }) => (isLeftUndone ? transcript : []));
   const [[project, tasks] = ['', []]] = [...groupBy(undone, (task) => task.project)].sort(
     ([, a], [, b]) => b.length - a.length,
   );
-  if (tasks.length === 0) return [`Every task finished, so ${path} was not written.`];
+  if (tasks.length === 0) return { lines: [`Every task finished, so ${path} was not written.`] };
 
   const file = new Document({
     name: 'unfinished-tasks',
     max_concurrent: report.advice.max_concurrent,
-    ...(tasks.length > CANARY && { canary: CANARY }),
+    ...(tasks.length > CANARY_SIZE && { canary: CANARY_SIZE }),
     jobs: tasks.map(({ prompt }, index) => ({ key: `task-${index + 1}`, prompt })),
   });
   file.commentBefore = [
@@ -27,9 +29,11 @@ export function writeBatchFile(path: string, { report, subagents }: Audit): stri
   ].join('\n');
   writeOutput(path, file.toString(), 'wx');
   const others = undone.length - tasks.length;
-  return [
-    `Wrote ${counted(tasks.length, 'task')} of ${oneLine(project, 500)} to ${path}. Read it, and then in that project run:`,
-    `  sluice run ${shellQuote(path)} --dry-run`,
+  const lines = [
+    `Wrote ${counted(tasks.length, 'task')} of ${oneLine(project, 500)} to ${path}.`,
     ...(others > 0 ? [`Other projects have ${others} more. Choose one with --project.`] : []),
   ];
+  const repo = isAbsolute(project) && existsSync(project) ? findCheckoutRoot(project) : undefined;
+  const label = repo ? 'Read it, and plan the batch' : 'Read it, and in that project plan the batch';
+  return { lines, next: step.run(label, { files: [path], flags: { dry_run: true, repo: repo ?? '.' } }) };
 }

@@ -78,18 +78,9 @@ export function caveats({ calls, skipped }: AuditReport): string[] {
   ].filter((line): line is string => Boolean(line));
 }
 
-export function nextSteps({ subagents, advice }: AuditReport): string[] {
-  const { max_concurrent, unfinished_tasks } = advice;
-  if (subagents.total === 0)
-    return ['No subagent ran, so there is nothing to change. `sluice demo` shows what a batch looks like.'];
-  return [
-    subagents.cut_off === 0
-      ? `No subagent lost work. As a batch, start with max_concurrent = ${max_concurrent}.`
-      : `Run such work as a Sluice batch, and try max_concurrent = ${max_concurrent}. A job that meets a limit waits, and resumes from its last turn.`,
-    ...(unfinished_tasks > 0
-      ? [
-          `${counted(unfinished_tasks, 'task')} never finished. Add \`--batch unfinished.yaml\` to write a batch file for them.`,
-        ]
-      : []),
-  ];
+export function advice({ subagents, advice: { max_concurrent } }: AuditReport): string {
+  if (subagents.total === 0) return 'No subagent ran, so there is nothing to change.';
+  return subagents.cut_off === 0
+    ? `No subagent lost work. As a batch, start with max_concurrent = ${max_concurrent}.`
+    : `Run such work as a Sluice batch, and try max_concurrent = ${max_concurrent}. A job that meets a limit waits, and resumes from its last turn.`;
 }

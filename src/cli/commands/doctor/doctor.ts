@@ -1,3 +1,6 @@
+import { createClient } from '../../../client/client.ts';
+import { step, type Step } from '../../../client/next-steps/steps.ts';
+import { printSteps } from '../../format/next-steps.ts';
 import { existsSync } from 'node:fs';
 import { counted } from '../../../client/format.ts';
 import type { Environment } from '../../../config/environment.ts';
@@ -23,6 +26,8 @@ export interface DoctorOptions {
   notify: boolean;
 }
 
+const DAEMON_TIMEOUT_MS = 2000;
+
 type Check = [name: string, run: () => Finding[] | Promise<Finding[]>];
 type Result = Finding & { name: string };
 
@@ -33,8 +38,16 @@ export async function doctor(readEnvironment: () => Environment, options: Doctor
   // The public JSON name of `hint` is `mend`.
   const publicChecks = checks.map(({ hint, ...check }) => ({ ...check, mend: hint }));
   printResult(options, { ok: healthy, checks: publicChecks }, describe(checks));
+  const again = step.doctor('Fix that, and check again', { repo: options.repo, notify: options.notify || undefined });
+  printSteps(options, healthy ? await stepsToStart(readEnvironment()) : [again]);
   return healthy;
 }
+
+const stepsToStart = (environment: Environment): Promise<Step[]> =>
+  createClient(environment)('GET', '/v1/overview', undefined, { timeoutMs: DAEMON_TIMEOUT_MS }).then(
+    () => [step.firstBatch()],
+    () => [step.serve(), step.firstBatch()],
+  );
 
 /** Lists the checks to run. If the configuration is invalid, the checks that do not need it still run. */
 function listChecks(readEnvironment: () => Environment, { timeoutSeconds, repo, notify }: DoctorOptions): Check[] {

@@ -1,3 +1,6 @@
+import { fetchNextSteps } from '../../../client/next-steps/fetch.ts';
+import { printSteps } from '../../format/next-steps.ts';
+import { argumentsOf, stepsAfterDryRun } from './repeat.ts';
 import { randomUUID } from 'node:crypto';
 import type { AcceptedBatch, UpdatedBatch } from '../../../api/routes/submit.ts';
 import { BadRequestError, type Client, UnavailableError } from '../../../client/client.ts';
@@ -10,7 +13,7 @@ import type { UpdatePlan } from '../../../jobs/batch-update.ts';
 import type { Batch } from '../../../jobs/job.ts';
 import type { Plan } from '../../../jobs/plan.ts';
 import { validationError } from '../../batch-file/batch-file.ts';
-import { follow, followHint, interruptSignal } from '../../follow.ts';
+import { follow, interruptSignal } from '../../follow.ts';
 import { describePlan } from '../../format/describe-plan.ts';
 import { describeUpdate, describeUpdatePlan } from '../../format/describe-update.ts';
 import { type JsonOption, print, printNote, printResult } from '../../format/output.ts';
@@ -54,10 +57,12 @@ export async function run(client: Client, [file, ...others]: string[], options: 
   const send = <Result>(through: Client, query: string, headers = {}): Promise<Result> =>
     through<Result>(method, path + query, body, { headers, timeoutMs }).catch(rethrowWithLocations);
 
+  const again = argumentsOf(file, options);
   if (options.dryRun) {
     const plan = await send<Plan | UpdatePlan>(client, '?dry_run=true');
     const lines = 'jobs' in plan ? describePlan(plan, options.all) : describeUpdatePlan(plan, options.all);
     printResult(options, plan, lines.join('\n'));
+    printSteps(options, stepsAfterDryRun(plan, again, body.canary));
     return 0;
   }
 
@@ -71,11 +76,12 @@ export async function run(client: Client, [file, ...others]: string[], options: 
   printWarnings(batch.warnings ?? []);
   const accepted = update === undefined ? describeSubmission(batch) : describeUpdate(batch);
   if (options.detach) {
-    printResult(options, batch, accepted, followHint(batch.id));
+    printResult(options, batch, accepted);
+    printSteps(options, await fetchNextSteps(client, batch, { run: again }));
     return 0;
   }
   (options.json ? printNote : print)(accepted);
-  return follow(client, batch, options, signal);
+  return follow(client, batch, options, signal, again);
 }
 
 function printWarnings(warnings: string[]): void {

@@ -1,3 +1,5 @@
+import { step } from '../../../client/next-steps/steps.ts';
+import { printSteps } from '../../format/next-steps.ts';
 import { BadRequestError, type Client, listAll } from '../../../client/client.ts';
 import { counted } from '../../../client/format.ts';
 import { SetupError } from '../../../config/setup-error.ts';
@@ -34,18 +36,22 @@ export async function add(client: Client, name: string, options: AddOptions): Pr
     throw error instanceof BadRequestError ? validationError([...new Set(error.issues.map(formatIssue))]) : error;
   });
   printResult(options, schedule, `${isNew ? 'Added' : 'Replaced'} ${describeSchedule(schedule).join('\n')}`);
+  printSteps(options, [step.schedule(name)]);
 }
 
 export async function list(client: Client, options: JsonOption): Promise<void> {
   const items = await schedulesOf(client);
   const lines =
-    items.length > 0 ? scheduleTable(items) : ['There are no schedules. Create one with `sluice schedule add`.'];
+    items.length > 0 ? scheduleTable(items) : ['There are no schedules.'];
   printResult(options, { items }, ...lines);
+  printSteps(options, [items[0] ? step.schedule(items[0].name) : step.nightlyRetry()]);
 }
 
 export async function show(client: Client, name: string, options: JsonOption): Promise<void> {
   const schedule = await find(client, name);
   printResult(options, schedule, ...describeSchedule(schedule));
+  const submitted = schedule.last_run?.batch_id;
+  printSteps(options, [submitted ? step.status('See the batch of its last run', submitted) : step.overview()]);
 }
 
 export async function remove(client: Client, name: string, options: JsonOption): Promise<void> {
@@ -53,4 +59,5 @@ export async function remove(client: Client, name: string, options: JsonOption):
   const schedule = await client<Schedule>('DELETE', pathOf(name));
   const freed = schedule.waiting > 0 ? ` ${counted(schedule.waiting, 'job')} that waited for it can run now.` : '';
   printResult(options, schedule, `Removed ${name}.${freed}`);
+  printSteps(options, [step.overview()]);
 }

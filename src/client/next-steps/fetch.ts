@@ -1,0 +1,48 @@
+import type { FailureGroup } from '../../jobs/failures.ts';
+import { retryGroupStep } from './retry-steps.ts';
+import type { Overview } from '../../api/routes/overview.ts';
+import type { Batch, Job } from '../../jobs/job.ts';
+import type { LimitsView } from '../../reports/limits.ts';
+import { readCheckout } from '../checkout.ts';
+import { type Client, listFailures } from '../client.ts';
+import { pathOf } from '../ids.ts';
+import { type Circumstances, type DaemonState, nextSteps, nextStepsForJob } from './next-steps.ts';
+import { type Step, step, without } from './steps.ts';
+
+async function fetchDaemonState(client: Client): Promise<DaemonState> {
+  const [{ paused }, { workers }] = await Promise.all([
+    client<LimitsView>('GET', '/v1/limits'),
+    client<Overview>('GET', '/v1/overview'),
+  ]);
+  return { isPaused: paused, workers };
+}
+
+/** Returns the next steps for a batch or job. It fetches what they depend on, unless that is `known`. */
+export async function fetchNextSteps(
+  client: Client,
+  subject: Batch | Job | string,
+  known: Circumstances = {},
+): Promise<Step[]> {
+  const item = typeof subject === 'string' ? await client<Batch | Job>('GET', pathOf(subject)) : subject;
+  const daemon = item.state === 'running' || item.state === 'queued' ? await fetchDaemonState(client) : undefined;
+  if (!('counts' in item)) {
+    const batch = item.batch_id === null ? undefined : await client<Batch>('GET', pathOf(item.batch_id));
+    return nextStepsForJob(item, batch, daemon);
+  }
+
+  const { id, state, branch, counts } = item;
+  const repo = item.defaults?.repo ?? item.repo;
+  const failures = known.failures ?? (state === 'incomplete' && counts.dead > 0 ? await listFailures(client, id) : []);
+  const checkout = repo && branch && !daemon ? readCheckout(repo, branch, process.cwd()) : undefined;
+  return nextSteps(item, { ...known, failures, daemon, checkout });
+}
+
+/** After an action on a job, the journey continues with its batch. */
+export const fetchStepsAfter = async (client: Client, { batch_id }: Job): Promise<Step[]> =>
+  batch_id === null ? [step.overview()] : fetchNextSteps(client, batch_id);
+
+/** Once the failures have been read, the next step is to retry the largest group, whatever the batch's state. */
+export async function fetchStepsAfterFailures(client: Client, batch: Batch, failures: FailureGroup[]): Promise<Step[]> {
+  const retry = failures.slice(0, 1).map((largest) => retryGroupStep(batch, largest));
+  return [...retry, ...without(await fetchNextSteps(client, batch, { failures: [] }), step.failures(batch.id))];
+}
