@@ -1,9 +1,8 @@
-import { fetchNextSteps } from '../client/next-steps/fetch.ts';
-import { step, type Step, type RunArguments } from '../client/next-steps/steps.ts';
-import { printSteps } from './format/next-steps.ts';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, listAll, listFailures, UnavailableError } from '../client/client.ts';
 import { oneLine, printable } from '../client/format.ts';
+import { fetchNextSteps } from '../client/next-steps/fetch.ts';
+import { type RunArguments, type Step, step } from '../client/next-steps/steps.ts';
 import { retryingClient } from '../client/retrying-client.ts';
 import { formatWait } from '../client/summaries.ts';
 import { SetupError } from '../config/setup-error.ts';
@@ -11,6 +10,7 @@ import type { FailureGroup } from '../jobs/failures.ts';
 import type { Batch, Job } from '../jobs/job.ts';
 import type { LimitsView } from '../reports/limits.ts';
 import { describeBatch } from './format/describe-batch.ts';
+import { printSteps } from './format/next-steps.ts';
 import { type JsonOption, printNote, printResult } from './format/output.ts';
 import { createProgressView } from './format/progress.ts';
 import { stopRequested } from './signals.ts';
@@ -88,7 +88,9 @@ export async function follow(
       return EXIT.detached;
     }
     if (!(error instanceof UnavailableError)) throw error;
-    throw new SetupError(`${error.message}\n${batch.id} continues when the daemon is back. Follow it with \`${step.follow(batch.id).command}\`.`);
+    throw new SetupError(
+      `${error.message}\n${batch.id} continues when the daemon is back. Follow it with \`${step.follow(batch.id).command}\`.`,
+    );
   } finally {
     view.close();
   }

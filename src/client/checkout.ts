@@ -12,7 +12,7 @@ function git(cwd: string, ...args: string[]): string | undefined {
 export const findCheckoutRoot = (folder: string): string | undefined =>
   git(folder, 'rev-parse', '--show-toplevel')?.replace(/\n$/, '') || undefined;
 
-const isWithin = (folder: string, path: string): boolean => !/^\.\.(\/|$)/.test(relative(folder, path));
+export const isWithin = (folder: string, path: string): boolean => !/^\.\.(\/|$)/.test(relative(folder, path));
 
 /**
  * Makes a `repo` absolute, because the daemon has its own working directory. A path that contains `cwd`, such as `.`,

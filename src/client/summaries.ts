@@ -2,12 +2,14 @@ import type { Flag } from '../jobs/flags.ts';
 import type { Batch, Diffstat, Job, JobResult, Usage } from '../jobs/job.ts';
 import type { ResultCounts } from '../jobs/result-counts.ts';
 import { JOB_STATES } from '../jobs/states.ts';
-import { counted, dollars, oneLine } from './format.ts';
+import { formatCost } from './cost.ts';
+import { counted, oneLine } from './format.ts';
 
 export const nameOf = ({ id, key }: Job): string => (key === null ? id : `${oneLine(key, 200)} (${id})`);
 
-export function formatUsage({ input_tokens, cache_write_tokens, output_tokens, cost_usd }: Usage): string {
-  return `${dollars(cost_usd)}, ${counted(input_tokens + cache_write_tokens + output_tokens, 'token')}`;
+export function formatUsage(usage: Usage): string {
+  const { input_tokens, cache_write_tokens, output_tokens } = usage;
+  return `${formatCost(usage)}, ${counted(input_tokens + cache_write_tokens + output_tokens, 'token')}`;
 }
 
 /** Names the model that an escalated job has moved to, because the job's own fields keep the one that it started on. */

@@ -74,6 +74,6 @@ test('schedules accept everyday time formats, and show their next and last runs'
   await add('wide --window 1h --retry all --cron', '* * * * * *');
   await until('two retries', async () => (await sluice.ok('GET', '/v1/schedules/wide')).last_run?.succeeded === 2);
   expect((await run('schedule')).stdout).toMatch(/wide .* retry all .*retried 2; 2 succeeded, 0 dead; open until/);
-  expect((await run('schedule', 'remove', 'wide')).stdout).toBe('Removed wide.\n');
+  expect((await run('schedule', 'remove', 'wide')).stdout).toMatch(/^Removed wide.\n\nNext:/);
   expect(await run('schedule', 'show', 'wide')).toMatchObject(refusal('There is no schedule "wide"'));
 });

@@ -28,7 +28,7 @@ test('dead jobs can be inspected, retried and skipped, and a landed one reverted
   const [good, stuck, lost] = await sluice.jobsOf({ id });
   expect(ended.code).toBe(1);
   expect(ended.stdout).toContain(
-    `2 jobs, such as stuck (${stuck.id})\n    blocked: No schema\n    Next: sluice retry ${id} --cause`,
+    `2 jobs, such as stuck (${stuck.id})\n    blocked: No schema\n    Retry: sluice retry ${id} --cause`,
   );
 
   const [all, batch, job, asJson, logs, batchLogs, diff, landedDiff] = await Promise.all([
@@ -65,15 +65,16 @@ test('the commands that are suggested for a spent budget and for landed dependen
   const script = steps((task) => [use('write_file', { path: task, content: '' })]);
   const sluice = await startInProcess(await simulate({ script }));
   const repo = makeRepo();
-  const { run } = terminal(sluice, repo.path);
+  const { run, paste } = terminal(sluice, repo.path);
   const file = saved('a.csv', 'key,prompt,depends_on,budget_tokens\na,TASK:a,,\nb,TASK:b,a,1');
-  const suggested = ({ stdout }) => /Next: sluice retry (\w+) --budget-usd/.exec(stdout)[1];
 
-  const id = suggested(await run('run', file, '--branch', 'work', '--budget-tokens', '1'));
-  const [a, b] = await sluice.jobsOf({ id });
-  expect(suggested(await run('retry', id, '--budget-tokens', '1000000', '-f'))).toBe(b.id);
-  await run('retry', b.id, '--budget-tokens', '1000000');
-  await sluice.succeeded({ id });
+  const poor = await run('run', file, '--branch', 'work', '--budget-tokens', '1');
+  const id = batchIdIn(poor.stdout);
+  const [a] = await sluice.jobsOf({ id });
+  let last = await paste(poor, 'Raise the batch’s budget');
+  expect(last.stdout).toMatch(/1 succeeded, 1 dead.*The job's budget is 1 tokens/s);
+  last = await paste(last, 'Retry 1 job');
+  expect(last.code).toBe(0);
 
   expect(await run('revert', a.id)).toMatchObject({ code: 1, stderr: expect.stringContaining('Add --cascade') });
   await run('revert', a.id, '--cascade');

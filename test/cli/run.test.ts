@@ -1,3 +1,4 @@
+import { execSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -6,40 +7,55 @@ import { simulate, startInProcess, startSluice } from '../support/daemon.ts';
 import { freePort } from '../support/processes.ts';
 import { makeRepo } from '../support/repo.ts';
 import { tempDir } from '../support/temp.ts';
-import { batchIdIn, printed, saved, terminal } from './support.ts';
+import { batchIdIn, printed, saved, stepIn, terminal } from './support.ts';
 
 const writesItsFile = steps((task) => [use('write_file', { path: `app/[id]/${task}.js`, content: 'new\n' })]);
 
-test('--each works from a folder of the checkout, through a dry run, a canary and the rest', async () => {
+test('--each works from a folder of the checkout, and each output’s next step leads from a dry run to a merge', async () => {
   const simulator = await simulate({ script: writesItsFile });
   const sluice = await startInProcess(simulator);
   const repo = makeRepo({ 'app/[id]/a.js': 'old\n', 'app/[id]/b.js': 'old\n', 'app/i/c.js': 'old\n' });
   writeFileSync(join(repo.path, 'draft.txt'), 'not committed');
-  const { run, json } = terminal(sluice, join(repo.path, 'app/[id]'));
+  const { run, paste, json } = terminal(sluice, join(repo.path, 'app/[id]'));
   const each = ['run', '--each', '*.js', '--prompt', 'TASK:{{stem}}'];
 
-  const dry = await run(...each, '--dry-run', '--scope', 'app');
+  const dry = await run(...each, '--dry-run', '--scope', 'app', '--canary', '1', '--branch', 'work');
   expect(dry.stderr).toMatch(/uncommitted changes \(draft.txt\)/);
   expect(dry.stdout).toMatch(/2 jobs, of which 1 can run at once/);
   expect(dry.stdout).toContain('app/[id]/a.js → app/[id]/b.js');
   expect(dry.stdout).toMatch(/Bottlenecks:\n {2}app .*\nSuggested concurrency: 1\nCost: unknown/);
   expect(simulator.calls).toEqual([]);
 
-  const canary = await run(...each, '--canary', '1', '--branch', 'work');
+  const canary = await paste(dry, 'Run its canary');
   const id = batchIdIn(canary.stdout);
   expect(canary.code).toBe(3);
   expect(canary.stdout).toMatch(/Paused: .*canary/i);
-  expect(canary.stdout).toContain(`sluice resume ${id}`);
+  expect(stepIn(canary, 'Run the rest')).toBe(`sluice resume ${id} --follow`);
   expect(repo.commitsOn('work')).toBe(1);
 
-  const rest = await run('resume', id, '--follow');
+  const rest = await paste(canary, 'Or edit it, and run the rest');
   expect(rest.code).toBe(0);
   expect(rest.stdout).toMatch(/^2\/2 done, \$0\.\d+$/m);
   expect(rest.stdout).toContain(`work in ${repo.path}`);
-  expect(rest.stdout).toContain('`git diff HEAD...work`');
   expect(rest.stdout).not.toContain('\x1b');
   expect(repo.changed('work')).toEqual(['app/[id]/a.js', 'app/[id]/b.js']);
   expect(await json(...each, '--dry-run')).toMatchObject({ max_parallel: 2, cost: { past_jobs: 2 } });
+
+  const [review, diff, preview, found] = await Promise.all([
+    paste(rest, 'Review it'),
+    paste(rest, 'Read the diff'),
+    paste(rest, 'Then preview'),
+    run('status', id, '--search', 'TASK:B', '--json'),
+  ]);
+  expect(review.stdout).toMatch(new RegExp(`^\\S+/batches/${id}/review#code=\\S+\n$`));
+  expect(diff.stdout).toBe(await sluice.ok('GET', `/v1/batches/${id}/diff`));
+  expect(stepIn(diff, 'Or merge it')).toBe('git merge work');
+  expect(JSON.parse(found.stdout).jobs).toMatchObject([{ key: 'app/[id]/b.js' }]);
+
+  const published = await paste(preview, 'Publish it');
+  execSync(stepIn(published, 'Merge'), { cwd: repo.path });
+  expect(readFileSync(join(repo.path, 'app/[id]/b.js'), 'utf8')).toBe('new\n');
+  expect(stepIn(await run('status', id), 'See what it cost')).toBe(`sluice report ${id}`);
 });
 
 test('flags and the current folder fill in a file, and validation errors from the API name their line', async () => {

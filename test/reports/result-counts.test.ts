@@ -119,7 +119,7 @@ test('the CLI and MCP show flags, data and reviews, and that final_verify passed
   );
   expect(await api.printed(status, jobs.weak.id)).toContain('Flags:\n  tests_weakened: a.test.js');
   expect(await api.printed(status, jobs.old.id)).toContain('Flags   not checked');
-  expect(await api.printed(status, id, { flag: 'no_changes' })).toBe(
+  expect(await api.printed(status, id, { flag: 'no_changes' })).toContain(
     `idle (${jobs.idle.id})\n  no_changes: Look at this\nAn older release ran 1 job, and did not look for flags.`,
   );
   await expect(api.printed(status, jobs.weak.id, { flag: 'any' })).rejects.toThrow('--flag takes the id of a batch');

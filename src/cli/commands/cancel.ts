@@ -1,9 +1,9 @@
-import { fetchNextSteps, fetchStepsAfter } from '../../client/next-steps/fetch.ts';
-import { printSteps } from '../format/next-steps.ts';
 import type { Client } from '../../client/client.ts';
 import { pathOf } from '../../client/ids.ts';
+import { fetchNextSteps, fetchStepsAfter } from '../../client/next-steps/fetch.ts';
 import { formatCounts, nameOf } from '../../client/summaries.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { type JsonOption, printResult } from '../format/output.ts';
 
 /** `sluice cancel ID`. */

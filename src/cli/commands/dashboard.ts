@@ -1,10 +1,10 @@
-import { SetupError } from '../../config/setup-error.ts';
-import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
-import { step, without } from '../../client/next-steps/steps.ts';
-import { printSteps } from '../format/next-steps.ts';
 import type { SignInCode } from '../../api/sign-in.ts';
 import type { Client } from '../../client/client.ts';
 import { isBatchId, pathOf } from '../../client/ids.ts';
+import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
+import { step, without } from '../../client/next-steps/steps.ts';
+import { SetupError } from '../../config/setup-error.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { type JsonOption, printNote, printResult } from '../format/output.ts';
 import { LINK_EXPIRY_NOTE, signInLink } from '../format/sign-in-link.ts';
 

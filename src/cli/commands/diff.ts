@@ -1,12 +1,12 @@
-import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
-import { step, without } from '../../client/next-steps/steps.ts';
-import { printSteps } from '../format/next-steps.ts';
 import { once } from 'node:events';
 import type { Client } from '../../client/client.ts';
 import { printable } from '../../client/format.ts';
 import { isBatchId, pathOf } from '../../client/ids.ts';
+import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
+import { step, without } from '../../client/next-steps/steps.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { type JsonOption, print, printNote, toJson } from '../format/output.ts';
 
 /** The reader sets the pace, and it may be a pager. */

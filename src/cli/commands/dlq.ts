@@ -1,14 +1,14 @@
-import { fetchNextSteps, fetchStepsAfter } from '../../client/next-steps/fetch.ts';
-import { step, type Step } from '../../client/next-steps/steps.ts';
-import { printSteps } from '../format/next-steps.ts';
 import type { DeadLetterList } from '../../api/routes/dead-letters.ts';
 import { type Client, listAll } from '../../client/client.ts';
 import { batchPathOf, jobPathOf } from '../../client/ids.ts';
+import { fetchNextSteps, fetchStepsAfter } from '../../client/next-steps/fetch.ts';
+import { type Step, step } from '../../client/next-steps/steps.ts';
 import { nameOf } from '../../client/summaries.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Job } from '../../jobs/job.ts';
 import type { Reason } from '../../jobs/states.ts';
 import { describeDeadLetters } from '../format/describe-dead-letters.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { type JsonOption, print, printResult } from '../format/output.ts';
 
 export interface ListOptions extends JsonOption {

@@ -1,13 +1,13 @@
-import { step } from '../../client/next-steps/steps.ts';
-import { printSteps } from '../format/next-steps.ts';
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import { basename } from 'node:path';
 import { isatty } from 'node:tty';
 import type { Client } from '../../client/client.ts';
 import { printable } from '../../client/format.ts';
+import { step } from '../../client/next-steps/steps.ts';
 import { GATEWAY_PATH, type NewClientKey } from '../../jobs/client-key.ts';
 import { type ChildProcess, startProcess } from '../../process/start.ts';
+import { printSteps } from '../format/next-steps.ts';
 
 /** The key expires this long after `exec` is killed. An expired key can be renewed, so a late renewal does little harm. */
 const TTL_SECONDS = 20;

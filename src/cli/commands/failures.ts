@@ -1,10 +1,10 @@
+import { type Client, listAll, listFailures } from '../../client/client.ts';
 import { batchPathOf } from '../../client/ids.ts';
 import { fetchStepsAfterFailures } from '../../client/next-steps/fetch.ts';
 import { step } from '../../client/next-steps/steps.ts';
-import { printSteps } from '../format/next-steps.ts';
-import { type Client, listAll, listFailures } from '../../client/client.ts';
 import type { Batch } from '../../jobs/job.ts';
 import { describeFailures } from '../format/describe-failures.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { type JsonOption, printResult } from '../format/output.ts';
 
 export interface FailuresOptions extends JsonOption {

@@ -1,13 +1,13 @@
-import { step } from '../../client/next-steps/steps.ts';
-import { printSteps } from '../format/next-steps.ts';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { stringify } from 'smol-toml';
+import { step } from '../../client/next-steps/steps.ts';
 import { type Environment, wholeNumber } from '../../config/environment.ts';
 import { resolveProviders } from '../../config/providers.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import { BUILT_IN_SETTINGS } from '../../jobs/settings.ts';
 import { messageOf } from '../../jobs/text.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { type JsonOption, printResult } from '../format/output.ts';
 
 export interface InitOptions extends JsonOption {

@@ -1,9 +1,9 @@
-import { step } from '../../client/next-steps/steps.ts';
-import { printSteps } from '../format/next-steps.ts';
 import type { Client } from '../../client/client.ts';
+import { step } from '../../client/next-steps/steps.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { LimitsView } from '../../reports/limits.ts';
 import { describeLimits } from '../format/describe-limits.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { type JsonOption, printResult } from '../format/output.ts';
 
 export interface LimitsOptions extends JsonOption {

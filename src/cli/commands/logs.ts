@@ -1,10 +1,9 @@
-import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
-import { step, without } from '../../client/next-steps/steps.ts';
-import { printSteps } from '../format/next-steps.ts';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, listAll, type Page } from '../../client/client.ts';
 import { oneLine } from '../../client/format.ts';
 import { isBatchId, pathOf } from '../../client/ids.ts';
+import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
+import { step, without } from '../../client/next-steps/steps.ts';
 import { retryingClient } from '../../client/retrying-client.ts';
 import { formatWait, nameOf } from '../../client/summaries.ts';
 import type { Api } from '../../jobs/conversation.ts';
@@ -12,6 +11,7 @@ import type { Batch, Job } from '../../jobs/job.ts';
 import { type Entry, REVIEWER } from '../../jobs/transcript.ts';
 import { historyOf } from '../../providers/dialects/dialects.ts';
 import type { FollowOptions } from '../follow.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { print, printNote, toJson } from '../format/output.ts';
 
 const POLL_MS = 500;

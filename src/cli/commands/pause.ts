@@ -1,12 +1,12 @@
-import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
-import { step } from '../../client/next-steps/steps.ts';
-import { printSteps } from '../format/next-steps.ts';
 import type { Client } from '../../client/client.ts';
 import { isBatchId, pathOf } from '../../client/ids.ts';
+import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
+import { step } from '../../client/next-steps/steps.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Batch } from '../../jobs/job.ts';
 import type { LimitsView } from '../../reports/limits.ts';
 import { type FollowOptions, follow } from '../follow.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { type JsonOption, printResult } from '../format/output.ts';
 
 /** `sluice pause [BATCH]` and `sluice resume [BATCH]`. With no batch, they apply to the daemon. Returns the exit code. */
@@ -30,7 +30,11 @@ export async function pauseOrResume(
   const batch = await client<Batch>('PATCH', path, { paused });
   if (options.follow) return follow(client, batch, options);
   const message = `${paused ? 'Paused' : 'Resumed'} ${id}.`;
-  printResult(options, batch, batch.state === 'running' ? message : `${id} is ${batch.state}, so it has nothing to run.`);
+  printResult(
+    options,
+    batch,
+    batch.state === 'running' ? message : `${id} is ${batch.state}, so it has nothing to run.`,
+  );
   printSteps(options, await fetchNextSteps(client, batch));
   return 0;
 }

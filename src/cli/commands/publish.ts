@@ -1,14 +1,14 @@
-import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
-import { step } from '../../client/next-steps/steps.ts';
-import { printSteps } from '../format/next-steps.ts';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BadRequestError, type Client } from '../../client/client.ts';
 import { batchPathOf } from '../../client/ids.ts';
+import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
+import { step } from '../../client/next-steps/steps.ts';
 import { retryingClient } from '../../client/retrying-client.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Batch } from '../../jobs/job.ts';
 import type { Publication, PublicationPlan, PublishRequest } from '../../jobs/publication.ts';
 import { countParts, describeParts, describePublication } from '../format/describe-publication.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { type JsonOption, printNote, printResult } from '../format/output.ts';
 
 const POLL_MS = 300;
@@ -29,7 +29,14 @@ export async function publish(client: Client, id: string, options: PublishOption
 
   if (options.dryRun) {
     const plan = await client<PublicationPlan>('POST', `${path}/publish?dry_run=true`, request).catch(nameFlags);
-    printResult(options, plan, `Would publish ${countParts(plan)}:`, ...describeParts(plan), 'Nothing was pushed.', ...(forge ? [] : [FORGE_NOTE]));
+    printResult(
+      options,
+      plan,
+      `Would publish ${countParts(plan)}:`,
+      ...describeParts(plan),
+      'Nothing was pushed.',
+      ...(forge ? [] : [FORGE_NOTE]),
+    );
     printSteps(options, [step.publish('Publish it', id, request)]);
     return 0;
   }
@@ -43,7 +50,10 @@ export async function publish(client: Client, id: string, options: PublishOption
   const publication = await waitForEnd(retryingClient(client, printNote, undefined, true), path);
   printResult(options, publication, ...describePublication(publication));
   const isDone = publication.state === 'done';
-  printSteps(options, isDone ? await fetchNextSteps(client, id) : [step.publish('Fix the cause, and publish again', id, request)]);
+  printSteps(
+    options,
+    isDone ? await fetchNextSteps(client, id) : [step.publish('Fix the cause, and publish again', id, request)],
+  );
   return isDone ? 0 : 1;
 }
 

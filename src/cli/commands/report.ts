@@ -1,12 +1,12 @@
-import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
-import { step, without } from '../../client/next-steps/steps.ts';
-import { printSteps } from '../format/next-steps.ts';
 import type { Client } from '../../client/client.ts';
 import { printable } from '../../client/format.ts';
 import { batchPathOf } from '../../client/ids.ts';
+import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
+import { step, without } from '../../client/next-steps/steps.ts';
 import { LIMITS } from '../../jobs/limits.ts';
 import type { Report } from '../../jobs/report.ts';
 import { describeReport } from '../format/describe-report.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { type JsonOption, printResult } from '../format/output.ts';
 
 export interface ReportOptions extends JsonOption {

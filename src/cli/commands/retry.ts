@@ -1,13 +1,13 @@
-import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
-import { step } from '../../client/next-steps/steps.ts';
-import { printSteps } from '../format/next-steps.ts';
 import { BadRequestError, type Client } from '../../client/client.ts';
 import { counted } from '../../client/format.ts';
 import { batchPathOf, isBatchId, pathOf } from '../../client/ids.ts';
+import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
+import { step } from '../../client/next-steps/steps.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import type { Reason } from '../../jobs/states.ts';
 import { type FollowOptions, follow } from '../follow.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { printNote, printResult } from '../format/output.ts';
 import { formatRetryIssue, type RetryFlags, toRetryFields } from '../options/retry.ts';
 

@@ -1,11 +1,11 @@
-import { retryJobStep } from '../../client/next-steps/retry-steps.ts';
-import { step } from '../../client/next-steps/steps.ts';
-import { printSteps } from '../format/next-steps.ts';
 import type { Client } from '../../client/client.ts';
 import { jobPathOf } from '../../client/ids.ts';
+import { retryJobStep } from '../../client/next-steps/retry-steps.ts';
+import { step } from '../../client/next-steps/steps.ts';
 import { nameOf } from '../../client/summaries.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Job } from '../../jobs/job.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { type JsonOption, printResult } from '../format/output.ts';
 
 export interface RevertOptions extends JsonOption {

@@ -1,9 +1,9 @@
-import { fetchStepsAfter } from '../../client/next-steps/fetch.ts';
-import { printSteps } from '../format/next-steps.ts';
 import type { Client } from '../../client/client.ts';
 import { jobPathOf } from '../../client/ids.ts';
+import { fetchStepsAfter } from '../../client/next-steps/fetch.ts';
 import { nameOf } from '../../client/summaries.ts';
 import type { Job } from '../../jobs/job.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { type JsonOption, printResult } from '../format/output.ts';
 
 /** `sluice skip JOB`. */

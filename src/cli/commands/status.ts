@@ -1,9 +1,9 @@
+import { type Client, listAll, listFailures } from '../../client/client.ts';
+import { formatCost } from '../../client/cost.ts';
+import { counted, oneLine } from '../../client/format.ts';
+import { isBatchId, pathOf } from '../../client/ids.ts';
 import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
 import { step, without } from '../../client/next-steps/steps.ts';
-import { printSteps } from '../format/next-steps.ts';
-import { type Client, listAll, listFailures } from '../../client/client.ts';
-import { counted, dollars, oneLine } from '../../client/format.ts';
-import { isBatchId, pathOf } from '../../client/ids.ts';
 import { formatCounts, sizeOf, stateOf } from '../../client/summaries.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
@@ -13,6 +13,7 @@ import { type FollowOptions, follow, listDeadJobs, listFlaggedJobs } from '../fo
 import { describeBatch } from '../format/describe-batch.ts';
 import { describeFlaggedJobs } from '../format/describe-flags.ts';
 import { describeJob, jobTable } from '../format/describe-job.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { printResult, table } from '../format/output.ts';
 
 export interface StatusOptions extends FollowOptions {
@@ -52,7 +53,11 @@ async function showMatches(client: Client, id: string | undefined, options: Stat
   // Reading the batch first gives an error for an unknown id, where the list would only be empty.
   const batch = id === undefined ? undefined : await client<Batch>('GET', pathOf(id));
   const maxItems = options.all ? Infinity : JOBS_SHOWN;
-  const filter = { ...(flag !== undefined && { flag }), ...(search !== undefined && { q: search }), ...(id && { batch_id: id }) };
+  const filter = {
+    ...(flag !== undefined && { flag }),
+    ...(search !== undefined && { q: search }),
+    ...(id && { batch_id: id }),
+  };
   const found = await listAll<Job>(client, '/v1/jobs', filter, maxItems + 1);
   const jobs = found.slice(0, maxItems);
   const unchecked = flag && batch?.result_counts.unchecked;
@@ -146,7 +151,7 @@ const batchTable = (batches: Batch[]): string[] =>
       batch.id,
       oneLine(batch.name ?? '', 40),
       stateOf(batch),
-      dollars(batch.usage.cost_usd),
+      formatCost(batch.usage),
       `${batch.result_counts.flagged || ''}`,
       formatCounts(batch),
     ]),

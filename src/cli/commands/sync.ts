@@ -1,10 +1,10 @@
-import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
-import { printSteps } from '../format/next-steps.ts';
 import type { Client } from '../../client/client.ts';
 import { batchPathOf } from '../../client/ids.ts';
+import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
 import type { Batch } from '../../jobs/job.ts';
 import { EXIT, follow } from '../follow.ts';
 import { describeBase } from '../format/describe-base.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { type JsonOption, printNote, printResult } from '../format/output.ts';
 
 export interface SyncOptions extends JsonOption {

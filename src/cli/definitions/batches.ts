@@ -68,7 +68,11 @@ export function addBatchCommands(program: Command, client: () => Client): void {
         'follow',
       ),
     )
-    .addOption(new Option('--search <text>', 'list the jobs with this text in their key, paths, prompt or error').conflicts('follow'))
+    .addOption(
+      new Option('--search <text>', 'list the jobs with this text in their key, paths, prompt or error').conflicts(
+        'follow',
+      ),
+    )
     .option('--all', 'do not truncate long lists')
     .action(async (id: string | undefined, options: StatusOptions) => {
       const { status } = await import('../commands/status.ts');

@@ -1,14 +1,14 @@
-import type { DashboardOptions } from '../commands/dashboard.ts';
-import { step } from '../../client/next-steps/steps.ts';
-import { printSteps } from '../format/next-steps.ts';
 import type { Command } from 'commander';
 import { type Client, daemonUrl } from '../../client/client.ts';
+import { step } from '../../client/next-steps/steps.ts';
 import { type Environment, wholeNumber } from '../../config/environment.ts';
 import { apiToken } from '../../config/token.ts';
 import type { AuditOptions } from '../commands/audit/audit.ts';
+import type { DashboardOptions } from '../commands/dashboard.ts';
 import type { ExecOptions } from '../commands/exec.ts';
 import type { InitOptions } from '../commands/init.ts';
 import { type LimitsOptions, limits } from '../commands/limits.ts';
+import { printSteps } from '../format/next-steps.ts';
 import { jsonOption, parseAmount } from '../options/common.ts';
 import { parseSince } from '../options/times.ts';
 import { stopRequested } from '../signals.ts';

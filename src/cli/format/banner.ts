@@ -1,10 +1,10 @@
-import { describeSteps } from './next-steps.ts';
-import { step } from '../../client/next-steps/steps.ts';
 import { counted, shellQuote } from '../../client/format.ts';
+import { step } from '../../client/next-steps/steps.ts';
 import { HOW_TO_ADD_A_PROVIDER } from '../../config/providers.ts';
 import type { Setup } from '../../config/setup.ts';
 import { tokenPath } from '../../config/token.ts';
 import type { DaemonInfo } from '../../daemon/daemon.ts';
+import { describeSteps } from './next-steps.ts';
 import { LINK_EXPIRY_NOTE, signInLink } from './sign-in-link.ts';
 
 /** Returns a shell expression for the token. The token itself is never printed, because the banner often ends up in a log. */

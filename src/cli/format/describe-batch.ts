@@ -22,7 +22,9 @@ export function describeBatch(batch: Batch, dead: Job[], flagged: Job[], failure
     `${name === null ? id : `${oneLine(name, 200)} (${id})`}: ${stateOf(batch)}`,
     `  Jobs    ${formatCounts(batch)}`,
     ...(batch.counts.succeeded > 0 ? [`  Results ${formatResultCounts(batch.result_counts)}`] : []),
-    ...(branch && batch.counts.succeeded > 0 && batch.result_counts.unchanged === batch.counts.succeeded ? ['          No job changed a file, so nothing landed.'] : []),
+    ...(branch && batch.counts.succeeded > 0 && batch.result_counts.unchanged === batch.counts.succeeded
+      ? ['          No job changed a file, so nothing landed.']
+      : []),
     ...(batch.final_verify_passed ? ['  Checked final_verify passed on the merged branch'] : []),
     `  Spent   ${formatUsage(batch.usage)}${review_usage ? ` (review: ${formatUsage(review_usage)})` : ''}`,
     ...(branch ? [`  Branch  ${branch}${repo ? ` in ${repo}` : ''}`] : []),

@@ -1,8 +1,8 @@
 import type { DeadLetterList } from '../../api/routes/dead-letters.ts';
 import { commandLine, counted, indent, oneLine } from '../../client/format.ts';
+import { RESTART_FROM } from '../../client/next-steps/retry-steps.ts';
 import { findErrorLine } from '../../jobs/error-line.ts';
 import type { Job } from '../../jobs/job.ts';
-import { RESTART_FROM } from '../../client/next-steps/retry-steps.ts';
 import { table } from './output.ts';
 
 type Group = DeadLetterList['groups'][number];

@@ -1,9 +1,9 @@
 import { counted, indent, oneLine } from '../../client/format.ts';
+import { retryGroupStep, retryJobStep } from '../../client/next-steps/retry-steps.ts';
 import { nameOf } from '../../client/summaries.ts';
 import type { FailureGroup } from '../../jobs/failures.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import { REMEDIES } from '../../jobs/remedies.ts';
-import { retryGroupStep, retryJobStep } from '../../client/next-steps/retry-steps.ts';
 
 const GROUPS_SHOWN = 10;
 const IDS_SHOWN = 3;

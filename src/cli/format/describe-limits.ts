@@ -1,3 +1,4 @@
+import { formatCost } from '../../client/cost.ts';
 import { oneLine } from '../../client/format.ts';
 import type { LimitsView } from '../../reports/limits.ts';
 
@@ -7,15 +8,18 @@ const count = (value: number): string => value.toLocaleString('en', { maximumFra
 const dollars = (value: number): string =>
   `$${value.toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: 4 })}`;
 
+const overCapNote = (used: number, cap: number): string =>
+  used > cap ? ' (the cap was lowered, so no more start until enough have ended)' : '';
+
 export function describeLimits(view: LimitsView): string {
   const { usage, date } = view.today;
   const tokens = usage.input_tokens + usage.cache_write_tokens + usage.output_tokens;
-  const cost = usage.cost_usd === null ? 'an unknown cost' : dollars(usage.cost_usd);
+  const cost = formatCost(usage, 'an unknown cost');
   const ofUsd = view.daily_budget_usd === null ? '' : ` of ${dollars(view.daily_budget_usd)}`;
   const ofTokens = view.daily_budget_tokens === null ? '' : ` of ${count(view.daily_budget_tokens)}`;
   const changed = Object.entries(view.overrides).filter(([name]) => name !== 'paused');
   return [
-    `Jobs: ${view.running} running of ${view.max_concurrent}${view.paused ? ', paused' : ''}`,
+    `Jobs: ${view.running} running of ${view.max_concurrent}${overCapNote(view.running, view.max_concurrent)}${view.paused ? ', paused' : ''}`,
     `Today (${date}): ${cost}${ofUsd}, ${count(tokens)}${ofTokens} tokens`,
     ...view.client_keys.map(describeClientKey),
     ...(changed.length > 0 ? [`Overrides of the config file: ${JSON.stringify(Object.fromEntries(changed))}`] : []),
@@ -24,7 +28,7 @@ export function describeLimits(view: LimitsView): string {
 }
 
 function describeClientKey({ id, name, provider, budget_usd, usage }: LimitsView['client_keys'][number]): string {
-  const cost = usage.cost_usd === null ? 'an unknown cost' : dollars(usage.cost_usd);
+  const cost = formatCost(usage, 'an unknown cost');
   const ofUsd = budget_usd === null ? '' : ` of ${dollars(budget_usd)}`;
   return `Client ${oneLine(name, 60)} (${id}, ${provider}): ${cost}${ofUsd}`;
 }
@@ -54,7 +58,7 @@ function describePool(
   { in_flight, max_in_flight, buckets }: Omit<Provider, 'parked' | 'models'>,
 ): string[] {
   return [
-    `${name}: ${in_flight}${max_in_flight ? ` of ${max_in_flight}` : ''} calls in flight`,
+    `${name}: ${in_flight}${max_in_flight ? ` of ${max_in_flight}` : ''} calls in flight${overCapNote(in_flight, max_in_flight ?? Infinity)}`,
     ...buckets.map(
       ({ dimension, source, per_minute, capacity, level }) =>
         `  ${dimension.padEnd(14)}${count(per_minute).padStart(12)} a minute (${source}), ${count(Math.max(0, level))} of ${count(capacity)} left`,

@@ -1,3 +1,4 @@
+import { formatCost } from '../../client/cost.ts';
 import { counted, dollars, oneLine, timeSpan } from '../../client/format.ts';
 import { formatFlagCounts, formatResultCounts, formatUsage } from '../../client/summaries.ts';
 import type { Usage } from '../../jobs/job.ts';
@@ -11,15 +12,11 @@ const USAGE_HEADINGS = ['INPUT', 'CACHE READ', 'CACHE WRITE', 'OUTPUT', 'COST'];
 
 const percent = (share: number | null): string => (share === null ? 'n/a' : `${Number((share * 100).toFixed(1))}%`);
 
-const usageCells = ({
-  input_tokens,
-  cache_read_tokens,
-  cache_write_tokens,
-  output_tokens,
-  cost_usd,
-}: Usage): string[] => [
-  ...[input_tokens, cache_read_tokens, cache_write_tokens, output_tokens].map((count) => count.toLocaleString('en')),
-  dollars(cost_usd),
+const usageCells = (usage: Usage): string[] => [
+  ...[usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens, usage.output_tokens].map((count) =>
+    count.toLocaleString('en'),
+  ),
+  formatCost(usage),
 ];
 
 export function describeReport(report: Report): string[] {

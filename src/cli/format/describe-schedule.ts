@@ -1,6 +1,5 @@
 import { counted, oneLine, timeSpan } from '../../client/format.ts';
-import { REMEDIES } from '../../jobs/remedies.ts';
-import type { Retry } from '../../jobs/retry.ts';
+import { isSelectedBySchedule, type Retry } from '../../jobs/retry.ts';
 import type { Schedule } from '../../jobs/schedule.ts';
 import { REASONS } from '../../jobs/states.ts';
 import { DAYS } from '../options/times.ts';
@@ -30,8 +29,8 @@ function describeAction({ retry, submit }: Schedule): string {
   return `retry ${chosen.filter(Boolean).join(' of ') || 'all'}`;
 }
 
-const excludedReasons = ({ job_ids, reasons }: Retry): string[] =>
-  job_ids || reasons ? [] : REASONS.filter((reason) => REMEDIES[reason].needsHuman);
+const excludedReasons = (retry: Retry): string[] =>
+  retry.reasons && !retry.all ? [] : REASONS.filter((reason) => !isSelectedBySchedule(retry, reason));
 
 function describeLastRun({ last_run, timezone, open }: Schedule): string {
   if (!last_run) return 'never';

@@ -1,11 +1,13 @@
+import { formatCost } from '../../client/cost.ts';
 import type { JobState } from '../../jobs/states.ts';
+import type { Cost } from '../../jobs/usage.ts';
 
 /** The fields of a batch that the progress view shows. */
 export interface BatchProgress {
   counts: Record<JobState, number>;
   /** Job counts by `waiting_on`. Includes running jobs that keep their slot during a short wait at the gate. */
   waiting: Partial<Record<string, number>>;
-  usage: { cost_usd: number | null };
+  usage: Cost;
 }
 
 export interface Output {
@@ -132,7 +134,7 @@ function statusOf({ counts, waiting, usage }: BatchProgress, secondsLeft: number
       some(counts.queued + runningButWaiting, reasons ? `waiting (${reasons})` : 'waiting'),
     ),
     spendAndEta: joinParts(
-      usage.cost_usd === null ? 'cost unknown' : `$${usage.cost_usd.toFixed(2)}`,
+      usage.cost_usd === null ? formatCost(usage) : `$${usage.cost_usd.toFixed(2)}`,
       secondsLeft !== undefined && `about ${duration(secondsLeft)} left`,
     ),
   };

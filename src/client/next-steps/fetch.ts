@@ -1,12 +1,12 @@
-import type { FailureGroup } from '../../jobs/failures.ts';
-import { retryGroupStep } from './retry-steps.ts';
 import type { Overview } from '../../api/routes/overview.ts';
+import type { FailureGroup } from '../../jobs/failures.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import type { LimitsView } from '../../reports/limits.ts';
 import { readCheckout } from '../checkout.ts';
 import { type Client, listFailures } from '../client.ts';
 import { pathOf } from '../ids.ts';
 import { type Circumstances, type DaemonState, nextSteps, nextStepsForJob } from './next-steps.ts';
+import { retryGroupStep } from './retry-steps.ts';
 import { type Step, step, without } from './steps.ts';
 
 async function fetchDaemonState(client: Client): Promise<DaemonState> {

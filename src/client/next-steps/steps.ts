@@ -99,7 +99,11 @@ export const step = {
   }),
   publish: (label: string, batch_id: string, request: PublishRequest & { dry_run?: true }): Step => ({
     label,
-    command: sluice(['publish', batch_id], { ...request, squash: request.squash || undefined, draft: request.draft || undefined }),
+    command: sluice(['publish', batch_id], {
+      ...request,
+      squash: request.squash || undefined,
+      draft: request.draft || undefined,
+    }),
     call: ['publish', { batch_id, ...request }],
   }),
 

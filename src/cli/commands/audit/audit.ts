@@ -1,11 +1,11 @@
-import { counted } from '../../../client/format.ts';
-import { step, type Step } from '../../../client/next-steps/steps.ts';
-import { printSteps } from '../../format/next-steps.ts';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { type AuditFilter, type AuditReport, runAudit } from '../../../audit/audit.ts';
 import { configFolders } from '../../../audit/find-transcripts.ts';
+import { counted } from '../../../client/format.ts';
+import { type Step, step } from '../../../client/next-steps/steps.ts';
 import { SetupError } from '../../../config/setup-error.ts';
+import { printSteps } from '../../format/next-steps.ts';
 import { type JsonOption, print, printNote, printResult } from '../../format/output.ts';
 import { writeBatchFile } from './batch-file.ts';
 import { auditPage } from './page.ts';

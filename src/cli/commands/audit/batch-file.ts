@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
-import { findCheckoutRoot } from '../../../client/checkout.ts';
-import { CANARY_SIZE, type Step, step } from '../../../client/next-steps/steps.ts';
 import { Document } from 'yaml';
 import type { Audit } from '../../../audit/audit.ts';
+import { findCheckoutRoot } from '../../../client/checkout.ts';
 import { counted, oneLine } from '../../../client/format.ts';
+import { CANARY_SIZE, type Step, step } from '../../../client/next-steps/steps.ts';
 import { groupBy } from '../../../jobs/group-by.ts';
 import { writeOutput } from './write-output.ts';
 

@@ -3,8 +3,9 @@ import type { Audit } from '../../../audit/audit.ts';
 import type { Subagent } from '../../../audit/subagents.ts';
 import { counted, oneLine, timeSpan } from '../../../client/format.ts';
 import { groupBy } from '../../../jobs/group-by.ts';
-import { breakdown, CAUSE_LABELS, caveats, headline, mostRead, nextSteps } from './summary.ts';
+import { advice, breakdown, CAUSE_LABELS, caveats, headline, mostRead } from './summary.ts';
 
+const BATCH_NOTE = 'Some tasks never finished. Add `--batch unfinished.yaml` to write a batch file for them.';
 const MAX_TIMELINES = 10;
 const MAX_BARS = 5000;
 const MAX_TABLE_ROWS = 200;
@@ -89,7 +90,7 @@ export function auditPage({ report, subagents }: Audit): string {
 <h1>Subagent audit</h1>
 <p>${counted(report.files, 'transcript')} of Claude Code${report.since ? `, counted from ${report.since}` : ''}.</p>
 <table>${headline(report).map(([name, value]) => html`<tr><th>${name}</th><td>${value}</td></tr>`)}</table>
-<h2>What to do</h2>${list(nextSteps(report))}
+<h2>What to do</h2>${list([advice(report), ...(report.advice.unfinished_tasks > 0 ? [BATCH_NOTE] : [])])}
 <h2>Timeline</h2>
 <p>The sessions that wasted the most. Point at a bar for its task.
 <span class="completed">■</span> completed <span class="repeat">■</span> completed as a repeat

@@ -1,12 +1,12 @@
-import { createClient } from '../../../client/client.ts';
-import { step, type Step } from '../../../client/next-steps/steps.ts';
-import { printSteps } from '../../format/next-steps.ts';
 import { existsSync } from 'node:fs';
+import { createClient } from '../../../client/client.ts';
 import { counted } from '../../../client/format.ts';
+import { type Step, step } from '../../../client/next-steps/steps.ts';
 import type { Environment } from '../../../config/environment.ts';
 import { OWN_LOGIN } from '../../../config/own-login.ts';
 import { HOW_TO_ADD_A_PROVIDER } from '../../../config/providers.ts';
 import { loadSetup, type Setup } from '../../../config/setup.ts';
+import { printSteps } from '../../format/next-steps.ts';
 import { printResult } from '../../format/output.ts';
 import { checkClaude } from './claude.ts';
 import { type Finding, fail, failureOf, ok, warn } from './finding.ts';

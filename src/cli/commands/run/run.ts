@@ -1,11 +1,9 @@
-import { fetchNextSteps } from '../../../client/next-steps/fetch.ts';
-import { printSteps } from '../../format/next-steps.ts';
-import { argumentsOf, stepsAfterDryRun } from './repeat.ts';
 import { randomUUID } from 'node:crypto';
 import type { AcceptedBatch, UpdatedBatch } from '../../../api/routes/submit.ts';
 import { BadRequestError, type Client, UnavailableError } from '../../../client/client.ts';
 import { counted } from '../../../client/format.ts';
 import { batchPathOf } from '../../../client/ids.ts';
+import { fetchNextSteps } from '../../../client/next-steps/fetch.ts';
 import { retryingClient } from '../../../client/retrying-client.ts';
 import { sizeOf } from '../../../client/summaries.ts';
 import { SetupError } from '../../../config/setup-error.ts';
@@ -16,7 +14,9 @@ import { validationError } from '../../batch-file/batch-file.ts';
 import { follow, interruptSignal } from '../../follow.ts';
 import { describePlan } from '../../format/describe-plan.ts';
 import { describeUpdate, describeUpdatePlan } from '../../format/describe-update.ts';
+import { printSteps } from '../../format/next-steps.ts';
 import { type JsonOption, print, printNote, printResult } from '../../format/output.ts';
+import { argumentsOf, stepsAfterDryRun } from './repeat.ts';
 import { buildSubmission, type SubmissionOptions } from './submission.ts';
 
 export interface RunOptions extends Omit<SubmissionOptions, 'canary'>, JsonOption {

@@ -1,12 +1,12 @@
-import { step } from '../../../client/next-steps/steps.ts';
-import { printSteps } from '../../format/next-steps.ts';
 import { BadRequestError, type Client, listAll } from '../../../client/client.ts';
 import { counted } from '../../../client/format.ts';
+import { step } from '../../../client/next-steps/steps.ts';
 import { SetupError } from '../../../config/setup-error.ts';
 import { type Schedule, scheduleName } from '../../../jobs/schedule.ts';
 import { validate } from '../../../jobs/validation.ts';
 import { validationError } from '../../batch-file/batch-file.ts';
 import { describeSchedule, scheduleTable } from '../../format/describe-schedule.ts';
+import { printSteps } from '../../format/next-steps.ts';
 import { type JsonOption, printNote, printResult } from '../../format/output.ts';
 import { type AddOptions, buildScheduleRequest } from './request.ts';
 
@@ -41,8 +41,7 @@ export async function add(client: Client, name: string, options: AddOptions): Pr
 
 export async function list(client: Client, options: JsonOption): Promise<void> {
   const items = await schedulesOf(client);
-  const lines =
-    items.length > 0 ? scheduleTable(items) : ['There are no schedules.'];
+  const lines = items.length > 0 ? scheduleTable(items) : ['There are no schedules.'];
   printResult(options, { items }, ...lines);
   printSteps(options, [items[0] ? step.schedule(items[0].name) : step.nightlyRetry()]);
 }
