@@ -7,7 +7,7 @@ import { routeKey } from '../jobs/routes.ts';
 import type { Wait } from '../jobs/states.ts';
 import { NO_TOKENS, promptTokens, type Tokens } from '../jobs/usage.ts';
 import type { CallResult, Failure, Reply } from '../providers/types.ts';
-import type { Calls } from '../store/gate/calls.ts';
+import type { Calls, WaitInSlot } from '../store/gate/calls.ts';
 import { STAYS_OVERLOADED_AFTER } from './admission-queue.ts';
 import type { Calendar } from './calendar.ts';
 import type { Caller, CompletionResult } from './caller.ts';
@@ -142,7 +142,7 @@ export class RetryingCall {
         isReported = true;
         await this.#context.calls.recordWait(caller, 'budget');
       }
-      await this.#sleep(BUDGET_HELD.pollMs + Math.min(heldMs / 10, 500) * Math.random());
+      await this.#wait('budget', BUDGET_HELD.pollMs + Math.min(heldMs / 10, 500) * Math.random());
     }
   }
 
@@ -198,29 +198,30 @@ export class RetryingCall {
         const askedMs = trustedWaitMs(client.connection.provider, failure.retryAfterMs) ?? 0;
         const delayMs = Math.max(askedMs, backoffMs(FIRST_RETRY_MS, this.#throttles, Math.random()));
         const maxMs = this.#caller.hasUnsavedCalls ? MAX_WAIT_WITH_UNSAVED_CALLS_MS : MAX_RETRY_MS;
-        if (delayMs <= maxMs) return this.#sleep(delayMs);
+        if (delayMs <= maxMs) return this.#wait('provider', delayMs);
         const forMs = Math.max(askedMs, THROTTLED.snoozeMs, Math.min(delayMs, MAX_BACK_OFF_MS));
         throw snooze({ on: 'provider', detail: message, forMs });
       }
 
       case 'slow_down': {
         const isOverloaded = policy.cause === 'overloaded';
+        const on = isOverloaded ? 'provider' : 'rate_limit';
         this.#throttles += 1;
         if (isOverloaded && this.#throttles >= STAYS_OVERLOADED_AFTER && this.#canFailOver(client))
           return this.#failOver(client);
         if (this.#throttles >= THROTTLED.snoozeAfter) {
-          throw snooze({ on: isOverloaded ? 'provider' : 'rate_limit', detail: message, forMs: THROTTLED.snoozeMs });
+          throw snooze({ on, detail: message, forMs: THROTTLED.snoozeMs });
         }
         // A cap on calls at once pauses no other call, so this one keeps to its own `retry-after`.
         const askedMs = failure.retryAfterMs ?? 0;
         const delayMs = Math.max(askedMs <= THROTTLED.maxMs ? askedMs : 0, (this.#throttles - 1) * THROTTLED.stepMs);
-        return this.#sleep(Math.min(delayMs, THROTTLED.maxMs));
+        return this.#wait(on, Math.min(delayMs, THROTTLED.maxMs));
       }
 
       case 'retry': {
         this.#retries += 1;
         const delayMs = Math.max(failure.retryAfterMs ?? 0, backoffMs(FIRST_RETRY_MS, this.#retries, Math.random()));
-        if (this.#retries <= MAX_RETRIES && delayMs <= MAX_RETRY_MS) return this.#sleep(delayMs);
+        if (this.#retries <= MAX_RETRIES && delayMs <= MAX_RETRY_MS) return this.#wait('provider', delayMs);
         if (!failure.mayBeOutage || this.#isServerUp) return fail('provider_error', message);
         // The call is tried again even if the server is up, because it may only just have come back.
         await this.#checkForOutage(client);
@@ -300,6 +301,12 @@ export class RetryingCall {
     this.#failedOver.add(client);
     this.#clients = [...this.#clients.filter((other) => other !== client), client];
     this.#throttles = 0;
+  }
+
+  /** Sleeps, and has the batch's report count that time as a wait. */
+  async #wait(on: WaitInSlot, ms: number): Promise<undefined> {
+    await this.#sleep(ms);
+    if (ms > 0) this.#context.calls.addWaitTime(this.#caller.id, on, ms).catch(() => {});
   }
 
   async #sleep(ms: number): Promise<undefined> {

@@ -6,18 +6,30 @@ import { sum, totalOf } from './spend.ts';
 
 type JobRow = Omit<Report['by_job'][number], 'usage'> & { spend: Spend };
 
-const PARTS_OF_RUNNING: Clock[] = ['gate', 'model', 'setup', 'transform', 'tools', 'checks', 'verify', 'landing'];
+const PARTS_OF_RUNNING: Clock[] = [
+  'gate',
+  'gate_budget',
+  'gate_provider',
+  'gate_rate_limit',
+  'model',
+  'setup',
+  'transform',
+  'tools',
+  'checks',
+  'verify',
+  'landing',
+];
 /** In these states, a job's last error was not followed by a retry. */
 const UNSUCCESSFUL_STATES: JobState[] = ['dead', 'skipped', 'cancelled'];
 
 const activitiesIn = (ms: JobStats['ms']): Record<Activity, number> => ({
   slots: ms.slot,
   quota: ms.quota,
-  // A job spends a short rate-limit wait in its slot, and a long one in the queue.
-  rate_limits: ms.gate + ms.rate_limit,
-  provider: ms.provider,
+  // A job spends a short wait on these three in its slot, and a long one in the queue.
+  rate_limits: ms.gate + ms.gate_rate_limit + ms.rate_limit,
+  provider: ms.gate_provider + ms.provider,
+  budget: ms.gate_budget + ms.budget,
   repository: ms.repository,
-  budget: ms.budget,
   scopes: ms.scope,
   dependencies: ms.dependency + ms.stage,
   subagents: ms.children,

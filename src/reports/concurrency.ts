@@ -5,7 +5,7 @@ import { sum } from './spend.ts';
 type Timings = Pick<BatchTotals, 'ms' | 'runs'>;
 type ConcurrencyAdvice = [wouldHelp: boolean | null, explanation: string];
 
-/** The thresholds of the rule in docs/reports.md. */
+/** The thresholds of the rule in docs/results.md. */
 const MAX_LIMITED_SHARE = 0.25;
 const MAX_LANDING_SHARE = 0.5;
 const MAX_LONGEST_JOB_SHARE = 0.8;
@@ -69,7 +69,7 @@ function adviceFor(
   if (mean < MIN_SLOT_UTILIZATION * cap) {
     return [
       null,
-      `More concurrency might not have helped: jobs waited for slots, but only ${mean} of ${cap} were this batch’s on average. Look for other batches, a pause or missing workers.`,
+      `More concurrency might not have helped: jobs waited for slots, but only ${mean} of ${cap} were this batch’s on average. Look for other batches or missing workers.`,
     ];
   }
   return [

@@ -93,7 +93,7 @@ function warningsFor({ added, kept }: JobSteps['changes'], batchFields: string[]
     ...removed.map((field) => `\`${field}\` is no longer given, so the update removes it.`),
     running > 0 && `Running jobs keep their old fields (${running}). If one of them dies, apply the update again.`,
     dead > 0 &&
-      `Dead jobs that are no longer listed stay dead (${dead}), so the batch cannot succeed. Give up on each with \`sluice skip JOB\`.`,
+      `Dead jobs that are no longer listed stay dead (${dead}), so the batch cannot succeed. Skip each of them, or list it again.`,
     landed > 0 &&
       added.length > 0 &&
       `Some jobs that have succeeded are no longer listed (${landed}), and others are new (${added.length}). A job whose key was renamed runs again.`,

@@ -114,6 +114,9 @@ export interface PoolState {
   }>;
 }
 
+/** A running job keeps its slot through a short wait on one of these. */
+export type WaitInSlot = Extract<Wait, 'budget' | 'provider' | 'rate_limit'>;
+
 export interface Calls {
   prefixIndex: PrefixIndex;
   peek(
@@ -123,6 +126,7 @@ export interface Calls {
     args: Route & { worker: string; day: string; left: string[]; requests: AdmissionRequest[] },
   ): Promise<AdmissionResult[]>;
   recordWait(claim: FencedJobId, on: Wait): Promise<void>;
+  addWaitTime(jobId: string, on: WaitInSlot, ms: number): Promise<void>;
   observe(args: {
     worker: string;
     call: string;
@@ -147,6 +151,7 @@ export function createCalls({ redis, run }: Pick<StoreContext, 'redis' | 'run'>)
     prefixIndex: createPrefixIndex({ run }),
     peek: (args) => run('gate/peek', args),
     admit: async (args) => Object.values(await run<LuaList<AdmissionResult>>('gate/admit', args)),
+    addWaitTime: (id, on, ms) => run('gate/add-wait-time', { id, on, ms: Math.round(ms) }),
     recordWait: ({ id, fence }, on) => run('gate/record-wait', { id, fence, on }),
     observe: (args) => run('gate/observe-limits', args),
     finishWarming: (args) => run('gate/finish-warming', args),

@@ -22,6 +22,9 @@ const CLOCKS = [
   ...WAITS,
   'running',
   'gate',
+  'gate_budget',
+  'gate_provider',
+  'gate_rate_limit',
   'model',
   'setup',
   'transform',
@@ -48,7 +51,7 @@ export interface JobStats {
   rescues: number;
   /** Counts the job's commits that are on the branch. */
   landings: number;
-  /** Counts how often the job was sent back or reverted after it had landed. */
+  /** Counts how often the job was sent back or reverted after it had landed, other than sent back by a user. */
   rounds: number;
   escalations: number;
   /** Lists the reasons of the job's errors, oldest first. */
@@ -84,6 +87,7 @@ const fields = [
   'lost_calls',
   'rescues',
   'round',
+  'sent_back',
   'escalations',
   'early_failures',
   ...CLOCKS.map((clock) => `ms_${clock}`),
@@ -107,7 +111,9 @@ function clocksIn(record: StatsRecord, now: number): JobStats['ms'] {
   const since = Number(record.moved_at);
   const wokeAt = Math.max(since, Math.min(now, Number(record.wake_at ?? now)));
   ms[activity] += wokeAt - since;
-  ms.slot += Math.max(0, now - wokeAt);
+  const pausedMs = numberIn(record, 'paused_in_wait_ms');
+  ms.slot += Math.max(0, now - wokeAt) - pausedMs;
+  ms.paused += pausedMs;
   return ms;
 }
 
@@ -123,7 +129,7 @@ const toStats = (record: StatsRecord, now: number): JobStats => ({
   lostCalls: numberIn(record, 'lost_calls'),
   rescues: numberIn(record, 'rescues'),
   landings: numberIn(record, 'landings'),
-  rounds: numberIn(record, 'round'),
+  rounds: numberIn(record, 'round') - numberIn(record, 'sent_back'),
   escalations: numberIn(record, 'escalations'),
   reasons: (record.reasons?.split(' ') ?? []) as Reason[],
   earlyFailures: jsonIn(record, 'early_failures') ?? [],

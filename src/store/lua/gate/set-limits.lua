@@ -5,6 +5,7 @@
   returns  whether the limits were replaced
 ]]
 --- @include core/events
+--- @include scheduling/pauses
 --- @include scheduling/wait-queues
 
 local before = hash.read(keys.LIMITS, 'revision', 'in_force')
@@ -17,6 +18,7 @@ hash.write(keys.LIMITS, {
   paused = args.paused and 1,
   max_concurrent = args.max_concurrent,
 })
+pauses.record(keys.LIMITS, 'pauses', args.paused == true)
 if before.in_force and before.in_force ~= args.in_force then
   wait_queues.wake_all()
   events.emit('limits.changed')

@@ -7,12 +7,16 @@
 ]]
 --- @include core/json
 --- @include jobs/jobs
+--- @include scheduling/pauses
 
 local job_count, bytes = 0, 0
+local fields = { unpack(pauses.JOB_FIELDS) }
+for _, name in ipairs(args.fields) do
+  fields[#fields + 1] = name
+end
 
 local function read_tree(id, tree)
-  local job = jobs.read(id, 'spec', 'errors', 'commits', 'root_id', 'state', 'waiting_on', 'wake_at',
-    'moved_at', 'started_at', 'ended_at', unpack(args.fields))
+  local job = jobs.read(id, 'spec', 'errors', 'commits', 'root_id', 'ended_at', unpack(fields))
   if not job.state then return tree end
   job_count, bytes = job_count + 1, bytes + #job.spec + #(job.errors or '')
 
@@ -22,6 +26,7 @@ local function read_tree(id, tree)
   end
   job.id, job.key, job.agent, job.landings = id, spec.key, spec.agent, #json.decode_or(job.commits, {})
   job.reasons, job.spec, job.errors, job.commits = reasons[1] and table.concat(reasons, ' '), nil, nil, nil
+  job.paused_in_wait_ms = select(2, pauses.of(job))
   tree[#tree + 1] = job
 
   for _, child in ipairs(job.root_id and redis.call('ZRANGE', keys.index(id, 'all'), 0, -1) or {}) do

@@ -8,6 +8,7 @@
 --- @include jobs/job-results
 --- @include jobs/queue-entries
 --- @include jobs/state-history
+--- @include scheduling/pauses
 --- @include scheduling/wait-queues
 local job_state = {}
 
@@ -36,20 +37,21 @@ local function update_indexes(job, state)
 end
 
 -- Adds the time since the job's last transition to its total for that activity.
--- Time after the end of a timed wait counts as waiting for a slot.
-local function record_elapsed_time(job, is_claimed)
+-- Time after the end of a timed wait counts as waiting for a slot, apart from the `paused_ms` of it that pauses took.
+local function record_elapsed_time(job, is_claimed, paused_ms)
   local since, activity = tonumber(job.moved_at), job.state == 'running' and 'running' or job.waiting_on
   if not since or not activity then return end
   if job.wake_at and tonumber(job.wake_at) < now then
     redis.call('HINCRBY', keys.job(job.id), 'ms_' .. activity, math.max(0, job.wake_at - since))
     since, activity = math.max(since, tonumber(job.wake_at)), 'slot'
   end
-  redis.call('HINCRBY', keys.job(job.id), 'ms_' .. activity, now - since)
-  if is_claimed and not job.is_final_verify then metrics.observe(activity == 'slot' and now - since or 0, 'queue_wait') end
+  local ms = now - since - paused_ms
+  redis.call('HINCRBY', keys.job(job.id), 'ms_' .. activity, ms)
+  if paused_ms > 0 then redis.call('HINCRBY', keys.job(job.id), 'ms_paused', paused_ms) end
+  if is_claimed and not job.is_final_verify then metrics.observe(activity == 'slot' and ms or 0, 'queue_wait') end
 end
 
 local function leave_old_state(job, is_claimed)
-  record_elapsed_time(job, is_claimed)
   if job.waiting_on then redis.call('ZREM', keys.waiting(job.waiting_on), job.id) end
   if job.state == 'running' then
     redis.call('SREM', keys.worker(job.worker, 'jobs'), job.id)
@@ -132,13 +134,17 @@ end
 function job_state.set(job, state, options)
   job_state.assert_legal(job, state)
   local id, wait = job.id, options.wait or NONE
-  leave_old_state(options.before or job, state == 'running')
+  local before = options.before or job
+  local job_pauses, paused_ms = pauses.of(before)
+  local history = job.is_member and state_history.with_pauses(job.state_history or '', job_pauses)
+  record_elapsed_time(before, state == 'running', paused_ms)
+  leave_old_state(before, state == 'running')
   update_indexes(job, state)
   -- `job.field and false` removes a field only if the job has it.
   local fields = {
     state = state,
     moved_at = NOW_TEXT,
-    state_history = state_history.append(job.is_member and (job.state_history or ''), wait.on or state, wait.wake_at),
+    state_history = state_history.append(history, wait.on or state, wait.wake_at),
     fence = state ~= 'running' and (job.fence or 0) + 1 or nil,
     worker = job.worker and false,
     waiting_on = wait.on or job.waiting_on and false,

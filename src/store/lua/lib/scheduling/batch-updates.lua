@@ -43,7 +43,7 @@ function batch_updates.begin(batch_id, update, has_steps, final_verify_fields)
   if not update.canary then
     canary.remove(batch_id)
   elseif not (update.is_repeat and is_in_canary) then
-    hash.write(key, { starts_left = update.canary })
+    canary.set_starts(batch_id, update.canary)
   end
   if batch.paused ~= 'user' then batches.resume(batch) end
   if has_steps then batches.set_state(batch, 'running') end

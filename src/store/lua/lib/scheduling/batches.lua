@@ -3,6 +3,7 @@
 --- @include jobs/job-state
 --- @include scheduling/branch-checks
 --- @include scheduling/canary
+--- @include scheduling/pauses
 --- @include scheduling/syncs
 local batches = {}
 
@@ -14,16 +15,21 @@ function batches.load(id)
   return batch.state and batch
 end
 
+local function set_paused(id, cause)
+  hash.write(keys.batch(id), { paused = cause })
+  pauses.record(keys.batch(id), 'pauses', cause ~= false)
+end
+
 -- `cause` is 'user', 'canary' or 'deaths'.
 function batches.pause(id, cause)
-  hash.write(keys.batch(id), { paused = cause })
+  set_paused(id, cause)
   events.emit('batch.paused', nil, id, cjson.encode({ by = cause }))
 end
 
 function batches.resume(batch)
   if not batch.paused then return end
   batch.paused = nil
-  hash.write(keys.batch(batch.id), { paused = false })
+  set_paused(batch.id, false)
   events.emit('batch.resumed', nil, batch.id)
 end
 
@@ -70,9 +76,7 @@ function batches.set_state(batch, state)
   if state == batch.state then return end
   hash.write(keys.batch(batch.id), { state = state, ended_at = state ~= 'running' and now })
   -- An incomplete batch keeps a user's pause, so that the pause also holds for the jobs that are retried.
-  if state ~= 'running' and not (state == 'incomplete' and batch.paused == 'user') then
-    hash.write(keys.batch(batch.id), { paused = false })
-  end
+  if state ~= 'running' and not (state == 'incomplete' and batch.paused == 'user') then set_paused(batch.id, false) end
   if state == 'succeeded' or state == 'cancelled' then
     redis.call('ZADD', keys.FINISHED, now, batch.id)
   else

@@ -3,6 +3,7 @@
 -- A dead job that an update has requeued `awaits_canary`: its next start counts like a first one.
 --- @include core/script
 --- @include jobs/jobs
+--- @include scheduling/pauses
 local canary = {}
 
 local WAITS_FOR_JOBS = { dependency = true, scope = true, stage = true }
@@ -11,11 +12,17 @@ local function has_started(job)
   return job.started_at and not job.awaits_canary
 end
 
+-- Sets how many more jobs may start, or removes that limit if `count` is false.
+function canary.set_starts(batch_id, count)
+  hash.write(keys.batch(batch_id), { starts_left = count })
+  pauses.record(keys.batch(batch_id), 'canary_pauses', count == 0)
+end
+
 -- Counts the first start of a job against its batch's canary.
 function canary.count_start(batch, job)
   if job.awaits_canary then jobs.write(job.id, { awaits_canary = false }) end
   if not batch.starts_left or not job.is_member or has_started(job) then return end
-  redis.call('HINCRBY', keys.batch(batch.id), 'starts_left', -1)
+  canary.set_starts(batch.id, batch.starts_left - 1)
   redis.call('ZADD', keys.batch(batch.id, 'canaries'), job.order, job.id)
 end
 
@@ -45,6 +52,6 @@ end
 
 -- Lets the rest of the batch start.
 function canary.remove(batch_id)
-  hash.write(keys.batch(batch_id), { starts_left = false })
+  canary.set_starts(batch_id, false)
   redis.call('DEL', keys.batch(batch_id, 'canaries'))
 end
