@@ -12,6 +12,7 @@ export const failureGroupSchema = z.object({
   summary: z.string().describe('The line of the first job’s error that says what went wrong'),
   sample: z.string().describe('That line, with the lines that follow it'),
   job_ids: z.array(z.string()).describe('In the order of submission'),
+  job_keys: z.array(z.string().nullable()).describe('The key of each job in `job_ids`'),
   retry_command: z.string().describe('The command that retries exactly this group'),
 });
 export type FailureGroup = z.infer<typeof failureGroupSchema>;

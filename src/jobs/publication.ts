@@ -31,6 +31,12 @@ export const publishRequestSchema = z
   .partial();
 export type PublishRequest = z.infer<typeof publishRequestSchema>;
 
+export const publishOptionsSchema = z.object({
+  forges: z.array(z.string()).describe('The names of the configured forges'),
+  last_request: publishRequestSchema.nullable().describe('Repeat it to update the same parts'),
+});
+export type PublishOptions = z.infer<typeof publishOptionsSchema>;
+
 export const PULL_STATES = ['open', 'merged', 'closed'] as const;
 export type PullState = (typeof PULL_STATES)[number];
 

@@ -49,7 +49,7 @@ function sampleOf(message: string, { index }: ErrorLine): string {
 /** Groups a batch's dead jobs by the cause of their last error, largest group first. */
 export async function groupFailures(batchId: string, errors: AsyncIterable<DeadJobError>): Promise<FailureGroup[]> {
   const groups = new Map<string, FailureGroup>();
-  for await (const { id, reason, message } of errors) {
+  for await (const { id, key = null, reason, message } of errors) {
     const line = findErrorLine(message);
     const cause = causeOf(reason, line);
     const group = groups.get(cause) ?? {
@@ -59,9 +59,11 @@ export async function groupFailures(batchId: string, errors: AsyncIterable<DeadJ
       summary: line.text.toWellFormed(),
       sample: sampleOf(message, line),
       job_ids: [],
+      job_keys: [],
       retry_command: `sluice retry ${batchId} --cause ${cause}`,
     };
     group.count = group.job_ids.push(id);
+    group.job_keys.push(key);
     groups.set(cause, group);
   }
   return [...groups.values()].sort((a, b) => b.count - a.count);

@@ -26,6 +26,7 @@ export interface PublicationLease {
 
 export interface Publications {
   request(batchId: string, request: PublishRequest): Promise<void>;
+  lastRequest(batchId: string): Promise<PublishRequest | null>;
   progress(batchId: string): Promise<PublicationProgress>;
   /** Returns a lease on a publication that is due, if there is one. */
   claim(): Promise<PublicationLease | undefined>;
@@ -60,6 +61,9 @@ export function createPublications({ redis, run }: StoreContext): Publications {
 
   return {
     request: (id, request) => run('publications/request', { id, request: JSON.stringify(request) }),
+
+    lastRequest: async (id) =>
+      JSON.parse((await redis.hget(key('batch', id), 'publication_request')) ?? 'null') as PublishRequest | null,
 
     progress: async (id) =>
       progressIn({ publication_progress: (await redis.hget(key('batch', id), 'publication_progress')) ?? undefined }),

@@ -232,7 +232,7 @@ test('failures are grouped by cause, and a retry of one cause takes exactly that
   const { items } = await batch.get(`${batch.path}/failures`);
   expect(items).toMatchObject([
     { reason: 'blocked', count: 2, sample: 'src/b.ts is generated' },
-    { count: 1, job_ids: [(await batch.job('a')).id] },
+    { count: 1, job_ids: [(await batch.job('a')).id], job_keys: ['a'] },
   ]);
   const { cause } = items[0];
   expect(await batch.issues('/v1/dead-letters/retry', { all: true, cause })).toHaveProperty('/cause');

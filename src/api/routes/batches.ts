@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { failureGroupSchema } from '../../jobs/failures.ts';
+import { holdSchema } from '../../jobs/holds.ts';
 import { type Batch, batchSchema } from '../../jobs/job.ts';
 import { batchPatchSchema } from '../../jobs/submission.ts';
 import { syncJobId } from '../../jobs/sync.ts';
@@ -7,6 +8,7 @@ import { ValidationError } from '../../jobs/validation.ts';
 import { syncJobFor } from '../../planning/base-status.ts';
 import { JobValidator } from '../../planning/job-validator.ts';
 import { groupFailures } from '../../reports/failures.ts';
+import { readHolds } from '../../reports/holds.ts';
 import { deleteSideBranch } from '../../workspace/landing/side-branch.ts';
 import { BaseStatuses } from '../base-statuses.ts';
 import { findCheckedBatch } from '../checked-batch.ts';
@@ -53,6 +55,19 @@ export function batchRoutes(app: App, context: ApiContext): void {
       const { id } = await findBatch(store, request.params.id);
       return { items: await groupFailures(id, store.batches.deadJobErrors(id)) };
     },
+  );
+
+  app.get(
+    '/batches/:id/holds',
+    {
+      schema: {
+        summary: 'Say why a batch’s queued jobs are held up, and until when',
+        tags,
+        params,
+        response: { 200: z.object({ items: z.array(holdSchema) }) },
+      },
+    },
+    async (request) => ({ items: await readHolds(store, await findBatch(store, request.params.id)) }),
   );
 
   app.patch(

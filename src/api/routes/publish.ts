@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { batchSchema } from '../../jobs/job.ts';
-import { publicationPlanSchema, publishRequestSchema } from '../../jobs/publication.ts';
+import { publicationPlanSchema, publishOptionsSchema, publishRequestSchema } from '../../jobs/publication.ts';
 import { withoutCredentials } from '../../publishing/destination.ts';
 import { streamDiff } from '../../publishing/diff.ts';
 import { PublishError } from '../../publishing/errors.ts';
@@ -31,6 +31,13 @@ const publishRoute = {
   response: { 200: publicationPlanSchema, 202: batchSchema },
 };
 
+const optionsRoute = {
+  summary: 'List the forges to which a batch can be published, with its last request to publish',
+  tags,
+  params,
+  response: { 200: publishOptionsSchema },
+};
+
 function explain(error: unknown): never {
   if (error instanceof PublishError) throw new Problem(409, error.message);
   if (!(error instanceof GitError)) throw error;
@@ -38,7 +45,7 @@ function explain(error: unknown): never {
 }
 
 /** The routes that take a batch's result branch to its reviewers. */
-export function publishRoutes(app: App, { store, workspaces, publisher }: ApiContext): void {
+export function publishRoutes(app: App, { config, store, workspaces, publisher }: ApiContext): void {
   app.get('/batches/:id/diff', { schema: diffRoute }, async (request, reply) => {
     const target = await resultTargetOf(store.jobs, await findBatch(store, request.params.id)).catch(explain);
     const [format, type] =
@@ -47,6 +54,11 @@ export function publishRoutes(app: App, { store, workspaces, publisher }: ApiCon
       await reply.type(`text/${type}; charset=utf-8`).send(diff);
     }).catch(explain);
     return reply;
+  });
+
+  app.get('/batches/:id/publish', { schema: optionsRoute }, async (request) => {
+    const { id } = await findBatch(store, request.params.id);
+    return { forges: Object.keys(config.forges), last_request: await store.publications.lastRequest(id) };
   });
 
   app.post('/batches/:id/publish', { schema: publishRoute }, async (request, reply) => {
