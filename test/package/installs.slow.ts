@@ -33,7 +33,7 @@ async function clone($) {
 
 async function expectToWork($, bin) {
   await expectToServe(bin);
-  expect((await $`${bin} demo`).stdout).toContain('30/30 done');
+  expect((await $`${bin} demo`).stdout).toContain('29 of 30 jobs passed');
   const input = `${JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/list' })}\n`;
   expect((await $({ input })`${bin} mcp`).stdout).toContain('"name":"submit"');
 }
@@ -66,7 +66,7 @@ test('Sluice installs from git globally, and says so if --install-links is missi
 test('npx runs the demo from git', async () => {
   const { folder, $ } = newShell();
   const { stdout } = await $`npx --yes --cache ${join(folder, 'cache')} ${GIT_URL} demo`;
-  expect(stdout).toContain('30/30 done');
+  expect(stdout).toContain('29 of 30 jobs passed');
 });
 
 test('after `npm ci`, a clone is built, and is not built again', async () => {

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RawResponse } from '../../../simulator/types.ts';
+import type { Narrator } from './narrator.ts';
 import type { DemoProvider } from './provider.ts';
-import { TOTAL_TURNS } from './sample.ts';
 import type { WorkerTracker } from './worker-tracker.ts';
 
 export interface FailureContext {
   provider: DemoProvider;
   workers: WorkerTracker;
-  log: (message: string) => void;
+  narrator: Narrator;
   signal: AbortSignal;
 }
 
@@ -22,41 +22,45 @@ const TOO_MANY_REQUESTS: RawResponse = {
   body: { type: 'error', error: { type: 'rate_limit_error', message: 'This request would exceed your rate limit.' } },
 };
 
-/** Each failure is triggered at a fraction of the batch's calls, not at a time, so that it also occurs on a slow machine. */
+/** Each failure is triggered by a number of calls since the last, not by a time, so that it also occurs on a slow machine. */
 const FAILURES = [
-  { at: 0.2, inject: throttle },
-  { at: 0.45, inject: spendQuota },
-  { at: 0.7, inject: killWorker },
+  { afterCalls: 10, inject: throttle },
+  { afterCalls: 18, inject: spendQuota },
+  { afterCalls: 18, inject: killWorker },
 ];
 
 export async function injectFailures(context: FailureContext): Promise<void> {
-  for (const { at, inject } of FAILURES) {
-    await context.provider.waitForCalls(at * TOTAL_TURNS, context.signal);
+  for (const { afterCalls, inject } of FAILURES) {
+    await context.provider.waitForCalls(afterCalls, context.signal);
     await inject(context);
   }
 }
 
-async function throttle({ provider, log, signal }: FailureContext): Promise<void> {
+async function throttle({ provider, narrator, signal }: FailureContext): Promise<void> {
   provider.setFault(TOO_MANY_REQUESTS);
   await provider.nextRejection(signal);
-  log(`> Throttled: the provider answers 429 for ${THROTTLE_SECONDS} s.\n  Every worker backs off, and no job fails.`);
+  narrator.tell(
+    `Throttled: the provider answers 429 for ${THROTTLE_SECONDS} s.`,
+    'Every worker backs off, and no job fails.',
+  );
   await sleep(THROTTLE_SECONDS * 1000, undefined, { signal });
   provider.setFault(undefined);
 }
 
-async function spendQuota({ provider, log, signal }: FailureContext): Promise<void> {
+async function spendQuota({ provider, narrator, signal }: FailureContext): Promise<void> {
   provider.setFault('quota');
   await provider.nextRejection(signal);
-  log(
-    '> Quota outage: the spend limit is reached.\n  Jobs keep their turns and release their slots. One call probes the provider.',
+  narrator.tell(
+    'Quota outage: the spend limit is reached.',
+    'Jobs keep their turns and release their slots. One call probes the provider.',
   );
   await sleep(OUTAGE_SECONDS * 1000, undefined, { signal });
   provider.setFault(undefined);
-  log('> The quota is back.\n  Each job resumes from the turn it had reached.');
+  narrator.tell('The quota is back.', 'Each job resumes from the turn it had reached.');
 }
 
 /** With a real model, a job spends nearly all its time waiting for a reply. The stall makes the kill happen then. */
-function killWorker({ provider, workers, log, signal }: FailureContext): Promise<void> {
+function killWorker({ provider, workers, narrator, signal }: FailureContext): Promise<void> {
   return provider.stall(async () => {
     const deadline = performance.now() + MAX_STALL_MS;
     do await sleep(MAX_STALL_MS / 3, undefined, { signal });
@@ -65,9 +69,9 @@ function killWorker({ provider, workers, log, signal }: FailureContext): Promise
     const victim = workers.busiest();
     if (!victim) return;
     process.kill(victim.pid, 'SIGKILL');
-    log(
-      `> Worker ${victim.pid} is killed with SIGKILL, with ${victim.jobs} of the jobs running on it.\n` +
-        '  They resume on a live worker, with their conversations and files.',
+    narrator.tell(
+      `Worker ${victim.pid} is killed with SIGKILL, with ${victim.jobs} of the jobs running on it.`,
+      'They resume on a live worker, with their conversations and files.',
     );
   });
 }

@@ -1,15 +1,14 @@
 import { EventEmitter, once } from 'node:events';
-import { steps } from '../../../simulator/script.ts';
 import { startSimulator } from '../../../simulator/simulator.ts';
 import type { Fault, Simulator } from '../../../simulator/types.ts';
-import { repliesFor } from './sample.ts';
+import { replyTo } from './model.ts';
 
-const LATENCY_MS = 400;
+const LATENCY_MS = 300;
 
 /** The simulator, with controls for injecting failures. */
 export interface DemoProvider {
   simulator: Simulator;
-  /** Resolves once the provider has accepted this many calls in total. */
+  /** Resolves once the provider has accepted this many more calls. */
   waitForCalls(calls: number, signal: AbortSignal): Promise<void>;
   /** Fails every call with `fault`. Pass undefined to stop. */
   setFault(fault: Fault | undefined): void;
@@ -21,7 +20,6 @@ export interface DemoProvider {
 
 export async function startProvider(): Promise<DemoProvider> {
   const events = new EventEmitter();
-  const answer = steps(repliesFor);
   let fault: Fault | undefined;
   let stalled: Promise<unknown> | undefined;
   let accepted = 0;
@@ -29,7 +27,7 @@ export async function startProvider(): Promise<DemoProvider> {
   const simulator = await startSimulator({
     async script(call) {
       await stalled;
-      return answer(call);
+      return replyTo(call);
     },
     // The latency varies, so that the jobs do not run in lockstep.
     latencyMs: ({ number }) => LATENCY_MS * (0.5 + (number % 5) / 4),
@@ -43,7 +41,8 @@ export async function startProvider(): Promise<DemoProvider> {
   return {
     simulator,
     async waitForCalls(calls, signal) {
-      while (accepted < calls) await once(events, 'accepted', { signal });
+      const total = accepted + calls;
+      while (accepted < total) await once(events, 'accepted', { signal });
     },
     setFault(next) {
       fault = next;
