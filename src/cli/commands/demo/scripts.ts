@@ -26,7 +26,7 @@ export interface Script {
   example: { input: string; output: string };
 }
 
-type Code = Pick<Script, 'before' | 'after'> & { outputFor(input: number): string };
+type Code = Pick<Script, 'before' | 'after'> & { outputFor: (input: number) => string };
 
 /** A conversion to a smaller unit. The batch's codemod knows this form. */
 const multiplication = (factor: number): Code => ({

@@ -48,9 +48,8 @@ async function runCanary(context: StoryContext): Promise<string> {
   return id;
 }
 
-async function correctPrompt({ daemon, narrator, repo, signal }: StoryContext, id: string): Promise<void> {
-  await daemon.client('PUT', `/v1/batches/${id}`, correctedBatch(repo));
-  const { batch } = await follow(daemon, id, { until: ({ last_update }) => !last_update?.in_progress, signal });
+async function correctPrompt({ daemon, narrator, repo }: StoryContext, id: string): Promise<void> {
+  const batch = await daemon.client<Batch>('PUT', `/v1/batches/${id}`, correctedBatch(repo));
   const { requeued = 0, changed = 0, kept = 0 } = batch.last_update ?? {};
   narrator.tell(
     'The batch is updated, with one more sentence in its prompt:',
