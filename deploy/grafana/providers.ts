@@ -1,5 +1,5 @@
 import { buildDashboard, graph, stat } from './panels.ts';
-import { current, inRange, orZeroByProvider, perMinute, quantile, ratio } from './queries.ts';
+import { current, inRange, orNone, orZeroByProvider, perMinute, quantile, ratio } from './queries.ts';
 
 const BY_PROVIDER = { by: ['provider'] };
 const BY_MODEL = { by: ['provider', 'model'] };
@@ -99,6 +99,24 @@ const limits = [
       },
     ),
   ],
+  [
+    graph(
+      'Learnt pace',
+      {
+        [`${MODEL} after throttling`]: orZeroByProvider(current('sluice_learnt_calls_per_second', BY_MODEL)),
+        [`${MODEL} window`]: orZeroByProvider(current('sluice_learnt_window_calls_per_second', BY_MODEL)),
+      },
+      { description: 'Calls a second, as learnt from throttled calls. 0 while no such limit applies' },
+    ),
+    graph(
+      'Calls at once against the learnt cap',
+      {
+        '{{provider}} in flight': current('sluice_model_calls_in_flight', BY_PROVIDER),
+        [`cap: ${MODEL}`]: orZeroByProvider(current('sluice_learnt_max_in_flight', BY_MODEL)),
+      },
+      { description: 'The cap shows as 0 where none has been learnt' },
+    ),
+  ],
 ];
 
 const cacheHits = ratio(
@@ -118,12 +136,22 @@ const tokens = [
       { [MODEL]: cacheHits },
       { description: 'The share of prompt tokens that came from the cache', unit: 'percentunit' },
     ),
+    graph(
+      'Cache hit rate so far',
+      { [MODEL]: orZeroByProvider(current('sluice_cache_hit_ratio', BY_MODEL)) },
+      { description: 'The same share, of all that each model has read', unit: 'percentunit' },
+    ),
   ],
   [
     graph(
       'Cost an hour by model',
       { [MODEL]: `60 * ${perMinute('sluice_model_cost_usd_total', BY_MODEL)}` },
       { description: 'A model with no known price adds nothing', unit: 'currencyUSD', stacked: true },
+    ),
+    graph(
+      'Unpriced calls a minute',
+      { calls: perMinute('sluice_unpriced_calls_total') },
+      { description: 'Every cost leaves these out. Give their model a price in sluice.toml' },
     ),
     graph(
       'Tokens lost and saved a minute',
@@ -136,8 +164,35 @@ const tokens = [
   ],
 ];
 
+const byClient = (name: `sluice_client_${'calls' | 'tokens' | 'cost_usd'}_total`): string =>
+  orNone(perMinute(name, { by: ['client'] }), 'client');
+
+const clients = [
+  [
+    graph(
+      'Client calls a minute',
+      { '{{client}}': byClient('sluice_client_calls_total') },
+      {
+        description: 'Calls with a client key, such as those of `sluice exec`. They go ahead of every job’s',
+        stacked: true,
+      },
+    ),
+    graph(
+      'Client tokens a minute',
+      { '{{client}}': byClient('sluice_client_tokens_total') },
+      { description: 'Including cache reads', stacked: true },
+    ),
+    graph(
+      'Client cost an hour',
+      { '{{client}}': `60 * (${byClient('sluice_client_cost_usd_total')})` },
+      { description: 'Where prices are known', unit: 'currencyUSD', stacked: true },
+    ),
+  ],
+];
+
 export const providers = buildDashboard('sluice-providers', 'Sluice: providers and tokens', {
   Calls: calls,
   'Rate limits': limits,
   'Tokens and cost': tokens,
+  'Client keys': clients,
 });

@@ -51,3 +51,7 @@ export const ratio = (part: string, whole: string): string => `(${part}) / clamp
 /** Adds a 0 for each provider that has no series in `query`. */
 export const orZeroByProvider = (query: string): string =>
   `${query} or on (provider) 0 * ${current('sluice_provider_parked', { by: ['provider'] })}`;
+
+/** Adds a 0, with `label` set to "none", while `query` has no series at all. */
+export const orNone = (query: string, label: string): string =>
+  `${query} or on () label_replace(vector(0), "${label}", "none", "", "")`;

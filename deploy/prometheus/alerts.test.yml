@@ -185,3 +185,94 @@ tests:
               description: >-
                 Run `sluice doctor` for the error, and `sluice doctor --notify` to send a test message. Jobs are not
                 held up, and the messages are kept.
+
+  - name: a batch that stopped by itself alerts, and one that a user paused does not
+    interval: 1m
+    input_series:
+      - { series: 'sluice_batches_stopped{cause="canary",instance="a"}', values: 1x20 0x10 }
+      - { series: 'sluice_batches_stopped{cause="canary",instance="b"}', values: 1x20 0x10 }
+      - { series: 'sluice_batches_stopped{cause="user",instance="a"}', values: 1x30 }
+    alert_rule_test:
+      - { eval_time: 14m, alertname: SluiceBatchStopped, exp_alerts: [] }
+      - eval_time: 18m
+        alertname: SluiceBatchStopped
+        exp_alerts:
+          - exp_labels: { severity: warning, cause: canary }
+            exp_annotations:
+              summary: A batch has stopped and waits for a person (canary)
+              description: >-
+                Run `sluice status` to find the batch, and `sluice status BATCH` for its next step. Resume it, retry or
+                skip its dead jobs, or cancel it. Its work is kept.
+      - { eval_time: 25m, alertname: SluiceBatchStopped, exp_alerts: [] }
+
+  - name: a new flag alerts for an hour, and old ones do not
+    interval: 1m
+    input_series:
+      - { series: 'sluice_flags_total{kind="tests_weakened"}', values: 7x9 8x80 }
+      - { series: 'sluice_flags_total{kind="no_changes"}', values: 3x90 }
+    alert_rule_test:
+      - { eval_time: 9m, alertname: SluiceJobsFlagged, exp_alerts: [] }
+      - eval_time: 11m
+        alertname: SluiceJobsFlagged
+        exp_alerts:
+          - exp_labels: { severity: info, kind: tests_weakened }
+            exp_annotations:
+              summary: Jobs have succeeded with the flag tests_weakened
+              description: >-
+                Run `sluice status --flag any`, and review those jobs before you publish or merge their batch. If more
+                keep coming, pause the batch and correct its prompt.
+      - { eval_time: 75m, alertname: SluiceJobsFlagged, exp_alerts: [] }
+
+  - name: a long wait for a repository alerts, and other waits do not
+    interval: 1m
+    input_series:
+      - { series: 'sluice_jobs_waiting{waiting_on="repository",instance="a"}', values: 4x20 0x10 }
+      - { series: 'sluice_jobs_waiting{waiting_on="repository",instance="b"}', values: 4x20 0x10 }
+      - { series: 'sluice_jobs_waiting{waiting_on="schedule",instance="a"}', values: 9x30 }
+    alert_rule_test:
+      - { eval_time: 14m, alertname: SluiceRepositoryUnreachable, exp_alerts: [] }
+      - eval_time: 18m
+        alertname: SluiceRepositoryUnreachable
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: 4 jobs wait for a git repository
+              description: >-
+                Run `sluice status` for the repository and git's error. The jobs keep their work, and continue when it
+                can be reached.
+      - { eval_time: 25m, alertname: SluiceRepositoryUnreachable, exp_alerts: [] }
+
+  - name: a failed publication alerts, and one that is done does not
+    interval: 1m
+    input_series:
+      - { series: 'sluice_publications_total{state="failed"}', values: 0x9 1x80 }
+      - { series: 'sluice_publications_total{state="done"}', values: 0+1x90 }
+    alert_rule_test:
+      - { eval_time: 9m, alertname: SluicePublicationFailed, exp_alerts: [] }
+      - eval_time: 11m
+        alertname: SluicePublicationFailed
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: A batch could not be published
+              description: >-
+                Run `sluice status` to find the batch and the error. Fix the cause, and repeat `sluice publish` with the
+                same options. What was pushed is kept.
+      - { eval_time: 75m, alertname: SluicePublicationFailed, exp_alerts: [] }
+
+  - name: new unpriced calls alert, and old ones do not
+    interval: 1m
+    input_series:
+      - { series: "sluice_unpriced_calls_total", values: 5x9 6x80 }
+    alert_rule_test:
+      - { eval_time: 9m, alertname: SluiceCallsUnpriced, exp_alerts: [] }
+      - eval_time: 11m
+        alertname: SluiceCallsUnpriced
+        exp_alerts:
+          - exp_labels: { severity: info }
+            exp_annotations:
+              summary: Some model calls have no price, so costs are too low
+              description: >-
+                Run `sluice report BATCH` to find the model whose cost is unknown. Give it a price in sluice.toml, and
+                restart the daemon.
+      - { eval_time: 75m, alertname: SluiceCallsUnpriced, exp_alerts: [] }

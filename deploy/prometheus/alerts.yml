@@ -72,6 +72,58 @@ groups:
             Run `sluice doctor` for the error, and `sluice doctor --notify` to send a test message. Jobs are not held up,
             and the messages are kept.
 
+      - alert: SluiceBatchStopped
+        expr: max by (cause) (sluice_batches_stopped{cause!="user"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A batch has stopped and waits for a person ({{ $labels.cause }})
+          description: >-
+            Run `sluice status` to find the batch, and `sluice status BATCH` for its next step. Resume it, retry or skip
+            its dead jobs, or cancel it. Its work is kept.
+
+      - alert: SluiceJobsFlagged
+        expr: max by (kind) (increase(sluice_flags_total[1h])) > 0
+        labels:
+          severity: info
+        annotations:
+          summary: Jobs have succeeded with the flag {{ $labels.kind }}
+          description: >-
+            Run `sluice status --flag any`, and review those jobs before you publish or merge their batch. If more keep
+            coming, pause the batch and correct its prompt.
+
+      - alert: SluiceRepositoryUnreachable
+        expr: max(sluice_jobs_waiting{waiting_on="repository"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} jobs wait for a git repository"
+          description: >-
+            Run `sluice status` for the repository and git's error. The jobs keep their work, and continue when it can
+            be reached.
+
+      - alert: SluicePublicationFailed
+        expr: max(increase(sluice_publications_total{state="failed"}[1h])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A batch could not be published
+          description: >-
+            Run `sluice status` to find the batch and the error. Fix the cause, and repeat `sluice publish` with the
+            same options. What was pushed is kept.
+
+      - alert: SluiceCallsUnpriced
+        expr: max(increase(sluice_unpriced_calls_total[1h])) > 0
+        labels:
+          severity: info
+        annotations:
+          summary: Some model calls have no price, so costs are too low
+          description: >-
+            Run `sluice report BATCH` to find the model whose cost is unknown. Give it a price in sluice.toml, and
+            restart the daemon.
+
       # Without this alert, an outage would silence all the others.
       - alert: SluiceDown
         expr: absent(sluice_workers)

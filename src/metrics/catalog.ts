@@ -35,6 +35,13 @@ export const CATALOG = {
   sluice_queue_wait_seconds: histogram('How long an attempt waited for a slot'),
   sluice_job_duration_seconds: histogram('The time from the first start of a job to its end', 'state'),
 
+  sluice_batches_stopped: gauge(
+    'Batches that are paused by a user, after a canary or after early deaths, or are incomplete',
+    'cause',
+  ),
+  sluice_syncs_total: counter('Attempts to merge a base into a result branch: done, resolving or failed', 'state'),
+  sluice_publications_total: counter('Publications that ended: done or failed', 'state'),
+
   sluice_dead_letters: gauge('Jobs in the dead-letter queue'),
   sluice_dead_letters_by_reason: gauge('Jobs in the dead-letter queue, by failure reason', 'reason'),
   sluice_dead_letter_oldest_age_seconds: gauge('The age of the oldest dead letter, or 0 if there is none'),
@@ -47,6 +54,15 @@ export const CATALOG = {
   sluice_bucket_level: gauge('What is left in a rate-limit bucket. Negative when it is overdrawn', ...BUCKET),
   sluice_bucket_capacity: gauge('The capacity of a rate-limit bucket', ...BUCKET),
   sluice_bucket_limit_per_minute: gauge('The rate limit that refills a bucket', ...BUCKET),
+  sluice_learnt_calls_per_second: gauge(
+    'The pace of calls after a throttled call or a cold start, while there is one',
+    ...ROUTE,
+  ),
+  sluice_learnt_max_in_flight: gauge('The cap on calls at once that throttled calls have shown', ...ROUTE),
+  sluice_learnt_window_calls_per_second: gauge(
+    'The calls that the provider served in a learnt window, per second of it',
+    ...ROUTE,
+  ),
   sluice_model_calls_total: counter('Calls to models', ...ROUTE, 'outcome'),
   sluice_gate_wait_seconds: histogram('How long a call waited at the gate', 'provider'),
   sluice_call_latency_seconds: histogram('The time from the admission of a call to its end', 'provider'),
@@ -56,6 +72,7 @@ export const CATALOG = {
   sluice_tokens_saved_total: counter('Tokens that resumed jobs did not pay for again'),
   sluice_model_cost_usd_total: counter('The cost of the reported tokens, where it is known', ...ROUTE),
   sluice_cost_usd_total: counter('The known cost of all calls'),
+  sluice_unpriced_calls_total: counter('Calls whose price is unknown, which every cost leaves out'),
   sluice_review_cost_usd_total: counter('The part of the known cost that reviewers used'),
   sluice_cache_hit_ratio: gauge('Cache reads, as a share of all tokens that the model has read so far', ...ROUTE),
   sluice_saved_usd: gauge(

@@ -7,6 +7,8 @@ const LABEL_COUNTS = {
   job_failures: 1,
   results: 1,
   flags: 1,
+  publications: 1,
+  syncs: 1,
   saved_nano_usd: 1,
   client_calls: 1,
   client_nano_usd: 1,

@@ -4,6 +4,7 @@ import type { FleetLimits } from '../jobs/rates.ts';
 import { RESULT_CATEGORIES } from '../jobs/result-counts.ts';
 import { isRetryable, REASONS } from '../jobs/states.ts';
 import { fromNanoUsd } from '../jobs/usage.ts';
+import type { PoolState } from '../store/gate/calls.ts';
 import type { MetricsSnapshot } from '../store/jobs/maintenance.ts';
 import type { MetricName, Sample } from './catalog.ts';
 import { sampleClients } from './clients.ts';
@@ -13,6 +14,7 @@ import { cacheHitRatios, savedUsd } from './savings.ts';
 
 const TOKEN_TYPES = ['input', 'output', 'cache_read', 'cache_write'];
 const FINAL_RUN_STATES = ['succeeded', 'dead', 'cancelled'];
+const STOP_CAUSES = ['user', 'canary', 'deaths', 'incomplete'];
 const CHECKED_CATEGORIES = RESULT_CATEGORIES.filter((category) => category !== 'unchecked');
 
 const unlabeled = (value: number | undefined): Sample[] => (value === undefined ? [] : [{ labels: [], value }]);
@@ -39,8 +41,13 @@ export function sampleFleet(
 
   const total = (source: string) => unlabeled(Number(snapshot.counters[source] ?? 0));
   const routesWith = (values: string[]) => routes.flatMap((route) => values.map((value) => [...route, value]));
-  const byProvider = (field: 'parked' | 'in_flight') =>
-    providers.map((pool) => ({ labels: [pool.provider], value: Number(pool[field]) }));
+  const byProvider = (read: (pool: PoolState) => number) =>
+    providers.map((pool) => ({ labels: [pool.provider], value: read(pool) }));
+  const byModel = (read: (pool: PoolState) => number | undefined) =>
+    pools.flatMap((pool) => {
+      const value = read(pool);
+      return pool.model === undefined || value === undefined ? [] : { labels: [pool.provider, pool.model], value };
+    });
   const byBucket = (field: 'level' | 'capacity' | 'per_minute') =>
     pools.flatMap(({ provider, model = '', buckets }) =>
       Object.values(buckets).map((bucket) => ({
@@ -70,15 +77,25 @@ export function sampleFleet(
     sluice_queue_wait_seconds: readHistogram(snapshot, 'queue_wait', [[]]),
     sluice_job_duration_seconds: readHistogram(snapshot, 'job_duration', asLabelSets(FINAL_RUN_STATES)),
 
+    sluice_batches_stopped: STOP_CAUSES.map((cause) => ({
+      labels: [cause],
+      value: Number(snapshot.stopped[cause] ?? 0),
+    })),
+    sluice_syncs_total: readCounter(snapshot, 'syncs', asLabelSets(['done', 'resolving', 'failed'])),
+    sluice_publications_total: readCounter(snapshot, 'publications', asLabelSets(['done', 'failed'])),
+
     sluice_dead_letters: unlabeled(deadLetters.size),
     sluice_dead_letters_by_reason: byLabel(deadLetters.by_reason),
     sluice_dead_letter_oldest_age_seconds: unlabeled(deadLetters.oldest_ms / 1000),
 
-    sluice_provider_parked: byProvider('parked'),
-    sluice_model_calls_in_flight: byProvider('in_flight'),
+    sluice_provider_parked: byProvider(({ parked }) => (parked ? 1 : 0)),
+    sluice_model_calls_in_flight: byProvider(({ in_flight }) => in_flight),
     sluice_bucket_level: byBucket('level'),
     sluice_bucket_capacity: byBucket('capacity'),
     sluice_bucket_limit_per_minute: byBucket('per_minute'),
+    sluice_learnt_calls_per_second: byModel(({ calls_per_second }) => calls_per_second),
+    sluice_learnt_max_in_flight: byModel(({ in_flight_limit }) => in_flight_limit),
+    sluice_learnt_window_calls_per_second: byModel(({ window }) => window && (1000 * window.requests) / window.period),
     sluice_model_calls_total: readCounter(snapshot, 'model_calls', routesWith(CALL_OUTCOMES)),
     sluice_gate_wait_seconds: readHistogram(snapshot, 'gate_wait', providerLabels),
     sluice_call_latency_seconds: readHistogram(snapshot, 'call_latency', providerLabels),
@@ -88,6 +105,7 @@ export function sampleFleet(
     sluice_tokens_saved_total: total('tokens_saved'),
     sluice_model_cost_usd_total: nanoUsd.map(({ labels, value }) => ({ labels, value: fromNanoUsd(value) })),
     sluice_cost_usd_total: unlabeled(fromNanoUsd(nanoUsd.reduce((sum, { value }) => sum + value, 0))),
+    sluice_unpriced_calls_total: total('unpriced_calls'),
     sluice_review_cost_usd_total: unlabeled(fromNanoUsd(Number(snapshot.counters.review_nano_usd ?? 0))),
     sluice_cache_hit_ratio: cacheHitRatios(tokens),
     sluice_saved_usd: savedUsd(snapshot),

@@ -1,6 +1,7 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { DASHBOARDS } from '../../deploy/grafana/dashboards.ts';
+import { CATALOG } from '../../src/metrics/catalog.ts';
 import { deployed, promtool, readDeployed, requirePrometheus } from './support.ts';
 
 test('the committed dashboards are what `npm run dashboards` makes', () => {
@@ -14,6 +15,13 @@ test('every query goes to the provisioned datasource, which knows how often Prom
   const targets = Object.values(DASHBOARDS).flatMap(({ panels }) => panels.flatMap((panel) => panel.targets ?? []));
   expect(new Set(targets.map(({ datasource }) => datasource.uid))).toEqual(new Set([uid]));
   expect(jsonData.timeInterval).toBe(readDeployed('prometheus/prometheus.yml').global.scrape_interval);
+});
+
+test('every metric has a panel, and is in the manual', () => {
+  const shownAsRatio = ['sluice_daily_budget_usd', 'sluice_daily_budget_tokens', 'sluice_daily_spent_tokens'];
+  const missingIn = (text) => Object.keys(CATALOG).filter((name) => !new RegExp(`${name}(_bucket)?\\b`).test(text));
+  expect(missingIn(JSON.stringify(DASHBOARDS)).sort()).toEqual(shownAsRatio.sort());
+  expect(missingIn(readFileSync(deployed('../docs/monitoring.md'), 'utf8'))).toEqual([]);
 });
 
 test('promtool accepts the configuration, and the alerts pass their tests', (context) => {

@@ -39,6 +39,16 @@ test('known series start at zero, and limits show before any call', async () => 
   expect(metrics.process_resident_memory_bytes).toBeGreaterThan(0);
 });
 
+test('the pace that a throttled call has taught the gate is the one that the limits show', async () => {
+  const faults = { any: [[{ status: 429, headers: { 'retry-after': '50' } }]] };
+  const sluice = await startInProcess(await simulateTasks({}, { faults }));
+  await sluice.job(jobs(1)[0]);
+
+  const metrics = await scrapeWhen(sluice, (found) => found[`sluice_model_calls_total{${ROUTE},outcome="rate"}`] === 1);
+  const { calls_per_second } = (await sluice.ok('GET', '/v1/limits')).providers.main.models['test-model'];
+  expect(metrics[`sluice_learnt_calls_per_second{${ROUTE}}`] / calls_per_second).toBeCloseTo(1, 1);
+});
+
 test('tokens that are lost or saved agree with what the provider billed, and outlive the worker', async () => {
   const provider = await simulateTasks(
     { cut: [bash('true'), GIVE_UP, GIVE_UP], afresh: [GIVE_UP] },

@@ -14,9 +14,10 @@ export interface MetricsSnapshot {
   waiting: Record<Wait, number>;
   workers: number;
   dead_letters: { size: number; by_reason: Record<Reason, number>; oldest_ms: number };
-  pools: LuaList<Pick<PoolState, 'provider' | 'model' | 'in_flight' | 'buckets'> & { parked: boolean }>;
+  pools: LuaList<PoolState>;
   spent_today: ByUnit;
   batch_shares: ByUnit;
+  stopped: Record<string, string>;
   counters: Record<string, string>;
   histograms: Record<string, string>;
   bounds_ms: number[];

@@ -5,11 +5,13 @@
            state ('done', 'resolving' or 'failed'), error = { reason, message }
   returns  false if the attempt no longer owns the job
 ]]
+--- @include core/metrics
 --- @include jobs/jobs
 
 local job = jobs.read_if_owner(args.id, args.fence, 'batch_id')
 if not job then return false end
 local key = keys.batch(job.batch_id)
+metrics.count(1, 'syncs', args.state)
 if args.state == 'done' then
   hash.write(key, { sync_base = args.to })
   -- The branch has changed, so final_verify and the branch check must run again.

@@ -6,6 +6,7 @@
 ]]
 --- @include core/events
 --- @include core/hash
+--- @include core/metrics
 
 local key, due = keys.batch(args.id), keys.of('publications')
 if tonumber(redis.call('HGET', key, 'publication_fence')) ~= args.fence then return false end
@@ -15,5 +16,9 @@ if args.due_in then
 else
   redis.call('ZREM', due, args.id)
 end
-if args.fields.publication_state then events.emit('publication.' .. args.fields.publication_state, nil, args.id) end
+local state = args.fields.publication_state
+if state then
+  metrics.count(1, 'publications', state)
+  events.emit('publication.' .. state, nil, args.id)
+end
 return true

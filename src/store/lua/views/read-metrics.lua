@@ -6,9 +6,10 @@
   returns  jobs, waiting  counts by state and by cause
            workers        the number of workers with a valid lease
            dead_letters   { size, by_reason, oldest_ms }
-           pools          { provider, model, in_flight, parked, buckets }, for each provider and each labelled model
+           pools          as in gate/read-pools.lua, for each provider and each labelled model
            spent_today    by unit, as the daily budgets count it
            batch_shares   by unit, the highest share of its budget that a running batch has spent
+           stopped        the number of paused and incomplete batches, by cause
            counters       by name and label values, joined by tabs
            histograms     the same, followed by 'sum', 'more' or one of `bounds_ms`
            limits         the limits in force, as JSON text
@@ -17,8 +18,8 @@
 --- @include core/hash
 --- @include core/metrics
 --- @include gate/budgets
+--- @include gate/pool-summary
 --- @include gate/pools
---- @include gate/token-buckets
 
 local function count_jobs()
   local counts = {}
@@ -64,16 +65,11 @@ local function count_dead_letters()
   return { size = redis.call('ZCARD', all), by_reason = by_reason, oldest_ms = math.max(0, now - died_at) }
 end
 
-local function describe(pool, provider, model)
-  local state, buckets = pool.state, token_buckets.describe(pool)
-  return { provider = provider, model = model, in_flight = state.in_flight, parked = state.parked ~= nil, buckets = buckets }
-end
-
 -- Every model name that anyone has sent has a pool, so pools are looked up from the bounded set of labels.
 local function describe_pools()
   local described, labelled = {}, redis.call('SMEMBERS', keys.MODEL_LABELS)
   for provider, limits in pairs(pools.limits.providers) do
-    described[#described + 1] = describe(pools.load(provider, limits), provider)
+    described[#described + 1] = pool_summary.describe(pools.load(provider, limits), provider)
     local models = {}
     for model in pairs(limits.models or {}) do
       models[model] = true
@@ -83,7 +79,7 @@ local function describe_pools()
     end
     for model in pairs(models) do
       local _, pool = pools.load_route(provider, model)
-      described[#described + 1] = describe(pool, provider, model)
+      described[#described + 1] = pool_summary.describe(pool, provider, model)
     end
   end
   return described
@@ -101,6 +97,7 @@ return {
   pools = describe_pools(),
   spent_today = budgets.spending(keys.of('day', args.day)),
   batch_shares = { nano_usd = highest_share('nano_usd'), tokens = highest_share('tokens') },
+  stopped = hash.read_all(keys.of('gauges', 'stopped')),
   counters = hash.read_all(keys.COUNTERS),
   histograms = hash.read_all(keys.HISTOGRAMS),
   bounds_ms = metrics.BOUNDS_MS,

@@ -1,4 +1,4 @@
--- Keeps the fleet-wide gauges about running batches. Each batch updates them as it changes, so a scrape reads no batch.
+-- Keeps the fleet-wide gauges about unfinished batches. Each batch updates them as it changes, so a scrape reads no batch.
 --- @include core/hash
 --- @include core/keys
 --- @include gate/budgets
@@ -31,8 +31,19 @@ local function update_paused_count(id, batch)
   hash.write(keys.batch(id), { gauged_paused = paused_jobs })
 end
 
+-- Counts the batches that cannot move. None of them expires, so each leaves the count by changing its state.
+local function update_stopped_count(id, batch)
+  local cause = batch.state == 'incomplete' and 'incomplete' or batch.state == 'running' and batch.paused or nil
+  if cause == batch.gauged_stop then return end
+  if batch.gauged_stop then redis.call('HINCRBY', keys.of('gauges', 'stopped'), batch.gauged_stop, -1) end
+  if cause then redis.call('HINCRBY', keys.of('gauges', 'stopped'), cause, 1) end
+  hash.write(keys.batch(id), { gauged_stop = cause or false })
+end
+
 function batch_gauges.update(id)
-  local batch = hash.read(keys.batch(id), 'state', 'paused', 'budget_nano_usd', 'budget_tokens', 'gauged_budgets', 'gauged_paused')
+  local batch = hash.read(keys.batch(id), 'state', 'paused', 'budget_nano_usd', 'budget_tokens', 'gauged_budgets', 'gauged_paused',
+    'gauged_stop')
   update_budget_shares(id, batch)
   update_paused_count(id, batch)
+  update_stopped_count(id, batch)
 end

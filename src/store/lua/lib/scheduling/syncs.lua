@@ -4,6 +4,7 @@
   In the batch's hash, `sync_to` is the commit to merge, and `sync_state` is 'running', 'resolving', 'done' or 'failed'.
   `sync_changes` is the value of `changes` when the job last began.
 ]]
+--- @include core/metrics
 --- @include jobs/job-errors
 --- @include jobs/job-state
 local syncs = {}
@@ -18,6 +19,7 @@ function syncs.ensure(batch, is_idle)
     -- The job died before it could record a result, so its last error is the result.
     jobs.write(job.id, { result_unrecorded = false })
     batch.sync_state = 'failed'
+    metrics.count(1, 'syncs', 'failed')
     hash.write(key, { sync_state = 'failed', sync_changes = batch.changes or 0, sync_error = cjson.encode(job_errors.last(job.id)) })
   end
   local is_outdated = is_idle and redis.call('HGET', key, 'sync_changes') ~= (batch.changes or '0')
