@@ -157,7 +157,7 @@ class FinalVerify {
       shell = await shells.open(workspace, spec.env ?? {});
       const failure =
         (await setUpWorkspace(this.#context, { spec, workspace, shell, openClean: open, signal: this.#signal })) ??
-        (await runJobCommand(spec, 'verify', shell, this.#signal));
+        (await runJobCommand(spec, 'verify', shell, this.#signal)).failure;
       return failure && redact(failure);
     } finally {
       await closeWorkspace(this.#context, { workspace, shell });

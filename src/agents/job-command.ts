@@ -1,19 +1,19 @@
 import type { JobSpec } from '../jobs/submission.ts';
 import type { Shell } from '../sandbox/types.ts';
 
-/** Runs the job's `setup` or `verify` command, if it has one. Returns an error message if the command fails. */
+/** Runs the job's `setup` or `verify` command, if it has one. `failure` is an error message, set if the command fails. */
 export async function runJobCommand(
   spec: JobSpec,
   step: 'setup' | 'verify',
   shell: Shell,
   signal: AbortSignal,
-): Promise<string | undefined> {
+): Promise<{ output: string; failure?: string }> {
   const [command, seconds] = [spec[step], spec[`${step}_timeout_seconds`]];
-  if (!command) return undefined;
+  if (!command) return { output: '' };
   const { exitCode, timedOut, output } = await shell.run(command, { timeoutMs: seconds * 1000, signal });
-  if (exitCode === 0 && !timedOut) return undefined;
+  if (exitCode === 0 && !timedOut) return { output };
   const how = timedOut
     ? `timed out after ${seconds} s (${step}_timeout_seconds)`
     : `exited with ${exitCode ?? 'a signal'}`;
-  return `The ${step} command \`${command}\` ${how}.\n${output}`.trimEnd();
+  return { output, failure: `The ${step} command \`${command}\` ${how}.\n${output}`.trimEnd() };
 }

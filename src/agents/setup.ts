@@ -46,9 +46,7 @@ export interface SetupRequest extends OpenWorkspace {
 export async function setUpWorkspace(context: SetupContext, request: SetupRequest): Promise<string | undefined> {
   const { spec, shell, signal } = request;
   if (!spec.setup) return undefined;
-  const { failure } = (await setUpFromCache(context, request)) ?? {
-    failure: await runJobCommand(spec, 'setup', shell, signal),
-  };
+  const { failure } = (await setUpFromCache(context, request)) ?? (await runJobCommand(spec, 'setup', shell, signal));
   return failure;
 }
 
@@ -118,7 +116,7 @@ async function fillCache(
       return await setupCache.record(
         { key, recipe },
         folders,
-        () => runJobCommand(spec, 'setup', shell, signal),
+        async () => (await runJobCommand(spec, 'setup', shell, signal)).failure,
         signal,
       );
     } finally {

@@ -14,7 +14,7 @@ export interface CheckFailure {
 
 export interface CheckPass {
   /** The fields that the check adds to the job's result. */
-  adds: Pick<JobResult, 'data' | 'review'>;
+  adds: Pick<JobResult, 'data' | 'review' | 'verify_output'>;
 }
 
 /**

@@ -31,6 +31,8 @@ export interface PipelineState {
   candidate?: Candidate;
   /** The id of the snapshot that passed `verify`, so that a wait during the review does not run it again. */
   verified?: string;
+  /** What `verify` printed for that snapshot. */
+  verify_output?: string;
   review?: ReviewState;
   /** The files that the agent wrote, and that git ignores. */
   ignored_writes?: string[];
@@ -54,6 +56,7 @@ export const pipelineStateIn = (record: JobRecord): PipelineState => ({
   assignment: jsonIn(record, 'assignment'),
   candidate: jsonIn(record, 'candidate'),
   verified: jsonIn(record, 'verified'),
+  verify_output: jsonIn(record, 'verify_output'),
   review: jsonIn(record, 'review'),
   ignored_writes: jsonIn(record, 'ignored_writes'),
   early_failures: jsonIn(record, 'early_failures'),
