@@ -36,6 +36,7 @@ export function createRunnerContext(
     spec,
     baseSpec: attempt.baseSpec,
     isRework: attempt.alreadyLanded !== undefined,
+    alreadyLanded: attempt.alreadyLanded,
     profile:
       config.agents.get(spec.agent) ??
       fail('runner_failed', `This worker has no agent "${spec.agent}". Add it to its sluice.toml.`),

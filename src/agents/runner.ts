@@ -6,6 +6,7 @@ import type { Gate } from '../gate/gate.ts';
 import type { Gateway } from '../gate/gateway/gateway.ts';
 import type { Answer } from '../jobs/answer.ts';
 import type { JobSpec } from '../jobs/submission.ts';
+import type { Attempt } from '../store/jobs/attempts.ts';
 import type { Checkpoint, Journal } from '../store/jobs/journal.ts';
 import type { Children } from './children.ts';
 import type { LazyWorkspace } from './lazy-workspace.ts';
@@ -20,6 +21,8 @@ export interface RunnerContext {
   baseSpec: JobSpec;
   /** Whether the job has landed work already, and was sent back to correct it. */
   isRework: boolean;
+  /** The work that a rework corrects. */
+  alreadyLanded: Attempt['alreadyLanded'];
   profile: AgentProfile;
   journal: Omit<Journal, 'save' | 'compress' | 'snapshot' | 'inherited' | 'workedMs'>;
   save: (checkpoint: Checkpoint) => Promise<void>;

@@ -22,6 +22,7 @@ import { overviewRoutes } from './routes/overview.ts';
 import { publishRoutes } from './routes/publish.ts';
 import { receiverRoutes } from './routes/receivers.ts';
 import { reportRoutes } from './routes/report.ts';
+import { reviewRoutes } from './routes/review.ts';
 import { scheduleRoutes } from './routes/schedules.ts';
 import { signInCodeRoute, signInRoute } from './routes/sign-in.ts';
 import { submitRoutes } from './routes/submit.ts';
@@ -37,6 +38,7 @@ const V1_ROUTES = [
   batchRoutes,
   syncRoutes,
   reportRoutes,
+  reviewRoutes,
   publishRoutes,
   timelineRoutes,
   eventRoutes,

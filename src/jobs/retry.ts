@@ -8,6 +8,9 @@ import { commonFieldsSchema } from './submission.ts';
 /** These fields shape a conversation's first message, so a retry that changes one starts a new conversation. */
 export const FIRST_MESSAGE_FIELDS = ['instructions', 'attach', 'transform'] as const;
 
+export const messageSchema = (ifEmpty: string): z.ZodString =>
+  z.string().regex(/\S/, ifEmpty).max(LIMITS.promptLength).describe('A message that the agent gets before it resumes');
+
 /** Which dead jobs to retry, and how. A job is selected if it matches every selector that is given. */
 export const retrySchema = z
   .strictObject({
@@ -19,11 +22,7 @@ export const retrySchema = z
     from: z
       .enum(['checkpoint', 'files', 'scratch'])
       .describe('Keep the conversation and the files (the default), only the files, or neither'),
-    message: z
-      .string()
-      .regex(/\S/, 'The message is empty. Write one, or leave `message` out')
-      .max(LIMITS.promptLength)
-      .describe('A message that the agent gets before it resumes'),
+    message: messageSchema('The message is empty. Write one, or leave `message` out'),
     overrides: commonFieldsSchema.omit({ repo: true, base: true, branch: true, run_at: true }),
   })
   .partial()

@@ -5,7 +5,9 @@ export function addRework(landed: JobResult, rework: JobResult): JobResult {
   const files = [...new Set([...landed.files, ...rework.files])];
   const sum = (count: 'insertions' | 'deletions'): number =>
     (landed.diffstat?.[count] ?? 0) + (rework.diffstat?.[count] ?? 0);
-  const flags = [...(landed.flags ?? []), ...(rework.flags ?? [])].filter(
+  // The rework's own flags include the earlier flags that still hold for these files.
+  const reworked = new Set<string | null>(rework.files);
+  const flags = [...(landed.flags ?? []).filter(({ path }) => !reworked.has(path)), ...(rework.flags ?? [])].filter(
     ({ kind }) => kind !== 'no_changes' || files.length === 0,
   );
   // An older release did not look for flags, so a rework that raises none does not make the whole job clean.

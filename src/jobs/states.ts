@@ -3,7 +3,7 @@ export type JobState = (typeof JOB_STATES)[number];
 
 /**
  * Lists every legal change of a job's state, with its cause. `new` is a job that has no state yet.
- * store/lua/lib/jobs/job-state.lua refuses any other change, and a test compares this with docs/architecture.md.
+ * store/lua/lib/jobs/job-state.lua refuses any other change, and a test compares this with docs/internals/architecture.md.
  */
 export const TRANSITIONS: Record<JobState | 'new', Partial<Record<JobState, string>>> = {
   new: { queued: 'accepted' },

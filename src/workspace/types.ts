@@ -95,6 +95,11 @@ export interface WorkDiff {
    * 8 MiB of text, the largest files are not read.
    */
   read(needsText: (path: string) => boolean): Promise<FileVersions[]>;
+  /**
+   * Like `read`, but adds `files`, which the job has already landed, and compares all with what they were before
+   * `commit`. Undefined if the repository no longer has that commit.
+   */
+  readSince(commit: string, files: string[], needsText: (path: string) => boolean): Promise<FileVersions[] | undefined>;
   /** Undefined if the patch is longer than `maxBytes`. */
   patch(maxBytes: number): Promise<string | undefined>;
 }

@@ -18,6 +18,7 @@ export const EMPTY_DIFF: WorkDiff = {
   diffstat: { files: 0, insertions: 0, deletions: 0 },
   hasSubmoduleEdits: false,
   read: async () => [],
+  readSince: async () => undefined,
   patch: async () => '',
 };
 
@@ -35,6 +36,17 @@ export async function diffWork(area: WorkArea, saved: SavedState): Promise<WorkD
     diffstat: parseNumstat(await objects.git.text(diffArgs('--numstat'))),
     hasSubmoduleEdits,
     read: (needsText) => readVersions(area, changes, needsText),
+
+    async readSince(commit, files, needsText) {
+      if ((await objects.missing([commit])).size > 0) return undefined;
+      const wanted = new Set([...files, ...changes.map(({ path }) => decodePath(path))]);
+      const since = await objects.changes(await objects.git.text(['rev-parse', `${commit}^`]), tree);
+      return readVersions(
+        area,
+        since.filter(({ path }) => wanted.has(decodePath(path))),
+        needsText,
+      );
+    },
 
     async patch(maxBytes) {
       const args = diffArgs('--patch');

@@ -27,11 +27,27 @@ export async function proposeChange(context: RunnerContext, answer: Answer): Pro
     ...(diff.paths.length === 0
       ? noChangesFlags(context, noChanges)
       : await searchForFlags(await diff.read(needsText), signal)),
+    ...(await remainingFlags(context, diff)),
     ...lazyWorkspace.ignoredWrites
       .filter((path) => !diff.paths.includes(path))
       .map((path): Flag => ({ kind: 'ignored_file_written', path, detail: 'Git ignores it, so it does not land' })),
   ];
   return { answer, snapshot: await lazyWorkspace.ownSnapshot(), diff, flags: capped(flags) };
+}
+
+/**
+ * Returns the flags that a job has already landed with, on the files that its rework changes, if their cause is still
+ * there. It compares those files with what they were before the job.
+ */
+async function remainingFlags({ alreadyLanded, signal }: RunnerContext, diff: WorkDiff): Promise<Flag[]> {
+  const { commits: [firstCommit] = [], result } = alreadyLanded ?? {};
+  const earlier = result?.flags?.filter(({ path }) => path !== null && diff.paths.includes(path)) ?? [];
+  if (!result || !firstCommit || earlier.length === 0) return [];
+
+  const versions = await diff.readSince(firstCommit, result.files, needsText);
+  if (!versions) return earlier;
+  const found = await searchForFlags(versions, signal);
+  return found.filter((flag) => earlier.some(({ kind, path }) => kind === flag.kind && path === flag.path));
 }
 
 /** Changing nothing is worth a look only in a job that was meant to write, and has landed nothing before. */

@@ -39,7 +39,8 @@ export function reviewMessage({ spec, isRework, flags, result }: Submission, par
     `# The author's task\n\n${quoted('task', [spec.instructions, spec.prompt].filter(Boolean).join('\n\n'))}`,
     criteria && `# What to check as well\n\n${criteria}`,
     spec.verify && `The work has passed this command:\n${spec.verify}`,
-    isRework && 'The main part of this task was merged earlier. This diff only corrects it, so that the build passes.',
+    isRework &&
+      'The main part of this task was merged earlier. This diff only corrects it, after a failed build or a review.',
     `# Flags\n\n${flags.length > 0 ? quoted('flags', truncate(flags.map(describeFlag).join('\n'), 8000)) : 'None.'}`,
     result !== undefined && `# The author's result\n\n${quoted('result', result)}`,
     parts.length > 1 &&

@@ -20,14 +20,14 @@ const revertRoute = {
 
 const MANUAL_REVERT = {
   reason: 'reverted',
-  message: 'The job was reverted on request. Retry it with a `message`, or skip it.',
+  message: 'The job was reverted on request. Retry it with a message, or skip it.',
   note: 'Your work was taken off the branch on request. Your workspace still has it. Fix it, and give your final answer again.',
 } as const;
 
 function conflictMessage(id: string, reverted: Exclude<RevertResult, { kind: 'done' }>): string {
   switch (reverted.kind) {
     case 'has_dependents':
-      return `These jobs depend on ${id} and have landed: ${truncate(reverted.dependents.map(jobLabel).join(', '), 20_000)}. Send {"cascade": true} to revert them too.`;
+      return `These jobs depend on ${id} and have landed: ${truncate(reverted.dependents.map(jobLabel).join(', '), 20_000)}. Revert them first, or revert this job with \`cascade\`, which reverts them too.`;
     case 'conflict':
       return `Later commits build on the changes to ${truncate(reverted.files.join(', '), 2000)}. Revert the jobs that made those commits first.`;
     case 'busy':

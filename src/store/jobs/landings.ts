@@ -64,6 +64,8 @@ export interface Landings {
     rejection: RejectionReason,
     owner?: FencedJobId,
   ): Promise<void>;
+  /** Requeues a succeeded job with a note for its agent, and returns whether it could. Its commits stay on the branch. */
+  sendBack(jobId: string, note: string): Promise<boolean>;
   /**
    * Returns the batch's landed jobs in the order of their landing. `changes` goes up whenever one of the batch's jobs
    * ends.
@@ -155,6 +157,9 @@ export function createLandings({ redis, run, change }: StoreContext): Landings {
       const args = { id, fence, action, rejection: wellFormed(rejection), owner: claimOf(owner) };
       throwIfRevoked((await change<{ result: string }>('jobs/reject-landed', args)).result);
     },
+
+    sendBack: async (id, note) =>
+      (await change<{ queued: boolean }>('jobs/send-back', { id, note: note.toWellFormed() })).queued,
 
     ofBatch: (batchId) => readLanded({ batch_id: batchId }),
     ofLineage: async (jobId) => (await readLanded({ job_id: jobId })).jobs,
