@@ -1,11 +1,13 @@
 import { Link } from 'wouter';
+import { formatCost } from '../../../src/client/cost.ts';
 import { formatDiffstat, formatEscalation } from '../../../src/client/summaries.ts';
 import type { Job, JobError } from '../../api/types.ts';
-import { cost, counted, label, oneLine } from '../../lib/format.ts';
+import { counted, label, oneLine } from '../../lib/format.ts';
 import { Callout } from '../../ui/callout.tsx';
 import { Card, Facts } from '../../ui/card.tsx';
 import { Text } from '../../ui/text.tsx';
 import { When } from '../../ui/time.tsx';
+import { Flags, ResultCards } from './result.tsx';
 
 const ERRORS_SHOWN = 20;
 
@@ -13,46 +15,14 @@ export function Aside({ job }: { job: Job }) {
   const { result, progress, errors } = job;
   return (
     <aside className="stack small">
-      {result && <Result {...result} />}
+      {result && <Flags {...result} />}
+      <ResultCards job={job} />
       {errors.length > 0 && <Errors errors={errors} />}
       {progress && <Progress {...progress} />}
       <Details {...job} escalation={formatEscalation(job)} />
     </aside>
   );
 }
-
-const Result = ({ text, flags = [], data, review }: NonNullable<Job['result']>) => (
-  <>
-    {flags.length > 0 && (
-      <Card title="Flags">
-        <ul className="stack">
-          {flags.map(({ kind, path, detail }, index) => (
-            <li key={index}>
-              <strong className="dot" data-tone="amber">
-                {label(kind)}
-              </strong>
-              {path !== null && <Text text={path} mono />}
-              <Text text={detail} />
-            </li>
-          ))}
-        </ul>
-      </Card>
-    )}
-    <Card title="Result">
-      <Text text={text} />
-    </Card>
-    {data && (
-      <Card title="Data">
-        <Text text={JSON.stringify(data, null, 2)} mono />
-      </Card>
-    )}
-    {review && (
-      <Card title="Review" extra={review.approved ? 'Approved' : 'Rejected'}>
-        <Text text={review.reason} />
-      </Card>
-    )}
-  </>
-);
 
 const Progress = ({ completed_steps, next_action, blocker }: NonNullable<Job['progress']>) => (
   <Card title="Progress note">
@@ -126,7 +96,7 @@ const Details = ({
         Changes: result?.diffstat && formatDiffstat(result.diffstat),
         'Done by': result?.by_transform && 'Its transform, without the agent',
         Flags: result && !result.flags && 'Not checked: an older release ran the job',
-        'Review cost': review_usage && cost(review_usage.cost_usd),
+        'Review cost': review_usage && formatCost(review_usage, 'unknown'),
         Setup: code(setup),
         'Setup inputs': code(setup_inputs?.join('\n')),
         Verify: code(verify),

@@ -1,7 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import { Link } from 'wouter';
 import { REMEDIES } from '../../../src/jobs/remedies.ts';
-import { batchQuery, jobQuery } from '../../api/queries.ts';
+import { batchQuery, diffQuery, jobQuery } from '../../api/queries.ts';
 import type { Job } from '../../api/types.ts';
 import { JobActions } from '../../components/job-actions.tsx';
 import { Spending } from '../../components/spending.tsx';
@@ -18,6 +18,7 @@ import { Message } from '../../ui/text.tsx';
 import { RunningTime, When } from '../../ui/time.tsx';
 import { Aside } from './aside.tsx';
 import { Diff } from './diff.tsx';
+import { RevertAction, SendBackAction } from './result-actions.tsx';
 import { Transcript } from './transcript.tsx';
 
 const BLOCKERS_SHOWN = 5;
@@ -31,6 +32,8 @@ function JobView({ job }: { job: Job }) {
   return (
     <>
       <Heading title={jobName(job)} badge={<JobBadge job={job} />} subtitle={<JobLinks {...job} />}>
+        {job.state === 'succeeded' && !job.parent_id && <SendBackAction job={job} />}
+        {job.commits && <RevertAction job={job} />}
         <JobActions job={job} />
       </Heading>
       <DeadJobCallout {...job} />
@@ -48,12 +51,14 @@ function JobView({ job }: { job: Job }) {
       <WaitCallout {...job} />
       <Choices label="View" param="tab" chosen={tab} options={{ '': 'Transcript', changes: 'Changes' }} />
       <div className="with-aside">
-        {tab === 'changes' ? <Diff id={job.id} /> : <Transcript job={job} />}
+        {tab === 'changes' ? <Changes job={job} /> : <Transcript job={job} />}
         <Aside job={job} />
       </div>
     </>
   );
 }
+
+const Changes = ({ job }: { job: Job }) => <Diff job={job} query={useQuery(diffQuery(job.id))} />;
 
 const JobLinks = ({ id, batch_id, parent_id }: Job) => (
   <>

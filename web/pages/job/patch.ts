@@ -1,7 +1,9 @@
 import { CONTROLS } from '../../../src/client/format.ts';
+import type { Flag } from '../../../src/jobs/flags.ts';
+import type { Diffstat } from '../../../src/jobs/job.ts';
 
 export interface PatchLine {
-  kind: 'file' | 'note' | 'added' | 'removed' | 'same';
+  kind: 'file' | 'flag' | 'note' | 'added' | 'removed' | 'same';
   text: string;
   /** The line number in the new file, or in the old file for a removed line. */
   number?: number;
@@ -50,4 +52,34 @@ export function parsePatch(patch: string): PatchLine[] {
     } else add('note', line);
   }
   return lines;
+}
+
+/** Whether a line is the heading of a file. A renamed file's heading has both paths, as in `a/old b/new`. */
+export function isHeadingOf(path: string, { kind, text }: PatchLine): boolean {
+  if (kind !== 'file') return false;
+  const name = escapeControls(path);
+  return text === name || text.startsWith(`a/${name} b/`) || text.endsWith(` b/${name}`);
+}
+
+/** Moves the files that have flags to the top, and puts each flag under its file's heading. */
+export function withFlags(lines: PatchLine[], flags: Flag[]): PatchLine[] {
+  const flagged: PatchLine[] = [];
+  const others: PatchLine[] = [];
+  let part = others;
+  for (const line of lines) {
+    const own = line.kind === 'file' ? flags.filter(({ path }) => path !== null && isHeadingOf(path, line)) : [];
+    if (line.kind === 'file') part = own.length > 0 ? flagged : others;
+    part.push(line, ...own.map(({ detail }): PatchLine => ({ kind: 'flag', text: escapeControls(detail) })));
+  }
+  return flagged.concat(others);
+}
+
+/** A file counts once, however many of the job's commits change it. */
+export function diffstatOf(lines: PatchLine[]): Diffstat {
+  const ofKind = (wanted: PatchLine['kind']) => lines.filter(({ kind }) => kind === wanted);
+  return {
+    files: new Set(ofKind('file').map(({ text }) => text)).size,
+    insertions: ofKind('added').length,
+    deletions: ofKind('removed').length,
+  };
 }

@@ -21,7 +21,7 @@ export function Transcript({ job }: { job: Job }) {
           const entries = pages.flatMap(({ items }) => items);
           if (entries.length === 0) return <PromptOnly prompt={job.prompt} />;
           return (
-            <Log followsEnd={job.ended_at === null}>
+            <Log followsEnd={job.ended_at === null} length={entries.length}>
               {entries.map((entry, index) => (
                 <Entry key={index} entry={entry} isFirst={index === 0} />
               ))}
@@ -45,13 +45,13 @@ const PromptOnly = ({ prompt }: { prompt: string }) => (
   </>
 );
 
-/** While the job runs, keeps the end of the log in view unless the reader has scrolled away. */
-function Log({ followsEnd, children }: { followsEnd: boolean; children: ReactNode }) {
+/** While the job runs, keeps the end of the log in view as entries arrive, unless the reader has scrolled away. */
+function Log({ followsEnd, length, children }: { followsEnd: boolean; length: number; children: ReactNode }) {
   const log = useRef<HTMLDivElement>(null);
   const isAtEnd = useRef(followsEnd);
   useEffect(() => {
     if (isAtEnd.current) log.current?.scrollTo({ top: log.current.scrollHeight });
-  });
+  }, [length]);
   return (
     <div
       className="transcript bleed"

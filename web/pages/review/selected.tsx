@@ -1,0 +1,104 @@
+import { type UseQueryResult, useQuery } from '@tanstack/react-query';
+import { useEffect, useRef } from 'react';
+import { Link } from 'wouter';
+import { isRejection } from '../../../src/jobs/rejections.ts';
+import type { ReviewRow } from '../../../src/jobs/review-row.ts';
+import type { Job } from '../../api/types.ts';
+import { jobName, label } from '../../lib/format.ts';
+import { JobBadge } from '../../ui/badge.tsx';
+import { Callout } from '../../ui/callout.tsx';
+import { Card } from '../../ui/card.tsx';
+import { Load } from '../../ui/load.tsx';
+import { Name } from '../../ui/name.tsx';
+import { Text } from '../../ui/text.tsx';
+import { Diff, type Patch } from '../job/diff.tsx';
+import { Flags, ResultCards } from '../job/result.tsx';
+import { RevertAction, SendBackAction } from '../job/result-actions.tsx';
+import { needsReview } from './groups.ts';
+import { resultDiffQuery, resultJobQuery } from './queries.ts';
+import { setSeen } from './seen.ts';
+import { Shortcut, useKey } from './shortcut.tsx';
+
+/** The share of the diff's height that one key press scrolls. */
+const SCROLL_STEP = 0.8;
+
+/** Shows one result. It counts as seen once both the job and its diff have loaded. */
+export function SelectedResult({ row }: { row: ReviewRow }) {
+  const job = useQuery(resultJobQuery(row));
+  const diff = useQuery(resultDiffQuery(row));
+  const shownDigest = needsReview(row) && job.isSuccess && diff.isSuccess && row.digest;
+  useEffect(() => {
+    if (shownDigest) setSeen(shownDigest, true);
+  }, [shownDigest]);
+
+  return <Load query={job}>{(loaded) => <ResultView job={loaded} diff={diff} />}</Load>;
+}
+
+/** Keeps a result loaded, so that moving to it is instant. */
+export function Prefetch({ row }: { row: ReviewRow }) {
+  useQuery(resultJobQuery(row));
+  useQuery(resultDiffQuery(row));
+  return null;
+}
+
+function ResultView({ job, diff }: { job: Job; diff: UseQueryResult<Patch> }) {
+  const article = useRef<HTMLElement>(null);
+  function scrollDiff(direction: number): void {
+    const lines = article.current?.querySelector('.diff');
+    lines?.scrollBy({ top: direction * SCROLL_STEP * lines.clientHeight });
+  }
+  useKey('J', () => scrollDiff(1));
+  useKey('K', () => scrollDiff(-1));
+
+  return (
+    <article className="selected-result stack small" ref={article} aria-label="Selected result">
+      <header className="row">
+        <h2>
+          <Name text={jobName(job)} />
+        </h2>
+        <JobBadge job={job} />
+        <div className="row">
+          {(job.state === 'succeeded' || job.state === 'dead') && (
+            <Shortcut press="s">
+              <SendBackAction job={job} />
+            </Shortcut>
+          )}
+          {job.commits && (
+            <Shortcut press="r">
+              <RevertAction job={job} />
+            </Shortcut>
+          )}
+          <Shortcut press="o">
+            <Link className="button" href={`/jobs/${job.id}`}>
+              Open job
+            </Link>
+          </Shortcut>
+        </div>
+      </header>
+      <Rejection {...job} />
+      {job.result && <Flags {...job.result} />}
+      <div className="with-aside">
+        <Diff job={job} query={diff} />
+        <aside className="stack">
+          <ResultCards job={job} />
+          <Card title="Task">
+            <Text text={job.prompt} />
+          </Card>
+        </aside>
+      </div>
+    </article>
+  );
+}
+
+/** Says why a dead job died, or why the work of a job that succeeded was last rejected. */
+function Rejection({ state, errors, last_error }: Job) {
+  const isDead = state === 'dead';
+  const error = isDead ? last_error : state === 'succeeded' && errors.findLast(isRejection);
+  if (!error) return null;
+  return (
+    <Callout tone={isDead ? 'red' : 'teal'}>
+      <strong>{isDead ? label(error.reason) : 'An earlier attempt was rejected'}</strong>
+      <Text text={error.message} />
+    </Callout>
+  );
+}
