@@ -1,11 +1,14 @@
 import { z } from 'zod';
+import { findErrorLine } from '../../jobs/error-line.ts';
 import { causeId } from '../../jobs/failures.ts';
 import { idOf } from '../../jobs/ids.ts';
 import { jobSchema } from '../../jobs/job.ts';
 import { REMEDIES } from '../../jobs/remedies.ts';
 import { type Retry, retrySchema } from '../../jobs/retry.ts';
+import { retryPreviewSchema } from '../../jobs/retry-preview.ts';
 import { REASONS } from '../../jobs/states.ts';
 import { RetryPlanner } from '../../planning/retry-planner.ts';
+import { previewRetry } from '../../planning/retry-preview.ts';
 import { groupFailures } from '../../reports/failures.ts';
 import { findCheckedBatch } from '../checked-batch.ts';
 import type { ApiContext, App } from '../context.ts';
@@ -16,7 +19,10 @@ import { Problem } from '../problem.ts';
 const tags = ['dead letters'];
 
 const groupSchema = z.object({ reason: z.enum(REASONS), count: z.int(), mend: z.string() });
-const listSchema = pageOf(jobSchema).extend({
+const deadLetterSchema = jobSchema.extend({
+  error_summary: z.string().describe('The line of `last_error` that says what went wrong'),
+});
+const listSchema = pageOf(deadLetterSchema).extend({
   groups: z.array(groupSchema).describe('The number of matching jobs for each reason, largest first'),
 });
 export type DeadLetterList = z.infer<typeof listSchema>;
@@ -31,13 +37,19 @@ const retryRoute = {
   summary: 'Retry dead jobs, with their attempt and turn limits reset',
   description: 'A job is retried if it is dead and matches every selector that is given.',
   tags,
+  querystring: z.strictObject({
+    dry_run: z
+      .enum(['true', 'false'])
+      .optional()
+      .describe('Retry nothing, and return a `preview` of the selected jobs and of what would stop them at once'),
+  }),
   body: retrySchema
     .safeExtend({ cause: causeId.optional().describe('A group of `GET /v1/batches/{id}/failures`') })
     .refine(({ cause, batch_id }) => !cause || batch_id, {
       path: ['cause'],
       error: 'A cause belongs to a batch. Name the batch too',
     }),
-  response: { 200: z.object({ retried: z.int() }) },
+  response: { 200: z.object({ retried: z.int(), preview: retryPreviewSchema.optional() }) },
 };
 const discardRoute = {
   summary: 'Discard a dead job, which cancels it and its dependents',
@@ -68,8 +80,12 @@ export function deadLetterRoutes(app: App, context: ApiContext): void {
       count: counts[reason] ?? 0,
       mend: REMEDIES[reason].hint,
     }));
+    const jobs = items.map(({ job }) => ({
+      ...job,
+      error_summary: findErrorLine(job.last_error?.message ?? '').text.toWellFormed(),
+    }));
     return {
-      ...pageBody({ items: items.map(({ job }) => job), next }),
+      ...pageBody({ items: jobs, next }),
       groups: groups.filter(({ count }) => count > 0).sort((a, b) => b.count - a.count),
     };
   });
@@ -82,6 +98,7 @@ export function deadLetterRoutes(app: App, context: ApiContext): void {
 
     // Every job is validated before any is retried, so that an invalid override changes nothing.
     const selected = await new RetryPlanner(context, body).planAll();
+    if (request.query.dry_run === 'true') return { retried: 0, preview: await previewRetry(context, selected) };
 
     let retried = 0;
     for (const [deadLetter, retry] of selected)
