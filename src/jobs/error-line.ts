@@ -50,11 +50,14 @@ const DIAGNOSTICS: { pattern: RegExp; hasBareNames?: true; isOnNextLine?: true }
   // Go and Rust panics
   { pattern: /^(?<code>panic): (?:runtime error: )?(?<detail>.+)/ },
   { pattern: /^thread .* panicked at .*:$/, isOnNextLine: true },
-  // Jest's matchers, and exceptions in Java, JavaScript and Python
+  // Jest's matchers, and exceptions in Java, JavaScript and Python. In TAP, a test file's own output is a comment
   {
     pattern:
-      /^(?:Error: )?expect\(\w+\.?\w*\(?\)?\)\.(?<matcher>[\w.]+)\(|^(?:Exception in thread ".*" |Uncaught )?(?<code>[\w.$]*(?:Error|Exception|Failure))(?: \[\w+\])?(?:$|: (?<detail>.*))/,
+      /^(?:Error: )?expect\(\w+\.?\w*\(?\)?\)\.(?<matcher>[\w.]+)\(|^(?:Exception in thread ".*" |Uncaught |# )?(?<code>[\w.$]*(?:Error|Exception|Failure))(?: \[\w+\])?(?:$|: (?<detail>.*))/,
   },
+  // The message of a failed test in TAP, which `node --test` writes to a pipe
+  { pattern: /^error: \|-$/, isOnNextLine: true },
+  { pattern: /^error: ['"](?<detail>.+)['"]$/ },
   // go test
   { pattern: /^\S+_test\.go:\d+: (?<detail>.+)/ },
 ];

@@ -43,6 +43,14 @@ test.each([
     'TypeError: a is not a function',
   ],
   [failureOf("___ ERROR at setup of test_a ___\nE       fixture 'db' not found"), "E       fixture 'db' not found"],
+  [
+    failureOf("TAP version 13\n# ReferenceError: a is not defined\nnot ok 1 - a.test.js\n  error: 'test failed'"),
+    '# ReferenceError: a is not defined',
+  ],
+  [
+    failureOf('not ok 1 - adds\n  error: |-\n    Expected values to be strictly equal:\n    \n    1 !== 2'),
+    'Expected values to be strictly equal:',
+  ],
   ['The verify command `make` timed out after 9 s.\nError: slow', 'The verify command `make` timed out after 9 s.'],
   ['The work has flags:\ntests_weakened: a.test.js: 1 skipped', 'tests_weakened: a.test.js: 1 skipped'],
   ['The job’s changes conflict with other work in:\nsrc/error.ts', 'The job’s changes conflict with other work in:'],
@@ -59,6 +67,12 @@ test('ids, paths and numbers do not split a group, and other words do', async ()
   ];
   const groups = await groupsOf(lines.map(failureOf).entries());
   expect(groups.map(({ job_ids }) => job_ids)).toEqual([[0, 1, 2], [3]]);
+});
+
+test('the quotes around a message in TAP do not hide it', async () => {
+  const errors = ["'total is not defined'", `"Cannot read properties of null (reading 'x')"`];
+  const groups = await groupsOf(errors.map((error) => failureOf(`not ok 1 - adds\n  error: ${error}`)).entries());
+  expect(groups).toHaveLength(2);
 });
 
 test('the name of a function does not split a group', async () => {
