@@ -9,14 +9,27 @@ import { findBatch, findJob } from '../lookup.ts';
 import { Problem } from '../problem.ts';
 
 const MAX_SUBSCRIBERS = 1000;
-const KEEP_ALIVE_MS = 15_000;
+const KEEP_ALIVE_SECONDS = 15;
 
 const schema = {
   summary: 'Stream events, as server-sent events',
   description: 'With a filter, the stream starts at the job’s or batch’s first event. Without one, it starts now.',
   tags: ['events'],
   produces: ['text/event-stream'],
-  querystring: z.strictObject({ batch_id: idOf('batch'), job_id: idOf('job') }).partial(),
+  querystring: z
+    .strictObject({
+      batch_id: idOf('batch'),
+      job_id: idOf('job'),
+      keep_alive_seconds: z.coerce
+        .number()
+        .int()
+        .min(1)
+        .max(KEEP_ALIVE_SECONDS)
+        .describe(
+          `How often to send a comment, by which a client can tell a hung daemon. Default: ${KEEP_ALIVE_SECONDS}`,
+        ),
+    })
+    .partial(),
   headers: z.looseObject({
     'last-event-id': z
       .string()
@@ -36,7 +49,7 @@ export function eventRoutes(app: App, { store }: ApiContext): void {
   app.get('/events', { schema, exposeHeadRoute: false }, async (request, reply) => {
     if (subscribers.size >= MAX_SUBSCRIBERS)
       throw new Problem(503, `There are already ${MAX_SUBSCRIBERS} subscribers. Close one.`);
-    const { job_id, batch_id } = request.query;
+    const { job_id, batch_id, keep_alive_seconds = KEEP_ALIVE_SECONDS } = request.query;
     const matchesFilter = (event: SluiceEvent): boolean =>
       (!job_id || event.job_id === job_id) && (!batch_id || event.batch_id === batch_id);
     const subject = job_id ? await findJob(store, job_id) : batch_id && (await findBatch(store, batch_id));
@@ -49,7 +62,7 @@ export function eventRoutes(app: App, { store }: ApiContext): void {
     const response = reply.hijack().raw;
     if (response.destroyed) return;
     const disconnected = new AbortController();
-    const keepAlive = setInterval(() => response.write(': keep-alive\n\n'), KEEP_ALIVE_MS);
+    const keepAlive = setInterval(() => response.write(': keep-alive\n\n'), 1000 * keep_alive_seconds);
     subscribers.add(response.once('close', () => disconnected.abort()).on('error', () => disconnected.abort()));
     response.writeHead(200, {
       'content-type': 'text/event-stream',
