@@ -47,7 +47,7 @@ export function noSuchRoute({ method, url }: { method: string; url: string }): n
   throw new Problem(404, `There is no route ${method} ${url.split('?')[0]}. /docs lists all routes.`);
 }
 
-function toProblem(error: FastifyError, { routeOptions }: FastifyRequest): Problem | undefined {
+function toProblem(error: FastifyError, { routeOptions, method }: FastifyRequest): Problem | undefined {
   if (error instanceof Problem) return error;
   if (error instanceof ValidationError) return badRequest(error);
   if (error instanceof RedisFullError) return new Problem(503, error.message);
@@ -55,10 +55,9 @@ function toProblem(error: FastifyError, { routeOptions }: FastifyRequest): Probl
     const cause = error.message.includes('OOM')
       ? 'Redis is out of memory. Raise its maxmemory'
       : 'Redis is not answering';
-    return new Problem(
-      503,
-      `${cause}. Try again shortly; with an Idempotency-Key, a submission is always safe to repeat.`,
-    );
+    const isSubmission = method !== 'GET' && routeOptions.schema?.headers !== undefined;
+    const safety = isSubmission ? '; with an Idempotency-Key, a submission is always safe to repeat' : '';
+    return new Problem(503, `${cause}. Try again shortly${safety}.`);
   }
   if (error.code === 'FST_ERR_CTP_BODY_TOO_LARGE') {
     if (routeOptions.bodyLimit < LIMITS.bodyBytes)
