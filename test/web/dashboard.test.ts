@@ -9,7 +9,17 @@ import { browserTest, LONG_TIMEOUT, linkInBanner, signInLink } from './support.t
 const HOSTILE = '<img src=/trap onerror=alert(1)><script>alert(2)</script> \x1b[31mred\x1b[0m \u202egnp.exe';
 const SANITIZED = '<img src=/trap onerror=alert(1)><script>alert(2)</script> red gnp.exe';
 
-browserTest('signing in, empty pages, and recovering from a restart', async (open) => {
+/** Waits until an event stream has had this many comments. */
+async function keepAlives({ url }, count) {
+  const { body } = await fetch(`${url}/v1/events?keep_alive_seconds=1`, {
+    headers: { authorization: `Bearer ${TOKEN}` },
+  });
+  let text = '';
+  for await (const chunk of body.pipeThrough(new TextDecoderStream()))
+    if ((text += chunk).split(': keep-alive').length > count) return;
+}
+
+browserTest('signing in, empty pages, and recovering from a hang and a restart', async (open) => {
   const sluice = await startSluice(await simulateTasks({}), { workers: 0 });
   const link = linkInBanner(sluice);
   const page = await open(link);
@@ -47,7 +57,34 @@ browserTest('signing in, empty pages, and recovering from a restart', async (ope
   await page.link('All 1').click();
 
   await page.shows('Live');
+
+  // Requests that are slow are not a hang, however many there are.
+  const slow = latch();
+  await page.route(/\/v1\/(?!events)/, (route) => slow.opened.then(() => route.continue()));
+  await keepAlives(sluice, 7);
+  expect(await page.getByRole('status').textContent()).toBe('Live');
+  slow.open();
+  await page.unrouteAll({ behavior: 'wait' });
+
+  // An action against a hung daemon shows its progress, and ends well if the daemon comes back.
+  sluice.server.signal('SIGSTOP');
+  await page.button('Limits').click();
+  await page.getByLabel('Budget in dollars').fill('7');
+  await page.button('Save').click();
+  await page.shows('may still be applied', page.getByRole('dialog'));
+  await page.answer('Close');
+  await page.shows('Reconnecting');
+  await page.shows('Sluice is not answering', page.getByRole('alert'));
+  expect(await page.button('Limits').getAttribute('aria-busy')).toBe('true');
+  sluice.server.signal('SIGCONT');
+  await page.shows('of $7.00');
+  await page.shows('Live');
+
+  sluice.server.signal('SIGSTOP');
+  await page.button('Pause').click();
   await sluice.server.stop('SIGKILL');
+  await page.shows('may or may not have been applied', page.getByRole('dialog'));
+  await page.answer('Close');
   await page.shows('Sluice is not answering', page.getByRole('alert'));
   await page.shows('survivor');
 

@@ -1,6 +1,7 @@
 import { createParser } from 'eventsource-parser';
 import { signal } from '../lib/signal.ts';
 import { request, streamText } from './http.ts';
+import { KEEP_ALIVE_SECONDS, watchForSilence } from './liveness.ts';
 import type { SluiceEvent } from './types.ts';
 
 export type Change = Pick<SluiceEvent, 'type' | 'job_id' | 'batch_id'>;
@@ -12,8 +13,9 @@ export const changes = signal(MISSED);
 export const connection = signal<'connecting' | 'live' | 'lost'>('connecting');
 
 const RETRY_MS = 1000;
-/** The daemon sends a comment every 15 s, so a longer silence means that the connection is dead. */
-const IDLE_TIMEOUT_MS = 40_000;
+const PATH = `/v1/events?keep_alive_seconds=${KEEP_ALIVE_SECONDS}`;
+/** A stream that is silent for this long is replaced, in case only its connection is dead. */
+const IDLE_TIMEOUT_MS = 10_000;
 
 /** Events only trigger refetches, so a new connection refetches everything instead of replaying them. */
 async function listen(stop: AbortSignal): Promise<void> {
@@ -21,7 +23,7 @@ async function listen(stop: AbortSignal): Promise<void> {
   const startIdleTimer = () => setTimeout(() => idle.abort(), IDLE_TIMEOUT_MS);
   let timer = startIdleTimer();
   try {
-    const response = await request('GET', '/v1/events', { signal: AbortSignal.any([stop, idle.signal]) });
+    const response = await request('GET', PATH, { signal: AbortSignal.any([stop, idle.signal]) });
     connection.set('live');
     changes.set(MISSED);
     const parser = createParser({ onEvent: ({ data }) => changes.set(JSON.parse(data) as SluiceEvent) });
@@ -56,9 +58,11 @@ export function followEvents(): () => void {
     if (!document.hidden) void keepListening(listening.signal);
   };
   restart();
+  const stopWatching = watchForSilence();
   document.addEventListener('visibilitychange', restart);
   return () => {
     document.removeEventListener('visibilitychange', restart);
     listening.abort();
+    stopWatching();
   };
 }

@@ -1,3 +1,4 @@
+import { noteAnswer } from './liveness.ts';
 import { session, signInError } from './session.ts';
 import type { ProblemBody } from './types.ts';
 
@@ -21,8 +22,10 @@ interface Options {
   token?: string;
 }
 
+export const NOT_ANSWERING = 'Sluice is not answering. Check that `sluice serve` is running.';
+
 function throwUnavailable(): never {
-  throw new ApiError(503, 'Sluice is not answering. Check that `sluice serve` is running.');
+  throw new ApiError(503, NOT_ANSWERING);
 }
 
 /** Calls the API. Any failure throws an `ApiError`, with the API's message if it sent one. */
@@ -35,10 +38,11 @@ export async function request(method: string, path: string, { body, signal, toke
     headers: { authorization: `Bearer ${bearer}`, ...(body && { 'content-type': 'application/json' }) },
     body: body && JSON.stringify(body),
   }).catch(throwUnavailable);
+  // A proxy sends its own error page while the daemon is down.
+  if (!response.ok && !response.headers.get('content-type')?.includes('problem+json')) throwUnavailable();
+  noteAnswer();
   if (response.ok) return response;
 
-  // A proxy sends its own error page while the daemon is down.
-  if (!response.headers.get('content-type')?.includes('problem+json')) throwUnavailable();
   if (response.status === 401 && bearer === session.get()) {
     signInError.set('Your session has ended, or the daemon has a new token.');
     session.set(null);
@@ -60,6 +64,7 @@ export async function* streamText({ body }: Response): AsyncGenerator<string> {
     for (;;) {
       const { done, value } = await reader.read().catch(throwUnavailable);
       if (done) return;
+      noteAnswer();
       yield value;
     }
   } finally {
@@ -69,7 +74,7 @@ export async function* streamText({ body }: Response): AsyncGenerator<string> {
 
 /** Downloads with `fetch`, because a plain link cannot send the session token. */
 export async function download(path: string, fileName: string): Promise<void> {
-  const href = URL.createObjectURL(await (await request('GET', path)).blob());
+  const href = URL.createObjectURL(await (await request('GET', path)).blob().catch(throwUnavailable));
   Object.assign(document.createElement('a'), { href, download: fileName }).click();
   URL.revokeObjectURL(href);
 }

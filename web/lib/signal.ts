@@ -26,20 +26,21 @@ export function signal<Value>(value: Value): Signal<Value> {
  * A signal kept in `localStorage`, if the browser allows it, so that it survives reloads and is shared between tabs.
  */
 export function storedSignal(key: string): Signal<string | null> {
-  const stored = signal(withStorage((storage) => storage.getItem(key)) ?? null);
+  const stored = signal(withStorage(() => localStorage.getItem(key)) ?? null);
   addEventListener('storage', (event) => event.key === key && stored.set(event.newValue));
   return {
     ...stored,
     set(value) {
-      withStorage((storage) => (value === null ? storage.removeItem(key) : storage.setItem(key, value)));
+      withStorage(() => (value === null ? localStorage.removeItem(key) : localStorage.setItem(key, value)));
       stored.set(value);
     },
   };
 }
 
-function withStorage<Result>(act: (storage: Storage) => Result): Result | undefined {
+/** A browser throws if its storage is turned off or full. */
+export function withStorage<Result>(act: () => Result): Result | undefined {
   try {
-    return act(localStorage);
+    return act();
   } catch {
     return undefined;
   }

@@ -1,18 +1,18 @@
 import './shell.css';
-import { useQuery } from '@tanstack/react-query';
-import { type ReactNode, useEffect, useRef } from 'react';
-import { Link, useLocation } from 'wouter';
-import { connection } from '../api/events.ts';
+import { useQuery, useQueryClient } from '@tanstack/react-query';
+import { type ReactNode, useEffect, useLayoutEffect, useRef } from 'react';
+import { Link, useLocation, useSearch } from 'wouter';
 import { overviewQuery } from '../api/queries.ts';
 import { signOut } from '../api/sign-in.ts';
-import { compact, dateTime } from '../lib/format.ts';
+import { compact } from '../lib/format.ts';
 import { useSignal } from '../lib/signal.ts';
 import { theme } from '../lib/theme.ts';
-import { Callout } from '../ui/callout.tsx';
 import { Logo } from '../ui/logo.tsx';
-import { Message } from '../ui/text.tsx';
 import { Toast } from '../ui/toast.tsx';
+import { ConnectionStatus, OutageAlert } from './connection.tsx';
 import { ErrorBoundary } from './error-boundary.tsx';
+import { keepFocusIn } from './keep-focus.ts';
+import { scrollAfterNavigation } from './scroll-positions.ts';
 
 const SECTIONS = {
   '/': 'Overview',
@@ -24,19 +24,11 @@ const SECTIONS = {
   '/notifications': 'Notifications',
 };
 
-const CONNECTION_STYLES = {
-  connecting: { tone: 'grey', text: 'Connecting' },
-  live: { tone: 'green', text: 'Live' },
-  lost: { tone: 'red', text: 'Reconnecting' },
-};
-
 /** The layout around every page: navigation, connection status and notices. */
 export function Shell({ children }: { children: ReactNode }) {
   const [path] = useLocation();
-  const { data: overview, failureReason } = useQuery(overviewQuery);
-  const stream = useSignal(connection);
-  const status = CONNECTION_STYLES[failureReason ? 'lost' : stream];
-  const main = useFocusOnChange(path);
+  const { data: overview } = useQuery(overviewQuery);
+  const main = useMain(path);
 
   return (
     <>
@@ -47,21 +39,14 @@ export function Shell({ children }: { children: ReactNode }) {
       <header className="top">
         <Logo />
         <Sections path={path} deadLetters={overview?.dead_letters ?? 0} />
-        <span className="connection dot" role="status" data-tone={status.tone}>
-          {status.text}
-        </span>
+        <ConnectionStatus />
         <ThemePicker />
         <button type="button" className="quiet" onClick={signOut}>
           Sign out
         </button>
       </header>
       <main id="main" ref={main} tabIndex={-1}>
-        {failureReason && overview && (
-          <Callout tone="red" role="alert">
-            <Message text={failureReason.message} /> This page is as of {dateTime(overview.at)}, and will update
-            automatically.
-          </Callout>
-        )}
+        <OutageAlert />
         <ErrorBoundary key={path}>{children}</ErrorBoundary>
       </main>
       <Toast />
@@ -69,16 +54,19 @@ export function Shell({ children }: { children: ReactNode }) {
   );
 }
 
-/** Resets the focus and the scroll position on navigation, as a page load would. */
-function useFocusOnChange(path: string) {
+/** Manages the focus and the scroll position of the main element, as page loads would. */
+function useMain(path: string) {
   const main = useRef<HTMLElement>(null);
   const shown = useRef(path);
-  useEffect(() => {
-    if (shown.current === path) return;
+  const [search, cache] = [useSearch(), useQueryClient()];
+  useEffect(() => (main.current ? keepFocusIn(main.current) : undefined), []);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: Each change of the query string is a navigation too.
+  useLayoutEffect(() => {
+    const isSamePage = shown.current === path;
     shown.current = path;
-    main.current?.focus({ preventScroll: true });
-    scrollTo(0, 0);
-  }, [path]);
+    if (!isSamePage) main.current?.focus({ preventScroll: true });
+    scrollAfterNavigation(isSamePage, () => cache.isFetching({ predicate: ({ state }) => !state.data }) > 0);
+  }, [path, search, cache]);
   return main;
 }
 

@@ -2,6 +2,9 @@ import './action.css';
 import { useMutation, useQueryClient } from '@tanstack/react-query';
 import { type ComponentProps, type ReactNode, useEffect, useId, useRef, useState } from 'react';
 import { createPortal } from 'react-dom';
+import { hasStatus } from '../api/http.ts';
+import { isSilent } from '../api/liveness.ts';
+import { useSignal } from '../lib/signal.ts';
 import { Callout } from './callout.tsx';
 import { Message } from './text.tsx';
 import { announce } from './toast.tsx';
@@ -18,13 +21,34 @@ interface Props {
   children?: ReactNode;
 }
 
-/** A button that runs a mutation. A failure shows the API's error message. */
+export const STILL_WAITING = 'Your request was sent, and may still be applied.';
+const IN_DOUBT = 'Your request may or may not have been applied, so check before you repeat it.';
+
+/** A request whose answer was lost, on its way from Redis or from the daemon, has not necessarily failed. */
+const isInDoubt = (error: Error): boolean => hasStatus(error, 503);
+const describe = (error: Error): string => (isInDoubt(error) ? `${error.message} ${IN_DOUBT}` : error.message);
+
+/** A button that runs a mutation, and shows its progress. A failure shows the API's error message. */
 export function Action({ label, run, question, confirmLabel = label, destructive, children }: Props) {
   const cache = useQueryClient();
   const [isOpen, setOpen] = useState(false);
-  const { mutate, isPending, error, reset } = useMutation({
+  const button = useRef<HTMLButtonElement>(null);
+  const {
+    mutate,
+    isPending,
+    error,
+    reset,
+    context: pressed,
+  } = useMutation({
     mutationFn: run,
-    onError: () => setOpen(true),
+    // A label such as "Pause" may have become "Resume" by the time that an error is shown.
+    onMutate: () => label,
+    onError(failure, _form, name) {
+      // A live update may have removed the button, and its dialog with it.
+      if (button.current) setOpen(true);
+      else announce(`${name}: ${describe(failure)}`);
+      void cache.invalidateQueries();
+    },
     onSuccess(done) {
       setOpen(false);
       announce(done);
@@ -32,32 +56,40 @@ export function Action({ label, run, question, confirmLabel = label, destructive
     },
   });
   const submit = (form = new FormData()): void => (isPending ? undefined : mutate(form));
+  const open = (): void => {
+    if (!isPending) reset();
+    setOpen(true);
+  };
+  const progress = { 'aria-disabled': isPending, 'aria-busy': isPending };
 
   return (
     <>
-      <button type="button" aria-disabled={isPending} onClick={() => (question ? (reset(), setOpen(true)) : submit())}>
+      <button type="button" ref={button} {...progress} onClick={question ? open : () => submit()}>
         {label}
       </button>
       {isOpen && (
-        <Dialog title={question ?? label} onClose={() => setOpen(false)}>
+        <Dialog title={question ?? pressed ?? label} onClose={() => setOpen(false)}>
           <form
             className="stack"
             onSubmit={(event) => (event.preventDefault(), submit(new FormData(event.currentTarget)))}
           >
             {children}
             {error && (
-              <Callout tone="red" role="alert">
-                <Message text={error.message} />
+              <Callout tone={isInDoubt(error) ? 'amber' : 'red'} role="alert">
+                <Message text={describe(error)} />
               </Callout>
             )}
+            {isPending && <Waiting />}
             {/* The cancel button comes first, so that it has the focus and an accidental Enter is harmless. */}
             <footer className="row">
               <button type="button" onClick={() => setOpen(false)}>
-                Go back
+                {question && !isPending ? 'Go back' : 'Close'}
               </button>
-              <button type="submit" className={destructive ? 'danger' : 'primary'} aria-disabled={isPending}>
-                {confirmLabel}
-              </button>
+              {question && (
+                <button type="submit" className={destructive ? 'danger' : 'primary'} {...progress}>
+                  {confirmLabel}
+                </button>
+              )}
             </footer>
           </form>
         </Dialog>
@@ -65,6 +97,16 @@ export function Action({ label, run, question, confirmLabel = label, destructive
     </>
   );
 }
+
+const Waiting = () => (
+  <div role="status">
+    {useSignal(isSilent) ? (
+      <Callout tone="amber">Sluice is not answering. {STILL_WAITING}</Callout>
+    ) : (
+      <p className="muted small">Waiting for Sluice…</p>
+    )}
+  </div>
+);
 
 /**
  * A modal dialog: the browser traps the focus and closes it on Escape. It is rendered in a portal, because a dialog
@@ -76,7 +118,7 @@ function Dialog({ title, onClose, children }: { title: string; onClose: () => vo
   useEffect(() => {
     const opener = document.activeElement as HTMLElement | null;
     dialog.current?.showModal();
-    return () => opener?.focus();
+    return () => opener?.focus({ preventScroll: true });
   }, []);
   return createPortal(
     <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>

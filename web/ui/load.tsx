@@ -2,6 +2,7 @@ import './load.css';
 import type { UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { hasStatus } from '../api/http.ts';
+import { Callout } from './callout.tsx';
 import { Message } from './text.tsx';
 
 interface Props<Data> {
@@ -10,11 +11,33 @@ interface Props<Data> {
 }
 
 /**
- * Renders a query's data, or its loading or error state. Stale data stays during an outage, which the shell reports.
+ * Renders a query's data, or its loading or error state. Data stays when a refetch fails, because replacing it would
+ * lose the reader's scroll position, focus and open dialog. The shell reports an outage, and this any other failure.
  */
 export function Load<Data>({ query, children }: Props<Data>) {
   const { data, error, failureReason, refetch } = query;
-  if (data !== undefined && !error) return children(data);
+  const tryAgain = error && (
+    <button type="button" onClick={() => void refetch()}>
+      Try again
+    </button>
+  );
+  if (data !== undefined && !hasStatus(error, 404)) {
+    return (
+      <>
+        {error && (
+          <Callout tone="amber" role="alert">
+            <p className="row spread">
+              <span>
+                This may be out of date. <Message text={error.message} />
+              </span>
+              {tryAgain}
+            </p>
+          </Callout>
+        )}
+        {children(data)}
+      </>
+    );
+  }
 
   const failure = error ?? failureReason;
   if (!failure) return <p className="loading muted">Loading…</p>;
@@ -24,11 +47,7 @@ export function Load<Data>({ query, children }: Props<Data>) {
         <p>
           <Message text={failure.message} />
         </p>
-        {error && (
-          <button type="button" onClick={() => void refetch()}>
-            Try again
-          </button>
-        )}
+        {tryAgain}
       </Empty>
     </div>
   );
