@@ -22,7 +22,7 @@ export const TRANSITIONS: Record<JobState | 'new', Partial<Record<JobState, stri
     cancelled: 'cancelled',
   },
   succeeded: {
-    queued: 'rework for final_verify',
+    queued: 'sent back, or rework for final_verify',
     dead: 'reverted, or breaks final_verify',
   },
   dead: {
