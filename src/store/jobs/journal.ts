@@ -79,6 +79,8 @@ export class Journal {
   #conversationAt: number;
   #length: number;
   #revision: number;
+  /** If false, the job is known to have no snapshot, which spares a round trip. */
+  #mayHaveSnapshot: boolean;
   #saving = Promise.resolve();
 
   constructor(context: StoreContext, jobs: Jobs, claim: FencedJobId, record: JobRecord) {
@@ -98,6 +100,7 @@ export class Journal {
     this.delegation = jsonIn(record, 'delegation');
     this.pipeline = pipelineStateIn(record);
     this.inherited = record.inherited;
+    this.#mayHaveSnapshot = this.#revision > 0 || this.inherited !== undefined;
   }
 
   /** Returns the agent's open conversation, from its `start` entry. */
@@ -116,7 +119,7 @@ export class Journal {
   }
 
   async snapshot(): Promise<StoredSnapshot | undefined> {
-    return this.#revision === 0 && !this.inherited ? undefined : this.#jobs.snapshot(this.#claim.id);
+    return this.#mayHaveSnapshot ? this.#jobs.snapshot(this.#claim.id) : undefined;
   }
 
   async runnerState(): Promise<string[]> {
@@ -194,6 +197,7 @@ export class Journal {
     this.#length = fields.entries;
     this.#conversationAt = fields.conversation_at ?? this.#conversationAt;
     this.turns += replies;
+    this.#mayHaveSnapshot ||= snapshot !== undefined;
     for (const [name, value] of Object.entries(pipelineChanges ?? {}))
       Object.assign(this.pipeline, { [name]: value ?? undefined });
     this.pendingFailure ??= pendingFailure;
