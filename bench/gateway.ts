@@ -4,8 +4,8 @@ import { execa } from 'execa';
 import { MODEL } from '../src/cli/commands/demo/temp-daemon.ts';
 import type { NewClientKey } from '../src/jobs/client-key.ts';
 import { count } from './arguments.ts';
+import { type Deployment, withLiteLlm } from './litellm.ts';
 import { type Rig, requireSuccess, withRig, withSimulator } from './rig.ts';
-import { KEY, withProxy } from './storm/litellm.ts';
 
 const TIMER = fileURLToPath(new URL('time-calls.mjs', import.meta.url));
 
@@ -14,10 +14,10 @@ interface Options {
   litellm?: string;
 }
 
-/** LiteLLM speaks the client's own format to the simulator, so it has nothing to translate, and it has no limit or database. */
-const litellmConfigOf = ({ url, key }: Rig['simulator']): object => ({
-  model_list: [{ model_name: MODEL, litellm_params: { model: `anthropic/${MODEL}`, api_base: url, api_key: key } }],
-  general_settings: { master_key: KEY },
+/** LiteLLM speaks the client's own format to the simulator, so it has nothing to translate, and it has no limit. */
+const deploymentOf = ({ url, key }: Rig['simulator']): Deployment => ({
+  name: MODEL,
+  params: { model: `anthropic/${MODEL}`, api_base: url, api_key: key },
 });
 
 /** One client times the same calls on each path to the simulator. */
@@ -41,7 +41,7 @@ async function measure(rig: Rig, { calls, litellm }: Options, signal: AbortSigna
   const { base_url, key } = await rig.client<NewClientKey>('POST', '/v1/client-keys', { name: 'timer' });
   print('client key', await timeCalls({ url: base_url, key }));
 
-  if (litellm) print('LiteLLM', await withProxy(litellm, litellmConfigOf(rig.simulator), signal, timeCalls));
+  if (litellm) print('LiteLLM', await withLiteLlm(litellm, deploymentOf(rig.simulator), signal, timeCalls));
 }
 
 export const gateway = (signal: AbortSignal): Command =>

@@ -1,7 +1,6 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { stringify } from 'yaml';
+import { onTestFinished } from 'vitest';
+import { startLiteLlm } from '../../bench/litellm.ts';
 import { freePort, startProcess } from '../support/processes.ts';
 import { tempDir } from '../support/temp.ts';
 import { until } from '../support/until.ts';
@@ -11,7 +10,6 @@ export const MODEL = 'smollm2';
 export const CONTEXT_TOKENS = 4096;
 
 const CHAT_TEMPLATE = fileURLToPath(new URL('chat-template.jinja', import.meta.url));
-const GATEWAY_KEY = 'sk-made-up-key-for-litellm';
 
 /** What llama.cpp logs when it has finished a call. It logs no timings for a call that it abandons. */
 const FINISHED_CALL = /prompt eval time =.*?(\d+) tokens.*\n +eval time =.*?(\d+) tokens[^]*?n_tokens = (\d+)/g;
@@ -50,43 +48,17 @@ export async function startModelServer() {
   return server;
 }
 
-/** LiteLLM in front of `modelServer`, for as long as the current test lasts. It retries nothing, so Sluice sees each error. */
+/** LiteLLM in front of `modelServer`, for as long as the current test lasts. */
 export async function startGateway(modelServer, { requestsPerMinute }) {
-  const home = tempDir();
-  const port = await freePort();
-  const url = `http://127.0.0.1:${port}`;
-  const deployment = {
+  const params = {
     model: `openai/${MODEL}`,
     api_base: `${modelServer.url}/v1`,
     api_key: 'unused',
     rpm: requestsPerMinute,
-    max_retries: 0,
   };
-  const config = {
-    model_list: [{ model_name: MODEL, litellm_params: deployment }],
-    router_settings: { num_retries: 0, optional_pre_call_checks: ['enforce_model_rate_limits'] },
-    general_settings: { master_key: GATEWAY_KEY },
-  };
-  writeFileSync(join(home, 'litellm.yaml'), stringify(config));
-
-  const args = ['--config', 'litellm.yaml', '--host', '127.0.0.1', '--port', `${port}`];
-  const env = {
-    HOME: home,
-    PYTHONUNBUFFERED: '1',
-    LITELLM_TELEMETRY_DISABLED: 'True',
-    // Without these, LiteLLM downloads its tables at start-up, and reads any .env file above its own folder.
-    LITELLM_LOCAL_MODEL_COST_MAP: 'True',
-    LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS: 'True',
-    LITELLM_MODE: 'PRODUCTION',
-  };
-  const child = startProcess(install.litellm(), args, { cwd: home, env });
-  await untilHealthy(child, `${url}/health/liveliness`);
-  return {
-    url,
-    key: GATEWAY_KEY,
-    /** The HTTP status of each model call so far, from its access log. */
-    statuses: () => [...child.stdout().matchAll(/"POST \S+ HTTP\/1.1" (\d+)/g)].map(([, status]) => Number(status)),
-  };
+  const gateway = await startLiteLlm(install.litellm(), { name: MODEL, params }, new AbortController().signal);
+  onTestFinished(() => gateway.stop());
+  return gateway;
 }
 
 function untilHealthy(child, url) {

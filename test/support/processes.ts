@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { onTestFailed, onTestFinished } from 'vitest';
+
+export { freePort } from '../../bench/free-port.ts';
 
 /** A process that lasts as long as the current test, with only the environment that it is given. */
 export function startProcess(command, args, { cwd, env = {} }) {
@@ -39,12 +40,4 @@ export function startProcess(command, args, { cwd, env = {} }) {
     /** Waits for the process to exit by itself, and returns its output. */
     result: async () => (await closed, { code: await exited, ...streams }),
   };
-}
-
-export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
 }
