@@ -1,6 +1,6 @@
 import { resolveProviders } from '../config/providers.ts';
 import { providerSchema } from '../config/schema.ts';
-import { costOf, type ModelMetadata, modelMetadata } from '../gate/prices.ts';
+import { costOf, type ModelMetadata, modelMetadata, tierFor } from '../gate/prices.ts';
 import { promptTokens, type Tokens } from '../jobs/usage.ts';
 import type { Call } from './calls.ts';
 
@@ -16,7 +16,7 @@ export function listPricer(): (call: Call) => number | undefined {
   return (call) => {
     if (!models.has(call.model)) models.set(call.model, anthropic && modelMetadata(anthropic, call.model));
     const model = models.get(call.model);
-    const tier = model?.tiers.findLast(({ abovePromptTokens }) => promptTokens(call) > abovePromptTokens);
+    const tier = model && tierFor(model.tiers, call);
     if (!model || !tier) return undefined;
     return (costOf(model, call) ?? 0) + call.hourWriteTokens * (HOUR_WRITE_FACTOR * tier.input - tier.cacheWrite);
   };

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { asObject, asString, isObject, type Json, parseJson } from '../providers/json.ts';
@@ -165,7 +165,7 @@ function readTask(transcript: Transcript, line: Json): void {
   if (prompt === 'Warmup' && transcript.agentId) transcript.kind = 'internal';
   const words = prompt.replace(/\s+/g, ' ');
   transcript.prompt = prompt;
-  transcript.taskDigest = createHash('sha256').update(words).digest('base64');
+  transcript.taskDigest = hash('sha256', words, 'base64');
   // A plain slice would keep the whole prompt in memory.
   transcript.title ||= structuredClone(words.slice(0, TITLE_LENGTH));
 }

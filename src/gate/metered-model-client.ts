@@ -28,7 +28,7 @@ import { type GateRequest, mayFitWithoutHeadroom } from './request.ts';
 import { isBackpressure, RETRY_POLICY } from './retry-policy.ts';
 import { savingsOf } from './savings.ts';
 import { settleCall } from './settle.ts';
-import { digestOf } from './shared-prefixes.ts';
+import { prefixDigest } from './shared-prefixes.ts';
 
 export interface MeteredModelContext {
   calls: Calls;
@@ -111,7 +111,7 @@ export class MeteredModelClient {
     const total = request.size(false).bytes;
     return {
       prefixes: prefixes.map(({ digest, bytes }) => ({
-        id: digestOf(routeKey(this.route), digest),
+        id: prefixDigest(routeKey(this.route), digest),
         share: bytes / total,
       })),
       reads_are_free: !this.#dialect.limitsCountCacheReads,

@@ -66,11 +66,15 @@ export function modelMetadata(provider: Provider, model: string): ModelMetadata 
   };
 }
 
+/** The prices that apply to a prompt of this size. */
+export const tierFor = (tiers: PriceTier[], tokens: Tokens): PriceTier | undefined =>
+  tiers.findLast(({ abovePromptTokens }) => promptTokens(tokens) > abovePromptTokens);
+
 /** In billionths of a dollar, or undefined if the price is unknown. */
 export function costOf(metadata: ModelMetadata, tokens: Tokens, { tier, times }: ServiceInfo = {}): number | undefined {
   const { offPeak, serviceTierFactors } = metadata;
   const { tiers } = offPeak && times?.every((at) => offPeak.applies(at)) ? offPeak : metadata;
-  const price = tiers.findLast(({ abovePromptTokens }) => promptTokens(tokens) > abovePromptTokens);
+  const price = tierFor(tiers, tokens);
   if (!price) return undefined;
   const standard =
     tokens.input_tokens * price.input +

@@ -6,7 +6,7 @@ import { historyOf } from '../providers/dialects/dialects.ts';
 import type { Failure, Passthrough, ProviderClient } from '../providers/types.ts';
 import type { CompletionRequest, PreviousCall } from './caller.ts';
 import { isPromptCut } from './prompt-cut.ts';
-import { digestOf, type SharedPrefix, sharingOf } from './shared-prefixes.ts';
+import { prefixDigest, type SharedPrefix, sharingOf } from './shared-prefixes.ts';
 
 /** The model and output cap that the gate granted for one try. */
 export interface CallParams {
@@ -60,7 +60,7 @@ export const gateRequestOf = ({
   // A change of effort invalidates the provider's cache.
   sharedPrefixes: () =>
     sharingOf(conversation).prefixes.map(({ digest, bytes }) => ({
-      digest: digestOf(digest, settings?.effort ?? ''),
+      digest: prefixDigest(digest, settings?.effort ?? ''),
       bytes,
     })),
   encode(client, { model, cap, cacheKey: jobKey }) {

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Conversation } from '../jobs/conversation.ts';
 import { memoizeWeak, sizeOfConversation } from '../jobs/encoded.ts';
 import {
@@ -22,8 +22,7 @@ export interface SharedPrefix {
   bytes: number;
 }
 
-export const digestOf = (...texts: string[]): string =>
-  createHash('sha256').update(texts.join('\0')).digest('hex').slice(0, 32);
+export const prefixDigest = (...texts: string[]): string => hash('sha256', texts.join('\0')).slice(0, 32);
 
 /**
  * The lengths of the shared prefixes of a job's first message, in ascending order. The planner compared the job only
@@ -42,8 +41,8 @@ export async function findSharedPrefixes(index: PrefixIndex, id: string, spec: J
 
 /** Records the planned prefixes for later jobs, and returns the lengths of the recorded ones that `text` starts with. */
 async function findInIndex(index: PrefixIndex, job: string, text: string, planned: number[]): Promise<number[]> {
-  const head = digestOf(text.slice(0, MIN_PREFIX_LENGTH));
-  const prefixOf = (length: number) => ({ length, digest: digestOf(text.slice(0, length)) });
+  const head = prefixDigest(text.slice(0, MIN_PREFIX_LENGTH));
+  const prefixOf = (length: number) => ({ length, digest: prefixDigest(text.slice(0, length)) });
   const { prefixes, previousJob } = await index.record({ head, job, prefixes: planned.map(prefixOf) });
   const matches = prefixes.filter(({ length, digest }) => prefixOf(length).digest === digest);
   if (matches.length > 0 || !previousJob) return matches.map(({ length }) => length);
@@ -65,14 +64,14 @@ export const sharingOf = memoizeWeak((conversation: Conversation): { prefixes: S
   if (!lengths || (lengths.length === 0 && system.length < LONG_SYSTEM_PROMPT)) return { prefixes: [] };
 
   const base = {
-    digest: digestOf(JSON.stringify(tools), system),
+    digest: prefixDigest(JSON.stringify(tools), system),
     bytes: sizeOfConversation({ system, tools, messages: [] }).bytes,
   };
   const parts = firstMessageParts(conversation).slice(0, -1);
   const prefixes = parts.map((_, i) => {
     const text = parts.slice(0, i + 1).join('');
-    return { digest: digestOf(base.digest, text), bytes: base.bytes + Buffer.byteLength(JSON.stringify(text)) };
+    return { digest: prefixDigest(base.digest, text), bytes: base.bytes + Buffer.byteLength(JSON.stringify(text)) };
   });
   if (system.length >= LONG_SYSTEM_PROMPT) return { prefixes: [base, ...prefixes], cacheKey: base.digest };
-  return { prefixes, cacheKey: parts[0] && digestOf(base.digest, parts[0].slice(0, MIN_PREFIX_LENGTH)) };
+  return { prefixes, cacheKey: parts[0] && prefixDigest(base.digest, parts[0].slice(0, MIN_PREFIX_LENGTH)) };
 });

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { counted } from '../client/format.ts';
 import type { SluiceEvent } from '../jobs/job.ts';
 import type { Store } from '../store/store.ts';
@@ -14,9 +14,7 @@ const MAX_LISTED_EVENTS = 100;
 
 /** Makes one message of a receiver's events, of which there is at least one. */
 export async function compose(receiver: string, queued: StoredEvent[], store: Reader): Promise<Message> {
-  const digest = createHash('sha256')
-    .update(JSON.stringify([receiver, queued.at(-1)]))
-    .digest('hex');
+  const digest = hash('sha256', JSON.stringify([receiver, queued.at(-1)]));
   const id = `msg_${digest.slice(0, 32)}`;
   const events = queued.map(({ event }) => event);
   const [event] = events;

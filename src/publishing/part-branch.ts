@@ -6,7 +6,7 @@ import type { Remote } from '../workspace/git/remote.ts';
 import { merge } from '../workspace/landing/merge.ts';
 import type { MirroredWorkArea } from '../workspace/work-areas.ts';
 import { fetchFrom } from './destination.ts';
-import { digestOf, digestOfEdit } from './digest.ts';
+import { digestOfEdit, shortDigest } from './digest.ts';
 import { commitPart, type PartSource } from './part-commits.ts';
 import { isAncestor } from './result-range.ts';
 
@@ -81,7 +81,7 @@ export async function pushUpdate(
 }
 
 const digestOfSource = ({ base, commits, changes, squashAs }: PartSource): string =>
-  digestOf([base, commits.map(({ id }) => id), changes.map(digestOfEdit).sort(), squashAs]);
+  shortDigest([base, commits.map(({ id }) => id), changes.map(digestOfEdit).sort(), squashAs]);
 
 async function newestIn(objects: GitObjectStore, tip: string, versions: StoredPush[]): Promise<StoredPush | undefined> {
   for (const version of versions) if (await isAncestor(objects, version.head, tip)) return version;

@@ -4,7 +4,7 @@ import type { RefListing } from '../workspace/git/remote.ts';
 import type { CommitRange } from '../workspace/landing/message.ts';
 import type { MirroredWorkArea } from '../workspace/work-areas.ts';
 import { fetchFrom } from './destination.ts';
-import { digestOf, digestOfEdit } from './digest.ts';
+import { digestOfEdit, shortDigest } from './digest.ts';
 import { PublishError } from './errors.ts';
 import { FORGE_KINDS } from './forges/forges.ts';
 import { groupWork, memberOf } from './groups.ts';
@@ -49,7 +49,7 @@ export async function planPublication(
   const history = without(merged, whole);
 
   const maxFiles = request.max_files ?? (request.split_by === 'none' ? undefined : project?.forge.kind.maxFiles);
-  const split = digestOf([request.split_by ?? 'none', maxFiles]);
+  const split = shortDigest([request.split_by ?? 'none', maxFiles]);
   const kept = earlier.parts.filter((part) => split === earlier.split && !part.is_superseded && !merged.includes(part));
   const formats = (project ? [project.forge.kind] : Object.values(FORGE_KINDS)).map(({ codeOwners }) => codeOwners);
   const owners = { objects: area.objects, commit: baseTip ?? range.base, formats };

@@ -3,7 +3,7 @@ import type { PublicationLease } from '../store/publications.ts';
 import type { MirroredWorkArea } from '../workspace/work-areas.ts';
 import type { PublishingContext } from './context.ts';
 import { describePart } from './description.ts';
-import { digestOf, digestOfEdit } from './digest.ts';
+import { digestOfEdit, shortDigest } from './digest.ts';
 import { PublishError } from './errors.ts';
 import type { ForgeClient } from './forges/client.ts';
 import { type JobSummary, summariseJobs } from './jobs.ts';
@@ -115,7 +115,7 @@ export class PublicationRun {
   async #afterPush({ record, source }: PlannedPart, jobs: Map<string, JobSummary>): Promise<void> {
     const { batch, request, destination } = this.#options.resolved;
     const { base, warnings } = this.#lease.progress;
-    const repo = digestOf(destination.repo);
+    const repo = shortDigest(destination.repo);
     if (record.pull && record.pushed?.repo !== repo) {
       warnings.push(`${record.pull.url} was not updated, because it was published to another \`remote\`.`);
       return;

@@ -1,6 +1,6 @@
 import type { Batch } from '../jobs/job.ts';
 import type { StoredPart, StoredPull } from '../store/publication-records.ts';
-import { digestOf } from './digest.ts';
+import { shortDigest } from './digest.ts';
 import { ForgeError, ignoreNotFound } from './errors.ts';
 import type { NewPull, Pull, Pulls } from './forges/forge.ts';
 import type { Project } from './request.ts';
@@ -30,7 +30,7 @@ export class PullRequests {
 
   /** Opens the pull request, or updates its description. People may change its title and base, so those are left. */
   async openOrUpdate(part: StoredPart, wanted: NewPull): Promise<void> {
-    const digest = digestOf(wanted.description);
+    const digest = shortDigest(wanted.description);
     const { pull } = part;
     if (!pull) this.#record(part, await this.#open(wanted), digest);
     else if (pull.state === 'open' && pull.description_digest !== digest)

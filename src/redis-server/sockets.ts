@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { chmodSync, lstatSync, mkdirSync, realpathSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { SetupError } from '../config/setup-error.ts';
@@ -26,7 +26,7 @@ export function socketPath(folder: string, name: string): string {
   // Not os.tmpdir(): every process must get the same answer, and TMPDIR may be long itself.
   const links = `/tmp/sluice-${process.geteuid?.()}`;
   claimPrivateFolder(links);
-  const link = join(links, createHash('sha256').update(folder).digest('hex').slice(0, 24));
+  const link = join(links, hash('sha256', folder).slice(0, 24));
   ignoreExisting(() => symlinkSync(folder, link));
   return join(link, name);
 }

@@ -1,6 +1,6 @@
 import { cacheRulesOf } from './cache-rules.ts';
 import { ProblemError } from './problem.ts';
-import { digestOf, type Prefix, type Prompt } from './prompt.ts';
+import { type Prefix, type Prompt, promptDigest } from './prompt.ts';
 import type { Api, SimulatorOptions, Tokens } from './types.ts';
 
 const MAX_BREAKPOINTS = 4;
@@ -96,7 +96,7 @@ function everyPrefix({ prefixes, blocks }: Prompt): Prefix[] {
     const start = prefixes[i - 1] ?? { digest: '', tokens: 0 };
     const inside: Prefix[] = [];
     for (let length = STEP_LENGTH, { digest } = start; length < text.length; length += STEP_LENGTH) {
-      digest = digestOf(digest, role, text.slice(length - STEP_LENGTH, length));
+      digest = promptDigest(digest, role, text.slice(length - STEP_LENGTH, length));
       const tokens = start.tokens + Math.floor(((end.tokens - start.tokens) * length) / text.length);
       inside.push({ digest, tokens, cacheForMs: OPENAI_TTL_MS });
     }

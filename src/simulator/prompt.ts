@@ -55,7 +55,7 @@ export interface Prompt extends ModelRequest {
 }
 
 /** Nothing here is a secret, so the hash is chosen for speed. */
-export const digestOf = (...texts: string[]): string => hash('sha1', texts.join('\0'));
+export const promptDigest = (...texts: string[]): string => hash('sha1', texts.join('\0'));
 
 /**
  * Counts tokens and computes digests in one pass. A digest covers what the model reads and not how it was encoded, so
@@ -69,7 +69,7 @@ export function analyse(request: ModelRequest, countTokens: (text: string) => nu
   for (const block of request.blocks) {
     if (block.role !== 'system' || turns.length > 0) addToTurn(turns, block, digest);
     const failed = block.kind === 'result' && block.isError;
-    digest = digestOf(digest, block.role, block.kind, 'id' in block ? block.id : '', String(failed), block.text);
+    digest = promptDigest(digest, block.role, block.kind, 'id' in block ? block.id : '', String(failed), block.text);
     tokens += countTokens(block.text);
     prefixes.push({ digest, tokens, cacheForMs: block.cacheForMs });
   }
@@ -115,4 +115,4 @@ function findTask(blocks: Block[]): string | undefined {
  * Identifies a conversation by the user's first turn. A summary therefore starts a new conversation, and a restart
  * under a regenerated system prompt does not.
  */
-export const conversationOf = (prompt: Prompt): string => digestOf(textOf(prompt.turns[0]?.blocks ?? []));
+export const conversationOf = (prompt: Prompt): string => promptDigest(textOf(prompt.turns[0]?.blocks ?? []));

@@ -1,5 +1,5 @@
 import { ProblemError } from './problem.ts';
-import { digestOf, ofKind, type Turn, textOf } from './prompt.ts';
+import { ofKind, promptDigest, type Turn, textOf } from './prompt.ts';
 import type { Reply } from './reply.ts';
 
 /** What a dialect's thinking signature covers: nothing, the thinking, or the thinking and everything before it. */
@@ -7,7 +7,7 @@ export type SignatureScope = 'none' | 'thinking' | 'conversation';
 
 /** A signature depends on no secret or state, so it stays valid after the simulator restarts. */
 export function sign(signatureScope: SignatureScope, thinking: string, after: string): string {
-  return `sim.${digestOf(thinking)}.${signatureScope === 'conversation' ? after : 'unbound'}`;
+  return `sim.${promptDigest(thinking)}.${signatureScope === 'conversation' ? after : 'unbound'}`;
 }
 
 /**
@@ -19,7 +19,7 @@ export class ThinkingValidator {
 
   remember(reply: Reply, after: string): void {
     const key = replyKey(reply.calls[0]?.id, after, reply.text);
-    if (reply.thinking) this.#given.set(key, digestOf(reply.thinking.text));
+    if (reply.thinking) this.#given.set(key, promptDigest(reply.thinking.text));
     else this.#given.delete(key);
   }
 
@@ -36,19 +36,22 @@ export class ThinkingValidator {
     const given = this.#given.get(replyKey(ofKind(blocks, 'call')[0]?.id, after, textOf(ofKind(blocks, 'text'), '')));
     if (!first || given === undefined) return;
     if (first.kind !== 'thinking') throw new ProblemError({ kind: 'thinking_missing', at: first.at });
-    if (digestOf(first.text) !== given) throw new ProblemError({ kind: 'thinking_changed', at: first.at });
+    if (promptDigest(first.text) !== given) throw new ProblemError({ kind: 'thinking_changed', at: first.at });
   }
 }
 
 /** Identifies a reply by its first tool call, or else by its position and its text. */
-const replyKey = (callId: string | undefined, after: string, text: string): string => callId ?? digestOf(after, text);
+const replyKey = (callId: string | undefined, after: string, text: string): string =>
+  callId ?? promptDigest(after, text);
 
 function checkSignatures({ blocks, after }: Turn, signatureScope: SignatureScope): void {
   for (const block of ofKind(blocks, 'thinking')) {
     if (block.signature === sign(signatureScope, block.text, after)) continue;
     const [, signedDigest, boundTo] = block.signature?.split('.') ?? [];
     const intact =
-      signatureScope === 'conversation' && signedDigest === digestOf(block.text) && boundTo?.length === after.length;
+      signatureScope === 'conversation' &&
+      signedDigest === promptDigest(block.text) &&
+      boundTo?.length === after.length;
     throw new ProblemError({ kind: intact ? 'thinking_rebound' : 'thinking_changed', at: block.at });
   }
 }

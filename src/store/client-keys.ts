@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 import { type ClientKey, type ClientKeyInput, MAX_CLIENT_KEYS } from '../jobs/client-key.ts';
 import { isId, newId } from '../jobs/ids.ts';
 import { fromNanoUsd } from '../jobs/usage.ts';
@@ -31,7 +31,7 @@ const SECRET = /^sluice-(key_[a-z0-9]+)-[\w-]+$/;
 const CALLS_PER_PAGE = 2000;
 
 /** A secret is 256 random bits, so a fast hash is enough. */
-const digestOf = (secret: string): string => createHash('sha256').update(secret).digest('hex');
+const secretDigest = (secret: string): string => hash('sha256', secret);
 
 const toClientKey = (record: KeyRecord): ClientKey => ({
   id: record.id,
@@ -54,7 +54,7 @@ export function createClientKeys({ redis, run }: Pick<StoreContext, 'redis' | 'r
       const fields = {
         name,
         provider,
-        digest: digestOf(secret),
+        digest: secretDigest(secret),
         ttl_ms: ttl_seconds && String(ttl_seconds * 1000),
         ...budgetFields({ budget_usd }),
       };
@@ -66,7 +66,7 @@ export function createClientKeys({ redis, run }: Pick<StoreContext, 'redis' | 'r
     async find(secrets) {
       const ids = secrets.flatMap((secret) => SECRET.exec(secret)?.[1] ?? []);
       if (ids.length === 0) return undefined;
-      const digests = secrets.map(digestOf);
+      const digests = secrets.map(secretDigest);
       const record = (await read(ids)).find(({ digest }) => digests.includes(digest));
       return record && toClientKey(record);
     },

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import { assemble, readLua } from './assemble.ts';
@@ -16,7 +16,7 @@ export function createScripts(redis: Redis, read = readLua): RunScript {
   const scripts = new Map<string, { source: string; sha: string }>();
   const load = (name: string): { source: string; sha: string } => {
     const source = assemble(name, read);
-    const script = { source, sha: createHash('sha1').update(source).digest('hex') };
+    const script = { source, sha: hash('sha1', source) };
     scripts.set(name, script);
     return script;
   };

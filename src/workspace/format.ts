@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { deflateSync, inflateSync } from 'node:zlib';
 import type { Files } from './files/checkout.ts';
 import type { GitState } from './files/git-state.ts';
@@ -58,9 +58,7 @@ export function decode<Kind extends keyof Headers>(
 
 /** The header names every object in the pack by its hash, so it alone identifies a snapshot. */
 export function snapshotId(saved: SavedState): string {
-  return createHash('sha256')
-    .update(JSON.stringify(toHeader(saved)))
-    .digest('hex');
+  return hash('sha256', JSON.stringify(toHeader(saved)));
 }
 
 /** The order of the keys must not change, because a snapshot's id is the hash of this JSON. */

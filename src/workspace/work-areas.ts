@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { join } from 'node:path';
 import { Converter } from './conversion/converter.ts';
 import { ageMs, namesIn } from './files/disk.ts';
@@ -60,7 +60,7 @@ export class WorkAreas {
    */
   async mirrored(repo: string, base: string, reuse: boolean): Promise<MirroredWorkArea> {
     const format = formatOf(base);
-    const key = createHash('sha256').update(`${format} ${repo}`).digest('hex').slice(0, 20);
+    const key = hash('sha256', `${format} ${repo}`).slice(0, 20);
     const leasedDir = await (reuse ? this.#leasedDirs.claim(key) : this.#leasedDirs.create(key));
     try {
       const mirror = new Mirror(this.#git, join(this.#mirrors, key), new Remote(repo, this.#env), this.#shared);

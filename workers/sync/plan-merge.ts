@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { LandedJob } from '../../src/store/jobs/landings.ts';
 import { GitError } from '../../src/workspace/errors.ts';
 import { decodePath, parentFolders } from '../../src/workspace/files/disk.ts';
@@ -72,14 +72,14 @@ export async function planMerge(
   return {
     mergeBase,
     tree: rest.tree,
-    conflicts: Array.from(byJob, ([job, share]) => ({ job, ...share, digest: digestOf(share.changes) })).filter(
+    conflicts: Array.from(byJob, ([job, share]) => ({ job, ...share, digest: changesDigest(share.changes) })).filter(
       ({ changes }) => changes.length > 0,
     ),
     unassigned: [...new Set([...unassigned, ...rest.paths.map(decodePath)])],
   };
 }
 
-const digestOf = (changes: Change[]): string => createHash('sha256').update(JSON.stringify(changes)).digest('hex');
+const changesDigest = (changes: Change[]): string => hash('sha256', JSON.stringify(changes));
 
 /** Tests whether a change is to the conflicted file under any of its names, or to a file or folder in its way. */
 function involvedIn(conflicted: string, renames: [string, string][]): (change: { path: string }) => boolean {

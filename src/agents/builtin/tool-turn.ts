@@ -52,7 +52,7 @@ export async function runTools(
     content: redact(outputs[i]?.content ?? ''),
     isError: outputs[i]?.isError ?? false,
   }));
-  const steps = calls.map((call, i) => digestOf(call, outputs[i]));
+  const steps = calls.map((call, i) => toolCallDigest(call, outputs[i]));
   const repeats = thread.guard.observe(steps, filesChanged);
   const notes = [
     describeUndoneChanges(undone ?? [], spec.scope),
@@ -129,7 +129,7 @@ async function runSubagents(
 }
 
 /** Every rejected result counts as the same step, so that varying the bad data is a loop too. */
-const digestOf = ({ name, input }: ToolCall, output: ToolOutput | undefined): string =>
+const toolCallDigest = ({ name, input }: ToolCall, output: ToolOutput | undefined): string =>
   name === SUBMIT_RESULT && output?.isError
     ? stepDigest(name, '')
     : stepDigest([name, input], output?.content ?? '', { idle: output?.progress !== undefined });

@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -35,7 +35,7 @@ export class SessionFile {
   readonly #redact: Redact;
 
   constructor(folder: SessionFolder, jobId: string, redact: Redact) {
-    const digest = createHash('sha256').update(jobId).digest('hex');
+    const digest = hash('sha256', jobId);
     this.#prefix = `${digest.slice(0, 8)}-${digest.slice(8, 12)}`;
     this.id = this.#prefix + randomUUID().slice(this.#prefix.length);
     this.#folder = folder;

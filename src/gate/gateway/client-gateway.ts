@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Redact } from '../../config/secrets.ts';
 import type { ClientKey } from '../../jobs/client-key.ts';
@@ -52,7 +52,7 @@ const callerOf = ({ key: { id, name, provider }, cancelled: { signal } }: Exchan
 /** Serves the gateway's model routes to the holders of client keys. It opens its gate only when a key needs it. */
 export class ClientGateway {
   readonly #options: ClientGatewayOptions;
-  readonly #threads = new Threads((part) => createHash('sha1').update(part).digest('base64'));
+  readonly #threads = new Threads((part) => hash('sha1', part, 'base64'));
   /** Each open request, with a promise of its end. */
   readonly #exchanges = new Map<Exchange, Promise<void>>();
   readonly #keyCheck = setInterval(() => void this.#checkKeys().catch(() => {}), CHECK_KEYS_MS).unref();

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { isDeeperThan, LIMITS } from '../../jobs/limits.ts';
 import type { CommandOutput } from '../../jobs/selector-command.ts';
 import { messageOf } from '../../jobs/text.ts';
-import { digestOf } from './keys.ts';
+import { keySuffix } from './keys.ts';
 import { type Item, pathValuesOf, TemplateError } from './placeholders.ts';
 import { foldersIn } from './select.ts';
 import { sampleOf, type Warn } from './warnings.ts';
@@ -45,7 +45,7 @@ function withUniqueKeys(items: Map<string, PrintedItem>): Item[] {
   const counts = new Map<string | undefined, number>();
   for (const { path } of items.values()) counts.set(path, (counts.get(path) ?? 0) + 1);
   for (const [identity, { path, printed }] of items)
-    if (path === undefined || counts.get(path) !== 1) printed.key = `${path ?? 'item'}#${digestOf(identity)}`;
+    if (path === undefined || counts.get(path) !== 1) printed.key = `${path ?? 'item'}#${keySuffix(identity)}`;
   return [...items.values()];
 }
 

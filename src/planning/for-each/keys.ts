@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { LIMITS } from '../../jobs/limits.ts';
 import { fill, type Group } from './placeholders.ts';
 
@@ -6,8 +6,7 @@ import { fill, type Group } from './placeholders.ts';
 const MAX_JOINED_LENGTH = 100;
 const DIGEST_LENGTH = 12;
 
-export const digestOf = (text: string): string =>
-  createHash('sha256').update(text).digest('hex').slice(0, DIGEST_LENGTH);
+export const keySuffix = (text: string): string => hash('sha256', text).slice(0, DIGEST_LENGTH);
 
 /**
  * Fills a key, or a reference to one. The result depends only on the items, so a batch that is planned again gets the
@@ -20,12 +19,12 @@ export function keyOf(template: string | undefined, items: Group): string {
     const names = name.startsWith('item.') ? values.map((value) => value.replace(/\p{Cc}/gu, ' ')) : values;
     const joined = names.join('+');
     if (names.length === 1 || joined.length <= maxJoined) return joined;
-    return `${names[0]}+${names.length - 1} more#${digestOf(JSON.stringify(values))}`;
+    return `${names[0]}+${names.length - 1} more#${keySuffix(JSON.stringify(values))}`;
   }
   const key =
     template === undefined
       ? join(items.map(({ path = '', printed }) => printed?.key ?? path))
       : fill(template, items, join);
   if (key.length <= LIMITS.nameLength) return key;
-  return `${key.slice(0, LIMITS.nameLength - DIGEST_LENGTH - 1).toWellFormed()}#${digestOf(key)}`;
+  return `${key.slice(0, LIMITS.nameLength - DIGEST_LENGTH - 1).toWellFormed()}#${keySuffix(key)}`;
 }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { routeKey } from '../../jobs/routes.ts';
 import type { Pattern } from '../../jobs/scope/pattern.ts';
 import { scopeLocksOf } from '../../jobs/scope/scope.ts';
@@ -20,7 +20,7 @@ export interface OrderedJobs {
 
 /** Identifies a repository's branch in Redis keys. */
 export const branchDigest = ({ repo, branch }: { repo?: string; branch?: string }): string =>
-  createHash('sha256').update(`${repo}\0${branch}`).digest('hex').slice(0, 32);
+  hash('sha256', `${repo}\0${branch}`).slice(0, 32);
 
 /** Encodes a pattern for lua/lib/scheduling/globs.lua. */
 export const encodePattern = (pattern: Pattern): string =>
@@ -70,7 +70,7 @@ function instructionSharer(): (spec: JobSpec) => { spec: JobSpec; fields?: objec
     const { instructions = '', ...spec } = whole;
     if (instructions.length < MIN_SHARED_LENGTH) return { spec: whole };
     const json = JSON.stringify(instructions);
-    const key = `instructions:${createHash('sha256').update(json).digest('hex').slice(0, 32)}`;
+    const key = `instructions:${hash('sha256', json).slice(0, 32)}`;
     const isFirst = !sent.has(key);
     sent.add(key);
     return { spec, fields: { instructions_key: key, instructions: isFirst && json } };

@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { finalVerifyId } from '../../jobs/ids.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
@@ -83,7 +83,7 @@ const CREATE_JOBS_TIMEOUT_MS = 10_000;
 /** This leaves time for the reply to arrive before the connection times out. */
 const DEADLINE_MS = IMPATIENT_TIMEOUT_MS - 500;
 
-const digest = (text: string): string => createHash('sha256').update(text).digest('base64url');
+const digest = (text: string): string => hash('sha256', text, 'base64url');
 
 export function createSubmissions(
   { redis, run, followUp, log }: StoreContext,

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { lstatSync } from 'node:fs';
 import { lstat, readFile, rm, writeFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -211,7 +211,7 @@ export class WorkingForm {
     const { filters, ...settings } = await this.#converter.settings();
     const files = await this.#converter.attributesFilesOf(commit);
     const rules = [settings, [...filters], files.map(({ path, after }) => [path, after])];
-    const digest = createHash('sha256').update(JSON.stringify(rules)).digest('hex');
+    const digest = hash('sha256', JSON.stringify(rules));
     const file = `${this.#index}.rules`;
     if (digest === (await readFile(file, 'utf8').catch(ignoring('ENOENT')))) return false;
     await writeFile(file, digest);

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { constants, deflateSync, inflateSync } from 'node:zlib';
@@ -17,7 +17,7 @@ export const MAX_SMALL_OBJECT_BYTES = 256 * 1024;
  */
 export function writeLooseObject(gitDir: string, format: ObjectFormat, type: ObjectType, content: Buffer): string {
   const object = Buffer.concat([Buffer.from(`${type} ${content.length}\0`), content]);
-  const id = createHash(format).update(object).digest('hex');
+  const id = hash(format, object);
   const folder = join(gitDir, 'objects', id.slice(0, 2));
   const temp = join(folder, 'tmp_object');
   try {

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { ObjectReader } from './object-reader.ts';
 
 /** A tree entry as git prints it: a mode, a space and an object id. */
@@ -16,7 +16,7 @@ export interface Change extends Edit {
 }
 
 /** The empty tree's id in SHA-1, the format that scratch folders use. */
-export const EMPTY_TREE = createHash('sha1').update('tree 0\0').digest('hex');
+export const EMPTY_TREE = hash('sha1', 'tree 0\0');
 
 export const idOf = (entry: TreeEntry): string => entry.split(' ')[1] ?? '';
 export const isRegular = (entry: TreeEntry | null): entry is TreeEntry => entry?.startsWith('100') ?? false;
