@@ -36,6 +36,25 @@ test('a batch that succeeded with no branch check, under an earlier release, doe
   expect(await fleet.read()).toMatchObject({ state: 'succeeded', ended_at });
 });
 
+test('a running batch’s branch check backs off while it fails, and starts again from the shortest interval', async () => {
+  const fleet = await open([{ key: 'a' }, { key: 'b' }]);
+  const job = await fleet.job('a');
+  await fleet.start(job);
+  const { attempts, branchChecks } = fleet.store;
+  await attempts.finish(fleet.attempts.get(job.id), { kind: 'done', result: { text: '', commit: 'c0', files: [] } });
+  const dueAfter = async (...results) => {
+    for (const result of results)
+      await branchChecks.finish(fleet.id, await branchChecks.read(fleet.id, 'unchecked'), result);
+    return Number(await fleet.client.zscore('sluice:branch-checks', fleet.id));
+  };
+
+  const refused = { failure: 'A hook refused the push' };
+  const first = await dueAfter(refused);
+  const late = await dueAfter(...Array(9).fill(refused));
+  expect(late - first).toBeGreaterThan(14 * 60_000);
+  expect(await dueAfter({}, refused)).toBeLessThan(late);
+});
+
 test('every waiting job says what it waits on and which jobs block it', async () => {
   const fleet = await open([
     { key: 'first', scope: ['src'], locks: ['db', 'port'] },

@@ -39,5 +39,5 @@ end
 local result = follow_up.flush({})
 -- People delete the branches that they do not want, so a batch that has once succeeded still expires.
 if phase == 'ended' and redis.call('HGET', key, 'state') ~= 'running' then redis.call('ZADD', keys.FINISHED, finished_at, args.id) end
-branch_checks.reschedule(args.id)
+branch_checks.reschedule(args.id, phase == 'running' and args.failure)
 return result

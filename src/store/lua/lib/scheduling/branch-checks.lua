@@ -3,7 +3,8 @@
   a landing, one must pass before the batch ends, and more follow a success at growing intervals until the batch expires.
 
   In the batch's hash, `branch_check_for` is the value of `changes` for which the last check before the end was
-  requested, and `branch_checked` is the value for which it has run.
+  requested, and `branch_checked` is the value for which it has run. `branch_retries` counts a running batch's failed
+  checks in a row.
 ]]
 --- @include core/hash
 --- @include core/keys
@@ -58,9 +59,11 @@ function branch_checks.phase_of(batch_id)
   return 'running'
 end
 
--- Replaces the batch's scheduled check with the one that its phase needs, if any.
-function branch_checks.reschedule(batch_id)
+-- Replaces the batch's scheduled check with the one that its phase needs, if any. A check that keeps failing, as when a
+-- hook refuses the push of missing work, waits twice as long each time.
+function branch_checks.reschedule(batch_id, has_failed)
   redis.call('ZREM', branch_checks.DUE, batch_id)
+  if not has_failed then redis.call('HDEL', keys.batch(batch_id), 'branch_retries') end
   local phase = branch_checks.phase_of(batch_id)
   if phase == 'ending' then
     branch_checks.schedule(batch_id, 0)
@@ -68,6 +71,7 @@ function branch_checks.reschedule(batch_id)
     local age = now - redis.call('ZSCORE', keys.FINISHED, batch_id)
     branch_checks.schedule(batch_id, math.min(MAX_INTERVAL_MS, math.max(MIN_INTERVAL_MS, math.floor(age * INTERVAL_SHARE))))
   elseif phase and redis.call('EXISTS', keys.batch(batch_id, 'unchecked')) == 1 then
-    branch_checks.schedule(batch_id)
+    local retries = has_failed and redis.call('HINCRBY', keys.batch(batch_id), 'branch_retries', 1) or 0
+    branch_checks.schedule(batch_id, math.min(MAX_INTERVAL_MS, MIN_INTERVAL_MS * 2 ^ retries))
   end
 end
