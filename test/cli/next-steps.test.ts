@@ -30,10 +30,17 @@ test('a finished batch is reviewed, then published, then merged', () => {
   expect(commandsFor({ tags: { unchanged: 2 } })).not.toContain('publish B --dry-run');
 
   const [merged, open] = ['merged', 'open'].map((state) => ({ state, url: `https://forge/${state}` }));
-  expect(commandsFor(published(merged, open))).toEqual(['https://forge/open', 'status B']);
+  expect(commandsFor(published(merged, open), { published: { split_by: 'owner', draft: false } })).toEqual([
+    'https://forge/open',
+    'status B',
+    'publish B --split-by owner',
+  ]);
+  expect(commandsFor({ publication: { state: 'failed' } }, { published: { forge: 'hub' } })).toEqual([
+    'publish B --forge hub',
+  ]);
   expect(commandsFor(published(merged))[0]).toBe('report B');
   const branches = published({ branch: 'work-a' }, { branch: 'work-b' });
-  expect(commandsFor(branches, { checkout: { ...checkout, merged: ['work-a'] } })).toEqual(['git merge work-b']);
+  expect(commandsFor(branches, { checkout: { ...checkout, merged: ['work-a'] } })[0]).toBe('git merge work-b');
 });
 
 test('a batch that cannot move names what holds it up first', () => {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { countParts } from '../../client/batch-wording.ts';
 import { BadRequestError, type Client } from '../../client/client.ts';
 import { batchPathOf } from '../../client/ids.ts';
 import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
@@ -7,7 +8,7 @@ import { retryingClient } from '../../client/retrying-client.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Batch } from '../../jobs/job.ts';
 import type { Publication, PublicationPlan, PublishRequest } from '../../jobs/publication.ts';
-import { countParts, describeParts, describePublication } from '../format/describe-publication.ts';
+import { describeParts, describePublication } from '../format/describe-publication.ts';
 import { printSteps } from '../format/next-steps.ts';
 import { type JsonOption, printNote, printResult } from '../format/output.ts';
 
@@ -49,12 +50,8 @@ export async function publish(client: Client, id: string, options: PublishOption
   }
   const publication = await waitForEnd(retryingClient(client, printNote, undefined, true), path);
   printResult(options, publication, ...describePublication(publication));
-  const isDone = publication.state === 'done';
-  printSteps(
-    options,
-    isDone ? await fetchNextSteps(client, id) : [step.publish('Fix the cause, and publish again', id, request)],
-  );
-  return isDone ? 0 : 1;
+  printSteps(options, await fetchNextSteps(client, id));
+  return publication.state === 'done' ? 0 : 1;
 }
 
 /** Notes each pull request and each wait on standard error, because a forge's pace can make this take minutes. */

@@ -20,7 +20,7 @@ export async function revert(client: Client, id: string, options: RevertOptions)
     options,
     job,
     `Reverted ${nameOf(job)}${cascade ? ', and its landed dependents,' : ''} on ${job.branch}.`,
-    'To send it back, retry it with --message "WHAT WAS WRONG".',
+    'To have it redone, retry it with --message "WHAT WAS WRONG".',
   );
   printSteps(options, [retryJobStep(job, undefined), step.skip(id)]);
 }

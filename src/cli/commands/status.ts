@@ -6,6 +6,7 @@ import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
 import { step, without } from '../../client/next-steps/steps.ts';
 import { formatCounts, sizeOf, stateOf } from '../../client/summaries.ts';
 import { SetupError } from '../../config/setup-error.ts';
+import type { AttentionItem } from '../../jobs/attention.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import type { JobState } from '../../jobs/states.ts';
 import type { LimitsView } from '../../reports/limits.ts';
@@ -84,6 +85,9 @@ async function showJob(client: Client, job: Job, options: StatusOptions): Promis
     job,
     ...describeJob(job),
     ...(children.length > 0 ? ['', 'Subagents:', ...jobTable(children)] : []),
+    ...(job.state === 'succeeded' && !job.parent_id
+      ? ['', `To have it corrected, run \`sluice send-back ${job.id} "WHAT TO CHANGE"\`.`]
+      : []),
   );
   printSteps(options, await fetchNextSteps(client, job));
 }
@@ -114,8 +118,9 @@ async function showBatch(client: Client, batch: Batch, options: StatusOptions): 
 }
 
 async function showAll(client: Client, options: StatusOptions): Promise<void> {
-  const [limits, batches, ...lists] = await Promise.all([
+  const [limits, attention, batches, ...lists] = await Promise.all([
     client<LimitsView>('GET', '/v1/limits'),
+    client<{ items: AttentionItem[] }>('GET', '/v1/attention'),
     listAll<Batch>(client, '/v1/batches'),
     ...STATES.map((state) => listAll<Job>(client, '/v1/jobs', { state }, options.all ? Infinity : JOBS_SEARCHED)),
   ]);
@@ -130,7 +135,8 @@ async function showAll(client: Client, options: StatusOptions): Promise<void> {
   const more = batches.length - shownBatches.length + jobs.length - shownJobs.length;
 
   const lines = [
-    `${running} of ${max_concurrent} slots in use.${paused ? ' The daemon is paused.' : ''}`,
+    `${running} of ${max_concurrent} slots in use.`,
+    ...attention.items.map(describeAttention),
     '',
     ...(batches.length > 0 ? batchTable(shownBatches) : ['There are no batches.']),
     ...(jobs.length > 0 ? ['', ...jobTable(shownJobs)] : []),
@@ -138,11 +144,19 @@ async function showAll(client: Client, options: StatusOptions): Promise<void> {
   ];
   printResult(options, { running, max_concurrent, paused, batches, jobs }, lines.join('\n'));
   const [newest] = shownBatches;
+  const stopped = attention.items.find(({ batch_id }) => batch_id)?.batch_id;
   printSteps(options, [
     ...(paused ? [step.resumeDaemon()] : []),
+    ...(stopped && stopped !== newest?.id ? [step.status('Look at a batch that has stopped', stopped)] : []),
     newest ? step.status('Look at the newest batch', newest.id) : step.firstBatch(),
   ]);
 }
+
+const describeAttention = ({ title, detail, batch_id }: AttentionItem): string =>
+  oneLine(
+    `${title}${batch_id && !title.includes(batch_id) ? ` (${batch_id})` : ''}.${detail ? ` ${detail}` : ''}`,
+    400,
+  );
 
 const batchTable = (batches: Batch[]): string[] =>
   table([

@@ -138,6 +138,11 @@ export function addBatchCommands(program: Command, client: () => Client): void {
     async (id: string, options: JsonOption) => (await import('../commands/skip.ts')).skip(client(), id, options),
   );
 
+  command('send-back <job> <message>', 'send a succeeded or dead job back to its agent, to correct its work').action(
+    async (id: string, message: string, options: JsonOption) =>
+      (await import('../commands/send-back.ts')).sendBack(client(), id, message, options),
+  );
+
   command('revert <job>', 'undo a landed job with a new commit on its branch')
     .option('--cascade', 'also revert the landed jobs that depend on it')
     .action(async (id: string, options: RevertOptions) =>

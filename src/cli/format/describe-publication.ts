@@ -1,4 +1,5 @@
-import { counted, oneLine } from '../../client/format.ts';
+import { formatPublication, ownErrorOf } from '../../client/batch-wording.ts';
+import { oneLine } from '../../client/format.ts';
 import type { Part, Publication, PublicationPlan } from '../../jobs/publication.ts';
 import { table } from './output.ts';
 
@@ -23,18 +24,7 @@ export function describeParts({ parts, warnings }: PublicationPlan): string[] {
   ];
 }
 
-export const countParts = ({ parts, base }: PublicationPlan): string =>
-  `${counted(parts.length, 'part')}${base ? ` for ${base}` : ''}`;
-
-const HEADINGS = { running: 'Publishing', done: 'Published', failed: 'Failed to publish' };
-
 export function describePublication(publication: Publication): string[] {
-  const { state, waiting_detail, error, parts } = publication;
-  const isPartsError = parts.some((part) => part.error && error?.includes(part.error));
-  return [
-    `${HEADINGS[state]}${parts.length > 0 || state === 'done' ? ` ${countParts(publication)}` : ''}:`,
-    ...describeParts(publication),
-    ...(waiting_detail ? [waiting_detail] : []),
-    ...(error && !isPartsError ? [error] : []),
-  ];
+  const notes = [publication.waiting_detail, ownErrorOf(publication)].filter((note) => note !== null);
+  return [`${formatPublication(publication)}:`, ...describeParts(publication), ...notes];
 }

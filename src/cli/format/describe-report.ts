@@ -1,5 +1,6 @@
+import { savingRows } from '../../client/batch-wording.ts';
 import { formatCost } from '../../client/cost.ts';
-import { counted, dollars, oneLine, timeSpan } from '../../client/format.ts';
+import { counted, oneLine, timeSpan } from '../../client/format.ts';
 import { formatFlagCounts, formatResultCounts, formatUsage } from '../../client/summaries.ts';
 import type { Usage } from '../../jobs/job.ts';
 import { type Activity, CHECKS, type Report, WAITING, WORKING } from '../../jobs/report.ts';
@@ -24,7 +25,7 @@ export function describeReport(report: Report): string[] {
   const sections = [
     [`${name === null ? batch_id : `${oneLine(name, 200)} (${batch_id})`}: ${state}`, ...factsOf(report)],
     caughtTable(report),
-    savingsTable(report),
+    table([['SAVED BY', 'AMOUNT', 'BASIS'], ...savingRows(report.savings)]),
     timeTable(report),
     table([
       ['MODEL', ...USAGE_HEADINGS],
@@ -76,22 +77,6 @@ function caughtTable({ caught }: Report): string[] {
     return [check, `${failures}`, `${jobs}`, `${fixed}`];
   });
   return table([['WHAT THE CHECKS CAUGHT', 'FAILURES', 'JOBS', 'SINCE FIXED'], ...rows]);
-}
-
-/** Shows `transform` and `escalate` only where they made a difference, because most batches have neither. */
-function savingsTable({ savings: { caching, transform, escalation } }: Report): string[] {
-  const row = (name: string, { usd, is_estimate }: typeof caching, detail: string): string[] => [
-    name,
-    usd === null ? 'unknown' : dollars(usd),
-    `${is_estimate ? 'an estimate' : 'measured'}: ${detail}`,
-  ];
-  const moved = `against the last model alone; ${counted(escalation.escalated_jobs, 'job')} moved up`;
-  return table([
-    ['SAVED BY', 'AMOUNT', 'BASIS'],
-    row('caching', caching, 'against the same calls with no cache'),
-    ...(transform.jobs > 0 ? [row('transform', transform, `${counted(transform.jobs, 'job')} needed no agent`)] : []),
-    ...(escalation.usd || escalation.escalated_jobs > 0 ? [row('escalate', escalation, moved)] : []),
-  ]);
 }
 
 function timeTable({ time_seconds: seconds }: Report): string[] {

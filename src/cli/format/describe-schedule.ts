@@ -1,8 +1,5 @@
 import { counted, oneLine, timeSpan } from '../../client/format.ts';
-import { isSelectedBySchedule, type Retry } from '../../jobs/retry.ts';
-import type { Schedule } from '../../jobs/schedule.ts';
-import { REASONS } from '../../jobs/states.ts';
-import { DAYS } from '../options/times.ts';
+import type { DescribedSchedule } from '../../jobs/schedule.ts';
 import { table } from './output.ts';
 
 /** Formats a time as `Sat 2027-01-30 03:00`. The Swedish locale is used because it writes ISO 8601 dates. */
@@ -12,27 +9,17 @@ function localTime(time: string, timeZone: string): string {
   return `${weekday} ${at.toLocaleString('sv', { timeZone }).replace(/:00$/, '')}`;
 }
 
-/** Shows a schedule that runs at one time of day as that time and its days, and any other as its cron expression. */
-function describeTiming({ cron }: Schedule): string {
-  const [, minute, hour = '', days = ''] = /^(\d+) (\d+) \* \* (\*|[0-6](?:,[0-6])*)$/.exec(cron) ?? [];
-  if (!minute) return `cron "${cron}"`;
-  const names = days === '*' ? ['every day'] : days.split(',').map((day) => DAYS[Number(day)]?.slice(0, 3));
-  return `${hour.padStart(2, '0')}:${minute.padStart(2, '0')} ${names.join(',')}`;
-}
+const describeWindow = ({ window_minutes }: DescribedSchedule): string =>
+  window_minutes ? timeSpan(window_minutes * 60) : '';
 
-const describeWindow = ({ window_minutes }: Schedule): string => (window_minutes ? timeSpan(window_minutes * 60) : '');
-
-function describeAction({ retry, submit }: Schedule): string {
+function describeAction({ retry, submit }: DescribedSchedule): string {
   if (!retry) return `submit ${submit?.name ? oneLine(submit.name, 40) : 'a batch'}`;
   const { job_ids, batch_id, reasons } = retry;
   const chosen = [job_ids && counted(job_ids.length, 'named job'), reasons?.join(', '), batch_id];
   return `retry ${chosen.filter(Boolean).join(' of ') || 'all'}`;
 }
 
-const excludedReasons = (retry: Retry): string[] =>
-  retry.reasons && !retry.all ? [] : REASONS.filter((reason) => !isSelectedBySchedule(retry, reason));
-
-function describeLastRun({ last_run, timezone, open }: Schedule): string {
+function describeLastRun({ last_run, timezone, open }: DescribedSchedule): string {
   if (!last_run) return 'never';
   const { at, closes_at, batch_id, retried, resumed, succeeded, dead, error } = last_run;
   const began = [
@@ -46,12 +33,12 @@ function describeLastRun({ last_run, timezone, open }: Schedule): string {
   return `${localTime(at, timezone)}: ${[ended, stillOpen, error && oneLine(error, 500)].filter(Boolean).join('; ')}`;
 }
 
-export const scheduleTable = (schedules: Schedule[]): string[] =>
+export const scheduleTable = (schedules: DescribedSchedule[]): string[] =>
   table([
     ['NAME', 'WHEN', 'WINDOW', 'ACTION', 'NEXT RUN', 'LAST RUN'],
     ...schedules.map((schedule) => [
       schedule.name,
-      describeTiming(schedule),
+      schedule.cron_description,
       describeWindow(schedule),
       oneLine(describeAction(schedule), 40),
       `${localTime(schedule.next_run_at, schedule.timezone)} ${schedule.timezone}`,
@@ -59,14 +46,14 @@ export const scheduleTable = (schedules: Schedule[]): string[] =>
     ]),
   ]);
 
-export function describeSchedule(schedule: Schedule): string[] {
+export function describeSchedule(schedule: DescribedSchedule): string[] {
   const { name, timezone, next_run_at, max_concurrent, retry, waiting, missed_at } = schedule;
   const secondsLeft = Math.max(0, Date.parse(next_run_at) - Date.now()) / 1000;
   const facts: [string, string | false | null | undefined][] = [
-    ['When', `${describeTiming(schedule)}, ${timezone}`],
+    ['When', `${schedule.cron_description}, ${timezone}`],
     ['Window', describeWindow(schedule)],
     ['Action', `${describeAction(schedule)}${max_concurrent ? `, ${max_concurrent} at a time` : ''}`],
-    ['Except', retry && excludedReasons(retry).join(', ')],
+    ['Except', schedule.excluded_reasons.join(', ')],
     ['At most', retry?.limit !== undefined && `${counted(retry.limit, 'job')} a run`],
     ['From', retry?.from],
     ['Message', retry?.message && oneLine(retry.message, 200)],

@@ -1,3 +1,4 @@
+import { formatUpdateCounts } from '../../client/batch-wording.ts';
 import { counted, oneLine } from '../../client/format.ts';
 import { type JobChange, UPDATE_OUTCOMES, type UpdateOutcome, type UpdatePlan } from '../../jobs/batch-update.ts';
 import type { Batch } from '../../jobs/job.ts';
@@ -5,15 +6,8 @@ import { table } from './output.ts';
 
 const JOBS_SHOWN_PER_OUTCOME = 20;
 
-function formatCounts(count: (outcome: UpdateOutcome) => number): string {
-  const parts = UPDATE_OUTCOMES.filter((outcome) => count(outcome) > 0).map(
-    (outcome) => `${counted(count(outcome), 'job')} ${outcome === 'kept' ? 'kept as before' : outcome}`,
-  );
-  return parts.join(', ') || 'no job changed';
-}
-
 export const describeUpdate = ({ id, last_update }: Batch): string =>
-  `Updated ${id}: ${formatCounts((outcome) => last_update?.[outcome] ?? 0)}.`;
+  `Updated ${id}: ${formatUpdateCounts((outcome) => last_update?.[outcome] ?? 0)}.`;
 
 function rowOf(outcome: UpdateOutcome, { id, key, state, fields }: JobChange): string[] {
   const difference = outcome === 'added' ? '' : fields.join(', ') || 'no longer listed';
@@ -29,7 +23,7 @@ export function describeUpdatePlan(plan: UpdatePlan, showAll = false): string[] 
     ...(rows.length > 0 ? table([['WOULD BE', 'JOB', 'STATE', 'DIFFERENCE'], ...rows]) : []),
     ...(hidden > 0 ? [`and ${hidden} more: add --all`] : []),
     ...(rows.length > 0 ? [''] : []),
-    `Result: ${formatCounts((outcome) => plan[outcome].length)}. Already up to date: ${counted(plan.unchanged, 'job')}.`,
+    `Result: ${formatUpdateCounts((outcome) => plan[outcome].length)}. Already up to date: ${counted(plan.unchanged, 'job')}.`,
     ...(plan.batch_fields.length > 0 ? [`Batch fields that change: ${plan.batch_fields.join(', ')}`] : []),
     ...plan.warnings.flatMap((warning) => ['', `Warning: ${oneLine(warning, 1000)}`]),
     '',

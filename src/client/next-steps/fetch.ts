@@ -1,6 +1,7 @@
 import type { Overview } from '../../api/routes/overview.ts';
 import type { FailureGroup } from '../../jobs/failures.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
+import type { PublishRequest } from '../../jobs/publication.ts';
 import type { LimitsView } from '../../reports/limits.ts';
 import { readCheckout } from '../checkout.ts';
 import { type Client, listFailures } from '../client.ts';
@@ -16,6 +17,9 @@ async function fetchDaemonState(client: Client): Promise<DaemonState> {
   ]);
   return { isPaused: paused, workers };
 }
+
+const fetchLastPublishRequest = async (client: Client, id: string): Promise<PublishRequest | undefined> =>
+  (await client<{ last_request: PublishRequest | null }>('GET', `${pathOf(id)}/publish`)).last_request ?? undefined;
 
 /** Returns the next steps for a batch or job. It fetches what they depend on, unless that is `known`. */
 export async function fetchNextSteps(
@@ -34,7 +38,8 @@ export async function fetchNextSteps(
   const repo = item.defaults?.repo ?? item.repo;
   const failures = known.failures ?? (state === 'incomplete' && counts.dead > 0 ? await listFailures(client, id) : []);
   const checkout = repo && branch && !daemon ? readCheckout(repo, branch, process.cwd()) : undefined;
-  return nextSteps(item, { ...known, failures, daemon, checkout });
+  const published = item.publication && (await fetchLastPublishRequest(client, id));
+  return nextSteps(item, { ...known, failures, daemon, checkout, published });
 }
 
 /** After an action on a job, the journey continues with its batch. */

@@ -1,6 +1,8 @@
 // From the state of a batch or job to what its owner should do next. The commands and the MCP tools both end with this.
+
 import type { FailureGroup } from '../../jobs/failures.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
+import type { Publication, PublishRequest } from '../../jobs/publication.ts';
 import type { Checkout } from '../checkout.ts';
 import { commandLine, counted } from '../format.ts';
 import { retryGroupStep, retryJobStep } from './retry-steps.ts';
@@ -20,10 +22,23 @@ export interface Circumstances {
   /** The batch's repository, if it is a checkout on this machine. */
   checkout?: Checkout;
   run?: RunArguments;
+  /** The options of the last publication. */
+  published?: PublishRequest;
 }
 
 /** The journey is: canary, correct, run, review, publish, merge. The first step is the most likely one. */
 export function nextSteps(batch: Batch, circumstances: Circumstances = {}): Step[] {
+  const { id, publication } = batch;
+  // A batch can be published before it has ended.
+  if (publication?.state === 'running') return [step.status('See how far the publication is', id)];
+  // The options are repeated, because another split would close the pull requests.
+  const republish =
+    publication?.state === 'failed' &&
+    step.publish('Fix the cause, and publish again', id, circumstances.published ?? {});
+  return [...(republish ? [republish] : []), ...stepsForState(batch, circumstances)];
+}
+
+function stepsForState(batch: Batch, circumstances: Circumstances): Step[] {
   switch (batch.state) {
     case 'running':
       return batch.paused ? whilePaused(batch, circumstances) : whileRunning(batch, circumstances);
@@ -87,11 +102,13 @@ function toReview(batch: Batch): Step[] {
   ];
 }
 
-function onceEnded(batch: Batch, { checkout }: Circumstances): Step[] {
+function onceEnded(batch: Batch, circumstances: Circumstances): Step[] {
+  const { checkout } = circumstances;
   const { id, state, branch, publication, base_status } = batch;
   if (branch === null || !hasChanges(batch)) return [...toReview(batch), step.report(id)];
   if (checkout?.merged.includes(branch)) return [step.report(id)];
-  if (publication) return oncePublished(batch, publication, branch, checkout);
+  if (publication?.state === 'failed') return [];
+  if (publication) return oncePublished(batch, publication, branch, circumstances);
   const canSync = state === 'succeeded' && base_status?.behind && !base_status.is_rewritten;
   return [
     ...toReview(batch),
@@ -103,30 +120,27 @@ function onceEnded(batch: Batch, { checkout }: Circumstances): Step[] {
 
 function oncePublished(
   batch: Batch,
-  { state, parts }: NonNullable<Batch['publication']>,
+  { parts }: Publication,
   branch: string,
-  checkout: Checkout | undefined,
+  { checkout, published = {} }: Circumstances,
 ): Step[] {
   const { id } = batch;
-  if (state === 'running') return [step.status('See how far the publication is', id)];
-  // The options are not stored, and another split would close the pull requests. So this only suggests a preview.
-  const again = (when: string): Step => step.publish(`${when}, preview it again`, id, { dry_run: true });
-  if (state === 'failed') return [again('Once the cause is fixed')];
+  const again = step.publish('If the branch changes, publish again', id, published);
 
   const open = parts.flatMap((part) => (part.state === 'open' && part.url) || []);
   if (open.length > 0) {
     return [
       ...open.slice(0, PULL_REQUESTS_SHOWN).map((url) => ({ label: 'Merge the pull request', command: url })),
       step.status(`Track the ${counted(open.length, 'open pull request')}`, id),
+      again,
     ];
   }
   const left = parts.filter(({ url, branch: name }) => !url && !checkout?.merged.includes(name));
-  if (left.length === 0) return [step.report(id), again('If the branch has changed')];
+  if (left.length === 0) return [step.report(id), again];
   // Parts that were pushed to a remote are not in the checkout. Together they equal the result branch.
   const local = left.find((part) => checkout?.unmerged.includes(part.branch));
-  return local
-    ? toMerge('Merge the next part', batch, local.branch, checkout)
-    : toMerge('Merge all the parts', batch, branch, checkout);
+  const [label, name] = local ? ['Merge the next part', local.branch] : ['Merge all the parts', branch];
+  return [...toMerge(label, batch, name, checkout), again];
 }
 
 function toMerge(label: string, batch: Batch, branch: string, checkout: Checkout | undefined): Step[] {

@@ -2,7 +2,7 @@ import { BadRequestError, type Client, listAll } from '../../../client/client.ts
 import { counted } from '../../../client/format.ts';
 import { step } from '../../../client/next-steps/steps.ts';
 import { SetupError } from '../../../config/setup-error.ts';
-import { type Schedule, scheduleName } from '../../../jobs/schedule.ts';
+import { type DescribedSchedule, scheduleName } from '../../../jobs/schedule.ts';
 import { validate } from '../../../jobs/validation.ts';
 import { validationError } from '../../batch-file/batch-file.ts';
 import { describeSchedule, scheduleTable } from '../../format/describe-schedule.ts';
@@ -13,7 +13,8 @@ import { type AddOptions, buildScheduleRequest } from './request.ts';
 /** Validating a batch may first have to fetch a large repository. */
 const timeoutMs = 300_000;
 
-const schedulesOf = (client: Client): Promise<Schedule[]> => listAll<Schedule>(client, '/v1/schedules');
+const schedulesOf = (client: Client): Promise<DescribedSchedule[]> =>
+  listAll<DescribedSchedule>(client, '/v1/schedules');
 
 function pathOf(name: string): string {
   const [issue] = validate(scheduleName, name).issues ?? [];
@@ -21,7 +22,7 @@ function pathOf(name: string): string {
   return `/v1/schedules/${encodeURIComponent(name)}`;
 }
 
-async function find(client: Client, name: string): Promise<Schedule> {
+async function find(client: Client, name: string): Promise<DescribedSchedule> {
   const found = (await schedulesOf(client)).find((schedule) => schedule.name === name);
   if (!found) throw new SetupError(`There is no schedule "${name}". \`sluice schedule list\` shows them.`);
   return found;
@@ -32,7 +33,7 @@ export async function add(client: Client, name: string, options: AddOptions): Pr
   const { body, warnings, formatIssue } = await buildScheduleRequest(options);
   for (const warning of warnings) printNote(`Warning: ${warning}`);
   const isNew = (await schedulesOf(client)).every((schedule) => schedule.name !== name);
-  const schedule = await client<Schedule>('PUT', path, body, { timeoutMs }).catch((error: unknown) => {
+  const schedule = await client<DescribedSchedule>('PUT', path, body, { timeoutMs }).catch((error: unknown) => {
     throw error instanceof BadRequestError ? validationError([...new Set(error.issues.map(formatIssue))]) : error;
   });
   printResult(options, schedule, `${isNew ? 'Added' : 'Replaced'} ${describeSchedule(schedule).join('\n')}`);
@@ -55,7 +56,7 @@ export async function show(client: Client, name: string, options: JsonOption): P
 
 export async function remove(client: Client, name: string, options: JsonOption): Promise<void> {
   await find(client, name);
-  const schedule = await client<Schedule>('DELETE', pathOf(name));
+  const schedule = await client<DescribedSchedule>('DELETE', pathOf(name));
   const freed = schedule.waiting > 0 ? ` ${counted(schedule.waiting, 'job')} that waited for it can run now.` : '';
   printResult(options, schedule, `Removed ${name}.${freed}`);
   printSteps(options, [step.overview()]);
