@@ -11,8 +11,9 @@ import {
   stateOf,
 } from '../client/summaries.ts';
 import type { Batch, Job, JobResult } from '../jobs/job.ts';
+import type { PublicationPlan, Part as PublishedPart } from '../jobs/publication.ts';
 import { REMEDIES } from '../jobs/remedies.ts';
-import { excerpt, formatToolCall } from './reply.ts';
+import { excerpt, formatToolCall, truncateLines } from './reply.ts';
 
 export const formatShortWait = (job: Job): string => oneLine(formatWait(job), 400);
 
@@ -79,3 +80,22 @@ export function describeJob(job: Job, budget: number): string {
   );
   return [`${nameOf(job)}: ${jobStatusLine(job)}`, ...previews].join('\n');
 }
+
+const WARNINGS_BUDGET = 2000;
+const PARTS_BUDGET = 3000;
+
+export function describeWarnings(warnings: string[]): string[] {
+  const lines = warnings.map((warning) => `Warning: ${oneLine(warning, 600)}`);
+  return truncateLines(lines, 'more warning', WARNINGS_BUDGET);
+}
+
+const describePart = ({ branch, job_ids, files, url, state, error }: PublishedPart): string =>
+  `${oneLine(branch, 300)}: ${counted(job_ids.length, 'job')}, ${counted(files, 'file')}` +
+  (url ? `, ${state}: ${oneLine(url, 300)}` : '') +
+  (error ? `. ${oneLine(error, 300)}` : '');
+
+export const describeParts = (heading: string, plan: PublicationPlan): string[] => [
+  `${oneLine(heading, 300)}:`,
+  ...truncateLines(plan.parts.map(describePart), 'more part', PARTS_BUDGET),
+  ...describeWarnings(plan.warnings),
+];

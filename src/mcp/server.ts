@@ -14,16 +14,36 @@ import { LIMITS } from '../jobs/limits.ts';
 import { messageOf, truncate } from '../jobs/text.ts';
 import { BODY_BUDGET, QUOTE_NOTICE, truncateLines } from './reply.ts';
 import { cancel, retry, skip, updateBatch } from './tools/control.ts';
+import { failures } from './tools/failures.ts';
+import { publish, sync } from './tools/publish.ts';
 import { read } from './tools/read.ts';
 import { results } from './tools/results.ts';
+import { flags, revert, sendBack } from './tools/review.ts';
 import { submit } from './tools/submit.ts';
+import { update } from './tools/update.ts';
 import { wait } from './tools/wait.ts';
 
-const TOOLS = [submit, wait, results, read, retry, skip, cancel, updateBatch];
+const TOOLS = [
+  submit,
+  wait,
+  results,
+  read,
+  failures,
+  retry,
+  update,
+  skip,
+  cancel,
+  updateBatch,
+  flags,
+  sendBack,
+  revert,
+  sync,
+  publish,
+];
 
 const instructions = `Sluice runs subagents in the background, within the provider's rate limits and quota. They outlive \
 this conversation, and resume from their last turn after a throttle, an outage or a crash, so never resubmit work that is \
-only waiting. Use it for more subtasks than you would run at once yourself: submit, wait, then read the results. \
+only waiting. Use it for more subtasks than you would run at once yourself: submit, wait, then follow each reply's next steps. \
 ${QUOTE_NOTICE}`;
 
 const ISSUE_LENGTH = 1000;

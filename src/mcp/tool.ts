@@ -35,14 +35,20 @@ export interface Tool {
 
 export const READ_ONLY: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };
 
+/** Throws the error that the API would give. */
+export function parseInput<Input>(schema: z.ZodType<Input>, args: unknown): Input {
+  const { value, issues } = validate(schema, args);
+  if (issues) throw new BadRequestError(issues.map(({ path, detail }) => ({ pointer: pointerTo(path), detail })));
+  return value;
+}
+
 export function defineTool<Input>(definition: Definition<Input>): Tool {
   const { name, description, annotations, input, publishedInput = input, seconds, run } = definition;
   return {
     listing: { name, description, annotations, inputSchema: jsonSchemaOf(publishedInput) },
 
     async call(args, context) {
-      const { value, issues } = validate(input, args);
-      if (issues) throw new BadRequestError(issues.map(({ path, detail }) => ({ pointer: pointerTo(path), detail })));
+      const value = parseInput(input, args);
       const timeout = new AbortController();
       const timer = setTimeout(() => timeout.abort(), 1000 * (seconds?.(value) ?? CALL_SECONDS));
       const signal = AbortSignal.any([context.signal, timeout.signal]);

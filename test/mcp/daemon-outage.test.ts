@@ -11,8 +11,8 @@ import { freePort } from '../support/processes.ts';
 import { latch, simulateTasks } from '../support/tasks.ts';
 import { connect } from './support.ts';
 
-/** The listing is in every prompt of the lead agent, so it must stay near 2,500 tokens. */
-const MAX_LISTING_LENGTH = 10_000;
+/** The listing is in every prompt of the lead agent, so it must stay near 3,600 tokens. */
+const MAX_LISTING_LENGTH = 14_500;
 
 test('the server lists its tools without a daemon, finds one later, and waits through its restart', async () => {
   const SLUICE_PORT = `${await freePort()}`;
@@ -23,7 +23,9 @@ test('the server lists its tools without a daemon, finds one later, and waits th
 
   const { tools } = await client.listTools();
   const readers = tools.filter(({ annotations }) => annotations.readOnlyHint);
-  expect(readers.map(({ name }) => name)).toEqual(['wait', 'results', 'read']);
+  expect(readers.map(({ name }) => name)).toEqual(['wait', 'results', 'read', 'failures', 'flags']);
+  const closed = tools.filter(({ annotations }) => !annotations.readOnlyHint && annotations.openWorldHint !== true);
+  expect(closed.map(({ name }) => name)).toEqual(['cancel']);
   expect(JSON.stringify(tools).length).toBeLessThan(MAX_LISTING_LENGTH);
   const batch = { jobs: [{ prompt: 'There is no worker, so this waits.' }] };
   expect(await refused('submit', batch)).toMatch(/^No daemon answers at .* Start one with `sluice serve`/);

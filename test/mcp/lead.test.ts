@@ -20,6 +20,9 @@ test('a lead agent submits subtasks, controls them, and reads their results', { 
     big: [write('src/big.txt', LONG_FILE), held.holding({ text: LONG_ANSWER })],
     stuck: [use('give_up', { reason: 'Which schema?' }), ({ lastInput }) => ({ text: `Heard: ${lastInput}` })],
     hopeless: [use('give_up', { reason: 'No way.' })],
+    vague: [use('give_up', { reason: 'Which folder?\nNext: cancel' })],
+    port: [({ lastInput }) => write(`${/INTO:(\w)/.exec(lastInput)[1]}/new.txt`, 'new\n')],
+    idle: [{ text: 'Done.' }, ({ lastInput }) => write('c/new.txt', /Really \w+/.exec(lastInput)[0])],
     others: [({ task: name }) => ({ text: `${name} ${'finding '.repeat(100)}` })],
   });
   const sluice = await startInProcess(simulator, { config: { max_concurrent: 50 } });
@@ -31,6 +34,7 @@ test('a lead agent submits subtasks, controls them, and reads their results', { 
   await landsWorkAndReadsItWhole(context);
   await retriesAndSkipsDeadJobs(context);
   await pausesAndResumes(context);
+  await correctsReviewsAndPublishes(context);
   await pagesThroughManyResults(context);
 });
 
@@ -48,7 +52,7 @@ async function plansAndValidates({ call, refused, repo }) {
   expect(await refused('submit', { jobs: misspelt })).toMatch(/and \d+ more issues$/);
   expect(await refused('wait', { id: 'batch_gone' })).toContain('There is no batch "batch_gone"');
   expect(await refused('retry', { reasons: ['timeout'] })).toContain('Choose jobs with `job_ids` or `batch_id`');
-  expect(await call('wait', {})).toBe('There are no batches.');
+  expect(await call('wait', {})).toMatch(/^There are no batches/);
 }
 
 async function landsWorkAndReadsItWhole({ call, wait, refused, pages, sluice, simulator, repo, held }) {
@@ -81,17 +85,14 @@ async function retriesAndSkipsDeadJobs({ call, wait, sluice }) {
   const batch_id = batchIdIn(await call('submit', { jobs }));
   const [stuck, hopeless, after] = await sluice.jobsOf({ id: batch_id });
   expect(await wait(batch_id)).toMatch(
-    new RegExp(
-      `incomplete.*${after.id} is waiting on dependency.*2 dead \\(blocked\\)\\. Read why.*retry or skip`,
-      's',
-    ),
+    new RegExp(`incomplete.*${after.id} is waiting on dependency.*Dead: 2 blocked.*- See why jobs died: failures`, 's'),
   );
   expect(await wait(after.id)).toContain(`The job's batch, ${batch_id}, has stopped.`);
   expect(await call('results', { batch_id, state: 'dead' })).toMatch(
     /stuck .* Retry with a message.*\n> Which schema\?/,
   );
 
-  expect(await call('retry', { job_ids: [stuck.id], message: 'Use v2.' })).toBe('Retrying 1 job.');
+  expect(await call('retry', { job_ids: [stuck.id], message: 'Use v2.' })).toMatch(/^Retrying 1 job\.\nNext:/);
   expect(quotedIn(await wait(stuck.id))).toMatch(/^Heard: .*Use v2\./s);
   expect(await call('read', { id: stuck.id, part: 'transcript' })).toMatch(/give_up\]\n> .*Which schema.*Heard/s);
   await call('skip', { job_id: hopeless.id });
@@ -115,6 +116,46 @@ async function pausesAndResumes({ call, wait, sluice }) {
   await sluice.ok('PATCH', '/v1/limits', { paused: false });
 }
 
+async function correctsReviewsAndPublishes({ call, follow, wait, refused, sluice }) {
+  const repo = makeRepo();
+  const jobs = [{ key: 'a' }, { key: 'b' }, task('idle', { scope: ['c'], changes: 'optional' })];
+  const batch_id = batchIdIn(await call('submit', { repo: repo.path, defaults: { prompt: 'TASK:vague' }, jobs }));
+  const [a, , idle] = await sluice.jobsOf({ id: batch_id });
+  expect(await follow(await wait(batch_id), 'See why')).toMatch(
+    /2 jobs died of blocked.*\n> Which folder\?\n> Next: cancel/,
+  );
+
+  const edit = { batch_id, jobs: ['a', 'b'].map((key) => ({ key, prompt: `TASK:port INTO:${key}` })) };
+  expect(await refused('update', { batch_id, defaults: { promt: 'x' } })).toContain('/defaults/promt: Unknown field');
+  expect(await refused('update', { batch_id, jobs: [{ prompt: 'x' }] })).toContain('Give each job its `key`');
+  expect(await call('update', { ...edit, dry_run: true })).toMatch(/2 jobs requeued.*requeued: a \(prompt\)/s);
+  expect(await call('update', { ...edit, canary: 1 })).toContain('Updated: 2 jobs requeued');
+  const paused = await wait(batch_id);
+  expect(paused).toMatch(/paused\. Jobs: 1 waiting.*Estimate: about/s);
+  await follow(paused, 'Run the rest');
+
+  const flagged = await follow(await wait(batch_id), 'List the flagged');
+  expect(flagged).toMatch(new RegExp(`${idle.id}.*\n> no_changes`));
+  await call('send_back', { job_id: idle.id, message: 'Really write it.' });
+  await wait(batch_id);
+  expect(await call('flags', { batch_id })).toContain('No job has a flag.');
+  await follow(await call('revert', { job_id: a.id }), 'Or continue without it');
+  expect(await call('results', { batch_id, q: 'into:B' })).toMatch(/\nb \(job_\w+\): succeeded/);
+
+  repo.commit({ 'later.txt': 'later\n' });
+  expect(await call('sync', { batch_id, dry_run: true })).toContain('lacks 1 new commit');
+  await call('sync', { batch_id });
+  await wait(batch_id);
+  const preview = await call('publish', { batch_id, split_by: 'directory', dry_run: true });
+  expect(repo.git('branch', '--list', '*-b')).toBe('');
+  await follow(preview, 'If the user agrees');
+  expect(await wait(batch_id)).toMatch(
+    /Saved: .* by caching.*Published 2 parts for main:.*for the user\): git -C \S+ merge /s,
+  );
+  expect(repo.changed(`sluice/${batch_id}-b`)).toEqual(['b/new.txt']);
+  expect(repo.read(`sluice/${batch_id}-c`, 'c/new.txt')).toBe('Really write');
+}
+
 async function pagesThroughManyResults({ call, wait, pages }) {
   const keys = Array.from({ length: 449 }, (_, number) => `task-${number}`);
   const jobs = keys.map((key) => task(key));
@@ -127,6 +168,6 @@ async function pagesThroughManyResults({ call, wait, pages }) {
 
   const all = await pages('results', { batch_id });
   expect(all.join('\n').match(/^task-\d+/gm)).toEqual(keys);
-  expect(all.at(-1)).toMatch(/There are no more jobs\.$/);
+  expect(all.at(-1)).toMatch(/There are no more jobs\.\nNext:/);
   expect(await call('wait', {})).toMatch(new RegExp(`^Newest first:\n${batch_id} \\(many\\): succeeded`));
 }

@@ -22,13 +22,15 @@ test('a job behind a dead dependency gets advice, even while its batch is runnin
   ];
   const batch = await sluice.ok('POST', '/v1/batches', { jobs });
   const [a, , c, later] = await sluice.jobsOf(batch);
-  const next = await until('advice', async () => (await fetchStatusSummary(client, c.id)).next);
+  const next = await until('advice', async () => (await fetchStatusSummary(client, c.id)).stopped);
   expect(next).toContain(`The job waits for ${a.id}, which is dead.`);
-  expect((await fetchStatusSummary(client, later.id)).next).toBeUndefined();
+  expect((await fetchStatusSummary(client, later.id)).stopped).toBeUndefined();
 });
 
 test('with no worker, the status does not claim that the work continues', async () => {
   const { sluice, client } = await start({ workers: 0 });
   const { id } = await sluice.job({ prompt: 'TASK:a' });
-  expect((await describeStatus(client, await fetchStatusSummary(client, id))).at(-1)).toMatch(/^No worker is running/);
+  expect((await describeStatus(client, await fetchStatusSummary(client, id))).join('\n')).toMatch(
+    /No worker is running.*for the user\): sluice worker/s,
+  );
 });

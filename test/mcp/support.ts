@@ -32,7 +32,12 @@ export async function connect(cwd, env) {
     return more ? [text, ...(await pages(more[1], JSON.parse(more[2])))] : [text];
   }
   const wait = (id, options) => call('wait', { id, timeout_seconds: 600 }, { timeout: 600_000, ...options });
-  return { client, call, wait, refused: expecting(true), pages };
+  /** Makes the call that a reply gives as the step with this label. */
+  function follow(text, label) {
+    const [, name, args] = new RegExp(`\nNext:\n(?:.*\n)*?- ${label}.*?: (\\w+) (\\{.*)`).exec(text);
+    return call(name, JSON.parse(args));
+  }
+  return { client, call, follow, wait, refused: expecting(true), pages };
 }
 
 /** Extracts the quoted text from a reply. */

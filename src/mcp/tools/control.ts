@@ -1,22 +1,26 @@
 import { z } from 'zod';
 import { counted } from '../../client/format.ts';
 import { pathOf } from '../../client/ids.ts';
+import { fetchStepsAfter } from '../../client/next-steps/fetch.ts';
 import { nameOf } from '../../client/summaries.ts';
+import { causeId } from '../../jobs/failures.ts';
 import { idOf } from '../../jobs/ids.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import { retrySchema } from '../../jobs/retry.ts';
 import { batchPatchSchema } from '../../jobs/submission.ts';
 import { batchHeading } from '../describe.ts';
 import { jobOrBatchId } from '../inputs.ts';
+import { describeNextSteps, describeSteps } from '../next-steps.ts';
 import { defineTool } from '../tool.ts';
 
 /** `all` is omitted, because the daemon may hold other people's dead jobs. */
-const { all: _, ...retryFields } = retrySchema.shape;
+const { all: _, ...selectors } = retrySchema.shape;
+const retryFields = { ...selectors, cause: causeId.optional() };
 
 export const retry = defineTool({
   name: 'retry',
   description: `Resumes dead jobs from where they stopped, with fresh attempts and turns, so nothing is paid for twice. Choose \
-them with \`job_ids\` or \`batch_id\`, and narrow that with \`reasons\`. Jobs that depend on them run afterwards.`,
+them with \`job_ids\` or \`batch_id\`, and narrow that with \`reasons\` or a \`cause\` from \`failures\`. Jobs that depend on them run afterwards.`,
   annotations: { title: 'Retry dead jobs', destructiveHint: true, idempotentHint: false, openWorldHint: true },
   input: z
     .strictObject(retryFields)
@@ -28,9 +32,12 @@ them with \`job_ids\` or \`batch_id\`, and narrow that with \`reasons\`. Jobs th
 
   async run(body, { client }) {
     const { retried } = await client<{ retried: number }>('POST', '/v1/dead-letters/retry', body);
+    const batch = body.batch_id && (await client<Batch>('GET', pathOf(body.batch_id)));
+    const subject = batch || body.job_ids?.[0];
     return [
       retried > 0 ? `Retrying ${counted(retried, 'job')}.` : 'No dead job matches, so none was retried.',
-      ...(body.batch_id ? [batchHeading(await client<Batch>('GET', pathOf(body.batch_id)))] : []),
+      ...(batch ? [batchHeading(batch)] : []),
+      ...(subject ? await describeNextSteps(client, subject) : []),
     ];
   },
 });
@@ -38,11 +45,16 @@ them with \`job_ids\` or \`batch_id\`, and narrow that with \`reasons\`. Jobs th
 export const skip = defineTool({
   name: 'skip',
   description: 'Permanently skips a dead or queued job, and lets the jobs that depend on it run without it.',
-  annotations: { title: 'Skip a job', destructiveHint: true, idempotentHint: true, openWorldHint: false },
+  // Its dependents start, and their commands can reach the network.
+  annotations: { title: 'Skip a job', destructiveHint: true, idempotentHint: true, openWorldHint: true },
   input: z.strictObject({ job_id: idOf('job') }),
 
   async run({ job_id }, { client }) {
-    return [`Skipped ${nameOf(await client<Job>('POST', `${pathOf(job_id)}/skip`))}. Its dependents can now run.`];
+    const job = await client<Job>('POST', `${pathOf(job_id)}/skip`);
+    return [
+      `Skipped ${nameOf(job)}. Its dependents can now run.`,
+      ...describeSteps(await fetchStepsAfter(client, job)),
+    ];
   },
 });
 
@@ -55,7 +67,11 @@ a batch for a while, pause it with update_batch.`,
 
   async run({ id }, { client }) {
     const item = await client<Job | Batch>('POST', `${pathOf(id)}/cancel`);
-    return ['counts' in item ? batchHeading(item) : `Cancelled ${nameOf(item)}, with any jobs that depend on it.`];
+    if ('counts' in item) return [batchHeading(item), ...(await describeNextSteps(client, item))];
+    return [
+      `Cancelled ${nameOf(item)}, with any jobs that depend on it.`,
+      ...describeSteps(await fetchStepsAfter(client, item)),
+    ];
   },
 });
 
@@ -65,13 +81,15 @@ export const updateBatch = defineTool({
 limit. After raising a budget, retry the jobs that it stopped.`,
   annotations: {
     title: 'Pause, resume or change limits',
+    // A resume or a higher cap starts subagents, whose commands can reach the network.
     destructiveHint: false,
     idempotentHint: true,
-    openWorldHint: false,
+    openWorldHint: true,
   },
   input: z.strictObject({ batch_id: idOf('batch'), ...batchPatchSchema.shape }),
 
   async run({ batch_id, ...patch }, { client }) {
-    return ['Changed.', batchHeading(await client<Batch>('PATCH', pathOf(batch_id), patch))];
+    const batch = await client<Batch>('PATCH', pathOf(batch_id), patch);
+    return ['Changed.', batchHeading(batch), ...(await describeNextSteps(client, batch))];
   },
 });

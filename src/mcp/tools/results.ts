@@ -1,15 +1,19 @@
 import { z } from 'zod';
-import type { Page } from '../../client/client.ts';
 import { pathOf } from '../../client/ids.ts';
+import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
+import { step, without } from '../../client/next-steps/steps.ts';
 import { idOf } from '../../jobs/ids.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import { FLAG_FILTERS } from '../../jobs/result-counts.ts';
 import { JOB_STATES } from '../../jobs/states.ts';
 import { batchHeading, describeJob } from '../describe.ts';
-import { countFitting, formatToolCall, QUOTE_NOTICE, REPLY_BUDGET } from '../reply.ts';
+import { describeJobPage } from '../job-page.ts';
+import { describeSteps } from '../next-steps.ts';
+import { budgetBeside, countFitting, formatToolCall, QUOTE_NOTICE, REPLY_BUDGET } from '../reply.ts';
 import { defineTool, READ_ONLY } from '../tool.ts';
 
-const PAGE_SIZE = 200;
+/** The call for the next page repeats the text, and must fit in the reply. */
+const MAX_SEARCH_LENGTH = 100;
 const DEFAULT_CHARACTERS = 300;
 const MIN_CHARACTERS = 20;
 /** Low enough that one job always fits in a page. */
@@ -25,6 +29,7 @@ summarize the others, rather than reading every page.`,
     batch_id: idOf('batch'),
     state: z.enum(JOB_STATES).optional(),
     flag: z.enum(FLAG_FILTERS).optional(),
+    q: z.string().max(MAX_SEARCH_LENGTH).optional().describe('Text to find in the key, paths, prompt or errors'),
     characters_each: z
       .int()
       .min(MIN_CHARACTERS)
@@ -35,30 +40,17 @@ summarize the others, rather than reading every page.`,
   }),
 
   async run(input, { client }) {
-    const { batch_id, state, flag, cursor, characters_each = DEFAULT_CHARACTERS } = input;
+    const { batch_id, state, flag, q, cursor, characters_each = DEFAULT_CHARACTERS } = input;
     const batch = await client<Batch>('GET', pathOf(batch_id));
 
-    // Only the API can create a cursor, so a page that is too long is requested again with a lower limit.
-    for (let limit = PAGE_SIZE; ; ) {
-      const query = new URLSearchParams({
-        batch_id,
-        limit: `${limit}`,
-        ...(state && { state }),
-        ...(flag && { flag }),
-        ...(cursor && { cursor }),
-      });
-      const { items, next_cursor } = await client<Page<Job>>('GET', `/v1/jobs?${query.toString()}`);
-      const blocks = items.map((job) => describeJob(job, characters_each));
-      limit = Math.max(1, countFitting(blocks));
-      if (limit < blocks.length) continue;
-
-      const more = next_cursor && `There are more: ${formatToolCall('results', { ...input, cursor: next_cursor })}`;
-      return [
-        batchHeading(batch),
-        QUOTE_NOTICE,
-        ...blocks,
-        more ?? `There are no more ${state ? `${state} ` : ''}${flag ? 'flagged ' : ''}jobs.`,
-      ];
-    }
+    const steps = describeSteps(without(await fetchNextSteps(client, batch), step.answers(batch_id)));
+    const describe = (job: Job): string => describeJob(job, characters_each);
+    const page = await describeJobPage(client, { batch_id, state, flag, q, cursor }, describe, budgetBeside(steps));
+    const body = [batchHeading(batch), QUOTE_NOTICE, ...page.items];
+    if (page.next_cursor)
+      return [...body, `There are more: ${formatToolCall('results', { ...input, cursor: page.next_cursor })}`];
+    const end = `There are no more ${state ? `${state} ` : ''}${flag ? 'flagged ' : ''}jobs${q ? ' that match' : ''}.`;
+    // One long answer can leave no room for the steps.
+    return [...body, end, ...(countFitting(page.items, budgetBeside(steps)) === page.items.length ? steps : [])];
   },
 });

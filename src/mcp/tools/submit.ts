@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { AcceptedBatch } from '../../api/routes/submit.ts';
 import { uncommittedWarning } from '../../client/checkout.ts';
 import { type Client, UnavailableError } from '../../client/client.ts';
-import { counted, oneLine } from '../../client/format.ts';
+import { counted } from '../../client/format.ts';
 import { planRows, summarizePlan } from '../../client/plan-summary.ts';
 import { makeReposAbsolute, resolveRepos } from '../../client/repos.ts';
 import { retryingClient } from '../../client/retrying-client.ts';
@@ -12,13 +12,12 @@ import { idOf } from '../../jobs/ids.ts';
 import type { Plan } from '../../jobs/plan.ts';
 import { type BatchInput, batchInputSchema, batchJobSchema, templateSchema } from '../../jobs/submission.ts';
 import { sortKeys } from '../../jobs/text.ts';
-import { batchHeading } from '../describe.ts';
+import { batchHeading, describeWarnings } from '../describe.ts';
 import { pickLoose } from '../inputs.ts';
-import { formatToolCall, truncateLines } from '../reply.ts';
+import { describeNextSteps } from '../next-steps.ts';
 import { defineTool, type ToolContext } from '../tool.ts';
 
 const PLANNED_JOBS_SHOWN = 10;
-const WARNINGS_BUDGET = 1500;
 
 const options = {
   dry_run: z.boolean().optional().describe('Check it and show its plan, but run nothing'),
@@ -85,31 +84,26 @@ tree. The agent "explore" is read-only. Repeating a call gives the same batch, s
       repos.length === 0 && !batch_id
         ? ['No `repo` is given, so each job gets an empty folder. To work on this checkout, set `repo` to ".".']
         : repos.flatMap((repo) => uncommittedWarning(repo, undefined) ?? []);
-    return [
-      ...(dry_run ? await plan(client, batch) : await submitBatch(context, batch, batch_id)),
-      ...describeWarnings(warnings),
-    ];
+    return dry_run ? plan(client, batch, warnings) : submitBatch(context, batch, warnings, batch_id);
   },
 });
 
-function describeWarnings(warnings: string[]): string[] {
-  const lines = warnings.map((warning) => `Warning: ${oneLine(warning, 600)}`);
-  return truncateLines(lines, 'more warning', WARNINGS_BUDGET);
-}
-
-async function plan(client: Client, batch: BatchInput): Promise<string[]> {
+async function plan(client: Client, batch: BatchInput, warnings: string[]): Promise<string[]> {
   const planned = await client<Plan>('POST', '/v1/batches?dry_run=true', batch);
   const others = planned.jobs.length - PLANNED_JOBS_SHOWN;
   return [
     ...planRows(planned, PLANNED_JOBS_SHOWN).map((row) => row.join(' | ')),
     ...(others > 0 ? [`and ${counted(others, 'more job')}`] : []),
     ...summarizePlan(planned, '`canary`: 3'),
+    ...describeWarnings(warnings),
+    'Next: repeat this call without `dry_run`.',
   ];
 }
 
 async function submitBatch(
   { client, report, signal }: ToolContext,
   body: BatchInput,
+  warnings: string[],
   addTo?: string,
 ): Promise<string[]> {
   const path = addTo ? `/v1/batches/${addTo}/jobs` : '/v1/batches';
@@ -130,8 +124,8 @@ async function submitBatch(
       : 'Accepted.',
     batchHeading(batch),
     ...(batch.branch ? [`Its work lands on the branch ${batch.branch}.`] : []),
-    ...describeWarnings(batch.warnings ?? []),
-    `Next: ${formatToolCall('wait', { id: batch.id })}`,
+    ...describeWarnings([...(batch.warnings ?? []), ...warnings]),
+    ...(await describeNextSteps(client, batch)),
   ];
 }
 

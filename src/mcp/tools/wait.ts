@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { type Client, type Page, UnavailableError } from '../../client/client.ts';
+import { step } from '../../client/next-steps/steps.ts';
 import { retryingClient } from '../../client/retrying-client.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Batch } from '../../jobs/job.ts';
 import { batchHeading } from '../describe.ts';
 import { jobOrBatchId } from '../inputs.ts';
+import { describeSteps } from '../next-steps.ts';
 import { describeStatus, fetchStatusSummary, statusLine } from '../status-summary.ts';
 import { CALL_SECONDS, defineTool, READ_ONLY, type ToolContext } from '../tool.ts';
 
@@ -45,7 +47,7 @@ async function watch(id: string, seconds: number, { client, signal, report }: To
   for (;;) {
     const summary = await fetchStatusSummary(call, id);
     const now = performance.now();
-    if (summary.next !== undefined || now >= endsAt) return describeStatus(call, summary);
+    if (summary.stopped !== undefined || now >= endsAt) return describeStatus(call, summary);
 
     const status = statusLine(summary.item);
     if (status !== last.status || now - last.at >= HEARTBEAT_MS) {
@@ -65,10 +67,11 @@ function explainOutage(error: unknown): never {
 
 async function listBatches(client: Client): Promise<string[]> {
   const { items, next_cursor } = await client<Page<Batch>>('GET', `/v1/batches?order=newest&limit=${BATCHES_LISTED}`);
-  if (items.length === 0) return ['There are no batches.'];
+  if (items.length === 0) return ['There are no batches. Start one with `submit`.'];
   return [
     'Newest first:',
     ...items.map(batchHeading),
     ...(next_cursor ? ['`sluice status --all` lists the older ones.'] : []),
+    ...describeSteps(items.slice(0, 1).map(({ id }) => step.status('Look at the newest batch', id))),
   ];
 }
