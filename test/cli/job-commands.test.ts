@@ -76,7 +76,7 @@ test('the commands that are suggested for a spent budget and for landed dependen
   last = await paste(last, 'Retry 1 job');
   expect(last.code).toBe(0);
 
-  expect(await run('revert', a.id)).toMatchObject({ code: 1, stderr: expect.stringContaining('Add --cascade') });
+  expect(await run('revert', a.id)).toMatchObject({ code: 1, stderr: expect.stringContaining('with --cascade') });
   await run('revert', a.id, '--cascade');
   expect(repo.changed('work')).toEqual([]);
 });

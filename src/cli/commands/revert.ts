@@ -28,5 +28,5 @@ export async function revert(client: Client, id: string, options: RevertOptions)
 /** Rewrites the API's hint about the `cascade` field to name the flag. */
 function rethrowWithFlagHint(error: unknown): never {
   if (!(error instanceof SetupError)) throw error;
-  throw new SetupError(error.message.replace('Send {"cascade": true}', 'Add --cascade'));
+  throw new SetupError(error.message.replace('`cascade`', '--cascade'));
 }

@@ -112,7 +112,7 @@ export function addToolCommands(program: Command, client: () => Client, environm
 
   program
     .command('demo')
-    .description('run a batch through throttling, a quota outage and a killed worker, on a simulated provider')
+    .description('follow a sample migration from its canary to publishing, on a simulated provider')
     .action(async () => {
       const stopped = stopRequested();
       // Stop when stdout is closed, as it is in `sluice demo | head`.
