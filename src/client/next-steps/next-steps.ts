@@ -43,7 +43,7 @@ function stepsForState(batch: Batch, circumstances: Circumstances): Step[] {
     case 'running':
       return batch.paused ? whilePaused(batch, circumstances) : whileRunning(batch, circumstances);
     case 'incomplete':
-      return [...toRepair(batch, circumstances), ...toReview(batch).slice(0, 1)];
+      return [...toRepair(batch, circumstances), ...toReview(batch)];
     case 'succeeded':
     case 'cancelled':
       return onceEnded(batch, circumstances);
