@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
+import { UnavailableError } from '../../src/client/client.ts';
 import { commandLine } from '../../src/client/format.ts';
+import { fetchNextSteps } from '../../src/client/next-steps/fetch.ts';
 import { nextSteps } from '../../src/client/next-steps/next-steps.ts';
 import { resultCountsOf } from '../../src/jobs/result-counts.ts';
 import { wordsOf } from './support.ts';
@@ -49,7 +51,10 @@ test('a batch that cannot move names what holds it up first', () => {
   expect(commandsFor(running, { daemon: { isPaused: false, workers: 0 } })[0]).toBe('worker');
   expect(commandsFor(running, { daemon: { isPaused: false, workers: 1 } })).toEqual(['status B --follow']);
   expect(commandsFor({ state: 'incomplete', sync: { state: 'failed' } })[0]).toBe('sync B');
-  expect(commandsFor({ state: 'incomplete' })[0]).toBe('retry B --follow');
+  expect(commandsFor({ state: 'incomplete', base_status: { behind: 1 } }).slice(0, 2)).toEqual([
+    'retry B --follow',
+    'sync B',
+  ]);
 });
 
 test('a retry carries the change that it needs', () => {
@@ -64,6 +69,12 @@ test('a retry carries the change that it needs', () => {
   expect(retryOf('budget_exceeded', spent('job'))).toBe('retry B --cause C --set budget_usd=10.5 --follow');
   expect(retryOf('budget_exceeded', spent('batch'), { budget_usd: 5 })).toContain('--budget-usd 10.5');
   expect(retryOf('budget_exceeded', spent('batch'), { budget_usd: 50 })).toBe('retry B --cause C --follow');
+});
+
+test('a daemon that stops after a command has done its work does not fail the command', async () => {
+  const stopped = () => Promise.reject(new UnavailableError('No daemon answers', false));
+  const steps = await fetchNextSteps(stopped, { id: 'B', state: 'running', counts: NO_JOBS });
+  expect(steps).toMatchObject([{ command: 'sluice status B' }]);
 });
 
 test('a shell reads a suggested command back as its arguments', () => {

@@ -126,8 +126,7 @@ test('the CLI and MCP show flags, data and reviews, and that final_verify passed
   expect(await api.printed(report, id)).toMatch(new RegExp(`${SUMMARY}.*1 tests_weakened.*Final verify +passed`, 's'));
 
   const summary = await api.tool(wait, { id });
-  for (const part of [SUMMARY, 'final_verify passed', `flags {"batch_id":"${id}"}`])
-    expect(summary).toContain(part);
+  for (const part of [SUMMARY, 'final_verify passed', `flags {"batch_id":"${id}"}`]) expect(summary).toContain(part);
   expect(await api.tool(wait, { id: jobs.clean.id })).toContain('> It does what was asked.');
   expect(await api.tool(results, { batch_id: id })).toContain('+3 -2, approved by review\n> {"risk":"low"}');
   const flagged = await api.tool(results, { batch_id: id, flag: 'checks_changed' });

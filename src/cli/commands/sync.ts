@@ -1,6 +1,7 @@
 import type { Client } from '../../client/client.ts';
 import { batchPathOf } from '../../client/ids.ts';
 import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
+import { toSync } from '../../client/next-steps/next-steps.ts';
 import type { Batch } from '../../jobs/job.ts';
 import { EXIT, follow } from '../follow.ts';
 import { describeBase } from '../format/describe-base.ts';
@@ -19,7 +20,8 @@ export async function sync(client: Client, id: string, options: SyncOptions): Pr
   if (options.dryRun || !batch.sync || (batch.sync.state === 'done' && base_status?.behind === 0)) {
     const summary = `${branch} ${base_status?.behind ? 'is behind its base' : 'has every commit of its base'}.`;
     printResult(options, batch, summary, ...describeBase(batch));
-    printSteps(options, await fetchNextSteps(client, batch));
+    const steps = toSync(batch);
+    printSteps(options, steps.length > 0 ? steps : await fetchNextSteps(client, batch));
     return EXIT.succeeded;
   }
   const started = `Merging the base into ${branch}.`;

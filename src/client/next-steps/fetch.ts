@@ -1,7 +1,8 @@
 import type { Overview } from '../../api/routes/overview.ts';
+import { SetupError } from '../../config/setup-error.ts';
 import type { FailureGroup } from '../../jobs/failures.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
-import type { PublishRequest } from '../../jobs/publication.ts';
+import type { PublishOptions, PublishRequest } from '../../jobs/publication.ts';
 import type { LimitsView } from '../../reports/limits.ts';
 import { readCheckout } from '../checkout.ts';
 import { type Client, listFailures } from '../client.ts';
@@ -19,7 +20,7 @@ async function fetchDaemonState(client: Client): Promise<DaemonState> {
 }
 
 const fetchLastPublishRequest = async (client: Client, id: string): Promise<PublishRequest | undefined> =>
-  (await client<{ last_request: PublishRequest | null }>('GET', `${pathOf(id)}/publish`)).last_request ?? undefined;
+  (await client<PublishOptions>('GET', `${pathOf(id)}/publish`)).last_request ?? undefined;
 
 /** Returns the next steps for a batch or job. It fetches what they depend on, unless that is `known`. */
 export async function fetchNextSteps(
@@ -28,6 +29,14 @@ export async function fetchNextSteps(
   known: Circumstances = {},
 ): Promise<Step[]> {
   const item = typeof subject === 'string' ? await client<Batch | Job>('GET', pathOf(subject)) : subject;
+  // The command has done its work by now, so it must not fail for want of advice.
+  return fetchStepsFor(client, item, known).catch((error: unknown) => {
+    if (!(error instanceof SetupError)) throw error;
+    return [step.status('See where it stands', item.id)];
+  });
+}
+
+async function fetchStepsFor(client: Client, item: Batch | Job, known: Circumstances): Promise<Step[]> {
   const daemon = item.state === 'running' || item.state === 'queued' ? await fetchDaemonState(client) : undefined;
   if (!('counts' in item)) {
     const batch = item.batch_id === null ? undefined : await client<Batch>('GET', pathOf(item.batch_id));

@@ -43,7 +43,7 @@ function stepsForState(batch: Batch, circumstances: Circumstances): Step[] {
     case 'running':
       return batch.paused ? whilePaused(batch, circumstances) : whileRunning(batch, circumstances);
     case 'incomplete':
-      return [...toRepair(batch, circumstances), ...toReview(batch)];
+      return [...toRepair(batch, circumstances), ...toSync(batch), ...toReview(batch)];
     case 'succeeded':
     case 'cancelled':
       return onceEnded(batch, circumstances);
@@ -89,6 +89,12 @@ function toRepair(batch: Batch, { failures = [], run }: Circumstances): Step[] {
   return [step.recheck(isWorkMissing ? 'Land the missing work again' : 'Fix the cause, and verify again', id)];
 }
 
+/** A sync that has begun has its own steps, and a cancelled batch cannot be synced. */
+export function toSync({ id, state, sync, base_status: base }: Batch): Step[] {
+  const canSync = state !== 'cancelled' && (!sync || sync.state === 'done') && base?.behind && !base.is_rewritten;
+  return canSync ? [step.sync('Merge the base’s new commits', id)] : [];
+}
+
 const hasChanges = ({ branch, counts, result_counts }: Batch): boolean =>
   branch !== null && counts.succeeded > result_counts.unchanged;
 
@@ -104,15 +110,14 @@ function toReview(batch: Batch): Step[] {
 
 function onceEnded(batch: Batch, circumstances: Circumstances): Step[] {
   const { checkout } = circumstances;
-  const { id, state, branch, publication, base_status } = batch;
+  const { id, branch, publication } = batch;
   if (branch === null || !hasChanges(batch)) return [...toReview(batch), step.report(id)];
   if (checkout?.merged.includes(branch)) return [step.report(id)];
   if (publication?.state === 'failed') return [];
   if (publication) return oncePublished(batch, publication, branch, circumstances);
-  const canSync = state === 'succeeded' && base_status?.behind && !base_status.is_rewritten;
   return [
     ...toReview(batch),
-    ...(canSync ? [step.sync('Merge the base’s new commits', id)] : []),
+    ...toSync(batch),
     step.publish('Then preview its publication', id, { dry_run: true }),
     ...toMerge('Or merge it yourself', batch, branch, checkout),
   ];

@@ -51,7 +51,7 @@ export const step = {
 
   status: (label: string, id: string): Step => ({ label, command: sluice(['status', id]), call: ['wait', { id }] }),
   follow: (id: string): Step => ({
-    label: 'Follow it',
+    label: 'Follow the batch',
     command: sluice(['status', id], { follow: true }),
     call: ['wait', { id }],
   }),
@@ -113,7 +113,7 @@ export const step = {
     call: ['read', { id, part: 'transcript' }],
   }),
   followJob: (id: string): Step => ({
-    label: 'Follow it',
+    label: 'Follow the job',
     command: sluice(['logs', id], { follow: true }),
     call: ['wait', { id }],
   }),
