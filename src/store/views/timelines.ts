@@ -1,6 +1,6 @@
 import type { Batch } from '../../jobs/job.ts';
 import type { JobState } from '../../jobs/states.ts';
-import { type Segment, type StateChange, segmentsOf, type TimelineRow } from '../../jobs/timeline.ts';
+import { type StateChange, segmentsOf, type TimelineRow } from '../../jobs/timeline.ts';
 import type { StoreContext } from '../context.ts';
 import type { Page, PageRequest } from '../pages.ts';
 import { spendingIn } from '../records.ts';
@@ -31,10 +31,6 @@ const parseStateHistory = (history: string): StateChange[] =>
       return { name, at: Number(at), wakeAt: wakeAt === undefined ? undefined : Number(wakeAt) };
     });
 
-/** A pause is not written to each job's state history, so it shows only while it lasts. */
-const showPause = (segment: Segment): Segment =>
-  segment.doing === 'slot' && segment.to_ms === null ? { ...segment, doing: 'paused' } : segment;
-
 function toRow({ tree_usage, ...job }: TimelineRecord, batch: Batch, now: number): TimelineRow {
   const changes = parseStateHistory(job.state_history ?? '');
   const wakeAt = changes.at(-1)?.wakeAt ?? now;
@@ -48,7 +44,7 @@ function toRow({ tree_usage, ...job }: TimelineRecord, batch: Batch, now: number
     turns: Number(job.turns ?? 0),
     cost_usd,
     known_cost_usd,
-    segments: batch.paused ? segments.map(showPause) : segments,
+    segments,
   };
 }
 
