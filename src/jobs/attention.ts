@@ -5,6 +5,8 @@ export const ATTENTION_KINDS = [
   'fleet_paused',
   'provider_parked',
   'model_throttled',
+  'waiting_on_quota',
+  'waiting_on_provider',
   'waiting_on_budget',
   'waiting_on_repository',
   'batch_paused',

@@ -5,18 +5,26 @@ import { isId } from '../jobs/ids.ts';
 import type { Batch } from '../jobs/job.ts';
 import type { ReceiverStatus } from '../jobs/notifications.ts';
 import type { Schedule } from '../jobs/schedule.ts';
-import { truncate } from '../jobs/text.ts';
 import type { PoolState } from '../store/gate/calls.ts';
 import type { MetricsSnapshot } from '../store/jobs/maintenance.ts';
 import type { Store } from '../store/store.ts';
 
 export const MAX_BATCHES = 20;
 const MAX_CAUSES_PER_WAIT = 3;
-const MAX_NAME_LENGTH = 120;
+const MAX_NAME_LENGTH = 80;
 /** Shorter pauses are part of normal pacing. lua/lib/gate/adaptive-rate.lua has the same figure. */
 const MAX_ROUTINE_PAUSE_MS = 30_000;
 
-const WAIT_CAUSES = { budget: 'a budget', repository: 'a git repository that cannot be reached' };
+const WAIT_CAUSES = {
+  quota: 'a quota',
+  provider: 'a provider',
+  budget: 'a budget',
+  repository: 'a git repository that cannot be reached',
+};
+type LongWait = keyof typeof WAIT_CAUSES;
+
+const shortened = (name: string): string =>
+  name.length > MAX_NAME_LENGTH ? `${name.slice(0, MAX_NAME_LENGTH).toWellFormed()}…` : name;
 
 const jobsThat = (count: number, one: string, many: string): string =>
   count === 1 ? `1 job ${one}` : `${count.toLocaleString('en')} jobs ${many}`;
@@ -44,13 +52,13 @@ function* poolItems({ provider, model, parked, resume_at = 0 }: PoolState): Gene
   if (resume_at > Date.now() + MAX_ROUTINE_PAUSE_MS)
     yield {
       kind: 'model_throttled',
-      title: `The provider ${provider} has asked for a long pause in calls to ${truncate(model ?? '', MAX_NAME_LENGTH)}`,
+      title: `The provider ${provider} has asked for a long pause in calls to ${shortened(model ?? '')}`,
       retry_at: new Date(resume_at).toISOString(),
       provider,
     };
 }
 
-async function waitItems(store: Store, wait: keyof typeof WAIT_CAUSES, count: number): Promise<AttentionItem[]> {
+async function waitItems(store: Store, wait: LongWait, count: number): Promise<AttentionItem[]> {
   const jobs = count > 0 ? await store.stoppedWork.jobsByCause(wait, MAX_CAUSES_PER_WAIT) : [];
   // Jobs are counted by wait, so the number for each of several causes is unknown.
   const subject = jobs.length === 1 ? jobsThat(count, 'waits', 'wait') : 'Jobs wait';
@@ -66,7 +74,7 @@ async function waitItems(store: Store, wait: keyof typeof WAIT_CAUSES, count: nu
 
 function* batchItems(batch: Batch): Generator<AttentionItem> {
   const { id: batch_id, name, state, paused, pause_reason, waiting_detail, counts, last_error, publication } = batch;
-  const subject = `The batch ${name === null ? batch_id : `“${truncate(name, MAX_NAME_LENGTH)}”`}`;
+  const subject = `The batch ${name === null ? batch_id : `“${shortened(name)}”`}`;
   if (state === 'running' && paused)
     yield { kind: 'batch_paused', title: `${subject} is paused`, detail: pause_reason ?? undefined, batch_id };
   if (waiting_detail)
@@ -120,11 +128,14 @@ export async function readAttention(store: Store, config: Config): Promise<Atten
     store.schedules.list(),
     Promise.all(config.receivers.map(({ name }) => store.notifications.status(name))),
   ]);
+  // A parked provider's own item explains the jobs that wait for it.
+  const waits = (Object.keys(WAIT_CAUSES) as LongWait[]).filter(
+    (wait) => !pools.some(({ parked }) => parked?.on === wait),
+  );
   const groups = [
     fleetItems(snapshot, limits?.inForce.paused ?? false),
     ...pools.map(poolItems),
-    await waitItems(store, 'budget', snapshot.waiting.budget),
-    await waitItems(store, 'repository', snapshot.waiting.repository),
+    ...(await Promise.all(waits.map((wait) => waitItems(store, wait, snapshot.waiting[wait])))),
     ...batches.newest.map(batchItems),
     moreBatchesItems(batches.total - MAX_BATCHES),
     deadLetterItems(snapshot),

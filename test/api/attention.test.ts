@@ -10,7 +10,7 @@ test('each thing that holds up work is listed with its cause, until it is dealt 
   const kinds = async () => (await attentionOf(api)).map(({ kind }) => kind);
   expect(await kinds()).toEqual([]);
 
-  const waiting = await api.batch({ jobs: prompts(4) });
+  const waiting = await api.batch({ jobs: prompts(5) });
   await api.request('PATCH', '/v1/limits', { paused: true });
   expect(await kinds()).toEqual(['no_worker', 'fleet_paused']);
   await api.request('PATCH', '/v1/limits', { paused: false });
@@ -29,6 +29,8 @@ test('each thing that holds up work is listed with its cause, until it is dealt 
     retry_at: sample.wake_at,
   });
   expect(repositories.map(({ detail }) => detail).sort()).toEqual(['Could not reach a', 'Could not reach b']);
+  await api.end(waiting.jobs[4], { kind: 'wait', wait: { on: 'provider', detail: 'Overloaded', forMs: MINUTE } });
+  expect((await attentionOf(api))[0]).toMatchObject({ title: '1 job waits for a provider', detail: 'Overloaded' });
   await api.post(`/v1/batches/${waiting.id}/cancel`, {});
   expect(await kinds()).toEqual([]);
 
