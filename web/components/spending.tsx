@@ -1,4 +1,3 @@
-import { formatCost } from '../../src/client/cost.ts';
 import { knownUsd } from '../../src/jobs/usage.ts';
 import type { Batch, Usage } from '../api/types.ts';
 import { compact, dollars, tokensOf } from '../lib/format.ts';
@@ -21,14 +20,15 @@ export function Spending({ usage, unconfirmed, budget_usd = null, budget_tokens 
     <>
       <Stat
         name={`Spent ${period}`.trim()}
-        value={formatCost(usage, 'unknown')}
+        value={<Spent {...usage} />}
         unit={budget_usd !== null && `of ${dollars(budget_usd)}`}
       >
         {budget_usd === null ? (
-          unconfirmedUsd === 0 && 'No budget'
+          unconfirmedUsd === 0 && <p>No budget</p>
         ) : (
-          <BudgetMeter spent={knownUsd(usage) + unconfirmedUsd} budget={budget_usd} />
+          <Budget spent={knownUsd(usage) + unconfirmedUsd} budget={budget_usd} />
         )}
+        {usage.cost_usd === null && <p>Leaves out calls to models with no price</p>}
         {unconfirmedUsd > 0 && <p>Up to {dollars(unconfirmedUsd)} more, for calls that were cut off</p>}
       </Stat>
       <Stat
@@ -36,9 +36,27 @@ export function Spending({ usage, unconfirmed, budget_usd = null, budget_tokens 
         value={compact(tokens)}
         unit={budget_tokens !== null && `of ${compact(budget_tokens)}`}
       >
-        {budget_tokens !== null && <BudgetMeter spent={tokens + unconfirmed.tokens} budget={budget_tokens} />}
+        {budget_tokens !== null && <Budget spent={tokens + unconfirmed.tokens} budget={budget_tokens} />}
         <p>Plus {compact(usage.cache_read_tokens)} cached</p>
       </Stat>
     </>
   );
 }
+
+function Spent({ cost_usd, known_cost_usd }: Usage) {
+  if (cost_usd !== null) return dollars(cost_usd);
+  if (known_cost_usd === undefined) return 'unknown';
+  return (
+    <>
+      <span className="small muted">at least </span>
+      {dollars(known_cost_usd)}
+    </>
+  );
+}
+
+const Budget = ({ spent, budget }: { spent: number; budget: number }) => (
+  <>
+    <BudgetMeter spent={spent} budget={budget} />
+    {spent > budget && <p>Over the budget: it was lowered, or a call overran it</p>}
+  </>
+);

@@ -9,11 +9,12 @@ import { Spending } from '../../components/spending.tsx';
 import { counted, sum, whole } from '../../lib/format.ts';
 import { STATUS_STYLES } from '../../lib/status-styles.ts';
 import { Badge } from '../../ui/badge.tsx';
-import { Callout } from '../../ui/callout.tsx';
 import { Card, Stat, Stats } from '../../ui/card.tsx';
 import { Heading } from '../../ui/heading.tsx';
 import { Empty, Load } from '../../ui/load.tsx';
 import { Bars, Meter } from '../../ui/meter.tsx';
+import { Attention } from './attention.tsx';
+import { Clients } from './clients.tsx';
 import { FleetActions } from './fleet-actions.tsx';
 import { History } from './history.tsx';
 import { Providers } from './providers.tsx';
@@ -32,6 +33,7 @@ export function OverviewPage() {
       <Heading title="Overview" badge={limits.data?.paused && <Badge status="paused" />}>
         {limits.data && <FleetActions limits={limits.data} />}
       </Heading>
+      <Attention hasProvider={Object.keys(limits.data?.providers ?? {}).length > 0} />
       <Load query={overview}>
         {(fleet) => <Load query={limits}>{(effective) => <Fleet overview={fleet} limits={effective} />}</Load>}
       </Load>
@@ -39,6 +41,7 @@ export function OverviewPage() {
         <Load query={batches}>{({ items }) => <BatchTable batches={items} />}</Load>
       </Card>
       <History />
+      <Clients keys={limits.data?.client_keys ?? []} />
       <Card
         title="Running now"
         extra={running.data?.next_cursor && <Link href="/jobs?state=running">All running jobs</Link>}
@@ -55,16 +58,8 @@ function Fleet({ overview, limits }: { overview: Overview; limits: LimitsView })
   const { counts, workers, dead_letters, waiting } = overview;
   return (
     <>
-      {workers === 0 && counts.queued > 0 && (
-        <Callout tone="amber">
-          No worker is up, so nothing can run. Start one with <code>sluice worker</code>.
-        </Callout>
-      )}
       <Stats>
-        <Stat name="Running" value={whole(counts.running)} unit={`of ${counted(limits.max_concurrent, 'slot')}`}>
-          <Meter total={limits.max_concurrent} parts={[{ tone: 'blue', value: counts.running }]} />
-          <p>{counted(workers, 'worker')}</p>
-        </Stat>
+        <Running running={counts.running} cap={limits.max_concurrent} workers={workers} />
         <Stat name="Queued" value={whole(counts.queued)}>
           {whole(counts.succeeded)} succeeded
         </Stat>
@@ -83,6 +78,19 @@ function Fleet({ overview, limits }: { overview: Overview; limits: LimitsView })
         <Providers providers={limits.providers} />
       </div>
     </>
+  );
+}
+
+function Running({ running, cap, workers }: { running: number; cap: number; workers: number }) {
+  const isOverCap = running > cap;
+  return (
+    <Stat name="Running" value={whole(running)} unit={isOverCap ? 'jobs' : `of ${counted(cap, 'slot')}`}>
+      <Meter total={cap} parts={[{ tone: isOverCap ? 'amber' : 'blue', value: running }]} />
+      {isOverCap && (
+        <p>The cap was lowered to {whole(cap)}. These jobs carry on, and no other starts until there is a free slot.</p>
+      )}
+      <p>{counted(workers, 'worker')}</p>
+    </Stat>
   );
 }
 

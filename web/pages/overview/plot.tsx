@@ -1,6 +1,6 @@
 import 'uplot/dist/uPlot.min.css';
 import './plot.css';
-import { useEffect, useRef, useState } from 'react';
+import { useLayoutEffect, useRef, useState } from 'react';
 import uPlot from 'uplot';
 import type { HistoryPoint, UsageHistory } from '../../api/types.ts';
 import { dateTime, duration, sum } from '../../lib/format.ts';
@@ -9,12 +9,20 @@ import type { Tone } from '../../lib/status-styles.ts';
 import { colourOf, scheme } from '../../lib/theme.ts';
 import { useWidth } from '../../lib/use-width.ts';
 
+interface Layer {
+  name: string;
+  tone: Tone;
+  of: (point: HistoryPoint) => number;
+  /** Replaces the sum in the legend. */
+  formatTotal?: (points: HistoryPoint[]) => string;
+}
+
 export interface PlotSpec {
   title: string;
   format: (value: number) => string;
   isCount: boolean;
   /** Stacked, from the bottom up. */
-  layers: { name: string; tone: Tone; of: (point: HistoryPoint) => number }[];
+  layers: Layer[];
 }
 
 const HEIGHT = 140;
@@ -40,11 +48,7 @@ function paddedRange({ data: [times] }: uPlot, first: number, last: number): uPl
   return [first - step, last + step];
 }
 
-function optionsFor(
-  { layers, format, isCount }: PlotSpec,
-  width: number,
-  onHover: (index?: number) => void,
-): uPlot.Options {
+function optionsFor({ layers, format, isCount }: PlotSpec, onHover: (index?: number) => void): uPlot.Options {
   const axis = {
     stroke: colourOf('muted'),
     font: `11px ${getComputedStyle(document.body).fontFamily}`,
@@ -52,7 +56,7 @@ function optionsFor(
   };
   const bars = uPlot.paths.bars?.({ size: [1, Infinity] });
   return {
-    width,
+    width: 0,
     height: HEIGHT,
     padding: [8, 24, 0, 0],
     legend: { show: false },
@@ -93,15 +97,18 @@ export function Plot({ spec, history: { points, step_seconds } }: { spec: PlotSp
   const [hovered, setHovered] = useState<number>();
   const [width, colours] = [useWidth(frame), useSignal(scheme)];
 
-  useEffect(() => {
-    if (!frame.current || width === 0) return undefined;
-    const made = new uPlot(optionsFor(spec, width, setHovered), stacked(spec, []), frame.current);
+  // These are layout effects, so that a new plot is never painted before it has its size and its data.
+  useLayoutEffect(() => {
+    if (!frame.current) return undefined;
+    const made = new uPlot(optionsFor(spec, setHovered), stacked(spec, []), frame.current);
     setPlot(made);
     return () => made.destroy();
-  }, [spec, width, colours]);
-  useEffect(() => plot?.setData(stacked(spec, points)), [plot, spec, points]);
+  }, [spec, colours]);
+  useLayoutEffect(() => plot?.setSize({ width, height: HEIGHT }), [plot, width]);
+  useLayoutEffect(() => plot?.setData(stacked(spec, points)), [plot, spec, points]);
 
   const point = points[hovered ?? -1];
+  const summed = point ? [point] : points;
   return (
     <figure className="plot" aria-label={spec.title}>
       <figcaption className="row spread small">
@@ -110,9 +117,9 @@ export function Plot({ spec, history: { points, step_seconds } }: { spec: PlotSp
       </figcaption>
       <div ref={frame} style={{ height: HEIGHT }} aria-hidden />
       <ul className="legend">
-        {spec.layers.map(({ name, tone, of }) => (
+        {spec.layers.map(({ name, tone, of, formatTotal }) => (
           <li key={name} className="dot" data-tone={tone}>
-            {name} <strong>{spec.format(sum((point ? [point] : points).map(of)))}</strong>
+            {name} <strong>{formatTotal?.(summed) ?? spec.format(sum(summed.map(of)))}</strong>
           </li>
         ))}
       </ul>
