@@ -17,6 +17,7 @@ const BATCH = {
 export const BODY_EXAMPLES: Record<string, object> = {
   'POST /v1/jobs': { prompt: 'Explain in two sentences what a dead-letter queue is.', max_turns: 10 },
   'POST /v1/jobs/:id/revert': { cascade: false },
+  'POST /v1/jobs/:id/send-back': { message: 'Check your work once more, and correct any mistake.' },
   'POST /v1/batches': BATCH,
   'PUT /v1/batches/:id': { ...BATCH, defaults: { ...BATCH.defaults, instructions: 'Answer in one line.' } },
   'PATCH /v1/batches/:id': { max_concurrent: 5 },

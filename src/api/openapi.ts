@@ -37,6 +37,7 @@ export async function registerOpenApi(app: App): Promise<void> {
       const described = jsonSchemaTransform({ ...rest, schema: { ...schema, response } });
       const example = BODY_EXAMPLES[`${String(rest.route.method)} ${rest.url}`];
       if (example) described.schema.body = { ...(described.schema.body as object), examples: [example] };
+      dropUnicodePatterns(described.schema.params);
       return described;
     },
   });
@@ -52,6 +53,12 @@ export async function registerOpenApi(app: App): Promise<void> {
       return reply.code(response.statusCode).headers(response.headers).send(response.rawPayload);
     });
   }
+}
+
+/** Swagger UI compiles a parameter's pattern without Unicode mode, so it would refuse to send any value. */
+function dropUnicodePatterns(params: unknown): void {
+  const { properties = {} } = (params ?? {}) as { properties?: Record<string, { pattern?: string }> };
+  for (const property of Object.values(properties)) if (property.pattern?.includes('\\p{')) delete property.pattern;
 }
 
 /** Swagger UI is an app of its own, built on first use, because loading it would add a tenth to every start. */

@@ -39,12 +39,13 @@ test('every operation in /docs works as "Try it out" sends it', async () => {
   // What a reader would put in the path. The first match counts.
   const subjects = [
     [/jobs\/{id}\/(cancel|skip)/, queued],
+    [/send-back$|dead-letters\/{id}/, async () => sluice.ended(await sluice.job({ prompt: 'TASK:dies' }))],
     [/jobs\/{id}/, () => landed],
-    [/dead-letters\/{id}/, async () => sluice.ended(await sluice.job({ prompt: 'TASK:dies' }))],
     [/^GET .*batches\/{id}|publish$/, () => published],
     [/sync$/, () => other],
     [/batches\/{id}/, () => sluice.batch(exampleOf('POST /v1/batches'))],
     [/client-keys\/{id}/, () => sluice.ok('POST', '/v1/client-keys', exampleOf('POST /v1/client-keys'))],
+    [/providers\/{name}/, () => ({ id: 'main' })],
     [/schedules\/{name}/, () => ({ id: 'nightly' })],
   ];
 
@@ -53,6 +54,9 @@ test('every operation in /docs works as "Try it out" sends it', async () => {
   for (const { name, media, parameters } of operations.sort((a, b) => orderOf(a) - orderOf(b))) {
     const [method, template] = name.split(' ');
     const subject = await subjects.find(([pattern]) => pattern.test(name))?.[1]();
+    // The page checks this before it sends anything.
+    for (const { schema } of parameters.filter((parameter) => parameter.in === 'path'))
+      expect(subject?.id, name).toMatch(new RegExp(schema.pattern));
     const filledIn = parameters
       .filter((parameter) => parameter.in === 'query')
       .map((parameter) => [parameter.name, parameter.example ?? parameter.schema.default])
