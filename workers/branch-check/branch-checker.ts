@@ -168,7 +168,7 @@ export class BranchChecker {
       }
       return [
         `The work of ${missing.length} of ${compared.jobs.length} landed jobs is missing from ${target.branch}. ` +
-          `Run \`sluice retry ${batchId}\` to land it again, which calls no model. ` +
+          `To land it again, which calls no model, choose "Verify again" in the dashboard or run \`sluice retry ${batchId}\`. ` +
           `The jobs: ${missing.map(jobLabel).join(', ')}`,
       ];
     });
