@@ -3,7 +3,7 @@ import { use } from '../../src/simulator/script.ts';
 import { startInProcess } from '../support/daemon.ts';
 import { makeRepo } from '../support/repo.ts';
 import { bash, latch, simulateTasks, write } from '../support/tasks.ts';
-import { browserTest, signInLink } from './support.ts';
+import { browserTest, LONG_TIMEOUT, signInLink } from './support.ts';
 
 const TEST = "test('adds', () => {\n  expect(1 + 1).toBe(2);\n});\n";
 const DONE = { text: 'Done.' };
@@ -72,9 +72,15 @@ browserTest('a running batch is reviewed by keyboard, corrected, and remembered'
     'add.test.js',
     '1 test is now skipped',
   ]);
+  const scrolled = () => page.region('Diff').evaluate(({ scrollTop }) => scrollTop);
   await page.keyboard.press('J');
-  expect(await page.region('Diff').evaluate(({ scrollTop }) => scrollTop)).toBeGreaterThan(0);
+  expect(await scrolled()).toBeGreaterThan(0);
+  await page.link('add.test.js').click();
+  await expect.poll(scrolled, LONG_TIMEOUT).toBe(0);
   await page.fitsPhone();
+  const next = (await sluice.jobsOf(batch)).find(({ key }) => key === 'stub');
+  const fetched = () => page.evaluate(() => performance.getEntriesByType('resource').map(({ name }) => name));
+  await expect.poll(fetched, LONG_TIMEOUT).toContain(`${sluice.url}/v1/jobs/${next.id}/diff`);
 
   await press('j', 'stub');
   await page.shows('It is a stub');

@@ -45,8 +45,10 @@ export function RevertAction({ job }: { job: Job }) {
         Jobs that depend on it wait until it lands again or is skipped. If any of them has landed, nothing is reverted
         unless you choose to cascade.
       </p>
-      <label>
-        <input type="checkbox" name="cascade" /> Cascade: also revert the landed jobs that depend on it
+      <label className="row">
+        {/* The checkbox gets the focus first, and an accidental Enter must be harmless. */}
+        <input type="checkbox" name="cascade" onKeyDown={(event) => event.key === 'Enter' && event.preventDefault()} />{' '}
+        Cascade: also revert its landed dependents
       </label>
     </Action>
   );

@@ -1,7 +1,7 @@
 import './result.css';
 import { Link } from 'wouter';
 import type { Job } from '../../api/types.ts';
-import { label, oneLine } from '../../lib/format.ts';
+import { label, oneLine, printable } from '../../lib/format.ts';
 import { useUrlWith } from '../../lib/url.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Card } from '../../ui/card.tsx';
@@ -67,12 +67,17 @@ function PassedVerify({ verify, state, result, last_error, verify_output }: Job)
   // The reviewer sees only work that has passed.
   const hasPassed = result !== null || (state === 'dead' && last_error?.reason === 'review_rejected');
   if (!verify || !hasPassed) return null;
+  const command = oneLine(verify, 300);
   const output = result?.verify_output ?? verify_output;
   return (
     <Card title="Verify" extra={<Badge status="succeeded" text="Passed" />}>
-      <code className="muted">$ {oneLine(verify, 200)}</code>
+      <code className="muted clipped" title={command}>
+        $ {command}
+      </code>
       {output ? (
-        <Text text={output} mono />
+        <div className="verify-output" role="group" aria-label="Output" tabIndex={0}>
+          <pre>{printable(output)}</pre>
+        </div>
       ) : (
         <p className="muted">
           {result && !result.flags ? 'An older release ran the job, and kept no output.' : 'It left no output.'}

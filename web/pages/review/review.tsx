@@ -5,7 +5,7 @@ import { Link, Redirect, useLocation } from 'wouter';
 import type { ReviewRow } from '../../../src/jobs/review-row.ts';
 import { batchQuery } from '../../api/queries.ts';
 import type { Batch } from '../../api/types.ts';
-import { batchName, counted, sum, whole } from '../../lib/format.ts';
+import { batchName, sum, whole } from '../../lib/format.ts';
 import { useParam, useUrlWith } from '../../lib/url.ts';
 import { Callout } from '../../ui/callout.tsx';
 import { Heading } from '../../ui/heading.tsx';
@@ -75,7 +75,7 @@ function Review({ batch, rows }: { batch: Batch; rows: ReviewRow[] }) {
     select(ahead[0]);
   }
 
-  if (!jobId && listed.length > 0) return <Redirect to={urlOf(unseen[0])} replace />;
+  if (!selected && jobId !== END && listed.length > 0) return <Redirect to={urlOf(unseen[0])} replace />;
   return (
     <>
       <Heading title="Review" subtitle={<Link href={`/batches/${batch.id}`}>{batchName(batch)}</Link>}>
@@ -87,9 +87,9 @@ function Review({ batch, rows }: { batch: Batch; rows: ReviewRow[] }) {
         </div>
         {selected && <NextStep batch={batch} isDue={unseen.length === 0} />}
       </Heading>
-      {sum(Object.values(batch.counts)) > MAX_ROWS && (
+      {sum(Object.values(batch.counts)) > rows.length && (
         <Callout tone="amber">
-          This page lists only the batch’s first {counted(rows.length, 'job')}.{' '}
+          This page can list up to {whole(MAX_ROWS)} jobs, and has only the batch’s first {whole(rows.length)}.{' '}
           <Link href={`/jobs?batch_id=${batch.id}&flag=any`}>List all of its flagged jobs</Link>.
         </Callout>
       )}
@@ -114,9 +114,9 @@ function Review({ batch, rows }: { batch: Batch; rows: ReviewRow[] }) {
             urlOf={urlOf}
           />
         </div>
-        <div className="review-result" ref={top}>
+        <div className="review-result" key={selected?.id} ref={top}>
           {selected ? (
-            <SelectedResult key={selected.id} row={selected} />
+            <SelectedResult row={selected} />
           ) : (
             <EndOfReview batch={batch} results={results} unseen={unseen.length} />
           )}

@@ -1,4 +1,4 @@
-import { type UseQueryResult, useQuery } from '@tanstack/react-query';
+import { keepPreviousData, type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { useEffect, useRef } from 'react';
 import { Link } from 'wouter';
 import { isRejection } from '../../../src/jobs/rejections.ts';
@@ -24,9 +24,11 @@ const SCROLL_STEP = 0.8;
 
 /** Shows one result. It counts as seen once both the job and its diff have loaded. */
 export function SelectedResult({ row }: { row: ReviewRow }) {
-  const job = useQuery(resultJobQuery(row));
-  const diff = useQuery(resultDiffQuery(row));
-  const shownDigest = needsReview(row) && job.isSuccess && diff.isSuccess && row.digest;
+  // The job's earlier result stays until the new one has loaded, so that an open dialog is not lost.
+  const job = useQuery({ ...resultJobQuery(row), placeholderData: keepPreviousData });
+  const diff = useQuery({ ...resultDiffQuery(row), placeholderData: keepPreviousData });
+  const isShown = [job, diff].every(({ isSuccess, isPlaceholderData }) => isSuccess && !isPlaceholderData);
+  const shownDigest = isShown && needsReview(row) && row.digest;
   useEffect(() => {
     if (shownDigest) setSeen(shownDigest, true);
   }, [shownDigest]);
@@ -49,6 +51,16 @@ function ResultView({ job, diff }: { job: Job; diff: UseQueryResult<Patch> }) {
   }
   useKey('J', () => scrollDiff(1));
   useKey('K', () => scrollDiff(-1));
+
+  const isOnlyAnswer = job.result?.files.length === 0;
+  const cards = (
+    <>
+      <ResultCards job={job} />
+      <Card title="Task">
+        <Text text={job.prompt} />
+      </Card>
+    </>
+  );
 
   return (
     <article className="selected-result stack small" ref={article} aria-label="Selected result">
@@ -77,15 +89,14 @@ function ResultView({ job, diff }: { job: Job; diff: UseQueryResult<Patch> }) {
       </header>
       <Rejection {...job} />
       {job.result && <Flags {...job.result} />}
-      <div className="with-aside">
-        <Diff job={job} query={diff} />
-        <aside className="stack">
-          <ResultCards job={job} />
-          <Card title="Task">
-            <Text text={job.prompt} />
-          </Card>
-        </aside>
-      </div>
+      {isOnlyAnswer ? (
+        cards
+      ) : (
+        <div className="with-aside">
+          <Diff job={job} query={diff} />
+          <aside className="stack">{cards}</aside>
+        </div>
+      )}
     </article>
   );
 }
