@@ -1,4 +1,5 @@
 import { type Report, WORKING } from '../jobs/report.ts';
+import type { Span } from '../store/views/report.ts';
 import type { BatchTotals } from './batch-totals.ts';
 import { sum } from './spend.ts';
 
@@ -16,22 +17,32 @@ const DISPATCH_MS = 250;
 
 const percent = (part: number, whole: number): string => `${Math.round((100 * part) / whole)}%`;
 
-/** Returns the time during which at least one job had started and not yet ended. */
-function activeMsOf(runs: Timings['runs']): number {
+/** Returns the time that at least one of the spans covers. */
+function coveredMs(spans: Span[]): number {
   let [total, reached] = [0, -Infinity];
-  for (const [from, to] of runs.map(({ span }) => span).sort(([a], [b]) => a - b)) {
+  for (const [from, to] of spans.toSorted(([a], [b]) => a - b)) {
     total += Math.max(0, to - Math.max(from, reached));
     reached = Math.max(reached, to);
   }
   return total;
 }
 
+const longestRunMs = (runs: Timings['runs']): number =>
+  runs.reduce((most, { runningMs }) => Math.max(most, runningMs), 0);
+
+/** Returns the time, outside pauses, during which at least one job had started and not yet ended. */
+function activeMsOf(runs: Timings['runs'], pauses: Span[]): number {
+  const unpausedMs = coveredMs(runs.map(({ span }) => span).concat(pauses)) - coveredMs(pauses);
+  // A job finishes its current step during a pause.
+  return Math.max(unpausedMs, longestRunMs(runs));
+}
+
 /**
  * Estimates whether more slots would have finished the batch sooner. A long queue alone does not show that, so other
  * bottlenecks are ruled out first.
  */
-export function assessConcurrency(timings: Timings, cap: number): Report['concurrency'] {
-  const activeMs = activeMsOf(timings.runs);
+export function assessConcurrency(timings: Timings, cap: number, pauses: Span[] = []): Report['concurrency'] {
+  const activeMs = activeMsOf(timings.runs, pauses);
   const mean_running = activeMs && Number((sum(timings.runs, (run) => run.runningMs) / activeMs).toFixed(1));
   const [more_would_help, verdict] = adviceFor(timings, { cap, activeMs, mean: mean_running });
   return { max_concurrent: cap, mean_running, more_would_help, verdict };
@@ -62,7 +73,7 @@ function adviceFor(
   if (mean > 1 && ms.landing > MAX_LANDING_SHARE * work)
     return no(`landing, which handles one job at a time, took ${percent(ms.landing, work)} of the working time`);
 
-  const longest = runs.reduce((most, { runningMs }) => Math.max(most, runningMs), 0);
+  const longest = longestRunMs(runs);
   if (longest > MAX_LONGEST_JOB_SHARE * activeMs)
     return no(`one job alone ran for ${percent(longest, activeMs)} of the time`);
 

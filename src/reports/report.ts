@@ -13,9 +13,10 @@ const usageFields = (spend: Spend) => ({ usage: usageOf(spend), cache_hit_rate: 
 
 /** Builds a batch's report from all of its jobs. `by_job` lists the `top` most expensive. */
 export async function buildReport(store: Store, config: Config, batch: Batch, top: number): Promise<Report> {
-  const [byModel, savings, check, limits, clients] = await Promise.all([
+  const [byModel, savings, pauses, check, limits, clients] = await Promise.all([
     store.reports.spendByModel(batch.id),
     store.reports.savings(batch.id),
+    store.reports.pauses(batch.id),
     store.reports.check(batch.id),
     store.limits.read(),
     store.clientKeys.spendByName(Date.parse(batch.created_at), batch.ended_at ? Date.parse(batch.ended_at) : undefined),
@@ -38,7 +39,7 @@ export async function buildReport(store: Store, config: Config, batch: Batch, to
     final_verify_passed: batch.final_verify_passed,
     elapsed_seconds: Math.max(0, (ended_at ? Date.parse(ended_at) : Date.now()) - Date.parse(created_at)) / 1000,
     time_seconds: numbersFor([...WAITING, ...WORKING], (activity) => totals.ms[activity] / 1000),
-    concurrency: assessConcurrency(totals, cap),
+    concurrency: assessConcurrency(totals, cap, pauses),
     usage,
     review_usage,
     unconfirmed,

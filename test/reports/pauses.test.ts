@@ -17,7 +17,7 @@ test('no kind of pause is a wait for a slot, in the report or in the timeline', 
     request: { pause: ({ path }) => patch(path, true) },
     fleet: { pause: () => patch('/v1/limits', true), resume: () => patch('/v1/limits', false) },
     overlapping: {
-      async pause({ path }) {
+      pause: async ({ path }) => {
         await patch(path, true);
         await patch('/v1/limits', true);
         await patch(path, false);
@@ -27,7 +27,7 @@ test('no kind of pause is a wait for a slot, in the report or in the timeline', 
     // The other jobs are held from the canary's last start, before the batch has paused.
     canary: { fields: { canary: 1 }, pause: ({ jobs }) => api.claim(jobs[0]), resume: ({ path }) => put(path) },
     deaths: {
-      async pause({ jobs }) {
+      pause: async ({ jobs }) => {
         for (const job of jobs.slice(0, 5)) await api.kill(job);
       },
     },

@@ -114,12 +114,28 @@ test.each([
   ['overlapping scopes', { slots: 5, scopes: 1800 }, false, 'overlapping scopes'],
   ['slow landings', { slots: 1800, model: 100, landing: 300 }, false, 'landing'],
   ['a straggler', { slots: 1800 }, false, 'one job alone', { runs: [...RUNS, { span: [0, 1e6], runningMs: 1e6 }] }],
+  [
+    'a pause in the middle',
+    { slots: 1800 },
+    true,
+    'Raise max_concurrent from 4',
+    {
+      runs: RUNS.map(({ span: [from, to], runningMs }) => ({
+        span: [from < 50_000 ? from : from + 1e6, to < 50_000 ? to : to + 1e6],
+        runningMs,
+      })),
+      pauses: [[50_000, 1_050_000]],
+    },
+  ],
   ['slots that other batches used', { slots: 1800 }, null, 'only 4 of 20', { cap: 20 }],
-])('the concurrency advice, given %s', (_, seconds, more_would_help, message, { runs = RUNS, cap = 4 } = {}) => {
-  const { ms } = new BatchTotals();
-  for (const [activity, time] of Object.entries({ model: 400, ...seconds })) ms[activity] = time * 1000;
-  expect(assessConcurrency({ ms, runs }, cap)).toMatchObject({
-    more_would_help,
-    verdict: expect.stringContaining(message),
-  });
-});
+])(
+  'the concurrency advice, given %s',
+  (_, seconds, more_would_help, message, { runs = RUNS, cap = 4, pauses } = {}) => {
+    const { ms } = new BatchTotals();
+    for (const [activity, time] of Object.entries({ model: 400, ...seconds })) ms[activity] = time * 1000;
+    expect(assessConcurrency({ ms, runs }, cap, pauses)).toMatchObject({
+      more_would_help,
+      verdict: expect.stringContaining(message),
+    });
+  },
+);

@@ -35,6 +35,8 @@ const CLOCKS = [
 ] as const;
 export type Clock = (typeof CLOCKS)[number];
 
+export type Span = [from: number, to: number];
+
 /** Holds the usage and history of one job, without its children. */
 export interface JobStats {
   id: string;
@@ -42,7 +44,7 @@ export interface JobStats {
   agent: string;
   state: JobState;
   /** This runs from the job's first start to its end, or to now. */
-  span: [from: number, to: number] | undefined;
+  span: Span | undefined;
   ms: Record<Clock, number>;
   spend: Spend;
   turns: number;
@@ -70,6 +72,8 @@ export interface Reports {
   /** The keys of the map are `provider/model`. */
   spendByModel(batchId: string): Promise<Map<string, Spend>>;
   savings(batchId: string): Promise<SavingsSums>;
+  /** Returns the pauses of the batch and of the fleet, which may overlap. */
+  pauses(batchId: string): Promise<Span[]>;
 }
 
 type StatsRecord = { id: string; agent: string; state: JobState } & Partial<Record<string, string>>;
@@ -162,6 +166,16 @@ export function createReports({ redis, run }: StoreContext): Reports {
           numbersFor(SPEND_FIELDS, (field) => numberIn(sums, `${field} ${routeKey}`)),
         ]),
       );
+    },
+
+    async pauses(batchId) {
+      // lua/lib/scheduling/pauses.lua describes the format.
+      const logs = await Promise.all([key('batch', batchId), key('limits')].map((name) => redis.hget(name, 'pauses')));
+      return logs
+        .map((log) => JSON.parse(log ?? '[]') as number[])
+        .flatMap((times) =>
+          times.flatMap((from, at): Span[] => (at % 2 === 0 ? [[from, times[at + 1] ?? Date.now()]] : [])),
+        );
     },
 
     async savings(batchId) {
