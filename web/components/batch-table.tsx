@@ -1,7 +1,8 @@
 import { Link } from 'wouter';
+import { formatCost } from '../../src/client/cost.ts';
 import { sizeOf } from '../../src/client/summaries.ts';
 import type { Batch } from '../api/types.ts';
-import { batchName, cost, whole } from '../lib/format.ts';
+import { batchName, whole } from '../lib/format.ts';
 import { batchStatus, STATUS_STYLES } from '../lib/status-styles.ts';
 import { Badge } from '../ui/badge.tsx';
 import { Empty } from '../ui/load.tsx';
@@ -25,7 +26,7 @@ const COLUMNS: Column<Batch>[] = [
   { name: 'Succeeded', kind: 'number', cell: (batch) => `${whole(batch.counts.succeeded)} of ${whole(sizeOf(batch))}` },
   { name: 'Submitted', kind: 'number', cell: (batch) => <When time={batch.created_at} /> },
   { name: 'Time', kind: 'number', cell: (batch) => <Elapsed from={batch.created_at} to={batch.ended_at} /> },
-  { name: 'Cost', kind: 'number', cell: (batch) => cost(batch.usage.cost_usd) },
+  { name: 'Cost', kind: 'number', cell: (batch) => formatCost(batch.usage, 'unknown') },
 ];
 
 export function BatchTable({ batches }: { batches: Batch[] }) {

@@ -1,8 +1,9 @@
 import { batchPath, call } from '../../api/http.ts';
 import type { Batch, BatchPatch } from '../../api/types.ts';
-import { RetryAction } from '../../components/job-actions.tsx';
+import { editedLimits, LimitField } from '../../components/limit-fields.tsx';
+import { RetryAction } from '../../components/retry/retry-action.tsx';
 import { batchName, counted } from '../../lib/format.ts';
-import { Action, NumberField, numberIn } from '../../ui/action.tsx';
+import { Action } from '../../ui/action.tsx';
 
 const LIMITS = [
   { name: 'max_concurrent', label: 'Jobs at once' },
@@ -15,8 +16,10 @@ export function BatchActions({ batch }: { batch: Batch }) {
   if (state === 'succeeded' || state === 'cancelled') return null;
 
   const change = (body: BatchPatch, done: string) => call('PATCH', batchPath(id), { body }).then(() => done);
-  const setLimits = (form: FormData) =>
-    change(Object.fromEntries(LIMITS.map(({ name }) => [name, numberIn(form, name)])), 'Saved the limits');
+  async function setLimits(form: FormData): Promise<string> {
+    const edited = editedLimits(form);
+    return Object.keys(edited).length > 0 ? change(edited, 'Saved the limits') : 'Nothing was changed';
+  }
   const cancel = () => call('POST', `${batchPath(id)}/cancel`).then(() => 'Cancelled the batch');
   // When the batch has no dead jobs, a retry lands any missing work and runs `final_verify` again.
   const recheck = () =>
@@ -30,7 +33,7 @@ export function BatchActions({ batch }: { batch: Batch }) {
       )}
       <Action label="Limits" confirmLabel="Save" question="Change the batch’s limits" run={setLimits}>
         {LIMITS.map((limit) => (
-          <NumberField key={limit.name} {...limit} defaultValue={batch[limit.name]} placeholder="No limit" />
+          <LimitField key={limit.name} {...limit} value={batch[limit.name]} placeholder="No limit" />
         ))}
       </Action>
       {(state === 'running' || paused) && (

@@ -1,14 +1,16 @@
 import { useQuery } from '@tanstack/react-query';
 import { Link } from 'wouter';
+import { type SavingRow, savingRows } from '../../../src/client/batch-wording.ts';
+import { formatCost } from '../../../src/client/cost.ts';
 import { sizeOf } from '../../../src/client/summaries.ts';
 import { batchPath, download } from '../../api/http.ts';
 import { reportQuery } from '../../api/queries.ts';
 import type { Activity, Batch, Report, Usage } from '../../api/types.ts';
-import { compact, cost, counted, duration, label, oneLine, percent, sum, whole } from '../../lib/format.ts';
+import { compact, counted, duration, label, oneLine, percent, sum, whole } from '../../lib/format.ts';
 import { STATUS_STYLES, type Status } from '../../lib/status-styles.ts';
 import { Action } from '../../ui/action.tsx';
 import { Badge } from '../../ui/badge.tsx';
-import { Card, Facts } from '../../ui/card.tsx';
+import { Card, Facts, Stat, Stats } from '../../ui/card.tsx';
 import { Empty, Load } from '../../ui/load.tsx';
 import { Bars } from '../../ui/meter.tsx';
 import { Name } from '../../ui/name.tsx';
@@ -38,7 +40,7 @@ const USAGE: Column<{ usage: Usage }>[] = [
       cell: ({ usage }) => compact(usage[`${kind}_tokens`]),
     }),
   ),
-  { name: 'Cost', kind: 'number', cell: ({ usage }) => cost(usage.cost_usd) },
+  { name: 'Cost', kind: 'number', cell: ({ usage }) => formatCost(usage, 'unknown') },
 ];
 
 const BY_JOB: Column<Report['by_job'][number]>[] = [
@@ -64,6 +66,7 @@ export function BatchReport({ batch }: { batch: Batch }) {
     <Load query={query}>
       {(report) => (
         <>
+          <Savings rows={savingRows(report.savings)} />
           <div className="columns">
             <TimeSpent seconds={report.time_seconds} />
             <Summary report={report} />
@@ -83,6 +86,21 @@ export function BatchReport({ batch }: { batch: Batch }) {
     </Load>
   );
 }
+
+const Savings = ({ rows }: { rows: SavingRow[] }) => (
+  <div className="stack tight">
+    <Stats>
+      {rows.map(([feature, amount, basis]) => (
+        <Stat key={feature} name={`Saved by ${feature}`} value={amount}>
+          {label(basis)}
+        </Stat>
+      ))}
+    </Stats>
+    {rows.length > 1 && (
+      <p className="muted small">Each figure changes one thing and keeps the rest, so do not add them up.</p>
+    )}
+  </div>
+);
 
 function TimeSpent({ seconds }: { seconds: Report['time_seconds'] }) {
   const total = sum(Object.values(seconds));
@@ -110,6 +128,9 @@ function TimeSpent({ seconds }: { seconds: Report['time_seconds'] }) {
 function Summary({ report }: { report: Report }) {
   const { concurrency, conflicts, landings } = report;
   const retries = Object.entries(report.retries).map(([cause, count]) => `${whole(count)} after ${cause}`);
+  const caught = Object.entries(report.caught)
+    .filter(([, { jobs }]) => jobs > 0)
+    .map(([check, { jobs, fixed }]) => `${check} refused ${counted(jobs, 'job')} (${whole(fixed)} since fixed)`);
   return (
     <Card title="Summary">
       <p>{concurrency.verdict}</p>
@@ -117,8 +138,9 @@ function Summary({ report }: { report: Report }) {
         of={{
           'Slots in use': `${concurrency.mean_running} of ${concurrency.max_concurrent}, on average`,
           'Cache hit rate': percent(report.cache_hit_rate),
+          'The checks': caught.join(', '),
           Retries: retries.join(', ') || 'None',
-          'Turns paid twice': `${whole(report.turns_paid_twice)} of ${whole(report.turns)}`,
+          'Turns paid twice': whole(report.turns_paid_twice),
           Landings: `${whole(landings)}, with ${counted(conflicts, 'conflict')}`,
           Subagents: report.subagents && whole(report.subagents),
         }}

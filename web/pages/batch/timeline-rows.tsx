@@ -1,9 +1,10 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
 import { memo, useRef } from 'react';
 import { Link } from 'wouter';
+import { formatCost } from '../../../src/client/cost.ts';
 import type { Batch, TimelineRow } from '../../api/types.ts';
 import { useDaemonTime } from '../../lib/clock.ts';
-import { cost, duration, oneLine } from '../../lib/format.ts';
+import { duration, oneLine } from '../../lib/format.ts';
 import { STATUS_STYLES } from '../../lib/status-styles.ts';
 import { useWidth } from '../../lib/use-width.ts';
 import { Name } from '../../ui/name.tsx';
@@ -91,7 +92,7 @@ function Axis({ span }: { span: Span }) {
 }
 
 const JobRow = memo(function JobRow({ row, age, ...span }: { row: TimelineRow; age: number } & Span) {
-  const { id, key, state, segments, turns, cost_usd } = row;
+  const { id, key, state, segments, turns } = row;
   const current = segments.findLast(({ to_ms }) => to_ms === null);
   const { tone, name } = STATUS_STYLES[current?.doing ?? state];
   const labels = segments.map((segment) => `${STATUS_STYLES[segment.doing].name}: ${duration(lengthOf(segment, age))}`);
@@ -112,7 +113,7 @@ const JobRow = memo(function JobRow({ row, age, ...span }: { row: TimelineRow; a
         })}
       </span>
       <span className="turns number muted">{turns}</span>
-      <span className="number muted">{cost(cost_usd)}</span>
+      <span className="number muted">{formatCost(row, 'unknown')}</span>
     </Link>
   );
 });

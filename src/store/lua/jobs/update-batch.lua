@@ -9,6 +9,7 @@
 local batch, key = batches.load(args.id), keys.batch(args.id)
 if not batch then return follow_up.flush({}) end
 hash.write(key, args.fields)
+if next(args.fields) then events.emit('batch.limits_changed', nil, args.id) end
 
 if args.paused and batch.paused ~= 'user' then batches.pause(args.id, 'user') end
 if args.paused == false then
