@@ -19,7 +19,9 @@ export interface PartSource {
   squashAs: string | undefined;
 }
 
+/** Beyond this many, a squashed commit lists only the subjects that a person wrote. */
 const MAX_SQUASHED_SUBJECTS = 100;
+const TRAILER = /^[\w-]+: /;
 
 /** Commits a part's work on top of the base, and returns the last commit. Its files are exactly the result branch's. */
 export async function commitPart(objects: GitObjectStore, source: PartSource): Promise<string> {
@@ -73,9 +75,6 @@ const subjectOf = ({ message }: WorkCommit): string => message.split('\n', 1)[0]
 const creditsOf = ({ jobId, author }: WorkCommit): string[] => (author && !jobId ? [`Co-authored-by: ${author}`] : []);
 const paragraphs = (...texts: string[]): string => `${texts.filter(Boolean).join('\n\n')}\n`;
 
-const signOffsOf = ({ message, hasAgentsBody }: PartCommit): string[] =>
-  hasAgentsBody ? [] : (message.match(/^Signed-off-by: .*/gm) ?? []);
-
 function messageOf(commit: PartCommit): string {
   if (!commit.hasAgentsBody) return paragraphs(commit.message.trimEnd(), ...creditsOf(commit));
   // Earlier versions of Sluice committed an answer as it was.
@@ -83,9 +82,38 @@ function messageOf(commit: PartCommit): string {
   return subject + inert(commit.message.slice(subject.length));
 }
 
-function squashedMessage(subject: string, commits: PartCommit[]): string {
-  const lines = commits.slice(0, MAX_SQUASHED_SUBJECTS).map((commit) => `- ${subjectOf(commit)}`);
-  if (commits.length > lines.length) lines.push(`- and ${commits.length - lines.length} more`);
-  const trailers = new Set([...commits.flatMap(creditsOf), ...commits.flatMap(signOffsOf)]);
-  return paragraphs(subject, lines.join('\n'), [...trailers].join('\n'));
+/** Splits the body that a person wrote for a commit into its paragraphs and its trailers, without Sluice's own. */
+function writtenBodyOf({ message, hasAgentsBody }: PartCommit): { texts: string[]; trailers: string[] } {
+  if (hasAgentsBody) return { texts: [], trailers: [] };
+  const body = message.split('\n').slice(1).join('\n');
+  const texts = body
+    .replace(/^Sluice-(Job|Round): .*\n?/gm, '')
+    .split(/\n{2,}/)
+    .map((text) => text.replace(/^\n|\n$/g, ''))
+    .filter(Boolean);
+  const lastLines = texts.at(-1)?.split('\n') ?? [];
+  return lastLines.every((line) => TRAILER.test(line))
+    ? { texts: texts.slice(0, -1), trailers: lastLines }
+    : { texts, trailers: body.match(/^Signed-off-by: .*/gm) ?? [] };
+}
+
+/**
+ * Lists the commits' subjects, each followed by the body that a person wrote. A batch often gives all its jobs the same
+ * body, so each paragraph appears once. A person's text is never left out, because a forge may act on it.
+ */
+export function squashedMessage(subject: string, commits: PartCommit[]): string {
+  const seen = new Set<string>();
+  const trailers = new Set(commits.flatMap(creditsOf));
+  const items: string[] = [];
+  for (const commit of commits) {
+    if (commit.hasAgentsBody && items.length >= MAX_SQUASHED_SUBJECTS) continue;
+    const body = writtenBodyOf(commit);
+    const texts = body.texts.filter((text) => !seen.has(text));
+    for (const text of texts) seen.add(text);
+    for (const trailer of body.trailers) trailers.add(trailer);
+    const item = `- ${subjectOf(commit)}`;
+    items.push(texts.length > 0 ? paragraphs(item, ...texts) : item);
+  }
+  if (commits.length > items.length) items.push(`- and ${commits.length - items.length} more`);
+  return paragraphs(subject, items.join('\n').trimEnd(), [...trailers].join('\n'));
 }

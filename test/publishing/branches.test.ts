@@ -84,7 +84,7 @@ test('the parts hold every landed change once, with subagents’ work and people
 
   const squashed = await sluice.publish(batch, { ...request, squash: true });
   expect(squashed.parts.map(({ branch }) => repo.commitsOn(branch))).toEqual([1, 1, 1, 1]);
-  expect(repo.git('log', '-1', 'result-ui')).toContain('Signed-off-by: Ann');
+  expect(repo.git('log', '-1', '--format=%B', 'result-ui')).toMatch(/- Add a logo\n\nCloses #7\n\nSigned-off-by: Ann/);
   expectPartsToEqualResult(repo, squashed);
 
   const patch = await sluice.ok('GET', `/v1/batches/${batch.id}/diff`);
