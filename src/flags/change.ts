@@ -6,6 +6,8 @@ export interface ChangedFile {
   path: string;
   before?: string;
   after?: string;
+  /** Why its text was not read. */
+  unreadReason?: string;
 }
 
 export interface SourceChange {

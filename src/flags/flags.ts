@@ -26,8 +26,16 @@ export function findFlags(files: ChangedFile[]): Flag[] {
     ...flagsOf('tests_weakened', findWeakenedTests(sources)),
     ...flagsOf('checks_changed', findChangedChecks(relevant)),
     ...flagsOf('suppressions_added', findAddedSuppressions(sources)),
+    ...flagsOf('not_examined', findUnread(relevant)),
   ];
 }
+
+const findUnread = (files: ChangedFile[]): Details =>
+  new Map(
+    files.flatMap(({ path, unreadReason }) =>
+      unreadReason ? [[path, `${unreadReason}, so this file was not searched for other flags`]] : [],
+    ),
+  );
 
 const flagsOf = (kind: Flag['kind'], details: Details): Flag[] =>
   Array.from(details, ([path, detail]) => ({ kind, path, detail }));

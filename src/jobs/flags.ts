@@ -7,6 +7,7 @@ export const FLAG_KINDS = [
   'checks_changed',
   'suppressions_added',
   'ignored_file_written',
+  'not_examined',
 ] as const;
 export type FlagKind = (typeof FLAG_KINDS)[number];
 

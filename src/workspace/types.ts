@@ -82,6 +82,8 @@ export interface FileVersions {
   path: string;
   before: string | undefined;
   after: string | undefined;
+  /** Why its text was needed and was not read. */
+  unreadReason?: string | undefined;
 }
 
 /** What a job's work changes in the commit that it started from. */

@@ -8,9 +8,10 @@ import { extractWork } from './landing/work.ts';
 import type { FileVersions, WorkDiff } from './types.ts';
 import type { WorkArea } from './work-areas.ts';
 
-const MAX_TEXT_BYTES = 2 ** 20;
+const MIB = 2 ** 20;
+const MAX_TEXT_BYTES = MIB;
 /** Searching text for flags can take a hundred times its size in memory, if it is all tests. */
-const MAX_TOTAL_TEXT_BYTES = 8 * 2 ** 20;
+const MAX_TOTAL_TEXT_BYTES = 8 * MIB;
 
 /** The diff of a job that has never had a workspace. */
 export const EMPTY_DIFF: WorkDiff = {
@@ -71,34 +72,40 @@ async function readVersions(
   needsText: (path: string) => boolean,
 ): Promise<FileVersions[]> {
   const wanted = changes.filter(({ path }) => needsText(decodePath(path)));
-  const entries = await entriesToRead(objects, wanted);
+  const unread = await findTooLarge(objects, wanted);
+  const entries = wanted.filter((change) => !unread.has(change)).flatMap(entriesOf);
   // Each entry is used as its own path, so that both sides of a file are in one result.
   const contents = await objects.contents(entries.map((entry) => ({ path: entry, after: entry })));
-  const textOf = (entry: TreeEntry | null): string | undefined => {
-    if (entry === null) return undefined;
-    const content = contents.get(entry);
-    return content && !content.includes(0) ? content.toString() : '';
-  };
-  const versions: FileVersions[] = [];
-  for (const { path, before, after } of changes) {
-    versions.push(await inTimeSlice(() => ({ path: decodePath(path), before: textOf(before), after: textOf(after) })));
+  const isBinary = (change: Change): boolean => entriesOf(change).some((entry) => contents.get(entry)?.includes(0));
+  for (const change of wanted) if (isBinary(change)) unread.set(change, 'It is binary or UTF-16');
+
+  // One side alone is not read either, because it would look as if all its text had been added or removed.
+  function versionsOf(change: Change): FileVersions {
+    const unreadReason = unread.get(change);
+    const textOf = (entry: TreeEntry | null): string | undefined =>
+      entry === null ? undefined : unreadReason ? '' : (contents.get(entry)?.toString() ?? '');
+    return { path: decodePath(change.path), before: textOf(change.before), after: textOf(change.after), unreadReason };
   }
+  const versions: FileVersions[] = [];
+  for (const change of changes) versions.push(await inTimeSlice(() => versionsOf(change)));
   return versions;
 }
 
-/** Picks the versions that fit the limits. The smallest files come first, so that large ones cannot crowd them out. */
-async function entriesToRead(objects: GitObjectStore, changes: Change[]): Promise<TreeEntry[]> {
-  const measure = async ({ before, after }: Change) => {
-    const file = { entries: [] as TreeEntry[], bytes: 0 };
-    for (const entry of [before, after]) {
-      const size = await objects.sizeOf(entry);
-      if (!entry || size > MAX_TEXT_BYTES) continue;
-      file.entries.push(entry);
-      file.bytes += size;
-    }
-    return file;
+const entriesOf = ({ before, after }: Change): TreeEntry[] => [before, after].filter((entry) => entry !== null);
+
+/** Gives the limit that each file exceeds. The smallest files count first, so that large ones cannot crowd them out. */
+async function findTooLarge(objects: GitObjectStore, changes: Change[]): Promise<Map<Change, string>> {
+  const measure = async (change: Change) => {
+    const [before, after] = await Promise.all([objects.sizeOf(change.before), objects.sizeOf(change.after)]);
+    return { change, largest: Math.max(before, after), bytes: before + after };
   };
   const files = (await Promise.all(changes.map(measure))).sort((a, b) => a.bytes - b.bytes);
+  const tooLarge = new Map<Change, string>();
   let total = 0;
-  return files.filter(({ bytes }) => (total += bytes) <= MAX_TOTAL_TEXT_BYTES).flatMap(({ entries }) => entries);
+  for (const { change, largest, bytes } of files) {
+    if (largest > MAX_TEXT_BYTES) tooLarge.set(change, `It is over ${MAX_TEXT_BYTES / MIB} MiB`);
+    else if ((total += bytes) > MAX_TOTAL_TEXT_BYTES)
+      tooLarge.set(change, `The change has over ${MAX_TOTAL_TEXT_BYTES / MIB} MiB of text`);
+  }
+  return tooLarge;
 }

@@ -57,7 +57,14 @@ test('counts and lists by flag follow jobs through rework, a revert, a cancel an
     unchanged: 2,
     unchecked: 1,
     with_data: 1,
-    by_flag: { no_changes: 1, tests_weakened: 2, checks_changed: 1, suppressions_added: 0, ignored_file_written: 0 },
+    by_flag: {
+      no_changes: 1,
+      tests_weakened: 2,
+      checks_changed: 1,
+      suppressions_added: 0,
+      ignored_file_written: 0,
+      not_examined: 0,
+    },
   });
   expect(await listed('flag=tests_weakened')).toEqual(['weak', 'second', 'lone']);
   expect(await listed(`flag=any&batch_id=${id}&order=newest`)).toEqual(['second', 'idle', 'weak']);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { findFlags } from '../../src/flags/flags.ts';
+import { findFlags, needsText } from '../../src/flags/flags.ts';
 import { searchForFlags } from '../../workers/flags/search.ts';
 import { project, write } from '../workspace/harness.ts';
 
@@ -24,10 +24,23 @@ test('the search of a large change can be aborted', async () => {
   await expect(searching).rejects.toThrow('aborted');
 });
 
-test('of too much text, the smallest files are read', async () => {
-  const { workspace } = await project();
+test('of too much text, the smallest files are read, and each file that is not read gets a flag', async () => {
+  const { workspace } = await project({ 'grows.test.js': tests });
   const large = Array.from({ length: 9 }, (_, n) => [`${n}.js`, 'x'.repeat(2 ** 20 - n)]);
-  write(workspace.root, { ...Object.fromEntries(large), 'over.js': 'x'.repeat(2 ** 20 + 1), 'small.js': 'x' });
-  const versions = await (await workspace.diffOf(await workspace.snapshot())).read(() => true);
-  expect(versions.filter(({ after }) => after === '').map(({ path }) => path)).toEqual(['0.js', 'over.js']);
+  const over = 'x'.repeat(2 ** 20 + 1);
+  write(workspace.root, {
+    ...Object.fromEntries(large),
+    'binary.js': '\0',
+    'data.json': over,
+    'grows.test.js': tests + over,
+    'small.js': 'x',
+  });
+  const versions = await (await workspace.diffOf(await workspace.snapshot())).read(needsText);
+
+  expect(versions.filter(({ after }) => after !== '')).toHaveLength(9);
+  expect(findFlags(versions.filter(({ after }) => after === ''))).toEqual([
+    { kind: 'not_examined', path: '0.js', detail: expect.stringContaining('over 8 MiB') },
+    { kind: 'not_examined', path: 'binary.js', detail: expect.stringContaining('binary') },
+    { kind: 'not_examined', path: 'grows.test.js', detail: expect.stringContaining('over 1 MiB') },
+  ]);
 });

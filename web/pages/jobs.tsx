@@ -20,6 +20,7 @@ const FLAGS: Record<FlagFilter | '', string> = {
   checks_changed: 'Checks changed',
   suppressions_added: 'Suppressions added',
   ignored_file_written: 'Ignored file written',
+  not_examined: 'Not examined',
 };
 
 export function JobsPage() {
