@@ -28,6 +28,17 @@ const fingerprintOf = ({ params, body }: Request): string =>
     .update(JSON.stringify([params, body], sortKeys))
     .digest('base64url');
 
+/** Stores a planned submission under the request's idempotency key, with the warnings that planning gave. */
+type Commit<Item> = (
+  warnings: string[],
+  save: (idempotency?: Idempotency) => Promise<Accepted<Item>>,
+) => Promise<Submitted<Item>>;
+
+export interface Submitted<Item> {
+  item: Item;
+  warnings: string[];
+}
+
 /**
  * Accepts a submission, or returns the one that already used its idempotency key. The key is looked up before planning,
  * because planning could now fail if the repository has changed.
@@ -37,14 +48,14 @@ export async function submitIdempotently<Item>(
   request: Request,
   reply: FastifyReply,
   find: (id: string) => Promise<Item | undefined>,
-  accept: (idempotency?: Idempotency) => Promise<Accepted<Item>>,
-): Promise<Item> {
+  plan: (commit: Commit<Item>) => Promise<Submitted<Item>>,
+): Promise<Submitted<Item>> {
   const key = request.headers['idempotency-key'];
-  const earlier = key === undefined ? undefined : await store.submissions.earlier(key);
-  const idempotency =
+  const keyed =
     key === undefined ? undefined : { key, fingerprint: fingerprintOf(request), ttlMs: retentionMs(config) };
-  async function replay({ id, fingerprint }: Earlier): Promise<Item> {
-    const item = fingerprint === idempotency?.fingerprint ? await find(id) : undefined;
+
+  async function replay({ id, fingerprint, warnings = '[]' }: Earlier): Promise<Submitted<Item>> {
+    const item = fingerprint === keyed?.fingerprint ? await find(id) : undefined;
     if (!item) {
       throw new Problem(
         422,
@@ -52,10 +63,13 @@ export async function submitIdempotently<Item>(
       );
     }
     reply.header('idempotent-replayed', 'true');
-    return item;
+    return { item, warnings: JSON.parse(warnings) as string[] };
   }
 
+  const earlier = keyed && (await store.submissions.earlier(keyed.key));
   if (earlier) return replay(earlier);
-  const accepted = await accept(idempotency);
-  return accepted.earlier ? replay(accepted.earlier) : accepted.item;
+  return plan(async (warnings, save) => {
+    const accepted = await save(keyed && { ...keyed, warnings: JSON.stringify(warnings) });
+    return accepted.earlier ? replay(accepted.earlier) : { item: accepted.item, warnings };
+  });
 }

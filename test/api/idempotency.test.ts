@@ -29,3 +29,20 @@ test('a repeated request may order its fields differently, and succeeds although
 
   expect([again.status, again.body]).toEqual([201, first.body]);
 });
+
+test('a replay has the warnings of the first reply', async () => {
+  const api = await startApi();
+  const job = { key: 'a', prompt: 'Convert {{path}}' };
+  const { id } = await api.post('/v1/batches', { jobs: prompts(1), max_concurrent: 2 });
+  for (const [method, path, body] of [
+    ['POST', '/v1/jobs', job],
+    ['POST', '/v1/batches', { jobs: [job] }],
+    ['POST', `/v1/batches/${id}/jobs`, { jobs: [job] }],
+    ['PUT', `/v1/batches/${id}`, { jobs: [job] }],
+  ]) {
+    const send = async () => (await api.request(method, path, body, { 'idempotency-key': path })).body.warnings;
+    const [first, concurrent] = await Promise.all([send(), send()]);
+    expect(first, path).toContainEqual(expect.any(String));
+    expect([concurrent, await send()]).toEqual([first, first]);
+  }
+});

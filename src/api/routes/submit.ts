@@ -25,7 +25,7 @@ const warned = {
   warnings: z
     .array(z.string())
     .optional()
-    .describe('Input that was accepted but is probably a mistake. Left out if there is none, and in a replay'),
+    .describe('Input that was accepted but is probably a mistake. Left out if there is none'),
 };
 const acceptedSchema = batchSchema.extend(warned);
 export type AcceptedBatch = z.infer<typeof acceptedSchema>;
@@ -117,16 +117,14 @@ export function submitRoutes(app: App, context: ApiContext): void {
   app.post('/jobs', { schema: jobRoute }, async (request, reply) => {
     if (request.query.dry_run === 'true') return dryRun(context, await planJob(context, request.body));
 
-    let warnings: string[] = [];
-    const job = await submitIdempotently(
+    const { item: job, warnings } = await submitIdempotently(
       context,
       request,
       reply,
       (id) => store.jobs.get(id),
-      async (idempotency) => {
+      async (commit) => {
         const planned = await planJob(context, request.body);
-        warnings = planned.warnings;
-        return store.submissions.job(planned.newJobs[0], idempotency);
+        return commit(planned.warnings, (idempotency) => store.submissions.job(planned.newJobs[0], idempotency));
       },
     );
     request.log.info({ job_id: job.id }, 'Job accepted');
@@ -136,16 +134,16 @@ export function submitRoutes(app: App, context: ApiContext): void {
   app.post('/batches', { schema: batchRoute }, async (request, reply) => {
     if (request.query.dry_run === 'true') return dryRun(context, (await planBatch(context, request.body)).jobs);
 
-    let warnings: string[] = [];
-    const batch = await submitIdempotently(
+    const { item: batch, warnings } = await submitIdempotently(
       context,
       request,
       reply,
       (earlierId) => store.batches.get(earlierId),
-      async (idempotency) => {
+      async (commit) => {
         const planned = await planBatch(context, request.body);
-        warnings = planned.jobs.warnings;
-        return store.submissions.batch(planned, planned.jobs, idempotency);
+        return commit(planned.jobs.warnings, (idempotency) =>
+          store.submissions.batch(planned, planned.jobs, idempotency),
+        );
       },
     );
     request.log.info({ batch_id: batch.id }, 'Batch accepted');
@@ -153,17 +151,17 @@ export function submitRoutes(app: App, context: ApiContext): void {
   });
 
   app.post('/batches/:id/jobs', { schema: addRoute }, async (request, reply) => {
-    let warnings: string[] = [];
-    const batch = await submitIdempotently(
+    const { item: batch, warnings } = await submitIdempotently(
       context,
       request,
       reply,
       (id) => store.batches.get(id),
-      (idempotency) =>
+      (commit) =>
         withBatch(request.params.id, async (existing, members) => {
           const planned = await planAddedJobs(context, existing, members, request.body);
-          warnings = planned.warnings;
-          return store.submissions.add(existing.id, members, { ...planned, input: request.body }, idempotency);
+          return commit(planned.warnings, (idempotency) =>
+            store.submissions.add(existing.id, members, { ...planned, input: request.body }, idempotency),
+          );
         }),
     );
     request.log.info({ batch_id: batch.id }, 'Jobs added to a batch');
@@ -194,17 +192,17 @@ export function submitRoutes(app: App, context: ApiContext): void {
     }
     if (request.query.dry_run === 'true') return (await withBatch(request.params.id, plan)).plan;
 
-    let warnings: string[] = [];
-    const batch = await submitIdempotently(
+    const { item: batch, warnings } = await submitIdempotently(
       context,
       request,
       reply,
       (id) => store.batches.get(id),
-      (idempotency) =>
+      (commit) =>
         withBatch(request.params.id, async (existing, members) => {
           const planned = await plan(existing, members);
-          warnings = planned.plan.warnings;
-          return store.submissions.update(existing.id, members, planned.update, idempotency);
+          return commit(planned.plan.warnings, (idempotency) =>
+            store.submissions.update(existing.id, members, planned.update, idempotency),
+          );
         }),
     );
     request.log.info({ batch_id: batch.id, ...batch.last_update }, 'Batch updated');

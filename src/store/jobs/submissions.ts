@@ -21,12 +21,16 @@ export interface Idempotency {
   /** This is a digest of the request. */
   fingerprint: string;
   ttlMs: number;
+  /** The warnings of the reply, as JSON text. */
+  warnings?: string;
 }
 
 /** This is the submission that first used an idempotency key. */
 export interface Earlier {
   id: string;
   fingerprint: string;
+  /** Absent if an earlier release stored the key. */
+  warnings?: string;
 }
 
 /** Holds what the estimate after a canary needs from planning. See src/jobs/estimate.ts. */

@@ -2,7 +2,7 @@
   Commits a submission: a job, a batch, more jobs for a batch, or an update of a batch. A batch's jobs, or an update's
   steps, are already in a list that append-submission.lua has written, and that list expires unless this script runs.
 
-  args     id, deadline, idempotency = { key, fingerprint, ttl }
+  args     id, deadline, idempotency = { key, fingerprint, warnings, ttl }
            for a batch, upload = { id, size } and max_input_bytes; for an existing batch, also the revision that was read;
            for an update, also update (see lib/scheduling/batch-updates.lua)
   ARGV[2]  the initial fields of the job or batch, or the batch's fields that change
@@ -30,7 +30,8 @@ if args.revision then
   if not batch.state or batch.cancelled or tonumber(batch.revision or 0) ~= args.revision then return { changed = true } end
 end
 if idempotency then
-  redis.call('SET', idempotency_key, cjson.encode({ id = args.id, fingerprint = idempotency.fingerprint }), 'PX', idempotency.ttl)
+  local record = { id = args.id, fingerprint = idempotency.fingerprint, warnings = idempotency.warnings }
+  redis.call('SET', idempotency_key, cjson.encode(record), 'PX', idempotency.ttl)
 end
 
 -- Keeps the upload under `key`, where create-batch-jobs.lua works through it.
