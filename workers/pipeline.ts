@@ -11,6 +11,7 @@ import type { CheckFailure } from './checks/check.ts';
 import { type CheckedChange, runChecks } from './checks/checks.ts';
 import { finishEarlierLanding, type LandingContext, land } from './landing.ts';
 import { updateRetriedWork } from './retried-work.ts';
+import { repeatRetryMessages } from './retry-messages.ts';
 import { finishResolution } from './sync/resolution.ts';
 import { runTransform } from './transform.ts';
 
@@ -64,6 +65,7 @@ async function checkCandidate(context: RunnerContext): Promise<CheckedChange | u
 
 async function runAgent(context: RunnerContext): Promise<Answer> {
   const { profile, caller, gate, lazyWorkspace } = context;
+  await repeatRetryMessages(context);
   const agent = await RUNNERS[profile.runner ?? 'builtin'](context);
   // `setup` comes before the model call, so that a job that cannot be set up costs nothing.
   if (agent.needsSetup) {
@@ -74,5 +76,5 @@ async function runAgent(context: RunnerContext): Promise<Answer> {
 }
 
 function failCheck({ reason, message, feedback }: CheckFailure): never {
-  throw new AttemptEnded({ kind: 'failed', reason, message, isInconclusive: feedback === undefined });
+  throw new AttemptEnded({ kind: 'failed', reason, message, isFailureOfWork: feedback !== undefined });
 }

@@ -22,8 +22,8 @@ export interface Waiting {
 export type Outcome =
   | { kind: 'done'; result: JobResult }
   | { kind: 'wait'; wait: Waiting }
-  /** `isInconclusive` is set if a check failed without judging the work. */
-  | { kind: 'failed'; reason: Reason; message: string; isInconclusive?: boolean }
+  /** `isFailureOfWork` is set where the reason alone does not tell, as when a check fails without judging the work. */
+  | { kind: 'failed'; reason: Reason; message: string; isFailureOfWork?: boolean }
   /** The worker died or stopped responding. Another process reports this outcome. */
   | { kind: 'crashed' }
   /** The job was cancelled or taken over, so this attempt may not change it. */

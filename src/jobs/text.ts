@@ -16,3 +16,7 @@ export const sortKeys = (_name: string, value: unknown): unknown =>
   typeof value === 'object' && value !== null && !Array.isArray(value)
     ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
     : value;
+
+/** Whether `paragraph` stands in `text` by itself, between blank lines. */
+export const hasParagraph = (text: string, paragraph: string): boolean =>
+  `\n\n${text}\n\n`.includes(`\n\n${paragraph}\n\n`);

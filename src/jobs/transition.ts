@@ -60,7 +60,7 @@ export function nextStateAfter(
 
     case 'failed': {
       const error = { reason: outcome.reason, message: truncateError(outcome.message, LIMITS.errorLength) };
-      const escalates = (job.canEscalate && isFailureOfWork(outcome.reason) && !outcome.isInconclusive) || undefined;
+      const escalates = (job.canEscalate && (outcome.isFailureOfWork ?? isFailureOfWork(outcome.reason))) || undefined;
       const isRetried = job.isLandingRecorded || ((escalates || isRetryable(outcome.reason)) && hasAttemptsLeft(job));
       if (!isRetried) return { state: 'dead', spends: 'attempt', error };
       const forMs = backoffMs(job.backoff_seconds * 1000, job.failed_attempts + 1, random);

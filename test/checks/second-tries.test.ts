@@ -70,6 +70,34 @@ test('a command that escalates twice is told why the last attempt ended', async 
   expect(result.text).toContain(errors[1].message);
 });
 
+test('a command’s own failure escalates, and the messages of retries reach every agent that starts over', async () => {
+  const provider = await simulateTasks({
+    others: ({ model, turn, lastInput }) =>
+      model === 'large' && turn === 0 && /FIRST.*SECOND/s.test(lastInput) ? write('done', '') : DONE,
+  });
+  const agents = { shell: { runner: 'command', command: ['sh', '-c', 'eval "$STEPS"'] } };
+  const sluice = await startInProcess(provider, { config: { agents } });
+  const escalate = [{ model: 'large' }];
+  const command = (STEPS, more) => ({ agent: 'shell', env: { STEPS }, max_attempts: 2, ...more });
+  const jobs = await runAll(sluice, {
+    exits: command('test $SLUICE_MODEL = large', { escalate }),
+    missing: command('no-such-program', { escalate }),
+    builtIn: { verify: 'test -e done', escalate, max_attempts: 1 },
+    // It passes on the second run that is given the message.
+    restarts: command('grep -q FIRST && echo >> told; true', { verify: 'test $(wc -l < told) = 2' }),
+  });
+  expect(jobs.exits).toMatchObject({ state: 'succeeded', escalations: 1, errors: [{ reason: 'runner_failed' }] });
+  expect(jobs.missing).toMatchObject({ state: 'dead', failed_attempts: 2 });
+  expect(jobs.missing.escalations ?? 0).toBe(0);
+
+  await retry(sluice, jobs.restarts, { message: 'FIRST' });
+  await retry(sluice, jobs.builtIn, { message: 'FIRST' });
+  await sluice.ended(jobs.builtIn);
+  await retry(sluice, jobs.builtIn, { message: 'SECOND', overrides: { max_attempts: 2 } });
+  expect(await sluice.ended(jobs.builtIn)).toMatchObject({ state: 'succeeded', escalations: 1 });
+  expect(await sluice.ended(jobs.restarts)).toMatchObject({ state: 'succeeded' });
+});
+
 test('a rework for final_verify escalates, and the report counts failures that spent no attempt', async () => {
   const provider = await simulateTasks({
     breaks: ({ model, turn }) => [write('a.txt', model === 'large' ? 'good\n' : 'bad\n')][turn] ?? DONE,

@@ -1,4 +1,4 @@
-import { fail } from '../../jobs/outcome.ts';
+import { AttemptEnded, fail } from '../../jobs/outcome.ts';
 import { truncate } from '../../jobs/text.ts';
 import { CappedOutput } from '../../sandbox/output.ts';
 import { ProgramMissing } from '../../sandbox/program.ts';
@@ -11,6 +11,8 @@ import { type GatewayEndpoint, withGateway } from '../with-gateway.ts';
 import { CommandCheckpointer } from './checkpointer.ts';
 
 const MAX_RESULT_BYTES = 1024 * 1024;
+/** A higher status means that a program could not be run or was killed, which a stronger model would not change. */
+const MAX_OWN_EXIT_CODE = 125;
 
 /**
  * Runs any program as the agent. Sluice cannot resume the program's conversation, so each attempt restarts it with the
@@ -101,5 +103,7 @@ async function execute(
     refusal && `The provider refused its last call: ${refusal.message}`,
     stderr.trim() || text,
   ];
-  return fail('runner_failed', lines.filter(Boolean).join('\n'));
+  const message = lines.filter(Boolean).join('\n');
+  const isFailureOfWork = !refusal && exitCode !== null && exitCode <= MAX_OWN_EXIT_CODE;
+  throw new AttemptEnded({ kind: 'failed', reason: 'runner_failed', message, isFailureOfWork });
 }

@@ -2,12 +2,14 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Job } from '../../jobs/job.ts';
 import { REASONS, type Reason } from '../../jobs/states.ts';
 import type { JobSpec } from '../../jobs/submission.ts';
+import { hasParagraph } from '../../jobs/text.ts';
 import type { StoreContext } from '../context.ts';
 import { deadLettersKey, STORED_JOB_FIELDS } from '../keys.ts';
 import { type Page, type PageRequest, readPage, readRecord } from '../pages.ts';
 import { type JobRecord, numberIn, specOf, toJob } from '../records.ts';
 import type { ActionResult } from './jobs.ts';
 import { specFields } from './new-jobs.ts';
+import { pipelineFields, pipelineStateIn } from './pipeline-state.ts';
 
 /** This is a dead job as it was read. Retrying it does nothing if the job has changed since. */
 export interface DeadLetter {
@@ -16,6 +18,7 @@ export interface DeadLetter {
   reason: Reason;
   fence: number;
   note: string | undefined;
+  retryMessages: string[];
   /** This is the job's position in the order of deaths. */
   position: number;
 }
@@ -55,6 +58,7 @@ const toDeadLetter = (record: JobRecord): DeadLetter => ({
   reason: record[STORED_JOB_FIELDS.dead_reason] as Reason,
   fence: numberIn(record, 'fence'),
   note: record.note,
+  retryMessages: pipelineStateIn(record).retry_messages ?? [],
   position: numberIn(record, 'position'),
 });
 
@@ -89,21 +93,24 @@ export function createDeadLetters({ redis, run, change }: StoreContext): DeadLet
 
     find: ({ ids, batchId, after }) => (ids ? findByIds([...new Set(ids)], batchId, after) : findAll(batchId, after)),
 
-    retry({ job, spec: old, fence, note }, { from, spec, message }, window) {
+    retry({ job, spec: old, fence, note, retryMessages }, { from, spec, message }, window) {
       const hasNewTransform = spec.transform !== undefined && spec.transform !== old.transform;
       // The pending note is about the job's files, so it is discarded if they are, or if a transform will change them.
       const pendingNote = from === 'scratch' || hasNewTransform ? undefined : note;
       // The message is not added twice. A schedule would repeat it every night to a job that never gets far enough to
       // read it.
-      const fullNote = [pendingNote, message && !pendingNote?.includes(message) && message]
+      const fullNote = [pendingNote, message && !hasParagraph(pendingNote ?? '', message) && message]
         .filter(Boolean)
         .join('\n\n');
+      const messages = new Set(from === 'checkpoint' ? retryMessages : []);
+      if (message) messages.add(message.toWellFormed());
       // A job that is given other models starts again from the first of them.
       const modelsOf = ({ provider, model, effort, escalate }: JobSpec) => [provider, model, effort, escalate];
       const fields = {
         ...specFields(spec),
         ...(!isDeepStrictEqual(modelsOf(spec), modelsOf(old)) && { escalations: false }),
         ...(hasNewTransform && { is_transformed: false }),
+        ...pipelineFields({ retry_messages: messages.size > 0 ? [...messages] : null }),
         note: fullNote.toWellFormed() || false,
       };
       return change('jobs/retry-dead', { id: job.id, fence, from, fields, window });

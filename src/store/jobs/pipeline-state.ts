@@ -38,6 +38,8 @@ export interface PipelineState {
   ignored_writes?: string[];
   /** The failures that spent no attempt, and so are not in `errors`: reminders, and a transform's rejected work. */
   early_failures?: Reason[];
+  /** The `message` of each retry since the job last had a new start. */
+  retry_messages?: string[];
 }
 
 export const addEarlyFailure = ({ early_failures = [] }: PipelineState, reason: Reason): PipelineChanges => ({
@@ -60,6 +62,7 @@ export const pipelineStateIn = (record: JobRecord): PipelineState => ({
   review: jsonIn(record, 'review'),
   ignored_writes: jsonIn(record, 'ignored_writes'),
   early_failures: jsonIn(record, 'early_failures'),
+  retry_messages: jsonIn(record, 'retry_messages'),
 });
 
 /** Encodes changes for lua/jobs/checkpoint.lua, where false removes a field. */

@@ -74,6 +74,7 @@ function job_updates.edit(edit, batch)
 
   local fields, from = edit.fields, starting_point(job, edit)
   fields.note, fields.removed_by_update, fields.verified = note_for(job, edit, from), false, false
+  if from ~= 'checkpoint' then fields.retry_messages = false end
   if edit.resets_escalations then fields.escalations = false end
   if job.state == 'dead' then
     fields.awaits_canary = batch.starts_left and 1
