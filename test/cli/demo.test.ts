@@ -6,7 +6,7 @@ import { PassThrough } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { SIGN_IN_LOG_MESSAGE } from '../../src/api/sign-in.ts';
-import { CORRECTION } from '../../src/cli/commands/demo/batch.ts';
+import { CORRECTION, SMALL_MODEL } from '../../src/cli/commands/demo/batch.ts';
 import { replyTo } from '../../src/cli/commands/demo/model.ts';
 import { SCRIPTS, textOf } from '../../src/cli/commands/demo/scripts.ts';
 import { UserPrompts } from '../../src/cli/commands/demo/user-prompts.ts';
@@ -100,6 +100,7 @@ test('the simulated model does what its messages say, and no more', () => {
     const body = { messages: texts.map((content) => ({ role: 'user', content })) };
     const [[tool, { content }]] = replyTo({
       body,
+      model: SMALL_MODEL,
       tools: [],
       results: [{ content: textOf([...header, ...before]) }],
     }).tools;
@@ -110,6 +111,8 @@ test('the simulated model does what its messages say, and no more', () => {
   expect(replyAfterReading('clock/hours-to-days.sh', CORRECTION)).toContain('set -- "${1#0}"');
   expect(replyAfterReading('clock/hours-to-days.sh', 'With two digits, run `true` first.')).toContain('\ntrue\n');
   expect(replyAfterReading('clock/seconds-to-days.sh', CORRECTION)).not.toContain('set --');
+  expect(replyAfterReading('disk/kib-to-mib.sh')).toContain('shellcheck');
+  expect(replyAfterReading('disk/kib-to-mib.sh', 'Remove the suppression')).not.toContain('shellcheck');
   expect(replyAfterReading('length/inches-to-feet.sh', 'No')).toBe('give_up');
   expect(replyAfterReading('length/inches-to-feet.sh', 'Yes, go on')).toContain('whole=$(($1 / 12))');
 });

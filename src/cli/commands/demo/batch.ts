@@ -36,7 +36,7 @@ const batchWith = (repo: string, prompt: string): BatchInput => ({
     escalate: [{ model: MODEL }],
     verify: 'sh check.sh {{path}}',
     review: true,
-    max_output_tokens: 1024,
+    max_output_tokens: 400,
     max_attempts: 2,
     backoff_seconds: 0,
     commit_message: 'Replace expr in {{path}}',

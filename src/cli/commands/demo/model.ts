@@ -26,7 +26,9 @@ function author(call: Call): ScriptedReply {
   if (!script) return use('give_up', { reason: 'This simulated model can only migrate the scripts of the demo.' });
 
   const done = { text: `Replaced expr with shell arithmetic in ${script.path}.` };
-  const mistake = call.model === SMALL_MODEL ? MISTAKES[script.path] : undefined;
+  // A user who sends the flagged job back can talk the small model out of its mistake.
+  const isCorrected = said.some((text) => /shellcheck|suppress/i.test(text));
+  const mistake = call.model === SMALL_MODEL && !isCorrected ? MISTAKES[script.path] : undefined;
   const code = mistake ? mistake(script) : script.after;
   const result = call.results[0]?.content;
   if (!code || result?.startsWith('Wrote')) return done;

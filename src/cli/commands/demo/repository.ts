@@ -23,6 +23,7 @@ if [ "$(sh "$1" "$input" 2> /dev/null)" != "$expected" ]; then
   sh "$1" "$input"
   exit 1
 fi
+echo "ok $1 has no expr, and gives $expected for $input"
 `;
 
 /** Creates the demo's git repository in the folder `path`. */
