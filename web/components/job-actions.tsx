@@ -4,8 +4,6 @@ import { jobName } from '../lib/format.ts';
 import { Action } from '../ui/action.tsx';
 import { RetryAction } from './retry/retry-action.tsx';
 
-export { RetryAction };
-
 /** The actions available for a job in its current state. */
 export function JobActions({ job }: { job: Job }) {
   const { id, state, parent_id } = job;
