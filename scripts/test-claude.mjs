@@ -3,14 +3,12 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 
 const ISOLATION = ['--unshare-net', '--dev-bind', '/', '/', '--die-with-parent'];
-/** The conventional exit code for a skipped test. */
-const SKIPPED = 77;
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
 if (spawnSync('bwrap', [...ISOLATION, 'true']).status !== 0) {
   console.error('The tests of Claude Code need a network namespace. Run them on Linux, with a working bubblewrap.');
-  process.exit(process.env.CI === 'true' ? 1 : SKIPPED);
+  process.exit(1);
 }
 
 const CLAUDE_BIN = execFileSync(process.execPath, ['scripts/claude.mjs'], {
