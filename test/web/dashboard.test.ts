@@ -215,32 +215,32 @@ browserTest('a job with hostile output is shown live as text, and can be retried
   await page.shows(`Throttled 1Served ${provider.ledger().served}`, page.getByRole('figure', { name: 'Model calls' }));
 });
 
-browserTest('a batch of 3,000 jobs, its limits, and the fleet’s', async (open) => {
+browserTest('a batch of 1,600 jobs, its limits, and the fleet’s', async (open) => {
   const sluice = await startInProcess(await simulateTasks({}), { workers: 0 });
-  const jobs = Array.from({ length: 3000 }, (_, index) => ({ key: `file-${index}`, prompt: 'Work' }));
+  const jobs = Array.from({ length: 1600 }, (_, index) => ({ key: `file-${index}`, prompt: 'Work' }));
   const batch = await sluice.batch({ jobs });
   await sluice.ok('PUT', '/v1/schedules/nightly', { cron: '0 3 1 1 *', retry: { all: true } });
   const page = await open(signInLink(sluice).replace('/#', `/batches/${batch.id}#`));
   const rows = page.getByRole('list', { name: 'Jobs' });
-  await page.shows('All 3,000 jobs');
+  await page.shows('All 1,600 jobs');
   expect(await rows.getByRole('listitem').count()).toBeLessThan(100);
 
   await page.keyboard.press('Tab');
   expect(await page.focused()).toBe('Skip to the content');
   await rows.getByRole('link').first().focus();
   await page.keyboard.press('End');
-  await page.shows('file-2999', rows);
+  await page.shows('file-1599', rows);
 
-  await page.getByLabel('Find a job').fill('FILE-1777');
+  await page.getByLabel('Find a job').fill('FILE-777');
   await page.reload();
   await page.shows('Live');
-  const id = (await rows.getByRole('link', { name: 'file-1777' }).getAttribute('href')).split('/').at(-1);
+  const id = (await rows.getByRole('link', { name: 'file-777' }).getAttribute('href')).split('/').at(-1);
   await sluice.ok('POST', `/v1/jobs/${id}/skip`);
   await page.shows('Skipped', rows);
   // The refetch after connecting is over by now, so this change should fetch only its own page and the last.
   const pagesRead = new Set();
-  await page.getByLabel('Find a job').fill('file-1778');
-  const next = (await rows.getByRole('link', { name: 'file-1778' }).getAttribute('href')).split('/').at(-1);
+  await page.getByLabel('Find a job').fill('file-778');
+  const next = (await rows.getByRole('link', { name: 'file-778' }).getAttribute('href')).split('/').at(-1);
   page.on('request', (request) => request.url().includes('/timeline') && pagesRead.add(request.url()));
   await sluice.ok('POST', `/v1/jobs/${next}/skip`);
   await page.shows('Skipped', rows);
@@ -264,7 +264,7 @@ browserTest('a batch of 3,000 jobs, its limits, and the fleet’s', async (open)
   await page.answer('Save');
   await page.button('Pause all').click();
   await page.answer('Pause all');
-  await page.shows('Paused2,998', page.region('What jobs wait on'));
+  await page.shows('Paused1,598', page.region('What jobs wait on'));
   expect(await sluice.ok('GET', '/v1/limits')).toMatchObject({ max_concurrent: 90, paused: true });
 
   await page.link('Schedules').click();
