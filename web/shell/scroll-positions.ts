@@ -28,10 +28,12 @@ function elementNamed(name: string): Element | undefined {
   return document.querySelectorAll(selector)[Number(index)];
 }
 
+const positionOf = (element?: Element) => ({ top: element?.scrollTop ?? 0, left: element?.scrollLeft ?? 0 });
+
 function record({ target }: Event): void {
   if (restoring?.signal.aborted === false) return;
   const element = target instanceof Element ? target : document.documentElement;
-  current[nameOf(element)] = { top: element.scrollTop, left: element.scrollLeft };
+  current[nameOf(element)] = positionOf(element);
 }
 
 // The browser restores only the page's position, and does so before the page's data has loaded.
@@ -69,7 +71,9 @@ export function scrollAfterNavigation(isSamePage: boolean, isLoading: () => bool
     return;
   }
   const id = Math.random();
-  current = isSamePage ? { ...current } : {};
+  // They are read again, because a scroller that was replaced is back at its start without a scroll event.
+  const kept = isSamePage ? Object.keys(current) : [];
+  current = Object.fromEntries(kept.map((name) => [name, positionOf(elementNamed(name))]));
   entries.set(id, current);
   history.replaceState({ id }, '');
   if (!isSamePage) scrollTo(0, 0);
