@@ -25,7 +25,7 @@ export function ConnectionStatus() {
   const stream = useSignal(connection);
   const { tone, text } = STYLES[useOutage() ? 'lost' : stream];
   return (
-    <span className="connection dot" role="status" data-tone={tone}>
+    <span className="connection dot clipped" role="status" data-tone={tone}>
       {text}
     </span>
   );

@@ -121,7 +121,8 @@ function Dialog({ title, onClose, children }: { title: string; onClose: () => vo
     return () => opener?.focus({ preventScroll: true });
   }, []);
   return createPortal(
-    <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>
+    // `close` comes a frame after Escape, and would shut a dialog that has been opened again. `cancel` comes at once.
+    <dialog ref={dialog} aria-labelledby={id} onCancel={onClose} onClose={onClose}>
       <h2 id={id}>{title}</h2>
       {children}
     </dialog>,
