@@ -8,7 +8,7 @@ const NOT_A_MESSAGE = /^\s*(\/?\*|\/\/|--)|\.describe\(|description\b/;
 
 test('no error or waiting reason names an HTTP call, because the dashboard, the CLI and MCP show them too', () => {
   const files = ['src', 'workers']
-    .flatMap((folder) => readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`))
+    .flatMap((folder) => readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((name) => `${folder}/${name}`))
     .filter((file) => DAEMON_FILE.test(file));
   expect(files).toContain('src/gate/denial.ts');
   const lines = files.flatMap((file) => readFileSync(file, 'utf8').split('\n'));
