@@ -3,11 +3,8 @@ import { useEffect } from 'react';
 import { type Params, withParams } from '../lib/url.ts';
 import { FLEET } from './cache.ts';
 import { call } from './http.ts';
+import { LIST_POLL_MS, PAGE_SIZE } from './queries.ts';
 import type { Job, Page } from './types.ts';
-
-const PAGE_SIZE = 50;
-/** A list that took several requests is refetched that many times less often. */
-const POLL_MS = 4000;
 
 const jobPagesQuery = ({ cursor, ...params }: Params) =>
   infiniteQueryOptions({
@@ -21,7 +18,8 @@ const jobPagesQuery = ({ cursor, ...params }: Params) =>
       return { cursor: next_cursor, limit: limit - items.length };
     },
     select: ({ pages }) => ({ items: pages.flatMap(({ items }) => items), next: pages.at(-1)?.next_cursor ?? null }),
-    refetchInterval: ({ state }) => POLL_MS * (state.data?.pages.length ?? 1),
+    // A list that took several requests is refetched that many times less often.
+    refetchInterval: ({ state }) => LIST_POLL_MS * (state.data?.pages.length ?? 1),
   });
 
 /**

@@ -4,10 +4,11 @@ import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useEffectEvent, useState } from 'react';
 import { Link, useLocation } from 'wouter';
 import { LIMITS } from '../../src/jobs/limits.ts';
+import { recentBatchesQuery } from '../api/queries.ts';
 import { batchName, dateTime } from '../lib/format.ts';
 import { useParam, useUrlWith } from '../lib/url.ts';
 import { Empty } from '../ui/load.tsx';
-import { recentBatchesQuery, useBatchName } from './batch-name.tsx';
+import { useBatchName } from './batch-name.tsx';
 
 /** A search starts once typing has paused for this long. */
 const TYPING_PAUSE_MS = 250;

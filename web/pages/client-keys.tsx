@@ -1,11 +1,11 @@
 import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
 import { formatCost } from '../../src/client/cost.ts';
-import type { ClientKey, ClientKeyInput, NewClientKey } from '../../src/jobs/client-key.ts';
 import { LIMITS } from '../../src/jobs/limits.ts';
 import { knownUsd } from '../../src/jobs/usage.ts';
 import { call } from '../api/http.ts';
 import { limitsQuery } from '../api/queries.ts';
+import type { ClientKey, ClientKeyInput, NewClientKey } from '../api/types.ts';
 import { Snippet } from '../components/snippet.tsx';
 import { compact, dollars, oneLine, tokensOf } from '../lib/format.ts';
 import { Action, Field, NumberField, numberIn } from '../ui/action.tsx';

@@ -1,7 +1,7 @@
 import { Link } from 'wouter';
-import type { FlagFilter } from '../../src/jobs/result-counts.ts';
 import { JOB_STATES } from '../../src/jobs/states.ts';
 import { useJobSearch } from '../api/job-search.ts';
+import type { FlagFilter } from '../api/types.ts';
 import { BatchFilter, EmptyList, Filters, SearchBox, SelectFilter } from '../components/filters.tsx';
 import { JobTable } from '../components/job-table.tsx';
 import { label } from '../lib/format.ts';

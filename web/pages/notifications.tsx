@@ -1,7 +1,6 @@
-import { queryOptions, useQuery } from '@tanstack/react-query';
-import type { ReceiverView } from '../../src/api/routes/receivers.ts';
-import { FLEET } from '../api/cache.ts';
-import { call } from '../api/http.ts';
+import { useQuery } from '@tanstack/react-query';
+import { receiversQuery } from '../api/queries.ts';
+import type { ReceiverView } from '../api/types.ts';
 import { Snippet } from '../components/snippet.tsx';
 import { useDaemonTime } from '../lib/clock.ts';
 import { counted, whole } from '../lib/format.ts';
@@ -12,13 +11,6 @@ import { Heading } from '../ui/heading.tsx';
 import { Load } from '../ui/load.tsx';
 import { Message, Text } from '../ui/text.tsx';
 import { When } from '../ui/time.tsx';
-
-const receiversQuery = queryOptions({
-  queryKey: [FLEET, 'receivers'],
-  queryFn: ({ signal }) => call<{ items: ReceiverView[] }>('GET', '/v1/receivers', { signal }),
-  // A delivery emits no event.
-  refetchInterval: 2000,
-});
 
 /** A retry that is further off than this comes only with a restart, as after a 410. */
 const LONGEST_RETRY_MS = 24 * 3600_000;

@@ -1,10 +1,9 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { DescribedSchedule } from '../../src/jobs/schedule.ts';
 import { call } from '../api/http.ts';
 import { schedulesQuery } from '../api/queries.ts';
-import type { Retry } from '../api/types.ts';
+import type { DescribedSchedule, Retry } from '../api/types.ts';
 import { counted, duration, oneLine, whole } from '../lib/format.ts';
 import { useParam } from '../lib/url.ts';
 import { Action } from '../ui/action.tsx';
@@ -33,7 +32,7 @@ export function SchedulesPage() {
       <Load query={schedules}>
         {({ items }) =>
           items.length > 0 ? (
-            items.map((schedule) => <ScheduleCard key={schedule.name} schedule={schedule as DescribedSchedule} />)
+            items.map((schedule) => <ScheduleCard key={schedule.name} schedule={schedule} />)
           ) : (
             <Card>
               <Empty title="No schedules">

@@ -1,6 +1,6 @@
-import { queryOptions, useQuery, useQueryClient } from '@tanstack/react-query';
-import type { RetryPreview } from '../../../src/jobs/retry-preview.ts';
+import { useQuery, useQueryClient } from '@tanstack/react-query';
 import { batchPath, call } from '../../api/http.ts';
+import { RETRY_PATH, retryPreviewQuery } from '../../api/queries.ts';
 import type { Retry } from '../../api/types.ts';
 import { counted } from '../../lib/format.ts';
 import { Action, Field } from '../../ui/action.tsx';
@@ -8,19 +8,7 @@ import { Load } from '../../ui/load.tsx';
 import { RetryFields } from './retry-fields.tsx';
 import { planRetry, type RetryPlan } from './retry-plan.ts';
 
-const RETRY_PATH = '/v1/dead-letters/retry';
-
 type Selector = Retry & { cause?: string };
-
-/** It is fetched once each time the dialog opens, so that the jobs that are retried are those that it showed. */
-const previewQuery = (selector: Selector) =>
-  queryOptions({
-    queryKey: ['retry', selector],
-    queryFn: async () =>
-      (await call<{ preview: RetryPreview }>('POST', `${RETRY_PATH}?dry_run=true`, { body: selector })).preview,
-    staleTime: 'static',
-    gcTime: 0,
-  });
 
 const raise = ({ budget: { batch_id, unit }, limit }: RetryPlan['raises'][number]) =>
   batch_id
@@ -47,7 +35,8 @@ interface Props {
 /** Retries dead jobs, and asks for whatever they need in order not to die again at once. */
 export function RetryAction({ label, subject, selector }: Props) {
   const cache = useQueryClient();
-  const retry = async (form: FormData) => carryOut(planRetry(await cache.fetchQuery(previewQuery(selector)), form));
+  const retry = async (form: FormData) =>
+    carryOut(planRetry(await cache.fetchQuery(retryPreviewQuery(selector)), form));
 
   return (
     <Action label={label} confirmLabel="Retry" question={`Retry ${subject}?`} run={retry}>
@@ -60,5 +49,5 @@ export function RetryAction({ label, subject, selector }: Props) {
 }
 
 function PreviewedFields({ selector }: { selector: Selector }) {
-  return <Load query={useQuery(previewQuery(selector))}>{(preview) => <RetryFields {...preview} />}</Load>;
+  return <Load query={useQuery(retryPreviewQuery(selector))}>{(preview) => <RetryFields {...preview} />}</Load>;
 }

@@ -1,5 +1,5 @@
 import { REMEDIES } from '../../../src/jobs/remedies.ts';
-import type { RetryPreview, SpentBudget } from '../../../src/jobs/retry-preview.ts';
+import type { RetryPreview, SpentBudget } from '../../api/types.ts';
 import { counted, dollars, label, sum, whole } from '../../lib/format.ts';
 import { Field, NumberField } from '../../ui/action.tsx';
 import { Callout } from '../../ui/callout.tsx';

@@ -1,8 +1,6 @@
 // Turns the answers in the retry dialog into requests. Each answer applies only to the jobs that it was asked for.
 import { groupBy } from '../../../src/jobs/group-by.ts';
-import type { RetryPreview, SpentBudget } from '../../../src/jobs/retry-preview.ts';
-import type { Reason } from '../../../src/jobs/states.ts';
-import type { Retry } from '../../api/types.ts';
+import type { Reason, Retry, RetryPreview, SpentBudget } from '../../api/types.ts';
 
 /** The most `job_ids` that one retry takes. */
 const IDS_PER_REQUEST = 10_000;

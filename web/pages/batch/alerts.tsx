@@ -1,15 +1,12 @@
 import { useQuery } from '@tanstack/react-query';
 import { Link } from 'wouter';
 import { formatEstimate } from '../../../src/client/batch-wording.ts';
-import type { Estimate } from '../../../src/jobs/estimate.ts';
-import type { Hold } from '../../../src/jobs/holds.ts';
-import { limitsQuery } from '../../api/queries.ts';
-import type { Batch } from '../../api/types.ts';
+import { holdsQuery, limitsQuery } from '../../api/queries.ts';
+import type { Batch, Estimate, Hold } from '../../api/types.ts';
 import { counted, dateTime, label, oneLine } from '../../lib/format.ts';
 import { Callout } from '../../ui/callout.tsx';
 import { Message, Text } from '../../ui/text.tsx';
 import { When } from '../../ui/time.tsx';
-import { holdsQuery } from './queries.ts';
 
 const MAX_DETAIL_LENGTH = 400;
 

@@ -3,7 +3,7 @@ import { useMemo } from 'react';
 import { useLocation } from 'wouter';
 import { sizeOf } from '../../../src/client/summaries.ts';
 import { JOB_STATES } from '../../../src/jobs/states.ts';
-import { MAX_ROWS, useTimeline } from '../../api/timeline.ts';
+import { MAX_TIMELINE_ROWS, useTimeline } from '../../api/batch-rows.ts';
 import type { Batch, TimelineRow, TimelineStatus } from '../../api/types.ts';
 import { label, whole } from '../../lib/format.ts';
 import { STATUS_STYLES } from '../../lib/status-styles.ts';
@@ -69,8 +69,8 @@ export function Timeline({ batch }: { batch: Batch }) {
           )
         }
       </Load>
-      {sizeOf(batch) > MAX_ROWS && (
-        <p className="muted small">The timeline shows only the first {whole(MAX_ROWS)} jobs.</p>
+      {sizeOf(batch) > MAX_TIMELINE_ROWS && (
+        <p className="muted small">The timeline shows only the first {whole(MAX_TIMELINE_ROWS)} jobs.</p>
       )}
     </Card>
   );

@@ -1,6 +1,5 @@
 import { CONTROLS } from '../../../src/client/format.ts';
-import type { Flag } from '../../../src/jobs/flags.ts';
-import type { Diffstat } from '../../../src/jobs/job.ts';
+import type { Diffstat, Flag } from '../../api/types.ts';
 
 export interface PatchLine {
   kind: 'file' | 'flag' | 'note' | 'added' | 'removed' | 'same';

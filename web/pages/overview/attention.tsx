@@ -1,9 +1,8 @@
 import './attention.css';
-import { queryOptions, useQuery } from '@tanstack/react-query';
+import { useQuery } from '@tanstack/react-query';
 import { Link } from 'wouter';
-import type { AttentionItem, AttentionKind } from '../../../src/jobs/attention.ts';
-import { FLEET } from '../../api/cache.ts';
-import { call } from '../../api/http.ts';
+import { attentionQuery } from '../../api/queries.ts';
+import type { AttentionItem, AttentionKind } from '../../api/types.ts';
 import { dateTime, oneLine } from '../../lib/format.ts';
 import type { Tone } from '../../lib/status-styles.ts';
 import { Card } from '../../ui/card.tsx';
@@ -11,14 +10,6 @@ import { Load } from '../../ui/load.tsx';
 import { Message } from '../../ui/text.tsx';
 import { When } from '../../ui/time.tsx';
 import { TryNow } from './try-now.tsx';
-
-/** The query looks at every batch, so events refetch it less often than others. */
-const attentionQuery = queryOptions({
-  queryKey: [FLEET, 'attention'],
-  queryFn: ({ signal }) => call<{ items: AttentionItem[] }>('GET', '/v1/attention', { signal }),
-  refetchInterval: 4000,
-  meta: { minIntervalMs: 1000 },
-});
 
 const MAX_DETAIL_LENGTH = 400;
 

@@ -1,4 +1,4 @@
-import type { ReviewGroup, ReviewRow } from '../../../src/jobs/review-row.ts';
+import type { ReviewGroup, ReviewRow } from '../../api/types.ts';
 import { label } from '../../lib/format.ts';
 import { STATUS_STYLES, type Tone } from '../../lib/status-styles.ts';
 

@@ -1,7 +1,7 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
 import { useEffect, useRef } from 'react';
 import { Link } from 'wouter';
-import type { ReviewRow } from '../../../src/jobs/review-row.ts';
+import type { ReviewRow } from '../../api/types.ts';
 import { oneLine } from '../../lib/format.ts';
 import { Name } from '../../ui/name.tsx';
 import { describeRow } from './groups.ts';

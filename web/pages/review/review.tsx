@@ -2,9 +2,9 @@ import './review.css';
 import { useQuery } from '@tanstack/react-query';
 import { useMemo, useRef, useState } from 'react';
 import { Link, Redirect, useLocation } from 'wouter';
-import type { ReviewRow } from '../../../src/jobs/review-row.ts';
+import { MAX_REVIEW_ROWS, useReviewRows } from '../../api/batch-rows.ts';
 import { batchQuery } from '../../api/queries.ts';
-import type { Batch } from '../../api/types.ts';
+import type { Batch, ReviewRow } from '../../api/types.ts';
 import { batchName, sum, whole } from '../../lib/format.ts';
 import { useParam, useUrlWith } from '../../lib/url.ts';
 import { Callout } from '../../ui/callout.tsx';
@@ -14,7 +14,6 @@ import { Meter } from '../../ui/meter.tsx';
 import { extendOrder, isSorted, needsReview } from './groups.ts';
 import { ResultList } from './list.tsx';
 import { EndOfReview, NextStep } from './next-step.tsx';
-import { MAX_ROWS, useReviewRows } from './queries.ts';
 import { setSeen, useSeen } from './seen.ts';
 import { Prefetch, SelectedResult } from './selected.tsx';
 import { Shortcut } from './shortcut.tsx';
@@ -89,7 +88,7 @@ function Review({ batch, rows }: { batch: Batch; rows: ReviewRow[] }) {
       </Heading>
       {sum(Object.values(batch.counts)) > rows.length && (
         <Callout tone="amber">
-          This page can list up to {whole(MAX_ROWS)} jobs, and has only the batch’s first {whole(rows.length)}.{' '}
+          This page can list up to {whole(MAX_REVIEW_ROWS)} jobs, and has only the batch’s first {whole(rows.length)}.{' '}
           <Link href={`/jobs?batch_id=${batch.id}&flag=any`}>List all of its flagged jobs</Link>.
         </Callout>
       )}

@@ -2,8 +2,8 @@ import { keepPreviousData, type UseQueryResult, useQuery } from '@tanstack/react
 import { useEffect, useRef } from 'react';
 import { Link } from 'wouter';
 import { isRejection } from '../../../src/jobs/rejections.ts';
-import type { ReviewRow } from '../../../src/jobs/review-row.ts';
-import type { Job } from '../../api/types.ts';
+import { resultDiffQuery, resultJobQuery } from '../../api/queries.ts';
+import type { Job, ReviewRow } from '../../api/types.ts';
 import { jobName, label } from '../../lib/format.ts';
 import { JobBadge } from '../../ui/badge.tsx';
 import { Callout } from '../../ui/callout.tsx';
@@ -15,7 +15,6 @@ import { Diff, type Patch } from '../job/diff.tsx';
 import { Flags, ResultCards } from '../job/result.tsx';
 import { RevertAction, SendBackAction } from '../job/result-actions.tsx';
 import { needsReview } from './groups.ts';
-import { resultDiffQuery, resultJobQuery } from './queries.ts';
 import { setSeen } from './seen.ts';
 import { Shortcut, useKey } from './shortcut.tsx';
 

@@ -1,5 +1,5 @@
 // Finds the prompts and instructions in a batch as it was submitted, and puts edited ones back.
-import type { BatchInput, JobFields, Template } from '../../../../src/jobs/submission.ts';
+import type { BatchInput, JobFields, Template } from '../../../api/types.ts';
 
 const FIELDS = ['instructions', 'prompt'] as const;
 type Field = (typeof FIELDS)[number];

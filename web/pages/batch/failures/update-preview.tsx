@@ -1,6 +1,5 @@
 import { formatUpdateCounts, UPDATE_OUTCOME_NAMES } from '../../../../src/client/batch-wording.ts';
-import type { JobChange, UpdateOutcome, UpdatePlan } from '../../../../src/jobs/batch-update.ts';
-import type { Batch } from '../../../api/types.ts';
+import type { Batch, JobChange, UpdateOutcome, UpdatePlan } from '../../../api/types.ts';
 import { counted, label, oneLine, whole } from '../../../lib/format.ts';
 import { Warnings } from '../notices.tsx';
 

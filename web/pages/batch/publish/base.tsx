@@ -1,8 +1,8 @@
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { Link } from 'wouter';
-import type { BaseStatus, Sync } from '../../../../src/jobs/sync.ts';
 import { batchPath, call } from '../../../api/http.ts';
-import type { Batch } from '../../../api/types.ts';
+import { baseStatusQuery } from '../../../api/queries.ts';
+import type { BaseStatus, Batch, Sync } from '../../../api/types.ts';
 import { counted, oneLine } from '../../../lib/format.ts';
 import { Action } from '../../../ui/action.tsx';
 import { Callout } from '../../../ui/callout.tsx';
@@ -10,7 +10,6 @@ import { Card } from '../../../ui/card.tsx';
 import { Load } from '../../../ui/load.tsx';
 import { correctionUrl, failuresUrl } from '../links.ts';
 import { ErrorAlert, Warnings } from '../notices.tsx';
-import { baseStatusQuery } from '../queries.ts';
 
 const PATHS_SHOWN = 5;
 

@@ -1,7 +1,7 @@
 import './parts.css';
 import { type ReactNode, useState } from 'react';
-import type { Part, PublicationPlan } from '../../../../src/jobs/publication.ts';
-import { useTimeline } from '../../../api/timeline.ts';
+import { useTimeline } from '../../../api/batch-rows.ts';
+import type { Part, PublicationPlan } from '../../../api/types.ts';
 import { counted, label, oneLine } from '../../../lib/format.ts';
 import { Badge } from '../../../ui/badge.tsx';
 import { JobLinks } from '../job-links.tsx';

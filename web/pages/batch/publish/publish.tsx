@@ -1,13 +1,12 @@
 import { useQuery } from '@tanstack/react-query';
 import { useEffect, useRef } from 'react';
 import { formatPublication, ownErrorOf } from '../../../../src/client/batch-wording.ts';
-import type { Publication } from '../../../../src/jobs/publication.ts';
-import type { Batch } from '../../../api/types.ts';
+import { publishOptionsQuery } from '../../../api/queries.ts';
+import type { Batch, Publication } from '../../../api/types.ts';
 import { Badge } from '../../../ui/badge.tsx';
 import { Card } from '../../../ui/card.tsx';
 import { Empty, Load } from '../../../ui/load.tsx';
 import { ErrorAlert, Warnings } from '../notices.tsx';
-import { publishOptionsQuery } from '../queries.ts';
 import { Base } from './base.tsx';
 import { Parts } from './parts.tsx';
 import { PublishForm } from './publish-form.tsx';
