@@ -35,8 +35,8 @@ end
 local function update_stopped_count(id, batch)
   local cause = batch.state == 'incomplete' and 'incomplete' or batch.state == 'running' and batch.paused or nil
   if cause == batch.gauged_stop then return end
-  if batch.gauged_stop then redis.call('HINCRBY', keys.of('gauges', 'stopped'), batch.gauged_stop, -1) end
-  if cause then redis.call('HINCRBY', keys.of('gauges', 'stopped'), cause, 1) end
+  if batch.gauged_stop then hash.add_count(keys.of('gauges', 'stopped'), batch.gauged_stop, -1) end
+  if cause then hash.add_count(keys.of('gauges', 'stopped'), cause, 1) end
   hash.write(keys.batch(id), { gauged_stop = cause or false })
 end
 
