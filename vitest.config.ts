@@ -2,8 +2,8 @@ import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 /** Slow files start first, so that the run does not end with one of them running alone. */
-const SLOW = /\/test\/(chaos|workers|gate|cli|agents|web|examples|workspace|setup-cache)\//;
-const SLOWEST = /\/test\/(chaos|web)\//;
+const SLOW = /\/test\/(chaos|docs|workers|gate|cli|agents|web|examples|workspace|setup-cache)\//;
+const SLOWEST = /\/test\/(chaos|docs|web)\//;
 
 class SlowFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {

@@ -5,12 +5,18 @@ import { findOverflow } from './overflow.ts';
 export const LONG_TIMEOUT = { timeout: 60_000 };
 const PHONE = { width: 390, height: 844 };
 
-// All tests share one window, because opening one takes a second. Each daemon has its own port, and so its own storage.
+// A file's tests share one window, because opening one takes a second. Each daemon has its own port, and so its own storage.
 let context;
-afterAll(() => context?.browser().close());
+
+async function closeWindow() {
+  await context?.browser().close();
+  context = undefined;
+}
 
 /** Defines a test that receives `open`. It also fails if a page throws, violates its CSP or calls another host. */
 export function browserTest(name, run) {
+  // Test files share this module, so a hook at its top level would belong only to the first of them.
+  afterAll(closeWindow);
   test(name, async ({ skip }) => {
     skip(!executablePath && !process.env.CI, NO_CHROMIUM);
     context ??= await openWindow();
