@@ -6,7 +6,7 @@ import { readStart, resolveInside, type WorkspaceRoots, withFile } from './tools
 
 /** The first message is billed on every turn. These are about 25,000 and 50,000 tokens of code. */
 export const MAX_ATTACHMENT_BYTES = 100_000;
-export const MAX_ATTACHED_BYTES = 200_000;
+const MAX_ATTACHED_BYTES = 200_000;
 
 /** Where a job's attachments come from. */
 export interface AttachmentSource {

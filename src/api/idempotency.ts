@@ -16,14 +16,14 @@ export const idempotencyHeaders = z.looseObject({
     .describe('A request that is repeated with the same key returns the same object'),
 });
 
-interface Request {
+export interface KeyedRequest {
   headers: z.infer<typeof idempotencyHeaders>;
   params: unknown;
   body: unknown;
 }
 
 /** Two bodies that differ only in spacing or in the order of their fields are the same request. */
-const fingerprintOf = ({ params, body }: Request): string =>
+const fingerprintOf = ({ params, body }: KeyedRequest): string =>
   createHash('sha256')
     .update(JSON.stringify([params, body], sortKeys))
     .digest('base64url');
@@ -34,7 +34,10 @@ type Commit<Item> = (
   save: (idempotency?: Idempotency) => Promise<Accepted<Item>>,
 ) => Promise<Submitted<Item>>;
 
-export interface Submitted<Item> {
+/** Plans a submission, and stores it by calling `commit`. */
+export type PlanAndCommit<Item> = (commit: Commit<Item>) => Promise<Submitted<Item>>;
+
+interface Submitted<Item> {
   item: Item;
   warnings: string[];
 }
@@ -45,10 +48,10 @@ export interface Submitted<Item> {
  */
 export async function submitIdempotently<Item>(
   { config, store }: ApiContext,
-  request: Request,
+  request: KeyedRequest,
   reply: FastifyReply,
   find: (id: string) => Promise<Item | undefined>,
-  plan: (commit: Commit<Item>) => Promise<Submitted<Item>>,
+  plan: PlanAndCommit<Item>,
 ): Promise<Submitted<Item>> {
   const key = request.headers['idempotency-key'];
   const keyed =

@@ -1,4 +1,4 @@
-import { groupBy } from '../jobs/group-by.ts';
+import { groupBy } from '../jobs/collections.ts';
 import { type Call, Calls } from './calls.ts';
 import { listPricer } from './cost.ts';
 import { findTranscripts } from './find-transcripts.ts';

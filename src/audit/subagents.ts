@@ -1,4 +1,4 @@
-import { groupBy } from '../jobs/group-by.ts';
+import { groupBy } from '../jobs/collections.ts';
 import type { Call } from './calls.ts';
 import { totalTokens } from './cost.ts';
 import type { Cause } from './endings.ts';

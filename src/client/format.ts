@@ -1,3 +1,7 @@
+import { shorten } from '../jobs/text.ts';
+import type { Cost } from '../jobs/usage.ts';
+import { singleQuote } from '../process/quote.ts';
+
 // oxlint-disable-next-line no-control-regex -- Finding control sequences is the point.
 const ESCAPE_SEQUENCES = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)/g;
 /** Characters that can move the cursor or reorder a line: controls other than tab and newline, and bidi overrides. */
@@ -6,10 +10,8 @@ export const CONTROLS = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
 /** Strips escape sequences and control characters, because agents and the files that they read are untrusted. */
 export const printable = (text: string): string => text.replace(ESCAPE_SEQUENCES, '').replace(CONTROLS, '');
 
-export function oneLine(text: string, width: number): string {
-  const line = printable(text).replace(/\s+/g, ' ').trim();
-  return line.length > width ? `${line.slice(0, width - 1).toWellFormed()}…` : line;
-}
+export const oneLine = (text: string, width: number): string =>
+  shorten(printable(text).replace(/\s+/g, ' ').trim(), width);
 
 export const indent = (text: string, by = '  '): string => text.replace(/^(?=.)/gm, by);
 
@@ -19,6 +21,12 @@ export const counted = (count: number, noun: string): string =>
 export function dollars(usd: number | null): string {
   if (usd === null) return 'cost unknown';
   return usd < 0 ? `-${dollars(-usd)}` : `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
+}
+
+/** Formats a total, as `at least $1.20` if only some of its calls have a price, and as `unknown` if none has. */
+export function formatCost({ cost_usd, known_cost_usd }: Cost, unknown = 'cost unknown'): string {
+  if (cost_usd !== null) return dollars(cost_usd);
+  return known_cost_usd === undefined ? unknown : `at least ${dollars(known_cost_usd)}`;
 }
 
 const UNITS = [
@@ -43,8 +51,7 @@ export function timeSpan(seconds: number): string {
 }
 
 /** Quotes one shell argument, for commands that the user is meant to copy. */
-export const shellQuote = (text: string): string =>
-  /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
+export const shellQuote = (text: string): string => (/^[\w@%+=:,./-]+$/.test(text) ? text : singleQuote(text));
 
 /** Options by name, in camel case or snake case. */
 export type Flags = Record<string, string | number | boolean | string[] | undefined>;

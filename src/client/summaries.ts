@@ -1,9 +1,9 @@
+import { sum } from '../jobs/collections.ts';
 import type { Flag } from '../jobs/flags.ts';
 import type { Batch, Diffstat, Job, JobResult, Usage } from '../jobs/job.ts';
 import type { ResultCounts } from '../jobs/result-counts.ts';
 import { JOB_STATES } from '../jobs/states.ts';
-import { formatCost } from './cost.ts';
-import { counted, oneLine } from './format.ts';
+import { counted, formatCost, oneLine } from './format.ts';
 
 export const nameOf = ({ id, key }: Job): string => (key === null ? id : `${oneLine(key, 200)} (${id})`);
 
@@ -30,7 +30,7 @@ export function formatWait({ waiting_on, waiting_detail, wake_at, blocked_by }: 
   ].join('');
 }
 
-export const sizeOf = ({ counts }: Batch): number => Object.values(counts).reduce((sum, count) => sum + count, 0);
+export const sizeOf = ({ counts }: Batch): number => sum(Object.values(counts));
 
 export function stateOf({ state, paused, verifying }: Batch): string {
   if (state !== 'running') return state;

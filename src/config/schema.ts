@@ -48,7 +48,6 @@ const modelSchema = z
     ...ratesSchema.shape,
   })
   .partial();
-export type ModelConfig = z.infer<typeof modelSchema>;
 
 const httpUrl = z.url({ protocol: /^https?$/, error: 'Give an http:// or https:// URL', abort: true });
 const hasNoCredentials = (url: string): boolean => !new URL(url).username && !new URL(url).password;

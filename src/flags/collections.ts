@@ -1,4 +1,4 @@
-import { groupBy } from '../jobs/group-by.ts';
+import { groupBy } from '../jobs/collections.ts';
 
 export interface Difference<T> {
   removed: T[];

@@ -1,4 +1,4 @@
-import { groupBy } from '../jobs/group-by.ts';
+import { groupBy } from '../jobs/collections.ts';
 import { type Details, type SourceChange, stem } from './change.ts';
 import { type Difference, pairBy } from './collections.ts';
 import { anyOf, type LanguageName } from './languages.ts';

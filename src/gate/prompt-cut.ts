@@ -1,3 +1,4 @@
+import { sumBy } from '../jobs/collections.ts';
 import type { Conversation, Message } from '../jobs/conversation.ts';
 import { sizeOfConversation } from '../jobs/encoded.ts';
 import { promptTokens } from '../jobs/usage.ts';
@@ -35,7 +36,7 @@ export function isPromptCut(
 
   const isTooFew = (tokens: number, messages: Message[], size: number): boolean => {
     if (tokens * BYTES_PER_TOKEN >= size) return false;
-    const words = history.parts(messages).reduce((sum, { text }) => sum + (text.match(WORD)?.length ?? 0), 0);
+    const words = sumBy(history.parts(messages), ({ text }) => text.match(WORD)?.length ?? 0);
     return tokens < words * MIN_TOKENS_PER_WORD;
   };
   if (isTooFew(counted, conversation.messages, bytes)) return true;

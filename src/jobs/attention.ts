@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-export const ATTENTION_KINDS = [
+const ATTENTION_KINDS = [
   'no_worker',
   'fleet_paused',
   'provider_parked',

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { sumBy } from './collections.ts';
 
 export const estimateSchema = z
   .object({
@@ -31,10 +32,10 @@ export interface BatchProgress {
 /** Projects a batch as if each queued job will be like the weighted mean of the measured ones. */
 export function estimateBatch(measured: MeasuredJob[], batch: BatchProgress): Estimate | undefined {
   const { spent, queued, slots, chainLength } = batch;
-  const totalWeight = measured.reduce((sum, { weight }) => sum + weight, 0);
+  const totalWeight = sumBy(measured, ({ weight }) => weight);
   if (totalWeight === 0 || queued === 0) return undefined;
   const mean = (amountOf: (job: MeasuredJob) => number): number =>
-    measured.reduce((sum, job) => sum + amountOf(job) * job.weight, 0) / totalWeight;
+    sumBy(measured, (job) => amountOf(job) * job.weight) / totalWeight;
   const rounds = Math.max(Math.ceil(queued / slots), Math.min(chainLength, queued));
   return {
     measured_jobs: measured.length,

@@ -1,6 +1,8 @@
 // Forges act on the text of pull requests and commits. Markdown's code blocks are not enough to prevent that, because
 // a squash merge copies a description into a commit message, which is not Markdown.
 
+import { shorten } from './text.ts';
+
 const ZERO_WIDTH_SPACE = '\u200b';
 
 /** Each pattern matches the start of something that a forge acts on. A zero-width space after it disables the rest. */
@@ -26,10 +28,8 @@ export function inert(text: string): string {
   return TRIGGERS.reduce((rest, trigger) => rest.replace(trigger, `$&${ZERO_WIDTH_SPACE}`), plain).toWellFormed();
 }
 
-export function inertLine(text: string, maxLength: number): string {
-  const line = text.replace(/\s+/g, ' ').trim();
-  return inert(line.length > maxLength ? `${line.slice(0, maxLength - 1)}…` : line);
-}
+export const inertLine = (text: string, maxLength: number): string =>
+  inert(shorten(text.replace(/\s+/g, ' ').trim(), maxLength));
 
 /** Formats text as inline code, so that its links, images and HTML are not rendered. */
 export const codeSpan = (text: string, maxLength = 200): string =>

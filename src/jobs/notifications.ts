@@ -27,7 +27,7 @@ export const NOTIFY_EVENTS = [
 export type NotifyEvent = (typeof NOTIFY_EVENTS)[number];
 
 /** How one request to a receiver ended. A failed message is sent again, and a dropped one is not. */
-export const DELIVERY_OUTCOMES = ['delivered', 'failed', 'dropped'] as const;
+const DELIVERY_OUTCOMES = ['delivered', 'failed', 'dropped'] as const;
 export type DeliveryOutcome = (typeof DELIVERY_OUTCOMES)[number];
 
 const time = z.iso.datetime();

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { sumBy } from './collections.ts';
 import { ScopeLockIndex } from './scope/lock-index.ts';
 import { prefixOf } from './scope/pattern.ts';
 import { scopeLocksOf } from './scope/scope.ts';
@@ -117,6 +118,6 @@ export function costRange(histories: { jobs: number; costsUsd: number[] }[]): Pl
   return {
     low_usd: rounded(total(0.1)),
     high_usd: rounded(total(0.9)),
-    past_jobs: histories.reduce((sum, { costsUsd }) => sum + costsUsd.length, 0),
+    past_jobs: sumBy(histories, ({ costsUsd }) => costsUsd.length),
   };
 }

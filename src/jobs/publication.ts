@@ -37,7 +37,7 @@ export const publishOptionsSchema = z.object({
 });
 export type PublishOptions = z.infer<typeof publishOptionsSchema>;
 
-export const PULL_STATES = ['open', 'merged', 'closed'] as const;
+const PULL_STATES = ['open', 'merged', 'closed'] as const;
 export type PullState = (typeof PULL_STATES)[number];
 
 const partSchema = z.object({

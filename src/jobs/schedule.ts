@@ -45,7 +45,7 @@ export const windowMsOf = ({ window_minutes }: ScheduleSpec): number | undefined
 
 const time = z.iso.datetime();
 
-export const scheduleSchema = fields.extend({
+const scheduleSchema = fields.extend({
   name: z.string(),
   timezone: z.string(),
   next_run_at: time,

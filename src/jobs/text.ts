@@ -9,6 +9,14 @@ export function truncate(text: string, max: number): string {
   return `${head}\n[… ${text.length - max} characters left out …]\n${tail}`.toWellFormed();
 }
 
+/** Shortens text to at most `maxLength` characters. It keeps the start, and ends with an ellipsis. */
+export const shorten = (text: string, maxLength: number): string =>
+  (text.length > maxLength ? `${text.slice(0, maxLength - 1)}…` : text).toWellFormed();
+
+/** Lists the first `max` names and counts the rest, such as `a, b and 3 more`. */
+export const listFirst = (names: string[], max: number): string =>
+  names.slice(0, max).join(', ') + (names.length > max ? ` and ${names.length - max} more` : '');
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 /** A `JSON.stringify` replacer that sorts object keys, so that equal objects give equal JSON. */

@@ -3,7 +3,7 @@ import { usageSchema } from './job.ts';
 import { JOB_STATES, WAITS } from './states.ts';
 
 /** `unknown` stands for the early part of a state history that grew too long to keep. */
-export const TIMELINE_STATUSES = ['running', ...WAITS, 'dead', 'unknown'] as const;
+const TIMELINE_STATUSES = ['running', ...WAITS, 'dead', 'unknown'] as const;
 export type TimelineStatus = (typeof TIMELINE_STATUSES)[number];
 
 const segmentSchema = z.object({

@@ -1,3 +1,4 @@
+import { sumBy } from '../jobs/collections.ts';
 import { FLAG_KINDS } from '../jobs/flags.ts';
 import type { ReceiverStatus } from '../jobs/notifications.ts';
 import type { FleetLimits } from '../jobs/rates.ts';
@@ -104,7 +105,7 @@ export function sampleFleet(
     sluice_tokens_lost_total: readCounter(snapshot, 'tokens_lost', routes),
     sluice_tokens_saved_total: total('tokens_saved'),
     sluice_model_cost_usd_total: nanoUsd.map(({ labels, value }) => ({ labels, value: fromNanoUsd(value) })),
-    sluice_cost_usd_total: unlabeled(fromNanoUsd(nanoUsd.reduce((sum, { value }) => sum + value, 0))),
+    sluice_cost_usd_total: unlabeled(fromNanoUsd(sumBy(nanoUsd, ({ value }) => value))),
     sluice_unpriced_calls_total: total('unpriced_calls'),
     sluice_review_cost_usd_total: unlabeled(fromNanoUsd(Number(snapshot.counters.review_nano_usd ?? 0))),
     sluice_cache_hit_ratio: cacheHitRatios(tokens),

@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
+import { omitUndefined } from '../jobs/collections.ts';
 import { newId } from '../jobs/ids.ts';
 import { orderJobs } from '../jobs/order.ts';
 import { hasPlaceholder } from '../jobs/placeholders.ts';
@@ -24,7 +25,7 @@ import { BatchSize } from './batch-size.ts';
 import { markDefaultSubjects } from './default-subjects.ts';
 import { expand } from './for-each/expand.ts';
 import { TemplateError } from './for-each/placeholders.ts';
-import { omitUndefined, type Planner } from './planner.ts';
+import { type Planner } from './planner.ts';
 import { markSharedPrefixes } from './shared-prefixes.ts';
 
 /** A job with its batch's defaults applied, and its origin in the request. */

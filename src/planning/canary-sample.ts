@@ -1,5 +1,6 @@
 // Chooses a canary's jobs. The first few files of a list tend to be alike, so they say little about the rest.
 import { posix } from 'node:path';
+import { sumBy } from '../jobs/collections.ts';
 import { normalizeScope } from '../jobs/scope/scope.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import type { NewJob, OrderedJobs } from '../store/jobs/new-jobs.ts';
@@ -80,7 +81,7 @@ async function measure(workspaces: Workspaces, specs: JobSpec[]): Promise<number
   const target = specs[0] && targetOf(specs[0]);
   if (!target || specs.some(({ base_commit }) => base_commit !== target.base_commit)) return [];
   const sizes = await sizesOf(await workspaces.readTree(target), new Set(specs.flatMap(pathsOf)));
-  return specs.map((spec) => pathsOf(spec).reduce((sum, path) => sum + (sizes.get(path) ?? 0), 0));
+  return specs.map((spec) => sumBy(pathsOf(spec), (path) => sizes.get(path) ?? 0));
 }
 
 async function sizesOf(tree: Tree, paths: Set<string>): Promise<Map<string, number>> {

@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
+import { groupBy } from '../jobs/collections.ts';
 import { MAX_SUBJECT_LENGTH, subjectOf } from '../jobs/commit-fields.ts';
 import { commonLength } from '../jobs/shared-prefix.ts';
 
@@ -38,13 +39,7 @@ const currentSubject = ({ default_subject, prompt }: Job['spec']): string => def
 
 /** The groups of jobs that have the same subject. */
 function duplicates(jobs: Job[]): Job[][] {
-  const groups = new Map<string, Job[]>();
-  for (const job of jobs) {
-    const subject = currentSubject(job.spec);
-    const group = groups.get(subject) ?? [];
-    groups.set(subject, group);
-    group.push(job);
-  }
+  const groups = groupBy(jobs, ({ spec }) => currentSubject(spec));
   return [...groups.values()].filter((group) => group.length > 1);
 }
 

@@ -21,7 +21,7 @@ export interface PlannedBatch {
   canary?: CanaryPlan;
 }
 
-export const newPlanner = async ({ config, store, workspaces }: PlanningContext): Promise<Planner> =>
+const newPlanner = async ({ config, store, workspaces }: PlanningContext): Promise<Planner> =>
   new Planner(config, workspaces, (await store.limits.read())?.inForce.daily_budget_usd !== undefined);
 
 /** Plans more jobs for an existing batch, with that batch's defaults. Throws `ValidationError`. */

@@ -1,6 +1,7 @@
 import { DEFAULT_AGENT, isToolAllowed } from '../config/agents.ts';
 import type { Config } from '../config/config.ts';
 import type { AgentProfile } from '../config/schema.ts';
+import { omitUndefined } from '../jobs/collections.ts';
 import { attemptsToEscalate, checkDefaults } from '../jobs/expectations.ts';
 import { newId } from '../jobs/ids.ts';
 import { capFields } from '../jobs/output-cap.ts';
@@ -102,6 +103,3 @@ function cached<Key, Value>(cache: Map<Key, Value>, key: Key, make: () => Value)
   cache.set(key, value);
   return value;
 }
-
-export const omitUndefined = (fields: JobFields): JobFields =>
-  Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));

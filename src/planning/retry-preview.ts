@@ -2,7 +2,7 @@
 // budget may have been raised since a job died of it, or spent since a job died of something else.
 import { createCalendar } from '../gate/calendar.ts';
 import { type ModelMetadata, maxPrice, modelMetadata } from '../gate/prices.ts';
-import { groupBy } from '../jobs/group-by.ts';
+import { groupBy } from '../jobs/collections.ts';
 import type { Job, Unconfirmed, Usage } from '../jobs/job.ts';
 import type { RetryPreview, SpentBudget } from '../jobs/retry-preview.ts';
 import { routeKey, routesIn } from '../jobs/routes.ts';

@@ -3,6 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Socket } from 'node:net';
 import pLimit from 'p-limit';
+import { singleQuote } from './quote.ts';
 import {
   exitStatus,
   failedToStart,
@@ -178,7 +179,7 @@ function formatCommand(program: string, args: string[], { env, cwd = process.cwd
 
 function quote(word: string): string {
   if (word.includes('\0')) throw new Error('An argument or a variable contains a NUL byte.');
-  return `'${word.replaceAll("'", String.raw`'\''`)}'`;
+  return singleQuote(word);
 }
 
 /** Writes every byte that could mean something to the shell or to `printf` as an octal escape. */

@@ -1,5 +1,6 @@
 // A pull request's description. Every text that is not Sluice's own goes through inert-text.ts.
 
+import { sumBy } from '../jobs/collections.ts';
 import { codeBlock, codeSpan } from '../jobs/inert-text.ts';
 import type { Batch } from '../jobs/job.ts';
 import { truncate } from '../jobs/text.ts';
@@ -34,7 +35,7 @@ const section = (heading: string, text: string): string[] => (text ? [`## ${head
 const nameOf = ({ id, key }: JobSummary): string => codeSpan(key ?? id);
 
 function totalOf(costs: Cost[]): string {
-  const usd = costs.reduce((sum, cost) => sum + knownUsd(cost), 0);
+  const usd = sumBy(costs, knownUsd);
   const amount = `${usd.toFixed(usd < 0.1 ? 4 : 2)} USD`;
   if (costs.every(({ cost_usd }) => cost_usd !== null)) return amount;
   return usd > 0 ? `at least ${amount}` : 'unknown';

@@ -1,13 +1,11 @@
 import { join } from 'node:path';
 import { LFS } from '../workspace/conversion/filters.ts';
-import { createLfsRepo, startsLikePointer } from '../workspace/conversion/lfs.ts';
+import { createLfsRepo, lfsPushCommands, startsLikePointer } from '../workspace/conversion/lfs.ts';
 import { GitError } from '../workspace/errors.ts';
 import type { Remote } from '../workspace/git/remote.ts';
 import type { MirroredWorkArea } from '../workspace/work-areas.ts';
 import type { PartSource } from './part-commits.ts';
 
-/** Keeps the arguments of one upload within any system's limit. */
-const OBJECTS_PER_UPLOAD = 1000;
 const REMOTE_NAME = 'sluice-destination';
 
 /** Copies the Git LFS objects of a part's commits to another repository, because a push carries only their pointers. */
@@ -39,7 +37,6 @@ export async function copyLfsObjects(
     if (!mirror.remote.isLocal) for (const pointer of pointers) await lfs(['lfs', 'smudge'], pointer);
 
     await git.bytes(['config', `remote.${REMOTE_NAME}.url`, destination.repo]);
-    const ids = pointers.flatMap((pointer) => /^oid sha256:(\w{64})$/m.exec(pointer.toString())?.[1] ?? []);
-    while (ids.length > 0) await lfs(['lfs', 'push', '--object-id', REMOTE_NAME, ...ids.splice(0, OBJECTS_PER_UPLOAD)]);
+    for (const args of lfsPushCommands(REMOTE_NAME, pointers)) await lfs(args);
   });
 }

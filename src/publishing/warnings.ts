@@ -1,3 +1,4 @@
+import { listFirst } from '../jobs/text.ts';
 import type { StoredPart } from '../store/publication-records.ts';
 import { decodePath } from '../workspace/files/disk.ts';
 import type { GitObjectStore } from '../workspace/git/object-store.ts';
@@ -28,14 +29,10 @@ export interface Findings {
 
 const MAX_NAMED = 5;
 
-function some(names: string[]): string {
-  const rest = names.length - MAX_NAMED;
-  return names.slice(0, MAX_NAMED).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
-}
-
 const isMerged = ({ pull }: StoredPart): boolean => pull?.state === 'merged';
 const warnIf = (condition: unknown, warning: string): string[] => (condition ? [warning] : []);
-const warnOf = (names: string[], warning: string): string[] => warnIf(names.length, `${warning}: ${some(names)}.`);
+const warnOf = (names: string[], warning: string): string[] =>
+  warnIf(names.length, `${warning}: ${listFirst(names, MAX_NAMED)}.`);
 
 /** Lists what a user should know before the parts are reviewed or merged. */
 export async function findWarnings(objects: GitObjectStore, findings: Findings): Promise<string[]> {

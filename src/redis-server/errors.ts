@@ -1,4 +1,5 @@
 import { SetupError } from '../config/setup-error.ts';
+import { singleQuote } from '../process/quote.ts';
 
 export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && 'code' in error && codes.includes(String(error.code));
@@ -27,5 +28,5 @@ export function refuseWindows(platform: NodeJS.Platform): void {
 
 /** Quotes an argument of a shell command that is shown to the user. */
 export function shellWord(word: string): string {
-  return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+  return /^[\w./-]+$/.test(word) ? word : singleQuote(word);
 }

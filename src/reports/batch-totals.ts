@@ -1,24 +1,12 @@
+import { sumBy } from '../jobs/collections.ts';
 import { type Activity, type Report, WAITING, WORKING } from '../jobs/report.ts';
 import type { JobState } from '../jobs/states.ts';
-import { type Clock, type JobStats, type JobTreeStats, numbersFor, type Spend } from '../store/views/report.ts';
+import { type JobStats, type JobTreeStats, numbersFor, PARTS_OF_RUNNING, type Spend } from '../store/views/report.ts';
 import { addCatches, noCatches } from './checks.ts';
-import { sum, totalOf } from './spend.ts';
+import { totalOf } from './spend.ts';
 
 type JobRow = Omit<Report['by_job'][number], 'usage'> & { spend: Spend };
 
-const PARTS_OF_RUNNING: Clock[] = [
-  'gate',
-  'gate_budget',
-  'gate_provider',
-  'gate_rate_limit',
-  'model',
-  'setup',
-  'transform',
-  'tools',
-  'checks',
-  'verify',
-  'landing',
-];
 /** In these states, a job's last error was not followed by a retry. */
 const UNSUCCESSFUL_STATES: JobState[] = ['dead', 'skipped', 'cancelled'];
 
@@ -44,7 +32,7 @@ const activitiesIn = (ms: JobStats['ms']): Record<Activity, number> => ({
   verify: ms.verify,
   landing: ms.landing,
   final_verify: 0,
-  other: Math.max(0, ms.running - sum(PARTS_OF_RUNNING, (part) => ms[part])),
+  other: Math.max(0, ms.running - sumBy(PARTS_OF_RUNNING, (part) => ms[part])),
 });
 
 /** Accumulates a batch's totals as its jobs are read. It keeps one small row for each submitted job. */
@@ -65,8 +53,8 @@ export class BatchTotals {
       key,
       state,
       subagents: subagents.length,
-      turns: sum(tree, ({ turns }) => turns),
-      running_seconds: sum(tree, ({ ms }) => ms.running) / 1000,
+      turns: sumBy(tree, ({ turns }) => turns),
+      running_seconds: sumBy(tree, ({ ms }) => ms.running) / 1000,
       spend: totalOf(tree.map(({ spend }) => spend)),
     });
     this.counts.subagents += subagents.length;

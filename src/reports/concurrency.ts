@@ -1,7 +1,7 @@
+import { sumBy } from '../jobs/collections.ts';
 import { type Report, WORKING } from '../jobs/report.ts';
 import type { Span } from '../store/views/report.ts';
 import type { BatchTotals } from './batch-totals.ts';
-import { sum } from './spend.ts';
 
 type Timings = Pick<BatchTotals, 'ms' | 'runs'>;
 type ConcurrencyAdvice = [wouldHelp: boolean | null, explanation: string];
@@ -43,7 +43,7 @@ function activeMsOf(runs: Timings['runs'], pauses: Span[]): number {
  */
 export function assessConcurrency(timings: Timings, cap: number, pauses: Span[] = []): Report['concurrency'] {
   const activeMs = activeMsOf(timings.runs, pauses);
-  const mean_running = activeMs && Number((sum(timings.runs, (run) => run.runningMs) / activeMs).toFixed(1));
+  const mean_running = activeMs && Number((sumBy(timings.runs, (run) => run.runningMs) / activeMs).toFixed(1));
   const [more_would_help, verdict] = adviceFor(timings, { cap, activeMs, mean: mean_running });
   return { max_concurrent: cap, mean_running, more_would_help, verdict };
 }
@@ -53,7 +53,7 @@ function adviceFor(
   { cap, activeMs, mean }: Record<'cap' | 'activeMs' | 'mean', number>,
 ): ConcurrencyAdvice {
   const no = (why: string): ConcurrencyAdvice => [false, `More concurrency would not have helped: ${why}.`];
-  const work = sum(WORKING, (activity) => ms[activity]) - ms.final_verify;
+  const work = sumBy(WORKING, (activity) => ms[activity]) - ms.final_verify;
   if (work === 0 || runs.length === 0)
     return [null, 'No job has run, so it is not known whether more concurrency would help.'];
 

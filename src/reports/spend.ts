@@ -1,15 +1,13 @@
+import { sumBy } from '../jobs/collections.ts';
 import type { Usage } from '../jobs/job.ts';
 import { promptTokens, type Tokens, toCost } from '../jobs/usage.ts';
 import { numbersFor, SPEND_FIELDS, type Spend } from '../store/views/report.ts';
-
-export const sum = <Item>(items: readonly Item[], of: (item: Item) => number): number =>
-  items.reduce((total, item) => total + of(item), 0);
 
 /** Returns null if `whole` is zero. */
 export const share = (part: number, whole: number): number | null => (whole > 0 ? part / whole : null);
 
 export const totalOf = (spends: Spend[]): Spend =>
-  numbersFor(SPEND_FIELDS, (field) => sum(spends, (spend) => spend[field]));
+  numbersFor(SPEND_FIELDS, (field) => sumBy(spends, (spend) => spend[field]));
 
 export const usageOf = ({ nano_usd, unpriced_calls, ...tokens }: Spend): Usage => ({
   ...tokens,

@@ -1,5 +1,6 @@
 import { type FileHandle, open, unlink, writeFile } from 'node:fs/promises';
 import { constants } from 'node:os';
+import { singleQuote } from '../process/quote.ts';
 import { startProcess } from '../process/start.ts';
 import { type OutputPipe, openOutputPipe } from './fifo.ts';
 import type { Host } from './host.ts';
@@ -116,12 +117,8 @@ function waitForExit(exited: Promise<number>, { timeoutMs, signal }: Command): P
 function launchScript({ env, argv }: Command): string {
   const exports = Object.entries(env)
     .filter(([name]) => name !== MARKER)
-    .map(([name, value]) => `export ${name}=${quote(value)}`);
-  return ['{', ...exports, `${argv.map(quote).join(' ')} <&3 3<&-`, 'exit $?', '}\n'].join('\n');
-}
-
-function quote(text: string): string {
-  return `'${text.replaceAll("'", String.raw`'\''`)}'`;
+    .map(([name, value]) => `export ${name}=${singleQuote(value)}`);
+  return ['{', ...exports, `${argv.map(singleQuote).join(' ')} <&3 3<&-`, 'exit $?', '}\n'].join('\n');
 }
 
 function validate({ argv, env }: Command): string | undefined {

@@ -30,7 +30,7 @@ export class CappedOutput {
 }
 
 /** Decodes the start of a longer text, leaving out a character that the cut split. */
-export function wholeCharacters(bytes: Buffer): string {
+function wholeCharacters(bytes: Buffer): string {
   return new TextDecoder().decode(bytes, { stream: true });
 }
 

@@ -17,7 +17,7 @@ export interface MerkleNode {
   children?: Map<string, MerkleNode>;
 }
 
-export const digestOf = (value: unknown): string =>
+export const contentDigest = (value: unknown): string =>
   createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 32);
 
 /** Lists the cacheable names in a folder, sorted. Paths and names are byte strings (latin1). */
@@ -35,15 +35,19 @@ export async function readNode(root: Path, path: string): Promise<MerkleNode | u
   const stats = await statOf(at);
   if (!stats) return undefined;
   const { mode } = stats;
-  if (stats.isSymbolicLink()) return { mode, digest: digestOf([mode, await readlink(at, 'latin1')]) };
-  if (!stats.isDirectory()) return { mode, digest: digestOf([mode, stats.isFile() && (await hashFile(at))]) };
+  if (stats.isSymbolicLink()) return { mode, digest: contentDigest([mode, await readlink(at, 'latin1')]) };
+  if (!stats.isDirectory()) return { mode, digest: contentDigest([mode, stats.isFile() && (await hashFile(at))]) };
 
   const children = new Map<string, MerkleNode>();
   for (const name of await cachedNamesIn(root, path)) {
     const child = await readNode(root, childPath(path, name));
     if (child) children.set(name, child);
   }
-  return { mode, children, digest: digestOf([mode, Array.from(children, ([name, { digest }]) => [name, digest])]) };
+  return {
+    mode,
+    children,
+    digest: contentDigest([mode, Array.from(children, ([name, { digest }]) => [name, digest])]),
+  };
 }
 
 export const childPath = (folder: string, name: string): string => (folder ? `${folder}/${name}` : name);

@@ -2,7 +2,7 @@ import { realpath } from 'node:fs/promises';
 import { ANY, mayOverlap, type Segment } from '../jobs/scope/pattern.ts';
 import { scopeLocksOf, writableIn } from '../jobs/scope/scope.ts';
 import { childrenOf, decodePath, diskPath, ignoring } from '../workspace/files/disk.ts';
-import { childPath, digestOf, readNode } from './digest.ts';
+import { childPath, contentDigest, readNode } from './digest.ts';
 
 /**
  * A digest of the names, modes and content of the files that `globs` match, or undefined if they match none.
@@ -25,12 +25,12 @@ export async function digestInputs(root: string, globs: string[], skipped: Set<s
         if (!skipped.has(path) && mayHoldInputs(decodePath(path))) await visit(path);
       } else if (isInput(decodePath(path))) {
         const target = kind === 'link' ? await targetDigest(root, path) : undefined;
-        digests.push(digestOf([path, (await readNode(root, path))?.digest, target]));
+        digests.push(contentDigest([path, (await readNode(root, path))?.digest, target]));
       }
     }
   }
   await visit('');
-  return digests.length > 0 ? digestOf(digests.sort()) : undefined;
+  return digests.length > 0 ? contentDigest(digests.sort()) : undefined;
 }
 
 /** Returns the digest of a symlink's target, if the target is inside the workspace. */

@@ -4,7 +4,7 @@ import type { Setup } from '../config/setup.ts';
 import { TOOLCHAINS } from '../sandbox/environment.ts';
 import type { LeasedDir } from '../workspace/leased-dirs.ts';
 import { pruneCopy, syncCopy } from './copy.ts';
-import { digestOf } from './digest.ts';
+import { contentDigest } from './digest.ts';
 import { CacheEntries, type CacheEntry } from './entries.ts';
 import { digestInputs } from './inputs.ts';
 import { type LockOptions, withLock } from './lock.ts';
@@ -69,7 +69,7 @@ export class SetupCache {
     const variables = Object.entries(env)
       .map((pair) => pair.join('='))
       .sort();
-    return content && digestOf([this.#options.machine, folders.isSandboxed, repo, command, variables, content]);
+    return content && contentDigest([this.#options.machine, folders.isSandboxed, repo, command, variables, content]);
   }
 
   /** Whether a result for `key` can be applied to these folders without undoing anything in them. */

@@ -2,7 +2,7 @@ import { noteAnswer } from './liveness.ts';
 import { session, signInError } from './session.ts';
 import type { ProblemBody } from './types.ts';
 
-export class ApiError extends Error {
+class ApiError extends Error {
   /** 503 is also used when Sluice does not respond at all. */
   readonly status: number;
 

@@ -1,8 +1,7 @@
 import { Link } from 'wouter';
-import { formatCost } from '../../src/client/cost.ts';
 import { sizeOf } from '../../src/client/summaries.ts';
 import type { Batch } from '../api/types.ts';
-import { batchName, whole } from '../lib/format.ts';
+import { batchName, formatCost, whole } from '../lib/format.ts';
 import { batchStatus, STATUS_STYLES } from '../lib/status-styles.ts';
 import { Badge } from '../ui/badge.tsx';
 import { Empty } from '../ui/load.tsx';

@@ -1,9 +1,8 @@
 import './job-table.css';
 import { Link } from 'wouter';
-import { formatCost } from '../../src/client/cost.ts';
 import { flagKindsOf } from '../../src/client/summaries.ts';
 import type { Job } from '../api/types.ts';
-import { jobName, label, oneLine } from '../lib/format.ts';
+import { formatCost, jobName, label, oneLine } from '../lib/format.ts';
 import { JobBadge } from '../ui/badge.tsx';
 import { Name } from '../ui/name.tsx';
 import { type Column, Table } from '../ui/table.tsx';

@@ -1,7 +1,7 @@
-import { dollars, oneLine, timeSpan } from '../../src/client/format.ts';
+import { oneLine, timeSpan } from '../../src/client/format.ts';
 import type { Batch, Job, Usage } from '../api/types.ts';
 
-export { counted, dollars, oneLine, printable } from '../../src/client/format.ts';
+export { counted, dollars, formatCost, oneLine, printable } from '../../src/client/format.ts';
 
 const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 const PERCENT = new Intl.NumberFormat('en', { style: 'percent', maximumFractionDigits: 1 });
@@ -12,15 +12,11 @@ export const compact = (count: number): string => (Math.abs(count) < 10_000 ? wh
 export const percent = (share: number | null): string => (share === null ? 'n/a' : PERCENT.format(share));
 export const duration = (ms: number): string => timeSpan(Math.max(0, ms) / 1000);
 export const dateTime = (time: string | number): string => DATE_TIME.format(new Date(time));
-/** For a table cell whose column heading already says "Cost". */
-export const cost = (usd: number | null): string => (usd === null ? 'unknown' : dollars(usd));
 
 /** `rate_limit` as `Rate limit`. */
 export const label = (name: string): string => name.charAt(0).toUpperCase() + name.slice(1).replaceAll('_', ' ');
 
 export const waitLabel = (wait: string): string => (wait === 'paused' ? 'Paused' : label(`waiting on ${wait}`));
-
-export const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
 
 /** The tokens that count against a budget: all except cache reads. */
 export const tokensOf = (usage: Usage): number => usage.input_tokens + usage.cache_write_tokens + usage.output_tokens;

@@ -1,13 +1,12 @@
 import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
-import { formatCost } from '../../src/client/cost.ts';
 import { LIMITS } from '../../src/jobs/limits.ts';
 import { knownUsd } from '../../src/jobs/usage.ts';
 import { call } from '../api/http.ts';
 import { limitsQuery } from '../api/queries.ts';
 import type { ClientKey, ClientKeyInput, NewClientKey } from '../api/types.ts';
 import { Snippet } from '../components/snippet.tsx';
-import { compact, dollars, oneLine, tokensOf } from '../lib/format.ts';
+import { compact, dollars, formatCost, oneLine, tokensOf } from '../lib/format.ts';
 import { Action, Field, NumberField, numberIn } from '../ui/action.tsx';
 import { Card } from '../ui/card.tsx';
 import { Heading } from '../ui/heading.tsx';

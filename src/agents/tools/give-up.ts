@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { shorten } from './text.ts';
+import { shorten } from '../../jobs/text.ts';
 import type { Tool } from './tool.ts';
 
 const MAX_REASON_LENGTH = 2000;

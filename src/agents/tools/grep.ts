@@ -1,12 +1,13 @@
 import { constants } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { shorten } from '../../jobs/text.ts';
 import { binaryFileError, decodeExactly, encodingOf, isAscii, isBinary } from './encoding.ts';
 import { listFiles } from './list-files.ts';
 import { type Match, type Search, withMatcher } from './matcher.ts';
 import { readStart, resolveInside, withFile } from './paths.ts';
 import { compileRegex } from './regex.ts';
-import { firstPage, shorten } from './text.ts';
+import { firstPage } from './text.ts';
 import type { Tool } from './tool.ts';
 
 const MAX_MATCHES = 200;

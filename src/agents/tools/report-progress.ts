@@ -1,5 +1,5 @@
 import { type Progress, progressSchema } from '../../jobs/progress.ts';
-import { shorten } from './text.ts';
+import { shorten } from '../../jobs/text.ts';
 import type { Tool } from './tool.ts';
 
 /** These limits keep the report small, because it is stored in the job's record and returned in every job list. */

@@ -1,10 +1,6 @@
 /** The size limit of a tool result, not counting its notes. A result is billed again on every later turn. */
 export const PAGE_BYTES = 30_000;
 
-export function shorten(text: string, maxLength: number): string {
-  return (text.length > maxLength ? `${text.slice(0, maxLength - 1)}…` : text).toWellFormed();
-}
-
 /** Returns the leading lines that fit in `PAGE_BYTES`, up to `maxLines`. */
 export function firstPage(lines: string[], maxLines: number): string[] {
   let bytes = 0;

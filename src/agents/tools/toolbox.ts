@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { ToolCall, ToolSpec } from '../../jobs/conversation.ts';
+import { shorten } from '../../jobs/text.ts';
 import { isObject, parseJson } from '../../providers/json.ts';
 import { CappedOutput } from '../../sandbox/output.ts';
 import { bash } from './bash.ts';
@@ -10,7 +11,7 @@ import { grep } from './grep.ts';
 import { readFile } from './read-file.ts';
 import { reportProgress } from './report-progress.ts';
 import { task } from './task.ts';
-import { PAGE_BYTES, shorten } from './text.ts';
+import { PAGE_BYTES } from './text.ts';
 import type { Tool, ToolContext, ToolOutput } from './tool.ts';
 import { writeFile } from './write-file.ts';
 

@@ -1,3 +1,4 @@
+import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { submissionSchema, updatePlanSchema, updateWarningsSchema } from '../../jobs/batch-update.ts';
 import { type Batch, batchSchema, jobSchema } from '../../jobs/job.ts';
@@ -10,7 +11,12 @@ import { MAX_INPUT_BYTES } from '../../store/jobs/batch-inputs.ts';
 import type { BatchMembers } from '../../store/jobs/batches.ts';
 import { BatchChanged } from '../../store/jobs/submissions.ts';
 import type { ApiContext, App } from '../context.ts';
-import { idempotencyHeaders as headers, submitIdempotently } from '../idempotency.ts';
+import {
+  idempotencyHeaders as headers,
+  type KeyedRequest,
+  type PlanAndCommit,
+  submitIdempotently,
+} from '../idempotency.ts';
 import { findBatch, idParams as params } from '../lookup.ts';
 import { Problem } from '../problem.ts';
 
@@ -95,6 +101,9 @@ const submissionRoute = {
 export function submitRoutes(app: App, context: ApiContext): void {
   const { store } = context;
 
+  const submitToBatch = (request: KeyedRequest, reply: FastifyReply, plan: PlanAndCommit<Batch>) =>
+    submitIdempotently(context, request, reply, (id) => store.batches.get(id), plan);
+
   /** Calls `use` with the batch as it is now, and again if another request has changed the batch in the meantime. */
   async function withBatch<Result>(
     requestedId: string,
@@ -134,35 +143,24 @@ export function submitRoutes(app: App, context: ApiContext): void {
   app.post('/batches', { schema: batchRoute }, async (request, reply) => {
     if (request.query.dry_run === 'true') return dryRun(context, (await planBatch(context, request.body)).jobs);
 
-    const { item: batch, warnings } = await submitIdempotently(
-      context,
-      request,
-      reply,
-      (earlierId) => store.batches.get(earlierId),
-      async (commit) => {
-        const planned = await planBatch(context, request.body);
-        return commit(planned.jobs.warnings, (idempotency) =>
-          store.submissions.batch(planned, planned.jobs, idempotency),
-        );
-      },
-    );
+    const { item: batch, warnings } = await submitToBatch(request, reply, async (commit) => {
+      const planned = await planBatch(context, request.body);
+      return commit(planned.jobs.warnings, (idempotency) =>
+        store.submissions.batch(planned, planned.jobs, idempotency),
+      );
+    });
     request.log.info({ batch_id: batch.id }, 'Batch accepted');
     return reply.code(201).header('location', `/v1/batches/${batch.id}`).send(withWarnings(batch, warnings));
   });
 
   app.post('/batches/:id/jobs', { schema: addRoute }, async (request, reply) => {
-    const { item: batch, warnings } = await submitIdempotently(
-      context,
-      request,
-      reply,
-      (id) => store.batches.get(id),
-      (commit) =>
-        withBatch(request.params.id, async (existing, members) => {
-          const planned = await planAddedJobs(context, existing, members, request.body);
-          return commit(planned.warnings, (idempotency) =>
-            store.submissions.add(existing.id, members, { ...planned, input: request.body }, idempotency),
-          );
-        }),
+    const { item: batch, warnings } = await submitToBatch(request, reply, (commit) =>
+      withBatch(request.params.id, async (existing, members) => {
+        const planned = await planAddedJobs(context, existing, members, request.body);
+        return commit(planned.warnings, (idempotency) =>
+          store.submissions.add(existing.id, members, { ...planned, input: request.body }, idempotency),
+        );
+      }),
     );
     request.log.info({ batch_id: batch.id }, 'Jobs added to a batch');
     return reply.code(201).send(withWarnings(batch, warnings));
@@ -192,18 +190,13 @@ export function submitRoutes(app: App, context: ApiContext): void {
     }
     if (request.query.dry_run === 'true') return (await withBatch(request.params.id, plan)).plan;
 
-    const { item: batch, warnings } = await submitIdempotently(
-      context,
-      request,
-      reply,
-      (id) => store.batches.get(id),
-      (commit) =>
-        withBatch(request.params.id, async (existing, members) => {
-          const planned = await plan(existing, members);
-          return commit(planned.plan.warnings, (idempotency) =>
-            store.submissions.update(existing.id, members, planned.update, idempotency),
-          );
-        }),
+    const { item: batch, warnings } = await submitToBatch(request, reply, (commit) =>
+      withBatch(request.params.id, async (existing, members) => {
+        const planned = await plan(existing, members);
+        return commit(planned.plan.warnings, (idempotency) =>
+          store.submissions.update(existing.id, members, planned.update, idempotency),
+        );
+      }),
     );
     request.log.info({ batch_id: batch.id, ...batch.last_update }, 'Batch updated');
     return { ...batch, warnings };

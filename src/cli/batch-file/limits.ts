@@ -5,7 +5,7 @@ import { ParseError } from './parse-error.ts';
 export const MAX_FILE_BYTES = LIMITS.bodyBytes;
 export const MAX_LINES = 2_000_000;
 /** In JSON and CSV. */
-export const MAX_VALUES = 2_000_000;
+const MAX_VALUES = 2_000_000;
 /** In CSV. The longest prompt fits twice. */
 export const MAX_LINE_LENGTH = 2 * LIMITS.promptLength;
 /** Names, values, punctuation, line breaks and runs of spaces. Each takes about 300 bytes of memory. */

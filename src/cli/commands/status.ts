@@ -1,6 +1,5 @@
 import { type Client, listAll, listFailures } from '../../client/client.ts';
-import { formatCost } from '../../client/cost.ts';
-import { counted, oneLine } from '../../client/format.ts';
+import { counted, formatCost, oneLine } from '../../client/format.ts';
 import { isBatchId, pathOf } from '../../client/ids.ts';
 import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
 import { step, without } from '../../client/next-steps/steps.ts';
@@ -15,7 +14,7 @@ import { describeBatch } from '../format/describe-batch.ts';
 import { describeFlaggedJobs } from '../format/describe-flags.ts';
 import { describeJob, jobTable } from '../format/describe-job.ts';
 import { printSteps } from '../format/next-steps.ts';
-import { printResult, table } from '../format/output.ts';
+import { moreLine, printResult, table } from '../format/output.ts';
 
 export interface StatusOptions extends FollowOptions {
   all?: boolean;
@@ -103,12 +102,7 @@ async function showBatch(client: Client, batch: Batch, options: StatusOptions): 
   ]);
   const jobs = lists.flat().slice(0, maxItems);
   const more = sizeOf(batch) - jobs.length;
-  const lines = [
-    ...describeBatch(batch, dead, flagged, failures),
-    '',
-    ...jobTable(jobs),
-    ...(more > 0 ? [`and ${more} more: add --all`] : []),
-  ];
+  const lines = [...describeBatch(batch, dead, flagged, failures), '', ...jobTable(jobs), ...moreLine(more)];
   printResult(
     options,
     { ...batch, dead_jobs: dead, flagged_jobs: flagged, failures, ...(options.all && { jobs }) },
@@ -140,7 +134,7 @@ async function showAll(client: Client, options: StatusOptions): Promise<void> {
     '',
     ...(batches.length > 0 ? batchTable(shownBatches) : ['There are no batches.']),
     ...(jobs.length > 0 ? ['', ...jobTable(shownJobs)] : []),
-    ...(more > 0 ? [`and ${more} more: add --all`] : []),
+    ...moreLine(more),
   ];
   printResult(options, { running, max_concurrent, paused, batches, jobs }, lines.join('\n'));
   const [newest] = shownBatches;

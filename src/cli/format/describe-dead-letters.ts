@@ -1,15 +1,16 @@
 import type { DeadLetterList } from '../../api/routes/dead-letters.ts';
 import { commandLine, counted, indent, oneLine } from '../../client/format.ts';
 import { RESTART_FROM } from '../../client/next-steps/retry-steps.ts';
+import { sumBy } from '../../jobs/collections.ts';
 import { findErrorLine } from '../../jobs/error-line.ts';
 import type { Job } from '../../jobs/job.ts';
-import { table } from './output.ts';
+import { moreLine, table } from './output.ts';
 
 type Group = DeadLetterList['groups'][number];
 
 /** Describes dead jobs by reason. `lists` holds the jobs to show for each group. */
 export function describeDeadLetters(groups: Group[], lists: Job[][], batch: string | undefined): string[] {
-  const total = groups.reduce((sum, { count }) => sum + count, 0);
+  const total = sumBy(groups, ({ count }) => count);
   return [
     `${counted(total, 'dead job')}. The work done so far is kept.`,
     ...groups.flatMap((group, index) => ['', ...describeGroup(group, lists[index] ?? [], batch)]),
@@ -31,7 +32,7 @@ function describeGroup({ reason, count, mend: hint }: Group, jobs: Job[], batch:
     commandLine(['sluice', 'dlq', 'retry'], { reason, batch, from: RESTART_FROM[reason] }),
     '',
     ...table([['JOB', 'KEY', 'BATCH', 'ERROR'], ...rows], 2),
-    ...(count > jobs.length ? [`and ${count - jobs.length} more: add --all`] : []),
+    ...moreLine(count - jobs.length),
   ];
   return [`${reason}: ${counted(count, 'job')}`, indent(lines.join('\n'))];
 }

@@ -1,6 +1,7 @@
 import { counted, indent, oneLine } from '../../client/format.ts';
 import { retryGroupStep, retryJobStep } from '../../client/next-steps/retry-steps.ts';
 import { nameOf } from '../../client/summaries.ts';
+import { sumBy } from '../../jobs/collections.ts';
 import type { FailureGroup } from '../../jobs/failures.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import { REMEDIES } from '../../jobs/remedies.ts';
@@ -32,7 +33,7 @@ export function summarizeFailures(batch: Batch, groups: FailureGroup[], dead: Jo
 
 /** Describes each cause of a batch's failures, for `sluice failures`. */
 export function describeFailures(batch: Batch, groups: FailureGroup[], showAll = false): string[] {
-  const total = groups.reduce((sum, { count }) => sum + count, 0);
+  const total = sumBy(groups, ({ count }) => count);
   const shown = showAll ? groups : groups.slice(0, GROUPS_SHOWN);
   return [
     `${batch.id} has ${counted(total, 'dead job')}, with ${counted(groups.length, 'cause')}.`,

@@ -1,5 +1,4 @@
-import { formatCost } from '../../client/cost.ts';
-import { oneLine } from '../../client/format.ts';
+import { formatCost, oneLine } from '../../client/format.ts';
 import type { LimitsView } from '../../reports/limits.ts';
 
 type Provider = LimitsView['providers'][string];

@@ -1,6 +1,6 @@
 import { planRows, summarizePlan } from '../../client/plan-summary.ts';
 import type { Plan } from '../../jobs/plan.ts';
-import { table } from './output.ts';
+import { moreLine, table } from './output.ts';
 
 const JOBS_SHOWN = 50;
 
@@ -9,7 +9,7 @@ export function describePlan(plan: Plan, showAll = false): string[] {
   const maxItems = showAll ? Infinity : JOBS_SHOWN;
   return [
     ...table(planRows(plan, maxItems)),
-    ...(plan.jobs.length > maxItems ? [`and ${plan.jobs.length - maxItems} more: add --all`] : []),
+    ...moreLine(plan.jobs.length - maxItems),
     '',
     ...summarizePlan(plan, '--canary 3'),
   ];

@@ -1,7 +1,7 @@
 import { savingRows } from '../../client/batch-wording.ts';
-import { formatCost } from '../../client/cost.ts';
-import { counted, oneLine, timeSpan } from '../../client/format.ts';
+import { counted, formatCost, oneLine, timeSpan } from '../../client/format.ts';
 import { formatFlagCounts, formatResultCounts, formatUsage } from '../../client/summaries.ts';
+import { sum } from '../../jobs/collections.ts';
 import type { Usage } from '../../jobs/job.ts';
 import { type Activity, CHECKS, type Report, WAITING, WORKING } from '../../jobs/report.ts';
 import { JOB_STATES } from '../../jobs/states.ts';
@@ -80,7 +80,7 @@ function caughtTable({ caught }: Report): string[] {
 }
 
 function timeTable({ time_seconds: seconds }: Report): string[] {
-  const total = Object.values(seconds).reduce((sum, part) => sum + part, 0);
+  const total = sum(Object.values(seconds));
   const rows = (activities: readonly Activity[], prefix: string): string[][] =>
     activities
       .filter((activity) => seconds[activity] > 0 || ALWAYS_SHOWN.includes(activity))

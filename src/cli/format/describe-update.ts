@@ -1,8 +1,9 @@
 import { formatUpdateCounts } from '../../client/batch-wording.ts';
 import { counted, oneLine } from '../../client/format.ts';
 import { type JobChange, UPDATE_OUTCOMES, type UpdateOutcome, type UpdatePlan } from '../../jobs/batch-update.ts';
+import { sumBy } from '../../jobs/collections.ts';
 import type { Batch } from '../../jobs/job.ts';
-import { table } from './output.ts';
+import { moreLine, table } from './output.ts';
 
 const JOBS_SHOWN_PER_OUTCOME = 20;
 
@@ -18,10 +19,10 @@ function rowOf(outcome: UpdateOutcome, { id, key, state, fields }: JobChange): s
 export function describeUpdatePlan(plan: UpdatePlan, showAll = false): string[] {
   const maxItems = showAll ? Infinity : JOBS_SHOWN_PER_OUTCOME;
   const rows = UPDATE_OUTCOMES.flatMap((outcome) => plan[outcome].slice(0, maxItems).map((job) => rowOf(outcome, job)));
-  const hidden = UPDATE_OUTCOMES.reduce((sum, outcome) => sum + plan[outcome].length, 0) - rows.length;
+  const hidden = sumBy(UPDATE_OUTCOMES, (outcome) => plan[outcome].length) - rows.length;
   return [
     ...(rows.length > 0 ? table([['WOULD BE', 'JOB', 'STATE', 'DIFFERENCE'], ...rows]) : []),
-    ...(hidden > 0 ? [`and ${hidden} more: add --all`] : []),
+    ...moreLine(hidden),
     ...(rows.length > 0 ? [''] : []),
     `Result: ${formatUpdateCounts((outcome) => plan[outcome].length)}. Already up to date: ${counted(plan.unchanged, 'job')}.`,
     ...(plan.batch_fields.length > 0 ? [`Batch fields that change: ${plan.batch_fields.join(', ')}`] : []),

@@ -1,4 +1,5 @@
 import { CONTROLS, oneLine, printable } from '../../client/format.ts';
+import { sumBy } from '../../jobs/collections.ts';
 
 export interface JsonOption {
   json?: boolean;
@@ -33,9 +34,12 @@ export function table(rows: string[][], margin = 0): string[] {
       : 0,
   );
   const last = widths.findLastIndex(Boolean);
-  const before = widths.slice(0, last).reduce((sum, width) => sum + (width && width + 2), 0);
+  const before = sumBy(widths.slice(0, last), (width) => width && width + 2);
   const available = Math.max(20, (process.stdout.columns || Infinity) - margin - before - 1);
   const padded = (cell: string, column: number): string =>
     widths[column] ? cell + ' '.repeat(widths[column] + 2 - widthOf(cell)) : '';
   return rows.map((row) => (row.slice(0, last).map(padded).join('') + oneLine(row[last] ?? '', available)).trimEnd());
 }
+
+/** The line that ends a shortened list. There is none if nothing is hidden. */
+export const moreLine = (hidden: number): string[] => (hidden > 0 ? [`and ${hidden} more: add --all`] : []);

@@ -1,5 +1,7 @@
-import { formatCost } from '../../client/cost.ts';
+import { formatCost } from '../../client/format.ts';
+import { sumBy } from '../../jobs/collections.ts';
 import type { JobState } from '../../jobs/states.ts';
+import { shorten } from '../../jobs/text.ts';
 import type { Cost } from '../../jobs/usage.ts';
 
 /** The fields of a batch that the progress view shows. */
@@ -79,7 +81,7 @@ function liveScreen(output: Output): Screen {
   function draw(above = ''): void {
     const columns = output.columns || 80;
     // If the terminal has become narrower since the last frame, the old lines have wrapped.
-    const rows = drawn.reduce((sum, line) => sum + Math.ceil(line.length / columns), 0);
+    const rows = sumBy(drawn, (line) => Math.ceil(line.length / columns));
     const erase = rows > 0 ? `\r\x1b[${rows}A\x1b[J` : '';
     // Some terminals wrap as soon as the last column is filled.
     drawn = current ? layOut(current, Math.max(1, columns - 1)) : [];
@@ -104,9 +106,7 @@ function layOut({ share, done, activity, spendAndEta }: Status, width: number): 
   const size = Math.min(MAX_BAR_WIDTH, Math.floor(width / 3));
   const filled = Math.floor(share * size);
   const bar = size < MIN_BAR_WIDTH ? '' : `${'█'.repeat(filled)}${'░'.repeat(size - filled)} `;
-  return [bar + joinParts(done, spendAndEta), activity]
-    .filter(Boolean)
-    .map((line) => (line.length > width ? `${line.slice(0, width - 1)}…` : line));
+  return [bar + joinParts(done, spendAndEta), activity].filter(Boolean).map((line) => shorten(line, width));
 }
 
 const joinParts = (...parts: (string | false)[]): string => parts.filter(Boolean).join(', ');

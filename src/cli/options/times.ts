@@ -6,7 +6,7 @@ export interface TimeOfDay {
   second: number;
 }
 
-export const DAYS = ['sunday', 'monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday'];
+const DAYS = ['sunday', 'monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday'];
 
 const UNITS: [name: RegExp, minutes: number][] = [
   [/^w(ks?|eeks?)?$/, 7 * 24 * 60],

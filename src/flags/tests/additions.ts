@@ -1,3 +1,4 @@
+import { sumBy } from '../../jobs/collections.ts';
 import { pairBy } from '../collections.ts';
 import type { Check } from './assertions.ts';
 import { SKIPPED } from './skips.ts';
@@ -20,7 +21,7 @@ interface CheckChange {
 
 export function compareChecks(before: Check[] = [], after: Check[] = []): CheckChange {
   const { removed, added } = pairBy({ removed: before, added: after }, ({ words }) => signature(words));
-  const total = (checks: Check[]): number => checks.reduce((sum, { count }) => sum + count, 0);
+  const total = (checks: Check[]): number => sumBy(checks, ({ count }) => count);
   return { removed, growth: total(added) - total(removed), rewritten: added.length > 0 };
 }
 

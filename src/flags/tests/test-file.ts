@@ -1,4 +1,4 @@
-import { groupBy } from '../../jobs/group-by.ts';
+import { groupBy } from '../../jobs/collections.ts';
 import { stem } from '../change.ts';
 import type { LanguageName } from '../languages.ts';
 import type { Source } from '../source.ts';

@@ -1,4 +1,6 @@
 /** Reduces test code to the words that survive a rewrite in another framework or language. */
+
+import { sumBy } from '../../jobs/collections.ts';
 import type { Range, Source } from '../source.ts';
 
 export interface Word {
@@ -57,7 +59,7 @@ export const signature = (words: Word[]): string =>
 
 export const distinct = (words: Word[]): Word[] => [...new Map(words.map((word) => [word.text, word])).values()];
 
-export const weight = (words: Word[]): number => words.reduce((sum, { kind }) => sum + WEIGHTS[kind], 0);
+export const weight = (words: Word[]): number => sumBy(words, ({ kind }) => WEIGHTS[kind]);
 
 /** The share of `words`, by weight, that passes `found`. It is 1 for no words. */
 export const share = (words: Word[], found: (word: Word) => boolean): number =>

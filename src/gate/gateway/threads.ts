@@ -1,3 +1,4 @@
+import { sumBy } from '../../jobs/collections.ts';
 import { sizeOfText } from '../../jobs/encoded.ts';
 import type { CompletionResult } from '../caller.ts';
 import type { GateRequest } from '../request.ts';
@@ -19,7 +20,7 @@ export interface Turn extends Pick<GateRequest, 'previous' | 'size'> {
   remember(result: Extract<CompletionResult, { kind: 'reply' }>): void;
 }
 
-const lengthOf = (texts: string[]): number => texts.reduce((sum, text) => sum + text.length, 0);
+const lengthOf = (texts: string[]): number => sumBy(texts, (text) => text.length);
 
 /** Remembers the last call of a program's latest conversations, so that the gate can estimate the next from its count. */
 export class Threads {

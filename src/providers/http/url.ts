@@ -6,7 +6,7 @@ export const isWithin = (hostname: string, domain: string): boolean =>
 
 const AZURE_DOMAINS = ['openai.azure.com', 'cognitiveservices.azure.com', 'services.ai.azure.com'];
 
-export const isAzure = (hostname: string): boolean => AZURE_DOMAINS.some((domain) => isWithin(hostname, domain));
+const isAzure = (hostname: string): boolean => AZURE_DOMAINS.some((domain) => isWithin(hostname, domain));
 
 /** The URL of a dialect's endpoint below a base URL. */
 export function routeUrl({ endpointPath, versionPattern, azurePath }: Dialect, baseUrl: string): URL {

@@ -17,10 +17,7 @@ export const SPEND_FIELDS = [
 /** These are whole numbers, so that they add up exactly. */
 export type Spend = Record<(typeof SPEND_FIELDS)[number], number>;
 
-/** Each of these has a time total. Those after `running` are parts of the running time. */
-const CLOCKS = [
-  ...WAITS,
-  'running',
+export const PARTS_OF_RUNNING = [
   'gate',
   'gate_budget',
   'gate_provider',
@@ -33,6 +30,8 @@ const CLOCKS = [
   'verify',
   'landing',
 ] as const;
+/** Each of these has a time total. */
+const CLOCKS = [...WAITS, 'running', ...PARTS_OF_RUNNING] as const;
 export type Clock = (typeof CLOCKS)[number];
 
 export type Span = [from: number, to: number];

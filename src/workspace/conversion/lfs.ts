@@ -48,10 +48,14 @@ async function storageOf(mirror: Mirror): Promise<string> {
 export async function uploadLfsObjects(path: string, mirror: Mirror, pointers: Buffer[]): Promise<void> {
   const { remote } = mirror;
   if (remote.isLocal) return;
-  const ids = pointers.flatMap((pointer) => /^oid sha256:(\w{64})$/m.exec(pointer.toString())?.[1] ?? []);
-  while (ids.length > 0) {
-    const args = ['lfs', 'push', '--object-id', 'origin', ...ids.splice(0, OBJECTS_PER_UPLOAD)];
+  for (const args of lfsPushCommands('origin', pointers)) {
     const { code, errorText } = await remote.gitIn(path).tryRun(args);
     if (code !== 0) throw new GitError(`Could not upload Git LFS objects to ${remote.repo}: ${errorText}`);
   }
+}
+
+/** Yields the arguments of each git command that is needed to upload the objects of `pointers`. */
+export function* lfsPushCommands(remoteName: string, pointers: Buffer[]): Generator<string[]> {
+  const ids = pointers.flatMap((pointer) => /^oid sha256:(\w{64})$/m.exec(pointer.toString())?.[1] ?? []);
+  while (ids.length > 0) yield ['lfs', 'push', '--object-id', remoteName, ...ids.splice(0, OBJECTS_PER_UPLOAD)];
 }

@@ -1,6 +1,7 @@
+import { sum } from '../../../src/jobs/collections.ts';
 import { REMEDIES } from '../../../src/jobs/remedies.ts';
 import type { RetryPreview, SpentBudget } from '../../api/types.ts';
-import { counted, dollars, label, sum, whole } from '../../lib/format.ts';
+import { counted, dollars, label, whole } from '../../lib/format.ts';
 import { Field, NumberField } from '../../ui/action.tsx';
 import { Callout } from '../../ui/callout.tsx';
 import { Message } from '../../ui/text.tsx';

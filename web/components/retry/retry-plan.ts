@@ -1,5 +1,5 @@
 // Turns the answers in the retry dialog into requests. Each answer applies only to the jobs that it was asked for.
-import { groupBy } from '../../../src/jobs/group-by.ts';
+import { groupBy } from '../../../src/jobs/collections.ts';
 import type { Reason, Retry, RetryPreview, SpentBudget } from '../../api/types.ts';
 
 /** The most `job_ids` that one retry takes. */

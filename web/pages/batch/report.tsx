@@ -1,12 +1,12 @@
 import { useQuery } from '@tanstack/react-query';
 import { Link } from 'wouter';
 import { type SavingRow, savingRows } from '../../../src/client/batch-wording.ts';
-import { formatCost } from '../../../src/client/cost.ts';
 import { sizeOf } from '../../../src/client/summaries.ts';
+import { sum } from '../../../src/jobs/collections.ts';
 import { batchPath, download } from '../../api/http.ts';
 import { reportQuery } from '../../api/queries.ts';
 import type { Activity, Batch, Report, Usage } from '../../api/types.ts';
-import { compact, counted, duration, label, oneLine, percent, sum, whole } from '../../lib/format.ts';
+import { compact, counted, duration, formatCost, label, oneLine, percent, whole } from '../../lib/format.ts';
 import { STATUS_STYLES, type Status } from '../../lib/status-styles.ts';
 import { Action } from '../../ui/action.tsx';
 import { Badge } from '../../ui/badge.tsx';

@@ -1,10 +1,9 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
 import { memo, useRef } from 'react';
 import { Link } from 'wouter';
-import { formatCost } from '../../../src/client/cost.ts';
 import type { Batch, TimelineRow } from '../../api/types.ts';
 import { useDaemonTime } from '../../lib/clock.ts';
-import { duration, oneLine } from '../../lib/format.ts';
+import { duration, formatCost, oneLine } from '../../lib/format.ts';
 import { STATUS_STYLES } from '../../lib/status-styles.ts';
 import { useWidth } from '../../lib/use-width.ts';
 import { Name } from '../../ui/name.tsx';

@@ -1,8 +1,7 @@
 import { Link } from 'wouter';
-import { formatCost } from '../../../src/client/cost.ts';
 import { formatDiffstat, formatEscalation } from '../../../src/client/summaries.ts';
 import type { Job, JobError } from '../../api/types.ts';
-import { counted, label, oneLine } from '../../lib/format.ts';
+import { counted, formatCost, label, oneLine } from '../../lib/format.ts';
 import { Callout } from '../../ui/callout.tsx';
 import { Card, Facts } from '../../ui/card.tsx';
 import { Text } from '../../ui/text.tsx';

@@ -1,8 +1,7 @@
 import { Link } from 'wouter';
-import { formatCost } from '../../../src/client/cost.ts';
 import { knownUsd } from '../../../src/jobs/usage.ts';
 import type { LimitsView } from '../../api/types.ts';
-import { compact, dollars, oneLine, tokensOf, whole } from '../../lib/format.ts';
+import { compact, dollars, formatCost, oneLine, tokensOf, whole } from '../../lib/format.ts';
 import { Card } from '../../ui/card.tsx';
 import { type Column, Table } from '../../ui/table.tsx';
 

@@ -1,7 +1,8 @@
 import { useQuery } from '@tanstack/react-query';
+import { sum } from '../../../src/jobs/collections.ts';
 import { historyQuery } from '../../api/queries.ts';
 import type { HistoryPoint, RangeName } from '../../api/types.ts';
-import { compact, counted, dollars, sum } from '../../lib/format.ts';
+import { compact, counted, dollars } from '../../lib/format.ts';
 import { useChoice } from '../../lib/url.ts';
 import { Card } from '../../ui/card.tsx';
 import { Choices } from '../../ui/choices.tsx';

@@ -1,12 +1,13 @@
 import { useQuery } from '@tanstack/react-query';
 import { Link } from 'wouter';
+import { sum } from '../../../src/jobs/collections.ts';
 import { WAITS } from '../../../src/jobs/states.ts';
 import { batchesQuery, jobsQuery, limitsQuery, overviewQuery } from '../../api/queries.ts';
 import type { LimitsView, Overview } from '../../api/types.ts';
 import { BatchTable } from '../../components/batch-table.tsx';
 import { JobTable } from '../../components/job-table.tsx';
 import { Spending } from '../../components/spending.tsx';
-import { counted, sum, whole } from '../../lib/format.ts';
+import { counted, whole } from '../../lib/format.ts';
 import { STATUS_STYLES } from '../../lib/status-styles.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { Card, Stat, Stats } from '../../ui/card.tsx';

@@ -5,7 +5,7 @@ import type { Audit } from '../../../audit/audit.ts';
 import { findCheckoutRoot } from '../../../client/checkout.ts';
 import { counted, oneLine } from '../../../client/format.ts';
 import { CANARY_SIZE, type Step, step } from '../../../client/next-steps/steps.ts';
-import { groupBy } from '../../../jobs/group-by.ts';
+import { groupBy } from '../../../jobs/collections.ts';
 import { writeOutput } from './write-output.ts';
 
 /** Writes the unfinished tasks of the project that has the most, since a batch has one repository. */

@@ -2,7 +2,7 @@
 import type { Audit } from '../../../audit/audit.ts';
 import type { Subagent } from '../../../audit/subagents.ts';
 import { counted, oneLine, timeSpan } from '../../../client/format.ts';
-import { groupBy } from '../../../jobs/group-by.ts';
+import { groupBy } from '../../../jobs/collections.ts';
 import { advice, breakdown, CAUSE_LABELS, caveats, headline, mostRead } from './summary.ts';
 
 const BATCH_NOTE = 'Some tasks never finished. Add `--batch unfinished.yaml` to write a batch file for them.';

@@ -4,6 +4,7 @@ import type { Readable } from 'node:stream';
 import { absoluteRepo, uncommittedWarning } from '../../../client/checkout.ts';
 import { currentCheckout, resolveRepos } from '../../../client/repos.ts';
 import { SetupError } from '../../../config/setup-error.ts';
+import { omitUndefined } from '../../../jobs/collections.ts';
 import type { ValidationIssue } from '../../../jobs/validation.ts';
 import { type BatchFile, type FileOptions, readBatchFile } from '../../batch-file/batch-file.ts';
 import { MAX_FILE_BYTES } from '../../batch-file/limits.ts';
@@ -87,9 +88,6 @@ export async function buildSubmission(
   }
   return { batch, warnings, formatIssue };
 }
-
-const omitUndefined = <Fields extends object>(fields: Fields): Partial<Fields> =>
-  Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Partial<Fields>;
 
 async function fromFile(file: string, options: SubmissionOptions): Promise<BatchFile> {
   if (file === '-') return readBatchFile('standard input', await readLimited(process.stdin), options);
