@@ -91,7 +91,7 @@ function emptyResultOrFail(
   if (submoduleEdits) {
     fail(
       'scope_violation',
-      `The agent changed only files inside a submodule, which cannot land:\n${listOf(submoduleEdits)}\n` +
+      `The agent changed only files inside a submodule, which cannot land:\n${pathLines(submoduleEdits)}\n` +
         "Run the job with the submodule's own repository as `repo`.",
     );
   }
@@ -123,12 +123,12 @@ async function returnConflictToAgent(
   await workspace.restore(snapshot);
   const files = [...new Set([...found, ...(await workspace.rebase())])];
   await save({ snapshot: (await lazyWorkspace.captureChanges()).snapshot, note: describeConflicts(files) });
-  return fail('merge_conflict', `The job's changes conflict with other work in:\n${listOf(files)}`);
+  return fail('merge_conflict', `The job's changes conflict with other work in:\n${pathLines(files)}`);
 }
 
-const listOf = (files: string[]): string => truncate(files.join('\n'), 4000);
+const pathLines = (files: string[]): string => truncate(files.join('\n'), 4000);
 
 export const describeConflicts = (files: string[]): string =>
-  `Other work landed first, and your workspace now includes it. These files conflict:\n${listOf(files)}\n\n` +
+  `Other work landed first, and your workspace now includes it. These files conflict:\n${pathLines(files)}\n\n` +
   'Resolve each so that the changes of both sides survive, remove the conflict markers and any .sluice-conflict ' +
   'notes, and give your final answer again.';

@@ -1,12 +1,10 @@
 import { type Scope, writableIn } from '../jobs/scope/scope.ts';
-import { truncate } from '../jobs/text.ts';
+import { formatPaths } from '../jobs/text.ts';
 import type { PendingFailure } from '../store/jobs/journal.ts';
 import { describeScope } from './prompt-context.ts';
 
 /** A job fails after this many consecutive writing turns with a scope violation. */
 const MAX_VIOLATING_TURNS = 5;
-
-const formatPaths = (paths: string[]): string => truncate(paths.join(', '), 2000);
 
 /** Returns the `undone` paths that the scope allows. They were undone because they are in a submodule. */
 export const submoduleEditsIn = (undone: string[], scope: Scope | undefined): string[] =>

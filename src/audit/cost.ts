@@ -1,13 +1,10 @@
 import { resolveProviders } from '../config/providers.ts';
 import { providerSchema } from '../config/schema.ts';
 import { costOf, type ModelMetadata, modelMetadata, tierFor } from '../gate/prices.ts';
-import { promptTokens, type Tokens } from '../jobs/usage.ts';
 import type { Call } from './calls.ts';
 
 /** A write to the one-hour cache costs this many times the input price. */
 const HOUR_WRITE_FACTOR = 2;
-
-export const totalTokens = (tokens: Tokens): number => promptTokens(tokens) + tokens.output_tokens;
 
 /** Returns a function that gives a call's list price in billionths of a dollar, or undefined for an unknown model. */
 export function listPricer(): (call: Call) => number | undefined {

@@ -1,6 +1,6 @@
 import { groupBy } from '../jobs/collections.ts';
+import { totalTokens } from '../jobs/usage.ts';
 import type { Call } from './calls.ts';
-import { totalTokens } from './cost.ts';
 import type { Cause } from './endings.ts';
 import type { Span, Transcript } from './transcript.ts';
 

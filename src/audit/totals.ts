@@ -1,6 +1,5 @@
-import { fromNanoUsd, type Tokens } from '../jobs/usage.ts';
+import { fromNanoUsd, type Tokens, totalTokens } from '../jobs/usage.ts';
 import type { Call } from './calls.ts';
-import { totalTokens } from './cost.ts';
 import { CAUSES, type Cause } from './endings.ts';
 import { type Outcome, peakOverlap, type Subagent } from './subagents.ts';
 

@@ -11,7 +11,7 @@ const UNIT_SECONDS = [
 const DAY_SECONDS = 86_400;
 const MAX_LISTED_TIMES = 6;
 
-const listOf = (items: string[]): string => new Intl.ListFormat('en-GB').format(items);
+const joinWithAnd = (items: string[]): string => new Intl.ListFormat('en-GB').format(items);
 const monthName = (month: number): string => new Date(2000, month - 1).toLocaleString('en', { month: 'long' });
 const clockTime = (seconds: number): string => new Date(seconds * 1000).toISOString().slice(11, seconds % 60 ? 19 : 16);
 
@@ -34,7 +34,7 @@ function describeTimes({ hour, minute, second }: CronFieldCollection): string {
   const times = hour.values.flatMap((h) =>
     minute.values.flatMap((m) => second.values.map((s) => h * 3600 + m * 60 + s)),
   );
-  if (times.length <= MAX_LISTED_TIMES) return `At ${listOf(times.map(clockTime))}`;
+  if (times.length <= MAX_LISTED_TIMES) return `At ${joinWithAnd(times.map(clockTime))}`;
   const [first = 0, next = 0] = times;
   const gap = next - first;
   const span = `from ${clockTime(first)} to ${clockTime(times.at(-1) ?? 0)}`;
@@ -52,14 +52,14 @@ function describeWeekdays({ dayOfWeek: { values, nthDay } }: CronFieldCollection
   const last = values.flatMap((value) =>
     typeof value === 'string' ? `the last ${nameOf(Number.parseInt(value, 10))} of the month` : [],
   );
-  return listOf([...named, ...last]);
+  return joinWithAnd([...named, ...last]);
 }
 
 function describeDates({ dayOfMonth: { values, hasLastChar } }: CronFieldCollection): string {
   const dates = values.filter((value) => typeof value === 'number');
   const numbered =
-    dates.length > 0 ? [`${dates.length === 1 ? 'day' : 'days'} ${listOf(withRanges(dates, String))}`] : [];
-  return `${listOf([...numbered, ...(hasLastChar ? ['the last day'] : [])])} of the month`;
+    dates.length > 0 ? [`${dates.length === 1 ? 'day' : 'days'} ${joinWithAnd(withRanges(dates, String))}`] : [];
+  return `${joinWithAnd([...numbered, ...(hasLastChar ? ['the last day'] : [])])} of the month`;
 }
 
 /** Says when a valid cron expression fires, such as `At 03:00, on Monday to Friday`. */
@@ -70,6 +70,7 @@ export function describeCron(cron: string): string {
     ...(fields.dayOfMonth.isWildcard ? [] : [describeDates(fields)]),
     ...(fields.dayOfWeek.isWildcard ? [] : [describeWeekdays(fields)]),
   ];
-  const months = fields.month.values.length < 12 ? `, in ${listOf(withRanges(fields.month.values, monthName))}` : '';
+  const months =
+    fields.month.values.length < 12 ? `, in ${joinWithAnd(withRanges(fields.month.values, monthName))}` : '';
   return `${describeTimes(fields)}, ${days.length > 0 ? `on ${days.join(' and on ')}` : 'every day'}${months}`;
 }

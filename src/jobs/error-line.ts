@@ -12,7 +12,7 @@ export interface ErrorLine {
   code?: string;
   /** The part of the line that describes the error. It is empty if the code says it all. */
   detail: string;
-  /** Is true if the detail may hold names that are not in quotes. */
+  /** Whether the detail may hold names that are not in quotes. */
   hasBareNames?: boolean;
 }
 

@@ -12,13 +12,13 @@ export const estimateSchema = z
   .describe('While the batch is paused after its canary: an estimate, from the jobs that have run');
 export type Estimate = z.infer<typeof estimateSchema>;
 
-/** This is what a job or a batch has used. */
+/** What a job or a batch has used. */
 export interface Spent {
   usd: number | null;
   tokens: number;
 }
 
-/** This is a job that has run. `weight` says how many of the other jobs it stands for, relative to the rest. */
+/** A job that has run. `weight` says how many of the other jobs it stands for, relative to the rest. */
 export type MeasuredJob = Spent & { ranMs: number; weight: number };
 
 export interface BatchProgress {

@@ -28,3 +28,6 @@ export const sortKeys = (_name: string, value: unknown): unknown =>
 /** Whether `paragraph` stands in `text` by itself, between blank lines. */
 export const hasParagraph = (text: string, paragraph: string): boolean =>
   `\n\n${text}\n\n`.includes(`\n\n${paragraph}\n\n`);
+
+/** Lists paths for a message to a person or an agent. */
+export const formatPaths = (paths: string[]): string => truncate(paths.join(', '), 2000);

@@ -18,6 +18,8 @@ export const promptTokens = (tokens: Tokens): number =>
   tokens.input_tokens + tokens.cache_read_tokens + tokens.cache_write_tokens;
 
 /** Money is counted in whole billionths of a dollar, so that sums are exact. */
+export const totalTokens = (tokens: Tokens): number => promptTokens(tokens) + tokens.output_tokens;
+
 export const toNanoUsd = (usd: number): number => Math.round(usd * 1e9);
 export const fromNanoUsd = (nano: number): number => nano / 1e9;
 

@@ -10,7 +10,7 @@ import { scopeIssue } from '../jobs/scope/scope.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import type { ValidationIssue } from '../jobs/validation.ts';
 
-const listOf = (names: Iterable<string>): string => [...names].join(', ');
+const joinNames = (names: Iterable<string>): string => [...names].join(', ');
 
 /** A setup input has the same syntax as a scope entry. */
 const setupInputIssues = (inputs: string[] = []): ValidationIssue[] =>
@@ -81,7 +81,7 @@ export class JobValidator {
     const profile = agents.get(agent);
     const detail = profile
       ? networkIssue(profile, sandbox.network)
-      : `There is no agent "${agent}". Known agents: ${listOf(agents.keys())}`;
+      : `There is no agent "${agent}". Known agents: ${joinNames(agents.keys())}`;
     return detail ? { path: ['agent'], detail } : profile && ownLoginIssue(spec, profile);
   }
 
@@ -94,7 +94,7 @@ export class JobValidator {
         provider === undefined
           ? 'Name a `provider`, or set defaults.provider in sluice.toml'
           : `There is no provider "${provider}"`;
-      return { path: ['provider'], detail: `${issue}. Known providers: ${listOf(providers.keys())}` };
+      return { path: ['provider'], detail: `${issue}. Known providers: ${joinNames(providers.keys())}` };
     }
     if (model !== undefined) return undefined;
     return {

@@ -2,7 +2,7 @@
 import type { Conversation, Message } from '../jobs/conversation.ts';
 import { memoizeWeak } from '../jobs/encoded.ts';
 import { textOf } from './dialects/content.ts';
-import { isWithin } from './http/url.ts';
+import { isInDomain } from './http/url.ts';
 import { asObjects, isBlank, type Json } from './json.ts';
 import type { Target } from './types.ts';
 
@@ -26,7 +26,7 @@ export const minCachedTokens = (model: string): number =>
 /** Whether a model caches nothing in Chat Completions unless it is asked to, as Claude behind a gateway does. */
 export const needsCacheControl = ({ hostname, model }: Target): boolean =>
   /\b(claude|anthropic|sonnet|opus|haiku)\b/i.test(model) ||
-  (isWithin(hostname, 'openrouter.ai') && model.startsWith('qwen/'));
+  (isInDomain(hostname, 'openrouter.ai') && model.startsWith('qwen/'));
 
 /** Whether a model caches only whole messages, unless a breakpoint ends a prefix inside one. */
 export const takesExplicitBreakpoints = (model: string): boolean => /\bgpt-(5\.[6-9]|[6-9])/.test(model);

@@ -42,7 +42,7 @@ function totalOf(costs: Cost[]): string {
 }
 
 /** Formats as many of `items` as fit in `room` characters, and counts the rest. */
-function listOf<Item>(items: Item[], room: number, format: (item: Item) => string): string {
+function listWithin<Item>(items: Item[], room: number, format: (item: Item) => string): string {
   const lines: string[] = [];
   let length = 0;
   for (const item of items) {
@@ -57,7 +57,7 @@ function flagsOf(jobs: JobSummary[]): string {
   const flags = jobs.flatMap((job) => job.flags.map((flag) => ({ job, ...flag })));
   const format = ({ job, kind, path, detail }: (typeof flags)[number]) =>
     `- **${kind}**${path ? ` in ${codeSpan(path)}` : ''}, by ${nameOf(job)}: ${codeSpan(detail, 500)}`;
-  return listOf(flags, ROOM.flags, format) || 'None.';
+  return listWithin(flags, ROOM.flags, format) || 'None.';
 }
 
 function taskOf(jobs: JobSummary[]): string {
@@ -84,7 +84,7 @@ function checksOf({ final_verify, final_verify_passed }: Batch, { verified }: St
       : '- The batch has no `final_verify`.',
     unverified > 0 && `- ${share(unverified)} had no \`verify\`.`,
     reviewed > 0 && `- A second model conversation approved ${share(reviewed)}.`,
-    listOf([...counts], ROOM.checks, ([command, count]) => `- ${codeSpan(command)} passed for ${share(count)}.`),
+    listWithin([...counts], ROOM.checks, ([command, count]) => `- ${codeSpan(command)} passed for ${share(count)}.`),
   ]
     .filter(Boolean)
     .join('\n');
@@ -93,11 +93,11 @@ function checksOf({ final_verify, final_verify_passed }: Batch, { verified }: St
 function undoneOf(allJobs: JobSummary[]): string {
   const undone = allJobs.filter(({ state }) => state !== 'succeeded');
   const format = (job: JobSummary) => `- ${nameOf(job)} is ${job.state}${job.failure ? ` (${job.failure})` : ''}.`;
-  return listOf(undone, ROOM.undone, format) || 'Nothing: every job of the batch has succeeded.';
+  return listWithin(undone, ROOM.undone, format) || 'Nothing: every job of the batch has succeeded.';
 }
 
 function answersOf(jobs: JobSummary[]): string {
   const answered = jobs.filter(({ answer }) => answer.trim());
   const length = Math.max(MIN_ANSWER_LENGTH, Math.floor(ROOM.jobs / 2 / answered.length));
-  return listOf(answered, ROOM.jobs, (job) => `${nameOf(job)}\n${codeBlock(truncate(job.answer, length))}\n`);
+  return listWithin(answered, ROOM.jobs, (job) => `${nameOf(job)}\n${codeBlock(truncate(job.answer, length))}\n`);
 }

@@ -54,7 +54,7 @@ export async function commitPart(objects: GitObjectStore, source: PartSource): P
     edits.push(...(await mergedEdits(commit, diverged)));
     for (const { path, after } of edits) entries.set(path, after);
     const tree = commit === commits.at(-1) ? finalTree : await objects.edit(headTree, edits);
-    if (tree !== headTree) [head, headTree] = [await objects.commit(tree, head, messageOf(commit)), tree];
+    if (tree !== headTree) [head, headTree] = [await objects.commit(tree, head, commitMessageOf(commit)), tree];
   }
   return head;
 }
@@ -75,7 +75,7 @@ const subjectOf = ({ message }: WorkCommit): string => message.split('\n', 1)[0]
 const creditsOf = ({ jobId, author }: WorkCommit): string[] => (author && !jobId ? [`Co-authored-by: ${author}`] : []);
 const paragraphs = (...texts: string[]): string => `${texts.filter(Boolean).join('\n\n')}\n`;
 
-function messageOf(commit: PartCommit): string {
+function commitMessageOf(commit: PartCommit): string {
   if (!commit.hasAgentsBody) return paragraphs(commit.message.trimEnd(), ...creditsOf(commit));
   // Earlier versions of Sluice committed an answer as it was.
   const subject = subjectOf(commit);

@@ -1,6 +1,6 @@
 import { sumBy } from '../jobs/collections.ts';
 import type { Usage } from '../jobs/job.ts';
-import { promptTokens, type Tokens, toCost } from '../jobs/usage.ts';
+import { promptTokens, type Tokens, toCost, totalTokens } from '../jobs/usage.ts';
 import { numbersFor, SPEND_FIELDS, type Spend } from '../store/views/report.ts';
 
 /** Returns null if `whole` is zero. */
@@ -16,8 +16,6 @@ export const usageOf = ({ nano_usd, unpriced_calls, ...tokens }: Spend): Usage =
 
 export const cacheHitRate = (tokens: Tokens): number | null => share(tokens.cache_read_tokens, promptTokens(tokens));
 
-const allTokens = (tokens: Tokens): number => promptTokens(tokens) + tokens.output_tokens;
-
 /** Sorts by cost, and then by tokens, which orders the jobs whose prices are unknown. */
 export const costliestFirst = ({ spend: a }: { spend: Spend }, { spend: b }: { spend: Spend }): number =>
-  b.nano_usd - a.nano_usd || allTokens(b) - allTokens(a);
+  b.nano_usd - a.nano_usd || totalTokens(b) - totalTokens(a);

@@ -10,7 +10,7 @@ const EARLY_SEND_CALLS = 16;
 
 interface ScriptCall {
   script: string;
-  /** This is the script's own ARGV. Each script decodes its own arguments, so bad ones fail only that script. */
+  /** The script's own ARGV. Each script decodes its own arguments, so bad ones fail only that script. */
   argv: (string | Buffer)[];
   resolve: (result: never) => void;
   reject: (error: unknown) => void;

@@ -2,7 +2,7 @@ import type { LuaList, RunScript } from './scripts.ts';
 
 export interface PageRequest {
   limit: number;
-  /** This is the `next` of the previous page. */
+  /** The `next` of the previous page. */
   after?: number;
   newestFirst?: boolean;
 }

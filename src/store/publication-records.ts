@@ -26,7 +26,7 @@ export interface StoredPart extends Pick<Part, 'branch' | 'title' | 'files' | 'v
   is_superseded?: boolean;
 }
 
-/** This is a version of a part that Sluice has pushed, or was about to push. */
+/** A version of a part that Sluice has pushed, or was about to push. */
 export interface StoredPush {
   head: string;
   /** Is equal for two versions that were built from the same input. */

@@ -1,5 +1,5 @@
 /** Fields are left out, because focusing one opens a phone's keyboard. */
-const CONTROLS = 'a[href], button:enabled, summary, [tabindex="0"]';
+const FOCUSABLE = 'a[href], button:enabled, summary, [tabindex="0"]';
 
 /** Where an element or one of its ancestors was. */
 interface Place {
@@ -14,8 +14,8 @@ function placesOf(element: Element, root: Element): Place[] {
 }
 
 const controlsIn = (element: Element): HTMLElement[] =>
-  [element, ...element.querySelectorAll(CONTROLS)].filter(
-    (found): found is HTMLElement => found.matches(CONTROLS) && found.getClientRects().length > 0,
+  [element, ...element.querySelectorAll(FOCUSABLE)].filter(
+    (found): found is HTMLElement => found.matches(FOCUSABLE) && found.getClientRects().length > 0,
   );
 
 /** The first control of what is now at that place or after it, or else of what is before it. */

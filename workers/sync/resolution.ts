@@ -3,7 +3,7 @@
 import type { RunnerContext } from '../../src/agents/runner.ts';
 import type { JobResult } from '../../src/jobs/job.ts';
 import { fail } from '../../src/jobs/outcome.ts';
-import { truncate } from '../../src/jobs/text.ts';
+import { formatPaths, truncate } from '../../src/jobs/text.ts';
 import { GitError } from '../../src/workspace/errors.ts';
 import { decodePath } from '../../src/workspace/files/disk.ts';
 import { freshState } from '../../src/workspace/files/git-state.ts';
@@ -19,8 +19,6 @@ import type { MirroredWorkArea } from '../../src/workspace/work-areas.ts';
 import { EMPTY_DIFF } from '../../src/workspace/work-diff.ts';
 import type { CheckedChange } from '../checks/checks.ts';
 import type { JobConflict } from './plan-merge.ts';
-
-export const listOf = (files: string[]): string => truncate(files.join(', '), 2000);
 
 const describeConflicts = (files: string[]): string =>
   `The base branch has new commits, and your workspace now includes them. These files conflict:\n${truncate(files.join('\n'), 4000)}\n\n` +
@@ -78,7 +76,7 @@ export async function finishResolution(
   const files = work?.unresolved.map(decodePath) ?? [];
   if (files.length > 0) {
     await save({ note: describeConflicts(files) });
-    fail('merge_conflict', `The job's landed work conflicts with the base's new commits in: ${listOf(files)}`);
+    fail('merge_conflict', `The job's landed work conflicts with the base's new commits in: ${formatPaths(files)}`);
   }
   // The diff repeats work that the job's result already counts.
   return { ...result, diffstat: EMPTY_DIFF.diffstat, commit: null, files: [] };

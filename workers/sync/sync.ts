@@ -2,6 +2,7 @@ import { truncateError } from '../../src/jobs/error-line.ts';
 import type { JobResult } from '../../src/jobs/job.ts';
 import { LIMITS } from '../../src/jobs/limits.ts';
 import type { Reason } from '../../src/jobs/states.ts';
+import { formatPaths } from '../../src/jobs/text.ts';
 import type { Attempt } from '../../src/store/jobs/attempts.ts';
 import type { LandedJob } from '../../src/store/jobs/landings.ts';
 import type { SyncOutcome } from '../../src/store/jobs/syncs.ts';
@@ -19,7 +20,7 @@ import type { MirroredWorkArea } from '../../src/workspace/work-areas.ts';
 import { isInHistory } from '../branch-check/missing-commits.ts';
 import type { WorkerServices } from '../context.ts';
 import { type JobConflict, type MergePlan, planMerge } from './plan-merge.ts';
-import { adaptationsAmong, listOf, prepareResolution, readResolution } from './resolution.ts';
+import { adaptationsAmong, prepareResolution, readResolution } from './resolution.ts';
 
 /** The attempt of a batch's hidden sync job. Its outcome is recorded on the batch, so its own result is empty. */
 export async function runSync(services: WorkerServices, attempt: Attempt, signal: AbortSignal): Promise<JobResult> {
@@ -101,7 +102,7 @@ class SyncRun {
     if (plan.unassigned.length > 0) {
       return this.#failure(
         'merge_conflict',
-        `The base conflicts with changes that no job of the batch made, in: ${listOf(plan.unassigned)}. ` +
+        `The base conflicts with changes that no job of the batch made, in: ${formatPaths(plan.unassigned)}. ` +
           `Merge ${to} into ${target.branch} yourself, and sync again.`,
       );
     }
@@ -156,7 +157,7 @@ class SyncRun {
     return this.#failure(
       'merge_conflict',
       'These jobs have not resolved their conflicts with it. Retry or revert them, and the sync goes on:\n' +
-        stuck.map(({ job, files }) => `${jobLabel(job)}: ${listOf(files)}`).join('\n'),
+        stuck.map(({ job, files }) => `${jobLabel(job)}: ${formatPaths(files)}`).join('\n'),
     );
   }
 

@@ -37,9 +37,9 @@ export const grep: Tool<z.infer<typeof input>> = {
     const page = firstPage(lines, MAX_MATCHES);
     if (page.length < lines.length) page.push('[There are more matches. Narrow the pattern or the path.]');
     if (lines.length === 0) page.push('No matches.');
-    if (tooLarge.length > 0) page.push(`[Not searched, as over 4 MiB: ${listOf(tooLarge)}]`);
+    if (tooLarge.length > 0) page.push(`[Not searched, as over 4 MiB: ${listSorted(tooLarge)}]`);
     if (inexact.length > 0) {
-      page.push(`[Not valid UTF-8, so non-ASCII text may be shown wrongly or missed: ${listOf(inexact)}]`);
+      page.push(`[Not valid UTF-8, so non-ASCII text may be shown wrongly or missed: ${listSorted(inexact)}]`);
     }
     return { content: page.join('\n') };
   },
@@ -77,7 +77,7 @@ async function searchFiles(root: string, files: string[], search: Search) {
   return { lines, matched, tooLarge, binary, notUtf8 };
 }
 
-function listOf(files: string[]): string {
+function listSorted(files: string[]): string {
   return shorten(files.toSorted().join(', '), 500);
 }
 

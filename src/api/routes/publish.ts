@@ -38,7 +38,7 @@ const optionsRoute = {
   response: { 200: publishOptionsSchema },
 };
 
-function explain(error: unknown): never {
+function explainFailure(error: unknown): never {
   if (error instanceof PublishError) throw new Problem(409, error.message);
   if (!(error instanceof GitError)) throw error;
   throw new Problem(502, `The repository could not be read. ${withoutCredentials(error.message)}`);
@@ -47,12 +47,12 @@ function explain(error: unknown): never {
 /** The routes that take a batch's result branch to its reviewers. */
 export function publishRoutes(app: App, { config, store, workspaces, publisher }: ApiContext): void {
   app.get('/batches/:id/diff', { schema: diffRoute }, async (request, reply) => {
-    const target = await resultTargetOf(store.jobs, await findBatch(store, request.params.id)).catch(explain);
+    const target = await resultTargetOf(store.jobs, await findBatch(store, request.params.id)).catch(explainFailure);
     const [format, type] =
       request.query.stat === 'true' ? (['stat', 'plain'] as const) : (['patch', 'x-diff'] as const);
     await streamDiff(workspaces, target, format, async (diff) => {
       await reply.type(`text/${type}; charset=utf-8`).send(diff);
-    }).catch(explain);
+    }).catch(explainFailure);
     return reply;
   });
 
@@ -63,8 +63,8 @@ export function publishRoutes(app: App, { config, store, workspaces, publisher }
 
   app.post('/batches/:id/publish', { schema: publishRoute }, async (request, reply) => {
     const batch = await findBatch(store, request.params.id);
-    if (request.query.dry_run === 'true') return publisher.plan(batch, request.body).catch(explain);
-    await publisher.request(batch, request.body).catch(explain);
+    if (request.query.dry_run === 'true') return publisher.plan(batch, request.body).catch(explainFailure);
+    await publisher.request(batch, request.body).catch(explainFailure);
     request.log.info({ batch_id: batch.id }, 'Publication requested');
     return reply.code(202).send(await findBatch(store, batch.id));
   });

@@ -19,7 +19,7 @@ const syncRoute = {
   response: { 200: batchSchema, 202: batchSchema },
 };
 
-function explain(error: unknown): never {
+function explainFailure(error: unknown): never {
   if (error instanceof InvalidTarget) throw new Problem(error.field === 'repo' ? 502 : 409, error.message);
   throw error instanceof GitError ? new Problem(502, `The repository could not be read. ${error.message}`) : error;
 }
@@ -34,7 +34,7 @@ export function syncRoutes(app: App, { store, workspaces }: ApiContext): void {
         409,
         `${id} has no result branch: its jobs have no repository, or each names a branch of its own.`,
       );
-    const base_status = await readBaseStatus(workspaces, batch, job).catch(explain);
+    const base_status = await readBaseStatus(workspaces, batch, job).catch(explainFailure);
     const isUpToDate = base_status.behind === 0 && (!sync || sync.state === 'done');
     if (request.query.dry_run === 'true' || isUpToDate) return { ...batch, base_status };
 

@@ -4,7 +4,7 @@ import type { LimitsView } from '../../reports/limits.ts';
 type Provider = LimitsView['providers'][string];
 
 const count = (value: number): string => value.toLocaleString('en', { maximumFractionDigits: value < 10 ? 1 : 0 });
-const dollars = (value: number): string =>
+const preciseDollars = (value: number): string =>
   `$${value.toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: 4 })}`;
 
 const overCapNote = (used: number, cap: number): string =>
@@ -14,7 +14,7 @@ export function describeLimits(view: LimitsView): string {
   const { usage, date } = view.today;
   const tokens = usage.input_tokens + usage.cache_write_tokens + usage.output_tokens;
   const cost = formatCost(usage, 'an unknown cost');
-  const ofUsd = view.daily_budget_usd === null ? '' : ` of ${dollars(view.daily_budget_usd)}`;
+  const ofUsd = view.daily_budget_usd === null ? '' : ` of ${preciseDollars(view.daily_budget_usd)}`;
   const ofTokens = view.daily_budget_tokens === null ? '' : ` of ${count(view.daily_budget_tokens)}`;
   const changed = Object.entries(view.overrides).filter(([name]) => name !== 'paused');
   return [
@@ -28,7 +28,7 @@ export function describeLimits(view: LimitsView): string {
 
 function describeClientKey({ id, name, provider, budget_usd, usage }: LimitsView['client_keys'][number]): string {
   const cost = formatCost(usage, 'an unknown cost');
-  const ofUsd = budget_usd === null ? '' : ` of ${dollars(budget_usd)}`;
+  const ofUsd = budget_usd === null ? '' : ` of ${preciseDollars(budget_usd)}`;
   return `Client ${oneLine(name, 60)} (${id}, ${provider}): ${cost}${ofUsd}`;
 }
 

@@ -135,7 +135,7 @@ function statusOf({ counts, waiting, usage }: BatchProgress, secondsLeft: number
     ),
     spendAndEta: joinParts(
       usage.cost_usd === null ? formatCost(usage) : `$${usage.cost_usd.toFixed(2)}`,
-      secondsLeft !== undefined && `about ${duration(secondsLeft)} left`,
+      secondsLeft !== undefined && `about ${roughDuration(secondsLeft)} left`,
     ),
   };
 }
@@ -152,7 +152,7 @@ function createEstimator(now: () => number): (batch: BatchProgress) => number | 
   };
 }
 
-function duration(seconds: number): string {
+function roughDuration(seconds: number): string {
   if (seconds < 90) return `${Math.ceil(seconds)} s`;
   const minutes = Math.round(seconds / 60);
   return minutes < 90 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;

@@ -29,7 +29,7 @@ export async function fetchNextSteps(
   known: Circumstances = {},
 ): Promise<Step[]> {
   const item = typeof subject === 'string' ? await client<Batch | Job>('GET', pathOf(subject)) : subject;
-  // The command has done its work by now, so it must not fail for want of advice.
+  // The command has done its work by now, so it must not fail because its next steps could not be read.
   return fetchStepsFor(client, item, known).catch((error: unknown) => {
     if (!(error instanceof SetupError)) throw error;
     return [step.status('See where it stands', item.id)];
@@ -51,7 +51,7 @@ async function fetchStepsFor(client: Client, item: Batch | Job, known: Circumsta
   return nextSteps(item, { ...known, failures, daemon, checkout, published });
 }
 
-/** After an action on a job, the journey continues with its batch. */
+/** After an action on a job, the next steps are those of its batch. */
 export const fetchStepsAfter = async (client: Client, { batch_id }: Job): Promise<Step[]> =>
   batch_id === null ? [step.overview()] : fetchNextSteps(client, batch_id);
 

@@ -7,7 +7,7 @@ import type { Member } from '../../store/jobs/members.ts';
 
 type Field = keyof JobSpec;
 
-/** These are the fields that a user writes, apart from those that identify the job. Planning derives the others. */
+/** The fields that a user writes, apart from those that identify the job. Planning derives the others. */
 const COMPARED = Object.keys(batchJobSchema.shape).filter((name) => !['key', 'base'].includes(name)) as Field[];
 
 /** A job that an earlier release stored lacks these defaults. Each test says whether a new value may be one. */

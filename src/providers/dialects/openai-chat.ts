@@ -1,6 +1,6 @@
 import type { Message, MessagePart, ToolSpec } from '../../jobs/conversation.ts';
 import { memoizeWeak } from '../../jobs/encoded.ts';
-import { isWithin } from '../http/url.ts';
+import { isInDomain } from '../http/url.ts';
 import { asObject, asObjects, asString, isBlank, isObject, type Json, parseJson } from '../json.ts';
 import {
   CACHE_CONTROL,
@@ -153,7 +153,7 @@ function addDetail(details: Json[], fragment: Json): void {
 /** OpenAI's reasoning models reject `max_tokens`, behind a gateway too. Many other servers ignore its successor. */
 function outputCapField({ model, hostname }: Target): string {
   const hosts = ['api.openai.com', 'openai.azure.com', 'cognitiveservices.azure.com'];
-  const isOpenAi = hosts.some((host) => isWithin(hostname, host)) || /^(o\d|gpt-[5-9])/.test(model);
+  const isOpenAi = hosts.some((host) => isInDomain(hostname, host)) || /^(o\d|gpt-[5-9])/.test(model);
   return isOpenAi ? 'max_completion_tokens' : 'max_tokens';
 }
 

@@ -1,4 +1,4 @@
-import { isWithin } from '../http/url.ts';
+import { isInDomain } from '../http/url.ts';
 import { asCost, asCount, asObject, asString, isObject, type Json } from '../json.ts';
 import { takesExplicitBreakpoints } from '../prompt-cache.ts';
 import type { Metering, ModelRequest } from '../types.ts';
@@ -20,11 +20,11 @@ export const OPENAI_DIALECT = {
 /** Routes a conversation to the server that caches its prompt. Other providers may reject these fields. */
 export function cacheRouting({ cacheKey, model, conversation }: ModelRequest, hostname: string): Json {
   if (!cacheKey) return {};
-  if (isWithin(hostname, 'openrouter.ai')) return { session_id: cacheKey };
+  if (isInDomain(hostname, 'openrouter.ai')) return { session_id: cacheKey };
   const takesKey =
-    isWithin(hostname, 'api.openai.com') ||
+    isInDomain(hostname, 'api.openai.com') ||
     // Azure and gateways pass the key on to OpenAI's models. They get it only where jobs have a prefix to share.
-    (conversation.shared_prefix_lengths?.length && (isWithin(hostname, 'azure.com') || /\bgpt-[4-9]/.test(model)));
+    (conversation.shared_prefix_lengths?.length && (isInDomain(hostname, 'azure.com') || /\bgpt-[4-9]/.test(model)));
   return takesKey ? { prompt_cache_key: cacheKey } : {};
 }
 

@@ -31,7 +31,7 @@ export function readEnvelope(body: unknown): Envelope {
   const baseResp = failedBaseResp(asObject(outer));
   const inner = asObject(outer).error || baseResp || outer;
   const error = isObject(inner) ? inner : { message: titleOf(inner) ?? inner };
-  const message = messageOf(error);
+  const message = errorTextOf(error);
   const metadata = asObject(error.metadata);
   const details = asObjects(error.details);
 
@@ -74,7 +74,7 @@ function describeProblem({ loc, msg }: Json): string {
   return field ? `${field}: ${asString(msg)}` : asString(msg);
 }
 
-function messageOf(error: Json): string {
+function errorTextOf(error: Json): string {
   // Mistral nests the list of invalid fields inside `message`.
   const { detail, message: nested } = isObject(error.message) ? error.message : error;
   const problems = asObjects(detail).map(describeProblem).join('; ');

@@ -1,5 +1,5 @@
 import { BlockList, isIP } from 'node:net';
-import { isWithin } from './url.ts';
+import { isInDomain } from './url.ts';
 
 /** The proxy that the environment names for a URL. As in curl, a lower-case variable wins over an upper-case one. */
 export function proxyFor(url: string, env: NodeJS.ProcessEnv): string | undefined {
@@ -22,7 +22,7 @@ function covers(entry: string, host: string, port: string): boolean {
   if (entry === '*') return true;
   const [, name = entry, onlyPort] = /^\[(.+)\](?::(\d+))?$/.exec(entry) ?? /^([^:]+):(\d+)$/.exec(entry) ?? [];
   if (name === '' || (onlyPort !== undefined && onlyPort !== port)) return false;
-  return isIP(host) ? inRange(host, name) : isWithin(host, name.replace(/^\*?\./, ''));
+  return isIP(host) ? inRange(host, name) : isInDomain(host, name.replace(/^\*?\./, ''));
 }
 
 function inRange(address: string, range: string): boolean {

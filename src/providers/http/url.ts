@@ -1,12 +1,12 @@
 import type { Dialect } from '../dialects/dialect.ts';
 
 /** Whether a host is the domain or lies below it. */
-export const isWithin = (hostname: string, domain: string): boolean =>
+export const isInDomain = (hostname: string, domain: string): boolean =>
   hostname === domain || hostname.endsWith(`.${domain}`);
 
 const AZURE_DOMAINS = ['openai.azure.com', 'cognitiveservices.azure.com', 'services.ai.azure.com'];
 
-const isAzure = (hostname: string): boolean => AZURE_DOMAINS.some((domain) => isWithin(hostname, domain));
+const isAzure = (hostname: string): boolean => AZURE_DOMAINS.some((domain) => isInDomain(hostname, domain));
 
 /** The URL of a dialect's endpoint below a base URL. */
 export function routeUrl({ endpointPath, versionPattern, azurePath }: Dialect, baseUrl: string): URL {

@@ -73,7 +73,7 @@ export type AdmissionResult =
   | { kind: 'over_budget'; budget: Budget; needs: number; as_of: number; day: string };
 
 export interface CallUsage {
-  /** This is absent if the reservation was never used for a call. */
+  /** Absent if the reservation was never used for a call. */
   outcome?: string;
   counted?: Record<'requests' | 'input_tokens' | 'output_tokens' | 'tokens', number>;
   tokens?: Tokens;

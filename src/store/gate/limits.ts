@@ -2,13 +2,13 @@ import type { FleetLimits } from '../../jobs/rates.ts';
 import type { StoreContext } from '../context.ts';
 import { key } from '../keys.ts';
 
-/** This is a JSON merge patch (RFC 7396) for the limits: null removes a limit. */
+/** A JSON merge patch (RFC 7396) for the limits: null removes a limit. */
 export type LimitsPatch = { [name: string]: number | boolean | null | undefined | LimitsPatch };
 
 export interface LimitsState {
   /** These come from the config file of the API process that started last. */
   file: FleetLimits;
-  /** These are the changes made at run time. They survive restarts and override the file. */
+  /** The changes made at run time. They survive restarts and override the file. */
   overrides: LimitsPatch;
   inForce: FleetLimits;
 }

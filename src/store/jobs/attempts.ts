@@ -18,7 +18,7 @@ import { pipelineStateIn } from './pipeline-state.ts';
 import type { FencedJobId } from './queue.ts';
 import type { QueueChanges } from './queue-changes.ts';
 
-/** This is a job that a worker has claimed. */
+/** A job that a worker has claimed. */
 export interface Attempt extends FencedJobId {
   batchId: string | undefined;
   /** The job, on the model that `escalate` has moved it to. */

@@ -40,7 +40,7 @@ export interface BatchUpdate {
   size: number;
   /** Counts the jobs that differ from the request, and have no step because they can no longer change. */
   kept: number;
-  /** Is true if the batch already matches the request as far as it can. */
+  /** Whether the batch already matches the request as far as it can. */
   isRepeat: boolean;
   /** Is the length of the longest chain of jobs, if the batch has a canary. */
   chainLength: number | undefined;

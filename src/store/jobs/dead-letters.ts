@@ -11,7 +11,7 @@ import type { ActionResult } from './jobs.ts';
 import { specFields } from './new-jobs.ts';
 import { pipelineFields, pipelineStateIn } from './pipeline-state.ts';
 
-/** This is a dead job as it was read. Retrying it does nothing if the job has changed since. */
+/** A dead job as it was read. Retrying it does nothing if the job has changed since. */
 export interface DeadLetter {
   job: Job;
   spec: JobSpec;
@@ -19,7 +19,7 @@ export interface DeadLetter {
   fence: number;
   note: string | undefined;
   retryMessages: string[];
-  /** This is the job's position in the order of deaths. */
+  /** The job's position in the order of deaths. */
   position: number;
 }
 

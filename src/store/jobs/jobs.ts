@@ -10,7 +10,7 @@ import { type JobRecord, toJob } from '../records.ts';
 import { searchPage } from './search.ts';
 import { readTranscript } from './transcripts.ts';
 
-/** This is the result of a request to cancel or skip. */
+/** The result of a request to cancel or skip. */
 export type ActionResult = 'missing' | 'too_late' | 'done';
 
 export interface StoredSnapshot {

@@ -20,15 +20,15 @@ export interface Checkpoint {
   entries?: Entry[];
   snapshot?: StoredSnapshot;
   progress?: Progress;
-  /** This is a message for the agent's next turn. Null means that the agent has now received it. */
+  /** A message for the agent's next turn. Null means that the agent has now received it. */
   note?: string | null;
   /**
    * This failure will end the attempt. It is saved with its cause, so that a crash cannot erase it.
    */
   pendingFailure?: PendingFailure;
-  /** This is the runner's own record of a turn that is waiting for children. Null means that the turn is complete. */
+  /** The runner's own record of a turn that is waiting for children. Null means that the turn is complete. */
   delegation?: object | null;
-  /** These are lines that a runner keeps for itself, such as another program's session. */
+  /** Lines that a runner keeps for itself, such as another program's session. */
   runnerState?: { append: string[] } | { replace: string[] };
   pipeline?: PipelineChanges;
   workedMs?: number;
@@ -67,7 +67,7 @@ export class Journal {
   pendingFailure: PendingFailure | undefined;
   delegation: object | undefined;
   readonly pipeline: PipelineState;
-  /** This is the id of the snapshot that a child inherited from its parent. */
+  /** The id of the snapshot that a child inherited from its parent. */
   readonly inherited: string | undefined;
 
   readonly #context: StoreContext;
@@ -131,7 +131,7 @@ export class Journal {
     return this.#length;
   }
 
-  /** Is true if no conversation is open. */
+  /** Whether no conversation is open. */
   get isEmpty(): boolean {
     return this.#length === this.#conversationAt;
   }

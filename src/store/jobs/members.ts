@@ -16,9 +16,9 @@ export interface Member {
   /** Sorts the jobs without a key as the batch last listed them. */
   position: number;
   hasStarted: boolean;
-  /** Is true if the job has work on its branch, or on its way there, whatever its state. */
+  /** Whether the job has work on its branch, or on its way there, whatever its state. */
   hasLanded: boolean;
-  /** Is true if an update skipped the job because the batch no longer listed it. */
+  /** Whether an update skipped the job because the batch no longer listed it. */
   wasRemoved: boolean;
   deadReason: Reason | undefined;
 }

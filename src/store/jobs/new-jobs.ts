@@ -6,7 +6,7 @@ import type { JobSpec } from '../../jobs/submission.ts';
 import { STORED_JOB_FIELDS } from '../keys.ts';
 import { budgetFields } from '../records.ts';
 
-/** This is a job that has no record yet. */
+/** A job that has no record yet. */
 export interface NewJob {
   id: string;
   spec: JobSpec;

@@ -7,7 +7,7 @@ import type { JobQueue, QueueEntry } from './queue.ts';
 export interface QueueChanges {
   add?: LuaList<QueueEntry>;
   remove?: LuaList<QueueEntry>;
-  /** Is true if the reconcile queue has work left. */
+  /** Whether the reconcile queue has work left. */
   more?: boolean;
 }
 

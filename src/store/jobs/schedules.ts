@@ -3,7 +3,7 @@ import type { StoreContext } from '../context.ts';
 import { numberIn, timeIn } from '../records.ts';
 import type { LuaList } from '../scripts.ts';
 
-/** This is a schedule as it was read. Times are epoch milliseconds on Redis's clock. */
+/** A schedule as it was read. Times are epoch milliseconds on Redis's clock. */
 export interface StoredSchedule {
   name: string;
   spec: ScheduleSpec;
@@ -11,17 +11,17 @@ export interface StoredSchedule {
   version: number;
   now: number;
   createdAt: number;
-  /** This is the first time in its cron expression that has been neither run nor missed. */
+  /** The first time in its cron expression that has been neither run nor missed. */
   dueAt: number;
-  /** This is when the next run starts, which may be after `dueAt`. */
+  /** When the next run starts, which may be after `dueAt`. */
   nextAt: number;
-  /** This is when the latest run was due. */
+  /** When the latest run was due. */
   ranAt: number;
-  /** This is what the latest run still has to do. */
+  /** What the latest run still has to do. */
   pendingAction: 'retry' | 'submit' | undefined;
-  /** This is the position of the last dead letter that the run may retry. */
+  /** The position of the last dead letter that the run may retry. */
   lastDeadLetter: number;
-  /** Is true if the run may retry one more job now. */
+  /** Whether the run may retry one more job now. */
   hasCapacity: boolean;
   view: Schedule;
 }

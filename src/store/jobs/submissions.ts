@@ -18,14 +18,14 @@ import type { QueueChanges } from './queue-changes.ts';
 
 export interface Idempotency {
   key: string;
-  /** This is a digest of the request. */
+  /** A digest of the request. */
   fingerprint: string;
   ttlMs: number;
   /** The warnings of the reply, as JSON text. */
   warnings?: string;
 }
 
-/** This is the submission that first used an idempotency key. */
+/** The submission that first used an idempotency key. */
 export interface Earlier {
   id: string;
   fingerprint: string;
@@ -35,7 +35,7 @@ export interface Earlier {
 
 /** Holds what the estimate after a canary needs from planning. See src/jobs/estimate.ts. */
 export interface CanaryPlan {
-  /** These are the weights of the sampled jobs, by id. */
+  /** The weights of the sampled jobs, by id. */
   weights: Record<string, number>;
   chainLength: number;
 }
