@@ -7,7 +7,7 @@ import { START, startScriptedGate } from './scripted-gate.ts';
 const MODEL = readFileSync(new URL('virtual-storm.lua', import.meta.url), 'utf8');
 const SEEDS = [1, 2, 3];
 /** About 900 calls. */
-const STORM = { jobs: 150, at_once: 50, latency_ms: 200, round_trip_ms: 8 };
+const STORM = { jobs: 150, at_once: 50, latency_ms: 200, spread: 0.6, round_trip_ms: 8 };
 const SLOW = { latency_ms: 3000 };
 const LONG = { jobs: 300 };
 
@@ -30,6 +30,8 @@ test.each([
   ['one call at a time', cap(1), {}, 1.1],
   ['eight calls at once', cap(8), {}, 1.15],
   ['eight slow calls at once', cap(8), { latency_ms: 20_000, round_trip_ms: 150 }, 1.1],
+  ['twelve calls at once, far away', cap(12), { ...LONG, round_trip_ms: 25 }, 1.2],
+  ['a cap that is shared', cap(16, { shared: 0.3 }), {}, 1.65],
   ['a cap that is lowered', cap(12, change(8, 0.5)), {}, 1.2],
   ['a cap that is raised', cap(4, change(15, 2)), {}, 1.2],
   ['a bucket', quota('bucket', 50, 2), {}, 1.04],
@@ -44,6 +46,22 @@ test.each([
 
   expect(total('ms') / total('floor_ms')).toBeLessThanOrEqual(overFloor);
   expect(total('throttled') / total('served')).toBeLessThanOrEqual(0.06);
+});
+
+test('a bucket whose calls all take equally long is not taken for a cap again and again', async () => {
+  const run = scriptFrom((await startRedis()).client, MODEL);
+  const limit = quota('bucket', 128, 2, { unit: 'requests' });
+  const { throttled, served } = await run({
+    ...STORM,
+    jobs: 449,
+    at_once: 90,
+    spread: 0.015,
+    round_trip_ms: 12,
+    limit,
+    seed: 3,
+  });
+
+  expect(throttled / served).toBeLessThanOrEqual(0.0135);
 });
 
 test('workers learn a window together, and the limits show it', async () => {

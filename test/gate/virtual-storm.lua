@@ -1,7 +1,7 @@
 --[[
   Runs agents against a provider's hidden limit in virtual time, under the gate's own throttling code.
 
-  args     seed, jobs, at_once, latency_ms, round_trip_ms, and
+  args     seed, jobs, at_once, latency_ms, spread (the share by which a call's latency varies), round_trip_ms, and
            limit  { kind: 'fixed', 'sliding', 'bucket' or 'in_flight'; unit: 'requests' or 'tokens'; retry_after;
                     size: the cap, or the quota in average calls; period_ms; phase: the share of a fixed window that has
                     passed at the start; change: { at_ms, factor }; shared: the share of the limit that another client tries to use }
@@ -62,7 +62,7 @@ local function serve(amount, latency_ms)
 end
 
 local function latency()
-  return args.latency_ms * (0.4 + 1.2 * random())
+  return args.latency_ms * (1 + args.spread * (2 * random() - 1))
 end
 
 -- The gate. Started jobs go before new ones, until no more jobs wait for a slot.
