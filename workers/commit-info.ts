@@ -1,4 +1,4 @@
-import { subjectOf } from '../src/jobs/commit-fields.ts';
+import { subjectOf } from '../src/jobs/fields/commits.ts';
 import { inert } from '../src/jobs/inert-text.ts';
 import { truncate } from '../src/jobs/text.ts';
 import type { Attempt } from '../src/store/jobs/attempts.ts';

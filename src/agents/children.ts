@@ -1,11 +1,11 @@
 import { DEFAULT_AGENT } from '../config/agents.ts';
 import type { Config } from '../config/config.ts';
+import { overlay, settingsIn } from '../jobs/fields/settings.ts';
 import { newId } from '../jobs/ids.ts';
 import { LIMITS } from '../jobs/limits.ts';
 import { AttemptEnded } from '../jobs/outcome.ts';
 import { capFields, explicitCapOf } from '../jobs/output-cap.ts';
 import { entriesOutside, type Scope, scopeIssue, scopesCollide } from '../jobs/scope/scope.ts';
-import { overlay, settingsIn } from '../jobs/settings.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import { truncate } from '../jobs/text.ts';
 import type { Jobs } from '../store/jobs/jobs.ts';

@@ -1,8 +1,8 @@
 import type { Redact } from '../config/secrets.ts';
 import type { CompletionResult } from '../gate/caller.ts';
 import type { GatewayCall } from '../gate/gateway/session.ts';
-import type { Message } from '../jobs/conversation.ts';
-import type { Entry } from '../jobs/transcript.ts';
+import type { Message } from '../jobs/conversation/conversation.ts';
+import type { Entry } from '../jobs/conversation/transcript.ts';
 import { textOf } from '../providers/dialects/content.ts';
 import { asObject, asObjects, asString } from '../providers/json.ts';
 

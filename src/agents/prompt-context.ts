@@ -1,6 +1,6 @@
+import { openingOf } from '../jobs/conversation/shared-prefix.ts';
 import { resultText } from '../jobs/result-text.ts';
 import { normalizeScope, type Scope } from '../jobs/scope/scope.ts';
-import { openingOf } from '../jobs/shared-prefix.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import { truncate } from '../jobs/text.ts';
 import type { EarlierStages } from '../store/jobs/earlier-stages.ts';

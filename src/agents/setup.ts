@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
+import { PLACEHOLDER_VARIABLE } from '../jobs/fields/placeholders.ts';
 import { fail } from '../jobs/outcome.ts';
-import { PLACEHOLDER_VARIABLE } from '../jobs/placeholders.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import { messageOf } from '../jobs/text.ts';
 import type { Shell, Shells } from '../sandbox/types.ts';

@@ -1,5 +1,5 @@
 import type { GatewayCall } from '../gate/gateway/session.ts';
-import type { StopReason } from '../jobs/conversation.ts';
+import type { StopReason } from '../jobs/conversation/conversation.ts';
 import { hasDefaultCap, outputCapOf } from '../jobs/output-cap.ts';
 import type { Reason } from '../jobs/states.ts';
 import type { Json } from '../providers/json.ts';

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { dirname } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
-import { BUILT_IN_SETTINGS, overlay, type Settings } from '../jobs/settings.ts';
+import { BUILT_IN_SETTINGS, overlay, type Settings } from '../jobs/fields/settings.ts';
 import { type ValidationIssue, validate } from '../jobs/validation.ts';
 import { loadAgentFiles } from './agent-files/agent-files.ts';
 import { profileIssues, withAbsoluteCommand, withBuiltInAgents } from './agents.ts';

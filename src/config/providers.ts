@@ -1,4 +1,4 @@
-import type { Api } from '../jobs/conversation.ts';
+import type { Api } from '../jobs/conversation/conversation.ts';
 import { HEADER_VALUE, type ProviderConfig, providerSchema } from './schema.ts';
 import { SetupError } from './setup-error.ts';
 

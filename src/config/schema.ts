@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { commitSettingsSchema } from '../jobs/commit-fields.ts';
-import { APIS } from '../jobs/conversation.ts';
+import { APIS } from '../jobs/conversation/conversation.ts';
+import { commitSettingsSchema } from '../jobs/fields/commits.ts';
+import { SERVICE_TIERS, seconds, settingsSchema, timezone } from '../jobs/fields/settings.ts';
 import { DEFAULT_NOTIFY_EVENTS, NOTIFY_EVENTS, NOTIFY_FORMATS } from '../jobs/notifications.ts';
 import { dailyBudgetsSchema, ratesSchema } from '../jobs/rates.ts';
-import { SERVICE_TIERS, seconds, settingsSchema, timezone } from '../jobs/settings.ts';
 
 const variableName = z
   .string()

@@ -1,7 +1,7 @@
-import type { Conversation } from '../jobs/conversation.ts';
+import type { Conversation } from '../jobs/conversation/conversation.ts';
+import type { ModelSettings } from '../jobs/fields/settings.ts';
 import { rank } from '../jobs/rank.ts';
 import type { Route } from '../jobs/routes.ts';
-import type { ModelSettings } from '../jobs/settings.ts';
 import type { Reason } from '../jobs/states.ts';
 import type { Tokens } from '../jobs/usage.ts';
 import type { Reply } from '../providers/types.ts';

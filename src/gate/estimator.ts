@@ -1,4 +1,4 @@
-import type { Size } from '../jobs/encoded.ts';
+import type { Size } from '../jobs/conversation/encoded.ts';
 import { USUAL_OUTPUT_TOKENS } from '../jobs/output-cap.ts';
 import { promptTokens, type Tokens } from '../jobs/usage.ts';
 

@@ -1,10 +1,10 @@
 import type { Logger } from 'pino';
 import type { Config } from '../config/config.ts';
 import { OWN_LOGIN } from '../config/own-login.ts';
-import type { Api } from '../jobs/conversation.ts';
+import type { Api } from '../jobs/conversation/conversation.ts';
+import type { JobText } from '../jobs/conversation/shared-prefix.ts';
 import { AttemptEnded, fail, REQUEUE } from '../jobs/outcome.ts';
 import { type Route, routeKey } from '../jobs/routes.ts';
-import type { JobText } from '../jobs/shared-prefix.ts';
 import type { Passthrough } from '../providers/types.ts';
 import type { Calls } from '../store/gate/calls.ts';
 import { createCalendar } from './calendar.ts';

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
+import { SERVICE_TIERS } from '../jobs/fields/settings.ts';
 import { USUAL_OUTPUT_TOKENS } from '../jobs/output-cap.ts';
 import { type Route, routeKey } from '../jobs/routes.ts';
-import { SERVICE_TIERS } from '../jobs/settings.ts';
 import { NO_TOKENS, promptTokens, type Tokens, toNanoUsd } from '../jobs/usage.ts';
 import type { Dialect } from '../providers/dialects/dialect.ts';
 import { dialectOf } from '../providers/dialects/dialects.ts';

@@ -1,4 +1,4 @@
-import type { Api } from '../jobs/conversation.ts';
+import type { Api } from '../jobs/conversation/conversation.ts';
 import type { Reason } from '../jobs/states.ts';
 import { historyOf } from '../providers/dialects/dialects.ts';
 import type { CallResult, Failure } from '../providers/types.ts';

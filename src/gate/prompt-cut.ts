@@ -1,6 +1,6 @@
 import { sumBy } from '../jobs/collections.ts';
-import type { Conversation, Message } from '../jobs/conversation.ts';
-import { sizeOfConversation } from '../jobs/encoded.ts';
+import type { Conversation, Message } from '../jobs/conversation/conversation.ts';
+import { sizeOfConversation } from '../jobs/conversation/encoded.ts';
 import { promptTokens } from '../jobs/usage.ts';
 import type { History } from '../providers/types.ts';
 import type { PreviousCall } from './caller.ts';

@@ -1,5 +1,5 @@
-import type { Api } from '../jobs/conversation.ts';
-import { type Size, sizeOfConversation } from '../jobs/encoded.ts';
+import type { Api } from '../jobs/conversation/conversation.ts';
+import { type Size, sizeOfConversation } from '../jobs/conversation/encoded.ts';
 import { USUAL_OUTPUT_TOKENS } from '../jobs/output-cap.ts';
 import { type Route, routeKey } from '../jobs/routes.ts';
 import { historyOf } from '../providers/dialects/dialects.ts';

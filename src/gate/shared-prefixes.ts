@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
-import type { Conversation } from '../jobs/conversation.ts';
-import { memoizeWeak, sizeOfConversation } from '../jobs/encoded.ts';
+import type { Conversation } from '../jobs/conversation/conversation.ts';
+import { memoizeWeak, sizeOfConversation } from '../jobs/conversation/encoded.ts';
 import {
   commonLength,
   type JobText,
@@ -9,7 +9,7 @@ import {
   openingOf,
   preambleOf,
   prefixLengthOf,
-} from '../jobs/shared-prefix.ts';
+} from '../jobs/conversation/shared-prefix.ts';
 import { firstMessageParts } from '../providers/prompt-cache.ts';
 import type { PrefixIndex } from '../store/gate/prefix-index.ts';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { name, usd } from './fields/settings.ts';
 import { unconfirmedSchema, usageSchema } from './job.ts';
-import { name, usd } from './settings.ts';
 
 /** Where the API serves the model routes that a client key opens. */
 export const GATEWAY_PATH = '/gateway';

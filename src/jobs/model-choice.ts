@@ -1,6 +1,6 @@
-import type { ModelChoice } from './check-fields.ts';
+import type { ModelChoice } from './fields/checks.ts';
+import { overlay } from './fields/settings.ts';
 import { capFields, explicitCapOf } from './output-cap.ts';
-import { overlay } from './settings.ts';
 import type { JobSpec } from './submission.ts';
 
 /** Returns the job on another provider, model or effort. */

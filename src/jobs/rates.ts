@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { seconds, tokenCount, usd } from './settings.ts';
+import { seconds, tokenCount, usd } from './fields/settings.ts';
 
 const perMinute = z.number().positive().max(1e13);
 

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { cronIssue } from './cron.ts';
 import { describeCron } from './describe-cron.ts';
+import { timezone } from './fields/settings.ts';
 import { isSelectedBySchedule, retrySchema } from './retry.ts';
-import { timezone } from './settings.ts';
 import { REASONS } from './states.ts';
 import { batchInputSchema } from './submission.ts';
 

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { checkFields } from './check-fields.ts';
-import { commitMessageField, defaultSubjectField } from './commit-fields.ts';
+import { checkFields } from './fields/checks.ts';
+import { commitMessageField, defaultSubjectField } from './fields/commits.ts';
+import { promptFields, sharedPrefixLengths } from './fields/prompt.ts';
+import { name, settingsSchema, tokenCount, usd } from './fields/settings.ts';
 import { isDeeperThan, LIMITS } from './limits.ts';
-import { promptFields, sharedPrefixLengths } from './prompt-fields.ts';
 import { scopeSchema } from './scope/scope.ts';
-import { name, settingsSchema, tokenCount, usd } from './settings.ts';
 import type { Selection } from './sync.ts';
 
 const withoutNul = (text: z.ZodString): z.ZodString =>

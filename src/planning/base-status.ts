@@ -1,5 +1,5 @@
+import { settingsIn } from '../jobs/fields/settings.ts';
 import type { Batch } from '../jobs/job.ts';
-import { settingsIn } from '../jobs/settings.ts';
 import type { BatchInput, JobSpec } from '../jobs/submission.ts';
 import { type BaseStatus, MAX_NEW_PATHS, type Selection } from '../jobs/sync.ts';
 import type { Jobs } from '../store/jobs/jobs.ts';

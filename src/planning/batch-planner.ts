@@ -1,11 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
 import { omitUndefined } from '../jobs/collections.ts';
+import { hasPlaceholder } from '../jobs/fields/placeholders.ts';
+import { overlay } from '../jobs/fields/settings.ts';
 import { newId } from '../jobs/ids.ts';
 import { orderJobs } from '../jobs/order.ts';
-import { hasPlaceholder } from '../jobs/placeholders.ts';
 import { GlobError } from '../jobs/scope/pattern.ts';
 import { type CommandOutput, SelectorCommandError, type SelectorCommands } from '../jobs/selector-command.ts';
-import { overlay } from '../jobs/settings.ts';
 import {
   type BatchSpec,
   DEFAULT_COMMAND_TIMEOUT_SECONDS,

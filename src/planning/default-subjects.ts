@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { groupBy } from '../jobs/collections.ts';
-import { MAX_SUBJECT_LENGTH, subjectOf } from '../jobs/commit-fields.ts';
-import { commonLength } from '../jobs/shared-prefix.ts';
+import { commonLength } from '../jobs/conversation/shared-prefix.ts';
+import { MAX_SUBJECT_LENGTH, subjectOf } from '../jobs/fields/commits.ts';
 
 interface Job {
   id: string;

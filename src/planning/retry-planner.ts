@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { attemptsToEscalate, checkDefaults } from '../jobs/expectations.ts';
+import { overlay, settingsIn } from '../jobs/fields/settings.ts';
 import { capFields, explicitCapOf } from '../jobs/output-cap.ts';
 import { FIRST_MESSAGE_FIELDS, isSelected, type Retry } from '../jobs/retry.ts';
-import { overlay, settingsIn } from '../jobs/settings.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import { nestIssues, ValidationError, type ValidationIssue } from '../jobs/validation.ts';
 import type { DeadJobRetry, DeadLetter } from '../store/jobs/dead-letters.ts';

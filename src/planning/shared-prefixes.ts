@@ -7,7 +7,7 @@ import {
   openingOf,
   preambleOf,
   prefixLengthOf,
-} from '../jobs/shared-prefix.ts';
+} from '../jobs/conversation/shared-prefix.ts';
 
 /** Bounds the search's time. Each job that leaves a group's guide at a place of its own takes one level. */
 const MAX_LEVELS = 64;

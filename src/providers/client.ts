@@ -1,4 +1,4 @@
-import { encodeJson } from '../jobs/encoded.ts';
+import { encodeJson } from '../jobs/conversation/encoded.ts';
 import { dialectOf } from './dialects/dialects.ts';
 import { dispatcherFor } from './http/dispatcher.ts';
 import { type EndpointContext, Exchange } from './http/exchange.ts';

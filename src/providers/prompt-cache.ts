@@ -1,6 +1,6 @@
 // What a request must say for its prefixes to be cached. docs/cost.md has each provider's rules.
-import type { Conversation, Message } from '../jobs/conversation.ts';
-import { memoizeWeak } from '../jobs/encoded.ts';
+import type { Conversation, Message } from '../jobs/conversation/conversation.ts';
+import { memoizeWeak } from '../jobs/conversation/encoded.ts';
 import { textOf } from './dialects/content.ts';
 import { isInDomain } from './http/url.ts';
 import { asObjects, isBlank, type Json } from './json.ts';

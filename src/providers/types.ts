@@ -6,8 +6,8 @@ import type {
   StopReason,
   ToolCall,
   ToolResult,
-} from '../jobs/conversation.ts';
-import type { ModelSettings } from '../jobs/settings.ts';
+} from '../jobs/conversation/conversation.ts';
+import type { ModelSettings } from '../jobs/fields/settings.ts';
 import type { Tokens } from '../jobs/usage.ts';
 import type { Json } from './json.ts';
 

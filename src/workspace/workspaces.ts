@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { CommitSettings } from '../jobs/commit-fields.ts';
+import type { CommitSettings } from '../jobs/fields/commits.ts';
 import { Committer } from './git/committer.ts';
 import { type OperatorEnv, privateGit } from './git/environment.ts';
 import { Remote } from './git/remote.ts';

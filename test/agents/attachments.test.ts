@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { MAX_ATTACHMENT_BYTES } from '../../src/agents/attachments.ts';
 import { PromptContext } from '../../src/agents/prompt-context.ts';
-import { promptFields } from '../../src/jobs/prompt-fields.ts';
+import { promptFields } from '../../src/jobs/fields/prompt.ts';
 import { tempDir } from '../support/temp.ts';
 
 /** A workspace with these files, beside a file that it must not reach. */

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect } from 'vitest';
-import { APIS } from '../../src/jobs/conversation.ts';
+import { APIS } from '../../src/jobs/conversation/conversation.ts';
 import { toNanoUsd } from '../../src/jobs/usage.ts';
 import { dialectOf, historyOf } from '../../src/providers/dialects/dialects.ts';
 import { called, reasoning, said, turn } from '../providers/streams.ts';

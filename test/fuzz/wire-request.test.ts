@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect } from 'vitest';
 import { WireRequest } from '../../src/gate/gateway/wire-request.ts';
-import { APIS } from '../../src/jobs/conversation.ts';
+import { APIS } from '../../src/jobs/conversation/conversation.ts';
 import { historyOf } from '../../src/providers/dialects/dialects.ts';
 import { isObject, parseJson } from '../../src/providers/json.ts';
 import { fuzz, retyped, unsoundNumbersIn } from './support.ts';

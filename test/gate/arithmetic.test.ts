@@ -3,7 +3,7 @@ import { createCalendar } from '../../src/gate/calendar.ts';
 import { outcomeForDenial } from '../../src/gate/denial.ts';
 import { Estimator, requestSizeOf } from '../../src/gate/estimator.ts';
 import { costOf, maxPrice, modelMetadata } from '../../src/gate/prices.ts';
-import { sizeOfText } from '../../src/jobs/encoded.ts';
+import { sizeOfText } from '../../src/jobs/conversation/encoded.ts';
 import { NO_TOKENS } from '../../src/jobs/usage.ts';
 
 const tokens = (counts) => ({ ...NO_TOKENS, ...counts });

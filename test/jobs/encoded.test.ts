@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { encodeJson, sizeOfConversation } from '../../src/jobs/encoded.ts';
+import { encodeJson, sizeOfConversation } from '../../src/jobs/conversation/encoded.ts';
 
 test('encodeJson matches JSON.stringify, with and without cached parts', () => {
   const part = fc.dictionary(fc.string(), fc.jsonValue({ maxDepth: 2 }));

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { dataIssues, OUTPUT_LIMITS } from '../../src/jobs/output-schema.ts';
+import { dataIssues, OUTPUT_LIMITS } from '../../src/jobs/fields/output-schema.ts';
 import { batchInputSchema, jobInputSchema } from '../../src/jobs/submission.ts';
 import { validate } from '../../src/jobs/validation.ts';
 

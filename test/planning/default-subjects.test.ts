@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { subjectOf } from '../../src/jobs/commit-fields.ts';
+import { subjectOf } from '../../src/jobs/fields/commits.ts';
 import { markDefaultSubjects } from '../../src/planning/default-subjects.ts';
 
 const LONG = 'Follow every rule of the style guide and keep the public interface as it is today';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { commonLength, openingOf } from '../../src/jobs/shared-prefix.ts';
+import { commonLength, openingOf } from '../../src/jobs/conversation/shared-prefix.ts';
 import { markSharedPrefixes } from '../../src/planning/shared-prefixes.ts';
 
 const guide = (name, rules = 100) => Array.from({ length: rules }, (_, i) => `${name} rule ${i}: keep it.\n`).join('');

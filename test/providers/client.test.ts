@@ -3,7 +3,7 @@ import type { ServerResponse } from 'node:http';
 import { Readable } from 'node:stream';
 import { describe, expect, test } from 'vitest';
 import { SetupError } from '../../src/config/setup-error.ts';
-import { APIS } from '../../src/jobs/conversation.ts';
+import { APIS } from '../../src/jobs/conversation/conversation.ts';
 import type { CallResult } from '../../src/providers/types.ts';
 import { chunk, messageStart, TOKENS, turn } from './streams.ts';
 import { connect, KEY, serve, sse } from './support.ts';

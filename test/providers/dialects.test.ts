@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { APIS } from '../../src/jobs/conversation.ts';
+import { APIS } from '../../src/jobs/conversation/conversation.ts';
 import { historyOf } from '../../src/providers/dialects/dialects.ts';
 import { TEXT, TOKENS, turn } from './streams.ts';
 import { read, replyTo, sse } from './support.ts';

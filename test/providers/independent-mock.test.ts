@@ -1,6 +1,6 @@
 import { LLMock } from '@copilotkit/aimock';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { APIS } from '../../src/jobs/conversation.ts';
+import { APIS } from '../../src/jobs/conversation/conversation.ts';
 import { historyOf } from '../../src/providers/dialects/dialects.ts';
 import { connect } from './support.ts';
 

@@ -1,4 +1,4 @@
-import type { Api } from '../../src/jobs/conversation.ts';
+import type { Api } from '../../src/jobs/conversation/conversation.ts';
 import { sse } from './support.ts';
 
 export const messageStart = {

@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import type { Api, Message } from '../../src/jobs/conversation.ts';
+import type { Api, Message } from '../../src/jobs/conversation/conversation.ts';
 import { createClient } from '../../src/providers/client.ts';
 import { dialectOf, historyOf } from '../../src/providers/dialects/dialects.ts';
 import { ReplyReader } from '../../src/providers/http/reply-reader.ts';

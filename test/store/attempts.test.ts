@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { BUILT_IN_SETTINGS } from '../../src/jobs/fields/settings.ts';
 import { newId } from '../../src/jobs/ids.ts';
 import { failed, REQUEUE } from '../../src/jobs/outcome.ts';
-import { BUILT_IN_SETTINGS } from '../../src/jobs/settings.ts';
 import { createScripts } from '../../src/store/scripts.ts';
 import { startStore } from '../support/redis.ts';
 import { until } from '../support/until.ts';

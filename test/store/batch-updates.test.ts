@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { BUILT_IN_SETTINGS } from '../../src/jobs/fields/settings.ts';
 import { newId } from '../../src/jobs/ids.ts';
 import { orderJobs } from '../../src/jobs/order.ts';
-import { BUILT_IN_SETTINGS } from '../../src/jobs/settings.ts';
 import { planJobSteps } from '../../src/planning/update/job-steps.ts';
 import { matchJobs } from '../../src/planning/update/match-jobs.ts';
 import { createSubmissions } from '../../src/store/jobs/submissions.ts';

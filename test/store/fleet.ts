@@ -1,7 +1,7 @@
+import { BUILT_IN_SETTINGS } from '../../src/jobs/fields/settings.ts';
 import { newId } from '../../src/jobs/ids.ts';
 import { orderJobs } from '../../src/jobs/order.ts';
 import { failed } from '../../src/jobs/outcome.ts';
-import { BUILT_IN_SETTINGS } from '../../src/jobs/settings.ts';
 import { startStore } from '../support/redis.ts';
 import { until } from '../support/until.ts';
 

@@ -10,7 +10,7 @@ export type { Page } from '../../src/client/client.ts';
 export type { AttentionItem, AttentionKind } from '../../src/jobs/attention.ts';
 export type { JobChange, Submission, UpdateOutcome, UpdatePlan } from '../../src/jobs/batch-update.ts';
 export type { ClientKey, ClientKeyInput, NewClientKey } from '../../src/jobs/client-key.ts';
-export type { MessagePart } from '../../src/jobs/conversation.ts';
+export type { MessagePart } from '../../src/jobs/conversation/conversation.ts';
 export type { Estimate } from '../../src/jobs/estimate.ts';
 export type { FailureGroup } from '../../src/jobs/failures.ts';
 export type { Flag } from '../../src/jobs/flags.ts';

@@ -1,5 +1,5 @@
 import { dataOf, howToSubmitAsText } from '../../src/agents/text-answer.ts';
-import { dataIssues } from '../../src/jobs/output-schema.ts';
+import { dataIssues } from '../../src/jobs/fields/output-schema.ts';
 import type { Check } from './check.ts';
 
 /** Fails an answer that has no data that fits the job's `output_schema`. */

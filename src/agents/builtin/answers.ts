@@ -1,5 +1,5 @@
 import type { Answer } from '../../jobs/answer.ts';
-import type { Entry, Reminder, ReplyEntry } from '../../jobs/transcript.ts';
+import type { Entry, Reminder, ReplyEntry } from '../../jobs/conversation/transcript.ts';
 import type { RunnerContext } from '../runner.ts';
 import { isOnlyThinking, isToolCallAsText } from './reply-text.ts';
 import type { Thread } from './thread.ts';

@@ -1,5 +1,5 @@
 import { shouldChangeFiles } from '../../jobs/expectations.ts';
-import { dataIssues } from '../../jobs/output-schema.ts';
+import { dataIssues } from '../../jobs/fields/output-schema.ts';
 import type { Runner, RunnerContext } from '../runner.ts';
 import { dataOf, howToSubmitAsText } from '../text-answer.ts';
 import { noChangeNeeded } from '../tools/no-change-needed.ts';

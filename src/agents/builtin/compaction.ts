@@ -1,4 +1,4 @@
-import { sizeOfConversation } from '../../jobs/encoded.ts';
+import { sizeOfConversation } from '../../jobs/conversation/encoded.ts';
 import { fail } from '../../jobs/outcome.ts';
 import { hasDefaultCap } from '../../jobs/output-cap.ts';
 import { truncate } from '../../jobs/text.ts';

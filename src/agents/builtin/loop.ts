@@ -1,8 +1,8 @@
 import type { Answer } from '../../jobs/answer.ts';
+import type { Entry, Reminder } from '../../jobs/conversation/transcript.ts';
 import { fail } from '../../jobs/outcome.ts';
 import { hasDefaultCap, outputCapOf } from '../../jobs/output-cap.ts';
 import type { Reason } from '../../jobs/states.ts';
-import type { Entry, Reminder } from '../../jobs/transcript.ts';
 import { addEarlyFailure } from '../../store/jobs/pipeline-state.ts';
 import type { RunnerContext } from '../runner.ts';
 import { checkPendingFailure, checkTurnLimit } from '../stop-conditions.ts';

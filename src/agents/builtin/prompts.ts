@@ -1,4 +1,4 @@
-import type { StartEntry } from '../../jobs/transcript.ts';
+import type { StartEntry } from '../../jobs/conversation/transcript.ts';
 import { historyOf } from '../../providers/dialects/dialects.ts';
 import type { RunnerContext } from '../runner.ts';
 import { readInside } from '../tools/paths.ts';

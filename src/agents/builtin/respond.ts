@@ -1,5 +1,5 @@
-import type { StopReason } from '../../jobs/conversation.ts';
-import type { ReplyEntry } from '../../jobs/transcript.ts';
+import type { StopReason } from '../../jobs/conversation/conversation.ts';
+import type { ReplyEntry } from '../../jobs/conversation/transcript.ts';
 import { PLACEHOLDER_REPLY } from '../../providers/dialects/dialects.ts';
 import type { PendingFailure } from '../../store/jobs/journal.ts';
 import type { RunnerContext } from '../runner.ts';

@@ -1,5 +1,5 @@
 import type { Answer } from '../../jobs/answer.ts';
-import type { Reminder, StartEntry } from '../../jobs/transcript.ts';
+import type { Reminder, StartEntry } from '../../jobs/conversation/transcript.ts';
 import type { Tool } from '../tools/tool.ts';
 
 /** What differs between the two users of the built-in loop: a job's author and its reviewer. */

@@ -1,6 +1,6 @@
 import type { CompletionResult, PreviousCall } from '../../gate/caller.ts';
-import type { Api, Conversation } from '../../jobs/conversation.ts';
-import type { Entry, ReplyEntry, StartEntry } from '../../jobs/transcript.ts';
+import type { Api, Conversation } from '../../jobs/conversation/conversation.ts';
+import type { Entry, ReplyEntry, StartEntry } from '../../jobs/conversation/transcript.ts';
 import { promptTokens } from '../../jobs/usage.ts';
 import { historyOf } from '../../providers/dialects/dialects.ts';
 import type { History } from '../../providers/types.ts';

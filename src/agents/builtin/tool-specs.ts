@@ -1,5 +1,5 @@
 import { isToolAllowed } from '../../config/agents.ts';
-import type { ToolSpec } from '../../jobs/conversation.ts';
+import type { ToolSpec } from '../../jobs/conversation/conversation.ts';
 import type { JobSpec } from '../../jobs/submission.ts';
 import type { RunnerContext } from '../runner.ts';
 import { noChangeNeeded } from '../tools/no-change-needed.ts';

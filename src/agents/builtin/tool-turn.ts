@@ -1,5 +1,5 @@
 import type { Answer } from '../../jobs/answer.ts';
-import type { ToolCall } from '../../jobs/conversation.ts';
+import type { ToolCall } from '../../jobs/conversation/conversation.ts';
 import type { Checkpoint, PendingFailure } from '../../store/jobs/journal.ts';
 import { describeIgnoredWrites, writtenPathsIn } from '../ignored-writes.ts';
 import type { RunnerContext } from '../runner.ts';

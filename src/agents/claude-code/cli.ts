@@ -1,9 +1,9 @@
 import { mkdtemp, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type { Redact } from '../../config/secrets.ts';
+import type { Effort } from '../../jobs/fields/settings.ts';
 import { fail } from '../../jobs/outcome.ts';
 import { outputCapOf } from '../../jobs/output-cap.ts';
-import type { Effort } from '../../jobs/settings.ts';
 import type { Json } from '../../providers/json.ts';
 import { ProgramMissing } from '../../sandbox/program.ts';
 import type { ExecResult, Shell } from '../../sandbox/types.ts';

@@ -1,5 +1,5 @@
-import type { StopReason } from '../../jobs/conversation.ts';
-import type { Entry } from '../../jobs/transcript.ts';
+import type { StopReason } from '../../jobs/conversation/conversation.ts';
+import type { Entry } from '../../jobs/conversation/transcript.ts';
 import { NO_TOKENS, type Tokens } from '../../jobs/usage.ts';
 import { asCount, asObject, asObjects, asString, type Json } from '../../providers/json.ts';
 

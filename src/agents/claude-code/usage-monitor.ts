@@ -1,8 +1,8 @@
 import { EventEmitter, once } from 'node:events';
 import type { Redact } from '../../config/secrets.ts';
 import type { OwnLogin } from '../../gate/own-login.ts';
+import type { Entry } from '../../jobs/conversation/transcript.ts';
 import { AttemptEnded } from '../../jobs/outcome.ts';
-import type { Entry } from '../../jobs/transcript.ts';
 import type { Tokens } from '../../jobs/usage.ts';
 import { asObject, asObjects, asString, type Json } from '../../providers/json.ts';
 import type { RunnerContext } from '../runner.ts';

@@ -1,10 +1,10 @@
-import type { Api } from '../../jobs/conversation.ts';
+import type { Api } from '../../jobs/conversation/conversation.ts';
+import { type Entry, REVIEWER } from '../../jobs/conversation/transcript.ts';
+import { settingsIn } from '../../jobs/fields/settings.ts';
 import type { Review } from '../../jobs/job.ts';
 import { onReviewModel } from '../../jobs/model-choice.ts';
 import { routesOf } from '../../jobs/routes.ts';
-import { settingsIn } from '../../jobs/settings.ts';
 import type { JobSpec } from '../../jobs/submission.ts';
-import { type Entry, REVIEWER } from '../../jobs/transcript.ts';
 import { historyOf } from '../../providers/dialects/dialects.ts';
 import { runLoop } from '../builtin/loop.ts';
 import type { Role } from '../builtin/role.ts';

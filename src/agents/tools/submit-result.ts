@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { dataIssues } from '../../jobs/output-schema.ts';
+import { dataIssues } from '../../jobs/fields/output-schema.ts';
 import type { Tool } from './tool.ts';
 
 type JsonObject = Record<string, unknown>;

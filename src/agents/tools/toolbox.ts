@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ToolCall, ToolSpec } from '../../jobs/conversation.ts';
+import type { ToolCall, ToolSpec } from '../../jobs/conversation/conversation.ts';
 import { shorten } from '../../jobs/text.ts';
 import { isObject, parseJson } from '../../providers/json.ts';
 import { CappedOutput } from '../../sandbox/output.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { APIS, type Api, type MessagePart, PART_KINDS } from '../../jobs/conversation.ts';
+import { APIS, type Api, type MessagePart, PART_KINDS } from '../../jobs/conversation/conversation.ts';
+import type { Entry } from '../../jobs/conversation/transcript.ts';
 import { truncate } from '../../jobs/text.ts';
-import type { Entry } from '../../jobs/transcript.ts';
 import { historyOf } from '../../providers/dialects/dialects.ts';
 import type { ApiContext, App } from '../context.ts';
 import { findJob, idParams as params } from '../lookup.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { fleetLimitsOf } from '../../config/fleet.ts';
+import { name } from '../../jobs/fields/settings.ts';
 import { dailyBudgetsSchema, ratesSchema } from '../../jobs/rates.ts';
-import { name } from '../../jobs/settings.ts';
 import { ValidationError, type ValidationIssue } from '../../jobs/validation.ts';
 import { JobValidator } from '../../planning/job-validator.ts';
 import { limitsViewSchema, readLimits } from '../../reports/limits.ts';

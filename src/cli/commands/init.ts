@@ -5,7 +5,7 @@ import { step } from '../../client/next-steps/steps.ts';
 import { type Environment, wholeNumber } from '../../config/environment.ts';
 import { resolveProviders } from '../../config/providers.ts';
 import { SetupError } from '../../config/setup-error.ts';
-import { BUILT_IN_SETTINGS } from '../../jobs/settings.ts';
+import { BUILT_IN_SETTINGS } from '../../jobs/fields/settings.ts';
 import { messageOf } from '../../jobs/text.ts';
 import { printSteps } from '../format/next-steps.ts';
 import { type JsonOption, printResult } from '../format/output.ts';

@@ -1,4 +1,4 @@
-import { EFFORTS, name as nameSchema } from '../../jobs/settings.ts';
+import { EFFORTS, name as nameSchema } from '../../jobs/fields/settings.ts';
 import type { AgentProfile } from '../schema.ts';
 import { splitFrontMatter } from './front-matter.ts';
 import { allowedTools, deniedTools } from './tool-names.ts';

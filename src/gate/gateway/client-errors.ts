@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import type { Api } from '../../jobs/conversation.ts';
+import type { Api } from '../../jobs/conversation/conversation.ts';
 import type { Outcome, Waiting } from '../../jobs/outcome.ts';
 import type { Route } from '../../jobs/routes.ts';
 import { unpricedMessage } from '../prices.ts';

@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import type { Api } from '../../jobs/conversation.ts';
+import type { Api } from '../../jobs/conversation/conversation.ts';
 import { dialectOf } from '../../providers/dialects/dialects.ts';
 import type { ResponseHeaders } from '../../providers/rate-limit-headers.ts';
 import type { Passthrough } from '../../providers/types.ts';

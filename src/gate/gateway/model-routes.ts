@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Redact } from '../../config/secrets.ts';
-import type { Api } from '../../jobs/conversation.ts';
-import { name } from '../../jobs/settings.ts';
+import type { Api } from '../../jobs/conversation/conversation.ts';
+import { name } from '../../jobs/fields/settings.ts';
 import { isObject, MAX_DEPTH, parseJson } from '../../providers/json.ts';
 import { sendError } from './forwarder.ts';
 import { WireRequest } from './wire-request.ts';

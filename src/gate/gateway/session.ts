@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Redact } from '../../config/secrets.ts';
+import type { ModelSettings } from '../../jobs/fields/settings.ts';
 import { AttemptEnded, fail, failed, REQUEUE } from '../../jobs/outcome.ts';
-import type { ModelSettings } from '../../jobs/settings.ts';
 import { messageOf } from '../../jobs/text.ts';
 import { asString } from '../../providers/json.ts';
 import type { Caller, CompletionResult } from '../caller.ts';

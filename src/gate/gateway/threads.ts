@@ -1,5 +1,5 @@
 import { sumBy } from '../../jobs/collections.ts';
-import { sizeOfText } from '../../jobs/encoded.ts';
+import { sizeOfText } from '../../jobs/conversation/encoded.ts';
 import type { CompletionResult } from '../caller.ts';
 import type { GateRequest } from '../request.ts';
 import type { WireRequest } from './wire-request.ts';

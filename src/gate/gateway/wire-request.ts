@@ -1,5 +1,5 @@
-import type { Api, Message } from '../../jobs/conversation.ts';
-import type { ModelSettings } from '../../jobs/settings.ts';
+import type { Api, Message } from '../../jobs/conversation/conversation.ts';
+import type { ModelSettings } from '../../jobs/fields/settings.ts';
 import { dialectOf } from '../../providers/dialects/dialects.ts';
 import { MIN_THINKING_TOKENS } from '../../providers/dialects/effort.ts';
 import { asCount, asObject, asObjects, asString, type Json } from '../../providers/json.ts';

@@ -6,7 +6,7 @@ import { isBatchId, pathOf } from '../../client/ids.ts';
 import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
 import { SetupError } from '../../config/setup-error.ts';
 import type { Submission } from '../../jobs/batch-update.ts';
-import type { MessagePart } from '../../jobs/conversation.ts';
+import type { MessagePart } from '../../jobs/conversation/conversation.ts';
 import type { Job } from '../../jobs/job.ts';
 import { JOB_TEXTS } from '../describe.ts';
 import { jobOrBatchId } from '../inputs.ts';

@@ -1,4 +1,4 @@
-import { PLACEHOLDER } from '../../jobs/placeholders.ts';
+import { PLACEHOLDER } from '../../jobs/fields/placeholders.ts';
 import { truncate } from '../../jobs/text.ts';
 import { type Group, type Item, TemplateError, valuesOf } from './placeholders.ts';
 

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { PLACEHOLDER } from '../../jobs/placeholders.ts';
+import { PLACEHOLDER } from '../../jobs/fields/placeholders.ts';
 
 export class TemplateError extends Error {}
 

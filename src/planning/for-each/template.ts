@@ -1,4 +1,4 @@
-import { PLACEHOLDER } from '../../jobs/placeholders.ts';
+import { PLACEHOLDER } from '../../jobs/fields/placeholders.ts';
 import { escapeGlob } from '../../jobs/scope/pattern.ts';
 import type { JobFields } from '../../jobs/submission.ts';
 import { CommandFiller } from './command.ts';

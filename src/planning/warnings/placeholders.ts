@@ -1,4 +1,4 @@
-import { hasPlaceholder, PLACEHOLDER } from '../../jobs/placeholders.ts';
+import { hasPlaceholder, PLACEHOLDER } from '../../jobs/fields/placeholders.ts';
 import { normalizeScope } from '../../jobs/scope/scope.ts';
 import type { BatchInput, JobFields } from '../../jobs/submission.ts';
 import { sampleOf } from '../for-each/warnings.ts';

@@ -1,6 +1,6 @@
-import type { MessagePart, StopReason, ToolSpec } from '../../jobs/conversation.ts';
-import { memoizeWeak } from '../../jobs/encoded.ts';
-import type { ServiceTier } from '../../jobs/settings.ts';
+import type { MessagePart, StopReason, ToolSpec } from '../../jobs/conversation/conversation.ts';
+import { memoizeWeak } from '../../jobs/conversation/encoded.ts';
+import type { ServiceTier } from '../../jobs/fields/settings.ts';
 import { NO_TOKENS } from '../../jobs/usage.ts';
 import { asCost, asCount, asObject, asObjects, asString, isBlank, isObject, type Json } from '../json.ts';
 import { blocksOf, CACHE_CONTROL, prefixSplitter, withLastBreakpoint } from '../prompt-cache.ts';

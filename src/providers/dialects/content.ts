@@ -1,4 +1,4 @@
-import type { MessagePart, ToolResult } from '../../jobs/conversation.ts';
+import type { MessagePart, ToolResult } from '../../jobs/conversation/conversation.ts';
 import { asObjects, asString } from '../json.ts';
 
 /** The text of a message's content, which every dialect allows to be a string or a list of parts. */

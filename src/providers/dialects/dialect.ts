@@ -1,4 +1,4 @@
-import type { Effort, ServiceTier } from '../../jobs/settings.ts';
+import type { Effort, ServiceTier } from '../../jobs/fields/settings.ts';
 import type { Json } from '../json.ts';
 import type { Endpoint, History, Metering, ModelRequest, Reply, Target } from '../types.ts';
 

@@ -1,4 +1,4 @@
-import type { Api, Message } from '../../jobs/conversation.ts';
+import type { Api, Message } from '../../jobs/conversation/conversation.ts';
 import type { History } from '../types.ts';
 import { anthropic } from './anthropic.ts';
 import type { Dialect } from './dialect.ts';

@@ -1,4 +1,4 @@
-import type { Effort } from '../../jobs/settings.ts';
+import type { Effort } from '../../jobs/fields/settings.ts';
 import type { Json } from '../json.ts';
 import type { Target } from '../types.ts';
 

@@ -1,5 +1,5 @@
-import type { Message, MessagePart, ToolSpec } from '../../jobs/conversation.ts';
-import { memoizeWeak } from '../../jobs/encoded.ts';
+import type { Message, MessagePart, ToolSpec } from '../../jobs/conversation/conversation.ts';
+import { memoizeWeak } from '../../jobs/conversation/encoded.ts';
 import { isInDomain } from '../http/url.ts';
 import { asObject, asObjects, asString, isBlank, isObject, type Json, parseJson } from '../json.ts';
 import {

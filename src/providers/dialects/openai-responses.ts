@@ -1,5 +1,5 @@
-import type { Message, MessagePart, StopReason, ToolSpec } from '../../jobs/conversation.ts';
-import { memoizeWeak } from '../../jobs/encoded.ts';
+import type { Message, MessagePart, StopReason, ToolSpec } from '../../jobs/conversation/conversation.ts';
+import { memoizeWeak } from '../../jobs/conversation/encoded.ts';
 import { asObject, asObjects, asString, isBlank, isObject, type Json } from '../json.ts';
 import { EXPLICIT_BREAKPOINT, prefixSplitter } from '../prompt-cache.ts';
 import type { History, Metering, ModelRequest, Reply } from '../types.ts';

@@ -1,4 +1,4 @@
-import type { StopReason } from '../../jobs/conversation.ts';
+import type { StopReason } from '../../jobs/conversation/conversation.ts';
 import type { Json } from '../json.ts';
 
 /** Gateways pass one format's reasons on in another, so all three formats share this table. */

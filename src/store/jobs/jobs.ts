@@ -1,7 +1,7 @@
+import type { Entry } from '../../jobs/conversation/transcript.ts';
 import type { Job } from '../../jobs/job.ts';
 import type { FlagFilter } from '../../jobs/result-counts.ts';
 import type { JobState } from '../../jobs/states.ts';
-import type { Entry } from '../../jobs/transcript.ts';
 import { fromNanoUsd } from '../../jobs/usage.ts';
 import type { StoreContext } from '../context.ts';
 import { key } from '../keys.ts';

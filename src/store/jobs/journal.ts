@@ -1,9 +1,9 @@
-import { encodeJson, encodeValue } from '../../jobs/encoded.ts';
+import { encodeJson, encodeValue } from '../../jobs/conversation/encoded.ts';
+import { openingOf } from '../../jobs/conversation/shared-prefix.ts';
+import { type Entry, REVIEWER, type StartEntry } from '../../jobs/conversation/transcript.ts';
 import type { JobError } from '../../jobs/job.ts';
 import { AttemptEnded } from '../../jobs/outcome.ts';
 import type { Progress } from '../../jobs/progress.ts';
-import { openingOf } from '../../jobs/shared-prefix.ts';
-import { type Entry, REVIEWER, type StartEntry } from '../../jobs/transcript.ts';
 import type { StoreContext } from '../context.ts';
 import { key, STORED_JOB_FIELDS } from '../keys.ts';
 import type { Page } from '../pages.ts';

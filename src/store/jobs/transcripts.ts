@@ -1,7 +1,7 @@
 // A transcript is a list with one item for each entry: the entry's JSON, a block (see transcript-blocks.ts) that starts
 // with the entry, or the entry's distance from the block that holds it.
 import type { Redis } from 'ioredis';
-import type { Entry } from '../../jobs/transcript.ts';
+import type { Entry } from '../../jobs/conversation/transcript.ts';
 import { key } from '../keys.ts';
 import type { Page, PageRequest } from '../pages.ts';
 import type { RunScript } from '../scripts.ts';

@@ -1,4 +1,4 @@
-import { type CommitSettings, parseAuthor } from '../../jobs/commit-fields.ts';
+import { type CommitSettings, parseAuthor } from '../../jobs/fields/commits.ts';
 import { SigningError } from '../errors.ts';
 import { IDENTITY, type OperatorEnv, operatorGit } from './environment.ts';
 import type { Git, Variables } from './git.ts';

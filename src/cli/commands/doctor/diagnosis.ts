@@ -1,5 +1,5 @@
 import { type Provider, secretVariablesOf } from '../../../config/providers.ts';
-import type { Api } from '../../../jobs/conversation.ts';
+import type { Api } from '../../../jobs/conversation/conversation.ts';
 import { proxyFor } from '../../../providers/http/proxy.ts';
 import type { Failure } from '../../../providers/types.ts';
 import { type Finding, fail, warn } from './finding.ts';

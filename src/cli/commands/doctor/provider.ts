@@ -3,7 +3,7 @@ import { invalidSecretVariables, type Provider } from '../../../config/providers
 import type { Setup } from '../../../config/setup.ts';
 import { probeRequest } from '../../../gate/probe.ts';
 import { openProviderConnection } from '../../../gate/provider-connection.ts';
-import { APIS, type Api } from '../../../jobs/conversation.ts';
+import { APIS, type Api } from '../../../jobs/conversation/conversation.ts';
 import type { Failure } from '../../../providers/types.ts';
 import { diagnose, displayUrl, wrongDialect } from './diagnosis.ts';
 import { type Finding, fail, ok } from './finding.ts';

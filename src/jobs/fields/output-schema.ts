@@ -2,9 +2,9 @@ import { setImmediate } from 'node:timers/promises';
 import { createContext, Script } from 'node:vm';
 import pLimit from 'p-limit';
 import { z } from 'zod';
+import { isDeeperThan } from '../limits.ts';
+import { messageOf } from '../text.ts';
 import { compile, describeError, draftOf, type JsonSchema } from './json-schema.ts';
-import { isDeeperThan } from './limits.ts';
-import { messageOf } from './text.ts';
 
 /** docs/checks.md lists these. Depth counts every object and list of the JSON. */
 export const OUTPUT_LIMITS = {

@@ -1,6 +1,6 @@
-import type { Answer } from './answer.ts';
+import type { Answer } from '../answer.ts';
+import type { Tokens } from '../usage.ts';
 import type { Api, Conversation, Message, StopReason } from './conversation.ts';
-import type { Tokens } from './usage.ts';
 
 /** The `subagent` of the entries of a job's reviewer. */
 export const REVIEWER = 'reviewer';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { FLAG_KINDS } from './flags.ts';
-import { LIMITS } from './limits.ts';
+import { FLAG_KINDS } from '../flags.ts';
+import { LIMITS } from '../limits.ts';
 import { outputSchemaField } from './output-schema.ts';
 import { settingsSchema } from './settings.ts';
 

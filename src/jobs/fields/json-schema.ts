@@ -8,7 +8,7 @@ import {
   type ValidateFunction,
 } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
-import { sortKeys } from './text.ts';
+import { sortKeys } from '../text.ts';
 
 export type JsonSchema = Record<string, unknown>;
 type Draft = typeof Ajv2019 | typeof Ajv2020;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { LIMITS } from './limits.ts';
-import { defaultOutputCap } from './output-cap.ts';
+import { LIMITS } from '../limits.ts';
+import { defaultOutputCap } from '../output-cap.ts';
 
 export const name = z
   .string()
