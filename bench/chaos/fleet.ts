@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
 import type { Client } from '../../src/client/client.ts';
-import type { Api } from '../../src/jobs/conversation.ts';
+import type { Api } from '../../src/jobs/conversation/conversation.ts';
 import { Disk } from './disk.ts';
 import { isIsolated } from './namespaces.ts';
 import type { Provider } from './provider.ts';

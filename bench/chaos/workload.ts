@@ -1,5 +1,5 @@
 import { MODEL, PRICES } from '../../src/cli/commands/demo/temp-daemon.ts';
-import type { Api } from '../../src/jobs/conversation.ts';
+import type { Api } from '../../src/jobs/conversation/conversation.ts';
 import type { BatchInput } from '../../src/jobs/submission.ts';
 import { childrenOf, fileOf, OUT_OF_SCOPE, promptFor, type Role, type TaskScript } from './model.ts';
 import type { SeededRandom } from './random.ts';

@@ -2,7 +2,7 @@ import Anthropic from '@anthropic-ai/sdk';
 import { type Job, type RateLimiterOptions, Worker } from 'bullmq';
 import { BUILTIN_TOOLS, specOf } from '../../src/agents/tools/toolbox.ts';
 import { MODEL } from '../../src/cli/commands/demo/temp-daemon.ts';
-import { BUILT_IN_SETTINGS } from '../../src/jobs/settings.ts';
+import { BUILT_IN_SETTINGS } from '../../src/jobs/fields/settings.ts';
 
 export interface WorkerSettings {
   queue: string;
