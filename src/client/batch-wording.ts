@@ -37,11 +37,17 @@ export type SavingRow = [feature: string, amount: string, basis: string];
 
 /** Lists `transform` and `escalate` only where they made a difference, because most batches have neither. */
 export function savingRows({ caching, transform, escalation }: Report['savings']): SavingRow[] {
-  const row = (feature: string, { usd, is_estimate }: typeof caching, detail: string): SavingRow => [
-    feature,
-    usd === null ? 'unknown' : dollars(usd),
-    `${is_estimate ? 'an estimate' : 'measured'}: ${detail}`,
-  ];
+  function row(feature: string, { usd, known_usd, is_estimate }: typeof caching, detail: string): SavingRow {
+    const basis = `${is_estimate ? 'an estimate' : 'measured'}: ${detail}`;
+    if (usd !== null) return [feature, dollars(usd), basis];
+    if (known_usd !== undefined)
+      return [feature, dollars(known_usd), `${basis}; it leaves out calls with no recorded price`];
+    return [
+      feature,
+      'unknown',
+      `${is_estimate ? 'a price or a job to compare with' : 'a price'} is missing: ${detail}`,
+    ];
+  }
   const moved = `against the last model alone; ${counted(escalation.escalated_jobs, 'job')} moved up`;
   return [
     row('caching', caching, 'against the same calls with no cache'),
@@ -58,6 +64,9 @@ const PUBLICATION_STATES = { running: 'Publishing', done: 'Published', failed: '
 /** Such as `Published 3 parts for main`. */
 export function formatPublication(publication: Publication): string {
   const { state, parts } = publication;
+  const opened = parts.filter(({ url }) => url).length;
+  if (state === 'failed' && opened > 0 && opened < parts.length)
+    return `Only ${opened} of ${countParts(publication)} ${opened === 1 ? 'has' : 'have'} a pull request`;
   return `${PUBLICATION_STATES[state]}${parts.length > 0 || state === 'done' ? ` ${countParts(publication)}` : ''}`;
 }
 

@@ -81,7 +81,9 @@ export const reportSchema = z.object({
   cache_hit_rate: cacheHitRate,
   savings: z
     .object({
-      caching: savingSchema,
+      caching: savingSchema.extend({
+        known_usd: z.number().optional().describe('If `usd` is null: the saving on the calls whose price was recorded'),
+      }),
       transform: savingSchema.extend({ jobs: z.int().describe('The jobs that succeeded without the agent') }),
       escalation: savingSchema.extend({ escalated_jobs: z.int().describe('The jobs that moved to another model') }),
     })

@@ -7,8 +7,14 @@ export function savingsFrom(sums: SavingsSums, escalatedJobs: number): Report['s
   const usd = (nano: number, isKnown: boolean): number | null =>
     isKnown && sums.unpriced_calls === 0 ? fromNanoUsd(nano) : null;
   const cachedTokens = sums.cache_read_tokens + sums.cache_write_tokens;
+  const caching = usd(sums.caching_saved_nano_usd, sums.caching_priced_tokens === cachedTokens);
+  const isPartlyKnown = caching === null && sums.caching_priced_tokens > 0;
   return {
-    caching: { usd: usd(sums.caching_saved_nano_usd, sums.caching_priced_tokens === cachedTokens), is_estimate: false },
+    caching: {
+      usd: caching,
+      ...(isPartlyKnown && { known_usd: fromNanoUsd(sums.caching_saved_nano_usd) }),
+      is_estimate: false,
+    },
     transform: {
       usd: usd(sums.transform_saved_nano_usd, sums.transform_jobs === 0 || sums.agent_jobs > 0),
       is_estimate: true,

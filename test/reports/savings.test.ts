@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { describeJob } from '../../src/cli/format/describe-job.ts';
 import { describeReport } from '../../src/cli/format/describe-report.ts';
+import { savingRows } from '../../src/client/batch-wording.ts';
 import { modelMetadata } from '../../src/gate/prices.ts';
 import { savingsOf } from '../../src/gate/savings.ts';
 import { reportSchema } from '../../src/jobs/report.ts';
@@ -56,6 +57,12 @@ test.each([
 ])('a saving is null where it is unknown: %s', (_name, sums, expected) => {
   const savings = savingsFrom({ ...numbersFor(SAVINGS_FIELDS, () => 0), ...sums }, 0);
   expect(Object.values(savings).map((saving) => saving.usd)).toEqual(expected);
+});
+
+test('what caching saved on priced calls is shown, although another call has no price', () => {
+  const sums = { unpriced_calls: 1, caching_priced_tokens: 5, caching_saved_nano_usd: 2e9 };
+  const savings = savingsFrom({ ...numbersFor(SAVINGS_FIELDS, () => 0), ...sums }, 0);
+  expect(savingRows(savings)).toEqual([['caching', '$2.00', expect.stringContaining('leaves out calls')]]);
 });
 
 test('the report and the metrics agree with the provider’s own record of a batch that uses every saving', async () => {
