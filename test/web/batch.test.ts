@@ -63,6 +63,7 @@ browserTest('a batch goes from a failed canary, through a correction and a sync,
   await page.shows('of $9.00');
   await page.answer('Save');
 
+  await page.shows('No job has succeeded');
   await page.link('see why 1 job died').click();
   const group = page.region('Blocked: 1 job');
   await page.shows(HOSTILE, group);
@@ -77,6 +78,12 @@ browserTest('a batch goes from a failed canary, through a correction and a sync,
   await page.link('Correct the prompt').click();
   const prompt = page.getByLabel('Prompt for **/*.js');
   await prompt.fill('TASK:port Port {{path}} to CJS');
+  await page.link('Report').click();
+  await page.reload();
+  await page.link('Failures 1').click();
+  await page.link('Close').click();
+  await page.link('Continue the correction').click();
+  expect(await prompt.inputValue()).toBe('TASK:port Port {{path}} to CJS');
   await page.button('Preview the correction').click();
   await page.shows('Preview: 2 jobs changed, 1 job requeued');
   await page.shows('This also resets instructions for 1 job');

@@ -9,12 +9,21 @@ interface Props {
   unconfirmed: Batch['unconfirmed'];
   budget_usd?: number | null;
   budget_tokens?: number | null;
+  /** Set for a job in a batch, which may spend from the batch's budget. */
+  batch_id?: string | null;
   /** A suffix for each label, such as "today". */
   period?: string;
 }
 
 /** Money and tokens, each against its budget. Budgets also count what cut-off calls may have cost. */
-export function Spending({ usage, unconfirmed, budget_usd = null, budget_tokens = null, period = '' }: Props) {
+export function Spending({
+  usage,
+  unconfirmed,
+  budget_usd = null,
+  budget_tokens = null,
+  batch_id,
+  period = '',
+}: Props) {
   const [unconfirmedUsd, tokens] = [unconfirmed.cost_usd ?? 0, tokensOf(usage)];
   return (
     <>
@@ -24,7 +33,7 @@ export function Spending({ usage, unconfirmed, budget_usd = null, budget_tokens 
         unit={budget_usd !== null && `of ${dollars(budget_usd)}`}
       >
         {budget_usd === null ? (
-          unconfirmedUsd === 0 && <p>No budget</p>
+          unconfirmedUsd === 0 && budget_tokens === null && !batch_id && <p>No budget</p>
         ) : (
           <Budget spent={knownUsd(usage) + unconfirmedUsd} budget={budget_usd} />
         )}

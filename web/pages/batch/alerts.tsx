@@ -53,8 +53,7 @@ export function BatchAlerts({ batch }: { batch: Batch }) {
 const FleetPause = () =>
   useQuery(limitsQuery).data?.paused && (
     <Callout tone="amber">
-      <strong>All jobs are paused.</strong> This batch waits until you resume them on <Link href="/">the overview</Link>
-      .
+      <strong>All jobs are paused.</strong> This batch waits until you resume them.
     </Callout>
   );
 
@@ -76,6 +75,7 @@ function CanaryEstimate({ batch, estimate }: { batch: Batch; estimate: Estimate 
   return (
     <p>
       Estimate, from {counted(estimate.measured_jobs, 'job')}: {cost}, and {time}.{' '}
+      {batch.counts.succeeded === 0 && 'No job has succeeded, so jobs that finish their work may cost far more. '}
       {isOverBudget && <strong>That is more than the batch’s budget.</strong>}
     </p>
   );
@@ -98,6 +98,11 @@ const Holds = ({ id }: { id: string }) =>
       {wake_at && (
         <p>
           Next try <When time={wake_at} due /> ({dateTime(wake_at)})
+          {(waiting_on === 'quota' || waiting_on === 'provider') && (
+            <>
+              . <Link href="/">See the provider on the overview</Link>
+            </>
+          )}
         </p>
       )}
     </Callout>

@@ -2,7 +2,7 @@ import './batch.css';
 import { useQuery } from '@tanstack/react-query';
 import { useEffect, useRef } from 'react';
 import { Link } from 'wouter';
-import { formatCounts, formatResultCounts, sizeOf } from '../../../src/client/summaries.ts';
+import { formatResultCounts, sizeOf } from '../../../src/client/summaries.ts';
 import { batchQuery } from '../../api/queries.ts';
 import type { Batch } from '../../api/types.ts';
 import { BatchMeter } from '../../components/batch-table.tsx';
@@ -36,6 +36,13 @@ function pollIntervalOf({ publication }: Partial<Batch> = {}): number | false {
   return publication?.parts.some(({ state }) => state === 'open') ? PUBLICATION_POLL_MS.open : false;
 }
 
+/** Such as `2 running, 3 dead`. */
+const otherCountsOf = ({ counts }: Batch): string =>
+  Object.entries(counts)
+    .filter(([state, count]) => state !== 'succeeded' && count > 0)
+    .map(([state, count]) => `${whole(count)} ${state}`)
+    .join(', ');
+
 export function BatchPage({ id }: { id: string }) {
   const query = useQuery({ ...batchQuery(id), refetchInterval: ({ state }) => pollIntervalOf(state.data) });
   return <Load query={query}>{(batch) => <BatchView key={id} batch={batch} />}</Load>;
@@ -64,7 +71,7 @@ function BatchView({ batch }: { batch: Batch }) {
       >
         <BatchActions batch={batch} />
         {counts.succeeded + counts.dead > 0 && (
-          <Link className="button primary" href={reviewUrl(batch)}>
+          <Link className={counts.succeeded > 0 ? 'button primary' : 'button'} href={reviewUrl(batch)}>
             Review results
           </Link>
         )}
@@ -74,9 +81,7 @@ function BatchView({ batch }: { batch: Batch }) {
       <Stats>
         <Stat name="Succeeded" value={whole(counts.succeeded)} unit={`of ${counted(sizeOf(batch), 'job')}`}>
           <BatchMeter batch={batch} />
-          <p className="clipped" title={formatCounts(batch)}>
-            {whole(counts.running)} running, {whole(counts.queued)} queued
-          </p>
+          {counts.succeeded < sizeOf(batch) && <p>{otherCountsOf(batch)}</p>}
           {counts.succeeded > 0 && <p>{formatResultCounts(batch.result_counts)}</p>}
         </Stat>
         <Stat name="Time" value={<Elapsed from={created_at} to={ended_at} />}>

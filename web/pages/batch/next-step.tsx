@@ -1,12 +1,34 @@
+import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { Batch } from '../../api/types.ts';
+import { failuresQuery, limitsQuery } from '../../api/queries.ts';
+import type { Batch, Reason } from '../../api/types.ts';
 import { counted } from '../../lib/format.ts';
 import { correctionUrl, failuresUrl, publishUrl, reviewUrl } from './links.ts';
 
+/** No other wording of the prompt would help after these. */
+const UNRELATED_TO_PROMPT: Reason[] = [
+  'setup_failed',
+  'provider_error',
+  'runner_failed',
+  'invalid_request',
+  'landing_failed',
+];
+
 /** Names what the batch's owner should do next. The order is: canary, correct, run, review, publish, merge. */
 export function NextStep({ batch }: { batch: Batch }) {
-  const step = stepFor(batch);
+  const isFleetPaused = useQuery(limitsQuery).data?.paused;
+  // A pause after a canary has no `last_error`.
+  const failures = useQuery({ ...failuresQuery(batch), enabled: batch.paused && batch.counts.dead > 0 }).data;
+  const cause = batch.paused ? failures?.items[0]?.reason : batch.last_error?.reason;
+  const step =
+    isFleetPaused && batch.state === 'running' && !batch.paused ? (
+      <>
+        resume all jobs on <Link href="/">the overview</Link>.
+      </>
+    ) : (
+      stepFor(batch, cause)
+    );
   return (
     step && (
       <p className="next-step">
@@ -16,13 +38,20 @@ export function NextStep({ batch }: { batch: Batch }) {
   );
 }
 
-function stepFor(batch: Batch): ReactNode {
+function stepFor(batch: Batch, cause: Reason | undefined): ReactNode {
   const { state, paused, estimate, counts, sync, branch, result_counts, last_error } = batch;
   const failures = <Link href={failuresUrl(batch)}>see why {counted(counts.dead, 'job')} died</Link>;
   const review = <Link href={reviewUrl(batch)}>review {counted(counts.succeeded, 'result')}</Link>;
   const correct = <Link href={correctionUrl(batch)}>correct the prompt</Link>;
   const first = counts.dead > 0 ? failures : counts.succeeded > 0 && review;
 
+  if (counts.dead > 0 && cause && UNRELATED_TO_PROMPT.includes(cause))
+    return (
+      <>
+        {failures}. Then fix the cause and retry, or edit the batch’s file and run{' '}
+        <code>sluice run FILE --update {batch.id}</code>.
+      </>
+    );
   if (state === 'running' && paused) {
     if (!first || !(estimate || counts.dead > 0)) return <>resume the batch, or {correct} first.</>;
     return (
@@ -42,10 +71,17 @@ function stepFor(batch: Batch): ReactNode {
   if (state === 'incomplete') {
     if (counts.dead > 0 && last_error?.reason === 'budget_exceeded')
       return <>{failures}, and retry with a higher budget.</>;
+    if (counts.dead > 0 && sync?.state === 'failed' && last_error?.reason === 'merge_conflict')
+      return <>{failures}. The sync goes on once those with a conflict are retried or reverted.</>;
     if (counts.dead > 0)
       return (
         <>
-          {failures}. Then retry, or {correct}.
+          {failures}. Then retry, or {correct}.{' '}
+          {batch.publication ? (
+            <>Meanwhile, {stepOncePublished(batch)}</>
+          ) : (
+            counts.succeeded > 0 && <>Meanwhile, {review}.</>
+          )}
         </>
       );
     if (sync?.state !== 'failed') return 'fix the cause of the error, and verify again.';

@@ -85,7 +85,8 @@ function Item({ item }: { item: AttentionItem }) {
 
 function NextStep({ kind, provider, batch_id, job_id }: AttentionItem) {
   if (provider !== undefined) return <TryNow provider={provider} />;
-  const batch = batch_id && { href: `/batches/${batch_id}`, name: 'Open the batch' };
+  const tab = kind === 'publication_failed' ? '?tab=publish' : '';
+  const batch = batch_id && { href: `/batches/${batch_id}${tab}`, name: 'Open the batch' };
   const job = job_id && { href: `/jobs/${job_id}`, name: 'Open a waiting job' };
   const page = job || batch || KINDS[kind].page;
   return (

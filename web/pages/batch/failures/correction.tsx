@@ -12,8 +12,9 @@ import { Load } from '../../../ui/load.tsx';
 import { announce } from '../../../ui/toast.tsx';
 import { failuresUrl } from '../links.ts';
 import { ErrorAlert, Warnings } from '../notices.tsx';
+import { useDraft } from './draft.ts';
 import { PromptEditor } from './prompt-editor.tsx';
-import { type Edits, editedFieldsOf, textsOf, withEdits } from './prompt-texts.ts';
+import { editedFieldsOf, textsOf, withEdits } from './prompt-texts.ts';
 import { UpdatePreview } from './update-preview.tsx';
 
 interface Props {
@@ -58,7 +59,8 @@ interface FormProps extends Props {
 function CorrectionForm({ batch, deadKeys, submission, reload }: FormProps) {
   const [cache, [, navigate]] = [useQueryClient(), useLocation()];
   const texts = useMemo(() => textsOf(submission.batch), [submission]);
-  const [edits, setEdits] = useState<Edits>(new Map());
+  const [edits, setEdits] = useDraft(batch.id);
+  const editedFields = editedFieldsOf(texts, edits);
   const isInCanary = batch.canary !== undefined && (batch.estimate !== undefined || batch.waiting.paused !== undefined);
   const [canary, setCanary] = useState(isInCanary ? `${batch.canary}` : '');
 
@@ -74,6 +76,7 @@ function CorrectionForm({ batch, deadKeys, submission, reload }: FormProps) {
       put<Batch>(body, { if_digest: plan.digest }),
     onSuccess({ last_update }) {
       announce(`Updated: ${formatUpdateCounts((outcome) => last_update?.[outcome] ?? 0)}`);
+      setEdits(new Map());
       navigate(failuresUrl(batch), { replace: true });
       void cache.invalidateQueries();
     },
@@ -113,7 +116,7 @@ function CorrectionForm({ batch, deadKeys, submission, reload }: FormProps) {
             batch={batch}
             plan={previewed.plan}
             canary={previewed.body.canary}
-            editedFields={editedFieldsOf(texts, edits)}
+            editedFields={editedFields}
           />
         )}
       </div>
@@ -128,6 +131,11 @@ function CorrectionForm({ batch, deadKeys, submission, reload }: FormProps) {
         >
           {isStale ? 'Read the batch again' : previewed ? 'Apply the correction' : 'Preview the correction'}
         </button>
+        {edits.size > 0 && (
+          <button type="button" onClick={() => (setEdits(new Map()), dropPreview())}>
+            Discard the edits
+          </button>
+        )}
         <span className="muted small">
           {isStale
             ? 'Your edits stay, unless someone has changed the same text.'

@@ -14,6 +14,7 @@ import { Message, Text } from '../../../ui/text.tsx';
 import { JobLinks } from '../job-links.tsx';
 import { correctionUrl } from '../links.ts';
 import { Correction } from './correction.tsx';
+import { draftOf } from './draft.ts';
 
 const GROUPS_PER_PAGE = 20;
 
@@ -40,7 +41,7 @@ export function Failures({ batch }: { batch: Batch }) {
             </p>
             {canCorrect && (
               <Link className="button" href={correctionUrl(batch)} replace>
-                Correct the prompt
+                {draftOf(batch.id).size > 0 ? 'Continue the correction' : 'Correct the prompt'}
               </Link>
             )}
           </div>
