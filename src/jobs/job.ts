@@ -96,6 +96,10 @@ export const jobSchema = jobSpecSchema.extend({
     .string()
     .optional()
     .describe('As in `result`, for a job that passed `verify` and is dead of `review_rejected`'),
+  rejected_work: resultSchema
+    .pick({ text: true, flags: true })
+    .optional()
+    .describe('The answer and the flags of a job that is dead of `review_rejected`, `flagged` or `no_changes`'),
   last_error: errorSchema.nullable(),
   errors: z.array(errorSchema),
 });

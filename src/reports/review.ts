@@ -23,13 +23,13 @@ function groupOf({ state, repo, commits, result, errors, last_error }: Job): Rev
 }
 
 export function reviewRowOf(job: Job): ReviewRow {
-  const { id, key, prompt, state, result, errors, last_error, ended_at } = job;
+  const { id, key, prompt, state, result, rejected_work, errors, last_error, ended_at } = job;
   return {
     id,
     name: key ?? prompt.slice(0, PROMPT_START_LENGTH).toWellFormed(),
     state,
     group: groupOf(job),
-    flags: [...new Set(result?.flags?.map(({ kind }) => kind))],
+    flags: [...new Set((result ?? rejected_work)?.flags?.map(({ kind }) => kind))],
     reason: (state === 'dead' ? last_error : result && errors.findLast(isRejection))?.reason ?? null,
     digest: hash('sha256', JSON.stringify([id, ended_at, result?.commit]), 'base64url').slice(0, DIGEST_LENGTH),
   };

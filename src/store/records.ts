@@ -1,9 +1,11 @@
 import type { LastUpdate } from '../jobs/batch-update.ts';
 import type { Batch, Job, JobError, Unconfirmed, Usage } from '../jobs/job.ts';
+import { isRejection } from '../jobs/rejections.ts';
 import { resultCountsOf } from '../jobs/result-counts.ts';
 import type { JobState, Wait } from '../jobs/states.ts';
 import type { BatchPatch, BatchSpec, JobSpec } from '../jobs/submission.ts';
 import { fromNanoUsd, toCost, toNanoUsd } from '../jobs/usage.ts';
+import type { Candidate } from './jobs/pipeline-state.ts';
 import { publicationIn } from './publication-records.ts';
 import { syncIn } from './sync-records.ts';
 
@@ -79,6 +81,12 @@ export function spendingIn(record: Hash): { usage: Usage; unconfirmed: Unconfirm
   };
 }
 
+function rejectedWorkIn(record: JobRecord, lastError: JobError | undefined): Job['rejected_work'] {
+  if (record.state !== 'dead' || !lastError || !isRejection(lastError)) return undefined;
+  const candidate = jsonIn<Candidate>(record, 'candidate');
+  return candidate && { text: candidate.answer.text, flags: candidate.flags };
+}
+
 export function toJob(record: JobRecord): Job {
   const spec = specOf(record);
   const treeUsage = tableIn(record, 'tree_usage');
@@ -113,6 +121,7 @@ export function toJob(record: JobRecord): Job {
       record.state === 'dead' && errors.at(-1)?.reason === 'review_rejected'
         ? jsonIn(record, 'verify_output')
         : undefined,
+    rejected_work: rejectedWorkIn(record, errors.at(-1)),
     last_error: errors.at(-1) ?? null,
     errors,
   };

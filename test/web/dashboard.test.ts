@@ -170,7 +170,7 @@ browserTest('a job with hostile output is shown live as text, and can be retried
   await sluice.ended(batch);
   const [, retried, skipped, dropped] = await sluice.jobsOf(batch);
   await page.link('Dead letters 3').click();
-  await page.button('Retry 3', page.region('Blocked')).waitFor();
+  await page.button('Retry 3', page.getByRole('listitem').filter({ hasText: 'Blocked' })).waitFor();
   await expectOnlyText();
   const button = (name, { key }) => page.button(name, page.getByRole('row', { name: key }));
 

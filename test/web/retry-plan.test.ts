@@ -25,6 +25,19 @@ test('each job resumes from a point that can work, and gets only the overrides f
   expect(chosen).toMatchObject(reasons.map(() => ({ from: 'scratch', message: 'Again' })));
 });
 
+test('a check is waived, and a reverted job joins others, only on request', () => {
+  const groupsOf = (...reasons) => reasons.map((reason) => ({ reason, job_ids: [reason] }));
+  const plan = (groups, answers) => planRetry({ groups, spent_budgets: [] }, formOf(answers)).retries;
+  const groups = groupsOf('flagged', 'review_rejected', 'reverted');
+
+  expect(plan(groups, { review_rejected: 'on' }).map(({ job_ids, overrides }) => [job_ids, overrides])).toEqual([
+    [['review_rejected'], { review: false }],
+    [['flagged'], {}],
+  ]);
+  expect(plan(groups, { reverted: 'on' })).toHaveLength(3);
+  expect(plan(groupsOf('reverted'), {})).toHaveLength(1);
+});
+
 test('a budget that is not raised leaves its jobs dead, unless it is the day’s', () => {
   const budgets = [
     spent('job', 'usd', ['own']),

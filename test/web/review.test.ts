@@ -35,7 +35,7 @@ browserTest('a running batch is reviewed by keyboard, corrected, and remembered'
       bash("sed -i 's/test.skip/test/' add.test.js"),
     ],
     idle: [use('no_change_needed', { reason: 'It is right already' })],
-    stub: reviewed([write('stub.txt', 'TODO\n')], [stub]),
+    stub: reviewed([write('stub.txt', 'TODO\n'), { text: 'It is all there' }], [stub]),
     corrected: reviewed(
       [write('c.txt', 'TODO\n'), DONE, write('c.txt', 'c\n')],
       [stub, { approved: true, reason: 'Complete' }],
@@ -52,7 +52,7 @@ browserTest('a running batch is reviewed by keyboard, corrected, and remembered'
     idle: { scope: ['idle.txt'] },
     stub: { review: true, max_attempts: 1 },
     skips: {},
-    late: {},
+    late: { reject_flags: ['suppressions_added'], max_attempts: 1 },
   };
   const batch = await sluice.batch({
     defaults: { repo: repo.path, verify: 'echo $((6 * 7)) tests passed' },
@@ -85,7 +85,10 @@ browserTest('a running batch is reviewed by keyboard, corrected, and remembered'
   await press('j', 'stub');
   await page.shows('It is a stub');
   await page.shows('+TODO', page.region('Diff'));
+  await page.shows('It is all there', page.region('Rejected answer'));
   await page.shows('42 tests passed', page.region('Verify'));
+  const [rejected] = (await sluice.ok('GET', '/v1/dead-letters')).items;
+  expect(rejected.error_summary).toBe('The reviewer rejected the work: It is a stub');
   await press('j', 'idle');
   await page.shows('3 of 6 seen');
   await press('u', 'corrected');
@@ -94,7 +97,7 @@ browserTest('a running batch is reviewed by keyboard, corrected, and remembered'
   await page.shows('+c', page.region('Diff'));
   await page.shows('3 of 6 seen');
 
-  // A result that arrives goes last, although it is flagged.
+  // A result that arrives goes last, although it is rejected.
   late.open();
   await page.shows('3 of 7 seen');
   expect(await listed(page)).toEqual([...order, 'late']);
@@ -105,6 +108,7 @@ browserTest('a running batch is reviewed by keyboard, corrected, and remembered'
   await selected(page, 'corrected');
   await page.shows('3 of 7 seen');
   expect(await listed(page)).toEqual(['late', 'idle', 'corrected', 'root', 'leaf']);
+  await page.shows('Dead: suppressions added');
 
   await press('n', 'root');
   await page.keyboard.press('r');
@@ -115,7 +119,7 @@ browserTest('a running batch is reviewed by keyboard, corrected, and remembered'
   await page.answer('Revert');
   await page.shows('3 of 5 seen');
   await page.shows('reverted on request');
-  expect(repo.changed(batch.branch)).toEqual(['a.txt', 'add.test.js', 'c.txt', 'late.js']);
+  expect(repo.changed(batch.branch)).toEqual(['a.txt', 'add.test.js', 'c.txt']);
 
   await page.link('Show seen').click();
   await page.getByRole('link', { name: 'skips' }).click();
@@ -128,12 +132,22 @@ browserTest('a running batch is reviewed by keyboard, corrected, and remembered'
   await page.getByRole('link', { name: 'idle' }).click();
   await page.shows('No flags', page.getByRole('link', { name: 'skips' }));
   expect(provider.callsOf('skips')[2].lastInput).toContain('\njust run the skipped test\n');
-  expect(await listed(page)).toEqual(['skips', 'late', 'stub', 'idle', 'corrected', 'root', 'leaf']);
+  expect(await listed(page)).toEqual(['skips', 'stub', 'late', 'idle', 'corrected', 'root', 'leaf']);
   await page.shows('3 of 5 seen');
 
   await press('n', 'skips');
   await page.shows('4 of 5 seen');
   await press('n', 'late');
+  await page.shows('5 of 5 seen');
+  await page.shows('Suppressions added', page.region('Flags'));
+  await page.shows('1 suppression was added', page.region('Diff'));
+
+  // Work that is accepted lands as it is, with no further call.
+  const calls = provider.callsOf('late').length;
+  await page.keyboard.press('a');
+  await page.answer('Accept');
+  await page.button('Revert').waitFor();
+  expect([repo.changed(batch.branch).at(-1), provider.callsOf('late').length]).toEqual(['late.js', calls]);
   await page.shows('5 of 5 seen');
   await page.keyboard.press('n');
   await page.shows('You have seen every result');

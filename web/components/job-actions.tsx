@@ -15,11 +15,7 @@ export function JobActions({ job }: { job: Job }) {
   return (
     <>
       {isDeadLetter && <RetryAction label="Retry" subject={name} selector={{ job_ids: [id] }} />}
-      {(isDeadLetter || state === 'queued') && (
-        <Action label="Skip" destructive question={`Skip ${name}?`} run={act('POST', `${jobPath(id)}/skip`, 'Skipped')}>
-          <p>Jobs that depend on it will run without its work. A skipped job cannot be retried.</p>
-        </Action>
-      )}
+      {(isDeadLetter || state === 'queued') && <SkipAction job={job} />}
       {isDeadLetter && (
         <Action
           label="Drop"
@@ -41,5 +37,15 @@ export function JobActions({ job }: { job: Job }) {
         </Action>
       )}
     </>
+  );
+}
+
+export function SkipAction({ job }: { job: Job }) {
+  const name = `“${jobName(job)}”`;
+  const skip = () => call('POST', `${jobPath(job.id)}/skip`).then(() => `Skipped ${name}`);
+  return (
+    <Action label="Skip" destructive question={`Skip ${name}?`} run={skip}>
+      <p>Jobs that depend on it will run without its work. A skipped job cannot be retried.</p>
+    </Action>
   );
 }

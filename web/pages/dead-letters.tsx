@@ -56,11 +56,13 @@ export function DeadLettersPage() {
         {(groups.length > 1 || reason) && <Choices label="Reason" param="reason" chosen={reason} options={options} />}
       </Filters>
       {shownGroups.length > 0 && (
-        <div className="columns">
-          {shownGroups.map((group) => (
-            <Group key={group.reason} {...group} batch_id={batch_id} />
-          ))}
-        </div>
+        <Card>
+          <ul className="remedies" aria-label="Reasons">
+            {shownGroups.map((group) => (
+              <Group key={group.reason} {...group} batch_id={batch_id} />
+            ))}
+          </ul>
+        </Card>
       )}
       <Card>
         <Load query={deadLetters}>
@@ -89,10 +91,12 @@ function Group({ reason, count, mend: remedy, batch_id }: DeadLetterList['groups
     />
   );
   return (
-    <Card title={label(reason)} extra={retry}>
+    <li>
+      <h2>{label(reason)}</h2>
       <p className="muted small">
         <Message text={remedy} />
       </p>
-    </Card>
+      {retry}
+    </li>
   );
 }

@@ -137,6 +137,13 @@ export const Field = ({ name, children }: { name: string; children: ReactNode })
   </label>
 );
 
+export const Checkbox = ({ label, ...input }: { label: string } & ComponentProps<'input'>) => (
+  <label className="checkbox">
+    <input type="checkbox" {...input} />
+    {label}
+  </label>
+);
+
 export const NumberField = ({ label, ...input }: { label: string } & ComponentProps<'input'>) => (
   <Field name={label}>
     <input type="number" min={input.step ? 0 : 1} {...input} />

@@ -28,7 +28,7 @@ export async function runChecks(context: RunnerContext, candidate: Candidate): P
     const run = () => check.run(context, change);
     const outcome = await (check.phase ? stopwatch.time(check.phase, run) : run());
     if (outcome && 'reason' in outcome) {
-      await saveRejection(context, candidate, outcome);
+      await saveRejection(context, { ...candidate, flags: change.flags }, outcome);
       return outcome;
     }
     Object.assign(result, outcome?.adds);

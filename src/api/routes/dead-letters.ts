@@ -25,6 +25,13 @@ const deadLetterSchema = jobSchema.extend({
 const listSchema = pageOf(deadLetterSchema).extend({
   groups: z.array(groupSchema).describe('The number of matching jobs for each reason, largest first'),
 });
+/** A line that ends in a colon only introduces the cause, such as the reviewer's reason, so the next line joins it. */
+function summaryOf(message: string): string {
+  const { text, index } = findErrorLine(message);
+  const sequel = text.endsWith(':') ? findErrorLine(message.split('\n')[index + 1] ?? '').text : '';
+  return `${text} ${sequel}`.trimEnd().toWellFormed();
+}
+
 export type DeadLetterList = z.infer<typeof listSchema>;
 
 const listRoute = {
@@ -82,7 +89,7 @@ export function deadLetterRoutes(app: App, context: ApiContext): void {
     }));
     const jobs = items.map(({ job }) => ({
       ...job,
-      error_summary: findErrorLine(job.last_error?.message ?? '').text.toWellFormed(),
+      error_summary: summaryOf(job.last_error?.message ?? ''),
     }));
     return {
       ...pageBody({ items: jobs, next }),

@@ -1,4 +1,5 @@
 import type { Answer } from '../../jobs/answer.ts';
+import type { Flag } from '../../jobs/flags.ts';
 import type { Reason } from '../../jobs/states.ts';
 import type { Assignment } from '../../jobs/sync.ts';
 import { type JobRecord, jsonIn, numberIn } from '../records.ts';
@@ -9,6 +10,8 @@ export interface Candidate {
   by_transform?: true;
   /** The note that the agent got when a check rejected this answer. */
   rejection?: string;
+  /** The flags that the work had when it was rejected. */
+  flags?: Flag[];
 }
 
 /** How far a review has come. */

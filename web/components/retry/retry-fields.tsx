@@ -2,11 +2,12 @@ import { sum } from '../../../src/jobs/collections.ts';
 import { REMEDIES } from '../../../src/jobs/remedies.ts';
 import type { RetryPreview, SpentBudget } from '../../api/types.ts';
 import { counted, dollars, label, whole } from '../../lib/format.ts';
-import { Field, NumberField } from '../../ui/action.tsx';
+import { Checkbox, Field, NumberField } from '../../ui/action.tsx';
 import { Callout } from '../../ui/callout.tsx';
 import { Message } from '../../ui/text.tsx';
 import { useBatchName } from '../batch-name.tsx';
-import { defaultFrom, fieldNameOf, OVERRIDES } from './retry-plan.ts';
+import { defaultFrom, fieldNameOf, isOptional, OVERRIDES } from './retry-plan.ts';
+import { WAIVERS } from './waivers.ts';
 
 /** The fields of the retry dialog that depend on why the jobs died. */
 export function RetryFields({ groups, spent_budgets, warnings }: RetryPreview) {
@@ -24,6 +25,10 @@ export function RetryFields({ groups, spent_budgets, warnings }: RetryPreview) {
             <li key={reason}>
               <strong>{total > 1 ? `${label(reason)} (${whole(job_ids.length)})` : label(reason)}.</strong>{' '}
               <Message text={REMEDIES[reason].hint} />
+              {isOptional(reason, groups) && (
+                <Checkbox name={reason} label={`Also retry ${counted(job_ids.length, 'reverted job')}`} />
+              )}
+              {WAIVERS[reason] && <Checkbox name={reason} label={`Accept the work ${WAIVERS[reason].label}`} />}
             </li>
           ))}
         </ul>
@@ -33,8 +38,8 @@ export function RetryFields({ groups, spent_budgets, warnings }: RetryPreview) {
           <Message text={warning} />
         </Callout>
       ))}
-      {spent_budgets.map((budget) => (
-        <BudgetField key={fieldNameOf(budget)} budget={budget} total={total} />
+      {spent_budgets.map((budget, index) => (
+        <BudgetField key={fieldNameOf(budget)} budget={budget} total={total} isFirst={index === 0} />
       ))}
       {OVERRIDES.map(({ name, label: text, type, reasons }) => {
         const count = sum(groups.map(({ reason, job_ids }) => (reasons.includes(reason) ? job_ids.length : 0)));
@@ -48,9 +53,9 @@ export function RetryFields({ groups, spent_budgets, warnings }: RetryPreview) {
       <Field name="Resume from">
         <select name="from" defaultValue={otherFroms.length > 0 ? '' : from}>
           {otherFroms.length > 0 && <option value="">The latest point that can work for each job</option>}
-          <option value="checkpoint">The last turn: keep the conversation and files</option>
+          <option value="checkpoint">The last turn: keep everything</option>
           <option value="files">The files: discard the conversation</option>
-          <option value="scratch">Scratch: discard both</option>
+          <option value="scratch">Scratch: discard the files too</option>
         </select>
       </Field>
     </>
@@ -65,7 +70,7 @@ function roundUp(usd: number): number {
   return (Math.floor(usd * scale) + 1) / scale;
 }
 
-function BudgetField({ budget, total }: { budget: SpentBudget; total: number }) {
+function BudgetField({ budget, total, isFirst }: { budget: SpentBudget; total: number; isFirst: boolean }) {
   const { account, batch_id, unit, limit, spent, needed, job_ids } = budget;
   const batch = useBatchName(batch_id);
   const amount = unit === 'usd' ? dollars : (tokens: number) => counted(tokens, 'token');
@@ -83,7 +88,7 @@ function BudgetField({ budget, total }: { budget: SpentBudget; total: number }) 
       <div className="stack tight">
         <p>
           {whose} cannot pay for another call: {isSeveral && 'up to '}
-          {amount(spent)} of {amount(limit)} is spent. Unless you raise it, {jobs} will{' '}
+          {unit === 'usd' ? dollars(spent) : whole(spent)} of {amount(limit)} spent. Unless you raise it, {jobs} will{' '}
           {account === 'day' ? 'wait for another day' : 'stay dead'}.
         </p>
         <NumberField
@@ -91,6 +96,7 @@ function BudgetField({ budget, total }: { budget: SpentBudget; total: number }) 
           name={fieldNameOf(budget)}
           step={unit === 'usd' ? 'any' : 1}
           min={least}
+          autoFocus={isFirst}
         />
         <p className="small muted">Give the new total. One more call needs at least {amount(least)}.</p>
       </div>

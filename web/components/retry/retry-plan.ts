@@ -1,20 +1,15 @@
 // Turns the answers in the retry dialog into requests. Each answer applies only to the jobs that it was asked for.
+import { RESTART_FROM } from '../../../src/client/next-steps/retry-steps.ts';
 import { groupBy } from '../../../src/jobs/collections.ts';
 import type { Reason, Retry, RetryPreview, SpentBudget } from '../../api/types.ts';
+import { WAIVERS } from './waivers.ts';
 
 /** The most `job_ids` that one retry takes. */
 const IDS_PER_REQUEST = 10_000;
 
 export type From = NonNullable<Retry['from']>;
 
-/** After these failures the saved conversation or files would cause the same failure again. */
-const FROM_BY_REASON: Partial<Record<Reason, From>> = {
-  context_overflow: 'files',
-  refused: 'files',
-  checkpoint_too_large: 'scratch',
-};
-
-export const defaultFrom = (reason: Reason): From => FROM_BY_REASON[reason] ?? 'checkpoint';
+export const defaultFrom = (reason: Reason): From => RESTART_FROM[reason] ?? 'checkpoint';
 
 interface Override {
   name: 'model' | 'setup' | 'timeout_seconds';
@@ -32,6 +27,10 @@ export const OVERRIDES: Override[] = [
 
 export const fieldNameOf = ({ account, batch_id = account, unit }: SpentBudget): string => `${batch_id}_${unit}`;
 
+/** A person has refused the work of a reverted job, so it is retried among others only on request. */
+export const isOptional = (reason: Reason, groups: RetryPreview['groups']): boolean =>
+  reason === 'reverted' && groups.length > 1;
+
 export interface RetryPlan {
   /** The new limits of batches and of the day, which must be set first. */
   raises: { budget: SpentBudget; limit: number }[];
@@ -40,7 +39,7 @@ export interface RetryPlan {
   leftDead: number;
 }
 
-/** `answers` holds the dialog's fields by name. */
+/** `answers` holds the dialog's fields by name. A checkbox has the name of the reason that it is about. */
 export function planRetry({ groups, spent_budgets }: RetryPreview, answers: FormData): RetryPlan {
   const answerTo = (name: string): string | undefined => (answers.get(name) as string | null)?.trim() || undefined;
   const raises: RetryPlan['raises'] = [];
@@ -68,10 +67,12 @@ export function planRetry({ groups, spent_budgets }: RetryPreview, answers: Form
     );
 
   const retries = groups.flatMap(({ reason, job_ids }) => {
+    if (isOptional(reason, groups) && !answers.has(reason)) return [];
+    const waived = answers.has(reason) ? WAIVERS[reason]?.overrides : undefined;
     const how = { from: (answerTo('from') as From | undefined) ?? defaultFrom(reason), message: answerTo('message') };
     const retried = job_ids.filter((id) => !leftDead.has(id));
     return [...groupBy(retried, (id) => JSON.stringify(newBudgets.get(id))).values()].flatMap((ids) => {
-      const overrides = { ...overridesFor(reason), ...newBudgets.get(ids[0] ?? '') };
+      const overrides = { ...overridesFor(reason), ...waived, ...newBudgets.get(ids[0] ?? '') };
       return chunksOf(ids).map((chunk) => ({ ...how, job_ids: chunk, overrides }));
     });
   });

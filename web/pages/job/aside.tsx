@@ -11,10 +11,10 @@ import { Flags, ResultCards } from './result.tsx';
 const ERRORS_SHOWN = 20;
 
 export function Aside({ job }: { job: Job }) {
-  const { result, progress, errors } = job;
+  const { progress, errors } = job;
   return (
     <aside className="stack small">
-      {result && <Flags {...result} />}
+      <Flags {...job} />
       <ResultCards job={job} />
       {errors.length > 0 && <Errors errors={errors} />}
       {progress && <Progress {...progress} />}

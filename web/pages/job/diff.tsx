@@ -37,8 +37,8 @@ export const Diff = ({ job, query }: { job: Job; query: UseQueryResult<Patch> })
   </Card>
 );
 
-function PatchView({ job: { id, result }, patch, isComplete }: { job: Job } & Patch) {
-  const flags = result?.flags;
+function PatchView({ job: { id, result, rejected_work, commits = [] }, patch, isComplete }: { job: Job } & Patch) {
+  const flags = (result ?? rejected_work)?.flags;
   const lines = useMemo(() => withFlags(parsePatch(patch), flags ?? []), [patch, flags]);
   const shown = useMemo(() => diffstatOf(lines), [lines]);
   // The lines of a patch that was cut give only a lower bound.
@@ -55,6 +55,8 @@ function PatchView({ job: { id, result }, patch, isComplete }: { job: Job } & Pa
           </strong>{' '}
           <span className="muted">
             +{whole(insertions)} −{whole(deletions)}
+            {commits.length > 1 &&
+              `, summed over ${commits.length} commits. A file shows once for each that changed it`}
           </span>
         </p>
         <Action label="Download the patch" run={save} />

@@ -1,8 +1,10 @@
 import type { KeyboardEvent } from 'react';
 import { call, jobPath } from '../../api/http.ts';
-import type { Job } from '../../api/types.ts';
+import { RETRY_PATH } from '../../api/queries.ts';
+import type { Job, Reason } from '../../api/types.ts';
+import { WAIVERS } from '../../components/retry/waivers.ts';
 import { jobName } from '../../lib/format.ts';
-import { Action, Field } from '../../ui/action.tsx';
+import { Action, Checkbox, Field } from '../../ui/action.tsx';
 
 function submitOnControlEnter({ key, ctrlKey, metaKey, currentTarget }: KeyboardEvent<HTMLTextAreaElement>): void {
   if (key === 'Enter' && (ctrlKey || metaKey)) currentTarget.form?.requestSubmit();
@@ -28,6 +30,23 @@ export function SendBackAction({ job }: { job: Job }) {
   );
 }
 
+/** Retries a rejected job with the check that rejected it turned off. */
+export function AcceptAction({ job, reason }: { job: Job; reason: Reason }) {
+  const name = `“${jobName(job)}”`;
+  const { label, overrides } = WAIVERS[reason] ?? {};
+  async function accept(): Promise<string> {
+    const { retried } = await call<{ retried: number }>('POST', RETRY_PATH, { body: { job_ids: [job.id], overrides } });
+    if (retried === 0) throw new Error('The job is no longer dead, so nothing was changed.');
+    return `Accepted ${name}`;
+  }
+
+  return (
+    <Action label="Accept" question={`Accept ${name}?`} run={accept}>
+      <p>The job is retried, and may then succeed {label}. Its other checks still run.</p>
+    </Action>
+  );
+}
+
 export function RevertAction({ job }: { job: Job }) {
   const name = `“${jobName(job)}”`;
   async function revert(form: FormData): Promise<string> {
@@ -45,11 +64,12 @@ export function RevertAction({ job }: { job: Job }) {
         Jobs that depend on it wait until it lands again or is skipped. If any of them has landed, nothing is reverted
         unless you choose to cascade.
       </p>
-      <label className="row">
-        {/* The checkbox gets the focus first, and an accidental Enter must be harmless. */}
-        <input type="checkbox" name="cascade" onKeyDown={(event) => event.key === 'Enter' && event.preventDefault()} />{' '}
-        Cascade: also revert its landed dependents
-      </label>
+      {/* The checkbox gets the focus first, and an accidental Enter must be harmless. */}
+      <Checkbox
+        name="cascade"
+        label="Cascade: also revert its landed dependents"
+        onKeyDown={(event) => event.key === 'Enter' && event.preventDefault()}
+      />
     </Action>
   );
 }

@@ -7,11 +7,10 @@ import { Badge } from '../../ui/badge.tsx';
 import { Card } from '../../ui/card.tsx';
 import { Text } from '../../ui/text.tsx';
 
-type Result = NonNullable<Job['result']>;
-
 /** A flag on a changed file links to that file in the diff. */
-export function Flags({ flags = [], files }: Result) {
+export function Flags({ result, rejected_work }: Job) {
   const urlWith = useUrlWith();
+  const flags = (result ?? rejected_work)?.flags ?? [];
   if (flags.length === 0) return null;
   return (
     <Card title="Flags">
@@ -22,7 +21,7 @@ export function Flags({ flags = [], files }: Result) {
               {label(kind)}
             </strong>
             {path !== null &&
-              (files.includes(path) ? (
+              ((result?.files.includes(path) ?? kind !== 'ignored_file_written') ? (
                 <Link href={urlWith({ tab: 'changes', file: path })} replace>
                   <code>{oneLine(path, 300)}</code>
                 </Link>
@@ -39,11 +38,12 @@ export function Flags({ flags = [], files }: Result) {
 
 /** What the agent answered, and what `verify` and the reviewer said of it. */
 export function ResultCards({ job }: { job: Job }) {
-  const { text, data, review } = job.result ?? {};
+  const { data, review } = job.result ?? {};
+  const text = (job.result ?? job.rejected_work)?.text;
   return (
     <>
       {text && (
-        <Card title="Result">
+        <Card title={job.result ? 'Result' : 'Rejected answer'}>
           <Text text={text} />
         </Card>
       )}

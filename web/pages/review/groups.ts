@@ -22,7 +22,10 @@ export const needsReview = ({ group }: ReviewRow): boolean => group !== null && 
 export function describeRow({ group, state, flags, reason }: ReviewRow): { tone: Tone; name: string } {
   if (!group) return STATUS_STYLES[state];
   if (group === 'flagged') return { ...GROUPS[group], name: flags.map(label).join(', ') };
-  if (group === 'rejected' && reason) return { ...GROUPS[group], name: `Dead: ${reason.replaceAll('_', ' ')}` };
+  if (group === 'rejected' && reason) {
+    const causes = reason === 'flagged' && flags.length > 0 ? flags : [reason];
+    return { ...GROUPS[group], name: `Dead: ${causes.join(', ').replaceAll('_', ' ')}` };
+  }
   return GROUPS[group];
 }
 

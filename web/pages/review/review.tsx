@@ -68,7 +68,8 @@ function Review({ batch, rows }: { batch: Batch; rows: ReviewRow[] }) {
     urlWith({ job: row?.id ?? END, file: undefined, tab: undefined });
   function select(row: ReviewRow | undefined): void {
     navigate(urlOf(row), { replace: true });
-    if ((top.current?.getBoundingClientRect().top ?? 0) < 0) top.current?.scrollIntoView();
+    // On a phone the list is above the result, and would take most of the screen.
+    top.current?.scrollIntoView();
   }
   function markUnseen(): void {
     if (selected) setSeen(selected.digest, false);

@@ -4,6 +4,7 @@ import { Link } from 'wouter';
 import { isRejection } from '../../../src/jobs/rejections.ts';
 import { resultDiffQuery, resultJobQuery } from '../../api/queries.ts';
 import type { Job, ReviewRow } from '../../api/types.ts';
+import { SkipAction } from '../../components/job-actions.tsx';
 import { jobName, label } from '../../lib/format.ts';
 import { JobBadge } from '../../ui/badge.tsx';
 import { Callout } from '../../ui/callout.tsx';
@@ -13,7 +14,7 @@ import { Name } from '../../ui/name.tsx';
 import { Text } from '../../ui/text.tsx';
 import { Diff, type Patch } from '../job/diff.tsx';
 import { Flags, ResultCards } from '../job/result.tsx';
-import { RevertAction, SendBackAction } from '../job/result-actions.tsx';
+import { AcceptAction, RevertAction, SendBackAction } from '../job/result-actions.tsx';
 import { needsReview } from './groups.ts';
 import { setSeen } from './seen.ts';
 import { Shortcut, useKey } from './shortcut.tsx';
@@ -51,7 +52,7 @@ function ResultView({ job, diff }: { job: Job; diff: UseQueryResult<Patch> }) {
   useKey('J', () => scrollDiff(1));
   useKey('K', () => scrollDiff(-1));
 
-  const isOnlyAnswer = job.result?.files.length === 0;
+  const isOnlyAnswer = job.result?.files.length === 0 || (job.state === 'dead' && diff.data?.patch === '');
   const cards = (
     <>
       <ResultCards job={job} />
@@ -69,9 +70,19 @@ function ResultView({ job, diff }: { job: Job; diff: UseQueryResult<Patch> }) {
         </h2>
         <JobBadge job={job} />
         <div className="row">
+          {job.state === 'dead' && job.last_error && isRejection(job.last_error) && (
+            <Shortcut press="a">
+              <AcceptAction job={job} reason={job.last_error.reason} />
+            </Shortcut>
+          )}
           {(job.state === 'succeeded' || job.state === 'dead') && (
             <Shortcut press="s">
               <SendBackAction job={job} />
+            </Shortcut>
+          )}
+          {job.state === 'dead' && !job.commits && (
+            <Shortcut press="x">
+              <SkipAction job={job} />
             </Shortcut>
           )}
           {job.commits && (
@@ -87,7 +98,7 @@ function ResultView({ job, diff }: { job: Job; diff: UseQueryResult<Patch> }) {
         </div>
       </header>
       <Rejection {...job} />
-      {job.result && <Flags {...job.result} />}
+      <Flags {...job} />
       {isOnlyAnswer ? (
         cards
       ) : (
@@ -101,14 +112,16 @@ function ResultView({ job, diff }: { job: Job; diff: UseQueryResult<Patch> }) {
 }
 
 /** Says why a dead job died, or why the work of a job that succeeded was last rejected. */
-function Rejection({ state, errors, last_error }: Job) {
+function Rejection({ state, errors, last_error, rejected_work }: Job) {
   const isDead = state === 'dead';
   const error = isDead ? last_error : state === 'succeeded' && errors.findLast(isRejection);
   if (!error) return null;
+  // The error lists the flags as text, and they have a card of their own.
+  const isFlagList = isDead && error.reason === 'flagged' && rejected_work?.flags;
   return (
     <Callout tone={isDead ? 'red' : 'teal'}>
       <strong>{isDead ? label(error.reason) : 'An earlier attempt was rejected'}</strong>
-      <Text text={error.message} />
+      <Text text={isFlagList ? 'The work has not landed, because the job rejects one of its flags.' : error.message} />
     </Callout>
   );
 }

@@ -5,7 +5,7 @@ import { countParts } from '../../../../src/client/batch-wording.ts';
 import { batchPath, call } from '../../../api/http.ts';
 import type { Batch, PublicationPlan, PublishOptions, PublishRequest } from '../../../api/types.ts';
 import { oneLine } from '../../../lib/format.ts';
-import { Action, Field, NumberField } from '../../../ui/action.tsx';
+import { Action, Checkbox, Field, NumberField } from '../../../ui/action.tsx';
 import { Card } from '../../../ui/card.tsx';
 import { Message } from '../../../ui/text.tsx';
 import { ErrorAlert, Warnings } from '../notices.tsx';
@@ -91,10 +91,7 @@ function Fields({ fields, forges, onChange }: FieldsProps) {
     onChange: ({ target }: { target: { value: string } }) => onChange({ [name]: target.value }),
   });
   const checkbox = (name: 'squash' | 'draft', label: string) => (
-    <label className="row small">
-      <input type="checkbox" checked={!!fields[name]} onChange={({ target }) => onChange({ [name]: target.checked })} />
-      {label}
-    </label>
+    <Checkbox label={label} checked={!!fields[name]} onChange={({ target }) => onChange({ [name]: target.checked })} />
   );
 
   return (
