@@ -39,7 +39,7 @@ export function reviewRoutes(app: App, context: ApiContext): void {
 
   /** Returns whether the job was queued. */
   async function sendBack(job: Job, message: string): Promise<boolean> {
-    if (job.state === 'succeeded') return store.landings.sendBack(job.id, noteFor(job, message));
+    if (job.state === 'succeeded') return store.landings.sendBack(job.id, message, noteFor(job, message));
     const [planned] = await new RetryPlanner(context, { job_ids: [job.id], message }).planAll();
     return planned !== undefined && (await store.deadLetters.retry(...planned)).retried === true;
   }

@@ -64,8 +64,8 @@ export interface Landings {
     rejection: RejectionReason,
     owner?: FencedJobId,
   ): Promise<void>;
-  /** Requeues a succeeded job with a note for its agent, and returns whether it could. Its commits stay on the branch. */
-  sendBack(jobId: string, note: string): Promise<boolean>;
+  /** Requeues a succeeded job with a note that quotes a person's message, and returns whether it could. */
+  sendBack(jobId: string, message: string, note: string): Promise<boolean>;
   /**
    * Returns the batch's landed jobs in the order of their landing. `changes` goes up whenever one of the batch's jobs
    * ends.
@@ -158,8 +158,10 @@ export function createLandings({ redis, run, change }: StoreContext): Landings {
       throwIfRevoked((await change<{ result: string }>('jobs/reject-landed', args)).result);
     },
 
-    sendBack: async (id, note) =>
-      (await change<{ queued: boolean }>('jobs/send-back', { id, note: note.toWellFormed() })).queued,
+    async sendBack(id, message, note) {
+      const args = { id, message: message.toWellFormed(), note: note.toWellFormed() };
+      return (await change<{ queued: boolean }>('jobs/send-back', args)).queued;
+    },
 
     ofBatch: (batchId) => readLanded({ batch_id: batchId }),
     ofLineage: async (jobId) => (await readLanded({ job_id: jobId })).jobs,

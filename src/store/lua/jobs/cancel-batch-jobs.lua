@@ -6,9 +6,10 @@
 ]]
 --- @include jobs/follow-up
 
--- Returns whether the job was stopped. A job that is only reworking what it has landed goes back to 'succeeded'.
+-- Returns whether the job was stopped. A job that is only reworking its result goes back to 'succeeded'.
 local function stop(job)
-  if job.commits and not job.committed and job.state ~= 'dead' then
+  local has_result = job.commits or redis.call('HEXISTS', keys.job(job.id), 'result') == 1
+  if has_result and not job.committed and job.state ~= 'dead' then
     job_state.set(job, 'succeeded', {})
     job_state.notify_worker(job)
     return true

@@ -2,9 +2,10 @@
   Requeues a succeeded job with a person's note, and with fresh attempts and turns. Its commits stay on the branch, so
   its dependents are not disturbed, and its correction lands as a further commit.
 
-  args     id, note
+  args     id, message, note (the message, as the agent is told it)
   returns  { queued: false if the job has not succeeded, or its batch was cancelled } and the queue changes
 ]]
+--- @include core/json
 --- @include jobs/follow-up
 --- @include jobs/landed-jobs
 --- @include jobs/retries
@@ -19,5 +20,8 @@ landed_jobs.start_next_round(job.id)
 redis.call('HINCRBY', keys.job(job.id), 'sent_back', 1)
 -- Everything in a landed job's snapshot is on the branch, so its next attempt starts from the branch's tip.
 if job.commits then redis.call('DEL', keys.job(job.id, 'snapshot')) end
-retries.requeue(job, 'checkpoint', { note = args.note })
+-- A failed attempt replaces the note, so the message is also kept for an agent that starts over.
+local messages = json.decode_or(jobs.get(job.id, 'retry_messages'), {})
+if messages[#messages] ~= args.message then messages[#messages + 1] = args.message end
+retries.requeue(job, 'checkpoint', { note = args.note, retry_messages = cjson.encode(messages) })
 return follow_up.flush({ queued = true })
