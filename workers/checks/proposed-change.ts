@@ -2,12 +2,9 @@ import type { RunnerContext } from '../../src/agents/runner.ts';
 import { needsText } from '../../src/flags/flags.ts';
 import type { Answer } from '../../src/jobs/answer.ts';
 import { hasWriteScope, shouldChangeFiles } from '../../src/jobs/expectations.ts';
-import type { Flag } from '../../src/jobs/flags.ts';
+import { capFlags, type Flag } from '../../src/jobs/flags.ts';
 import type { Snapshot, WorkDiff } from '../../src/workspace/types.ts';
 import { searchForFlags } from '../flags/search.ts';
-
-/** A result lists at most this many flags of each kind. */
-const MAX_FLAGS_OF_A_KIND = 100;
 
 /** What an agent or a transform proposes to land. */
 export interface ProposedChange {
@@ -32,12 +29,12 @@ export async function proposeChange(context: RunnerContext, answer: Answer): Pro
       .filter((path) => !diff.paths.includes(path))
       .map((path): Flag => ({ kind: 'ignored_file_written', path, detail: 'Git ignores it, so it does not land' })),
   ];
-  return { answer, snapshot: await lazyWorkspace.ownSnapshot(), diff, flags: capped(flags) };
+  return { answer, snapshot: await lazyWorkspace.ownSnapshot(), diff, flags: capFlags(flags) };
 }
 
 /**
- * Returns the flags that a job has already landed with, on the files that its rework changes, if their cause is still
- * there. It compares those files with what they were before the job.
+ * Returns the flags that a job has already landed with, on the files that its rework changes, unless their cause is
+ * gone. It compares those files with what they were before the job.
  */
 async function remainingFlags({ alreadyLanded, signal }: RunnerContext, diff: WorkDiff): Promise<Flag[]> {
   const { commits: [firstCommit] = [], result } = alreadyLanded ?? {};
@@ -46,19 +43,15 @@ async function remainingFlags({ alreadyLanded, signal }: RunnerContext, diff: Wo
 
   const versions = await diff.readSince(firstCommit, result.files, needsText);
   if (!versions) return earlier;
-  const found = await searchForFlags(versions, signal);
-  return found.filter((flag) => earlier.some(({ kind, path }) => kind === flag.kind && path === flag.path));
+  const unread = new Set<string | null>(versions.filter((file) => file.unreadReason).map(({ path }) => path));
+  const kinds = new Set(earlier.map(({ kind }) => kind));
+  // A flag may be on another path now, because the rework may have moved its cause.
+  const found = (await searchForFlags(versions, signal)).filter(
+    ({ kind, path }) => kinds.has(kind) && path !== null && diff.paths.includes(path),
+  );
+  return [...earlier.filter(({ path }) => unread.has(path)), ...found];
 }
 
 /** Changing nothing is worth a look only in a job that was meant to write, and has landed nothing before. */
 export const noChangesFlags = ({ spec, isRework }: RunnerContext, detail: string): Flag[] =>
   !isRework && (hasWriteScope(spec) || shouldChangeFiles(spec)) ? [{ kind: 'no_changes', path: null, detail }] : [];
-
-function capped(flags: Flag[]): Flag[] {
-  const counts = new Map<string, number>();
-  return flags.filter(({ kind }) => {
-    const count = counts.get(kind) ?? 0;
-    counts.set(kind, count + 1);
-    return count < MAX_FLAGS_OF_A_KIND;
-  });
-}
