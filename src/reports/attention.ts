@@ -95,7 +95,7 @@ function* moreBatchesItems(count: number): Generator<AttentionItem> {
 }
 
 function* deadLetterItems({ dead_letters: { size } }: MetricsSnapshot): Generator<AttentionItem> {
-  if (size > 0) yield { kind: 'dead_letters', title: `${jobsThat(size, 'has', 'have')} failed for good` };
+  if (size > 0) yield { kind: 'dead_letters', title: `${jobsThat(size, 'is', 'are')} dead` };
 }
 
 function* scheduleItems({ name, last_run, missed_at, next_run_at: retry_at }: Schedule): Generator<AttentionItem> {

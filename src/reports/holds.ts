@@ -7,10 +7,9 @@ export async function readHolds(store: Store, { id, waiting }: Batch): Promise<H
   const holds: Hold[] = [];
   for (const waiting_on of HOLD_WAITS) {
     const jobs = waiting[waiting_on];
-    const jobId = jobs && (await store.batches.findWaitingJob(id, waiting_on));
-    const job = jobId ? await store.jobs.get(jobId) : undefined;
-    if (jobs && job?.waiting_on === waiting_on)
-      holds.push({ waiting_on, jobs, job_id: job.id, waiting_detail: job.waiting_detail, wake_at: job.wake_at });
+    if (!jobs) continue;
+    const [job] = await store.stoppedWork.jobsByCause(waiting_on, 1, id);
+    if (job) holds.push({ waiting_on, jobs, job_id: job.id, waiting_detail: job.waiting_detail, wake_at: job.wake_at });
   }
   return holds;
 }

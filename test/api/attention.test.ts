@@ -38,18 +38,13 @@ test('each thing that holds up work is listed with its cause, until it is dealt 
   await api.kill(incomplete.jobs[0]);
   const canary = await api.batch({ name: 'careful', canary: 1, jobs: prompts(2) });
   await api.succeed(canary.jobs[0]);
-  await api.redis.client.hset(
-    `sluice:batch:${waiting.id}`,
-    'publication_state',
-    'failed',
-    'publication_error',
-    'Denied',
-  );
+  await api.store.publications.request(waiting.id, {});
+  await (await api.store.publications.claim()).release({ error: 'Denied' });
   expect(await attentionOf(api)).toMatchObject([
     { kind: 'batch_paused', batch_id: canary.id, detail: expect.stringContaining('canary') },
     { kind: 'batch_incomplete', title: 'The batch “lossy” has ended incomplete', detail: '1 job is dead.' },
     { kind: 'publication_failed', batch_id: waiting.id, detail: 'Denied' },
-    { kind: 'dead_letters', title: '1 job has failed for good' },
+    { kind: 'dead_letters', title: '1 job is dead' },
   ]);
 
   const paused = await Promise.all(Array.from({ length: 19 }, () => api.batch({ jobs: prompts(1) })));
@@ -58,6 +53,38 @@ test('each thing that holds up work is listed with its cause, until it is dealt 
     { batch_id: canary.id },
     { kind: 'more_batches', title: '2 older batches have also stopped' },
     { kind: 'dead_letters' },
+  ]);
+
+  await Promise.all(paused.map(({ id }) => api.request('PATCH', `/v1/batches/${id}`, { paused: false })));
+  await api.store.publications.request(waiting.id, {});
+  await api.post(`/v1/batches/${canary.id}/cancel`, {});
+  await api.post('/v1/dead-letters/retry', { all: true });
+  expect(await kinds()).toEqual([]);
+});
+
+test('a quota, a long throttle and a branch that cannot be checked are listed, and a batch shows only its own holds', async () => {
+  const api = await startApiWithFakeWorker();
+  const [first, second] = [await api.batch({ jobs: prompts(1) }), await api.batch({ jobs: prompts(1) })];
+  for (const { id, jobs } of [first, second])
+    await api.end(jobs[0], { kind: 'wait', wait: { on: 'quota', detail: `Spent by ${id}`, forMs: MINUTE } });
+  expect((await api.get(`/v1/batches/${first.id}/holds`)).items).toMatchObject([
+    { waiting_on: 'quota', jobs: 1, job_id: first.jobs[0].id, waiting_detail: `Spent by ${first.id}` },
+  ]);
+  await api.post(`/v1/batches/${second.id}/cancel`, {});
+
+  const since = Date.now() + 10 * MINUTE;
+  const pool = { in_flight: 0, configured: {}, learnt: {}, pace: { base: 1, since, next_at: since, served: 0 } };
+  await api.redis.client.hset('sluice:pools', 'main/test-model', JSON.stringify(pool));
+
+  const unchecked = await api.batch({ jobs: prompts(1) });
+  await api.end(unchecked.jobs[0], { kind: 'done', result: { text: '', commit: 'c'.repeat(40), files: ['a'] } });
+  const { branchChecks } = api.store;
+  await branchChecks.finish(unchecked.id, await branchChecks.read(unchecked.id, 'all'), { wait: 'No route' });
+
+  expect(await attentionOf(api)).toMatchObject([
+    { kind: 'model_throttled', provider: 'main', retry_at: new Date(since).toISOString() },
+    { kind: 'waiting_on_quota', title: '1 job waits for a quota', batch_id: first.id },
+    { kind: 'batch_waiting', batch_id: unchecked.id, detail: 'No route' },
   ]);
 });
 
@@ -83,6 +110,10 @@ test('a schedule says what it leaves out, counts the jobs that it continues, and
   // The job gets no slot before the next run, so it never waits for a window.
   await clock.closeWindow();
   expect(await run(0)).toMatchObject({ retried: 0, resumed: 1 });
+
+  const [schedule] = await api.store.schedules.list();
+  await api.store.schedules.recordRun(schedule, { error: 'No such agent' });
+  expect(await attentionOf(api)).toMatchObject([{ kind: 'schedule_failed', detail: 'No such agent' }]);
 });
 
 test('history counts every call once, and does not date the failures that an earlier release left unsampled', async () => {

@@ -5,7 +5,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { FORMAT_VERSION } from '../../src/store/redis-config.ts';
 import { startRedis, startStore } from '../support/redis.ts';
-import { retry, simulateTasks } from '../support/tasks.ts';
+import { retry, simulateTasks, write } from '../support/tasks.ts';
 import { tempDir } from '../support/temp.ts';
 import { restore } from './dump.ts';
 import { configure, fixturePath, KEYED_REQUEST, SCRIPTS, viewOf } from './setup.ts';
@@ -31,13 +31,17 @@ test.for(VERSIONS)('what was stored in format %i loads completely, and its jobs 
   const { store } = await startStore({ redis });
   expect(await viewOf(store)).toMatchObject({ ...stored, jobs: stored.jobs.map(asOfNow) });
 
-  const simulator = await simulateTasks(SCRIPTS);
+  const simulator = await simulateTasks({ ...SCRIPTS, landed: [{}, {}, write('landed.txt', 'corrected\n')] });
   const sluice = await configure(simulator, repo, redis);
   await sluice.start();
   const named = (task) => stored.jobs.find((job) => taskOf(job) === task);
   expect(await sluice.ok('GET', '/v1/limits')).toMatchObject({ max_concurrent: 20, overrides: stored.overrides });
   expect((await sluice.request(...KEYED_REQUEST)).body.id).toBe(named('keyed').id);
   expect(await sluice.ok('GET', `/v1/jobs/${named('dead').id}/diff`)).toContain('+dead');
+
+  expect((await sluice.ok('GET', '/v1/attention')).items).toContainEqual(
+    expect.objectContaining({ kind: 'batch_paused', batch_id: named('paused').batch_id }),
+  );
 
   await retry(sluice, named('dead'));
   await sluice.ok('PATCH', `/v1/batches/${named('paused').batch_id}`, { paused: false });
@@ -62,4 +66,8 @@ test.for(VERSIONS)('what was stored in format %i loads completely, and its jobs 
   expect(git(['show', `${branch}:midway.txt`])).toBe('one\ntwo\nthree\n');
   expect(git(['rev-list', '--count', `main..${branch}`])).toBe('8\n');
   expect(await sluice.ok('GET', '/v1/schedules/night')).toMatchObject({ cron: '0 3 * * *' });
+
+  await sluice.ok('POST', `/v1/jobs/${named('landed').id}/send-back`, { message: 'Correct it' });
+  expect(await sluice.succeeded(named('landed'))).toMatchObject({ commits: { length: 2 } });
+  expect(git(['show', `${branch}:landed.txt`])).toBe('corrected\n');
 });

@@ -1,7 +1,6 @@
 import { finalVerifyId } from '../../jobs/ids.ts';
 import type { Batch, JobError } from '../../jobs/job.ts';
 import type { Route } from '../../jobs/routes.ts';
-import type { Wait } from '../../jobs/states.ts';
 import type { BatchInput, BatchPatch, BatchSpec, JobSpec } from '../../jobs/submission.ts';
 import type { StoreContext } from '../context.ts';
 import { BATCHES_IN_PROGRESS_KEY, key } from '../keys.ts';
@@ -39,8 +38,6 @@ export interface Batches {
   members(id: string): Promise<BatchMembers>;
   /** Yields the last error of each dead job, in order of submission. */
   deadJobErrors(id: string): AsyncIterable<DeadJobError>;
-  /** Returns the id of one of the batch's queued jobs with this wait. It may miss a rare one in a huge batch. */
-  findWaitingJob(id: string, wait: Wait): Promise<string | undefined>;
   update(id: string, patch: BatchPatch): Promise<void>;
   /** Runs the batch's `final_verify` again if its last run failed. */
   recheck(id: string): Promise<void>;
@@ -56,7 +53,6 @@ export interface Batches {
 
 /** One script handles this many jobs, which takes about 15 ms. Redis serves no other client in that time. */
 const CHUNK_SIZE = 250;
-const SAMPLE_SIZE = 1000;
 
 export function createBatches({ redis, run, change }: StoreContext): Batches {
   /** Returns whether there may be another chunk. */
@@ -93,13 +89,6 @@ export function createBatches({ redis, run, change }: StoreContext): Batches {
     return spec && !isRemoved ? (JSON.parse(spec) as JobSpec) : undefined;
   }
 
-  /** Returns a member of both sorted sets, from among the last of the first one. */
-  async function findCommon(sampled: string, other: string): Promise<string | undefined> {
-    const members = await redis.zrevrange(sampled, 0, SAMPLE_SIZE - 1);
-    const scores = members.length > 0 ? await redis.zmscore(other, ...members) : [];
-    return members.find((_, at) => scores[at] !== null);
-  }
-
   return {
     async get(id) {
       const record = await readRecord<BatchRecord>(run, id);
@@ -134,11 +123,6 @@ export function createBatches({ redis, run, change }: StoreContext): Batches {
         const error = record.state === 'dead' && jsonIn<JobError[]>(record, 'errors')?.at(-1);
         if (error) yield { id: record.id, key: record.key, reason: error.reason, message: error.message };
       }
-    },
-
-    async findWaitingJob(id, wait) {
-      const [waiting, queued] = [key('waiting', wait), key('index', id, 'queued')];
-      return (await findCommon(waiting, queued)) ?? findCommon(queued, waiting);
     },
 
     update: (id, { paused, ...limits }) => change('jobs/update-batch', { id, fields: limitFields(limits), paused }),

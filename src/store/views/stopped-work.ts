@@ -10,24 +10,31 @@ import type { LuaList } from '../scripts.ts';
 export interface StoppedWork {
   /** Returns the newest `limit` batches that are paused, incomplete, held up or not published, and how many there are. */
   batches(limit: number): Promise<{ newest: Batch[]; total: number }>;
-  /** Returns one queued job for each of up to `limit` causes of a wait. It looks at a sample of the jobs that wait. */
-  jobsByCause(wait: Wait, limit: number): Promise<Job[]>;
+  /**
+   * Returns one queued job for each of up to `limit` causes of a wait, from one batch if it is given. It looks at a
+   * sample of the jobs that wait, so it may miss a rare cause.
+   */
+  jobsByCause(wait: Wait, limit: number, batchId?: string): Promise<Job[]>;
 }
 
-const BATCHES_PER_SCRIPT = 1000;
+const BATCHES_PER_SCRIPT = 250;
+const MEMBERS_SEARCHED = 1000;
 const SAMPLE_SIZE = 200;
 
 export function createStoppedWork({ redis, run }: StoreContext): StoppedWork {
-  async function stoppedBatchIds(): Promise<string[]> {
-    const found: string[] = [];
-    let before: number | undefined;
-    do {
-      const args = { before, limit: BATCHES_PER_SCRIPT };
-      const { ids, last } = await run<{ ids: LuaList<string>; last?: number }>('views/find-stopped-batches', args);
-      found.push(...Object.values(ids));
-      before = last;
-    } while (before !== undefined);
-    return found;
+  /** Returns the last members of one sorted set that are also in another. */
+  async function sampleOfBoth(sampled: string, other: string): Promise<string[]> {
+    const members = await redis.zrevrange(sampled, 0, MEMBERS_SEARCHED - 1);
+    const scores = members.length > 0 ? await redis.zmscore(other, ...members) : [];
+    return members.filter((_, at) => scores[at] !== null).slice(0, SAMPLE_SIZE);
+  }
+
+  async function sampleOf(wait: Wait, batchId: string | undefined): Promise<string[]> {
+    const waiting = key('waiting', wait);
+    if (!batchId) return redis.zrevrange(waiting, 0, SAMPLE_SIZE - 1);
+    const queued = key('index', batchId, 'queued');
+    const sample = await sampleOfBoth(waiting, queued);
+    return sample.length > 0 ? sample : sampleOfBoth(queued, waiting);
   }
 
   async function readAll<Record>(ids: string[]): Promise<Record[]> {
@@ -37,12 +44,16 @@ export function createStoppedWork({ redis, run }: StoreContext): StoppedWork {
 
   return {
     async batches(limit) {
-      const ids = await stoppedBatchIds();
-      return { newest: (await readAll<BatchRecord>(ids.slice(0, limit))).map(toBatch), total: ids.length };
+      const args = { limit, page_size: BATCHES_PER_SCRIPT };
+      for (;;) {
+        const found = await run<{ ids: LuaList<string>; total: number } | false>('views/find-stopped-batches', args);
+        if (!found) continue;
+        return { newest: (await readAll<BatchRecord>(Object.values(found.ids))).map(toBatch), total: found.total };
+      }
     },
 
-    async jobsByCause(wait, limit) {
-      const sample = await redis.zrevrange(key('waiting', wait), 0, SAMPLE_SIZE - 1);
+    async jobsByCause(wait, limit, batchId) {
+      const sample = await sampleOf(wait, batchId);
       const rows = await Promise.all(sample.map((id) => redis.hmget(key('job', id), 'state', 'waiting_detail')));
       // Details that differ only in their amounts have the same cause.
       const causes = rows.map(([state, detail]) => (state === 'queued' ? (detail ?? '').replace(/[\d.]+/g, '') : null));

@@ -7,6 +7,7 @@
 ]]
 --- @include jobs/job-state
 --- @include scheduling/branch-checks
+--- @include scheduling/stopped-batches
 
 -- The jobs in the reconcile queue must still exist when their turn comes.
 if redis.call('EXISTS', keys.RECONCILE_QUEUE) == 1 then return false end
@@ -50,6 +51,7 @@ for _, id in ipairs(redis.call('ZRANGE', keys.FINISHED, '-inf', cutoff, 'BYSCORE
     end
     if deletions_left == 0 then return true end
     redis.call('ZREM', keys.of('batches'), id)
+    redis.call('ZREM', stopped_batches.KEY, id)
     redis.call('ZREM', branch_checks.DUE, id)
     delete_job(jobs.final_verify_id(id))
     delete_job(jobs.sync_id(id))

@@ -9,6 +9,7 @@
 ]]
 --- @include jobs/follow-up
 --- @include scheduling/branch-checks
+--- @include scheduling/stopped-batches
 
 -- A check may fail because of its machine, so the batch gives up only after several in a row.
 local MAX_FAILURES = 3
@@ -23,6 +24,7 @@ end
 if phase == 'ending' and args.phase == 'ending' then
   if args.wait or args.failure and redis.call('HINCRBY', key, 'branch_failures', 1) < MAX_FAILURES then
     hash.write(key, { branch_wait = args.wait or args.failure })
+    stopped_batches.update(args.id)
     redis.call('ZADD', branch_checks.DUE, now + args.retry, args.id)
     return follow_up.flush({})
   end

@@ -6,12 +6,14 @@
 ]]
 --- @include core/events
 --- @include core/hash
+--- @include scheduling/stopped-batches
 
 local key = keys.batch(args.id)
 if redis.call('EXISTS', key) == 0 then return false end
 hash.write(key, {
   publication_request = args.request, publication_state = 'running', publication_error = false, publication_waiting = false,
 })
+stopped_batches.update(args.id)
 redis.call('HINCRBY', key, 'publication_fence', 1)
 redis.call('ZADD', keys.of('publications'), now, args.id)
 events.emit('publication.running', nil, args.id)

@@ -7,6 +7,7 @@
 --- @include core/events
 --- @include core/hash
 --- @include core/metrics
+--- @include scheduling/stopped-batches
 
 local key, due = keys.batch(args.id), keys.of('publications')
 if tonumber(redis.call('HGET', key, 'publication_fence')) ~= args.fence then return false end
@@ -18,6 +19,7 @@ else
 end
 local state = args.fields.publication_state
 if state then
+  stopped_batches.update(args.id)
   metrics.count(1, 'publications', state)
   events.emit('publication.' .. state, nil, args.id)
 end

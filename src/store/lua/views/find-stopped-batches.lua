@@ -1,23 +1,26 @@
 --[[
-  Searches one page of the batches, newest first, for those that are paused, incomplete or held up, or whose publication
-  has failed.
+  Reads the newest of the stopped batches. An earlier release neither indexed nor counted them, so the first calls
+  each do that for one page of the stored batches instead.
 
-  args     before (a position, if this is not the first page), limit
-  returns  { ids; last: the position to continue from, unless this is the end }
+  args     limit, page_size
+  returns  { ids, total }, or false if the index is not complete yet
 ]]
---- @include core/hash
 --- @include core/keys
+--- @include scheduling/batch-gauges
+--- @include scheduling/stopped-batches
 
-local function has_stopped(id)
-  local batch = hash.read(keys.batch(id), 'state', 'paused', 'publication_state', 'branch_wait', 'branch_check_for', 'changes')
-  if batch.state == 'incomplete' or batch.publication_state == 'failed' then return true end
-  return batch.state == 'running' and (batch.paused or batch.branch_wait and batch.branch_check_for == batch.changes)
+local cursor_key = keys.of('batches', 'indexed')
+local cursor = redis.call('GET', cursor_key) or '0'
+if cursor ~= 'all' then
+  local page = redis.call('ZRANGE', keys.of('batches'), '(' .. cursor, '+inf', 'BYSCORE', 'LIMIT', 0, args.page_size, 'WITHSCORES')
+  for i = 1, #page, 2 do
+    stopped_batches.update(page[i])
+    batch_gauges.update(page[i])
+  end
+  redis.call('SET', cursor_key, page[#page] or 'all')
+  return false
 end
-
-local from = args.before and '(' .. args.before or '+inf'
-local page = redis.call('ZRANGE', keys.of('batches'), from, '-inf', 'BYSCORE', 'REV', 'LIMIT', 0, args.limit, 'WITHSCORES')
-local ids = {}
-for i = 1, #page, 2 do
-  if has_stopped(page[i]) then ids[#ids + 1] = page[i] end
-end
-return { ids = ids, last = #page == 2 * args.limit and tonumber(page[#page]) or nil }
+return {
+  ids = redis.call('ZRANGE', stopped_batches.KEY, 0, args.limit - 1, 'REV'),
+  total = redis.call('ZCARD', stopped_batches.KEY),
+}

@@ -8,6 +8,7 @@
 --- @include scheduling/batch-gauges
 --- @include scheduling/batches
 --- @include scheduling/dispatcher
+--- @include scheduling/stopped-batches
 local follow_up = {}
 
 follow_up.MAX_STEPS = 250
@@ -40,6 +41,7 @@ local function update_batch(batch, has_work_left)
     batches.update_state(batch)
   end
   batch_gauges.update(batch.id)
+  stopped_batches.update(batch.id)
 end
 
 -- Returns the entries that the script has asked for, each once, followed by the `dispatched` ones.
