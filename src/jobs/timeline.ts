@@ -35,6 +35,33 @@ export interface StateChange {
   wakeAt?: number;
 }
 
+/** store/lua/lib/jobs/state-history.lua describes the format. */
+export const parseStateHistory = (history: string): StateChange[] =>
+  history
+    .split(' ')
+    .slice(1)
+    .map((change) => {
+      const [name = '', at, wakeAt] = change.split(':');
+      return { name, at: Number(at), wakeAt: wakeAt === undefined ? undefined : Number(wakeAt) };
+    });
+
+export type Span = [from: number, to: number];
+
+const ENDED_STATES = ['succeeded', 'dead', 'cancelled', 'skipped'];
+
+/** Divides a job's time since its first start, to leave out the time between an end and its next start. */
+export function activeSpansOf(history: StateChange[], [startedAt, endedAt]: Span): Span[] {
+  const spans: Span[] = [];
+  let from: number | undefined = startedAt;
+  for (const { name, at } of history.filter((change) => change.at >= startedAt)) {
+    if (name === 'running') from ??= at;
+    if (from === undefined || !ENDED_STATES.includes(name)) continue;
+    spans.push([from, at]);
+    from = undefined;
+  }
+  return from === undefined ? spans : [...spans, [from, endedAt]];
+}
+
 const isTimelineStatus = (name: string): name is TimelineStatus => TIMELINE_STATUSES.some((status) => status === name);
 
 /** Adds a `slot` change at the end of each timed wait, because the store records no change then. */

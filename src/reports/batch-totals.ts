@@ -1,6 +1,7 @@
 import { sumBy } from '../jobs/collections.ts';
 import { type Activity, type Report, WAITING, WORKING } from '../jobs/report.ts';
 import type { JobState } from '../jobs/states.ts';
+import type { Span } from '../jobs/timeline.ts';
 import { type JobStats, type JobTreeStats, numbersFor, PARTS_OF_RUNNING, type Spend } from '../store/views/report.ts';
 import { addCatches, noCatches } from './checks.ts';
 import { totalOf } from './spend.ts';
@@ -44,7 +45,7 @@ export class BatchTotals {
   readonly caught = noCatches();
   escalatedJobs = 0;
   readonly counts = { subagents: 0, turns: 0, turns_paid_twice: 0, landings: 0, conflicts: 0 };
-  readonly runs: { span: [number, number]; runningMs: number }[] = [];
+  readonly runs: { spans: Span[]; runningMs: number }[] = [];
 
   add(tree: JobTreeStats): void {
     const [{ id, key, state }, ...subagents] = tree;
@@ -73,10 +74,10 @@ export class BatchTotals {
     this.counts.turns += turns;
   }
 
-  #addTime({ ms, span }: JobStats): void {
+  #addTime({ ms, spans }: JobStats): void {
     const activities = activitiesIn(ms);
     for (const activity of [...WAITING, ...WORKING]) this.ms[activity] += activities[activity];
-    if (span) this.runs.push({ span, runningMs: ms.running });
+    if (spans.length > 0) this.runs.push({ spans, runningMs: ms.running });
   }
 
   #addFailuresAndLandings({ state, reasons, rescues, lostCalls, landings }: JobStats): void {

@@ -1,6 +1,6 @@
 import { sumBy } from '../jobs/collections.ts';
 import { type Report, WORKING } from '../jobs/report.ts';
-import type { Span } from '../store/views/report.ts';
+import type { Span } from '../jobs/timeline.ts';
 import type { BatchTotals } from './batch-totals.ts';
 
 type Timings = Pick<BatchTotals, 'ms' | 'runs'>;
@@ -32,7 +32,7 @@ const longestRunMs = (runs: Timings['runs']): number =>
 
 /** Returns the time, outside pauses, during which at least one job had started and not yet ended. */
 function activeMsOf(runs: Timings['runs'], pauses: Span[]): number {
-  const unpausedMs = coveredMs(runs.map(({ span }) => span).concat(pauses)) - coveredMs(pauses);
+  const unpausedMs = coveredMs(runs.flatMap(({ spans }) => spans).concat(pauses)) - coveredMs(pauses);
   // A job finishes its current step during a pause.
   return Math.max(unpausedMs, longestRunMs(runs));
 }
@@ -85,6 +85,6 @@ function adviceFor(
   }
   return [
     true,
-    `More concurrency would probably have helped: jobs spent ${percent(ms.slots, ms.slots + work)} of their time waiting for a slot, and little on limits. Raise max_concurrent from ${cap}.`,
+    `More concurrency would probably have helped: jobs spent ${percent(ms.slots, ms.slots + work)} of the time that they could have worked waiting for a slot, and little on limits. Raise max_concurrent from ${cap}.`,
   ];
 }

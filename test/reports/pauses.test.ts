@@ -60,6 +60,22 @@ test('no kind of pause is a wait for a slot, in the report or in the timeline', 
   }
 });
 
+test('the time until a retry, a skip or a correction does not lower the mean number of running jobs', async () => {
+  const api = await startApiWithFakeWorker();
+  const { id, jobs } = await api.batch({ jobs: prompts(3) });
+  const histories = [
+    ['running:1000 dead:2000 slot:90000 running:91000 succeeded:92000', 2000],
+    ['running:1000 succeeded:2000 slot:90000 running:91000 succeeded:92000', 2000],
+    ['running:1000 dead:2000 skipped:92000', 1000],
+  ];
+  for (const [index, [history, ms_running]] of histories.entries()) {
+    await api.succeed(jobs[index]);
+    const times = { trail: ` slot:0 ${history}`, started_at: 1000, ended_at: 92_000, ms_running };
+    await api.redis.client.hset(`sluice:job:${jobs[index].id}`, times);
+  }
+  expect((await api.get(`/v1/batches/${id}/report`)).concurrency.mean_running).toBe(2.5);
+});
+
 test('a job that keeps its slot while a budget or its provider holds it up is not working', async () => {
   const first = latch();
   const scripts = { first: [first.holding({ text: 'Done.' })], second: [{ text: 'Done.' }] };

@@ -104,7 +104,7 @@ test('a report reads every page, and counts unfinished waits and workers that di
 /** Forty jobs of ten seconds, four at a time. */
 const RUNS = Array.from({ length: 40 }, (_, i) => {
   const start = Math.floor(i / 4) * 10_000;
-  return { span: [start, start + 10_000], runningMs: 10_000 };
+  return { spans: [[start, start + 10_000]], runningMs: 10_000 };
 });
 
 test.each([
@@ -113,15 +113,15 @@ test.each([
   ['no queue', { slots: 5 }, false, 'hardly waited'],
   ['overlapping scopes', { slots: 5, scopes: 1800 }, false, 'overlapping scopes'],
   ['slow landings', { slots: 1800, model: 100, landing: 300 }, false, 'landing'],
-  ['a straggler', { slots: 1800 }, false, 'one job alone', { runs: [...RUNS, { span: [0, 1e6], runningMs: 1e6 }] }],
+  ['a straggler', { slots: 1800 }, false, 'one job alone', { runs: [...RUNS, { spans: [[0, 1e6]], runningMs: 1e6 }] }],
   [
     'a pause in the middle',
     { slots: 1800 },
     true,
     'Raise max_concurrent from 4',
     {
-      runs: RUNS.map(({ span: [from, to], runningMs }) => ({
-        span: [from < 50_000 ? from : from + 1e6, to < 50_000 ? to : to + 1e6],
+      runs: RUNS.map(({ spans: [[from, to]], runningMs }) => ({
+        spans: [[from < 50_000 ? from : from + 1e6, to < 50_000 ? to : to + 1e6]],
         runningMs,
       })),
       pauses: [[50_000, 1_050_000]],

@@ -1,5 +1,6 @@
 import { finalVerifyId } from '../../jobs/ids.ts';
 import { type JobState, type Reason, WAITS } from '../../jobs/states.ts';
+import { activeSpansOf, parseStateHistory, type Span } from '../../jobs/timeline.ts';
 import type { StoreContext } from '../context.ts';
 import { key } from '../keys.ts';
 import { jsonIn, numberIn } from '../records.ts';
@@ -34,16 +35,14 @@ export const PARTS_OF_RUNNING = [
 const CLOCKS = [...WAITS, 'running', ...PARTS_OF_RUNNING] as const;
 export type Clock = (typeof CLOCKS)[number];
 
-export type Span = [from: number, to: number];
-
 /** Holds the usage and history of one job, without its children. */
 export interface JobStats {
   id: string;
   key: string | null;
   agent: string;
   state: JobState;
-  /** This runs from the job's first start to its end, or to now. */
-  span: Span | undefined;
+  /** Each runs from a start of the job to its next end, or to now. */
+  spans: Span[];
   ms: Record<Clock, number>;
   spend: Spend;
   turns: number;
@@ -91,6 +90,7 @@ const fields = [
   'rescues',
   'round',
   'sent_back',
+  'state_history',
   'escalations',
   'early_failures',
   ...CLOCKS.map((clock) => `ms_${clock}`),
@@ -120,12 +120,15 @@ function clocksIn(record: StatsRecord, now: number): JobStats['ms'] {
   return ms;
 }
 
+const spansIn = ({ started_at, ended_at, state_history = '' }: StatsRecord, now: number): Span[] =>
+  started_at ? activeSpansOf(parseStateHistory(state_history), [Number(started_at), Number(ended_at ?? now)]) : [];
+
 const toStats = (record: StatsRecord, now: number): JobStats => ({
   id: record.id,
   key: record.key ?? null,
   agent: record.agent,
   state: record.state,
-  span: record.started_at ? [Number(record.started_at), Number(record.ended_at ?? now)] : undefined,
+  spans: spansIn(record, now),
   ms: clocksIn(record, now),
   spend: numbersFor(SPEND_FIELDS, (field) => numberIn(record, field)),
   turns: numberIn(record, 'turns'),

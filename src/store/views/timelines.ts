@@ -1,6 +1,6 @@
 import type { Batch } from '../../jobs/job.ts';
 import type { JobState } from '../../jobs/states.ts';
-import { type StateChange, segmentsOf, type TimelineRow } from '../../jobs/timeline.ts';
+import { parseStateHistory, segmentsOf, type TimelineRow } from '../../jobs/timeline.ts';
 import type { StoreContext } from '../context.ts';
 import type { Page, PageRequest } from '../pages.ts';
 import { spendingIn } from '../records.ts';
@@ -20,16 +20,6 @@ type TimelineRecord = Cost & {
   turns?: string;
   tree_usage?: Cost;
 };
-
-/** lua/lib/jobs/state-history.lua describes the format. */
-const parseStateHistory = (history: string): StateChange[] =>
-  history
-    .split(' ')
-    .slice(1)
-    .map((change) => {
-      const [name = '', at, wakeAt] = change.split(':');
-      return { name, at: Number(at), wakeAt: wakeAt === undefined ? undefined : Number(wakeAt) };
-    });
 
 function toRow({ tree_usage, ...job }: TimelineRecord, batch: Batch, now: number): TimelineRow {
   const changes = parseStateHistory(job.state_history ?? '');

@@ -18,7 +18,7 @@ end
 local function read_tree(id, tree)
   local job = jobs.read(id, 'spec', 'errors', 'commits', 'root_id', 'ended_at', unpack(fields))
   if not job.state then return tree end
-  job_count, bytes = job_count + 1, bytes + #job.spec + #(job.errors or '')
+  job_count, bytes = job_count + 1, bytes + #job.spec + #(job.errors or '') + #(job.state_history or '')
 
   local spec, reasons = jobs.decode_spec(job.spec), {}
   for i, failure in ipairs(json.decode_or(job.errors, {})) do
