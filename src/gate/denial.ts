@@ -1,3 +1,4 @@
+import { describeShortfall } from '../jobs/budget-shortfall.ts';
 import { failed, type Outcome, REQUEUE, type Waiting, type WaitQueue } from '../jobs/outcome.ts';
 import type { Route } from '../jobs/routes.ts';
 import { fromNanoUsd } from '../jobs/usage.ts';
@@ -19,10 +20,10 @@ const REMEDIES = {
 const FUNDS = { batch: "the batch's budget", day: "today's budget", quota: "the provider's quota" };
 const CLOCK_SKEW_MS = 1000;
 
-function describeShortfall({ account, unit, limit, spent }: Budget, needs: number): string {
-  const amount = (value: number): string =>
-    unit === 'tokens' ? `${value} tokens` : `$${Number(fromNanoUsd(value).toFixed(6))}`;
-  return `The ${account}'s budget is ${amount(limit)}, with ${amount(spent)} spent, and the next call could take ${amount(needs)}.`;
+function describeRefusal({ account, unit, limit, spent }: Budget, needs: number): string {
+  if (unit === 'tokens') return describeShortfall({ account, unit, limit, spent, nextCall: needs });
+  const amounts = { limit: fromNanoUsd(limit), spent: fromNanoUsd(spent), nextCall: fromNanoUsd(needs) };
+  return describeShortfall({ account, unit: 'usd', ...amounts });
 }
 
 const waitQueueOf = ({ provider, as_of, ms }: Parked): WaitQueue => ({ name: provider, as_of, ms });
@@ -48,7 +49,7 @@ function waitingForTomorrow(
   caller: Caller,
   calendar: Calendar,
 ): Waiting {
-  const detail = describeShortfall(budget, needs);
+  const detail = describeRefusal(budget, needs);
   // The day comes from the worker's clock and the time from Redis's. If they disagree near midnight, retry soon.
   const ms = calendar.dayAt(as_of) === day ? calendar.nextDayAt(as_of) - as_of : CLOCK_SKEW_MS;
   if (needs <= budget.limit) return { on: 'budget', detail, waitQueues: [{ name: ':day', as_of, ms }] };
@@ -75,7 +76,7 @@ export function outcomeForDenial(
     case 'over_budget': {
       const { budget, needs } = denial;
       if (budget.account === 'day') return { kind: 'wait', wait: waitingForTomorrow(denial, caller, calendar) };
-      return failed('budget_exceeded', `${describeShortfall(budget, needs)} ${REMEDIES[budget.account]}`);
+      return failed('budget_exceeded', `${describeRefusal(budget, needs)} ${REMEDIES[budget.account]}`);
     }
   }
 }

@@ -2,6 +2,7 @@
 // budget may have been raised since a job died of it, or spent since a job died of something else.
 import { createCalendar } from '../gate/calendar.ts';
 import { type ModelMetadata, maxPrice, modelMetadata } from '../gate/prices.ts';
+import { findShortfall } from '../jobs/budget-shortfall.ts';
 import { groupBy } from '../jobs/collections.ts';
 import type { Job, Unconfirmed, Usage } from '../jobs/job.ts';
 import type { RetryPreview, SpentBudget } from '../jobs/retry-preview.ts';
@@ -20,9 +21,6 @@ interface Account extends Pick<SpentBudget, 'account' | 'batch_id'> {
   spent: Amounts;
 }
 
-/** Matches the end of what gate/denial.ts says about a budget that refused a call. */
-const REFUSED_CALL = /the next call could take (?:\$(?<usd>\d+(?:\.\d+)?)|(?<tokens>\d+) tokens)/;
-
 const limitsOf = ({ budget_usd, budget_tokens }: Pick<JobSpec, 'budget_usd' | 'budget_tokens'>): Partial<Amounts> => ({
   usd: budget_usd,
   tokens: budget_tokens,
@@ -39,10 +37,10 @@ const spendingOf = ({ usage, unconfirmed }: { usage: Usage; unconfirmed: Unconfi
  * turn. As at the gate, cached input counts in full, because the cache may have expired.
  */
 function nextCallOf({ last_error, usage, turns }: Job, model: ModelMetadata | undefined): Amounts {
-  const refused = last_error?.reason === 'budget_exceeded' ? REFUSED_CALL.exec(last_error.message)?.groups : undefined;
-  const tokens = Number(refused?.tokens ?? Math.ceil(promptTokens(usage) / Math.max(turns, 1)));
+  const refused = last_error?.reason === 'budget_exceeded' ? findShortfall(last_error.message) : undefined;
+  const tokens = refused?.unit === 'tokens' ? refused.nextCall : Math.ceil(promptTokens(usage) / Math.max(turns, 1));
   const price = model && maxPrice(model, tokens);
-  return { tokens, usd: Number(refused?.usd ?? fromNanoUsd(tokens * (price?.input ?? 0))) };
+  return { tokens, usd: refused?.unit === 'usd' ? refused.nextCall : fromNanoUsd(tokens * (price?.input ?? 0)) };
 }
 
 const ownAccountOf = ({ usage, usage_with_children = usage, unconfirmed }: Job, spec: JobSpec): Account => ({
@@ -60,12 +58,10 @@ async function readDayAccount({ store, config }: PlanningContext): Promise<Accou
   };
 }
 
-/** Returns the accounts that all the jobs of a batch share. `batchId` is null for the jobs outside a batch. */
-async function readSharedAccounts(context: PlanningContext, batchId: string | null): Promise<Account[]> {
-  const day = await readDayAccount(context);
-  const batch = batchId && (await context.store.batches.get(batchId));
-  if (!batch) return [day];
-  return [{ account: 'batch', batch_id: batch.id, limits: limitsOf(batch), spent: spendingOf(batch) }, day];
+/** `batchId` is null for the jobs outside a batch. */
+async function readBatchAccounts({ store }: PlanningContext, batchId: string | null): Promise<Account[]> {
+  const batch = batchId && (await store.batches.get(batchId));
+  return batch ? [{ account: 'batch', batch_id: batch.id, limits: limitsOf(batch), spent: spendingOf(batch) }] : [];
 }
 
 function spentBudgetsOf(job: Job, nextCall: Amounts, accounts: Account[]): SpentBudget[] {
@@ -100,10 +96,11 @@ export async function previewRetry(
       return [routeKey(route), provider && modelMetadata(provider, route.model)];
     }),
   );
+  const day = await readDayAccount(context);
   const budgets: SpentBudget[] = [];
   const underUsdBudget: JobSpec[] = [];
   for (const [batchId, members] of groupBy(planned, ([{ job }]) => job.batch_id)) {
-    const shared = await readSharedAccounts(context, batchId);
+    const shared = [...(await readBatchAccounts(context, batchId)), day];
     for (const [{ job }, { spec }] of members) {
       const accounts = [ownAccountOf(job, spec), ...shared];
       budgets.push(...spentBudgetsOf(job, nextCallOf(job, metadata.get(routeKey(spec))), accounts));

@@ -26,7 +26,7 @@ export interface Circumstances {
   published?: PublishRequest;
 }
 
-/** The journey is: canary, correct, run, review, publish, merge. The first step is the most likely one. */
+/** The usual order is: canary, correct, run, review, publish, merge. The first step is the most likely one. */
 export function nextSteps(batch: Batch, circumstances: Circumstances = {}): Step[] {
   const { id, publication } = batch;
   // A batch can be published before it has ended.
@@ -95,7 +95,7 @@ export function toSync({ id, state, sync, base_status: base }: Batch): Step[] {
   return canSync ? [step.sync('Merge the base’s new commits', id)] : [];
 }
 
-const hasChanges = ({ branch, counts, result_counts }: Batch): boolean =>
+export const hasChanges = ({ branch, counts, result_counts }: Batch): boolean =>
   branch !== null && counts.succeeded > result_counts.unchanged;
 
 function toReview(batch: Batch): Step[] {

@@ -1,4 +1,5 @@
 // Retries that carry the change without which the jobs would die in the same way.
+import { findShortfall } from '../../jobs/budget-shortfall.ts';
 import type { FailureGroup } from '../../jobs/failures.ts';
 import type { Batch, Job } from '../../jobs/job.ts';
 import type { Retry } from '../../jobs/retry.ts';
@@ -20,12 +21,11 @@ interface BudgetRaise {
   needed: number;
 }
 
-/** Reads the sentence that gate/denial.ts writes. */
 function raiseIn(message: string): BudgetRaise | undefined {
-  const [, account, dollar, spent, next] =
-    /The (job|batch)'s budget is (\$?).*? with \$?([\d.]+).*? could take \$?(\d+(?:\.\d+)?)/.exec(message) ?? [];
-  if (account !== 'job' && account !== 'batch') return undefined;
-  return { account, field: dollar ? 'budget_usd' : 'budget_tokens', needed: Number(spent) + Number(next) };
+  const shortfall = findShortfall(message);
+  if (shortfall?.account !== 'job' && shortfall?.account !== 'batch') return undefined;
+  const { account, unit, spent, nextCall } = shortfall;
+  return { account, field: `budget_${unit}`, needed: spent + nextCall };
 }
 
 const doubled = ({ field, needed }: BudgetRaise): number =>
