@@ -3,6 +3,7 @@ import { describeFlag } from '../jobs/flags.ts';
 import type { Batch, Job } from '../jobs/job.ts';
 import { categoryOf } from '../jobs/result-counts.ts';
 import type { JobState } from '../jobs/states.ts';
+import { knownUsd } from '../jobs/usage.ts';
 import type { Jobs } from '../store/jobs/jobs.ts';
 import type { Page } from '../store/pages.ts';
 
@@ -45,6 +46,7 @@ const COLUMNS: Columns = {
   deletions: (row) => row.result?.diffstat?.deletions,
   review: (row) => row.result?.review?.reason,
   data: (row) => row.result?.data,
+  known_cost_usd: (row) => knownUsd(row.usage),
 };
 
 /** A schema can allow any names. The column `data` also has the fields that get no column of their own. */

@@ -174,7 +174,11 @@ test('the results file has a column for each field of the data, and text stays t
   const download = async (format) =>
     (await api.client('GET', `/v1/batches/${id}/results?format=${format}`, undefined, { raw: true })).toString();
 
+  const [partlyPriced] = (await api.get(`/v1/jobs?batch_id=${id}`)).items;
+  await api.redis.client.hset(`sluice:job:${partlyPriced.id}`, { nano_usd: 250_000_000, unpriced_calls: 1 });
+
   const rows = parse(await download('csv'), { bom: true, columns: true });
+  expect(rows[0]).toMatchObject({ cost_usd: '', known_cost_usd: '0.25' });
   expect(rows.map(({ category }) => category).join()).toBe('clean,flagged,unchanged,unchanged,unchecked,clean,clean,');
   expect(rows[0]).toMatchObject({
     'data.risk': 'low',
