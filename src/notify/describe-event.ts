@@ -1,4 +1,6 @@
 import { counted, dollars, oneLine } from '../client/format.ts';
+import { retryJobStep } from '../client/next-steps/retry-steps.ts';
+import { type Step, step } from '../client/next-steps/steps.ts';
 import { formatCounts, formatResultCounts, formatUsage, nameOf } from '../client/summaries.ts';
 import { findErrorLine } from '../jobs/error-line.ts';
 import type { Batch, Job, SluiceEvent } from '../jobs/job.ts';
@@ -27,6 +29,9 @@ const description = (needs_action: boolean, title: string, lines: Lines): Descri
 const info = (title: string, ...lines: Lines): Description => description(false, title, lines);
 const alert = (title: string, ...lines: Lines): Description => description(true, title, lines);
 
+const hint = ({ label, command }: Step): string => `${label}: ${command}`;
+const statusHint = (label: string, id: string | null): string => hint(step.status(label, String(id)));
+
 const quote = (text: unknown): string => oneLine(String(text), MAX_QUOTE_LENGTH);
 const failure = (reason: unknown, message: unknown): string =>
   `${quote(reason)}: ${quote(findErrorLine(String(message)).text)}`;
@@ -54,8 +59,8 @@ function describePause(event: EventContext): Description {
   if (data.by === 'user') return info(title, 'It was paused on request.', `Continue with: ${resume}`);
   const [cause, look] =
     data.by === 'canary'
-      ? ['Its canary has ended.', `Look at the results with: sluice status ${id}`]
-      : ['Its first jobs all died for the same reason.', `See why with: sluice failures ${id}`];
+      ? ['Its canary has ended.', statusHint('Look at the results', id)]
+      : ['Its first jobs all died for the same reason.', hint(step.failures(String(id)))];
   return alert(title, cause, ...summaryOf(event), look, `Then correct the batch, or continue with: ${resume}`);
 }
 
@@ -64,7 +69,7 @@ const describeParking = ({ data }: EventContext): Description =>
     `Provider ${quote(data.provider)} ${data.waiting_on === 'quota' ? 'has run out of quota' : 'is not taking calls'}`,
     data.detail !== undefined && quote(data.detail),
     'Its jobs wait and lose nothing. They resume by themselves when a probe call succeeds.',
-    'See the time of the next probe with: sluice limits',
+    hint(step.limits('See the time of the next probe')),
   );
 
 function describeBudget(event: EventContext): Description {
@@ -88,33 +93,28 @@ const DESCRIBERS: Record<NotifyEvent, (event: EventContext) => Description> = {
       `${batchName(event)} succeeded`,
       ...summaryOf(event),
       event.batch?.result_counts.flagged
-        ? `Read the flagged jobs with: sluice status ${event.batch_id} --flag any`
-        : `See the results with: sluice status ${event.batch_id}`,
+        ? hint(step.flags(String(event.batch_id)))
+        : statusHint('See the results', event.batch_id),
     ),
   'batch.incomplete': (event) =>
     alert(
       `${batchName(event)} is incomplete`,
       ...summaryOf(event),
-      `See what failed with: sluice status ${event.batch_id}`,
-      `Then continue with: sluice retry ${event.batch_id}`,
+      statusHint('See what failed', event.batch_id),
+      hint(step.recheck('Then continue', String(event.batch_id))),
     ),
   'batch.cancelled': (event) =>
-    info(
-      `${batchName(event)} was cancelled`,
-      ...summaryOf(event),
-      `See what had landed with: sluice status ${event.batch_id}`,
-    ),
+    info(`${batchName(event)} was cancelled`, ...summaryOf(event), statusHint('See what had landed', event.batch_id)),
   'batch.paused': describePause,
   'batch.resumed': (event) => info(`${batchName(event)} has resumed`, 'There is nothing to do.'),
-  'batch.created': (event) =>
-    info(`${batchName(event)} was accepted`, `Follow it with: sluice status ${event.batch_id}`),
-  'job.succeeded': (event) => info(`${jobName(event)} succeeded`, `See its result with: sluice status ${event.job_id}`),
+  'batch.created': (event) => info(`${batchName(event)} was accepted`, statusHint('Follow it', event.batch_id)),
+  'job.succeeded': (event) => info(`${jobName(event)} succeeded`, statusHint('See its result', event.job_id)),
   'job.dead': (event) =>
     alert(
       `${jobName(event)} is dead`,
       failure(event.data.reason, event.data.message),
       REMEDIES[event.data.reason as Reason]?.hint,
-      `Its work is kept. Retry it with: sluice retry ${event.job_id}`,
+      event.job && `Its work is kept. ${hint(retryJobStep(event.job, event.batch))}`,
     ),
   'provider.parked': describeParking,
   'provider.resumed': ({ data }) =>
@@ -124,13 +124,14 @@ const DESCRIBERS: Record<NotifyEvent, (event: EventContext) => Description> = {
     info(
       `${batchName(event)} was published`,
       ...partsOf(event),
-      `See its branches and pull requests with: sluice status ${event.batch_id}`,
+      statusHint('See its branches and pull requests', event.batch_id),
     ),
   'publication.failed': (event) =>
     alert(
       `${batchName(event)} could not be published`,
       event.batch?.publication?.error && quote(event.batch.publication.error),
-      `What was done is kept. Fix the cause, and repeat with the same options: sluice publish ${event.batch_id}`,
+      // Publishing with other options would close the pull requests, and the status gives the command with the same ones.
+      statusHint('What was done is kept. Fix the cause, and see how to publish again', event.batch_id),
     ),
   'schedule.fired': ({ data }) =>
     info(`Schedule ${quote(data.schedule)} has started a run`, 'See its runs with: sluice schedule list'),

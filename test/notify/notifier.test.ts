@@ -82,7 +82,7 @@ test('a receiver can ask for the end of a publication', async () => {
     await tick();
   }
   expect(receiver.bodies()).toMatchObject([
-    { type: 'publication.failed', text: expect.stringMatching(`^The push was refused.\n.*sluice publish ${id}`) },
+    { type: 'publication.failed', text: expect.stringMatching(`^The push was refused.\n.*sluice status ${id}`) },
     { type: 'publication.done', title: `Batch port (${id}) was published` },
   ]);
 });
