@@ -200,6 +200,8 @@ test('paging through a batch whose jobs are still being created leaves no job ou
     const { items, next } = await store.jobs.list({ owner: id }, { limit: 100, after });
     pages.push(items.map(({ key }) => key));
     after = next;
+    // The newest jobs come first, so that order does not wait for the rest.
+    expect((await store.jobs.list({ owner: id }, { limit: 100, newestFirst: true })).next).toBeUndefined();
     await createScripts(client)('jobs/create-batch-jobs', { id, limit: 2 });
   }
   expect(pages).toEqual([[], ['j0'], ['j1'], ['j2', 'j3', 'j4']]);
