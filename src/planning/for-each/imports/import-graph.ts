@@ -64,7 +64,7 @@ export async function importGraph(items: Item[], tree: Tree, warn: Warn): Promis
 }
 
 /** Yields each source file that can be reached from `start`, with the files that it imports. */
-export async function* followImports(files: SourceFiles, start: string[]): AsyncGenerator<[string, string[]]> {
+async function* followImports(files: SourceFiles, start: string[]): AsyncGenerator<[string, string[]]> {
   const finders = new Map<Language, FindImports>();
   const seen = new Set(start);
   const pending = [...start];
