@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { jobSchema } from '../../jobs/job.ts';
 import { truncate } from '../../jobs/text.ts';
 import { PushInDoubt, PushRefused } from '../../workspace/branches.ts';
-import { GitError } from '../../workspace/errors.ts';
 import { jobLabel, type RevertResult, revert } from '../../workspace/reverter.ts';
 import type { ApiContext, App } from '../context.ts';
+import { asGitProblem } from '../git-problem.ts';
 import { findJob, idParams as params } from '../lookup.ts';
 import { Problem } from '../problem.ts';
 
@@ -38,7 +38,7 @@ function conflictMessage(id: string, reverted: Exclude<RevertResult, { kind: 'do
 function explainGitFailure(error: unknown): never {
   if (error instanceof PushRefused) throw new Problem(409, error.message);
   if (error instanceof PushInDoubt) throw new Problem(502, `${error.message} Sluice keeps trying.`);
-  throw error instanceof GitError ? new Problem(502, `The repository could not be read. ${error.message}`) : error;
+  throw asGitProblem(error);
 }
 
 /** Cancel, skip and revert for a single job. */

@@ -1,12 +1,11 @@
 import { z } from 'zod';
 import { batchSchema } from '../../jobs/job.ts';
 import { publicationPlanSchema, publishOptionsSchema, publishRequestSchema } from '../../jobs/publication.ts';
-import { withoutCredentials } from '../../publishing/destination.ts';
 import { streamDiff } from '../../publishing/diff.ts';
 import { PublishError } from '../../publishing/errors.ts';
 import { resultTargetOf } from '../../publishing/jobs.ts';
-import { GitError } from '../../workspace/errors.ts';
 import type { ApiContext, App } from '../context.ts';
+import { asGitProblem } from '../git-problem.ts';
 import { findBatch, idParams as params } from '../lookup.ts';
 import { Problem } from '../problem.ts';
 
@@ -40,8 +39,7 @@ const optionsRoute = {
 
 function explainFailure(error: unknown): never {
   if (error instanceof PublishError) throw new Problem(409, error.message);
-  if (!(error instanceof GitError)) throw error;
-  throw new Problem(502, `The repository could not be read. ${withoutCredentials(error.message)}`);
+  throw asGitProblem(error);
 }
 
 /** The routes that take a batch's result branch to its reviewers. */

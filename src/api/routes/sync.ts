@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { batchSchema } from '../../jobs/job.ts';
 import { readBaseStatus, syncJobFor } from '../../planning/base-status.ts';
-import { GitError, InvalidTarget } from '../../workspace/errors.ts';
+import { InvalidTarget } from '../../workspace/errors.ts';
 import type { ApiContext, App } from '../context.ts';
+import { asGitProblem } from '../git-problem.ts';
 import { findBatch, idParams as params } from '../lookup.ts';
 import { Problem } from '../problem.ts';
 
@@ -21,7 +22,7 @@ const syncRoute = {
 
 function explainFailure(error: unknown): never {
   if (error instanceof InvalidTarget) throw new Problem(error.field === 'repo' ? 502 : 409, error.message);
-  throw error instanceof GitError ? new Problem(502, `The repository could not be read. ${error.message}`) : error;
+  throw asGitProblem(error);
 }
 
 export function syncRoutes(app: App, { store, workspaces }: ApiContext): void {
