@@ -165,6 +165,9 @@ browserTest('a batch goes from a failed canary, through a correction and a sync,
   const prompts = (await sluice.jobsOf(held)).map((job) => job.prompt);
   expect(prompts).toEqual(keys.map((key) => (key === 'e' ? 'Use const' : `Use let in ${key}`)));
 
+  await sluice.ok('PATCH', '/v1/limits', { paused: true });
+  await page.shows('Next: resume all jobs on the overview');
+
   // An older release kept no submission.
   await sluice.redis.client.del(`sluice:batch:${held.id}:input`);
   await page.goto(editor);

@@ -1,6 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
+import { hasChanges } from '../../../src/client/next-steps/next-steps.ts';
 import { failuresQuery, limitsQuery } from '../../api/queries.ts';
 import type { Batch, Reason } from '../../api/types.ts';
 import { counted } from '../../lib/format.ts';
@@ -39,7 +40,7 @@ export function NextStep({ batch }: { batch: Batch }) {
 }
 
 function stepFor(batch: Batch, cause: Reason | undefined): ReactNode {
-  const { state, paused, estimate, counts, sync, branch, result_counts, last_error } = batch;
+  const { state, paused, estimate, counts, sync, last_error } = batch;
   const failures = <Link href={failuresUrl(batch)}>see why {counted(counts.dead, 'job')} died</Link>;
   const review = <Link href={reviewUrl(batch)}>review {counted(counts.succeeded, 'result')}</Link>;
   const correct = <Link href={correctionUrl(batch)}>correct the prompt</Link>;
@@ -93,7 +94,7 @@ function stepFor(batch: Batch, cause: Reason | undefined): ReactNode {
   }
 
   if (counts.succeeded === 0) return null;
-  if (!branch || counts.succeeded === result_counts.unchanged) return <>{review}.</>;
+  if (!hasChanges(batch)) return <>{review}.</>;
   return (
     stepOncePublished(batch) ?? (
       <>

@@ -1,4 +1,5 @@
 import { Link } from 'wouter';
+import { hasChanges } from '../../../src/client/next-steps/next-steps.ts';
 import { batchPath, download } from '../../api/http.ts';
 import type { Batch } from '../../api/types.ts';
 import { counted } from '../../lib/format.ts';
@@ -43,10 +44,11 @@ export function EndOfReview({ batch, results, unseen }: Props) {
   );
 }
 
-/** A batch without a result branch has nothing to publish, so its results are its product. */
-export function NextStep({ batch: { id, branch }, isDue }: { batch: Batch; isDue: boolean }) {
+/** A batch that has changed no branch has nothing to publish, so its results are its product. */
+export function NextStep({ batch, isDue }: { batch: Batch; isDue: boolean }) {
+  const { id } = batch;
   const save = () => download(`${batchPath(id)}/results?format=csv`, `${id}.csv`).then(() => 'Downloaded');
-  return branch ? (
+  return hasChanges(batch) ? (
     <Link className={isDue ? 'button primary' : 'button'} href={`/batches/${id}?tab=publish`}>
       Next: publish
     </Link>
