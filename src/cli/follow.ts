@@ -71,7 +71,8 @@ export async function follow(
   try {
     for (view.update(batch); !hasStopped(batch); view.update(batch)) {
       const phase = phaseOf(batch);
-      if (phase && phase !== lastPhase) log(await describePhase(call, batch, phase));
+      const note = phase && phase !== lastPhase && (await describePhase(call, batch, phase));
+      if (note) log(note);
       lastPhase = phase;
       await sleep(POLL_MS, undefined, { signal });
       batch = await call<Batch>('GET', `/v1/batches/${batch.id}`, undefined, { signal });
@@ -119,13 +120,13 @@ async function describePhase(
   client: Client,
   { id, final_verify = '', waiting_detail }: Batch,
   phase: Phase,
-): Promise<string> {
+): Promise<string | undefined> {
   if (phase === 'ending') return `Waiting: ${oneLine(waiting_detail ?? '', 400)}`;
   if (phase === 'verifying') return `Verifying the merged branch: ${oneLine(final_verify, 200)}`;
   if (phase === 'paused') {
-    // Jobs take a moment to notice that a pause has ended.
+    // Jobs also wait like this behind a canary, and for a moment after a pause has ended.
     const { paused } = await client<LimitsView>('GET', '/v1/limits');
-    return paused ? 'The daemon is paused. Resume it with `sluice resume`.' : 'Resuming.';
+    return paused ? 'The daemon is paused. Resume it with `sluice resume`.' : undefined;
   }
   const queued = await listAll<Job>(client, '/v1/jobs', { batch_id: id, state: 'queued' }, JOBS_SEARCHED);
   const example = queued.find((job) => job.waiting_on === phase);

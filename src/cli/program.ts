@@ -1,7 +1,7 @@
 // The command line. definitions/ declares each command's arguments and help, and commands/ implements it.
 // Definitions import most implementations lazily, so that a command loads only its own code.
 import { Command } from 'commander';
-import { type Client, createClient } from '../client/client.ts';
+import { type Client, createClient, RefusedError } from '../client/client.ts';
 import { printable } from '../client/format.ts';
 import { type Environment, readEnvironment } from '../config/environment.ts';
 import { version } from '../config/package.ts';
@@ -11,6 +11,7 @@ import { addDaemonCommands } from './definitions/daemon.ts';
 import { addDeadLetterCommands } from './definitions/dlq.ts';
 import { addScheduleCommands } from './definitions/schedule.ts';
 import { addToolCommands } from './definitions/tools.ts';
+import { printSteps } from './format/next-steps.ts';
 
 const environment = (): Environment => readEnvironment(process.env, process.cwd());
 const client = (): Client => createClient(environment());
@@ -28,5 +29,6 @@ addToolCommands(program, client, environment);
 
 program.parseAsync().catch((error: unknown) => {
   console.error(error instanceof SetupError ? `sluice: ${printable(error.message)}` : error);
+  if (error instanceof RefusedError) printSteps({ isData: true }, error.steps);
   process.exit(1);
 });

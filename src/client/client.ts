@@ -6,6 +6,7 @@ import { apiToken, tokenPath } from '../config/token.ts';
 import type { FailureGroup } from '../jobs/failures.ts';
 import type { ValidationIssue } from '../jobs/validation.ts';
 import { batchPathOf } from './ids.ts';
+import { type Step, step } from './next-steps/steps.ts';
 
 export interface CallOptions {
   headers?: Record<string, string>;
@@ -53,6 +54,16 @@ export class BadRequestError extends SetupError {
   }
 }
 
+/** The batch or job does not exist, or its state does not allow the request. */
+export class RefusedError extends SetupError {
+  readonly steps: Step[];
+
+  constructor(message: string, steps: Step[]) {
+    super(message);
+    this.steps = steps;
+  }
+}
+
 const TIMEOUT_MS = 60_000;
 /** The error codes with which `fetch` reports that an open connection was lost. */
 const CONNECTION_LOST_CODES = ['UND_ERR_SOCKET', 'UND_ERR_HEADERS_TIMEOUT', 'ECONNRESET', 'EPIPE'];
@@ -77,13 +88,16 @@ export function createClient(environment: Environment): Client {
     );
   }
 
-  function errorForResponse(status: number, { detail, errors }: Partial<ProblemBody>): SetupError {
+  function errorForResponse(path: string, status: number, { detail, errors }: Partial<ProblemBody>): SetupError {
     if (status === 401) {
       return new SetupError(
         `The daemon at ${url} rejected the token. Set SLUICE_TOKEN to its token, or SLUICE_DATA_DIR to its data directory.`,
       );
     }
     if (status === 400 && Array.isArray(errors) && errors.length > 0) return new BadRequestError(errors);
+    const [, id] = /^\/v1\/(?:batches|jobs)\/(\w+)/.exec(path) ?? [];
+    if (id && detail && status === 404) return new RefusedError(detail, [step.overview()]);
+    if (id && detail && status === 409) return new RefusedError(detail, [step.standing(id)]);
     const message = detail ?? `${url} returned ${status} and does not look like Sluice. Check SLUICE_URL.`;
     // A proxy answers 502 or 504 with its own error page while the daemon is down.
     return status === 503 || (!detail && status > 500) ? new UnavailableError(message, true) : new SetupError(message);
@@ -103,7 +117,7 @@ export function createClient(environment: Environment): Client {
     const bytes = Buffer.from(await response.arrayBuffer().catch(throwUnavailable));
     const result = response.ok && raw ? bytes : tryParseJson(bytes);
     if (response.ok && result !== undefined) return result as Result;
-    throw errorForResponse(response.status, result ?? {});
+    throw errorForResponse(path, response.status, result ?? {});
   };
 }
 

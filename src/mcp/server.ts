@@ -7,11 +7,12 @@ import {
   ListToolsRequestSchema,
   McpError,
 } from '@modelcontextprotocol/sdk/types.js';
-import { BadRequestError, type Client } from '../client/client.ts';
+import { BadRequestError, type Client, RefusedError } from '../client/client.ts';
 import { version } from '../config/package.ts';
 import { SetupError } from '../config/setup-error.ts';
 import { LIMITS } from '../jobs/limits.ts';
 import { messageOf, truncate } from '../jobs/text.ts';
+import { describeSteps } from './next-steps.ts';
 import { BODY_BUDGET, QUOTE_NOTICE, truncateLines } from './reply.ts';
 import { cancel, retry, skip, updateBatch } from './tools/control.ts';
 import { failures } from './tools/failures.ts';
@@ -97,7 +98,8 @@ const toToolResult = (lines: string[]): CallToolResult => ({
 });
 
 function describeError(error: unknown): string[] {
-  if (!(error instanceof BadRequestError)) return [truncate(messageOf(error), BODY_BUDGET)];
+  const steps = error instanceof RefusedError ? describeSteps(error.steps) : [];
+  if (!(error instanceof BadRequestError)) return [truncate(messageOf(error), BODY_BUDGET), ...steps];
   const issues = error.message.split('\n').map((issue) => truncate(issue, ISSUE_LENGTH));
   return ['Nothing was done. Fix these issues and call again:', ...truncateLines(issues, 'more issue')];
 }

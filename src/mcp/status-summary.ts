@@ -116,6 +116,11 @@ async function describeBatch(client: Client, batch: Batch): Promise<string[]> {
       ? [oneLine(`Any changes are on the branch ${branch} of ${repo}.`, 800)]
       : []),
     ...(base_status?.behind ? [`The base has ${counted(base_status.behind, 'new commit')}.`] : []),
+    ...(base_status?.new_path_count
+      ? [
+          `for_each would now select ${counted(base_status.new_path_count, 'more path')}. Once synced, an \`update\` with no fields adds their jobs.`,
+        ]
+      : []),
     ...(batch.final_verify_passed ? ['final_verify passed on the merged branch.'] : []),
     ...(flags ? [`Flags: ${flags}. Read those jobs before you rely on them.`] : []),
     ...(hasSavings ? await describeSavings(client, batch) : []),

@@ -40,7 +40,7 @@ test('the demo tells its whole story, agrees with git, and leaves only the repos
 
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
   expect(stdout).toMatch(
-    /simulated.*canary.*pauses.*updated.*Throttled.*Quota outage.*SIGKILL.*Bill: +\$\d.*\nNext: /s,
+    /simulated.*canary.*pauses.*updated.*Throttled.*Quota outage.*SIGKILL.*Bill: +\$\d.*\nNext:\n.*sluice audit/s,
   );
   expect(stdout).toContain('3 jobs landed, and 3 failed for 1 cause');
   expect(stdout).toMatch(/3 failed jobs run again, and 24 .*\n +The 3 that landed stay/);

@@ -71,6 +71,7 @@ test('the commands that are suggested for a spent budget and for landed dependen
   const poor = await run('run', file, '--branch', 'work', '--budget-tokens', '1');
   const id = batchIdIn(poor.stdout);
   const [a] = await sluice.jobsOf({ id });
+  expect((await run('dlq')).stdout).not.toContain('dlq retry');
   let last = await paste(poor, 'Raise the batch’s budget');
   expect(last.stdout).toMatch(/1 succeeded, 1 dead.*The job's budget is 1 tokens/s);
   last = await paste(last, 'Retry 1 job');
@@ -119,7 +120,12 @@ test('pause and cancel end a run that is waiting, and wrong ids are explained', 
     run('status', '../limits'),
     run('skip', id),
     run('logs', 'job_0'),
+    run('status', id, '--flag', 'suppression'),
+    run('sync', id, '--json'),
   ]);
-  expect(results.map(({ code }) => code)).toEqual([1, 1, 1, 1]);
+  expect(results.map(({ code }) => code)).toEqual([1, 1, 1, 1, 1, 1]);
+  expect(results[3].stderr).toMatch(/Next:\n.* sluice status\n?$/);
+  expect(results[4].stderr).toMatch(/^sluice: --flag: /);
+  expect(results[5]).toMatchObject({ stdout: '', stderr: expect.stringMatching(`Next:\n.* sluice status ${id}`) });
   expect(results.map(({ stderr }) => stderr).join('')).toMatch(/is not an id.*is a batch.*There is no job/s);
 });

@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { countParts } from '../../client/batch-wording.ts';
-import { BadRequestError, type Client } from '../../client/client.ts';
+import { type Client } from '../../client/client.ts';
 import { batchPathOf } from '../../client/ids.ts';
 import { fetchNextSteps } from '../../client/next-steps/fetch.ts';
 import { step } from '../../client/next-steps/steps.ts';
 import { retryingClient } from '../../client/retrying-client.ts';
-import { SetupError } from '../../config/setup-error.ts';
 import type { Batch } from '../../jobs/job.ts';
 import type { Publication, PublicationPlan, PublishRequest } from '../../jobs/publication.ts';
 import { describeParts, describePublication } from '../format/describe-publication.ts';
 import { printSteps } from '../format/next-steps.ts';
 import { type JsonOption, printNote, printResult } from '../format/output.ts';
+import { nameFlags } from '../options/name-flags.ts';
 
 const POLL_MS = 300;
 const FORGE_NOTE = 'This makes only branches. For pull requests, add --remote and --forge.';
@@ -66,14 +66,4 @@ async function waitForEnd(client: Client, path: string): Promise<Publication> {
     }
     await sleep(POLL_MS);
   }
-}
-
-/** Rewrites the API's errors to name flags instead of fields. */
-function nameFlags(error: unknown): never {
-  if (!(error instanceof BadRequestError)) throw error;
-  const flagOf = (field: PropertyKey) => `--${String(field).replace('_', '-')}`;
-  const lines = error.issues.map(
-    ({ path, detail }) => `${flagOf(path[0] ?? '')}: ${detail.replace(/`(forge|remote)`/, '--$1')}`,
-  );
-  throw new SetupError(lines.join('\n'));
 }

@@ -57,7 +57,9 @@ export async function retry(client: Client, ids: string[], options: RetryOptions
       ? `Retrying ${counted(retried, 'job')}.`
       : isRechecked
         ? 'Checking the batch’s branch again.'
-        : 'No dead job matches, so none was retried.';
+        : subject?.state === 'cancelled'
+          ? `${subject.id} is cancelled, so it cannot run again.`
+          : 'No dead job matches, so none was retried.';
   if (followed) {
     printNote(message);
     return follow(client, await client<Batch>('GET', pathOf(followed)), options);

@@ -1,9 +1,8 @@
-import type { Client } from '../../client/client.ts';
+import { type Client, RefusedError } from '../../client/client.ts';
 import { jobPathOf } from '../../client/ids.ts';
 import { retryJobStep } from '../../client/next-steps/retry-steps.ts';
 import { step } from '../../client/next-steps/steps.ts';
 import { nameOf } from '../../client/summaries.ts';
-import { SetupError } from '../../config/setup-error.ts';
 import type { Job } from '../../jobs/job.ts';
 import { printSteps } from '../format/next-steps.ts';
 import { type JsonOption, printResult } from '../format/output.ts';
@@ -27,6 +26,6 @@ export async function revert(client: Client, id: string, options: RevertOptions)
 
 /** Rewrites the API's hint about the `cascade` field to name the flag. */
 function rethrowWithFlagHint(error: unknown): never {
-  if (!(error instanceof SetupError)) throw error;
-  throw new SetupError(error.message.replace('`cascade`', '--cascade'));
+  if (!(error instanceof RefusedError)) throw error;
+  throw new RefusedError(error.message.replace('`cascade`', '--cascade'), error.steps);
 }

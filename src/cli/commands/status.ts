@@ -15,6 +15,7 @@ import { describeFlaggedJobs } from '../format/describe-flags.ts';
 import { describeJob, jobTable } from '../format/describe-job.ts';
 import { printSteps } from '../format/next-steps.ts';
 import { moreLine, printResult, table } from '../format/output.ts';
+import { nameFlags } from '../options/name-flags.ts';
 
 export interface StatusOptions extends FollowOptions {
   all?: boolean;
@@ -58,7 +59,7 @@ async function showMatches(client: Client, id: string | undefined, options: Stat
     ...(search !== undefined && { q: search }),
     ...(id && { batch_id: id }),
   };
-  const found = await listAll<Job>(client, '/v1/jobs', filter, maxItems + 1);
+  const found = await listAll<Job>(client, '/v1/jobs', filter, maxItems + 1).catch(nameFlags);
   const jobs = found.slice(0, maxItems);
   const unchecked = flag && batch?.result_counts.unchecked;
   const conditions = [

@@ -4,7 +4,7 @@ import { HOW_TO_ADD_A_PROVIDER } from '../../config/providers.ts';
 import type { Setup } from '../../config/setup.ts';
 import { tokenPath } from '../../config/token.ts';
 import type { DaemonInfo } from '../../daemon/daemon.ts';
-import { describeSteps } from './next-steps.ts';
+import { describeSteps, toDefineCommand } from './next-steps.ts';
 import { LINK_EXPIRY_NOTE, signInLink } from './sign-in-link.ts';
 
 /** Returns a shell expression for the token. The token itself is never printed, because the banner often ends up in a log. */
@@ -49,7 +49,10 @@ export function banner({ setup, url, workers, signInCode: code }: DaemonInfo): s
     '',
     ...next,
     '',
-    ...describeSteps([providers.size === 0 ? step.doctor('Add a provider, and check it') : step.firstBatch()]),
+    ...describeSteps([
+      ...toDefineCommand(),
+      providers.size === 0 ? step.doctor('Add a provider, and check it') : step.firstBatch(),
+    ]),
     '',
   ].join('\n');
 }

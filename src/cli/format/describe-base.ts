@@ -6,7 +6,7 @@ const PATHS_SHOWN = 5;
 
 const IN_PROGRESS: Partial<Record<Sync['state'], string>> = {
   running: 'being merged into the branch',
-  resolving: 'being merged; agents are resolving its conflicts',
+  resolving: 'will be merged once the jobs that conflict with it have succeeded again',
 };
 
 /** The lines of a batch's description that say how it stands to its base. There are none if the base has not moved. */
@@ -17,7 +17,9 @@ export function describeBase({ id, sync, base_status: status }: Batch): string[]
   const { behind, is_rewritten, new_path_count: count, new_paths } = status;
   const advice = is_rewritten
     ? 'but it was rewritten, or HEAD is another branch'
-    : `to merge with \`sluice sync ${id}\``;
+    : sync?.state === 'failed'
+      ? 'but the last sync has failed'
+      : `to merge with \`sluice sync ${id}\``;
   const sample = new_paths.slice(0, PATHS_SHOWN).map((path) => oneLine(path, 200));
   if (count > sample.length) sample.push('…');
   return [

@@ -1,6 +1,7 @@
 import type { DeadLetterList } from '../../api/routes/dead-letters.ts';
 import { commandLine, counted, indent, oneLine } from '../../client/format.ts';
 import { RESTART_FROM } from '../../client/next-steps/retry-steps.ts';
+import { step } from '../../client/next-steps/steps.ts';
 import { sumBy } from '../../jobs/collections.ts';
 import { findErrorLine } from '../../jobs/error-line.ts';
 import type { Job } from '../../jobs/job.ts';
@@ -20,6 +21,13 @@ export function describeDeadLetters(groups: Group[], lists: Job[][], batch: stri
   ];
 }
 
+/** A plain retry would die of a spent budget again. `failures` and `status` suggest one with the raise that it needs. */
+function commandFor(reason: Group['reason'], job: Job | undefined, batch: string | undefined): string {
+  if (reason !== 'budget_exceeded' || !job)
+    return commandLine(['sluice', 'dlq', 'retry'], { reason, batch, from: RESTART_FROM[reason] });
+  return (job.batch_id ? step.failures(job.batch_id) : step.standing(job.id)).command;
+}
+
 function describeGroup({ reason, count, mend: hint }: Group, jobs: Job[], batch: string | undefined): string[] {
   const rows = jobs.map(({ id, key, batch_id, last_error }) => [
     id,
@@ -29,7 +37,7 @@ function describeGroup({ reason, count, mend: hint }: Group, jobs: Job[], batch:
   ]);
   const lines = [
     hint,
-    commandLine(['sluice', 'dlq', 'retry'], { reason, batch, from: RESTART_FROM[reason] }),
+    commandFor(reason, jobs[0], batch),
     '',
     ...table([['JOB', 'KEY', 'BATCH', 'ERROR'], ...rows], 2),
     ...moreLine(count - jobs.length),

@@ -32,7 +32,7 @@ export async function fetchNextSteps(
   // The command has done its work by now, so it must not fail because its next steps could not be read.
   return fetchStepsFor(client, item, known).catch((error: unknown) => {
     if (!(error instanceof SetupError)) throw error;
-    return [step.status('See where it stands', item.id)];
+    return [step.standing(item.id)];
   });
 }
 
@@ -55,8 +55,9 @@ async function fetchStepsFor(client: Client, item: Batch | Job, known: Circumsta
 export const fetchStepsAfter = async (client: Client, { batch_id }: Job): Promise<Step[]> =>
   batch_id === null ? [step.overview()] : fetchNextSteps(client, batch_id);
 
-/** Once the failures have been read, the next step is to retry the largest group, whatever the batch's state. */
+/** Once the failures have been read, the next step is to retry the largest group, unless the batch is cancelled. */
 export async function fetchStepsAfterFailures(client: Client, batch: Batch, failures: FailureGroup[]): Promise<Step[]> {
-  const retry = failures.slice(0, 1).map((largest) => retryGroupStep(batch, largest));
+  const retry =
+    batch.state === 'cancelled' ? [] : failures.slice(0, 1).map((largest) => retryGroupStep(batch, largest));
   return [...retry, ...without(await fetchNextSteps(client, batch, { failures: [] }), step.failures(batch.id))];
 }

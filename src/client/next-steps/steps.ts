@@ -1,6 +1,7 @@
 // Every step that Sluice suggests, as a command for a person and as a tool call for a lead agent.
+import type { Flag } from '../../jobs/flags.ts';
 import type { PublishRequest } from '../../jobs/publication.ts';
-import { commandLine, type Flags } from '../format.ts';
+import { commandLine, type Flags, shellQuote } from '../format.ts';
 
 export interface Step {
   label: string;
@@ -22,6 +23,10 @@ const sluice = (words: string[], flags?: Flags): string => commandLine(['sluice'
 
 export const step = {
   audit: (label: string, dir: string[], flags: Flags): Step => ({ label, command: sluice(['audit', ...dir], flags) }),
+  alias: (program: string): Step => ({
+    label: 'Define `sluice` in this shell',
+    command: `alias sluice=${shellQuote(shellQuote(program))}`,
+  }),
   demo: (): Step => ({ label: 'See a batch run, on a simulated provider', command: sluice(['demo']) }),
   init: (): Step => ({ label: 'Write a starter sluice.toml', command: sluice(['init']) }),
   doctor: (label: string, flags?: Flags): Step => ({ label, command: sluice(['doctor'], flags) }),
@@ -50,6 +55,7 @@ export const step = {
   }),
 
   status: (label: string, id: string): Step => ({ label, command: sluice(['status', id]), call: ['wait', { id }] }),
+  standing: (id: string): Step => step.status('See where it stands', id),
   follow: (id: string): Step => ({
     label: 'Follow the batch',
     command: sluice(['status', id], { follow: true }),
@@ -122,6 +128,15 @@ export const step = {
     command: sluice(['skip', job_id]),
     call: ['skip', { job_id }],
   }),
+  /** The message names only the kinds, because a flag's detail has text that an agent chose. */
+  sendBack: (job_id: string, flags: Flag[]): Step => {
+    const message = `Do the task without what was flagged: ${[...new Set(flags.map(({ kind }) => kind))].join(', ')}.`;
+    return {
+      label: 'If the flag is right, send it back',
+      command: sluice(['send-back', job_id, message]),
+      call: ['send_back', { job_id, message }],
+    };
+  },
   revert: (job_id: string): Step => ({
     label: 'If it is wrong, revert it',
     command: sluice(['revert', job_id]),

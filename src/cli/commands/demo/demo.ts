@@ -2,7 +2,11 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { SignInCode } from '../../../api/sign-in.ts';
+import { commandLine } from '../../../client/format.ts';
+import { step } from '../../../client/next-steps/steps.ts';
+import { inPackage } from '../../../config/package.ts';
 import type { Report } from '../../../jobs/report.ts';
+import { describeSteps, toDefineCommand } from '../../format/next-steps.ts';
 import { signInLink } from '../../format/sign-in-link.ts';
 import { SMALL_MODEL } from './batch.ts';
 import type { BatchStatus } from './follow.ts';
@@ -24,8 +28,10 @@ const EXIT = { succeeded: 0, failed: 1, interrupted: 130 };
 const INTRODUCTION = `The provider and its models are simulated: no key is needed, and nothing is paid.
 The daemon, its workers, Redis, git and every command are real.`;
 
-const NEXT_STEP = `Next: \`sluice audit\` shows what your Claude Code subagents lost, with no key.
-To set Sluice up for real work, run \`sluice init\`.`;
+const NEXT_STEPS = [
+  step.audit('See what Claude Code’s subagents lost', [], {}),
+  { label: 'Read the tutorial, to start on real work', command: commandLine(['more', inPackage('docs/tutorial.md')]) },
+];
 
 const NOTICE =
   'Demo: the provider, its models and the money are simulated. The daemon, its workers, Redis and git are real.';
@@ -124,11 +130,11 @@ async function runDemo(
         `The dashboard stays up until Enter or Ctrl-C, for up to ${EXIT_WAIT_MINUTES} minutes.`,
       );
     }
-    narrator.print('', NEXT_STEP);
+    narrator.print('', ...describeSteps([...toDefineCommand(), ...NEXT_STEPS]));
     await prompts?.afterBatch(signal);
     return wentAsPlanned(status);
   } finally {
-    for (const step of cleanups.reverse()) await step();
+    for (const cleanup of cleanups.reverse()) await cleanup();
   }
 }
 
