@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { UnavailableError } from '../../src/client/client.ts';
 import { commandLine } from '../../src/client/format.ts';
 import { fetchNextSteps } from '../../src/client/next-steps/fetch.ts';
-import { nextSteps } from '../../src/client/next-steps/next-steps.ts';
+import { nextSteps, nextStepsForJob } from '../../src/client/next-steps/next-steps.ts';
 import { resultCountsOf } from '../../src/jobs/result-counts.ts';
 import { wordsOf } from './support.ts';
 
@@ -43,6 +43,20 @@ test('a finished batch is reviewed, then published, then merged', () => {
   expect(commandsFor(published(merged))[0]).toBe('report B');
   const branches = published({ branch: 'work-a' }, { branch: 'work-b' });
   expect(commandsFor(branches, { checkout: { ...checkout, merged: ['work-a'] } })[0]).toBe('git merge work-b');
+  expect(commandsFor({ ...branches, base_status: { behind: 1 } }, { checkout })).toContain('sync B');
+});
+
+test('a flagged job can be sent back with a message that names its flags', () => {
+  const sendBackOf = (kinds, batch) =>
+    nextStepsForJob(
+      { id: 'J', state: 'succeeded', result: { commit: 'c', flags: kinds.map((kind) => ({ kind })) } },
+      batch,
+    ).find(({ call }) => call?.[0] === 'send_back')?.command;
+  expect(sendBackOf(['tests_weakened', 'tests_weakened', 'not_examined'])).toBe(
+    "sluice send-back J 'Do the task without what was flagged: tests_weakened.'",
+  );
+  expect(sendBackOf([])).toBeUndefined();
+  expect(sendBackOf(['tests_weakened'], { id: 'B', state: 'cancelled' })).toBeUndefined();
 });
 
 test('a batch that cannot move names what holds it up first', () => {

@@ -131,13 +131,14 @@ function oncePublished(
 ): Step[] {
   const { id } = batch;
   const again = step.publish('If the branch changes, publish again', id, published);
+  const toUpdate = [...toSync(batch), again];
 
   const open = parts.flatMap((part) => (part.state === 'open' && part.url) || []);
   if (open.length > 0) {
     return [
       ...open.slice(0, PULL_REQUESTS_SHOWN).map((url) => ({ label: 'Merge the pull request', command: url })),
       step.status(`Track the ${counted(open.length, 'open pull request')}`, id),
-      again,
+      ...toUpdate,
     ];
   }
   const left = parts.filter(({ url, branch: name }) => !url && !checkout?.merged.includes(name));
@@ -145,7 +146,7 @@ function oncePublished(
   // Parts that were pushed to a remote are not in the checkout. Together they equal the result branch.
   const local = left.find((part) => checkout?.unmerged.includes(part.branch));
   const [label, name] = local ? ['Merge the next part', local.branch] : ['Merge all the parts', branch];
-  return [...toMerge(label, batch, name, checkout), again];
+  return [...toMerge(label, batch, name, checkout), ...toUpdate];
 }
 
 function toMerge(label: string, batch: Batch, branch: string, checkout: Checkout | undefined): Step[] {
@@ -153,6 +154,12 @@ function toMerge(label: string, batch: Batch, branch: string, checkout: Checkout
   const repo = batch.defaults?.repo ?? batch.repo;
   if (!repo) return [];
   return [{ label: `${label}, in a clone`, command: commandLine(['git', 'pull', '--no-rebase', repo, branch]) }];
+}
+
+/** An agent can correct every flag but `not_examined`. A subagent, or a job of a cancelled batch, cannot be sent back. */
+function toSendBack({ id, parent_id, result }: Job, batch: Batch | undefined): Step[] {
+  const flags = result?.flags?.filter(({ kind }) => kind !== 'not_examined') ?? [];
+  return flags.length > 0 && !parent_id && batch?.state !== 'cancelled' ? [step.sendBack(id, flags)] : [];
 }
 
 export function nextStepsForJob(job: Job, batch: Batch | undefined, daemon?: DaemonState): Step[] {
@@ -165,7 +172,7 @@ export function nextStepsForJob(job: Job, batch: Batch | undefined, daemon?: Dae
     case 'dead':
       return [step.logs(id), step.diff(id), retryJobStep(job, batch), step.skip(id)];
     case 'succeeded':
-      return result?.commit ? [step.diff(id), step.revert(id), back] : [step.logs(id), back];
+      return result?.commit ? [step.diff(id), ...toSendBack(job, batch), step.revert(id), back] : [step.logs(id), back];
     case 'skipped':
     case 'cancelled':
       return [back];
