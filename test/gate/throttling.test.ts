@@ -80,6 +80,18 @@ test('workers learn a window together, and the limits show it', async () => {
   expect(Math.abs(window.period - 20_000)).toBeLessThan(5000);
 });
 
+test('one short run of throttles is not shown as a window', async () => {
+  const gate = await startScriptedGate();
+  while (gate.now < START + 10_000) {
+    const call = await gate.admit('a', { input: 100 });
+    const isThrottled = gate.now > START + 4000 && gate.now < START + 6000;
+    if (call.kind === 'go') await gate.settle(call, isThrottled ? { throttle: { class: 'rate' } } : { served: true });
+    await gate.advance(call.kind === 'wait' ? call.ms : 50);
+  }
+
+  expect((await gate.pool('m')).window).toBeUndefined();
+});
+
 test.each(['rate', 'overloaded'])('workers learn a cap together from plain %s errors', async (cause) => {
   const gate = await startScriptedGate();
   const open = [];

@@ -15,7 +15,8 @@ function pool_summary.describe(pool, provider, model)
     buckets = buckets,
     calls_per_second = rate,
     in_flight_limit = in_flight_limit.is_sure(state) and in_flight_limit.current(state) or nil,
-    window = state.rate_window,
+    -- One short outage also looks like a window, so a window counts as learnt only once a second burst has shown its unit.
+    window = state.rate_window and state.rate_window.unit and state.rate_window,
     resume_at = rate and state.adaptive_rate.since > now and state.adaptive_rate.since or nil,
   }
 end
