@@ -49,7 +49,8 @@ function aboutBatch({ resolved: { batch }, jobs, parts }: Findings): string[] {
   const stages = new Set(parts.flatMap(({ record }) => record.members.flatMap((id) => jobs.get(id)?.stage ?? [])));
   const elsewhere = [...jobs.values()].filter((job) => job.hasLandedElsewhere).map(({ id, key }) => key ?? id);
   return [
-    ...warnIf(queued + running + dead > 0, `Jobs that are not done: ${queued + running} unfinished, ${dead} dead.`),
+    ...warnIf(queued + running > 0, `Jobs that have not finished: ${queued + running}.`),
+    ...warnIf(dead > 0, `Dead jobs: ${dead}.`),
     ...warnIf(batch.final_verify_passed === false, 'final_verify fails on the result branch.'),
     ...warnOf(elsewhere, 'These jobs landed on other branches, and are in no part'),
     ...warnIf(
