@@ -62,6 +62,7 @@ export type PublicationPlan = z.infer<typeof publicationPlanSchema>;
 export const publicationSchema = publicationPlanSchema
   .extend({
     state: z.enum(['running', 'done', 'failed']),
+    requested_at: z.iso.datetime().nullable().describe('The parts may lack what the batch has done since'),
     waiting_detail: z.string().nullable().describe('Set while the forge’s rate limit holds the publication up'),
     error: z.string().nullable(),
   })

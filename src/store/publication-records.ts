@@ -72,6 +72,9 @@ export function publicationIn(record: PublicationFields): Publication | undefine
   return {
     state: record.publication_state as Publication['state'],
     ...toPlan(progressIn(record)),
+    requested_at: record.publication_requested_at
+      ? new Date(Number(record.publication_requested_at)).toISOString()
+      : null,
     waiting_detail: record.publication_waiting ?? null,
     error: record.publication_error ?? null,
   };

@@ -52,7 +52,12 @@ test('--each works from a folder of the checkout, and each output’s next step 
   expect(stepIn(diff, 'Or merge it')).toBe('git merge work');
   expect(JSON.parse(found.stdout).jobs).toMatchObject([{ key: 'app/[id]/b.js' }]);
 
-  const published = await paste(preview, 'Publish it');
+  await paste(preview, 'Publish it');
+  const [job] = await sluice.jobsOf({ id });
+  await run('send-back', job.id, 'Check it again');
+  const corrected = await run('status', id, '--follow');
+  expect(corrected.stdout).not.toContain('git merge');
+  const published = await paste(corrected, 'The batch has run since');
   execSync(stepIn(published, 'Merge'), { cwd: repo.path });
   expect(readFileSync(join(repo.path, 'app/[id]/b.js'), 'utf8')).toBe('new\n');
   expect(stepIn(await run('status', id), 'See what it cost')).toBe(`sluice report ${id}`);

@@ -123,6 +123,10 @@ function onceEnded(batch: Batch, circumstances: Circumstances): Step[] {
   ];
 }
 
+/** The parts may then lack a correction, or still hold work that was reverted. */
+export const hasRunSincePublished = ({ ended_at, publication }: Batch): boolean =>
+  Boolean(ended_at && publication?.requested_at && ended_at > publication.requested_at);
+
 function oncePublished(
   batch: Batch,
   { parts }: Publication,
@@ -130,6 +134,8 @@ function oncePublished(
   { checkout, published = {} }: Circumstances,
 ): Step[] {
   const { id } = batch;
+  if (hasRunSincePublished(batch))
+    return [...toReview(batch), step.publish('The batch has run since, so publish again', id, published)];
   const again = step.publish('If the branch changes, publish again', id, published);
   const toUpdate = [...toSync(batch), again];
 

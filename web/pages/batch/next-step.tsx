@@ -1,7 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import { hasChanges } from '../../../src/client/next-steps/next-steps.ts';
+import { hasChanges, hasRunSincePublished } from '../../../src/client/next-steps/next-steps.ts';
 import { failuresQuery, limitsQuery } from '../../api/queries.ts';
 import type { Batch, Reason } from '../../api/types.ts';
 import { counted } from '../../lib/format.ts';
@@ -110,6 +110,7 @@ function stepOncePublished(batch: Batch): ReactNode {
   const link = (text: string) => <Link href={publishUrl(batch)}>{text}</Link>;
   if (state === 'running') return <>{link('follow the publication')}.</>;
   if (state === 'failed') return <>{link('see why the publication failed')}, and publish again.</>;
+  if (hasRunSincePublished(batch)) return <>{link('publish again')}, because the batch has run since.</>;
 
   const count = (pullState: string | null): number => parts.filter((part) => part.state === pullState).length;
   if (count('open') > 0) return <>{link(`merge ${counted(count('open'), 'open pull request')}`)}.</>;

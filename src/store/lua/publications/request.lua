@@ -12,6 +12,7 @@ local key = keys.batch(args.id)
 if redis.call('EXISTS', key) == 0 then return false end
 hash.write(key, {
   publication_request = args.request, publication_state = 'running', publication_error = false, publication_waiting = false,
+  publication_requested_at = now,
 })
 stopped_batches.update(args.id)
 redis.call('HINCRBY', key, 'publication_fence', 1)
