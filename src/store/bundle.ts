@@ -5,7 +5,10 @@ import type { RunScript } from './scripts.ts';
 /** These limit one bundle, because Redis serves no other client while a script runs. */
 const MAX_CALLS = 64;
 const MAX_BYTES = 2 ** 20;
-/** With this many calls waiting, a second bundle is sent early, so that Redis can start it as soon as the first is done. */
+/**
+ * This many waiting calls are sent at once, unless Redis already has a bundle queued behind the one that it is running.
+ * Otherwise a busy worker and Redis would take turns, each idle while the other works.
+ */
 const EARLY_SEND_CALLS = 16;
 
 interface ScriptCall {
@@ -28,7 +31,7 @@ function deliver(calls: ScriptCall[], reply: BundleReply): void {
 }
 
 /**
- * Sends all the commands of one event loop iteration in one system call, and collects the scripts of lua/bundle.lua
+ * Sends the commands of one event loop iteration in few system calls, and collects the scripts of lua/bundle.lua
  * while Redis is busy with the previous bundle. So an idle worker never waits, and a busy one sends a few large
  * bundles. Scripts run in the order of their calls.
  */
@@ -38,6 +41,8 @@ export function withBundling(run: RunScript, redis: Redis): RunScript {
   let bytes = 0;
   let inFlight = 0;
   let isCorked = false;
+  let corkedStream: Redis['stream'] | undefined;
+  const isDueEarly = (): boolean => inFlight < 2 && waiting.length >= EARLY_SEND_CALLS;
 
   async function flush(): Promise<void> {
     const calls = waiting;
@@ -56,14 +61,21 @@ export function withBundling(run: RunScript, redis: Redis): RunScript {
 
   function corkUntilImmediate(): void {
     if (isCorked) return;
-    const stream = redis.status === 'ready' ? redis.stream : undefined;
+    corkedStream = redis.status === 'ready' ? redis.stream : undefined;
     isCorked = true;
-    stream?.cork();
+    corkedStream?.cork();
     setImmediate(() => {
       isCorked = false;
-      if (inFlight === 0 || (inFlight === 1 && waiting.length >= EARLY_SEND_CALLS)) void flush();
-      stream?.uncork();
+      if (inFlight === 0 || isDueEarly()) void flush();
+      corkedStream?.uncork();
     });
+  }
+
+  /** Sends the waiting calls without waiting for the end of this iteration. */
+  function sendNow(): void {
+    void flush();
+    corkedStream?.uncork();
+    corkedStream?.cork();
   }
 
   return (script, args, ...blobs) => {
@@ -75,7 +87,7 @@ export function withBundling(run: RunScript, redis: Redis): RunScript {
     return new Promise((resolve, reject) => {
       waiting.push({ script, argv: [JSON.stringify(args), ...blobs], resolve, reject });
       for (const blob of blobs) bytes += blob.length;
-      if (waiting.length >= MAX_CALLS || bytes >= MAX_BYTES) void flush();
+      if (waiting.length >= MAX_CALLS || bytes >= MAX_BYTES || isDueEarly()) sendNow();
     });
   };
 }
