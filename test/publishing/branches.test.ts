@@ -66,7 +66,10 @@ test('the parts hold every landed change once, with subagents’ work and people
     ['one', 'two', 'client', 'binary', 'lead', 'loud'].map((key): string => jobs[key].id).sort(),
   );
   expect(publication.parts.filter((part) => part.verified || part.url)).toEqual([]);
-  expect(publication.warnings).toEqual([expect.stringContaining('1 dead'), expect.stringContaining('result-part-1')]);
+  expect(publication.warnings).toEqual([
+    expect.stringContaining('Dead jobs: 1.'),
+    expect.stringContaining('result-part-1'),
+  ]);
   expectPartsToEqualResult(repo, publication);
   expect(subjects(repo, 'result-api').map((subject) => /one|two|client/.exec(subject)[0])).toEqual([
     'one',

@@ -35,7 +35,8 @@ test('many calls are split into several bundles, and keep their order', async ()
   const entries = Array.from({ length: 150 }, (_, i) => `${i}`);
   await Promise.all(entries.map((entry, i) => save('a', 1, i + 1, entry)));
   expect(await transcriptOf('a')).toEqual(entries);
-  expect(sent).toHaveLength(3);
+  // Two small bundles go at once, and the rest wait until a bundle is full.
+  expect(sent).toHaveLength(4);
 });
 
 test.for([
