@@ -10,6 +10,7 @@ export const LIMITS = {
   /** A dry run's answer is a second copy of its jobs. */
   dryRunBytes: 128 * MiB,
   dependenciesPerBatch: 5_000_000,
+  jobIdsPerRetry: 10_000,
   /** About a million tokens. */
   promptLength: 4_000_000,
   /** Linux accepts no single argument or variable above 128 KiB, and a character may need three bytes. */

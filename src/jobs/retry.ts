@@ -14,7 +14,7 @@ export const messageSchema = (ifEmpty: string): z.ZodString =>
 /** Which dead jobs to retry, and how. A job is selected if it matches every selector that is given. */
 export const retrySchema = z
   .strictObject({
-    job_ids: z.array(idOf('job')).max(10_000),
+    job_ids: z.array(idOf('job')).max(LIMITS.jobIdsPerRetry),
     batch_id: idOf('batch'),
     reasons: z.array(z.enum(REASONS)).max(100),
     all: z.boolean(),

@@ -1,6 +1,6 @@
 // Chooses a canary's jobs. The first few files of a list tend to be alike, so they say little about the rest.
 import { posix } from 'node:path';
-import { sumBy } from '../jobs/collections.ts';
+import { chunksOf, sumBy } from '../jobs/collections.ts';
 import { normalizeScope } from '../jobs/scope/scope.ts';
 import type { JobSpec } from '../jobs/submission.ts';
 import type { NewJob, OrderedJobs } from '../store/jobs/new-jobs.ts';
@@ -91,9 +91,8 @@ async function sizesOf(tree: Tree, paths: Set<string>): Promise<Map<string, numb
       if (paths.has(folder)) sizes.set(folder, (sizes.get(folder) ?? 0) + TYPICAL_FILE_BYTES);
   }
   const files = tree.paths.filter((path) => paths.has(path));
-  for (let from = 0; from < files.length; from += FILES_PER_READ)
-    for (const [path, content] of await tree.read(files.slice(from, from + FILES_PER_READ)))
-      sizes.set(path, content.length);
+  for (const chunk of chunksOf(files, FILES_PER_READ))
+    for (const [path, content] of await tree.read(chunk)) sizes.set(path, content.length);
   return sizes;
 }
 

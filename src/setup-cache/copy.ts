@@ -2,6 +2,7 @@ import { chmod, lstat, mkdir, readFile, utimes, writeFile } from 'node:fs/promis
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
+import { chunksOf } from '../jobs/collections.ts';
 import {
   addPermissions,
   childrenOf,
@@ -146,8 +147,8 @@ async function fill(original: string, copy: string, missing: Missing, signal: Ab
   const limit = pLimit(PROCESSES);
   const runs: Promise<unknown>[] = [];
   for (const [folder, names] of missing) {
-    for (let first = 0; first < names.length; first += NAMES_PER_PROCESS) {
-      const sources = names.slice(first, first + NAMES_PER_PROCESS).map((name) => `./${decodePath(name)}`);
+    for (const chunk of chunksOf(names, NAMES_PER_PROCESS)) {
+      const sources = chunk.map((name) => `./${decodePath(name)}`);
       const [cwd, destination] = [join(original, decodePath(folder)), join(copy, decodePath(folder))];
       runs.push(limit(() => runTool('cp', ['-a', ...sources, destination], { cwd, signal })));
     }

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { chunksOf } from '../../jobs/collections.ts';
 import type { Tree } from '../../workspace/types.ts';
 
 /** A larger source file is generated or minified, and parsing it would block other requests. */
@@ -27,8 +28,8 @@ export class SourceFiles {
 
   /** Yields each path with its text, and lets other requests run in between. Skips links and missing files. */
   async *read(paths: string[]): AsyncGenerator<[path: string, text: string]> {
-    for (let start = 0; start < paths.length; start += FILES_PER_READ) {
-      for (const [path, bytes] of await this.#tree.read(paths.slice(start, start + FILES_PER_READ))) {
+    for (const chunk of chunksOf(paths, FILES_PER_READ)) {
+      for (const [path, bytes] of await this.#tree.read(chunk)) {
         if (bytes.length > MAX_SOURCE_MIB * 2 ** 20) this.unread.add(path);
         else yield [path, new TextDecoder().decode(bytes)];
         await setImmediate();

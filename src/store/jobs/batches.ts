@@ -1,3 +1,4 @@
+import { chunksOf } from '../../jobs/collections.ts';
 import { finalVerifyId } from '../../jobs/ids.ts';
 import type { Batch, JobError } from '../../jobs/job.ts';
 import type { Route } from '../../jobs/routes.ts';
@@ -78,9 +79,7 @@ export function createBatches({ redis, run, change }: StoreContext): Batches {
       const stage = jobId && (await redis.hget(key('job', jobId), 'stage'));
       if (stage) stages.set(name, Number(stage));
     };
-    const names = [...new Set(keys)];
-    for (let from = 0; from < names.length; from += CHUNK_SIZE)
-      await Promise.all(names.slice(from, from + CHUNK_SIZE).map(readStage));
+    for (const names of chunksOf([...new Set(keys)], CHUNK_SIZE)) await Promise.all(names.map(readStage));
     return stages;
   }
 

@@ -1,11 +1,9 @@
 // Turns the answers in the retry dialog into requests. Each answer applies only to the jobs that it was asked for.
 import { RESTART_FROM } from '../../../src/client/next-steps/retry-steps.ts';
-import { groupBy } from '../../../src/jobs/collections.ts';
+import { chunksOf, groupBy } from '../../../src/jobs/collections.ts';
+import { LIMITS } from '../../../src/jobs/limits.ts';
 import type { Reason, Retry, RetryPreview, SpentBudget } from '../../api/types.ts';
 import { WAIVERS } from './waivers.ts';
-
-/** The most `job_ids` that one retry takes. */
-const IDS_PER_REQUEST = 10_000;
 
 export type From = NonNullable<Retry['from']>;
 
@@ -73,15 +71,10 @@ export function planRetry({ groups, spent_budgets }: RetryPreview, answers: Form
     const retried = job_ids.filter((id) => !leftDead.has(id));
     return [...groupBy(retried, (id) => JSON.stringify(newBudgets.get(id))).values()].flatMap((ids) => {
       const overrides = { ...overridesFor(reason), ...waived, ...newBudgets.get(ids[0] ?? '') };
-      return chunksOf(ids).map((chunk) => ({ ...how, job_ids: chunk, overrides }));
+      return chunksOf(ids, LIMITS.jobIdsPerRetry).map((chunk) => ({ ...how, job_ids: chunk, overrides }));
     });
   });
   // Only overrides can be refused. They go first, so that a mistake is found before the other jobs have started.
   const countOverrides = ({ overrides }: { overrides: object }): number => Object.keys(overrides).length;
   return { raises, retries: retries.sort((a, b) => countOverrides(b) - countOverrides(a)), leftDead: leftDead.size };
 }
-
-const chunksOf = (ids: string[]): string[][] =>
-  Array.from({ length: Math.ceil(ids.length / IDS_PER_REQUEST) }, (_, i) =>
-    ids.slice(i * IDS_PER_REQUEST, (i + 1) * IDS_PER_REQUEST),
-  );
